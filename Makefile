@@ -1,0 +1,37 @@
+# Everything that is downloaded or built for the tests goes to .deps; nothing needs root.
+DEPS := $(CURDIR)/.deps
+VENV := $(DEPS)/venv
+PYTHON ?= python3
+
+.PHONY: build deps test lint clean
+
+build:
+	cargo build --release --locked
+
+$(VENV)/bin/cmake:
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet cmake ninja
+
+$(VENV)/requirements.txt: requirements.txt | $(VENV)/bin/cmake
+	$(VENV)/bin/pip install --quiet --requirement $<
+	cp $< $@
+
+$(DEPS)/kokkos-%/lib/libkokkoscore.a: | $(VENV)/bin/cmake
+	scripts/get-kokkos.sh $(DEPS) $*
+
+deps: $(VENV)/requirements.txt $(DEPS)/kokkos-3.4/lib/libkokkoscore.a $(DEPS)/kokkos-4.5/lib/libkokkoscore.a
+
+test: build deps
+	cargo test --workspace --locked
+	$(VENV)/bin/pytest
+
+lint: $(VENV)/requirements.txt
+	cargo fmt --check
+	cargo clippy --all-targets --locked -- -D warnings
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	$(VENV)/bin/shellcheck .ci/run scripts/*.sh
+
+clean:
+	rm -rf target $(DEPS)

@@ -1,0 +1,113 @@
+//! Fences on a tool's behalf. Kokkos's own global fencing is turned off, because on host backends
+//! it costs several times what the tool does and waits for nothing.
+
+use crate::{Backend, DeviceId, KernelId, abi, warnings};
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+/// Notes in the top bits of an id, from a begin to its end.
+pub(super) const TOOLS_OWN_FENCE: u64 = 1 << KernelId::BITS;
+const FENCE_AT_END: u64 = TOOLS_OWN_FENCE << 1;
+const COUNTED_HOST_KERNEL: u64 = TOOLS_OWN_FENCE << 2;
+
+#[derive(Default)]
+pub(super) struct Fencer {
+    /// Set by the first kernel of a backend that the tool wants fenced.
+    in_use: AtomicBool,
+    device: AtomicU32,
+    /// Counted only while `in_use`. Fencing from inside a host kernel would wait for itself.
+    host_kernels: AtomicUsize,
+    runtimes: Mutex<Vec<Option<abi::ToolFence>>>,
+}
+
+impl Fencer {
+    fn runtimes(&self) -> MutexGuard<'_, Vec<Option<abi::ToolFence>>> {
+        self.runtimes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn add_runtime(&self, fence: Option<abi::ToolFence>) {
+        self.runtimes().push(fence);
+    }
+
+    pub fn forget_newest_runtime(&self) {
+        self.runtimes().pop();
+    }
+
+    /// Returns the notes for [`after_kernel`](Self::after_kernel).
+    #[inline(always)]
+    pub fn before_kernel(&self, device: DeviceId, wanted: impl FnOnce(Backend) -> bool) -> u64 {
+        let backend = device.backend();
+        if !backend.is_asynchronous() {
+            if !self.in_use.load(Relaxed) {
+                return 0;
+            }
+            self.host_kernels.fetch_add(1, Relaxed);
+            return COUNTED_HOST_KERNEL;
+        }
+        if !wanted(backend) {
+            return 0;
+        }
+        self.in_use.store(true, Relaxed);
+        self.device.store(device.0, Relaxed);
+        if let Err(why) = self.fence() {
+            warnings::count(why);
+        }
+        FENCE_AT_END
+    }
+
+    #[inline(always)]
+    pub fn after_kernel(&self, id: u64) {
+        if id & FENCE_AT_END != 0 {
+            let _ = self.fence();
+        } else if id & COUNTED_HOST_KERNEL != 0 {
+            let _ = self.host_kernels.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));
+        }
+    }
+
+    /// At the edge of a region or copy.
+    #[inline(always)]
+    pub fn at_edge(&self) {
+        if self.in_use.load(Relaxed) {
+            let _ = self.fence();
+        }
+    }
+
+    #[cold]
+    fn fence(&self) -> Result<(), &'static str> {
+        let device = DeviceId(self.device.load(Relaxed));
+        if self.host_kernels.load(Relaxed) > 0 {
+            return Err("a device kernel was launched during a host kernel, where a fence could hang; \
+                        its time is that of its launch");
+        }
+        if device.backend() == Backend::Cuda && cuda_graph_is_being_captured() {
+            return Err("a kernel was captured into a CUDA graph, where a fence is an error; \
+                        its time is that of its capture");
+        }
+        let fence = self.runtimes().last().copied().flatten();
+        if let Some(fence) = fence {
+            // SAFETY: a runtime that has not finalized gave us this function.
+            unsafe { fence(device.0) };
+        }
+        Ok(())
+    }
+}
+
+/// Asking about the legacy stream reveals a capture on any blocking stream, and leaves it valid.
+fn cuda_graph_is_being_captured() -> bool {
+    type IsCapturing = unsafe extern "C" fn(stream: *mut c_void, status: *mut c_int) -> c_int;
+    const CUDA_ERROR_STREAM_CAPTURE_IMPLICIT: c_int = 906;
+    static IS_CAPTURING: OnceLock<Option<IsCapturing>> = OnceLock::new();
+
+    // SAFETY: only a driver that is loaded already is used, with the signature of its header.
+    unsafe {
+        let is_capturing = IS_CAPTURING.get_or_init(|| {
+            let driver = libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            let symbol = (!driver.is_null()).then(|| libc::dlsym(driver, c"cuStreamIsCapturing".as_ptr()))?;
+            std::mem::transmute::<*mut c_void, Option<IsCapturing>>(symbol)
+        });
+        is_capturing
+            .is_some_and(|ask| ask(std::ptr::null_mut(), &mut 0) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
+    }
+}

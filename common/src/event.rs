@@ -1,0 +1,95 @@
+//! The events that a [`Tool`](crate::Tool) receives. They borrow from Kokkos for the call only.
+
+use crate::{Address, DeviceId, FrameType, Label, SpaceHandle};
+
+/// Pairs the end of a kernel or fence with its begin. It holds 61 bits of the tool's choice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct KernelId(u64);
+
+impl KernelId {
+    /// The bits above these carry the boundary's own notes from begin to end.
+    pub(crate) const BITS: u32 = 61;
+
+    /// The number that the tool chose.
+    #[inline]
+    pub fn get(self) -> u64 {
+        self.0
+    }
+}
+
+impl From<u64> for KernelId {
+    #[inline]
+    fn from(number: u64) -> Self {
+        Self(number & ((1 << Self::BITS) - 1))
+    }
+}
+
+/// A kernel launch.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Kernel<'a> {
+    /// For, reduce, scan or single.
+    pub kind: FrameType,
+    /// The user's label, or the functor's type name.
+    pub label: Label<'a>,
+    /// Where it runs.
+    pub device: DeviceId,
+}
+
+/// A fence of the application or of Kokkos. Fences that tools cause are never reported.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Fence<'a> {
+    /// The fence's name.
+    pub label: Label<'a>,
+    /// What it waits for: see [`DeviceId::sync_reason`].
+    pub device: DeviceId,
+}
+
+/// An allocation or a free. Match the two by space and address: label and size can differ.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Allocation<'a> {
+    /// The memory space.
+    pub space: &'a SpaceHandle,
+    /// The view's label.
+    pub label: Label<'a>,
+    /// The address of the allocation's header, which precedes the data. It can be null.
+    pub address: Address,
+    /// The size without the header.
+    pub bytes: u64,
+}
+
+/// One side of a [`DeepCopy`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct CopySide<'a> {
+    /// The memory space.
+    pub space: &'a SpaceHandle,
+    /// The view's label.
+    pub label: Label<'a>,
+    /// The address of the data.
+    pub address: Address,
+}
+
+/// A call of `Kokkos::deep_copy`.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct DeepCopy<'a> {
+    /// The destination.
+    pub to: CopySide<'a>,
+    /// The source.
+    pub from: CopySide<'a>,
+    /// How much is copied.
+    pub bytes: u64,
+}
+
+/// One side of a DualView was marked as modified, or overwritten by a sync.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct DualViewEvent<'a> {
+    /// That side's label.
+    pub label: Label<'a>,
+    /// That side's data, less the size of an allocation header. The variant names the side.
+    pub address: Address,
+}

@@ -1,0 +1,85 @@
+//! This process's place in a parallel job, read from the launcher's variables. No MPI is called.
+
+/// A process that `mpirun`, `srun` or the like has started.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Launcher {
+    /// The rank, from 0.
+    pub rank: u32,
+    /// The number of ranks, if the launcher tells.
+    pub size: Option<u32>,
+    /// A name that all ranks of this launch share, if the launcher gives one.
+    pub job: Option<String>,
+}
+
+/// Rank and size variables. MPI launchers come first, since they run inside a scheduler's job.
+const LAUNCHERS: [(&str, &[&str]); 6] = [
+    ("OMPI_COMM_WORLD_RANK", &["OMPI_COMM_WORLD_SIZE"]),
+    ("PMI_RANK", &["PMI_SIZE"]),
+    ("PMIX_RANK", &["PMIX_SIZE", "PMI_SIZE", "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"]),
+    ("PALS_RANKID", &["PALS_WORLD_SIZE", "PMI_SIZE"]),
+    ("FLUX_TASK_RANK", &["FLUX_JOB_SIZE"]),
+    ("SLURM_PROCID", &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]),
+];
+
+const JOB_NAMES: [&str; 6] =
+    ["PMIX_NAMESPACE", "PALS_APID", "FLUX_JOB_ID", "PMI_JOBID", "SLURM_JOB_ID", "SLURM_STEP_ID"];
+
+impl Launcher {
+    /// The launcher of this process, if it has one.
+    pub fn detect() -> Option<Self> {
+        Self::from_variables(|name| std::env::var(name).ok())
+    }
+
+    fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
+        let number = |name: &str| variable(name)?.trim().parse::<u32>().ok();
+        // A batch script has a rank and a task count too, but is no launch.
+        let is_batch_script = variable("SLURM_JOB_ID").is_some() && variable("SLURM_STEP_ID").is_none();
+        let (rank, sizes) = LAUNCHERS.iter().find_map(|&(name, sizes)| {
+            let rank = number(name)?;
+            (name != "SLURM_PROCID" || rank > 0 || !is_batch_script).then_some((rank, sizes))
+        })?;
+        let job: Vec<String> = JOB_NAMES.iter().filter_map(|name| variable(name)).collect();
+        Some(Self {
+            rank,
+            size: sizes.iter().find_map(|name| number(name)).filter(|&size| size > rank),
+            job: (!job.is_empty()).then(|| job.join(".")),
+        })
+    }
+
+    /// Whether other ranks may be running beside this one.
+    pub fn has_peers(&self) -> bool {
+        self.size != Some(1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rank_and_size(variables: &str) -> Option<(u32, Option<u32>)> {
+        let find = |name: &str| {
+            variables.split(' ').find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+        };
+        Launcher::from_variables(find).map(|launcher| (launcher.rank, launcher.size))
+    }
+
+    #[test]
+    fn every_launcher_gives_its_rank() {
+        assert_eq!(rank_and_size("OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_SIZE=4"), Some((3, Some(4))));
+        assert_eq!(rank_and_size("PMI_RANK=1 PMI_SIZE=2"), Some((1, Some(2))));
+        assert_eq!(rank_and_size("PMIX_RANK=7"), Some((7, None)));
+        assert_eq!(rank_and_size("PALS_RANKID=5"), Some((5, None)));
+        assert_eq!(rank_and_size("FLUX_TASK_RANK=2 FLUX_JOB_SIZE=8"), Some((2, Some(8))));
+        assert_eq!(rank_and_size("SLURM_PROCID=6 SLURM_NTASKS=9"), Some((6, Some(9))));
+        assert_eq!(rank_and_size("PMI_RANK=none"), None);
+    }
+
+    #[test]
+    fn mpirun_inside_a_slurm_job_wins_and_a_batch_script_is_no_launch() {
+        let job = "SLURM_JOB_ID=1 SLURM_PROCID=0 SLURM_NTASKS=64";
+        assert_eq!(rank_and_size(job), None);
+        assert_eq!(rank_and_size(&format!("{job} SLURM_STEP_ID=0")), Some((0, Some(64))));
+        assert_eq!(rank_and_size(&format!("{job} PMI_RANK=3 PMI_SIZE=4")), Some((3, Some(4))));
+    }
+}

@@ -1,0 +1,198 @@
+//! State that each thread has to itself, and that a report can still read.
+
+#![allow(unsafe_code)]
+
+use crate::warnings;
+use std::cell::UnsafeCell;
+use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+/// What one thread keeps in a [`PerThread`].
+pub trait ThreadState: Send + 'static {
+    /// A fresh state. `index` counts the states from 0.
+    fn new(index: usize) -> Self;
+
+    /// The thread has ended. The state stays, and the next new thread takes it over.
+    fn thread_ended(&mut self) {}
+}
+
+/// One `T` for each running thread, reached without contention.
+///
+/// Unlike a `thread_local!`, the states outlive their threads, so a report that is written during
+/// process exit has them all. Memory grows with the number of threads alive at once.
+pub struct PerThread<T> {
+    key: libc::pthread_key_t,
+    slots: Mutex<Vec<Arc<Slot<T>>>>,
+}
+
+const FREE: u8 = 0;
+const HELD_BY_OWNER: u8 = 1;
+const HELD_BY_VISITOR: u8 = 2;
+/// A thread that crashed inside a callback never lets go of its state.
+const VISITOR_PATIENCE: Duration = Duration::from_secs(2);
+
+#[repr(align(128))]
+struct Slot<T> {
+    holder: AtomicU8,
+    vacant: AtomicBool,
+    state: UnsafeCell<T>,
+}
+
+// SAFETY: `state` is reached only while `holder` is held.
+unsafe impl<T: Send> Sync for Slot<T> {}
+
+impl<T> Slot<T> {
+    /// Takes the state, or says who has it.
+    #[inline(always)]
+    fn try_hold(&self, holder: u8) -> Result<Held<'_, T>, u8> {
+        self.holder.compare_exchange(FREE, holder, Acquire, Relaxed).map(|_| Held(self))
+    }
+
+    /// `None` if the owner is inside already: a signal handler has sent an event.
+    #[cold]
+    fn hold_after_visitor(&self) -> Option<Held<'_, T>> {
+        loop {
+            match self.try_hold(HELD_BY_OWNER) {
+                Ok(held) => return Some(held),
+                Err(HELD_BY_OWNER) => return None,
+                Err(_) => std::thread::sleep(Duration::from_micros(20)),
+            }
+        }
+    }
+
+    fn hold_as_visitor(&self) -> Option<Held<'_, T>> {
+        let start = Instant::now();
+        while start.elapsed() < VISITOR_PATIENCE {
+            if let Some(held) = (0..200).find_map(|_| self.try_hold(HELD_BY_VISITOR).ok()) {
+                return Some(held);
+            }
+            std::thread::sleep(Duration::from_micros(200));
+        }
+        None
+    }
+}
+
+struct Held<'a, T>(&'a Slot<T>);
+
+impl<T> Held<'_, T> {
+    #[inline(always)]
+    fn state(&mut self) -> &mut T {
+        // SAFETY: there is one `Held` for a slot at a time.
+        unsafe { &mut *self.0.state.get() }
+    }
+}
+
+impl<T> Drop for Held<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.holder.store(FREE, Release);
+    }
+}
+
+impl<T: ThreadState> PerThread<T> {
+    /// Runs `work` on this thread's state. `None` if the call interrupted another on this thread.
+    #[inline(always)]
+    pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        // SAFETY: the key holds null or a slot that `self.slots` keeps alive.
+        let slot = unsafe { libc::pthread_getspecific(self.key).cast::<Slot<T>>().as_ref() };
+        let slot = slot.unwrap_or_else(|| self.adopt_slot());
+        let mut held = match slot.try_hold(HELD_BY_OWNER) {
+            Ok(held) => held,
+            Err(_) => slot.hold_after_visitor()?,
+        };
+        Some(work(held.state()))
+    }
+
+    /// Runs `work` on every state in turn, pausing its thread meanwhile. Not from inside [`with`](Self::with).
+    pub fn visit(&self, mut work: impl FnMut(&mut T)) {
+        let slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        for slot in slots {
+            match slot.hold_as_visitor() {
+                Some(mut held) => work(held.state()),
+                None => warnings::warn(
+                    "stuck thread",
+                    "a thread stopped inside the tool; its events are left out",
+                ),
+            }
+        }
+    }
+
+    #[cold]
+    fn adopt_slot(&self) -> &Slot<T> {
+        let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
+        let index = slots.iter().position(|slot| slot.vacant.swap(false, Acquire)).unwrap_or(slots.len());
+        if index == slots.len() {
+            let state = UnsafeCell::new(T::new(index));
+            slots.push(Arc::new(Slot { holder: AtomicU8::new(FREE), vacant: AtomicBool::new(false), state }));
+        }
+        let slot = Arc::into_raw(Arc::clone(&slots[index]));
+        // SAFETY: the key is live, and `self.slots` keeps the slot alive as long as `self`.
+        unsafe {
+            libc::pthread_setspecific(self.key, slot.cast());
+            &*slot
+        }
+    }
+
+    unsafe extern "C" fn vacate(slot: *mut c_void) {
+        // SAFETY: this is the reference that `adopt_slot` gave to the ending thread.
+        let slot = unsafe { Arc::from_raw(slot.cast::<Slot<T>>()) };
+        if crate::boundary::is_forked_child() {
+            return;
+        }
+        if let Some(mut held) = slot.hold_after_visitor() {
+            let _ = catch_unwind(AssertUnwindSafe(|| held.state().thread_ended()));
+            slot.vacant.store(true, Release);
+        }
+    }
+}
+
+impl<T: ThreadState> Default for PerThread<T> {
+    fn default() -> Self {
+        let mut key = 0;
+        // SAFETY: `key` is valid for writing, and `vacate` takes what `adopt_slot` stores.
+        let error = unsafe { libc::pthread_key_create(&mut key, Some(Self::vacate)) };
+        assert_eq!(error, 0, "the process has no thread-local key left");
+        Self { key, slots: Mutex::default() }
+    }
+}
+
+impl<T> Drop for PerThread<T> {
+    fn drop(&mut self) {
+        // SAFETY: the key is live, and nothing uses it after this.
+        unsafe { libc::pthread_key_delete(self.key) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Count(u64);
+
+    impl ThreadState for Count {
+        fn new(_: usize) -> Self {
+            Self(0)
+        }
+    }
+
+    #[test]
+    fn ended_threads_keep_their_counts_and_hand_their_state_on() {
+        let counts = PerThread::<Count>::default();
+        for _ in 0..100 {
+            std::thread::scope(|scope| scope.spawn(|| counts.with(|count| count.0 += 1)).join().unwrap());
+        }
+        let mut seen = Vec::new();
+        counts.visit(|count| seen.push(count.0));
+        assert_eq!(seen, [100]);
+    }
+
+    #[test]
+    fn a_call_inside_a_call_is_refused_rather_than_stuck() {
+        let counts = PerThread::<Count>::default();
+        assert_eq!(counts.with(|_| counts.with(|_| ())), Some(None));
+    }
+}

@@ -1,0 +1,95 @@
+//! Options: environment variables, declared once with their help text.
+
+use crate::{text, warnings};
+use serde::Serialize;
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+/// An environment variable that steers a tool. List it in [`Tool::SETTINGS`](crate::Tool::SETTINGS).
+///
+/// An empty value counts as unset. A bad value gets one warning and counts as unset too.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Setting {
+    name: &'static str,
+    takes: &'static str,
+    help: &'static str,
+}
+
+/// Where every file goes.
+pub const OUTPUT_DIR: Setting =
+    Setting::new("KOKKOSCOPE_OUTPUT_DIR", "a folder", "Where files go (default: the working directory).");
+/// Drops banners.
+pub const QUIET: Setting = Setting::flag("KOKKOSCOPE_QUIET", "Print no banners.");
+/// Turns on reports at fatal signals.
+pub const CATCH_SIGNALS: Setting = Setting::flag(
+    "KOKKOSCOPE_CATCH_SIGNALS",
+    "Write a partial report on SIGTERM, SIGINT, SIGABRT and SIGSEGV.",
+);
+/// Turns on periodic reports.
+pub const SNAPSHOT_SECONDS: Setting = Setting::new(
+    "KOKKOSCOPE_SNAPSHOT_SECONDS",
+    "seconds, 0.01 or more",
+    "Write a partial report to files this often (default: never).",
+);
+/// The settings that every connector has.
+pub const SHARED: &[Setting] = &[OUTPUT_DIR, QUIET, CATCH_SIGNALS, SNAPSHOT_SECONDS];
+
+impl Setting {
+    /// A variable, what it takes ("a file name") and a sentence of help that gives the default.
+    pub const fn new(name: &'static str, takes: &'static str, help: &'static str) -> Self {
+        Self { name, takes, help }
+    }
+
+    /// A variable that is on or off.
+    pub const fn flag(name: &'static str, help: &'static str) -> Self {
+        Self::new(name, "0 or 1", help)
+    }
+
+    /// The variable's name.
+    pub const fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The value as it is, such as a path.
+    pub fn raw(&self) -> Option<OsString> {
+        std::env::var_os(self.name).filter(|value| !value.is_empty())
+    }
+
+    /// The value as `parse` reads it, without surrounding space.
+    pub fn parse<T>(&self, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+        let raw = self.raw()?;
+        let value = raw.to_string_lossy();
+        parse(value.trim()).or_else(|| {
+            let (name, takes) = (self.name, self.takes);
+            warnings::warn(name, format_args!("{name} takes {takes}, not \"{value}\"; using the default"));
+            None
+        })
+    }
+
+    /// The value of a flag. `true`, `on` and `yes` count as 1, in any case.
+    pub fn switch(&self) -> Option<bool> {
+        self.parse(|value| match value.to_ascii_lowercase().as_str() {
+            "1" | "true" | "on" | "yes" => Some(true),
+            "0" | "false" | "off" | "no" => Some(false),
+            _ => None,
+        })
+    }
+
+    /// Whether a flag that is off by default is on.
+    pub fn is_on(&self) -> bool {
+        self.switch().unwrap_or(false)
+    }
+
+    /// The value as a number within `range`.
+    pub fn number<T: FromStr + PartialOrd>(&self, range: RangeInclusive<T>) -> Option<T> {
+        self.parse(|value| value.parse().ok().filter(|number| range.contains(number)))
+    }
+}
+
+impl Display for Setting {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "  {} ({})\n      {}", self.name, self.takes, text::printable(self.help))
+    }
+}

@@ -1,0 +1,116 @@
+//! Memory spaces.
+
+use crate::text;
+
+/// The 64-byte C name of a memory space.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct SpaceHandle {
+    name: [u8; 64],
+}
+
+impl SpaceHandle {
+    /// A handle with this name, cut at 64 bytes.
+    pub fn new(name: &str) -> Self {
+        let mut handle = Self { name: [0; 64] };
+        let length = name.len().min(64);
+        handle.name[..length].copy_from_slice(&name.as_bytes()[..length]);
+        handle
+    }
+
+    /// The name as sent. It may fill the handle, and what follows its end is garbage.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        let length = self.name.iter().position(|&byte| byte == 0);
+        &self.name[..length.unwrap_or(64)]
+    }
+
+    /// The name as text.
+    pub fn name(&self) -> String {
+        text::decode(self.bytes()).into_owned()
+    }
+
+    /// Which space this is.
+    pub fn space(&self) -> Space {
+        Space::parse(&text::decode(self.bytes()))
+    }
+
+    /// Whether this is plain or pinned host memory.
+    #[inline]
+    pub fn is_host(&self) -> bool {
+        HOST_NAMES.iter().any(|name| self.name.starts_with(name))
+    }
+}
+
+const HOST_NAMES: [&[u8]; 4] = [b"Host\0", b"CudaHostPinned\0", b"HIPHostPinned\0", b"SYCLHostUSM\0"];
+
+impl std::fmt::Debug for SpaceHandle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.name().fmt(f)
+    }
+}
+
+macro_rules! spaces {
+    ($($variant:ident = $name:literal,)*) => {
+        /// A memory space, by the name that Kokkos gives it.
+        #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Space {
+            $(#[doc = concat!("`", $name, "`")] $variant,)*
+            /// An application's own space, or one newer than this list.
+            Other(String),
+        }
+
+        impl Space {
+            /// The space with exactly this name.
+            pub fn parse(name: &str) -> Self {
+                match name {
+                    $($name => Self::$variant,)*
+                    other => Self::Other(other.to_owned()),
+                }
+            }
+
+            /// The name that Kokkos sends.
+            pub fn name(&self) -> &str {
+                match self {
+                    $(Self::$variant => $name,)*
+                    Self::Other(name) => name,
+                }
+            }
+        }
+    };
+}
+
+spaces! {
+    Host = "Host",
+    Cuda = "Cuda",
+    CudaUvm = "CudaUVM",
+    CudaHostPinned = "CudaHostPinned",
+    Hip = "HIP",
+    HipHostPinned = "HIPHostPinned",
+    HipManaged = "HIPManaged",
+    SyclDevice = "SYCLDeviceUSM",
+    SyclShared = "SYCLSharedUSM",
+    SyclHost = "SYCLHostUSM",
+    OpenMpTarget = "OpenMPTargetSpace",
+    OpenAcc = "OpenACCSpace",
+    NextSiliconShared = "NextSiliconSharedSpace",
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_matched_whole_and_unknown_ones_are_kept() {
+        assert_eq!(SpaceHandle::new("CudaUVM").space(), Space::CudaUvm);
+        assert_eq!(SpaceHandle::new("Cuda2").space(), Space::Other("Cuda2".into()));
+        assert!(SpaceHandle::new("CudaHostPinned").is_host());
+        assert!(!SpaceHandle::new("Hostile").is_host());
+    }
+
+    #[test]
+    fn a_name_may_fill_the_handle() {
+        assert_eq!(SpaceHandle::new(&"x".repeat(80)).name(), "x".repeat(64));
+    }
+}
