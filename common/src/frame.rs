@@ -21,6 +21,8 @@ pub enum FrameType {
     Copy,
     /// `Kokkos::fence`
     Fence,
+    /// Work on a GPU that has no Kokkos label, such as a graph replay. No event has this type.
+    Device,
 }
 
 impl FrameType {
@@ -59,6 +61,7 @@ impl FrameType {
             Self::Region => ["region", "region", "Region", "REGION"],
             Self::Copy => ["copy", "copy", "Copy", "COPY"],
             Self::Fence => ["fence", "fence", "Fence", "FENCE"],
+            Self::Device => ["device", "device", "Device", "DEVICE"],
         }
     }
 }

@@ -1,0 +1,88 @@
+//! Builds one call tree from several.
+
+use crate::{Node, NodeIndex, Stats, Transfer};
+use hashbrown::{DefaultHashBuilder, HashTable};
+use kokkoscope_common::{FrameType, SyncReason};
+use std::hash::BuildHasher;
+
+/// A call tree in which each frame occurs once under each parent.
+#[derive(Default)]
+pub struct TreeBuilder {
+    nodes: Vec<Node>,
+    index: HashTable<NodeIndex>,
+    hasher: DefaultHashBuilder,
+}
+
+type Identity<'a> = (FrameType, &'a str, Option<SyncReason>, Option<(&'a str, &'a str)>);
+
+/// What tells the children of one parent apart.
+fn identity(node: &Node) -> Identity<'_> {
+    let spaces = node.transfer.as_ref().map(|transfer| (transfer.to.as_str(), transfer.from.as_str()));
+    (node.kind, &node.name, node.reason, spaces)
+}
+
+impl TreeBuilder {
+    /// Adds the calls of `node` by the same process, under `parent` of this tree.
+    pub fn add(&mut self, parent: Option<NodeIndex>, node: &Node) -> NodeIndex {
+        self.absorb(parent, node, Stats::add)
+    }
+
+    pub(crate) fn absorb(
+        &mut self,
+        parent: Option<NodeIndex>,
+        node: &Node,
+        combine: impl Fn(&mut Stats, &Stats),
+    ) -> NodeIndex {
+        let index = self.find_or_insert(parent, node);
+        let ours = &mut self.nodes[index as usize];
+        combine(&mut ours.host, &node.host);
+        if let Some(device) = &node.device {
+            combine(ours.device.get_or_insert_default(), device);
+        }
+        if let (Some(ours), Some(theirs)) = (&mut ours.transfer, &node.transfer) {
+            ours.bytes = ours.bytes.saturating_add(theirs.bytes);
+        }
+        index
+    }
+
+    fn find_or_insert(&mut self, parent: Option<NodeIndex>, node: &Node) -> NodeIndex {
+        let Self { nodes, index, hasher } = self;
+        let key = (parent, identity(node));
+        let key_at = |index: &NodeIndex| (nodes[*index as usize].parent, identity(&nodes[*index as usize]));
+        let hash = hasher.hash_one(key);
+        if let Some(&found) = index.find(hash, |index| key_at(index) == key) {
+            return found;
+        }
+        let new = nodes.len() as NodeIndex;
+        index.insert_unique(hash, new, |index| hasher.hash_one(key_at(index)));
+        let transfer = node.transfer.as_deref().map(|it| Box::new(Transfer { bytes: 0, ..it.clone() }));
+        nodes.push(Node { transfer, reason: node.reason, ..Node::new(parent, node.kind, node.name.clone()) });
+        new
+    }
+
+    /// The nodes, in an order that does not depend on the order of adding, and where each went.
+    pub fn finish(self) -> (Vec<Node>, Vec<NodeIndex>) {
+        let mut children = vec![Vec::new(); self.nodes.len() + 1];
+        for (index, node) in self.nodes.iter().enumerate() {
+            children[node.parent.map_or(self.nodes.len(), |parent| parent as usize)].push(index);
+        }
+        for siblings in &mut children {
+            siblings.sort_unstable_by_key(|&index| std::cmp::Reverse(identity(&self.nodes[index])));
+        }
+        let mut new_index = vec![0; self.nodes.len()];
+        let mut pending = children.pop().unwrap_or_default();
+        let mut unplaced: Vec<Option<Node>> = self.nodes.into_iter().map(Some).collect();
+        let mut nodes = Vec::with_capacity(unplaced.len());
+        while let Some(index) = pending.pop() {
+            new_index[index] = nodes.len() as NodeIndex;
+            nodes.extend(
+                unplaced[index].take().map(|node| Node {
+                    parent: node.parent.map(|parent| new_index[parent as usize]),
+                    ..node
+                }),
+            );
+            pending.append(&mut children[index]);
+        }
+        (nodes, new_index)
+    }
+}

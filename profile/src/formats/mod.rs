@@ -1,0 +1,78 @@
+//! Our own profile file, and the outputs of the C++ Kokkos Tools, whose shape scripts rely on.
+
+pub mod dat;
+pub mod file;
+pub mod stack_json;
+mod stack_rows;
+pub mod stack_text;
+pub mod timer;
+
+use kokkoscope_common::Space;
+use std::fmt;
+
+/// Why a file cannot be read, in words that follow its name.
+#[derive(Debug, PartialEq)]
+pub struct ReadError(pub String);
+
+impl fmt::Display for ReadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for ReadError {}
+
+/// The spaces that the stack report always shows, and its titles for them.
+const CLASSIC_SPACES: [(Space, &str); 5] = [
+    (Space::Host, "HOST"),
+    (Space::Cuda, "CUDA"),
+    (Space::Hip, "HIP"),
+    (Space::SyclDevice, "SYCL"),
+    (Space::OpenMpTarget, "OpenMPTarget"),
+];
+
+fn space_title(name: &str) -> &str {
+    CLASSIC_SPACES.iter().find(|(space, _)| space.name() == name).map_or(name, |(_, title)| title)
+}
+
+/// The name of a copy's row. The destination comes first on both sides, whatever the arrow suggests.
+pub fn copy_name((to_space, to_label): (&str, &str), (from_space, from_label): (&str, &str)) -> String {
+    format!("\"{to_label}\"=\"{from_label}\" ({}->{})", space_title(to_space), space_title(from_space))
+}
+
+fn seconds(ns: u64) -> f64 {
+    ns as f64 / 1e9
+}
+
+/// Zero where the whole is, so that no report holds a NaN.
+fn percent(part: u64, whole: u64) -> f64 {
+    if whole == 0 { 0.0 } else { 100.0 * part as f64 / whole as f64 }
+}
+
+/// C's `%.2e`.
+fn scientific(number: f64) -> String {
+    let text = format!("{number:.2e}");
+    let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+    format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or(0))
+}
+
+fn json_string(text: &str) -> serde_json::Value {
+    text.into()
+}
+
+/// The keys that we add to both JSON outputs of the C++ tools, each followed by a comma.
+fn write_run_keys(f: &mut fmt::Formatter<'_>, profile: &crate::Profile, indent: &str) -> fmt::Result {
+    let keys = [
+        ("kokkoscope-version", Some(1.into())),
+        ("ranks", Some(profile.processes().into())),
+        ("timing", serde_json::to_value(&profile.timing).ok()),
+        ("partial", profile.partial.as_ref().and_then(|partial| serde_json::to_value(partial).ok())),
+        ("gpu-busy-time", profile.device.map(|device| seconds(device.busy_ns).into())),
+        ("gpu-idle-time", profile.device.map(|device| seconds(device.idle_ns).into())),
+        ("dropped-device-records", profile.device.map(|device| device.dropped_records.into())),
+    ];
+    keys.into_iter().try_for_each(|(key, value): (_, Option<serde_json::Value>)| match value {
+        Some(value) => writeln!(f, "{indent}\"{key}\" : {value},"),
+        None => Ok(()),
+    })
+}

@@ -1,0 +1,26 @@
+//! What a Kokkos run measured, as plain data.
+//!
+//! The recorder makes a [`Profile`], a [`Merger`] joins those of many ranks, and each module of
+//! [`formats`] is one view of it. The files are the stable interface; this crate is internal.
+
+#![forbid(unsafe_code)]
+
+mod builder;
+mod flat;
+pub mod formats;
+mod merge;
+mod model;
+mod ranks;
+mod stats;
+mod tree;
+
+pub use builder::TreeBuilder;
+pub use flat::Row;
+pub use merge::Merger;
+pub use model::{
+    Alive, AllocationSite, DeviceUse, Node, NodeIndex, Partial, Peak, Profile, Run, Section, SpaceMemory,
+    Timing, Transfer,
+};
+pub use ranks::RankSet;
+pub use stats::{Spread, Stats};
+pub use tree::{Subtree, Tree};

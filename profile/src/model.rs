@@ -1,0 +1,220 @@
+//! The data of a run. Times are nanoseconds, summed over threads and ranks.
+
+use crate::formats::file::{Format, Version};
+use crate::{RankSet, Spread, Stats};
+use kokkoscope_common::{FrameType, SyncReason};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A position in [`Profile::nodes`].
+pub type NodeIndex = u32;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    pub format: Format,
+    pub version: Version,
+    pub run: Run,
+    /// From init to the report: one call for each process.
+    pub wall: Stats,
+    /// Time during which a thread had a kernel open, so nested kernels count once.
+    pub kernel_ns: u64,
+    pub timing: BTreeSet<Timing>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partial: Option<Partial>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device: Option<DeviceUse>,
+    /// The most resident memory of a process.
+    pub process_peak: Peak,
+    /// The call tree. A parent comes before its children.
+    pub nodes: Vec<Node>,
+    pub spaces: Vec<SpaceMemory>,
+    pub allocations: Vec<AllocationSite>,
+    pub sections: Vec<Section>,
+    pub metadata: BTreeMap<String, String>,
+}
+
+/// Which processes a profile is of. In a merged one, the names are those of the lowest rank.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// Shared by the ranks of one launch, if the launcher or `kokkoscope run` names it.
+    pub job: Option<String>,
+    pub program: String,
+    pub host: String,
+    pub pid: u32,
+    pub ranks: RankSet,
+    /// How many ranks were launched, if known.
+    pub size: Option<u32>,
+    pub start_unix_ns: u64,
+    pub end_unix_ns: u64,
+}
+
+/// How kernel times were taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Timing {
+    /// By the host's clock: the kernels had finished when they returned.
+    Host,
+    /// By the host's clock, between two fences.
+    Fenced,
+    /// By the GPU. A node's host time is then that of the launch.
+    Device,
+}
+
+/// Why a profile ends before its run did. In a merged one, that of the lowest such rank.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Partial {
+    pub rank: u32,
+    /// `SIGTERM` or the like, or `snapshot`.
+    pub cause: String,
+    /// The open regions and running kernels, outermost first.
+    pub open: Vec<String>,
+}
+
+/// What device timing saw of the GPUs as a whole.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct DeviceUse {
+    /// Time in which a GPU had work, so overlapping streams count once.
+    pub busy_ns: u64,
+    pub idle_ns: u64,
+    pub dropped_records: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Peak {
+    pub bytes: u64,
+    /// The rank that reached it.
+    pub rank: u32,
+}
+
+/// One frame under one path of frames.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Node {
+    pub parent: Option<NodeIndex>,
+    pub kind: FrameType,
+    /// Demangled. It can hold any character.
+    pub name: String,
+    pub host: Stats,
+    /// With device timing: one call for each kernel or copy that the GPU ran for this frame itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device: Option<Stats>,
+    /// Of a copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transfer: Option<Box<Transfer>>,
+    /// Of a fence.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<SyncReason>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Transfer {
+    /// Memory space names.
+    pub to: String,
+    pub from: String,
+    pub bytes: u64,
+}
+
+/// One memory space. In a merged profile, as it was on the rank with the highest peak.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SpaceMemory {
+    pub name: String,
+    pub peak: Peak,
+    /// When the peak was reached, from the start of that process.
+    pub peak_at_ns: u64,
+    /// What made up the peak, largest first.
+    pub alive: Vec<Alive>,
+    /// Steps of (time, the most bytes from then until the next step).
+    pub history: Vec<(u64, u64)>,
+}
+
+/// `count` allocations of `bytes` each.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alive {
+    /// The frame that allocated them.
+    pub node: Option<NodeIndex>,
+    pub label: String,
+    pub bytes: u64,
+    pub count: u64,
+}
+
+/// All allocations that one frame made under one label.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AllocationSite {
+    pub node: Option<NodeIndex>,
+    pub label: String,
+    pub space: String,
+    pub count: u64,
+    /// Of all of them together.
+    pub bytes: u64,
+}
+
+/// The profile sections of one name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Section {
+    pub name: String,
+    pub host: Stats,
+}
+
+impl Node {
+    /// A node that has not been called yet.
+    pub fn new(parent: Option<NodeIndex>, kind: FrameType, name: String) -> Self {
+        Self { parent, kind, name, host: Stats::default(), device: None, transfer: None, reason: None }
+    }
+}
+
+impl Peak {
+    /// Of two equal peaks, the lower rank's wins.
+    pub(crate) fn beats(self, other: Self) -> bool {
+        (self.bytes, other.rank) > (other.bytes, self.rank)
+    }
+}
+
+impl Timing {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Host => "host clock",
+            Self::Fenced => "host clock between fences",
+            Self::Device => "GPU clock through CUPTI, without fences",
+        }
+    }
+}
+
+impl Profile {
+    pub fn processes(&self) -> u64 {
+        self.wall.calls.max(1)
+    }
+
+    /// How a total is shared among the processes. One that lacks the frame counts as zero.
+    pub fn spread(&self, stats: &Stats) -> Spread {
+        let mut spread = stats.spread_or(self.run.ranks.first());
+        if u64::from(spread.present) < self.processes() {
+            spread.min_ns = 0;
+        }
+        spread
+    }
+
+    /// A total's mean over the processes.
+    pub fn mean_ns(&self, total_ns: u64) -> f64 {
+        total_ns as f64 / self.processes() as f64
+    }
+
+    /// The slowest process over the mean, less one: 0.5 for two that take 1 s and 3 s.
+    pub fn imbalance(&self, stats: &Stats) -> f64 {
+        let mean = self.mean_ns(stats.total_ns);
+        if mean > 0.0 { (self.spread(stats).max_ns as f64 / mean - 1.0).max(0.0) } else { 0.0 }
+    }
+
+    /// The names from the root down to this node.
+    pub fn path(&self, node: Option<NodeIndex>) -> Vec<&str> {
+        let node_at = |index: NodeIndex| &self.nodes[index as usize];
+        let upwards = std::iter::successors(node.map(node_at), |node| node.parent.map(node_at));
+        let mut path: Vec<&str> = upwards.map(|node| node.name.as_str()).collect();
+        path.reverse();
+        path
+    }
+
+    /// The methods that gave the kernel times, in words.
+    pub fn describe_timing(&self) -> String {
+        let methods: Vec<_> = self.timing.iter().map(|timing| timing.describe()).collect();
+        if methods.is_empty() { "not recorded".into() } else { methods.join("; ") }
+    }
+}

@@ -1,0 +1,89 @@
+//! A profile's nodes as a tree, with the sums over each subtree.
+
+use crate::{Node, NodeIndex, Profile};
+use kokkoscope_common::FrameType;
+use std::cmp::Reverse;
+
+pub struct Tree<'a> {
+    pub profile: &'a Profile,
+    /// By node, and then one for the whole run.
+    subtrees: Vec<Subtree>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Subtree {
+    /// The longest host time first.
+    pub children: Vec<NodeIndex>,
+    /// Host time in the children that are fences, and in the other children.
+    pub child_fence_ns: u64,
+    pub child_ns: u64,
+    /// Host time inside a kernel or copy.
+    pub kokkos_ns: u64,
+    /// Device time of the node and all below it.
+    pub device_ns: u64,
+    /// Kernel launches of the node and all below it.
+    pub kernel_calls: u64,
+}
+
+impl<'a> Tree<'a> {
+    pub fn new(profile: &'a Profile) -> Self {
+        let nodes = &profile.nodes;
+        let mut subtrees = vec![Subtree::default(); nodes.len() + 1];
+        for (index, node) in nodes.iter().enumerate().rev() {
+            let own = &mut subtrees[index];
+            let total_ns = node.host.total_ns;
+            own.kokkos_ns = match node.kind {
+                FrameType::Region | FrameType::Fence => own.kokkos_ns.min(total_ns),
+                _ => total_ns,
+            };
+            add(&mut own.device_ns, node.device.map_or(0, |device| device.total_ns));
+            add(&mut own.kernel_calls, if node.kind.is_kernel() { node.host.calls } else { 0 });
+            let Subtree { kokkos_ns, device_ns, kernel_calls, .. } = *own;
+
+            let parent = &mut subtrees[node.parent.map_or(nodes.len(), |parent| parent as usize)];
+            parent.children.push(index as NodeIndex);
+            add(
+                if node.kind == FrameType::Fence { &mut parent.child_fence_ns } else { &mut parent.child_ns },
+                total_ns,
+            );
+            add(&mut parent.kokkos_ns, kokkos_ns);
+            add(&mut parent.device_ns, device_ns);
+            add(&mut parent.kernel_calls, kernel_calls);
+        }
+        for subtree in &mut subtrees {
+            subtree
+                .children
+                .sort_unstable_by_key(|&child| (Reverse(nodes[child as usize].host.total_ns), child));
+        }
+        Self { profile, subtrees }
+    }
+
+    pub fn node(&self, index: NodeIndex) -> &'a Node {
+        &self.profile.nodes[index as usize]
+    }
+
+    /// `None` is the whole run.
+    pub fn subtree(&self, node: Option<NodeIndex>) -> &Subtree {
+        &self.subtrees[node.map_or(self.profile.nodes.len(), |node| node as usize)]
+    }
+
+    /// A node's host time outside its children. Time in fences stays with the frame that waited.
+    pub fn own_ns(&self, index: NodeIndex) -> u64 {
+        self.node(index).host.total_ns.saturating_sub(self.subtree(Some(index)).child_ns)
+    }
+
+    /// Every node with its depth from 0, a parent before its children and the longest child first.
+    pub fn walk(&self) -> impl Iterator<Item = (NodeIndex, usize)> {
+        let below = |node, depth| self.subtree(node).children.iter().rev().map(move |&child| (child, depth));
+        let mut pending: Vec<_> = below(None, 0).collect();
+        std::iter::from_fn(move || {
+            let (node, depth) = pending.pop()?;
+            pending.extend(below(Some(node), depth + 1));
+            Some((node, depth))
+        })
+    }
+}
+
+fn add(sum: &mut u64, more: u64) {
+    *sum = sum.saturating_add(more);
+}
