@@ -1,0 +1,139 @@
+//! Templates: their arguments, the parameters that stand for them, and packs.
+
+use super::{Id, Node, Printer};
+
+/// The function templates around a node, innermost first. `T_` is an argument of the innermost.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Scope(Option<u32>);
+
+pub(super) struct Scopes {
+    /// For each scope, the list of arguments and the scope around it.
+    entered: Vec<(Id, Scope)>,
+    /// For each `T_` behind a reference, the scope in which it was first printed. GNU keeps to that.
+    first_use: Vec<Option<Scope>>,
+}
+
+impl Scopes {
+    const MAX_ENTERED: usize = 1 << 16;
+
+    pub fn new(nodes: usize) -> Self {
+        Self { entered: Vec::new(), first_use: vec![None; nodes] }
+    }
+
+    pub fn enter(&mut self, arguments: Id, outer: Scope) -> Option<Scope> {
+        let position = self.entered.len();
+        self.entered.push((arguments, outer));
+        (position < Self::MAX_ENTERED).then_some(Scope(Some(position as u32)))
+    }
+
+    pub fn of_first_use(&mut self, parameter: Id, current: Scope) -> Scope {
+        *self.first_use[parameter as usize].get_or_insert(current)
+    }
+}
+
+impl Printer<'_> {
+    #[inline(never)]
+    pub(super) fn template(&mut self, name: Id, arguments: Id, scope: Scope) -> Option<()> {
+        let outer = std::mem::replace(&mut self.template_arguments, arguments);
+        self.print(name, scope)?;
+        self.template_arguments = outer;
+        self.write(if self.last == b'<' { " <" } else { "<" })?;
+        self.print(arguments, scope)?;
+        self.write(if self.last == b'>' { " >" } else { ">" })
+    }
+
+    #[inline(never)]
+    pub(super) fn conversion(&mut self, target: Id, scope: Scope) -> Option<()> {
+        let is_template = matches!(self.node(self.template_arguments)?, Node::List(_));
+        let scope = if is_template { self.scopes.enter(self.template_arguments, scope)? } else { scope };
+        self.form("operator %", &[target], scope)
+    }
+
+    #[inline(never)]
+    pub(super) fn template_parameter(&mut self, position: u32, scope: Scope) -> Option<()> {
+        if self.in_lambda_parameters {
+            return self.write_number("auto:", position as usize + 1, "");
+        }
+        let (argument, scope) = self.current_argument(position, scope)?;
+        self.print(argument, scope)
+    }
+
+    /// A template argument, and the scope in which it was written.
+    fn argument(&mut self, position: u32, scope: Scope) -> Option<(Id, Scope)> {
+        let (arguments, outer) = self.scopes.entered[scope.0? as usize];
+        let Node::List(arguments) = self.node(arguments)? else { return None };
+        Some((*arguments.get(position as usize)?, outer))
+    }
+
+    /// The same, but of a pack only the element that is being expanded.
+    pub(super) fn current_argument(&mut self, position: u32, scope: Scope) -> Option<(Id, Scope)> {
+        let (argument, outer) = self.argument(position, scope)?;
+        match (self.node(argument)?, self.pack_position) {
+            (Node::List(pack), Some(position)) => Some((*pack.get(position)?, outer)),
+            _ => Some((argument, outer)),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn expansion(&mut self, pattern: Id, scope: Scope) -> Option<()> {
+        let length = if self.in_lambda_parameters { None } else { self.pack_length(pattern, scope)? };
+        let Some(length) = length else { return self.form("$...", &[pattern], scope) };
+        let outer = self.pack_position;
+        for position in 0..length {
+            self.pack_position = Some(position);
+            self.write(if position > 0 { ", " } else { "" })?;
+            self.print(pattern, scope)?;
+        }
+        self.pack_position = outer;
+        Some(())
+    }
+
+    #[inline(never)]
+    pub(super) fn pack_size(&mut self, pack: Id, scope: Scope) -> Option<()> {
+        let length = self.pack_length(pack, scope)?;
+        self.write_number("", length.unwrap_or(0), "")
+    }
+
+    pub(super) fn fold(&mut self, fold: Id, scope: Scope) -> Option<()> {
+        let outer = self.pack_position.take();
+        self.print(fold, scope)?;
+        self.pack_position = outer;
+        Some(())
+    }
+
+    /// The length of the first pack that a pattern names. The outer `None` is failure.
+    fn pack_length(&mut self, pattern: Id, scope: Scope) -> Option<Option<usize>> {
+        let mut pending = vec![pattern];
+        while let Some(id) = pending.pop() {
+            match *self.node(id)? {
+                Node::TemplateParameter(position) => {
+                    let Some((argument, _)) = self.argument(position, scope) else { continue };
+                    if let Node::List(pack) = self.node(argument)? {
+                        return Some(Some(pack.len()));
+                    }
+                }
+                Node::List(ref items) => {
+                    self.steps_left = self.steps_left.checked_sub(items.len())?;
+                    pending.extend(items.iter().rev());
+                }
+                Node::Form(_, parts) => pending.extend(parts.iter().rev()),
+                Node::Member(first, second)
+                | Node::Local(first, second)
+                | Node::Template(first, second)
+                | Node::Signature(first, second)
+                | Node::Braced(first, second)
+                | Node::MemberPointer { class: first, member: second }
+                | Node::Array { length: first, element: second }
+                | Node::Function { result: first, parameters: second, .. } => pending.extend([second, first]),
+                Node::Qualified(inner, _)
+                | Node::Pointer(inner)
+                | Node::Reference { to: inner, .. }
+                | Node::Literal { of: inner, .. }
+                | Node::PackSize(inner)
+                | Node::Fold(inner) => pending.push(inner),
+                _ => {}
+            }
+        }
+        Some(None)
+    }
+}
