@@ -5,9 +5,7 @@ use super::{signals, watcher};
 use crate::output::sys;
 use crate::{Occasion, Output, Startup, Tool, abi, process, settings, warnings};
 use std::ffi::{CString, c_char};
-use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
 use std::ptr::{self, null_mut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
@@ -215,11 +213,7 @@ fn report_panic(panic: &std::panic::PanicHookInfo<'_>) {
 }
 
 fn warn_of_unloaded_libraries() {
-    let variables = ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"];
-    let Some(list) = variables.into_iter().find_map(std::env::var_os) else { return };
-    let mut entries = list.as_bytes().split(|&byte| byte == b';').filter(|entry| !entry.is_empty());
-    let first = entries.next().map(|entry| Path::new(std::ffi::OsStr::from_bytes(entry)).file_name());
-    if entries.next().is_some() && first == process::own_library().as_deref().map(Path::file_name) {
+    if !super::libraries_to_the_right().is_empty() {
         warnings::print(
             "Kokkos loads only the first library of its list, so the rest will not load; \
              put libkp_chain.so first to run them all",

@@ -6,8 +6,10 @@
 mod export;
 mod fencing;
 mod hooks;
+mod library_list;
 mod life;
 mod signals;
 mod watcher;
 
+pub use library_list::libraries_to_the_right;
 pub use life::{Connector, is_forked_child};

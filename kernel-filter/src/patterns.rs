@@ -1,0 +1,66 @@
+//! The file of patterns.
+
+use kokkoscope_common::warnings;
+use regex::bytes::{Regex, RegexBuilder};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+pub struct Patterns(Vec<Regex>);
+
+impl Patterns {
+    /// A bad line gets a warning and is left out. A file without a good line is an error.
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let name = path.display();
+        let mut text = String::new();
+        let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text));
+        if read.map_err(|error| format!("cannot read {name}: {error}"))? as u64 > MAX_FILE_BYTES {
+            return Err(format!("{name} is larger than 1 MiB"));
+        }
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let mut patterns = Vec::new();
+        for (number, line) in (1..).zip(text.split(['\n', '\r'])).filter(|(_, line)| !line.trim().is_empty())
+        {
+            match compile(line) {
+                Ok(pattern) => patterns.push(pattern),
+                Err(error) => {
+                    // The lines before the last draw the pattern with a pointer under it.
+                    let error = error.to_string();
+                    let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                    let place = format!("{name}:{number}");
+                    warnings::warn(
+                        &place,
+                        format_args!("{place}: the pattern \"{line}\" is left out: {why}"),
+                    );
+                }
+            }
+        }
+        if patterns.is_empty() { Err(format!("{name} has no usable pattern")) } else { Ok(Self(patterns)) }
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn match_any(&self, label: &[u8]) -> bool {
+        self.0.iter().any(|pattern| pattern.is_match(label))
+    }
+}
+
+/// Space around a pattern is invisible in an editor, so the line matches with and without it.
+fn compile(line: &str) -> Result<Regex, regex::Error> {
+    // Alone first: inside a group, `a)(b` would pass for a pattern.
+    build(line)?;
+    let trimmed = Some(line.trim()).filter(|&trimmed| trimmed != line && build(trimmed).is_ok());
+    let other = trimmed.map(|trimmed| format!("|(?:{trimmed})")).unwrap_or_default();
+    build(&format!(r"\A(?:(?:{line}){other})\z"))
+}
+
+/// As in C++, `.` is one byte, and `\<` and `\>` are plain brackets, not the edges of a word.
+fn build(pattern: &str) -> Result<Regex, regex::Error> {
+    let parts: Vec<_> =
+        pattern.split(r"\\").map(|part| part.replace(r"\<", "<").replace(r"\>", ">")).collect();
+    RegexBuilder::new(&parts.join(r"\\")).unicode(false).dot_matches_new_line(true).build()
+}

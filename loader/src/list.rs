@@ -1,0 +1,102 @@
+//! Turns the user's list into initialized tools and gates.
+
+use crate::export::{Role, Verdicts};
+use crate::library::{Hooks, Library};
+use kokkoscope_common::boundary::libraries_to_the_right;
+use kokkoscope_common::{abi, process, warnings};
+use std::ffi::c_int;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+
+/// A tool or gate of the list.
+#[derive(Default)]
+pub struct Member {
+    pub hooks: Hooks,
+    /// Its place in the list. A C++ filter or sampler finds its successor by it.
+    pub sequence: c_int,
+    pub gate: Option<Verdicts>,
+    /// Whether it needs fences around its events that Kokkos does not make.
+    pub needs_our_fences: AtomicBool,
+}
+
+/// Loads what follows this library, and calls `init` for each member in turn.
+pub fn load(role: Role, own_sequence: c_int, init: impl Fn(abi::Init, c_int)) -> Vec<Member> {
+    let own_path = process::own_library().unwrap_or_default();
+    let paths: Vec<_> = libraries_to_the_right().into_iter().map(|entry| resolve(entry, &own_path)).collect();
+    if paths.is_empty() {
+        let name = own_path.file_name().unwrap_or_default().display();
+        warn(format!("no tool follows it: list them as in KOKKOS_TOOLS_LIBS=\"{name};a.so;b.so\""));
+    }
+    let mut seen = Seen { libraries: Vec::from_iter(Library::loaded(&own_path)), has_chain: false };
+    let mut members = Vec::new();
+    match role {
+        Role::Chain => seen.has_chain = true,
+        Role::Gate(verdicts) => members.push(Member { gate: Some(verdicts), ..Member::default() }),
+    }
+    let mut loaded_by_a_tool = Vec::new();
+    for (position, (path, sequence)) in paths.iter().zip(own_sequence + 1..).enumerate() {
+        if loaded_by_a_tool.contains(&path) {
+            continue;
+        }
+        match seen.open(path, sequence) {
+            Ok(Some(member)) => {
+                // A C++ filter or sampler loads and initializes its successor by itself.
+                let later = paths[position + 1..].iter();
+                let absent: Vec<_> = later.filter(|path| Library::loaded(path).is_none()).collect();
+                if let Some(hook) = member.hooks.init_library {
+                    init(hook, sequence);
+                }
+                loaded_by_a_tool.extend(absent.into_iter().filter(|path| Library::loaded(path).is_some()));
+                members.push(member);
+            }
+            Ok(None) => {}
+            Err(problem) => warn(format!("{} {problem}; the rest run without it", path.display())),
+        }
+    }
+    members
+}
+
+/// A bare name is looked for beside this library first, and then where the system looks.
+fn resolve(entry: PathBuf, own_path: &Path) -> PathBuf {
+    let beside = own_path.with_file_name(&entry);
+    if entry.parent() == Some(Path::new("")) && beside.exists() { beside } else { entry }
+}
+
+fn warn(message: String) {
+    warnings::warn(&message, &message);
+}
+
+struct Seen {
+    libraries: Vec<Library>,
+    has_chain: bool,
+}
+
+impl Seen {
+    /// `None` for a chain behind a gate: the gate does its work already.
+    fn open(&mut self, path: &Path, sequence: c_int) -> Result<Option<Member>, String> {
+        let library = Library::open(path).map_err(|why| {
+            let prefix = format!("{}: ", path.display());
+            format!("cannot be loaded: {}", why.strip_prefix(&prefix).unwrap_or(&why))
+        })?;
+        let gate = match library.join() {
+            Some(Role::Chain) if self.has_chain => return Err("is the chain itself, listed again".into()),
+            Some(Role::Chain) => {
+                self.has_chain = true;
+                return Ok(None);
+            }
+            Some(Role::Gate(verdicts)) => Some(verdicts),
+            None => None,
+        };
+        if self.libraries.contains(&library) {
+            return Err("is listed twice, and only its first entry counts".into());
+        }
+        let mut hooks = Hooks::of(library).ok_or("is no Kokkos tool: it has no kokkosp_ function")?;
+        self.libraries.push(library);
+        library.keep_own_calls_inside();
+        if gate.is_some() {
+            let Hooks { init_library, finalize_library, print_help, .. } = hooks;
+            hooks = Hooks { init_library, finalize_library, print_help, ..Hooks::default() };
+        }
+        Ok(Some(Member { hooks, sequence, gate, ..Member::default() }))
+    }
+}
