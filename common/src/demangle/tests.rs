@@ -31,6 +31,10 @@ const NAMES: &[(&str, &str)] = &[
     ("ZN4CellIfEC4EiEUliE_", "Cell<float>::Cell(int)::{lambda(int)#1}"),
     ("ZNKR4Cell3getEvE5Local_0", "Cell::get() const &::Local"),
     ("Z4mainEUlDpOT_E_", "main::{lambda((auto:1&&)...)#1}"),
+    ("Z4mainEUlTyTniT_RT1_E_",
+     "main::{lambda<typename $T0, int $N1>($T0, auto:3&)#1}"),
+    ("Z4mainEUlTtTyETpTyDpT0_E0_",
+     "main::{lambda<template<typename> class $TT0, typename... $T1>(($T1)...)#2}"),
     ("_Z4pickIiEPFvvET_", "void (*pick<int>(int))()"),
     ("_ZN4CellcvT_IiEEv", "Cell::operator int<int>()"),
     ("_ZN4CellltIiEEbT_", "bool Cell::operator< <int>(int)"),
@@ -58,6 +62,11 @@ fn names_are_spelled_as_gnu_spells_them() {
         assert_eq!(demangle(mangled), *name);
         assert!(is_kept(name), "{name}");
     }
+}
+
+#[test]
+fn a_parameter_used_in_a_later_one_is_demangled_though_gnu_refuses_it() {
+    assert_eq!(demangle("Z1fIiEvT_DtfL0p_EEUlvE_"), "f<int>(int, decltype ({parm#1}))::{lambda()#1}");
 }
 
 #[test]

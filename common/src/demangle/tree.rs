@@ -27,8 +27,14 @@ pub(super) enum Node<'a> {
     Structor(Id),
     /// The type that an operator converts to.
     Conversion(Id),
-    /// Parameters and number.
-    Lambda(Id, u32),
+    /// `head` lists its template parameters, if it declares any.
+    Lambda {
+        head: Id,
+        parameters: Id,
+        number: u32,
+    },
+    /// One of those: how its name starts, and what comes before the name.
+    Declaration(&'static str, Id),
     /// A name and its list of arguments.
     Template(Id, Id),
     TemplateParameter(u32),

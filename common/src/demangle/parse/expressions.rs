@@ -15,6 +15,9 @@ impl Parser<'_> {
                 [b'T', _] => parser.template_parameter(),
                 [b'1'..=b'9', _] | [b'o', b'n'] => parser.member_name(),
                 [b's', b'r'] => parser.dependent_name(),
+                [b'f', b'L'] if parser.rest.as_bytes().get(2).is_some_and(u8::is_ascii_digit) => {
+                    parser.operation()
+                }
                 [b'f', b'l' | b'r' | b'L' | b'R'] => parser.fold(),
                 _ => parser.operation(),
             }
@@ -88,7 +91,12 @@ impl Parser<'_> {
             return Some(self.form("%$", &parts));
         }
         let node = match self.take(2)? {
-            "fp" => {
+            code @ ("fp" | "fL") => {
+                // `fL` also counts the lists of parameters between the use and the declaration.
+                if code == "fL" {
+                    self.number()?;
+                    self.expect("p")?;
+                }
                 self.qualifiers();
                 Node::FunctionParameter(self.index()? + 1)
             }

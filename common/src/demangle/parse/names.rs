@@ -144,10 +144,34 @@ impl Parser<'_> {
             return Some(self.substitutable(name));
         }
         self.expect("Ul")?;
+        let mut head = Vec::new();
+        while let [b'T', b'y' | b'n' | b't' | b'p'] = self.peek() {
+            head.push(self.declaration()?);
+        }
+        let head = if head.is_empty() { NOTHING } else { self.add(Node::List(head)) };
         let parameters = self.parameters()?;
         self.expect("E")?;
         let number = self.index()? + 1;
-        Some(self.add(Node::Lambda(parameters, number)))
+        Some(self.add(Node::Lambda { head, parameters, number }))
+    }
+
+    /// A template parameter of a lambda, as in `[]<class T, int n>`.
+    #[inline(never)]
+    fn declaration(&mut self) -> Option<Id> {
+        self.deeper(|parser| {
+            let is_pack = parser.eat("Tp");
+            let (name, kind) = match parser.take(2)? {
+                "Ty" => ("$T", parser.text("typename")),
+                "Tn" => ("$N", parser.type_()?),
+                "Tt" => {
+                    let parameters = parser.list_until("E", Self::declaration)?;
+                    ("$TT", parser.form("template<%> class", &[parameters]))
+                }
+                _ => return None,
+            };
+            let kind = if is_pack { parser.form("%...", &[kind]) } else { kind };
+            Some(parser.add(Node::Declaration(name, kind)))
+        })
     }
 
     fn operator_name(&mut self) -> Option<Id> {

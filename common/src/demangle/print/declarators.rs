@@ -38,7 +38,7 @@ impl Printer<'_> {
 
     /// The type that a template parameter stands for. Any other type stands for itself.
     fn resolve(&mut self, mut id: Id, mut scope: Scope) -> Option<(Id, Scope)> {
-        while let (&Node::TemplateParameter(position), false) = (self.node(id)?, self.in_lambda_parameters) {
+        while let (&Node::TemplateParameter(position), None) = (self.node(id)?, self.lambda_head) {
             (id, scope) = self.current_argument(position, scope)?;
         }
         Some((id, scope))
@@ -46,7 +46,7 @@ impl Printer<'_> {
 
     /// The target and the sign of a reference. A reference to a reference collapses into one.
     fn referent(&mut self, to: Id, rvalue: bool, mut scope: Scope) -> Option<(Id, Scope, &'static str)> {
-        if matches!(self.node(to)?, Node::TemplateParameter(_)) && !self.in_lambda_parameters {
+        if matches!(self.node(to)?, Node::TemplateParameter(_)) && self.lambda_head.is_none() {
             scope = self.scopes.of_first_use(to, scope);
         }
         let (target, scope) = self.resolve(to, scope)?;

@@ -21,7 +21,7 @@ pub(super) fn print(tree: &Tree<'_>, max_bytes: usize) -> Option<String> {
         scopes: Scopes::new(tree.nodes.len()),
         template_arguments: NOTHING,
         pack_position: Some(0),
-        in_lambda_parameters: false,
+        lambda_head: None,
     };
     printer.print(tree.root, Scope::default())?;
     Some(printer.out)
@@ -41,7 +41,8 @@ struct Printer<'a> {
     template_arguments: Id,
     /// The element that the name of a pack stands for, or `None` for all of them.
     pack_position: Option<usize>,
-    in_lambda_parameters: bool,
+    /// Within a lambda's parameters, the template parameters that it declares.
+    lambda_head: Option<&'a [Id]>,
 }
 
 impl<'a> Printer<'a> {
@@ -84,7 +85,8 @@ impl<'a> Printer<'a> {
             Node::Tagged(name, tag) => printer.form("%[abi:%]", &[name, tag], scope),
             Node::Structor(name) => printer.print(name, scope),
             Node::Conversion(target) => printer.conversion(target, scope),
-            Node::Lambda(parameters, number) => printer.lambda(parameters, number, scope),
+            Node::Lambda { head, parameters, number } => printer.lambda(head, parameters, number, scope),
+            Node::Declaration(_, kind) => printer.print(kind, scope),
             Node::Template(name, arguments) => printer.template(name, arguments, scope),
             Node::TemplateParameter(position) => printer.template_parameter(position, scope),
             Node::FunctionParameter(number) => printer.write_number("{parm#", number as usize, "}"),
@@ -139,14 +141,6 @@ impl<'a> Printer<'a> {
         }
         self.out.truncate(end);
         Some(())
-    }
-
-    #[inline(never)]
-    fn lambda(&mut self, parameters: Id, number: u32, scope: Scope) -> Option<()> {
-        let outer = std::mem::replace(&mut self.in_lambda_parameters, true);
-        self.form("{lambda(%)", &[parameters], scope)?;
-        self.in_lambda_parameters = outer;
-        self.write_number("#", number as usize, "}")
     }
 
     #[inline(never)]

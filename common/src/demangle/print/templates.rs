@@ -51,11 +51,33 @@ impl Printer<'_> {
 
     #[inline(never)]
     pub(super) fn template_parameter(&mut self, position: u32, scope: Scope) -> Option<()> {
-        if self.in_lambda_parameters {
-            return self.write_number("auto:", position as usize + 1, "");
+        if let Some(head) = self.lambda_head {
+            return self.lambda_parameter(head, position as usize);
         }
         let (argument, scope) = self.current_argument(position, scope)?;
         self.print(argument, scope)
+    }
+
+    #[inline(never)]
+    pub(super) fn lambda(&mut self, head: Id, parameters: Id, number: u32, scope: Scope) -> Option<()> {
+        let head = if let Node::List(head) = self.node(head)? { &head[..] } else { &[] };
+        let outer = self.lambda_head.replace(head);
+        self.write("{lambda")?;
+        for (position, &declaration) in head.iter().enumerate() {
+            self.form(if position == 0 { "<% " } else { ", % " }, &[declaration], scope)?;
+            self.lambda_parameter(head, position)?;
+        }
+        self.form(if head.is_empty() { "(%)" } else { ">(%)" }, &[parameters], scope)?;
+        self.lambda_head = outer;
+        self.write_number("#", number as usize, "}")
+    }
+
+    /// Those that the lambda does not declare come from `auto`.
+    fn lambda_parameter(&mut self, head: &[Id], position: usize) -> Option<()> {
+        match head.get(position).and_then(|&declaration| self.node(declaration)) {
+            Some(Node::Declaration(name, _)) => self.write_number(name, position, ""),
+            _ => self.write_number("auto:", position + 1, ""),
+        }
     }
 
     /// A template argument, and the scope in which it was written.
@@ -76,7 +98,7 @@ impl Printer<'_> {
 
     #[inline(never)]
     pub(super) fn expansion(&mut self, pattern: Id, scope: Scope) -> Option<()> {
-        let length = if self.in_lambda_parameters { None } else { self.pack_length(pattern, scope)? };
+        let length = if self.lambda_head.is_some() { None } else { self.pack_length(pattern, scope)? };
         let Some(length) = length else { return self.form("$...", &[pattern], scope) };
         let outer = self.pack_position;
         for position in 0..length {
