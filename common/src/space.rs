@@ -12,9 +12,14 @@ pub struct SpaceHandle {
 impl SpaceHandle {
     /// A handle with this name, cut at 64 bytes.
     pub fn new(name: &str) -> Self {
+        Self::from_bytes(name.as_bytes())
+    }
+
+    /// The same for a name that need not be text.
+    pub fn from_bytes(name: &[u8]) -> Self {
         let mut handle = Self { name: [0; 64] };
         let length = name.len().min(64);
-        handle.name[..length].copy_from_slice(&name.as_bytes()[..length]);
+        handle.name[..length].copy_from_slice(&name[..length]);
         handle
     }
 

@@ -219,10 +219,7 @@ impl Tool for Logger {
             let kernels = open.kernels.iter().map(|(_, name)| name);
             names.extend(open.regions.open().iter().chain(kernels).map(|name| name.to_string()));
         });
-        let last_line = match out.occasion() {
-            kokkoscope_common::Occasion::Snapshot => None,
-            occasion => occasion.partial_line(&names),
-        };
+        let last_line = out.occasion().partial_log_line(&names);
         self.log.lock().unwrap_or_else(PoisonError::into_inner).flush(&last_line.unwrap_or_default());
         if out.occasion().partial_cause().is_none() {
             warnings::warn_of_open_frames(&names);

@@ -41,6 +41,11 @@ impl Occasion {
     pub fn partial_line(self, open_frames: &[String]) -> Option<String> {
         self.partial_cause().map(|cause| text::partial_line(cause, open_frames))
     }
+
+    /// The same line for a log, which a signal cuts short but a snapshot does not.
+    pub fn partial_log_line(self, open_frames: &[String]) -> Option<String> {
+        self.partial_line(open_frames).filter(|_| self != Self::Snapshot)
+    }
 }
 
 /// A tool's stdout and output folder. Clones are cheap and share both.

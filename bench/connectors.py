@@ -1,0 +1,85 @@
+"""Prints the cost of the connectors in each folder, in multiples of the floor.
+
+Any tools with the usual library names can be compared, such as a build of the C++ Kokkos Tools.
+"""
+
+import argparse
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import RELEASE, RUNS, measure, run_in_scratch_folder
+
+TIMER, STACK, EVENTS = (f"libkp_{name}.so" for name in ("kernel_timer", "space_time_stack", "memory_events"))
+QUADRATIC_NS = 10_000
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    library: str
+    events: str
+    pairs: int
+    threads: int = 1
+    with_report: bool = False
+
+
+SMALL_GROW = Case("stack, grow to 5,000", STACK, "grow", 5_000, with_report=True)
+LARGE_GROW = Case("stack, grow to 200,000", STACK, "grow", 200_000, with_report=True)
+CASES = [
+    Case("timer, named", TIMER, "named", 2_000_000),
+    Case("timer, mangled", TIMER, "mangled", 2_000_000),
+    Case("stack, named", STACK, "named", 2_000_000),
+    Case("stack, mangled", STACK, "mangled", 1_000_000),
+    Case("stack, two threads", STACK, "named", 2_000_000, threads=2),
+    Case("stack, churn", STACK, "churn", 1_000_000),
+    SMALL_GROW,
+    LARGE_GROW,
+    Case("memory-events, churn, with writing", EVENTS, "churn", 500_000, with_report=True),
+]
+
+
+def cell(folder: Path, case: Case) -> str:
+    library = folder / case.library
+    if not library.exists():
+        return "absent"
+    try:
+        if case is LARGE_GROW and measure(library, "grow", SMALL_GROW.pairs).ns > QUADRATIC_NS:
+            return "too slow to run"
+        cost = measure(library, case.events, case.pairs, case.threads)
+    except subprocess.CalledProcessError as error:
+        return f"fails (exit {error.returncode})"
+    floors = (cost.total_ns if case.with_report else cost.ns) / cost.floor_ns
+    return f"{floors:.1f} x {cost.floor_ns:.0f} ns, {cost.peak_mib:.0f} MiB, start {cost.startup_ms:.1f} ms"
+
+
+def kernel_ns(program: Path, library: Path | None) -> float:
+    env = {"OMP_PROC_BIND": "true"} | ({"KOKKOS_TOOLS_LIBS": str(library.resolve())} if library else {})
+    command = [str(program.resolve()), "1", "200000"]
+    return min(1000 * float(run_in_scratch_folder(command, env).split()[0]) for _ in range(RUNS))
+
+
+def print_row(*cells: str) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="*", type=Path, default=[RELEASE])
+    parser.add_argument("--program", type=Path, help="a build of tests/programs/short_kernels.cpp")
+    arguments = parser.parse_args()
+    folders: list[Path] = arguments.folders
+
+    print_row("Case", *map(str, folders))
+    print_row(*["---"] * (1 + len(folders)))
+    for case in CASES:
+        print_row(case.title, *(cell(folder, case) for folder in folders))
+    if arguments.program:
+        bare = kernel_ns(arguments.program, None)
+        for title, name in ("timer", TIMER), ("stack", STACK):
+            added = (kernel_ns(arguments.program, folder / name) - bare for folder in folders)
+            print_row(f"{title}, added to a kernel of {bare:.0f} ns", *(f"{ns:.0f} ns" for ns in added))
+
+
+if __name__ == "__main__":
+    main()

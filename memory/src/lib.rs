@@ -1,0 +1,9 @@
+//! Follows Kokkos allocations. Internal to the workspace.
+
+#![forbid(unsafe_code)]
+
+mod ledger;
+mod usage;
+
+pub use ledger::{Ledger, Live, SpaceLedger};
+pub use usage::{Moment, UsageLog};

@@ -1,0 +1,228 @@
+//! When a rank's results are merged, held back, or written on their own.
+
+use crate::library::{Absent, Handle, Mpi};
+use crate::reduce::{Outcome, reduce};
+use kokkoscope_common::boundary::is_forked_child;
+use kokkoscope_common::{Occasion, Output, Setting, warnings};
+use kokkoscope_profile::{Profile, RankSet};
+use std::ffi::{c_int, c_void};
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+pub const MERGE: Setting = Setting::flag(
+    "KOKKOSCOPE_MPI",
+    "Merge all ranks inside MPI_Finalize, for one report from rank 0. Every rank must load the tool.",
+);
+pub const TIMEOUT: Setting = Setting::new(
+    "KOKKOSCOPE_MPI_TIMEOUT",
+    "seconds",
+    "How long that merge waits for other ranks before each writes its own results (default: 10).",
+);
+
+/// How often to look for an MPI library that is loaded late.
+const SEARCH_INTERVAL: Duration = Duration::from_millis(20);
+
+/// A tool whose results are a profile.
+pub trait Participant: Sync {
+    /// This process's results so far.
+    fn profile(&self, occasion: Occasion) -> Profile;
+
+    /// Writes the tool's report.
+    fn publish(&self, profile: &Profile, out: &Output) -> io::Result<()>;
+
+    /// Saves results that wait for the merge, in case the job is aborted first.
+    fn insure(&self, _profile: &Profile, _out: &Output) {}
+
+    /// Removes this rank's own files, now that rank 0 has their contents.
+    fn withdraw(&self, _out: &Output) {}
+}
+
+/// The way from a tool's report to its output: straight, or through the merge if the user asks.
+pub struct Gathering {
+    /// The one thing that events check.
+    waits_for_mpi: AtomicBool,
+    merge: Option<&'static Merge>,
+}
+
+struct Merge {
+    participant: &'static dyn Participant,
+    output: Output,
+    /// Keeps apart the messages of several tools in one chain.
+    tag: u16,
+    limit: Duration,
+    stage: Mutex<Stage>,
+}
+
+enum Stage {
+    NoLibrary {
+        searched_at: Option<Instant>,
+    },
+    NotRunning(Mpi),
+    /// `MPI_Finalize` will call us. The profile is that of a Kokkos that has finalized already.
+    Attached(Mpi, Option<Box<Profile>>),
+    /// With the number of kernel calls that went into the merge.
+    Merged(u64),
+    OnItsOwn,
+}
+
+static MERGE_OF_THIS_LIBRARY: OnceLock<Merge> = OnceLock::new();
+
+impl Gathering {
+    pub fn start(tool_name: &str, participant: &'static dyn Participant, output: &Output) -> Self {
+        let merge = MERGE.is_on().then(|| {
+            MERGE_OF_THIS_LIBRARY.get_or_init(|| Merge {
+                participant,
+                output: output.clone(),
+                tag: tool_name.bytes().map(u16::from).sum(),
+                limit: Duration::from_secs_f64(TIMEOUT.number(0.0..=1e6).unwrap_or(10.0)),
+                stage: Mutex::new(Stage::NoLibrary { searched_at: None }),
+            })
+        });
+        let gathering = Self { waits_for_mpi: AtomicBool::new(merge.is_some()), merge };
+        gathering.notice_mpi();
+        gathering
+    }
+
+    /// Call at events: nothing else tells a tool that the application has started MPI.
+    #[inline(always)]
+    pub fn notice_mpi(&self) {
+        if self.waits_for_mpi.load(Relaxed) {
+            self.try_to_attach();
+        }
+    }
+
+    #[cold]
+    fn try_to_attach(&self) {
+        let Some(Ok(mut stage)) = self.merge.map(|merge| merge.stage.try_lock()) else { return };
+        if let Stage::NoLibrary { searched_at } = *stage
+            && searched_at.is_none_or(|then| then.elapsed() > SEARCH_INTERVAL)
+        {
+            *stage = match Mpi::find() {
+                Ok(mpi) => Stage::NotRunning(mpi),
+                Err(Absent::NotLoaded) => Stage::NoLibrary { searched_at: Some(Instant::now()) },
+                Err(Absent::Unknown) => self.merge.map_or(Stage::OnItsOwn, |merge| {
+                    merge.give_up("this MPI is not Open MPI, of the MPICH family or of the MPI 5 ABI")
+                }),
+            };
+        }
+        *stage = match std::mem::replace(&mut *stage, Stage::OnItsOwn) {
+            Stage::NotRunning(mpi) if mpi.call_at_finalize(at_mpi_finalize) => Stage::Attached(mpi, None),
+            other => other,
+        };
+        self.waits_for_mpi.store(matches!(*stage, Stage::NoLibrary { .. } | Stage::NotRunning(_)), Relaxed);
+    }
+
+    /// The whole of a tool's `report`.
+    pub fn report(&self, participant: &dyn Participant, out: &Output) -> io::Result<()> {
+        let profile = participant.profile(out.occasion());
+        let Some(merge) = self.merge.filter(|_| out.occasion().partial_cause().is_none()) else {
+            return participant.publish(&profile, out);
+        };
+        if out.occasion() == Occasion::Finalize {
+            self.notice_mpi();
+        }
+        let mut stage = merge.stage();
+        match &mut *stage {
+            Stage::Attached(_, held) if out.occasion() == Occasion::Finalize => {
+                participant.insure(&profile, out);
+                *held = Some(Box::new(profile));
+                return Ok(());
+            }
+            Stage::Merged(calls) if *calls == kernel_calls(&profile) => return Ok(()),
+            Stage::Merged(_) => {
+                *stage = merge.give_up("kernels ran after MPI_Finalize, and the merge lacks them")
+            }
+            Stage::Attached(..) => *stage = merge.give_up(NO_MPI_FINALIZE),
+            Stage::NoLibrary { .. } | Stage::NotRunning(_) => {
+                *stage = merge.give_up("no Kokkos event came while MPI was running");
+            }
+            Stage::OnItsOwn => {}
+        }
+        participant.publish(&profile, out)
+    }
+}
+
+const NO_MPI_FINALIZE: &str = "the program ends without MPI_Finalize";
+
+fn kernel_calls(profile: &Profile) -> u64 {
+    profile.nodes.iter().filter(|node| node.kind.is_kernel()).map(|node| node.host.calls).sum()
+}
+
+impl Merge {
+    fn stage(&self) -> MutexGuard<'_, Stage> {
+        self.stage.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Two ranks tell, since either may be the one that failed, and the others would only repeat it.
+    fn give_up(&self, why: &str) -> Stage {
+        if self.output.rank() < 2 {
+            warnings::warn("mpi", format_args!("{}: {why}; each rank writes its own results", MERGE.name()));
+        }
+        Stage::OnItsOwn
+    }
+
+    fn publish(&self, profile: &Profile) {
+        if let Err(error) = self.participant.publish(profile, &self.output) {
+            warnings::warn_of(&error);
+        }
+    }
+
+    fn run(&self) {
+        let Stage::Attached(mpi, held) = std::mem::replace(&mut *self.stage(), Stage::OnItsOwn) else {
+            return;
+        };
+        let mut own =
+            held.as_deref().cloned().unwrap_or_else(|| self.participant.profile(Occasion::Finalize));
+        let calls = kernel_calls(&own);
+        let (rank, size) = mpi.place();
+        (own.run.ranks, own.run.size, own.process_peak.rank) = (RankSet::one(rank), Some(size), rank);
+        own.spaces.iter_mut().for_each(|space| space.peak.rank = rank);
+        match reduce(&mpi, self.tag, own, self.limit) {
+            Some(outcome) => {
+                *self.stage() = Stage::Merged(calls);
+                match outcome {
+                    Outcome::Merged(merged) => self.publish(&merged),
+                    Outcome::Delivered => self.participant.withdraw(&self.output),
+                }
+            }
+            None => {
+                self.give_up(&format!(
+                    "a rank did not reach MPI_Finalize within {} s",
+                    self.limit.as_secs_f64()
+                ));
+                held.iter().for_each(|profile| self.publish(profile));
+            }
+        }
+    }
+
+    fn publish_what_is_held(&self) {
+        if let Stage::Attached(_, Some(held)) = std::mem::replace(&mut *self.stage(), Stage::OnItsOwn) {
+            self.give_up(NO_MPI_FINALIZE);
+            self.publish(&held);
+        }
+    }
+}
+
+fn called_from_c(work: impl FnOnce(&Merge)) {
+    if let Some(merge) = MERGE_OF_THIS_LIBRARY.get().filter(|_| !is_forked_child()) {
+        let _ = catch_unwind(AssertUnwindSafe(|| work(merge)));
+    }
+}
+
+extern "C" fn at_mpi_finalize(_: Handle, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
+    called_from_c(Merge::run);
+    0
+}
+
+#[used]
+#[allow(unsafe_code, reason = "the loader calls what is in this section at exit")]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = {
+    extern "C" fn at_exit() {
+        called_from_c(Merge::publish_what_is_held);
+    }
+    at_exit
+};

@@ -1,0 +1,10 @@
+//! Merges the profiles of all ranks over the application's own MPI. Internal to the workspace.
+//!
+//! The merge runs inside `MPI_Finalize`. That is the one point where this rank has no collective
+//! of its own left that ours could be paired with, and a failing rank never gets there.
+
+mod gathering;
+mod library;
+mod reduce;
+
+pub use gathering::{Gathering, MERGE, Participant, TIMEOUT};

@@ -1,0 +1,72 @@
+//! Merging up a binomial tree of ranks, with word of success passed back down.
+
+use crate::library::Mpi;
+use kokkoscope_profile::formats::file;
+use kokkoscope_profile::{Merger, Profile};
+use std::time::{Duration, Instant};
+
+pub enum Outcome {
+    /// On rank 0.
+    Merged(Box<Profile>),
+    /// Rank 0 has this rank's results.
+    Delivered,
+}
+
+/// Says whether to go on waiting, and lets ranks that share a core get on meanwhile.
+fn patience(limit: Duration) -> impl Fn() -> bool {
+    let start = Instant::now();
+    move || {
+        let waited = start.elapsed();
+        std::thread::sleep((waited / 16).min(Duration::from_millis(1)));
+        waited < limit
+    }
+}
+
+/// A rank's children differ from it in one bit below its lowest.
+fn children(rank: u32, size: u32) -> impl Iterator<Item = u32> {
+    (0..rank.trailing_zeros()).map(move |bit| rank | 1 << bit).take_while(move |&child| child < size)
+}
+
+fn parent(rank: u32) -> Option<u32> {
+    rank.checked_sub(1).map(|below| rank & below)
+}
+
+/// `None` if the ranks do not all arrive within `limit`, or do not finish within another.
+pub fn reduce(mpi: &Mpi, tag: u16, own: Profile, limit: Duration) -> Option<Outcome> {
+    let (rank, size) = mpi.place();
+    let channel = mpi.open_channel(tag, &patience(limit))?;
+    let keep_waiting = patience(limit);
+    let mut merger = Merger::default();
+    merger.add(own);
+    for child in children(rank, size) {
+        merger.add(file::read(&channel.receive(child, &keep_waiting)?).ok()?);
+    }
+    let outcome = match parent(rank) {
+        None => Outcome::Merged(Box::new(merger.finish())),
+        Some(parent) => {
+            channel.send(parent, file::to_bytes(&merger.finish()), &keep_waiting)?;
+            channel.receive(parent, &keep_waiting).map(|_| Outcome::Delivered)?
+        }
+    };
+    // A child that misses this writes its own results as well, which loses nothing.
+    if children(rank, size).all(|child| channel.send(child, Vec::new(), &keep_waiting).is_some()) {
+        channel.close();
+    }
+    Some(outcome)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_rank_but_the_root_is_the_child_of_its_parent_only() {
+        for size in [1, 2, 7, 16, 1000] {
+            let mut edges: Vec<_> = (0..size)
+                .flat_map(|rank| children(rank, size).map(move |child| (child, Some(rank))))
+                .collect();
+            edges.sort_unstable();
+            assert_eq!(edges, (1..size).map(|rank| (rank, parent(rank))).collect::<Vec<_>>());
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! Kokkos events in, a `Profile` out. Internal to the workspace.
+//!
+//! A connector is a [`View`] of the profile, exported as a [`Recording`].
+
+#![forbid(unsafe_code)]
+
+mod memory;
+mod recorder;
+mod recording;
+mod sections;
+mod snapshot;
+mod tally;
+mod thread;
+mod tree;
+
+pub use kokkoscope_mpi::{MERGE as MPI, TIMEOUT as MPI_TIMEOUT};
+pub use recorder::JOB;
+pub use recording::{PROFILE, Recording, View};

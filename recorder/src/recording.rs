@@ -1,0 +1,215 @@
+//! The `Tool` that every view of a profile shares.
+
+use crate::recorder::Recorder;
+use kokkoscope_common::clock::ticks;
+use kokkoscope_common::{
+    Allocation, Backend, DeepCopy, Fence, FrameType, Kernel, KernelId, Label, Occasion, Output, Setting,
+    Startup, Tool, process, settings, warnings,
+};
+use kokkoscope_mpi::{Gathering, Participant};
+use kokkoscope_profile::Profile;
+use kokkoscope_profile::formats::file;
+use std::io;
+
+pub const PROFILE: Setting = Setting::new(
+    "KOKKOSCOPE_PROFILE",
+    "0, 1 or only",
+    "Write HOST-PID.profile.json beside the report, or only that (default: 1 with several ranks or snapshots, else 0).",
+);
+
+/// One way to show a profile.
+pub trait View: Sized + Send + Sync + 'static {
+    const NAME: &'static str;
+    const ABOUT: &'static str;
+    /// Made with [`settings!`](crate::settings).
+    const SETTINGS: &'static [Setting];
+    /// A library that records more. If it is loaded too, the process's one profile file is its.
+    const LEAVES_PROFILE_TO: Option<&'static str> = None;
+
+    fn start(startup: &Startup) -> Self;
+
+    fn arguments(&self, _words: &[String]) {}
+
+    /// Writes the files that the user asked for in place of the text. False if there are none.
+    fn write_files(&self, profile: &Profile, out: &Output) -> io::Result<bool>;
+
+    fn text(&self, profile: &Profile) -> String;
+}
+
+/// A view's own settings, followed by those of the recorder.
+#[macro_export]
+macro_rules! settings {
+    ($($own:expr),*) => {
+        &[$($own,)* $crate::PROFILE, $crate::JOB, $crate::MPI, $crate::MPI_TIMEOUT]
+    };
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum ProfileFile {
+    No,
+    Beside,
+    Only,
+}
+
+struct Publisher<V> {
+    recorder: Recorder,
+    view: V,
+    profile_file: ProfileFile,
+}
+
+impl<V: View> Publisher<V> {
+    fn file_name(out: &Output) -> String {
+        format!("{}{}", out.stem(), file::ENDING)
+    }
+
+    fn write_profile(&self, profile: &Profile, out: &Output) -> io::Result<()> {
+        let is_loaded = |name| process::loaded_libraries().iter().any(|path| path.ends_with(name));
+        if !V::LEAVES_PROFILE_TO.is_some_and(is_loaded) {
+            out.write_file(&Self::file_name(out), |writer| file::write(profile, writer))?;
+        }
+        Ok(())
+    }
+}
+
+impl<V: View> Participant for Publisher<V> {
+    fn profile(&self, occasion: Occasion) -> Profile {
+        self.recorder.profile(occasion)
+    }
+
+    /// Where a file cannot be written, the text takes its place.
+    fn publish(&self, profile: &Profile, out: &Output) -> io::Result<()> {
+        let is_saved = self.profile_file != ProfileFile::No
+            && self.write_profile(profile, out).inspect_err(warnings::warn_of).is_ok();
+        let open = profile.partial.as_ref().map_or(&[][..], |partial| &partial.open);
+        if is_saved && self.profile_file == ProfileFile::Only {
+            return Ok(());
+        }
+        match self.view.write_files(profile, out).inspect_err(warnings::warn_of) {
+            Ok(true) => out.occasion().partial_log_line(open).map_or(Ok(()), |line| out.print_stderr(line)),
+            _ => out.print_naming(open, self.view.text(profile)),
+        }
+    }
+
+    fn insure(&self, profile: &Profile, out: &Output) {
+        if self.profile_file != ProfileFile::No {
+            let _ = self.write_profile(profile, out).inspect_err(warnings::warn_of);
+        }
+    }
+
+    fn withdraw(&self, out: &Output) {
+        out.remove_file(&Self::file_name(out));
+    }
+}
+
+/// Records a run and shows it through `V`. Pass it to `export_tool!`.
+pub struct Recording<V: 'static> {
+    publisher: &'static Publisher<V>,
+    gathering: Gathering,
+}
+
+impl<V> Recording<V> {
+    #[inline(always)]
+    fn recorder(&self) -> &Recorder {
+        &self.publisher.recorder
+    }
+
+    /// For an event that opens something.
+    #[inline(always)]
+    fn recorder_at_start(&self) -> &Recorder {
+        self.gathering.notice_mpi();
+        self.recorder()
+    }
+}
+
+impl<V: View> Tool for Recording<V> {
+    const NAME: &str = V::NAME;
+    const ABOUT: &str = V::ABOUT;
+    const SETTINGS: &[Setting] = V::SETTINGS;
+
+    fn start(startup: &Startup) -> Self {
+        let (out, view) = (&startup.output, V::start(startup));
+        let by_default =
+            out.launcher().is_some_and(|it| it.has_peers()) || settings::SNAPSHOT_SECONDS.raw().is_some();
+        let profile_file = match PROFILE.raw() {
+            Some(value) if value == "only" => ProfileFile::Only,
+            _ if PROFILE.switch().unwrap_or(by_default) => ProfileFile::Beside,
+            _ => ProfileFile::No,
+        };
+        // MPI calls back at times of its own, so this lives as long as the process.
+        let publisher =
+            Box::leak(Box::new(Publisher { recorder: Recorder::start(out.launcher()), view, profile_file }));
+        Self { publisher, gathering: Gathering::start(V::NAME, publisher, out) }
+    }
+
+    fn report(&self, out: &Output) -> io::Result<()> {
+        self.gathering.report(self.publisher, out)
+    }
+
+    fn wants_fences(&self, backend: Backend) -> bool {
+        self.recorder().wants_fences(backend)
+    }
+
+    fn arguments(&self, words: &[String]) {
+        self.publisher.view.arguments(words);
+    }
+
+    #[inline(always)]
+    fn begin_kernel(&self, kernel: Kernel<'_>) -> KernelId {
+        self.recorder_at_start().begin_kernel(kernel.kind, kernel.label).into()
+    }
+
+    #[inline(always)]
+    fn end_kernel(&self, _: FrameType, id: KernelId) {
+        self.recorder().end(id.get());
+    }
+
+    fn begin_fence(&self, fence: Fence<'_>) -> KernelId {
+        self.recorder_at_start().begin_fence(fence.device.sync_reason(), fence.label).into()
+    }
+
+    fn end_fence(&self, id: KernelId) {
+        self.recorder().end(id.get());
+    }
+
+    fn push_region(&self, label: Label<'_>) {
+        self.recorder_at_start().push_region(label);
+    }
+
+    fn pop_region(&self) {
+        self.recorder().pop_region();
+    }
+
+    fn begin_copy(&self, copy: DeepCopy<'_>) {
+        self.recorder().begin_copy(copy);
+    }
+
+    fn end_copy(&self) {
+        self.recorder().end_copy();
+    }
+
+    #[inline(always)]
+    fn allocate(&self, event: Allocation<'_>) {
+        self.recorder().allocate(event);
+    }
+
+    #[inline(always)]
+    fn deallocate(&self, event: Allocation<'_>) {
+        self.recorder().deallocate(event);
+    }
+
+    fn create_section(&self, label: Label<'_>) -> u32 {
+        self.recorder().sections().create(label)
+    }
+
+    fn start_section(&self, id: u32) {
+        self.recorder().sections().start(id, ticks());
+    }
+
+    fn stop_section(&self, id: u32) {
+        self.recorder().sections().stop(id, ticks());
+    }
+
+    fn metadata(&self, key: &str, value: &str) {
+        self.recorder().declare_metadata(key, value);
+    }
+}

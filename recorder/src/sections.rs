@@ -1,0 +1,65 @@
+//! Profile sections: stopwatches that any thread may start and stop, in any order.
+
+use crate::tally::Tally;
+use crate::tree::{MAX_ROWS, OTHER_LABELS, TOO_MANY_LABELS};
+use hashbrown::HashMap;
+use kokkoscope_common::clock::Reading;
+use kokkoscope_common::{Label, MAX_DEPTH, warnings};
+use kokkoscope_profile::{Section, Stats};
+use std::collections::BTreeMap;
+
+/// Sections of one label share an id, so making and destroying them takes no memory.
+#[derive(Default)]
+pub struct Sections {
+    ids: HashMap<Vec<u8>, u32>,
+    stopwatches: Vec<Stopwatch>,
+}
+
+#[derive(Default)]
+struct Stopwatch {
+    tally: Tally,
+    starts: Vec<u64>,
+}
+
+impl Sections {
+    pub fn create(&mut self, label: Label<'_>) -> u32 {
+        let mut label = label.bytes();
+        if self.ids.len() >= MAX_ROWS && !self.ids.contains_key(label) {
+            warnings::count(TOO_MANY_LABELS);
+            label = OTHER_LABELS.as_bytes();
+        }
+        *self.ids.entry_ref(label).or_insert_with(|| {
+            self.stopwatches.push(Stopwatch::default());
+            self.stopwatches.len() as u32 - 1
+        })
+    }
+
+    pub fn start(&mut self, id: u32, now: u64) {
+        match self.stopwatches.get_mut(id as usize).filter(|stopwatch| stopwatch.starts.len() < MAX_DEPTH) {
+            Some(stopwatch) => stopwatch.starts.push(now),
+            None => warnings::count(UNBALANCED),
+        }
+    }
+
+    pub fn stop(&mut self, id: u32, now: u64) {
+        let stopwatch = self.stopwatches.get_mut(id as usize);
+        match stopwatch.and_then(|stopwatch| Some((stopwatch.starts.pop()?, stopwatch))) {
+            Some((start, stopwatch)) => stopwatch.tally.add_call(now.saturating_sub(start)),
+            None => warnings::count(UNBALANCED),
+        }
+    }
+
+    /// Running sections are timed up to the reading.
+    pub fn snapshot(&self, clock: &Reading) -> Vec<Section> {
+        let mut by_name = BTreeMap::<String, Stats>::new();
+        for (label, &id) in &self.ids {
+            let Stopwatch { mut tally, ref starts } = self.stopwatches[id as usize];
+            starts.iter().for_each(|&start| tally.add_call(clock.ticks.saturating_sub(start)));
+            by_name.entry(Label::new(label).name()).or_default().add(&tally.stats(clock));
+        }
+        by_name.into_iter().map(|(name, host)| Section { name, host }).collect()
+    }
+}
+
+const UNBALANCED: &str =
+    "a profile section is unknown, or its starts and stops do not pair; the event is ignored";

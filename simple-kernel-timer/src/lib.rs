@@ -1,0 +1,56 @@
+//! Times each kernel and region: a flat view of the profile.
+
+#![forbid(unsafe_code)]
+
+use kokkoscope_common::{Output, Setting, Startup, export_tool};
+use kokkoscope_profile::Profile;
+use kokkoscope_profile::formats::dat;
+use kokkoscope_profile::formats::timer::{Dialect, Json, Table};
+use kokkoscope_recorder::{Recording, View, settings};
+use std::io;
+
+const BINARY: Setting =
+    Setting::flag("KOKKOS_TOOLS_TIMER_BINARY", "Write HOST-PID.dat instead of the table.");
+const JSON: Setting = Setting::flag("KOKKOS_TOOLS_TIMER_JSON", "Write HOST-PID.json instead of the table.");
+const DELIMITER: Setting =
+    Setting::new("KOKKOSP_OUTPUT_DELIM", "a character", "Separates the table's columns (default: a space).");
+
+struct Timer {
+    binary: bool,
+    json: bool,
+    delimiter: char,
+}
+
+impl View for Timer {
+    const NAME: &str = "kernel-timer";
+    const ABOUT: &str = "Times each kernel and region, and prints a table.";
+    const SETTINGS: &[Setting] = settings![BINARY, JSON, DELIMITER];
+    const LEAVES_PROFILE_TO: Option<&str> = Some("libkp_space_time_stack.so");
+
+    fn start(startup: &Startup) -> Self {
+        startup.announce("Simple Kernel Timer");
+        let delimiter = DELIMITER.raw().and_then(|value| value.to_string_lossy().chars().next());
+        Self { binary: BINARY.is_on(), json: JSON.is_on(), delimiter: delimiter.unwrap_or(' ') }
+    }
+
+    fn write_files(&self, profile: &Profile, out: &Output) -> io::Result<bool> {
+        let announce = |path: std::path::PathBuf| {
+            out.banner(format_args!("KokkosP: Kernel timing written to {} \n", path.display()))
+        };
+        if self.binary {
+            announce(out.write_file(&format!("{}.dat", out.stem()), |file| dat::write(profile, file))?);
+        }
+        if self.json {
+            let json = Json { profile, dialect: Dialect::Connector };
+            announce(out.write_file(&format!("{}.json", out.stem()), |file| write!(file, "{json}"))?);
+        }
+        Ok(self.binary || self.json)
+    }
+
+    fn text(&self, profile: &Profile) -> String {
+        Table { profile, dialect: Dialect::Connector, delimiter: self.delimiter, fixed_width: false }
+            .to_string()
+    }
+}
+
+export_tool!(Recording<Timer>: kernels, regions, copies, fences, sections, metadata);
