@@ -3,16 +3,16 @@
 #![forbid(unsafe_code)]
 
 mod patterns;
+mod verdicts;
 
 use kokkoscope_common::text::printable;
-use kokkoscope_common::{
-    FrameType, Label, LabelMap, Output, PerThread, Setting, Startup, ThreadState, Tool, warnings,
-};
+use kokkoscope_common::{FrameType, Label, Output, Setting, Startup, Tool, warnings};
 use kokkoscope_loader::{Gate, export_loader};
 use patterns::Patterns;
 use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use verdicts::Verdicts;
 
 const FILE: Setting = Setting::new(
     "KOKKOSP_KERNEL_FILTER",
@@ -23,17 +23,9 @@ const FILE: Setting = Setting::new(
 struct Filter {
     /// `None` lets every kernel pass.
     patterns: Option<Patterns>,
-    verdicts: PerThread<Verdicts>,
+    verdicts: Verdicts,
     has_admitted: AtomicBool,
     has_rejected: AtomicBool,
-}
-
-struct Verdicts(LabelMap<bool>);
-
-impl ThreadState for Verdicts {
-    fn new(_: usize) -> Self {
-        Self(LabelMap::default())
-    }
 }
 
 fn read_patterns(out: &Output) -> Result<Patterns, String> {
@@ -56,7 +48,7 @@ impl Tool for Filter {
         });
         Self {
             patterns: patterns.ok(),
-            verdicts: PerThread::default(),
+            verdicts: Verdicts::new(),
             has_admitted: AtomicBool::new(false),
             has_rejected: AtomicBool::new(false),
         }
@@ -74,7 +66,7 @@ impl Tool for Filter {
 }
 
 impl Gate for Filter {
-    #[inline]
+    #[inline(always)]
     fn admits(&self, _: FrameType, label: Label<'_>) -> bool {
         let Some(patterns) = &self.patterns else { return true };
         let decide = |label: Label<'_>| {
@@ -82,7 +74,7 @@ impl Gate for Filter {
             if admitted { &self.has_admitted } else { &self.has_rejected }.store(true, Relaxed);
             admitted
         };
-        self.verdicts.with(|verdicts| *verdicts.0.get(label, decide)).unwrap_or(true)
+        self.verdicts.get(label, decide)
     }
 }
 
