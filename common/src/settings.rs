@@ -2,6 +2,7 @@
 
 use crate::{text, warnings};
 use serde::Serialize;
+use std::cell::Cell;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
@@ -36,6 +37,20 @@ pub const SNAPSHOT_SECONDS: Setting = Setting::new(
 /// The settings that every connector has.
 pub const SHARED: &[Setting] = &[OUTPUT_DIR, QUIET, CATCH_SIGNALS, SNAPSHOT_SECONDS];
 
+type Values = &'static [(Setting, &'static str)];
+
+thread_local! {
+    /// A test's stand-in for the environment, which it could change only with `unsafe`.
+    static PRETENDED: Cell<Option<Values>> = const { Cell::new(None) };
+}
+
+pub(crate) fn pretending<R>(values: Values, work: impl FnOnce() -> R) -> R {
+    let before = PRETENDED.replace(Some(values));
+    let result = work();
+    PRETENDED.set(before);
+    result
+}
+
 impl Setting {
     /// A variable, what it takes ("a file name") and a sentence of help that gives the default.
     pub const fn new(name: &'static str, takes: &'static str, help: &'static str) -> Self {
@@ -54,7 +69,11 @@ impl Setting {
 
     /// The value as it is, such as a path.
     pub fn raw(&self) -> Option<OsString> {
-        std::env::var_os(self.name).filter(|value| !value.is_empty())
+        let value = match PRETENDED.get() {
+            Some(values) => values.iter().find(|(it, _)| it.name == self.name).map(|(_, value)| value.into()),
+            None => std::env::var_os(self.name),
+        };
+        value.filter(|value| !value.is_empty())
     }
 
     /// The value as `parse` reads it, without surrounding space.

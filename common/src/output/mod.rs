@@ -11,7 +11,7 @@ use folder::Folder;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// Why a report is being written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +62,8 @@ struct Shared {
     folder: Folder,
     launcher: Option<Launcher>,
     quiet: bool,
+    /// Stands in for stdout in a test.
+    captured: Option<Mutex<Vec<u8>>>,
 }
 
 impl Output {
@@ -74,8 +76,22 @@ impl Output {
             format!("{}-{}", text::file_name_part(process::host_name().as_bytes()), std::process::id());
         let rank_among_peers = launcher.as_ref().filter(|it| it.has_peers()).map(|it| it.rank);
         let folder = Folder::new(path, stem, rank_among_peers);
-        let shared = Shared { tool_name, folder, launcher, quiet: settings::QUIET.is_on() };
+        let shared = Shared { tool_name, folder, launcher, quiet: settings::QUIET.is_on(), captured: None };
         Self { shared: Arc::new(shared), occasion: Occasion::Finalize }
+    }
+
+    pub(crate) fn captured(tool_name: &'static str, folder: PathBuf) -> Self {
+        let folder = Folder::new(folder, "host-1".to_owned(), None);
+        let shared =
+            Shared { tool_name, folder, launcher: None, quiet: true, captured: Some(Mutex::default()) };
+        Self { shared: Arc::new(shared), occasion: Occasion::Finalize }
+    }
+
+    pub(crate) fn take_captured(&self) -> String {
+        let take =
+            |bytes: &Mutex<_>| std::mem::take(&mut *bytes.lock().unwrap_or_else(PoisonError::into_inner));
+        let bytes: Vec<u8> = self.shared.captured.as_ref().map(take).unwrap_or_default();
+        text::decode(&bytes).into_owned()
     }
 
     pub(crate) fn on(&self, occasion: Occasion) -> Self {
@@ -166,6 +182,9 @@ impl Output {
     }
 
     fn write_stdout(&self, bytes: &[u8]) -> io::Result<()> {
+        if let Some(captured) = &self.shared.captured {
+            return captured.lock().unwrap_or_else(PoisonError::into_inner).write_all(bytes);
+        }
         sys::write_stdout(bytes).map_err(|error| folder::cannot_write("stdout".as_ref(), error))
     }
 }
