@@ -1,0 +1,132 @@
+//! The trace's text: Chrome's JSON array format, with exactly one event a line.
+//!
+//! Each event but the first starts with the comma and line break that end the one before, so the
+//! text is valid JSON wherever [`CLOSING`] follows it. Times go in as nanoseconds and come out as
+//! microseconds.
+
+use crate::fields::Prefix;
+use kokkoscope_common::{DeepCopy, Launcher};
+use serde_json::{Value, json};
+use std::io::Write;
+
+const FORMAT_VERSION: u32 = 1;
+
+pub const CLOSING: &[u8] = b"\n]\n";
+
+/// Perfetto refuses the whole file if a string ends in a backslash that is written as two.
+fn text_of(value: &Value) -> String {
+    let text = value.to_string();
+    let mut parts = text.split(r"\\");
+    let first = parts.next();
+    let rest = parts.flat_map(|part| [if part.starts_with('"') { r"\u005c" } else { r"\\" }, part]);
+    first.into_iter().chain(rest).collect()
+}
+
+/// The start of the file.
+pub fn opening(rank: u32, launcher: Option<&Launcher>, start_unix_ns: u64, process_name: &str) -> String {
+    let job = text_of(&json!(launcher.and_then(|launcher| launcher.job.as_ref())));
+    let args = format!(
+        r#"{{"version":{FORMAT_VERSION},"start_unix_ns":"{start_unix_ns}","rank":{rank},"job":{job}}}"#
+    );
+    let metadata = |name, args| format!(r#"{{"ph":"M","name":"{name}","pid":{rank},"args":{args}}}"#);
+    let process = text_of(&json!({ "name": process_name }));
+    format!("[\n{},\n{}", metadata("kokkoscope", args), metadata("process_name", process))
+}
+
+/// Text as a JSON string. Quoting is slow enough to be done once per label.
+pub struct Quoted(Box<str>);
+
+impl Quoted {
+    pub fn new(text: &str) -> Self {
+        Self(text_of(&json!(text)).into())
+    }
+}
+
+/// The first fields of an event: what it is.
+pub struct Subject(Box<[u8]>);
+
+impl Subject {
+    pub fn new(name: &str, category: &str) -> Self {
+        Self::with_args(&Quoted::new(name), category, None)
+    }
+
+    pub fn with_args(name: &Quoted, category: &str, args: Option<&Value>) -> Self {
+        let args = args.map(|args| format!(r#","args":{}"#, text_of(args))).unwrap_or_default();
+        Self([",\n{\"name\":", &name.0, r#","cat":""#, category, "\"", &args].concat().into_bytes().into())
+    }
+}
+
+pub fn copy_args(DeepCopy { to, from, bytes, .. }: DeepCopy<'_>) -> Value {
+    json!({
+        "bytes": bytes,
+        "to": to.label.name(),
+        "to_space": to.space.name(),
+        "from": from.label.name(),
+        "from_space": from.space.name(),
+    })
+}
+
+/// Writes the events of one track.
+pub struct Encoder {
+    /// Whole events, to be taken away.
+    pub text: Vec<u8>,
+    /// From `pid` to the key of the time.
+    place: Prefix,
+}
+
+impl Encoder {
+    pub fn new(rank: u32, track: u32, track_name: &str) -> Self {
+        let ids = format!(r#","pid":{rank},"tid":{track}"#);
+        let args = json!({ "name": track_name });
+        let text = format!(",\n{{\"ph\":\"M\",\"name\":\"thread_name\"{ids},\"args\":{args}}}");
+        Self { text: text.into_bytes(), place: Prefix::new(&format!(r#"{ids},"ts":"#)) }
+    }
+
+    fn start(&mut self, subject: &Subject, ns: u64) {
+        self.text.extend_from_slice(&subject.0);
+        self.place.append_to(&mut self.text, |fields| fields.push_microseconds(ns));
+    }
+
+    #[inline(always)]
+    pub fn slice(&mut self, subject: &Subject, start_ns: u64, end_ns: u64) {
+        self.text.extend_from_slice(&subject.0);
+        self.place.append_to(&mut self.text, |fields| {
+            fields.push_microseconds(start_ns);
+            fields.push(br#","dur":"#);
+            fields.push_microseconds(end_ns.saturating_sub(start_ns));
+            fields.push(br#","ph":"X"}"#);
+        });
+    }
+
+    /// Appends a slice that has not ended. It is shorter than what it becomes, so the file never shrinks.
+    pub fn open_slice(&self, text: &mut Vec<u8>, subject: &Subject, start_ns: u64) {
+        text.extend_from_slice(&subject.0);
+        self.place.append_to(text, |fields| {
+            fields.push_microseconds(start_ns);
+            fields.push(br#","ph":"B"}"#);
+        });
+    }
+
+    pub fn instant(&mut self, subject: &Subject, ns: u64) {
+        self.start(subject, ns);
+        self.text.extend_from_slice(br#","ph":"i","s":"t"}"#);
+    }
+
+    /// An edge of a span that gets a track of its own, where it may overlap anything.
+    pub fn span_edge(&mut self, subject: &Subject, edge: Edge, id: u64, ns: u64) {
+        self.start(subject, ns);
+        let phase = if edge == Edge::Start { 'b' } else { 'e' };
+        let _ = write!(self.text, r#","ph":"{phase}","id2":{{"local":"{id:#x}"}}}}"#);
+    }
+
+    pub fn counter(&mut self, subject: &Subject, bytes: u64, ns: u64) {
+        self.start(subject, ns);
+        let _ = write!(self.text, r#","ph":"C","args":{{"bytes":{bytes}}}}}"#);
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Edge {
+    Start,
+    Stop,
+}

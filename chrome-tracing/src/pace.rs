@@ -1,0 +1,28 @@
+//! When to write early, so that a kill loses little.
+//!
+//! No thread keeps time for the tool, and any event may be the last for hours. So an event is
+//! written at once, for as long as that takes no more than a hundredth of the thread's time.
+
+/// Time earned by each nanosecond of writing.
+const PAUSE_PER_WRITE: u64 = 100;
+/// How much unused time is saved up for a burst of events.
+const SAVINGS_NS: u64 = 200_000_000;
+const LONGEST_PAUSE_NS: u64 = 100_000_000;
+
+#[derive(Default)]
+pub struct Pace {
+    /// When the next write may be, on a clock that is `SAVINGS_NS` ahead, so that a run starts with savings.
+    due_ns: u64,
+}
+
+impl Pace {
+    #[inline]
+    pub fn allows_write(&self, now_ns: u64) -> bool {
+        now_ns + SAVINGS_NS >= self.due_ns
+    }
+
+    pub fn charge(&mut self, start_ns: u64, end_ns: u64) {
+        let due_ns = self.due_ns.max(end_ns) + end_ns.saturating_sub(start_ns) * PAUSE_PER_WRITE;
+        self.due_ns = due_ns.min(end_ns + SAVINGS_NS + LONGEST_PAUSE_NS);
+    }
+}
