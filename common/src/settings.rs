@@ -34,6 +34,10 @@ pub const SNAPSHOT_SECONDS: Setting = Setting::new(
     "seconds, 0.01 or more",
     "Write a partial report to files this often (default: never).",
 );
+/// Private to `kokkoscope run`.
+#[doc(hidden)]
+pub const LOADED_MARK: Setting =
+    Setting::new("KOKKOSCOPE_LOADED_MARK", "a file name", "Made by rank 0 when Kokkos starts a tool.");
 /// The settings that every connector has.
 pub const SHARED: &[Setting] = &[OUTPUT_DIR, QUIET, CATCH_SIGNALS, SNAPSHOT_SECONDS];
 

@@ -122,6 +122,9 @@ impl<T: Tool> Connector<T> {
             warn_of_unloaded_libraries();
         }
         let startup = Startup { output: Output::from_environment(T::NAME), sequence, interface_version };
+        if let Some(mark) = settings::LOADED_MARK.raw().filter(|_| startup.output.rank() == 0) {
+            let _ = std::fs::File::create_new(mark);
+        }
         if !T::LOADS_OTHER_TOOLS {
             watcher::start(self);
         }

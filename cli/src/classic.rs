@@ -1,0 +1,58 @@
+//! `kp_reader` and `kp_json_writer`, as the scripts of the C++ Kokkos Tools call them.
+
+use crate::{exit, print, print_stderr};
+use clap::Parser;
+use kokkoscope_common::text::partial_line;
+use kokkoscope_profile::Profile;
+use kokkoscope_profile::formats::timer::{Dialect, Json, Table};
+use kokkoscope_report::{Result, sum_timer_files};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Sums the kernel timer's .dat files and prints a table.
+#[derive(Parser)]
+#[command(name = "kp_reader", version, args_override_self = true)]
+struct Reader {
+    /// Its first character separates the columns
+    #[arg(long, value_name = "C", default_value = " ", allow_hyphen_values = true)]
+    delimiter: String,
+    /// 1 aligns the columns
+    #[arg(long, value_name = "0|1", default_value_t = 0)]
+    fixed_width: u32,
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+/// Sums the kernel timer's .dat files and prints JSON.
+#[derive(Parser)]
+#[command(name = "kp_json_writer", version)]
+struct JsonWriter {
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+/// The classic layouts have no room to mark a partial profile, so stderr does.
+fn sum(files: &[PathBuf]) -> Result<Profile> {
+    let profile = sum_timer_files(files)?;
+    profile.partial.as_ref().inspect(|partial| print_stderr(partial_line(&partial.cause, &partial.open)));
+    Ok(profile)
+}
+
+pub fn kp_reader() -> ExitCode {
+    let options = Reader::parse();
+    let (delimiter, fixed_width) =
+        (options.delimiter.chars().next().unwrap_or(' '), options.fixed_width != 0);
+    let outcome = sum(&options.files).and_then(|profile| {
+        print(|out| {
+            write!(out, "{}", Table { profile: &profile, dialect: Dialect::Reader, delimiter, fixed_width })
+        })
+    });
+    exit("kp_reader", outcome)
+}
+
+pub fn kp_json_writer() -> ExitCode {
+    let outcome = sum(&JsonWriter::parse().files).and_then(|profile| {
+        print(|out| write!(out, "{}", Json { profile: &profile, dialect: Dialect::Reader }))
+    });
+    exit("kp_json_writer", outcome)
+}

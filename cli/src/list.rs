@@ -1,0 +1,42 @@
+//! `kokkoscope list`: what the libraries say of themselves.
+
+use crate::libraries::{Libraries, ToolOption, describe};
+use kokkoscope_report::Result;
+use kokkoscope_report::terminal::{Screen, Tone};
+use std::process::ExitCode;
+
+pub fn list() -> Result<ExitCode> {
+    let libraries = Libraries::locate()?;
+    let mut screen = Screen::stdout();
+    screen.line(Tone::Plain, &format!("Tools in {}", libraries.folder.display()));
+    let tools: Vec<_> = libraries.all()?.into_iter().map(|(name, path)| (name, describe(&path))).collect();
+    let described = || tools.iter().filter_map(|(_, description)| description.as_ref().ok());
+    let is_shared = |option: &&ToolOption| described().all(|tool| tool.settings.contains(option));
+    let write_option = |screen: &mut Screen, option: &ToolOption| {
+        screen.paragraph(Tone::Good, 2, &format!("{} ({})", option.name, option.takes));
+        screen.paragraph(Tone::Plain, 6, &option.help);
+    };
+    for (name, description) in &tools {
+        screen.heading(name);
+        match description {
+            Ok(tool) => {
+                screen.paragraph(Tone::Plain, 2, &tool.about);
+                tool.settings.iter().filter(|it| !is_shared(it)).for_each(|it| write_option(&mut screen, it));
+            }
+            Err(error) => screen.paragraph(Tone::Warning, 2, &error.to_string()),
+        }
+    }
+    screen.heading("Options of every tool");
+    described()
+        .take(1)
+        .flat_map(|tool| &tool.settings)
+        .filter(is_shared)
+        .for_each(|it| write_option(&mut screen, it));
+    screen.blank();
+    screen.paragraph(
+        Tone::Faint,
+        0,
+        "Options are environment variables: NAME=VALUE kokkoscope run --tool TOOL -- PROGRAM",
+    );
+    crate::print(|out| out.write_all(screen.text().as_bytes()))
+}

@@ -1,0 +1,144 @@
+//! What `run` says and writes once the program has ended.
+
+use super::Launch;
+use crate::print_stderr;
+use crate::variables::shell_word;
+use kokkoscope_profile::Run;
+use kokkoscope_report::formats::{html, text};
+use kokkoscope_report::terminal::{Screen, Tone};
+use kokkoscope_report::{Analysis, Error, Inputs, Result, Selection};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+const PAGE: &str = "report.html";
+/// Rank 0 does not hold up a larger job to merge its files.
+const MOST_RANKS_MERGED_IN_JOB: u32 = 2048;
+/// How long rank 0 waits for the next rank's file.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub fn print(launch: &Launch, status: ExitStatus) -> Result<()> {
+    let was_loaded = fs::remove_file(&launch.mark).is_ok();
+    let mut screen = Screen::stderr();
+    screen.blank();
+    let outcome = write(launch, status, was_loaded, &mut screen);
+    print_stderr(screen.text());
+    outcome
+}
+
+fn write(launch: &Launch, status: ExitStatus, was_loaded: bool, screen: &mut Screen) -> Result<()> {
+    let folder = String::from_utf8_lossy(&shell_word(launch.folder.as_os_str())).into_owned();
+    let size = launch.launcher.as_ref().and_then(|launcher| launcher.size);
+    if was_loaded && launch.launcher.is_some() && size.is_none_or(|size| size > MOST_RANKS_MERGED_IN_JOB) {
+        screen.line(Tone::Plain, &format!("When the job has ended: kokkoscope report {folder}"));
+        return Ok(());
+    }
+    // After a failure the launcher must hear of it at once, to end the other ranks.
+    let inputs = find_inputs(launch, size.filter(|_| status.success()))?;
+    let ours = our_runs(launch, &inputs);
+    let Some(&number) = ours.iter().max_by_key(|&&number| inputs.runs[number - 1].duration_ns()) else {
+        explain_missing_profile(launch, status, was_loaded, screen);
+        return Ok(());
+    };
+    let report = inputs.report(Selection::Number(number))?;
+    let analysis = Analysis::new(&report);
+    text::write_summary(&analysis, screen);
+    screen.blank();
+    if ours.len() > 1 {
+        let note = format!("The command made {} separate Kokkos runs. This is the longest.", ours.len());
+        screen.paragraph(Tone::Warning, 0, &note);
+    }
+    let choice = if inputs.runs.len() > 1 { format!("--run {number} ") } else { String::new() };
+    screen.line(Tone::Plain, &format!("More: kokkoscope report {choice}{folder}"));
+    let page = launch.folder.join(PAGE);
+    write_page(&analysis, launch)
+        .map_err(|error| Error::about(&page, format_args!("cannot be written: {error}")))?;
+    screen.line(Tone::Strong, &format!("Page: {}", page.display()));
+    Ok(())
+}
+
+/// Waits for the files of `size` ranks, as long as more keep coming.
+fn find_inputs(launch: &Launch, size: Option<u32>) -> Result<Inputs> {
+    let (mut seen, mut seen_at) = (0, Instant::now());
+    loop {
+        let started = Instant::now();
+        let inputs = Inputs::find(std::slice::from_ref(&launch.folder))?;
+        let ranks = our_runs(launch, &inputs).last().map(|number| inputs.runs[number - 1].run.ranks.count());
+        let (Some(ranks), Some(size)) = (ranks, size) else { return Ok(inputs) };
+        if ranks > seen {
+            (seen, seen_at) = (ranks, Instant::now());
+        }
+        if ranks >= u64::from(size) || seen_at.elapsed() > PATIENCE {
+            return Ok(inputs);
+        }
+        std::thread::sleep(started.elapsed().max(Duration::from_millis(50)));
+    }
+}
+
+/// The numbers of the runs that this launch made.
+fn our_runs(launch: &Launch, inputs: &Inputs) -> Vec<usize> {
+    let is_ours = |run: &Run| match &launch.launcher {
+        None => run.job.as_ref().is_some_and(|job| job.starts_with(&launch.name)),
+        Some(launcher) => {
+            let is_our_job = launcher
+                .job
+                .as_ref()
+                .is_none_or(|ours| run.job.as_ref().is_some_and(|job| job.ends_with(ours)));
+            is_our_job && run.ranks.first() == 0 && run.end_unix_ns >= launch.start_unix_ns
+        }
+    };
+    (1..).zip(&inputs.runs).filter(|(_, files)| is_ours(&files.run)).map(|(number, _)| number).collect()
+}
+
+fn write_page(analysis: &Analysis<'_>, launch: &Launch) -> std::io::Result<()> {
+    let mut draft = tempfile::Builder::new()
+        .suffix(".tmp")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(&launch.folder)?;
+    html::write(analysis, &mut draft)?;
+    draft.persist(launch.folder.join(PAGE))?;
+    Ok(())
+}
+
+fn explain_missing_profile(launch: &Launch, status: ExitStatus, was_loaded: bool, screen: &mut Screen) {
+    if !was_loaded {
+        screen.paragraph(Tone::Warning, 0, "kokkoscope: no Kokkos runtime loaded the tool. Likely causes:");
+        let early_end =
+            (!status.success()).then(|| format!("The program ended before Kokkos::initialize ({status})."));
+        let causes = [
+            "The program does not use Kokkos, or was not told to (LAMMPS needs -k on -sf kk).",
+            "Kokkos was built with Kokkos_ENABLE_LIBDL=OFF, or the program is linked statically.",
+            "A launcher, container or script dropped the environment. Put `kokkoscope run` inside it, \
+             just before the program.",
+            "The tool could not be opened, and Kokkos printed why above.",
+        ];
+        for cause in early_end.as_deref().into_iter().chain(causes) {
+            screen.paragraph(Tone::Plain, 2, &format!("- {cause}"));
+        }
+        return;
+    }
+    if status.signal().is_some() {
+        let note = format!(
+            "The program ended by {status}. KOKKOSCOPE_SNAPSHOT_SECONDS saves results that outlive any signal."
+        );
+        screen.paragraph(Tone::Warning, 0, &note);
+    }
+    let names = fs::read_dir(&launch.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files: Vec<_> = names.filter(|path| !path.to_string_lossy().ends_with(".tmp")).collect();
+    files.sort();
+    const MOST_LISTED: usize = 6;
+    screen.paragraph(
+        Tone::Plain,
+        0,
+        "kokkoscope: the tools ran and left no profile. A summary needs --tool stack or --tool timer.",
+    );
+    files
+        .iter()
+        .take(MOST_LISTED)
+        .for_each(|path| screen.line(Tone::Plain, &format!("  {}", path.display())));
+    if files.len() > MOST_LISTED {
+        screen.line(Tone::Faint, &format!("  ... and {} more", files.len() - MOST_LISTED));
+    }
+}

@@ -1,0 +1,80 @@
+//! The environment variables that load the tools, for `run` and `env`.
+
+use crate::arguments::ToolOptions;
+use crate::libraries::{CHAIN, DEFAULT_TOOL, GATES, Libraries};
+use kokkoscope_common::settings::{CATCH_SIGNALS, OUTPUT_DIR, QUIET};
+use kokkoscope_report::{Error, Result};
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+pub const TOOLS: &str = "KOKKOS_TOOLS_LIBS";
+/// The only one that Kokkos 3.4 reads. Later versions abort if the two differ.
+pub const OLD_TOOLS: &str = "KOKKOS_PROFILE_LIBRARY";
+
+pub type Variables = Vec<(&'static str, OsString)>;
+
+/// The list of libraries, and our defaults for what the user has not set.
+pub fn for_tools(tools: &[PathBuf]) -> Result<Variables> {
+    let list = library_list(tools)?;
+    // A tool that was asked for by name also writes its usual report.
+    let profile = if tools.is_empty() { "only" } else { "1" };
+    let defaults = [
+        ("KOKKOSCOPE_PROFILE", profile),
+        ("KOKKOSCOPE_GPU_TIMING", "auto"),
+        (CATCH_SIGNALS.name(), "1"),
+        (QUIET.name(), "1"),
+    ];
+    let is_unset = |name: &str| std::env::var_os(name).is_none_or(|value| value.is_empty());
+    let defaults =
+        defaults.into_iter().filter(|(name, _)| is_unset(name)).map(|(name, value)| (name, value.into()));
+    Ok([(TOOLS, list.clone()), (OLD_TOOLS, list)].into_iter().chain(defaults).collect())
+}
+
+fn library_list(tools: &[PathBuf]) -> Result<OsString> {
+    let libraries = Libraries::locate()?;
+    let chain = libraries.path(CHAIN);
+    let mut paths = Vec::new();
+    for tool in tools {
+        let path = libraries.resolve(tool)?;
+        if path != chain && !paths.contains(&path) {
+            paths.push(path);
+        }
+    }
+    if paths.last().is_none_or(|last| GATES.iter().any(|gate| *last == libraries.path(gate))) {
+        let default = libraries.resolve(DEFAULT_TOOL.as_ref())?;
+        paths.extend((!paths.contains(&default)).then_some(default));
+    }
+    // The chain also goes before someone else's tool, to tell `run` that Kokkos loaded it.
+    if paths.len() > 1 || paths[0].parent() != Some(&libraries.folder) {
+        paths.insert(0, chain);
+    }
+    if let Some(path) = paths.iter().find(|path| path.as_os_str().as_bytes().contains(&b';')) {
+        return Err(Error::about(path, "cannot be loaded: Kokkos splits the path at its semicolon"));
+    }
+    Ok(paths.iter().map(|path| path.as_os_str()).collect::<Vec<_>>().join(OsStr::new(";")))
+}
+
+/// `kokkoscope env`
+pub fn print_exports(options: &ToolOptions) -> Result<ExitCode> {
+    let mut variables = for_tools(&options.tools)?;
+    if let Some(folder) = &options.output {
+        variables.push((OUTPUT_DIR.name(), std::path::absolute(folder)?.into()));
+    }
+    crate::print(|out| {
+        variables.iter().try_for_each(|(name, value)| {
+            out.write_all(&[b"export ", name.as_bytes(), b"=", &shell_word(value), b"\n"].concat())
+        })
+    })
+}
+
+/// Quoted for a POSIX shell, if need be.
+pub fn shell_word(text: &OsStr) -> Vec<u8> {
+    let bytes = text.as_bytes();
+    if bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(byte)) {
+        return bytes.to_vec();
+    }
+    let parts: Vec<_> = bytes.split(|&byte| byte == b'\'').collect();
+    [b"'", parts.join(b"'\\''".as_slice()).as_slice(), b"'"].concat()
+}

@@ -1,0 +1,89 @@
+// The data, numbers as people read them, and elements. Text only ever enters the page as text nodes.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const hasRanks = data.processes > 1;
+const perRank = (sum) => sum / data.processes;
+const ratio = (part, whole) => (whole > 0 ? part / whole : 0);
+
+/** A node or row, with its times and calls as means per rank. */
+function frame([parent, kind, position, calls, hostSum, deviceSum, longest, spread]) {
+  const entry = data.names[position];
+  const [name, short] = typeof entry === "string" ? [entry, entry] : entry;
+  const host = perRank(hostSum);
+  const device = deviceSum === null ? null : perRank(deviceSum);
+  const time = kind === "region" || device === null ? host : device;
+  const ranks = spread && { min: spread[0], max: spread[1], slowest: spread[2], present: spread[3] };
+  if (ranks) ranks.imbalance = Math.max(0, ratio(ranks.max, time) - 1);
+  return { parent, kind, name, short, calls: perRank(calls), host, device, time, longest, ranks };
+}
+const nodes = data.nodes.map(frame);
+const rows = data.rows.map(frame);
+
+function scaled(value, step, units) {
+  let unit = 0;
+  for (; value >= 999.5 && unit + 1 < units.length; unit++) value /= step;
+  return `${value.toFixed(unit === 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2)} ${units[unit]}`;
+}
+const time = (ns) => (ns === null ? "–" : scaled(ns, 1000, ["ns", "µs", "ms", "s"]));
+const size = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
+const count = (number) => number.toLocaleString("en-US", { maximumFractionDigits: number < 10 ? 1 : 0 });
+const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+const percent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
+const ofRun = (ns) => ratio(ns, data.host.wall);
+
+/** `el("td.name", {title}, ...children)`. The properties are optional, and false or null children are dropped. */
+function el(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  if (children[0]?.constructor === Object) Object.assign(element, children.shift());
+  element.append(...children.flat().filter((child) => child || child === 0));
+  return element;
+}
+
+const colour = (kind) => `background: var(--${kind})`;
+const kindChip = (kind) => el("span.kind", { style: colour(kind) }, kind);
+const legend = (entries) =>
+  el("div.legend", entries.map(([style, text]) => el("span", el("i", { style }), text)));
+
+function bar(fraction) {
+  return el("span.bar", el("i", { style: `width: ${100 * Math.min(1, fraction)}%` }));
+}
+
+/** Shows what is between backticks as code. */
+const prose = (text) => text.split("`").map((part, index) => (index % 2 ? el("code", part) : part));
+
+function searchBox(label, onChange) {
+  const box = el("input.control", { type: "search", placeholder: label, ariaLabel: label });
+  box.oninput = () => onChange(box.value.trim().toLowerCase());
+  return box;
+}
+
+function chooser(label, choices, onChange) {
+  const select = el("select.control", { ariaLabel: label }, choices.map((choice) => el("option", choice)));
+  select.onchange = () => onChange(select.value);
+  return select;
+}
+
+const tip = document.getElementById("tip");
+
+function showTip(event, title, lines) {
+  tip.replaceChildren(el("b", title), ...lines.filter(Boolean).map((line) => el("div", line)));
+  tip.hidden = false;
+  tip.style.left = "0";
+  const [x, y] = [event.clientX + 14, event.clientY + 16];
+  tip.style.left = `${Math.max(4, Math.min(x, innerWidth - tip.offsetWidth - 20))}px`;
+  tip.style.top = `${y + tip.offsetHeight > innerHeight ? y - tip.offsetHeight - 24 : y}px`;
+}
+
+function hideTip() {
+  tip.hidden = true;
+}
+
+/** Adds a section to the page and to the navigation bar. */
+function section(id, title, hint, ...controls) {
+  const element = el("section", { id }, el("header", el("h2", title), el("span.faint", hint), controls));
+  document.querySelector("main").append(element);
+  document.querySelector("nav div").append(el("a", { href: `#${id}` }, title));
+  return element;
+}

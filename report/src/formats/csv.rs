@@ -1,0 +1,86 @@
+//! One line for the whole run, and one for each node of the call tree.
+
+use crate::units::seconds;
+use crate::{Analysis, analysis};
+use kokkoscope_common::text::printable;
+use kokkoscope_profile::Stats;
+use serde::Serialize;
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+#[derive(Default, Serialize)]
+struct Line<'a> {
+    id: u64,
+    parent_id: Option<u64>,
+    kind: &'static str,
+    name: Cow<'a, str>,
+    calls: u64,
+    seconds: f64,
+    host_seconds: f64,
+    device_seconds: Option<f64>,
+    shortest_call_seconds: f64,
+    longest_call_seconds: f64,
+    rank_min_seconds: f64,
+    rank_mean_seconds: f64,
+    rank_max_seconds: f64,
+    slowest_rank: u32,
+    imbalance_percent: f64,
+    bytes: Option<u64>,
+    timing: String,
+    remarks: Cow<'a, str>,
+}
+
+/// A spreadsheet would take a cell that starts with one of these signs for a formula.
+fn as_text(label: &str) -> Cow<'_, str> {
+    let label = printable(label);
+    if label.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{label}").into() } else { label }
+}
+
+pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let (profile, tree) = (analysis.profile, &analysis.tree);
+    let line = |node, work: &Stats| {
+        let spread = profile.spread(work);
+        Line {
+            seconds: seconds(work.total_ns),
+            device_seconds: analysis.has_device_times().then(|| seconds(tree.subtree(node).device_ns)),
+            shortest_call_seconds: seconds(work.min_ns),
+            longest_call_seconds: seconds(work.max_ns),
+            rank_min_seconds: seconds(spread.min_ns),
+            rank_mean_seconds: analysis.mean(work.total_ns) / 1e9,
+            rank_max_seconds: seconds(spread.max_ns),
+            slowest_rank: spread.slowest,
+            imbalance_percent: (1e4 * profile.imbalance(work)).round() / 100.0,
+            ..Line::default()
+        }
+    };
+    let mut csv = csv::Writer::from_writer(out);
+    let mut put = |line: Line<'_>| {
+        csv.serialize(line).map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            other => io::Error::other(format!("{other:?}")),
+        })
+    };
+    put(Line {
+        kind: "run",
+        name: as_text(analysis.program()),
+        calls: profile.processes(),
+        host_seconds: seconds(profile.wall.total_ns),
+        timing: profile.describe_timing(),
+        remarks: as_text(&super::remarks(analysis).join("; ")),
+        ..line(None, &profile.wall)
+    })?;
+    for (index, _) in tree.walk() {
+        let node = tree.node(index);
+        put(Line {
+            id: u64::from(index) + 1,
+            parent_id: Some(node.parent.map_or(0, |parent| u64::from(parent) + 1)),
+            kind: node.kind.name(),
+            name: as_text(&node.name),
+            calls: analysis::calls(node),
+            host_seconds: seconds(node.host.total_ns),
+            bytes: node.transfer.as_ref().map(|transfer| transfer.bytes),
+            ..line(Some(index), analysis::work(node))
+        })?;
+    }
+    csv.flush()
+}

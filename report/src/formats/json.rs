@@ -1,0 +1,54 @@
+//! The merged profile file, which can be read again, with the analysis under one more key.
+
+use crate::advice::Advice;
+use crate::dualview::DualViewCheck;
+use crate::{Analysis, analysis};
+use kokkoscope_common::FrameType;
+use kokkoscope_profile::{Profile, Row};
+use serde::Serialize;
+use std::io::{self, Write};
+
+#[derive(Serialize)]
+struct File<'a> {
+    #[serde(flatten)]
+    profile: &'a Profile,
+    analysis: Findings<'a>,
+}
+
+#[derive(Serialize)]
+struct Findings<'a> {
+    timing: String,
+    warnings: Vec<String>,
+    advice: &'a [Advice],
+    kernels: Vec<Kernel<'a>>,
+    dualview: Option<&'a DualViewCheck>,
+}
+
+#[derive(Serialize)]
+struct Kernel<'a> {
+    name: &'a str,
+    kind: FrameType,
+    calls: u64,
+    total_ns: u64,
+    host_ns: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    device_ns: Option<u64>,
+}
+
+pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let kernels = analysis.rows.iter().filter(|row| analysis::is_kernel_or_device_work(row.kind));
+    let findings = Findings {
+        timing: analysis.profile.describe_timing(),
+        warnings: analysis.warnings(),
+        advice: &analysis.advice,
+        kernels: kernels.map(kernel).collect(),
+        dualview: analysis.report.dualview.as_ref(),
+    };
+    out.write_all(&serde_json::to_vec(&File { profile: analysis.profile, analysis: findings })?)?;
+    writeln!(out)
+}
+
+fn kernel<'a>(row: &Row<'a>) -> Kernel<'a> {
+    let (host_ns, device_ns) = (row.host.total_ns, row.device.map(|device| device.total_ns));
+    Kernel { name: row.name, kind: row.kind, calls: row.calls(), total_ns: row.work_ns(), host_ns, device_ns }
+}

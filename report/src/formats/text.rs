@@ -1,0 +1,326 @@
+//! The report for a terminal, and the one-screen summary.
+
+use crate::Analysis;
+use crate::analysis::{self, Group, is_kernel_or_device_work};
+use crate::terminal::{Screen, Table, Tone};
+use crate::units::{count, counted, percent, ratio, size, time};
+use kokkoscope_common::FrameType;
+use kokkoscope_profile::{NodeIndex, Stats};
+
+/// Everything, with at most `top` rows in a table and three times as many in the call tree.
+pub fn write(analysis: &Analysis<'_>, top: usize, screen: &mut Screen) {
+    let mut text = Text { analysis, screen, top };
+    text.header();
+    text.kernels();
+    text.call_tree();
+    text.sections();
+    text.memory();
+    text.groups("Copies by direction", &analysis.copies(), true);
+    text.groups("Fences by reason", &analysis.fences(), false);
+    text.dualview();
+    text.advice();
+}
+
+pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
+    const MOST_ADVICE: usize = 3;
+    let mut text = Text { analysis, screen, top: if analysis.advice.len() < 2 { 8 } else { 5 } };
+    text.header();
+    let peaks = analysis.profile.spaces.iter().filter(|space| space.peak.bytes > 0);
+    let peaks: Vec<_> =
+        peaks.map(|space| format!("{} {}", space.name, size(space.peak.bytes as f64))).collect();
+    if !peaks.is_empty() {
+        text.screen.fitted(Tone::Plain, 0, &format!("Peak memory: {}", peaks.join(", ")));
+    }
+    if let Some(check) = &analysis.report.dualview {
+        let tone = if check.findings.is_empty() { Tone::Plain } else { Tone::Bad };
+        text.screen.fitted(
+            tone,
+            0,
+            &format!("DualView check: {}", counted(check.findings.len() as f64, "finding")),
+        );
+    }
+    text.screen.blank();
+    text.kernel_table();
+    if !analysis.advice.is_empty() {
+        text.screen.blank();
+    }
+    for advice in analysis.advice.iter().take(MOST_ADVICE) {
+        text.advice_title(advice);
+        advice.evidence.iter().take(2).for_each(|line| text.screen.fitted(Tone::Plain, 4, line));
+    }
+    if analysis.advice.len() > MOST_ADVICE {
+        let rest: Vec<_> = analysis.advice[MOST_ADVICE..].iter().map(|advice| advice.title).collect();
+        text.screen.paragraph(Tone::Warning, 2, &format!("Also: {}", rest.join("; ")));
+    }
+}
+
+struct Text<'a> {
+    analysis: &'a Analysis<'a>,
+    screen: &'a mut Screen,
+    top: usize,
+}
+
+impl Text<'_> {
+    fn header(&mut self) {
+        let (analysis, host) = (self.analysis, self.analysis.host);
+        if analysis.has_times() {
+            let mean = if analysis.has_ranks() { " (times and counts are means per rank)" } else { "" };
+            self.screen.paragraph(
+                Tone::Strong,
+                0,
+                &format!("{}: {}{mean}", analysis.title(), time(host.wall)),
+            );
+            let kernels = if analysis.has_device_times() { "launches and host kernels" } else { "kernels" };
+            let parts = [
+                (kernels, host.kernels),
+                ("copies", host.copies),
+                ("fences", host.fences),
+                ("outside Kokkos", host.outside),
+            ];
+            let parts = parts.map(|(what, ns)| format!("{what} {}", percent(analysis.share(ns))));
+            self.screen.paragraph(Tone::Plain, 0, &format!("Host time: {}", parts.join(", ")));
+            super::gpu_use(analysis).inspect(|line| self.screen.paragraph(Tone::Plain, 0, line));
+            self.screen.paragraph(
+                Tone::Faint,
+                0,
+                &format!("Timing method: {}", analysis.profile.describe_timing()),
+            );
+        }
+        analysis.warnings().iter().for_each(|warning| self.screen.paragraph(Tone::Bad, 0, warning));
+    }
+
+    fn rank_columns(&self) -> impl Iterator<Item = (&'static str, u8)> + use<> {
+        let columns = [("min", 3), ("max", 1), ("imbal.", 1), ("slowest", 1)];
+        self.analysis.has_ranks().then_some(columns).into_iter().flatten()
+    }
+
+    fn rank_cells(&self, stats: &Stats) -> impl Iterator<Item = String> + use<> {
+        let (spread, imbalance) =
+            (self.analysis.profile.spread(stats), self.analysis.profile.imbalance(stats));
+        let cells = [
+            time(spread.min_ns as f64),
+            time(spread.max_ns as f64),
+            percent(imbalance),
+            spread.slowest.to_string(),
+        ];
+        self.analysis.has_ranks().then_some(cells).into_iter().flatten()
+    }
+
+    fn time_title(&self) -> &'static str {
+        if self.analysis.has_ranks() { "mean" } else { "time" }
+    }
+
+    /// With device timing there is a column for each clock.
+    fn time_columns(&self) -> Vec<(&'static str, u8)> {
+        if self.analysis.has_device_times() {
+            vec![("GPU", 0), ("host", 0)]
+        } else {
+            vec![(self.time_title(), 0)]
+        }
+    }
+
+    fn time_cells(&self, device_ns: Option<u64>, host_ns: u64) -> impl Iterator<Item = String> + use<> {
+        let device = device_ns.map_or("-".into(), |ns| time(self.analysis.mean(ns)));
+        self.analysis
+            .has_device_times()
+            .then_some(device)
+            .into_iter()
+            .chain([time(self.analysis.mean(host_ns))])
+    }
+
+    fn more(&mut self, all: usize, shown: usize) {
+        if all > shown {
+            self.screen.fitted(Tone::Faint, 2, &format!("... and {} more", count((all - shown) as f64)));
+        }
+    }
+
+    fn kernels(&mut self) {
+        if self.analysis.rows.iter().any(|row| is_kernel_or_device_work(row.kind)) {
+            self.screen.heading("Kernels");
+            self.kernel_table();
+        }
+    }
+
+    fn kernel_table(&mut self) {
+        let analysis = self.analysis;
+        let columns = self.time_columns().into_iter().chain([("of run", 0), ("calls", 2), ("per call", 4)]);
+        let mut table = Table::new(columns.chain(self.rank_columns()).chain([("kind", 5)]), "kernel");
+        let kernels = || analysis.rows.iter().filter(|row| is_kernel_or_device_work(row.kind));
+        for row in kernels().take(self.top) {
+            let cells = self.time_cells(row.device.map(|device| device.total_ns), row.host.total_ns).chain([
+                percent(analysis.share(analysis.mean(row.work_ns()))),
+                count(analysis.mean(row.calls())),
+                time(ratio(row.work_ns() as f64, row.calls() as f64)),
+            ]);
+            table.add(cells.chain(self.rank_cells(&row.work())).chain([row.kind.to_string()]), row.name);
+        }
+        table.draw(self.screen);
+        self.more(kernels().count(), self.top);
+    }
+
+    /// The heaviest nodes, by their slowest rank, so that what only one rank does still shows.
+    fn call_tree(&mut self) {
+        let (analysis, tree) = (self.analysis, &self.analysis.tree);
+        let device_ns = |index: NodeIndex| tree.subtree(Some(index)).device_ns;
+        let weight = |index: NodeIndex| {
+            analysis.profile.spread(&tree.node(index).host).max_ns.max(analysis.mean(device_ns(index)) as u64)
+        };
+        let is_listed = |index: &NodeIndex| match tree.node(*index).kind {
+            FrameType::Region => true,
+            FrameType::Fence => !analysis.is_enclosed[*index as usize],
+            _ => !analysis.report.is_flat,
+        };
+        let below = |node| tree.subtree(node).children.iter().copied().filter(is_listed);
+        let mut is_shown = vec![false; analysis.profile.nodes.len()];
+        let mut candidates: std::collections::BinaryHeap<_> =
+            below(None).map(|index| (weight(index), index)).collect();
+        for _ in 0..self.top.saturating_mul(3) {
+            let Some((_, index)) = candidates.pop() else { break };
+            is_shown[index as usize] = true;
+            candidates.extend(below(Some(index)).map(|index| (weight(index), index)));
+        }
+        let shown = is_shown.iter().filter(|&&shown| shown).count();
+        if shown == 0 {
+            return;
+        }
+        let columns = self.time_columns().into_iter().chain([("of run", 2), ("calls", 2)]);
+        let mut table = Table::new(columns.chain(self.rank_columns()).chain([("kind", 5)]), "frame");
+        for (index, depth) in tree.walk().filter(|&(index, _)| is_shown[index as usize]) {
+            let node = tree.node(index);
+            let cells =
+                self.time_cells(Some(device_ns(index)).filter(|&ns| ns > 0), node.host.total_ns).chain([
+                    percent(analysis.share(analysis.mean(node.host.total_ns.max(device_ns(index))))),
+                    count(analysis.mean(analysis::calls(node))),
+                ]);
+            let cells = cells.chain(self.rank_cells(analysis::work(node))).chain([node.kind.to_string()]);
+            table.add(cells, &node.name).indent = depth;
+        }
+        self.screen.heading(if analysis.report.is_flat { "Regions" } else { "Call tree" });
+        table.draw(self.screen);
+        self.more(analysis.nodes().map(|(index, _)| index).filter(is_listed).count(), shown);
+    }
+
+    fn sections(&mut self) {
+        let mut sections: Vec<_> = self.analysis.profile.sections.iter().collect();
+        if sections.is_empty() {
+            return;
+        }
+        sections.sort_by_key(|section| std::cmp::Reverse(section.host.total_ns));
+        let mut table = Table::new(
+            [(self.time_title(), 0), ("calls", 2)].into_iter().chain(self.rank_columns()),
+            "section",
+        );
+        for section in sections.iter().take(self.top) {
+            let cells = [
+                time(self.analysis.mean(section.host.total_ns)),
+                count(self.analysis.mean(section.host.calls)),
+            ];
+            table.add(cells.into_iter().chain(self.rank_cells(&section.host)), &section.name);
+        }
+        self.screen.heading("Sections");
+        table.draw(self.screen);
+        self.more(sections.len(), self.top);
+    }
+
+    fn memory(&mut self) {
+        let (analysis, profile) = (self.analysis, self.analysis.profile);
+        let on_rank = |rank| if analysis.has_ranks() { format!(" on rank {rank}") } else { String::new() };
+        for space in profile.spaces.iter().filter(|space| space.peak.bytes > 0) {
+            let (peak, at) = (space.peak.bytes as f64, time(space.peak_at_ns as f64));
+            self.screen.heading(&format!(
+                "Memory in {}: peak {} after {at}{}",
+                space.name,
+                size(peak),
+                on_rank(space.peak.rank)
+            ));
+            let mut table = Table::new([("size", 0), ("of peak", 1), ("count", 2)], "alive at the peak");
+            for alive in space.alive.iter().take(self.top) {
+                let bytes = alive.bytes as f64 * alive.count as f64;
+                let place = alive.node.map(|node| format!(", in {}", analysis.tree.node(node).name));
+                let cells = [size(bytes), percent(bytes / peak), count(alive.count as f64)];
+                table.add(cells, &format!("{}{}", alive.label, place.unwrap_or_default()));
+            }
+            table.draw(self.screen);
+            self.more(space.alive.len(), self.top);
+        }
+        let peak = profile.process_peak;
+        if peak.bytes > 0 {
+            self.screen.heading(&format!(
+                "Resident memory: peak {}{}",
+                size(peak.bytes as f64),
+                on_rank(peak.rank)
+            ));
+        }
+    }
+
+    fn groups(&mut self, title: &str, groups: &[Group<'_>], are_copies: bool) {
+        if groups.is_empty() {
+            return;
+        }
+        let has_host_column = are_copies && self.analysis.has_device_times();
+        let columns =
+            [(self.time_title(), 0), ("calls", 1)].into_iter().chain(has_host_column.then_some(("host", 2)));
+        let mut table = Table::new(columns.chain(are_copies.then_some(("size", 1))), "");
+        for group in groups.iter().take(self.top) {
+            let members =
+                group.members.iter().take(self.top.div_ceil(4)).map(|(name, amount)| (1, *name, amount));
+            for (indent, name, amount) in [(0, group.title.as_str(), &group.sum)].into_iter().chain(members) {
+                let cells = [time(amount.time), count(amount.calls)]
+                    .into_iter()
+                    .chain(has_host_column.then(|| time(amount.host)));
+                let line = table.add(cells.chain(are_copies.then(|| size(amount.bytes))), name);
+                (line.indent, line.tone) = (indent, if indent == 0 { Tone::Plain } else { Tone::Faint });
+            }
+        }
+        self.screen.heading(title);
+        table.draw(self.screen);
+    }
+
+    fn dualview(&mut self) {
+        let Some(check) = &self.analysis.report.dualview else { return };
+        let (findings, events) =
+            (counted(check.findings.len() as f64, "finding"), counted(check.events as f64, "event"));
+        self.screen.heading(&format!("DualView check: {findings} in {events}"));
+        for finding in check.findings.iter().take(self.top) {
+            let tone = if finding.severity == "error" { Tone::Bad } else { Tone::Warning };
+            let (times, ranks) = (counted(finding.count as f64, "time"), &finding.ranks);
+            let ranks = if self.analysis.has_ranks() || ranks.count() > 1 {
+                format!(", ranks {ranks}")
+            } else {
+                String::new()
+            };
+            self.screen.paragraph(
+                tone,
+                2,
+                &format!("{}: {} on `{}` ({times}{ranks})", finding.severity, finding.rule, finding.label),
+            );
+            self.screen.paragraph(Tone::Plain, 4, &finding.message);
+            for place in &finding.places {
+                self.screen.paragraph(Tone::Faint, 6, &format!("{}: {}", place.role, place.description));
+            }
+            self.screen.paragraph(Tone::Plain, 4, &format!("Fix: {}", finding.fix));
+        }
+        self.more(check.findings.len(), self.top);
+    }
+
+    fn advice_title(&mut self, advice: &crate::advice::Advice) {
+        let stake = match advice.at_stake_ns {
+            0.0 => "its cost was not measured".into(),
+            ns => format!("{} at stake ({})", time(ns), percent(self.analysis.share(ns))),
+        };
+        self.screen.paragraph(Tone::Warning, 2, &format!("{}: {stake}", advice.title));
+    }
+
+    fn advice(&mut self) {
+        if !self.analysis.advice.is_empty() {
+            self.screen.heading("Advice");
+        }
+        for advice in &self.analysis.advice {
+            self.advice_title(advice);
+            for (at, line) in advice.evidence.iter().enumerate() {
+                self.screen.paragraph(Tone::Plain, if at == 0 { 4 } else { 6 }, line);
+            }
+            self.screen.paragraph(Tone::Good, 4, advice.remedy);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Finds and reads input files.
+
+use crate::{Error, Result, dualview};
+use kokkoscope_profile::formats::file::MAX_BYTES;
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// A path, kept small because there can be one for each of 100,000 ranks.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct File {
+    /// The folder that it was found in. Without one, the user named the file.
+    folder: Option<Arc<PathBuf>>,
+    name: Box<Path>,
+}
+
+impl File {
+    pub fn named(path: &Path) -> Self {
+        Self { folder: None, name: path.into() }
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.folder.as_ref().map_or_else(|| self.name.to_path_buf(), |folder| folder.join(&self.name))
+    }
+
+    pub fn is_named(&self) -> bool {
+        self.folder.is_none()
+    }
+
+    fn file_name(&self) -> String {
+        self.name.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// The `HOST-PID` with which all files of one process start.
+    pub fn process(&self) -> String {
+        let name = self.file_name();
+        let endings = [kokkoscope_profile::formats::file::ENDING, dualview::ENDING, ".dat"];
+        let stem = endings.iter().find_map(|ending| name.strip_suffix(ending));
+        stem.or_else(|| timeline_stem(&name)).unwrap_or(&name).to_owned()
+    }
+}
+
+/// The `HOST-PID` of `HOST-PID-RANK.json`.
+fn timeline_stem(name: &str) -> Option<&str> {
+    let (stem, rank) = name.strip_suffix(".json")?.rsplit_once('-')?;
+    let pid = stem.rsplit_once('-')?.1.trim_start_matches("rank");
+    (rank.parse::<u32>().is_ok() && pid.parse::<u32>().is_ok()).then_some(stem)
+}
+
+#[derive(Default)]
+pub struct Found {
+    pub profiles: Vec<File>,
+    pub dats: Vec<File>,
+    pub dualviews: Vec<File>,
+    pub timelines: Vec<File>,
+}
+
+impl Found {
+    pub fn under(paths: &[PathBuf]) -> Result<Self> {
+        let mut found = Self::default();
+        for path in paths {
+            let unreadable = |error| Error::unreadable(path, error);
+            if !fs::metadata(path).map_err(unreadable)?.is_dir() {
+                found.add(File::named(path));
+                continue;
+            }
+            let folder = Arc::new(path.clone());
+            for entry in fs::read_dir(path).map_err(unreadable)? {
+                let name = PathBuf::from(entry.map_err(unreadable)?.file_name()).into();
+                found.add(File { folder: Some(Arc::clone(&folder)), name });
+            }
+        }
+        for files in [&mut found.dats, &mut found.dualviews, &mut found.timelines] {
+            files.sort_unstable_by_key(File::path);
+            files.dedup_by_key(|file| file.path());
+        }
+        Ok(found)
+    }
+
+    fn add(&mut self, file: File) {
+        let name = file.file_name();
+        let list = match () {
+            () if name.starts_with('.') && (name.ends_with(".tmp") || !file.is_named()) => return,
+            () if name.ends_with(kokkoscope_profile::formats::file::ENDING) => &mut self.profiles,
+            () if name.ends_with(".dat") => &mut self.dats,
+            () if name.ends_with(dualview::ENDING) => &mut self.dualviews,
+            () if !file.is_named() && timeline_stem(&name).is_some() => &mut self.timelines,
+            () if !file.is_named() => return,
+            () if is_timeline(&file.path()) => &mut self.timelines,
+            () => &mut self.profiles,
+        };
+        list.push(file);
+    }
+}
+
+fn is_timeline(path: &Path) -> bool {
+    let is_trace =
+        |head: &str| head.trim_start_matches('\u{feff}').starts_with('[') && head.contains("start_unix_ns");
+    head(path).is_some_and(|head| is_trace(&head))
+}
+
+/// The first page of a regular file. A pipe can be read only once, so it has none.
+pub fn head(path: &Path) -> Option<String> {
+    let mut head = Vec::with_capacity(4096);
+    path.is_file().then(|| fs::File::open(path).ok()?.take(4096).read_to_end(&mut head).ok())??;
+    Some(String::from_utf8_lossy(&head).into_owned())
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let unreadable = |error| Error::unreadable(path, error);
+    let too_large = || Error::about(path, format_args!("is too large: the limit is {} GiB", MAX_BYTES >> 30));
+    let file = fs::File::open(path).map_err(unreadable)?;
+    let length = file.metadata().map_err(unreadable)?.len();
+    if length > MAX_BYTES {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(length as usize + 1);
+    file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    if bytes.len() as u64 > MAX_BYTES { Err(too_large()) } else { Ok(bytes) }
+}

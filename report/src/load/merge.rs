@@ -1,0 +1,75 @@
+//! Merges files one at a time, so that memory follows the distinct frames and not the ranks.
+
+use super::RunFiles;
+use super::files::{self, File};
+use crate::{Error, Result};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use kokkoscope_profile::formats::{dat, file};
+use kokkoscope_profile::{Profile, RankSet};
+use std::path::{Path, PathBuf};
+
+const FILES_PER_THREAD: usize = 64;
+const MOST_THREADS: usize = 8;
+
+/// Drawn on stderr if that is a terminal and there are many files.
+pub(super) fn progress_bar(verb: &'static str, files: usize) -> ProgressBar {
+    if files < 200 {
+        return ProgressBar::hidden();
+    }
+    let style = ProgressStyle::with_template("{prefix} {human_pos}/{human_len} files {wide_bar} {eta} left");
+    let bar = ProgressBar::new(files as u64).with_style(style.expect("the template is valid"));
+    bar.with_prefix(verb).with_finish(ProgressFinish::AndClear)
+}
+
+pub(super) fn read_profile(path: &Path) -> Result<Profile> {
+    file::read(&files::read(path)?).map_err(|error| Error::about(path, error))
+}
+
+/// A `.dat` file names no rank, so it gets its position among the files.
+fn read_dat(path: &Path, position: usize) -> Result<Profile> {
+    let mut profile = dat::read(&files::read(path)?).map_err(|error| Error::about(path, error))?;
+    profile.run.ranks = RankSet::one(position as u32);
+    profile.run.program = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(profile)
+}
+
+/// The sum of `.dat` files, whatever their names. A profile file may stand in for one.
+pub fn sum_timer_files(paths: &[PathBuf]) -> Result<Profile> {
+    let files: Vec<_> = paths.iter().map(|path| File::named(path)).collect();
+    merge(&files, |path, position| match path.to_string_lossy().ends_with(file::ENDING) {
+        true => read_profile(path),
+        false => read_dat(path, position),
+    })
+}
+
+pub(super) fn merge_runs(runs: &[RunFiles]) -> Result<Profile> {
+    let merge_run = |run: &RunFiles| match run.is_dat {
+        true => merge(&run.files, read_dat),
+        false => merge(&run.files, |path, _| read_profile(path)),
+    };
+    match runs {
+        [run] => merge_run(run),
+        _ => runs.iter().map(merge_run).collect(),
+    }
+}
+
+fn merge(files: &[File], read: impl Fn(&Path, usize) -> Result<Profile> + Sync) -> Result<Profile> {
+    if let [file] = files {
+        return read(&file.path(), 0);
+    }
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let share = files.len().div_ceil(threads).max(FILES_PER_THREAD);
+    let bar = progress_bar("Merging", files.len());
+    let merge_share = |first: usize| -> Result<Profile> {
+        let ours = files.iter().enumerate().skip(first).take(share);
+        ours.map(|(position, file)| read(&file.path(), position).inspect(|_| bar.inc(1))).collect()
+    };
+    if files.len() <= share {
+        return merge_share(0);
+    }
+    std::thread::scope(|scope| {
+        let firsts = (0..files.len()).step_by(share);
+        let threads: Vec<_> = firsts.map(|first| scope.spawn(move || merge_share(first))).collect();
+        threads.into_iter().map(|thread| thread.join().expect("merging does not panic")).collect()
+    })
+}

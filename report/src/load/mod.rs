@@ -1,0 +1,156 @@
+//! From the paths that a user names to the report of one run.
+
+mod files;
+mod merge;
+mod runs;
+
+pub(crate) use files::read;
+pub use merge::sum_timer_files;
+pub use runs::RunFiles;
+
+use crate::dualview::DualViewCheck;
+use crate::{Error, Result, units};
+use files::{File, Found};
+use hashbrown::HashSet;
+use kokkoscope_profile::Profile;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+/// All that is known of one run.
+#[derive(Debug, Default)]
+pub struct Report {
+    pub profile: Profile,
+    pub(crate) dualview: Option<DualViewCheck>,
+    /// From `.dat` files, which do not say what ran inside what.
+    pub(crate) is_flat: bool,
+    /// What was left out or put together while reading.
+    pub notes: Vec<String>,
+}
+
+impl From<Profile> for Report {
+    fn from(profile: Profile) -> Self {
+        Self { profile, ..Self::default() }
+    }
+}
+
+/// Which of several runs to take.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Selection {
+    /// Several runs are an error.
+    Only,
+    /// From 1, the oldest first.
+    Number(usize),
+    Last,
+    All,
+}
+
+impl FromStr for Selection {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        match text {
+            "last" => Ok(Self::Last),
+            "all" => Ok(Self::All),
+            _ => text.parse().map(Self::Number).map_err(|_| "takes a run's number, `last` or `all`"),
+        }
+    }
+}
+
+/// The files under some paths, sorted into runs. Only their first bytes have been read.
+pub struct Inputs {
+    paths: Vec<PathBuf>,
+    /// The oldest first.
+    pub runs: Vec<RunFiles>,
+    others: Found,
+}
+
+impl Inputs {
+    pub fn find(paths: &[PathBuf]) -> Result<Self> {
+        let mut others = Found::under(paths)?;
+        let mut runs = runs::sort_into_runs(std::mem::take(&mut others.profiles))?;
+        // The timer can write both kinds of file, so in a folder the richer kind wins.
+        let has_profiles = !runs.is_empty();
+        let dats: Vec<File> = others.dats.extract_if(.., |file| file.is_named() || !has_profiles).collect();
+        if !dats.is_empty() {
+            runs.insert(0, RunFiles::of_dats(dats));
+        }
+        Ok(Self { paths: paths.to_vec(), runs, others })
+    }
+
+    pub fn report(&self, selection: Selection) -> Result<Report> {
+        if self.runs.is_empty() && self.others.dualviews.is_empty() {
+            let hint =
+                "`kokkoscope run` writes them, and so do the timer and the stack with KOKKOSCOPE_PROFILE=1";
+            return Err(self.lacks("profile (*.profile.json) or timer file (*.dat)").line(hint));
+        }
+        let runs = self.select(selection)?;
+        let is_flat = runs.iter().any(|run| run.is_dat);
+        let mut report = Report { profile: merge::merge_runs(runs)?, is_flat, ..Report::default() };
+        let dualviews = of_runs(&self.others.dualviews, runs);
+        report.dualview = DualViewCheck::read(dualviews.iter().map(PathBuf::as_path))?;
+        if runs.len() > 1 {
+            report.notes.push(format!("{} different runs are merged, as if they were ranks.", runs.len()));
+        }
+        if !self.others.dats.is_empty() {
+            let files = units::counted(self.others.dats.len() as f64, ".dat file");
+            report.notes.push(format!("Not read: {files} beside the profiles."));
+        }
+        Ok(report)
+    }
+
+    /// The timeline files of the selected run.
+    pub fn timelines(&self, selection: Selection) -> Result<Vec<PathBuf>> {
+        let runs = if selection == Selection::Only { &[] } else { self.select(selection)? };
+        let timelines = of_runs(&self.others.timelines, runs);
+        if timelines.is_empty() {
+            let hint = "`kokkoscope run --tool chrome-tracing` writes them";
+            return Err(self.lacks("timeline (HOST-PID-RANK.json)").line(hint));
+        }
+        Ok(timelines)
+    }
+
+    fn select(&self, selection: Selection) -> Result<&[RunFiles]> {
+        let count = self.runs.len();
+        match selection {
+            Selection::Only if count > 1 => Err(self.list_runs(format!(
+                "{} holds {count} different runs: choose with --run NUMBER, --run last or --run all",
+                self.place()
+            ))),
+            Selection::Only | Selection::All => Ok(&self.runs),
+            Selection::Last => Ok(&self.runs[count.saturating_sub(1)..]),
+            Selection::Number(number) if (1..=count).contains(&number) => Ok(&self.runs[number - 1..number]),
+            Selection::Number(number) => {
+                Err(self.list_runs(format!("{} holds no run {number}", self.place())))
+            }
+        }
+    }
+
+    fn list_runs(&self, message: String) -> Error {
+        const MOST_LISTED: usize = 20;
+        let newest = (1..).zip(&self.runs).skip(self.runs.len().saturating_sub(MOST_LISTED));
+        newest.fold(Error::new(message), |error, (number, run)| error.line(format_args!("{number}: {run}")))
+    }
+
+    fn lacks(&self, what: &str) -> Error {
+        Error::new(format_args!("{} holds no {what}", self.place()))
+    }
+
+    fn place(&self) -> String {
+        match self.paths.as_slice() {
+            [path] => path.display().to_string(),
+            _ => "the list of paths".into(),
+        }
+    }
+}
+
+/// Those of `files` that the user named, or that the processes of `runs` wrote.
+fn of_runs(files: &[File], runs: &[RunFiles]) -> Vec<PathBuf> {
+    if files.is_empty() {
+        return Vec::new();
+    }
+    let processes: HashSet<_> = runs.iter().flat_map(|run| &run.files).map(File::process).collect();
+    // A profile that was merged in the run does not name the processes behind it.
+    let takes_all = runs.is_empty() || runs.iter().any(RunFiles::is_merged);
+    let belongs = |file: &&File| takes_all || file.is_named() || processes.contains(&file.process());
+    files.iter().filter(belongs).map(File::path).collect()
+}

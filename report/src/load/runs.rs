@@ -1,0 +1,160 @@
+//! Tells which profile files are the ranks of one run.
+
+use super::files::{self, File};
+use super::merge::{progress_bar, read_profile};
+use crate::{Result, units};
+use hashbrown::HashMap;
+use kokkoscope_profile::{RankSet, Run};
+use std::cmp::Reverse;
+use std::fmt;
+
+/// Without a job name, a rank that starts this long after all others have ended is another run's.
+/// It allows for clocks that differ between nodes.
+const SLACK_NS: u64 = 10_000_000_000;
+
+/// The files of one run.
+#[derive(Debug, Default)]
+pub struct RunFiles {
+    /// The ranks and the time span of them all, and the names of the first.
+    pub run: Run,
+    pub(super) files: Vec<File>,
+    pub(super) is_dat: bool,
+    /// The ranks that a merged profile holds, and when it ended.
+    merged: Option<(RankSet, u64)>,
+}
+
+/// What the ranks of one run have in common. One job may run several programs.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Family {
+    Job(String),
+    Program(String),
+}
+
+/// What is kept of each file until all are sorted.
+struct Entry {
+    file: File,
+    family: usize,
+    ranks: RankSet,
+    size: Option<u32>,
+    pid: u32,
+    start_ns: u64,
+    end_ns: u64,
+}
+
+pub(super) fn sort_into_runs(files: Vec<File>) -> Result<Vec<RunFiles>> {
+    if let [file] = files.as_slice() {
+        // It may be a pipe, and what is wrong with it shows when it is read.
+        let run = peek(file).unwrap_or_default();
+        let merged = (run.ranks.count() > 1).then(|| (run.ranks.clone(), run.end_unix_ns));
+        return Ok(vec![RunFiles { run, files, is_dat: false, merged }]);
+    }
+    let mut families = HashMap::new();
+    let mut entries = Vec::with_capacity(files.len());
+    let bar = progress_bar("Scanning", files.len());
+    for file in files {
+        let run = header(&file)?;
+        let (family, new) = (run.job.map_or(Family::Program(run.program), Family::Job), families.len());
+        let family = *families.entry(family).or_insert(new);
+        let (start_ns, end_ns) = (run.start_unix_ns, run.end_unix_ns);
+        entries.push(Entry {
+            file,
+            family,
+            ranks: run.ranks,
+            size: run.size,
+            pid: run.pid,
+            start_ns,
+            end_ns,
+        });
+        bar.inc(1);
+    }
+    // A merged profile comes before the ranks that it holds.
+    entries.sort_unstable_by_key(|it| (it.start_ns, Reverse(it.ranks.count()), it.ranks.first(), it.pid));
+    entries
+        .dedup_by(|a, b| (a.family, &a.ranks, a.pid, a.start_ns) == (b.family, &b.ranks, b.pid, b.start_ns));
+
+    let mut runs: Vec<RunFiles> = Vec::new();
+    // By family, the runs that can still take ranks.
+    let mut open = vec![Vec::<usize>::new(); families.len()];
+    for entry in entries {
+        let open = &mut open[entry.family];
+        if open.iter().any(|&index| runs[index].holds(&entry)) {
+            continue;
+        }
+        match open.iter().rev().find(|&&index| runs[index].takes(&entry)) {
+            Some(&index) => runs[index].add(entry),
+            None => {
+                const MOST_AT_ONCE: usize = 16;
+                open.drain(..open.len().saturating_sub(MOST_AT_ONCE));
+                open.push(runs.len());
+                let mut run = RunFiles { run: header(&entry.file)?, ..RunFiles::default() };
+                run.add(entry);
+                runs.push(run);
+            }
+        }
+    }
+    Ok(runs)
+}
+
+/// The `run` record, which our writers put at the start of the file.
+fn peek(file: &File) -> Option<Run> {
+    let head = files::head(&file.path())?;
+    serde_json::Deserializer::from_str(head.split_once("\"run\":")?.1).into_iter().next()?.ok()
+}
+
+fn header(file: &File) -> Result<Run> {
+    peek(file).map_or_else(|| read_profile(&file.path()).map(|profile| profile.run), Ok)
+}
+
+impl RunFiles {
+    /// `.dat` files name no run, so they all count as one.
+    pub(super) fn of_dats(files: Vec<File>) -> Self {
+        Self { files, is_dat: true, ..Self::default() }
+    }
+
+    pub(super) fn is_merged(&self) -> bool {
+        self.merged.is_some()
+    }
+
+    /// Whether a merged profile has counted this process already.
+    fn holds(&self, entry: &Entry) -> bool {
+        self.merged.as_ref().is_some_and(|(ranks, end_ns)| {
+            let mut both = ranks.clone();
+            both.add(&entry.ranks);
+            both == *ranks && entry.start_ns <= *end_ns
+        })
+    }
+
+    fn takes(&self, entry: &Entry) -> bool {
+        let run = &self.run;
+        let is_in_time = run.job.is_some() || entry.start_ns <= run.end_unix_ns.saturating_add(SLACK_NS);
+        is_in_time && run.size == entry.size && !run.ranks.overlaps(&entry.ranks)
+    }
+
+    fn add(&mut self, entry: Entry) {
+        self.run.ranks.add(&entry.ranks);
+        self.run.end_unix_ns = self.run.end_unix_ns.max(entry.end_ns);
+        if entry.ranks.count() > 1 {
+            let (ranks, end_ns) = self.merged.get_or_insert_default();
+            ranks.add(&entry.ranks);
+            *end_ns = entry.end_ns.max(*end_ns);
+        }
+        self.files.push(entry.file);
+    }
+
+    pub fn duration_ns(&self) -> u64 {
+        self.run.end_unix_ns.saturating_sub(self.run.start_unix_ns)
+    }
+}
+
+impl fmt::Display for RunFiles {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let first = self.files.first().map(File::path).unwrap_or_default();
+        if self.is_dat {
+            write!(f, "{}", units::counted(self.files.len() as f64, ".dat file"))?;
+        } else {
+            let ranks = units::counted(self.run.ranks.count() as f64, "rank");
+            write!(f, "{}, {ranks}, {}", self.run.program, units::time(self.duration_ns() as f64))?;
+        }
+        write!(f, " ({}{})", first.display(), if self.files.len() > 1 { ", ..." } else { "" })
+    }
+}

@@ -1,0 +1,85 @@
+//! Shortens long C++ names while keeping what tells them apart.
+
+use kokkoscope_common::text::printable;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+const NOISE: [&str; 5] =
+    ["Kokkos::Impl::", "Kokkos::Experimental::", "Kokkos::", "std::", "(anonymous namespace)::"];
+
+/// One printable line of at most `width` columns. It gives up, in this order: well-known
+/// namespaces, template and function arguments from the innermost outwards, and the middle.
+pub fn shorten(name: &str, width: usize) -> String {
+    let name = printable(name);
+    if name.width() <= width {
+        return name.into_owned();
+    }
+    let plain = NOISE.iter().fold(name.into_owned(), |name, noise| name.replace(noise, ""));
+    let mut short = plain.clone();
+    for depth in (0..4).rev() {
+        if short.width() <= width {
+            return short;
+        }
+        short = fold_brackets(&plain, depth).unwrap_or(short);
+    }
+    cut_middle(short, width)
+}
+
+/// Replaces what is inside more than `most` brackets. `None` if they do not pair up, as in `a < b`.
+fn fold_brackets(name: &str, most: usize) -> Option<String> {
+    let (mut short, mut depth) = (String::new(), 0_usize);
+    for c in name.chars() {
+        if matches!(c, '>' | ')') {
+            depth = depth.checked_sub(1)?;
+        }
+        if depth <= most {
+            short.push(c);
+        } else if !short.ends_with('…') {
+            short.push('…');
+        }
+        depth += usize::from(matches!(c, '<' | '('));
+    }
+    (depth == 0).then_some(short)
+}
+
+fn cut_middle(name: String, width: usize) -> String {
+    if name.width() <= width {
+        return name;
+    }
+    let room = width.saturating_sub(1);
+    let head = prefix(name.chars(), room - room / 2);
+    let tail = prefix(name.chars().rev(), room / 2);
+    head.chars().chain(['…']).chain(tail.chars().rev()).collect()
+}
+
+/// As many characters as fit in `width` columns.
+pub(super) fn prefix(text: impl Iterator<Item = char>, width: usize) -> String {
+    let mut used = 0;
+    let fits = |c: &char| {
+        used += c.width().unwrap_or(0).max(1);
+        used <= width
+    };
+    text.take_while(fits).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_functor_and_its_tag_outlive_the_arguments() {
+        let pair = "PairLJ<Kokkos::Cuda, Kokkos::View<double*, Kokkos::LayoutLeft>>";
+        let name = format!("{pair}/TagCompute<1>");
+        assert_eq!(shorten(&name, 100), name);
+        assert_eq!(shorten(&name, 60), "PairLJ<Cuda, View<double*, LayoutLeft>>/TagCompute<1>");
+        assert_eq!(shorten(&name, 40), "PairLJ<Cuda, View<…>>/TagCompute<1>");
+        assert_eq!(shorten(&name, 25), "PairLJ<…>/TagCompute<…>");
+        assert_eq!(shorten(&name, 11), "PairL…te<…>");
+    }
+
+    #[test]
+    fn wide_characters_and_escape_codes_are_measured_as_shown() {
+        assert_eq!(shorten("核核核核核核", 9), "核核…核核");
+        assert_eq!(shorten("\x1b[2J", 20), "\\x1b[2J");
+        assert_eq!(shorten("all x < limit in the domain", 15), "all x <… domain");
+    }
+}

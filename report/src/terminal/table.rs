@@ -1,0 +1,69 @@
+//! Columns of numbers with a name at the end, fitted to the width.
+
+use super::{Screen, Tone, shorten};
+use unicode_width::UnicodeWidthStr;
+
+const GAP: &str = "  ";
+/// Columns are given up until names have this much room.
+const NAME_ROOM: usize = 22;
+
+pub struct Table {
+    /// Each title, and how soon the column is given up: 0 for never.
+    columns: Vec<(&'static str, u8)>,
+    name_title: &'static str,
+    lines: Vec<Line>,
+}
+
+pub struct Line {
+    cells: Vec<String>,
+    name: String,
+    pub indent: usize,
+    pub tone: Tone,
+}
+
+impl Table {
+    pub fn new(columns: impl IntoIterator<Item = (&'static str, u8)>, name_title: &'static str) -> Self {
+        Self { columns: columns.into_iter().collect(), name_title, lines: Vec::new() }
+    }
+
+    pub fn add(&mut self, cells: impl IntoIterator<Item = String>, name: &str) -> &mut Line {
+        self.lines.push(Line {
+            cells: cells.into_iter().collect(),
+            name: name.into(),
+            indent: 0,
+            tone: Tone::Plain,
+        });
+        self.lines.last_mut().expect("one was just added")
+    }
+
+    pub fn draw(mut self, screen: &mut Screen) {
+        if self.lines.is_empty() {
+            return;
+        }
+        let titles = self.columns.iter().map(|column| column.0.to_owned()).collect();
+        self.lines
+            .insert(0, Line { cells: titles, name: self.name_title.into(), indent: 0, tone: Tone::Faint });
+        let widest =
+            |column: usize| self.lines.iter().map(|line| line.cells[column].width()).max().unwrap_or(0);
+        let mut shown: Vec<_> = (0..self.columns.len()).map(|column| (column, widest(column))).collect();
+        let used = |shown: &[(usize, usize)]| {
+            shown.iter().map(|(_, width)| GAP.len() + width).sum::<usize>() + GAP.len()
+        };
+        while used(&shown) + NAME_ROOM > screen.width
+            && let Some(at) = (0..shown.len()).max_by_key(|&at| self.columns[shown[at].0].1)
+            && self.columns[shown[at].0].1 > 0
+        {
+            shown.remove(at);
+        }
+        let room = screen.width.saturating_sub(used(&shown)).max(4);
+        for line in &self.lines {
+            let cells: String =
+                shown.iter().map(|&(column, width)| format!("{GAP}{:>width$}", line.cells[column])).collect();
+            let indent = (2 * line.indent).min(room / 2);
+            screen.line(
+                line.tone,
+                &format!("{cells}{GAP}{:indent$}{}", "", shorten(&line.name, room - indent)),
+            );
+        }
+    }
+}
