@@ -2,9 +2,10 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::ptr::NonNull;
 
 /// The name of this machine.
 pub fn host_name() -> String {
@@ -40,6 +41,17 @@ pub fn loaded_libraries() -> Vec<PathBuf> {
     unsafe { libc::dl_iterate_phdr(Some(collect), (&raw mut paths).cast()) };
     paths.retain(|path| !path.as_os_str().is_empty());
     paths
+}
+
+/// The address of a symbol in a library that is loaded already, which then stays loaded.
+#[doc(hidden)]
+pub fn loaded_symbol(library: &Path, name: &CStr) -> Option<NonNull<c_void>> {
+    let library = CString::new(library.as_os_str().as_bytes()).ok()?;
+    // SAFETY: with RTLD_NOLOAD no code is loaded or run, and the handle is checked.
+    unsafe {
+        let handle = NonNull::new(libc::dlopen(library.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD))?;
+        NonNull::new(libc::dlsym(handle.as_ptr(), name.as_ptr()))
+    }
 }
 
 /// Survives a `dlclose`: handlers and thread destructors point into this library.

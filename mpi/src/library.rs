@@ -3,9 +3,9 @@
 #![allow(unsafe_code)]
 
 use kokkoscope_common::process;
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::ptr::null_mut;
+use std::ptr::{NonNull, null_mut};
 
 /// A pointer in Open MPI and the MPI 5 ABI, an `int` in MPICH. Either travels in one register,
 /// and an `int` written over a zeroed handle lands in its low half.
@@ -51,16 +51,15 @@ fn symbol(name: &CStr) -> Option<*mut c_void> {
     let is_mpi = |path: &std::path::PathBuf| {
         path.file_name().is_some_and(|file| file.as_bytes().starts_with(b"libmpi"))
     };
-    let open = |path: std::path::PathBuf| {
-        let path = CString::new(path.as_os_str().as_bytes()).ok()?;
-        // SAFETY: with RTLD_NOLOAD no code is loaded or run.
-        let library = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-        (!library.is_null()).then_some(library)
+    // SAFETY: the name is a C string.
+    let global = NonNull::new(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) });
+    let local = || {
+        process::loaded_libraries()
+            .into_iter()
+            .filter(is_mpi)
+            .find_map(|path| process::loaded_symbol(&path, name))
     };
-    // SAFETY: the scope is the default one or an open library.
-    let find = |scope| Some(unsafe { libc::dlsym(scope, name.as_ptr()) }).filter(|found| !found.is_null());
-    find(libc::RTLD_DEFAULT)
-        .or_else(|| process::loaded_libraries().into_iter().filter(is_mpi).filter_map(open).find_map(find))
+    global.or_else(local).map(NonNull::as_ptr)
 }
 
 /// The caller names the function's true type.

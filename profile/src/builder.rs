@@ -27,6 +27,10 @@ impl TreeBuilder {
         self.absorb(parent, node, Stats::add)
     }
 
+    pub fn add_device_time(&mut self, node: NodeIndex, stats: &Stats) {
+        self.nodes[node as usize].device.get_or_insert_default().add(stats);
+    }
+
     pub(crate) fn absorb(
         &mut self,
         parent: Option<NodeIndex>,

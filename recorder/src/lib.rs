@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod device;
 mod memory;
 mod recorder;
 mod recording;
@@ -13,6 +14,7 @@ mod tally;
 mod thread;
 mod tree;
 
+pub use kokkoscope_gpu::{CUPTI, GPU_TIMING};
 pub use kokkoscope_mpi::{MERGE as MPI, TIMEOUT as MPI_TIMEOUT};
 pub use recorder::JOB;
 pub use recording::{PROFILE, Recording, View};

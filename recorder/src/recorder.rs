@@ -1,5 +1,6 @@
 //! The state that events change, and the profile that it makes.
 
+use crate::device::{DeviceTimes, Launch};
 use crate::memory::Memory;
 use crate::sections::Sections;
 use crate::snapshot::Joiner;
@@ -10,8 +11,9 @@ use kokkoscope_common::{
     Allocation, Backend, DeepCopy, FrameType, Label, Launcher, Occasion, PerThread, Setting, SyncReason,
     process, warnings,
 };
-use kokkoscope_profile::{Partial, Peak, Profile, RankSet, Run, Stats, Timing};
-use std::collections::BTreeMap;
+use kokkoscope_gpu::{Consumer, DeviceTimer, Operation};
+use kokkoscope_profile::{DeviceUse, Partial, Peak, Profile, RankSet, Run, Stats, Timing};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -27,6 +29,8 @@ pub struct Recorder {
     sections: Mutex<Sections>,
     metadata: Mutex<BTreeMap<String, String>>,
     has_fenced: AtomicBool,
+    device_timer: DeviceTimer<Launch>,
+    device_times: Mutex<DeviceTimes>,
 }
 
 #[inline]
@@ -50,13 +54,31 @@ impl Recorder {
             start_unix_ns: clock.start_unix_ns,
             end_unix_ns: 0,
         };
-        let (threads, memory, sections, metadata, has_fenced) = Default::default();
-        Self { clock, run, threads, memory, sections, metadata, has_fenced }
+        let (threads, memory, sections, metadata, has_fenced, device_times) = Default::default();
+        Self {
+            clock,
+            run,
+            threads,
+            memory,
+            sections,
+            metadata,
+            has_fenced,
+            device_timer: DeviceTimer::from_settings(),
+            device_times,
+        }
     }
 
-    pub fn wants_fences(&self, _: Backend) -> bool {
-        self.has_fenced.store(true, Relaxed);
-        true
+    pub fn start_device_timing(&'static self) {
+        self.device_timer.start(self);
+    }
+
+    #[inline]
+    pub fn wants_fences(&'static self, backend: Backend) -> bool {
+        let wants = self.device_timer.wants_fences(self, backend);
+        if wants {
+            self.has_fenced.store(true, Relaxed);
+        }
+        wants
     }
 
     #[inline(always)]
@@ -135,16 +157,26 @@ impl Recorder {
         }
     }
 
+    fn timing(&self, has_device_times: bool) -> BTreeSet<Timing> {
+        let used = [(Timing::Fenced, self.has_fenced.load(Relaxed)), (Timing::Device, has_device_times)];
+        let methods: BTreeSet<_> =
+            used.into_iter().filter_map(|(method, used)| used.then_some(method)).collect();
+        if methods.is_empty() { [Timing::Host].into() } else { methods }
+    }
+
     /// The run so far. Open frames count up to now, and stay open.
     pub fn profile(&self, occasion: Occasion) -> Profile {
         let process_peak = Peak { bytes: process::peak_resident_bytes(), rank: self.run.ranks.first() };
-        // Memory first, so that the threads' trees have every site that it refers to.
+        let device_totals = self.device_timer.collect(occasion);
+        // These two first, so that the threads' trees have every site that they refer to.
+        let device_rows = lock(&self.device_times).rows.clone();
         let spaces = lock(&self.memory).snapshot();
         let mut threads = Vec::new();
         self.threads.visit(|thread| threads.push(thread.snapshot()));
         let clock = self.clock.read();
 
         let mut joiner = Joiner::new(&clock, &threads);
+        joiner.add_device_times(device_rows);
         let open = joiner.open_frames();
         if occasion.partial_cause().is_none() {
             warnings::warn_of_open_frames(&open);
@@ -153,7 +185,12 @@ impl Recorder {
             run: Run { end_unix_ns: self.run.start_unix_ns + clock.elapsed_ns, ..self.run.clone() },
             wall: Stats::of(clock.elapsed_ns),
             kernel_ns: clock.ns(threads.iter().map(|thread| thread.kernel_ticks).sum()),
-            timing: [if self.has_fenced.load(Relaxed) { Timing::Fenced } else { Timing::Host }].into(),
+            timing: self.timing(device_totals.is_some()),
+            device: device_totals.map(|totals| DeviceUse {
+                busy_ns: totals.busy_ns,
+                idle_ns: (totals.devices.max(1) * clock.elapsed_ns).saturating_sub(totals.busy_ns),
+                dropped_records: totals.dropped_records,
+            }),
             partial: occasion.partial_cause().map(|cause| Partial {
                 rank: process_peak.rank,
                 cause: cause.into(),
@@ -166,5 +203,23 @@ impl Recorder {
         };
         joiner.finish(spaces, &mut profile);
         profile
+    }
+}
+
+impl Consumer for Recorder {
+    type Launch = Launch;
+
+    fn timer(&self) -> &DeviceTimer<Launch> {
+        &self.device_timer
+    }
+
+    #[inline]
+    fn launching(&self, _: u32) -> Option<Launch> {
+        self.threads.with(|thread| thread.launch())
+    }
+
+    fn completed<'a>(&self, work: impl Iterator<Item = (Option<Launch>, &'a Operation<Label<'a>>)>) {
+        let mut times = lock(&self.device_times);
+        work.for_each(|(launch, operation)| times.add(launch, operation));
     }
 }

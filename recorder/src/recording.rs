@@ -40,7 +40,7 @@ pub trait View: Sized + Send + Sync + 'static {
 #[macro_export]
 macro_rules! settings {
     ($($own:expr),*) => {
-        &[$($own,)* $crate::PROFILE, $crate::JOB, $crate::MPI, $crate::MPI_TIMEOUT]
+        &[$($own,)* $crate::PROFILE, $crate::GPU_TIMING, $crate::CUPTI, $crate::JOB, $crate::MPI, $crate::MPI_TIMEOUT]
     };
 }
 
@@ -109,7 +109,7 @@ pub struct Recording<V: 'static> {
 
 impl<V> Recording<V> {
     #[inline(always)]
-    fn recorder(&self) -> &Recorder {
+    fn recorder(&self) -> &'static Recorder {
         &self.publisher.recorder
     }
 
@@ -135,9 +135,10 @@ impl<V: View> Tool for Recording<V> {
             _ if PROFILE.switch().unwrap_or(by_default) => ProfileFile::Beside,
             _ => ProfileFile::No,
         };
-        // MPI calls back at times of its own, so this lives as long as the process.
-        let publisher =
+        // MPI and CUPTI call back at times of their own, so this lives as long as the process.
+        let publisher: &Publisher<V> =
             Box::leak(Box::new(Publisher { recorder: Recorder::start(out.launcher()), view, profile_file }));
+        publisher.recorder.start_device_timing();
         Self { publisher, gathering: Gathering::start(V::NAME, publisher, out) }
     }
 

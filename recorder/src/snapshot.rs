@@ -1,5 +1,6 @@
 //! Joins the trees of all threads into the nodes and memory of a profile.
 
+use crate::device::DeviceRows;
 use crate::memory::SpaceSnapshot;
 use crate::thread::{Site, ThreadSnapshot};
 use crate::tree::{self, Kind};
@@ -73,6 +74,20 @@ impl<'a> Joiner<'a> {
             },
         };
         Some(Node { host: node.tally.stats(self.clock), ..frame })
+    }
+
+    pub fn add_device_times(&mut self, rows: DeviceRows) {
+        for ((site, own_name), stats) in rows {
+            let frame = site.and_then(|site| *self.places.get(&site.thread)?.get(site.node as usize)?);
+            match (frame, own_name) {
+                (Some(frame), None) => self.builder.add_device_time(frame, &stats),
+                (_, name) => {
+                    let node =
+                        Node::new(None, FrameType::Device, name.as_deref().unwrap_or(Label::UNNAMED).into());
+                    self.builder.add(frame, &Node { device: Some(stats), ..node });
+                }
+            }
+        }
     }
 
     /// The names of the open frames of all threads.

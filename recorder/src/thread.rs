@@ -1,5 +1,6 @@
 //! The frames that one thread has open, and their timing.
 
+use crate::device::Launch;
 use crate::tree::{Kind, Nodes, ROOT, Tree};
 use kokkoscope_common::clock::ticks;
 use kokkoscope_common::{DeepCopy, FrameType, MAX_DEPTH, ThreadState, warnings};
@@ -233,6 +234,14 @@ impl Thread {
     fn add_bytes(&mut self, node: u32, bytes: u64) {
         let node = self.tree.node(node);
         node.bytes = node.bytes.saturating_add(bytes);
+    }
+
+    /// Where work that is given to the GPU now belongs.
+    #[inline]
+    pub fn launch(&self) -> Launch {
+        let node = self.context();
+        let owns_work = self.tree.nodes.list[node as usize].kind != Kind::Frame(FrameType::Region);
+        Launch { site: Site { thread: self.index, node }, owns_work }
     }
 
     pub fn snapshot(&self) -> ThreadSnapshot {

@@ -1,6 +1,7 @@
 """Compiles the programs of tests/programs when a test first needs them."""
 
 import os
+import re
 import subprocess
 
 from .paths import DEPS, ROOT
@@ -20,16 +21,22 @@ def compile_if_stale(output, source, command):
 
 
 def kokkos_program(name, version="4.5", flags=(), variant=""):
-    """tests/programs/NAME.cpp, built against the pinned Kokkos of that version."""
+    """tests/programs/NAME.cpp, built against the pinned Kokkos of that version, such as 4.5-cuda."""
     prefix = DEPS / f"kokkos-{version}"
-    assert prefix.exists(), f"{prefix} is missing: run `make deps`"
-    source = SOURCES / f"{name}.cpp"
+    source, output = SOURCES / f"{name}.cpp", BUILT / f"{name}{variant}-{version}"
+    if output.exists() and not prefix.exists():
+        return output  # Built elsewhere and copied here, as to a node with a GPU.
+    assert prefix.exists(), f"{prefix} is missing: run `make deps`, or `make test-gpu` for CUDA"
+    compiler = (os.environ.get("CXX", "c++"), "-O1", "-g1", "-fopenmp", "-pthread", "-include", "cstdint")
+    if version.endswith("cuda"):
+        architecture = re.sub(r"\D", "", os.environ.get("KOKKOS_CUDA_ARCH", "HOPPER90"))
+        compiler = (prefix / "bin" / "nvcc_wrapper", "-O2", f"-arch=sm_{architecture}", "-extended-lambda")
+        flags = (*flags, "-lcuda")
     command = [
-        *(os.environ.get("CXX", "c++"), "-std=c++17", "-O1", "-g1", "-fopenmp", "-pthread"),
-        *("-include", "cstdint", "-isystem", prefix / "include", "-I", ROOT / "include", source),
-        *(*flags, "-L", prefix / "lib", "-lkokkoscontainers", "-lkokkoscore", "-ldl"),
+        *(*compiler, "-std=c++17", "-isystem", prefix / "include", "-I", ROOT / "include", source),
+        *("-L", prefix / "lib", "-lkokkoscontainers", "-lkokkoscore", *flags, "-ldl"),
     ]
-    return compile_if_stale(BUILT / f"{name}{variant}-{version}", source, command)
+    return compile_if_stale(output, source, command)
 
 
 def c_program(name, flags=(), output=None):

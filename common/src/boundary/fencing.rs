@@ -1,7 +1,7 @@
 //! Fences on a tool's behalf. Kokkos's own global fencing is turned off, because on host backends
 //! it costs several times what the tool does and waits for nothing.
 
-use crate::{Backend, DeviceId, KernelId, abi, warnings};
+use crate::{Backend, DeviceId, KernelId, abi, process, warnings};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
@@ -103,9 +103,8 @@ fn cuda_graph_is_being_captured() -> bool {
     // SAFETY: only a driver that is loaded already is used, with the signature of its header.
     unsafe {
         let is_capturing = IS_CAPTURING.get_or_init(|| {
-            let driver = libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-            let symbol = (!driver.is_null()).then(|| libc::dlsym(driver, c"cuStreamIsCapturing".as_ptr()))?;
-            std::mem::transmute::<*mut c_void, Option<IsCapturing>>(symbol)
+            let symbol = process::loaded_symbol("libcuda.so.1".as_ref(), c"cuStreamIsCapturing")?;
+            Some(std::mem::transmute::<*mut c_void, IsCapturing>(symbol.as_ptr()))
         });
         is_capturing
             .is_some_and(|ask| ask(std::ptr::null_mut(), &mut 0) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)

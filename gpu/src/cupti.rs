@@ -1,0 +1,189 @@
+//! The few functions of CUPTI that we call, loaded at run time.
+
+#![allow(unsafe_code)]
+
+use crate::{locate, records};
+use kokkoscope_common::process;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ptr::{NonNull, null, null_mut};
+use std::time::SystemTime;
+
+type Status = c_int;
+const HELD_BY_ANOTHER_PROFILER: Status = 39;
+const DRIVER_API: u32 = 1;
+/// Above every callback id of the driver.
+const CALLBACK_IDS: u32 = 2048;
+/// CUDA 12 numbers its versions from 18, and CUDA 13 from 130000.
+const KNOWN_VERSIONS: std::ops::Range<u32> = 18..140_000;
+
+/// The start of `CUpti_CallbackData`.
+#[repr(C)]
+pub struct DriverCall {
+    /// 0 on entry.
+    pub site: u32,
+    _pointers: [*const c_void; 5],
+    _context_id: u32,
+    _correlation_data: *mut u64,
+    pub correlation: u32,
+}
+
+pub type OnDriverCall = unsafe extern "C" fn(*mut c_void, u32, u32, *const DriverCall);
+pub type OnBufferNeeded = unsafe extern "C" fn(*mut *mut u8, *mut usize, *mut usize);
+pub type OnBufferFilled = unsafe extern "C" fn(*mut c_void, u32, *mut u8, usize, usize);
+
+pub struct Cupti {
+    get_version: extern "C" fn(&mut u32) -> Status,
+    get_result_string: extern "C" fn(Status, &mut *const c_char) -> Status,
+    get_timestamp: extern "C" fn(&mut u64) -> Status,
+    get_callback_name: extern "C" fn(u32, u32, &mut *const c_char) -> Status,
+    subscribe: extern "C" fn(&mut *mut c_void, OnDriverCall, *mut c_void) -> Status,
+    unsubscribe: unsafe extern "C" fn(*mut c_void) -> Status,
+    enable_callback: unsafe extern "C" fn(u32, *mut c_void, u32, u32) -> Status,
+    register_callbacks: extern "C" fn(OnBufferNeeded, OnBufferFilled) -> Status,
+    enable: extern "C" fn(u32) -> Status,
+    disable: extern "C" fn(u32) -> Status,
+    pub flush_all: extern "C" fn(forced: u32) -> Status,
+    pub next_record: unsafe extern "C" fn(*mut u8, usize, &mut *const u8) -> Status,
+    pub dropped_records: unsafe extern "C" fn(*mut c_void, u32, &mut usize) -> Status,
+}
+
+/// A function of the CUDA driver, if that is loaded. The caller names its true type.
+pub unsafe fn driver_function<F>(name: &CStr) -> Option<F> {
+    // SAFETY: `F` is a function pointer.
+    process::loaded_symbol(locate::DRIVER.as_ref(), name)
+        .map(|address| unsafe { std::mem::transmute_copy(&address) })
+}
+
+fn usable_majors() -> &'static [u32] {
+    let mut version = c_int::MAX;
+    // SAFETY: the signature is that of the header.
+    if let Some(get) = unsafe { driver_function::<extern "C" fn(&mut c_int) -> c_int>(c"cuDriverGetVersion") }
+    {
+        get(&mut version);
+    }
+    if version >= 13_000 { &[13, 12] } else { &[12] }
+}
+
+impl Cupti {
+    /// The error continues the sentence "CUPTI ...".
+    pub fn load() -> Result<Self, String> {
+        let mut first_error = None;
+        let library = locate::candidates(usable_majors()).into_iter().find_map(|path| {
+            let path = CString::new(path.into_os_string().into_encoded_bytes()).ok()?;
+            // SAFETY: the user asked for CUPTI, and `dlerror` has a text after a failure.
+            unsafe {
+                NonNull::new(libc::dlopen(path.as_ptr(), libc::RTLD_NOW)).or_else(|| {
+                    first_error.get_or_insert(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned());
+                    None
+                })
+            }
+        });
+        let library = library.ok_or_else(|| {
+            format!(
+                "was not found ({}; {} names its file)",
+                first_error.unwrap_or_default(),
+                locate::CUPTI.name()
+            )
+        })?;
+        let cupti = Self::resolve(library)
+            .map_err(|name| format!("lacks the function {}", name.to_string_lossy()))?;
+        let mut version = 0;
+        (cupti.get_version)(&mut version);
+        if !KNOWN_VERSIONS.contains(&version) {
+            return Err(format!("has version {version}, which is not that of CUDA 12 or 13"));
+        }
+        Ok(cupti)
+    }
+
+    fn resolve(library: NonNull<c_void>) -> Result<Self, &'static CStr> {
+        unsafe fn function<F>(library: NonNull<c_void>, name: &'static CStr) -> Result<F, &'static CStr> {
+            // SAFETY: the library is open, and `F` is a function pointer.
+            unsafe {
+                let address = NonNull::new(libc::dlsym(library.as_ptr(), name.as_ptr())).ok_or(name)?;
+                Ok(std::mem::transmute_copy(&address))
+            }
+        }
+        // SAFETY: each field has the signature that the header gives its function.
+        unsafe {
+            Ok(Self {
+                get_version: function(library, c"cuptiGetVersion")?,
+                get_result_string: function(library, c"cuptiGetResultString")?,
+                get_timestamp: function(library, c"cuptiGetTimestamp")?,
+                get_callback_name: function(library, c"cuptiGetCallbackName")?,
+                subscribe: function(library, c"cuptiSubscribe")?,
+                unsubscribe: function(library, c"cuptiUnsubscribe")?,
+                enable_callback: function(library, c"cuptiEnableCallback")?,
+                register_callbacks: function(library, c"cuptiActivityRegisterCallbacks")?,
+                enable: function(library, c"cuptiActivityEnable")?,
+                disable: function(library, c"cuptiActivityDisable")?,
+                flush_all: function(library, c"cuptiActivityFlushAll")?,
+                next_record: function(library, c"cuptiActivityGetNextRecord")?,
+                dropped_records: function(library, c"cuptiActivityGetNumDroppedRecords")?,
+            })
+        }
+    }
+
+    /// The text that a CUPTI call stores through its last argument.
+    fn text(get: impl FnOnce(&mut *const c_char) -> Status) -> Option<&'static str> {
+        let mut text = null();
+        // SAFETY: CUPTI's names are static C strings.
+        (get(&mut text) == 0 && !text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_str().ok())?
+    }
+
+    fn check(&self, status: Status) -> Result<(), String> {
+        let name = || {
+            Self::text(|text| (self.get_result_string)(status, text))
+                .map_or(format!("error {status}"), str::to_owned)
+        };
+        match status {
+            0 => Ok(()),
+            HELD_BY_ANOTHER_PROFILER => Err(format!("is held by another profiler ({})", name())),
+            _ => Err(format!("refused ({})", name())),
+        }
+    }
+
+    /// Turns on a callback for each driver call that gives the GPU work, and that work's records.
+    /// Subscribing comes first: it fails if another profiler is there, whose records we would take.
+    pub fn start(
+        &self,
+        on_call: OnDriverCall,
+        needed: OnBufferNeeded,
+        filled: OnBufferFilled,
+    ) -> Result<(), String> {
+        let mut subscriber = null_mut();
+        self.check((self.subscribe)(&mut subscriber, on_call, null_mut()))?;
+        let gives_work = |id: &u32| {
+            let name = Self::text(|text| (self.get_callback_name)(DRIVER_API, *id, text)).unwrap_or_default();
+            ["cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"].iter().any(|start| name.starts_with(start))
+        };
+        for id in (1..CALLBACK_IDS).filter(gives_work).filter(|_| std::env::var_os("EXP_NOCB").is_none()) {
+            // SAFETY: the subscriber is live. Work whose call is not seen gets a row of its own.
+            unsafe { (self.enable_callback)(1, subscriber, DRIVER_API, id) };
+        }
+        let registered = self.check((self.register_callbacks)(needed, filled));
+        registered
+            .and_then(|()| {
+                records::KINDS
+                    .iter()
+                    .filter(|_| std::env::var_os("EXP_NOREC").is_none())
+                    .try_for_each(|&kind| self.check((self.enable)(kind)))
+            })
+            .inspect_err(|_| {
+                records::KINDS.iter().for_each(|&kind| _ = (self.disable)(kind));
+                // SAFETY: the subscriber is live.
+                unsafe { (self.unsubscribe)(subscriber) };
+            })
+    }
+
+    /// What to add to CUPTI's times for nanoseconds since 1970.
+    pub fn clock_offset_ns(&self) -> u64 {
+        let unix_ns = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        let attempt = |_| {
+            let (before, mut theirs) = (unix_ns(), 0);
+            (self.get_timestamp)(&mut theirs);
+            let width = unix_ns().saturating_sub(before);
+            (width, (before + width / 2).wrapping_sub(theirs))
+        };
+        (0..5).map(attempt).min().map_or(0, |(_, offset)| offset)
+    }
+}

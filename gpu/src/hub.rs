@@ -1,0 +1,202 @@
+//! Shares CUPTI, which serves one client in a process, among all our libraries.
+//!
+//! Each library exports a hub, and all use that of the first one loaded. They are separate builds
+//! of Rust, so the hub speaks C, and its symbol carries the version of these types.
+
+#![allow(unsafe_code)]
+
+use crate::cupti::{Cupti, DriverCall, driver_function};
+use crate::{Operation, records};
+use kokkoscope_common::{Label, process};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::{self, null};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+const BUFFER_BYTES: usize = 1 << 20;
+const MAX_CLIENTS: usize = 8;
+
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flush {
+    /// Only buffers whose work has finished.
+    Finished,
+    /// All buffers. Unfinished work counts as dropped.
+    Forced,
+    /// All buffers, once the GPU has finished.
+    AfterWaiting,
+}
+
+/// What a library hears from the hub.
+pub trait Listener: Sync + 'static {
+    fn launching(&self, correlation: u32);
+    fn completed(&self, operations: &[Operation<Label<'_>>], dropped: u64);
+}
+
+#[repr(C)]
+struct Client {
+    listener: *const c_void,
+    launching: unsafe extern "C" fn(*const c_void, u32),
+    completed: unsafe extern "C" fn(*const c_void, *const Operation<*const c_char>, usize, u64),
+}
+
+// SAFETY: the pointer is a `&'static` of a `Sync` type.
+unsafe impl Sync for Client {}
+
+#[repr(C)]
+pub struct Hub {
+    /// Null, or why there is no device timing.
+    subscribe: extern "C" fn(&'static Client) -> *const c_char,
+    pub flush: extern "C" fn(Flush),
+    /// True for the first to ask, who then tells the user of a failure.
+    pub claim_notice: extern "C" fn() -> bool,
+}
+
+static OWN_HUB: Hub = Hub { subscribe, flush, claim_notice };
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkoscope_gpu_hub_v1() -> &'static Hub {
+    &OWN_HUB
+}
+
+impl Hub {
+    pub fn of_process() -> &'static Self {
+        let first = process::loaded_libraries()
+            .iter()
+            .find_map(|path| process::loaded_symbol(path, c"kokkoscope_gpu_hub_v1"));
+        // SAFETY: the symbol's name fixes its type.
+        first.map_or(&OWN_HUB, |get| unsafe {
+            std::mem::transmute::<*mut c_void, extern "C" fn() -> &'static Hub>(get.as_ptr())()
+        })
+    }
+
+    /// The error continues the sentence "CUPTI ...".
+    pub fn add<L: Listener>(&self, listener: &'static L) -> Result<(), String> {
+        unsafe extern "C" fn launching<L: Listener>(listener: *const c_void, correlation: u32) {
+            // SAFETY: this is the listener that was stored beside this function.
+            let listener = unsafe { &*listener.cast::<L>() };
+            let _ = catch_unwind(AssertUnwindSafe(|| listener.launching(correlation)));
+        }
+        unsafe extern "C" fn completed<L: Listener>(
+            listener: *const c_void,
+            first: *const Operation<*const c_char>,
+            count: usize,
+            dropped: u64,
+        ) {
+            // SAFETY: as above, and the hub passes a slice whose names are null or C strings.
+            let _ = catch_unwind(|| unsafe {
+                let raw = std::slice::from_raw_parts(first, count);
+                let operations: Vec<_> = raw.iter().map(|raw| raw.named(Label::from_c(raw.name))).collect();
+                (*listener.cast::<L>()).completed(&operations, dropped);
+            });
+        }
+        let client = Client {
+            listener: ptr::from_ref(listener).cast(),
+            launching: launching::<L>,
+            completed: completed::<L>,
+        };
+        match (self.subscribe)(Box::leak(Box::new(client))) {
+            error if error.is_null() => Ok(()),
+            // SAFETY: the hub keeps its error for good.
+            error => Err(unsafe { CStr::from_ptr(error) }.to_string_lossy().into_owned()),
+        }
+    }
+}
+
+static CUPTI: OnceLock<Cupti> = OnceLock::new();
+static CLIENTS: [OnceLock<&Client>; MAX_CLIENTS] = [const { OnceLock::new() }; MAX_CLIENTS];
+static CLOCK_OFFSET_NS: AtomicU64 = AtomicU64::new(0);
+/// The process that may call CUPTI: not a forked child, and none once CUDA is shutting down.
+static LIVE_IN_PROCESS: AtomicU64 = AtomicU64::new(0);
+
+fn clients() -> impl Iterator<Item = &'static Client> {
+    CLIENTS.iter().map_while(|client| client.get().copied())
+}
+
+extern "C" fn subscribe(client: &'static Client) -> *const c_char {
+    static STARTED: OnceLock<Result<(), CString>> = OnceLock::new();
+    match STARTED.get_or_init(|| start().map_err(|error| CString::new(error).unwrap_or_default())) {
+        Err(error) => error.as_ptr(),
+        Ok(()) if CLIENTS.iter().any(|slot| slot.set(client).is_ok()) => null(),
+        Ok(()) => c"already serves 8 tools".as_ptr(),
+    }
+}
+
+fn start() -> Result<(), String> {
+    let loaded = Cupti::load()?;
+    let cupti = CUPTI.get_or_init(|| loaded);
+    cupti.start(on_driver_call, on_buffer_needed, on_buffer_filled)?;
+    CLOCK_OFFSET_NS.store(cupti.clock_offset_ns(), Relaxed);
+    LIVE_IN_PROCESS.store(std::process::id().into(), Relaxed);
+    // SAFETY: the library stays loaded. Registered after CUDA's own exit handler, this runs before it.
+    unsafe { libc::atexit(before_cuda_shuts_down) };
+    Ok(())
+}
+
+extern "C" fn before_cuda_shuts_down() {
+    flush(Flush::Forced);
+    LIVE_IN_PROCESS.store(0, Relaxed);
+}
+
+extern "C" fn flush(how: Flush) {
+    let Some(cupti) = CUPTI.get().filter(|_| LIVE_IN_PROCESS.load(Relaxed) == u64::from(std::process::id()))
+    else {
+        return;
+    };
+    if how == Flush::AfterWaiting {
+        // SAFETY: the signature is that of the header.
+        unsafe { driver_function::<extern "C" fn() -> c_int>(c"cuCtxSynchronize") }.map(|wait| wait());
+    }
+    (cupti.flush_all)((how != Flush::Finished).into());
+}
+
+extern "C" fn claim_notice() -> bool {
+    static CLAIMED: AtomicBool = AtomicBool::new(false);
+    !CLAIMED.swap(true, Relaxed)
+}
+
+unsafe extern "C" fn on_driver_call(_: *mut c_void, _domain: u32, _id: u32, call: *const DriverCall) {
+    // SAFETY: only driver callbacks are on, and each client comes with its own listener.
+    unsafe {
+        if (*call).site == 0 {
+            clients().for_each(|client| (client.launching)(client.listener, (*call).correlation));
+        }
+    }
+}
+
+unsafe extern "C" fn on_buffer_needed(buffer: *mut *mut u8, size: *mut usize, max_records: *mut usize) {
+    // SAFETY: CUPTI passes three places to write. Given null, it drops records and counts them.
+    unsafe { (*buffer, *size, *max_records) = (libc::malloc(BUFFER_BYTES).cast(), BUFFER_BYTES, 0) };
+}
+
+unsafe extern "C" fn on_buffer_filled(
+    context: *mut c_void,
+    stream: u32,
+    buffer: *mut u8,
+    _size: usize,
+    used: usize,
+) {
+    let Some(cupti) = CUPTI.get() else { return };
+    let (mut operations, mut record, mut dropped) = (Vec::new(), null(), 0);
+    let offset = CLOCK_OFFSET_NS.load(Relaxed);
+    // SAFETY: the buffer is one from `on_buffer_needed`, with `used` bytes of records.
+    unsafe {
+        (cupti.dropped_records)(context, stream, &mut dropped);
+        while used > 0 && (cupti.next_record)(buffer, used, &mut record) == 0 {
+            match records::decode(record) {
+                Some(it) if it.start_unix_ns == 0 || it.end_unix_ns < it.start_unix_ns => dropped += 1,
+                Some(it) => {
+                    let [start_unix_ns, end_unix_ns] =
+                        [it.start_unix_ns, it.end_unix_ns].map(|ns| ns.wrapping_add(offset));
+                    operations.push(Operation { start_unix_ns, end_unix_ns, ..it });
+                }
+                None => {}
+            }
+        }
+        clients().for_each(|client| {
+            (client.completed)(client.listener, operations.as_ptr(), operations.len(), dropped as u64)
+        });
+        libc::free(buffer.cast());
+    }
+}

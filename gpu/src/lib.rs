@@ -1,0 +1,19 @@
+//! Times on the GPU's own clock, through CUPTI and without fences. Internal to the workspace.
+//!
+//! A driver callback tells each [`Consumer`] of every launch, on the launching thread. Later,
+//! CUPTI's thread delivers what the GPU did, and a [`Join`] pairs the two by correlation id.
+
+mod busy;
+mod cupti;
+mod hub;
+mod join;
+mod locate;
+mod operation;
+mod records;
+mod timer;
+
+pub use busy::BusyTime;
+pub use join::Join;
+pub use locate::CUPTI;
+pub use operation::{Operation, OperationKind};
+pub use timer::{Consumer, DeviceTimer, GPU_TIMING, Totals};

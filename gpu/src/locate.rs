@@ -1,0 +1,44 @@
+//! Where CUPTI may be.
+
+use kokkoscope_common::{Setting, process};
+use std::path::{Path, PathBuf};
+
+pub const CUPTI: Setting = Setting::new(
+    "KOKKOSCOPE_CUPTI",
+    "a file name",
+    "The CUPTI library (default: search the library path, the CUDA toolkit and beside libcudart).",
+);
+
+pub const DRIVER: &str = "libcuda.so.1";
+
+fn is_named(path: &Path, start: &str) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(start.as_bytes()))
+}
+
+pub fn is_driver_loaded() -> bool {
+    process::loaded_libraries().iter().any(|path| is_named(path, "libcuda.so"))
+}
+
+/// What to try, in order. `majors` are the CUDA versions that the driver can serve.
+pub fn candidates(majors: &[u32]) -> Vec<PathBuf> {
+    if let Some(path) = CUPTI.raw() {
+        return vec![path.into()];
+    }
+    let loaded = process::loaded_libraries();
+    // A process must not have two.
+    if let Some(path) = loaded.iter().find(|path| is_named(path, "libcupti.so")) {
+        return vec![path.clone()];
+    }
+    let runtimes = loaded.iter().filter(|path| is_named(path, "libcudart")).filter_map(|path| path.parent());
+    let beside_runtime = runtimes.flat_map(|folder| [folder.to_owned(), folder.join("../../cuda_cupti/lib")]);
+    let roots = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"]
+        .into_iter()
+        .filter_map(std::env::var_os)
+        .chain(["/usr/local/cuda".into()]);
+    let in_toolkit = roots
+        .flat_map(|root| ["lib64", "extras/CUPTI/lib64", "lib"].map(|folder| Path::new(&root).join(folder)));
+    let folders = [PathBuf::new()].into_iter().chain(beside_runtime).chain(in_toolkit);
+    folders
+        .flat_map(|folder| majors.iter().map(move |major| folder.join(format!("libcupti.so.{major}"))))
+        .collect()
+}

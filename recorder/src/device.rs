@@ -1,0 +1,42 @@
+//! Device times, by the frame that launched the work.
+
+use crate::thread::Site;
+use crate::tree::{MAX_ROWS, OTHER_LABELS, TOO_MANY_LABELS};
+use hashbrown::HashMap;
+use kokkoscope_common::{Label, LabelMap, warnings};
+use kokkoscope_gpu::Operation;
+use kokkoscope_profile::Stats;
+use std::sync::Arc;
+
+/// The frame that was open at a launch.
+#[derive(Clone, Copy)]
+pub struct Launch {
+    pub site: Site,
+    /// A kernel or copy, whose work this is. Under a region, the work gets a row of its own.
+    pub owns_work: bool,
+}
+
+/// The frame, and the name of the work unless it is the frame's own.
+pub type DeviceRows = HashMap<(Option<Site>, Option<Arc<str>>), Stats>;
+
+#[derive(Default)]
+pub struct DeviceTimes {
+    pub rows: DeviceRows,
+    /// Outside graphs, and inside.
+    names: [LabelMap<Arc<str>>; 2],
+}
+
+impl DeviceTimes {
+    pub fn add(&mut self, launch: Option<Launch>, operation: &Operation<Label<'_>>) {
+        let is_unlabelled = operation.in_graph || launch.is_none_or(|launch| !launch.owns_work);
+        let names = &mut self.names[usize::from(operation.in_graph)];
+        let name =
+            is_unlabelled.then(|| Arc::clone(names.get(operation.name, |_| operation.own_name().into())));
+        let mut key = (launch.map(|launch| launch.site), name);
+        if is_unlabelled && self.rows.len() >= MAX_ROWS && !self.rows.contains_key(&key) {
+            warnings::count(TOO_MANY_LABELS);
+            key.1 = Some(OTHER_LABELS.into());
+        }
+        self.rows.entry(key).or_default().add(&Stats::of(operation.duration_ns()));
+    }
+}
