@@ -18,4 +18,6 @@ simulation.set_gravity((0, 0, -9.81))
 simulation.set_solver_iterations(pos=10, vel=8)
 simulation.set_dt(1e-4)
 simulation.step(steps)
-print(f"settled on {dem.execution_space}: mean height {simulation.get_positions()[:, 2].mean():.6f}", flush=True)
+print(
+    f"settled on {dem.execution_space}: mean height {simulation.get_positions()[:, 2].mean():.6f}", flush=True
+)

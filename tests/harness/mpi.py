@@ -1,0 +1,43 @@
+"""Real MPI launchers, on shared memory only, and tests/programs/ranks.cpp built for each."""
+
+import os
+
+from .paths import DEPS
+from .programs import kokkos_program
+
+# The third is MPICH's build of the MPI 5 standard ABI.
+FLAVOURS = ("openmpi", "mpich", "abi")
+
+
+def prefix(flavour):
+    folder = DEPS / ("openmpi" if flavour == "openmpi" else "mpich")
+    assert folder.exists(), f"{folder} is missing: run `make deps`"
+    return folder
+
+
+def ranks_program(flavour):
+    root = prefix(flavour)
+    library = ("-DMPI_ABI", "-lmpi_abi") if flavour == "abi" else ("-lmpi",)
+    flags = ("-isystem", root / "include", "-L", root / "lib", f"-Wl,-rpath,{root / 'lib'}", *library)
+    return kokkos_program("ranks", flags=flags, variant=f"-{flavour}")
+
+
+def mpirun(flavour, count):
+    """The words before the program."""
+    if flavour != "openmpi":
+        local = ("-launcher", "fork", "-localhost", "127.0.0.1", "-genv", "MPIR_CVAR_CH4_NETMOD", "ofi")
+        return [
+            prefix(flavour) / "bin" / "mpiexec",
+            *local,
+            "-genv",
+            "FI_PROVIDER",
+            "sockets",
+            "-genv",
+            "FI_SOCKETS_IFACE",
+            "lo",
+            "-n",
+            count,
+        ]
+    as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
+    local = ("--mca", "pml", "ob1", "--mca", "btl", "self,sm", "--oversubscribe", "--bind-to", "none")
+    return [prefix(flavour) / "bin" / "mpirun", *as_root, *local, "-n", count]

@@ -1,0 +1,62 @@
+// An MPI program on Kokkos. Usage: ranks [ORDER [FAULT [SECONDS]]]
+//
+// ORDER    of M (MPI_Init), m (MPI_Finalize), K (Kokkos::initialize) and k (Kokkos::finalize);
+//          the default is MKkm. The work is done once both are running.
+// FAULT    of rank 1: none, abort (finalize Kokkos alone, then MPI_Abort), late (arrive 3 s late)
+// SECONDS  that even ranks spend in "work" (default 0.05); odd ranks spend three times that
+#include <mpi.h>
+#include <unistd.h>
+
+#include <Kokkos_Core.hpp>
+#include <cstdio>
+#include <string>
+
+void work(const std::string& fault, double seconds) {
+  int rank = 0, size = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+
+  // Takes any message, so it would take one of a tool's that was not kept apart.
+  int received = -1;
+  MPI_Request wildcard;
+  MPI_Irecv(&received, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &wildcard);
+
+  // Rank 0 has a collective before its first event and the others after theirs.
+  if (rank == 0) MPI_Barrier(MPI_COMM_WORLD);
+  {
+    Kokkos::View<double*> field("field", rank == 2 ? 4 << 20 : 1 << 10);
+    if (rank != 0) MPI_Barrier(MPI_COMM_WORLD);
+    const int microseconds = 1e6 * seconds * (rank % 2 ? 3 : 1);
+    Kokkos::Profiling::pushRegion("step");
+    Kokkos::parallel_for("work", Kokkos::RangePolicy<Kokkos::Serial>(0, 1), [=](int) { usleep(microseconds); });
+    Kokkos::Profiling::popRegion();
+  }
+  if (rank == size - 1) {
+    Kokkos::Profiling::pushRegion("only on the last rank");
+    usleep(20000);
+    Kokkos::Profiling::popRegion();
+  }
+  if (rank == 1 && fault == "abort") {
+    Kokkos::finalize();
+    MPI_Abort(MPI_COMM_WORLD, 7);
+  }
+
+  int sum = 0;
+  MPI_Send(&rank, 1, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD);
+  MPI_Wait(&wildcard, MPI_STATUS_IGNORE);
+  MPI_Allreduce(&received, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  if (rank == 0) std::printf("sum of ranks: %d\n", sum);
+  if (rank == 1 && fault == "late") sleep(3);
+}
+
+int main(int argc, char** argv) {
+  const std::string order = argc > 1 ? argv[1] : "MKkm", fault = argc > 2 ? argv[2] : "none";
+  int running = 0;
+  for (char step : order) {
+    if (step == 'M') MPI_Init(nullptr, nullptr);
+    if (step == 'm') MPI_Finalize();
+    if (step == 'K') Kokkos::initialize(Kokkos::InitializationSettings().set_num_threads(1).set_disable_warnings(true));
+    if (step == 'k') Kokkos::finalize();
+    if ((step == 'M' || step == 'K') && ++running == 2) work(fault, argc > 3 ? std::stod(argv[3]) : 0.05);
+  }
+}
