@@ -2,6 +2,7 @@
 
 import re
 
+NUMBER = r"\d\.\d\de[-+]\d\d"
 PROFILE = {"KOKKOSCOPE_PROFILE": 1}
 
 
@@ -26,7 +27,7 @@ def timer_rows(text):
 def stack_rows(text, tree="TOP-DOWN"):
     """[(depth, name, type, calls, [percentages])]"""
     block = text.split(f"{tree} TIME TREE:")[1].split("\n\n")[0]
-    pattern = r"^([ |]*)\|-> \d\.\d\de[-+]\d\d sec ((?:[\d.]+% )+)(?:------|\d\.\d\de[-+]\d\d) (\d+) (.*) \[(\w+)\]$"
+    pattern = rf"^([ |]*)\|-> {NUMBER} sec ((?:[\d.]+% )+)(?:------|{NUMBER}) (\d+) (.*) \[(\w+)\]$"
     rows = re.findall(pattern, block, re.MULTILINE)
     assert len(rows) == block.count("|-> "), block
     return [
@@ -37,6 +38,9 @@ def stack_rows(text, tree="TOP-DOWN"):
 
 def stack_peaks(text):
     """{title: (kB, [lines of allocations])}"""
-    pattern = r"^KOKKOS (.*) SPACE:\n=+\nMAX MEMORY ALLOCATED: ([\d.]+) kB\n(?:MPI .*\n)?ALLOCATIONS .*:\n((?:  .*\n)*)"
+    pattern = (
+        r"^KOKKOS (.*) SPACE:\n=+\nMAX MEMORY ALLOCATED: ([\d.]+) kB\n"
+        r"(?:MPI .*\n)?ALLOCATIONS .*:\n((?:  .*\n)*)"
+    )
     found = re.findall(pattern, text, re.MULTILINE)
     return {title: (float(kb), [line.strip() for line in lines.splitlines()]) for title, kb, lines in found}

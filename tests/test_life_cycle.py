@@ -47,7 +47,11 @@ def test_a_runtime_that_starts_after_the_first_has_ended_adds_to_the_files(tmp_p
 
 
 def test_events_before_init_and_after_finalize_are_ignored(tmp_path):
-    script = 'k.kernel("early"); k.call("finalize_library"); k.init(); k.kernel("a"); k.finalize(); k.kernel("late"); k.finalize()'
+    script = """
+        k.kernel("early"); k.call("finalize_library")
+        k.init(); k.kernel("a"); k.finalize()
+        k.kernel("late"); k.finalize()
+    """
     result = play(tmp_path, "kernel_timer", script, {"NO_INIT": 1})
     assert (kernels(result), result.out.count("Summary:"), result.err) == ({"a": 1}, 1, "")
 

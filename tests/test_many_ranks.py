@@ -37,7 +37,8 @@ def test_ranks_with_the_same_host_name_and_process_id_keep_their_files_apart(tmp
     script = f"""
         import socket
         for ending in "profile.json", "mem_events":
-            with open(f"{{socket.gethostname()}}-{{os.getpid()}}.{{ending}}", "w") as file: file.write("theirs")
+            with open(f"{{socket.gethostname()}}-{{os.getpid()}}.{{ending}}", "w") as file:
+                file.write("theirs")
         exec({TOUR!r})
     """
     result = play(

@@ -16,7 +16,10 @@ T         0x900000        -524288             Cuda DeAllocate flux
 T } PopRegion\x20
 T          0x10000       -1048576             Host DeAllocate mesh
 """
-CUDA_USAGE = r"# Space Cuda\n# Time\(s\)  Size\(MB\)   HighWater\(MB\)   HighWater-Process\(MB\)\nT 0.5 0.5 \d+\.\d\nT 0.0 0.5 \d+\.\d\n"
+CUDA_USAGE = (
+    r"# Space Cuda\n# Time\(s\)  Size\(MB\)   HighWater\(MB\)   HighWater-Process\(MB\)\n"
+    r"T 0.5 0.5 \d+\.\d\nT 0.0 0.5 \d+\.\d\n"
+)
 
 
 def without_times(text):
@@ -64,7 +67,8 @@ def test_the_high_water_mark_is_that_of_this_process(tmp_path):
     script = 'held = b"x" * (100 << 20); del held'
     found = re.fullmatch(
         r"KokkosP: High Water Mark Library Initialized \(sequence is 0, version: 20240906\)\n\n"
-        r"KokkosP: Finalization of profiling library.\nKokkosP: High water mark memory consumption: (\d+) kB\n\n",
+        r"KokkosP: Finalization of profiling library.\n"
+        r"KokkosP: High water mark memory consumption: (\d+) kB\n\n",
         play(tmp_path, "hwm", script).out,
     )
     assert 100 < int(found[1]) / 1024 < 150

@@ -85,7 +85,8 @@ def test_the_profile_holds_spread_sections_bytes_fences_and_metadata(tmp_path):
         for seconds in 0.01, 0.03:
             k.section("start", section); k.kernel("a", seconds); k.section("stop", section)
             k.copy(("Cuda", "d", 0x80), ("Host", "h", 0x180), 100)
-        k.fence("wait", 0.001, 2 << 24); k.fence("wait", 0.001, 2 << 24 | 0xFFFFFF); k.fence("wait", 0.001, CUDA)
+        k.fence("wait", 0.001, 2 << 24); k.fence("wait", 0.001, 2 << 24 | 0xFFFFFF)
+        k.fence("wait", 0.001, CUDA)
         k.fence("Kokkos::Tools::invoke_kokkosp_callback: Kokkos Profile Tool Fence")
     """
     result = play(tmp_path, "space_time_stack", script, PROFILE)

@@ -156,18 +156,13 @@ impl Cupti {
             let name = Self::text(|text| (self.get_callback_name)(DRIVER_API, *id, text)).unwrap_or_default();
             ["cuLaunch", "cuGraphLaunch", "cuMemcpy", "cuMemset"].iter().any(|start| name.starts_with(start))
         };
-        for id in (1..CALLBACK_IDS).filter(gives_work).filter(|_| std::env::var_os("EXP_NOCB").is_none()) {
+        for id in (1..CALLBACK_IDS).filter(gives_work) {
             // SAFETY: the subscriber is live. Work whose call is not seen gets a row of its own.
             unsafe { (self.enable_callback)(1, subscriber, DRIVER_API, id) };
         }
         let registered = self.check((self.register_callbacks)(needed, filled));
         registered
-            .and_then(|()| {
-                records::KINDS
-                    .iter()
-                    .filter(|_| std::env::var_os("EXP_NOREC").is_none())
-                    .try_for_each(|&kind| self.check((self.enable)(kind)))
-            })
+            .and_then(|()| records::KINDS.iter().try_for_each(|&kind| self.check((self.enable)(kind))))
             .inspect_err(|_| {
                 records::KINDS.iter().for_each(|&kind| _ = (self.disable)(kind));
                 // SAFETY: the subscriber is live.

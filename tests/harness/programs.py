@@ -33,8 +33,8 @@ def kokkos_program(name, version="4.5", flags=(), variant=""):
         compiler = (prefix / "bin" / "nvcc_wrapper", "-O2", f"-arch=sm_{architecture}", "-extended-lambda")
         flags = (*flags, "-lcuda")
     command = [
-        *(*compiler, "-std=c++17", "-isystem", prefix / "include", "-I", ROOT / "include", source),
-        *("-L", prefix / "lib", "-lkokkoscontainers", "-lkokkoscore", *flags, "-ldl"),
+        *(*compiler, "-std=c++17", "-isystem", prefix / "include", f"-I{ROOT / 'include'}", source),
+        *(f"-L{prefix / 'lib'}", "-lkokkoscontainers", "-lkokkoscore", *flags, "-ldl"),
     ]
     return compile_if_stale(output, source, command)
 
