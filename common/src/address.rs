@@ -39,6 +39,30 @@ impl<T> DeviceValue<T> {
     }
 }
 
+impl DeviceValue<usize> {
+    /// The address that many bytes further on, or back. It wraps, as Kokkos's own arithmetic does.
+    #[inline]
+    pub fn offset(self, bytes: isize) -> Self {
+        Self(self.0.wrapping_add_signed(bytes))
+    }
+
+    /// How far this address lies past `start`, if it does.
+    #[inline]
+    pub fn bytes_past(self, start: Self) -> Option<usize> {
+        self.0.checked_sub(start.0)
+    }
+
+    /// The same address as the host's.
+    ///
+    /// # Safety
+    ///
+    /// It must belong to a space that is plain host memory under another name.
+    #[allow(unsafe_code)]
+    pub unsafe fn assume_host(self) -> HostValue<usize> {
+        HostValue(self.0)
+    }
+}
+
 /// An address in an event. It prints as C's `%p` does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Address {
@@ -59,6 +83,13 @@ impl Address {
         match self {
             Self::Host(HostValue(raw)) | Self::Device(DeviceValue(raw)) => raw,
         }
+    }
+
+    /// The address without its side, and so without access. It matches a DualView event to an
+    /// allocation, whose sides differ for managed and pinned memory.
+    #[inline]
+    pub fn opaque(self) -> DeviceValue<usize> {
+        DeviceValue(self.raw())
     }
 
     /// Kokkos sends a null address for an allocation that holds nothing.
