@@ -1,0 +1,29 @@
+//! Makes a run with errors fail, once the application has finished as it would have.
+
+#![allow(unsafe_code)]
+
+use kokkoscope_common::Setting;
+use kokkoscope_common::boundary::is_forked_child;
+use std::ffi::{c_int, c_void};
+
+pub const EXIT_CODE: Setting = Setting::new(
+    "KOKKOSCOPE_DUALVIEW_EXIT_CODE",
+    "0 to 255",
+    "Exit with this code, in place of 0, if an error was found (default: 0).",
+);
+
+unsafe extern "C" {
+    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+}
+
+pub fn replace_success_with(code: u8) {
+    extern "C" fn exit_again(status: c_int, code: *mut c_void) {
+        if status == 0 && !is_forked_child() {
+            // SAFETY: glibc, whose `on_exit` this is, lets a handler call `exit`. It goes on with
+            // the remaining handlers, flushes the streams and uses the last code.
+            unsafe { libc::exit(code.addr() as c_int) };
+        }
+    }
+    // SAFETY: the library is never unloaded, so the handler stays valid.
+    unsafe { on_exit(exit_again, std::ptr::without_provenance_mut(code.into())) };
+}

@@ -1,0 +1,11 @@
+//! Everything that touches the application's memory. None of it runs unless the guard is on.
+
+#![allow(unsafe_code)]
+
+mod handler;
+mod instruction;
+mod memory;
+mod traps;
+
+pub use memory::{Flags, Memory};
+pub use traps::{Trap, Traps, excuse_faults, has_faults, open_all};

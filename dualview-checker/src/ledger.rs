@@ -1,0 +1,166 @@
+//! What is known of each label: its syncs, its live views, and what could not be checked.
+
+use crate::blocks::Place;
+use crate::names::{Id, Labels, OVERFLOW};
+use crate::state::{BySide, Side};
+
+const MAX_REGIONS_PER_ROW: usize = 32;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Traffic {
+    pub syncs: u64,
+    pub bytes: u64,
+    pub ticks: u64,
+}
+
+impl Traffic {
+    pub fn plus(self, more: Self) -> Self {
+        Self {
+            syncs: self.syncs + more.syncs,
+            bytes: self.bytes.saturating_add(more.bytes),
+            ticks: self.ticks.saturating_add(more.ticks),
+        }
+    }
+}
+
+/// Why a view, or one of its sides, was not checked or watched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Limit {
+    Unpaired,
+    OneCopy,
+    Unmanaged,
+    SharedAllocation,
+    RealDevice,
+    SpecialHostMemory,
+    NoWholePage,
+    CannotProtect,
+    Suppressed,
+}
+
+impl Limit {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Unpaired => "not checked: no sync showed which allocation is the other side",
+            Self::OneCopy => "not checked: both sides are the same memory",
+            Self::Unmanaged => "not checked: a side is not an allocation of Kokkos",
+            Self::SharedAllocation => "not checked: other DualViews may use the same allocation",
+            Self::RealDevice => "device side not watched: it is not on the fake device",
+            Self::SpecialHostMemory => "host side not watched: it is pinned, managed or of another space",
+            Self::NoWholePage => "host reads not watched: the data holds no whole page",
+            Self::CannotProtect => "reads not always watched: no more pages could be protected",
+            Self::Suppressed => "reads not watched: stale-read is suppressed",
+        }
+    }
+}
+
+/// What a DualView keeps when it gets new allocations.
+#[derive(Clone, Copy, Default)]
+pub struct Heritage {
+    pub flags: Option<Place>,
+    pub owns_blocks: bool,
+}
+
+/// The syncs in one region, by the side that was overwritten.
+pub type RegionTraffic = (Id, BySide<Traffic>);
+
+/// All DualViews of one label, across resizes. Most syncs touch only its first cache line.
+#[derive(Default)]
+#[repr(C, align(64))]
+pub struct Row {
+    first_region: RegionTraffic,
+    /// The most often that one view's syncs changed direction.
+    pub turns: u32,
+    has_syncs: bool,
+    other_regions: Vec<RegionTraffic>,
+    /// How many views have only one known side.
+    pub unpaired: u64,
+    pub was_checked: bool,
+    pub live_views: u32,
+    /// That of the newest view.
+    pub heritage: Heritage,
+    pub limits: Vec<Limit>,
+}
+
+impl Row {
+    #[inline]
+    pub fn add_sync(&mut self, region: Id, to: Side, traffic: Traffic) {
+        if !std::mem::replace(&mut self.has_syncs, true) {
+            self.first_region.0 = region;
+        }
+        let (_, sums) =
+            if self.first_region.0 == region { &mut self.first_region } else { self.other_region(region) };
+        sums[to] = sums[to].plus(traffic);
+    }
+
+    fn other_region(&mut self, region: Id) -> &mut RegionTraffic {
+        let regions = &mut self.other_regions;
+        let position = regions.iter().position(|&(known, _)| known == region).unwrap_or_else(|| {
+            if regions.len() < MAX_REGIONS_PER_ROW {
+                let is_last = regions.len() + 1 == MAX_REGIONS_PER_ROW;
+                regions.push((if is_last { OVERFLOW } else { region }, BySide::default()));
+            }
+            regions.len() - 1
+        });
+        &mut regions[position]
+    }
+
+    pub fn regions(&self) -> impl Iterator<Item = &RegionTraffic> {
+        self.has_syncs.then_some(&self.first_region).into_iter().chain(&self.other_regions)
+    }
+
+    pub fn total(&self, to: Side) -> Traffic {
+        self.regions().fold(Traffic::default(), |sum, (_, traffic)| sum.plus(traffic[to]))
+    }
+
+    pub fn note(&mut self, limit: Limit) {
+        if !self.limits.contains(&limit) {
+            self.limits.push(limit);
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    pub labels: Labels,
+    /// By [`index`].
+    rows: Vec<Row>,
+}
+
+/// Each resize can add another `_mirror`.
+fn without_mirrors(mut label: &[u8]) -> &[u8] {
+    while let Some(shorter) = label.strip_suffix(b"_mirror") {
+        label = shorter;
+    }
+    label
+}
+
+/// No label has the id 0, so the overflow takes its place.
+fn index(id: Id) -> usize {
+    if id == OVERFLOW { 0 } else { id as usize }
+}
+
+impl Ledger {
+    /// The row for either side's label.
+    pub fn id(&mut self, label: &[u8]) -> Id {
+        self.labels.id(without_mirrors(label))
+    }
+
+    pub fn known(&self, label: &[u8]) -> Option<Id> {
+        self.labels.known(without_mirrors(label))
+    }
+
+    pub fn row(&mut self, id: Id) -> &mut Row {
+        if index(id) >= self.rows.len() {
+            self.rows.resize_with(index(id) + 1, Row::default);
+        }
+        &mut self.rows[index(id)]
+    }
+
+    pub fn regions(&self, id: Id) -> impl Iterator<Item = &RegionTraffic> {
+        self.rows.get(index(id)).into_iter().flat_map(Row::regions)
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = (Id, &Row)> {
+        [OVERFLOW].into_iter().chain(1..).zip(&self.rows)
+    }
+}

@@ -1,0 +1,124 @@
+//! Call stacks, and the application's own line in one.
+
+#![allow(unsafe_code)]
+
+use kokkoscope_common::Label;
+use serde::Serialize;
+use std::ffi::{CStr, c_void};
+use std::path::Path;
+
+pub const MAX_FRAMES: usize = 24;
+const MAX_SHOWN: usize = 3;
+
+const SYSTEM_LIBRARIES: [&str; 8] =
+    ["libkp_", "libkokkos", "libc.", "libc-", "libstdc++", "libgomp", "libomp", "libcuda"];
+const SYSTEM_NAMESPACES: [&str; 6] = ["_ZN6Kokkos", "_ZNK6Kokkos", "_ZN5desul", "_ZSt", "_ZNSt", "_ZNKSt"];
+const SYSTEM_FILES: [&str; 4] = ["/Kokkos_", "/desul/", "/include/c++/", "/bits/"];
+
+/// Return addresses, innermost first.
+#[derive(Clone)]
+pub struct Stack(pub Box<[usize]>);
+
+/// A place in the code, as far as the program's symbols and debug information tell.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct Code {
+    pub function: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    /// `program+0x1a2b`, where there is no line.
+    pub address: Option<String>,
+}
+
+impl Code {
+    /// `at main.cpp:12, in solve`
+    pub fn description(&self) -> String {
+        let line = self.file.as_ref().zip(self.line).map(|(file, line)| format!("{file}:{line}"));
+        let function = self.function.as_ref().map(|function| format!(", in {function}"));
+        format!("at {}{}", line.or(self.address.clone()).unwrap_or_default(), function.unwrap_or_default())
+    }
+}
+
+/// Calls `each` with this thread's return addresses until it says no. It allocates nothing.
+pub fn walk(mut each: impl FnMut(usize) -> bool) {
+    // SAFETY: on Linux this is `_Unwind_Backtrace`, which needs no lock of ours.
+    unsafe { backtrace::trace_unsynchronized(|frame| each(frame.ip().addr())) };
+}
+
+impl Stack {
+    #[cold]
+    pub fn here() -> Self {
+        let mut frames = Vec::new();
+        walk(|address| {
+            frames.push(address);
+            frames.len() < MAX_FRAMES
+        });
+        Self(frames.into())
+    }
+
+    pub fn digest(&self) -> u64 {
+        self.0.iter().fold(0, |digest, &frame| (digest ^ frame as u64).wrapping_mul(0x100_0000_01b3))
+    }
+
+    /// The innermost frames outside Kokkos, the tools and the standard libraries. This is slow.
+    pub fn application_code(&self) -> Vec<Code> {
+        let own = self
+            .frames()
+            .filter(|(code, is_system)| !is_system && code.function.as_deref() != Some("_start"));
+        own.map(|(code, _)| code).take(MAX_SHOWN).collect()
+    }
+
+    /// A view that was made with `SequentialHostInit` runs its destructors without an event.
+    pub fn is_destruction_by_kokkos(&self) -> bool {
+        let names = ["destroy_shared_allocation", "Kokkos::Impl::deallocate<"];
+        self.frames()
+            .filter_map(|(code, _)| code.function)
+            .any(|it| names.iter().any(|name| it.contains(name)))
+    }
+
+    fn frames(&self) -> impl Iterator<Item = (Code, bool)> {
+        self.0.iter().flat_map(|&address| frames_at(address))
+    }
+}
+
+/// The functions at an address, inlined ones first, and whether each is the system's.
+fn frames_at(address: usize) -> Vec<(Code, bool)> {
+    let Some((module, offset)) = module_of(address) else { return Vec::new() };
+    if SYSTEM_LIBRARIES.iter().any(|library| module.starts_with(library)) {
+        return Vec::new();
+    }
+    let bare = Code { address: Some(format!("{module}+{offset:#x}")), ..Code::default() };
+    let mut frames = Vec::new();
+    backtrace::resolve(address as *mut c_void, |symbol| {
+        let name = symbol.name().map(|name| name.as_bytes());
+        let file = symbol.filename().map(|file| file.to_string_lossy().into_owned());
+        let is_system = match (&file, name) {
+            (Some(file), _) => SYSTEM_FILES.iter().any(|part| file.contains(part)),
+            (_, name) => SYSTEM_NAMESPACES.iter().any(|it| name.unwrap_or(b"").starts_with(it.as_bytes())),
+        };
+        let address = bare.address.clone().filter(|_| symbol.lineno().is_none());
+        frames.push((Code { function: name.map(readable), file, line: symbol.lineno(), address }, is_system));
+    });
+    if frames.is_empty() { vec![(bare, false)] } else { frames }
+}
+
+fn readable(symbol: &[u8]) -> String {
+    let mangled = symbol.starts_with(b"_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    mangled
+        .and_then(|it| it.demangle_with_options(&options).ok())
+        .unwrap_or_else(|| Label::new(symbol).name())
+}
+
+/// The file name of the program or library, and the offset of the instruction before `address`.
+fn module_of(address: usize) -> Option<(String, usize)> {
+    // SAFETY: zero is valid for `Dl_info`, and `dladdr` only compares the address.
+    let (path, base) = unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        if libc::dladdr(address as *const c_void, &mut info) == 0 || info.dli_fname.is_null() {
+            return None;
+        }
+        (CStr::from_ptr(info.dli_fname).to_string_lossy().into_owned(), info.dli_fbase.addr())
+    };
+    let name = Path::new(&path).file_name().unwrap_or_default().to_string_lossy().into_owned();
+    Some((name, address.saturating_sub(base + 1)))
+}

@@ -1,0 +1,275 @@
+//! Which two allocations are one DualView.
+//!
+//! Only the copy before a sync says so for certain. To check a view before its first sync, the
+//! order of one thread's allocations is read too:
+//!
+//! | Call | Allocations |
+//! |---|---|
+//! | constructor | the flags, `x` on the device, `x_mirror` on the host |
+//! | `resize` | a namesake of the newer side, a `ViewCopy` kernel, that label with `_mirror` |
+//! | `realloc`, or views that are wrapped later | `x`, `x_mirror` |
+
+use super::{Tracker, View, ViewId};
+use crate::blocks::{Block, Found, Kind, Place};
+use crate::findings::{Change, How};
+use crate::ledger::{Heritage, Limit};
+use crate::names::Id;
+use crate::state::{BySide, Side};
+use crate::thread::Thread;
+use kokkoscope_common::Allocation;
+
+/// A thread's latest allocations and frees.
+#[derive(Default)]
+pub struct Births {
+    newest: Option<Newest>,
+    newest_label: Vec<u8>,
+    /// The pair that the newest allocation completed.
+    pub(super) pair: Option<ViewId>,
+    /// The row of a view that has lost a side since the newest allocation.
+    retired: Option<(Id, Heritage)>,
+}
+
+#[derive(Clone, Copy)]
+struct Newest {
+    header: Place,
+    kind: Kind,
+    /// The flags that were allocated just before it.
+    flags: Option<Place>,
+    /// As in [`Births`], just before it.
+    retired: Option<(Id, Heritage)>,
+    was_copied_into: bool,
+}
+
+impl Births {
+    /// A `ViewCopy` kernel outside a deep copy is a resize.
+    pub fn note_resize(&mut self) {
+        if let Some(newest) = &mut self.newest {
+            newest.was_copied_into = true;
+        }
+    }
+}
+
+impl Tracker {
+    pub fn allocate(&mut self, thread: &mut Thread, allocation: Allocation<'_>) {
+        let label = allocation.label.bytes();
+        let block = Block::new(allocation);
+        self.deallocate(thread, block.header());
+        self.blocks.insert(block);
+        // A kernel in the middle of a constructor or resize may make Kokkos grow its scratch space.
+        if label.starts_with(b"Kokkos::") {
+            return;
+        }
+
+        let (before, pair_before) = (thread.births.newest, thread.births.pair.take());
+        let label_before = &thread.births.newest_label[..];
+        if block.kind == Kind::Flags {
+            self.census.dual_views += 1;
+            // Views that were just made are now wrapped.
+            if let Some(id) = pair_before {
+                self.view(id).flags.get_or_insert(block.header());
+            }
+        } else if label.strip_suffix(b"_mirror") == Some(label_before) {
+            thread.births.pair = before.and_then(|first| self.pair_with_mirror(thread, first, block));
+        } else if let Some(id) = pair_before.filter(|&id| label == label_before && self.view(id).row == 0) {
+            // Either of two mirrors may become the other side.
+            self.dissolve(id);
+        }
+
+        let flags = before.filter(|before| before.kind == Kind::Flags).map(|flags| flags.header);
+        let births = &mut thread.births;
+        let (header, kind, retired) = (block.header(), block.kind, births.retired.take());
+        births.newest = Some(Newest { header, kind, flags, retired, was_copied_into: false });
+        births.newest_label.clear();
+        births.newest_label.extend_from_slice(label);
+    }
+
+    pub fn deallocate(&mut self, thread: &mut Thread, header: Place) {
+        let Some(block) = self.blocks.remove(header) else { return };
+        thread.births.newest.take_if(|newest| newest.header == header);
+        if block.kind == Kind::Flags {
+            thread.births.retired = None;
+            self.forget_flags(&block);
+        }
+        if let Some((id, _)) = block.owner {
+            if self.view(id).row != 0 {
+                thread.births.retired = Some((self.view(id).row, self.view(id).heritage()));
+            }
+            thread.births.pair.take_if(|pair| *pair == id);
+            self.dissolve(id);
+        }
+    }
+
+    fn pair_with_mirror(&mut self, thread: &Thread, newest: Newest, mirror: Block) -> Option<ViewId> {
+        let first = *self.blocks.get(newest.header)?;
+        let is_on_host = |block: &Block| block.kind == Kind::Host;
+        if first.owner.is_some() || first.bytes != mirror.bytes || is_on_host(&first) == is_on_host(&mirror) {
+            return None;
+        }
+        let side = if is_on_host(&first) { Side::Host } else { Side::Device };
+        let mut headers = BySide([Some(mirror.header()); 2]);
+        headers[side] = Some(first.header());
+        let id = self.create(headers);
+
+        let heritage = self.heritage(&thread.births, newest);
+        let is_resized = newest.was_copied_into && heritage.is_some();
+        let heritage = heritage.unwrap_or_default();
+        let inherited = heritage.flags.filter(|&flags| self.blocks.get(flags).is_some());
+
+        let is_constructed = !is_resized && newest.flags.is_some() && side == Side::Device;
+        let view = self.view(id);
+        view.flags = if is_constructed { newest.flags } else { inherited };
+        view.is_guess = !is_constructed;
+        view.owns_blocks = is_constructed || is_resized || heritage.owns_blocks;
+        view.last_change =
+            Change { how: if is_resized { How::Resized } else { How::Created }, site: thread.site };
+        if is_resized {
+            view.state.mark(side);
+        }
+        if view.owns_blocks {
+            self.census.with_two_copies += 1;
+            self.adopt(id, &thread.births.newest_label);
+        }
+        Some(id)
+    }
+
+    /// That of the DualView which a new pair replaces: one that has just lost a side, or else a namesake.
+    fn heritage(&mut self, births: &Births, newest: Newest) -> Option<Heritage> {
+        let id = self.ledger.known(&births.newest_label)?;
+        let retired = [births.retired, newest.retired].into_iter().flatten().find(|&(row, _)| row == id);
+        let row = self.ledger.row(id);
+        retired.map(|(_, heritage)| heritage).or((row.live_views > 0).then_some(row.heritage))
+    }
+
+    /// The view of a block that a DualView event names. A block without one gets half a view.
+    #[inline]
+    pub(super) fn view_of(&mut self, found: Found, side: Side, label: &[u8]) -> ViewId {
+        let id = found.owner.map(|(id, _)| id).unwrap_or_else(|| {
+            let mut headers = BySide::default();
+            headers[side] = Some(found.header);
+            self.create(headers)
+        });
+        if found.owner.is_some_and(|(_, known)| known != side) {
+            self.stop_checking(id, Limit::OneCopy);
+        }
+        // On AMD GPUs the header is twice as long as DualView events take it to be.
+        if found.offset > crate::blocks::HEADER_BYTES as u64 && !self.view(id).owns_blocks {
+            self.stop_checking(id, Limit::SharedAllocation);
+        }
+        if self.view(id).row == 0 {
+            self.adopt(id, label);
+        }
+        id
+    }
+
+    /// A sync has shown these to be the sides of one DualView, whatever was thought before.
+    #[cold]
+    pub(super) fn tie(&mut self, sides: BySide<Found>, label: &[u8], bytes: u64) -> ViewId {
+        let is_one_copy = sides[Side::Host].header == sides[Side::Device].header;
+        let mut is_shared = !sides.0.iter().all(|side| side.is_covered_by(bytes));
+        for found in sides.0 {
+            let Some(block) = self.blocks.get(found.header).copied() else { continue };
+            is_shared |= block.is_shared;
+            let Some((id, _)) = block.owner else { continue };
+            let view = self.view(id);
+            is_shared |= view.is_paired() && !view.is_guess;
+            self.stop_being_unpaired(id);
+            self.take_back_findings(id);
+            self.dissolve(id);
+        }
+        let id = self.create(BySide(sides.0.map(|side| Some(side.header))));
+        if is_one_copy || is_shared {
+            self.stop_checking(id, if is_one_copy { Limit::OneCopy } else { Limit::SharedAllocation });
+        }
+        self.adopt(id, label);
+        id
+    }
+
+    fn create(&mut self, headers: BySide<Option<Place>>) -> ViewId {
+        let id = self.free_views.pop().unwrap_or_else(|| {
+            self.views.push(View::default());
+            self.views.len() as ViewId - 1
+        });
+        for side in Side::BOTH {
+            if let Some(block) = headers[side].and_then(|header| self.blocks.get_mut(header)) {
+                block.owner = Some((id, side));
+                let view = &mut self.views[id as usize];
+
+                view.limit = view.limit.or(block.is_shared.then_some(Limit::SharedAllocation));
+            }
+        }
+        self.view(id).headers = headers;
+        id
+    }
+
+    /// The view is a DualView: it gets a row in the report, and the rules apply if they can.
+    #[cold]
+    fn adopt(&mut self, id: ViewId, label: &[u8]) {
+        let view = &mut self.views[id as usize];
+        view.row = self.ledger.id(label);
+        view.is_checked = view.is_paired() && view.limit.is_none();
+        let row = self.ledger.row(view.row);
+        row.was_checked |= view.is_checked;
+        match view.limit {
+            Some(limit) => row.note(limit),
+            None => row.unpaired += u64::from(!view.is_checked),
+        }
+        (row.live_views, row.heritage) = (row.live_views + 1, view.heritage());
+        if view.is_checked {
+            self.start_watching(id);
+        }
+    }
+
+    fn stop_being_unpaired(&mut self, id: ViewId) {
+        let view = &self.views[id as usize];
+        if view.row != 0 && !view.is_paired() && view.limit.is_none() {
+            self.ledger.row(view.row).unpaired -= 1;
+        }
+    }
+
+    pub(super) fn stop_checking(&mut self, id: ViewId, limit: Limit) {
+        if self.view(id).limit.is_some() {
+            return;
+        }
+        self.stop_being_unpaired(id);
+        self.take_back_findings(id);
+        self.lift_trap(id);
+        let view = &mut self.views[id as usize];
+        (view.is_checked, view.limit, view.watch) = (false, Some(limit), None);
+        if view.row != 0 {
+            self.ledger.row(view.row).note(limit);
+        }
+        for header in view.headers.0.into_iter().flatten() {
+            if let Some(block) = self.blocks.get_mut(header) {
+                block.is_shared |= limit == Limit::SharedAllocation;
+            }
+        }
+    }
+
+    pub(super) fn dissolve(&mut self, id: ViewId) {
+        self.lift_trap(id);
+        let view = std::mem::take(self.view(id));
+        // A thread may hold the id of a view that another thread has dissolved.
+        if view.headers.0 == [None; 2] {
+            return;
+        }
+        for header in view.headers.0.into_iter().flatten() {
+            if let Some(block) = self.blocks.get_mut(header) {
+                block.owner = None;
+            }
+        }
+        if view.row != 0 {
+            self.ledger.row(view.row).live_views -= 1;
+        }
+        self.free_views.push(id);
+    }
+}
+
+impl View {
+    fn heritage(&self) -> Heritage {
+        Heritage { flags: self.flags, owns_blocks: self.owns_blocks }
+    }
+
+    fn is_paired(&self) -> bool {
+        self.headers.0.iter().all(Option::is_some)
+    }
+}

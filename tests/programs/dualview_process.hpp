@@ -1,0 +1,185 @@
+// The guard among signals, forks and exits, and other cases that have tests of their own.
+#pragma once
+
+#include "dualview_case.hpp"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <random>
+#include <vector>
+
+inline char* own_page = static_cast<char*>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+inline volatile std::sig_atomic_t own_faults = 0;
+inline struct sigaction earlier_action;
+
+inline void touch_own_page() {
+  mprotect(own_page, 1, PROT_NONE);
+  *static_cast<volatile char*>(own_page) = 1;
+}
+
+inline void handle_faults_with(void (*handler)(int, siginfo_t*, void*)) {
+  struct sigaction action = {};
+  action.sa_sigaction = handler;
+  action.sa_flags = SA_SIGINFO;
+  sigaction(SIGSEGV, &action, &earlier_action);
+}
+
+inline void open_own_page(int, siginfo_t* info, void*) {
+  if (info->si_addr != own_page) _exit(9);
+  own_faults = own_faults + 1;
+  mprotect(own_page, 1, PROT_READ | PROT_WRITE);
+}
+
+// A system call fails on protected pages instead of faulting.
+inline bool kernel_can_read(HostView view) {
+  int ends[2];
+  return pipe(ends) == 0 && write(ends[1], &view(MIDDLE), 8) == 8;
+}
+
+CASE(own_handler_first) {
+  handle_faults_with(open_own_page);
+  Dual x("x", N);
+  update_device(x, 1);
+  touch_own_page();
+  print(x.view_host()(MIDDLE));
+  touch_own_page();
+  print(own_faults);
+}
+
+CASE(own_handlers_before_and_after) {
+  handle_faults_with(open_own_page);
+  Dual x("x", N), y("y", N);
+  update_device(y, 1);
+  handle_faults_with([](int signal, siginfo_t* info, void* context) {
+    if (info->si_addr != own_page) _exit(8);
+    earlier_action.sa_sigaction(signal, info, context);
+  });
+  update_device(x, 1);
+  print(x.view_host()(MIDDLE));
+  touch_own_page();
+  print(own_faults);
+}
+
+CASE(crash_after_a_stale_read) {
+  Dual x("x", N);
+  update_device(x, 1);
+  Region region("output");
+  print(x.view_host()(MIDDLE));
+  touch_own_page();
+}
+
+CASE(raise_sigsegv) {
+  Dual x("x", N);
+  update_device(x, 1);
+  std::raise(SIGSEGV);
+}
+
+CASE(fork_while_protected) {
+  Dual x("x", N);
+  update_device(x, 1);
+  if (fork() == 0) std::exit(kernel_can_read(x.view_host()) && sum_on_host(x.view_host()) == 0 ? 0 : 1);
+  int status = -1;
+  wait(&status);
+  print(status);
+  print(kernel_can_read(x.view_host()));
+}
+
+CASE(exit_without_finalize) {
+  Dual x("x", N);
+  update_device(x, 1);
+  print(x.view_host()(MIDDLE));
+  std::exit(0);
+}
+
+CASE(use_after_finalize) {
+  Dual x("x", N);
+  update_device(x, 1);
+  Kokkos::finalize();
+  print(kernel_can_read(x.view_host()));
+  std::exit(0);
+}
+
+CASE(host_only_view) {
+  Kokkos::DualView<double*, Kokkos::HostSpace> x("x", N);
+  x.modify_device();
+  x.sync_host();
+}
+
+CASE(never_marked) { Dual x("x", N); }
+
+CASE(no_dual_view) { HostView x("x", N); }
+
+// Random calls on namesakes. Prints how often Kokkos's own flags say that a rule was broken.
+CASE(random_calls) {
+  std::mt19937 random(std::atoi(std::getenv("SEED")));
+  std::vector<Dual> views;
+  for (int index = 0; index < 4; ++index) views.emplace_back(index % 2 ? "x" : "y", 2000);
+  int stale_reads = 0, discarded_updates = 0;
+  for (int step = 0; step < 2000; ++step) {
+    Dual& view = views[random() % views.size()];
+    const size_t other_size = view.extent(0) == 2000 ? 3000 : 2000;
+    Dual part(view, std::make_pair(random() % 2 * 500, view.extent(0)));
+    double element = 0;
+    switch (random() % 10) {
+      case 0: discarded_updates += view.need_sync_host(), part.modify_host(); break;
+      case 1: discarded_updates += view.need_sync_device(), part.modify_device(); break;
+      case 2: part.sync_host(); break;
+      case 3: part.sync_device(); break;
+      case 4: view.resize(other_size); break;
+      case 5: part = Dual(), view.resize(other_size); break;
+      case 6: part = Dual(), view.realloc(other_size); break;
+      case 7: view = Dual(random() % 2 ? "x" : "y", 2000); break;
+      case 8:
+        stale_reads += view.need_sync_host();
+        Kokkos::deep_copy(element, Kokkos::subview(part.view_host(), 7));
+        break;
+      default:
+        stale_reads += view.need_sync_device();
+        Kokkos::deep_copy(element, Kokkos::subview(part.view_device(), 7));
+    }
+  }
+  print(stale_reads);
+  print(discarded_updates);
+}
+
+// Random calls that keep every rule, on views of all sizes.
+CASE(random_correct_calls) {
+  std::mt19937 random(std::atoi(std::getenv("SEED")));
+  const size_t sizes[] = {0, 1, 16, 32, 700, 1500, N};
+  std::vector<Dual> views(4);
+  for (Dual& view : views) view = Dual("x", N);
+  for (int step = 1; step <= 1500; ++step) {
+    Dual &view = views[random() % views.size()], &other = views[random() % views.size()];
+    const size_t size = sizes[random() % std::size(sizes)];
+    const bool on_host = random() % 2;
+    const auto sync = [&] { on_host ? view.sync_host() : view.sync_device(); };
+    const auto mark = [&] { on_host ? view.modify_host() : view.modify_device(); };
+    const auto write = [&] {
+      on_host ? fill_on_host(view.view_host(), step) : fill_on_device(view.view_device(), step);
+    };
+    switch (random() % 12) {
+      case 0: sync(), write(), mark(); break;
+      case 1: sync(), mark(), write(); break;
+      case 2: write(), view.clear_sync_state(), mark(); break;
+      case 3: view.clear_sync_state(), mark(), write(); break;
+      case 4: view.resize(size); break;
+      case 5: view.realloc(size); break;
+      case 6: view = Dual("x", size); break;
+      case 7:
+        if (&view != &other && view.extent(0) == other.extent(0)) Kokkos::deep_copy(view, other);
+        break;
+      case 8: view.sync_host(), print(sum_of_copy(view.view_host())); break;
+      default: sync(), print(on_host ? sum_on_host(view.view_host()) : sum_on_device(view.view_device()));
+    }
+  }
+}
+
+CASE(more_stale_views_than_traps) {
+  std::vector<Dual> views;
+  for (int index = 0; index < 13000; ++index) views.emplace_back("x", 1).modify_host();
+  print(views[0].view_device()(0));
+}

@@ -1,0 +1,169 @@
+"""The DualView checker under real Kokkos, on the fake device."""
+
+import signal
+
+import dualview_cases as cases
+import pytest
+from dualview_cases import GUARD, TOOL, findings
+from harness import kokkos_program, run
+
+CATCH_SIGNALS = {"KOKKOSCOPE_CATCH_SIGNALS": 1}
+
+
+@pytest.fixture(scope="module")
+def suite():
+    return kokkos_program("dualview_suite")
+
+
+@pytest.fixture
+def guarded(tmp_path, suite):
+    def run_case(case, env=None, tools=TOOL, **options):
+        return run(tmp_path, tools, [suite, case], GUARD | {"KOKKOSCOPE_QUIET": 1} | (env or {}), **options)
+
+    return run_case
+
+
+def counts(result):
+    return [(it["rule"], it["label"], it["count"]) for it in findings(result)]
+
+
+def test_every_case_has_an_expected_result(tmp_path, suite):
+    listed = {name for name in run(tmp_path, [], [suite]).out.split() if name.startswith(("bug_", "ok_"))}
+    assert listed == {*cases.BUGS, *cases.CORRECT, *cases.CORRECT_ON_THE_FAKE_DEVICE}
+
+
+@pytest.mark.parametrize("case", cases.BUGS)
+def test_a_planted_bug_is_found(tmp_path, suite, case):
+    cases.check_bug(tmp_path, suite, case)
+
+
+@pytest.mark.parametrize("case", cases.CORRECT + cases.CORRECT_ON_THE_FAKE_DEVICE)
+def test_a_correct_program_raises_no_alarm(tmp_path, suite, case):
+    cases.check_correct(tmp_path, suite, case)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_calls_are_judged_as_the_flags_of_kokkos_say(tmp_path, suite, seed):
+    result = run(tmp_path, TOOL, [suite, "random_calls"], {"SEED": seed, "KOKKOSCOPE_QUIET": 1})
+    found = [
+        sum(n for rule, _, n in counts(result) if rule == it) for it, _ in (cases.STALE, cases.DISCARDED)
+    ]
+    assert found == [int(word) for word in result.out.split()]
+    assert min(found) > 0
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_correct_calls_raise_no_error_and_give_the_same_results(guarded, seed):
+    alone = guarded("random_correct_calls", {"SEED": seed}, tools=[])
+    result = guarded("random_correct_calls", {"SEED": seed})
+    assert result.out == alone.out
+    assert [it for it in findings(result) if it["severity"] == "error"] == []
+
+
+def test_a_stale_read_names_its_line_and_the_update_that_it_missed(guarded):
+    result = guarded("bug_host_read")
+    (finding,) = findings(result)
+    read, modified = finding["places"]
+    assert (finding["count"], finding["fix"]) == (3, "call sync_host() before the read")
+    assert (read["function"], read["region"]) == ("bug_host_read", "output")
+    assert modified["description"] == 'in region "update", after kernel "fill"'
+    assert f"dualview_bugs.hpp:{read['line']}, in bug_host_read" in result.err
+
+
+def test_a_read_in_a_helper_names_its_callers(guarded):
+    (finding,) = findings(guarded("bug_copy_from_stale_host"))
+    read = finding["places"][0]
+    assert [it["function"] for it in (read, read["callers"][0])] == [
+        "sum_of_copy",
+        "bug_copy_from_stale_host",
+    ]
+
+
+def test_a_read_by_many_threads_is_one_finding_in_its_kernel(guarded):
+    (finding,) = findings(guarded("bug_kernel_read", {"OMP_NUM_THREADS": 8}))
+    assert (finding["count"], finding["places"][0]["kernel"]) == (1, "sum")
+
+
+def test_a_redundant_transfer_gives_its_bytes(guarded):
+    (finding,) = findings(guarded("bug_redundant_upload"))
+    assert (finding["count"], finding["bytes"]) == (3, 3 * 160_000)
+
+
+@pytest.mark.parametrize(
+    ("case", "reason"),
+    [
+        ("bug_unmarked_write_to_a_tiny_view", "no whole page"),
+        ("more_stale_views_than_traps", "no more pages could be protected"),
+        ("ok_slices_of_a_pool", "the same allocation"),
+        ("ok_unmanaged_host_side", "not an allocation of Kokkos"),
+    ],
+)
+def test_the_report_says_what_was_not_watched(guarded, case, reason):
+    result = guarded(case)
+    assert all(reason in " ".join(it["not_watched"]) for it in result.json("*.json")["views"])
+    assert reason in result.err
+
+
+@pytest.mark.parametrize(
+    ("case", "why"),
+    [("host_only_view", "only one copy"), ("never_marked", "ever marked"), ("no_dual_view", "no DualView")],
+)
+def test_a_run_without_events_is_not_called_clean(guarded, case, why):
+    result = guarded(case)
+    assert "nothing was checked: the run sent no DualView events" in result.err
+    assert why in result.json("*.json")["nothing_checked"]
+    assert "0 errors" not in result.err
+
+
+@pytest.mark.parametrize("env", [{}, CATCH_SIGNALS])
+@pytest.mark.parametrize(("case", "faults"), [("own_handler_first", 2), ("own_handlers_before_and_after", 1)])
+def test_the_application_gets_its_own_faults_and_no_others(guarded, case, faults, env):
+    result = guarded(case, env)
+    assert result.out == f"0\n{faults}\n"
+    assert counts(result) == [("stale-read", "x", 1)]
+
+
+@pytest.mark.parametrize("case", ["crash_after_a_stale_read", "raise_sigsegv"])
+def test_a_real_segmentation_fault_still_ends_the_program(guarded, case):
+    guarded(case, code=-signal.SIGSEGV)
+
+
+def test_a_crash_leaves_a_partial_report_with_the_stale_read(guarded):
+    result = guarded("crash_after_a_stale_read", CATCH_SIGNALS, code=-signal.SIGSEGV)
+    assert result.json("*.json")["partial"] == "SIGSEGV"
+    assert counts(result) == [("stale-read", "x", 1)]
+    assert "partial report (SIGSEGV), inside: output" in result.err
+
+
+@pytest.mark.parametrize("tools", [TOOL, ["chain", TOOL, "kernel_logger"], ["chain", "kernel_logger", TOOL]])
+def test_a_fault_of_the_guard_is_no_crash_to_any_tool(guarded, tools):
+    result = guarded("bug_host_read", CATCH_SIGNALS, tools)
+    assert counts(result) == [("stale-read", "x", 3)]
+    assert "partial" not in result.out + result.err
+
+
+def test_a_filter_that_hides_the_kernels_of_kokkos_raises_no_alarm(guarded, tmp_path):
+    (tmp_path / "kernels.txt").write_text("fill\n")
+    # The C library then fills new memory with something other than zeros.
+    env = {"KOKKOSP_KERNEL_FILTER": "kernels.txt", "MALLOC_PERTURB_": 1}
+    assert counts(guarded("ok_const_view", env, ["kernel_filter", TOOL])) == []
+
+
+def test_a_forked_child_gets_its_pages_back_and_writes_nothing(guarded):
+    result = guarded("fork_while_protected")
+    assert result.out == "0\n0\n"
+    assert counts(result) == []
+
+
+def test_no_page_stays_protected_after_the_report(guarded):
+    assert guarded("use_after_finalize").out == "1\n"
+
+
+def test_an_exit_without_finalize_reports_and_can_fail_the_job(guarded):
+    result = guarded("exit_without_finalize", {"KOKKOSCOPE_DUALVIEW_EXIT_CODE": 7}, code=7)
+    assert (result.out, counts(result)) == ("0\n", [("stale-read", "x", 1)])
+
+
+def test_a_view_whose_stale_reads_are_suppressed_is_not_protected(guarded, tmp_path):
+    (tmp_path / "known.txt").write_text("stale-read:x\n")
+    assert guarded("fork_while_protected", {"KOKKOSCOPE_DUALVIEW_SUPPRESSIONS": "known.txt"}).out == "0\n1\n"
