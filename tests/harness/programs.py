@@ -31,7 +31,7 @@ def kokkos_program(name, version="4.5", flags=(), variant=""):
     if version.endswith("cuda"):
         architecture = re.sub(r"\D", "", os.environ.get("KOKKOS_CUDA_ARCH", "HOPPER90"))
         compiler = (prefix / "bin" / "nvcc_wrapper", "-O2", f"-arch=sm_{architecture}", "-extended-lambda")
-        flags = (*flags, "-lcuda")
+        flags = (*flags, "-g", "-lcuda")
     command = [
         *(*compiler, "-std=c++17", "-isystem", prefix / "include", f"-I{ROOT / 'include'}", source),
         *(f"-L{prefix / 'lib'}", "-lkokkoscontainers", "-lkokkoscore", *flags, "-ldl"),
