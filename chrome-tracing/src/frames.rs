@@ -3,8 +3,9 @@
 //! An event only copies its label. Names are looked up and text is made a batch at a time, where
 //! the processor can overlap the work for several frames.
 
-use crate::events::{Edge, Encoder, Quoted, Subject};
-use kokkoscope_common::{FrameType, Label, LabelMap};
+use crate::events::{Edge, Encoder};
+use crate::names::Names;
+use kokkoscope_common::{FrameType, Label};
 use serde_json::Value;
 use std::ops::Range;
 
@@ -15,30 +16,31 @@ pub struct Frame {
     pub kind: FrameType,
     pub id: u64,
     pub start_ns: u64,
+    end_ns: u64,
+    state: State,
     /// In `Frames::labels`.
     label: Range<usize>,
     args: Option<Box<Value>>,
 }
 
+#[derive(PartialEq)]
+enum State {
+    Open,
+    Ended,
+    /// It ended before a frame that began later. Perfetto would drop one of the two from a track.
+    Overlapping,
+}
+
 #[derive(Default)]
 pub struct Frames {
-    /// Outermost first.
-    pub open: Vec<Frame>,
-    /// Each with the time of its end.
-    ended: Vec<(Frame, u64)>,
-    /// Those that ended before a frame that began later. Perfetto would drop one of the two from a track.
-    overlapping: Vec<(Frame, u64)>,
+    /// In the order of their begins.
+    batch: Vec<Frame>,
+    /// Positions in `batch`, outermost first.
+    open: Vec<usize>,
     labels: Vec<u8>,
     /// About how much text the frames begun since the last batch will make.
     bytes: usize,
-    names: LabelMap<Name>,
-}
-
-/// A label, and the subject for the type of frame that it first came with.
-struct Name {
-    quoted: Quoted,
-    kind: FrameType,
-    subject: Subject,
+    names: Names,
 }
 
 impl Frames {
@@ -49,25 +51,36 @@ impl Frames {
         label: Label<'_>,
         args: Option<Box<Value>>,
         id: u64,
-    ) -> &mut Frame {
+        start_ns: u64,
+    ) {
         let start = self.labels.len();
         self.labels.extend_from_slice(label.bytes());
         self.bytes += label.bytes().len() + if args.is_some() { 4 * SLICE_BYTES } else { SLICE_BYTES };
-        let position = self.open.len();
-        self.open.push(Frame { kind, id, start_ns: 0, label: start..self.labels.len(), args });
-        &mut self.open[position]
+        self.open.push(self.batch.len());
+        let label = start..self.labels.len();
+        self.batch.push(Frame { kind, id, start_ns, end_ns: 0, state: State::Open, label, args });
+    }
+
+    pub fn newest(&mut self) -> Option<&mut Frame> {
+        self.batch.last_mut()
     }
 
     /// Ends the innermost frame that is meant, and returns its type.
     #[inline(always)]
     pub fn end(&mut self, is_meant: impl Fn(&Frame) -> bool, now_ns: u64) -> Option<FrameType> {
-        let (frame, list) = match self.open.pop_if(|frame| is_meant(frame)) {
-            Some(frame) => (frame, &mut self.ended),
-            None => (self.open.remove(self.open.iter().rposition(is_meant)?), &mut self.overlapping),
+        let is_meant = |position: &usize| is_meant(&self.batch[*position]);
+        let (position, state) = match self.open.pop_if(|position| is_meant(position)) {
+            Some(position) => (position, State::Ended),
+            None => (self.open.remove(self.open.iter().rposition(is_meant)?), State::Overlapping),
         };
-        let kind = frame.kind;
-        list.push((frame, now_ns));
-        Some(kind)
+        let frame = &mut self.batch[position];
+        (frame.state, frame.end_ns) = (state, now_ns);
+        Some(frame.kind)
+    }
+
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.open.len()
     }
 
     #[inline]
@@ -76,45 +89,42 @@ impl Frames {
     }
 
     pub fn open_names(&self) -> impl Iterator<Item = String> {
-        self.open.iter().map(|frame| Label::new(&self.labels[frame.label.clone()]).name())
+        self.open.iter().map(|&position| Label::new(&self.labels[self.batch[position].label.clone()]).name())
     }
 
     /// Hands the ended frames to `encoder`, and returns the text for the open ones.
     pub fn encode(&mut self, encoder: &mut Encoder) -> Vec<u8> {
-        let Self { open, ended, overlapping, labels, names, .. } = self;
-        for (frame, end_ns) in &*ended {
-            with_subject(names, labels, frame, |subject| encoder.slice(subject, frame.start_ns, *end_ns));
+        let mut open_text = Vec::new();
+        for Frame { kind, id, start_ns, end_ns, state, label, args } in &self.batch {
+            self.names.with_subject(
+                &self.labels[label.clone()],
+                *kind,
+                args.as_deref(),
+                |subject| match state {
+                    State::Open => encoder.open_slice(&mut open_text, subject, *start_ns),
+                    State::Ended => encoder.slice(subject, *start_ns, *end_ns),
+                    State::Overlapping => {
+                        encoder.span_edge(subject, Edge::Start, *id, *start_ns);
+                        encoder.span_edge(subject, Edge::Stop, *id, *end_ns);
+                    }
+                },
+            );
         }
-        ended.clear();
-        for (frame, end_ns) in overlapping.drain(..) {
-            with_subject(names, labels, &frame, |subject| {
-                encoder.span_edge(subject, Edge::Start, frame.id, frame.start_ns);
-                encoder.span_edge(subject, Edge::Stop, frame.id, end_ns);
-            });
-        }
-        let (mut text, mut kept) = (Vec::new(), 0);
-        for frame in open {
-            with_subject(names, labels, frame, |subject| {
-                encoder.open_slice(&mut text, subject, frame.start_ns)
-            });
-            labels.copy_within(frame.label.clone(), kept);
+        self.keep_only_open();
+        open_text
+    }
+
+    fn keep_only_open(&mut self) {
+        self.batch.retain(|frame| frame.state == State::Open);
+        self.open.clear();
+        self.open.extend(0..self.batch.len());
+        let mut kept = 0;
+        for frame in &mut self.batch {
+            self.labels.copy_within(frame.label.clone(), kept);
             frame.label = kept..kept + frame.label.len();
             kept = frame.label.end;
         }
-        labels.truncate(kept);
+        self.labels.truncate(kept);
         self.bytes = 0;
-        text
-    }
-}
-
-#[inline(always)]
-fn with_subject(names: &mut LabelMap<Name>, labels: &[u8], frame: &Frame, write: impl FnOnce(&Subject)) {
-    let name = names.get(Label::new(&labels[frame.label.clone()]), |label| {
-        let quoted = Quoted::new(&label.name());
-        Name { subject: Subject::with_args(&quoted, frame.kind.name(), None), quoted, kind: frame.kind }
-    });
-    match frame.args.as_deref() {
-        None if name.kind == frame.kind => write(&name.subject),
-        args => write(&Subject::with_args(&name.quoted, frame.kind.name(), args)),
     }
 }

@@ -7,6 +7,7 @@ mod events;
 mod fields;
 mod file;
 mod frames;
+mod names;
 mod pace;
 mod sections;
 mod time;

@@ -52,18 +52,17 @@ impl Track {
     /// Returns the frame's id.
     #[inline(always)]
     pub fn begin(&mut self, kind: FrameType, label: Label<'_>, args: Option<Box<Value>>) -> u64 {
-        if self.frames.open.len() == MAX_DEPTH {
+        if self.frames.depth() == MAX_DEPTH {
             self.too_deep += u64::from(is_scoped(kind));
             warnings::count("frames nest more than 512 deep; the deeper ones are left out");
             return NOT_KEPT;
         }
         self.serial = (self.serial + 1) % (1 << SERIAL_BITS);
         let id = u64::from(self.number) << SERIAL_BITS | self.serial;
-        let frame = self.frames.begin(kind, label, args, id);
         let start_ns = self.clock.now_ns();
-        frame.start_ns = start_ns;
+        self.frames.begin(kind, label, args, id, start_ns);
         if let Some(later_ns) = self.write_if_due(kind == FrameType::Region, start_ns)
-            && let Some(frame) = self.frames.open.last_mut()
+            && let Some(frame) = self.frames.newest()
         {
             // The write is no part of the frame.
             frame.start_ns = later_ns;
@@ -100,7 +99,7 @@ impl Track {
         self.too_deep = 0;
         while self.end_innermost(|frame| is_scoped(frame.kind)) {}
         self.write();
-        self.frames.open.is_empty()
+        self.frames.depth() == 0
     }
 
     pub fn end_all(&mut self) {

@@ -1,11 +1,10 @@
 //! Kernels and fences: through the gates, with an id for each tool.
 
 use crate::export::Verdicts;
-use crate::library::Pair;
 use crate::list::Member;
 use crate::open_ids::NO_TICKET;
 use crate::router::Router;
-use kokkoscope_common::FrameType;
+use kokkoscope_common::{FrameType, abi};
 use std::ffi::c_char;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -26,6 +25,15 @@ pub(crate) struct Route {
     stages: Vec<Stage>,
 }
 
+/// A tool's two hooks, with a stand-in for one that it lacks.
+struct Pair {
+    begin: abi::Begin,
+    end: abi::End,
+}
+
+extern "C" fn no_begin(_: *const c_char, _: u32, _: *mut u64) {}
+extern "C" fn no_end(_: u64) {}
+
 /// A gate, and the tools up to the next one.
 struct Stage {
     gate: Verdicts,
@@ -42,7 +50,12 @@ impl Route {
             if let Some(gate) = member.gate.filter(|_| FRAME_TYPES[kind].is_kernel()) {
                 route.stages.push(Stage { gate, members: 0, reach: 0, fenced: AtomicBool::new(false) });
             }
-            route.pairs.extend(Some(member.hooks.pairs[kind]).filter(Pair::exists));
+            let hooks = member.hooks.pairs[kind];
+            if hooks.exists() {
+                route
+                    .pairs
+                    .push(Pair { begin: hooks.begin.unwrap_or(no_begin), end: hooks.end.unwrap_or(no_end) });
+            }
             match route.stages.last_mut() {
                 Some(stage) => (stage.members, stage.reach) = (count, route.pairs.len()),
                 None => route.ungated = route.pairs.len(),
@@ -75,7 +88,7 @@ impl Router {
         // SAFETY: Kokkos's arguments are passed on, and `id` is null or a place to write.
         unsafe {
             if let Some(pair) = route.only_tool() {
-                return pair.begin.map_or((), |begin| begin(label, device, id));
+                return (pair.begin)(label, device, id);
             }
             let admitted = route.stages.iter().take_while(|stage| !(stage.gate.rejects)(kind, label)).last();
             let (reach, fenced) =
@@ -90,18 +103,17 @@ impl Router {
         }
     }
 
+    #[inline(always)]
     unsafe fn begin_in(&self, pairs: &[Pair], fenced: bool, label: *const c_char, device: u32) -> u64 {
         if fenced {
             self.fence();
         }
-        self.open_ids.open(|note, ids| {
+        self.open_ids.open(move |note, ids| {
             note.store(pairs.len() as u64 | if fenced { FENCED } else { 0 }, Relaxed);
             for (pair, id) in pairs.iter().zip(ids) {
                 id.store(0, Relaxed);
-                if let Some(begin) = pair.begin {
-                    // SAFETY: Kokkos's arguments are passed on, with a word that no other call uses.
-                    unsafe { begin(label, device, id.as_ptr()) };
-                }
+                // SAFETY: Kokkos's arguments are passed on, with a word that no other call uses.
+                unsafe { (pair.begin)(label, device, id.as_ptr()) };
             }
         })
     }
@@ -110,26 +122,23 @@ impl Router {
     pub unsafe fn end(&self, kind: usize, id: u64) {
         let route = &self.routes[kind];
         if let Some(pair) = route.only_tool() {
-            if let Some(end) = pair.end {
-                // SAFETY: the tool gets the id that it chose.
-                unsafe { end(id) };
-            }
+            // SAFETY: the tool gets the id that it chose.
+            unsafe { (pair.end)(id) };
         } else if id != NO_TICKET {
             self.end_in(&route.pairs, id);
         }
     }
 
+    #[inline(always)]
     fn end_in(&self, pairs: &[Pair], ticket: u64) {
-        self.open_ids.close(ticket, |note, ids| {
+        self.open_ids.close(ticket, move |note, ids| {
             let note = note.load(Relaxed);
             if note & FENCED != 0 {
                 self.fence();
             }
             for (pair, id) in pairs.iter().zip(ids).take((note & !FENCED) as usize).rev() {
-                if let Some(end) = pair.end {
-                    // SAFETY: the tool gets the id that it chose.
-                    unsafe { end(id.load(Relaxed)) };
-                }
+                // SAFETY: the tool gets the id that it chose.
+                unsafe { (pair.end)(id.load(Relaxed)) };
             }
         });
     }

@@ -59,12 +59,12 @@ impl Library {
 
 /// The hooks of one kind of kernel, or of fences.
 #[derive(Clone, Copy, Default)]
-pub struct Pair {
+pub struct HookPair {
     pub begin: Option<abi::Begin>,
     pub end: Option<abi::End>,
 }
 
-impl Pair {
+impl HookPair {
     pub fn exists(&self) -> bool {
         self.begin.is_some() || self.end.is_some()
     }
@@ -80,7 +80,7 @@ macro_rules! hooks {
         #[derive(Default)]
         pub struct Hooks {
             /// In the order of `FRAME_TYPES`.
-            pub pairs: [Pair; FRAME_TYPES.len()],
+            pub pairs: [HookPair; FRAME_TYPES.len()],
             $(pub $name: Option<$type>,)*
         }
 
@@ -90,14 +90,14 @@ macro_rules! hooks {
                 // SAFETY: Kokkos's header gives each symbol this type.
                 let hooks = unsafe {
                     Self {
-                        pairs: ["parallel_for", "parallel_reduce", "parallel_scan", "single", "fence"].map(|kind| Pair {
+                        pairs: ["parallel_for", "parallel_reduce", "parallel_scan", "single", "fence"].map(|kind| HookPair {
                             begin: library.function(&format!("kokkosp_begin_{kind}")),
                             end: library.function(&format!("kokkosp_end_{kind}")),
                         }),
                         $($name: library.function(concat!("kokkosp_", stringify!($name))),)*
                     }
                 };
-                (hooks.pairs.iter().any(Pair::exists) $(|| hooks.$name.is_some())*).then_some(hooks)
+                (hooks.pairs.iter().any(HookPair::exists) $(|| hooks.$name.is_some())*).then_some(hooks)
             }
         }
     };

@@ -58,16 +58,25 @@ impl OpenIds {
         let on_stack = 0_u8;
         let stack_page = (&raw const on_stack).addr() as u64 >> 12;
         let home = (stack_page.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize;
-        for step in 0..SLOTS_TRIED {
-            let index = (home + step) % SLOTS;
-            let (turn, note, ids) = self.slot(index);
-            let free = turn.load(Relaxed);
-            if free % 2 == 0 && turn.compare_exchange(free, free + 1, Acquire, Relaxed).is_ok() {
-                fill(note, ids);
-                return (free + 1) << SLOT_BITS | index as u64;
-            }
-        }
-        self.open_overflowed(fill)
+        let Some(ticket) = self.take(home).or_else(|| self.take_after(home)) else {
+            return self.open_overflowed(fill);
+        };
+        let (_, note, ids) = self.slot(ticket as usize % SLOTS);
+        fill(note, ids);
+        ticket
+    }
+
+    #[inline(always)]
+    fn take(&self, index: usize) -> Option<u64> {
+        let (turn, ..) = self.slot(index);
+        let free = turn.load(Relaxed) & !1;
+        turn.compare_exchange(free, free + 1, Acquire, Relaxed).ok()?;
+        Some((free + 1) << SLOT_BITS | index as u64)
+    }
+
+    #[cold]
+    fn take_after(&self, home: usize) -> Option<u64> {
+        (1..SLOTS_TRIED).find_map(|step| self.take((home + step) % SLOTS))
     }
 
     /// Shows `read` what was kept for the ticket, and forgets it.
