@@ -4,8 +4,24 @@
 #include <thread>
 #include <vector>
 
+#ifdef WITH_DUAL_VIEWS
+#include <Kokkos_DualView.hpp>
+#include <kokkoscope/fake_device.hpp>
+#endif
+
 using Space = Kokkos::Serial;
 using Range = Kokkos::RangePolicy<Space>;
+
+// The second change misses a sync.
+void use_a_dual_view() {
+#ifdef WITH_DUAL_VIEWS
+  Kokkos::DualView<double*, Kokkos::Device<Space, Kokkoscope::FakeDeviceSpace>> density("density", 100);
+  density.modify_host();
+  density.sync_device();
+  density.modify_device();
+  density.modify_host();
+#endif
+}
 
 void work() {
   uint32_t section;
@@ -22,6 +38,7 @@ void work() {
     if (sum != 9900) std::abort();
     Kokkos::Profiling::popRegion();
   }
+  use_a_dual_view();
   Kokkos::Profiling::stopSection(section);
   Kokkos::Profiling::destroyProfileSection(section);
 }
