@@ -31,6 +31,8 @@ void mixed(int rounds) {
   Kokkos::View<double*, Kokkos::CudaSpace> on_device("on_device", 1 << 17);
   Kokkos::View<double*, Kokkos::CudaHostPinnedSpace> pinned("pinned", 1 << 17);
 
+  // Kokkos sets things up at the first launch, which a capture would not allow.
+  spin("warm up", main, 1);
   cudaGraph_t graph;
   cudaGraphExec_t replay;
   check(cudaStreamBeginCapture(main.cuda_stream(), cudaStreamCaptureModeGlobal));
