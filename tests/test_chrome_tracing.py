@@ -38,6 +38,7 @@ def test_perfetto_shows_kernels_copies_fences_markers_and_memory(tmp_path):
     ]
     assert all(0.02 <= value < 2 for (value,) in seconds)
     assert dict(arguments) == {
+        "args.timing": "between fences",
         "args.bytes": "4096",
         "args.device": "Cuda, device 0, instance 1",
         **{"args.from": "flux", "args.from_space": "Cuda", "args.to": "mesh", "args.to_space": "Host"},

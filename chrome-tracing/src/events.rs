@@ -119,6 +119,18 @@ impl Encoder {
         let _ = write!(self.text, r#","ph":"{phase}","id2":{{"local":"{id:#x}"}}}}"#);
     }
 
+    /// An arrow from the slice at `(rank, track, time)` to the slice of this track at `to_ns`.
+    pub fn arrow(&mut self, id: u64, (rank, track, from_ns): (u32, u32, u64), to_ns: u64) {
+        const SUBJECT: &str = ",\n{\"name\":\"launch\",\"cat\":\"launch\"";
+        let (micros, nanos) = (from_ns / 1000, from_ns % 1000);
+        let _ = write!(
+            self.text,
+            r#"{SUBJECT},"pid":{rank},"tid":{track},"ts":{micros}.{nanos:03},"ph":"s","id":{id}}}{SUBJECT}"#
+        );
+        self.place.append_to(&mut self.text, |fields| fields.push_microseconds(to_ns));
+        let _ = write!(self.text, r#","ph":"f","bp":"e","id":{id}}}"#);
+    }
+
     pub fn counter(&mut self, subject: &Subject, bytes: u64, ns: u64) {
         self.start(subject, ns);
         let _ = write!(self.text, r#","ph":"C","args":{{"bytes":{bytes}}}}}"#);

@@ -3,11 +3,11 @@
 
 use crate::events;
 use kokkoscope_common::clock::Clock;
-use kokkoscope_common::{Output, Stream, process};
+use kokkoscope_common::{Output, Stream, lock, process};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 pub struct TraceFile {
     pub rank: u32,
@@ -41,7 +41,7 @@ impl TraceFile {
     }
 
     fn writer(&self) -> MutexGuard<'_, Writer> {
-        self.writer.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.writer)
     }
 
     /// Empties `finished` into the file, and replaces what the file shows as open on this track.

@@ -88,8 +88,14 @@ impl Frames {
         self.bytes
     }
 
-    pub fn open_names(&self) -> impl Iterator<Item = String> {
-        self.open.iter().map(|&position| Label::new(&self.labels[self.batch[position].label.clone()]).name())
+    pub fn innermost(&self) -> Option<&Frame> {
+        self.open.last().map(|&position| &self.batch[position])
+    }
+
+    /// Outermost first.
+    pub fn open(&self) -> impl Iterator<Item = (FrameType, Label<'_>)> + Clone {
+        let frames = self.open.iter().map(|&position| &self.batch[position]);
+        frames.map(|frame| (frame.kind, Label::new(&self.labels[frame.label.clone()])))
     }
 
     /// Hands the ended frames to `encoder`, and returns the text for the open ones.

@@ -10,6 +10,7 @@ mod frames;
 mod names;
 mod pace;
 mod sections;
+mod streams;
 mod time;
 mod track;
 
@@ -19,18 +20,22 @@ use file::TraceFile;
 use kokkoscope_common::text::printable;
 use kokkoscope_common::{
     Allocation, Backend, DeepCopy, Fence, FrameType, Kernel, KernelId, Label, Occasion, Output, PerThread,
-    Startup, ThreadState, Tool, export_tool, warnings,
+    Setting, Startup, ThreadState, Tool, export_tool, lock, warnings,
 };
+use kokkoscope_gpu::Consumer;
 use kokkoscope_memory::SpaceLedger;
 use sections::Sections;
 use serde_json::json;
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
+use streams::Streams;
 use track::{NOT_KEPT, Track};
 
 struct Timeline {
     file: Arc<TraceFile>,
-    threads: PerThread<Thread>,
+    /// These two live as long as the process, since CUPTI calls back at times of its own.
+    threads: &'static PerThread<Thread>,
+    streams: &'static Streams,
     sections: Mutex<Sections>,
     counters: Mutex<Counters>,
     interface_version: u64,
@@ -47,10 +52,6 @@ impl ThreadState for Thread {
     fn thread_ended(&mut self) {
         self.0.take_if(Track::retire);
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Timeline {
@@ -108,7 +109,7 @@ impl Timeline {
 
     fn open_names(&self) -> Vec<String> {
         let mut names = Vec::new();
-        self.on_every_track(|track| names.extend(track.open_names()));
+        self.on_every_track(|track| names.extend(track.open_frames().map(|(_, label)| label.name())));
         names
     }
 }
@@ -116,25 +117,31 @@ impl Timeline {
 impl Tool for Timeline {
     const NAME: &str = "chrome-tracing";
     const ABOUT: &str = "Writes a timeline, HOST-PID-RANK.json, that opens in Perfetto.";
+    const SETTINGS: &[Setting] = &[kokkoscope_gpu::GPU_TIMING, kokkoscope_gpu::CUPTI];
 
     fn start(startup: &Startup) -> Self {
         startup.announce("Chrome Tracing");
+        let (file, threads) = (Arc::new(TraceFile::new(&startup.output)), &*Box::leak(Box::default()));
         Self {
-            file: Arc::new(TraceFile::new(&startup.output)),
-            threads: PerThread::default(),
+            streams: Streams::start(&file, threads),
+            file,
+            threads,
             sections: Mutex::default(),
             counters: Mutex::default(),
             interface_version: startup.interface_version,
         }
     }
 
-    fn wants_fences(&self, _: Backend) -> bool {
-        true
+    fn wants_fences(&self, backend: Backend) -> bool {
+        self.streams.timer().wants_fences(self.streams, backend)
     }
 
     #[inline]
     fn begin_kernel(&self, Kernel { kind, label, device, .. }: Kernel<'_>) -> KernelId {
-        let describe = || json!({ "device": device.decode(self.interface_version).to_string() });
+        let describe = || {
+            let timing = if self.wants_fences(device.backend()) { "between fences" } else { "launch only" };
+            json!({ "device": device.decode(self.interface_version).to_string(), "timing": timing })
+        };
         let args = device.backend().is_asynchronous().then(describe).map(Box::new);
         self.on_track(|track| track.begin(kind, label, args)).into()
     }
@@ -201,6 +208,16 @@ impl Tool for Timeline {
 
     fn report(&self, out: &Output) -> io::Result<()> {
         let occasion = out.occasion();
+        if let Some(totals) = self.streams.timer().collect(occasion) {
+            self.streams.write();
+            let (busy, idle) =
+                (totals.busy_ns as f64 / 1e9, totals.idle_ns(self.file.clock.read().elapsed_ns) as f64 / 1e9);
+            let dropped = totals.dropped_records;
+            let summary = format!(
+                "Device timing through CUPTI: GPU busy {busy:.6} s, idle {idle:.6} s, {dropped} records dropped"
+            );
+            self.on_track(|track| track.mark(&summary));
+        }
         if occasion.partial_cause().is_none() {
             warnings::warn_of_open_frames(&self.open_names());
             self.on_every_track(Track::end_all);

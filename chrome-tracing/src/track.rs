@@ -18,7 +18,7 @@ pub const NOT_KEPT: u64 = 1;
 
 pub struct Track {
     file: Arc<TraceFile>,
-    number: u32,
+    pub number: u32,
     pub clock: ThreadClock,
     pub encoder: Encoder,
     frames: Frames,
@@ -107,8 +107,22 @@ impl Track {
         while self.end_innermost(|_| true) {}
     }
 
-    pub fn open_names(&self) -> impl Iterator<Item = String> {
-        self.frames.open_names()
+    pub fn open_frames(&self) -> impl Iterator<Item = (FrameType, Label<'_>)> + Clone {
+        self.frames.open()
+    }
+
+    /// A time at which an arrow leaves the open kernel or copy, or else a new instant. Perfetto
+    /// ties an arrow to the slice that began last, even if that one has ended.
+    pub fn arrow_start_ns(&mut self) -> u64 {
+        match self.frames.innermost() {
+            Some(frame) if frame.kind != FrameType::Region => frame.start_ns + 1,
+            _ => {
+                let now_ns = self.clock.now_ns();
+                self.encoder.slice(&Subject::new("launch", "launch"), now_ns, now_ns + 2);
+                self.write_if_due(false, now_ns);
+                now_ns + 1
+            }
+        }
     }
 
     pub fn mark(&mut self, name: &str) {

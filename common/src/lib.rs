@@ -102,6 +102,7 @@ mod event;
 mod frame;
 mod label;
 mod launcher;
+mod lock;
 mod output;
 mod per_thread;
 pub mod process;
@@ -120,6 +121,7 @@ pub use event::{Allocation, CopySide, DeepCopy, DualViewEvent, Fence, Kernel, Ke
 pub use frame::FrameType;
 pub use label::{Label, LabelMap};
 pub use launcher::Launcher;
+pub use lock::lock;
 pub use output::{Occasion, Output, Stream};
 pub use per_thread::{PerThread, ThreadState};
 pub use regions::{MAX_DEPTH, RegionStack};

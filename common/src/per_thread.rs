@@ -2,13 +2,14 @@
 
 #![allow(unsafe_code)]
 
+use crate::lock;
 use crate::warnings;
 use std::cell::UnsafeCell;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 /// What one thread keeps in a [`PerThread`].
@@ -109,7 +110,7 @@ impl<T: ThreadState> PerThread<T> {
 
     /// Runs `work` on every state in turn, pausing its thread meanwhile. Not from inside [`with`](Self::with).
     pub fn visit(&self, mut work: impl FnMut(&mut T)) {
-        let slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let slots = lock(&self.slots).clone();
         for slot in slots {
             match slot.hold_as_visitor() {
                 Some(mut held) => work(held.state()),
@@ -123,7 +124,7 @@ impl<T: ThreadState> PerThread<T> {
 
     #[cold]
     fn adopt_slot(&self) -> &Slot<T> {
-        let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slots = lock(&self.slots);
         let index = slots.iter().position(|slot| slot.vacant.swap(false, Acquire)).unwrap_or(slots.len());
         if index == slots.len() {
             let state = UnsafeCell::new(T::new(index));

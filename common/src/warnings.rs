@@ -1,10 +1,11 @@
 //! Warnings on stderr, one line per cause.
 
+use crate::lock;
 use crate::output::sys;
 use crate::text;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 /// For [`count`], so that every tool words it alike.
 pub const POP_WITHOUT_PUSH: &str = "a region was popped while none was open; the pop is ignored";
@@ -24,7 +25,7 @@ struct Causes {
 }
 
 fn causes() -> MutexGuard<'static, Causes> {
-    CAUSES.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&CAUSES)
 }
 
 /// Prints `message` now, unless a warning with the same `cause` has been printed.

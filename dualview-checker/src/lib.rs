@@ -19,13 +19,13 @@ mod tracker;
 use kokkoscope_common::clock::Clock;
 use kokkoscope_common::{
     Allocation, Backend, DeepCopy, DualViewEvent, FrameType, Kernel, KernelId, Label, Occasion, Output,
-    PerThread, Setting, Startup, Tool, export_tool, warnings,
+    PerThread, Setting, Startup, Tool, export_tool, lock, warnings,
 };
 use names::{Frames, Site};
 use report::Report;
 use std::io;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use suppressions::Suppressions;
 use thread::{Thread, Work};
 use tracker::Tracker;
@@ -48,10 +48,6 @@ struct Checker {
     printed_at_once: AtomicUsize,
     clock: Clock,
     output: Output,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// After a panic no event arrives, so nothing else would unprotect the pages.

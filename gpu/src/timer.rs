@@ -2,9 +2,9 @@
 
 use crate::hub::{Flush, Hub, Listener};
 use crate::{BusyTime, Join, Operation, locate};
-use kokkoscope_common::{Backend, Label, Occasion, Setting, warnings};
+use kokkoscope_common::{Backend, Label, Occasion, Setting, lock, warnings};
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 pub const GPU_TIMING: Setting = Setting::new(
     "KOKKOSCOPE_GPU_TIMING",
@@ -49,13 +49,16 @@ struct Usage {
 /// Over all GPUs that had work.
 #[derive(Clone, Copy)]
 pub struct Totals {
-    pub devices: u64,
+    devices: u64,
     pub busy_ns: u64,
     pub dropped_records: u64,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+impl Totals {
+    /// The rest of a run of `wall_ns`, on each GPU.
+    pub fn idle_ns(&self, wall_ns: u64) -> u64 {
+        (self.devices.max(1) * wall_ns).saturating_sub(self.busy_ns)
+    }
 }
 
 impl<L: Copy + Send> DeviceTimer<L> {

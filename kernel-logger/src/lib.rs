@@ -7,11 +7,12 @@ mod log;
 use kokkoscope_common::text::printable;
 use kokkoscope_common::{
     Address, Allocation, Backend, DeepCopy, DualViewEvent, Fence, FrameType, Kernel, KernelId, Label,
-    MAX_DEPTH, Output, PerThread, RegionStack, Setting, Startup, ThreadState, Tool, export_tool, warnings,
+    MAX_DEPTH, Output, PerThread, RegionStack, Setting, Startup, ThreadState, Tool, export_tool, lock,
+    warnings,
 };
 use log::{Log, Style};
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 struct Logger {
     log: Mutex<Log>,
@@ -39,7 +40,7 @@ impl ThreadState for Open {
 impl Logger {
     fn event<R: Default>(&self, write: impl FnOnce(&mut Log, &mut Open) -> R) -> R {
         let logged = self.threads.with(|open| {
-            let mut log = self.log.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut log = lock(&self.log);
             let result = write(&mut log, open);
             log.end_event();
             result
@@ -220,7 +221,7 @@ impl Tool for Logger {
             names.extend(open.regions.open().iter().chain(kernels).map(|name| name.to_string()));
         });
         let last_line = out.occasion().partial_log_line(&names);
-        self.log.lock().unwrap_or_else(PoisonError::into_inner).flush(&last_line.unwrap_or_default());
+        lock(&self.log).flush(&last_line.unwrap_or_default());
         if out.occasion().partial_cause().is_none() {
             warnings::warn_of_open_frames(&names);
             out.banner("KokkosP: Kokkos library finalization called.\n");

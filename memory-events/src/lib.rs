@@ -6,10 +6,10 @@ mod log;
 
 use kokkoscope_common::{
     Allocation, Label, Occasion, Output, PerThread, RegionStack, Startup, ThreadState, Tool, export_tool,
-    warnings,
+    lock, warnings,
 };
 use log::EventLog;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 struct MemoryEvents {
     log: Mutex<EventLog>,
@@ -30,7 +30,7 @@ impl ThreadState for Regions {
 
 impl MemoryEvents {
     fn log(&self) -> MutexGuard<'_, EventLog> {
-        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.log)
     }
 }
 

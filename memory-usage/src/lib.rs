@@ -2,15 +2,15 @@
 
 #![forbid(unsafe_code)]
 
-use kokkoscope_common::{Allocation, Output, Startup, Tool, export_tool};
+use kokkoscope_common::{Allocation, Output, Startup, Tool, export_tool, lock};
 use kokkoscope_memory::{Ledger, SpaceLedger, UsageLog};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 struct MemoryUsage(Mutex<(Ledger<()>, UsageLog)>);
 
 impl MemoryUsage {
     fn record(&self, event: Allocation<'_>, allocated_bytes: u64, change: impl FnOnce(&mut SpaceLedger<()>)) {
-        let (ledger, log) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (ledger, log) = &mut *lock(&self.0);
         let (now, position) = (log.now(), ledger.position(event.space));
         change(ledger.space(position));
         log.record(now, position, ledger.space(position), event.bytes);
@@ -35,7 +35,7 @@ impl Tool for MemoryUsage {
     }
 
     fn report(&self, out: &Output) -> std::io::Result<()> {
-        let (_, log) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (_, log) = &mut *lock(&self.0);
         log.report(out.occasion().partial_log_line(&[]).as_deref());
         Ok(())
     }

@@ -3,13 +3,13 @@
 use crate::library::{Absent, Handle, Mpi};
 use crate::reduce::{Outcome, reduce};
 use kokkoscope_common::boundary::is_forked_child;
-use kokkoscope_common::{Occasion, Output, Setting, warnings};
+use kokkoscope_common::{Occasion, Output, Setting, lock, warnings};
 use kokkoscope_profile::{Profile, RankSet};
 use std::ffi::{c_int, c_void};
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
 pub const MERGE: Setting = Setting::flag(
@@ -153,7 +153,7 @@ fn kernel_calls(profile: &Profile) -> u64 {
 
 impl Merge {
     fn stage(&self) -> MutexGuard<'_, Stage> {
-        self.stage.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.stage)
     }
 
     /// Two ranks tell, since either may be the one that failed, and the others would only repeat it.

@@ -5,11 +5,11 @@ mod injection;
 use injection::Nvtx;
 use kokkoscope_common::{
     Backend, Fence, FrameType, Kernel, KernelId, Label, LabelMap, PerThread, Setting, Startup, ThreadState,
-    Tool, export_tool, warnings,
+    Tool, export_tool, lock, warnings,
 };
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 const GLOBAL_FENCES: Setting = Setting::flag(
     "KOKKOS_TOOLS_GLOBALFENCES",
@@ -80,7 +80,7 @@ impl Ranges {
 
     fn with_sections<R: Default>(&self, work: impl FnOnce(&Nvtx, &mut Sections) -> R) -> R {
         let Some(nvtx) = &self.nvtx else { return R::default() };
-        work(nvtx, &mut self.sections.lock().unwrap_or_else(PoisonError::into_inner))
+        work(nvtx, &mut lock(&self.sections))
     }
 }
 

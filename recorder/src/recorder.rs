@@ -9,13 +9,13 @@ use crate::tree::{Kind, MAX_ROWS};
 use kokkoscope_common::clock::{Clock, ticks};
 use kokkoscope_common::{
     Allocation, Backend, DeepCopy, FrameType, Label, Launcher, Occasion, PerThread, Setting, SyncReason,
-    process, warnings,
+    lock, process, warnings,
 };
 use kokkoscope_gpu::{Consumer, DeviceTimer, Operation};
 use kokkoscope_profile::{DeviceUse, Partial, Peak, Profile, RankSet, Run, Stats, Timing};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 pub const JOB: Setting =
     Setting::new("KOKKOSCOPE_JOB", "a name", "Goes into the profile, to tell runs in one folder apart.");
@@ -31,11 +31,6 @@ pub struct Recorder {
     has_fenced: AtomicBool,
     device_timer: DeviceTimer<Launch>,
     device_times: Mutex<DeviceTimes>,
-}
-
-#[inline]
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Recorder {
@@ -188,7 +183,7 @@ impl Recorder {
             timing: self.timing(device_totals.is_some()),
             device: device_totals.map(|totals| DeviceUse {
                 busy_ns: totals.busy_ns,
-                idle_ns: (totals.devices.max(1) * clock.elapsed_ns).saturating_sub(totals.busy_ns),
+                idle_ns: totals.idle_ns(clock.elapsed_ns),
                 dropped_records: totals.dropped_records,
             }),
             partial: occasion.partial_cause().map(|cause| Partial {

@@ -1,11 +1,11 @@
 //! Fences on a tool's behalf. Kokkos's own global fencing is turned off, because on host backends
 //! it costs several times what the tool does and waits for nothing.
 
-use crate::{Backend, DeviceId, KernelId, abi, process, warnings};
+use crate::{Backend, DeviceId, KernelId, abi, lock, process, warnings};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 /// Notes in the top bits of an id, from a begin to its end.
 pub(super) const TOOLS_OWN_FENCE: u64 = 1 << KernelId::BITS;
@@ -24,7 +24,7 @@ pub(super) struct Fencer {
 
 impl Fencer {
     fn runtimes(&self) -> MutexGuard<'_, Vec<Option<abi::ToolFence>>> {
-        self.runtimes.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.runtimes)
     }
 
     pub fn add_runtime(&self, fence: Option<abi::ToolFence>) {

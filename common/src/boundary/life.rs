@@ -3,13 +3,13 @@
 use super::fencing::Fencer;
 use super::{signals, watcher};
 use crate::output::sys;
-use crate::{Occasion, Output, Startup, Tool, abi, process, settings, warnings};
+use crate::{Occasion, Output, Startup, Tool, abi, lock, process, settings, warnings};
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{self, null_mut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 /// The one tool of a library.
 pub struct Connector<T> {
@@ -97,7 +97,7 @@ impl<T: Tool> Connector<T> {
     /// `None` where the life cycle must stand still.
     fn runtimes(&self) -> Option<MutexGuard<'_, usize>> {
         let usable = !is_forked_child() && !self.silenced.load(Relaxed);
-        usable.then(|| self.runtimes.lock().unwrap_or_else(PoisonError::into_inner))
+        usable.then(|| lock(&self.runtimes))
     }
 
     pub fn init(&'static self, sequence: i32, interface_version: u64) {

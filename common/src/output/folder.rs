@@ -1,11 +1,12 @@
 //! The folder that a tool's files go to.
 
 use super::sys;
+use crate::lock;
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 pub(super) struct Folder {
     path: PathBuf,
@@ -23,7 +24,7 @@ impl Folder {
     }
 
     fn claimed(&self) -> MutexGuard<'_, HashMap<String, PathBuf>> {
-        self.claimed.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.claimed)
     }
 
     /// Ranks in containers can share host name and process id. `take` fails on a file that exists,

@@ -6,12 +6,12 @@ pub(crate) mod sys;
 
 pub use stream::Stream;
 
-use crate::{Launcher, process, settings, text, warnings};
+use crate::{Launcher, lock, process, settings, text, warnings};
 use folder::Folder;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 /// Why a report is being written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,8 +88,7 @@ impl Output {
     }
 
     pub(crate) fn take_captured(&self) -> String {
-        let take =
-            |bytes: &Mutex<_>| std::mem::take(&mut *bytes.lock().unwrap_or_else(PoisonError::into_inner));
+        let take = |bytes: &Mutex<_>| std::mem::take(&mut *lock(bytes));
         let bytes: Vec<u8> = self.shared.captured.as_ref().map(take).unwrap_or_default();
         text::decode(&bytes).into_owned()
     }
@@ -183,7 +182,7 @@ impl Output {
 
     fn write_stdout(&self, bytes: &[u8]) -> io::Result<()> {
         if let Some(captured) = &self.shared.captured {
-            return captured.lock().unwrap_or_else(PoisonError::into_inner).write_all(bytes);
+            return lock(captured).write_all(bytes);
         }
         sys::write_stdout(bytes).map_err(|error| folder::cannot_write("stdout".as_ref(), error))
     }

@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.16)
+project(KokkoscopeDemo CXX)
+find_package(Kokkos REQUIRED)
+
+add_executable(poisson poisson.cpp)
+target_link_libraries(poisson Kokkos::kokkos)
+
+# The fake device header needs these versions.
+if(Kokkos_VERSION VERSION_GREATER_EQUAL 4.5 AND Kokkos_VERSION VERSION_LESS 4.6)
+  add_executable(missing_sync missing_sync.cpp)
+  target_include_directories(missing_sync PRIVATE ../include)
+  target_link_libraries(missing_sync Kokkos::kokkos)
+endif()
