@@ -3,7 +3,9 @@ DEPS := $(CURDIR)/.deps
 VENV := $(DEPS)/venv
 PYTHON ?= python3
 
-.PHONY: build deps test lint clean
+PREFIX ?= /usr/local
+
+.PHONY: build deps test lint clean install dist test-install browser
 
 build:
 	cargo build --release --locked
@@ -19,11 +21,27 @@ $(VENV)/requirements.txt: requirements.txt | $(VENV)/bin/cmake
 $(DEPS)/kokkos-%/lib/libkokkoscore.a: | $(VENV)/bin/cmake
 	scripts/get-kokkos.sh $(DEPS) $*
 
-deps: $(VENV)/requirements.txt $(DEPS)/kokkos-3.4/lib/libkokkoscore.a $(DEPS)/kokkos-4.5/lib/libkokkoscore.a
+browser: $(VENV)/requirements.txt
+	command -v chromium >/dev/null || $(VENV)/bin/playwright install chromium
+
+deps: browser $(VENV)/requirements.txt $(DEPS)/kokkos-3.4/lib/libkokkoscore.a $(DEPS)/kokkos-4.5/lib/libkokkoscore.a
 
 test: build deps
 	cargo test --workspace --locked
 	$(VENV)/bin/pytest
+
+install: build
+	scripts/install.sh "$(or $(CARGO_TARGET_DIR),target)/release" "$(DESTDIR)$(PREFIX)"
+
+$(VENV)/bin/cargo-zigbuild: | $(VENV)/bin/cmake
+	$(VENV)/bin/pip install --quiet cargo-zigbuild ziglang
+
+dist: $(VENV)/bin/cargo-zigbuild
+	PATH="$(VENV)/bin:$$PATH" scripts/dist.sh
+
+# Builds everything twice more, so `make test` leaves it out.
+test-install: build deps dist
+	$(VENV)/bin/pytest tests/install_from_scratch.py
 
 lint: $(VENV)/requirements.txt
 	cargo fmt --check

@@ -44,9 +44,9 @@ fn exit(program: &str, outcome: Result<ExitCode>) -> ExitCode {
 fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<ExitCode> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     match fill(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::new(format_args!("cannot write to stdout: {error}")))
-        }
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error
+            .downcast()
+            .unwrap_or_else(|error| Error::new(format_args!("cannot write to stdout: {error}")))),
         _ => Ok(ExitCode::SUCCESS),
     }
 }

@@ -6,7 +6,6 @@ use kokkoscope_report::formats::{csv, folded, hatchet, html, json, text, trace};
 use kokkoscope_report::terminal::Screen;
 use kokkoscope_report::{Analysis, Diff, Inputs, Result};
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 pub fn report(options: &ReportOptions) -> Result<ExitCode> {
@@ -23,17 +22,13 @@ pub fn report(options: &ReportOptions) -> Result<ExitCode> {
         Format::Json => &json::write,
         Format::Folded => &folded::write,
         Format::Hatchet => &hatchet::write,
-        Format::Trace => return merge_timelines(inputs.timelines(selection)?),
+        Format::Trace => {
+            let timelines = trace::Timelines::open(inputs.timelines(selection)?)?;
+            return print(|out| timelines.write(out));
+        }
     };
     let report = inputs.report(selection)?;
     print(|out| write(&Analysis::new(&report), out))
-}
-
-fn merge_timelines(paths: Vec<PathBuf>) -> Result<ExitCode> {
-    let timelines = trace::Timelines::open(paths)?;
-    let mut reading = Ok(());
-    let code = print(|out| timelines.write(out).map(|outcome| reading = outcome))?;
-    reading.map(|()| code)
 }
 
 pub fn diff(options: &DiffOptions) -> Result<ExitCode> {

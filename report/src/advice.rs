@@ -124,8 +124,8 @@ fn allocation_in_loop(analysis: &Analysis<'_>) -> Option<Advice> {
         at_stake_ns,
         evidence: evidence(
             format!(
-                "{} allocations repeat earlier ones. The time at stake is that of their initialization \
-                 kernels and fences: Kokkos does not report the allocator's own.",
+                "{} allocations repeat earlier ones. At stake are their initialization and fences; the \
+                 allocator's own time is unknown.",
                 count(allocations)
             ),
             sites,
@@ -152,7 +152,7 @@ fn repeated_copies(analysis: &Analysis<'_>) -> Option<Advice> {
     for node in &analysis.profile.nodes {
         if let Some(copy) = node.transfer.as_ref().filter(|copy| is_host(&copy.to) != is_host(&copy.from)) {
             // Filling a view with a value is reported as a copy from the host.
-            if !node.name.contains("=\"Scalar\"") {
+            if !["=\"Scalar\"", "=\"(none)\""].iter().any(|source| node.name.contains(source)) {
                 *sums.entry((node.name.as_str(), &copy.from, &copy.to)).or_default() += analysis.amount(node);
             }
         }

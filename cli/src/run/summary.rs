@@ -38,11 +38,16 @@ fn write(launch: &Launch, status: ExitStatus, was_loaded: bool, screen: &mut Scr
     // After a failure the launcher must hear of it at once, to end the other ranks.
     let inputs = find_inputs(launch, size.filter(|_| status.success()))?;
     let ours = our_runs(launch, &inputs);
-    let Some(&number) = ours.iter().max_by_key(|&&number| inputs.runs[number - 1].duration_ns()) else {
+    let longest = ours.iter().copied().max_by_key(|number| inputs.runs[number - 1].duration_ns());
+    let report = match longest {
+        Some(number) => Some(inputs.report(Selection::Number(number))?),
+        // The DualView checker alone has findings, but no profile.
+        None => (was_loaded && inputs.runs.is_empty()).then(|| inputs.report(Selection::Only).ok()).flatten(),
+    };
+    let Some(report) = report else {
         explain_missing_profile(launch, status, was_loaded, screen);
         return Ok(());
     };
-    let report = inputs.report(Selection::Number(number))?;
     let analysis = Analysis::new(&report);
     text::write_summary(&analysis, screen);
     screen.blank();
@@ -50,7 +55,20 @@ fn write(launch: &Launch, status: ExitStatus, was_loaded: bool, screen: &mut Scr
         let note = format!("The command made {} separate Kokkos runs. This is the longest.", ours.len());
         screen.paragraph(Tone::Warning, 0, &note);
     }
-    let choice = if inputs.runs.len() > 1 { format!("--run {number} ") } else { String::new() };
+    let choice = longest
+        .filter(|_| inputs.runs.len() > 1)
+        .map(|number| format!("--run {number} "))
+        .unwrap_or_default();
+    match inputs.timelines(longest.map_or(Selection::Only, Selection::Number)).as_deref() {
+        Ok([timeline]) => {
+            screen.line(Tone::Plain, &format!("Timeline, for Perfetto: {}", timeline.display()))
+        }
+        Ok(_) => screen.line(
+            Tone::Plain,
+            &format!("Timeline: kokkoscope report --format trace {choice}{folder} > trace.json"),
+        ),
+        Err(_) => {}
+    }
     screen.line(Tone::Plain, &format!("More: kokkoscope report {choice}{folder}"));
     let page = launch.folder.join(PAGE);
     write_page(&analysis, launch)
@@ -115,25 +133,21 @@ fn explain_missing_profile(launch: &Launch, status: ExitStatus, was_loaded: bool
             "The tool could not be opened, and Kokkos printed why above.",
         ];
         for cause in early_end.as_deref().into_iter().chain(causes) {
-            screen.paragraph(Tone::Plain, 2, &format!("- {cause}"));
+            screen.item(cause);
         }
         return;
     }
-    if status.signal().is_some() {
-        let note = format!(
-            "The program ended by {status}. KOKKOSCOPE_SNAPSHOT_SECONDS saves results that outlive any signal."
-        );
-        screen.paragraph(Tone::Warning, 0, &note);
-    }
+    let note = match status.signal() {
+        Some(_) => format!(
+            "the program ended ({status}) and left no profile. KOKKOSCOPE_SNAPSHOT_SECONDS saves one that outlives any signal."
+        ),
+        None => "the tools have run. For a summary, add --tool stack.".into(),
+    };
+    screen.paragraph(Tone::Plain, 0, &format!("kokkoscope: {note}"));
     let names = fs::read_dir(&launch.folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let mut files: Vec<_> = names.filter(|path| !path.to_string_lossy().ends_with(".tmp")).collect();
     files.sort();
     const MOST_LISTED: usize = 6;
-    screen.paragraph(
-        Tone::Plain,
-        0,
-        "kokkoscope: the tools ran and left no profile. A summary needs --tool stack or --tool timer.",
-    );
     files
         .iter()
         .take(MOST_LISTED)

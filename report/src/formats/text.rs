@@ -46,7 +46,10 @@ pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
     }
     for advice in analysis.advice.iter().take(MOST_ADVICE) {
         text.advice_title(advice);
-        advice.evidence.iter().take(2).for_each(|line| text.screen.fitted(Tone::Plain, 4, line));
+        // The largest case says more than the finding does.
+        let case = advice.evidence.iter().take(2).next_back();
+        case.inspect(|case| text.screen.fitted(Tone::Plain, 4, case));
+        text.screen.paragraph(Tone::Faint, 4, advice.remedy);
     }
     if analysis.advice.len() > MOST_ADVICE {
         let rest: Vec<_> = analysis.advice[MOST_ADVICE..].iter().map(|advice| advice.title).collect();

@@ -2,38 +2,61 @@
 
 use crate::{Error, Result};
 use kokkoscope_profile::RankSet;
-use serde_json::{Map, Value};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
+const NEWEST_VERSION: u64 = 1;
 
-type Event = Map<String, Value>;
+/// The first event of a timeline.
+#[derive(Deserialize)]
+struct Opening {
+    args: Header,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    version: u64,
+    start_unix_ns: String,
+    rank: u32,
+    job: Option<String>,
+}
+
+/// The parts of an event that change. The rest is copied, with the escapes that Perfetto needs.
+#[derive(Deserialize)]
+struct Event<'a> {
+    #[serde(borrow)]
+    ts: Option<&'a RawValue>,
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+}
 
 /// The timelines of one run, each with its start.
 pub struct Timelines(Vec<(PathBuf, u64)>);
 
 impl Timelines {
     pub fn open(paths: Vec<PathBuf>) -> Result<Self> {
-        let mut ranks = RankSet::default();
-        let mut timelines = Vec::new();
+        let (mut ranks, mut job, mut timelines) = (RankSet::default(), None, Vec::new());
         for path in paths {
-            let first = Events::open(&path)?.next()?.ok_or_else(|| Error::about(&path, "is empty"))?;
-            let start = first.get("args").and_then(|args| args.get("start_unix_ns"));
-            let start = start.and_then(|start| start.as_u64().or_else(|| start.as_str()?.parse().ok()));
-            let (Some(start), Some(rank)) = (start, first.get("pid").and_then(Value::as_u64)) else {
+            let mut lines = Lines::open(&path)?;
+            let first = lines.next()?.ok_or_else(|| Error::about(&path, "is empty"))?;
+            let header = serde_json::from_str::<Opening>(&first).map_err(|error| lines.foreign(error))?.args;
+            if header.version > NEWEST_VERSION {
+                let version = header.version;
                 return Err(Error::about(
                     &path,
-                    "is not a Kokkoscope timeline: its first event gives no start",
+                    format_args!("has format version {version}: use a newer Kokkoscope"),
                 ));
-            };
-            let rank = RankSet::one(rank as u32);
-            if ranks.overlaps(&rank) {
-                let what = format_args!("is a second timeline of rank {rank}, so these are different runs");
-                return Err(
-                    Error::about(&path, what).line("Name the files of one run, or choose with --run.")
-                );
+            }
+            let start = header.start_unix_ns.parse().map_err(|error| lines.foreign(error))?;
+            let rank = RankSet::one(header.rank);
+            if ranks.overlaps(&rank) || *job.get_or_insert_with(|| header.job.clone()) != header.job {
+                let error = Error::about(&path, "is of a different run than the timelines before it");
+                return Err(error.line("Name the files of one run, or choose with --run."));
             }
             ranks.add(&rank);
             timelines.push((path, start));
@@ -41,83 +64,86 @@ impl Timelines {
         Ok(Self(timelines))
     }
 
-    /// Time counts from the earliest start. The outer error is that of `out`.
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<Result<()>> {
+    /// Time counts from the earliest start. A damaged line ends it with an [`Error`] inside the `io::Error`.
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let earliest = self.0.iter().map(|timeline| timeline.1).min().unwrap_or(0);
         let mut separator = "[\n";
         for (position, (path, start)) in self.0.iter().enumerate() {
-            let mut events = match Events::open(path) {
-                Ok(events) => events,
-                Err(error) => return Ok(Err(error)),
-            };
-            while let Some(event) = events.next().transpose() {
-                let mut event = match event {
-                    Ok(event) => event,
-                    Err(error) => return Ok(Err(error)),
+            let mut lines = Lines::open(path).map_err(io::Error::other)?;
+            while let Some(line) = lines.next().map_err(io::Error::other)? {
+                let line = match self.place(&line, position, start - earliest) {
+                    Ok(line) => line,
+                    // A run that was killed can leave half a line.
+                    Err(error) if error.is_eof() && !lines.line.ends_with(b"\n") => break,
+                    Err(error) => return Err(io::Error::other(lines.foreign(error))),
                 };
-                self.place(&mut event, position, start - earliest, earliest);
-                out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;
-                serde_json::to_writer(&mut *out, &event)?;
+                write!(out, "{}{line}", std::mem::replace(&mut separator, ",\n"))?;
             }
         }
-        out.write_all(b"\n]\n").map(Ok)
+        out.write_all(b"\n]\n")
     }
 
-    fn place(&self, event: &mut Event, position: usize, delay_ns: u64, earliest: u64) {
-        if let Some(ts) = event.get_mut("ts")
-            && let Some(microseconds) = ts.as_f64()
-        {
-            *ts = (((microseconds * 1e3).round() + delay_ns as f64) / 1e3).into();
-        }
-        if let Some(start) = event.get_mut("args").and_then(|args| args.get_mut("start_unix_ns")) {
-            *start = if start.is_string() { earliest.to_string().into() } else { earliest.into() };
-        }
+    fn place(&self, line: &str, position: usize, delay_ns: u64) -> serde_json::Result<String> {
+        let event: Event<'_> = serde_json::from_str(line)?;
+        let ts = event.ts.and_then(|ts| {
+            let ns = ((ts.get().parse::<f64>().ok()? * 1e3).round() as u64).saturating_add(delay_ns);
+            Some((ts.get(), format!("{}.{:03}", ns / 1000, ns % 1000)))
+        });
         // Ids, such as those of arrows, are shared by all processes of a trace.
-        if let Some(id) = event.get_mut("id") {
-            *id = match id.as_u64() {
-                Some(number) => number.wrapping_mul(self.0.len() as u64).wrapping_add(position as u64).into(),
-                None => format!("{position}:{}", id.as_str().unwrap_or_default()).into(),
-            };
+        let id = event.id.and_then(|id| {
+            let text = id.get().trim_matches('"');
+            let number =
+                text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16));
+            let unique = number.ok()?.wrapping_mul(self.0.len() as u64).wrapping_add(position as u64);
+            Some((id.get(), format!("\"{unique:#x}\"")))
+        });
+        let mut edits = [ts, id];
+        edits.sort_by_key(|edit| edit.as_ref().map(|(old, _)| std::cmp::Reverse(old.as_ptr())));
+        let mut placed = line.to_owned();
+        for (old, new) in edits.into_iter().flatten() {
+            let offset = old.as_ptr().addr() - line.as_ptr().addr();
+            placed.replace_range(offset..offset + old.len(), &new);
         }
+        Ok(placed)
     }
 }
 
-struct Events<'a> {
+/// The events of a file, without the brackets and commas between them.
+struct Lines<'a> {
     path: &'a Path,
     reader: BufReader<File>,
     line: Vec<u8>,
-    line_number: u64,
+    number: u64,
 }
 
-impl<'a> Events<'a> {
+impl<'a> Lines<'a> {
     fn open(path: &'a Path) -> Result<Self> {
         let file = File::open(path).map_err(|error| Error::unreadable(path, error))?;
-        Ok(Self { path, reader: BufReader::new(file), line: Vec::new(), line_number: 0 })
+        Ok(Self { path, reader: BufReader::new(file), line: Vec::new(), number: 0 })
     }
 
-    fn next(&mut self) -> Result<Option<Event>> {
+    fn foreign(&self, cause: impl Display) -> Error {
+        Error::about(
+            self.path,
+            format_args!("is not a Kokkoscope timeline: in line {}, {cause}", self.number),
+        )
+    }
+
+    fn next(&mut self) -> Result<Option<String>> {
         loop {
             self.line.clear();
-            self.line_number += 1;
+            self.number += 1;
             let read = self.reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line);
-            let length = read.map_err(|error| Error::unreadable(self.path, error))? as u64;
+            match read.map_err(|error| Error::unreadable(self.path, error))? as u64 {
+                0 => return Ok(None),
+                MAX_LINE_BYTES => return Err(self.foreign("there is no end")),
+                _ => {}
+            }
             let text = String::from_utf8_lossy(&self.line);
             let text = text.trim_matches(|c: char| c.is_whitespace() || "[],\u{feff}".contains(c));
-            let damaged = |cause: &dyn std::fmt::Display| {
-                Err(Error::about(
-                    self.path,
-                    format_args!("is not a Kokkoscope timeline: line {}: {cause}", self.line_number),
-                ))
-            };
-            return match serde_json::from_str(text) {
-                _ if length == 0 => Ok(None),
-                _ if length == MAX_LINE_BYTES => damaged(&"it is too long"),
-                _ if text.is_empty() => continue,
-                Ok(event) => Ok(Some(event)),
-                // A run that was killed leaves half a line.
-                Err(error) if error.is_eof() && !self.line.ends_with(b"\n") => Ok(None),
-                Err(error) => damaged(&error),
-            };
+            if !text.is_empty() {
+                return Ok(Some(text.into()));
+            }
         }
     }
 }

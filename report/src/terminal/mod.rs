@@ -83,6 +83,15 @@ impl Screen {
         self.line(tone, &format!("{:indent$}{}", "", shorten(text, self.width - indent)));
     }
 
+    /// A paragraph of a list.
+    pub fn item(&mut self, text: &str) {
+        let start = self.text.len();
+        self.paragraph(Tone::Plain, 4, text);
+        if self.text.len() > start {
+            self.text.replace_range(start..start + 3, "  -");
+        }
+    }
+
     /// Wraps at spaces, and inside a word that is longer than a line.
     pub fn paragraph(&mut self, tone: Tone, indent: usize, text: &str) {
         let (text, room) = (printable(text), self.width - indent);

@@ -1,0 +1,174 @@
+"""The HTML report, in real Chromium."""
+
+import shutil
+
+import pytest
+from harness import kokkos_program
+from harness.command import (
+    MIB,
+    copy,
+    fence,
+    kernel,
+    kokkoscope,
+    node,
+    on_gpu,
+    profile,
+    region,
+    report,
+    save,
+    save_findings,
+    space,
+)
+from playwright.sync_api import expect, sync_playwright
+
+STEP = region(
+    "step",
+    0.9,
+    kernel("update", 0.5, calls=3),
+    region("solve", 0.2, kernel("Jacobi", 0.1, calls=50), kernel("norm", 0.05, calls=7)),
+    copy("upload", 0.04),
+    copy("download", 0.02, "Cuda", "Host"),
+    fence("wait", 0.12),
+)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens the page of the files in tmp_path. It must raise no error and fetch nothing."""
+    page = browser.new_page(viewport={"width": 1280, "height": 900}, offline=True)
+    problems = []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda request: request.is_navigation_request() or problems.append(request.url))
+
+    def open_page(*profiles):
+        (tmp_path / "page.html").write_text(report(save(tmp_path, *profiles), "html"))
+        page.goto((tmp_path / "page.html").as_uri())
+        expect(page.locator("footer")).to_contain_text("Kokkoscope")
+        return page
+
+    yield open_page
+    page.close()
+    assert problems == []
+
+
+def frame(page, name):
+    return page.locator(f'.flame button[aria-label^="{name} ·"]')
+
+
+def share(page, name):
+    return frame(page, name).bounding_box()["width"] / page.locator(".flame").bounding_box()["width"]
+
+
+def names(page, section="kernels"):
+    return page.locator(f"#{section} td.name").all_inner_texts()
+
+
+def test_the_flame_graph_zooms_and_searches(show):
+    page = show(profile(1, STEP))
+    assert share(page, "Jacobi") == pytest.approx(0.1, abs=0.005)
+    frame(page, "Jacobi").hover()
+    expect(page.locator("#tip")).to_contain_text("50 calls of 2.00 ms")
+    frame(page, "solve").click()
+    assert share(page, "Jacobi") == pytest.approx(0.5, abs=0.005) and frame(page, "update").count() == 0
+    page.get_by_text("Reset zoom").click()
+    assert share(page, "update") == pytest.approx(0.5, abs=0.005)
+    page.get_by_label("Find a frame").fill("jac")
+    assert page.locator(".flame .match").all_inner_texts() == ["Jacobi · 100 ms"]
+
+
+def test_the_kernel_table_sorts_and_searches(show):
+    page = show(profile(1, STEP))
+    assert names(page) == ["update", "Jacobi", "norm"]
+    calls = page.locator("#kernels").get_by_role("button", name="Calls")
+    calls.click()
+    assert names(page) == ["Jacobi", "norm", "update"]
+    calls.click()
+    assert names(page) == ["update", "norm", "Jacobi"]
+    page.get_by_label("Search by name").fill("O")
+    assert names(page) == ["norm", "Jacobi"]
+    page.get_by_label("Rows").select_option("Regions")
+    assert names(page) == ["solve"]
+
+
+def test_memory_copies_fences_advice_and_findings(show, tmp_path):
+    save_findings(tmp_path, "rho")
+    partial = {"rank": 0, "cause": "SIGTERM", "open": ["step", "update"]}
+    page = show(profile(1, STEP, spaces=[space("Cuda", u=MIB, rho=3 * MIB)], partial=partial))
+    expect(page.locator(".warning")).to_have_text("Partial profile (SIGTERM), inside: step > update")
+    expect(page.locator("#memory h3")).to_have_text("Cuda peak 4.00 MiB after 250 ms")
+    assert names(page, "memory")[::2] == ["rho", "u"]
+    chart = page.locator("#memory svg")
+    chart.hover(position={"x": 0.2 * chart.bounding_box()["width"], "y": 100})
+    expect(page.locator("#tip b")).to_have_text("2.00 MiB")
+    assert page.locator("#copies summary b").all_inner_texts() == ["Host → Cuda", "Cuda → Host"]
+    expect(page.locator("#fences summary")).to_contain_text("global synchronization")
+    expect(page.locator("#advice .card")).to_contain_text("Time in fences120 ms · 12.0%")
+    expect(page.locator("#dualview .card")).to_contain_text("modified: kernel rho")
+
+
+def test_imbalance(show):
+    page = show(
+        *(profile(3, region("work", 1 + 2 * rank), kernel("even", 0.1), rank=rank) for rank in (0, 1))
+    )
+    expect(page.locator("h1")).to_have_text("app, 2 ranks")
+    cells = page.locator("#imbalance tbody tr").first.locator("td").all_inner_texts()
+    assert cells == ["work", "1.00 s", "2.00 s", "3.00 s", "", "1.00 s", "50.0%", "1", "2"]
+    page.get_by_label("Colour").select_option("Colour by imbalance")
+    colour = "element => getComputedStyle(element).backgroundColor"
+    assert frame(page, "work").evaluate(colour) != frame(page, "even").evaluate(colour)
+
+
+def test_device_times_lead(show):
+    step = region("step", 0.05, kernel("slow", 0.01, device=0.6), kernel("quick", 0.03, device=0.1))
+    page = show(profile(1, step, node("device", "cublas", 0, device=0.05), **on_gpu(0.75, 0.25)))
+    assert share(page, "slow") == pytest.approx(0.8, abs=0.005)
+    cells = page.locator("#kernels tbody tr").first.locator("td").all_inner_texts()
+    assert cells[:4] == ["slow", "for", "600 ms", "10.0 ms"]
+    expect(page.locator(".tiles")).to_contain_text("GPU idle250 ms")
+    page.get_by_label("Clock").select_option("Host time")
+    assert share(page, "quick") == pytest.approx(0.03, abs=0.005)
+
+
+@pytest.mark.parametrize("odd", ["</script><script>alert(1)</script>", "<!--<script>", '"><img src=x>&amp;'])
+def test_a_label_stays_text(show, tmp_path, odd):
+    save_findings(tmp_path, odd)
+    roots = region(odd, 1, kernel(odd, 0.3), copy(odd, 0.3, to=odd, calls=99), fence(odd, 0.3))
+    more = {"spaces": [space(odd, **{odd: MIB})], "metadata": {odd: odd}}
+    page = show(profile(1, roots, partial={"rank": 0, "cause": odd, "open": [odd]}, **more))
+    for section in ("kernels", "memory", "copies", "fences", "metadata"):
+        assert names(page, section)[0] == odd
+    assert page.locator("img").count() == 0 and page.locator("script").count() == 2
+
+
+def test_a_page_of_100_000_nodes_draws_only_what_shows(show):
+    def kernels(outer):
+        return (kernel(f"kernel {outer}.{inner}", 1e-3 + 1e-6 * inner) for inner in range(999))
+
+    page = show(profile(200, *(region(f"region {outer}", 2, *kernels(outer)) for outer in range(100))))
+    assert page.locator("*").count() < 3000
+    page.get_by_label("Search by name").fill("kernel 57.123")
+    assert names(page) == ["kernel 57.123"]
+    frame(page, "region 57").click()
+    assert share(page, "region 57") == pytest.approx(1)
+
+
+def test_an_empty_run_and_findings_alone(show, tmp_path):
+    save_findings(tmp_path, "rho")
+    assert show().locator("h2").all_inner_texts() == ["DualView"]
+    assert show(profile(0)).locator("h2").all_inner_texts() == ["Advice", "DualView"]
+
+
+def test_a_real_run_on_a_narrow_screen(show, tmp_path):
+    kokkoscope(tmp_path, "run", "--output=.", kokkos_program("heat"))
+    page = show()
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert {"diffuse", "energy"} <= set(names(page))
+    assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -1,0 +1,306 @@
+"""The formats of `kokkoscope report`, and what it says of bad files."""
+
+import csv
+import io
+import json
+import os
+import pty
+import struct
+import subprocess
+
+import pytest
+from harness import RELEASE, environment, play, run
+from harness.command import (
+    KOKKOSCOPE,
+    MIB,
+    analysis,
+    copy,
+    fence,
+    kernel,
+    kokkoscope,
+    node,
+    on_gpu,
+    profile,
+    region,
+    report,
+    save,
+    save_findings,
+    space,
+    words,
+)
+
+FORMATS = ["text", "html", "csv", "json", "folded", "hatchet"]
+STEP = region(
+    "step",
+    0.9,
+    kernel("update", 0.6, calls=3),
+    region("solve", 0.2, kernel("update", 0.15)),
+    copy("upload", 0.04),
+    fence("wait", 0.01),
+)
+PLAIN = profile(1, STEP, spaces=[space("Cuda", rho=3 * MIB, u=MIB)])
+ON_GPU = profile(
+    1,
+    region("step", 0.05, kernel("slow", 0.01, device=0.6), kernel("quick", 0.03, device=0.1)),
+    node("device", "cublas", 0, device=0.05),
+    fence("end", 0.9),
+    **on_gpu(busy=0.75, idle=0.25, dropped=12),
+)
+
+
+def table(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def dat(wall, *records):
+    """Records are (name, calls, seconds, kind)."""
+    packed = (
+        struct.pack(f"=II{len(name)}sQddI", len(name) + 32, len(name), name, calls, seconds, seconds**2, kind)
+        for name, calls, seconds, kind in records
+    )
+    return struct.pack("=d", wall) + b"".join(packed)
+
+
+def test_text(tmp_path):
+    save_findings(save(tmp_path, PLAIN), "rho")
+    assert (
+        report(tmp_path)
+        == """\
+app: 1.00 s
+Host time: kernels 75.0%, copies 4.0%, fences 1.0%, outside Kokkos 20.0%
+Timing method: host clock
+
+Kernels
+    time  of run  calls  per call  kind  kernel
+  750 ms   75.0%      4    188 ms   for  update
+
+Call tree
+     time  of run  calls    kind  frame
+   900 ms   90.0%      1  region  step
+   600 ms   60.0%      3     for    update
+   200 ms   20.0%      1  region    solve
+   150 ms   15.0%      1     for      update
+  40.0 ms    4.0%      1    copy    upload
+  10.0 ms    1.0%      1   fence    wait
+
+Memory in Cuda: peak 4.00 MiB after 250 ms
+      size  of peak  count  alive at the peak
+  3.00 MiB    75.0%      1  rho
+  1.00 MiB    25.0%      1  u
+
+Copies by direction
+     time  calls      size
+  40.0 ms      1  1.00 MiB  Host → Cuda
+  40.0 ms      1  1.00 MiB    upload
+
+Fences by reason
+     time  calls
+  10.0 ms      1  global synchronization
+  10.0 ms      1    wait
+
+DualView check: 1 finding in 9 events
+  error: missing-sync on `rho` (3 times)
+    rho is stale
+      modified: kernel rho
+    Fix: Call sync_host().
+"""
+    )
+
+
+@pytest.mark.parametrize("width", [40, 60, 80, 200])
+def test_text_fits_the_terminal(tmp_path, width):
+    name = "Pair<" + "Kokkos::View<double*, Kokkos::Cuda>, " * 12 + "int>/TagForce"
+    ranks = [profile(9, region(name, 8, kernel(name, 1 + 6 * rank)), rank=rank) for rank in (0, 1)]
+    text = report(save(tmp_path, *ranks), env={"COLUMNS": width})
+    assert max(map(len, text.splitlines())) <= width
+    assert "Pair<…>/TagForce" in text or "Pair<View<…>, View<…>" in text
+
+
+@pytest.mark.parametrize(("env", "has_colour"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_a_terminal_gets_colour_and_sets_the_width(tmp_path, env, has_colour):
+    ours, theirs = pty.openpty()
+    subprocess.run(["stty", "cols", "50", "rows", "24"], stdin=theirs, check=True)
+    env = {"TERM": "xterm"} | env
+    save(tmp_path, profile(1, kernel("x" * 300, 1)))
+    subprocess.run([KOKKOSCOPE, "report", tmp_path], stdout=theirs, env=env, check=True)
+    text = os.read(ours, 1 << 16).decode()
+    assert ("\x1b[1m" in text) == has_colour
+    assert max(len(line) for line in text.splitlines() if "xxx" in line and "\x1b" not in line) == 50
+
+
+def test_csv_has_a_line_for_each_node(tmp_path):
+    lines = table(report(save(tmp_path, PLAIN), "csv"))
+    names = {line["id"]: line["name"] for line in lines}
+    assert [(names.get(it["parent_id"]), it["name"], it["calls"], it["seconds"]) for it in lines] == [
+        (None, "app", "1", "1.0"),
+        ("app", "step", "1", "0.9"),
+        ("step", "update", "3", "0.6"),
+        ("step", "solve", "1", "0.2"),
+        ("solve", "update", "1", "0.15"),
+        ("step", "upload", "1", "0.04"),
+        ("step", "wait", "1", "0.01"),
+    ]
+
+
+def test_folded_stacks_add_up_to_the_run(tmp_path):
+    stacks = dict(line.rsplit(" ", 1) for line in report(save(tmp_path, PLAIN), "folded").splitlines())
+    assert stacks["app (host clock);step;solve;update"] == "150000000"
+    assert stacks["app (host clock);step"] == "50000000"
+    assert sum(map(int, stacks.values())) == 10**9
+
+
+def test_json_can_be_read_again(tmp_path):
+    (tmp_path / "saved.json").write_text(report(save(tmp_path / "run", PLAIN), "json"))
+    assert kokkoscope(tmp_path, "report", "saved.json").out == report(tmp_path / "run")
+
+
+@pytest.mark.parametrize("content", [PLAIN, ON_GPU, profile(1)])
+def test_hatchet_loads_it(tmp_path, content):
+    import hatchet
+
+    graph = hatchet.GraphFrame.from_literal(json.loads(report(save(tmp_path, content), "hatchet")))
+    frame = graph.dataframe
+    assert len(frame) == len(content["nodes"]) + 1
+    assert frame["time"].sum() == pytest.approx(1) == frame["time (inc)"].max()
+    if content is PLAIN:
+        paths = {"/".join(it.frame["name"] for it in end.path()) for end in frame.index}
+        assert {"app/step/solve/update", "app/step/wait"} <= paths
+    if content is ON_GPU:
+        assert frame.set_index("name")["device time (inc)"]["step"] == pytest.approx(0.7)
+
+
+def test_device_times_lead_and_launch_times_stay_apart(tmp_path):
+    text = words(report(save(tmp_path, ON_GPU)))
+    assert "GPU host of run calls per call kind kernel 600 ms 10.0 ms 60.0% 1 600 ms for slow 100 ms" in text
+    assert "700 ms 50.0 ms 70.0% 1 region step" in text and "device cublas" in text
+    assert "GPU busy 750 ms, idle 250 ms (25.0%), 12 dropped records" in text
+    slow = next(line for line in table(report(tmp_path, "csv")) if line["name"] == "slow")
+    assert (slow["seconds"], slow["device_seconds"], slow["host_seconds"]) == ("0.6", "0.6", "0.01")
+    folded = report(tmp_path, "folded")
+    assert ";[GPU];step;slow 600000000\n" in folded and ";[host];step;slow 10000000\n" in folded
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_every_format_names_its_method_and_its_gaps(tmp_path, form):
+    partial = {"rank": 0, "cause": "SIGTERM", "open": ["step", "slow"]}
+    text = words(report(save(tmp_path, ON_GPU | {"partial": partial}), form))
+    assert "GPU clock through CUPTI" in text and "12 device records were dropped" in text
+    assert "Partial profile (SIGTERM), inside: step > slow" in text
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_no_label_or_name_steers_the_terminal(tmp_path, form):
+    odd = "\x1b]0;title\x07\x1b[2J\r\n;x"
+    partial = {"rank": 0, "cause": odd, "open": [odd]}
+    roots = [region(odd, 0.9, kernel(odd, 0.1), copy(odd, 0.1, odd, calls=99), fence(odd, 0.2))]
+    content = profile(1, *roots, program=odd, partial=partial, spaces=[space(odd, **{odd: 1})])
+    save_findings(save(tmp_path, content), odd)
+    text = report(tmp_path, form)
+    assert not set(text) & set("\x1b\x07\r")
+    if form == "folded":
+        assert [line.count(";") for line in text.splitlines()] == [0, 1, 2, 2, 2]
+
+
+def test_a_formula_stays_text_in_csv(tmp_path):
+    names = ["=1+1", "+a", "-b", "@c", " =d", 'plain, "quoted"']
+    save(tmp_path, profile(1, *(kernel(name, 0.1) for name in names), program="=app"))
+    shown = [line["name"] for line in table(report(tmp_path, "csv"))]
+    assert shown == ["'=app", "'=1+1", "'+a", "'-b", "'@c", "' =d", 'plain, "quoted"']
+
+
+def chain_of_regions(depth):
+    nodes = [
+        profile(1, region("r", 1))["nodes"][0] | {"parent": at - 1 if at else None} for at in range(depth)
+    ]
+    return profile(1, nodes=nodes)
+
+
+BAD_FILES = {
+    "empty.profile.json": (b"", "is empty"),
+    "cut.profile.json": (json.dumps(PLAIN).encode()[:700], "is truncated"),
+    "foreign.profile.json": (b'{"name": "x"}', "is not a Kokkoscope profile"),
+    "binary.profile.json": (b"\x89PNG\r\n", "is not a Kokkoscope profile"),
+    "brackets.profile.json": (b'{"x":' * 100_000, "is truncated"),
+    "deep.profile.json": (json.dumps(chain_of_regions(9000)).encode(), "nested too deeply"),
+    "newer.profile.json": (json.dumps(PLAIN | {"version": 2}).encode(), "has format version 2"),
+    "empty.dat": (b"", "is empty"),
+    "cut.dat": (dat(1, (b"a", 1, 1, 0))[:-3], "is truncated"),
+    "huge.dat": (dat(1) + struct.pack("=II", 0xFFFFFFF0, 0xFFFFFFD0), "is truncated"),
+    "text.dat": (b"# x y z\n1 2 3\n4 5 6\n", "is not a kernel timer .dat file"),
+    "newer.dualview.json": (b'{"format": "kokkoscope-dualview", "version": 7}', "has format version 7"),
+}
+
+
+@pytest.mark.parametrize("name", BAD_FILES)
+def test_a_bad_file_is_named_with_its_cause(tmp_path, name):
+    content, cause = BAD_FILES[name]
+    (tmp_path / name).write_bytes(content)
+    for arguments in (["report", name], ["report", "."], ["diff", name, name]):
+        done = kokkoscope(tmp_path, *arguments, code=2)
+        assert name in done.err and cause in done.err and done.out == ""
+
+
+def test_missing_and_oversized_files_are_refused(tmp_path):
+    assert "holds no profile" in kokkoscope(tmp_path, "report", ".", code=2).err
+    assert "nowhere cannot be read" in kokkoscope(tmp_path, "report", "nowhere", code=2).err
+    with (tmp_path / "sparse").open("wb") as file:
+        file.truncate(2 << 30)
+    assert "sparse is too large" in kokkoscope(tmp_path, "report", "sparse", code=2).err
+
+
+def test_a_file_that_an_editor_saved_reads_the_same(tmp_path):
+    ranks = [profile(1, STEP, rank=rank) for rank in (0, 1)]
+    edited = save(tmp_path / "edited")
+    for number, content in enumerate(ranks):
+        text = "\ufeff\n" + json.dumps(content, indent=2, sort_keys=True) + "\n\n"
+        (edited / f"{number}.profile.json").write_text(text, newline="\r\n")
+    (edited / ".draft.tmp").write_text("{")
+    assert report(edited) == report(save(tmp_path / "clean", *ranks))
+
+
+def test_pipes_work_in_both_directions(tmp_path):
+    save(tmp_path, profile(1, *(kernel(f"k{number}", 1e-4) for number in range(5000))))
+    script = f"set -o pipefail; {KOKKOSCOPE} report -f csv <(cat *.json) | head -n 1"
+    assert run(tmp_path, (), ["bash", "-c", script]).out.startswith("id,parent_id,")
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([KOKKOSCOPE, "report", tmp_path], stdout=full, env=environment(), check=False)
+    assert done.returncode == 2
+
+
+@pytest.fixture
+def two_dats(tmp_path):
+    (tmp_path / "a.dat").write_bytes(dat(2, (b"update", 3, 1.0, 0), (b"step", 1, 1.5, 3)))
+    (tmp_path / "b.dat").write_bytes(dat(2, (b"update", 1, 1.0, 0), (b"3FooIiE", 1, 0.5, 1)))
+    return tmp_path
+
+
+def test_dat_files_make_a_report(two_dats):
+    assert [(row["name"], row["calls"]) for row in analysis(two_dats)["kernels"]] == [
+        ("update", 4),
+        ("Foo<int>", 1),
+    ]
+    assert sum(int(line.split()[-1]) for line in report(two_dats, "folded").splitlines()) == 4 * 10**9
+    assert "Not read: 2 .dat files" in report(save(two_dats, PLAIN))
+
+
+def test_kp_reader_sums_files(two_dats):
+    plain = run(two_dats, (), [RELEASE / "kp_reader", "a.dat", "b.dat"]).out
+    assert "- update\n (ParFor)   2.000000 4 0.500000 80.000000 50.000000\n" in plain
+    assert "- step\n (REGION)   1.500000 1 1.500000 60.000000 37.500000\n" in plain
+    options = ["--delimiter", ",", "--fixed-width", "1"]
+    fixed = run(two_dats, (), [RELEASE / "kp_reader", *options, "a.dat", "b.dat"]).out
+    assert " (ParFor)  ,        2.00000,           4,        0.50000, 80.000, 50.000\n" in fixed
+
+
+def test_kp_json_writer_reads_what_the_timer_writes(tmp_path):
+    script = "with k.region('step'): k.kernel('a \"b\"'); k.kernel('a \"b\"')"
+    file = play(tmp_path, "kernel_timer", script, {"KOKKOS_TOOLS_TIMER_BINARY": 1}).file("*.dat")
+    content = json.loads(run(tmp_path, (), [RELEASE / "kp_json_writer", file, file]).out)
+    assert [(row["kernel-name"], row["call-count"]) for row in content["kernel-data"]] == [('a "b"', 4)]
+    assert (content["region-data"][0]["kernel-name"], content["unique-kernel-calls"]) == ("step", 4)
+
+
+@pytest.mark.parametrize("program", ["kp_reader", "kp_json_writer"])
+def test_the_classic_programs_refuse_bad_files(tmp_path, program):
+    (tmp_path / "x").write_bytes(BAD_FILES["huge.dat"][0])
+    assert run(tmp_path, (), [RELEASE / program, "x"], code=2).err.startswith(f"{program}: x is truncated")

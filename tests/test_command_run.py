@@ -1,0 +1,206 @@
+"""`kokkoscope run`, `list`, `env` and `completions`, on real programs."""
+
+import json
+import os
+import pty
+import select
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from harness import c_program, environment, kokkos_program, library, play_command, run
+from harness.command import KOKKOSCOPE, analysis, kokkoscope, report, words
+
+
+def start(folder, *command):
+    """`kokkoscope run` on a command that prints a line when it is ready."""
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    process = subprocess.Popen([KOKKOSCOPE, "run", "--", *command], cwd=folder, env=environment(), **streams)
+    return process, process.stdout.readline()
+
+
+@pytest.mark.parametrize("version", ["3.4", "4.5"])
+def test_a_real_program_gets_a_summary_a_profile_and_a_page(tmp_path, version):
+    done = kokkoscope(tmp_path, "run", "--", kokkos_program("heat", version), "careful", 7, code=7)
+    assert done.out.startswith("energy ") and done.out.count("\n") == 1, "stdout is the program's alone"
+    assert "deprecated" not in done.err
+    assert "diffuse" in done.err and "Peak memory: Host 16.0 MiB" in done.err and "host clock" in done.err
+    assert len(done.err.splitlines()) <= 24
+    assert "Page: kokkoscope-1/report.html" in done.err
+    assert sorted(path.suffix for path in done.files("kokkoscope-1/*")) == [".html", ".json"]
+    kernels = {row["name"]: row["calls"] for row in analysis(tmp_path / "kokkoscope-1")["kernels"]}
+    assert (kernels["diffuse"], kernels["energy"]) == (20, 20)
+
+
+@pytest.mark.parametrize("version", ["3.4", "4.5"])
+def test_a_careless_program_gets_advice_through_a_script(tmp_path, version):
+    kokkoscope(tmp_path, "run", "-o", ".", "sh", "-c", f"{kokkos_program('heat', version)} careless")
+    rules = {advice["rule"]: advice for advice in analysis(tmp_path)["advice"]}
+    assert {"unnamed-kernels", "allocation-in-loop"} <= set(rules)
+    assert "`scratch` in `step`: 200 times 4.00 MiB" in rules["allocation-in-loop"]["evidence"][1]
+    assert rules["allocation-in-loop"]["at_stake_ns"] > 0
+
+
+def test_kokkos_5_inside_python(tmp_path):
+    script = "from peclet import dem; dem.Simulation(capacity=1000).initialize_shape('sphere', 0.5)"
+    done = kokkoscope(tmp_path, "run", "--", sys.executable, "-c", script)
+    assert "Peak memory: Host" in done.err and done.file("kokkoscope-1/report.html")
+
+
+def test_each_run_gets_its_own_folder_and_a_reused_one_is_not_mixed(tmp_path):
+    for name in ("first", "second"):
+        script = play_command(f"k.kernel('{name}')")
+        kokkoscope(tmp_path, "run", "--", *script)
+        done = kokkoscope(tmp_path, "run", "--output", "my runs", "--", *script)
+    assert "first" not in done.err and "kokkoscope report --run 2 'my runs'" in done.err
+    assert "second" in report(tmp_path / "my runs", "text", "--run", "2")
+    assert "first" in report(tmp_path / "kokkoscope-1") and "second" in report(tmp_path / "kokkoscope-2")
+
+
+def test_a_script_with_two_runs_is_summarized_by_the_longer(tmp_path):
+    short, long = (shlex.join(map(str, play_command(f"k.kernel('took {s}', {s})"))) for s in (0, 0.5))
+    done = kokkoscope(tmp_path, "run", "sh", "-c", f"{long}; {short}")
+    assert "2 separate Kokkos runs" in done.err and "took 0.5" in done.err
+
+
+def test_tools_are_chained_by_name_and_by_path(tmp_path):
+    foreign = tmp_path / "someones.so"
+    foreign.write_bytes(library("hwm").read_bytes())
+    tools = ["--tool", "timer", "--tool", "kernel_logger", "--tool", "someones.so", "-t", "chrome-tracing"]
+    done = kokkoscope(tmp_path, "run", *tools, "--", kokkos_program("heat"))
+    assert "Total Calls to Kokkos Kernels" in done.out and "High water mark" in done.out
+    assert done.out.count("Executing parallel-reduce") == 20
+    assert "diffuse" in done.err and "Timeline, for Perfetto: kokkoscope-1/" in done.err
+
+
+def test_a_gate_alone_leads_to_the_stack(tmp_path):
+    env = {"KOKKOS_TOOLS_SAMPLER_SKIP": 4}
+    script = play_command("for _ in range(20): k.kernel('a')")
+    kokkoscope(tmp_path, "run", "-t", "sampler", "-o", ".", "--", *script, env=env)
+    assert analysis(tmp_path)["kernels"][0]["calls"] == 4
+
+
+@pytest.mark.parametrize(
+    ("tool", "message"),
+    [("nonsense", "space-time-stack"), ("memory", "memory-events, memory-usage"), ("./x.so", "not a file")],
+)
+def test_a_bad_tool_stops_before_the_program_starts(tmp_path, tool, message):
+    done = kokkoscope(tmp_path, "run", "--tool", tool, "--", "touch", "started", code=2)
+    assert message in done.err and done.files() == []
+
+
+def test_a_bad_folder_stops_before_the_program_starts(tmp_path):
+    (tmp_path / "file").touch()
+    done = kokkoscope(tmp_path, "run", "-o", "file/x", "--", "touch", "started", code=2)
+    assert "cannot write to file/x" in done.err and done.files("started") == []
+
+
+def test_a_program_that_cannot_start_has_the_exit_codes_of_a_shell(tmp_path):
+    (tmp_path / "app").touch()
+    assert "Did you mean ./app?" in kokkoscope(tmp_path, "run", "app", code=127).err
+    assert "Permission denied" in kokkoscope(tmp_path, "run", "./app", code=126).err
+
+
+def test_input_passes_and_a_program_without_kokkos_is_explained(tmp_path):
+    (tmp_path / "input").write_text("some input")
+    with (tmp_path / "input").open() as source:
+        done = kokkoscope(tmp_path, "run", "--", "cat", stdin=source)
+    assert done.out == "some input"
+    assert "no Kokkos runtime loaded the tool" in done.err and "Kokkos_ENABLE_LIBDL" in done.err
+    assert done.files("kokkoscope-*") == []
+
+
+def test_a_loaded_tool_that_writes_no_file_is_not_called_missing(tmp_path):
+    foreign = c_program("probe_tool", ["-shared", "-fPIC"], "libprobe_for_run.so")
+    for tool in ("kernel-logger", foreign):
+        done = kokkoscope(tmp_path, "run", "-t", tool, "--", *play_command("k.kernel('a')"))
+        assert "the tools have run" in done.err
+
+
+def test_defaults_yield_to_the_user_and_both_library_variables_agree(tmp_path):
+    env = {"KOKKOSCOPE_GPU_TIMING": "fenced", "KOKKOS_PROFILE_LIBRARY": "old.so"}
+    done = kokkoscope(tmp_path, "run", "env", env=env)
+    seen = dict(line.split("=", 1) for line in done.out.splitlines() if line.startswith("KOKKOS"))
+    assert seen["KOKKOS_TOOLS_LIBS"] == seen["KOKKOS_PROFILE_LIBRARY"] == str(library("space_time_stack"))
+    assert (seen["KOKKOSCOPE_GPU_TIMING"], seen["KOKKOSCOPE_CATCH_SIGNALS"]) == ("fenced", "1")
+    assert "KOKKOS_PROFILE_LIBRARY is replaced" in done.err
+    assert "KOKKOSCOPE_GPU_TIMING=auto" in kokkoscope(tmp_path, "run", "env").out
+
+
+def test_the_program_inherits_the_signal_state_that_it_would_have_had(tmp_path):
+    def ignore():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+    def state(*prefix):
+        out = run(tmp_path, (), [*prefix, "grep", "^Sig[BI]", "/proc/self/status"], preexec_fn=ignore).out
+        # The C library keeps two signals above 31 for itself.
+        return [int(line.split()[1], 16) & 0x7FFFFFFF for line in out.splitlines()]
+
+    assert state(KOKKOSCOPE, "run", "--") == state()
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT"])
+def test_a_signal_passes_and_gives_a_partial_summary(tmp_path, name):
+    script = """
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        k.init(); k.push('solve'); k.begin('stuck'); print(flush=True); time.sleep(60)
+    """
+    process, _ = start(tmp_path, "env", "NO_INIT=1", *play_command(script))
+    process.send_signal(signal.Signals[name])
+    _, err = process.communicate(timeout=30)
+    assert process.returncode == -signal.Signals[name]
+    assert f"Partial profile ({name}), inside: solve > stuck" in err
+
+
+def test_killing_the_command_kills_the_program(tmp_path):
+    process, _ = start(tmp_path, "sh", "-c", "echo; exec sleep 60")
+    process.kill()
+    assert process.communicate(timeout=20) == ("", ""), "the pipes close only when the program has ended"
+
+
+def test_ctrl_c_reaches_the_program_once(tmp_path):
+    script = (
+        "import signal; signal.pthread_sigmask(signal.SIG_BLOCK, [2]); print('ready', flush=True);"
+        "signal.sigwait([2]); print('again:', signal.sigtimedwait([2], 0.5))"
+    )
+    ours, theirs = pty.openpty()
+    command = ["setsid", "--ctty", "--wait", KOKKOSCOPE, "run", sys.executable, "-c", script]
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with subprocess.Popen(command, cwd=tmp_path, env=environment(), **streams) as process:
+        seen, deadline = b"", time.monotonic() + 30
+        for awaited, key in ((b"ready", b"\x03"), (b"Likely causes", b"")):
+            while awaited not in seen and time.monotonic() < deadline:
+                seen += os.read(ours, 4096) if select.select([ours], [], [], 1)[0] else b""
+            os.write(ours, key)
+    assert b"again: None" in seen and process.returncode == 0
+
+
+def test_env_prints_what_a_job_script_needs(tmp_path):
+    script = f'eval "$({KOKKOSCOPE} env --output "it\'s here")"; cd /; {kokkos_program("heat", "3.4")}'
+    run(tmp_path, (), ["sh", "-ec", script])
+    assert "diffuse" in report(tmp_path / "it's here")
+
+
+def test_list_shows_every_option_of_every_library(tmp_path):
+    shown = words(kokkoscope(tmp_path, "list").out)
+    ask = "import ctypes as c, sys; f = c.CDLL(sys.argv[1]).kokkoscope_describe; f.restype = c.c_char_p;"
+    libraries = list(KOKKOSCOPE.parent.glob("libkp_*.so"))
+    assert len(libraries) > 8
+    for path in libraries:
+        tool = json.loads(run(tmp_path, (), [sys.executable, "-Sc", ask + "print(f().decode())", path]).out)
+        assert f"{Path(path).stem.removeprefix('libkp_').replace('_', '-')} {tool['about']}" in shown
+        for option in tool["settings"]:
+            assert words("{name} ({takes}) {help}".format(**option)) in shown
+
+
+def test_completions_work_in_bash(tmp_path):
+    script = f"""source <({KOKKOSCOPE} completions bash)
+        COMP_WORDS=(kokkoscope report --format h); COMP_CWORD=3; _kokkoscope kokkoscope h --format
+        echo "${{COMPREPLY[*]}}" """
+    assert run(tmp_path, (), ["bash", "-c", script]).out == "html hatchet\n"
+    assert "#compdef kokkoscope" in kokkoscope(tmp_path, "completions", "zsh").out
