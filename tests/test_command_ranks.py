@@ -122,11 +122,11 @@ def test_timelines_merge_into_one_trace_on_one_clock(tmp_path):
     kernels, regions, marks = perfetto.query(
         tmp_path / "merged",
         f"select slice.name, process.name {join} where slice.name like 'on %' order by ts",
-        "select count(*) from slice where name = 'step\\'",
+        "select name from slice where name like 'step%'",
         "select cast(name as int) - ts from slice where name glob '[0-9]*'",
     )
     assert [(name, process[:6]) for name, process in kernels] == [(f"on {n}", f"rank {n}") for n in (2, 0, 1)]
-    assert regions == [(3,)]
+    assert regions == [("step\\",)] * 3
     offsets = [offset for (offset,) in marks]
     starts = [
         int(json.loads(path.read_text().splitlines()[1][:-1])["args"]["start_unix_ns"])

@@ -155,6 +155,7 @@ def test_json_can_be_read_again(tmp_path):
 
 
 @pytest.mark.parametrize("content", [PLAIN, ON_GPU, profile(1)])
+@pytest.mark.filterwarnings("ignore:The inplace keyword")
 def test_hatchet_loads_it(tmp_path, content):
     import hatchet
 

@@ -12,8 +12,9 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import c_program, environment, kokkos_program, library, play_command, run
+from harness import environment, kokkos_program, library, play_command, run
 from harness.command import KOKKOSCOPE, analysis, kokkoscope, report, words
+from probe_tools import probe
 
 
 def start(folder, *command):
@@ -115,8 +116,7 @@ def test_input_passes_and_a_program_without_kokkos_is_explained(tmp_path):
 
 
 def test_a_loaded_tool_that_writes_no_file_is_not_called_missing(tmp_path):
-    foreign = c_program("probe_tool", ["-shared", "-fPIC"], "libprobe_for_run.so")
-    for tool in ("kernel-logger", foreign):
+    for tool in ("kernel-logger", probe("a")):
         done = kokkoscope(tmp_path, "run", "-t", tool, "--", *play_command("k.kernel('a')"))
         assert "the tools have run" in done.err
 

@@ -1,6 +1,7 @@
 // The call tree as a flame graph. Only frames wide enough to see become elements.
 
 const ROW_HEIGHT = 25;
+const PIXELS_PER_LETTER = 7;
 const LEAST_PIXELS = 3;
 const MOST_ROWS = 24;
 const MOST_ROWS_ABOVE = 4;
@@ -27,6 +28,13 @@ function frameFacts(node) {
     ranks && `Ranks: min ${time(ranks.min)}, mean ${time(node.time)}, max ${time(ranks.max)} on rank ${ranks.slowest}`,
     ranks && `Imbalance ${percent(ranks.imbalance)}, on ${ranks.present} of ${data.processes} ranks`,
   ];
+}
+
+/** In a narrow box, the end of `a::b::name` says more than its start. */
+function fitted(label, pixels) {
+  const namespace = /^\w+::/;
+  while (label.indexOf(" · ") * PIXELS_PER_LETTER > pixels && namespace.test(label)) label = label.replace(namespace, "");
+  return pixels > 4 * PIXELS_PER_LETTER && label;
 }
 
 const heat = (imbalance) =>
@@ -67,7 +75,7 @@ function flameSection() {
       const place = `top: ${row * ROW_HEIGHT}px; left: ${100 * left}%; width: ${100 * width}%`;
       const label = `${node.short} · ${time(node[state.clock])}`;
       const marks = `${style}${node.matches ? ".match" : ""}${node.isLit ? "" : ".unmatched"}`;
-      const box = el(`button${marks}`, { ariaLabel: label }, width * pixels > 28 && label);
+      const box = el(`button${marks}`, { ariaLabel: label }, fitted(label, width * pixels));
       box.style = node.isCrowd ? place : `${place}; ${fill}`;
       drawn.set(box, node);
       boxes.push(box);

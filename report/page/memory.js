@@ -55,7 +55,7 @@ function memorySection() {
     const bytes = (alive) => alive.bytes * alive.count;
     const alive = table([
       nameColumn("Alive at the peak", (it) => it.label + (it.count > 1 ? ` × ${count(it.count)}` : "")),
-      nameColumn("Allocated in", (it) => framePath(it.node)),
+      nameColumn("Allocated in", (it) => framePath(it.node) || "–"),
       column("Size", bytes, size),
       column("Of peak", (it) => bytes(it) / space.peak.bytes, percent),
     ], space.alive, "Size", 6);

@@ -44,10 +44,11 @@ function card(title, badge, finding, details, remedy) {
 }
 
 function adviceSection() {
-  const hint = data.advice.length ? "The most time at stake first." : "None: no known pattern costs this run much time.";
-  section("advice", "Advice", hint).append(el("div.cards", data.advice.map((advice) => {
+  if (!data.advice.length) return section("advice", "Advice", "None: no known pattern costs this run much time.");
+  section("advice", "Advice", "The most time at stake first.").append(el("div.cards", data.advice.map((advice) => {
     const ns = advice.at_stake_ns;
-    const badge = el("span.badge", { title: "Time at stake" }, ns ? `${time(ns)} · ${percent(ofRun(ns))}` : "not measured");
+    const stake = ns ? `${time(ns)} · ${percent(ofRun(ns))}` : "not measured";
+    const badge = el("span.badge", { title: "Time at stake" }, stake);
     return card(advice.title, badge, advice.evidence[0], advice.evidence.slice(1).map(prose), advice.remedy);
   })));
 }

@@ -1,12 +1,12 @@
 //! Patterns that commonly cost a Kokkos program time. docs/reports.md states each rule.
 
 use crate::Analysis;
-use crate::analysis::Amount;
+use crate::analysis::{Amount, plain_name, work};
 use crate::terminal::shorten;
 use crate::units::{count, counted, percent, ratio, size, time};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use kokkoscope_common::{FrameType, Label, SpaceHandle};
-use kokkoscope_profile::{NodeIndex, Timing};
+use kokkoscope_profile::{Node, NodeIndex, Row, Timing};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -71,7 +71,7 @@ fn view_of(kernel: &str) -> Option<&str> {
 fn tiny_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
     // Two fences add about 10 µs to each kernel.
     let limit_ns = if analysis.profile.timing.contains(&Timing::Fenced) { 20e3 } else { 10e3 };
-    let each_ns = |row: &kokkoscope_profile::Row<'_>| ratio(row.work_ns() as f64, row.calls() as f64);
+    let each_ns = |row: &Row<'_>| ratio(row.work_ns() as f64, row.calls() as f64);
     let mut rows: Vec<_> =
         analysis.rows.iter().filter(|row| row.kind.is_kernel() && each_ns(row) < limit_ns).collect();
     rows.retain(|row| view_of(row.name).is_none());
@@ -103,11 +103,11 @@ fn allocation_in_loop(analysis: &Analysis<'_>) -> Option<Advice> {
         analysis.mean(site.count) - kept.get(&(site.node, site.label.as_str())).unwrap_or(&0.0)
             >= LOOP_CALLS - 1.0
     });
-    let mut labels: HashMap<Option<NodeIndex>, hashbrown::HashSet<&str>> = HashMap::new();
+    let mut labels: HashMap<Option<NodeIndex>, HashSet<&str>> = HashMap::new();
     for site in &sites {
         labels.entry(site.node).or_default().insert(&site.label);
     }
-    let is_cost = |node: &&kokkoscope_profile::Node| {
+    let is_cost = |node: &&Node| {
         labels.get(&node.parent).is_some_and(|labels| match node.kind {
             FrameType::Fence => ["alloc", "free"].iter().any(|word| node.name.contains(word)),
             _ => view_of(&node.name).is_some_and(|label| labels.contains(label)),
@@ -153,7 +153,7 @@ fn repeated_copies(analysis: &Analysis<'_>) -> Option<Advice> {
         if let Some(copy) = node.transfer.as_ref().filter(|copy| is_host(&copy.to) != is_host(&copy.from)) {
             // Filling a view with a value is reported as a copy from the host.
             if !["=\"Scalar\"", "=\"(none)\""].iter().any(|source| node.name.contains(source)) {
-                *sums.entry((node.name.as_str(), &copy.from, &copy.to)).or_default() += analysis.amount(node);
+                *sums.entry((plain_name(node), &copy.from, &copy.to)).or_default() += analysis.amount(node);
             }
         }
     }
@@ -257,13 +257,13 @@ fn unnamed_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
             |row| row.work_ns() as f64,
             |row| format!("{}: {}", quoted(row.name), time(analysis.mean(row.work_ns()))),
         ),
-        remedy: "Pass a label first, as in Kokkos::parallel_for(\"update\", ...), so that reports can say which loop this is.",
+        remedy: "Pass a label first, as in `parallel_for(\"update\", ...)`, so that reports can say which loop this is.",
     })
 }
 
 fn imbalance(analysis: &Analysis<'_>) -> Option<Advice> {
-    let excess_ns = |node: &&kokkoscope_profile::Node| {
-        let work = crate::analysis::work(node);
+    let excess_ns = |node: &&Node| {
+        let work = work(node);
         analysis.profile.spread(work).max_ns as f64 - analysis.mean(work.total_ns)
     };
     let mut nodes: Vec<_> =
@@ -279,7 +279,7 @@ fn imbalance(analysis: &Analysis<'_>) -> Option<Advice> {
             nodes,
             excess_ns,
             |node| {
-                let work = crate::analysis::work(node);
+                let work = work(node);
                 let (spread, mean) = (analysis.profile.spread(work), time(analysis.mean(work.total_ns)));
                 format!(
                     "{}: {} on rank {}, mean {mean}",

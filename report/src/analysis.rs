@@ -67,6 +67,12 @@ pub(crate) fn calls(node: &Node) -> u64 {
     if node.kind == FrameType::Device { work(node).calls } else { node.host.calls }
 }
 
+/// A copy's name ends in the C++ tools' `(TO->FROM)`, whose arrow points the wrong way.
+pub(crate) fn plain_name(node: &Node) -> &str {
+    let parts = node.name.rsplit_once(" (").filter(|(_, end)| node.transfer.is_some() && end.contains("->"));
+    parts.map_or(&node.name, |(name, _)| name)
+}
+
 pub(crate) fn is_kernel_or_device_work(kind: FrameType) -> bool {
     kind.is_kernel() || kind == FrameType::Device
 }
@@ -212,7 +218,7 @@ impl<'a> Analysis<'a> {
         let mut sums: BTreeMap<K, BTreeMap<&str, Amount>> = BTreeMap::new();
         for node in &self.profile.nodes {
             if let Some(key) = key(node) {
-                *sums.entry(key).or_default().entry(&node.name).or_default() += self.amount(node);
+                *sums.entry(key).or_default().entry(plain_name(node)).or_default() += self.amount(node);
             }
         }
         let to_group = |(key, members): (K, BTreeMap<&'a str, Amount>)| {

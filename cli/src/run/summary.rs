@@ -51,6 +51,13 @@ fn write(launch: &Launch, status: ExitStatus, was_loaded: bool, screen: &mut Scr
     let analysis = Analysis::new(&report);
     text::write_summary(&analysis, screen);
     screen.blank();
+    if size.is_some_and(|size| report.profile.run.ranks.count() < u64::from(size)) {
+        screen.paragraph(
+            Tone::Warning,
+            0,
+            "Other ranks may still be running. This command will include them:",
+        );
+    }
     if ours.len() > 1 {
         let note = format!("The command made {} separate Kokkos runs. This is the longest.", ours.len());
         screen.paragraph(Tone::Warning, 0, &note);

@@ -84,7 +84,7 @@ fn data<'a>(analysis: &Analysis<'a>) -> Data<'a> {
         frame(
             node.parent,
             node.kind,
-            &node.name,
+            analysis::plain_name(node),
             analysis::calls(node),
             &node.host,
             device_ns,

@@ -6,6 +6,8 @@ use crate::terminal::{Screen, Table, Tone};
 use crate::units::{count, counted, percent, ratio, size, time};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{NodeIndex, Stats};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 /// Everything, with at most `top` rows in a table and three times as many in the call tree.
 pub fn write(analysis: &Analysis<'_>, top: usize, screen: &mut Screen) {
@@ -175,8 +177,7 @@ impl Text<'_> {
         };
         let below = |node| tree.subtree(node).children.iter().copied().filter(is_listed);
         let mut is_shown = vec![false; analysis.profile.nodes.len()];
-        let mut candidates: std::collections::BinaryHeap<_> =
-            below(None).map(|index| (weight(index), index)).collect();
+        let mut candidates: BinaryHeap<_> = below(None).map(|index| (weight(index), index)).collect();
         for _ in 0..self.top.saturating_mul(3) {
             let Some((_, index)) = candidates.pop() else { break };
             is_shown[index as usize] = true;
@@ -188,7 +189,14 @@ impl Text<'_> {
         }
         let columns = self.time_columns().into_iter().chain([("of run", 2), ("calls", 2)]);
         let mut table = Table::new(columns.chain(self.rank_columns()).chain([("kind", 5)]), "frame");
-        for (index, depth) in tree.walk().filter(|&(index, _)| is_shown[index as usize]) {
+        let shown_below = |node, depth| {
+            let mut children: Vec<_> = below(node).filter(|&index| is_shown[index as usize]).collect();
+            children.sort_by_key(|&index| Reverse((device_ns(index), tree.node(index).host.total_ns)));
+            children.into_iter().rev().map(move |index| (index, depth))
+        };
+        let mut pending: Vec<_> = shown_below(None, 0).collect();
+        while let Some((index, depth)) = pending.pop() {
+            pending.extend(shown_below(Some(index), depth + 1));
             let node = tree.node(index);
             let cells =
                 self.time_cells(Some(device_ns(index)).filter(|&ns| ns > 0), node.host.total_ns).chain([
@@ -196,7 +204,7 @@ impl Text<'_> {
                     count(analysis.mean(analysis::calls(node))),
                 ]);
             let cells = cells.chain(self.rank_cells(analysis::work(node))).chain([node.kind.to_string()]);
-            table.add(cells, &node.name).indent = depth;
+            table.add(cells, analysis::plain_name(node)).indent = depth;
         }
         self.screen.heading(if analysis.report.is_flat { "Regions" } else { "Call tree" });
         table.draw(self.screen);
@@ -208,7 +216,7 @@ impl Text<'_> {
         if sections.is_empty() {
             return;
         }
-        sections.sort_by_key(|section| std::cmp::Reverse(section.host.total_ns));
+        sections.sort_by_key(|section| Reverse(section.host.total_ns));
         let mut table = Table::new(
             [(self.time_title(), 0), ("calls", 2)].into_iter().chain(self.rank_columns()),
             "section",

@@ -48,7 +48,8 @@ fn cut_middle(name: String, width: usize) -> String {
     let room = width.saturating_sub(1);
     let head = prefix(name.chars(), room - room / 2);
     let tail = prefix(name.chars().rev(), room / 2);
-    head.chars().chain(['…']).chain(tail.chars().rev()).collect()
+    let tail: String = tail.chars().rev().collect();
+    format!("{}…{}", head.trim_end_matches('…'), tail.trim_start_matches('…'))
 }
 
 /// As many characters as fit in `width` columns.

@@ -1,0 +1,179 @@
+//! Whatever a file holds, the readers refuse it or every format can be written from it.
+
+use kokkoscope_common::{FrameType, SyncReason};
+use kokkoscope_profile::formats::{dat, file, timer};
+use kokkoscope_profile::{
+    Alive, AllocationSite, DeviceUse, Node, Partial, Peak, Profile, RankSet, Run, SpaceMemory, Spread, Stats,
+    Transfer,
+};
+use kokkoscope_report::formats::{csv, folded, hatchet, html, json, text};
+use kokkoscope_report::terminal::{Screen, shorten};
+use kokkoscope_report::{Analysis, Diff, Report};
+use proptest::collection::vec;
+use proptest::option::of as maybe;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+use unicode_width::UnicodeWidthStr;
+
+const WIDTH: usize = 72;
+
+fn number() -> impl Strategy<Value = u64> {
+    prop_oneof![Just(0), 0..2000_u64, 0..10_000_000_000_u64, Just(u64::MAX)]
+}
+
+fn label() -> impl Strategy<Value = String> {
+    let parts = [
+        "a",
+        "<",
+        ">",
+        "(",
+        ")",
+        " ",
+        "核",
+        "\x1b[2J",
+        "\n",
+        ";",
+        "=",
+        "\"",
+        "</script>",
+        "Kokkos::",
+        "\u{301}",
+    ];
+    vec(select(parts.to_vec()), 0..40).prop_map(|parts| parts.concat())
+}
+
+fn stats() -> impl Strategy<Value = Stats> {
+    ([number(), number(), number()], maybe(any::<u32>())).prop_map(|([calls, total_ns, max_ns], present)| {
+        let ranks = present.map(|present| Spread { present, min_ns: total_ns, max_ns, slowest: present });
+        Stats { calls, total_ns, min_ns: 0, max_ns, squares: 0.0, ranks }
+    })
+}
+
+fn nodes() -> impl Strategy<Value = Vec<Node>> {
+    use FrameType::*;
+    let kind = select(vec![For, Reduce, Region, Region, Copy, Fence, Device]);
+    vec((any::<Index>(), kind, label(), stats(), maybe(stats())), 0..12).prop_map(|parts| {
+        let node =
+            |(at, (parent, kind, name, host, device)): (usize, (Index, FrameType, String, Stats, _))| Node {
+                parent: parent.index(at + 1).checked_sub(1).map(|parent| parent as u32),
+                transfer: (kind == Copy).then(|| {
+                    Box::new(Transfer { to: "Host".into(), from: name.clone(), bytes: host.max_ns })
+                }),
+                reason: (kind == Fence).then_some(SyncReason::Global),
+                kind,
+                name,
+                host,
+                device,
+            };
+        parts.into_iter().enumerate().map(node).collect()
+    })
+}
+
+fn profile() -> impl Strategy<Value = Profile> {
+    let rank = || select(vec![0, 1, 7, u32::MAX]);
+    let parts = (nodes(), stats(), label(), [number(), number()], (rank(), maybe(rank())), any::<bool>());
+    parts.prop_map(|(nodes, wall, label, [bytes, count], (rank, size), is_on_gpu)| {
+        let node = (!nodes.is_empty()).then_some(0);
+        let alive = vec![Alive { node, label: label.clone(), bytes, count }];
+        Profile {
+            run: Run { program: label.clone(), ranks: RankSet::one(rank), size, ..Run::default() },
+            partial: size.map(|_| Partial { rank, cause: label.clone(), open: vec![label.clone()] }),
+            device: is_on_gpu.then_some(DeviceUse { busy_ns: bytes, idle_ns: count, dropped_records: count }),
+            spaces: vec![SpaceMemory {
+                name: label.clone(),
+                peak: Peak { bytes, rank },
+                alive,
+                ..SpaceMemory::default()
+            }],
+            allocations: vec![AllocationSite {
+                node,
+                label,
+                space: "Host".into(),
+                count: bytes,
+                bytes: count,
+            }],
+            nodes,
+            wall,
+            ..Profile::default()
+        }
+    })
+}
+
+/// Writes every format, and checks what must hold for any content. Returns the text.
+fn write_all(profile: Profile) -> String {
+    let _ = timer::Json { profile: &profile, dialect: timer::Dialect::Reader }.to_string();
+    let (twice, report) =
+        (Report::from(Profile::from_iter([profile.clone(), profile.clone()])), Report::from(profile));
+    let (analysis, twice) = (Analysis::new(&report), Analysis::new(&twice));
+    let [csv, folded, hatchet, html, json] =
+        [csv::write, folded::write, hatchet::write, html::write, json::write].map(|write| {
+            let mut out = Vec::new();
+            write(&analysis, &mut out).unwrap();
+            String::from_utf8(out).unwrap()
+        });
+    assert_eq!(csv.lines().count(), report.profile.nodes.len() + 2);
+    assert!(folded.lines().all(|line| line.rsplit(' ').next().unwrap().parse::<u64>().is_ok()));
+    serde_json::from_str::<serde_json::Value>(&hatchet).unwrap();
+    assert_eq!(html.matches("</script").count(), 2);
+    assert_eq!(file::read(json.as_bytes()).unwrap().nodes.len(), report.profile.nodes.len());
+
+    let mut screen = Screen::new(WIDTH, false);
+    text::write(&analysis, 20, &mut screen);
+    text::write_summary(&twice, &mut screen);
+    Diff::new(&analysis, &twice).write(20, Some(5.0), &mut screen);
+    assert!(!screen.text().contains(|c: char| c.is_control() && c != '\n'));
+    screen.text().into()
+}
+
+fn damage(mut bytes: Vec<u8>, edits: &[(Index, u8)]) -> Vec<u8> {
+    for (at, byte) in edits {
+        *at.get_mut(&mut bytes) = *byte;
+    }
+    bytes
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 128,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_numbers_and_labels_make_a_report(profile in profile()) {
+        prop_assert_eq!(&file::read(&file::to_bytes(&profile)).unwrap(), &profile);
+        let text = write_all(profile);
+        prop_assert!(!text.contains("NaN") && !text.contains("inf"), "{}", text);
+    }
+
+    #[test]
+    fn a_cut_profile_file_is_called_truncated(profile in profile(), cut: Index) {
+        let bytes = file::to_bytes(&profile);
+        let error = file::read(&bytes[..cut.index(bytes.len() - 1) + 1]).unwrap_err();
+        prop_assert!(error.0.starts_with("is truncated"), "{}", error);
+    }
+
+    #[test]
+    fn a_profile_file_with_other_digits_is_refused_or_reported(profile in profile(), edits in vec((any::<Index>(), b'0'..=b'9'), 1..9)) {
+        let mut bytes = file::to_bytes(&profile);
+        let digits: Vec<_> = (0..bytes.len()).filter(|&at| bytes[at].is_ascii_digit()).collect();
+        edits.iter().for_each(|(at, digit)| bytes[*at.get(&digits)] = *digit);
+        file::read(&bytes).map(write_all).ok();
+    }
+
+    #[test]
+    fn damaged_bytes_are_refused_or_reported(profile in profile(), edits in vec(any::<(Index, u8)>(), 0..3), cut: Index) {
+        file::read(&damage(file::to_bytes(&profile), &edits)).map(write_all).ok();
+        let mut bytes = Vec::new();
+        dat::write(&profile, &mut bytes).unwrap();
+        dat::read(&bytes[..cut.index(bytes.len())]).map(write_all).ok();
+        dat::read(&damage(bytes, &edits)).map(write_all).ok();
+    }
+
+    #[test]
+    fn a_shortened_name_fits(name in label(), width in 1..90_usize) {
+        prop_assert!(shorten(&name, width).width() <= width);
+    }
+}

@@ -1,0 +1,33 @@
+"""What must hold for an installed Kokkoscope, however it was installed."""
+
+import tomllib
+
+from .paths import ROOT
+from .programs import kokkos_program
+from .running import run
+
+PROGRAMS = ["kokkoscope", "kp_json_writer", "kp_reader"]
+
+
+def shipped_libraries():
+    manifests = (
+        tomllib.loads(path.read_text())
+        for path in ROOT.glob("*/Cargo.toml")
+        if path.parent.name != "template"
+    )
+    libraries = (manifest.get("lib", {}) for manifest in manifests)
+    return sorted(f"lib{lib['name']}.so" for lib in libraries if "cdylib" in lib.get("crate-type", []))
+
+
+def check_install(prefix, folder, env=None):
+    """Profiles a real program from `folder`, with no Rust on the PATH. Returns the folder of the libraries."""
+    env = {"PATH": f"{prefix}/bin:/usr/bin:/bin"} | (env or {})
+    assert sorted(path.name for path in (prefix / "bin").iterdir()) == PROGRAMS
+    done = run(folder, (), ["kokkoscope", "run", "-t", "stack", "-t", "hwm", kokkos_program("heat")], env)
+    assert "diffuse" in done.err and "High water mark" in done.out and done.file("*/report.html")
+    assert "- diffuse\n" in run(folder, (), ["kp_reader", done.file("*/*.profile.json")], env).out
+    libraries = folder / run(folder, (), ["kokkoscope", "list"], env).out.splitlines()[0].removeprefix(
+        "Tools in "
+    )
+    assert sorted(path.name for path in libraries.iterdir()) == shipped_libraries()
+    return libraries
