@@ -101,7 +101,8 @@ def use_page(path: Path) -> None:
         for name, action in actions.items():
             start = time.perf_counter()
             page.evaluate(f"""() => {{
-                const type = (box, value) => Object.assign(document.querySelector(box), {{ value }}).oninput();
+                const type = (box, value) =>
+                    Object.assign(document.querySelector(box), {{ value }}).oninput();
                 {action};
                 return new Promise(requestAnimationFrame);
             }}""")

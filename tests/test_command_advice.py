@@ -37,7 +37,7 @@ FLAWED = [
     ("fences", 0.25, "`wait`: 9 calls, 250 ms", profile(1, WORK, fence("wait", 0.25, calls=9))),
     (
         "fences",
-        0.3,
+        0.2,
         "`wait`: 5,000 calls",
         profile(
             1, kernel("a", 0.1, calls=5000, device=0.7), fence("wait", 0.8, calls=5000), **on_gpu(0.7, 0.3)
@@ -62,6 +62,9 @@ WELL_BEHAVED = {
     "library labels": profile(1, kernel("KokkosBlas::dot<Kokkos::Cuda>", 0.5), kernel("halo/pack", 0.4)),
     "cheap launches of long kernels": profile(
         1, kernel("a", 0.05, calls=10**4, device=0.97), fence("end", 0.9), **on_gpu(0.97, 0.03)
+    ),
+    "a fence a step, after a slow start": profile(
+        1, kernel("a", 0.01, calls=200, device=0.7), fence("step", 0.69, calls=200), **on_gpu(0.7, 0.3)
     ),
     "host work beside a busy GPU": profile(1, kernel("a", 0.01, device=0.9), **on_gpu(0.9, 0.1)),
 }

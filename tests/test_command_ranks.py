@@ -8,7 +8,7 @@ import pty
 import subprocess
 
 import pytest
-from harness import perfetto, play
+from harness import mpi, perfetto, play, play_command, run
 from harness.command import (
     KOKKOSCOPE,
     analysis,
@@ -126,7 +126,8 @@ def test_timelines_merge_into_one_trace_on_one_clock(tmp_path):
         "select cast(name as int) - ts from slice where name glob '[0-9]*'",
     )
     assert [(name, process[:6]) for name, process in kernels] == [(f"on {n}", f"rank {n}") for n in (2, 0, 1)]
-    assert regions == [("step\\",)] * 3
+    (alone,) = perfetto.query(done.file("*-0.json"), "select name from slice where name like 'step%'")
+    assert len(regions) == 3 and regions == alone * 3
     offsets = [offset for (offset,) in marks]
     starts = [
         int(json.loads(path.read_text().splitlines()[1][:-1])["args"]["start_unix_ns"])
@@ -148,3 +149,49 @@ def test_timelines_of_two_runs_are_refused(tmp_path):
     timeline(tmp_path, 0)
     timeline(tmp_path, 0)
     assert "different run" in kokkoscope(tmp_path, "report", "--format=trace", ".", code=2).err
+
+
+@pytest.mark.parametrize("flavour", ["openmpi", "mpich"])
+@pytest.mark.parametrize(
+    ("command_is_inside", "count", "env"),
+    [
+        (False, 4, {}),
+        (True, 4, {}),
+        (True, 16, {}),
+        (False, 4, {"KOKKOSCOPE_MPI": 1}),
+        (True, 4, {"KOKKOSCOPE_MPI": 1}),
+    ],
+)
+def test_a_real_launch_gives_one_summary(tmp_path, flavour, command_is_inside, count, env):
+    ours, launcher = [KOKKOSCOPE, "run", "--"], mpi.mpirun(flavour, count)
+    start = launcher + ours if command_is_inside else ours + launcher
+    done = run(tmp_path, (), [*start, mpi.ranks_program(flavour)], env)
+    assert done.out == f"sum of ranks: {sum(range(count))}\n"
+    assert done.err.count(f", {count} ranks: ") == done.err.count("Page: ") == 1, done.err
+    assert "Missing" not in done.err
+    folder = done.file("*/report.html").parent
+    assert {row["name"]: row["calls"] for row in analysis(folder)["kernels"]}["work"] == count
+    assert "only on the last rank" in report(folder)
+
+
+def test_two_launches_without_a_job_name_stay_apart(tmp_path):
+    command = [*mpi.mpirun("mpich", 2), KOKKOSCOPE, "run", mpi.ranks_program("mpich")]
+    run(tmp_path, (), command)
+    second = run(tmp_path, (), command).err
+    assert ", 2 ranks: " in second and "kokkoscope report --run 2 kokkoscope-mpi" in second
+
+
+@pytest.mark.parametrize("flavour", ["openmpi", "mpich"])
+@pytest.mark.parametrize("command_is_inside", [False, True])
+def test_a_rank_that_aborts_leaves_its_exit_code_and_a_report(tmp_path, flavour, command_is_inside):
+    ours, launcher = [KOKKOSCOPE, "run", "-o", "out", "--"], mpi.mpirun(flavour, 4)
+    start = launcher + ours if command_is_inside else ours + launcher
+    run(tmp_path, (), [*start, mpi.ranks_program(flavour), "MKkm", "abort"], code=7, timeout=60)
+    text = report(tmp_path / "out")
+    assert "work" in text and ("Partial profile" in text or "Missing ranks" in text)
+
+
+def test_rank_0_of_a_large_job_only_points_to_the_report(tmp_path):
+    env = {"SLURM_PROCID": 0, "SLURM_NTASKS": 100_000, "SLURM_JOB_ID": 42, "SLURM_STEP_ID": 3}
+    done = kokkoscope(tmp_path, "run", *play_command("k.kernel('a')"), env=env)
+    assert done.err == "\nWhen the job has ended: kokkoscope report kokkoscope-42.3\n"

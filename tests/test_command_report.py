@@ -9,7 +9,7 @@ import struct
 import subprocess
 
 import pytest
-from harness import RELEASE, environment, play, run
+from harness import RELEASE, ROOT, environment, play, run
 from harness.command import (
     KOKKOSCOPE,
     MIB,
@@ -305,3 +305,8 @@ def test_kp_json_writer_reads_what_the_timer_writes(tmp_path):
 def test_the_classic_programs_refuse_bad_files(tmp_path, program):
     (tmp_path / "x").write_bytes(BAD_FILES["huge.dat"][0])
     assert run(tmp_path, (), [RELEASE / program, "x"], code=2).err.startswith(f"{program}: x is truncated")
+
+
+def test_the_example_of_the_manual_is_a_valid_profile(tmp_path):
+    example = (ROOT / "docs" / "profile-format.md").read_text().split("```json")[1].split("```")[0]
+    assert analysis(save(tmp_path, json.loads(example)))["kernels"][0]["total_ns"] == 800_000_000

@@ -183,12 +183,13 @@ fn fences(analysis: &Analysis<'_>) -> Option<Advice> {
     }
     let (calls, waited_ns) = (sums.values().map(|it| it.calls).sum::<f64>(), analysis.host.fences);
     let mut finding = format!("The host waits {} in {}", time(waited_ns), counted(calls, "fence"));
-    // Waiting for a busy GPU costs nothing: the loss is the gap after each fence.
+    // Waiting for a busy GPU costs nothing: the loss is the idle time that the host's own
+    // work does not explain.
     let at_stake_ns = match analysis.profile.device.map(|device| analysis.mean(device.idle_ns)) {
         Some(_) if calls < LOOP_CALLS => 0.0,
         Some(idle_ns) => {
             finding += &format!(", and the GPU is idle for {}", time(idle_ns));
-            waited_ns.min(idle_ns)
+            waited_ns.min(idle_ns - analysis.host.outside)
         }
         None => waited_ns,
     };

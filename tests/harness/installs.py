@@ -20,7 +20,7 @@ def shipped_libraries():
 
 
 def check_install(prefix, folder, env=None):
-    """Profiles a real program from `folder`, with no Rust on the PATH. Returns the folder of the libraries."""
+    """Profiles a real program from `folder`, with no Rust on the PATH. Returns where the libraries are."""
     env = {"PATH": f"{prefix}/bin:/usr/bin:/bin"} | (env or {})
     assert sorted(path.name for path in (prefix / "bin").iterdir()) == PROGRAMS
     done = run(folder, (), ["kokkoscope", "run", "-t", "stack", "-t", "hwm", kokkos_program("heat")], env)
