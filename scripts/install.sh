@@ -10,8 +10,9 @@ root=$(dirname "$0")/..
 install -D -t "$prefix/bin" "$built"/{kokkoscope,kp_reader,kp_json_writer}
 # Every connector of the workspace but the template, by the rule of cli/build.rs.
 for manifest in "$root"/*/Cargo.toml; do
-  if [[ $manifest != */template/Cargo.toml ]] && grep -q '"cdylib"' "$manifest"; then
-    install -D -t "$prefix/lib" "$built/lib$(sed -n 's/^name = "\(kp_.*\)"$/\1/p' "$manifest").so"
+  name=$(sed -n 's/^name = "\(kp_.*\)"$/\1/p' "$manifest")
+  if [[ -n $name && $manifest != */template/Cargo.toml ]] && grep -q '"cdylib"' "$manifest"; then
+    install -D -t "$prefix/lib" "$built/lib$name.so"
   fi
 done
 install -D -m 644 -t "$prefix/include/kokkoscope" "$root"/include/kokkoscope/*

@@ -78,6 +78,25 @@ def test_tools_are_chained_by_name_and_by_path(tmp_path):
     assert "diffuse" in done.err and "Timeline, for Perfetto: kokkoscope-1/" in done.err
 
 
+def test_the_checkers_findings_reach_the_summary_and_the_report(tmp_path):
+    script = """
+        host, device = ("Host", "rho_mirror", 0x1000), ("Cuda", "rho", 0x9000)
+        for space, label, address in (host, device): k.alloc(label, address, 800, space)
+        k.modify("rho_mirror", 0x1000, False)
+        k.copy(("Cuda", "rho", 0x9080), ("Host", "rho_mirror", 0x1080), 800); k.sync("rho", 0x9000, True)
+        k.modify("rho", 0x9000, True); k.modify("rho_mirror", 0x1000, False)
+    """
+    for tools in (["-t", "dualview"], ["-t", "stack", "-t", "dualview"]):
+        folder = tmp_path / str(len(tools))
+        done = kokkoscope(folder, "run", *tools, "-o", ".", "--", *play_command(script))
+        theirs, ours = done.json("*.dualview.json")["findings"], analysis(folder)["dualview"]["findings"]
+        assert [it["message"] for it in ours] == [it["message"] for it in theirs] != []
+        assert "DualView check: 1 finding in" in done.err and ours[0]["rule"] in done.text("report.html")
+
+    idle = kokkoscope(tmp_path / "idle", "run", "-t", "dualview", "-o", ".", "--", *play_command("pass"))
+    assert f"DualView check: {idle.json('*.dualview.json')['nothing_checked']}" in words(idle.err)
+
+
 def test_a_gate_alone_leads_to_the_stack(tmp_path):
     env = {"KOKKOS_TOOLS_SAMPLER_SKIP": 4}
     script = play_command("for _ in range(20): k.kernel('a')")

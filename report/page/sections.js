@@ -54,7 +54,7 @@ function adviceSection() {
 }
 
 function dualViewSection() {
-  const { findings, events } = data.dualview;
+  const { findings } = data.dualview;
   const cards = el("div.cards");
   const draw = (it) => card(
     [`${it.rule}: `, el("code", it.label)],
@@ -64,10 +64,10 @@ function dualViewSection() {
       ...it.places.map((place) => [el("span.faint", `${place.role}: `), place.description]),
       ...(hasRanks ? [`ranks ${it.ranks.map(([a, b]) => (a === b ? a : `${a}–${b}`)).join(", ")}`] : []),
     ],
-    it.fix,
+    `Fix: ${it.fix}`,
   );
   const pages = pager(12, (shown) => cards.replaceChildren(...shown.map(draw)));
-  const parent = section("dualview", "DualView", `${counted(findings.length, "finding")} in ${counted(events, "event")}.`);
+  const parent = section("dualview", "DualView", data.dualviewVerdict);
   if (findings.length) parent.append(cards, pages.element);
   pages.show(findings);
 }

@@ -184,6 +184,9 @@ impl<'a> Analysis<'a> {
         if self.report.dualview.as_ref().is_some_and(|check| check.partial) {
             warnings.push("Partial DualView check: the run did not reach its end.".into());
         }
+        if self.report.dualview.as_ref().is_some_and(|check| check.mixes_runs) {
+            warnings.push("The DualView findings are those of several runs together.".into());
+        }
         warnings.extend(self.report.notes.iter().cloned());
         warnings
     }

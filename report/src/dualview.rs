@@ -1,5 +1,6 @@
 //! The findings of the DualView checker, joined over the ranks.
 
+use crate::units::counted;
 use crate::{Error, Result};
 use kokkoscope_profile::RankSet;
 use serde::{Deserialize, Serialize};
@@ -33,7 +34,14 @@ pub struct Place {
 #[derive(Debug, Default, Serialize)]
 pub struct DualViewCheck {
     pub events: u64,
+    pub suppressed: u64,
     pub partial: bool,
+    /// Whether plain reads and writes were watched, on every rank.
+    pub guard: bool,
+    /// Why the lack of findings proves nothing, if that is so on every rank.
+    pub nothing_checked: Option<String>,
+    #[serde(skip)]
+    pub mixes_runs: bool,
     pub findings: Vec<Finding>,
 }
 
@@ -46,28 +54,60 @@ struct Header {
 #[derive(Deserialize)]
 struct Body {
     rank: u32,
-    /// False or null for a whole run.
+    partial: Option<String>,
     #[serde(default)]
-    partial: serde_json::Value,
+    guard: bool,
     events: u64,
+    #[serde(default)]
+    suppressed: u64,
+    nothing_checked: Option<String>,
     findings: Vec<Finding>,
 }
 
 impl DualViewCheck {
+    /// `2 findings in 40 events`
+    pub(crate) fn verdict(&self) -> String {
+        if let Some(why) = &self.nothing_checked {
+            return why.clone();
+        }
+        let hint = "; set KOKKOSCOPE_DUALVIEW_GUARD=1 to watch plain reads and writes too";
+        let unwatched = if self.findings.is_empty() && !self.guard { hint } else { "" };
+        let suppressed =
+            if self.suppressed > 0 { format!(", {} suppressed", self.suppressed) } else { String::new() };
+        format!(
+            "{} in {}{suppressed}{unwatched}",
+            counted(self.findings.len() as f64, "finding"),
+            counted(self.events as f64, "event")
+        )
+    }
+
     pub(crate) fn read<'a>(paths: impl Iterator<Item = &'a Path>) -> Result<Option<Self>> {
-        let mut check = None;
-        let mut findings = BTreeMap::new();
+        let (mut check, mut ranks, mut findings) = (None, RankSet::default(), BTreeMap::new());
         for path in paths {
             let body = parse(&crate::load::read(path)?).map_err(|cause| Error::about(path, cause))?;
-            let check: &mut Self = check.get_or_insert_default();
+            let check = check.get_or_insert_with(|| Self {
+                guard: true,
+                nothing_checked: body.nothing_checked.clone(),
+                ..Self::default()
+            });
+            let rank = RankSet::one(body.rank);
             check.events = check.events.saturating_add(body.events);
-            check.partial |= !body.partial.is_null() && body.partial != false;
+            check.suppressed = check.suppressed.saturating_add(body.suppressed);
+            check.guard &= body.guard;
+            check.partial |= body.partial.is_some();
+            check.nothing_checked = check.nothing_checked.take().and(body.nothing_checked);
+            check.mixes_runs |= ranks.overlaps(&rank);
+            ranks.add(&rank);
             for finding in body.findings {
-                let (count, is_mild) = (finding.count, finding.severity != "error");
-                let key = (is_mild, finding.rule.clone(), finding.label.clone(), finding.places.clone());
+                let severity = ["error", "warning"].map(|severity| finding.severity != severity);
+                // Ranks differ in the sizes and times that a message gives.
+                let wording = finding.message.replace(|c: char| c.is_ascii_digit(), "");
+                let key =
+                    (severity, finding.rule.clone(), finding.label.clone(), finding.places.clone(), wording);
+                let count = finding.count;
                 let joined = findings.entry(key).or_insert(Finding { count: 0, ..finding });
                 joined.count = joined.count.saturating_add(count);
-                joined.ranks.add(&RankSet::one(body.rank));
+                joined.ranks.add(&rank);
             }
         }
         Ok(check.map(|check| Self { findings: findings.into_values().collect(), ..check }))

@@ -94,7 +94,7 @@ def save_findings(folder, label, process=0, rank=0):
     finding = {"rule": "missing-sync", "severity": "error", "label": label, "count": 3}
     finding |= {"message": f"{label} is stale", "fix": "Call sync_host()."}
     finding |= {"places": [{"role": "modified", "description": f"kernel {label}"}]}
-    content = {"format": "kokkoscope-dualview", "version": 1, "rank": rank, "partial": False, "events": 9}
+    content = {"format": "kokkoscope-dualview", "version": 1, "rank": rank, "partial": None, "events": 9}
     content |= {"findings": [finding], "views": []}
     (folder / f"node-{process}.dualview.json").write_text(json.dumps(content))
 

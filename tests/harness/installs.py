@@ -16,7 +16,8 @@ def shipped_libraries():
         if path.parent.name != "template"
     )
     libraries = (manifest.get("lib", {}) for manifest in manifests)
-    return sorted(f"lib{lib['name']}.so" for lib in libraries if "cdylib" in lib.get("crate-type", []))
+    names = (lib["name"] for lib in libraries if "cdylib" in lib.get("crate-type", []))
+    return sorted(f"lib{name}.so" for name in names if name.startswith("kp_"))
 
 
 def check_install(prefix, folder, env=None):

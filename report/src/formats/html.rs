@@ -119,6 +119,7 @@ fn data<'a>(analysis: &Analysis<'a>) -> Data<'a> {
         "metadata": profile.metadata,
         "advice": analysis.advice,
         "dualview": analysis.report.dualview,
+        "dualviewVerdict": analysis.report.dualview.as_ref().map(|check| check.verdict()),
     });
     let spaces = profile.spaces.iter().filter(|space| space.peak.bytes > 0).collect();
     Data {

@@ -35,13 +35,11 @@ pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
     }
     if let Some(check) = &analysis.report.dualview {
         let tone = if check.findings.is_empty() { Tone::Plain } else { Tone::Bad };
-        text.screen.fitted(
-            tone,
-            0,
-            &format!("DualView check: {}", counted(check.findings.len() as f64, "finding")),
-        );
+        text.screen.paragraph(tone, 0, &format!("DualView check: {}", check.verdict()));
     }
-    text.screen.blank();
+    if analysis.rows.iter().any(|row| is_kernel_or_device_work(row.kind)) {
+        text.screen.blank();
+    }
     text.kernel_table();
     if !analysis.advice.is_empty() {
         text.screen.blank();
@@ -289,9 +287,7 @@ impl Text<'_> {
 
     fn dualview(&mut self) {
         let Some(check) = &self.analysis.report.dualview else { return };
-        let (findings, events) =
-            (counted(check.findings.len() as f64, "finding"), counted(check.events as f64, "event"));
-        self.screen.heading(&format!("DualView check: {findings} in {events}"));
+        self.screen.heading(&format!("DualView check: {}", check.verdict()));
         for finding in check.findings.iter().take(self.top) {
             let tone = if finding.severity == "error" { Tone::Bad } else { Tone::Warning };
             let (times, ranks) = (counted(finding.count as f64, "time"), &finding.ranks);

@@ -21,6 +21,10 @@ pub fn shorten(name: &str, width: usize) -> String {
         }
         short = fold_brackets(&plain, depth).unwrap_or(short);
     }
+    // In Kokkos's own kernels, the view's label is what matters.
+    if short.width() > width {
+        short = short.replace("View::initialization [", "init [").replace("] via memset", "]");
+    }
     cut_middle(short, width)
 }
 
@@ -75,6 +79,11 @@ mod tests {
         assert_eq!(shorten(&name, 40), "PairLJ<Cuda, View<…>>/TagCompute<1>");
         assert_eq!(shorten(&name, 25), "PairLJ<…>/TagCompute<…>");
         assert_eq!(shorten(&name, 11), "PairL…te<…>");
+    }
+
+    #[test]
+    fn an_initialization_keeps_its_view() {
+        assert_eq!(shorten("Kokkos::View::initialization [density] via memset", 30), "init [density]");
     }
 
     #[test]
