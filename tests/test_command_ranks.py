@@ -104,7 +104,7 @@ def timeline(folder, rank):
     script = f"""
         with k.region('step\\\\'): k.kernel('on {rank}', 0.01)
         section = k.create_section('io'); k.section('start', section); k.section('stop', section)
-        k.mark(str(time.time_ns()))
+        k.mark(str(time.time_ns())); k.mark(str(time.time_ns()))
     """
     return play(folder, "chrome_tracing", script, {"PMI_RANK": rank, "PMI_SIZE": 3})
 
@@ -124,17 +124,17 @@ def test_timelines_merge_into_one_trace_on_one_clock(tmp_path):
         tmp_path / "merged",
         f"select slice.name, process.name {join} where slice.name like 'on %' order by ts",
         "select name from slice where name like 'step%'",
-        "select cast(name as int) - ts from slice where name glob '[0-9]*'",
+        "select cast(name as int), ts from slice where name glob '[0-9]*' order by ts",
     )
     assert [(name, process[:6]) for name, process in kernels] == [(f"on {n}", f"rank {n}") for n in (2, 0, 1)]
     (alone,) = perfetto.query(done.file("*-0.json"), "select name from slice where name like 'step%'")
     assert len(regions) == 3 and regions == alone * 3
-    offsets = [offset for (offset,) in marks]
-    starts = [
-        int(json.loads(path.read_text().splitlines()[1][:-1])["args"]["start_unix_ns"])
-        for path in done.files("*.json")
-    ]
-    assert len(offsets) == 3 and all(abs(offset - min(starts)) < 25e6 for offset in offsets)
+    openings = (json.loads(path.read_text().splitlines()[1][:-1]) for path in done.files("*.json"))
+    start, slack = min(int(opening["args"]["start_unix_ns"]) for opening in openings), 2e6
+    assert len(marks) == 6
+    # A rank's first mark happened between the two times that its marks name.
+    for (before, ts), (after, _) in zip(marks[::2], marks[1::2], strict=True):
+        assert before - slack < start + ts < after + slack
 
 
 def test_arrows_of_different_ranks_keep_apart(tmp_path):
