@@ -54,7 +54,7 @@ def cell(folder: Path, case: Case) -> str:
 
 
 def kernel_ns(program: Path, library: Path | None) -> float:
-    env = {"OMP_PROC_BIND": "true"} | ({"KOKKOS_TOOLS_LIBS": str(library.resolve())} if library else {})
+    env = {"OMP_NUM_THREADS": "1"} | ({"KOKKOS_TOOLS_LIBS": str(library.resolve())} if library else {})
     command = [str(program.resolve()), "1", "200000"]
     return min(1000 * float(run_in_scratch_folder(command, env).split()[0]) for _ in range(RUNS))
 

@@ -106,9 +106,11 @@ def test_three_connectors_of_a_chain_all_get_device_times(tmp_path):
 
     on_streams, arrows = perfetto.query(
         result.file("*-0.json"),
-        """select thread.name, slice.name, dur / 1000, extract_arg(slice.arg_set_id, 'args.regions') from slice
-           join thread_track on track_id = thread_track.id join thread using (utid) where category = 'device'""",
-        "select a.name, a.category, b.name from flow join slice a on slice_out = a.id join slice b on slice_in = b.id",
+        """select thread.name, slice.name, dur / 1000, extract_arg(slice.arg_set_id, 'args.regions')
+           from slice join thread_track on track_id = thread_track.id join thread using (utid)
+           where category = 'device'""",
+        """select a.name, a.category, b.name
+           from flow join slice a on slice_out = a.id join slice b on slice_in = b.id""",
     )
     assert len(on_streams) == sum(count for count, _ in EXPECTED.values()) and len(arrows) == len(on_streams)
     assert {("GPU 3 stream 1", "left", 20000, "step"), ("GPU 3 stream 2", "right", 30000, "step")} < set(

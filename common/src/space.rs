@@ -30,6 +30,12 @@ impl SpaceHandle {
         &self.name[..length.unwrap_or(64)]
     }
 
+    /// Whether [`bytes`](Self::bytes) would be `name`, without a search for its end.
+    #[inline]
+    pub fn is_named(&self, name: &[u8]) -> bool {
+        self.name.get(name.len()).is_none_or(|&after| after == 0) && self.name.starts_with(name)
+    }
+
     /// The name as text.
     pub fn name(&self) -> String {
         text::decode(self.bytes()).into_owned()

@@ -1,5 +1,6 @@
 //! What is alive in each memory space.
 
+use crate::live_map::LiveMap;
 use hashbrown::HashMap;
 use kokkoscope_common::{Address, SpaceHandle, warnings};
 
@@ -14,7 +15,7 @@ pub struct Ledger<T> {
 pub struct SpaceLedger<T> {
     pub handle: SpaceHandle,
     name: Box<[u8]>,
-    live: HashMap<Address, Live<T>>,
+    live: LiveMap<Live<T>>,
     /// Wide enough for any sizes that a confused program reports.
     bytes: u128,
     peak_bytes: u64,
@@ -29,21 +30,26 @@ impl<T> Ledger<T> {
     /// The position of this exact space. Spaces are numbered from 0 as they appear.
     #[inline]
     pub fn position(&mut self, handle: &SpaceHandle) -> usize {
-        let name = handle.bytes();
-        if self.spaces.get(self.latest).is_none_or(|space| *space.name != *name) {
-            self.latest = *self.positions.entry_ref(name).or_insert_with(|| {
-                let live = HashMap::new();
-                self.spaces.push(SpaceLedger {
-                    handle: *handle,
-                    name: name.into(),
-                    live,
-                    bytes: 0,
-                    peak_bytes: 0,
-                });
-                self.spaces.len() - 1
-            });
+        if self.spaces.get(self.latest).is_none_or(|space| !handle.is_named(&space.name)) {
+            self.switch_to(handle);
         }
         self.latest
+    }
+
+    #[inline(never)]
+    fn switch_to(&mut self, handle: &SpaceHandle) {
+        let name = handle.bytes();
+        self.latest = *self.positions.entry_ref(name).or_insert_with(|| {
+            let live = LiveMap::default();
+            self.spaces.push(SpaceLedger {
+                handle: *handle,
+                name: name.into(),
+                live,
+                bytes: 0,
+                peak_bytes: 0,
+            });
+            self.spaces.len() - 1
+        });
     }
 
     #[inline]
@@ -85,7 +91,7 @@ impl<T> SpaceLedger<T> {
     /// Kokkos frees some memory that it never reported, so `None` is no error.
     #[inline]
     pub fn free(&mut self, address: Address) -> Option<Live<T>> {
-        self.live.remove(&address).inspect(|freed| self.bytes -= u128::from(freed.bytes))
+        self.live.remove(address).inspect(|freed| self.bytes -= u128::from(freed.bytes))
     }
 
     #[inline]
@@ -100,6 +106,6 @@ impl<T> SpaceLedger<T> {
 
     /// In no particular order.
     pub fn live(&self) -> impl Iterator<Item = (Address, &Live<T>)> {
-        self.live.iter().map(|(address, live)| (*address, live))
+        self.live.iter()
     }
 }

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod ledger;
+mod live_map;
 mod usage;
 
 pub use ledger::{Ledger, Live, SpaceLedger};

@@ -4,14 +4,15 @@ use crate::thread::Site;
 use hashbrown::HashMap;
 use kokkoscope_common::Allocation;
 use kokkoscope_memory::{Ledger, Live};
+use std::num::NonZeroU64;
 
 const MAX_HISTORY_STEPS: usize = 512;
 
 #[derive(Clone, Copy)]
 struct Origin {
     site: Site,
-    /// Counts the allocations of all spaces.
-    serial: u64,
+    /// Counts the allocations of all spaces, from 1.
+    serial: NonZeroU64,
 }
 
 #[derive(Default)]
@@ -57,9 +58,9 @@ impl Memory {
     pub fn allocate(&mut self, event: Allocation<'_>, now: u64, site_in: impl FnOnce(usize) -> Site) {
         let position = self.position(&event);
         let (space, peak) = (self.ledger.space(position), &mut self.peaks[position]);
-        self.last_serial += 1;
-        let (peak_before, origin) =
-            (space.peak_bytes(), Origin { site: site_in(position), serial: self.last_serial });
+        let serial = NonZeroU64::MIN.saturating_add(self.last_serial);
+        self.last_serial = serial.get();
+        let (peak_before, origin) = (space.peak_bytes(), Origin { site: site_in(position), serial });
         if let Some(replaced) = space.allocate(event.address, event.bytes, origin) {
             peak.note_freed(&replaced);
         }
@@ -83,7 +84,7 @@ impl Memory {
     /// By position.
     pub fn snapshot(&self) -> Vec<SpaceSnapshot> {
         let spaces = self.ledger.spaces().iter().zip(&self.peaks).map(|(space, peak)| {
-            let survivors = space.live().filter(|(_, live)| live.note.serial <= peak.serial);
+            let survivors = space.live().filter(|(_, live)| live.note.serial.get() <= peak.serial);
             let mut alive = HashMap::new();
             for key in survivors
                 .map(|(_, live)| (live.note.site, live.bytes))
@@ -101,7 +102,7 @@ impl Memory {
 impl Peak {
     #[inline]
     fn note_freed(&mut self, freed: &Live<Origin>) {
-        if freed.note.serial <= self.serial {
+        if freed.note.serial.get() <= self.serial {
             self.freed_since.push((freed.note.site, freed.bytes));
         }
     }

@@ -78,7 +78,12 @@ impl Recorder {
 
     #[inline(always)]
     pub fn begin_kernel(&self, kind: FrameType, label: Label<'_>) -> u64 {
-        self.threads.with(|thread| thread.begin(Kind::Frame(kind), label.bytes())).unwrap_or(UNOPENED_ID)
+        self.threads
+            .with(
+                #[inline(always)]
+                |thread| thread.begin(Kind::Frame(kind), label.bytes()),
+            )
+            .unwrap_or(UNOPENED_ID)
     }
 
     #[inline]

@@ -69,8 +69,8 @@ macro_rules! __group {
     (@kernel $c:ident, $kind:ident, $begin:ident, $end:ident) => {
         $crate::__hooks! {
             $begin(label: *const c_char, device: u32, id: *mut u64)
-                => $c.begin_kernel($crate::FrameType::$kind, label, device, id);
-            $end(id: u64) => $c.end_kernel($crate::FrameType::$kind, id);
+                => $c.begin_kernel(|| $crate::FrameType::$kind, label, device, id);
+            $end(id: u64) => $c.end_kernel(|| $crate::FrameType::$kind, id);
         }
     };
     (regions, $c:ident, $tool:ty) => {

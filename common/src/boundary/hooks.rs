@@ -62,24 +62,31 @@ impl<T: Tool> Connector<T> {
         });
     }
 
+    /// `kind` is a closure so that each hook gets code of its own, with the panic guard inlined.
     #[inline(always)]
-    pub unsafe fn begin_kernel(&self, kind: FrameType, label: *const c_char, device: u32, id: *mut u64) {
+    pub unsafe fn begin_kernel(
+        &self,
+        kind: impl Fn() -> FrameType,
+        label: *const c_char,
+        device: u32,
+        id: *mut u64,
+    ) {
         let chosen = self.dispatch(|running| {
             let device = DeviceId(device);
             let notes = running.fencer.before_kernel(device, |backend| running.tool.wants_fences(backend));
             // SAFETY: see the module's contract.
             let label = unsafe { Label::from_c(label) };
-            running.tool.begin_kernel(Kernel { kind, label, device }).get() | notes
+            running.tool.begin_kernel(Kernel { kind: kind(), label, device }).get() | notes
         });
         // SAFETY: see the module's contract.
         unsafe { store(id, chosen) };
     }
 
     #[inline(always)]
-    pub fn end_kernel(&self, kind: FrameType, id: u64) {
+    pub fn end_kernel(&self, kind: impl Fn() -> FrameType, id: u64) {
         self.dispatch(|running| {
             running.fencer.after_kernel(id);
-            running.tool.end_kernel(kind, id.into());
+            running.tool.end_kernel(kind(), id.into());
         });
     }
 
