@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import run
+from harness import ROOT, run
 
 TOOL = "dualview_checker"
 GUARD = {"KOKKOSCOPE_DUALVIEW_GUARD": 1}
@@ -97,7 +97,10 @@ def run_three_ways(folder, suite, case):
 
 
 def source_line(place):
-    return Path(place["file"]).read_text().splitlines()[place["line"] - 1]
+    # By name, since the program may have been built in another checkout.
+    return (
+        (ROOT / "tests" / "programs" / Path(place["file"]).name).read_text().splitlines()[place["line"] - 1]
+    )
 
 
 def check_bug(folder, suite, case, can_be_found=True):

@@ -293,6 +293,12 @@ def test_kp_reader_sums_files(two_dats):
     assert " (ParFor)  ,        2.00000,           4,        0.50000, 80.000, 50.000\n" in fixed
 
 
+def test_the_classic_programs_give_the_digits_of_the_unrounded_times(tmp_path):
+    (tmp_path / "a.dat").write_bytes(dat(3 * 2**-22, (b"a", 1, 2**-22, 0)))
+    assert " 100.000000 33.333333\n" in run(tmp_path, (), [RELEASE / "kp_reader", "a.dat"]).out
+    assert '"total-time": 2.38419e-07,' in run(tmp_path, (), [RELEASE / "kp_json_writer", "a.dat"]).out
+
+
 def test_kp_json_writer_reads_what_the_timer_writes(tmp_path):
     script = "with k.region('step'): k.kernel('a \"b\"'); k.kernel('a \"b\"')"
     file = play(tmp_path, "kernel_timer", script, {"KOKKOS_TOOLS_TIMER_BINARY": 1}).file("*.dat")

@@ -3,9 +3,10 @@
 use crate::{exit, print, print_stderr};
 use clap::Parser;
 use kokkoscope_common::text::partial_line;
-use kokkoscope_profile::Profile;
-use kokkoscope_profile::formats::timer::{Dialect, Json, Table};
-use kokkoscope_report::{Result, sum_timer_files};
+use kokkoscope_profile::formats::sheet::Sheet;
+use kokkoscope_profile::formats::timer_json::TimerJson;
+use kokkoscope_profile::formats::timer_table::TimerTable;
+use kokkoscope_report::{Result, read_timer_file};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -32,27 +33,27 @@ struct JsonWriter {
 }
 
 /// The classic layouts have no room to mark a partial profile, so stderr does.
-fn sum(files: &[PathBuf]) -> Result<Profile> {
-    let profile = sum_timer_files(files)?;
-    profile.partial.as_ref().inspect(|partial| print_stderr(partial_line(&partial.cause, &partial.open)));
-    Ok(profile)
+fn sum(files: &[PathBuf]) -> Result<Sheet> {
+    let read = |path: &PathBuf| {
+        let (sheet, partial) = read_timer_file(path)?;
+        partial.inspect(|partial| print_stderr(partial_line(&partial.cause, &partial.open)));
+        Ok(sheet)
+    };
+    files.iter().map(read).collect()
 }
 
 pub fn kp_reader() -> ExitCode {
     let options = Reader::parse();
     let (delimiter, fixed_width) =
         (options.delimiter.chars().next().unwrap_or(' '), options.fixed_width != 0);
-    let outcome = sum(&options.files).and_then(|profile| {
-        print(|out| {
-            write!(out, "{}", Table { profile: &profile, dialect: Dialect::Reader, delimiter, fixed_width })
-        })
+    let outcome = sum(&options.files).and_then(|sheet| {
+        print(|out| write!(out, "{}", TimerTable { sheet: &sheet, profile: None, delimiter, fixed_width }))
     });
     exit("kp_reader", outcome)
 }
 
 pub fn kp_json_writer() -> ExitCode {
-    let outcome = sum(&JsonWriter::parse().files).and_then(|profile| {
-        print(|out| write!(out, "{}", Json { profile: &profile, dialect: Dialect::Reader }))
-    });
+    let outcome = sum(&JsonWriter::parse().files)
+        .and_then(|sheet| print(|out| write!(out, "{}", TimerJson { sheet: &sheet, profile: None })));
     exit("kp_json_writer", outcome)
 }

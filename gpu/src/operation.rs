@@ -43,6 +43,36 @@ impl<N> Operation<N> {
 impl Operation<Label<'_>> {
     /// What to call it where no Kokkos label applies. This demangles, so do it once per name.
     pub fn own_name(&self) -> String {
-        format!("{}{}", if self.in_graph { "[graph] " } else { "" }, self.name.name())
+        let name = self.name.name();
+        format!(
+            "{}{}",
+            if self.in_graph { "[graph] " } else { "" },
+            functor_and_policy(&name).unwrap_or(&name)
+        )
+    }
+}
+
+/// Every Kokkos kernel is `cuda_parallel_launch_*<ParallelFor<FUNCTOR, POLICY, ..>>(..)` or the
+/// like. What is inside is all that tells them apart.
+fn functor_and_policy(name: &str) -> Option<&str> {
+    let inside = name.strip_prefix("void Kokkos::Impl::cuda_parallel_launch_")?.splitn(3, '<').nth(2)?;
+    let mut depth = 1;
+    let end = inside.find(|c| {
+        depth += i32::from(c == '<') - i32::from(c == '>');
+        depth == 0
+    })?;
+    Some(inside[..end].trim_end())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kokkos_kernel_is_named_by_its_functor() {
+        let driver = "Kokkos::Impl::ParallelFor<Pair<int>, Kokkos::RangePolicy<Tag> >";
+        let name = format!("void Kokkos::Impl::cuda_parallel_launch_local_memory<{driver} >({driver})");
+        assert_eq!(functor_and_policy(&name), Some("Pair<int>, Kokkos::RangePolicy<Tag>"));
+        assert_eq!(functor_and_policy("void gemm<Tile<8> >(int)"), None);
     }
 }

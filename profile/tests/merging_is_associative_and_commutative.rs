@@ -1,5 +1,5 @@
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::formats::{dat, file};
+use kokkoscope_profile::formats::{dat, file, sheet::Sheet};
 use kokkoscope_profile::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -78,7 +78,7 @@ proptest! {
     #[test]
     fn a_dat_file_keeps_every_kernel_call(a in calls()) {
         let (profile, mut bytes) = (process(0, &a), Vec::new());
-        dat::write(&profile, &mut bytes).unwrap();
+        dat::write(&Sheet::of(&profile), &mut bytes).unwrap();
         let launches = |profile| Tree::new(profile).subtree(None).kernel_calls;
         let read = dat::read(&bytes).unwrap();
         prop_assert_eq!(launches(&read), launches(&profile));

@@ -16,7 +16,7 @@ mod units;
 
 pub use analysis::Analysis;
 pub use diff::Diff;
-pub use load::{Inputs, Report, RunFiles, Selection, sum_timer_files};
+pub use load::{Inputs, Report, RunFiles, Selection, read_timer_file};
 
 use kokkoscope_common::text::printable;
 use std::fmt::{self, Display};

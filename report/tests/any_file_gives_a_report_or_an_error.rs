@@ -1,7 +1,7 @@
 //! Whatever a file holds, the readers refuse it or every format can be written from it.
 
 use kokkoscope_common::{FrameType, SyncReason};
-use kokkoscope_profile::formats::{dat, file, timer};
+use kokkoscope_profile::formats::{dat, file, sheet::Sheet, timer_json::TimerJson};
 use kokkoscope_profile::{
     Alive, AllocationSite, DeviceUse, Node, Partial, Peak, Profile, RankSet, Run, SpaceMemory, Spread, Stats,
     Transfer,
@@ -102,7 +102,7 @@ fn profile() -> impl Strategy<Value = Profile> {
 
 /// Writes every format, and checks what must hold for any content. Returns the text.
 fn write_all(profile: Profile) -> String {
-    let _ = timer::Json { profile: &profile, dialect: timer::Dialect::Reader }.to_string();
+    let _ = TimerJson { sheet: &Sheet::of(&profile), profile: None }.to_string();
     let (twice, report) =
         (Report::from(Profile::from_iter([profile.clone(), profile.clone()])), Report::from(profile));
     let (analysis, twice) = (Analysis::new(&report), Analysis::new(&twice));
@@ -167,7 +167,7 @@ proptest! {
     fn damaged_bytes_are_refused_or_reported(profile in profile(), edits in vec(any::<(Index, u8)>(), 0..3), cut: Index) {
         file::read(&damage(file::to_bytes(&profile), &edits)).map(write_all).ok();
         let mut bytes = Vec::new();
-        dat::write(&profile, &mut bytes).unwrap();
+        dat::write(&Sheet::of(&profile), &mut bytes).unwrap();
         dat::read(&bytes[..cut.index(bytes.len())]).map(write_all).ok();
         dat::read(&damage(bytes, &edits)).map(write_all).ok();
     }

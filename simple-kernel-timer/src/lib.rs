@@ -5,7 +5,9 @@
 use kokkoscope_common::{Output, Setting, Startup, export_tool};
 use kokkoscope_profile::Profile;
 use kokkoscope_profile::formats::dat;
-use kokkoscope_profile::formats::timer::{Dialect, Json, Table};
+use kokkoscope_profile::formats::sheet::Sheet;
+use kokkoscope_profile::formats::timer_json::TimerJson;
+use kokkoscope_profile::formats::timer_table::TimerTable;
 use kokkoscope_recorder::{Recording, View, settings};
 use std::io;
 
@@ -38,18 +40,25 @@ impl View for Timer {
             out.banner(format_args!("KokkosP: Kernel timing written to {} \n", path.display()))
         };
         if self.binary {
-            announce(out.write_file(&format!("{}.dat", out.stem()), |file| dat::write(profile, file))?);
+            announce(
+                out.write_file(&format!("{}.dat", out.stem()), |file| dat::write(&Sheet::of(profile), file))?,
+            );
         }
         if self.json {
-            let json = Json { profile, dialect: Dialect::Connector };
+            let json = TimerJson { sheet: &Sheet::of(profile), profile: Some(profile) };
             announce(out.write_file(&format!("{}.json", out.stem()), |file| write!(file, "{json}"))?);
         }
         Ok(self.binary || self.json)
     }
 
     fn text(&self, profile: &Profile) -> String {
-        Table { profile, dialect: Dialect::Connector, delimiter: self.delimiter, fixed_width: false }
-            .to_string()
+        TimerTable {
+            sheet: &Sheet::of(profile),
+            profile: Some(profile),
+            delimiter: self.delimiter,
+            fixed_width: false,
+        }
+        .to_string()
     }
 }
 

@@ -2,10 +2,12 @@
 
 pub mod dat;
 pub mod file;
+pub mod sheet;
 pub mod stack_json;
 mod stack_rows;
 pub mod stack_text;
-pub mod timer;
+pub mod timer_json;
+pub mod timer_table;
 
 use kokkoscope_common::Space;
 use std::fmt;
@@ -51,9 +53,24 @@ fn percent(part: u64, whole: u64) -> f64 {
 
 /// C's `%.2e`.
 fn scientific(number: f64) -> String {
-    let text = format!("{number:.2e}");
+    let (digits, exponent) = digits_and_exponent(number, 2);
+    format!("{digits}e{exponent:+03}")
+}
+
+/// C's `%g`.
+fn six_digits(number: f64) -> String {
+    let trim = |digits: &str| digits.trim_end_matches('0').trim_end_matches('.').to_owned();
+    match digits_and_exponent(number, 5) {
+        (_, 5) => format!("{number:.0}"),
+        (_, exponent @ -4..5) => trim(&format!("{number:.*}", (5 - exponent) as usize)),
+        (digits, exponent) => format!("{}e{exponent:+03}", trim(&digits)),
+    }
+}
+
+fn digits_and_exponent(number: f64, decimals: usize) -> (String, i32) {
+    let text = format!("{number:.decimals$e}");
     let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
-    format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or(0))
+    (digits.to_owned(), exponent.parse().unwrap_or(0))
 }
 
 fn json_string(text: &str) -> serde_json::Value {
@@ -75,4 +92,19 @@ fn write_run_keys(f: &mut fmt::Formatter<'_>, profile: &crate::Profile, indent: 
         Some(value) => writeln!(f, "{indent}\"{key}\" : {value},"),
         None => Ok(()),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_as_printf_writes_them() {
+        let numbers = [0.0, 100.0, 0.039_359_123, 84.227_74, 100_000.0, 999_999.7, 0.000_012_5];
+        assert_eq!(
+            numbers.map(six_digits),
+            ["0", "100", "0.0393591", "84.2277", "100000", "1e+06", "1.25e-05"]
+        );
+        assert_eq!([0.0847, 0.0, 59.04].map(scientific), ["8.47e-02", "0.00e+00", "5.90e+01"]);
+    }
 }

@@ -1,7 +1,7 @@
 //! The stack's text report.
 
 use super::stack_rows::{StackRow, StackRows};
-use super::{CLASSIC_SPACES, percent, scientific, seconds};
+use super::{CLASSIC_SPACES, percent, scientific, seconds, six_digits};
 use crate::{Profile, SpaceMemory, Timing, Tree};
 use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
@@ -37,7 +37,7 @@ impl fmt::Display for StackText<'_> {
         let (profile, tree) = (self.profile, Tree::new(self.profile));
         let rows = StackRows { tree: &tree, threshold: self.threshold };
         writeln!(f, "\nBEGIN KOKKOS PROFILING REPORT:")?;
-        writeln!(f, "TOTAL TIME: {:.6} seconds", seconds(profile.spread(&profile.wall).max_ns))?;
+        writeln!(f, "TOTAL TIME: {} seconds", six_digits(seconds(profile.spread(&profile.wall).max_ns)))?;
         if profile.processes() > 1 {
             writeln!(f, "MERGED: {} ranks", profile.processes())?;
         }

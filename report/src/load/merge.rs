@@ -4,9 +4,9 @@ use super::RunFiles;
 use super::files::{self, File};
 use crate::{Error, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use kokkoscope_profile::formats::{dat, file};
-use kokkoscope_profile::{Profile, RankSet};
-use std::path::{Path, PathBuf};
+use kokkoscope_profile::formats::{dat, file, sheet::Sheet};
+use kokkoscope_profile::{Partial, Profile, RankSet};
+use std::path::Path;
 
 const FILES_PER_THREAD: usize = 64;
 const MOST_THREADS: usize = 8;
@@ -33,13 +33,12 @@ fn read_dat(path: &Path, position: usize) -> Result<Profile> {
     Ok(profile)
 }
 
-/// The sum of `.dat` files, whatever their names. A profile file may stand in for one.
-pub fn sum_timer_files(paths: &[PathBuf]) -> Result<Profile> {
-    let files: Vec<_> = paths.iter().map(|path| File::named(path)).collect();
-    merge(&files, |path, position| match path.to_string_lossy().ends_with(file::ENDING) {
-        true => read_profile(path),
-        false => read_dat(path, position),
-    })
+/// A `.dat` file, whatever its name. A profile file may stand in for one, and may be partial.
+pub fn read_timer_file(path: &Path) -> Result<(Sheet, Option<Partial>)> {
+    if path.to_string_lossy().ends_with(file::ENDING) {
+        return read_profile(path).map(|profile| (Sheet::of(&profile), profile.partial));
+    }
+    Ok((dat::read_sheet(&files::read(path)?).map_err(|error| Error::about(path, error))?, None))
 }
 
 pub(super) fn merge_runs(runs: &[RunFiles]) -> Result<Profile> {

@@ -5,7 +5,7 @@ mod merge;
 mod runs;
 
 pub(crate) use files::read;
-pub use merge::sum_timer_files;
+pub use merge::read_timer_file;
 pub use runs::RunFiles;
 
 use crate::dualview::DualViewCheck;

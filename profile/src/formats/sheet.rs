@@ -1,0 +1,128 @@
+//! The timer's flat list, in seconds as its files hold them.
+
+use super::seconds;
+use crate::{Profile, Row, Tree};
+use hashbrown::HashMap;
+use kokkoscope_common::FrameType;
+
+#[derive(Clone, Debug, Default)]
+pub struct Sheet {
+    pub run_seconds: f64,
+    pub kernel_seconds: f64,
+    /// Regions, kernels, and copies that have a device time.
+    pub lines: Vec<Line>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub kind: FrameType,
+    pub name: String,
+    pub calls: u64,
+    /// On the device where that is known.
+    pub seconds: f64,
+    pub squared_seconds: f64,
+    pub on_device: Option<OnDevice>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct OnDevice {
+    pub operations: u64,
+    pub host_seconds: f64,
+}
+
+impl Line {
+    fn of(row: &Row<'_>) -> Self {
+        let host_seconds = seconds(row.host.total_ns);
+        Self {
+            kind: row.kind,
+            name: row.name.to_owned(),
+            calls: row.calls(),
+            seconds: seconds(row.work_ns()),
+            squared_seconds: row.work().squares / 1e18,
+            on_device: row.device.map(|device| OnDevice { operations: device.calls, host_seconds }),
+        }
+    }
+
+    /// Unlabelled GPU work counts.
+    pub fn is_kernel(&self) -> bool {
+        self.kind.is_kernel() || self.kind == FrameType::Device
+    }
+
+    pub fn seconds_per_call(&self) -> f64 {
+        self.seconds / self.calls.max(1) as f64
+    }
+}
+
+impl Sheet {
+    pub fn of(profile: &Profile) -> Self {
+        let is_listed = |row: &&Row<'_>| match row.kind {
+            FrameType::Fence => false,
+            FrameType::Copy => row.device.is_some(),
+            _ => true,
+        };
+        let lines = Tree::new(profile).rows().iter().filter(is_listed).map(Line::of).collect();
+        let sheet = Self::of_lines(seconds(profile.wall.total_ns), lines);
+        // On the host, kernels can nest, and their sum would count the inner ones twice.
+        if profile.device.is_some() {
+            sheet
+        } else {
+            Self { kernel_seconds: seconds(profile.kernel_ns), ..sheet }
+        }
+    }
+
+    pub(super) fn of_lines(run_seconds: f64, lines: Vec<Line>) -> Self {
+        let kernel_seconds =
+            lines.iter().filter(|line| line.is_kernel()).fold(0.0, |sum, line| sum + line.seconds);
+        Self { run_seconds, kernel_seconds, lines }
+    }
+
+    pub fn kernels(&self) -> impl Iterator<Item = &Line> {
+        self.lines.iter().filter(|line| line.is_kernel())
+    }
+
+    pub fn of_kind(&self, kind: FrameType) -> impl Iterator<Item = &Line> {
+        self.lines.iter().filter(move |line| line.kind == kind)
+    }
+
+    pub fn kernel_calls(&self) -> u64 {
+        self.kernels().map(|line| line.calls).fold(0, u64::saturating_add)
+    }
+
+    /// Threads and streams can add up to more than the run.
+    pub fn percent_in_kernels(&self) -> f64 {
+        share(self.kernel_seconds.min(self.run_seconds), self.run_seconds)
+    }
+
+    pub fn seconds_outside_kernels(&self) -> f64 {
+        (self.run_seconds - self.kernel_seconds).max(0.0)
+    }
+}
+
+/// In percent, and zero where the whole is.
+pub(super) fn share(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 { part / whole * 100.0 } else { 0.0 }
+}
+
+/// Sums sheets as `kp_reader` does: no time is rounded, so the digits are those of the C++ program.
+impl FromIterator<Sheet> for Sheet {
+    fn from_iter<I: IntoIterator<Item = Sheet>>(sheets: I) -> Self {
+        let (mut sum, mut lines) = (Self::default(), HashMap::<_, Line>::new());
+        for sheet in sheets {
+            sum.run_seconds += sheet.run_seconds;
+            sum.kernel_seconds += sheet.kernel_seconds;
+            for line in sheet.lines.into_iter().filter(|line| line.kind != FrameType::Copy) {
+                let empty =
+                    || Line { calls: 0, seconds: 0.0, squared_seconds: 0.0, on_device: None, ..line.clone() };
+                let total = lines.entry((line.kind, line.name.clone())).or_insert_with(empty);
+                total.calls = total.calls.saturating_add(line.calls);
+                total.seconds += line.seconds;
+                total.squared_seconds += line.squared_seconds;
+            }
+        }
+        sum.lines = lines.into_values().collect();
+        sum.lines.sort_by(|a, b| {
+            b.seconds.total_cmp(&a.seconds).then_with(|| (&a.name, a.kind).cmp(&(&b.name, b.kind)))
+        });
+        sum
+    }
+}

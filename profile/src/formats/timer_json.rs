@@ -1,0 +1,66 @@
+//! The JSON of the timer and of `kp_json_writer`, spaced as the C++ tools space it.
+
+use super::sheet::{Line, Sheet};
+use super::{json_string, six_digits};
+use crate::Profile;
+use kokkoscope_common::FrameType;
+use std::fmt::{self, Formatter};
+
+pub struct TimerJson<'a> {
+    pub sheet: &'a Sheet,
+    /// The connector has one. `kp_json_writer` has none, and keeps the older keys and six digits.
+    pub profile: Option<&'a Profile>,
+}
+
+impl fmt::Display for TimerJson<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let sheet = self.sheet;
+        let (region_key, unique_calls) = match self.profile {
+            Some(_) => ("region-name", sheet.kernels().count() as u64),
+            None => ("kernel-name", sheet.kernel_calls()),
+        };
+        writeln!(f, "{{\n  \"total-app-time\" : {},", self.number(sheet.run_seconds))?;
+        writeln!(f, "  \"total-kernel-time\" : {},", self.number(sheet.kernel_seconds))?;
+        writeln!(f, "  \"total-non-kernel-time\" : {},", self.number(sheet.seconds_outside_kernels()))?;
+        writeln!(f, "  \"percent-in-kernels\" : {},", self.number(sheet.percent_in_kernels()))?;
+        writeln!(f, "  \"unique-kernel-calls\" : {unique_calls},")?;
+        if let Some(profile) = self.profile {
+            super::write_run_keys(f, profile, "  ")?;
+            if profile.device.is_some() {
+                self.write_list(f, ("copy-data", "copy-name"), sheet.of_kind(FrameType::Copy), ",")?;
+            }
+        }
+        self.write_list(f, ("region-data", region_key), sheet.of_kind(FrameType::Region), ",")?;
+        self.write_list(f, ("kernel-data", "kernel-name"), sheet.kernels(), "\n}")
+    }
+}
+
+impl TimerJson<'_> {
+    fn number(&self, number: f64) -> String {
+        if self.profile.is_some() { format!("{number:?}") } else { six_digits(number) }
+    }
+
+    fn write_list<'a>(
+        &self,
+        f: &mut Formatter<'_>,
+        (key, name_key): (&str, &str),
+        lines: impl Iterator<Item = &'a Line>,
+        after: &str,
+    ) -> fmt::Result {
+        write!(f, "  \"{key}\" : [")?;
+        for (index, line) in lines.enumerate() {
+            writeln!(f, "{}\n    {{", if index > 0 { "," } else { "" })?;
+            writeln!(f, "      \"{name_key}\": {},", json_string(&line.name))?;
+            writeln!(f, "      \"call-count\": {},", line.calls)?;
+            writeln!(f, "      \"total-time\": {},", self.number(line.seconds))?;
+            writeln!(f, "      \"time-per-call\": {},", self.number(line.seconds_per_call()))?;
+            if let Some(device) = line.on_device {
+                writeln!(f, "      \"host-time\": {},", self.number(device.host_seconds))?;
+                writeln!(f, "      \"device-time\": {},", self.number(line.seconds))?;
+                writeln!(f, "      \"device-operations\": {},", device.operations)?;
+            }
+            write!(f, "      \"kernel-type\": \"{}\"\n    }}", line.kind.constant_name())?;
+        }
+        writeln!(f, "\n  ]{after}")
+    }
+}
