@@ -21,6 +21,7 @@ FOUND_FROM_EVENTS = {
     "bug_marked_through_a_subview": STALE,
     "bug_no_sync_after_resize": STALE,
     "bug_no_sync_after_resize_on_host": STALE,
+    "bug_no_sync_after_resize_with_the_old_sides_kept": STALE,
     "bug_no_sync_after_realloc": STALE,
     "bug_in_wrapped_views": STALE,
     "bug_in_a_wrapped_mirror": STALE,
@@ -49,6 +50,7 @@ FOUND_ON_THE_FAKE_DEVICE = {
 BUGS = FOUND_FROM_EVENTS | FOUND_BY_WATCHING_THE_HOST | FOUND_ON_THE_FAKE_DEVICE
 
 CORRECT = [
+    "ok_a_copy_of_a_side_is_resized",
     "ok_a_mirror_that_is_not_the_host_side",
     "ok_a_plain_namesake_is_resized",
     "ok_asynchronous_syncs",
@@ -69,8 +71,10 @@ CORRECT = [
     "ok_realloc",
     "ok_repeated_labels",
     "ok_resize_on_either_side",
+    "ok_sides_outlive_their_dual_view",
     "ok_slices_of_a_pool",
     "ok_subviews_share_their_flags",
+    "ok_synced_through_an_empty_subview_at_the_end",
     "ok_unmanaged_host_side",
     "ok_views_on_other_threads",
     "ok_without_initializing",

@@ -34,6 +34,17 @@ def test_the_state_machine_agrees_with_a_model_of_the_flags(tmp_path, seed):
     assert min(found) > 0
 
 
+def test_the_guard_touches_no_address_that_is_not_mapped(tmp_path):
+    script = """
+        k.alloc("DualView::modified_flags", 0x1000, 8)
+        k.alloc("x", 0x20F80, 80000, "KokkoscopeFakeDevice")
+        k.alloc("x_mirror", 0x50000, 80000)
+        k.modify("x", 0x20F80, 1)
+        k.copy(("Host", "out", 0x90080), ("Host", "x_mirror", 0x50080), 80000)
+    """
+    assert total(check(tmp_path, script, GUARD), "stale-read") == 1
+
+
 def test_events_in_any_order_never_stop_the_tool(tmp_path):
     script = """
         def chaos(seed):

@@ -42,6 +42,21 @@ def test_a_correct_program_raises_no_alarm(tmp_path, suite, case):
     cases.check_correct(tmp_path, suite, case)
 
 
+def test_kokkos_3_4_is_judged_alike(tmp_path):
+    old_suite = kokkos_program("dualview_suite", "3.4")
+    # Its resize on the host looks like plain allocations and a copy.
+    for case in cases.BUGS.keys() - {"bug_no_sync_after_resize_on_host"}:
+        cases.check_bug(tmp_path / case, old_suite, case, case not in cases.FOUND_ON_THE_FAKE_DEVICE)
+    for case in cases.CORRECT:
+        cases.check_correct(tmp_path / case, old_suite, case)
+
+
+def test_the_guard_notices_other_dual_views_in_the_same_memory(guarded):
+    report = guarded("slices_with_flags_of_their_own").json("*.dualview.json")
+    assert report["findings"] == []
+    assert report["views"][0]["not_watched"] == ["not checked: other DualViews may use the same allocation"]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_random_calls_are_judged_as_the_flags_of_kokkos_say(tmp_path, suite, seed):
     result = run(tmp_path, TOOL, [suite, "random_calls"], {"SEED": seed, "KOKKOSCOPE_QUIET": 1})

@@ -30,7 +30,7 @@ pub struct Block {
     /// The header.
     pub address: Address,
     pub bytes: u64,
-
+    /// For flags, the newest view that they count for.
     pub owner: Option<(ViewId, Side)>,
     pub kind: Kind,
     /// Several DualViews with flags of their own may use it.
@@ -121,7 +121,8 @@ impl Blocks {
     #[inline]
     fn find_in(&self, header: Place, place: Place) -> Option<Found> {
         let (block, offset) = (self.get(header)?, place.bytes_past(header)? as u64);
-        (offset < block.bytes.max(1)).then_some(Found {
+        // An empty subview may start at the end.
+        (offset <= block.bytes && block.kind != Kind::Flags).then_some(Found {
             header,
             offset,
             block_bytes: block.bytes,

@@ -45,7 +45,7 @@ impl Limit {
             Self::Unmanaged => "not checked: a side is not an allocation of Kokkos",
             Self::SharedAllocation => "not checked: other DualViews may use the same allocation",
             Self::RealDevice => "device side not watched: it is not on the fake device",
-            Self::SpecialHostMemory => "host side not watched: it is pinned, managed or of another space",
+            Self::SpecialHostMemory => "host side not watched: it is not plain host memory",
             Self::NoWholePage => "host reads not watched: the data holds no whole page",
             Self::CannotProtect => "reads not always watched: no more pages could be protected",
             Self::Suppressed => "reads not watched: stale-read is suppressed",
@@ -57,6 +57,7 @@ impl Limit {
 #[derive(Clone, Copy, Default)]
 pub struct Heritage {
     pub flags: Option<Place>,
+    pub owns_flags: bool,
     pub owns_blocks: bool,
 }
 

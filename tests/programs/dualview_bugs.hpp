@@ -65,6 +65,14 @@ CASE(bug_no_sync_after_resize) {
   print(sum_of_copy(x.view_host()));
 }
 
+CASE(bug_no_sync_after_resize_with_the_old_sides_kept) {
+  Dual x("x", N);
+  Dual old = x;
+  x.resize(2 * N);
+  print(sum_of_copy(x.view_host()));
+  x.modify_device();
+}
+
 CASE(bug_no_sync_after_resize_on_host) {
   Dual x("x", N);
   update_host(x, 1);

@@ -1,4 +1,4 @@
-// What the cases of dualview_suite.cpp share. The device is CUDA where Kokkos has it, else the fake.
+// What the cases of dualview_suite.cpp share. The device is CUDA where Kokkos has it, else host memory.
 #pragma once
 
 #include <Kokkos_Core.hpp>
@@ -10,6 +10,8 @@
 
 #ifdef KOKKOS_ENABLE_CUDA
 using DeviceSpace = Kokkos::CudaSpace;
+#elif KOKKOS_VERSION < 40000
+#include "dualview_logical_device.hpp"
 #else
 #include <kokkoscope/fake_device.hpp>
 using DeviceSpace = Kokkoscope::FakeDeviceSpace;

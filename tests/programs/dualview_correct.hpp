@@ -195,6 +195,38 @@ CASE(ok_a_plain_namesake_is_resized) {
   print(sum_of_copy(mirror));
 }
 
+CASE(ok_a_copy_of_a_side_is_resized) {
+  Dual x("x", N);
+  DeviceView plain = x.view_device();
+  Kokkos::resize(plain, 2 * N);
+  print(sum_of_copy(Kokkos::create_mirror_view(plain)));
+}
+
+CASE(ok_sides_outlive_their_dual_view) {
+  Dual x("x", N);
+  update_device(x, 1);
+  x.clear_sync_state();
+  DeviceView device = x.view_device();
+  HostView host = x.view_host();
+  x = Dual();
+  print(sum_on_host(host) + sum_of_copy(host));
+  Dual again(device, host);
+  update_host(again, 2);
+  print_both_sides(again);
+}
+
+CASE(ok_synced_through_an_empty_subview_at_the_end) {
+  Dual x("x", N);
+  Dual ghosts(x, std::make_pair(N, N));
+  ghosts.modify_device();
+  x.sync_host();
+  x.modify_device();
+  ghosts.sync_host();
+  print(sum_of_copy(x.view_host()));
+  update_host(x, 1);
+  print_both_sides(x);
+}
+
 CASE(ok_slices_of_a_pool) {
   DeviceView device("pool", N);
   HostView host = Kokkos::create_mirror_view(device);
@@ -308,7 +340,7 @@ void use_one_memory() {
 
 CASE(ok_managed_memory) { use_one_memory<Kokkos::CudaUVMSpace>(); }
 CASE(ok_pinned_memory) { use_one_memory<Kokkos::Device<Kokkos::Cuda, Kokkos::CudaHostPinnedSpace>>(); }
-#else
+#elif KOKKOS_VERSION >= 40000
 CASE(ok_execution_spaces_name_the_sides) {
   Kokkos::DualView<double*, Kokkos::Device<Kokkos::Serial, DeviceSpace>> x("x", N);
   x.view<Kokkos::Serial>()(MIDDLE) = 1;

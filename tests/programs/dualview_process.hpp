@@ -103,6 +103,17 @@ CASE(use_after_finalize) {
   std::exit(0);
 }
 
+CASE(slices_with_flags_of_their_own) {
+  Dual x("x", N);
+  auto slice = [&](auto range) {
+    return Dual(Kokkos::subview(x.view_device(), range), Kokkos::subview(x.view_host(), range));
+  };
+  Dual first = slice(FIRST_HALF), second = slice(SECOND_HALF);
+  update_device(first, 1);
+  print(sum_of_copy(second.view_host()));
+  update_host(second, 2);
+}
+
 CASE(host_only_view) {
   Kokkos::DualView<double*, Kokkos::HostSpace> x("x", N);
   x.modify_device();

@@ -1,7 +1,7 @@
 // Runs the DualView case that the first argument names. Without one, lists the cases.
 #include "dualview_bugs.hpp"
 #include "dualview_correct.hpp"
-#ifndef KOKKOS_ENABLE_CUDA
+#ifdef KOKKOSCOPE_FAKE_DEVICE_HPP
 #include "dualview_process.hpp"
 #endif
 

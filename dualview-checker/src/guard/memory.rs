@@ -27,20 +27,40 @@ pub struct Memory {
     owns_its_pages: bool,
 }
 
+fn host_header(block: &Block) -> Option<HostValue<usize>> {
+    match (block.kind, block.address) {
+        (Kind::Host | Kind::Flags, Address::Host(header)) => Some(header),
+        // SAFETY: the fake device is host memory.
+        (Kind::FakeDevice, Address::Device(header)) => Some(unsafe { header.assume_host() }),
+        _ => None,
+    }
+}
+
+/// Whether there is host memory behind the event. A replay of recorded events has none.
+pub fn is_mapped(block: &Block) -> bool {
+    let Some(start) = host_header(block).map(HostValue::get) else { return false };
+    // An empty view is only its header, and is reported with that size.
+    let bytes = if is_header_sized(block.bytes as usize) { 0 } else { block.bytes as usize };
+    let first_page = start - start % *PAGE;
+    let end = start.checked_add(HEADER_BYTES).and_then(|data| data.checked_add(bytes));
+    // SAFETY: with this flag Linux only looks the range up.
+    end.is_some_and(|end| unsafe { libc::msync(first_page as *mut _, end - first_page, libc::MS_ASYNC) } == 0)
+}
+
+fn is_header_sized(bytes: usize) -> bool {
+    [HEADER_BYTES, LARGEST_HEADER_BYTES].contains(&bytes)
+}
+
 impl Memory {
     pub fn of(block: &Block) -> Option<Self> {
-        let header = match (block.kind, block.address) {
-            (Kind::Host, Address::Host(header)) => header,
-            // SAFETY: the fake device is host memory.
-            (Kind::FakeDevice, Address::Device(header)) => unsafe { header.assume_host() },
-            _ => return None,
-        };
-        Some(Self { header, bytes: block.bytes as usize, owns_its_pages: block.kind == Kind::FakeDevice })
+        let header = host_header(block)?;
+        let owns_its_pages = block.kind == Kind::FakeDevice;
+        is_mapped(block).then_some(Self { header, bytes: block.bytes as usize, owns_its_pages })
     }
 
     /// Kokkos reports an empty view with the size of its header, and then there is no data to read.
     pub fn may_be_empty(&self) -> bool {
-        !self.owns_its_pages && [HEADER_BYTES, LARGEST_HEADER_BYTES].contains(&self.bytes)
+        !self.owns_its_pages && is_header_sized(self.bytes)
     }
 
     pub fn digest(&self) -> u64 {

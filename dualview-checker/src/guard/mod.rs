@@ -7,5 +7,5 @@ mod instruction;
 mod memory;
 mod traps;
 
-pub use memory::{Flags, Memory};
+pub use memory::{Flags, Memory, is_mapped};
 pub use traps::{Trap, Traps, excuse_faults, has_faults, open_all};

@@ -59,7 +59,10 @@ impl Tracker {
         let [to, from] =
             [event.to, event.from].map(|side| side.address.opaque().offset(-(HEADER_BYTES as isize)));
         copy.is_fill = matches!(event.from.label.bytes(), b"Scalar" | b"(none)");
-        (copy.destination, copy.to, copy.from) = (Some(to), self.blocks.find(to), self.blocks.find(from));
+        // What starts at the end of an allocation and has bytes is other memory.
+        let is_inside = |found: &Found| found.offset < found.block_bytes || event.bytes == 0;
+        copy.destination = Some(to);
+        [copy.to, copy.from] = [to, from].map(|place| self.blocks.find(place).filter(is_inside));
         (copy.bytes, copy.stale_read, copy.is_open) = (event.bytes, None, true);
         copy.overwritten = Overwritten::default();
         let crossed = copy.view_crossed();
@@ -170,7 +173,8 @@ impl Tracker {
         if std::mem::take(&mut view.has_unconfirmed) {
             view.unconfirmed.clear();
         }
-        (view.is_guess, view.last_change) = (false, Change { how: How::Synced, site });
+        (view.is_guess, view.may_be_plain) = (false, false);
+        view.last_change = Change { how: How::Synced, site };
         let has_turned = view.last_sync_to.replace(side) == Some(side.other());
         view.turns = view.turns.saturating_add(u32::from(has_turned && view.limit != Some(Limit::OneCopy)));
         let row = self.ledger.row(view.row);

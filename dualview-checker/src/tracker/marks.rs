@@ -21,7 +21,11 @@ impl Tracker {
             return;
         };
         let id = self.view_of(found, side, event.label.bytes());
+        if self.traps.is_some() {
+            self.compare_flags(id, side);
+        }
         let view = self.view(id);
+        view.may_be_plain = false;
         if !view.is_checked {
             return;
         }

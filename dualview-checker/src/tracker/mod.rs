@@ -33,6 +33,10 @@ struct View {
     is_checked: bool,
     /// Only labels tie the sides together.
     is_guess: bool,
+    /// It may be a plain view that only shares a DualView's label. Its findings go unless that is ruled out.
+    may_be_plain: bool,
+    /// `flags` are known to be its own, and no namesake's.
+    owns_flags: bool,
     /// Kokkos allocated the sides for this DualView, so an address inside them is a subview's.
     owns_blocks: bool,
     limit: Option<Limit>,
@@ -41,7 +45,6 @@ struct View {
     unconfirmed: Vec<(usize, u64)>,
     headers: BySide<Option<Place>>,
     flags: Option<Place>,
-
     watch: Option<Box<watching::Watch>>,
 }
 

@@ -12,6 +12,7 @@
 use super::{Tracker, View, ViewId};
 use crate::blocks::{Block, Found, Kind, Place};
 use crate::findings::{Change, How};
+use crate::guard::is_mapped;
 use crate::ledger::{Heritage, Limit};
 use crate::names::Id;
 use crate::state::{BySide, Side};
@@ -65,8 +66,8 @@ impl Tracker {
         if block.kind == Kind::Flags {
             self.census.dual_views += 1;
             // Views that were just made are now wrapped.
-            if let Some(id) = pair_before {
-                self.view(id).flags.get_or_insert(block.header());
+            if let Some(id) = pair_before.filter(|&id| self.view(id).flags.is_none()) {
+                self.give_flags(id, block.header());
             }
         } else if label.strip_suffix(b"_mirror") == Some(label_before) {
             thread.births.pair = before.and_then(|first| self.pair_with_mirror(thread, first, block));
@@ -89,10 +90,14 @@ impl Tracker {
         if block.kind == Kind::Flags {
             thread.births.retired = None;
             self.forget_flags(&block);
-        }
-        if let Some((id, _)) = block.owner {
-            if self.view(id).row != 0 {
-                thread.births.retired = Some((self.view(id).row, self.view(id).heritage()));
+        } else if let Some((id, _)) = block.owner {
+            let row = self.view(id).row;
+            if row != 0 {
+                thread.births.retired = Some((row, self.view(id).heritage()));
+                // A resize drops the old mirror once it has the new one.
+                if let Some(new) = thread.births.pair.filter(|&new| new != id && self.view(new).row == row) {
+                    self.view(new).may_be_plain = false;
+                }
             }
             thread.births.pair.take_if(|pair| *pair == id);
             self.dissolve(id);
@@ -112,13 +117,16 @@ impl Tracker {
 
         let heritage = self.heritage(&thread.births, newest);
         let is_resized = newest.was_copied_into && heritage.is_some();
-        let heritage = heritage.unwrap_or_default();
-        let inherited = heritage.flags.filter(|&flags| self.blocks.get(flags).is_some());
+        let (heritage, is_of_namesake) = heritage.unwrap_or_default();
 
         let is_constructed = !is_resized && newest.flags.is_some() && side == Side::Device;
+        if let Some(flags) = if is_constructed { newest.flags } else { heritage.flags } {
+            self.give_flags(id, flags);
+        }
         let view = self.view(id);
-        view.flags = if is_constructed { newest.flags } else { inherited };
+        view.owns_flags = is_constructed || heritage.owns_flags && !is_of_namesake;
         view.is_guess = !is_constructed;
+        view.may_be_plain = is_of_namesake && !is_constructed;
         view.owns_blocks = is_constructed || is_resized || heritage.owns_blocks;
         view.last_change =
             Change { how: if is_resized { How::Resized } else { How::Created }, site: thread.site };
@@ -132,12 +140,27 @@ impl Tracker {
         Some(id)
     }
 
-    /// That of the DualView which a new pair replaces: one that has just lost a side, or else a namesake.
-    fn heritage(&mut self, births: &Births, newest: Newest) -> Option<Heritage> {
+    fn give_flags(&mut self, id: ViewId, flags: Place) {
+        if let Some(block) = self.blocks.get_mut(flags)
+            && block.kind == Kind::Flags
+            && (self.traps.is_none() || is_mapped(block))
+        {
+            block.owner = Some((id, Side::Host));
+            self.view(id).flags = Some(flags);
+        }
+    }
+
+    /// That of the DualView which a new pair replaces: one that has just lost a side, or else
+    /// (`true`) a namesake.
+    fn heritage(&mut self, births: &Births, newest: Newest) -> Option<(Heritage, bool)> {
         let id = self.ledger.known(&births.newest_label)?;
-        let retired = [births.retired, newest.retired].into_iter().flatten().find(|&(row, _)| row == id);
+        // A `realloc` frees first, and a `resize` after its copy.
+        let earlier = newest.retired.filter(|_| !newest.was_copied_into);
+        let retired = [births.retired, earlier].into_iter().flatten().find(|&(row, _)| row == id);
         let row = self.ledger.row(id);
-        retired.map(|(_, heritage)| heritage).or((row.live_views > 0).then_some(row.heritage))
+        retired
+            .map(|(_, heritage)| (heritage, false))
+            .or((row.live_views > 0).then_some((row.heritage, true)))
     }
 
     /// The view of a block that a DualView event names. A block without one gets half a view.
@@ -193,7 +216,6 @@ impl Tracker {
             if let Some(block) = headers[side].and_then(|header| self.blocks.get_mut(header)) {
                 block.owner = Some((id, side));
                 let view = &mut self.views[id as usize];
-
                 view.limit = view.limit.or(block.is_shared.then_some(Limit::SharedAllocation));
             }
         }
@@ -247,6 +269,9 @@ impl Tracker {
 
     pub(super) fn dissolve(&mut self, id: ViewId) {
         self.lift_trap(id);
+        if self.view(id).may_be_plain {
+            self.take_back_findings(id);
+        }
         let view = std::mem::take(self.view(id));
         // A thread may hold the id of a view that another thread has dissolved.
         if view.headers.0 == [None; 2] {
@@ -266,7 +291,7 @@ impl Tracker {
 
 impl View {
     fn heritage(&self) -> Heritage {
-        Heritage { flags: self.flags, owns_blocks: self.owns_blocks }
+        Heritage { flags: self.flags, owns_flags: self.owns_flags, owns_blocks: self.owns_blocks }
     }
 
     fn is_paired(&self) -> bool {

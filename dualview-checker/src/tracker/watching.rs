@@ -98,12 +98,18 @@ impl Tracker {
         }
     }
 
+    /// Flags that do not show a mark are a namesake's, or another DualView wraps the same memory.
+    pub(super) fn compare_flags(&mut self, id: ViewId, marked: Side) {
+        if self.flags(id).is_some_and(|flags| !flags.need_sync(marked.other())) {
+            self.view(id).flags = None;
+            if self.view(id).owns_flags {
+                self.stop_checking(id, Limit::SharedAllocation);
+            }
+        }
+    }
+
     pub(super) fn watch_mark(&mut self, id: ViewId, side: Side, was_stale: Option<Side>, site: Site) {
         let other = side.other();
-        if self.flags(id).is_some_and(|flags| !flags.need_sync(other)) {
-            // They belong to a namesake.
-            self.view(id).flags = None;
-        }
         let is_intact =
             self.watch(id).is_some_and(|(watch, _)| watch.trap.as_ref().is_some_and(Trap::is_intact));
         if was_stale == Some(other) && is_intact {
@@ -214,9 +220,21 @@ impl Tracker {
         was_written
     }
 
+    /// Sides that outlive their DualView are plain views, and neither is stale.
     pub(super) fn forget_flags(&mut self, block: &Block) {
-        if let Some((traps, flags)) = self.traps.as_mut().zip(Flags::of(block)) {
+        if let Some(traps) = &mut self.traps
+            && let Some(flags) = Flags::of(block)
+        {
             traps.forget(flags);
+        }
+        let Some((id, _)) = block.owner else { return };
+        let view = self.view(id);
+        if view.flags.take_if(|flags| *flags == block.header()).is_some() && view.owns_flags {
+            self.lift_trap(id);
+            self.view(id).state.sync();
+            if let Some((watch, _)) = self.watch(id) {
+                watch.expected = BySide::default();
+            }
         }
     }
 
