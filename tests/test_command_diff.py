@@ -1,6 +1,7 @@
 """`kokkoscope diff`"""
 
 import pytest
+from harness import play
 from harness.command import MIB, kernel, kokkoscope, on_gpu, profile, save, space, words
 
 
@@ -70,3 +71,9 @@ def test_runs_of_different_sizes_compare_per_rank(tmp_path):
 def test_a_run_that_ended_early_does_not_pass_for_faster(tmp_path):
     cut = [profile(1, partial={"rank": 0, "cause": "SIGSEGV", "open": ["a"]})]
     assert "cannot judge the new run" in diff(tmp_path, run_of(a=2), cut, "--fail-above=10", code=2)
+
+
+def test_a_run_without_times_does_not_pass_for_faster(tmp_path):
+    save(tmp_path / "old", *run_of(a=2))
+    play(tmp_path / "new", "dualview_checker", "pass")
+    assert "It has no times" in kokkoscope(tmp_path, "diff", "old", "new", "--fail-above=10", code=2).err

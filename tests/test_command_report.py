@@ -316,3 +316,9 @@ def test_the_classic_programs_refuse_bad_files(tmp_path, program):
 def test_the_example_of_the_manual_is_a_valid_profile(tmp_path):
     example = (ROOT / "docs" / "profile-format.md").read_text().split("```json")[1].split("```")[0]
     assert analysis(save(tmp_path, json.loads(example)))["kernels"][0]["total_ns"] == 800_000_000
+
+
+def test_a_fill_is_not_traffic_from_the_host(tmp_path):
+    copies = [copy(f'"x"="{source}" (CUDA->HOST)', 0.1) for source in ("Scalar", "(none)", "x_mirror")]
+    text = report(save(tmp_path, profile(1, *copies)))
+    assert "2.00 MiB  A value → Cuda" in text and "1.00 MiB  Host → Cuda" in text

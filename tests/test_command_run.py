@@ -93,6 +93,10 @@ def test_the_checkers_findings_reach_the_summary_and_the_report(tmp_path):
         assert [it["message"] for it in ours] == [it["message"] for it in theirs] != []
         assert "DualView check: 1 finding in" in done.err and ours[0]["rule"] in done.text("report.html")
 
+    for folder in (tmp_path / "2", tmp_path / "4"):
+        again = kokkoscope(folder, "run", "-t", "dualview", "-o", ".", "--", *play_command("pass"))
+        assert "DualView check: " in again.err and "1 finding" not in again.err, "an earlier run stays out"
+
     idle = kokkoscope(tmp_path / "idle", "run", "-t", "dualview", "-o", ".", "--", *play_command("pass"))
     assert f"DualView check: {idle.json('*.dualview.json')['nothing_checked']}" in words(idle.err)
 

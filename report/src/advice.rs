@@ -1,7 +1,7 @@
 //! Patterns that commonly cost a Kokkos program time. docs/reports.md states each rule.
 
 use crate::Analysis;
-use crate::analysis::{Amount, plain_name, work};
+use crate::analysis::{Amount, is_fill, plain_name, work};
 use crate::terminal::shorten;
 use crate::units::{count, counted, percent, ratio, size, time};
 use hashbrown::{HashMap, HashSet};
@@ -150,11 +150,10 @@ fn repeated_copies(analysis: &Analysis<'_>) -> Option<Advice> {
     let is_host = |space: &str| SpaceHandle::new(space).is_host();
     let mut sums: BTreeMap<_, Amount> = BTreeMap::new();
     for node in &analysis.profile.nodes {
-        if let Some(copy) = node.transfer.as_ref().filter(|copy| is_host(&copy.to) != is_host(&copy.from)) {
-            // Filling a view with a value is reported as a copy from the host.
-            if !["=\"Scalar\"", "=\"(none)\""].iter().any(|source| node.name.contains(source)) {
-                *sums.entry((plain_name(node), &copy.from, &copy.to)).or_default() += analysis.amount(node);
-            }
+        if let Some(copy) = node.transfer.as_ref().filter(|copy| is_host(&copy.to) != is_host(&copy.from))
+            && !is_fill(node)
+        {
+            *sums.entry((plain_name(node), &copy.from, &copy.to)).or_default() += analysis.amount(node);
         }
     }
     let copies: Vec<_> = sums.into_iter().filter(|(_, amount)| amount.calls >= 10.0).collect();

@@ -73,6 +73,11 @@ pub(crate) fn plain_name(node: &Node) -> &str {
     parts.map_or(&node.name, |(name, _)| name)
 }
 
+/// Kokkos reports filling a view with a value as a copy from the host, though little or nothing crosses.
+pub(crate) fn is_fill(node: &Node) -> bool {
+    ["=\"Scalar\"", "=\"(none)\""].iter().any(|source| plain_name(node).ends_with(source))
+}
+
 pub(crate) fn is_kernel_or_device_work(kind: FrameType) -> bool {
     kind.is_kernel() || kind == FrameType::Device
 }
@@ -193,7 +198,11 @@ impl<'a> Analysis<'a> {
 
     pub(crate) fn copies(&self) -> Vec<Group<'a>> {
         self.group(
-            |node| node.transfer.as_ref().map(|it| (it.from.as_str(), it.to.as_str())),
+            |node| {
+                node.transfer
+                    .as_ref()
+                    .map(|it| (if is_fill(node) { "A value" } else { it.from.as_str() }, it.to.as_str()))
+            },
             |(from, to)| format!("{from} → {to}"),
         )
     }

@@ -117,8 +117,9 @@ impl<'a> Diff<'a> {
     /// How many rows grew by more than `limit` percent. A run that ended early proves nothing.
     pub fn regressions(&self, limit: f64) -> Result<usize> {
         for (which, analysis) in ["old", "new"].into_iter().zip(self.sides) {
-            if let Some(partial) = analysis.partial() {
-                return Err(Error::new(format_args!("--fail-above cannot judge the {which} run. {partial}")));
+            let no_times = (!analysis.has_times()).then(|| "It has no times: add --tool stack".into());
+            if let Some(why) = analysis.partial().or(no_times) {
+                return Err(Error::new(format_args!("--fail-above cannot judge the {which} run. {why}")));
             }
         }
         let all = [&self.totals, &self.kernels, &self.regions, &self.memory].into_iter().flatten();

@@ -26,6 +26,8 @@ struct Launch {
     /// Names the job, unless this process is one of its ranks.
     name: String,
     start_unix_ns: u64,
+    /// By the file system's clock, which may be another machine's.
+    start_in_folder: SystemTime,
     /// Set if this process is one of several ranks: `mpirun kokkoscope run`.
     launcher: Option<Launcher>,
     /// A file that a connector makes when Kokkos starts it.
@@ -60,14 +62,15 @@ pub fn run(options: &RunOptions) -> Result<ExitCode> {
         std::process::id()
     );
     let mark = absolute_folder.join(format!(".{name}-loaded.tmp"));
-    fs::File::create(&mark)
-        .and_then(|_| fs::remove_file(&mark))
+    let start_in_folder = fs::File::create(&mark)
+        .and_then(|file| file.metadata()?.modified())
+        .and_then(|now| fs::remove_file(&mark).map(|()| now))
         .map_err(|error| cannot_write(&folder, &error))?;
     command.env(LOADED_MARK.name(), &mark);
     if launcher.is_none() {
         command.env(JOB, &name);
     }
-    let launch = Launch { folder, name, start_unix_ns, launcher, mark };
+    let launch = Launch { folder, name, start_unix_ns, start_in_folder, launcher, mark };
     let status = child::run(&mut command);
     if let Ok(status) = status {
         // Whatever happens to the summary, the exit code stays the program's.

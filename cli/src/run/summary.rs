@@ -42,7 +42,8 @@ fn write(launch: &Launch, status: ExitStatus, was_loaded: bool, screen: &mut Scr
     let report = match longest {
         Some(number) => Some(inputs.report(Selection::Number(number))?),
         // The DualView checker alone has findings, but no profile.
-        None => (was_loaded && inputs.runs.is_empty()).then(|| inputs.report(Selection::Only).ok()).flatten(),
+        None if was_loaded => inputs.findings_since(launch.start_in_folder)?,
+        None => None,
     };
     let Some(report) = report else {
         explain_missing_profile(launch, status, was_loaded, screen);

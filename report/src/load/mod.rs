@@ -15,6 +15,7 @@ use hashbrown::HashSet;
 use kokkoscope_profile::Profile;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::SystemTime;
 
 /// All that is known of one run.
 #[derive(Debug, Default)]
@@ -96,6 +97,15 @@ impl Inputs {
             report.notes.push(format!("Not read: {files} beside the profiles."));
         }
         Ok(report)
+    }
+
+    /// The findings of the DualView checker that were written from `start` on, without a profile.
+    pub fn findings_since(&self, start: SystemTime) -> Result<Option<Report>> {
+        let is_new =
+            |path: &PathBuf| path.metadata().and_then(|it| it.modified()).is_ok_and(|at| at >= start);
+        let paths: Vec<_> = self.others.dualviews.iter().map(File::path).filter(is_new).collect();
+        let check = DualViewCheck::read(paths.iter().map(PathBuf::as_path))?;
+        Ok(check.map(|check| Report { dualview: Some(check), ..Report::default() }))
     }
 
     /// The timeline files of the selected run.
