@@ -161,7 +161,7 @@ def test_a_panic_gives_one_message_and_the_program_runs_on(tmp_path):
 
 @pytest.mark.parametrize(
     "path",
-    sorted(set(RELEASE.glob("libkp_*.so")) - set(RELEASE.glob("*template*"))),
+    sorted(set(RELEASE.glob("libkp_*.so")) - {RELEASE / "libkp_launch_counter.so"}),
     ids=lambda path: path.stem,
 )
 def test_every_variable_in_the_help_is_in_the_manual(tmp_path, path):
