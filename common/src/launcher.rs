@@ -39,7 +39,9 @@ impl Launcher {
             let rank = number(name)?;
             (name != "SLURM_PROCID" || rank > 0 || !is_batch_script).then_some((rank, sizes))
         })?;
-        let job: Vec<String> = JOB_NAMES.iter().filter_map(|name| variable(name)).collect();
+        // Open MPI starts ranks on other nodes through a Slurm step, and those on its own without.
+        let is_shared = |name: &&str| *name != "SLURM_STEP_ID" || variable("OMPI_COMM_WORLD_RANK").is_none();
+        let job: Vec<String> = JOB_NAMES.into_iter().filter(is_shared).filter_map(&variable).collect();
         Some(Self {
             rank,
             size: sizes.iter().find_map(|name| number(name)).filter(|&size| size > rank),
@@ -57,11 +59,23 @@ impl Launcher {
 mod tests {
     use super::*;
 
-    fn rank_and_size(variables: &str) -> Option<(u32, Option<u32>)> {
+    fn launcher(variables: &str) -> Option<Launcher> {
         let find = |name: &str| {
             variables.split(' ').find_map(|pair| Some(pair.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
         };
-        Launcher::from_variables(find).map(|launcher| (launcher.rank, launcher.size))
+        Launcher::from_variables(find)
+    }
+
+    fn rank_and_size(variables: &str) -> Option<(u32, Option<u32>)> {
+        launcher(variables).map(|launcher| (launcher.rank, launcher.size))
+    }
+
+    #[test]
+    fn ranks_of_open_mpi_share_a_job_name_inside_and_outside_a_slurm_step() {
+        let job = |rest: &str| launcher(&format!("SLURM_JOB_ID=7 PMIX_NAMESPACE=a {rest}")).unwrap().job;
+        assert_eq!(job("OMPI_COMM_WORLD_RANK=0").as_deref(), Some("a.7"));
+        assert_eq!(job("OMPI_COMM_WORLD_RANK=1 SLURM_STEP_ID=0").as_deref(), Some("a.7"));
+        assert_eq!(job("SLURM_PROCID=1 SLURM_STEP_ID=0").as_deref(), Some("a.7.0"));
     }
 
     #[test]
