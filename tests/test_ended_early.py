@@ -1,6 +1,7 @@
 """Partial reports at signals, and snapshots."""
 
 import json
+import os
 import random
 import signal
 import subprocess
@@ -163,3 +164,25 @@ def test_the_final_report_replaces_the_snapshots(tmp_path):
     script = 'import glob\nk.kernel("a")\nwhile not glob.glob("*.txt"): time.sleep(0.01)'
     result = play(tmp_path, "kernel_timer", script, {"KOKKOSCOPE_SNAPSHOT_SECONDS": 0.02})
     assert result.out.count("Summary:") == 1 and "partial" not in result.json("*")
+
+
+def test_a_signal_lets_the_final_report_finish(tmp_path):
+    script = """
+        for index in range(100_000): k.kernel(f"step {index}")
+        threading.Timer(0.02, signal.pthread_kill, (threading.get_ident(), signal.SIGTERM)).start()
+        k.finalize(); time.sleep(5)
+    """
+    result = play(tmp_path, "kernel_timer", script, CATCH, code=-15)
+    assert len(timer_rows(result.out)) == 100_000
+
+
+def test_a_handler_that_exits_from_inside_the_tool_does_not_hang(tmp_path):
+    # The signal lands while the logger holds its lock and waits for the pipe.
+    script = """
+        libc.signal(signal.SIGALRM, libc.exit); signal.setitimer(signal.ITIMER_REAL, 0.2)
+        k.kernel("x" * 2**20 * 4)
+    """
+    reader, writer = os.pipe()
+    with open(reader), open(writer) as pipe:
+        result = play(tmp_path, "kernel_logger", script, code=signal.SIGALRM, stdout=pipe, timeout=20)
+    assert "signal handler" in result.warnings[-1]

@@ -1,9 +1,84 @@
-//! Locking without a result to unwrap.
+//! Locking without a result to unwrap, and without waiting for oneself.
+//!
+//! A program's signal handler may call `exit` or free a View while its thread holds one of our
+//! locks. That lock is never released, so the wait for it has to end.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+#![allow(unsafe_code)]
+
+use crate::warnings;
+use std::cell::Cell;
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+use std::time::{Duration, Instant};
+
+const HANDLER_PATIENCE: Duration = Duration::from_secs(5);
+
+thread_local! {
+    /// Set on a thread of ours, which blocks signals although it is in no handler.
+    pub(crate) static TAKES_NO_SIGNALS: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Locks a mutex, poisoned or not: after a panic the tool gets no more events anyway.
+///
+/// Inside a signal handler it waits for 5 s at most, and then stops the tool as a panic does.
 #[inline]
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    lock_unless_stuck(mutex).unwrap_or_else(|| stop_tool())
+}
+
+#[inline]
+pub(crate) fn lock_unless_stuck<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
+    try_lock(mutex).or_else(|| wait_for(mutex))
+}
+
+#[inline]
+fn try_lock<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
+    match mutex.try_lock() {
+        Ok(guard) => Some(guard),
+        Err(TryLockError::Poisoned(error)) => Some(error.into_inner()),
+        Err(TryLockError::WouldBlock) => None,
+    }
+}
+
+#[cold]
+fn wait_for<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
+    if !may_be_in_signal_handler() {
+        return Some(mutex.lock().unwrap_or_else(PoisonError::into_inner));
+    }
+    let start = Instant::now();
+    while start.elapsed() < HANDLER_PATIENCE {
+        if let Some(guard) = (0..200).find_map(|_| try_lock(mutex)) {
+            return Some(guard);
+        }
+        std::thread::sleep(Duration::from_micros(20));
+    }
+    None
+}
+
+/// A handler runs with its signal blocked.
+fn may_be_in_signal_handler() -> bool {
+    // SAFETY: zero is valid for a signal set, and the calls only ask.
+    let blocks_a_signal = unsafe {
+        let mut blocked = std::mem::zeroed();
+        libc::pthread_sigmask(libc::SIG_BLOCK, std::ptr::null(), &mut blocked);
+        let ends_a_run = [
+            libc::SIGHUP,
+            libc::SIGINT,
+            libc::SIGQUIT,
+            libc::SIGABRT,
+            libc::SIGSEGV,
+            libc::SIGUSR1,
+            libc::SIGUSR2,
+            libc::SIGALRM,
+            libc::SIGTERM,
+            libc::SIGXCPU,
+        ];
+        ends_a_run.into_iter().any(|signal| libc::sigismember(&blocked, signal) == 1)
+    };
+    blocks_a_signal && !TAKES_NO_SIGNALS.get()
+}
+
+#[cold]
+fn stop_tool() -> ! {
+    warnings::print("a signal handler seems to have interrupted the tool for good; it stops here");
+    std::panic::resume_unwind(Box::new(()))
 }

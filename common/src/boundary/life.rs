@@ -97,7 +97,7 @@ impl<T: Tool> Connector<T> {
     /// `None` where the life cycle must stand still.
     fn runtimes(&self) -> Option<MutexGuard<'_, usize>> {
         let usable = !is_forked_child() && !self.silenced.load(Relaxed);
-        usable.then(|| lock(&self.runtimes))
+        usable.then(|| lock::lock_unless_stuck(&self.runtimes))?
     }
 
     pub fn init(&'static self, sequence: i32, interface_version: u64) {

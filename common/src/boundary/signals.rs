@@ -2,7 +2,8 @@
 //!
 //! The handler waits while the watcher thread writes. The interrupted code may hold a lock that
 //! the watcher needs: ours, `malloc`'s or stdout's. So when the watcher makes no progress, the
-//! handler returns for a moment and has a timer deliver the signal again.
+//! handler returns for a moment and has a timer deliver the signal again. The moments grow, since
+//! the interrupted code may be the final report, which holds its lock for long.
 
 use super::{is_forked_child, watcher};
 use crate::clock::monotonic_ns;
@@ -22,13 +23,15 @@ const SIGNALS: [(c_int, &str); 4] = [
 /// The longest that a report may hold up a signal. Repeats within it get no report of their own.
 const PATIENCE_NS: u64 = 10_000_000_000;
 const PROGRESS_CHECK_NS: u64 = 20_000_000;
-const STEP_ASIDE_NS: u64 = 50_000;
+const FIRST_STEP_ASIDE_NS: u64 = 50_000;
+const LONGEST_STEP_ASIDE_NS: u64 = 50_000_000;
 const ALTERNATE_STACK_BYTES: usize = 1 << 18;
 
 static EARLIER_ACTIONS: [OnceLock<libc::sigaction>; 4] = [const { OnceLock::new() }; 4];
 /// By signal: until when it gets no new report.
 static QUIET_UNTIL: [AtomicU64; 4] = [const { AtomicU64::new(0) }; 4];
 static DEADLINE: AtomicU64 = AtomicU64::new(0);
+static STEP_ASIDE_NS: AtomicU64 = AtomicU64::new(FIRST_STEP_ASIDE_NS);
 /// A signal has arrived and not yet taken its course.
 static PENDING: AtomicBool = AtomicBool::new(false);
 
@@ -116,6 +119,7 @@ fn await_report(index: usize, may_return: bool) -> bool {
         }
         watcher::request_report(signal, || {
             PENDING.store(true, SeqCst);
+            STEP_ASIDE_NS.store(FIRST_STEP_ASIDE_NS, SeqCst);
             // Runtimes such as the JVM take faults as a matter of course.
             let until = if signal == libc::SIGSEGV { u64::MAX } else { now + PATIENCE_NS };
             QUIET_UNTIL[index].store(until, SeqCst);
@@ -139,6 +143,8 @@ fn await_report(index: usize, may_return: bool) -> bool {
 /// Raw system calls, since the C library's timers may allocate. The timer is never deleted: there
 /// are at most a few hundred, in a process that is ending.
 fn deliver_again_shortly(signal: c_int) -> bool {
+    let step_ns = STEP_ASIDE_NS.load(SeqCst);
+    STEP_ASIDE_NS.store((2 * step_ns).min(LONGEST_STEP_ASIDE_NS), SeqCst);
     // SAFETY: zero is valid for `sigevent`, and all pointers are to locals.
     unsafe {
         let mut event: libc::sigevent = std::mem::zeroed();
@@ -146,7 +152,7 @@ fn deliver_again_shortly(signal: c_int) -> bool {
         event.sigev_notify_thread_id = libc::syscall(libc::SYS_gettid) as c_int;
         event.sigev_signo = signal;
         let mut timer: c_int = 0;
-        let once = libc::itimerspec { it_interval: timespec(0), it_value: timespec(STEP_ASIDE_NS) };
+        let once = libc::itimerspec { it_interval: timespec(0), it_value: timespec(step_ns) };
         libc::syscall(libc::SYS_timer_create, libc::CLOCK_MONOTONIC, &event, &mut timer) == 0
             && libc::syscall(libc::SYS_timer_settime, timer, 0, &once, null_mut::<c_void>()) == 0
     }

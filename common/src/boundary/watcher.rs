@@ -4,7 +4,7 @@
 
 use super::life::Life;
 use super::signals;
-use crate::{Occasion, clock, settings, warnings};
+use crate::{Occasion, clock, lock, settings, warnings};
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::os::unix::thread::JoinHandleExt;
@@ -58,6 +58,7 @@ pub(super) fn start(life: &'static dyn Life) {
 }
 
 fn watch(life: &dyn Life, period_ns: Option<u64>) {
+    lock::TAKES_NO_SIGNALS.set(true);
     loop {
         // SAFETY: `start` has initialized the semaphore.
         let woken = unsafe {
