@@ -149,3 +149,28 @@ def test_an_unknown_mpi_or_none_gives_one_warning_and_the_usual_report(tmp_path)
         result = play(tmp_path, "kernel_timer", TOUR, MERGE | env)
         [warning] = result.warnings
         assert cause in warning and ("advect", "ParFor") in timer_rows(result.out)
+
+
+def test_kernels_after_mpi_finalize_do_not_replace_the_merged_files(tmp_path):
+    env = MERGE | {"KOKKOS_TOOLS_TIMER_JSON": 1}
+    result = launch(tmp_path, "mpich", 3, "kernel_timer", ["MKmLk"], env)
+    [warning] = result.warnings
+    assert "kernels ran after MPI_Finalize" in warning and ("afterwards", "ParFor") in timer_rows(result.out)
+    assert ranks_with_a_profile(result) == [[[0, 2]]] and result.json("*[0-9].json")["ranks"] == 3
+
+
+def test_the_merge_removes_the_snapshots_and_no_later_one_replaces_it(tmp_path):
+    env = MERGE | {"KOKKOSCOPE_SNAPSHOT_SECONDS": 0.02}
+    result = launch(tmp_path, "mpich", 3, ["chain", "kernel_timer", "hwm"], ["MKSmSk"], env)
+    profile = result.json("*")
+    assert profile["run"]["ranks"] == [[0, 2]] and "partial" not in profile
+
+
+def test_a_region_around_mpi_finalize_is_no_fault(tmp_path):
+    result = launch(tmp_path, "mpich", 2, "kernel_timer", ["KRMmrk"], MERGE)
+    assert (timer_rows(result.out)["main", "Region"][1], result.warnings) == (2, [])
+
+
+def test_tools_merge_in_one_order_whichever_event_a_rank_starts_with(tmp_path):
+    result = launch(tmp_path, "mpich", 2, ["chain", "hwm", "kernel_timer"], ["KMkm", "uneven"], MERGE)
+    assert result.warnings == [] and "(of 2 ranks)" in result.out and "2 ranks, summed" in result.out

@@ -176,3 +176,44 @@ def test_a_thousand_threads_are_all_counted(tmp_path):
         "task": 1000,
         "task/a": 1000,
     }
+
+
+def test_the_logger_sees_a_kernel_end_on_another_thread(tmp_path):
+    script = 'begun = k.begin("a"); in_threads(1, lambda _: k.end(begun))'
+    assert play(tmp_path, "kernel_logger", script).err == ""
+
+
+def test_a_section_stops_when_it_is_destroyed_and_a_second_start_is_ignored(tmp_path):
+    script = """
+        destroyed, twice = k.create_section("destroyed"), k.create_section("twice")
+        k.section("start", destroyed); k.section("destroy", destroyed)
+        k.section("start", twice); k.section("start", twice); k.section("stop", twice)
+        running, idle = k.create_section("shared"), k.create_section("shared")
+        k.section("start", running); k.section("destroy", idle)
+        time.sleep(0.3); k.section("stop", running)
+    """
+    profile, result = profile_of(tmp_path, "kernel_timer", script)
+    hosts = {section["name"]: section["host"] for section in profile["sections"]}
+    assert {name: (host["calls"], host["total_ns"] >= 0.29e9) for name, host in hosts.items()} == {
+        "destroyed": (1, False),
+        "twice": (1, False),
+        "shared": (1, True),
+    }
+    assert len(result.warnings) == 1
+
+
+@pytest.mark.parametrize("tool", WITH_REGIONS)
+def test_a_region_closed_at_the_end_stays_closed_for_the_next_runtime(tmp_path, tool):
+    result = play(tmp_path, tool, 'k.push("left"); k.finalize(); k.init(); k.kernel("next")', PROFILE)
+    if tool in RECORDERS:
+        assert calls_by_path(result.json("*.profile.json")) == {"left": 1, "next": 1}
+    elif tool == "memory_events":
+        assert result.text("*.mem_events").count("PopRegion") == 1
+    else:
+        assert result.out.count("left") == 1
+
+
+def test_the_memory_log_closes_every_region_that_it_opened(tmp_path):
+    script = 'in_threads(1, lambda _: k.push("thread"))\nfor _ in range(600): k.push("deep")'
+    log = play(tmp_path, "memory_events", script).text("*.mem_events")
+    assert (log.count("PushRegion"), log.count("PopRegion")) == (601, 601)

@@ -47,6 +47,11 @@ impl<T> RegionStack<T> {
         &self.regions
     }
 
+    /// How many regions are open, kept or not.
+    pub fn depth(&self) -> u64 {
+        self.regions.len() as u64 + self.too_deep
+    }
+
     /// Whether regions past the limit are open.
     pub fn is_too_deep(&self) -> bool {
         self.too_deep > 0

@@ -27,6 +27,14 @@ struct Open {
     kernels: Vec<(u64, Arc<str>)>,
 }
 
+impl Open {
+    /// False if this thread has no such kernel open.
+    fn end(&mut self, id: KernelId) -> bool {
+        let position = self.kernels.iter().rposition(|(open_id, _)| *open_id == id.get());
+        position.map(|position| self.kernels.remove(position)).is_some()
+    }
+}
+
 impl ThreadState for Open {
     fn new(_: usize) -> Self {
         Self::default()
@@ -70,10 +78,13 @@ impl Logger {
     }
 
     fn end(&self, what: &str, id: KernelId) {
-        self.event(|log, open| {
-            open.kernels.retain(|(open_id, _)| *open_id != id.get());
+        let began_elsewhere = self.event(|log, open| {
             log.line(format_args!("Execution of {what} {} is completed.", self.style.counter(id.get())));
+            !open.end(id)
         });
+        if began_elsewhere {
+            self.threads.visit(|open| _ = open.end(id));
+        }
     }
 
     fn memory(&self, verb: &str, Allocation { space, label, address, bytes, .. }: Allocation<'_>) {
@@ -219,6 +230,9 @@ impl Tool for Logger {
         self.threads.visit(|open| {
             let kernels = open.kernels.iter().map(|(_, name)| name);
             names.extend(open.regions.open().iter().chain(kernels).map(|name| name.to_string()));
+            if out.occasion().partial_cause().is_none() {
+                *open = Open::default();
+            }
         });
         let last_line = out.occasion().partial_log_line(&names);
         lock(&self.log).flush(&last_line.unwrap_or_default());

@@ -16,15 +16,20 @@ struct MemoryEvents {
     threads: PerThread<Regions>,
 }
 
-struct Regions(RegionStack<Arc<str>>);
+#[derive(Default)]
+struct Regions {
+    regions: RegionStack<Arc<str>>,
+    /// Left open by threads that have ended. The log closes them at its end.
+    abandoned: u64,
+}
 
 impl ThreadState for Regions {
     fn new(_: usize) -> Self {
-        Self(RegionStack::default())
+        Self::default()
     }
 
     fn thread_ended(&mut self) {
-        self.0 = RegionStack::default();
+        self.abandoned += std::mem::take(&mut self.regions).depth();
     }
 }
 
@@ -55,7 +60,7 @@ impl Tool for MemoryEvents {
     }
 
     fn push_region(&self, label: Label<'_>) {
-        self.threads.with(|Regions(regions)| {
+        self.threads.with(|Regions { regions, .. }| {
             let mut log = self.log();
             let name = log.name(label);
             log.region_line(&[" PushRegion ", &name, " {\n"]);
@@ -64,7 +69,7 @@ impl Tool for MemoryEvents {
     }
 
     fn pop_region(&self) {
-        self.threads.with(|Regions(regions)| {
+        self.threads.with(|Regions { regions, .. }| {
             if regions.is_too_deep() | regions.pop().is_some() {
                 self.log().region_line(&[POP_LINE]);
             }
@@ -72,16 +77,21 @@ impl Tool for MemoryEvents {
     }
 
     fn report(&self, out: &Output) -> std::io::Result<()> {
-        let mut open = Vec::new();
-        self.threads
-            .visit(|Regions(regions)| open.extend(regions.open().iter().map(|name| name.to_string())));
+        let (mut open, mut missing_pops) = (Vec::new(), 0);
+        self.threads.visit(|thread| {
+            open.extend(thread.regions.open().iter().map(|name| name.to_string()));
+            if out.occasion().partial_cause().is_none() {
+                let Regions { regions, abandoned } = std::mem::take(thread);
+                missing_pops += regions.depth() + abandoned;
+            }
+        });
         let mut log = self.log();
         match out.occasion() {
             Occasion::Snapshot => log.flush(),
             Occasion::Signal(_) => log.finish(out.occasion().partial_line(&open).as_deref()),
             _ => {
                 warnings::warn_of_open_frames(&open);
-                open.iter().for_each(|_| log.region_line(&[POP_LINE]));
+                (0..missing_pops).for_each(|_| log.region_line(&[POP_LINE]));
                 log.finish(None);
             }
         }

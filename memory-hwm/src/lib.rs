@@ -2,7 +2,9 @@
 
 #![forbid(unsafe_code)]
 
-use kokkoscope_common::{Kernel, KernelId, Occasion, Output, Setting, Startup, Tool, export_tool, process};
+use kokkoscope_common::{
+    Fence, Kernel, KernelId, Label, Output, Setting, Startup, Tool, export_tool, process,
+};
 use kokkoscope_mpi::{Gathering, Participant};
 use kokkoscope_profile::{Peak, Profile, Stats};
 use std::io;
@@ -10,7 +12,7 @@ use std::io;
 struct ProcessPeak;
 
 impl Participant for ProcessPeak {
-    fn profile(&self, _: Occasion) -> Profile {
+    fn profile(&self) -> Profile {
         let process_peak = Peak { bytes: process::peak_resident_bytes(), rank: 0 };
         Profile { process_peak, wall: Stats::of(0), ..Profile::default() }
     }
@@ -46,9 +48,19 @@ impl Tool for HighWaterMark {
         KernelId::default()
     }
 
+    // The tools of a chain merge in the order in which they notice MPI, so all need the same events.
+    fn begin_fence(&self, _: Fence<'_>) -> KernelId {
+        self.0.notice_mpi();
+        KernelId::default()
+    }
+
+    fn push_region(&self, _: Label<'_>) {
+        self.0.notice_mpi();
+    }
+
     fn report(&self, out: &Output) -> io::Result<()> {
-        self.0.report(&ProcessPeak, out)
+        self.0.report(&ProcessPeak, ProcessPeak.profile(), out)
     }
 }
 
-export_tool!(HighWaterMark: kernels);
+export_tool!(HighWaterMark: kernels, regions, fences);

@@ -28,7 +28,7 @@ const SEARCH_INTERVAL: Duration = Duration::from_millis(20);
 /// A tool whose results are a profile.
 pub trait Participant: Sync {
     /// This process's results so far.
-    fn profile(&self, occasion: Occasion) -> Profile;
+    fn profile(&self) -> Profile;
 
     /// Writes the tool's report.
     fn publish(&self, profile: &Profile, out: &Output) -> io::Result<()>;
@@ -36,8 +36,10 @@ pub trait Participant: Sync {
     /// Saves results that wait for the merge, in case the job is aborted first.
     fn insure(&self, _profile: &Profile, _out: &Output) {}
 
-    /// Removes this rank's own files, now that rank 0 has their contents.
-    fn withdraw(&self, _out: &Output) {}
+    /// Writes the report as text only, and so leaves the files of a merge alone.
+    fn print(&self, profile: &Profile, out: &Output) -> io::Result<()> {
+        self.publish(profile, out)
+    }
 }
 
 /// The way from a tool's report to its output: straight, or through the merge if the user asks.
@@ -115,25 +117,28 @@ impl Gathering {
         self.waits_for_mpi.store(matches!(*stage, Stage::NoLibrary { .. } | Stage::NotRunning(_)), Relaxed);
     }
 
-    /// The whole of a tool's `report`.
-    pub fn report(&self, participant: &dyn Participant, out: &Output) -> io::Result<()> {
-        let profile = participant.profile(out.occasion());
-        let Some(merge) = self.merge.filter(|_| out.occasion().partial_cause().is_none()) else {
-            return participant.publish(&profile, out);
-        };
+    /// Takes the profile of a tool's `report` to its output.
+    pub fn report(&self, participant: &dyn Participant, profile: Profile, out: &Output) -> io::Result<()> {
+        let Some(merge) = self.merge else { return participant.publish(&profile, out) };
         if out.occasion() == Occasion::Finalize {
             self.notice_mpi();
         }
+        // Held while writing, so that a snapshot cannot land on the merged files.
         let mut stage = merge.stage();
         match &mut *stage {
+            Stage::Merged(calls) if *calls >= kernel_calls(&profile) => return Ok(()),
+            Stage::Merged(_) => {
+                merge.warn(
+                    "kernels ran after MPI_Finalize, and the merge lacks them; \
+                     each rank that ran some adds its own report as text",
+                );
+                return participant.print(&profile, out);
+            }
+            _ if out.occasion().partial_cause().is_some() => {}
             Stage::Attached(_, held) if out.occasion() == Occasion::Finalize => {
                 participant.insure(&profile, out);
                 *held = Some(Box::new(profile));
                 return Ok(());
-            }
-            Stage::Merged(calls) if *calls == kernel_calls(&profile) => return Ok(()),
-            Stage::Merged(_) => {
-                *stage = merge.give_up("kernels ran after MPI_Finalize, and the merge lacks them")
             }
             Stage::Attached(..) => *stage = merge.give_up(NO_MPI_FINALIZE),
             Stage::NoLibrary { .. } | Stage::NotRunning(_) => {
@@ -157,10 +162,14 @@ impl Merge {
     }
 
     /// Two ranks tell, since either may be the one that failed, and the others would only repeat it.
-    fn give_up(&self, why: &str) -> Stage {
+    fn warn(&self, message: &str) {
         if self.output.rank() < 2 {
-            warnings::warn("mpi", format_args!("{}: {why}; each rank writes its own results", MERGE.name()));
+            warnings::warn("mpi", format_args!("{}: {message}", MERGE.name()));
         }
+    }
+
+    fn give_up(&self, why: &str) -> Stage {
+        self.warn(&format!("{why}; each rank writes its own results"));
         Stage::OnItsOwn
     }
 
@@ -174,18 +183,19 @@ impl Merge {
         let Stage::Attached(mpi, held) = std::mem::replace(&mut *self.stage(), Stage::OnItsOwn) else {
             return;
         };
-        let mut own =
-            held.as_deref().cloned().unwrap_or_else(|| self.participant.profile(Occasion::Finalize));
+        let mut own = held.as_deref().cloned().unwrap_or_else(|| self.participant.profile());
         let calls = kernel_calls(&own);
         let (rank, size) = mpi.place();
         (own.run.ranks, own.run.size, own.process_peak.rank) = (RankSet::one(rank), Some(size), rank);
         own.spaces.iter_mut().for_each(|space| space.peak.rank = rank);
         match reduce(&mpi, self.tag, own, self.limit) {
             Some(outcome) => {
-                *self.stage() = Stage::Merged(calls);
+                // Held while writing, so that a signal's report waits for the merged one.
+                let mut stage = self.stage();
+                *stage = Stage::Merged(calls);
                 match outcome {
                     Outcome::Merged(merged) => self.publish(&merged),
-                    Outcome::Delivered => self.participant.withdraw(&self.output),
+                    Outcome::Delivered => self.output.remove_files(),
                 }
             }
             None => {

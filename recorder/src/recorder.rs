@@ -164,8 +164,12 @@ impl Recorder {
         if methods.is_empty() { [Timing::Host].into() } else { methods }
     }
 
-    /// The run so far. Open frames count up to now, and stay open.
-    pub fn profile(&self, occasion: Occasion) -> Profile {
+    pub fn close_open_frames(&self) {
+        self.threads.visit(Thread::close_all);
+    }
+
+    /// The run so far, and the names of the open frames. Those count up to now, and stay open.
+    pub fn profile(&self, occasion: Occasion) -> (Profile, Vec<String>) {
         let process_peak = Peak { bytes: process::peak_resident_bytes(), rank: self.run.ranks.first() };
         let device_totals = self.device_timer.collect(occasion);
         // These two first, so that the threads' trees have every site that they refer to.
@@ -178,9 +182,6 @@ impl Recorder {
         let mut joiner = Joiner::new(&clock, &threads);
         joiner.add_device_times(device_rows);
         let open = joiner.open_frames();
-        if occasion.partial_cause().is_none() {
-            warnings::warn_of_open_frames(&open);
-        }
         let mut profile = Profile {
             run: Run { end_unix_ns: self.run.start_unix_ns + clock.elapsed_ns, ..self.run.clone() },
             wall: Stats::of(clock.elapsed_ns),
@@ -194,7 +195,7 @@ impl Recorder {
             partial: occasion.partial_cause().map(|cause| Partial {
                 rank: process_peak.rank,
                 cause: cause.into(),
-                open,
+                open: open.clone(),
             }),
             process_peak,
             sections: self.sections().snapshot(&clock),
@@ -202,7 +203,7 @@ impl Recorder {
             ..Profile::default()
         };
         joiner.finish(spaces, &mut profile);
-        profile
+        (profile, open)
     }
 }
 

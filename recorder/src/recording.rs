@@ -58,35 +58,33 @@ struct Publisher<V> {
 }
 
 impl<V: View> Publisher<V> {
-    fn file_name(out: &Output) -> String {
-        format!("{}{}", out.stem(), file::ENDING)
-    }
-
     fn write_profile(&self, profile: &Profile, out: &Output) -> io::Result<()> {
         let is_loaded = |name| process::loaded_libraries().iter().any(|path| path.ends_with(name));
         if !V::LEAVES_PROFILE_TO.is_some_and(is_loaded) {
-            out.write_file(&Self::file_name(out), |writer| file::write(profile, writer))?;
+            out.write_file(&format!("{}{}", out.stem(), file::ENDING), |writer| {
+                file::write(profile, writer)
+            })?;
         }
         Ok(())
     }
 }
 
 impl<V: View> Participant for Publisher<V> {
-    fn profile(&self, occasion: Occasion) -> Profile {
-        self.recorder.profile(occasion)
+    fn profile(&self) -> Profile {
+        self.recorder.profile(Occasion::Finalize).0
     }
 
     /// Where a file cannot be written, the text takes its place.
     fn publish(&self, profile: &Profile, out: &Output) -> io::Result<()> {
         let is_saved = self.profile_file != ProfileFile::No
             && self.write_profile(profile, out).inspect_err(warnings::warn_of).is_ok();
-        let open = profile.partial.as_ref().map_or(&[][..], |partial| &partial.open);
+        let open = open_frames(profile);
         if is_saved && self.profile_file == ProfileFile::Only {
             return Ok(());
         }
         match self.view.write_files(profile, out).inspect_err(warnings::warn_of) {
             Ok(true) => out.occasion().partial_log_line(open).map_or(Ok(()), |line| out.print_stderr(line)),
-            _ => out.print_naming(open, self.view.text(profile)),
+            _ => self.print(profile, out),
         }
     }
 
@@ -96,9 +94,13 @@ impl<V: View> Participant for Publisher<V> {
         }
     }
 
-    fn withdraw(&self, out: &Output) {
-        out.remove_file(&Self::file_name(out));
+    fn print(&self, profile: &Profile, out: &Output) -> io::Result<()> {
+        out.print_naming(open_frames(profile), self.view.text(profile))
     }
+}
+
+fn open_frames(profile: &Profile) -> &[String] {
+    profile.partial.as_ref().map_or(&[], |partial| &partial.open)
 }
 
 /// Records a run and shows it through `V`. Pass it to `export_tool!`.
@@ -143,7 +145,12 @@ impl<V: View> Tool for Recording<V> {
     }
 
     fn report(&self, out: &Output) -> io::Result<()> {
-        self.gathering.report(self.publisher, out)
+        let (profile, open) = self.recorder().profile(out.occasion());
+        if profile.partial.is_none() && !open.is_empty() {
+            warnings::warn_of_open_frames(&open);
+            self.recorder().close_open_frames();
+        }
+        self.gathering.report(self.publisher, profile, out)
     }
 
     fn wants_fences(&self, backend: Backend) -> bool {
@@ -208,6 +215,10 @@ impl<V: View> Tool for Recording<V> {
 
     fn stop_section(&self, id: u32) {
         self.recorder().sections().stop(id, ticks());
+    }
+
+    fn destroy_section(&self, id: u32) {
+        self.recorder().sections().destroy(id, ticks());
     }
 
     fn metadata(&self, key: &str, value: &str) {

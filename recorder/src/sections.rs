@@ -19,6 +19,8 @@ pub struct Sections {
 struct Stopwatch {
     tally: Tally,
     starts: Vec<u64>,
+    /// How many sections share it. Each can run once at a time.
+    sections: usize,
 }
 
 impl Sections {
@@ -28,14 +30,20 @@ impl Sections {
             warnings::count(TOO_MANY_LABELS);
             label = OTHER_LABELS.as_bytes();
         }
-        *self.ids.entry_ref(label).or_insert_with(|| {
+        let id = *self.ids.entry_ref(label).or_insert_with(|| {
             self.stopwatches.push(Stopwatch::default());
             self.stopwatches.len() as u32 - 1
-        })
+        });
+        self.stopwatches[id as usize].sections += 1;
+        id
     }
 
     pub fn start(&mut self, id: u32, now: u64) {
-        match self.stopwatches.get_mut(id as usize).filter(|stopwatch| stopwatch.starts.len() < MAX_DEPTH) {
+        match self
+            .stopwatches
+            .get_mut(id as usize)
+            .filter(|stopwatch| stopwatch.starts.len() < stopwatch.sections.min(MAX_DEPTH))
+        {
             Some(stopwatch) => stopwatch.starts.push(now),
             None => warnings::count(UNBALANCED),
         }
@@ -49,11 +57,20 @@ impl Sections {
         }
     }
 
+    /// A section that is destroyed while it runs stops there.
+    pub fn destroy(&mut self, id: u32, now: u64) {
+        let Some(stopwatch) = self.stopwatches.get_mut(id as usize) else { return };
+        stopwatch.sections = stopwatch.sections.saturating_sub(1);
+        if stopwatch.starts.len() > stopwatch.sections {
+            self.stop(id, now);
+        }
+    }
+
     /// Running sections are timed up to the reading.
     pub fn snapshot(&self, clock: &Reading) -> Vec<Section> {
         let mut by_name = BTreeMap::<String, Stats>::new();
         for (label, &id) in &self.ids {
-            let Stopwatch { mut tally, ref starts } = self.stopwatches[id as usize];
+            let Stopwatch { mut tally, ref starts, .. } = self.stopwatches[id as usize];
             starts.iter().for_each(|&start| tally.add_call(clock.ticks.saturating_sub(start)));
             by_name.entry(Label::new(label).name()).or_default().add(&tally.stats(clock));
         }

@@ -74,14 +74,18 @@ impl ThreadState for Thread {
         if !self.open.is_empty() {
             warnings::count("a thread ended inside a region or kernel, which was closed there");
         }
+        self.close_all();
+    }
+}
+
+impl Thread {
+    pub fn close_all(&mut self) {
         while let Some(frame) = self.open.pop() {
             self.account(frame, ticks());
         }
         (self.unopened_regions, self.unopened_copies) = (0, 0);
     }
-}
 
-impl Thread {
     #[inline(always)]
     fn context(&self) -> u32 {
         self.open.last().map_or(ROOT, |frame| frame.context)

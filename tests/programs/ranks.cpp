@@ -1,8 +1,10 @@
 // An MPI program on Kokkos. Usage: ranks [ORDER [FAULT [SECONDS]]]
 //
 // ORDER    of M (MPI_Init), m (MPI_Finalize), K (Kokkos::initialize) and k (Kokkos::finalize);
-//          the default is MKkm. The work is done once both are running.
-// FAULT    of rank 1: none, abort (finalize Kokkos alone, then MPI_Abort), late (arrive 3 s late)
+//          the default is MKkm. The work is done once both are running. In between may come
+//          R and r (push and pop a region), L (a kernel on rank 0 alone) and S (sleep 0.3 s).
+// FAULT    of rank 1: none, abort (finalize Kokkos alone, then MPI_Abort), late (arrive 3 s late),
+//          uneven (start with a region, where the others start with a kernel)
 // SECONDS  that even ranks spend in "work" (default 0.05); odd ranks spend three times that
 #include <mpi.h>
 #include <unistd.h>
@@ -11,10 +13,18 @@
 #include <cstdio>
 #include <string>
 
+int rank = 0;
+
+void empty_kernel(const char* label) {
+  Kokkos::parallel_for(label, Kokkos::RangePolicy<Kokkos::Serial>(0, 1), [](int) {});
+}
+
 void work(const std::string& fault, double seconds) {
-  int rank = 0, size = 0;
+  int size = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (fault == "uneven" && rank != 1) empty_kernel("first");
+  if (fault == "uneven" && rank == 1) Kokkos::Profiling::pushRegion("first"), Kokkos::Profiling::popRegion();
 
   // Takes any message, so it would take one of a tool's that was not kept apart.
   int received = -1;
@@ -57,6 +67,10 @@ int main(int argc, char** argv) {
     if (step == 'm') MPI_Finalize();
     if (step == 'K') Kokkos::initialize(Kokkos::InitializationSettings().set_num_threads(1).set_disable_warnings(true));
     if (step == 'k') Kokkos::finalize();
+    if (step == 'R') Kokkos::Profiling::pushRegion("main");
+    if (step == 'r') Kokkos::Profiling::popRegion();
+    if (step == 'L' && rank == 0) empty_kernel("afterwards");
+    if (step == 'S') usleep(300000);
     if ((step == 'M' || step == 'K') && ++running == 2) work(fault, argc > 3 ? std::stod(argv[3]) : 0.05);
   }
 }

@@ -72,6 +72,12 @@ impl Folder {
         written.map_err(|error| cannot_write(&self.path.join(name), error))
     }
 
+    pub fn remove_all(&self) {
+        for path in std::mem::take(&mut *self.claimed()).into_values() {
+            let _ = fs::remove_file(path);
+        }
+    }
+
     pub fn remove(&self, name: &str) {
         let path = self.claimed().remove(name);
         if let Some(path) = path {

@@ -146,7 +146,7 @@ impl Output {
             }
         }
         self.write_stdout(text.as_bytes())?;
-        self.remove_file(&file_name);
+        self.shared.folder.remove(&file_name);
         Ok(())
     }
 
@@ -165,9 +165,9 @@ impl Output {
         self.shared.folder.write(name, fill)
     }
 
-    /// Removes the file of that name, if this tool wrote it.
-    pub fn remove_file(&self, name: &str) {
-        self.shared.folder.remove(name);
+    /// Removes the files that this tool has written.
+    pub fn remove_files(&self) {
+        self.shared.folder.remove_all();
     }
 
     /// A log in the output folder, or at `name` if that is an absolute path.
