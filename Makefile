@@ -22,13 +22,14 @@ test: build deps
 # Needs a GPU, and nvcc 12 and ncu on the PATH. KOKKOS_CUDA_ARCH names the GPU (default: HOPPER90).
 test-gpu: build $(VENV)/requirements.txt $(call kokkos,4.5-cuda) $(DEPS)/gpu-packages/done
 	PYTHONPATH="$(DEPS)/gpu-packages" $(VENV)/bin/pytest tests/gpu
-	$(VENV)/bin/python bench/gpu.py $$(cd tests && $(VENV)/bin/python -m harness short_kernels 4.5-cuda)
+	$(VENV)/bin/python bench/gpu.py $(if $(PEER),--other-timer $(PEER)/libkp_kernel_timer.so) \
+		$$(cd tests && $(VENV)/bin/python -m harness short_kernels 4.5-cuda)
 
 # Builds everything twice more, so `make test` leaves it out.
 test-install: build deps dist
 	$(VENV)/bin/pytest tests/install_from_scratch.py
 
-# PEER may name a folder of other connectors to measure beside ours.
+# Here and for test-gpu, PEER may name a folder of other connectors to measure beside ours.
 bench: build $(call kokkos,4.5)
 	$(VENV)/bin/python bench/connectors.py target/release $(PEER) \
 		--program $$(cd tests && $(VENV)/bin/python -m harness short_kernels 4.5)
