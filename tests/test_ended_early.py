@@ -104,6 +104,12 @@ def test_a_program_that_handles_the_signal_runs_on_to_a_whole_report(tmp_path):
     assert "partial" not in result.json("*.profile.json")
 
 
+def test_a_main_that_ends_with_pthread_exit_still_ends_the_process(tmp_path):
+    tools = ["chain", "kernel_timer", "hwm"]
+    result = play(tmp_path, tools, 'k.kernel("a"); libc.pthread_exit(None)', CATCH, timeout=20)
+    assert timer_rows(result.out)["a", "ParFor"][1] == 1 and "partial" not in result.out
+
+
 def test_an_ignored_signal_stays_ignored(tmp_path):
     ignore = lambda: signal.signal(signal.SIGTERM, signal.SIG_IGN)  # noqa: E731
     assert "partial" not in play(tmp_path, "kernel_timer", 'kill("SIGTERM")', CATCH, preexec_fn=ignore).out

@@ -7,15 +7,13 @@ const NOISE: [&str; 5] =
     ["Kokkos::Impl::", "Kokkos::Experimental::", "Kokkos::", "std::", "(anonymous namespace)::"];
 
 /// One printable line of at most `width` columns. It gives up, in this order: well-known
-/// namespaces, a GPU kernel's launch wrapper, template and function arguments from the innermost
-/// outwards, and the middle.
+/// namespaces, template and function arguments from the innermost outwards, and the middle.
 pub fn shorten(name: &str, width: usize) -> String {
     let name = printable(name);
     if name.width() <= width {
         return name.into_owned();
     }
     let plain = NOISE.iter().fold(name.into_owned(), |name, noise| name.replace(noise, ""));
-    let plain = without_launch_wrapper(&plain).unwrap_or(plain);
     let mut short = plain.clone();
     for depth in (0..4).rev() {
         if short.width() <= width {
@@ -28,19 +26,6 @@ pub fn shorten(name: &str, width: usize) -> String {
         short = short.replace("View::initialization [", "init [").replace("] via memset", "]");
     }
     cut_middle(short, width)
-}
-
-/// To the GPU every Kokkos kernel is one function template, and only its functor tells them apart.
-fn without_launch_wrapper(name: &str) -> Option<String> {
-    let (mark, rest) = name.split_once("void cuda_parallel_launch_")?;
-    let functor = rest.splitn(3, '<').nth(2)?;
-    let functor = functor.strip_prefix("CombinedFunctorReducer<").unwrap_or(functor);
-    let mut depth = 0;
-    let end = functor.find(|c| {
-        depth += i32::from(matches!(c, '<' | '(')) - i32::from(matches!(c, '>' | ')'));
-        depth == 0 && c == ','
-    })?;
-    Some(format!("{mark}{}", &functor[..end]))
 }
 
 /// Replaces what is inside more than `most` brackets. `None` if they do not pair up, as in `a < b`.
@@ -94,15 +79,6 @@ mod tests {
         assert_eq!(shorten(&name, 40), "PairLJ<Cuda, View<…>>/TagCompute<1>");
         assert_eq!(shorten(&name, 25), "PairLJ<…>/TagCompute<…>");
         assert_eq!(shorten(&name, 11), "PairL…te<…>");
-    }
-
-    #[test]
-    fn a_kernel_of_a_graph_keeps_its_functor() {
-        let driver =
-            "Kokkos::Impl::ParallelFor<fold(int, Kokkos::View<int*>)::{lambda(int)#1}, Kokkos::Cuda>";
-        let name =
-            format!("[graph] void Kokkos::Impl::cuda_parallel_launch_local_memory<{driver} >({driver})");
-        assert_eq!(shorten(&name, 40), "[graph] fold(…)::{lambda(…)#1}");
     }
 
     #[test]
