@@ -8,10 +8,11 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import RELEASE, RUNS, measure, run_in_scratch_folder
+from measure import RELEASE, measure, run_in_scratch_folder
 
 TIMER, STACK, EVENTS = (f"libkp_{name}.so" for name in ("kernel_timer", "space_time_stack", "memory_events"))
 QUADRATIC_NS = 10_000
+KERNEL_ROUNDS = 60
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,15 @@ def cell(folder: Path, case: Case) -> str:
     return f"{floors:.1f} x {cost.floor_ns:.0f} ns, {cost.peak_mib:.0f} MiB, start {cost.startup_ms:.1f} ms"
 
 
-def kernel_ns(program: Path, library: Path | None) -> float:
-    env = {"OMP_NUM_THREADS": "1"} | ({"KOKKOS_TOOLS_LIBS": str(library.resolve())} if library else {})
-    command = [str(program.resolve()), "1", "200000"]
-    return min(1000 * float(run_in_scratch_folder(command, env).split()[0]) for _ in range(RUNS))
+def kernel_ns(program: Path, libraries: list[Path]) -> list[float]:
+    """Without a tool, and then with each. The runs take turns, so that all meet the same noise."""
+    settings = [{}, *({"KOKKOS_TOOLS_LIBS": str(library.resolve())} for library in libraries)]
+    command = [str(program.resolve()), "1", "20000"]
+    rounds = [
+        [float(run_in_scratch_folder(command, {"OMP_NUM_THREADS": "1"} | env).split()[0]) for env in settings]
+        for _ in range(KERNEL_ROUNDS)
+    ]
+    return [1000 * min(runs) for runs in zip(*rounds, strict=True)]
 
 
 def print_row(*cells: str) -> None:
@@ -75,10 +81,11 @@ def main() -> None:
     for case in CASES:
         print_row(case.title, *(cell(folder, case) for folder in folders))
     if arguments.program:
-        bare = kernel_ns(arguments.program, None)
         for title, name in ("timer", TIMER), ("stack", STACK):
-            added = (kernel_ns(arguments.program, folder / name) - bare for folder in folders)
-            print_row(f"{title}, added to a kernel of {bare:.0f} ns", *(f"{ns:.0f} ns" for ns in added))
+            bare, *with_tool = kernel_ns(arguments.program, [folder / name for folder in folders])
+            print_row(
+                f"{title}, added to a kernel of {bare:.0f} ns", *(f"{ns - bare:.0f} ns" for ns in with_tool)
+            )
 
 
 if __name__ == "__main__":

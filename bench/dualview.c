@@ -61,11 +61,13 @@ static void destroy(struct view *view) {
 static void mark_and_sync(struct view *view, size_t offset, long round) {
   int from = view->newer ^= 1, to = !from;
   char *source = view->headers[from] + offset, *destination = view->headers[to] + offset;
-  if (has_memory) memset(source + HEADER, 1 + round % 251, bytes);
+  // The guard reads Kokkos's counters, and leaves a view alone if they do not show its marks.
+  unsigned *counters = (unsigned *)(view->flags + HEADER);
+  if (has_memory) memset(source + HEADER, 1 + round % 251, bytes), counters[from] = 1;
   dual_view_modify(view->labels[from], source, from);
   begin_deep_copy(spaces[to], view->labels[to], destination + HEADER, spaces[from], view->labels[from],
                   source + HEADER, bytes - offset);
-  if (has_memory) memcpy(destination + HEADER, source + HEADER, bytes);
+  if (has_memory) memcpy(destination + HEADER, source + HEADER, bytes), counters[from] = 0;
   end_deep_copy();
   dual_view_sync(view->labels[to], destination, to);
 }

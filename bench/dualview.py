@@ -3,12 +3,11 @@
 import json
 import subprocess
 
-from measure import RELEASE, ROOT, run_in_scratch_folder
+from measure import RELEASE, ROOT, RUNS, run_in_scratch_folder
 
 DRIVER = ROOT / "target" / "bench" / "dualview"
 LIVE_VIEWS = 10_000
 SCATTERED = 7919
-RUNS = 7
 
 
 def measure(

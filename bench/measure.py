@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 RELEASE = ROOT / "target" / "release"
-RUNS = 7
+RUNS = 15
 
 
 @dataclass(frozen=True)

@@ -90,12 +90,16 @@ impl Encoder {
     #[inline(always)]
     pub fn slice(&mut self, subject: &Subject, start_ns: u64, end_ns: u64) {
         self.text.extend_from_slice(&subject.0);
-        self.place.append_to(&mut self.text, |fields| {
-            fields.push_microseconds(start_ns);
-            fields.push(br#","dur":"#);
-            fields.push_microseconds(end_ns.saturating_sub(start_ns));
-            fields.push(br#","ph":"X"}"#);
-        });
+        self.place.append_to(
+            &mut self.text,
+            #[inline(always)]
+            |fields| {
+                fields.push_microseconds(start_ns);
+                fields.push(br#","dur":"#);
+                fields.push_microseconds(end_ns.saturating_sub(start_ns));
+                fields.push(br#","ph":"X"}"#);
+            },
+        );
     }
 
     /// Appends a slice that has not ended. It is shorter than what it becomes, so the file never shrinks.

@@ -106,6 +106,7 @@ impl Frames {
                 &self.labels[label.clone()],
                 *kind,
                 args.as_deref(),
+                #[inline(always)]
                 |subject| match state {
                     State::Open => encoder.open_slice(&mut open_text, subject, *start_ns),
                     State::Ended => encoder.slice(subject, *start_ns, *end_ns),

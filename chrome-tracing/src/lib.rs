@@ -19,13 +19,13 @@ use events::Edge;
 use file::TraceFile;
 use kokkoscope_common::text::printable;
 use kokkoscope_common::{
-    Allocation, Backend, DeepCopy, Fence, FrameType, Kernel, KernelId, Label, Occasion, Output, PerThread,
-    Setting, Startup, ThreadState, Tool, export_tool, lock, warnings,
+    Allocation, Backend, DeepCopy, DeviceId, Fence, FrameType, Kernel, KernelId, Label, Occasion, Output,
+    PerThread, Setting, Startup, ThreadState, Tool, export_tool, lock, warnings,
 };
 use kokkoscope_gpu::Consumer;
 use kokkoscope_memory::SpaceLedger;
 use sections::Sections;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::io;
 use std::sync::{Arc, Mutex};
 use streams::Streams;
@@ -55,10 +55,13 @@ impl ThreadState for Thread {
 }
 
 impl Timeline {
-    #[inline]
+    #[inline(always)]
     fn on_track<R: Default>(&self, work: impl FnOnce(&mut Track) -> R) -> R {
         self.threads
-            .with(|thread| work(thread.0.get_or_insert_with(|| Track::new(&self.file))))
+            .with(
+                #[inline(always)]
+                |thread| work(thread.0.get_or_insert_with(|| Track::new(&self.file))),
+            )
             .unwrap_or_default()
     }
 
@@ -66,11 +69,14 @@ impl Timeline {
         self.threads.visit(|thread| thread.0.iter_mut().for_each(&mut work));
     }
 
-    #[inline]
+    #[inline(always)]
     fn end(&self, id: u64) {
         // An event that interrupts another on its thread has the id 0.
         if id > NOT_KEPT
-            && self.threads.with(|thread| thread.0.as_mut().is_some_and(|track| track.end(id))) == Some(false)
+            && self.threads.with(
+                #[inline(always)]
+                |thread| thread.0.as_mut().is_some_and(|track| track.end(id)),
+            ) == Some(false)
         {
             self.end_on_another_track(id);
         }
@@ -83,6 +89,12 @@ impl Timeline {
         if !is_found {
             warnings::count(warnings::END_WITHOUT_BEGIN);
         }
+    }
+
+    #[inline(never)]
+    fn device_args(&self, device: DeviceId) -> Box<Value> {
+        let timing = if self.wants_fences(device.backend()) { "between fences" } else { "launch only" };
+        json!({ "device": device.decode(self.interface_version).to_string(), "timing": timing }).into()
     }
 
     fn end_scope(&self, kind: FrameType, if_none_is_open: &'static str) {
@@ -136,14 +148,14 @@ impl Tool for Timeline {
         self.streams.timer().wants_fences(self.streams, backend)
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_kernel(&self, Kernel { kind, label, device, .. }: Kernel<'_>) -> KernelId {
-        let describe = || {
-            let timing = if self.wants_fences(device.backend()) { "between fences" } else { "launch only" };
-            json!({ "device": device.decode(self.interface_version).to_string(), "timing": timing })
-        };
-        let args = device.backend().is_asynchronous().then(describe).map(Box::new);
-        self.on_track(|track| track.begin(kind, label, args)).into()
+        let args = device.backend().is_asynchronous().then(|| self.device_args(device));
+        self.on_track(
+            #[inline(always)]
+            |track| track.begin(kind, label, args),
+        )
+        .into()
     }
 
     #[inline]
