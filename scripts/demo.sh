@@ -17,7 +17,7 @@ if [ -x "$work/build/missing_sync" ]; then
   KOKKOSCOPE_DUALVIEW_GUARD=1 "$kokkoscope" run --tool dualview-checker --output "$work/missing_sync" \
     -- "$work/build/missing_sync"
 else
-  printf '\nThe DualView demo needs a CPU build of Kokkos 4.5; leave Kokkos_ROOT unset to see it.\n'
+  printf '\nThe DualView demo needs a CPU build of Kokkos 4.3 to 4.7; leave Kokkos_ROOT unset to see it.\n'
 fi
 
 printf '\n== A conjugate gradient solver ==\n\n'

@@ -1,5 +1,9 @@
-"""The DualView checker under real Kokkos, on the fake device."""
+"""The DualView checker under real Kokkos, on the fake device.
 
+SUITE_KOKKOS=4.7 runs it on another version, installed with OpenMP and Serial in .deps/kokkos-4.7.
+"""
+
+import os
 import signal
 
 import dualview_cases as cases
@@ -8,11 +12,14 @@ from dualview_cases import GUARD, TOOL, findings
 from harness import kokkos_program, run
 
 CATCH_SIGNALS = {"KOKKOSCOPE_CATCH_SIGNALS": 1}
+VERSION = os.environ.get("SUITE_KOKKOS", "4.5")
+RELEASE = tuple(map(int, VERSION.split(".")))
+CORRECT = cases.CORRECT + (cases.CORRECT_ON_THE_FAKE_DEVICE if RELEASE >= (4, 5) else [])
 
 
 @pytest.fixture(scope="module")
 def suite():
-    return kokkos_program("dualview_suite")
+    return kokkos_program("dualview_suite", VERSION)
 
 
 @pytest.fixture
@@ -29,15 +36,20 @@ def counts(result):
 
 def test_every_case_has_an_expected_result(tmp_path, suite):
     listed = {name for name in run(tmp_path, [], [suite]).out.split() if name.startswith(("bug_", "ok_"))}
-    assert listed == {*cases.BUGS, *cases.CORRECT, *cases.CORRECT_ON_THE_FAKE_DEVICE}
+    assert listed == {*cases.BUGS, *CORRECT}
 
 
 @pytest.mark.parametrize("case", cases.BUGS)
 def test_a_planted_bug_is_found(tmp_path, suite, case):
-    cases.check_bug(tmp_path, suite, case)
+    if case == "bug_both_sides_modified" and RELEASE >= (4, 7):
+        result = run(tmp_path, TOOL, [suite, case], code=-signal.SIGABRT)
+        assert counts(result) == [("discarded-update", "x", 1)]
+        assert result.err.index("discarded-update") < result.err.index("Concurrent modification")
+    else:
+        cases.check_bug(tmp_path, suite, case)
 
 
-@pytest.mark.parametrize("case", cases.CORRECT + cases.CORRECT_ON_THE_FAKE_DEVICE)
+@pytest.mark.parametrize("case", CORRECT)
 def test_a_correct_program_raises_no_alarm(tmp_path, suite, case):
     cases.check_correct(tmp_path, suite, case)
 

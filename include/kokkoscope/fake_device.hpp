@@ -13,7 +13,7 @@
 #include <Kokkos_Core.hpp>
 
 #ifndef KOKKOS_IMPL_SHARED_ALLOCATION_SPECIALIZATION
-#error "kokkoscope/fake_device.hpp needs a newer Kokkos; it is tested with 4.5"
+#error "kokkoscope/fake_device.hpp needs Kokkos 4.3 or newer"
 #endif
 
 // Kokkos compiles these templates for its own spaces only.
@@ -112,6 +112,16 @@ KOKKOSCOPE_COPY_AS_ON_HOST(Kokkoscope::FakeDeviceSpace, Kokkoscope::FakeDeviceSp
 #undef KOKKOSCOPE_COPY_AS_ON_HOST
 
 }  // namespace Kokkos::Impl
+
+#if KOKKOS_VERSION >= 40700
+// Otherwise a DualView that is made from two views aborts unless they are the same. Kernels ask
+// about their execution space instead, and keep their access.
+template <>
+struct Kokkos::SpaceAccessibility<Kokkos::HostSpace, Kokkoscope::FakeDeviceSpace> {
+  enum { accessible = false, assignable = false, deepcopy = true };
+  using space = Kokkos::HostSpace;
+};
+#endif
 
 KOKKOS_IMPL_SHARED_ALLOCATION_SPECIALIZATION(Kokkoscope::FakeDeviceSpace);
 

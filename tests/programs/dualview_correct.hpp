@@ -340,7 +340,7 @@ void use_one_memory() {
 
 CASE(ok_managed_memory) { use_one_memory<Kokkos::CudaUVMSpace>(); }
 CASE(ok_pinned_memory) { use_one_memory<Kokkos::Device<Kokkos::Cuda, Kokkos::CudaHostPinnedSpace>>(); }
-#elif KOKKOS_VERSION >= 40000
+#elif KOKKOS_VERSION >= 40500
 CASE(ok_execution_spaces_name_the_sides) {
   Kokkos::DualView<double*, Kokkos::Device<Kokkos::Serial, DeviceSpace>> x("x", N);
   x.view<Kokkos::Serial>()(MIDDLE) = 1;

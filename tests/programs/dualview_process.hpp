@@ -124,6 +124,11 @@ CASE(never_marked) { Dual x("x", N); }
 
 CASE(no_dual_view) { HostView x("x", N); }
 
+// From 4.7 on, Kokkos aborts when both sides are marked.
+inline void allow_a_mark(Dual& view) {
+  if (KOKKOS_VERSION >= 40700) view.clear_sync_state();
+}
+
 // Random calls on namesakes. Prints how often Kokkos's own flags say that a rule was broken.
 CASE(random_calls) {
   std::mt19937 random(std::atoi(std::getenv("SEED")));
@@ -136,8 +141,8 @@ CASE(random_calls) {
     Dual part(view, std::make_pair(random() % 2 * 500, view.extent(0)));
     double element = 0;
     switch (random() % 10) {
-      case 0: discarded_updates += view.need_sync_host(), part.modify_host(); break;
-      case 1: discarded_updates += view.need_sync_device(), part.modify_device(); break;
+      case 0: discarded_updates += view.need_sync_host(), allow_a_mark(view), part.modify_host(); break;
+      case 1: discarded_updates += view.need_sync_device(), allow_a_mark(view), part.modify_device(); break;
       case 2: part.sync_host(); break;
       case 3: part.sync_device(); break;
       case 4: view.resize(other_size); break;
@@ -181,7 +186,8 @@ CASE(random_correct_calls) {
       case 5: view.realloc(size); break;
       case 6: view = Dual("x", size); break;
       case 7:
-        if (&view != &other && view.extent(0) == other.extent(0)) Kokkos::deep_copy(view, other);
+        if (&view == &other || view.extent(0) != other.extent(0)) break;
+        allow_a_mark(view), Kokkos::deep_copy(view, other);
         break;
       case 8: view.sync_host(), print(sum_of_copy(view.view_host())); break;
       default: sync(), print(on_host ? sum_on_host(view.view_host()) : sum_on_device(view.view_device()));
