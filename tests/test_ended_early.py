@@ -64,8 +64,8 @@ def test_every_connector_of_a_chain_writes_what_it_has(tmp_path):
         "chrome_tracing",
     ]
     result = play(tmp_path, tools, f'{INSIDE}kill("SIGTERM"); time.sleep(5)', CATCH | PROFILE, code=-15)
-    assert result.out.count("partial report (SIGTERM), inside: solve > work\n") == 3
-    assert "partial report (SIGTERM)\nKokkosP: High water mark" in result.out
+    assert result.out.count("partial report (SIGTERM), inside: solve > work\n") == 4
+    assert "inside: solve > work\nKokkosP: High water mark" in result.out
     assert "# KokkosP: partial report (SIGTERM), inside: solve\n# Still allocated: 1 " in result.text(
         "*.mem_events"
     )
@@ -76,6 +76,18 @@ def test_every_connector_of_a_chain_writes_what_it_has(tmp_path):
         "cause": "SIGTERM",
         "open": ["solve", "work"],
     }
+
+
+def test_the_high_water_mark_names_only_what_is_still_open(tmp_path):
+    script = """
+        with k.region("closed"): first, second = k.begin("first"), k.begin("N4demo4WorkE")
+        k.end(first)
+        handed_over = k.begin("handed over")
+        in_threads(1, lambda _: (k.kernel("elsewhere"), k.end(handed_over)))
+        k.push("open\\x1b"); kill("SIGTERM"); time.sleep(5)
+    """
+    out = play(tmp_path, "hwm", script, CATCH, code=-15).out
+    assert "partial report (SIGTERM), inside: open\\x1b > demo::Work\n" in out
 
 
 def test_files_of_the_old_formats_are_marked_too(tmp_path):

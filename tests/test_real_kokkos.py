@@ -1,5 +1,6 @@
 """The connectors under Kokkos 3.4, 4.5 and, inside a real application, 5.1."""
 
+import signal
 import sys
 
 import pytest
@@ -68,6 +69,13 @@ def test_memory_events_pairs_every_allocation(tmp_path, tour):
 
 def test_exit_without_finalize_gives_the_report_and_the_exit_code(tmp_path, tour):
     assert timer_rows(run_tour(tmp_path, tour, "kernel_timer", 9, code=9).out)["fill", "ParFor"][1] == 5
+
+
+@pytest.mark.parametrize("tool", ["kernel_timer", "space_time_stack", "kernel_logger", "hwm"])
+def test_an_abort_gives_a_partial_report_that_names_the_kernel(tmp_path, tour, tool):
+    env = {"KOKKOSCOPE_CATCH_SIGNALS": 1}
+    result = run_tour(tmp_path, tour, tool, "abort", env=env, code=-signal.SIGABRT)
+    assert "partial report (SIGABRT), inside: doomed > culprit\n" in result.out
 
 
 def test_help_lists_the_settings_and_gives_no_report(tmp_path, tour):

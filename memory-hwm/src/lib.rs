@@ -3,10 +3,11 @@
 #![forbid(unsafe_code)]
 
 use kokkoscope_common::{
-    Fence, Kernel, KernelId, Label, Output, Setting, Startup, Tool, export_tool, process,
+    Fence, FrameType, Kernel, KernelId, Label, Output, Setting, Startup, Tool, export_tool, process,
 };
+use kokkoscope_memory::OpenFrames;
 use kokkoscope_mpi::{Gathering, Participant};
-use kokkoscope_profile::{Peak, Profile, Stats};
+use kokkoscope_profile::{Partial, Peak, Profile, Stats};
 use std::io;
 
 struct ProcessPeak;
@@ -27,11 +28,14 @@ impl Participant for ProcessPeak {
         if out.occasion().partial_cause().is_none() {
             out.banner("\nKokkosP: Finalization of profiling library.\n");
         }
-        out.print(lines + "\n")
+        out.print_naming(profile.partial.as_ref().map_or(&[], |partial| &partial.open), lines + "\n")
     }
 }
 
-struct HighWaterMark(Gathering);
+struct HighWaterMark {
+    gathering: Gathering,
+    frames: OpenFrames,
+}
 
 impl Tool for HighWaterMark {
     const NAME: &str = "memory-hwm";
@@ -40,26 +44,39 @@ impl Tool for HighWaterMark {
 
     fn start(startup: &Startup) -> Self {
         startup.announce("High Water Mark");
-        Self(Gathering::start(Self::NAME, &ProcessPeak, &startup.output))
+        let gathering = Gathering::start(Self::NAME, &ProcessPeak, &startup.output);
+        Self { gathering, frames: OpenFrames::from_settings() }
     }
 
-    fn begin_kernel(&self, _: Kernel<'_>) -> KernelId {
-        self.0.notice_mpi();
-        KernelId::default()
+    fn begin_kernel(&self, kernel: Kernel<'_>) -> KernelId {
+        self.gathering.notice_mpi();
+        self.frames.begin_kernel(kernel.label)
+    }
+
+    fn end_kernel(&self, _: FrameType, id: KernelId) {
+        self.frames.end_kernel(id);
     }
 
     // The tools of a chain merge in the order in which they notice MPI, so all need the same events.
     fn begin_fence(&self, _: Fence<'_>) -> KernelId {
-        self.0.notice_mpi();
+        self.gathering.notice_mpi();
         KernelId::default()
     }
 
-    fn push_region(&self, _: Label<'_>) {
-        self.0.notice_mpi();
+    fn push_region(&self, label: Label<'_>) {
+        self.gathering.notice_mpi();
+        self.frames.push_region(label);
+    }
+
+    fn pop_region(&self) {
+        self.frames.pop_region();
     }
 
     fn report(&self, out: &Output) -> io::Result<()> {
-        self.0.report(&ProcessPeak, ProcessPeak.profile(), out)
+        let cause = out.occasion().partial_cause();
+        let partial =
+            cause.map(|cause| Partial { rank: out.rank(), cause: cause.into(), open: self.frames.names() });
+        self.gathering.report(&ProcessPeak, Profile { partial, ..ProcessPeak.profile() }, out)
     }
 }
 

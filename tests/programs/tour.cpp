@@ -1,9 +1,10 @@
 // Sends every kind of event that Kokkos 3.4 and later have, a known number of times.
-// Usage: tour [EXIT_CODE]. With an exit code, it exits without finalizing.
+// Usage: tour [EXIT_CODE | abort]. Either one ends it without finalizing.
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ProfileSection.hpp>
 #include <cstdio>
 #include <cstdlib>
+#include <string>
 
 double compute() {
   const int n = 1 << 17;
@@ -29,9 +30,17 @@ double compute() {
   return total;
 }
 
+void abort_in_a_kernel() {
+  std::fflush(stdout);
+  Kokkos::Profiling::pushRegion("doomed");
+  Kokkos::parallel_for("culprit", Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, 1),
+                       [](int) { std::abort(); });
+}
+
 int main(int argc, char** argv) {
   Kokkos::initialize(argc, argv);
   std::printf("total %.0f\n", compute());
+  if (argc > 1 && argv[1] == std::string("abort")) abort_in_a_kernel();
   if (argc > 1) std::exit(std::atoi(argv[1]));
   Kokkos::finalize();
 }

@@ -1,0 +1,105 @@
+//! The open regions and kernels, for the partial report of a connector that keeps no call tree.
+
+use kokkoscope_common::{
+    KernelId, Label, LabelMap, MAX_DEPTH, PerThread, RegionStack, ThreadState, settings,
+};
+use std::sync::Arc;
+
+/// What each thread is inside of. It keeps nothing in a run that cannot give a partial report.
+pub struct OpenFrames(Option<PerThread<Frames>>);
+
+#[derive(Default)]
+struct Frames {
+    names: LabelMap<Arc<str>>,
+    regions: RegionStack<Arc<str>>,
+    kernels: Vec<(u64, Arc<str>)>,
+    last_id: u64,
+}
+
+/// The rest of a kernel id numbers its thread, so ids differ between threads.
+const COUNTER_BITS: u32 = 44;
+
+impl ThreadState for Frames {
+    fn new(index: usize) -> Self {
+        Self { last_id: (index as u64) << COUNTER_BITS, ..Self::default() }
+    }
+
+    fn thread_ended(&mut self) {
+        self.regions = RegionStack::default();
+        self.kernels.clear();
+    }
+}
+
+impl Frames {
+    fn name(&mut self, label: Label<'_>) -> Arc<str> {
+        Arc::clone(self.names.get(label, |label| label.name().into()))
+    }
+
+    /// False if this thread has no such kernel open.
+    fn end_kernel(&mut self, id: KernelId) -> bool {
+        let position = self.kernels.iter().rposition(|(open_id, _)| *open_id == id.get());
+        position.map(|position| self.kernels.remove(position)).is_some()
+    }
+}
+
+impl OpenFrames {
+    pub fn from_settings() -> Self {
+        let is_needed = settings::CATCH_SIGNALS.is_on() || settings::SNAPSHOT_SECONDS.raw().is_some();
+        Self(is_needed.then(PerThread::default))
+    }
+
+    #[inline]
+    fn on_this_thread<R>(&self, work: impl FnOnce(&mut Frames) -> R) -> Option<R> {
+        self.0.as_ref()?.with(work)
+    }
+
+    fn on_every_thread(&self, work: impl FnMut(&mut Frames)) {
+        if let Some(threads) = &self.0 {
+            threads.visit(work);
+        }
+    }
+
+    #[inline]
+    pub fn begin_kernel(&self, label: Label<'_>) -> KernelId {
+        let id = self.on_this_thread(|frames| {
+            frames.last_id += 1;
+            if frames.kernels.len() < MAX_DEPTH {
+                let name = frames.name(label);
+                frames.kernels.push((frames.last_id, name));
+            }
+            frames.last_id.into()
+        });
+        id.unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn end_kernel(&self, id: KernelId) {
+        let began_elsewhere = self.on_this_thread(|frames| !frames.end_kernel(id)) == Some(true);
+        if began_elsewhere {
+            self.on_every_thread(|frames| _ = frames.end_kernel(id));
+        }
+    }
+
+    #[inline]
+    pub fn push_region(&self, label: Label<'_>) {
+        self.on_this_thread(|frames| {
+            let name = frames.name(label);
+            frames.regions.push(name);
+        });
+    }
+
+    #[inline]
+    pub fn pop_region(&self) {
+        self.on_this_thread(|frames| _ = frames.regions.pop());
+    }
+
+    /// Thread by thread: its regions, outermost first, and then its kernels.
+    pub fn names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        self.on_every_thread(|frames| {
+            let kernels = frames.kernels.iter().map(|(_, name)| name);
+            names.extend(frames.regions.open().iter().chain(kernels).map(|name| name.to_string()));
+        });
+        names
+    }
+}
