@@ -1,18 +1,16 @@
 //! The open regions and kernels, for the partial report of a connector that keeps no call tree.
 
-use kokkoscope_common::{
-    KernelId, Label, LabelMap, MAX_DEPTH, PerThread, RegionStack, ThreadState, settings,
-};
-use std::sync::Arc;
+use kokkoscope_common::{KernelId, Label, MAX_DEPTH, PerThread, RegionStack, ThreadState, settings};
 
 /// What each thread is inside of. It keeps nothing in a run that cannot give a partial report.
 pub struct OpenFrames(Option<PerThread<Frames>>);
 
 #[derive(Default)]
 struct Frames {
-    names: LabelMap<Arc<str>>,
-    regions: RegionStack<Arc<str>>,
-    kernels: Vec<(u64, Arc<str>)>,
+    regions: RegionStack<Vec<u8>>,
+    kernels: Vec<(u64, Vec<u8>)>,
+    /// The labels of closed frames, reused so that an event allocates nothing.
+    spare_labels: Vec<Vec<u8>>,
     last_id: u64,
 }
 
@@ -31,14 +29,19 @@ impl ThreadState for Frames {
 }
 
 impl Frames {
-    fn name(&mut self, label: Label<'_>) -> Arc<str> {
-        Arc::clone(self.names.get(label, |label| label.name().into()))
+    #[inline]
+    fn copy_of(&mut self, label: Label<'_>) -> Vec<u8> {
+        let mut copy = self.spare_labels.pop().unwrap_or_default();
+        copy.clear();
+        copy.extend_from_slice(label.bytes());
+        copy
     }
 
     /// False if this thread has no such kernel open.
+    #[inline]
     fn end_kernel(&mut self, id: KernelId) -> bool {
         let position = self.kernels.iter().rposition(|(open_id, _)| *open_id == id.get());
-        position.map(|position| self.kernels.remove(position)).is_some()
+        position.map(|position| self.spare_labels.push(self.kernels.remove(position).1)).is_some()
     }
 }
 
@@ -64,8 +67,8 @@ impl OpenFrames {
         let id = self.on_this_thread(|frames| {
             frames.last_id += 1;
             if frames.kernels.len() < MAX_DEPTH {
-                let name = frames.name(label);
-                frames.kernels.push((frames.last_id, name));
+                let label = frames.copy_of(label);
+                frames.kernels.push((frames.last_id, label));
             }
             frames.last_id.into()
         });
@@ -83,22 +86,22 @@ impl OpenFrames {
     #[inline]
     pub fn push_region(&self, label: Label<'_>) {
         self.on_this_thread(|frames| {
-            let name = frames.name(label);
-            frames.regions.push(name);
+            let label = frames.copy_of(label);
+            frames.regions.push(label);
         });
     }
 
     #[inline]
     pub fn pop_region(&self) {
-        self.on_this_thread(|frames| _ = frames.regions.pop());
+        self.on_this_thread(|frames| frames.spare_labels.extend(frames.regions.pop()));
     }
 
     /// Thread by thread: its regions, outermost first, and then its kernels.
     pub fn names(&self) -> Vec<String> {
         let mut names = Vec::new();
         self.on_every_thread(|frames| {
-            let kernels = frames.kernels.iter().map(|(_, name)| name);
-            names.extend(frames.regions.open().iter().chain(kernels).map(|name| name.to_string()));
+            let kernels = frames.kernels.iter().map(|(_, label)| label);
+            names.extend(frames.regions.open().iter().chain(kernels).map(|label| Label::new(label).name()));
         });
         names
     }
