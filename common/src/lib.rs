@@ -111,6 +111,7 @@ pub mod settings;
 mod space;
 pub mod testing;
 pub mod text;
+mod thread_frames;
 mod tool;
 pub mod warnings;
 
@@ -127,4 +128,6 @@ pub use per_thread::{PerThread, ThreadState};
 pub use regions::{MAX_DEPTH, RegionStack};
 pub use settings::Setting;
 pub use space::{Space, SpaceHandle};
+#[doc(hidden)]
+pub use thread_frames::ThreadFrames;
 pub use tool::{Startup, Tool};

@@ -6,9 +6,8 @@ mod log;
 
 use kokkoscope_common::text::printable;
 use kokkoscope_common::{
-    Address, Allocation, Backend, DeepCopy, DualViewEvent, Fence, FrameType, Kernel, KernelId, Label,
-    MAX_DEPTH, Output, PerThread, RegionStack, Setting, Startup, ThreadState, Tool, export_tool, lock,
-    warnings,
+    Address, Allocation, Backend, DeepCopy, DualViewEvent, Fence, FrameType, Kernel, KernelId, Label, Output,
+    PerThread, Setting, Startup, ThreadFrames, Tool, export_tool, lock, warnings,
 };
 use log::{Log, Style};
 use std::io;
@@ -20,30 +19,7 @@ struct Logger {
     threads: PerThread<Open>,
 }
 
-/// What one thread is inside of.
-#[derive(Default)]
-struct Open {
-    regions: RegionStack<Arc<str>>,
-    kernels: Vec<(u64, Arc<str>)>,
-}
-
-impl Open {
-    /// False if this thread has no such kernel open.
-    fn end(&mut self, id: KernelId) -> bool {
-        let position = self.kernels.iter().rposition(|(open_id, _)| *open_id == id.get());
-        position.map(|position| self.kernels.remove(position)).is_some()
-    }
-}
-
-impl ThreadState for Open {
-    fn new(_: usize) -> Self {
-        Self::default()
-    }
-
-    fn thread_ended(&mut self) {
-        *self = Self::default();
-    }
-}
+type Open = ThreadFrames<Arc<str>>;
 
 impl Logger {
     fn event<R: Default>(&self, write: impl FnOnce(&mut Log, &mut Open) -> R) -> R {
@@ -70,9 +46,7 @@ impl Logger {
                 indent += 2;
             }
             log.line(format_args!("{:indent$}    {name}", ""));
-            if open.kernels.len() < MAX_DEPTH {
-                open.kernels.push((id, name));
-            }
+            open.begin_kernel(id, name);
             id.into()
         })
     }
@@ -80,10 +54,10 @@ impl Logger {
     fn end(&self, what: &str, id: KernelId) {
         let began_elsewhere = self.event(|log, open| {
             log.line(format_args!("Execution of {what} {} is completed.", self.style.counter(id.get())));
-            !open.end(id)
+            open.end_kernel(id).is_none()
         });
         if began_elsewhere {
-            self.threads.visit(|open| _ = open.end(id));
+            self.threads.visit(|open| _ = open.end_kernel(id));
         }
     }
 
@@ -228,8 +202,7 @@ impl Tool for Logger {
     fn report(&self, out: &Output) -> io::Result<()> {
         let mut names = Vec::new();
         self.threads.visit(|open| {
-            let kernels = open.kernels.iter().map(|(_, name)| name);
-            names.extend(open.regions.open().iter().chain(kernels).map(|name| name.to_string()));
+            names.extend(open.iter().map(|name| name.to_string()));
             if out.occasion().partial_cause().is_none() {
                 *open = Open::default();
             }

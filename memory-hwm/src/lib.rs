@@ -28,7 +28,7 @@ impl Participant for ProcessPeak {
         if out.occasion().partial_cause().is_none() {
             out.banner("\nKokkosP: Finalization of profiling library.\n");
         }
-        out.print_naming(profile.partial.as_ref().map_or(&[], |partial| &partial.open), lines + "\n")
+        out.print_naming(profile.open_frames(), lines + "\n")
     }
 }
 

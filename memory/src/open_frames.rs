@@ -1,14 +1,13 @@
 //! The open regions and kernels, for the partial report of a connector that keeps no call tree.
 
-use kokkoscope_common::{KernelId, Label, MAX_DEPTH, PerThread, RegionStack, ThreadState, settings};
+use kokkoscope_common::{KernelId, Label, PerThread, ThreadFrames, ThreadState, settings};
 
 /// What each thread is inside of. It keeps nothing in a run that cannot give a partial report.
 pub struct OpenFrames(Option<PerThread<Frames>>);
 
 #[derive(Default)]
 struct Frames {
-    regions: RegionStack<Vec<u8>>,
-    kernels: Vec<(u64, Vec<u8>)>,
+    open: ThreadFrames<Vec<u8>>,
     /// The labels of closed frames, reused so that an event allocates nothing.
     spare_labels: Vec<Vec<u8>>,
     last_id: u64,
@@ -23,8 +22,7 @@ impl ThreadState for Frames {
     }
 
     fn thread_ended(&mut self) {
-        self.regions = RegionStack::default();
-        self.kernels.clear();
+        self.open.thread_ended();
     }
 }
 
@@ -40,8 +38,7 @@ impl Frames {
     /// False if this thread has no such kernel open.
     #[inline]
     fn end_kernel(&mut self, id: KernelId) -> bool {
-        let position = self.kernels.iter().rposition(|(open_id, _)| *open_id == id.get());
-        position.map(|position| self.spare_labels.push(self.kernels.remove(position).1)).is_some()
+        self.open.end_kernel(id).map(|label| self.spare_labels.push(label)).is_some()
     }
 }
 
@@ -66,10 +63,8 @@ impl OpenFrames {
     pub fn begin_kernel(&self, label: Label<'_>) -> KernelId {
         let id = self.on_this_thread(|frames| {
             frames.last_id += 1;
-            if frames.kernels.len() < MAX_DEPTH {
-                let label = frames.copy_of(label);
-                frames.kernels.push((frames.last_id, label));
-            }
+            let label = frames.copy_of(label);
+            frames.open.begin_kernel(frames.last_id, label);
             frames.last_id.into()
         });
         id.unwrap_or_default()
@@ -87,21 +82,20 @@ impl OpenFrames {
     pub fn push_region(&self, label: Label<'_>) {
         self.on_this_thread(|frames| {
             let label = frames.copy_of(label);
-            frames.regions.push(label);
+            frames.open.regions.push(label);
         });
     }
 
     #[inline]
     pub fn pop_region(&self) {
-        self.on_this_thread(|frames| frames.spare_labels.extend(frames.regions.pop()));
+        self.on_this_thread(|frames| frames.spare_labels.extend(frames.open.regions.pop()));
     }
 
     /// Thread by thread: its regions, outermost first, and then its kernels.
     pub fn names(&self) -> Vec<String> {
         let mut names = Vec::new();
         self.on_every_thread(|frames| {
-            let kernels = frames.kernels.iter().map(|(_, label)| label);
-            names.extend(frames.regions.open().iter().chain(kernels).map(|label| Label::new(label).name()));
+            names.extend(frames.open.iter().map(|label| Label::new(label).name()));
         });
         names
     }

@@ -179,6 +179,11 @@ impl Timing {
 }
 
 impl Profile {
+    /// The frames that a partial profile was taken in; none for a whole one.
+    pub fn open_frames(&self) -> &[String] {
+        self.partial.as_ref().map_or(&[], |partial| &partial.open)
+    }
+
     pub fn processes(&self) -> u64 {
         self.wall.calls.max(1)
     }

@@ -78,7 +78,7 @@ impl<V: View> Participant for Publisher<V> {
     fn publish(&self, profile: &Profile, out: &Output) -> io::Result<()> {
         let is_saved = self.profile_file != ProfileFile::No
             && self.write_profile(profile, out).inspect_err(warnings::warn_of).is_ok();
-        let open = open_frames(profile);
+        let open = profile.open_frames();
         if is_saved && self.profile_file == ProfileFile::Only {
             return Ok(());
         }
@@ -95,12 +95,8 @@ impl<V: View> Participant for Publisher<V> {
     }
 
     fn print(&self, profile: &Profile, out: &Output) -> io::Result<()> {
-        out.print_naming(open_frames(profile), self.view.text(profile))
+        out.print_naming(profile.open_frames(), self.view.text(profile))
     }
-}
-
-fn open_frames(profile: &Profile) -> &[String] {
-    profile.partial.as_ref().map_or(&[], |partial| &partial.open)
 }
 
 /// Records a run and shows it through `V`. Pass it to `export_tool!`.
