@@ -1,27 +1,13 @@
 """Does what docs/writing-a-tool.md tells a user to do."""
 
-import os
 import shutil
-import subprocess
 
 from harness import ROOT, kokkos_program, run
+from harness.kit import BUILT_TEMPLATE, shell
 
 
 def test_a_copy_builds_against_the_git_url_and_runs_in_a_chain(tmp_path):
-    repository, copy, target = (
-        tmp_path / "kokkoscope",
-        tmp_path / "my-tool",
-        ROOT / "target",
-    )
-
-    def shell(folder, command):
-        # The workspace's folder and profile, so that its builds of the dependencies are reused.
-        env = os.environ | {"CARGO_TARGET_DIR": str(target), "CARGO_PROFILE_DEV_DEBUG": "line-tables-only"}
-        done = subprocess.run(
-            command, shell=True, cwd=folder, env=env, capture_output=True, text=True, check=False
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
+    repository, copy = tmp_path / "kokkoscope", tmp_path / "my-tool"
 
     # A repository of the working files, which need not be committed.
     shutil.copytree(ROOT / "common", repository / "common")
@@ -34,7 +20,7 @@ def test_a_copy_builds_against_the_git_url_and_runs_in_a_chain(tmp_path):
     assert "path =" not in (copy / "Cargo.toml").read_text()
     assert "1 passed" in shell(copy, "cargo test && cargo build")
 
-    tools = ["chain", target / "debug" / "libkp_launch_counter.so", "kernel_logger"]
+    tools = ["chain", BUILT_TEMPLATE, "kernel_logger"]
     result = run(tmp_path, tools, [kokkos_program("stacked_app"), 2], {"LAUNCH_COUNTER_ROWS": 3})
     assert result.out.endswith("Launches  Kernel\n      60  fill\n      60  scale\n      60  sum\n")
     assert result.out.count("    fill\n") == 60

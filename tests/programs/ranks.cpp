@@ -4,13 +4,15 @@
 //          the default is MKkm. The work is done once both are running. In between may come
 //          R and r (push and pop a region), L (a kernel on rank 0 alone) and S (sleep 0.3 s).
 // FAULT    of rank 1: none, abort (finalize Kokkos alone, then MPI_Abort), late (arrive 3 s late),
-//          uneven (start with a region, where the others start with a kernel)
+//          uneven (start with a region, where the others start with a kernel),
+//          exit and sudden-abort (exit or MPI_Abort while Kokkos runs), finalize-exit
 // SECONDS  that even ranks spend in "work" (default 0.05); odd ranks spend three times that
 #include <mpi.h>
 #include <unistd.h>
 
 #include <Kokkos_Core.hpp>
 #include <cstdio>
+#include <cstdlib>
 #include <string>
 
 int rank = 0;
@@ -46,9 +48,10 @@ void work(const std::string& fault, double seconds) {
     usleep(20000);
     Kokkos::Profiling::popRegion();
   }
-  if (rank == 1 && fault == "abort") {
-    Kokkos::finalize();
-    MPI_Abort(MPI_COMM_WORLD, 7);
+  if (rank == 1) {
+    if (fault == "abort" || fault == "finalize-exit") Kokkos::finalize();
+    if (fault == "abort" || fault == "sudden-abort") MPI_Abort(MPI_COMM_WORLD, 7);
+    if (fault == "exit" || fault == "finalize-exit") std::exit(7);
   }
 
   int sum = 0;
