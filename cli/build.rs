@@ -42,7 +42,8 @@ fn build_connectors(target_dir: &Path) -> io::Result<Vec<PathBuf>> {
     cargo.arg("--target-dir").arg(target_dir).env("CARGO_BUILD_BUILD_DIR", target_dir);
     println!("cargo::rerun-if-changed=../Cargo.toml\ncargo::rerun-if-changed=../Cargo.lock");
     let mut libraries = Vec::new();
-    for entry in fs::read_dir(&workspace)? {
+    println!("cargo::rerun-if-changed=../crates");
+    for entry in fs::read_dir(&workspace)?.chain(fs::read_dir(workspace.join("connectors"))?) {
         let folder = entry?.path();
         let Ok(manifest) = fs::read_to_string(folder.join("Cargo.toml")) else { continue };
         println!("cargo::rerun-if-changed={}", folder.display());

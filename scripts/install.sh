@@ -9,7 +9,7 @@ root=$(dirname "$0")/..
 
 install -D -t "$prefix/bin" "$built"/{kokkoscope,kp_reader,kp_json_writer}
 # Every connector of the workspace but the template, by the rule of cli/build.rs.
-for manifest in "$root"/*/Cargo.toml; do
+for manifest in "$root"/{.,connectors}/*/Cargo.toml; do
   name=$(sed -n 's/^name = "\(kp_.*\)"$/\1/p' "$manifest")
   if [[ -n $name && $manifest != */template/Cargo.toml ]] && grep -q '"cdylib"' "$manifest"; then
     install -D -t "$prefix/lib" "$built/lib$name.so"

@@ -12,7 +12,7 @@ PROGRAMS = ["kokkoscope", "kp_json_writer", "kp_reader"]
 def shipped_libraries():
     manifests = (
         tomllib.loads(path.read_text())
-        for path in ROOT.glob("*/Cargo.toml")
+        for path in (*ROOT.glob("*/Cargo.toml"), *ROOT.glob("connectors/*/Cargo.toml"))
         if path.parent.name != "template"
     )
     libraries = (manifest.get("lib", {}) for manifest in manifests)
