@@ -207,7 +207,7 @@ def test_suppressed_findings_are_counted_and_fail_no_job(tmp_path, text, left):
     [
         (None, "cannot read known.txt"),
         (b"\nstale_read:rho\n", "known.txt:2: expected RULE:LABEL"),
-        (b"\xff\xfe*\0", "utf-8"),
+        (b"\xff\xfe*\0", "UTF-8"),
         (b"#" * 2**21, "larger than 1 MiB"),
     ],
     ids=["missing", "misspelt", "not UTF-8", "huge"],

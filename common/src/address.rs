@@ -101,8 +101,6 @@ impl Address {
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = Vec::new();
-        crate::text::push_address(&mut text, *self, 0);
-        f.pad(&String::from_utf8_lossy(&text))
+        if self.is_null() { f.pad("(nil)") } else { f.pad(&format!("{:#x}", self.raw())) }
     }
 }

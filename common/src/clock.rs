@@ -27,6 +27,10 @@ pub(crate) fn read_ns(clock: libc::clockid_t) -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
+pub(crate) fn timespec(ns: u64) -> libc::timespec {
+    libc::timespec { tv_sec: (ns / 1_000_000_000) as _, tv_nsec: (ns % 1_000_000_000) as _ }
+}
+
 /// The start of a run. The run itself calibrates the ticks, so starting costs nothing.
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {

@@ -1,10 +1,64 @@
 //! The events that a [`Tool`](crate::Tool) receives. They borrow from Kokkos for the call only.
 
-use crate::{Address, DeviceId, FrameType, Label, SpaceHandle};
+use crate::{Address, DeviceId, FrameType, Label, SpaceHandle, tuning};
+use std::cell::RefCell;
+
+/// One call of Kokkos, as a value. Each variant stands for the like-named method of
+/// [`Tool`](crate::Tool), which describes it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Event<'a> {
+    BeginKernel(Kernel<'a>),
+    EndKernel(FrameType, KernelId),
+    PushRegion(Label<'a>),
+    PopRegion,
+    Allocate(Allocation<'a>),
+    Deallocate(Allocation<'a>),
+    BeginCopy(DeepCopy<'a>),
+    EndCopy,
+    BeginFence(Fence<'a>),
+    EndFence(KernelId),
+    CreateSection(Label<'a>),
+    StartSection(u32),
+    StopSection(u32),
+    DestroySection(u32),
+    Mark(Label<'a>),
+    DualViewModify(DualViewEvent<'a>),
+    DualViewSync(DualViewEvent<'a>),
+    Metadata(Label<'a>, Label<'a>),
+    DeclareVariable(&'a tuning::Variable),
+    BeginContext(usize),
+    DeclareGoal(usize, tuning::Goal),
+    RequestValues(usize, &'a [tuning::Assignment], &'a RefCell<Vec<tuning::Assignment>>),
+    EndContext(usize, Option<&'a tuning::Assignment>),
+}
+
+impl Event<'_> {
+    /// The group that a tool must name in [`export_tool!`](crate::export_tool) to get this event.
+    #[inline(always)]
+    pub fn group(&self) -> &'static str {
+        use Event::*;
+        match self {
+            BeginKernel(_) | EndKernel(..) => "kernels",
+            PushRegion(_) | PopRegion => "regions",
+            Allocate(_) | Deallocate(_) => "memory",
+            BeginCopy(_) | EndCopy => "copies",
+            BeginFence(_) | EndFence(_) => "fences",
+            CreateSection(_) | StartSection(_) | StopSection(_) | DestroySection(_) => "sections",
+            Mark(_) => "markers",
+            DualViewModify(_) | DualViewSync(_) => "dual_views",
+            Metadata(..) => "metadata",
+            DeclareVariable(_) | BeginContext(_) | DeclareGoal(..) | RequestValues(..) | EndContext(..) => {
+                "tuning"
+            }
+        }
+    }
+}
 
 /// Pairs the end of a kernel or fence with its begin. It holds 61 bits of the tool's choice.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct KernelId(u64);
+pub struct KernelId(pub(crate) u64);
 
 impl KernelId {
     /// The bits above these carry the boundary's own notes from begin to end.
@@ -26,7 +80,6 @@ impl From<u64> for KernelId {
 
 /// A kernel launch.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Kernel<'a> {
     /// For, reduce, scan or single.
     pub kind: FrameType,
@@ -38,7 +91,6 @@ pub struct Kernel<'a> {
 
 /// A fence of the application or of Kokkos. Fences that tools cause are never reported.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Fence<'a> {
     /// The fence's name.
     pub label: Label<'a>,
@@ -48,7 +100,6 @@ pub struct Fence<'a> {
 
 /// An allocation or a free. Match the two by space and address: label and size can differ.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Allocation<'a> {
     /// The memory space.
     pub space: &'a SpaceHandle,
@@ -62,7 +113,6 @@ pub struct Allocation<'a> {
 
 /// One side of a [`DeepCopy`].
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct CopySide<'a> {
     /// The memory space.
     pub space: &'a SpaceHandle,
@@ -74,7 +124,6 @@ pub struct CopySide<'a> {
 
 /// A call of `Kokkos::deep_copy`.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct DeepCopy<'a> {
     /// The destination.
     pub to: CopySide<'a>,
@@ -86,7 +135,6 @@ pub struct DeepCopy<'a> {
 
 /// One side of a DualView was marked as modified, or overwritten by a sync.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct DualViewEvent<'a> {
     /// That side's label.
     pub label: Label<'a>,

@@ -46,6 +46,9 @@
 //! | `markers` | [`mark`](Tool::mark) | [`Label`] |
 //! | `dual_views` | [`dual_view_modify`](Tool::dual_view_modify), [`dual_view_sync`](Tool::dual_view_sync) | [`DualViewEvent`] |
 //! | `metadata` | [`metadata`](Tool::metadata) | A key and a value |
+//! | `tuning` | [`request_values`](Tool::request_values) and the four beside it | The types of [`tuning`] |
+//!
+//! Each is also a value, an [`Event`], which [`Tool::event`] gets first.
 //!
 //! An event borrows from Kokkos for the call only. A [`Label`] is any bytes: key your tables by
 //! [`Label::bytes`], and print the label itself, which demangles it and keeps it on one line.
@@ -93,33 +96,41 @@
 
 pub mod abi;
 mod address;
+mod allocator;
 #[doc(hidden)]
 pub mod boundary;
 pub mod clock;
 mod demangle;
 mod device;
+mod entry;
 mod event;
-mod frame;
+mod frame_type;
 mod label;
 mod launcher;
+mod library;
 mod lock;
 mod output;
+mod own_stack;
+mod owner;
 mod per_thread;
 pub mod process;
 mod regions;
+mod sections;
 pub mod settings;
 mod space;
+mod stdio;
 pub mod testing;
 pub mod text;
 mod thread_frames;
 mod tool;
+pub mod tuning;
 pub mod warnings;
 
 pub use address::{Address, DeviceValue, HostValue};
 pub use demangle::demangle;
 pub use device::{Backend, DeviceId, ExecutionSpace, SyncReason};
-pub use event::{Allocation, CopySide, DeepCopy, DualViewEvent, Fence, Kernel, KernelId};
-pub use frame::FrameType;
+pub use event::{Allocation, CopySide, DeepCopy, DualViewEvent, Event, Fence, Kernel, KernelId};
+pub use frame_type::FrameType;
 pub use label::{Label, LabelMap};
 pub use launcher::Launcher;
 pub use lock::lock;
@@ -131,3 +142,5 @@ pub use space::{Space, SpaceHandle};
 #[doc(hidden)]
 pub use thread_frames::ThreadFrames;
 pub use tool::{Startup, Tool};
+#[doc(hidden)]
+pub use {output::Pace, sections::Sections};

@@ -5,7 +5,7 @@
 
 #![allow(unsafe_code)]
 
-use crate::warnings;
+use crate::stdio;
 use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 const HANDLER_PATIENCE: Duration = Duration::from_secs(5);
 
 thread_local! {
-    /// Set on a thread of ours, which blocks signals although it is in no handler.
-    pub(crate) static TAKES_NO_SIGNALS: Cell<bool> = const { Cell::new(false) };
+    /// Set while our own thread writes a snapshot: it blocks signals, although it is in no handler.
+    pub(crate) static WAITS_WITHOUT_LIMIT: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Locks a mutex, poisoned or not: after a panic the tool gets no more events anyway.
@@ -49,7 +49,7 @@ fn wait_for<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
         if let Some(guard) = (0..200).find_map(|_| try_lock(mutex)) {
             return Some(guard);
         }
-        std::thread::sleep(Duration::from_micros(20));
+        std::thread::sleep((start.elapsed() / 8).min(Duration::from_millis(1)));
     }
     None
 }
@@ -60,25 +60,17 @@ fn may_be_in_signal_handler() -> bool {
     let blocks_a_signal = unsafe {
         let mut blocked = std::mem::zeroed();
         libc::pthread_sigmask(libc::SIG_BLOCK, std::ptr::null(), &mut blocked);
-        let ends_a_run = [
-            libc::SIGHUP,
-            libc::SIGINT,
-            libc::SIGQUIT,
-            libc::SIGABRT,
-            libc::SIGSEGV,
-            libc::SIGUSR1,
-            libc::SIGUSR2,
-            libc::SIGALRM,
-            libc::SIGTERM,
-            libc::SIGXCPU,
-        ];
-        ends_a_run.into_iter().any(|signal| libc::sigismember(&blocked, signal) == 1)
+        use libc::{SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGHUP, SIGILL, SIGINT, SIGQUIT, SIGSEGV, SIGTERM};
+        let ends_a_run =
+            [SIGABRT, SIGALRM, SIGBUS, SIGFPE, SIGHUP, SIGILL, SIGINT, SIGQUIT, SIGSEGV, SIGTERM];
+        let warns = [libc::SIGUSR1, libc::SIGUSR2, libc::SIGXCPU];
+        ends_a_run.into_iter().chain(warns).any(|signal| libc::sigismember(&blocked, signal) == 1)
     };
-    blocks_a_signal && !TAKES_NO_SIGNALS.get()
+    blocks_a_signal && !WAITS_WITHOUT_LIMIT.get()
 }
 
 #[cold]
 fn stop_tool() -> ! {
-    warnings::print("a signal handler seems to have interrupted the tool for good; it stops here");
+    stdio::warn("a signal handler seems to have interrupted the tool for good; it stops here");
     std::panic::resume_unwind(Box::new(()))
 }

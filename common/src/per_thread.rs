@@ -2,11 +2,9 @@
 
 #![allow(unsafe_code)]
 
-use crate::lock;
-use crate::warnings;
+use crate::{entry, lock, warnings};
 use std::cell::UnsafeCell;
 use std::ffi::c_void;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, Mutex};
@@ -141,13 +139,14 @@ impl<T: ThreadState> PerThread<T> {
     unsafe extern "C" fn vacate(slot: *mut c_void) {
         // SAFETY: this is the reference that `adopt_slot` gave to the ending thread.
         let slot = unsafe { Arc::from_raw(slot.cast::<Slot<T>>()) };
-        if crate::boundary::is_forked_child() {
-            return;
-        }
-        if let Some(mut held) = slot.hold_after_visitor() {
-            let _ = catch_unwind(AssertUnwindSafe(|| held.state().thread_ended()));
-            slot.vacant.store(true, Release);
-        }
+        entry::enter(move || {
+            if !entry::is_forked_child()
+                && let Some(mut held) = slot.hold_after_visitor()
+            {
+                held.state().thread_ended();
+                slot.vacant.store(true, Release);
+            }
+        });
     }
 }
 

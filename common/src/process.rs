@@ -2,10 +2,10 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use crate::library::Library;
+use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::ptr::NonNull;
+use std::path::PathBuf;
 
 /// The name of this machine.
 pub fn host_name() -> String {
@@ -26,7 +26,18 @@ pub fn peak_resident_bytes() -> u64 {
 
 /// The file of the library that this code is part of, as it was loaded.
 pub fn own_library() -> Option<PathBuf> {
-    own_library_name().map(path_of)
+    module_at(own_library as *const () as usize).map(|(path, _)| path)
+}
+
+/// The file of the program or library that holds this address, and where it is loaded.
+#[doc(hidden)]
+pub fn module_at(address: usize) -> Option<(PathBuf, usize)> {
+    // SAFETY: zero is valid for `Dl_info`, and `dladdr` only compares the address.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let found = libc::dladdr(address as *const c_void, &mut info) != 0 && !info.dli_fname.is_null();
+        found.then(|| (path_of(CStr::from_ptr(info.dli_fname)), info.dli_fbase.addr()))
+    }
 }
 
 /// The files of all loaded libraries, in the order of their loading.
@@ -43,32 +54,26 @@ pub fn loaded_libraries() -> Vec<PathBuf> {
     paths
 }
 
-/// The address of a symbol in a library that is loaded already, which then stays loaded.
+/// Whether a library with this file name is loaded.
 #[doc(hidden)]
-pub fn loaded_symbol(library: &Path, name: &CStr) -> Option<NonNull<c_void>> {
-    let library = CString::new(library.as_os_str().as_bytes()).ok()?;
-    // SAFETY: with RTLD_NOLOAD no code is loaded or run, and the handle is checked.
-    unsafe {
-        let handle = NonNull::new(libc::dlopen(library.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD))?;
-        NonNull::new(libc::dlsym(handle.as_ptr(), name.as_ptr()))
-    }
+pub fn is_loaded(file_name: &str) -> bool {
+    loaded_libraries().iter().any(|path| path.ends_with(file_name))
+}
+
+/// What the first loaded library with this function returns from it.
+///
+/// # Safety
+/// The function takes nothing and returns a `&'static T`.
+#[doc(hidden)]
+pub unsafe fn first_exported<T>(function: &str) -> Option<&'static T> {
+    let library = Library::first_with(function, loaded_libraries())?;
+    // SAFETY: the caller names the type.
+    unsafe { library.function::<extern "C" fn() -> &'static T>(function) }.map(|get| get())
 }
 
 /// Survives a `dlclose`: handlers and thread destructors point into this library.
 pub(crate) fn stay_loaded() {
-    if let Some(name) = own_library_name() {
-        // SAFETY: with RTLD_NOLOAD no code is loaded or run.
-        unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE) };
-    }
-}
-
-fn own_library_name() -> Option<&'static CStr> {
-    // SAFETY: zero is valid for `Dl_info`, and the name lives as long as this library.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let found = libc::dladdr(own_library_name as *const c_void, &mut info) != 0;
-        (found && !info.dli_fname.is_null()).then(|| CStr::from_ptr(info.dli_fname))
-    }
+    own_library().map(|path| Library::open(&path, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE));
 }
 
 fn path_of(name: &CStr) -> PathBuf {

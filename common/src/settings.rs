@@ -26,7 +26,7 @@ pub const QUIET: Setting = Setting::flag("KOKKOSCOPE_QUIET", "Print no banners."
 /// Turns on reports at fatal signals.
 pub const CATCH_SIGNALS: Setting = Setting::flag(
     "KOKKOSCOPE_CATCH_SIGNALS",
-    "Write a partial report on SIGTERM, SIGINT, SIGABRT and SIGSEGV.",
+    "Write a partial report at a signal that ends the job, such as SIGTERM, SIGALRM or SIGSEGV.",
 );
 /// Turns on periodic reports.
 pub const SNAPSHOT_SECONDS: Setting = Setting::new(
@@ -36,8 +36,11 @@ pub const SNAPSHOT_SECONDS: Setting = Setting::new(
 );
 /// Private to `kokkoscope run`.
 #[doc(hidden)]
-pub const LOADED_MARK: Setting =
-    Setting::new("KOKKOSCOPE_LOADED_MARK", "a file name", "Made by rank 0 when Kokkos starts a tool.");
+pub const LOADED_MARK: Setting = Setting::new(
+    "KOKKOSCOPE_LOADED_MARK",
+    "a file name",
+    "Where rank 0 notes each start and report of a tool.",
+);
 /// The settings that every connector has.
 pub const SHARED: &[Setting] = &[OUTPUT_DIR, QUIET, CATCH_SIGNALS, SNAPSHOT_SECONDS];
 

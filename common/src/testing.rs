@@ -29,10 +29,11 @@
 //! assert_eq!(run.report(), "solve");
 //! ```
 
-use crate::{
-    Address, Allocation, CopySide, DeepCopy, DeviceId, DualViewEvent, Fence, FrameType, Kernel, KernelId,
-    Label, Occasion, Output, Setting, SpaceHandle, Startup, Tool, abi, settings,
-};
+use crate::boundary::{EXPORTED, arguments::allocation};
+use crate::{Address, CopySide, DeepCopy, DeviceId, DualViewEvent, Event, Fence, FrameType};
+use crate::{Kernel, KernelId, Label, Occasion, Output, Setting, SpaceHandle, Startup, Tool};
+use crate::{abi, settings, tool, tuning};
+use std::any::TypeId;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -42,8 +43,8 @@ const SERIAL: DeviceId = DeviceId(1);
 
 /// Plays the part of Kokkos for one tool. Threads can share it.
 ///
-/// The tool gets every event, whichever groups it exports, and its panics reach the test. What it
-/// prints is captured, without banners, and its files go to a folder that lasts as long as the driver.
+/// The tool gets the groups that it exports, or all if it is not exported, and its panics reach the
+/// test. What it prints is captured, without banners, and its files go to a folder that lasts as long as the driver.
 pub struct Driver<T> {
     tool: T,
     output: Output,
@@ -51,7 +52,9 @@ pub struct Driver<T> {
 }
 
 /// Where a view's data lies: its memory space, label and address.
-pub type Place<'a> = (&'a str, &'a str, usize);
+pub type ViewData<'a> = (&'a str, &'a str, usize);
+/// The earlier name of [`ViewData`].
+pub type Place<'a> = ViewData<'a>;
 
 impl<T: Tool> Driver<T> {
     /// Starts the tool with every setting unset.
@@ -60,6 +63,9 @@ impl<T: Tool> Driver<T> {
     }
 
     /// Starts the tool as if the environment had only these settings. They hold during [`Tool::start`].
+    ///
+    /// # Panics
+    /// If the tool has a method that Kokkos would never call, since its group is not exported.
     pub fn with_settings(values: &'static [(Setting, &'static str)]) -> Self {
         static DRIVERS: AtomicU32 = AtomicU32::new(0);
         let name = format!("kokkoscope-{}-{}", std::process::id(), DRIVERS.fetch_add(1, Relaxed));
@@ -68,68 +74,82 @@ impl<T: Tool> Driver<T> {
         let output = Output::captured(T::NAME, folder.clone());
         let startup = Startup { output, sequence: 0, interface_version: abi::INTERFACE_VERSION };
         let tool = settings::pretending(values, || T::start(&startup));
-        Self { tool, output: startup.output, folder }
+        let driver = Self { tool, output: startup.output, folder };
+        with_every_event(|event| {
+            assert!(
+                Self::is_exported(&event) || !tool::has_method_for(&driver.tool, event),
+                "{} has a method of the group `{}`, which its export_tool! does not name",
+                T::NAME,
+                event.group()
+            );
+        });
+        driver
     }
 
-    /// The tool itself, to look at or to send the events that need no help, such as sections.
+    fn is_exported(event: &Event<'_>) -> bool {
+        EXPORTED
+            .get()
+            .is_none_or(|(tool, groups)| *tool != TypeId::of::<T>() || groups.contains(&event.group()))
+    }
+
+    /// Any event. Returns the id of the kernel, fence or section that it begins.
+    pub fn send(&self, event: Event<'_>) -> KernelId {
+        if Self::is_exported(&event) { self.tool.event(event) } else { KernelId::default() }
+    }
+
+    /// The tool itself.
     pub fn tool(&self) -> &T {
         &self.tool
     }
 
     /// A whole `parallel_for` on the Serial backend.
     pub fn kernel(&self, label: &str) {
-        self.tool.end_kernel(FrameType::For, self.begin_kernel(FrameType::For, label, SERIAL));
+        self.send(Event::EndKernel(FrameType::For, self.begin_kernel(FrameType::For, label, SERIAL)));
     }
 
-    /// The begin of any kernel. Hand the id to [`Tool::end_kernel`].
+    /// The begin of any kernel. [`Event::EndKernel`] takes the id.
     pub fn begin_kernel(&self, kind: FrameType, label: &str, device: DeviceId) -> KernelId {
-        self.tool.begin_kernel(Kernel { kind, label: label_of(label), device })
+        self.send(Event::BeginKernel(Kernel { kind, label: label_of(label), device }))
     }
 
     /// A whole fence.
     pub fn fence(&self, label: &str) {
-        self.tool.end_fence(self.tool.begin_fence(Fence { label: label_of(label), device: SERIAL }));
+        self.send(Event::EndFence(
+            self.send(Event::BeginFence(Fence { label: label_of(label), device: SERIAL })),
+        ));
     }
 
     /// A region around the events that `inside` sends.
     pub fn region(&self, label: &str, inside: impl FnOnce()) {
-        self.tool.push_region(label_of(label));
+        self.send(Event::PushRegion(label_of(label)));
         inside();
-        self.tool.pop_region();
+        self.send(Event::PopRegion);
     }
 
     /// An allocation.
-    pub fn allocate(&self, place: Place<'_>, bytes: u64) {
-        with_side(place, |CopySide { space, label, address }| {
-            self.tool.allocate(Allocation { space, label, address, bytes });
-        });
+    pub fn allocate(&self, view: ViewData<'_>, bytes: u64) {
+        with_side(view, |side| self.send(Event::Allocate(allocation(side, bytes))));
     }
 
     /// A free.
-    pub fn deallocate(&self, place: Place<'_>, bytes: u64) {
-        with_side(place, |CopySide { space, label, address }| {
-            self.tool.deallocate(Allocation { space, label, address, bytes });
-        });
+    pub fn deallocate(&self, view: ViewData<'_>, bytes: u64) {
+        with_side(view, |side| self.send(Event::Deallocate(allocation(side, bytes))));
     }
 
     /// A whole deep copy.
-    pub fn copy(&self, to: Place<'_>, from: Place<'_>, bytes: u64) {
-        with_side(to, |to| with_side(from, |from| self.tool.begin_copy(DeepCopy { to, from, bytes })));
-        self.tool.end_copy();
+    pub fn copy(&self, to: ViewData<'_>, from: ViewData<'_>, bytes: u64) {
+        with_side(to, |to| with_side(from, |from| self.send(Event::BeginCopy(DeepCopy { to, from, bytes }))));
+        self.send(Event::EndCopy);
     }
 
     /// The side of a DualView that lies there is marked as changed.
-    pub fn dual_view_modify(&self, side: Place<'_>) {
-        with_side(side, |CopySide { label, address, .. }| {
-            self.tool.dual_view_modify(DualViewEvent { label, address })
-        });
+    pub fn dual_view_modify(&self, side: ViewData<'_>) {
+        with_side(side, |side| self.send(Event::DualViewModify(dual_view(side))));
     }
 
     /// The side of a DualView that lies there was overwritten from the other.
-    pub fn dual_view_sync(&self, side: Place<'_>) {
-        with_side(side, |CopySide { label, address, .. }| {
-            self.tool.dual_view_sync(DualViewEvent { label, address })
-        });
+    pub fn dual_view_sync(&self, side: ViewData<'_>) {
+        with_side(side, |side| self.send(Event::DualViewSync(dual_view(side))));
     }
 
     /// Asks for the report of a finished run. Returns what the tool has printed since the last one.
@@ -164,14 +184,37 @@ fn label_of(text: &str) -> Label<'_> {
     Label::new(text.as_bytes())
 }
 
-fn with_side((space, label, address): Place<'_>, send: impl FnOnce(CopySide<'_>)) {
+fn with_side<R>((space, label, address): ViewData<'_>, send: impl FnOnce(CopySide<'_>) -> R) -> R {
     let space = &SpaceHandle::new(space);
-    send(CopySide { space, label: label_of(label), address: Address::new(address, !space.is_host()) });
+    send(CopySide { space, label: label_of(label), address: Address::new(address, !space.is_host()) })
+}
+
+fn dual_view(CopySide { label, address, .. }: CopySide<'_>) -> DualViewEvent<'_> {
+    DualViewEvent { label, address }
+}
+
+/// One for each event method of [`Tool`].
+#[rustfmt::skip]
+fn with_every_event(each: impl FnMut(Event<'_>)) {
+    use Event::*;
+    let (label, kind, id, device) = (label_of(""), FrameType::For, KernelId::default(), SERIAL);
+    let (name, candidates) = (String::new(), tuning::Candidates::Any);
+    with_side(("Host", "", 0), |side| [
+        BeginKernel(Kernel { kind, label, device }), EndKernel(kind, id), PushRegion(label), PopRegion,
+        Allocate(allocation(side, 0)), Deallocate(allocation(side, 0)), Mark(label), Metadata(label, label),
+        BeginCopy(DeepCopy { to: side, from: side, bytes: 0 }), EndCopy,
+        BeginFence(Fence { label, device }), EndFence(id),
+        CreateSection(label), StartSection(0), StopSection(0), DestroySection(0),
+        DualViewModify(dual_view(side)), DualViewSync(dual_view(side)),
+        DeclareVariable(&tuning::Variable { id: 0, name, is_output: true, candidates }), BeginContext(0),
+        DeclareGoal(0, tuning::Goal::Minimize(0)), RequestValues(0, &[], &Vec::new().into()), EndContext(0, None),
+    ].into_iter().for_each(each));
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Allocation;
     use std::sync::Mutex;
 
     const TITLE: Setting = Setting::new("PATH", "text", "A variable that the real environment has.");

@@ -3,6 +3,9 @@
 use crate::Address;
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 
 /// Text for any bytes. Those that are not UTF-8 become `\xNN`, so distinct labels stay distinct.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
@@ -52,6 +55,20 @@ pub fn partial_line(cause: &str, open_frames: &[String]) -> String {
     format!("{}\n", printable(&line))
 }
 
+/// The numbered lines of a user's file of up to 1 MiB, without the blank ones.
+#[doc(hidden)]
+pub fn read_lines(path: &Path) -> Result<Vec<(usize, String)>, String> {
+    const MAX_BYTES: u64 = 1 << 20;
+    let (name, mut text) = (path.display(), String::new());
+    let read = File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text));
+    if read.map_err(|error| format!("cannot read {name}: {error}"))? as u64 > MAX_BYTES {
+        return Err(format!("{name} is larger than 1 MiB"));
+    }
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let lines = (1..).zip(text.split(['\n', '\r']).map(String::from));
+    Ok(lines.filter(|(_, line)| !line.trim().is_empty()).collect())
+}
+
 /// Appends `text`, right-aligned in `width` bytes.
 #[inline]
 pub fn push_aligned(line: &mut Vec<u8>, text: &[u8], width: usize) {
@@ -62,31 +79,18 @@ pub fn push_aligned(line: &mut Vec<u8>, text: &[u8], width: usize) {
 /// Appends `units / 10^decimals` with that many decimals (at most 9), right-aligned in `width`.
 #[inline]
 pub fn push_number(line: &mut Vec<u8>, units: i64, decimals: usize, width: usize) {
-    let mut digits = [0; 32];
-    let mut start = digits.len();
-    let mut prepend = |byte| {
-        start -= 1;
-        digits[start] = byte;
-    };
-    let mut rest = units.unsigned_abs();
-    for _ in 0..decimals {
-        prepend(b'0' + (rest % 10) as u8);
-        rest /= 10;
-    }
+    let (mut buffer, start) = (itoa::Buffer::new(), line.len());
+    let digits = buffer.format(units.unsigned_abs()).as_bytes();
+    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(decimals));
+    let length = usize::from(units < 0) + whole.len().max(1) + decimals + usize::from(decimals > 0);
+    line.resize(start + width.saturating_sub(length), b' ');
+    line.extend((units < 0).then_some(b'-'));
+    line.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
     if decimals > 0 {
-        prepend(b'.');
+        line.push(b'.');
+        line.resize(line.len() + decimals - fraction.len(), b'0');
+        line.extend_from_slice(fraction);
     }
-    loop {
-        prepend(b'0' + (rest % 10) as u8);
-        rest /= 10;
-        if rest == 0 {
-            break;
-        }
-    }
-    if units < 0 {
-        prepend(b'-');
-    }
-    push_aligned(line, &digits[start..], width);
 }
 
 /// Appends an address as C's `%p` writes it, right-aligned in `width`.

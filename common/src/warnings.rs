@@ -1,11 +1,9 @@
 //! Warnings on stderr, one line per cause.
 
-use crate::lock;
-use crate::output::sys;
-use crate::text;
+use crate::{lock, stdio};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::Mutex;
 
 /// For [`count`], so that every tool words it alike.
 pub const POP_WITHOUT_PUSH: &str = "a region was popped while none was open; the pop is ignored";
@@ -16,24 +14,20 @@ pub const TOO_DEEP: &str = "frames nest more than 512 deep; the deeper ones fold
 /// The name of the row that frames past [`MAX_DEPTH`](crate::MAX_DEPTH) fold into.
 pub const DEEPER_FRAMES: &str = "[deeper frames]";
 
-static TOOL_NAME: OnceLock<&str> = OnceLock::new();
 static CAUSES: Mutex<Causes> = Mutex::new(Causes { told: BTreeSet::new(), counted: BTreeMap::new() });
 
 struct Causes {
     told: BTreeSet<String>,
-    counted: BTreeMap<&'static str, u64>,
-}
-
-fn causes() -> MutexGuard<'static, Causes> {
-    lock(&CAUSES)
+    /// The message of the first time, and the count.
+    counted: BTreeMap<&'static str, (String, u64)>,
 }
 
 /// Prints `message` now, unless a warning with the same `cause` has been printed.
 #[cold]
 pub fn warn(cause: &str, message: impl Display) {
-    let is_new = causes().told.insert(cause.to_owned());
+    let is_new = lock(&CAUSES).told.insert(cause.to_owned());
     if is_new {
-        print(message);
+        stdio::warn(message);
     }
 }
 
@@ -59,24 +53,19 @@ pub fn warn_of_open_frames(names: &[String]) {
 /// Counts something that can happen at every event. The final report prints it with its count.
 #[cold]
 pub fn count(message: &'static str) {
-    *causes().counted.entry(message).or_default() += 1;
+    count_with_details(message, || message.into());
+}
+
+/// The same, with a message that describes the first time.
+#[cold]
+pub(crate) fn count_with_details(cause: &'static str, message: impl FnOnce() -> String) {
+    lock(&CAUSES).counted.entry(cause).or_insert_with(|| (message(), 0)).1 += 1;
 }
 
 /// Prints and forgets what has been counted.
 pub(crate) fn print_counted() {
-    let counted = std::mem::take(&mut causes().counted);
-    for (message, count) in counted {
-        print(format_args!("{message} ({count} {})", if count == 1 { "time" } else { "times" }));
+    let counted = std::mem::take(&mut lock(&CAUSES).counted);
+    for (message, count) in counted.into_values() {
+        stdio::warn(format_args!("{message} ({count} {})", if count == 1 { "time" } else { "times" }));
     }
-}
-
-pub(crate) fn set_tool_name(name: &'static str) {
-    let _ = TOOL_NAME.set(name);
-}
-
-/// Takes no lock, so that the panic hook can use it.
-pub(crate) fn print(message: impl Display) {
-    let tool = TOOL_NAME.get().unwrap_or(&"kokkoscope");
-    let line = format!("KokkosP: {tool}: warning: {}\n", text::printable(&message.to_string()));
-    let _ = sys::write_standard(libc::STDERR_FILENO, line.as_bytes());
 }

@@ -16,10 +16,11 @@ mod suppressions;
 mod thread;
 mod tracker;
 
+use kokkoscope_common::boundary::{report_safely, takes_events, when_events_stop};
 use kokkoscope_common::clock::Clock;
 use kokkoscope_common::{
     Allocation, Backend, DeepCopy, DualViewEvent, FrameType, Kernel, KernelId, Label, Occasion, Output,
-    PerThread, Setting, Startup, Tool, export_tool, lock, warnings,
+    PerThread, Setting, Startup, Tool, export_tool, lock,
 };
 use names::{Frames, Site};
 use report::Report;
@@ -50,26 +51,19 @@ struct Checker {
     output: Output,
 }
 
-/// After a panic no event arrives, so nothing else would unprotect the pages.
-struct OpenPagesOnPanic;
-
-impl Drop for OpenPagesOnPanic {
-    fn drop(&mut self) {
-        guard::open_all();
-    }
-}
-
 impl Checker {
     #[inline(always)]
     fn event(&self, work: impl FnOnce(&mut Thread)) {
-        let on_panic = OpenPagesOnPanic;
         self.threads.with(|thread| {
             if guard::has_faults() {
                 lock(&self.tracker).collect_faults(thread.site);
             }
             work(thread);
         });
-        std::mem::forget(on_panic);
+        // Events stopped during this one, which may have protected pages since.
+        if !takes_events() {
+            guard::open_all();
+        }
     }
 
     /// For an event that shows the copy before it to be no sync.
@@ -101,19 +95,18 @@ impl Checker {
 
     /// Kokkos may abort as soon as this event returns.
     #[cold]
-    fn tell_at_once(&self, tracker: &Tracker, group: usize) {
+    fn tell_at_once(&self, tracker: &Tracker, group: usize) -> io::Result<()> {
         if self.printed_at_once.load(Relaxed) >= MAX_PRINTED_AT_ONCE {
-            return;
+            return Ok(());
         }
         let text =
             report::single(&tracker.findings.groups[group], tracker, &lock(&self.frames), self.clock.read());
-        let Some(text) = text else { return };
+        let Some(text) = text else { return Ok(()) };
         let _ = self.output.print_stderr(text);
-        if self.printed_at_once.fetch_add(1, Relaxed) == 0
-            && let Err(error) = self.gather(tracker, Some("discarded-update")).write_json(&self.output)
-        {
-            warnings::warn_of(&error);
+        if self.printed_at_once.fetch_add(1, Relaxed) == 0 {
+            self.gather(tracker, Some("discarded-update")).write_json(&self.output)?;
         }
+        Ok(())
     }
 }
 
@@ -125,6 +118,7 @@ impl Tool for Checker {
     fn start(startup: &Startup) -> Self {
         startup.announce("DualView Checker");
         let is_guarded = GUARD.is_on();
+        when_events_stop(guard::open_all);
         Self {
             threads: PerThread::default(),
             tracker: Mutex::new(Tracker::new(is_guarded, Suppressions::from_settings())),
@@ -200,7 +194,7 @@ impl Tool for Checker {
         self.track(|tracker, thread| {
             tracker.modify(thread, side);
             if let Some(group) = tracker.urgent.take() {
-                self.tell_at_once(tracker, group);
+                report_safely(|| self.tell_at_once(tracker, group));
             }
         });
     }

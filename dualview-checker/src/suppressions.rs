@@ -2,8 +2,6 @@
 
 use crate::findings::RULES;
 use kokkoscope_common::{Setting, text, warnings};
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
 
 pub const FILE: Setting = Setting::new(
@@ -12,8 +10,6 @@ pub const FILE: Setting = Setting::new(
     "Leave out the findings that a line RULE:LABEL of this file matches; * matches any text.",
 );
 
-const MAX_BYTES: u64 = 1 << 20;
-
 #[derive(Default)]
 pub struct Suppressions(Vec<(String, String)>);
 
@@ -21,15 +17,12 @@ impl Suppressions {
     pub fn from_settings() -> Self {
         let Some(path) = FILE.raw() else { return Self::default() };
         let path = Path::new(&path);
-        let text = read(path).unwrap_or_else(|error| {
-            let (name, path) = (FILE.name(), path.display());
-            warnings::warn(name, format_args!("{name}: cannot read {path}: {error}; nothing is suppressed"));
-            String::new()
+        let lines = text::read_lines(path).unwrap_or_else(|why| {
+            warnings::warn(FILE.name(), format_args!("{}: {why}; nothing is suppressed", FILE.name()));
+            Vec::new()
         });
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let lines = (1..).zip(text.split(['\n', '\r']).map(str::trim));
-        let entries = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
-        Self(entries.filter_map(|(number, line)| parse(line).or_else(|| refuse(path, number))).collect())
+        let entries = lines.iter().filter(|(_, line)| !line.trim().starts_with('#'));
+        Self(entries.filter_map(|(number, line)| parse(line).or_else(|| refuse(path, *number))).collect())
     }
 
     pub fn hide(&self, rule: &str, label: &str) -> bool {
@@ -40,14 +33,6 @@ impl Suppressions {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
-}
-
-fn read(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    if File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        return Err(io::Error::other("it is larger than 1 MiB"));
-    }
-    String::from_utf8(bytes).map_err(io::Error::other)
 }
 
 fn parse(line: &str) -> Option<(String, String)> {

@@ -94,7 +94,8 @@ impl EventLog {
     }
 
     fn end_event(&mut self, now: Moment, allocated_bytes: u64) {
-        if self.usage.end_event(now, allocated_bytes) || self.file.buffer().len() > MAX_BUFFER_BYTES {
+        self.usage.end_event(now, allocated_bytes, Some(&mut self.file));
+        if self.file.buffer().len() > MAX_BUFFER_BYTES {
             self.file.flush();
         }
     }

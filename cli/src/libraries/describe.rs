@@ -2,10 +2,10 @@
 
 #![allow(unsafe_code)]
 
+use kokkoscope_common::boundary::Library;
 use kokkoscope_report::{Error, Result};
 use serde::Deserialize;
-use std::ffi::{CStr, CString, c_char, c_void};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{CStr, c_char};
 use std::path::Path;
 
 #[derive(Deserialize)]
@@ -23,20 +23,10 @@ pub struct ToolOption {
 
 pub fn describe(library: &Path) -> Result<Description> {
     type Describe = unsafe extern "C" fn() -> *const c_char;
-    let path = CString::new(library.as_os_str().as_bytes()).map_err(Error::new)?;
-    // SAFETY: a connector does nothing when it is loaded, and `kokkoscope_describe` returns a C
-    // string that lives as long as the library, which is never closed.
-    let json = unsafe {
-        let handle = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL);
-        if handle.is_null() {
-            return Err(Error::new(CStr::from_ptr(libc::dlerror()).to_string_lossy()));
-        }
-        let symbol = libc::dlsym(handle, c"kokkoscope_describe".as_ptr());
-        if symbol.is_null() {
-            return Err(Error::about(library, "does not describe itself"));
-        }
-        CStr::from_ptr(std::mem::transmute::<*mut c_void, Describe>(symbol)())
-    };
+    let loaded = Library::open(library, libc::RTLD_LAZY | libc::RTLD_LOCAL).map_err(Error::new)?;
+    // SAFETY: `kokkoscope_describe` returns a C string that lives as long as the library.
+    let json = unsafe { loaded.function::<Describe>("kokkoscope_describe").map(|it| CStr::from_ptr(it())) };
+    let json = json.ok_or_else(|| Error::about(library, "does not describe itself"))?;
     serde_json::from_slice(json.to_bytes())
         .map_err(|error| Error::about(library, format_args!("has a bad description: {error}")))
 }

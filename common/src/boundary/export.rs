@@ -1,47 +1,146 @@
 //! The macro that gives a library its `kokkosp_*` symbols.
 
+use std::any::TypeId;
+use std::sync::OnceLock;
+
+/// The tool that this program exports, and its groups. It is set before `main`, for the test driver.
+pub static EXPORTED: OnceLock<(TypeId, &[&str])> = OnceLock::new();
+
 /// Exports a [`Tool`](crate::Tool) to Kokkos, with the hooks of the named event groups only:
 /// Kokkos does work for each hook that it finds.
 ///
 /// The groups are `kernels`, `regions`, `memory`, `copies`, `fences`, `sections`, `markers`,
-/// `dual_views` and `metadata`. Use the macro once, in a crate of type `cdylib`, as in
+/// `dual_views`, `metadata` and `tuning`. Use the macro once, in a crate of type `cdylib`, as in
 /// `export_tool!(MyTool: kernels, regions);`.
 #[macro_export]
 macro_rules! export_tool {
     ($tool:ty $(: $($group:ident),+ $(,)?)?) => {
         const _: () = {
-            use ::std::ffi::{c_char, c_int};
             static CONNECTOR: $crate::boundary::Connector<$tool> = $crate::boundary::Connector::new();
-
-            #[used]
-            #[unsafe(link_section = ".fini_array")]
-            static AT_EXIT: extern "C" fn() = {
-                extern "C" fn at_exit() {
-                    CONNECTOR.at_exit();
-                }
-                at_exit
-            };
-
-            $crate::__hooks! {
-                kokkosp_init_library(sequence: c_int, version: u64, _count: u32, _devices: *mut $crate::abi::DeviceInfo)
-                    => CONNECTOR.init(sequence, version);
-                kokkosp_finalize_library() => CONNECTOR.finalize();
-                kokkosp_request_tool_settings(_count: u32, settings: *mut $crate::abi::ToolSettings)
-                    => CONNECTOR.request_settings(settings);
-                kokkosp_provide_tool_programming_interface(_count: u32, interface: $crate::abi::ToolProgrammingInterface)
-                    => CONNECTOR.provide_interface(&interface);
-                kokkosp_parse_args(count: c_int, words: *mut *mut c_char) => CONNECTOR.parse_args(count, words);
-                kokkosp_print_help(_program: *mut c_char) => CONNECTOR.print_help();
-            }
-
-            #[unsafe(no_mangle)]
-            extern "C" fn kokkoscope_describe() -> *const c_char {
-                CONNECTOR.describe()
-            }
-
-            $($($crate::__group!($group, CONNECTOR, $tool);)+)?
+            $crate::__library!(CONNECTOR, $tool: $($($group)+)?);
         };
     };
+}
+
+/// The symbols of a library whose calls go to `$c`: a `Connector`, or a loader with the same methods.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __library {
+    ($c:ident, $tool:ty: $($group:ident)*) => {
+        const _: () = {
+            #[allow(unused_imports)]
+            use {::std::ffi::{c_char, c_int, c_void}, $crate::boundary::{TuningCall, arguments::*}};
+            #[allow(unused_imports)]
+            use $crate::{DeviceId, Event, FrameType, Label, SpaceHandle, abi};
+
+            $crate::__hooks! {
+                kokkosp_init_library(sequence: c_int, version: u64, count: u32, devices: *mut abi::DeviceInfo)
+                    => $c.init(sequence, version, count, devices);
+                kokkosp_finalize_library() => $c.finalize();
+                kokkosp_request_tool_settings(count: u32, settings: *mut abi::ToolSettings)
+                    => $c.request_settings(count, settings);
+                kokkosp_provide_tool_programming_interface(count: u32, interface: abi::ToolProgrammingInterface)
+                    => $c.provide_interface(count, interface);
+                kokkosp_parse_args(count: c_int, list: *mut *mut c_char)
+                    => $c.parse_args(&Vec::from_iter(words(count, list)));
+                kokkosp_print_help(program: *mut c_char) => $c.print_help(program);
+            }
+            $($crate::__library!(@$group $c);)*
+        };
+
+        #[unsafe(no_mangle)]
+        extern "C" fn kokkoscope_describe() -> *const ::std::ffi::c_char {
+            $crate::boundary::enter(|| Some($crate::boundary::Connector::<$tool>::describe()))
+                .unwrap_or_default()
+                .as_ptr()
+        }
+
+        #[unsafe(no_mangle)]
+        extern "C" fn kokkoscope_owner_v1() -> &'static $crate::boundary::Owner {
+            &$crate::boundary::OWN
+        }
+
+        #[used]
+        #[unsafe(link_section = ".init_array")]
+        static AT_LOAD: extern "C" fn() = {
+            extern "C" fn at_load() {
+                let _ = $crate::boundary::EXPORTED.set((::std::any::TypeId::of::<$tool>(), &[$(stringify!($group)),*]));
+            }
+            at_load
+        };
+    };
+    (@kernels $c:ident) => {
+        $crate::__library!(@kernel $c, For, kokkosp_begin_parallel_for, kokkosp_end_parallel_for);
+        $crate::__library!(@kernel $c, Reduce, kokkosp_begin_parallel_reduce, kokkosp_end_parallel_reduce);
+        $crate::__library!(@kernel $c, Scan, kokkosp_begin_parallel_scan, kokkosp_end_parallel_scan);
+        $crate::__library!(@kernel $c, Single, kokkosp_begin_single, kokkosp_end_single);
+    };
+    (@kernel $c:ident, $kind:ident, $begin:ident, $end:ident) => { $crate::__hooks! {
+        $begin(label: *const c_char, device: u32, id: *mut u64) => store(id, $c.receive(Event::BeginKernel(
+            $crate::Kernel { kind: FrameType::$kind, label: Label::from_c(label), device: DeviceId(device) }
+        )));
+        $end(raw: u64) => $c.receive(Event::EndKernel(FrameType::$kind, id(raw)));
+    }};
+    (@fences $c:ident) => { $crate::__hooks! {
+        kokkosp_begin_fence(label: *const c_char, device: u32, id: *mut u64) => store(id, $c.receive(
+            Event::BeginFence($crate::Fence { label: Label::from_c(label), device: DeviceId(device) })
+        ));
+        kokkosp_end_fence(raw: u64) => $c.receive(Event::EndFence(id(raw)));
+    }};
+    (@regions $c:ident) => { $crate::__hooks! {
+        kokkosp_push_profile_region(label: *const c_char) => $c.receive(Event::PushRegion(Label::from_c(label)));
+        kokkosp_pop_profile_region() => $c.receive(Event::PopRegion);
+    }};
+    (@memory $c:ident) => { $crate::__hooks! {
+        kokkosp_allocate_data(space: SpaceHandle, label: *const c_char, at: *const c_void, bytes: u64)
+            => $c.receive(Event::Allocate(allocation(side(&space, label, at), bytes)));
+        kokkosp_deallocate_data(space: SpaceHandle, label: *const c_char, at: *const c_void, bytes: u64)
+            => $c.receive(Event::Deallocate(allocation(side(&space, label, at), bytes)));
+    }};
+    (@copies $c:ident) => { $crate::__hooks! {
+        kokkosp_begin_deep_copy(
+            to_space: SpaceHandle, to_label: *const c_char, to: *const c_void,
+            from_space: SpaceHandle, from_label: *const c_char, from: *const c_void, bytes: u64
+        ) => $c.receive(Event::BeginCopy(
+            $crate::DeepCopy { to: side(&to_space, to_label, to), from: side(&from_space, from_label, from), bytes }
+        ));
+        kokkosp_end_deep_copy() => $c.receive(Event::EndCopy);
+    }};
+    (@sections $c:ident) => { $crate::__hooks! {
+        kokkosp_create_profile_section(label: *const c_char, id: *mut u32)
+            => store(id, $c.receive(Event::CreateSection(Label::from_c(label))) as u32);
+        kokkosp_start_profile_section(id: u32) => $c.receive(Event::StartSection(id));
+        kokkosp_stop_profile_section(id: u32) => $c.receive(Event::StopSection(id));
+        kokkosp_destroy_profile_section(id: u32) => $c.receive(Event::DestroySection(id));
+    }};
+    (@markers $c:ident) => { $crate::__hooks! {
+        kokkosp_profile_event(label: *const c_char) => $c.receive(Event::Mark(Label::from_c(label)));
+    }};
+    (@dual_views $c:ident) => { $crate::__hooks! {
+        kokkosp_dual_view_modify(label: *const c_char, at: *const c_void, on_device: bool)
+            => $c.receive(Event::DualViewModify(dual_view(Label::from_c(label), at, on_device)));
+        kokkosp_dual_view_sync(label: *const c_char, at: *const c_void, to_device: bool)
+            => $c.receive(Event::DualViewSync(dual_view(Label::from_c(label), at, to_device)));
+    }};
+    (@metadata $c:ident) => { $crate::__hooks! {
+        kokkosp_declare_metadata(key: *const c_char, value: *const c_char)
+            => $c.receive(Event::Metadata(Label::from_c(key), Label::from_c(value)));
+    }};
+    (@tuning $c:ident) => { $crate::__hooks! {
+        kokkosp_declare_input_type(name: *const c_char, id: usize, info: *mut abi::VariableInfo)
+            => $c.tune(TuningCall::Declare(false, name, id, info));
+        kokkosp_declare_output_type(name: *const c_char, id: usize, info: *mut abi::VariableInfo)
+            => $c.tune(TuningCall::Declare(true, name, id, info));
+        kokkosp_begin_context(context: usize) => $c.tune(TuningCall::BeginContext(context));
+        kokkosp_declare_optimization_goal(context: usize, goal: abi::OptimizationGoal)
+            => $c.tune(TuningCall::DeclareGoal(context, goal));
+        kokkosp_request_values(
+            context: usize, given: usize, inputs: *mut abi::VariableValue, asked: usize, outputs: *mut abi::VariableValue
+        ) => $c.tune(TuningCall::RequestValues(
+            context, ::std::ptr::slice_from_raw_parts_mut(inputs, given), ::std::ptr::slice_from_raw_parts_mut(outputs, asked)
+        ));
+        kokkosp_end_context(context: usize, value: abi::VariableValue) => $c.tune(TuningCall::EndContext(context, value));
+    }};
 }
 
 #[doc(hidden)]
@@ -52,79 +151,7 @@ macro_rules! __hooks {
         #[allow(unused_unsafe, clippy::macro_metavars_in_unsafe)]
         unsafe extern "C" fn $symbol($($parameter: $type),*) {
             // SAFETY: Kokkos calls each hook with the arguments that its header documents.
-            unsafe { $call }
+            $crate::boundary::enter(#[inline(always)] || unsafe { _ = $call });
         }
     )*};
-}
-
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __group {
-    (kernels, $c:ident, $tool:ty) => {
-        $crate::__group!(@kernel $c, For, kokkosp_begin_parallel_for, kokkosp_end_parallel_for);
-        $crate::__group!(@kernel $c, Reduce, kokkosp_begin_parallel_reduce, kokkosp_end_parallel_reduce);
-        $crate::__group!(@kernel $c, Scan, kokkosp_begin_parallel_scan, kokkosp_end_parallel_scan);
-        $crate::__group!(@kernel $c, Single, kokkosp_begin_single, kokkosp_end_single);
-    };
-    (@kernel $c:ident, $kind:ident, $begin:ident, $end:ident) => {
-        $crate::__hooks! {
-            $begin(label: *const c_char, device: u32, id: *mut u64)
-                => $c.begin_kernel(|| $crate::FrameType::$kind, label, device, id);
-            $end(id: u64) => $c.end_kernel(|| $crate::FrameType::$kind, id);
-        }
-    };
-    (regions, $c:ident, $tool:ty) => {
-        $crate::__hooks! {
-            kokkosp_push_profile_region(label: *const c_char) => $c.push_region(label);
-            kokkosp_pop_profile_region() => $c.pop_region();
-        }
-    };
-    (memory, $c:ident, $tool:ty) => {
-        $crate::__hooks! {
-            kokkosp_allocate_data(space: $crate::SpaceHandle, label: *const c_char, at: *const ::std::ffi::c_void, bytes: u64)
-                => $c.memory(<$tool as $crate::Tool>::allocate, (&space, label, at), bytes);
-            kokkosp_deallocate_data(space: $crate::SpaceHandle, label: *const c_char, at: *const ::std::ffi::c_void, bytes: u64)
-                => $c.memory(<$tool as $crate::Tool>::deallocate, (&space, label, at), bytes);
-        }
-    };
-    (copies, $c:ident, $tool:ty) => {
-        $crate::__hooks! {
-            kokkosp_begin_deep_copy(
-                to_space: $crate::SpaceHandle, to_label: *const c_char, to: *const ::std::ffi::c_void,
-                from_space: $crate::SpaceHandle, from_label: *const c_char, from: *const ::std::ffi::c_void,
-                bytes: u64
-            ) => $c.begin_copy((&to_space, to_label, to), (&from_space, from_label, from), bytes);
-            kokkosp_end_deep_copy() => $c.end_copy();
-        }
-    };
-    (fences, $c:ident, $tool:ty) => {
-        $crate::__hooks! {
-            kokkosp_begin_fence(label: *const c_char, device: u32, id: *mut u64) => $c.begin_fence(label, device, id);
-            kokkosp_end_fence(id: u64) => $c.end_fence(id);
-        }
-    };
-    (sections, $c:ident, $tool:ty) => {
-        $crate::__hooks! {
-            kokkosp_create_profile_section(label: *const c_char, id: *mut u32) => $c.create_section(label, id);
-            kokkosp_start_profile_section(id: u32) => $c.with_tool(|tool| $crate::Tool::start_section(tool, id));
-            kokkosp_stop_profile_section(id: u32) => $c.with_tool(|tool| $crate::Tool::stop_section(tool, id));
-            kokkosp_destroy_profile_section(id: u32) => $c.with_tool(|tool| $crate::Tool::destroy_section(tool, id));
-        }
-    };
-    (markers, $c:ident, $tool:ty) => {
-        $crate::__hooks! { kokkosp_profile_event(label: *const c_char) => $c.mark(label); }
-    };
-    (dual_views, $c:ident, $tool:ty) => {
-        $crate::__hooks! {
-            kokkosp_dual_view_modify(label: *const c_char, at: *const ::std::ffi::c_void, on_device: bool)
-                => $c.dual_view(<$tool as $crate::Tool>::dual_view_modify, label, at, on_device);
-            kokkosp_dual_view_sync(label: *const c_char, at: *const ::std::ffi::c_void, to_device: bool)
-                => $c.dual_view(<$tool as $crate::Tool>::dual_view_sync, label, at, to_device);
-        }
-    };
-    (metadata, $c:ident, $tool:ty) => {
-        $crate::__hooks! {
-            kokkosp_declare_metadata(key: *const c_char, value: *const c_char) => $c.metadata(key, value);
-        }
-    };
 }

@@ -1,11 +1,12 @@
 //! Fences on a tool's behalf. Kokkos's own global fencing is turned off, because on host backends
 //! it costs several times what the tool does and waits for nothing.
 
-use crate::{Backend, DeviceId, KernelId, abi, lock, process, warnings};
+use crate::library::Library;
+use crate::{Backend, DeviceId, KernelId, Label, abi, lock, text, warnings};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
 /// Notes in the top bits of an id, from a begin to its end.
 pub(super) const TOOLS_OWN_FENCE: u64 = 1 << KernelId::BITS;
@@ -23,16 +24,17 @@ pub(super) struct Fencer {
 }
 
 impl Fencer {
-    fn runtimes(&self) -> MutexGuard<'_, Vec<Option<abi::ToolFence>>> {
-        lock(&self.runtimes)
+    pub fn is_caused_by_a_tool(fence: Label<'_>) -> bool {
+        let name = text::decode(fence.bytes());
+        name.contains("Kokkos Profile Tool Fence") || name.contains("Tool Requested Fence")
     }
 
     pub fn add_runtime(&self, fence: Option<abi::ToolFence>) {
-        self.runtimes().push(fence);
+        lock(&self.runtimes).push(fence);
     }
 
     pub fn forget_newest_runtime(&self) {
-        self.runtimes().pop();
+        lock(&self.runtimes).pop();
     }
 
     /// Returns the notes for [`after_kernel`](Self::after_kernel).
@@ -57,13 +59,15 @@ impl Fencer {
         FENCE_AT_END
     }
 
+    /// Returns the id without the notes.
     #[inline(always)]
-    pub fn after_kernel(&self, id: u64) {
+    pub fn after_kernel(&self, id: u64) -> KernelId {
         if id & FENCE_AT_END != 0 {
             let _ = self.fence();
         } else if id & COUNTED_HOST_KERNEL != 0 {
             let _ = self.host_kernels.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));
         }
+        id.into()
     }
 
     /// At the edge of a region or copy.
@@ -85,7 +89,7 @@ impl Fencer {
             return Err("a kernel was captured into a CUDA graph, where a fence is an error; \
                         its time is that of its capture");
         }
-        let fence = self.runtimes().last().copied().flatten();
+        let fence = lock(&self.runtimes).last().copied().flatten();
         if let Some(fence) = fence {
             // SAFETY: a runtime that has not finalized gave us this function.
             unsafe { fence(device.0) };
@@ -102,10 +106,8 @@ fn cuda_graph_is_being_captured() -> bool {
 
     // SAFETY: only a driver that is loaded already is used, with the signature of its header.
     unsafe {
-        let is_capturing = IS_CAPTURING.get_or_init(|| {
-            let symbol = process::loaded_symbol("libcuda.so.1".as_ref(), c"cuStreamIsCapturing")?;
-            Some(std::mem::transmute::<*mut c_void, IsCapturing>(symbol.as_ptr()))
-        });
+        let is_capturing = IS_CAPTURING
+            .get_or_init(|| Library::loaded("libcuda.so.1".as_ref())?.function("cuStreamIsCapturing"));
         is_capturing
             .is_some_and(|ask| ask(std::ptr::null_mut(), &mut 0) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
     }

@@ -3,13 +3,19 @@
 
 #![allow(unsafe_code, missing_docs, clippy::missing_safety_doc)]
 
+pub mod arguments;
+mod connector;
 mod export;
 mod fencing;
-mod hooks;
 mod library_list;
-mod life;
-mod signals;
-mod watcher;
+mod tuning;
 
+pub use crate::allocator::{is_short as is_memory_short, table_limit};
+pub use crate::entry::{enter, is_forked_child, may_report, takes_events, when_events_stop};
+pub use crate::library::Library;
+pub use crate::own_stack::on_own_stack;
+pub use crate::owner::{Notice, OWN, Owner, owner};
+pub use connector::{Connector, report_safely};
+pub use export::EXPORTED;
 pub use library_list::libraries_to_the_right;
-pub use life::{Connector, is_forked_child};
+pub use tuning::TuningCall;

@@ -11,14 +11,13 @@ mod tests;
 mod tree;
 mod typed;
 
+use crate::own_stack::on_own_stack;
 use std::borrow::Cow;
 
 const MAX_LABEL_BYTES: usize = 64 << 10;
 const MAX_NAME_BYTES: usize = 1 << 20;
 /// Back-references let a short label stand for a name that is exponentially longer.
 const MAX_GROWTH: usize = 1024;
-/// Levels of recursion. A template nested in another takes two.
-const MAX_DEPTH: u32 = 256;
 
 /// The readable form of a label. A user's own label comes back as it is.
 pub fn demangle(label: &str) -> Cow<'_, str> {
@@ -55,5 +54,5 @@ fn class_name(text: &str) -> Option<String> {
 }
 
 fn spell(mangled: &str) -> Option<String> {
-    print::print(&parse::parse(mangled)?, MAX_NAME_BYTES.min(mangled.len() * MAX_GROWTH))
+    on_own_stack(|| print::print(&parse::parse(mangled)?, MAX_NAME_BYTES.min(mangled.len() * MAX_GROWTH)))
 }

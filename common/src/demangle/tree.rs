@@ -2,6 +2,9 @@
 
 pub(super) type Id = u32;
 
+/// Levels of recursion. A template nested in another takes two.
+pub(super) const MAX_DEPTH: u32 = 256;
+
 /// The node that prints nothing, for a part that is absent.
 pub(super) const NOTHING: Id = 0;
 

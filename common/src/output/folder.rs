@@ -1,12 +1,12 @@
 //! The folder that a tool's files go to.
 
-use super::sys;
-use crate::lock;
+use super::own_file::OwnFile;
+use crate::{lock, stdio};
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 
 pub(super) struct Folder {
     path: PathBuf,
@@ -23,32 +23,28 @@ impl Folder {
         Self { path, stem, rank_among_peers, claimed: Mutex::default() }
     }
 
-    fn claimed(&self) -> MutexGuard<'_, HashMap<String, PathBuf>> {
-        lock(&self.claimed)
-    }
-
-    /// Ranks in containers can share host name and process id. `take` fails on a file that exists,
-    /// and then the rank goes into the name.
-    fn claim(&self, name: &str, take: impl FnOnce(&Path) -> io::Result<()>) -> PathBuf {
-        if let Some(path) = self.claimed().get(name) {
-            return path.clone();
-        }
-        let mut path = self.path.join(name);
-        if let (Some(rank), Some(ending)) = (self.rank_among_peers, name.strip_prefix(&self.stem))
-            && take(&path).is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists)
-        {
-            path = self.path.join(format!("{}-rank{rank}{ending}", self.stem));
-        }
-        self.claimed().insert(name.to_owned(), path.clone());
-        path
+    /// A name with the stem is never taken from another process: ranks in containers can share host
+    /// name and process id, and `exec` keeps both. `take` fails on a file that exists.
+    fn claim(&self, name: &str, take: impl Fn(&Path) -> io::Result<()>) -> PathBuf {
+        let mut claimed = lock(&self.claimed);
+        let path = claimed.entry(name.to_owned()).or_insert_with(|| {
+            let Some(ending) = name.strip_prefix(&self.stem) else { return self.path.join(name) };
+            let of_rank = self.rank_among_peers.map(|rank| format!("-rank{rank}"));
+            let infixes = [String::new()].into_iter().chain(of_rank).chain((2..).map(|n| format!("-run{n}")));
+            let mut paths = infixes.map(|infix| self.path.join(format!("{}{infix}{ending}", self.stem)));
+            let is_taken =
+                |path: &Path| take(path).is_err_and(|it| it.kind() == io::ErrorKind::AlreadyExists);
+            paths.find(|path| !path.exists() && !is_taken(path)).unwrap_or_default()
+        });
+        path.clone()
     }
 
     /// Opens a file that is written bit by bit.
-    pub fn create(&self, name: &str) -> io::Result<(PathBuf, File)> {
+    pub fn create(&self, name: &str) -> io::Result<(PathBuf, OwnFile)> {
         let wanted = self.path.join(name);
         fs::create_dir_all(&self.path).map_err(|error| cannot_write(&wanted, error))?;
         let path = self.claim(name, |path| File::create_new(path).map(drop));
-        let file = create(&path).map_err(|error| cannot_write(&path, error))?;
+        let file = OwnFile::open(&path, true).map_err(|error| cannot_write(&path, error))?;
         Ok((path, file))
     }
 
@@ -60,9 +56,9 @@ impl Folder {
     ) -> io::Result<PathBuf> {
         let rank = self.rank_among_peers.unwrap_or(0);
         let draft = self.path.join(format!(".{}-{rank}-{:x}.tmp", self.stem, crate::clock::ticks()));
-        let written = sys::harmless(|| {
-            fs::create_dir_all(&self.path)?;
-            let mut file = BufWriter::with_capacity(1 << 16, create(&draft)?);
+        let written = stdio::harmless(|| {
+            let own = OwnFile::open(&draft, true)?;
+            let mut file = BufWriter::with_capacity(1 << 16, &*own.file);
             fill(&mut file)?;
             file.flush()?;
             let path = self.claim(name, |path| fs::hard_link(&draft, path));
@@ -73,21 +69,17 @@ impl Folder {
     }
 
     pub fn remove_all(&self) {
-        for path in std::mem::take(&mut *self.claimed()).into_values() {
+        for path in std::mem::take(&mut *lock(&self.claimed)).into_values() {
             let _ = fs::remove_file(path);
         }
     }
 
     pub fn remove(&self, name: &str) {
-        let path = self.claimed().remove(name);
+        let path = lock(&self.claimed).remove(name);
         if let Some(path) = path {
             let _ = fs::remove_file(path);
         }
     }
-}
-
-fn create(path: &Path) -> io::Result<File> {
-    sys::open(File::options().write(true).create(true).truncate(true), path)
 }
 
 pub(super) fn cannot_write(path: &Path, error: io::Error) -> io::Error {

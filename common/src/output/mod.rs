@@ -1,17 +1,21 @@
 //! Where a tool's reports, banners and files go.
 
 mod folder;
+mod own_file;
+mod pace;
 mod stream;
-pub(crate) mod sys;
 
+pub use pace::Pace;
 pub use stream::Stream;
 
+use crate::stdio::{self, Stdout};
 use crate::{Launcher, lock, process, settings, text, warnings};
 use folder::Folder;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use stream::Target;
 
 /// Why a report is being written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +25,7 @@ pub enum Occasion {
     Finalize,
     /// The process exits without finalizing Kokkos.
     Exit,
-    /// The named signal has arrived, and will probably end the process.
+    /// The named signal has arrived, or `MPI_Abort` was called. That will probably end the process.
     Signal(&'static str),
     /// The run goes on.
     Snapshot,
@@ -53,17 +57,12 @@ impl Occasion {
 /// A closed stdout, an unwritable folder or a full disk gives an error, never a signal.
 #[derive(Clone)]
 pub struct Output {
-    shared: Arc<Shared>,
-    occasion: Occasion,
-}
-
-struct Shared {
     tool_name: &'static str,
-    folder: Folder,
-    launcher: Option<Launcher>,
+    folder: Arc<Folder>,
+    stdout: Stdout,
+    launcher: Option<Arc<Launcher>>,
     quiet: bool,
-    /// Stands in for stdout in a test.
-    captured: Option<Mutex<Vec<u8>>>,
+    occasion: Occasion,
 }
 
 impl Output {
@@ -75,26 +74,24 @@ impl Output {
         let stem =
             format!("{}-{}", text::file_name_part(process::host_name().as_bytes()), std::process::id());
         let rank_among_peers = launcher.as_ref().filter(|it| it.has_peers()).map(|it| it.rank);
-        let folder = Folder::new(path, stem, rank_among_peers);
-        let shared = Shared { tool_name, folder, launcher, quiet: settings::QUIET.is_on(), captured: None };
-        Self { shared: Arc::new(shared), occasion: Occasion::Finalize }
+        let (folder, quiet) = (Folder::new(path, stem, rank_among_peers).into(), settings::QUIET.is_on());
+        let (stdout, launcher) = (Stdout(None), launcher.map(Arc::new));
+        Self { tool_name, folder, stdout, launcher, quiet, occasion: Occasion::Finalize }
     }
 
     pub(crate) fn captured(tool_name: &'static str, folder: PathBuf) -> Self {
-        let folder = Folder::new(folder, "host-1".to_owned(), None);
-        let shared =
-            Shared { tool_name, folder, launcher: None, quiet: true, captured: Some(Mutex::default()) };
-        Self { shared: Arc::new(shared), occasion: Occasion::Finalize }
+        let (folder, stdout) =
+            (Folder::new(folder, "host-1".into(), None).into(), Stdout(Some(Arc::default())));
+        Self { tool_name, folder, stdout, launcher: None, quiet: true, occasion: Occasion::Finalize }
     }
 
     pub(crate) fn take_captured(&self) -> String {
-        let take = |bytes: &Mutex<_>| std::mem::take(&mut *lock(bytes));
-        let bytes: Vec<u8> = self.shared.captured.as_ref().map(take).unwrap_or_default();
-        text::decode(&bytes).into_owned()
+        let bytes = self.stdout.0.as_ref().map(|bytes| std::mem::take(&mut *lock(bytes)));
+        text::decode(&bytes.unwrap_or_default()).into_owned()
     }
 
     pub(crate) fn on(&self, occasion: Occasion) -> Self {
-        Self { shared: Arc::clone(&self.shared), occasion }
+        Self { occasion, ..self.clone() }
     }
 
     /// Why [`Tool::report`](crate::Tool::report) was called.
@@ -104,7 +101,7 @@ impl Output {
 
     /// The launcher of this process, if it has one.
     pub fn launcher(&self) -> Option<&Launcher> {
-        self.shared.launcher.as_ref()
+        self.launcher.as_deref()
     }
 
     /// The rank of this process: 0 without a launcher.
@@ -114,13 +111,13 @@ impl Output {
 
     /// `HOST-PID`, with which file names start.
     pub fn stem(&self) -> &str {
-        &self.shared.folder.stem
+        &self.folder.stem
     }
 
     /// Prints a notice on stdout, on rank 0 only, unless the user asked for quiet or this is a snapshot.
     pub fn banner(&self, text: impl Display) {
-        if !self.shared.quiet && self.rank() == 0 && self.occasion != Occasion::Snapshot {
-            let _ = self.write_stdout(text.to_string().as_bytes());
+        if !self.quiet && self.rank() == 0 && self.occasion != Occasion::Snapshot {
+            let _ = self.stdout.write(text.to_string().as_bytes());
         }
     }
 
@@ -135,7 +132,7 @@ impl Output {
     /// As [`print`](Self::print), and a partial report names these frames as open.
     pub fn print_naming(&self, open_frames: &[String], report: impl Display) -> io::Result<()> {
         let text = format!("{}{report}", self.occasion.partial_line(open_frames).unwrap_or_default());
-        let file_name = format!("{}.{}.txt", self.stem(), self.shared.tool_name);
+        let file_name = format!("{}.{}.txt", self.stem(), self.tool_name);
         if self.occasion == Occasion::Snapshot {
             return self.write_file(&file_name, |file| file.write_all(text.as_bytes())).map(drop);
         }
@@ -145,14 +142,14 @@ impl Output {
                 Err(error) => warnings::warn_of(&error),
             }
         }
-        self.write_stdout(text.as_bytes())?;
-        self.shared.folder.remove(&file_name);
+        self.stdout.write(text.as_bytes())?;
+        self.folder.remove(&file_name);
         Ok(())
     }
 
     /// Prints on stderr, in one piece, on any rank.
     pub fn print_stderr(&self, text: impl Display) -> io::Result<()> {
-        sys::write_standard(libc::STDERR_FILENO, text.to_string().as_bytes())
+        stdio::write_stderr(text.to_string().as_bytes())
     }
 
     /// Writes a file in the output folder. It appears whole or not at all, and replaces the one
@@ -162,28 +159,21 @@ impl Output {
         name: &str,
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> io::Result<PathBuf> {
-        self.shared.folder.write(name, fill)
+        self.folder.write(name, fill)
     }
 
     /// Removes the files that this tool has written.
     pub fn remove_files(&self) {
-        self.shared.folder.remove_all();
+        self.folder.remove_all();
     }
 
     /// A log in the output folder, or at `name` if that is an absolute path.
     pub fn file_stream(&self, name: &str) -> Stream {
-        Stream::new(self.clone(), Some(name))
+        Stream::new(Target::NotCreated(Arc::clone(&self.folder), name.into()))
     }
 
     /// A log on stdout, on any rank. Flush whole lines.
     pub fn stdout_stream(&self) -> Stream {
-        Stream::new(self.clone(), None)
-    }
-
-    fn write_stdout(&self, bytes: &[u8]) -> io::Result<()> {
-        if let Some(captured) = &self.shared.captured {
-            return lock(captured).write_all(bytes);
-        }
-        sys::write_stdout(bytes).map_err(|error| folder::cannot_write("stdout".as_ref(), error))
+        Stream::new(Target::Stdout(self.stdout.clone()))
     }
 }

@@ -8,7 +8,6 @@ mod fields;
 mod file;
 mod frames;
 mod names;
-mod pace;
 mod sections;
 mod streams;
 mod time;

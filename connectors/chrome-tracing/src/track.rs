@@ -3,9 +3,8 @@
 use crate::events::{Encoder, Subject};
 use crate::file::TraceFile;
 use crate::frames::{Frame, Frames};
-use crate::pace::Pace;
 use crate::time::ThreadClock;
-use kokkoscope_common::{FrameType, Label, MAX_DEPTH, warnings};
+use kokkoscope_common::{FrameType, Label, MAX_DEPTH, Pace, warnings};
 use serde_json::Value;
 use std::sync::Arc;
 

@@ -1,28 +1,16 @@
 //! The file of patterns.
 
-use kokkoscope_common::warnings;
+use kokkoscope_common::{text, warnings};
 use regex::bytes::{Regex, RegexBuilder};
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
-
-const MAX_FILE_BYTES: u64 = 1 << 20;
 
 pub struct Patterns(Vec<Regex>);
 
 impl Patterns {
     /// A bad line gets a warning and is left out. A file without a good line is an error.
     pub fn read(path: &Path) -> Result<Self, String> {
-        let name = path.display();
-        let mut text = String::new();
-        let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text));
-        if read.map_err(|error| format!("cannot read {name}: {error}"))? as u64 > MAX_FILE_BYTES {
-            return Err(format!("{name} is larger than 1 MiB"));
-        }
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let mut patterns = Vec::new();
-        for (number, line) in (1..).zip(text.split(['\n', '\r'])).filter(|(_, line)| !line.trim().is_empty())
-        {
+        let (name, mut patterns) = (path.display(), Vec::new());
+        for (number, line) in &text::read_lines(path)? {
             match compile(line) {
                 Ok(pattern) => patterns.push(pattern),
                 Err(error) => {

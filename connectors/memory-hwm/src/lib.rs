@@ -72,6 +72,10 @@ impl Tool for HighWaterMark {
         self.frames.pop_region();
     }
 
+    fn process_ends(&self) {
+        self.gathering.process_ends();
+    }
+
     fn report(&self, out: &Output) -> io::Result<()> {
         let cause = out.occasion().partial_cause();
         let partial =

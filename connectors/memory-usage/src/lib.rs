@@ -2,21 +2,15 @@
 
 #![forbid(unsafe_code)]
 
-use kokkoscope_common::{Allocation, Output, Startup, Tool, export_tool, lock};
-use kokkoscope_memory::{Ledger, SpaceLedger, UsageLog};
-use std::sync::Mutex;
+use kokkoscope_common::{Event, KernelId, Output, Startup, Tool, export_tool, lock, process};
+use kokkoscope_memory::{Ledger, UsageLog};
+use std::sync::{LazyLock, Mutex};
+
+/// That connector writes the same files. At the first event, all of a chain are loaded.
+static IS_LEFT_TO_MEMORY_EVENTS: LazyLock<bool> =
+    LazyLock::new(|| process::is_loaded("libkp_memory_events.so"));
 
 struct MemoryUsage(Mutex<(Ledger<()>, UsageLog)>);
-
-impl MemoryUsage {
-    fn record(&self, event: Allocation<'_>, allocated_bytes: u64, change: impl FnOnce(&mut SpaceLedger<()>)) {
-        let (ledger, log) = &mut *lock(&self.0);
-        let (now, position) = (log.now(), ledger.position(event.space));
-        change(ledger.space(position));
-        log.record(now, position, ledger.space(position), event.bytes);
-        log.end_event(now, allocated_bytes);
-    }
-}
 
 impl Tool for MemoryUsage {
     const NAME: &str = "memory-usage";
@@ -26,17 +20,18 @@ impl Tool for MemoryUsage {
         Self(Mutex::new((Ledger::default(), UsageLog::new(&startup.output))))
     }
 
-    fn allocate(&self, event: Allocation<'_>) {
-        self.record(event, event.bytes, |space| _ = space.allocate(event.address, event.bytes, ()));
-    }
-
-    fn deallocate(&self, event: Allocation<'_>) {
-        self.record(event, 0, |space| _ = space.free(event.address));
+    fn event(&self, event: Event<'_>) -> KernelId {
+        let (ledger, log) = &mut *lock(&self.0);
+        if !*IS_LEFT_TO_MEMORY_EVENTS && let Some((position, bytes)) = ledger.follow(event) {
+            let now = log.now();
+            log.record(now, position, ledger.space(position), bytes);
+            log.end_event(now, if let Event::Allocate(_) = event { bytes } else { 0 }, None);
+        }
+        KernelId::default()
     }
 
     fn report(&self, out: &Output) -> std::io::Result<()> {
-        let (_, log) = &mut *lock(&self.0);
-        log.report(out.occasion().partial_log_line(&[]).as_deref());
+        lock(&self.0).1.report(out.occasion().partial_log_line(&[]).as_deref());
         Ok(())
     }
 }

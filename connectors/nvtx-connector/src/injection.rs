@@ -3,8 +3,8 @@
 
 #![allow(unsafe_code)]
 
-use kokkoscope_common::warnings;
-use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
+use kokkoscope_common::{boundary::Library, warnings};
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr::{from_ref, null, null_mut};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
@@ -76,18 +76,11 @@ pub struct Nvtx(());
 impl Nvtx {
     pub fn attach() -> Option<Self> {
         let path = std::env::var_os("NVTX_INJECTION64_PATH").filter(|path| !path.is_empty())?;
-        let c_path = CString::new(path.as_encoded_bytes()).ok()?;
         type Initialize = extern "C" fn(extern "C" fn(u32) -> *const c_void) -> c_int;
+        let library = Library::open(path.as_ref(), libc::RTLD_LAZY).ok();
         // SAFETY: the profiler names this library for just this call, whose signature NVTX fixes.
-        let initialize = unsafe {
-            let library = libc::dlopen(c_path.as_ptr(), libc::RTLD_LAZY);
-            let symbol = if library.is_null() {
-                null_mut()
-            } else {
-                libc::dlsym(library, c"InitializeInjectionNvtx2".as_ptr())
-            };
-            std::mem::transmute::<*mut c_void, Option<Initialize>>(symbol)
-        };
+        let initialize =
+            library.and_then(|it| unsafe { it.function::<Initialize>("InitializeInjectionNvtx2") });
         let is_attached = initialize.is_some_and(|initialize| initialize(export_table) != 0);
         if !is_attached {
             warnings::warn(

@@ -3,9 +3,9 @@
 #![allow(unsafe_code)]
 
 use crate::{locate, records};
-use kokkoscope_common::process;
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::ptr::{NonNull, null, null_mut};
+use kokkoscope_common::boundary::Library;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr::{null, null_mut};
 use std::time::SystemTime;
 
 type Status = c_int;
@@ -48,16 +48,15 @@ pub struct Cupti {
 }
 
 /// A function of the CUDA driver, if that is loaded. The caller names its true type.
-pub unsafe fn driver_function<F>(name: &CStr) -> Option<F> {
-    // SAFETY: `F` is a function pointer.
-    process::loaded_symbol(locate::DRIVER.as_ref(), name)
-        .map(|address| unsafe { std::mem::transmute_copy(&address) })
+pub unsafe fn driver_function<F: Copy>(name: &str) -> Option<F> {
+    // SAFETY: `F` is its type.
+    unsafe { Library::loaded(locate::DRIVER.as_ref())?.function(name) }
 }
 
 fn usable_majors() -> &'static [u32] {
     let mut version = c_int::MAX;
     // SAFETY: the signature is that of the header.
-    if let Some(get) = unsafe { driver_function::<extern "C" fn(&mut c_int) -> c_int>(c"cuDriverGetVersion") }
+    if let Some(get) = unsafe { driver_function::<extern "C" fn(&mut c_int) -> c_int>("cuDriverGetVersion") }
     {
         get(&mut version);
     }
@@ -67,26 +66,13 @@ fn usable_majors() -> &'static [u32] {
 impl Cupti {
     /// The error continues the sentence "CUPTI ...".
     pub fn load() -> Result<Self, String> {
-        let mut first_error = None;
-        let library = locate::candidates(usable_majors()).into_iter().find_map(|path| {
-            let path = CString::new(path.into_os_string().into_encoded_bytes()).ok()?;
-            // SAFETY: the user asked for CUPTI, and `dlerror` has a text after a failure.
-            unsafe {
-                NonNull::new(libc::dlopen(path.as_ptr(), libc::RTLD_NOW)).or_else(|| {
-                    first_error.get_or_insert(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned());
-                    None
-                })
-            }
-        });
-        let library = library.ok_or_else(|| {
-            format!(
-                "was not found ({}; {} names its file)",
-                first_error.unwrap_or_default(),
-                locate::CUPTI.name()
-            )
-        })?;
-        let cupti = Self::resolve(library)
-            .map_err(|name| format!("lacks the function {}", name.to_string_lossy()))?;
+        let mut attempts =
+            locate::candidates(usable_majors()).into_iter().map(|it| Library::open(&it, libc::RTLD_NOW));
+        let first = attempts.next().unwrap_or(Err(String::new()));
+        let library = first
+            .or_else(|error| attempts.flatten().next().ok_or(error))
+            .map_err(|error| format!("was not found ({error}; {} names its file)", locate::CUPTI.name()))?;
+        let cupti = Self::resolve(library).map_err(|name| format!("lacks the function {name}"))?;
         let mut version = 0;
         (cupti.get_version)(&mut version);
         if !KNOWN_VERSIONS.contains(&version) {
@@ -95,30 +81,27 @@ impl Cupti {
         Ok(cupti)
     }
 
-    fn resolve(library: NonNull<c_void>) -> Result<Self, &'static CStr> {
-        unsafe fn function<F>(library: NonNull<c_void>, name: &'static CStr) -> Result<F, &'static CStr> {
-            // SAFETY: the library is open, and `F` is a function pointer.
-            unsafe {
-                let address = NonNull::new(libc::dlsym(library.as_ptr(), name.as_ptr())).ok_or(name)?;
-                Ok(std::mem::transmute_copy(&address))
-            }
+    fn resolve(library: Library) -> Result<Self, &'static str> {
+        unsafe fn function<F: Copy>(library: Library, name: &str) -> Result<F, &str> {
+            // SAFETY: `F` is its type.
+            unsafe { library.function(name) }.ok_or(name)
         }
         // SAFETY: each field has the signature that the header gives its function.
         unsafe {
             Ok(Self {
-                get_version: function(library, c"cuptiGetVersion")?,
-                get_result_string: function(library, c"cuptiGetResultString")?,
-                get_timestamp: function(library, c"cuptiGetTimestamp")?,
-                get_callback_name: function(library, c"cuptiGetCallbackName")?,
-                subscribe: function(library, c"cuptiSubscribe")?,
-                unsubscribe: function(library, c"cuptiUnsubscribe")?,
-                enable_callback: function(library, c"cuptiEnableCallback")?,
-                register_callbacks: function(library, c"cuptiActivityRegisterCallbacks")?,
-                enable: function(library, c"cuptiActivityEnable")?,
-                disable: function(library, c"cuptiActivityDisable")?,
-                flush_all: function(library, c"cuptiActivityFlushAll")?,
-                next_record: function(library, c"cuptiActivityGetNextRecord")?,
-                dropped_records: function(library, c"cuptiActivityGetNumDroppedRecords")?,
+                get_version: function(library, "cuptiGetVersion")?,
+                get_result_string: function(library, "cuptiGetResultString")?,
+                get_timestamp: function(library, "cuptiGetTimestamp")?,
+                get_callback_name: function(library, "cuptiGetCallbackName")?,
+                subscribe: function(library, "cuptiSubscribe")?,
+                unsubscribe: function(library, "cuptiUnsubscribe")?,
+                enable_callback: function(library, "cuptiEnableCallback")?,
+                register_callbacks: function(library, "cuptiActivityRegisterCallbacks")?,
+                enable: function(library, "cuptiActivityEnable")?,
+                disable: function(library, "cuptiActivityDisable")?,
+                flush_all: function(library, "cuptiActivityFlushAll")?,
+                next_record: function(library, "cuptiActivityGetNextRecord")?,
+                dropped_records: function(library, "cuptiActivityGetNumDroppedRecords")?,
             })
         }
     }

@@ -7,9 +7,9 @@
 
 use crate::cupti::{Cupti, DriverCall, driver_function};
 use crate::{Operation, records};
+use kokkoscope_common::boundary::{enter, takes_events};
 use kokkoscope_common::{Label, process};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{self, null};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -62,13 +62,8 @@ extern "C" fn kokkoscope_gpu_hub_v1() -> &'static Hub {
 
 impl Hub {
     pub fn of_process() -> &'static Self {
-        let first = process::loaded_libraries()
-            .iter()
-            .find_map(|path| process::loaded_symbol(path, c"kokkoscope_gpu_hub_v1"));
         // SAFETY: the symbol's name fixes its type.
-        first.map_or(&OWN_HUB, |get| unsafe {
-            std::mem::transmute::<*mut c_void, extern "C" fn() -> &'static Hub>(get.as_ptr())()
-        })
+        unsafe { process::first_exported("kokkoscope_gpu_hub_v1") }.unwrap_or(&OWN_HUB)
     }
 
     /// The error continues the sentence "CUPTI ...".
@@ -76,7 +71,7 @@ impl Hub {
         unsafe extern "C" fn launching<L: Listener>(listener: *const c_void, correlation: u32) {
             // SAFETY: this is the listener that was stored beside this function.
             let listener = unsafe { &*listener.cast::<L>() };
-            let _ = catch_unwind(AssertUnwindSafe(|| listener.launching(correlation)));
+            enter(|| takes_events().then(|| listener.launching(correlation)));
         }
         unsafe extern "C" fn completed<L: Listener>(
             listener: *const c_void,
@@ -85,7 +80,7 @@ impl Hub {
             dropped: u64,
         ) {
             // SAFETY: as above, and the hub passes a slice whose names are null or C strings.
-            let _ = catch_unwind(|| unsafe {
+            enter(|| unsafe {
                 let raw = std::slice::from_raw_parts(first, count);
                 let operations: Vec<_> = raw.iter().map(|raw| raw.named(Label::from_c(raw.name))).collect();
                 (*listener.cast::<L>()).completed(&operations, dropped);
@@ -135,7 +130,7 @@ fn start() -> Result<(), String> {
 }
 
 extern "C" fn before_cuda_shuts_down() {
-    flush(Flush::Forced);
+    enter(|| flush(Flush::Forced));
     LIVE_IN_PROCESS.store(0, Relaxed);
 }
 
@@ -146,7 +141,7 @@ extern "C" fn flush(how: Flush) {
     };
     if how == Flush::AfterWaiting {
         // SAFETY: the signature is that of the header.
-        unsafe { driver_function::<extern "C" fn() -> c_int>(c"cuCtxSynchronize") }.map(|wait| wait());
+        unsafe { driver_function::<extern "C" fn() -> c_int>("cuCtxSynchronize") }.map(|wait| wait());
     }
     (cupti.flush_all)((how != Flush::Finished).into());
 }
@@ -167,7 +162,9 @@ unsafe extern "C" fn on_driver_call(_: *mut c_void, _domain: u32, _id: u32, call
 
 unsafe extern "C" fn on_buffer_needed(buffer: *mut *mut u8, size: *mut usize, max_records: *mut usize) {
     // SAFETY: CUPTI passes three places to write. Given null, it drops records and counts them.
-    unsafe { (*buffer, *size, *max_records) = (libc::malloc(BUFFER_BYTES).cast(), BUFFER_BYTES, 0) };
+    enter(|| unsafe {
+        (*buffer, *size, *max_records) = (libc::malloc(BUFFER_BYTES).cast(), BUFFER_BYTES, 0)
+    });
 }
 
 unsafe extern "C" fn on_buffer_filled(
@@ -181,7 +178,7 @@ unsafe extern "C" fn on_buffer_filled(
     let (mut operations, mut record, mut dropped) = (Vec::new(), null(), 0);
     let offset = CLOCK_OFFSET_NS.load(Relaxed);
     // SAFETY: the buffer is one from `on_buffer_needed`, with `used` bytes of records.
-    unsafe {
+    enter(|| unsafe {
         (cupti.dropped_records)(context, stream, &mut dropped);
         while used > 0 && (cupti.next_record)(buffer, used, &mut record) == 0 {
             match records::decode(record) {
@@ -198,5 +195,5 @@ unsafe extern "C" fn on_buffer_filled(
             (client.completed)(client.listener, operations.as_ptr(), operations.len(), dropped as u64)
         });
         libc::free(buffer.cast());
-    }
+    });
 }

@@ -1,8 +1,8 @@
 //! Turns the user's list into initialized tools and gates.
 
-use crate::export::{Role, Verdicts};
-use crate::library::{Hooks, Library};
-use kokkoscope_common::boundary::libraries_to_the_right;
+use crate::gate::{Role, Verdicts};
+use crate::hooks::Hooks;
+use kokkoscope_common::boundary::{Library, libraries_to_the_right};
 use kokkoscope_common::{abi, process, warnings};
 use std::ffi::c_int;
 use std::path::{Path, PathBuf};
@@ -62,6 +62,17 @@ fn resolve(entry: PathBuf, own_path: &Path) -> PathBuf {
     if entry.parent() == Some(Path::new("")) && beside.exists() { beside } else { entry }
 }
 
+/// Kokkos loads the first library globally, so the dynamic linker binds a tool's call of its own
+/// `kokkosp_*` function to that library. Every tool would then get an event that never happened.
+fn keep_own_calls_inside(tool: Library) {
+    // SAFETY: each function is replaced by the tool's own of the same name.
+    unsafe {
+        let own =
+            |name: &str, is_own| (is_own && name.starts_with("kokkosp_")).then(|| tool.function(name))?;
+        kokkoscope_relink::redirect(tool, own);
+    }
+}
+
 fn warn(message: String) {
     warnings::warn(&message, &message);
 }
@@ -74,11 +85,15 @@ struct Seen {
 impl Seen {
     /// `None` for a chain behind a gate: the gate does its work already.
     fn open(&mut self, path: &Path, sequence: c_int) -> Result<Option<Member>, String> {
-        let library = Library::open(path).map_err(|why| {
+        // Local scope keeps apart two tools that define the same symbols. `RTLD_DEEPBIND` would also
+        // cut a tool off from the application's `std::cout` and `malloc`.
+        let library = Library::open(path, libc::RTLD_NOW | libc::RTLD_LOCAL).map_err(|why| {
             let prefix = format!("{}: ", path.display());
             format!("cannot be loaded: {}", why.strip_prefix(&prefix).unwrap_or(&why))
         })?;
-        let gate = match library.join() {
+        // SAFETY: `export_loader!` defines the symbol with this type.
+        let join = unsafe { library.function::<extern "C" fn() -> Role>("kokkoscope_join_v1") };
+        let gate = match join.map(|join| join()) {
             Some(Role::Chain) if self.has_chain => return Err("is the chain itself, listed again".into()),
             Some(Role::Chain) => {
                 self.has_chain = true;
@@ -92,7 +107,7 @@ impl Seen {
         }
         let mut hooks = Hooks::of(library).ok_or("is no Kokkos tool: it has no kokkosp_ function")?;
         self.libraries.push(library);
-        library.keep_own_calls_inside();
+        keep_own_calls_inside(library);
         if gate.is_some() {
             let Hooks { init_library, finalize_library, print_help, .. } = hooks;
             hooks = Hooks { init_library, finalize_library, print_help, ..Hooks::default() };

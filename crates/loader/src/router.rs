@@ -1,13 +1,14 @@
-//! The loaded tools, and the calls that start, set up and finalize them.
+//! Passes each call on to every member of the list. Ends go from right to left.
 
-use crate::events::Sections;
-use crate::kernels::Route;
+use crate::gate::FRAME_TYPES;
+use crate::hooks::c_string;
 use crate::list::Member;
+use crate::lock;
 use crate::open_ids::OpenIds;
-use crate::tuning::ToolInfos;
-use crate::{FRAME_TYPES, lock};
-use kokkoscope_common::{Label, abi};
-use std::ffi::{c_char, c_int};
+use crate::route::Route;
+use crate::tuning::Tuners;
+use kokkoscope_common::{Event, Fence, FrameType, Kernel, Label, Sections, abi};
+use std::ffi::c_int;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -15,35 +16,79 @@ unsafe extern "C" {
     static mut optind: c_int;
 }
 
-/// Passes each call on to every member. Ends go from right to left.
 pub struct Router {
-    pub(crate) members: Vec<Member>,
-    pub(crate) routes: [Route; FRAME_TYPES.len()],
-    pub(crate) open_ids: OpenIds,
-    pub(crate) sections: Mutex<Sections>,
-    pub(crate) tool_infos: Mutex<ToolInfos>,
+    pub members: Vec<Member>,
+    pub tuners: Tuners,
+    routes: [Route; FRAME_TYPES.len()],
+    open_ids: OpenIds,
+    /// For each section, the id that each member gave it.
+    sections: Mutex<Sections<Vec<u32>>>,
     /// One for each runtime that has not finalized.
     tool_fences: Mutex<Vec<Option<abi::ToolFence>>>,
 }
 
 impl Router {
-    pub(crate) fn new(members: Vec<Member>) -> Self {
-        Self {
-            routes: std::array::from_fn(|kind| Route::new(&members, kind)),
-            open_ids: OpenIds::new(members.len()),
-            members,
-            sections: Mutex::default(),
-            tool_infos: Mutex::default(),
-            tool_fences: Mutex::default(),
+    pub fn new(members: Vec<Member>) -> Self {
+        let routes = std::array::from_fn(|kind| Route::new(&members, kind));
+        let (open_ids, (tuners, sections, tool_fences)) = (OpenIds::new(members.len()), Default::default());
+        Self { members, tuners, routes, open_ids, sections, tool_fences }
+    }
+
+    #[inline(always)]
+    fn route(&self, kind: FrameType) -> &Route {
+        &self.routes[FRAME_TYPES.iter().position(|&it| it == kind).unwrap_or(0)]
+    }
+
+    /// Takes an event that came from a hook, and returns the id for Kokkos to keep.
+    #[inline(always)]
+    pub unsafe fn receive(&self, event: Event<'_>) -> u64 {
+        let (open, fence) = (&self.open_ids, || self.fence());
+        // SAFETY: Kokkos's arguments are passed on.
+        unsafe {
+            match event {
+                Event::BeginKernel(Kernel { kind, label, device }) => {
+                    return self.route(kind).begin(open, c_string(label), device.0, fence);
+                }
+                Event::BeginFence(Fence { label, device }) => {
+                    return self.route(FrameType::Fence).begin(open, c_string(label), device.0, fence);
+                }
+                Event::EndKernel(kind, id) => self.route(kind).end(open, id.get(), fence),
+                Event::EndFence(id) => self.route(FrameType::Fence).end(open, id.get(), fence),
+                _ if event.group() == "sections" => return self.section_event(event).unwrap_or(0),
+                _ => self.send_to_all(event, &mut []),
+            }
+        }
+        0
+    }
+
+    #[inline(always)]
+    unsafe fn send_to_all(&self, event: Event<'_>, section_ids: &mut [u32]) {
+        // Kokkos would make this fence if the tool were not behind a gate.
+        let needs_fence =
+            |it: &Member| it.needs_our_fences.load(Relaxed) && it.hooks.push_profile_region.is_some();
+        if event.group() == "regions" && self.members.iter().any(needs_fence) {
+            self.fence();
+        }
+        use Event::{Deallocate, DestroySection, EndCopy, PopRegion, StopSection};
+        let is_end =
+            matches!(event, PopRegion | Deallocate(_) | EndCopy | StopSection(_) | DestroySection(_));
+        for step in 0..self.members.len() {
+            let index = if is_end { self.members.len() - 1 - step } else { step };
+            // SAFETY: the event came from a hook.
+            unsafe { self.members[index].hooks.send(event, section_ids.get_mut(index).unwrap_or(&mut 0)) };
         }
     }
 
-    pub(crate) fn init_again(&self, init: impl Fn(abi::Init, c_int)) {
-        for member in &self.members {
-            if let Some(hook) = member.hooks.init_library {
-                init(hook, member.sequence);
+    unsafe fn section_event(&self, event: Event<'_>) -> Option<u64> {
+        let mut ids = match event {
+            Event::StartSection(id) | Event::StopSection(id) | Event::DestroySection(id) => {
+                lock(&self.sections)?.get(id)?.clone()
             }
-        }
+            _ => vec![0; self.members.len()],
+        };
+        // SAFETY: the event came from a hook.
+        unsafe { self.send_to_all(event, &mut ids) };
+        Some(lock(&self.sections)?.follow(event, |_| ids, |_, _, _| {}).get())
     }
 
     pub unsafe fn finalize(&self) {
@@ -95,7 +140,7 @@ impl Router {
 
     /// Waits for all devices: Kokkos's tool fence ignores its argument.
     #[cold]
-    pub(crate) fn fence(&self) {
+    fn fence(&self) {
         let fence = lock(&self.tool_fences).and_then(|fences| *fences.last()?);
         if let Some(fence) = fence {
             // SAFETY: a runtime that has not finalized gave us this function.
@@ -105,16 +150,15 @@ impl Router {
 
     /// Each tool gets words of its own, for good, and `getopt` as the first tool found it: parsers
     /// cut, reorder and keep their arguments.
-    pub unsafe fn parse_args(&self, count: c_int, words: *mut *mut c_char) {
-        let count = if words.is_null() { 0 } else { count.max(0) };
-        // SAFETY: Kokkos passes `count` C strings, on the thread that initializes it.
+    pub fn parse_args(&self, words: &[Label<'_>]) {
+        let copy = |word: &Label<'_>| [word.bytes(), b"\0"].concat().leak().as_mut_ptr();
+        // SAFETY: each tool gets C strings, on the thread that initializes Kokkos.
         unsafe {
-            let copy = |index| [Label::from_c(*words.add(index)).bytes(), b"\0"].concat().leak().as_mut_ptr();
             let first_option = optind;
             for hook in self.members.iter().filter_map(|member| member.hooks.parse_args) {
-                let own: Vec<_> = (0..count as usize).map(copy).chain([std::ptr::null_mut()]).collect();
+                let own: Vec<_> = words.iter().map(copy).chain([std::ptr::null_mut()]).collect();
                 optind = first_option;
-                hook(count, own.leak().as_mut_ptr().cast());
+                hook(words.len() as c_int, own.leak().as_mut_ptr().cast());
             }
         }
     }

@@ -1,88 +1,52 @@
 //! The tuning hooks. A variable has room for one tool's private pointer, so the router keeps one
 //! for each tool and puts it in place before each call.
 
-use crate::library::Hooks;
+use crate::list::Member;
 use crate::lock;
-use crate::router::Router;
-use kokkoscope_common::abi::{DeclareType, VariableInfo, VariableValue};
+use kokkoscope_common::boundary::TuningCall;
 use std::collections::HashMap;
-use std::ffi::{c_char, c_void};
+use std::sync::Mutex;
 
-/// By member and variable.
-pub(crate) type ToolInfos = HashMap<(usize, usize), usize>;
+/// The private pointers, by member and variable.
+#[derive(Default)]
+pub struct Tuners(Mutex<HashMap<(usize, usize), usize>>);
 
-impl Router {
-    pub unsafe fn declare_input_type(&self, name: *const c_char, id: usize, info: *mut VariableInfo) {
-        // SAFETY: Kokkos's arguments are passed on.
-        unsafe { self.declare(|hooks| hooks.declare_input_type, name, id, info) };
-    }
-
-    pub unsafe fn declare_output_type(&self, name: *const c_char, id: usize, info: *mut VariableInfo) {
-        // SAFETY: Kokkos's arguments are passed on.
-        unsafe { self.declare(|hooks| hooks.declare_output_type, name, id, info) };
-    }
-
-    unsafe fn declare(
-        &self,
-        hook: impl Fn(&Hooks) -> Option<DeclareType>,
-        name: *const c_char,
-        id: usize,
-        info: *mut VariableInfo,
-    ) {
-        // SAFETY: Kokkos passes the variable's description, which a tool may write to.
-        unsafe {
-            let Some(initial) = info.as_ref().map(|info| info.tool_provided_info) else { return };
-            for (index, member) in self.members.iter().enumerate() {
-                let Some(hook) = hook(&member.hooks) else { continue };
-                (*info).tool_provided_info = initial;
-                hook(name, id, info);
-                if let Some(mut infos) = lock(&self.tool_infos) {
-                    infos.insert((index, id), (*info).tool_provided_info as usize);
-                }
-            }
-        }
-    }
-
+impl Tuners {
     /// Each tuner sees the choices of those to its left, so the last one that chooses wins.
-    pub unsafe fn request_values(
-        &self,
-        context: usize,
-        input_count: usize,
-        inputs: *const VariableValue,
-        output_count: usize,
-        outputs: *mut VariableValue,
-    ) {
-        for (index, member) in self.members.iter().enumerate() {
-            let Some(hook) = member.hooks.request_values else { continue };
-            // SAFETY: Kokkos passes arrays of these lengths.
-            unsafe {
-                self.restore_infos(index, inputs, input_count);
-                self.restore_infos(index, outputs, output_count);
-                hook(context, input_count, inputs, output_count, outputs);
-            }
-        }
-    }
-
-    /// The value is passed on untouched: without a goal, Kokkos leaves it uninitialized.
-    pub unsafe fn end_context(&self, context: usize, value: VariableValue) {
-        for hook in self.members.iter().rev().filter_map(|member| member.hooks.end_context) {
+    pub unsafe fn pass_on(&self, members: &[Member], call: TuningCall) {
+        for step in 0..members.len() {
+            let index =
+                if matches!(call, TuningCall::EndContext(..)) { members.len() - 1 - step } else { step };
             // SAFETY: Kokkos's arguments are passed on.
-            unsafe { hook(context, value) };
+            unsafe { self.send(index, &members[index], call) };
         }
     }
 
-    unsafe fn restore_infos(&self, member: usize, values: *const VariableValue, count: usize) {
-        let Some(infos) = lock(&self.tool_infos) else { return };
-        for index in 0..count {
-            // SAFETY: there are `count` values, each with null or Kokkos's description of its variable.
-            unsafe {
-                let value = &*values.add(index);
-                if let Some(&own) = infos.get(&(member, value.type_id))
-                    && let Some(info) = value.metadata.as_mut()
-                {
-                    info.tool_provided_info = own as *mut c_void;
+    unsafe fn send(&self, index: usize, Member { hooks, .. }: &Member, call: TuningCall) -> Option<()> {
+        // SAFETY: the pointers are null or Kokkos's own, and a tool may write to a description.
+        unsafe {
+            match call {
+                TuningCall::Declare(is_output, name, id, info) => {
+                    let hook = if is_output { hooks.declare_output_type } else { hooks.declare_input_type }?;
+                    info.as_mut()?.tool_provided_info = std::ptr::null_mut();
+                    hook(name, id, info);
+                    lock(&self.0)?.insert((index, id), (*info).tool_provided_info as usize);
                 }
+                TuningCall::RequestValues(context, inputs, outputs) => {
+                    let hook = hooks.request_values?;
+                    for value in [inputs, outputs].iter().filter_map(|values| values.as_ref()).flatten() {
+                        let own = lock(&self.0)?.get(&(index, value.type_id)).copied();
+                        own.and_then(|own| {
+                            value.metadata.as_mut().map(|it| it.tool_provided_info = own as _)
+                        });
+                    }
+                    hook(context, inputs.len(), inputs.cast(), outputs.len(), outputs.cast());
+                }
+                TuningCall::BeginContext(context) => hooks.begin_context?(context),
+                TuningCall::DeclareGoal(context, goal) => hooks.declare_optimization_goal?(context, goal),
+                TuningCall::EndContext(context, value) => hooks.end_context?(context, value),
             }
         }
+        Some(())
     }
 }

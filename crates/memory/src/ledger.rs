@@ -2,7 +2,7 @@
 
 use crate::live_map::LiveMap;
 use hashbrown::HashMap;
-use kokkoscope_common::{Address, SpaceHandle, warnings};
+use kokkoscope_common::{Address, Event, SpaceHandle, warnings};
 
 /// The live allocations of every space, each with a note `T`.
 pub struct Ledger<T> {
@@ -59,6 +59,19 @@ impl<T> Ledger<T> {
 
     pub fn spaces(&self) -> &[SpaceLedger<T>] {
         &self.spaces
+    }
+}
+
+impl Ledger<()> {
+    /// Takes an allocation or free. Returns the position of its space, and the size that it names.
+    pub fn follow(&mut self, event: Event<'_>) -> Option<(usize, u64)> {
+        let (Event::Allocate(view) | Event::Deallocate(view)) = event else { return None };
+        let position = self.position(view.space);
+        match event {
+            Event::Allocate(_) => self.spaces[position].allocate(view.address, view.bytes, ()),
+            _ => self.spaces[position].free(view.address),
+        };
+        Some((position, view.bytes))
     }
 }
 

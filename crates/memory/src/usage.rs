@@ -2,13 +2,12 @@
 
 use crate::SpaceLedger;
 use kokkoscope_common::text::{file_name_part, printable, push_number};
-use kokkoscope_common::{Output, Stream, process};
+use kokkoscope_common::{Output, Pace, Stream, process};
 use std::io::Write;
 use std::time::Instant;
 
 /// An allocation this large may be the one that gets the process killed.
 const FLUSH_AT_ALLOCATION_BYTES: u64 = 1 << 20;
-const FLUSH_AFTER_MICROS: i64 = 100_000;
 const FLUSH_AFTER_LINES: usize = 2048;
 const PROCESS_PEAK_REFRESH_MICROS: i64 = 10_000;
 /// The files of further spaces are opened for each flush, to spare the application's descriptors.
@@ -19,6 +18,10 @@ const FILES_KEPT_OPEN: usize = 8;
 pub struct Moment(i64);
 
 impl Moment {
+    fn ns(self) -> u64 {
+        1000 * self.0 as u64
+    }
+
     /// Appends it in seconds.
     #[inline]
     pub fn push_to(self, line: &mut Vec<u8>) {
@@ -34,7 +37,7 @@ pub struct UsageLog {
     files: Vec<Stream>,
     unflushed_files: Vec<usize>,
     unflushed_events: usize,
-    flushed_at: i64,
+    pace: Pace,
     process_peak_bytes: u64,
     process_peak_stale_at: i64,
 }
@@ -47,7 +50,7 @@ impl UsageLog {
             files: Vec::new(),
             unflushed_files: Vec::new(),
             unflushed_events: 0,
-            flushed_at: 0,
+            pace: Pace::default(),
             process_peak_bytes: 0,
             process_peak_stale_at: 0,
         }
@@ -90,26 +93,26 @@ impl UsageLog {
         line.push(b'\n');
     }
 
-    /// Ends an event that allocated `bytes`, or 0. Flushes if that is due, and says whether it was.
+    /// Ends an event that allocated `bytes`, or 0. If that is due, it flushes, and so does `other`.
     #[inline]
-    pub fn end_event(&mut self, now: Moment, bytes: u64) -> bool {
+    pub fn end_event(&mut self, now: Moment, bytes: u64, other: Option<&mut Stream>) {
         self.unflushed_events += 1;
-        let is_due = bytes >= FLUSH_AT_ALLOCATION_BYTES
-            || now.0 - self.flushed_at >= FLUSH_AFTER_MICROS
-            || self.unflushed_events >= FLUSH_AFTER_LINES;
-        if is_due {
+        let is_urgent = bytes >= FLUSH_AT_ALLOCATION_BYTES || self.unflushed_events >= FLUSH_AFTER_LINES;
+        if is_urgent || self.pace.allows_write(now.ns()) {
             self.flush();
-            self.flushed_at = now.0;
+            other.into_iter().for_each(Stream::flush);
+            if !is_urgent {
+                self.pace.charge(now.ns(), self.now().ns());
+            }
         }
-        is_due
     }
 
     /// Flushes for a report, and marks the files if it is a partial one.
     pub fn report(&mut self, comment: Option<&str>) {
         if let Some(comment) = comment {
             self.files.iter_mut().for_each(|file| drop(write!(file.buffer(), "# {comment}")));
-            self.unflushed_files = (0..self.files.len()).collect();
         }
+        self.unflushed_files = (0..self.files.len()).collect();
         self.flush();
     }
 

@@ -1,13 +1,12 @@
 //! When a rank's results are merged, held back, or written on their own.
 
-use crate::library::{Absent, Handle, Mpi};
+use crate::library::{Absent, Handle, Mpi, report_at_abort};
 use crate::reduce::{Outcome, reduce};
-use kokkoscope_common::boundary::is_forked_child;
+use kokkoscope_common::boundary::{enter, may_report, report_safely};
 use kokkoscope_common::{Occasion, Output, Setting, lock, warnings};
 use kokkoscope_profile::{Profile, RankSet};
 use std::ffi::{c_int, c_void};
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
@@ -34,7 +33,7 @@ pub trait Participant: Sync {
     fn publish(&self, profile: &Profile, out: &Output) -> io::Result<()>;
 
     /// Saves results that wait for the merge, in case the job is aborted first.
-    fn insure(&self, _profile: &Profile, _out: &Output) {}
+    fn save_before_merge(&self, _profile: &Profile, _out: &Output) {}
 
     /// Writes the report as text only, and so leaves the files of a merge alone.
     fn print(&self, profile: &Profile, out: &Output) -> io::Result<()> {
@@ -111,7 +110,10 @@ impl Gathering {
             };
         }
         *stage = match std::mem::replace(&mut *stage, Stage::OnItsOwn) {
-            Stage::NotRunning(mpi) if mpi.call_at_finalize(at_mpi_finalize) => Stage::Attached(mpi, None),
+            Stage::NotRunning(mpi) if mpi.call_at_finalize(at_mpi_finalize) => {
+                report_at_abort();
+                Stage::Attached(mpi, None)
+            }
             other => other,
         };
         self.waits_for_mpi.store(matches!(*stage, Stage::NoLibrary { .. } | Stage::NotRunning(_)), Relaxed);
@@ -136,7 +138,7 @@ impl Gathering {
             }
             _ if out.occasion().partial_cause().is_some() => {}
             Stage::Attached(_, held) if out.occasion() == Occasion::Finalize => {
-                participant.insure(&profile, out);
+                participant.save_before_merge(&profile, out);
                 *held = Some(Box::new(profile));
                 return Ok(());
             }
@@ -147,6 +149,16 @@ impl Gathering {
             Stage::OnItsOwn => {}
         }
         participant.publish(&profile, out)
+    }
+
+    /// For `Tool::process_ends`: writes what was waiting for a merge that never came.
+    pub fn process_ends(&self) {
+        if let Some(merge) = self.merge
+            && let Stage::Attached(_, Some(held)) = std::mem::replace(&mut *merge.stage(), Stage::OnItsOwn)
+        {
+            merge.give_up(NO_MPI_FINALIZE);
+            report_safely(|| merge.participant.publish(&held, &merge.output));
+        }
     }
 }
 
@@ -173,15 +185,9 @@ impl Merge {
         Stage::OnItsOwn
     }
 
-    fn publish(&self, profile: &Profile) {
-        if let Err(error) = self.participant.publish(profile, &self.output) {
-            warnings::warn_of(&error);
-        }
-    }
-
-    fn run(&self) {
+    fn run(&self) -> io::Result<()> {
         let Stage::Attached(mpi, held) = std::mem::replace(&mut *self.stage(), Stage::OnItsOwn) else {
-            return;
+            return Ok(());
         };
         let mut own = held.as_deref().cloned().unwrap_or_else(|| self.participant.profile());
         let calls = kernel_calls(&own);
@@ -194,7 +200,7 @@ impl Merge {
                 let mut stage = self.stage();
                 *stage = Stage::Merged(calls);
                 match outcome {
-                    Outcome::Merged(merged) => self.publish(&merged),
+                    Outcome::Merged(merged) => return self.participant.publish(&merged, &self.output),
                     Outcome::Delivered => self.output.remove_files(),
                 }
             }
@@ -203,36 +209,14 @@ impl Merge {
                     "a rank did not reach MPI_Finalize within {} s",
                     self.limit.as_secs_f64()
                 ));
-                held.iter().for_each(|profile| self.publish(profile));
+                return held.map_or(Ok(()), |profile| self.participant.publish(&profile, &self.output));
             }
         }
-    }
-
-    fn publish_what_is_held(&self) {
-        if let Stage::Attached(_, Some(held)) = std::mem::replace(&mut *self.stage(), Stage::OnItsOwn) {
-            self.give_up(NO_MPI_FINALIZE);
-            self.publish(&held);
-        }
-    }
-}
-
-fn called_from_c(work: impl FnOnce(&Merge)) {
-    if let Some(merge) = MERGE_OF_THIS_LIBRARY.get().filter(|_| !is_forked_child()) {
-        let _ = catch_unwind(AssertUnwindSafe(|| work(merge)));
+        Ok(())
     }
 }
 
 extern "C" fn at_mpi_finalize(_: Handle, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
-    called_from_c(Merge::run);
+    enter(|| MERGE_OF_THIS_LIBRARY.get().filter(|_| may_report()).map(|merge| report_safely(|| merge.run())));
     0
 }
-
-#[used]
-#[allow(unsafe_code, reason = "the loader calls what is in this section at exit")]
-#[unsafe(link_section = ".fini_array")]
-static AT_EXIT: extern "C" fn() = {
-    extern "C" fn at_exit() {
-        called_from_c(Merge::publish_what_is_held);
-    }
-    at_exit
-};

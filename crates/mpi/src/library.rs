@@ -2,10 +2,12 @@
 
 #![allow(unsafe_code)]
 
+use kokkoscope_common::boundary::{Library, Notice, enter, owner};
 use kokkoscope_common::process;
 use std::ffi::{CStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::ptr::{NonNull, null_mut};
+use std::path::PathBuf;
+use std::ptr::null_mut;
 
 /// A pointer in Open MPI and the MPI 5 ABI, an `int` in MPICH. Either travels in one register,
 /// and an `int` written over a zeroed handle lands in its low half.
@@ -46,26 +48,34 @@ pub enum Absent {
 }
 
 /// The global scope first, where the application's copies of Open MPI's handles are. Python
-/// loads its MPI outside that scope.
-fn symbol(name: &CStr) -> Option<*mut c_void> {
-    let is_mpi = |path: &std::path::PathBuf| {
-        path.file_name().is_some_and(|file| file.as_bytes().starts_with(b"libmpi"))
-    };
-    // SAFETY: the name is a C string.
-    let global = NonNull::new(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) });
-    let local = || {
-        process::loaded_libraries()
-            .into_iter()
-            .filter(is_mpi)
-            .find_map(|path| process::loaded_symbol(&path, name))
-    };
-    global.or_else(local).map(NonNull::as_ptr)
+/// loads its MPI outside that scope. The caller names the function's true type.
+unsafe fn function<F: Copy>(name: &str) -> Option<F> {
+    let is_mpi = |path: &PathBuf| path.file_name().is_some_and(|file| file.as_bytes().starts_with(b"libmpi"));
+    let local = || Library::first_with(name, process::loaded_libraries().into_iter().filter(is_mpi));
+    // SAFETY: `F` is its type.
+    unsafe { Library::global().function(name).or_else(|| local()?.function(name)) }
 }
 
-/// The caller names the function's true type.
-unsafe fn function<F>(name: &CStr) -> Option<F> {
-    // SAFETY: `F` is a function pointer.
-    symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
+fn symbol(name: &str) -> Option<usize> {
+    // SAFETY: any symbol has an address.
+    unsafe { function::<*mut c_void>(name) }.map(|address| address.addr())
+}
+
+/// Has every tool report when the application calls `MPI_Abort`, after which no exit handler runs.
+pub fn report_at_abort() {
+    type Abort = extern "C" fn(Handle, c_int) -> c_int;
+    /// Fortran's bindings call the second.
+    const NAMES: [&str; 2] = ["MPI_Abort", "PMPI_Abort"];
+    extern "C" fn abort<const NAME: usize>(communicator: Handle, code: c_int) -> c_int {
+        enter(|| (owner().end)(Notice::MpiAbort));
+        // SAFETY: the standard gives it this signature.
+        unsafe { function::<Abort>(NAMES[NAME]) }.map_or(0, |real| real(communicator, code))
+    }
+    let ours: [Abort; 2] = [abort::<0>, abort::<1>];
+    let target = |name: &str, _| Some(ours[NAMES.iter().position(|it| *it == name)?] as *mut c_void);
+    let users = process::loaded_libraries().into_iter().filter_map(|it| Library::first_with(NAMES[0], [it]));
+    // SAFETY: ours have the signature of the standard.
+    users.chain([Library::global()]).for_each(|it| _ = unsafe { kokkoscope_relink::redirect(it, target) });
 }
 
 /// `MPI_COMM_WORLD`, `MPI_COMM_SELF` and `MPI_BYTE`.
@@ -74,22 +84,18 @@ fn constants() -> Option<[usize; 3]> {
     unsafe {
         let (mut major, mut minor) = (-1, -1);
         if let Some(abi_version) =
-            function::<extern "C" fn(&mut c_int, &mut c_int) -> c_int>(c"MPI_Abi_get_version")
+            function::<extern "C" fn(&mut c_int, &mut c_int) -> c_int>("MPI_Abi_get_version")
         {
             abi_version(&mut major, &mut minor);
         }
         if major >= 1 {
             return Some([0x101, 0x102, 0x247]);
         }
-        if let Some(world) = symbol(c"ompi_mpi_comm_world") {
-            return Some([
-                world.addr(),
-                symbol(c"ompi_mpi_comm_self")?.addr(),
-                symbol(c"ompi_mpi_byte")?.addr(),
-            ]);
+        if let Some(world) = symbol("ompi_mpi_comm_world") {
+            return Some([world, symbol("ompi_mpi_comm_self")?, symbol("ompi_mpi_byte")?]);
         }
         let (mut version, mut length) = (vec![0_u8; 1 << 16], 0);
-        function::<extern "C" fn(*mut u8, &mut c_int) -> c_int>(c"MPI_Get_library_version")?(
+        function::<extern "C" fn(*mut u8, &mut c_int) -> c_int>("MPI_Get_library_version")?(
             version.as_mut_ptr(),
             &mut length,
         );
@@ -101,7 +107,7 @@ fn constants() -> Option<[usize; 3]> {
 
 impl Mpi {
     pub fn find() -> Result<Self, Absent> {
-        symbol(c"MPI_Initialized").ok_or(Absent::NotLoaded)?;
+        symbol("MPI_Initialized").ok_or(Absent::NotLoaded)?;
         Self::resolve().ok_or(Absent::Unknown)
     }
 
@@ -113,19 +119,19 @@ impl Mpi {
                 world,
                 this_process,
                 byte,
-                initialized: function(c"MPI_Initialized")?,
-                finalized: function(c"MPI_Finalized")?,
-                is_thread_main: function(c"MPI_Is_thread_main")?,
-                comm_rank: function(c"MPI_Comm_rank")?,
-                comm_size: function(c"MPI_Comm_size")?,
-                create_keyval: function(c"MPI_Comm_create_keyval")?,
-                set_attr: function(c"MPI_Comm_set_attr")?,
-                comm_idup: function(c"MPI_Comm_idup")?,
-                comm_free: function(c"MPI_Comm_free")?,
-                isend: function(c"MPI_Isend")?,
-                irecv: function(c"MPI_Irecv")?,
-                test: function(c"MPI_Test")?,
-                cancel: function(c"MPI_Cancel")?,
+                initialized: function("MPI_Initialized")?,
+                finalized: function("MPI_Finalized")?,
+                is_thread_main: function("MPI_Is_thread_main")?,
+                comm_rank: function("MPI_Comm_rank")?,
+                comm_size: function("MPI_Comm_size")?,
+                create_keyval: function("MPI_Comm_create_keyval")?,
+                set_attr: function("MPI_Comm_set_attr")?,
+                comm_idup: function("MPI_Comm_idup")?,
+                comm_free: function("MPI_Comm_free")?,
+                isend: function("MPI_Isend")?,
+                irecv: function("MPI_Irecv")?,
+                test: function("MPI_Test")?,
+                cancel: function("MPI_Cancel")?,
             })
         }
     }

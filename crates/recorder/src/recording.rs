@@ -59,8 +59,7 @@ struct Publisher<V> {
 
 impl<V: View> Publisher<V> {
     fn write_profile(&self, profile: &Profile, out: &Output) -> io::Result<()> {
-        let is_loaded = |name| process::loaded_libraries().iter().any(|path| path.ends_with(name));
-        if !V::LEAVES_PROFILE_TO.is_some_and(is_loaded) {
+        if !V::LEAVES_PROFILE_TO.is_some_and(process::is_loaded) {
             out.write_file(&format!("{}{}", out.stem(), file::ENDING), |writer| {
                 file::write(profile, writer)
             })?;
@@ -88,7 +87,7 @@ impl<V: View> Participant for Publisher<V> {
         }
     }
 
-    fn insure(&self, profile: &Profile, out: &Output) {
+    fn save_before_merge(&self, profile: &Profile, out: &Output) {
         if self.profile_file != ProfileFile::No {
             let _ = self.write_profile(profile, out).inspect_err(warnings::warn_of);
         }
@@ -147,6 +146,10 @@ impl<V: View> Tool for Recording<V> {
             self.recorder().close_open_frames();
         }
         self.gathering.report(self.publisher, profile, out)
+    }
+
+    fn process_ends(&self) {
+        self.gathering.process_ends();
     }
 
     fn wants_fences(&self, backend: Backend) -> bool {

@@ -1,6 +1,5 @@
 //! Protected pages. The signal handler shares their table through atomics, without a lock.
 
-use super::handler;
 use super::instruction::Access;
 use super::memory::{Flags, PAGE};
 use crate::stack::{self, MAX_FRAMES, Stack};
@@ -83,9 +82,6 @@ impl Traps {
         side: Side,
         flags: Option<Flags>,
     ) -> Option<Trap> {
-        if !handler::put_on_top() {
-            return None;
-        }
         let unused =
             || SLOTS_USED.fetch_update(SeqCst, SeqCst, |used| (used < MAX_TRAPS).then_some(used + 1));
         let trap = Trap(self.free.pop().or_else(|| unused().ok())?);
@@ -157,7 +153,7 @@ pub(super) fn lifted_so_far() -> usize {
 }
 
 /// In the signal handler: whether the address is in a trap, which then lets the access through.
-pub(super) fn spring(address: usize, access: impl FnOnce() -> Access) -> bool {
+pub(super) fn let_access_through(address: usize, access: impl FnOnce() -> Access) -> bool {
     let Some(slot) = slots().iter().find(|slot| slot.pages().contains(&address)) else { return false };
     let (pages, access) = (slot.pages(), access());
     if !access.reads {

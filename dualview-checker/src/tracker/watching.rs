@@ -3,7 +3,7 @@
 use super::{Tracker, ViewId};
 use crate::blocks::Block;
 use crate::findings::Problem;
-use crate::guard::{Flags, Memory, Trap};
+use crate::guard::{Flags, Memory, Trap, sees_faults_first};
 use crate::ledger::Limit;
 use crate::names::Site;
 use crate::state::{BySide, Side, State};
@@ -201,7 +201,7 @@ impl Tracker {
             watch.trap.is_none() && !watch.is_suppressed && view.state.is_stale(side, State::EVERY_BYTE);
         if is_wanted && let Some(pages) = watch.memory[side].map(|it| it.pages()).filter(|it| !it.is_empty())
         {
-            watch.trap = traps.set(pages, id, side, flags);
+            watch.trap = sees_faults_first().then(|| traps.set(pages, id, side, flags)).flatten();
             if watch.trap.is_none() {
                 self.ledger.row(view.row).note(Limit::CannotProtect);
             }

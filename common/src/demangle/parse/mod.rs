@@ -6,8 +6,7 @@ mod names;
 mod symbols;
 mod types;
 
-use super::MAX_DEPTH;
-use super::tree::{Id, NOTHING, Node, Tree};
+use super::tree::{Id, MAX_DEPTH, NOTHING, Node, Tree};
 
 /// The tree of a whole `_Z` symbol or type name.
 pub(super) fn parse(mangled: &str) -> Option<Tree<'_>> {

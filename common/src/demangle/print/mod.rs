@@ -1,11 +1,11 @@
 //! Spells a tree as GNU does, within a budget of bytes, steps and depth.
 
 mod declarators;
+mod scopes;
 mod templates;
 
-use super::MAX_DEPTH;
-use super::tree::{Id, NOTHING, Node, Qualifiers, Tree};
-use templates::{Scope, Scopes};
+use super::tree::{Id, MAX_DEPTH, NOTHING, Node, Qualifiers, Tree};
+use scopes::{Scope, Scopes};
 
 const STEPS_PER_BYTE: usize = 4;
 

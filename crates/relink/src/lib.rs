@@ -1,8 +1,8 @@
-//! Sends a tool's calls of its own `kokkosp_*` functions back to it.
-//!
-//! Kokkos loads the first library globally, so the dynamic linker binds such a call to that
-//! library's hook. Every tool would then get an event that never happened, or recurse without end.
+//! Redirects the calls that a loaded library makes through the dynamic linker. Internal to the workspace.
 
+#![allow(unsafe_code, reason = "it edits the dynamic linker's tables")]
+
+use kokkoscope_common::boundary::Library;
 use std::ffi::{CStr, c_char, c_void};
 
 /// The start of `struct link_map`.
@@ -28,13 +28,16 @@ const DT_RELA: usize = 7;
 const DT_RELASZ: usize = 8;
 const DT_JMPREL: usize = 23;
 
-/// `handle` must be open.
-pub unsafe fn rebind(handle: *mut c_void) -> Option<()> {
+/// Has each call that `library` makes of a named function go to the `target` for that name, if there
+/// is one. `target` is also told whether the library defines the function itself.
+///
+/// # Safety
+/// Each target has the type of the function that it replaces.
+pub unsafe fn redirect(library: Library, target: impl Fn(&str, bool) -> Option<*mut c_void>) -> Option<()> {
     let mut map: *const LinkMap = std::ptr::null();
-    // SAFETY: the tables are those that the dynamic linker has just used, read as ELF lays them
-    // out. A word is replaced only if it holds the address of the same function in another library.
+    // SAFETY: the tables are those that the dynamic linker has used, read as ELF lays them out.
     unsafe {
-        libc::dlinfo(handle, libc::RTLD_DI_LINKMAP, (&raw mut map).cast());
+        libc::dlinfo(library.handle(), libc::RTLD_DI_LINKMAP, (&raw mut map).cast());
         let &LinkMap { base, dynamic, .. } = map.as_ref()?;
         let value = |wanted| {
             let mut entries = (0..).map(|index| *dynamic.add(index)).take_while(|&[tag, _]| tag != 0);
@@ -49,9 +52,10 @@ pub unsafe fn rebind(handle: *mut c_void) -> Option<()> {
                 let relocation = &*(table as *const Relocation).add(index);
                 let symbol = &*symbols.add((relocation.info >> 32) as usize);
                 let name = CStr::from_ptr((names + symbol.st_name as usize) as *const c_char);
-                if symbol.st_shndx != 0 && name.to_bytes().starts_with(b"kokkosp_") {
-                    let global = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
-                    replace((base + relocation.offset) as *mut _, global, libc::dlsym(handle, name.as_ptr()));
+                if let Some(target) = name.to_str().ok().and_then(|name| target(name, symbol.st_shndx != 0))
+                    && relocation.addend == 0
+                {
+                    replace((base + relocation.offset) as *mut _, target);
                 }
             }
         }
@@ -59,16 +63,16 @@ pub unsafe fn rebind(handle: *mut c_void) -> Option<()> {
     Some(())
 }
 
-unsafe fn replace(word: *mut *mut c_void, wrong: *mut c_void, right: *mut c_void) {
+unsafe fn replace(word: *mut *mut c_void, target: *mut c_void) {
     // SAFETY: the word lies in a data page of the library. The page stays writable, since it may
     // have been so before.
     unsafe {
         let page = word.map_addr(|at| at & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1));
         if word.is_aligned()
-            && *word == wrong
+            && *word != target
             && libc::mprotect(page.cast(), 1, libc::PROT_READ | libc::PROT_WRITE) == 0
         {
-            *word = right;
+            *word = target;
         }
     }
 }

@@ -1,13 +1,13 @@
-//! Writing that cannot end or disturb the application.
+//! Writing to stdout, stderr and files that cannot end or disturb the application.
 
 #![allow(unsafe_code)]
 
+use crate::text;
 use std::ffi::c_int;
-use std::fs::{File, OpenOptions};
-use std::io;
-use std::os::fd::AsRawFd;
-use std::path::Path;
+use std::fmt::Display;
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 unsafe extern "C" {
@@ -22,19 +22,21 @@ const FULL_PIPE_PATIENCE_MS: c_int = 10_000;
 /// By descriptor. The application may have put a file of its own there since.
 static CLOSED_AT_START: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
 
-pub(crate) fn note_closed_descriptors() {
+static TOOL_NAME: OnceLock<&str> = OnceLock::new();
+
+/// Call when the tool starts.
+pub(crate) fn prepare(tool_name: &'static str) {
+    let _ = TOOL_NAME.set(tool_name);
     for (descriptor, closed) in (0..).zip(&CLOSED_AT_START) {
         // SAFETY: F_GETFD only asks.
         closed.store(unsafe { libc::fcntl(descriptor, libc::F_GETFD) } < 0, Relaxed);
     }
 }
 
-/// Runs `write` so that a closed pipe or a file size limit gives an error instead of a fatal
-/// signal, and `errno` stays the application's.
+/// Runs `write` so that a closed pipe or a file size limit gives an error instead of a fatal signal.
 pub(crate) fn harmless<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-    // SAFETY: plain calls on this thread's signal mask and errno, with local signal sets.
+    // SAFETY: plain calls on this thread's signal mask, with local signal sets.
     unsafe {
-        let errno = *libc::__errno_location();
         let (mut fatal, mut before) = (std::mem::zeroed(), std::mem::zeroed());
         libc::sigaddset(&mut fatal, libc::SIGPIPE);
         libc::sigaddset(&mut fatal, libc::SIGXFSZ);
@@ -45,8 +47,21 @@ pub(crate) fn harmless<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T
             while libc::sigtimedwait(&fatal, std::ptr::null_mut(), &at_once) > 0 {}
         }
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        *libc::__errno_location() = errno;
         result
+    }
+}
+
+/// The real stdout, or a stand-in that a test reads.
+#[derive(Clone)]
+pub(crate) struct Stdout(pub Option<Arc<Mutex<Vec<u8>>>>);
+
+impl Stdout {
+    pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
+        match &self.0 {
+            Some(captured) => captured.lock().unwrap_or_else(PoisonError::into_inner).write_all(bytes),
+            None => write_stdout(bytes)
+                .map_err(|error| io::Error::new(error.kind(), format!("cannot write stdout: {error}"))),
+        }
     }
 }
 
@@ -70,9 +85,14 @@ pub(crate) fn write_stdout(bytes: &[u8]) -> io::Result<()> {
     })
 }
 
-/// Writes straight to stdout or stderr.
-pub(crate) fn write_standard(descriptor: c_int, bytes: &[u8]) -> io::Result<()> {
-    harmless(|| write_all(descriptor, bytes))
+pub(crate) fn write_stderr(bytes: &[u8]) -> io::Result<()> {
+    harmless(|| write_all(libc::STDERR_FILENO, bytes))
+}
+
+/// Prints a warning. It takes no lock, so that the panic hook and the allocator can use it.
+pub(crate) fn warn(message: impl Display) {
+    let (tool, message) = (TOOL_NAME.get().unwrap_or(&"kokkoscope"), message.to_string());
+    let _ = write_stderr(format!("KokkosP: {tool}: warning: {}\n", text::printable(&message)).as_bytes());
 }
 
 fn write_all(descriptor: c_int, mut bytes: &[u8]) -> io::Result<()> {
@@ -101,11 +121,4 @@ fn wait_for_room(fd: c_int) -> bool {
     let mut wanted = libc::pollfd { fd, events: libc::POLLOUT, revents: 0 };
     // SAFETY: one valid record is passed.
     unsafe { libc::poll(&mut wanted, 1, FULL_PIPE_PATIENCE_MS) != 0 }
-}
-
-/// Opens a file, but never in the place of a closed stdout, where `printf` would land in it.
-pub(crate) fn open(options: &OpenOptions, path: &Path) -> io::Result<File> {
-    let file = options.open(path)?;
-    // `try_clone` picks a descriptor of 3 or more.
-    if file.as_raw_fd() <= libc::STDERR_FILENO { file.try_clone() } else { Ok(file) }
 }

@@ -3,13 +3,14 @@
 //! No thread keeps time for the tool, and any event may be the last for hours. So an event is
 //! written at once, for as long as that takes no more than a hundredth of the thread's time.
 
-/// Time earned by each nanosecond of writing.
+/// How much time the application gets for each nanosecond of writing.
 const PAUSE_PER_WRITE: u64 = 100;
 /// How much unused time is saved up for a burst of events.
 const SAVINGS_NS: u64 = 200_000_000;
 const LONGEST_PAUSE_NS: u64 = 100_000_000;
 
 #[derive(Default)]
+#[doc(hidden)]
 pub struct Pace {
     /// When the next write may be, on a clock that is `SAVINGS_NS` ahead, so that a run starts with savings.
     due_ns: u64,

@@ -1,0 +1,237 @@
+//! The one tool of a library, from its start to its last report.
+//!
+//! The public methods are those that the exported hooks call, inside the entry guard.
+
+use super::fencing::{Fencer, TOOLS_OWN_FENCE};
+use super::tuning::TuningCall;
+use super::{arguments, library_list};
+use crate::own_stack::on_own_stack;
+use crate::owner::{self, Notice, owner};
+use crate::{Event, Label, Occasion, Output, Startup, Tool, abi, allocator, entry, lock, process};
+use crate::{settings, stdio, text, warnings};
+use std::ffi::{CStr, CString, c_char};
+use std::io::{self, Write};
+use std::sync::{Mutex, MutexGuard, Once, OnceLock};
+
+/// Kokkos's stand-in for "no arguments".
+const NO_ARGUMENT: &str = "kokkos_tools_impl_unset_option";
+
+pub struct Connector<T> {
+    /// Never dropped: another thread may be inside an event at any time.
+    running: OnceLock<Running<T>>,
+    /// How many Kokkos runtimes have called init and not yet finalize. Held during a report.
+    runtimes: Mutex<usize>,
+}
+
+struct Running<T> {
+    tool: T,
+    fencer: Fencer,
+    output: Output,
+}
+
+/// Passes the owner's notices to this library's connector, once that has started.
+static LISTENER: OnceLock<Box<dyn Fn(Notice) + Send + Sync>> = OnceLock::new();
+
+extern "C" fn hear(notice: Notice) {
+    entry::enter(|| LISTENER.get().map(|listen| listen(notice)));
+}
+
+/// In this section it runs after the static destructors, which may still finalize Kokkos.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = {
+    extern "C" fn at_exit() {
+        entry::enter(|| LISTENER.get().map(|_| (owner().end)(Notice::Exit)));
+    }
+    at_exit
+};
+
+impl<T: Tool> Connector<T> {
+    #[allow(clippy::new_without_default, reason = "it only ever initializes a static")]
+    pub const fn new() -> Self {
+        Self { running: OnceLock::new(), runtimes: Mutex::new(0) }
+    }
+
+    #[inline(always)]
+    fn taking_events(&self) -> Option<&Running<T>> {
+        self.running.get().filter(|_| entry::takes_events())
+    }
+
+    /// The tool, while it takes events.
+    #[inline(always)]
+    pub fn tool(&self) -> Option<&T> {
+        self.taking_events().map(|running| &running.tool)
+    }
+
+    /// Gives the tool an event, between the fences that it wants. Returns the id for Kokkos to keep.
+    #[inline(always)]
+    pub fn receive(&self, mut event: Event<'_>) -> u64 {
+        let Some(Running { tool, fencer, .. }) = self.taking_events() else { return 0 };
+        let mut notes = 0;
+        match &mut event {
+            Event::BeginKernel(it) => notes = fencer.before_kernel(it.device, |on| tool.wants_fences(on)),
+            Event::EndKernel(_, id) => *id = fencer.after_kernel(id.get()),
+            Event::BeginFence(fence) if Fencer::is_caused_by_a_tool(fence.label) => return TOOLS_OWN_FENCE,
+            Event::EndFence(id) if id.get() == TOOLS_OWN_FENCE => return 0,
+            Event::PushRegion(_) | Event::PopRegion | Event::BeginCopy(_) | Event::EndCopy => {
+                fencer.at_edge()
+            }
+            _ => {}
+        }
+        tool.event(event).get() | notes
+    }
+
+    pub unsafe fn tune(&self, call: TuningCall) {
+        // SAFETY: the call holds Kokkos's arguments.
+        self.tool().inspect(|tool| unsafe { call.send(|event| _ = tool.event(event)) });
+    }
+
+    /// `None` where the life cycle must stand still.
+    fn runtimes(&self) -> Option<MutexGuard<'_, usize>> {
+        entry::may_report().then(|| lock::lock_unless_stuck(&self.runtimes))?
+    }
+
+    pub fn init(&'static self, sequence: i32, interface_version: u64, _: u32, _: *mut abi::DeviceInfo) {
+        if entry::is_forked_child() && !T::LOADS_OTHER_TOOLS {
+            stdio::warn("a process that was forked after Kokkos had started is not recorded; use spawn");
+        }
+        let Some(mut runtimes) = self.runtimes() else { return };
+        self.running.get_or_init(|| on_own_stack(|| self.start(sequence, interface_version)));
+        *runtimes += 1;
+        if *runtimes == 1 {
+            self.note_in_loaded_mark('+');
+        }
+        entry::start_events();
+    }
+
+    fn start(&'static self, sequence: i32, interface_version: u64) -> Running<T> {
+        entry::prepare();
+        stdio::prepare(T::NAME);
+        std::panic::set_hook(Box::new(report_panic));
+        allocator::prepare();
+        process::stay_loaded();
+        if sequence == 0 && !T::LOADS_OTHER_TOOLS && !library_list::libraries_to_the_right().is_empty() {
+            stdio::warn(
+                "Kokkos loads only the first library of its list, so the rest will not load; \
+                 put libkp_chain.so first to run them all",
+            );
+        }
+        let _ = LISTENER.set(Box::new(|notice| self.hear(notice)));
+        if T::LOADS_OTHER_TOOLS {
+            (owner().join)(hear, false, 0);
+        } else {
+            let snapshot_ns = settings::SNAPSHOT_SECONDS.number(0.01..=1e9).unwrap_or(0.0) * 1e9;
+            (owner().join)(hear, settings::CATCH_SIGNALS.is_on(), snapshot_ns as u64);
+        }
+        let startup = Startup { output: Output::from_environment(T::NAME), sequence, interface_version };
+        Running { tool: T::start(&startup), fencer: Fencer::default(), output: startup.output }
+    }
+
+    /// Tells `kokkoscope run` that Kokkos has loaded a tool (`+`), or that the tool has reported (`-`).
+    fn note_in_loaded_mark(&self, sign: char) {
+        if let Some(path) = settings::LOADED_MARK.raw()
+            && self.running.get().is_some_and(|running| running.output.rank() == 0)
+            && let Ok(mut file) = std::fs::File::options().create(true).append(true).open(path)
+            && !T::LOADS_OTHER_TOOLS
+        {
+            let _ = stdio::harmless(|| file.write_all(format!("{sign}{}\n", std::process::id()).as_bytes()));
+        }
+    }
+
+    pub fn finalize(&self) {
+        let Some(mut runtimes) = self.runtimes().filter(|runtimes| **runtimes > 0) else { return };
+        *runtimes -= 1;
+        self.running.get().inspect(|running| running.fencer.forget_newest_runtime());
+        if *runtimes == 0 {
+            entry::stop_events();
+            self.report(Occasion::Finalize);
+        }
+    }
+
+    fn hear(&self, notice: Notice) {
+        let occasion = match notice {
+            Notice::Stop => return entry::stop_events(),
+            Notice::Exit => Occasion::Exit,
+            _ if T::LOADS_OTHER_TOOLS => return,
+            Notice::MpiAbort => Occasion::Signal("MPI_Abort"),
+            Notice::Signal(signal) => Occasion::Signal(owner::signal_name(signal)),
+            Notice::Snapshot => Occasion::Snapshot,
+        };
+        // At a signal, the interrupted thread may hold a lock for good.
+        lock::WAITS_WITHOUT_LIMIT.set(notice == Notice::Snapshot);
+        let Some(mut runtimes) = self.runtimes() else { return };
+        let (was_running, ends) = (*runtimes > 0, matches!(notice, Notice::Exit | Notice::MpiAbort));
+        if ends {
+            *runtimes = 0;
+            entry::stop_events();
+        }
+        if was_running {
+            self.report(occasion);
+        }
+        self.running.get().filter(|_| ends).inspect(|running| running.tool.process_ends());
+    }
+
+    fn report(&self, occasion: Occasion) {
+        let Some(Running { tool, output, .. }) = self.running.get() else { return };
+        report_safely(|| tool.report(&output.on(occasion)));
+        if occasion != Occasion::Snapshot {
+            warnings::print_counted();
+            self.note_in_loaded_mark('-');
+        }
+    }
+
+    /// Turns Kokkos's global fencing off.
+    pub unsafe fn request_settings(&self, _: u32, settings: *mut abi::ToolSettings) {
+        // SAFETY: Kokkos passes its settings to write to, and the flag is the first field.
+        unsafe { arguments::store(settings.cast::<bool>(), false) };
+    }
+
+    pub fn provide_interface(&self, _: u32, interface: abi::ToolProgrammingInterface) {
+        self.taking_events().inspect(|running| running.fencer.add_runtime(interface.fence));
+    }
+
+    pub fn parse_args(&self, words: &[Label<'_>]) {
+        let words = words.iter().map(|word| text::decode(word.bytes()).into_owned());
+        let words: Vec<_> = words.filter(|word| word != NO_ARGUMENT).collect();
+        self.tool().inspect(|tool| tool.arguments(&words));
+    }
+
+    /// The user wants no report after the help.
+    pub fn print_help(&self, _: *mut c_char) {
+        let settings: String = Self::settings().map(|setting| format!("{setting}\n")).collect();
+        let _ = stdio::write_stdout(format!("Kokkoscope {}: {}\n{settings}\n", T::NAME, T::ABOUT).as_bytes());
+        if !T::LOADS_OTHER_TOOLS {
+            self.note_in_loaded_mark('-');
+            entry::silence();
+        }
+    }
+
+    /// The help as JSON, for the `kokkoscope` command. It needs no init.
+    pub fn describe() -> &'static CStr {
+        static DESCRIPTION: OnceLock<CString> = OnceLock::new();
+        let settings: Vec<_> = Self::settings().collect();
+        let json =
+            serde_json::json!({ "version": 1, "name": T::NAME, "about": T::ABOUT, "settings": settings });
+        DESCRIPTION.get_or_init(|| CString::new(json.to_string()).unwrap_or_default())
+    }
+
+    fn settings() -> impl Iterator<Item = &'static settings::Setting> {
+        T::SETTINGS.iter().chain(settings::SHARED)
+    }
+}
+
+/// Runs a report with the stack and the memory that it needs. An error becomes a warning.
+pub fn report_safely(report: impl FnOnce() -> io::Result<()>) {
+    match allocator::with_room_for_report(|| on_own_stack(report)) {
+        Some(result) => result.unwrap_or_else(|error| warnings::warn_of(&error)),
+        None => stdio::warn("there is no memory left for the report"),
+    }
+}
+
+fn report_panic(panic: &std::panic::PanicHookInfo<'_>) {
+    static REPORT: Once = Once::new();
+    let what = panic.to_string().replace('\n', " ");
+    REPORT.call_once(|| {
+        stdio::warn(format_args!("the tool {what}; it stops here and the application runs on"))
+    });
+}

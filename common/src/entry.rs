@@ -1,0 +1,82 @@
+//! The one guard for every entry from C: Kokkos's hooks, signals, MPI and CUPTI.
+
+#![allow(unsafe_code)]
+
+use crate::library::Library;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+
+static TAKES_EVENTS: AtomicBool = AtomicBool::new(false);
+static IS_SILENCED: AtomicBool = AtomicBool::new(false);
+static STARTED_IN_PROCESS: AtomicU32 = AtomicU32::new(0);
+static WHEN_EVENTS_STOP: OnceLock<fn()> = OnceLock::new();
+/// ThreadSanitizer sees our calls of `memcpy` but not our locks, so it is told to ignore a thread
+/// while that is inside the tool. These two functions begin and end that.
+static IGNORE_RACES: OnceLock<[extern "C" fn(); 2]> = OnceLock::new();
+
+/// Runs `work` and leaves `errno` as it was. A panic silences the tool and goes no further.
+#[inline(always)]
+pub fn enter<R: Default>(work: impl FnOnce() -> R) -> R {
+    // SAFETY: the C library gives each thread a valid `errno`.
+    let (errno, before) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
+    let ignore_races = IGNORE_RACES.get().inspect(|[begin, _]| begin());
+    let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        silence();
+        R::default()
+    });
+    ignore_races.inspect(|[_, end]| end());
+    // SAFETY: as above.
+    unsafe { *errno = before };
+    result
+}
+
+/// Call once, when the tool starts.
+pub(crate) fn prepare() {
+    STARTED_IN_PROCESS.store(std::process::id(), Relaxed);
+    // SAFETY: ThreadSanitizer's interface gives both functions this type.
+    let function = |name| unsafe { Library::global().function(name) };
+    if let [Some(begin), Some(end)] = ["__tsan_ignore_thread_begin", "__tsan_ignore_thread_end"].map(function)
+    {
+        let _ = IGNORE_RACES.set([begin, end]);
+    }
+}
+
+/// Whether this process is a copy of the one that started the tool. Such a copy must write nothing,
+/// and its locks may be held by threads that it does not have.
+pub fn is_forked_child() -> bool {
+    ![0, std::process::id()].contains(&STARTED_IN_PROCESS.load(Relaxed))
+}
+
+/// False before init, after finalize, in a forked child, after a panic and without memory.
+#[inline(always)]
+pub fn takes_events() -> bool {
+    TAKES_EVENTS.load(Acquire)
+}
+
+pub(crate) fn start_events() {
+    TAKES_EVENTS.store(true, Release);
+}
+
+pub(crate) fn stop_events() {
+    TAKES_EVENTS.store(false, Release);
+    WHEN_EVENTS_STOP.get().inspect(|undo| undo());
+}
+
+/// Has `undo` called whenever events stop. It must be safe in a signal handler.
+pub fn when_events_stop(undo: fn()) {
+    let _ = WHEN_EVENTS_STOP.set(undo);
+}
+
+/// From now on the tool gets no events and writes no report.
+#[cold]
+pub(crate) fn silence() {
+    IS_SILENCED.store(true, Relaxed);
+    stop_events();
+}
+
+/// Whether the tool may start, merge or report in this process.
+pub fn may_report() -> bool {
+    !IS_SILENCED.load(Relaxed) && !is_forked_child()
+}

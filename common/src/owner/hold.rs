@@ -1,0 +1,93 @@
+//! Holds a signal up while the watcher thread writes the partial reports.
+//!
+//! The interrupted code may hold a lock that the watcher needs: ours, `malloc`'s or stdout's. So
+//! when the watcher makes no progress, the handler returns for a moment and has a timer deliver the
+//! signal again. The moments grow, since the interrupted code may be a long final report.
+
+use super::watcher;
+use crate::clock::{monotonic_ns, timespec};
+use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+
+/// The longest that the reports may hold up a signal. Repeats within it get no report of their own.
+const PATIENCE_NS: u64 = 10_000_000_000;
+const PROGRESS_CHECK_NS: u64 = 20_000_000;
+const FIRST_STEP_ASIDE_NS: u64 = 50_000;
+const LONGEST_STEP_ASIDE_NS: u64 = 50_000_000;
+
+/// By signal: until when it gets no new report.
+static QUIET_UNTIL: [AtomicU64; 32] = [const { AtomicU64::new(0) }; 32];
+static DEADLINE: AtomicU64 = AtomicU64::new(0);
+static STEP_ASIDE_NS: AtomicU64 = AtomicU64::new(FIRST_STEP_ASIDE_NS);
+/// A signal has arrived and not yet taken its course.
+static PENDING: AtomicBool = AtomicBool::new(false);
+
+/// Keeps a normal exit from overtaking a signal that would have ended the process already.
+pub(super) fn wait_for_pending_signal() {
+    while PENDING.load(SeqCst) && watcher::is_running() && monotonic_ns() < DEADLINE.load(SeqCst) {
+        pause();
+    }
+}
+
+pub(super) fn signal_has_passed() {
+    PENDING.store(false, SeqCst);
+}
+
+fn pause() {
+    // SAFETY: sleeping touches nothing.
+    unsafe { libc::nanosleep(&timespec(200_000), null_mut()) };
+}
+
+/// Whether the signal is to take its course now. If not, it will come again.
+pub(super) fn await_report(signal: c_int, info: Option<&libc::siginfo_t>) -> bool {
+    let (now, is_fault) = (monotonic_ns(), matches!(signal, SIGSEGV | SIGBUS | SIGFPE | SIGILL));
+    if now > QUIET_UNTIL[signal as usize].load(SeqCst) && watcher::is_running() {
+        // Set first, so that a second thread with a signal waits too.
+        if !watcher::is_reporting() {
+            DEADLINE.store(now + PATIENCE_NS, SeqCst);
+        }
+        watcher::request_report(signal, || {
+            PENDING.store(true, SeqCst);
+            STEP_ASIDE_NS.store(FIRST_STEP_ASIDE_NS, SeqCst);
+            // Runtimes such as the JVM handle faults all the time, so a fault gets one report only.
+            QUIET_UNTIL[signal as usize].store(if is_fault { u64::MAX } else { now + PATIENCE_NS }, SeqCst);
+        });
+    }
+    // Returning from a real fault repeats it, and returning into `abort` ends the process.
+    let was_sent =
+        info.is_some_and(|it| matches!(it.si_code, libc::SI_USER | libc::SI_QUEUE | libc::SI_TIMER));
+    let may_return = was_sent || !is_fault && signal != libc::SIGABRT;
+    let (mut checked_at, mut cpu_then) = (now, watcher::cpu_ns());
+    while watcher::is_reporting() && monotonic_ns() < DEADLINE.load(SeqCst) {
+        pause();
+        let now = monotonic_ns();
+        if may_return && now - checked_at > PROGRESS_CHECK_NS {
+            let cpu = watcher::cpu_ns();
+            if cpu.saturating_sub(cpu_then) < (now - checked_at) / 4 && deliver_again_shortly(signal) {
+                return false;
+            }
+            (checked_at, cpu_then) = (now, cpu);
+        }
+    }
+    true
+}
+
+/// Raw system calls, since the C library's timers may allocate. The timer is never deleted: there
+/// are at most a few hundred, in a process that is ending.
+fn deliver_again_shortly(signal: c_int) -> bool {
+    let step_ns = STEP_ASIDE_NS.load(SeqCst);
+    STEP_ASIDE_NS.store((2 * step_ns).min(LONGEST_STEP_ASIDE_NS), SeqCst);
+    // SAFETY: zero is valid for `sigevent`, and all pointers are to locals.
+    unsafe {
+        let mut event: libc::sigevent = std::mem::zeroed();
+        event.sigev_notify = libc::SIGEV_THREAD_ID;
+        event.sigev_notify_thread_id = libc::syscall(libc::SYS_gettid) as c_int;
+        event.sigev_signo = signal;
+        let mut timer: c_int = 0;
+        let once = libc::itimerspec { it_interval: timespec(0), it_value: timespec(step_ns) };
+        libc::syscall(libc::SYS_timer_create, libc::CLOCK_MONOTONIC, &event, &mut timer) == 0
+            && libc::syscall(libc::SYS_timer_settime, timer, 0, &once, null_mut::<c_void>()) == 0
+    }
+}

@@ -1,0 +1,28 @@
+//! The libraries that have joined the owner.
+
+use std::ffi::c_int;
+use std::sync::OnceLock;
+
+/// What the owner tells each library.
+#[repr(C, u32)]
+#[derive(Clone, Copy, PartialEq)]
+pub enum Notice {
+    Snapshot,
+    Signal(c_int),
+    Exit,
+    MpiAbort,
+    /// Take no more events: this is a forked child, or a crash handler is about to run.
+    Stop,
+}
+
+/// A signal handler reads this, so it has no lock.
+static MEMBERS: [OnceLock<extern "C" fn(Notice)>; 256] = [const { OnceLock::new() }; 256];
+
+pub(super) fn add(member: extern "C" fn(Notice)) {
+    MEMBERS.iter().any(|slot| slot.set(member).is_ok());
+}
+
+/// The last to join is the first to hear, as at finalize.
+pub(super) fn notify(notice: Notice) {
+    MEMBERS.iter().rev().filter_map(OnceLock::get).for_each(|member| member(notice));
+}

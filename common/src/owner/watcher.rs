@@ -1,0 +1,133 @@
+//! The thread that writes partial reports. It exists only if signals or snapshots are turned on.
+//!
+//! A signal handler may not allocate or lock, so it wakes this thread and waits.
+
+use super::members::{self, Notice};
+use crate::clock::{self, timespec};
+use crate::{entry, stdio};
+use std::os::unix::thread::JoinHandleExt;
+use std::ptr::null_mut;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
+
+const LONGEST_SLEEP_NS: u64 = 3_600_000_000_000;
+const LAST_THREAD_CHECK_NS: u64 = 200_000_000;
+const STOP_PATIENCE_NS: u64 = 1_000_000_000;
+
+/// The memory of a semaphore, which a signal handler may post.
+static WAKE: [AtomicU64; size_of::<libc::sem_t>().div_ceil(8)] = [const { AtomicU64::new(0) }; 4];
+/// The thread's `pthread_t`, or 0.
+static THREAD: AtomicUsize = AtomicUsize::new(0);
+/// The signal whose report is being written, or 0.
+static REQUEST: AtomicI32 = AtomicI32::new(0);
+static CPU_CLOCK: AtomicI32 = AtomicI32::new(libc::CLOCK_MONOTONIC);
+static FIRST_THREAD_ENDED: AtomicBool = AtomicBool::new(false);
+
+fn semaphore() -> *mut libc::sem_t {
+    WAKE.as_ptr().cast_mut().cast()
+}
+
+fn wake() {
+    // SAFETY: nothing calls this before `start` has initialized the semaphore.
+    unsafe { libc::sem_post(semaphore()) };
+}
+
+fn deadline_in(ns: u64) -> libc::timespec {
+    timespec(clock::read_ns(libc::CLOCK_REALTIME) + ns)
+}
+
+/// Whether the thread could be started.
+pub(super) fn start(snapshot_ns: u64) -> bool {
+    unsafe extern "C" fn first_thread_ends(_: *mut std::ffi::c_void) {
+        FIRST_THREAD_ENDED.store(true, SeqCst);
+        wake();
+    }
+    let builder = std::thread::Builder::new().name("kokkoscope".into());
+    // SAFETY: the semaphore has no user yet, and all other pointers are to locals or atomics.
+    unsafe {
+        libc::sem_init(semaphore(), 0, 0);
+        // The thread inherits this mask, and so never takes one of the application's signals.
+        let (mut all, mut before, mut key) = (std::mem::zeroed(), std::mem::zeroed(), 0);
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        THREAD.store(usize::MAX, SeqCst);
+        let spawned = builder.spawn(move || entry::enter(|| watch(snapshot_ns)));
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, null_mut());
+        let warn = |error| stdio::warn(format_args!("no partial reports: cannot start a thread: {error}"));
+        let thread = spawned.map(JoinHandleExt::into_pthread_t).map_err(warn).unwrap_or(0);
+        THREAD.store(thread as usize, SeqCst);
+        // A key, because `pthread_exit` in `main` runs no destructor of a `thread_local!`.
+        if thread != 0 && libc::pthread_key_create(&mut key, Some(first_thread_ends)) == 0 {
+            libc::pthread_setspecific(key, std::ptr::dangling());
+            libc::pthread_getcpuclockid(thread, CPU_CLOCK.as_ptr());
+        }
+    }
+    is_running()
+}
+
+/// Ends the thread, which a leak checker would otherwise list.
+pub(super) fn stop() {
+    let thread = THREAD.swap(0, SeqCst) as libc::pthread_t;
+    if thread != 0 {
+        wake();
+        // SAFETY: only this call joins the thread. On the thread itself it fails at once.
+        unsafe { libc::pthread_timedjoin_np(thread, null_mut(), &deadline_in(STOP_PATIENCE_NS)) };
+    }
+}
+
+/// For a forked child, which lacks the thread.
+pub(super) fn forget() {
+    THREAD.store(0, SeqCst);
+}
+
+pub(super) fn is_running() -> bool {
+    THREAD.load(SeqCst) != 0
+}
+
+fn watch(snapshot_ns: u64) {
+    let next_snapshot = || if snapshot_ns == 0 { u64::MAX } else { clock::monotonic_ns() + snapshot_ns };
+    let mut snapshot_at = next_snapshot();
+    while is_running() {
+        let may_be_last = FIRST_THREAD_ENDED.load(SeqCst);
+        if may_be_last && is_last_thread() {
+            return;
+        }
+        let longest_ns = if may_be_last { LAST_THREAD_CHECK_NS } else { LONGEST_SLEEP_NS };
+        let sleep_ns = snapshot_at.saturating_sub(clock::monotonic_ns()).min(longest_ns);
+        // SAFETY: `start` has initialized the semaphore.
+        unsafe { libc::sem_timedwait(semaphore(), &deadline_in(sleep_ns)) };
+        if is_reporting() {
+            members::notify(Notice::Signal(REQUEST.load(SeqCst)));
+            REQUEST.store(0, SeqCst);
+        } else if clock::monotonic_ns() >= snapshot_at {
+            members::notify(Notice::Snapshot);
+            snapshot_at = next_snapshot();
+        }
+    }
+}
+
+/// After `main` has called `pthread_exit`, the process ends with its last thread.
+fn is_last_thread() -> bool {
+    let is_alive = |thread: &std::fs::DirEntry| {
+        !String::from_utf8_lossy(&std::fs::read(thread.path().join("stat")).unwrap_or_default())
+            .contains(") Z ")
+    };
+    std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.flatten().filter(is_alive).count() == 1)
+}
+
+/// Asks for a report, unless one is being written. Safe in a signal handler, as are those below.
+pub(super) fn request_report(signal: i32, before_waking: impl FnOnce()) {
+    if REQUEST.compare_exchange(0, signal, SeqCst, SeqCst).is_ok() {
+        before_waking();
+        wake();
+    }
+}
+
+pub(super) fn is_reporting() -> bool {
+    REQUEST.load(SeqCst) != 0 && is_running()
+}
+
+/// The processor time that the thread has used.
+pub(super) fn cpu_ns() -> u64 {
+    clock::read_ns(CPU_CLOCK.load(Relaxed))
+}

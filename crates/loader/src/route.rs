@@ -1,0 +1,119 @@
+//! Kernels and fences: through the gates, with an id for each tool.
+
+use crate::gate::{FRAME_TYPES, Verdicts};
+use crate::list::Member;
+use crate::open_ids::{NO_TICKET, OpenIds};
+use kokkoscope_common::abi;
+use std::ffi::c_char;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// In the first word kept for an open kernel, beside the number of tools that it reached.
+const FENCED: u64 = 1 << 32;
+
+/// The way of one type of frame through the list.
+pub struct Route {
+    kind: usize,
+    /// Of the tools that take it.
+    pairs: Vec<Pair>,
+    /// How many of them come before the first gate.
+    ungated: usize,
+    stages: Vec<Stage>,
+}
+
+/// A tool's two hooks, with a stand-in for one that it lacks.
+struct Pair {
+    begin: abi::Begin,
+    end: abi::End,
+}
+
+extern "C" fn no_begin(_: *const c_char, _: u32, _: *mut u64) {}
+extern "C" fn no_end(_: u64) {}
+
+/// A gate, and the tools up to the next one.
+struct Stage {
+    gate: Verdicts,
+    /// How many members, and how many of `pairs`, lie before the next gate.
+    members: usize,
+    reach: usize,
+    fenced: AtomicBool,
+}
+
+impl Route {
+    pub fn new(members: &[Member], kind: usize) -> Self {
+        let mut route = Self { kind, pairs: Vec::new(), ungated: 0, stages: Vec::new() };
+        for (count, member) in (1..).zip(members) {
+            if let Some(gate) = member.gate.filter(|_| FRAME_TYPES[kind].is_kernel()) {
+                route.stages.push(Stage { gate, members: 0, reach: 0, fenced: AtomicBool::new(false) });
+            }
+            if member.hooks.takes(kind) {
+                let (begin, end) = member.hooks.pairs[kind];
+                route.pairs.push(Pair { begin: begin.unwrap_or(no_begin), end: end.unwrap_or(no_end) });
+            }
+            match route.stages.last_mut() {
+                Some(stage) => (stage.members, stage.reach) = (count, route.pairs.len()),
+                None => route.ungated = route.pairs.len(),
+            }
+        }
+        route
+    }
+
+    pub fn plan_fences(&self, members: &[Member]) {
+        let needs_fences = |member: &Member| {
+            member.needs_our_fences.load(Relaxed) && (member.gate.is_some() || member.hooks.takes(self.kind))
+        };
+        for stage in &self.stages {
+            stage.fenced.store(members[..stage.members].iter().any(needs_fences), Relaxed);
+        }
+    }
+
+    /// Whether there is nothing to decide or remember.
+    #[inline(always)]
+    fn only_tool(&self) -> Option<&Pair> {
+        self.pairs.first().filter(|_| self.pairs.len() == 1 && self.stages.is_empty())
+    }
+
+    /// Returns the id for Kokkos to keep.
+    #[inline(always)]
+    pub unsafe fn begin(&self, open: &OpenIds, label: *const c_char, device: u32, fence: impl Fn()) -> u64 {
+        // SAFETY: Kokkos's arguments are passed on, with a word for the id that no other call uses.
+        unsafe {
+            if let Some(pair) = self.only_tool() {
+                let mut id = 0;
+                (pair.begin)(label, device, &mut id);
+                return id;
+            }
+            let admitted = self.stages.iter().take_while(|it| !(it.gate.rejects)(self.kind, label)).last();
+            let (reach, fenced) =
+                admitted.map_or((self.ungated, false), |it| (it.reach, it.fenced.load(Relaxed)));
+            if reach == 0 {
+                return NO_TICKET;
+            }
+            fenced.then(fence);
+            open.open(move |note, ids| {
+                note.store(reach as u64 | if fenced { FENCED } else { 0 }, Relaxed);
+                for (pair, id) in self.pairs[..reach].iter().zip(ids) {
+                    id.store(0, Relaxed);
+                    (pair.begin)(label, device, id.as_ptr());
+                }
+            })
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn end(&self, open: &OpenIds, id: u64, fence: impl Fn()) {
+        // SAFETY: each tool gets the id that it chose.
+        unsafe {
+            if let Some(pair) = self.only_tool() {
+                (pair.end)(id);
+            } else if id != NO_TICKET {
+                open.close(id, move |note, ids| {
+                    let note = note.load(Relaxed);
+                    (note & FENCED != 0).then(fence);
+                    for (pair, id) in self.pairs.iter().zip(ids).take((note & !FENCED) as usize).rev() {
+                        (pair.end)(id.load(Relaxed));
+                    }
+                });
+            }
+        }
+    }
+}
