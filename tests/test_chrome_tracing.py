@@ -199,8 +199,10 @@ def test_unbalanced_and_very_deep_frames_get_warnings_and_a_whole_trace(tmp_path
     """
     result, file = trace(tmp_path, script)
     counts = "select name, count(*) from slice where dur > 0 group by name"
-    assert perfetto.query(file, counts) == [[("deep", 511), ("open", 1), ("running", 1)]]
-    for words in 'closed there: "open"', "popped while none", "had not begun", "left out (90 times)":
+    assert perfetto.query(file, counts) == [
+        [("[deeper frames]", 1), ("deep", 511), ("open", 1), ("running", 1), ("too deep", 1)]
+    ]
+    for words in 'closed there: "open"', "popped while none", "had not begun", "[deeper frames] (89 times)":
         assert words in result.err
 
 

@@ -80,14 +80,15 @@ def test_every_connector_of_a_chain_writes_what_it_has(tmp_path):
 
 def test_the_high_water_mark_names_only_what_is_still_open(tmp_path):
     script = """
-        with k.region("closed"): first, second = k.begin("first"), k.begin("N4demo4WorkE")
+        with k.region("closed"): k.begin("thrown")
+        first, second = k.begin("first"), k.begin("N4demo4WorkE")
         k.end(first)
         handed_over = k.begin("handed over")
         in_threads(1, lambda _: (k.kernel("elsewhere"), k.end(handed_over)))
         k.push("open\\x1b"); kill("SIGTERM"); time.sleep(5)
     """
     out = play(tmp_path, "hwm", script, CATCH, code=-15).out
-    assert "partial report (SIGTERM), inside: open\\x1b > demo::Work\n" in out
+    assert "partial report (SIGTERM), inside: demo::Work > open\\x1b\n" in out
 
 
 def test_files_of_the_old_formats_are_marked_too(tmp_path):

@@ -1,6 +1,6 @@
 //! `kp_reader` and `kp_json_writer`, as the scripts of the C++ Kokkos Tools call them.
 
-use crate::{exit, print, print_stderr};
+use crate::streams::{exit, print, print_stderr};
 use clap::Parser;
 use kokkoscope_common::text::partial_line;
 use kokkoscope_profile::formats::sheet::Sheet;

@@ -38,5 +38,5 @@ pub fn list() -> Result<ExitCode> {
         0,
         "Options are environment variables: NAME=VALUE kokkoscope run --tool TOOL -- PROGRAM",
     );
-    crate::print(|out| out.write_all(screen.text().as_bytes()))
+    crate::streams::print(|out| out.write_all(screen.text().as_bytes()))
 }

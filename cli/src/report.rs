@@ -1,7 +1,7 @@
 //! `kokkoscope report` and `kokkoscope diff`.
 
 use crate::arguments::{DiffOptions, Format, ReportOptions};
-use crate::print;
+use crate::streams::print;
 use kokkoscope_report::formats::{csv, folded, hatchet, html, json, text, trace};
 use kokkoscope_report::terminal::Screen;
 use kokkoscope_report::{Analysis, Diff, Inputs, Result};

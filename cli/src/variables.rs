@@ -62,7 +62,7 @@ pub fn print_exports(options: &ToolOptions) -> Result<ExitCode> {
     if let Some(folder) = &options.output {
         variables.push((OUTPUT_DIR.name(), std::path::absolute(folder)?.into()));
     }
-    crate::print(|out| {
+    crate::streams::print(|out| {
         variables.iter().try_for_each(|(name, value)| {
             out.write_all(&[b"export ", name.as_bytes(), b"=", &shell_word(value), b"\n"].concat())
         })

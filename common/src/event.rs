@@ -34,7 +34,19 @@ pub enum Event<'a> {
     EndContext(usize, Option<&'a tuning::Assignment>),
 }
 
-impl Event<'_> {
+impl<'a> Event<'a> {
+    /// The type and label of the frame that it begins, if any. A copy has the label of its destination.
+    #[inline(always)]
+    pub fn begins(&self) -> Option<(FrameType, Label<'a>)> {
+        match *self {
+            Self::BeginKernel(kernel) => Some((kernel.kind, kernel.label)),
+            Self::BeginFence(fence) => Some((FrameType::Fence, fence.label)),
+            Self::PushRegion(label) => Some((FrameType::Region, label)),
+            Self::BeginCopy(copy) => Some((FrameType::Copy, copy.to.label)),
+            _ => None,
+        }
+    }
+
     /// The group that a tool must name in [`export_tool!`](crate::export_tool) to get this event.
     #[inline(always)]
     pub fn group(&self) -> &'static str {

@@ -71,7 +71,7 @@
 //!
 //! - [`PerThread`] gives each thread state of its own, which the report can still read.
 //! - [`LabelMap`] remembers what you worked out for a label.
-//! - [`RegionStack`] keeps the open regions, and copes with a pop too many.
+//! - [`frames`] keeps what each thread is inside of, and copes with any order of begins and ends.
 //! - [`clock`] reads the cycle counter, to be converted in the report.
 //!
 //! # Timing on a GPU
@@ -105,7 +105,9 @@ mod device;
 mod entry;
 mod event;
 mod frame_type;
+pub mod frames;
 mod label;
+mod label_table;
 mod launcher;
 mod library;
 mod lock;
@@ -121,7 +123,6 @@ mod space;
 mod stdio;
 pub mod testing;
 pub mod text;
-mod thread_frames;
 mod tool;
 pub mod tuning;
 pub mod warnings;
@@ -131,7 +132,8 @@ pub use demangle::demangle;
 pub use device::{Backend, DeviceId, ExecutionSpace, SyncReason};
 pub use event::{Allocation, CopySide, DeepCopy, DualViewEvent, Event, Fence, Kernel, KernelId};
 pub use frame_type::FrameType;
-pub use label::{Label, LabelMap};
+pub use label::Label;
+pub use label_table::LabelMap;
 pub use launcher::Launcher;
 pub use lock::lock;
 pub use output::{Occasion, Output, Stream};
@@ -139,8 +141,6 @@ pub use per_thread::{PerThread, ThreadState};
 pub use regions::{MAX_DEPTH, RegionStack};
 pub use settings::Setting;
 pub use space::{Space, SpaceHandle};
-#[doc(hidden)]
-pub use thread_frames::ThreadFrames;
 pub use tool::{Startup, Tool};
 #[doc(hidden)]
 pub use {output::Pace, sections::Sections};

@@ -19,6 +19,24 @@ pub trait ThreadState: Send + 'static {
     fn thread_ended(&mut self) {}
 }
 
+/// What a [`PerThread`] asks of its states when threads end and start.
+pub(crate) trait Reusable {
+    fn thread_ended(&mut self);
+
+    /// Whether the state of an ended thread should wait, and not be taken over yet.
+    fn is_still_needed(&self) -> bool {
+        false
+    }
+
+    fn thread_replaced(&mut self) {}
+}
+
+impl<T: ThreadState> Reusable for T {
+    fn thread_ended(&mut self) {
+        ThreadState::thread_ended(self);
+    }
+}
+
 /// One `T` for each running thread, reached without contention.
 ///
 /// Unlike a `thread_local!`, the states outlive their threads, so a report that is written during
@@ -28,6 +46,8 @@ pub struct PerThread<T> {
     slots: Mutex<Vec<Arc<Slot<T>>>>,
 }
 
+/// The most states of ended threads that wait.
+const MAX_WAITING: usize = 256;
 const FREE: u8 = 0;
 const HELD_BY_OWNER: u8 = 1;
 const HELD_BY_VISITOR: u8 = 2;
@@ -96,9 +116,34 @@ impl<T: ThreadState> PerThread<T> {
     /// Runs `work` on this thread's state. `None` if the call interrupted another on this thread.
     #[inline(always)]
     pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        self.with_made(&T::new, work)
+    }
+
+    /// Runs `work` on every state in turn, pausing its thread meanwhile. Not from inside [`with`](Self::with).
+    pub fn visit(&self, work: impl FnMut(&mut T)) {
+        self.visit_all(work);
+    }
+}
+
+#[allow(private_bounds, reason = "these methods are the crate's own")]
+impl<T: Reusable> PerThread<T> {
+    pub(crate) fn empty() -> Self {
+        let mut key = 0;
+        // SAFETY: `key` is valid for writing, and `vacate` takes what `adopt_slot` stores.
+        let error = unsafe { libc::pthread_key_create(&mut key, Some(Self::vacate)) };
+        assert_eq!(error, 0, "the process has no thread-local key left");
+        Self { key, slots: Mutex::default() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn with_made<R>(
+        &self,
+        make: &dyn Fn(usize) -> T,
+        work: impl FnOnce(&mut T) -> R,
+    ) -> Option<R> {
         // SAFETY: the key holds null or a slot that `self.slots` keeps alive.
         let slot = unsafe { libc::pthread_getspecific(self.key).cast::<Slot<T>>().as_ref() };
-        let slot = slot.unwrap_or_else(|| self.adopt_slot());
+        let slot = slot.unwrap_or_else(|| self.adopt_slot(make));
         let mut held = match slot.try_hold(HELD_BY_OWNER) {
             Ok(held) => held,
             Err(_) => slot.hold_after_visitor()?,
@@ -106,8 +151,7 @@ impl<T: ThreadState> PerThread<T> {
         Some(work(held.state()))
     }
 
-    /// Runs `work` on every state in turn, pausing its thread meanwhile. Not from inside [`with`](Self::with).
-    pub fn visit(&self, mut work: impl FnMut(&mut T)) {
+    pub(crate) fn visit_all(&self, mut work: impl FnMut(&mut T)) {
         let slots = lock(&self.slots).clone();
         for slot in slots {
             match slot.hold_as_visitor() {
@@ -121,13 +165,20 @@ impl<T: ThreadState> PerThread<T> {
     }
 
     #[cold]
-    fn adopt_slot(&self) -> &Slot<T> {
+    fn adopt_slot(&self, make: &dyn Fn(usize) -> T) -> &Slot<T> {
         let mut slots = lock(&self.slots);
-        let index = slots.iter().position(|slot| slot.vacant.swap(false, Acquire)).unwrap_or(slots.len());
+        let vacant: Vec<_> = (0..slots.len()).filter(|&at| slots[at].vacant.load(Acquire)).collect();
+        let takes_over = |&at: &usize| {
+            let Some(mut held) = slots[at].hold_as_visitor() else { return false };
+            let is_free = vacant.len() > MAX_WAITING || !held.state().is_still_needed();
+            is_free.then(|| held.state().thread_replaced()).is_some()
+        };
+        let index = vacant.iter().copied().find(takes_over).unwrap_or(slots.len());
         if index == slots.len() {
-            let state = UnsafeCell::new(T::new(index));
+            let state = UnsafeCell::new(make(index));
             slots.push(Arc::new(Slot { holder: AtomicU8::new(FREE), vacant: AtomicBool::new(false), state }));
         }
+        slots[index].vacant.store(false, Relaxed);
         let slot = Arc::into_raw(Arc::clone(&slots[index]));
         // SAFETY: the key is live, and `self.slots` keeps the slot alive as long as `self`.
         unsafe {
@@ -152,11 +203,7 @@ impl<T: ThreadState> PerThread<T> {
 
 impl<T: ThreadState> Default for PerThread<T> {
     fn default() -> Self {
-        let mut key = 0;
-        // SAFETY: `key` is valid for writing, and `vacate` takes what `adopt_slot` stores.
-        let error = unsafe { libc::pthread_key_create(&mut key, Some(Self::vacate)) };
-        assert_eq!(error, 0, "the process has no thread-local key left");
-        Self { key, slots: Mutex::default() }
+        Self::empty()
     }
 }
 

@@ -4,7 +4,8 @@ use crate::warnings;
 
 /// The open regions of one thread, with a `T` for each, in bounded memory.
 ///
-/// It counts a warning for a pop without a push, and for regions past [`MAX_DEPTH`].
+/// It counts a warning for a pop without a push, and for regions past [`MAX_DEPTH`]. Prefer
+/// [`Frames`](crate::frames::Frames), which also knows kernels and other threads.
 #[derive(Clone, Debug)]
 pub struct RegionStack<T> {
     regions: Vec<T>,

@@ -8,7 +8,8 @@ use std::io::Read;
 use std::path::Path;
 
 /// Text for any bytes. Those that are not UTF-8 become `\xNN`, so distinct labels stay distinct.
-pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+#[doc(hidden)]
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = str::from_utf8(bytes) {
         return Cow::Borrowed(text);
     }

@@ -1,13 +1,12 @@
 //! The live allocations, found by any address inside them.
 
-use crate::state::Side;
-use crate::tracker::ViewId;
+use crate::state::{Side, ViewId};
 use hashbrown::HashMap;
 use kokkoscope_common::{Address, Allocation, DeviceValue};
 use std::collections::BTreeSet;
 
 /// An address of either side. It orders and compares, and never leads to memory.
-pub type Place = DeviceValue<usize>;
+pub type AnyAddress = DeviceValue<usize>;
 
 /// What precedes a view's data, and what DualView events subtract from it.
 pub const HEADER_BYTES: usize = 128;
@@ -50,7 +49,7 @@ impl Block {
         Self { address, bytes, owner: None, kind, is_shared: false, is_ordered: false }
     }
 
-    pub fn header(&self) -> Place {
+    pub fn header(&self) -> AnyAddress {
         self.address.opaque()
     }
 }
@@ -58,7 +57,7 @@ impl Block {
 /// Where an address lies.
 #[derive(Clone, Copy, Debug)]
 pub struct Found {
-    pub header: Place,
+    pub header: AnyAddress,
     /// From the start of the data.
     pub offset: u64,
     pub block_bytes: u64,
@@ -74,13 +73,13 @@ impl Found {
 
 #[derive(Default)]
 pub struct Blocks {
-    by_header: HashMap<Place, Block>,
+    by_header: HashMap<AnyAddress, Block>,
     /// For subviews. It is filled only when one is looked up, so most allocations never pay for it.
-    ordered: BTreeSet<Place>,
+    ordered: BTreeSet<AnyAddress>,
     /// The blocks that `ordered` lacks, and some that have been freed.
-    unordered: Vec<Place>,
+    unordered: Vec<AnyAddress>,
     /// Where each subview was last found, and `changes` at that time.
-    subviews: HashMap<Place, (Found, u64)>,
+    subviews: HashMap<AnyAddress, (Found, u64)>,
     /// How often an ordered block may have changed.
     changes: u64,
 }
@@ -95,7 +94,7 @@ impl Blocks {
         self.unordered.push(block.header());
     }
 
-    pub fn remove(&mut self, header: Place) -> Option<Block> {
+    pub fn remove(&mut self, header: AnyAddress) -> Option<Block> {
         let block = self.by_header.remove(&header)?;
         if block.is_ordered {
             self.ordered.remove(&header);
@@ -104,22 +103,22 @@ impl Blocks {
         Some(block)
     }
 
-    pub fn get(&self, header: Place) -> Option<&Block> {
+    pub fn get(&self, header: AnyAddress) -> Option<&Block> {
         self.by_header.get(&header)
     }
 
-    pub fn get_mut(&mut self, header: Place) -> Option<&mut Block> {
+    pub fn get_mut(&mut self, header: AnyAddress) -> Option<&mut Block> {
         self.by_header.get_mut(&header).inspect(|block| self.changes += u64::from(block.is_ordered))
     }
 
     /// The block of a view, by its data less [`HEADER_BYTES`].
     #[inline]
-    pub fn find(&mut self, place: Place) -> Option<Found> {
+    pub fn find(&mut self, place: AnyAddress) -> Option<Found> {
         self.find_in(place, place).or_else(|| self.find_subview(place))
     }
 
     #[inline]
-    fn find_in(&self, header: Place, place: Place) -> Option<Found> {
+    fn find_in(&self, header: AnyAddress, place: AnyAddress) -> Option<Found> {
         let (block, offset) = (self.get(header)?, place.bytes_past(header)? as u64);
         // An empty subview may start at the end.
         (offset <= block.bytes && block.kind != Kind::Flags).then_some(Found {
@@ -130,7 +129,7 @@ impl Blocks {
         })
     }
 
-    fn find_subview(&mut self, place: Place) -> Option<Found> {
+    fn find_subview(&mut self, place: AnyAddress) -> Option<Found> {
         let last = self.subviews.get(&place).copied();
         if let Some((found, _)) = last.filter(|&(_, changes)| changes == self.changes) {
             return Some(found);
@@ -145,7 +144,7 @@ impl Blocks {
         Some(found)
     }
 
-    fn search(&mut self, place: Place) -> Option<Found> {
+    fn search(&mut self, place: AnyAddress) -> Option<Found> {
         for header in self.unordered.drain(..) {
             if let Some(block) = self.by_header.get_mut(&header) {
                 block.is_ordered = true;

@@ -2,24 +2,17 @@
 
 use crate::ledger::Traffic;
 use crate::names::{Id, Site};
-use crate::stack::Stack;
 use crate::state::Side;
 use hashbrown::HashMap;
-use serde::Serialize;
+use kokkoscope_callsite::Stack;
+use kokkoscope_common::boundary::table_limit;
+use kokkoscope_profile::formats::findings::Severity;
 
 pub const RULES: [&str; 5] =
     ["stale-read", "discarded-update", "unmarked-write", "redundant-transfer", "ping-pong"];
 
 /// Past this many groups, a new place joins its view's group.
 const MAX_GROUPS: usize = 10_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-    Advice,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Problem {
@@ -99,7 +92,7 @@ impl Findings {
         let frames = [site.region, if site.in_kernel { site.kernel } else { 0 }];
         let mut key =
             Key(problem, row, side, Some((frames, finding.stack.as_ref().map_or(0, Stack::digest))));
-        if self.groups.len() >= MAX_GROUPS && !self.positions.contains_key(&key) {
+        if self.groups.len() >= table_limit(MAX_GROUPS) && !self.positions.contains_key(&key) {
             key.3 = None;
         }
         let position = *self.positions.entry(key).or_insert(self.groups.len());

@@ -1,6 +1,6 @@
 //! What is known of each label: its syncs, its live views, and what could not be checked.
 
-use crate::blocks::Place;
+use crate::blocks::AnyAddress;
 use crate::names::{Id, Labels, OVERFLOW};
 use crate::state::{BySide, Side};
 
@@ -55,8 +55,8 @@ impl Limit {
 
 /// What a DualView keeps when it gets new allocations.
 #[derive(Clone, Copy, Default)]
-pub struct Heritage {
-    pub flags: Option<Place>,
+pub struct KeptByResize {
+    pub flags: Option<AnyAddress>,
     pub owns_flags: bool,
     pub owns_blocks: bool,
 }
@@ -77,8 +77,8 @@ pub struct Row {
     pub unpaired: u64,
     pub was_checked: bool,
     pub live_views: u32,
-    /// That of the newest view.
-    pub heritage: Heritage,
+    /// Of the newest view.
+    pub kept: KeptByResize,
     pub limits: Vec<Limit>,
 }
 
@@ -146,7 +146,7 @@ impl Ledger {
         self.labels.id(without_mirrors(label))
     }
 
-    pub fn known(&self, label: &[u8]) -> Option<Id> {
+    pub fn known(&mut self, label: &[u8]) -> Option<Id> {
         self.labels.known(without_mirrors(label))
     }
 

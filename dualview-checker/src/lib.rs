@@ -6,227 +6,96 @@
 mod blocks;
 mod exit_code;
 mod findings;
+mod follower;
 mod guard;
 mod ledger;
 mod names;
 mod report;
-mod stack;
 mod state;
 mod suppressions;
+#[cfg(test)]
+mod tests;
 mod thread;
 mod tracker;
+mod watch;
 
-use kokkoscope_common::boundary::{report_safely, takes_events, when_events_stop};
-use kokkoscope_common::clock::Clock;
+use follower::{Shared, ThreadChecker};
+use kokkoscope_common::boundary::{takes_events, when_events_stop};
+use kokkoscope_common::frames::{Follower, Frames};
 use kokkoscope_common::{
-    Allocation, Backend, DeepCopy, DualViewEvent, FrameType, Kernel, KernelId, Label, Occasion, Output,
-    PerThread, Setting, Startup, Tool, export_tool, lock,
+    Backend, Event, KernelId, Occasion, Output, Setting, Startup, Tool, export_tool, lock,
 };
-use names::{Frames, Site};
-use report::Report;
-use std::io;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use kokkoscope_profile::formats::findings::Severity;
+use report::Reporter;
+use std::sync::{Arc, Mutex};
 use suppressions::Suppressions;
-use thread::{Thread, Work};
 use tracker::Tracker;
 
-const GUARD: Setting = Setting::flag(
-    "KOKKOSCOPE_DUALVIEW_GUARD",
-    "Protect stale pages and compare contents, to catch plain reads and unmarked writes.",
-);
-
-/// Later ones wait for the report.
-const MAX_PRINTED_AT_ONCE: usize = 20;
-
 struct Checker {
-    threads: PerThread<Thread>,
-    /// Taken before `frames` where both are.
-    tracker: Mutex<Tracker>,
-    frames: Mutex<Frames>,
-    is_guarded: bool,
+    shared: Arc<Shared>,
+    frames: Frames<ThreadChecker>,
     exit_code: u8,
-    printed_at_once: AtomicUsize,
-    clock: Clock,
-    output: Output,
-}
-
-impl Checker {
-    #[inline(always)]
-    fn event(&self, work: impl FnOnce(&mut Thread)) {
-        self.threads.with(|thread| {
-            if guard::has_faults() {
-                lock(&self.tracker).collect_faults(thread.site);
-            }
-            work(thread);
-        });
-        // Events stopped during this one, which may have protected pages since.
-        if !takes_events() {
-            guard::open_all();
-        }
-    }
-
-    /// For an event that shows the copy before it to be no sync.
-    #[inline(always)]
-    fn track(&self, work: impl FnOnce(&mut Tracker, &mut Thread)) {
-        self.event(|thread| {
-            let mut tracker = lock(&self.tracker);
-            tracker.settle_copy(thread);
-            work(&mut tracker, thread);
-        });
-    }
-
-    fn kokkos_kernel(&self, thread: &mut Thread, work: Work, begins: bool) {
-        if work == Work::ViewCopy && !thread.copy.is_open {
-            thread.births.note_resize();
-        }
-        if self.is_guarded {
-            guard::excuse_faults(begins);
-            if work == Work::Initialization {
-                lock(&self.tracker).watch_initialization(thread, begins);
-            }
-        }
-    }
-
-    fn gather(&self, tracker: &Tracker, partial: Option<&'static str>) -> Report {
-        let run = report::Run { rank: self.output.rank(), partial, guard: self.is_guarded };
-        Report::new(run, tracker, &lock(&self.frames), self.clock.read())
-    }
-
-    /// Kokkos may abort as soon as this event returns.
-    #[cold]
-    fn tell_at_once(&self, tracker: &Tracker, group: usize) -> io::Result<()> {
-        if self.printed_at_once.load(Relaxed) >= MAX_PRINTED_AT_ONCE {
-            return Ok(());
-        }
-        let text =
-            report::single(&tracker.findings.groups[group], tracker, &lock(&self.frames), self.clock.read());
-        let Some(text) = text else { return Ok(()) };
-        let _ = self.output.print_stderr(text);
-        if self.printed_at_once.fetch_add(1, Relaxed) == 0 {
-            self.gather(tracker, Some("discarded-update")).write_json(&self.output)?;
-        }
-        Ok(())
-    }
 }
 
 impl Tool for Checker {
     const NAME: &str = "dualview-checker";
     const ABOUT: &str = "Finds the missing sync or modify of a DualView, and names the line.";
-    const SETTINGS: &[Setting] = &[GUARD, suppressions::FILE, exit_code::EXIT_CODE];
+    const SETTINGS: &[Setting] = &[guard::GUARD, suppressions::FILE, exit_code::EXIT_CODE];
 
     fn start(startup: &Startup) -> Self {
         startup.announce("DualView Checker");
-        let is_guarded = GUARD.is_on();
+        // Nothing else would unprotect the pages after a panic, or in a forked child.
         when_events_stop(guard::open_all);
-        Self {
-            threads: PerThread::default(),
-            tracker: Mutex::new(Tracker::new(is_guarded, Suppressions::from_settings())),
-            frames: Mutex::default(),
-            is_guarded,
-            exit_code: exit_code::EXIT_CODE.number(0..=255).unwrap_or(0),
-            printed_at_once: AtomicUsize::new(0),
-            clock: Clock::start(),
-            output: startup.output.clone(),
-        }
+        let (is_guarded, reporter) = (guard::GUARD.is_on(), Reporter::new(&startup.output));
+        let tracker = Mutex::new(Tracker::new(is_guarded, Suppressions::from_settings()));
+        let shared = Arc::new(Shared { tracker, names: Mutex::default(), is_guarded, reporter });
+        let of_threads = Arc::clone(&shared);
+        let frames =
+            Frames::new(move |_| ThreadChecker { shared: Arc::clone(&of_threads), thread: <_>::default() });
+        Self { shared, frames, exit_code: exit_code::EXIT_CODE.number(0..=255).unwrap_or(0) }
     }
 
     /// No asynchronous copy may be under way when host pages are protected or compared.
     fn wants_fences(&self, _: Backend) -> bool {
-        self.is_guarded
+        self.shared.is_guarded
     }
 
-    fn begin_kernel(&self, kernel: Kernel<'_>) -> KernelId {
-        let work = Work::of(kernel.label);
-        self.event(|thread| {
-            if work != Work::Application {
-                return self.kokkos_kernel(thread, work, true);
-            }
-            let label = thread.label_id(kernel.label, &self.frames);
-            if !thread.just_marked.is_empty() {
-                lock(&self.tracker).name_next_kernel(thread, label);
-            }
-            (thread.site.kernel, thread.site.in_kernel) = (label, true);
-        });
-        (work as u64).into()
-    }
-
-    fn end_kernel(&self, _: FrameType, id: KernelId) {
-        self.event(|thread| match Work::ALL.get(id.get() as usize) {
-            Some(Work::Application) | None => thread.site.in_kernel = false,
-            Some(&work) => self.kokkos_kernel(thread, work, false),
-        });
-    }
-
-    fn push_region(&self, label: Label<'_>) {
-        self.event(|thread| thread.push_region(label, &self.frames));
-    }
-
-    fn pop_region(&self) {
-        self.event(Thread::pop_region);
-    }
-
-    fn allocate(&self, allocation: Allocation<'_>) {
-        if !allocation.address.is_null() {
-            self.track(|tracker, thread| tracker.allocate(thread, allocation));
+    #[inline(always)]
+    fn event(&self, event: Event<'_>) -> KernelId {
+        if guard::has_faults() {
+            self.frames.with(|checker, _| lock(&self.shared.tracker).collect_faults(checker.thread.site));
         }
+        let id = match event {
+            // The rules go by a thread's latest copy, which outlasts its frame.
+            Event::BeginCopy(_) | Event::EndCopy => self.frames.with(|it, stack| it.happened(event, stack)),
+            _ => Some(self.frames.follow(event)),
+        };
+        // If events stopped during this one, it may have protected pages since.
+        if self.shared.is_guarded && !takes_events() {
+            guard::open_all();
+        }
+        id.unwrap_or_default()
     }
 
-    fn deallocate(&self, allocation: Allocation<'_>) {
-        self.track(|tracker, thread| tracker.deallocate(thread, allocation.address.opaque()));
-    }
-
-    fn begin_copy(&self, copy: DeepCopy<'_>) {
-        self.track(|tracker, thread| tracker.begin_copy(thread, copy));
-    }
-
-    fn end_copy(&self) {
-        self.event(|thread| {
-            let was_open = thread.copy.is_open;
-            thread.copy.end();
-            if self.is_guarded && was_open {
-                lock(&self.tracker).end_copy(thread);
-            }
-        });
-    }
-
-    fn dual_view_modify(&self, side: DualViewEvent<'_>) {
-        self.track(|tracker, thread| {
-            tracker.modify(thread, side);
-            if let Some(group) = tracker.urgent.take() {
-                report_safely(|| self.tell_at_once(tracker, group));
-            }
-        });
-    }
-
-    fn dual_view_sync(&self, side: DualViewEvent<'_>) {
-        self.event(|thread| lock(&self.tracker).sync(thread, side));
-    }
-
-    fn report(&self, out: &Output) -> io::Result<()> {
-        let partial = out.occasion().partial_cause();
-        let (mut open, mut first_site) = (Vec::new(), None);
-        self.threads.visit(|thread| {
-            let (site, frames) = (thread.site, lock(&self.frames));
-            open.extend(frames.path(site.region));
-            open.extend(site.in_kernel.then(|| frames.labels.name(site.kernel)));
-            first_site.get_or_insert(site);
-        });
-        let mut tracker = lock(&self.tracker);
-        tracker.collect_faults(first_site.unwrap_or(Site::default()));
+    fn report(&self, out: &Output) -> std::io::Result<()> {
+        let (partial, mut first_site) = (out.occasion().partial_cause(), None);
+        self.frames.visit(|checker, _| first_site = first_site.or(Some(checker.thread.site)));
+        let mut tracker = lock(&self.shared.tracker);
+        tracker.collect_faults(first_site.unwrap_or_default());
         if partial.is_none() {
             tracker.forget_memory();
         }
-        let report = self.gather(&tracker, partial);
+        let file = self.shared.reporter.gather(&tracker, &lock(&self.shared.names), partial);
         drop(tracker);
 
-        if partial.is_none() && self.exit_code != 0 && report.has_errors() {
+        let has_errors = file.findings.iter().any(|finding| finding.severity == Severity::Error);
+        if partial.is_none() && self.exit_code != 0 && has_errors {
             exit_code::replace_success_with(self.exit_code);
         }
-        let written = report.write_json(out);
+        let (written, open) = (self.shared.reporter.write_json(&file), self.frames.report(out.occasion()));
         if out.occasion() != Occasion::Snapshot {
             let first_line = out.occasion().partial_line(&open).unwrap_or_default();
-            let _ = out.print_stderr(first_line + &report.text(written.as_deref().ok()));
+            let _ = out.print_stderr(first_line + &report::text::whole(&file, written.as_deref().ok()));
         }
         written.map(drop)
     }

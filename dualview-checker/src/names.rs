@@ -1,87 +1,76 @@
-//! Labels and region paths as small numbers, in bounded memory.
+//! Labels and region paths as small numbers that all threads share, in bounded memory.
 
 use hashbrown::HashMap;
+use kokkoscope_common::boundary::{is_memory_short, table_limit};
+use kokkoscope_common::frames::LabelTable;
 use kokkoscope_common::{Label, warnings};
-use std::hash::Hash;
 
 const MAX_ENTRIES: usize = 1 << 16;
 const MAX_LABEL_BYTES: usize = 4 << 20;
 const TOO_MANY: &str = "[too many labels]";
 
-/// An entry of a table. 0 stands for none.
+/// An entry of a table, from 1. 0 stands for none.
 pub type Id = u32;
 /// Stands for all that came after the table was full.
 pub const OVERFLOW: Id = Id::MAX;
 
-#[derive(Default)]
-struct Table<K> {
-    ids: HashMap<K, Id>,
-    keys: Vec<K>,
-}
-
-impl<K: Clone + Eq + Hash> Table<K> {
-    #[cold]
-    fn add(&mut self, key: K, fits: bool) -> Id {
-        if !fits || self.keys.len() == MAX_ENTRIES {
-            warnings::warn(TOO_MANY, format_args!("too many distinct labels; later ones are {TOO_MANY}"));
-            return OVERFLOW;
-        }
-        self.keys.push(key.clone());
-        self.ids.insert(key, self.keys.len() as Id);
-        self.keys.len() as Id
+fn overflow() -> Id {
+    if !is_memory_short() {
+        warnings::warn(TOO_MANY, format_args!("too many distinct labels; later ones are {TOO_MANY}"));
     }
-
-    fn get(&self, id: Id) -> Option<&K> {
-        self.keys.get((id as usize).checked_sub(1)?)
-    }
+    OVERFLOW
 }
 
 #[derive(Default)]
-pub struct Labels {
-    table: Table<Box<[u8]>>,
-    bytes: usize,
-}
+pub struct Labels(LabelTable<()>);
 
 impl Labels {
-    pub fn known(&self, label: &[u8]) -> Option<Id> {
-        self.table.ids.get(label).copied()
+    pub fn known(&mut self, label: &[u8]) -> Option<Id> {
+        self.0.find(Label::new(label)).map(|id| id + 1)
     }
 
     pub fn id(&mut self, label: &[u8]) -> Id {
         self.known(label).unwrap_or_else(|| {
-            self.bytes = self.bytes.saturating_add(label.len());
-            self.table.add(label.into(), self.bytes <= MAX_LABEL_BYTES)
+            let is_full = self.0.has_reached(MAX_ENTRIES, MAX_LABEL_BYTES);
+            if is_full { overflow() } else { self.0.insert(Label::new(label), ()) + 1 }
         })
     }
 
     pub fn name(&self, id: Id) -> String {
-        self.table.get(id).map_or_else(|| TOO_MANY.to_owned(), |label| Label::new(label).name())
+        if [0, OVERFLOW].contains(&id) { TOO_MANY.into() } else { self.0.label(id - 1).name() }
     }
 }
 
 /// The kernels and regions of all threads.
 #[derive(Default)]
-pub struct Frames {
-    pub labels: Labels,
-    /// The enclosing region and the label.
-    regions: Table<(Id, Id)>,
+pub struct Names {
+    pub kernels: Labels,
+    /// Apart from the kernels', so that a region for each step leaves room for those.
+    pub region_labels: Labels,
+    /// For each region, the one around it and its label.
+    regions: Vec<(Id, Id)>,
+    region_ids: HashMap<(Id, Id), Id>,
 }
 
-impl Frames {
+impl Names {
     pub fn region(&mut self, parent: Id, label: Id) -> Id {
-        let known = self.regions.ids.get(&(parent, label)).copied();
-        known.unwrap_or_else(|| self.regions.add((parent, label), true))
+        if self.regions.len() >= table_limit(MAX_ENTRIES) {
+            return self.region_ids.get(&(parent, label)).copied().unwrap_or_else(overflow);
+        }
+        *self.region_ids.entry((parent, label)).or_insert_with(|| {
+            self.regions.push((parent, label));
+            self.regions.len() as Id
+        })
     }
 
     /// `outer/inner`, or `None` outside all regions.
     pub fn path(&self, mut region: Id) -> Option<String> {
         let mut names = Vec::new();
         while region != 0 {
-            let (parent, label) = self.regions.get(region).copied().unwrap_or((0, OVERFLOW));
-            names.push(self.labels.name(label));
+            let (parent, label) = self.regions.get(region as usize - 1).copied().unwrap_or((0, OVERFLOW));
+            names.insert(0, self.region_labels.name(label));
             region = parent;
         }
-        names.reverse();
         (!names.is_empty()).then(|| names.join("/"))
     }
 }

@@ -3,6 +3,9 @@
 use kokkoscope_common::Address;
 use std::ops::{Index, IndexMut, Range};
 
+/// A position among the tracker's views.
+pub type ViewId = u32;
+
 /// The order is that of Kokkos's flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {

@@ -1,79 +1,95 @@
-//! What one thread is in the middle of. Kernels and regions touch nothing else.
+//! What the rules remember of one thread's latest events.
 
-use crate::names::{Frames, Id, OVERFLOW, Site};
-use crate::tracker::{Births, Copy, ViewId};
-use hashbrown::HashMap;
-use kokkoscope_common::{Label, LabelMap, RegionStack, ThreadState};
-use std::sync::Mutex;
-
-/// Whose kernel it is. Kokkos's own are known by their labels.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Work {
-    Application,
-    Initialization,
-    /// Part of a deep copy or a resize.
-    ViewCopy,
-    OtherOfKokkos,
-}
-
-impl Work {
-    pub const ALL: [Self; 4] = [Self::Application, Self::Initialization, Self::ViewCopy, Self::OtherOfKokkos];
-
-    pub fn of(label: Label<'_>) -> Self {
-        let Some(rest) = label.bytes().strip_prefix(b"Kokkos::") else { return Self::Application };
-        let others: [&[u8]; 3] = [b"View::destruction", b"ViewFill", b"Impl::host_space_deepcopy"];
-        match rest {
-            _ if rest.starts_with(b"View::initialization") => Self::Initialization,
-            _ if rest.starts_with(b"ViewCopy") => Self::ViewCopy,
-            _ if others.iter().any(|other| rest.starts_with(other)) => Self::OtherOfKokkos,
-            _ => Self::Application,
-        }
-    }
-}
+use crate::blocks::{AnyAddress, Found, Kind};
+use crate::findings::Change;
+use crate::ledger::KeptByResize;
+use crate::names::{Id, Site};
+use crate::state::ViewId;
+use crate::watch::Overwritten;
+use kokkoscope_common::clock;
+use std::ops::Range;
 
 #[derive(Default)]
 pub struct Thread {
     pub site: Site,
-    pub regions: RegionStack<Id>,
-    pub births: Births,
-    pub copy: Copy,
+    pub recent: RecentAllocations,
+    pub copy: LatestCopy,
     /// The views that were marked since the last kernel.
     pub just_marked: Vec<ViewId>,
-    label_ids: LabelMap<Id>,
-    region_ids: HashMap<(Id, Id), Id>,
 }
 
-impl ThreadState for Thread {
-    fn new(_: usize) -> Self {
-        Self::default()
-    }
-
-    fn thread_ended(&mut self) {
-        *self = Self::default();
-    }
+/// A thread's latest allocations and frees.
+#[derive(Default)]
+pub struct RecentAllocations {
+    pub newest: Option<Newest>,
+    pub newest_label: Vec<u8>,
+    /// The pair that the newest allocation completed.
+    pub pair: Option<ViewId>,
+    /// The row of a view that has lost a side since the newest allocation.
+    pub lost_a_side: Option<(Id, KeptByResize)>,
 }
 
-impl Thread {
-    pub fn label_id(&mut self, label: Label<'_>, frames: &Mutex<Frames>) -> Id {
-        *self.label_ids.get(label, |label| crate::lock(frames).labels.id(label.bytes()))
-    }
+#[derive(Clone, Copy)]
+pub struct Newest {
+    pub header: AnyAddress,
+    pub kind: Kind,
+    /// The flags that were allocated just before it.
+    pub flags: Option<AnyAddress>,
+    /// As in [`RecentAllocations`], just before it.
+    pub lost_a_side: Option<(Id, KeptByResize)>,
+    pub was_copied_into: bool,
+}
 
-    pub fn push_region(&mut self, label: Label<'_>, frames: &Mutex<Frames>) {
-        let key = (self.site.region, self.label_id(label, frames));
-        let region = self.region_ids.get(&key).copied().unwrap_or_else(|| {
-            let region = crate::lock(frames).region(key.0, key.1);
-            if region != OVERFLOW {
-                self.region_ids.insert(key, region);
-            }
-            region
-        });
-        if self.regions.push(region) {
-            self.site.region = region;
+impl RecentAllocations {
+    /// A `ViewCopy` kernel outside a deep copy is a resize.
+    pub fn note_resize(&mut self) {
+        if let Some(newest) = &mut self.newest {
+            newest.was_copied_into = true;
         }
     }
+}
 
-    pub fn pop_region(&mut self) {
-        self.regions.pop();
-        self.site.region = self.regions.open().last().copied().unwrap_or(0);
+/// A thread's latest deep copy. An exception can leave one without its end.
+#[derive(Default)]
+pub struct LatestCopy {
+    pub is_open: bool,
+    /// As a sync event would name it. `None` once no sync can follow.
+    pub destination: Option<AnyAddress>,
+    pub to: Option<Found>,
+    pub from: Option<Found>,
+    pub bytes: u64,
+    /// The start while it is open, and then the duration.
+    pub ticks: u64,
+    pub is_fill: bool,
+    /// Kept only where a sync would make a new pair.
+    pub source_label: Vec<u8>,
+    pub stale_read: Option<usize>,
+    pub overwritten: Overwritten,
+    /// What the destination's view last did before this copy.
+    pub change_before: Change,
+}
+
+impl LatestCopy {
+    pub fn forget(&mut self) {
+        (self.destination, self.is_open) = (None, false);
+    }
+
+    /// False if it has ended already.
+    pub fn end(&mut self) -> bool {
+        let was_open = std::mem::take(&mut self.is_open);
+        if was_open {
+            self.ticks = clock::ticks().saturating_sub(self.ticks);
+        }
+        was_open
+    }
+
+    /// The view whose one side is copied to its other.
+    pub fn view_crossed(&self) -> Option<ViewId> {
+        let ((to, to_side), (from, from_side)) = (self.to?.owner?, self.from?.owner?);
+        (to == from && to_side != from_side).then_some(to)
+    }
+
+    pub fn span(&self, found: Found) -> Range<u64> {
+        found.offset..found.offset.saturating_add(self.bytes)
     }
 }

@@ -1,8 +1,9 @@
 //! The log that all threads share, and how its settings spell things.
 
-use kokkoscope_common::{Address, DeviceId, Fence, Label, LabelMap, Setting, Startup, Stream};
-use std::collections::HashMap;
-use std::fmt::Arguments;
+use kokkoscope_common::{
+    Address, DeviceId, Event, Fence, KernelId, Label, LabelMap, Sections, Setting, Startup, Stream,
+};
+use std::fmt::{Arguments, Display};
 use std::io::Write;
 use std::sync::Arc;
 
@@ -27,8 +28,9 @@ pub struct Log {
     flush_each_event: bool,
     names: LabelMap<Arc<str>>,
     next_id: u64,
-    pub sections: HashMap<u32, Arc<str>>,
-    pub next_section: u32,
+    /// Each with its label.
+    pub sections: Sections<Vec<u8>>,
+    pub is_muted: bool,
 }
 
 impl Log {
@@ -46,8 +48,8 @@ impl Log {
             flush_each_event: FLUSH.switch().unwrap_or(true),
             names: LabelMap::default(),
             next_id: 0,
-            sections: HashMap::new(),
-            next_section: 0,
+            sections: Sections::default(),
+            is_muted: false,
         }
     }
 
@@ -61,7 +63,20 @@ impl Log {
     }
 
     pub fn line(&mut self, text: Arguments<'_>) {
-        let _ = writeln!(self.stream.buffer(), "KokkosP: {text}");
+        if !self.is_muted {
+            let _ = writeln!(self.stream.buffer(), "KokkosP: {text}");
+        }
+    }
+
+    /// The last line of an event, around a label.
+    pub fn named(&mut self, before: impl Display, label: Label<'_>, after: impl Display) {
+        let name = self.name(label);
+        self.line(format_args!("{before}{name}{after}"));
+        self.end_event();
+    }
+
+    pub fn follow_section(&mut self, event: Event<'_>) -> KernelId {
+        self.sections.follow(event, |label| label.bytes().into(), |_, _, _| {})
     }
 
     /// The lines of one event leave together, so that threads and ranks do not split them.
@@ -77,6 +92,7 @@ impl Log {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Style {
     /// The interface version to decode devices by, if they are decoded.
     decode: Option<u64>,

@@ -4,42 +4,33 @@
 
 mod log;
 
-use kokkoscope_common::{
-    Allocation, Label, Occasion, Output, PerThread, RegionStack, Startup, ThreadState, Tool, export_tool,
-    lock, warnings,
-};
+use kokkoscope_common::frames::{Ending, Follower, Frame, Frames, Stack};
+use kokkoscope_common::{Event, KernelId, Occasion, Output, Startup, Tool, export_tool, lock};
 use log::EventLog;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 struct MemoryEvents {
-    log: Mutex<EventLog>,
-    threads: PerThread<Regions>,
+    log: Arc<Mutex<EventLog>>,
+    frames: Frames<RegionLines>,
 }
 
-#[derive(Default)]
-struct Regions {
-    regions: RegionStack<Arc<str>>,
-    /// Left open by threads that have ended. The log closes them at its end.
-    abandoned: u64,
-}
+struct RegionLines(Arc<Mutex<EventLog>>);
 
-impl ThreadState for Regions {
-    fn new(_: usize) -> Self {
-        Self::default()
+impl Follower for RegionLines {
+    type Name = ();
+    type Note = ();
+
+    fn opened(&mut self, _: &mut Frame<()>, begin: Event<'_>, _: &mut Stack<Self>) {
+        if let (Event::PushRegion(label), log) = (begin, &mut *lock(&self.0)) {
+            let name = log.name(label);
+            log.region_line(&[" PushRegion ", &name, " {\n"]);
+        }
     }
 
-    fn thread_ended(&mut self) {
-        self.abandoned += std::mem::take(&mut self.regions).depth();
+    fn closed(&mut self, _: Frame<()>, _: Ending, _: &mut Stack<Self>) {
+        lock(&self.0).region_line(&[" } PopRegion \n"]);
     }
 }
-
-impl MemoryEvents {
-    fn log(&self) -> MutexGuard<'_, EventLog> {
-        lock(&self.log)
-    }
-}
-
-const POP_LINE: &str = " } PopRegion \n";
 
 impl Tool for MemoryEvents {
     const NAME: &str = "memory-events";
@@ -48,52 +39,25 @@ impl Tool for MemoryEvents {
 
     fn start(startup: &Startup) -> Self {
         startup.announce("MemoryEvents");
-        Self { log: Mutex::new(EventLog::new(&startup.output)), threads: PerThread::default() }
+        let log = Arc::new(Mutex::new(EventLog::new(&startup.output)));
+        Self { log: Arc::clone(&log), frames: Frames::new(move |_| RegionLines(Arc::clone(&log))) }
     }
 
-    fn allocate(&self, event: Allocation<'_>) {
-        self.log().allocate(event);
-    }
-
-    fn deallocate(&self, event: Allocation<'_>) {
-        self.log().deallocate(event);
-    }
-
-    fn push_region(&self, label: Label<'_>) {
-        self.threads.with(|Regions { regions, .. }| {
-            let mut log = self.log();
-            let name = log.name(label);
-            log.region_line(&[" PushRegion ", &name, " {\n"]);
-            regions.push(name);
-        });
-    }
-
-    fn pop_region(&self) {
-        self.threads.with(|Regions { regions, .. }| {
-            if regions.is_too_deep() | regions.pop().is_some() {
-                self.log().region_line(&[POP_LINE]);
-            }
-        });
+    #[inline(always)]
+    fn event(&self, event: Event<'_>) -> KernelId {
+        match event {
+            Event::Allocate(view) => lock(&self.log).allocate(view),
+            Event::Deallocate(view) => lock(&self.log).deallocate(view),
+            _ => return self.frames.follow(event),
+        }
+        KernelId::default()
     }
 
     fn report(&self, out: &Output) -> std::io::Result<()> {
-        let (mut open, mut missing_pops) = (Vec::new(), 0);
-        self.threads.visit(|thread| {
-            open.extend(thread.regions.open().iter().map(|name| name.to_string()));
-            if out.occasion().partial_cause().is_none() {
-                let Regions { regions, abandoned } = std::mem::take(thread);
-                missing_pops += regions.depth() + abandoned;
-            }
-        });
-        let mut log = self.log();
+        let open = self.frames.report(out.occasion());
         match out.occasion() {
-            Occasion::Snapshot => log.flush(),
-            Occasion::Signal(_) => log.finish(out.occasion().partial_line(&open).as_deref()),
-            _ => {
-                warnings::warn_of_open_frames(&open);
-                (0..missing_pops).for_each(|_| log.region_line(&[POP_LINE]));
-                log.finish(None);
-            }
+            Occasion::Snapshot => lock(&self.log).flush(),
+            occasion => lock(&self.log).finish(occasion.partial_line(&open).as_deref()),
         }
         Ok(())
     }

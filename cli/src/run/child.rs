@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use super::witness::{Witness, signal_set, take_signal};
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
@@ -20,16 +21,6 @@ const PASSED_ON: [libc::c_int; 9] = [
     libc::SIGXCPU,
 ];
 
-fn signal_set(signals: impl IntoIterator<Item = libc::c_int>) -> libc::sigset_t {
-    // SAFETY: the set is a local, for which zero is valid.
-    unsafe {
-        let mut set = std::mem::zeroed();
-        libc::sigemptyset(&mut set);
-        signals.into_iter().for_each(|signal| _ = libc::sigaddset(&mut set, signal));
-        set
-    }
-}
-
 /// Call this while the process has one thread: any other would take the signals.
 pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
     let (awaited, mut earlier) = (signal_set(PASSED_ON.into_iter().chain([libc::SIGCHLD])), signal_set([]));
@@ -46,32 +37,35 @@ pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
             Ok(())
         });
     }
+    let mut witness = Witness::start().ok();
     let status = command.spawn().and_then(|mut child| {
         loop {
             if let Some(status) = child.try_wait()? {
                 return Ok(status);
             }
-            pass_on_next_signal(&awaited, child.id());
+            pass_on_next_signal(&awaited, child.id(), witness.as_mut());
         }
     });
-    // SAFETY: as above. Signals that were meant for the program are dropped with it.
-    unsafe {
-        while libc::sigtimedwait(&awaited, null_mut(), &std::mem::zeroed()) > 0 {}
-        libc::sigprocmask(libc::SIG_SETMASK, &earlier, null_mut());
-    }
+    // Signals that were meant for the program are dropped with it.
+    while take_signal(&awaited, 0) {}
+    // SAFETY: as above.
+    unsafe { libc::sigprocmask(libc::SIG_SETMASK, &earlier, null_mut()) };
     status
 }
 
-fn pass_on_next_signal(awaited: &libc::sigset_t, child: u32) {
-    // SAFETY: zero is valid for `siginfo_t`. The child has not been reaped, so its id is still its own.
+/// Only one that has not reached the program by itself: many take a second as "quit at once".
+fn pass_on_next_signal(awaited: &libc::sigset_t, child: u32, witness: Option<&mut Witness>) {
+    // SAFETY: plain system calls. The child has not been reaped, so its id is still its own.
     unsafe {
-        let mut info: libc::siginfo_t = std::mem::zeroed();
-        let signal = libc::sigwaitinfo(awaited, &mut info);
-        // A key reaches the child by itself, and mpirun takes a second Ctrl-C as "abort now".
-        let is_key = matches!(signal, libc::SIGINT | libc::SIGQUIT) && info.si_code == libc::SI_KERNEL;
-        let has_reached_child = is_key && libc::getpgid(child as libc::pid_t) == libc::getpgrp();
-        if PASSED_ON.contains(&signal) && !has_reached_child {
-            libc::kill(child as libc::pid_t, signal);
+        let (signal, child) = (libc::sigwaitinfo(awaited, null_mut()), child as libc::pid_t);
+        if !PASSED_ON.contains(&signal) {
+            return;
+        }
+        if witness.is_some_and(|witness| witness.got(signal)) && libc::getpgid(child) == libc::getpgrp() {
+            // The witness has counted a quick repeat as the same signal.
+            take_signal(&signal_set([signal]), 0);
+        } else {
+            libc::kill(child, signal);
         }
     }
 }

@@ -3,9 +3,10 @@
 mod child;
 mod summary;
 mod version;
+pub mod witness;
 
 use crate::arguments::RunOptions;
-use crate::print_stderr;
+use crate::streams::print_stderr;
 use crate::variables::{self, OLD_TOOLS, TOOLS};
 use kokkoscope_common::settings::{LOADED_MARK, OUTPUT_DIR};
 use kokkoscope_common::text::file_name_part;
@@ -16,23 +17,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::{SystemTime, UNIX_EPOCH};
 use std::{env, fs, io};
+use summary::Launch;
 
 const JOB: &str = "KOKKOSCOPE_JOB";
-
-/// One start of a program.
-struct Launch {
-    /// As the user would write it.
-    folder: PathBuf,
-    /// Names the job, unless this process is one of its ranks.
-    name: String,
-    start_unix_ns: u64,
-    /// By the file system's clock, which may be another machine's.
-    start_in_folder: SystemTime,
-    /// Set if this process is one of several ranks: `mpirun kokkoscope run`.
-    launcher: Option<Launcher>,
-    /// A file that a connector makes when Kokkos starts it.
-    mark: PathBuf,
-}
 
 pub fn run(options: &RunOptions) -> Result<ExitCode> {
     let variables = variables::for_tools(&options.tools.tools)?;

@@ -1,34 +1,82 @@
 //! What `run` says and writes once the program has ended.
 
-use super::Launch;
-use crate::print_stderr;
+use crate::streams::print_stderr;
 use crate::variables::shell_word;
+use kokkoscope_common::Launcher;
 use kokkoscope_profile::Run;
 use kokkoscope_report::formats::{html, text};
 use kokkoscope_report::terminal::{Screen, Tone};
 use kokkoscope_report::{Analysis, Error, Inputs, Result, Selection};
+use std::collections::HashMap;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::process::ExitStatus;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 const PAGE: &str = "report.html";
+const MOST_LISTED: usize = 6;
 /// Rank 0 does not hold up a larger job to merge its files.
 const MOST_RANKS_MERGED_IN_JOB: u32 = 2048;
 /// How long rank 0 waits for the next rank's file.
 const PATIENCE: Duration = Duration::from_secs(10);
 
+/// One start of a program.
+pub struct Launch {
+    /// As the user would write it.
+    pub folder: PathBuf,
+    /// Names the job, unless this process is one of its ranks.
+    pub name: String,
+    pub start_unix_ns: u64,
+    /// By the file system's clock, which may be another machine's.
+    pub start_in_folder: SystemTime,
+    /// Set if this process is one of several ranks: `mpirun kokkoscope run`.
+    pub launcher: Option<Launcher>,
+    /// A file with a line `+PID` for each tool that has started, and `-PID` for each report.
+    pub mark: PathBuf,
+}
+
 pub fn print(launch: &Launch, status: ExitStatus) -> Result<()> {
-    let was_loaded = fs::remove_file(&launch.mark).is_ok();
+    let mark = fs::read_to_string(&launch.mark).ok();
+    // The program may have deleted the folder.
+    let _ = (fs::remove_file(&launch.mark), fs::create_dir_all(&launch.folder));
     let mut screen = Screen::stderr();
     screen.blank();
-    let outcome = write(launch, status, was_loaded, &mut screen);
+    let unreported = unreported_processes(mark.as_deref().unwrap_or_default());
+    if unreported > 0 {
+        screen.paragraph(Tone::Warning, 0, &explain_lost_results(unreported, status));
+    }
+    let outcome = write(launch, status, mark.is_some(), unreported, &mut screen);
     print_stderr(screen.text());
     outcome
 }
 
-fn write(launch: &Launch, status: ExitStatus, was_loaded: bool, screen: &mut Screen) -> Result<()> {
+fn unreported_processes(mark: &str) -> usize {
+    let mut running = HashMap::<&str, i32>::new();
+    for (sign, process) in mark.lines().filter_map(|line| line.split_at_checked(1)) {
+        *running.entry(process).or_default() += if sign == "+" { 1 } else { -1 };
+    }
+    running.values().filter(|&&tools| tools > 0).count()
+}
+
+fn explain_lost_results(processes: usize, status: ExitStatus) -> String {
+    let why = match status.signal() {
+        Some(_) => format!("the program ended ({status}). KOKKOSCOPE_SNAPSHOT_SECONDS saves a profile that outlives any signal"),
+        None => "nothing runs after _exit, exec or a kill, and the workers of Python's multiprocessing leave by _exit. \
+            Call Kokkos::finalize in each before it ends, or set KOKKOSCOPE_SNAPSHOT_SECONDS".into(),
+    };
+    let processes = if processes == 1 { "1 process".into() } else { format!("{processes} processes") };
+    format!("kokkoscope: {processes} started Kokkos and left no final results: {why}.")
+}
+
+fn write(
+    launch: &Launch,
+    status: ExitStatus,
+    was_loaded: bool,
+    unreported: usize,
+    screen: &mut Screen,
+) -> Result<()> {
     let folder = String::from_utf8_lossy(&shell_word(launch.folder.as_os_str())).into_owned();
     let size = launch.launcher.as_ref().and_then(|launcher| launcher.size);
     if was_loaded && launch.launcher.is_some() && size.is_none_or(|size| size > MOST_RANKS_MERGED_IN_JOB) {
@@ -46,7 +94,7 @@ fn write(launch: &Launch, status: ExitStatus, was_loaded: bool, screen: &mut Scr
         None => None,
     };
     let Some(report) = report else {
-        explain_missing_profile(launch, status, was_loaded, screen);
+        explain_missing_profile(launch, status, was_loaded, unreported, screen);
         return Ok(());
     };
     let analysis = Analysis::new(&report);
@@ -62,6 +110,14 @@ fn write(launch: &Launch, status: ExitStatus, was_loaded: bool, screen: &mut Scr
     if ours.len() > 1 {
         let note = format!("The command made {} separate Kokkos runs. This is the longest.", ours.len());
         screen.paragraph(Tone::Warning, 0, &note);
+        for &number in ours.iter().filter(|&&number| Some(number) != longest).take(MOST_LISTED) {
+            let other = inputs.report(Selection::Number(number))?;
+            screen.fitted(
+                Tone::Plain,
+                2,
+                &format!("--run {number}: {}", text::one_line(&Analysis::new(&other))),
+            );
+        }
     }
     let choice = longest
         .filter(|_| inputs.runs.len() > 1)
@@ -128,7 +184,13 @@ fn write_page(analysis: &Analysis<'_>, launch: &Launch) -> std::io::Result<()> {
     Ok(())
 }
 
-fn explain_missing_profile(launch: &Launch, status: ExitStatus, was_loaded: bool, screen: &mut Screen) {
+fn explain_missing_profile(
+    launch: &Launch,
+    status: ExitStatus,
+    was_loaded: bool,
+    unreported: usize,
+    screen: &mut Screen,
+) {
     if !was_loaded {
         screen.paragraph(Tone::Warning, 0, "kokkoscope: no Kokkos runtime loaded the tool. Likely causes:");
         let early_end =
@@ -145,17 +207,12 @@ fn explain_missing_profile(launch: &Launch, status: ExitStatus, was_loaded: bool
         }
         return;
     }
-    let note = match status.signal() {
-        Some(_) => format!(
-            "the program ended ({status}) and left no profile. KOKKOSCOPE_SNAPSHOT_SECONDS saves one that outlives any signal."
-        ),
-        None => "the tools have run. For a summary, add --tool stack.".into(),
-    };
-    screen.paragraph(Tone::Plain, 0, &format!("kokkoscope: {note}"));
+    if unreported == 0 {
+        screen.paragraph(Tone::Plain, 0, "kokkoscope: the tools have run. For a summary, add --tool stack.");
+    }
     let names = fs::read_dir(&launch.folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let mut files: Vec<_> = names.filter(|path| !path.to_string_lossy().ends_with(".tmp")).collect();
     files.sort();
-    const MOST_LISTED: usize = 6;
     files
         .iter()
         .take(MOST_LISTED)

@@ -4,18 +4,17 @@
 //! text is valid JSON wherever [`CLOSING`] follows it. Times go in as nanoseconds and come out as
 //! microseconds.
 
-use crate::fields::Prefix;
+use kokkoscope_common::text::push_number;
 use kokkoscope_common::{DeepCopy, Launcher};
+use kokkoscope_profile::formats::{Version, timeline::Header};
 use serde_json::{Value, json};
 use std::io::Write;
-
-const FORMAT_VERSION: u32 = 1;
 
 pub const CLOSING: &[u8] = b"\n]\n";
 
 /// Perfetto refuses the whole file if a string ends in a backslash that is written as two.
-fn text_of(value: &Value) -> String {
-    let text = value.to_string();
+fn text_of(value: &impl serde::Serialize) -> String {
+    let text = serde_json::to_string(value).unwrap_or_default();
     let mut parts = text.split(r"\\");
     let first = parts.next();
     let rest = parts.flat_map(|part| [if part.starts_with('"') { r"\u005c" } else { r"\\" }, part]);
@@ -24,16 +23,16 @@ fn text_of(value: &Value) -> String {
 
 /// The start of the file.
 pub fn opening(rank: u32, launcher: Option<&Launcher>, start_unix_ns: u64, process_name: &str) -> String {
-    let job = text_of(&json!(launcher.and_then(|launcher| launcher.job.as_ref())));
-    let args = format!(
-        r#"{{"version":{FORMAT_VERSION},"start_unix_ns":"{start_unix_ns}","rank":{rank},"job":{job}}}"#
-    );
+    let (start_unix_ns, job) =
+        (start_unix_ns.to_string(), launcher.and_then(|launcher| launcher.job.clone()));
+    let args = text_of(&Header { version: Version, start_unix_ns, rank, job });
     let metadata = |name, args| format!(r#"{{"ph":"M","name":"{name}","pid":{rank},"args":{args}}}"#);
     let process = text_of(&json!({ "name": process_name }));
     format!("[\n{},\n{}", metadata("kokkoscope", args), metadata("process_name", process))
 }
 
 /// Text as a JSON string. Quoting is slow enough to be done once per label.
+#[derive(Default)]
 pub struct Quoted(Box<str>);
 
 impl Quoted {
@@ -43,6 +42,7 @@ impl Quoted {
 }
 
 /// The first fields of an event: what it is.
+#[derive(Default)]
 pub struct Subject(Box<[u8]>);
 
 impl Subject {
@@ -71,7 +71,12 @@ pub struct Encoder {
     /// Whole events, to be taken away.
     pub text: Vec<u8>,
     /// From `pid` to the key of the time.
-    place: Prefix,
+    ids: String,
+}
+
+#[inline(always)]
+fn push_microseconds(text: &mut Vec<u8>, ns: u64) {
+    push_number(text, ns as i64, 3, 0);
 }
 
 impl Encoder {
@@ -79,36 +84,35 @@ impl Encoder {
         let ids = format!(r#","pid":{rank},"tid":{track}"#);
         let args = json!({ "name": track_name });
         let text = format!(",\n{{\"ph\":\"M\",\"name\":\"thread_name\"{ids},\"args\":{args}}}");
-        Self { text: text.into_bytes(), place: Prefix::new(&format!(r#"{ids},"ts":"#)) }
+        Self { text: text.into_bytes(), ids: ids + r#","ts":"# }
     }
 
+    #[inline(always)]
     fn start(&mut self, subject: &Subject, ns: u64) {
         self.text.extend_from_slice(&subject.0);
-        self.place.append_to(&mut self.text, |fields| fields.push_microseconds(ns));
+        self.text.extend_from_slice(self.ids.as_bytes());
+        push_microseconds(&mut self.text, ns);
     }
 
     #[inline(always)]
     pub fn slice(&mut self, subject: &Subject, start_ns: u64, end_ns: u64) {
-        self.text.extend_from_slice(&subject.0);
-        self.place.append_to(
-            &mut self.text,
-            #[inline(always)]
-            |fields| {
-                fields.push_microseconds(start_ns);
-                fields.push(br#","dur":"#);
-                fields.push_microseconds(end_ns.saturating_sub(start_ns));
-                fields.push(br#","ph":"X"}"#);
-            },
-        );
+        self.start(subject, start_ns);
+        self.text.extend_from_slice(br#","dur":"#);
+        push_microseconds(&mut self.text, end_ns.saturating_sub(start_ns));
+        self.text.extend_from_slice(br#","ph":"X"}"#);
     }
 
     /// Appends a slice that has not ended. It is shorter than what it becomes, so the file never shrinks.
-    pub fn open_slice(&self, text: &mut Vec<u8>, subject: &Subject, start_ns: u64) {
-        text.extend_from_slice(&subject.0);
-        self.place.append_to(text, |fields| {
-            fields.push_microseconds(start_ns);
-            fields.push(br#","ph":"B"}"#);
-        });
+    pub fn open_slice(&mut self, text: &mut Vec<u8>, subject: &Subject, start_ns: u64) {
+        let length = self.text.len();
+        self.start(subject, start_ns);
+        text.extend(self.text.drain(length..).chain(*br#","ph":"B"}"#));
+    }
+
+    /// Perfetto would drop one of two slices that partly overlap, so this one gets a track of its own.
+    pub fn overlapping_slice(&mut self, subject: &Subject, id: u64, start_ns: u64, end_ns: u64) {
+        self.span_edge(subject, true, id, start_ns);
+        self.span_edge(subject, false, id, end_ns);
     }
 
     pub fn instant(&mut self, subject: &Subject, ns: u64) {
@@ -116,22 +120,20 @@ impl Encoder {
         self.text.extend_from_slice(br#","ph":"i","s":"t"}"#);
     }
 
-    /// An edge of a span that gets a track of its own, where it may overlap anything.
-    pub fn span_edge(&mut self, subject: &Subject, edge: Edge, id: u64, ns: u64) {
+    /// The start or the end of a span that gets a track of its own, where it may overlap anything.
+    pub fn span_edge(&mut self, subject: &Subject, is_start: bool, id: u64, ns: u64) {
         self.start(subject, ns);
-        let phase = if edge == Edge::Start { 'b' } else { 'e' };
+        let phase = if is_start { 'b' } else { 'e' };
         let _ = write!(self.text, r#","ph":"{phase}","id2":{{"local":"{id:#x}"}}}}"#);
     }
 
     /// An arrow from the slice at `(rank, track, time)` to the slice of this track at `to_ns`.
     pub fn arrow(&mut self, id: u64, (rank, track, from_ns): (u32, u32, u64), to_ns: u64) {
         const SUBJECT: &str = ",\n{\"name\":\"launch\",\"cat\":\"launch\"";
-        let (micros, nanos) = (from_ns / 1000, from_ns % 1000);
-        let _ = write!(
-            self.text,
-            r#"{SUBJECT},"pid":{rank},"tid":{track},"ts":{micros}.{nanos:03},"ph":"s","id":{id}}}{SUBJECT}"#
-        );
-        self.place.append_to(&mut self.text, |fields| fields.push_microseconds(to_ns));
+        let _ = write!(self.text, r#"{SUBJECT},"pid":{rank},"tid":{track},"ts":"#);
+        push_microseconds(&mut self.text, from_ns);
+        let _ = write!(self.text, r#","ph":"s","id":{id}}}{SUBJECT}{}"#, self.ids);
+        push_microseconds(&mut self.text, to_ns);
         let _ = write!(self.text, r#","ph":"f","bp":"e","id":{id}}}"#);
     }
 
@@ -139,10 +141,4 @@ impl Encoder {
         self.start(subject, ns);
         let _ = write!(self.text, r#","ph":"C","args":{{"bytes":{bytes}}}}}"#);
     }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Edge {
-    Start,
-    Stop,
 }

@@ -4,124 +4,64 @@
 
 mod counters;
 mod events;
-mod fields;
 mod file;
-mod frames;
-mod names;
-mod sections;
 mod streams;
 mod time;
 mod track;
 
 use counters::Counters;
-use events::Edge;
+use events::Subject;
 use file::TraceFile;
+use kokkoscope_common::frames::Frames;
 use kokkoscope_common::text::printable;
-use kokkoscope_common::{
-    Allocation, Backend, DeepCopy, DeviceId, Fence, FrameType, Kernel, KernelId, Label, Occasion, Output,
-    PerThread, Setting, Startup, ThreadState, Tool, export_tool, lock, warnings,
-};
+use kokkoscope_common::{Backend, DeviceId, Event, KernelId, Label, Output, Sections, Setting, Startup};
+use kokkoscope_common::{Tool, export_tool, lock};
 use kokkoscope_gpu::Consumer;
-use kokkoscope_memory::SpaceLedger;
-use sections::Sections;
-use serde_json::{Value, json};
-use std::io;
+use serde_json::json;
 use std::sync::{Arc, Mutex};
 use streams::Streams;
-use track::{NOT_KEPT, Track};
+use track::Track;
 
 struct Timeline {
     file: Arc<TraceFile>,
     /// These two live as long as the process, since CUPTI calls back at times of its own.
-    threads: &'static PerThread<Thread>,
+    frames: &'static Frames<Track>,
     streams: &'static Streams,
-    sections: Mutex<Sections>,
+    /// Each with the time of its last edge: the next may come from a thread whose clock is behind.
+    sections: Mutex<Sections<(Subject, u64)>>,
     counters: Mutex<Counters>,
     interface_version: u64,
 }
 
-/// A thread gets its track at its first event.
-struct Thread(Option<Track>);
-
-impl ThreadState for Thread {
-    fn new(_: usize) -> Self {
-        Self(None)
-    }
-
-    fn thread_ended(&mut self) {
-        self.0.take_if(Track::retire);
-    }
-}
-
 impl Timeline {
-    #[inline(always)]
-    fn on_track<R: Default>(&self, work: impl FnOnce(&mut Track) -> R) -> R {
-        self.threads
-            .with(
-                #[inline(always)]
-                |thread| work(thread.0.get_or_insert_with(|| Track::new(&self.file))),
-            )
-            .unwrap_or_default()
-    }
-
-    fn on_every_track(&self, mut work: impl FnMut(&mut Track)) {
-        self.threads.visit(|thread| thread.0.iter_mut().for_each(&mut work));
-    }
-
-    #[inline(always)]
-    fn end(&self, id: u64) {
-        // An event that interrupts another on its thread has the id 0.
-        if id > NOT_KEPT
-            && self.threads.with(
-                #[inline(always)]
-                |thread| thread.0.as_mut().is_some_and(|track| track.end(id)),
-            ) == Some(false)
-        {
-            self.end_on_another_track(id);
-        }
-    }
-
-    #[cold]
-    fn end_on_another_track(&self, id: u64) {
-        let mut is_found = false;
-        self.on_every_track(|track| is_found = is_found || track.end(id));
-        if !is_found {
-            warnings::count(warnings::END_WITHOUT_BEGIN);
-        }
-    }
-
     #[inline(never)]
-    fn device_args(&self, device: DeviceId) -> Box<Value> {
+    fn describe_next_kernel(&self, device: DeviceId) {
         let timing = if self.wants_fences(device.backend()) { "between fences" } else { "launch only" };
-        json!({ "device": device.decode(self.interface_version).to_string(), "timing": timing }).into()
+        let args = json!({ "device": device.decode(self.interface_version).to_string(), "timing": timing });
+        self.frames.with(|track, _| track.next_args = Some(args));
     }
 
-    fn end_scope(&self, kind: FrameType, if_none_is_open: &'static str) {
-        if !self.on_track(|track| track.end_scope(kind)) {
-            warnings::count(if_none_is_open);
-        }
+    /// Sections start and stop in any order and on any thread, so each is a span on a track of its own.
+    fn section_or_memory(&self, event: Event<'_>) -> Option<KernelId> {
+        self.frames.with(|track, stack| {
+            let (now_ns, is_section) = (track.clock.now_ns(), event.group() == "sections");
+            let make = |label: Label<'_>| (Subject::new(&label.name(), "section"), 0);
+            let id = is_section.then(|| {
+                lock(&self.sections).follow(event, make, |id, (subject, last_ns), starts| {
+                    *last_ns = now_ns.max(*last_ns + 1);
+                    track.encoder.span_edge(subject, starts, id.into(), *last_ns);
+                })
+            });
+            if !is_section {
+                lock(&self.counters).follow(event, &mut track.encoder, now_ns);
+            }
+            track.write_if_due(is_section, now_ns, stack, None);
+            id
+        })?
     }
 
-    fn switch_section(&self, id: u32, edge: Edge) {
-        self.on_track(|track| {
-            let now_ns = track.clock.now_ns();
-            lock(&self.sections).switch(id, edge, &mut track.encoder, now_ns);
-            track.write_if_due(true, now_ns);
-        });
-    }
-
-    fn count(&self, allocation: Allocation<'_>, change: impl FnOnce(&mut SpaceLedger<()>)) {
-        self.on_track(|track| {
-            let now_ns = track.clock.now_ns();
-            lock(&self.counters).change(allocation, change, &mut track.encoder, now_ns);
-            track.write_if_due(false, now_ns);
-        });
-    }
-
-    fn open_names(&self) -> Vec<String> {
-        let mut names = Vec::new();
-        self.on_every_track(|track| names.extend(track.open_frames().map(|(_, label)| label.name())));
-        names
+    fn mark(&self, name: &str) {
+        self.frames.with(|track, stack| track.mark(name, stack));
     }
 }
 
@@ -132,15 +72,10 @@ impl Tool for Timeline {
 
     fn start(startup: &Startup) -> Self {
         startup.announce("Chrome Tracing");
-        let (file, threads) = (Arc::new(TraceFile::new(&startup.output)), &*Box::leak(Box::default()));
-        Self {
-            streams: Streams::start(&file, threads),
-            file,
-            threads,
-            sections: Mutex::default(),
-            counters: Mutex::default(),
-            interface_version: startup.interface_version,
-        }
+        let (file, (sections, counters)) = (Arc::new(TraceFile::new(&startup.output)), Default::default());
+        let (shared, interface_version) = (Arc::clone(&file), startup.interface_version);
+        let frames = &*Box::leak(Box::new(Frames::new(move |_| Track::new(&shared))));
+        Self { streams: Streams::start(&file, frames), file, frames, sections, counters, interface_version }
     }
 
     fn wants_fences(&self, backend: Backend) -> bool {
@@ -148,97 +83,37 @@ impl Tool for Timeline {
     }
 
     #[inline(always)]
-    fn begin_kernel(&self, Kernel { kind, label, device, .. }: Kernel<'_>) -> KernelId {
-        let args = device.backend().is_asynchronous().then(|| self.device_args(device));
-        self.on_track(
-            #[inline(always)]
-            |track| track.begin(kind, label, args),
-        )
-        .into()
+    fn event(&self, event: Event<'_>) -> KernelId {
+        match event {
+            Event::BeginKernel(it) if it.device.backend().is_asynchronous() => {
+                self.describe_next_kernel(it.device)
+            }
+            Event::Mark(label) => self.mark(&label.name()),
+            _ if matches!(event.group(), "sections" | "memory") => {
+                return self.section_or_memory(event).unwrap_or_default();
+            }
+            _ => {}
+        }
+        self.frames.follow(event)
     }
 
-    #[inline]
-    fn end_kernel(&self, _: FrameType, id: KernelId) {
-        self.end(id.get());
-    }
-
-    fn begin_fence(&self, fence: Fence<'_>) -> KernelId {
-        self.on_track(|track| track.begin(FrameType::Fence, fence.label, None)).into()
-    }
-
-    fn end_fence(&self, id: KernelId) {
-        self.end(id.get());
-    }
-
-    fn push_region(&self, label: Label<'_>) {
-        self.on_track(|track| track.begin(FrameType::Region, label, None));
-    }
-
-    fn pop_region(&self) {
-        self.end_scope(FrameType::Region, warnings::POP_WITHOUT_PUSH);
-    }
-
-    fn allocate(&self, allocation: Allocation<'_>) {
-        self.count(allocation, |space| _ = space.allocate(allocation.address, allocation.bytes, ()));
-    }
-
-    fn deallocate(&self, allocation: Allocation<'_>) {
-        self.count(allocation, |space| _ = space.free(allocation.address));
-    }
-
-    fn begin_copy(&self, copy: DeepCopy<'_>) {
-        let name = format!("copy {} to {}", copy.from.label.name(), copy.to.label.name());
-        let args = events::copy_args(copy);
-        self.on_track(|track| track.begin(FrameType::Copy, Label::new(name.as_bytes()), Some(args.into())));
-    }
-
-    fn end_copy(&self) {
-        self.end_scope(FrameType::Copy, warnings::END_WITHOUT_BEGIN);
-    }
-
-    fn create_section(&self, label: Label<'_>) -> u32 {
-        lock(&self.sections).create(&label.name())
-    }
-
-    fn start_section(&self, id: u32) {
-        self.switch_section(id, Edge::Start);
-    }
-
-    fn stop_section(&self, id: u32) {
-        self.switch_section(id, Edge::Stop);
-    }
-
-    fn destroy_section(&self, id: u32) {
-        self.stop_section(id);
-        lock(&self.sections).destroy(id);
-    }
-
-    fn mark(&self, label: Label<'_>) {
-        self.on_track(|track| track.mark(&label.name()));
-    }
-
-    fn report(&self, out: &Output) -> io::Result<()> {
+    fn report(&self, out: &Output) -> std::io::Result<()> {
         let occasion = out.occasion();
         if let Some(totals) = self.streams.timer().collect(occasion) {
             self.streams.write();
-            let (busy, idle) =
-                (totals.busy_ns as f64 / 1e9, totals.idle_ns(self.file.clock.read().elapsed_ns) as f64 / 1e9);
-            let dropped = totals.dropped_records;
-            let summary = format!(
+            let idle_ns = totals.idle_ns(self.file.clock.read().elapsed_ns);
+            let (busy, idle, dropped) =
+                (totals.busy_ns as f64 / 1e9, idle_ns as f64 / 1e9, totals.dropped_records);
+            self.mark(&format!(
                 "Device timing through CUPTI: GPU busy {busy:.6} s, idle {idle:.6} s, {dropped} records dropped"
-            );
-            self.on_track(|track| track.mark(&summary));
+            ));
         }
+        occasion.partial_log_line(&self.frames.report(occasion)).inspect(|line| self.mark(line.trim_end()));
         if occasion.partial_cause().is_none() {
-            warnings::warn_of_open_frames(&self.open_names());
-            self.on_every_track(Track::end_all);
-            let running = lock(&self.sections).running();
-            running.into_iter().for_each(|id| self.stop_section(id));
-        } else if occasion != Occasion::Snapshot {
-            let line = occasion.partial_line(&self.open_names()).unwrap_or_default();
-            self.on_track(|track| track.mark(line.trim_end()));
+            let running: Vec<_> = lock(&self.sections).running().map(|(id, _)| id).collect();
+            running.into_iter().for_each(|id| _ = self.event(Event::StopSection(id)));
         }
-        self.on_every_track(Track::write);
+        self.frames.visit(|track, stack| track.write(stack, None));
         if let Some(path) = self.file.finish() {
             out.banner(format_args!("KokkosP: Timeline written to {}\n", printable(&path.to_string_lossy())));
         }

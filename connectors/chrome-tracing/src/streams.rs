@@ -1,20 +1,20 @@
 //! With device timing: a track for each GPU stream, and an arrow from each launch to its work.
 
-use crate::Thread;
-use crate::events::{Edge, Encoder, Quoted, Subject};
+use crate::events::{Encoder, Quoted, Subject};
 use crate::file::TraceFile;
-use crate::track::Track;
+use crate::track::{BATCH_BYTES, Track};
 use hashbrown::HashMap;
-use kokkoscope_common::{FrameType, Label, LabelMap, PerThread, lock};
+use kokkoscope_common::frames::{Frames, LabelTable};
+use kokkoscope_common::{FrameType, Label, LabelMap, lock};
 use kokkoscope_gpu::{Consumer, DeviceTimer, Operation};
 use serde_json::json;
 use std::sync::{Arc, Mutex};
 
 /// Work launched from further call paths is shown under the GPU's own name for it.
+const MAX_PATHS: usize = 1 << 16;
 const MAX_PATH_BYTES: usize = 16 << 20;
 /// A program that keeps making streams gets new tracks after this many.
 const MAX_STREAMS: usize = 1024;
-const BATCH_BYTES: usize = 1 << 17;
 
 #[derive(Clone, Copy)]
 pub struct Launch {
@@ -27,7 +27,7 @@ pub struct Launch {
 pub struct Streams {
     timer: DeviceTimer<Launch>,
     file: Arc<TraceFile>,
-    threads: &'static PerThread<Thread>,
+    frames: &'static Frames<Track>,
     paths: Mutex<Paths>,
     tracks: Mutex<Tracks>,
 }
@@ -35,9 +35,7 @@ pub struct Streams {
 /// The subjects of device slices, by the open frames at their launch.
 #[derive(Default)]
 struct Paths {
-    positions: HashMap<Vec<u8>, u32>,
-    subjects: Vec<Arc<Subject>>,
-    bytes: usize,
+    subjects: LabelTable<Arc<Subject>>,
     key: Vec<u8>,
 }
 
@@ -59,10 +57,10 @@ struct StreamTrack {
 }
 
 impl Streams {
-    pub fn start(file: &Arc<TraceFile>, threads: &'static PerThread<Thread>) -> &'static Self {
+    pub fn start(file: &Arc<TraceFile>, frames: &'static Frames<Track>) -> &'static Self {
         let (timer, file, (paths, tracks)) =
             (DeviceTimer::from_settings(), Arc::clone(file), Default::default());
-        let streams: &Self = Box::leak(Box::new(Self { timer, file, threads, paths, tracks }));
+        let streams: &Self = Box::leak(Box::new(Self { timer, file, frames, paths, tracks }));
         streams.timer.start(streams);
         streams
     }
@@ -79,22 +77,18 @@ impl Paths {
             self.key.extend_from_slice(label.bytes());
             self.key.extend_from_slice(&[0, kind as u8]);
         }
-        if let Some(&position) = self.positions.get(&self.key) {
+        if let Some(position) = self.subjects.find(Label::new(&self.key)) {
             return Some(position);
         }
         let (kind, label) = frames.clone().last().filter(|(kind, _)| *kind != FrameType::Region)?;
-        self.bytes += self.key.len() + 200;
-        if self.bytes > MAX_PATH_BYTES {
+        if self.subjects.has_reached(MAX_PATHS, MAX_PATH_BYTES) {
             return None;
         }
         let regions: Vec<_> =
             frames.filter(|(kind, _)| *kind == FrameType::Region).map(|(_, label)| label.name()).collect();
         let args = json!({ "launched_as": kind.name(), "regions": regions.join("/") });
-        self.subjects.push(
-            Subject::with_args(&Quoted::new(&label.name()), FrameType::Device.name(), Some(&args)).into(),
-        );
-        self.positions.insert(self.key.clone(), self.subjects.len() as u32 - 1);
-        Some(self.subjects.len() as u32 - 1)
+        let subject = Subject::with_args(&Quoted::new(&label.name()), FrameType::Device.name(), Some(&args));
+        Some(self.subjects.insert(Label::new(&self.key), subject.into()))
     }
 }
 
@@ -119,9 +113,8 @@ impl Tracks {
         self.operations += 1;
         let id = (u64::from(file.rank) + 1) << 40 | self.operations;
         if start_ns < track.busy_until_ns {
-            // Branches of a graph can overlap in one stream, and Perfetto would drop one.
-            track.encoder.span_edge(&subject, Edge::Start, 1 << 63 | id, start_ns);
-            track.encoder.span_edge(&subject, Edge::Stop, 1 << 63 | id, end_ns);
+            // Branches of a graph can overlap in one stream.
+            track.encoder.overlapping_slice(&subject, 1 << 62 | id, start_ns, end_ns);
         } else {
             track.encoder.slice(&subject, start_ns, end_ns);
             track.busy_until_ns = end_ns;
@@ -155,11 +148,13 @@ impl Consumer for Streams {
     }
 
     fn launching(&self, _: u32) -> Option<Launch> {
-        self.threads.with(|thread| {
-            let track = thread.0.get_or_insert_with(|| Track::new(&self.file));
-            let frames = track.open_frames().filter(|(kind, _)| *kind != FrameType::Fence);
+        self.frames.with(|track, stack| {
+            let frames = stack.open().iter().filter(|frame| frame.kind != FrameType::Fence).map(|frame| {
+                let of_copy = frame.note.copy_name.as_ref().map(|name| Label::new(name.as_bytes()));
+                (frame.kind, of_copy.unwrap_or(stack.labels.label(frame.label)))
+            });
             let subject = lock(&self.paths).position(frames);
-            Launch { track: track.number, ns: track.arrow_start_ns(), subject }
+            Launch { track: track.number, ns: track.arrow_start_ns(stack), subject }
         })
     }
 
@@ -167,7 +162,7 @@ impl Consumer for Streams {
         let mut tracks = lock(&self.tracks);
         for (launch, operation) in work {
             let position = launch.and_then(|launch| launch.subject).filter(|_| !operation.in_graph);
-            let subject = position.map(|position| Arc::clone(&lock(&self.paths).subjects[position as usize]));
+            let subject = position.map(|position| Arc::clone(lock(&self.paths).subjects.value(position)));
             tracks.add(&self.file, subject, launch, operation);
         }
     }

@@ -2,10 +2,8 @@
 
 #![forbid(unsafe_code)]
 
-use kokkoscope_common::{
-    Fence, FrameType, Kernel, KernelId, Label, Output, Setting, Startup, Tool, export_tool, process,
-};
-use kokkoscope_memory::OpenFrames;
+use kokkoscope_common::frames::{Follower, Frames};
+use kokkoscope_common::{Event, KernelId, Output, Setting, Startup, Tool, export_tool, process, settings};
 use kokkoscope_mpi::{Gathering, Participant};
 use kokkoscope_profile::{Partial, Peak, Profile, Stats};
 use std::io;
@@ -34,7 +32,15 @@ impl Participant for ProcessPeak {
 
 struct HighWaterMark {
     gathering: Gathering,
-    frames: OpenFrames,
+    /// Only in a run that can give a partial report, which names them.
+    frames: Option<Frames<NamesOnly>>,
+}
+
+struct NamesOnly;
+
+impl Follower for NamesOnly {
+    type Name = ();
+    type Note = ();
 }
 
 impl Tool for HighWaterMark {
@@ -45,31 +51,14 @@ impl Tool for HighWaterMark {
     fn start(startup: &Startup) -> Self {
         startup.announce("High Water Mark");
         let gathering = Gathering::start(Self::NAME, &ProcessPeak, &startup.output);
-        Self { gathering, frames: OpenFrames::from_settings() }
+        let may_be_partial = settings::CATCH_SIGNALS.is_on() || settings::SNAPSHOT_SECONDS.raw().is_some();
+        Self { gathering, frames: may_be_partial.then(|| Frames::new(|_| NamesOnly)) }
     }
 
-    fn begin_kernel(&self, kernel: Kernel<'_>) -> KernelId {
-        self.gathering.notice_mpi();
-        self.frames.begin_kernel(kernel.label)
-    }
-
-    fn end_kernel(&self, _: FrameType, id: KernelId) {
-        self.frames.end_kernel(id);
-    }
-
-    // The tools of a chain merge in the order in which they notice MPI, so all need the same events.
-    fn begin_fence(&self, _: Fence<'_>) -> KernelId {
-        self.gathering.notice_mpi();
-        KernelId::default()
-    }
-
-    fn push_region(&self, label: Label<'_>) {
-        self.gathering.notice_mpi();
-        self.frames.push_region(label);
-    }
-
-    fn pop_region(&self) {
-        self.frames.pop_region();
+    #[inline(always)]
+    fn event(&self, event: Event<'_>) -> KernelId {
+        self.gathering.notice_mpi(&event);
+        if let Some(frames) = &self.frames { frames.follow(event) } else { KernelId::default() }
     }
 
     fn process_ends(&self) {
@@ -77,9 +66,9 @@ impl Tool for HighWaterMark {
     }
 
     fn report(&self, out: &Output) -> io::Result<()> {
+        let open = self.frames.as_ref().map(|frames| frames.report(out.occasion())).unwrap_or_default();
         let cause = out.occasion().partial_cause();
-        let partial =
-            cause.map(|cause| Partial { rank: out.rank(), cause: cause.into(), open: self.frames.names() });
+        let partial = cause.map(|cause| Partial { rank: out.rank(), cause: cause.into(), open });
         self.gathering.report(&ProcessPeak, Profile { partial, ..ProcessPeak.profile() }, out)
     }
 }

@@ -71,6 +71,7 @@ extern "C" fn export_table(id: u32) -> *const c_void {
 }
 
 /// An attached profiler.
+#[derive(Clone, Copy)]
 pub struct Nvtx(());
 
 impl Nvtx {

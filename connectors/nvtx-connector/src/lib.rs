@@ -3,12 +3,10 @@
 mod injection;
 
 use injection::Nvtx;
-use kokkoscope_common::{
-    Backend, Fence, FrameType, Kernel, KernelId, Label, LabelMap, PerThread, Setting, Startup, ThreadState,
-    Tool, export_tool, lock, warnings,
-};
-use std::collections::HashMap;
-use std::ffi::{CStr, CString};
+use kokkoscope_common::frames::{Ending, Follower, Frame, Frames, Stack};
+use kokkoscope_common::{Backend, Event, FrameType, KernelId, Label, Output, Sections, Setting, Startup};
+use kokkoscope_common::{Tool, export_tool, lock};
+use std::ffi::CString;
 use std::sync::Mutex;
 
 const GLOBAL_FENCES: Setting = Setting::flag(
@@ -16,35 +14,18 @@ const GLOBAL_FENCES: Setting = Setting::flag(
     "Fence around GPU kernels, so that each range lasts as long as its kernel.",
 );
 
-struct Ranges {
-    nvtx: Option<Nvtx>,
+struct Bridge {
+    /// `None` without a profiler.
+    ranges: Option<(Nvtx, Frames<Ranges>)>,
     fences: bool,
-    threads: PerThread<Thread>,
-    sections: Mutex<Sections>,
-}
-
-#[derive(Default)]
-struct Thread {
-    names: LabelMap<CString>,
-    /// Our own ranges. A pop too many would close one of the application's.
-    depth: u64,
-}
-
-impl ThreadState for Thread {
-    fn new(_: usize) -> Self {
-        Self::default()
-    }
-
-    fn thread_ended(&mut self) {
-        self.depth = 0;
-    }
-}
-
-#[derive(Default)]
-struct Sections {
     /// The name, and the range while it runs.
-    by_id: HashMap<u32, (CString, Option<u64>)>,
-    next_id: u32,
+    sections: Mutex<Sections<(CString, Option<u64>)>>,
+}
+
+/// One thread's stack of NVTX ranges, which only that thread can pop.
+struct Ranges {
+    nvtx: Nvtx,
+    pops_due: u64,
 }
 
 fn c_name(label: Label<'_>) -> CString {
@@ -52,109 +33,68 @@ fn c_name(label: Label<'_>) -> CString {
 }
 
 impl Ranges {
-    fn named(&self, label: Label<'_>, call: fn(&Nvtx, &CStr), opens: bool) {
-        if let Some(nvtx) = &self.nvtx {
-            self.threads.with(|thread| {
-                thread.depth += u64::from(opens);
-                call(nvtx, thread.names.get(label, c_name));
-            });
-        }
-    }
-
-    fn push(&self, label: Label<'_>) -> KernelId {
-        self.named(label, Nvtx::push, true);
-        KernelId::default()
-    }
-
-    fn pop(&self, unmatched: &'static str) {
-        if let Some(nvtx) = &self.nvtx {
-            self.threads.with(|thread| match thread.depth.checked_sub(1) {
-                Some(depth) => {
-                    thread.depth = depth;
-                    nvtx.pop();
-                }
-                None => warnings::count(unmatched),
-            });
-        }
-    }
-
-    fn with_sections<R: Default>(&self, work: impl FnOnce(&Nvtx, &mut Sections) -> R) -> R {
-        let Some(nvtx) = &self.nvtx else { return R::default() };
-        work(nvtx, &mut lock(&self.sections))
+    fn pop_what_is_due(&mut self) {
+        (0..std::mem::take(&mut self.pops_due)).for_each(|_| self.nvtx.pop());
     }
 }
 
-impl Tool for Ranges {
+impl Follower for Ranges {
+    type Name = CString;
+    type Note = ();
+
+    fn name(&mut self, _: FrameType, label: Label<'_>) -> CString {
+        c_name(label)
+    }
+
+    fn opened(&mut self, frame: &mut Frame<()>, _: Event<'_>, stack: &mut Stack<Self>) {
+        self.pop_what_is_due();
+        self.nvtx.push(stack.labels.value(frame.label));
+    }
+
+    fn closed(&mut self, _: Frame<()>, ending: Ending, _: &mut Stack<Self>) {
+        self.pops_due += 1;
+        if ending.is_on_own_thread {
+            self.pop_what_is_due();
+        }
+    }
+
+    fn thread_replaced(&mut self) {
+        self.pops_due = 0;
+    }
+}
+
+impl Tool for Bridge {
     const NAME: &str = "nvtx-connector";
     const ABOUT: &str = "Shows kernels, regions, sections, fences and markers as NVTX ranges in Nsight.";
     const SETTINGS: &[Setting] = &[GLOBAL_FENCES];
 
     fn start(_: &Startup) -> Self {
-        let nvtx = Nvtx::attach();
-        let fences = GLOBAL_FENCES.is_on() && nvtx.is_some();
-        Self { nvtx, fences, threads: PerThread::default(), sections: Mutex::default() }
+        let ranges = Nvtx::attach().map(|nvtx| (nvtx, Frames::new(move |_| Ranges { nvtx, pops_due: 0 })));
+        Self { fences: GLOBAL_FENCES.is_on() && ranges.is_some(), ranges, sections: Mutex::default() }
     }
 
     fn wants_fences(&self, _: Backend) -> bool {
         self.fences
     }
 
-    fn begin_kernel(&self, kernel: Kernel<'_>) -> KernelId {
-        self.push(kernel.label)
+    fn event(&self, event: Event<'_>) -> KernelId {
+        let Some((nvtx, frames)) = &self.ranges else { return KernelId::default() };
+        let switch = |_, (name, range): &mut (CString, Option<u64>), starts| {
+            range.take().inspect(|&range| nvtx.end(range));
+            *range = if starts { nvtx.start(name) } else { None };
+        };
+        match event {
+            Event::Mark(label) => nvtx.mark(&c_name(label)),
+            _ if event.group() != "sections" => return frames.follow(event),
+            _ => return lock(&self.sections).follow(event, |label| (c_name(label), None), switch),
+        }
+        KernelId::default()
     }
 
-    fn end_kernel(&self, _: FrameType, _: KernelId) {
-        self.pop(warnings::END_WITHOUT_BEGIN);
-    }
-
-    fn begin_fence(&self, fence: Fence<'_>) -> KernelId {
-        self.push(fence.label)
-    }
-
-    fn end_fence(&self, _: KernelId) {
-        self.pop(warnings::END_WITHOUT_BEGIN);
-    }
-
-    fn push_region(&self, label: Label<'_>) {
-        self.push(label);
-    }
-
-    fn pop_region(&self) {
-        self.pop(warnings::POP_WITHOUT_PUSH);
-    }
-
-    fn mark(&self, label: Label<'_>) {
-        self.named(label, Nvtx::mark, false);
-    }
-
-    fn create_section(&self, label: Label<'_>) -> u32 {
-        self.with_sections(|_, sections| {
-            sections.next_id = sections.next_id.wrapping_add(1);
-            sections.by_id.insert(sections.next_id, (c_name(label), None));
-            sections.next_id
-        })
-    }
-
-    fn start_section(&self, id: u32) {
-        self.with_sections(|nvtx, sections| {
-            if let Some((name, range @ None)) = sections.by_id.get_mut(&id) {
-                *range = nvtx.start(name);
-            }
-        });
-    }
-
-    fn stop_section(&self, id: u32) {
-        self.with_sections(|nvtx, sections| {
-            if let Some(range) = sections.by_id.get_mut(&id).and_then(|(_, range)| range.take()) {
-                nvtx.end(range);
-            }
-        });
-    }
-
-    fn destroy_section(&self, id: u32) {
-        self.stop_section(id);
-        self.with_sections(|_, sections| sections.by_id.remove(&id));
+    fn report(&self, out: &Output) -> std::io::Result<()> {
+        self.ranges.as_ref().map(|(_, frames)| frames.report(out.occasion()));
+        Ok(())
     }
 }
 
-export_tool!(Ranges: kernels, regions, fences, sections, markers);
+export_tool!(Bridge: kernels, regions, fences, sections, markers);

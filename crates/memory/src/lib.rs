@@ -4,9 +4,7 @@
 
 mod ledger;
 mod live_map;
-mod open_frames;
 mod usage;
 
 pub use ledger::{Ledger, Live, SpaceLedger};
-pub use open_frames::OpenFrames;
 pub use usage::{Moment, UsageLog};

@@ -3,7 +3,7 @@
 use crate::library::{Absent, Handle, Mpi, report_at_abort};
 use crate::reduce::{Outcome, reduce};
 use kokkoscope_common::boundary::{enter, may_report, report_safely};
-use kokkoscope_common::{Occasion, Output, Setting, lock, warnings};
+use kokkoscope_common::{Event, Occasion, Output, Setting, lock, warnings};
 use kokkoscope_profile::{Profile, RankSet};
 use std::ffi::{c_int, c_void};
 use std::io;
@@ -83,14 +83,16 @@ impl Gathering {
             })
         });
         let gathering = Self { waits_for_mpi: AtomicBool::new(merge.is_some()), merge };
-        gathering.notice_mpi();
+        gathering.try_to_attach();
         gathering
     }
 
-    /// Call at events: nothing else tells a tool that the application has started MPI.
+    /// Call at each event: nothing else tells a tool that the application has started MPI. The tools
+    /// of a chain merge in the order in which they notice it, so all go by the same events.
     #[inline(always)]
-    pub fn notice_mpi(&self) {
-        if self.waits_for_mpi.load(Relaxed) {
+    pub fn notice_mpi(&self, event: &Event<'_>) {
+        let begins = matches!(event, Event::BeginKernel(_) | Event::BeginFence(_) | Event::PushRegion(_));
+        if begins && self.waits_for_mpi.load(Relaxed) {
             self.try_to_attach();
         }
     }
@@ -123,7 +125,7 @@ impl Gathering {
     pub fn report(&self, participant: &dyn Participant, profile: Profile, out: &Output) -> io::Result<()> {
         let Some(merge) = self.merge else { return participant.publish(&profile, out) };
         if out.occasion() == Occasion::Finalize {
-            self.notice_mpi();
+            self.try_to_attach();
         }
         // Held while writing, so that a snapshot cannot land on the merged files.
         let mut stage = merge.stage();

@@ -1,6 +1,6 @@
 //! Builds one call tree from several.
 
-use crate::{Node, NodeIndex, Stats, Transfer};
+use crate::{Combine, Metric, Node, NodeIndex, Stats, Transfer};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use kokkoscope_common::{FrameType, SyncReason};
 use std::hash::BuildHasher;
@@ -8,6 +8,8 @@ use std::hash::BuildHasher;
 /// A call tree in which each frame occurs once under each parent.
 #[derive(Default)]
 pub struct TreeBuilder {
+    /// Those whose values are kept.
+    pub metrics: Vec<Metric>,
     nodes: Vec<Node>,
     index: HashTable<NodeIndex>,
     hasher: DefaultHashBuilder,
@@ -24,7 +26,7 @@ fn identity(node: &Node) -> Identity<'_> {
 impl TreeBuilder {
     /// Adds the calls of `node` by the same process, under `parent` of this tree.
     pub fn add(&mut self, parent: Option<NodeIndex>, node: &Node) -> NodeIndex {
-        self.absorb(parent, node, Stats::add)
+        self.absorb(parent, node, Stats::add, |metric| metric.over_calls)
     }
 
     pub fn add_device_time(&mut self, node: NodeIndex, stats: &Stats) {
@@ -36,6 +38,7 @@ impl TreeBuilder {
         parent: Option<NodeIndex>,
         node: &Node,
         combine: impl Fn(&mut Stats, &Stats),
+        rule: impl Fn(&Metric) -> Combine,
     ) -> NodeIndex {
         let index = self.find_or_insert(parent, node);
         let ours = &mut self.nodes[index as usize];
@@ -43,6 +46,7 @@ impl TreeBuilder {
         if let Some(device) = &node.device {
             combine(ours.device.get_or_insert_default(), device);
         }
+        self.metrics.iter().for_each(|it| it.add(&mut ours.metrics, it.of(&node.metrics), rule(it)));
         if let (Some(ours), Some(theirs)) = (&mut ours.transfer, &node.transfer) {
             ours.bytes = ours.bytes.saturating_add(theirs.bytes);
         }
@@ -50,7 +54,7 @@ impl TreeBuilder {
     }
 
     fn find_or_insert(&mut self, parent: Option<NodeIndex>, node: &Node) -> NodeIndex {
-        let Self { nodes, index, hasher } = self;
+        let Self { nodes, index, hasher, .. } = self;
         let key = (parent, identity(node));
         let key_at = |index: &NodeIndex| (nodes[*index as usize].parent, identity(&nodes[*index as usize]));
         let hash = hasher.hash_one(key);

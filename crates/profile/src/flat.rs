@@ -1,6 +1,6 @@
 //! A profile without its tree: one row for each frame, wherever it was called from.
 
-use crate::{Stats, Tree};
+use crate::{MetricValues, Stats, Tree};
 use hashbrown::HashMap;
 use kokkoscope_common::{FrameType, SyncReason};
 use std::cmp::Reverse;
@@ -16,6 +16,7 @@ pub struct Row<'a> {
     pub device: Option<Stats>,
     /// Of copies.
     pub bytes: u64,
+    pub metrics: MetricValues,
 }
 
 impl Row<'_> {
@@ -46,7 +47,8 @@ impl<'a> Tree<'a> {
             let node = self.node(index);
             let (kind, name, reason) = (node.kind, node.name.as_str(), node.reason);
             let position = *positions.entry((kind, name, reason)).or_insert_with(|| {
-                rows.push(Row { kind, name, reason, host: Stats::default(), device: None, bytes: 0 });
+                let (host, metrics) = Default::default();
+                rows.push(Row { kind, name, reason, host, device: None, bytes: 0, metrics });
                 times_open.push(0);
                 rows.len() - 1
             });
@@ -57,6 +59,9 @@ impl<'a> Tree<'a> {
                 add_path(row.device.get_or_insert_default(), device);
             }
             row.bytes = row.bytes.saturating_add(node.transfer.as_ref().map_or(0, |transfer| transfer.bytes));
+            for metric in self.profile.metrics.iter().filter(|_| times_open[position] == 0) {
+                metric.add(&mut row.metrics, metric.of(&node.metrics), metric.over_calls);
+            }
             times_open[position] += 1;
             path.push(position);
         }

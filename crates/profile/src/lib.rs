@@ -9,6 +9,7 @@ mod builder;
 mod flat;
 pub mod formats;
 mod merge;
+mod metric;
 mod model;
 mod ranks;
 mod stats;
@@ -17,6 +18,7 @@ mod tree;
 pub use builder::TreeBuilder;
 pub use flat::Row;
 pub use merge::Merger;
+pub use metric::{Combine, Metric, MetricValues, Unit};
 pub use model::{
     Alive, AllocationSite, DeviceUse, Node, NodeIndex, Partial, Peak, Profile, Run, Section, SpaceMemory,
     Timing, Transfer,

@@ -24,10 +24,17 @@ impl Merger {
 
     pub fn add(&mut self, mut profile: Profile) {
         let rank = profile.run.ranks.first();
+        for theirs in profile.metrics.drain(..) {
+            match self.tree.metrics.binary_search_by(|ours| ours.name.cmp(&theirs.name)) {
+                Ok(at) => theirs.over_ranks.add(&mut self.tree.metrics[at].total, theirs.total),
+                Err(at) => self.tree.metrics.insert(at, theirs),
+            }
+        }
+        let merge = |ours: &mut Stats, theirs: &Stats| ours.merge(theirs, rank);
         let mut placed: Vec<NodeIndex> = Vec::with_capacity(profile.nodes.len());
         for node in std::mem::take(&mut profile.nodes) {
             let parent = node.parent.map(|parent| placed[parent as usize]);
-            placed.push(self.tree.absorb(parent, &node, |ours, theirs| ours.merge(theirs, rank)));
+            placed.push(self.tree.absorb(parent, &node, merge, |metric| metric.over_ranks));
         }
         let place = |node: Option<NodeIndex>| node.map(|node| placed[node as usize]);
         for mut space in profile.spaces.drain(..) {
@@ -53,6 +60,7 @@ impl Merger {
 
     pub fn finish(self) -> Profile {
         let mut profile = self.merged.unwrap_or_default();
+        profile.metrics = self.tree.metrics.clone();
         let (nodes, new_index) = self.tree.finish();
         let place = |node: Option<NodeIndex>| node.map(|node| new_index[node as usize]);
         profile.nodes = nodes;

@@ -1,7 +1,7 @@
 //! The data of a run. Times are nanoseconds, summed over threads and ranks.
 
-use crate::formats::file::{Format, Version};
-use crate::{RankSet, Spread, Stats};
+use crate::formats::Version;
+use crate::{Metric, MetricValues, RankSet, Spread, Stats};
 use kokkoscope_common::{FrameType, SyncReason};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,6 +31,16 @@ pub struct Profile {
     pub allocations: Vec<AllocationSite>,
     pub sections: Vec<Section>,
     pub metadata: BTreeMap<String, String>,
+    /// Those that the run has values for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<Metric>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Format {
+    #[default]
+    #[serde(rename = "kokkoscope-profile")]
+    Profile,
 }
 
 /// Which processes a profile is of. In a merged one, the names are those of the lowest rank.
@@ -103,14 +113,22 @@ pub struct Node {
     /// Of a fence.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<SyncReason>,
+    /// With those of the frames inside it.
+    #[serde(default, skip_serializing_if = "MetricValues::is_empty")]
+    pub metrics: MetricValues,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transfer {
     /// Memory space names.
     pub to: String,
     pub from: String,
     pub bytes: u64,
+    /// The labels of the two views. Empty if they are not known.
+    #[serde(default)]
+    pub to_label: String,
+    #[serde(default)]
+    pub from_label: String,
 }
 
 /// One memory space. In a merged profile, as it was on the rank with the highest peak.
@@ -157,7 +175,8 @@ pub struct Section {
 impl Node {
     /// A node that has not been called yet.
     pub fn new(parent: Option<NodeIndex>, kind: FrameType, name: String) -> Self {
-        Self { parent, kind, name, host: Stats::default(), device: None, transfer: None, reason: None }
+        let (host, metrics) = Default::default();
+        Self { parent, kind, name, host, device: None, transfer: None, reason: None, metrics }
     }
 }
 

@@ -16,12 +16,22 @@ fn process(rank: u32, calls: &[Call]) -> Profile {
     profile.run =
         Run { ranks: RankSet::one(rank), pid: 100 - rank, end_unix_ns: rank.into(), ..Run::default() };
     let (mut tree, mut added) = (TreeBuilder::default(), Vec::new());
+    let size = Metric::new("size", "size", Unit::Bytes, Combine::Sum, Combine::Sum);
+    let most = Metric::new("most", "most", Unit::Count, Combine::Max, Combine::Max);
+    profile.metrics = [most, size]
+        .into_iter()
+        .skip(calls.len() % 2)
+        .map(|it| Metric { total: rank.into(), ..it })
+        .collect();
+    tree.metrics = profile.metrics.clone();
     for &(parent, kind, name, ns, bytes) in calls {
         let kind = [FrameType::Region, FrameType::For, FrameType::Copy][kind];
         let mut node = Node { host: Stats::of(ns), ..Node::new(None, kind, format!("frame \"{name}\"\n")) };
         node.device = (bytes == 1).then(|| Stats::of(ns + 1));
-        node.transfer = (kind == FrameType::Copy)
-            .then(|| Box::new(Transfer { to: "Cuda".into(), from: "Host".into(), bytes }));
+        node.transfer = (kind == FrameType::Copy).then(|| {
+            Box::new(Transfer { to: "Cuda".into(), from: "Host".into(), bytes, ..Transfer::default() })
+        });
+        profile.metrics.iter().for_each(|metric| metric.add(&mut node.metrics, bytes, Combine::Sum));
         added.push(tree.add(added.get(parent).copied(), &node));
     }
     let (nodes, new_index) = tree.finish();

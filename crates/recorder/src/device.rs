@@ -1,9 +1,10 @@
 //! Device times, by the frame that launched the work.
 
-use crate::thread::Site;
-use crate::tree::{MAX_ROWS, OTHER_LABELS, TOO_MANY_LABELS};
+use crate::tree::{MAX_ROWS, Site};
 use hashbrown::HashMap;
-use kokkoscope_common::{Label, LabelMap, warnings};
+use kokkoscope_common::boundary::table_limit;
+use kokkoscope_common::frames::{OTHER_LABELS, fold_label};
+use kokkoscope_common::{Label, LabelMap};
 use kokkoscope_gpu::Operation;
 use kokkoscope_profile::Stats;
 use std::sync::Arc;
@@ -33,9 +34,9 @@ impl DeviceTimes {
         let name =
             is_unlabelled.then(|| Arc::clone(names.get(operation.name, |_| operation.own_name().into())));
         let mut key = (launch.map(|launch| launch.site), name);
-        if is_unlabelled && self.rows.len() >= MAX_ROWS && !self.rows.contains_key(&key) {
-            warnings::count(TOO_MANY_LABELS);
-            key.1 = Some(OTHER_LABELS.into());
+        if is_unlabelled && self.rows.len() >= table_limit(MAX_ROWS) && !self.rows.contains_key(&key) {
+            fold_label();
+            key.1 = Some(OTHER_LABELS.1.into());
         }
         self.rows.entry(key).or_default().add(&Stats::of(operation.duration_ns()));
     }

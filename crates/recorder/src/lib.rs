@@ -6,6 +6,7 @@
 
 mod device;
 mod memory;
+mod metrics;
 mod recorder;
 mod recording;
 mod sections;

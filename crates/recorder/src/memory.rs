@@ -1,6 +1,6 @@
 //! The peak of each memory space, what made it up, and the size over time.
 
-use crate::thread::Site;
+use crate::tree::Site;
 use hashbrown::HashMap;
 use kokkoscope_common::Allocation;
 use kokkoscope_memory::{Ledger, Live};

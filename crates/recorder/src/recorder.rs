@@ -2,20 +2,23 @@
 
 use crate::device::{DeviceTimes, Launch};
 use crate::memory::Memory;
-use crate::sections::Sections;
+use crate::metrics;
+use crate::sections::SectionTimes;
 use crate::snapshot::Joiner;
-use crate::thread::{Thread, UNOPENED_ID};
-use crate::tree::{Kind, MAX_ROWS};
+use crate::thread::Thread;
+use crate::tree::MAX_ROWS;
+use kokkoscope_common::boundary::table_limit;
 use kokkoscope_common::clock::{Clock, ticks};
+use kokkoscope_common::frames::Frames;
+use kokkoscope_common::text::decode;
 use kokkoscope_common::{
-    Allocation, Backend, DeepCopy, FrameType, Label, Launcher, Occasion, PerThread, Setting, SyncReason,
-    lock, process, warnings,
+    Backend, Event, KernelId, Label, Launcher, Occasion, Setting, lock, process, warnings,
 };
 use kokkoscope_gpu::{Consumer, DeviceTimer, Operation};
 use kokkoscope_profile::{DeviceUse, Partial, Peak, Profile, RankSet, Run, Stats, Timing};
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard};
 
 pub const JOB: Setting =
     Setting::new("KOKKOSCOPE_JOB", "a name", "Goes into the profile, to tell runs in one folder apart.");
@@ -23,10 +26,10 @@ pub const JOB: Setting =
 pub struct Recorder {
     clock: Clock,
     run: Run,
-    threads: PerThread<Thread>,
+    pub frames: Frames<Thread>,
     /// One lock for all threads: a peak is exact only if allocations have one order.
     memory: Mutex<Memory>,
-    sections: Mutex<Sections>,
+    sections: Mutex<SectionTimes>,
     metadata: Mutex<BTreeMap<String, String>>,
     has_fenced: AtomicBool,
     device_timer: DeviceTimer<Launch>,
@@ -49,22 +52,9 @@ impl Recorder {
             start_unix_ns: clock.start_unix_ns,
             end_unix_ns: 0,
         };
-        let (threads, memory, sections, metadata, has_fenced, device_times) = Default::default();
-        Self {
-            clock,
-            run,
-            threads,
-            memory,
-            sections,
-            metadata,
-            has_fenced,
-            device_timer: DeviceTimer::from_settings(),
-            device_times,
-        }
-    }
-
-    pub fn start_device_timing(&'static self) {
-        self.device_timer.start(self);
+        let (frames, device_timer) = (Frames::new(Thread::new), DeviceTimer::from_settings());
+        let (memory, sections, metadata, has_fenced, device_times) = Default::default();
+        Self { clock, run, frames, memory, sections, metadata, has_fenced, device_timer, device_times }
     }
 
     #[inline]
@@ -77,83 +67,40 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub fn begin_kernel(&self, kind: FrameType, label: Label<'_>) -> u64 {
-        self.threads
-            .with(
-                #[inline(always)]
-                |thread| thread.begin(Kind::Frame(kind), label.bytes()),
-            )
-            .unwrap_or(UNOPENED_ID)
-    }
-
-    #[inline]
-    pub fn begin_fence(&self, reason: SyncReason, label: Label<'_>) -> u64 {
-        self.threads.with(|thread| thread.begin(Kind::Fence(reason), label.bytes())).unwrap_or(UNOPENED_ID)
-    }
-
-    /// Ends a kernel or fence.
-    #[inline(always)]
-    pub fn end(&self, id: u64) {
-        let now = ticks();
-        if self.threads.with(|thread| thread.end(id, now)) == Some(false) && id != UNOPENED_ID {
-            self.end_on_other_thread(id, now);
+    pub fn event(&self, event: Event<'_>) -> KernelId {
+        let now = || ticks().saturating_sub(self.clock.start_ticks);
+        if let Event::Allocate(view) = event {
+            let now = now();
+            self.frames.with(|thread, stack| {
+                thread.measure(&event, stack);
+                lock(&self.memory).allocate(view, now, |space| thread.allocate(space, view, stack));
+            });
+            return KernelId::default();
         }
-    }
-
-    #[cold]
-    fn end_on_other_thread(&self, id: u64, now: u64) {
-        let mut found = false;
-        self.threads.visit(|thread| found = found || thread.end(id, now));
-        if !found {
-            warnings::count(warnings::END_WITHOUT_BEGIN);
+        // The frame that an event begins measures it itself.
+        if metrics::wants(&event) && event.begins().is_none() {
+            self.frames.with(|thread, stack| thread.measure(&event, stack));
         }
+        match event {
+            Event::Deallocate(view) => {
+                let now = now();
+                lock(&self.memory).deallocate(view, now);
+            }
+            Event::Metadata(key, value) => {
+                self.declare_metadata(&decode(key.bytes()), &decode(value.bytes()))
+            }
+            _ if event.group() == "sections" => return lock(&self.sections).follow(event),
+            _ => return self.frames.follow(event),
+        }
+        KernelId::default()
     }
 
-    #[inline]
-    pub fn push_region(&self, label: Label<'_>) {
-        self.threads.with(|thread| thread.push_region(label.bytes()));
-    }
-
-    #[inline]
-    pub fn pop_region(&self) {
-        let now = ticks();
-        self.threads.with(|thread| thread.pop_region(now));
-    }
-
-    pub fn begin_copy(&self, copy: DeepCopy<'_>) {
-        self.threads.with(|thread| thread.begin_copy(copy));
-    }
-
-    pub fn end_copy(&self) {
-        let now = ticks();
-        self.threads.with(|thread| thread.end_copy(now));
-    }
-
-    #[inline]
-    pub fn allocate(&self, event: Allocation<'_>) {
-        let now = ticks().saturating_sub(self.clock.start_ticks);
-        self.threads.with(|thread| {
-            lock(&self.memory)
-                .allocate(event, now, |space| thread.allocate(space, event.label.bytes(), event.bytes));
-        });
-    }
-
-    #[inline]
-    pub fn deallocate(&self, event: Allocation<'_>) {
-        let now = ticks().saturating_sub(self.clock.start_ticks);
-        lock(&self.memory).deallocate(event, now);
-    }
-
-    pub fn sections(&self) -> MutexGuard<'_, Sections> {
-        lock(&self.sections)
-    }
-
-    pub fn declare_metadata(&self, key: &str, value: &str) {
+    fn declare_metadata(&self, key: &str, value: &str) {
         let mut metadata = lock(&self.metadata);
-        if metadata.len() < MAX_ROWS || metadata.contains_key(key) {
+        if metadata.len() < table_limit(MAX_ROWS) || metadata.contains_key(key) {
             metadata.insert(key.to_owned(), value.to_owned());
         } else {
-            warnings::count("there are more than 200000 metadata keys; the rest are left out");
+            warnings::count("there are too many metadata keys; the rest are left out");
         }
     }
 
@@ -164,24 +111,19 @@ impl Recorder {
         if methods.is_empty() { [Timing::Host].into() } else { methods }
     }
 
-    pub fn close_open_frames(&self) {
-        self.threads.visit(Thread::close_all);
-    }
-
-    /// The run so far, and the names of the open frames. Those count up to now, and stay open.
-    pub fn profile(&self, occasion: Occasion) -> (Profile, Vec<String>) {
+    /// The run so far. The frames that are `open` count up to now.
+    pub fn profile(&self, occasion: Occasion, open: Vec<String>) -> Profile {
         let process_peak = Peak { bytes: process::peak_resident_bytes(), rank: self.run.ranks.first() };
         let device_totals = self.device_timer.collect(occasion);
         // These two first, so that the threads' trees have every site that they refer to.
         let device_rows = lock(&self.device_times).rows.clone();
         let spaces = lock(&self.memory).snapshot();
         let mut threads = Vec::new();
-        self.threads.visit(|thread| threads.push(thread.snapshot()));
+        self.frames.visit(|thread, stack| threads.push(thread.snapshot(stack)));
         let clock = self.clock.read();
 
         let mut joiner = Joiner::new(&clock, &threads);
         joiner.add_device_times(device_rows);
-        let open = joiner.open_frames();
         let mut profile = Profile {
             run: Run { end_unix_ns: self.run.start_unix_ns + clock.elapsed_ns, ..self.run.clone() },
             wall: Stats::of(clock.elapsed_ns),
@@ -195,15 +137,15 @@ impl Recorder {
             partial: occasion.partial_cause().map(|cause| Partial {
                 rank: process_peak.rank,
                 cause: cause.into(),
-                open: open.clone(),
+                open,
             }),
             process_peak,
-            sections: self.sections().snapshot(&clock),
+            sections: lock(&self.sections).snapshot(&clock),
             metadata: lock(&self.metadata).clone(),
             ..Profile::default()
         };
         joiner.finish(spaces, &mut profile);
-        (profile, open)
+        profile
     }
 }
 
@@ -216,7 +158,9 @@ impl Consumer for Recorder {
 
     #[inline]
     fn launching(&self, _: u32) -> Option<Launch> {
-        self.threads.with(|thread| thread.launch())
+        self.frames
+            .with(|thread, stack| thread.site(stack))
+            .map(|(site, owns_work)| Launch { site, owns_work })
     }
 
     fn completed<'a>(&self, work: impl Iterator<Item = (Option<Launch>, &'a Operation<Label<'a>>)>) {

@@ -1,11 +1,9 @@
 //! The `Tool` that every view of a profile shares.
 
 use crate::recorder::Recorder;
-use kokkoscope_common::clock::ticks;
-use kokkoscope_common::{
-    Allocation, Backend, DeepCopy, Fence, FrameType, Kernel, KernelId, Label, Occasion, Output, Setting,
-    Startup, Tool, process, settings, warnings,
-};
+use kokkoscope_common::{Backend, Event, KernelId, Occasion, Output, Setting, Startup, Tool};
+use kokkoscope_common::{process, settings, warnings};
+use kokkoscope_gpu::Consumer;
 use kokkoscope_mpi::{Gathering, Participant};
 use kokkoscope_profile::Profile;
 use kokkoscope_profile::formats::file;
@@ -70,7 +68,7 @@ impl<V: View> Publisher<V> {
 
 impl<V: View> Participant for Publisher<V> {
     fn profile(&self) -> Profile {
-        self.recorder.profile(Occasion::Finalize).0
+        self.recorder.profile(Occasion::Finalize, Vec::new())
     }
 
     /// Where a file cannot be written, the text takes its place.
@@ -104,20 +102,6 @@ pub struct Recording<V: 'static> {
     gathering: Gathering,
 }
 
-impl<V> Recording<V> {
-    #[inline(always)]
-    fn recorder(&self) -> &'static Recorder {
-        &self.publisher.recorder
-    }
-
-    /// For an event that opens something.
-    #[inline(always)]
-    fn recorder_at_start(&self) -> &Recorder {
-        self.gathering.notice_mpi();
-        self.recorder()
-    }
-}
-
 impl<V: View> Tool for Recording<V> {
     const NAME: &str = V::NAME;
     const ABOUT: &str = V::ABOUT;
@@ -135,16 +119,13 @@ impl<V: View> Tool for Recording<V> {
         // MPI and CUPTI call back at times of their own, so this lives as long as the process.
         let publisher: &Publisher<V> =
             Box::leak(Box::new(Publisher { recorder: Recorder::start(out.launcher()), view, profile_file }));
-        publisher.recorder.start_device_timing();
+        publisher.recorder.timer().start(&publisher.recorder);
         Self { publisher, gathering: Gathering::start(V::NAME, publisher, out) }
     }
 
     fn report(&self, out: &Output) -> io::Result<()> {
-        let (profile, open) = self.recorder().profile(out.occasion());
-        if profile.partial.is_none() && !open.is_empty() {
-            warnings::warn_of_open_frames(&open);
-            self.recorder().close_open_frames();
-        }
+        let recorder = &self.publisher.recorder;
+        let profile = recorder.profile(out.occasion(), recorder.frames.report(out.occasion()));
         self.gathering.report(self.publisher, profile, out)
     }
 
@@ -153,7 +134,7 @@ impl<V: View> Tool for Recording<V> {
     }
 
     fn wants_fences(&self, backend: Backend) -> bool {
-        self.recorder().wants_fences(backend)
+        self.publisher.recorder.wants_fences(backend)
     }
 
     fn arguments(&self, words: &[String]) {
@@ -161,66 +142,8 @@ impl<V: View> Tool for Recording<V> {
     }
 
     #[inline(always)]
-    fn begin_kernel(&self, kernel: Kernel<'_>) -> KernelId {
-        self.recorder_at_start().begin_kernel(kernel.kind, kernel.label).into()
-    }
-
-    #[inline(always)]
-    fn end_kernel(&self, _: FrameType, id: KernelId) {
-        self.recorder().end(id.get());
-    }
-
-    fn begin_fence(&self, fence: Fence<'_>) -> KernelId {
-        self.recorder_at_start().begin_fence(fence.device.sync_reason(), fence.label).into()
-    }
-
-    fn end_fence(&self, id: KernelId) {
-        self.recorder().end(id.get());
-    }
-
-    fn push_region(&self, label: Label<'_>) {
-        self.recorder_at_start().push_region(label);
-    }
-
-    fn pop_region(&self) {
-        self.recorder().pop_region();
-    }
-
-    fn begin_copy(&self, copy: DeepCopy<'_>) {
-        self.recorder().begin_copy(copy);
-    }
-
-    fn end_copy(&self) {
-        self.recorder().end_copy();
-    }
-
-    #[inline(always)]
-    fn allocate(&self, event: Allocation<'_>) {
-        self.recorder().allocate(event);
-    }
-
-    #[inline(always)]
-    fn deallocate(&self, event: Allocation<'_>) {
-        self.recorder().deallocate(event);
-    }
-
-    fn create_section(&self, label: Label<'_>) -> u32 {
-        self.recorder().sections().create(label)
-    }
-
-    fn start_section(&self, id: u32) {
-        self.recorder().sections().start(id, ticks());
-    }
-
-    fn stop_section(&self, id: u32) {
-        self.recorder().sections().stop(id, ticks());
-    }
-
-    fn destroy_section(&self, id: u32) {
-        self.recorder().sections().destroy(id, ticks());
-    }
-
-    fn metadata(&self, key: &str, value: &str) {
-        self.recorder().declare_metadata(key, value);
+    fn event(&self, event: Event<'_>) -> KernelId {
+        self.gathering.notice_mpi(&event);
+        self.publisher.recorder.event(event)
     }
 }

@@ -2,11 +2,12 @@
 
 use crate::device::DeviceRows;
 use crate::memory::SpaceSnapshot;
-use crate::thread::{Site, ThreadSnapshot};
-use crate::tree::{self, Kind};
+use crate::metrics;
+use crate::thread::ThreadSnapshot;
+use crate::tree::{self, Kind, Site};
 use hashbrown::HashMap;
 use kokkoscope_common::clock::Reading;
-use kokkoscope_common::{FrameType, Label, SpaceHandle};
+use kokkoscope_common::{FrameType, Label, text::decode};
 use kokkoscope_profile::formats::copy_name;
 use kokkoscope_profile::{
     Alive, AllocationSite, Node, NodeIndex, Peak, Profile, SpaceMemory, Transfer, TreeBuilder,
@@ -18,67 +19,78 @@ pub struct Joiner<'a> {
     clock: &'a Reading,
     threads: &'a [ThreadSnapshot],
     builder: TreeBuilder,
-    /// By thread index and node: its place in `builder`. An allocation has that of its frame.
-    places: HashMap<u32, Vec<Option<NodeIndex>>>,
+    /// By thread index and node: its position in `builder`. An allocation has that of its frame.
+    positions: HashMap<u32, Vec<Option<NodeIndex>>>,
     /// Each distinct label is demangled once.
-    names: HashMap<&'a [u8], String>,
+    names: HashMap<Label<'a>, String>,
 }
 
 impl<'a> Joiner<'a> {
     pub fn new(clock: &'a Reading, threads: &'a [ThreadSnapshot]) -> Self {
-        let (builder, places, names) = Default::default();
-        let mut joiner = Self { clock, threads, builder, places, names };
+        let (mut builder, positions, names): (TreeBuilder, _, _) = Default::default();
+        builder.metrics = metrics::all().cloned().collect();
+        let mut joiner = Self { clock, threads, builder, positions, names };
         threads.iter().for_each(|thread| joiner.add_thread(thread));
         joiner
     }
 
-    fn name(&mut self, label: &'a [u8]) -> String {
-        self.names.entry(label).or_insert_with(|| Label::new(label).name()).clone()
+    fn name(&mut self, label: Label<'a>) -> String {
+        self.names.entry(label).or_insert_with(|| label.name()).clone()
     }
 
     fn add_thread(&mut self, thread: &'a ThreadSnapshot) {
-        let list = &thread.nodes.list;
         // A frame that moved when it overlapped another leaves an unused node behind.
-        let mut is_used: Vec<bool> =
-            list.iter().map(|node| node.tally.calls > 0 || node.tally.total > 0).collect();
-        for (index, node) in list.iter().enumerate().skip(1).rev() {
-            is_used[node.parent as usize] |= is_used[index];
+        let is_used = |node: &tree::Node| node.tally.calls > 0 || node.tally.total > 0;
+        let mut subtrees: Vec<_> = thread.nodes.iter().map(|node| (is_used(node), node.metrics)).collect();
+        for (index, node) in thread.nodes.iter().enumerate().skip(1).rev() {
+            let ((is_used, values), parent) = (subtrees[index], &mut subtrees[node.key.parent as usize]);
+            parent.0 |= is_used;
+            metrics::all()
+                .zip(&mut parent.1)
+                .zip(values)
+                .for_each(|((it, sum), own)| it.over_calls.add(sum, own));
         }
-        let mut places = vec![None];
-        for (node, is_used) in list.iter().zip(is_used).skip(1) {
-            let parent = places[node.parent as usize];
-            let converted = self.convert(thread, node).filter(|_| is_used);
-            places.push(converted.map_or(parent, |converted| Some(self.builder.add(parent, &converted))));
+        for (metric, value) in self.builder.metrics.iter_mut().zip(subtrees[0].1) {
+            metric.over_calls.add(&mut metric.total, value);
         }
-        self.places.insert(thread.index, places);
+        let mut positions = vec![None];
+        for (node, (is_used, values)) in thread.nodes.iter().zip(subtrees).skip(1) {
+            let parent = positions[node.key.parent as usize];
+            let position = self.convert(thread, node).filter(|_| is_used).map(|mut frame| {
+                metrics::all()
+                    .zip(values)
+                    .for_each(|(it, value)| it.add(&mut frame.metrics, value, it.over_calls));
+                self.builder.add(parent, &frame)
+            });
+            positions.push(position.or(parent));
+        }
+        self.positions.insert(thread.index, positions);
     }
 
-    fn convert(&mut self, thread: &'a ThreadSnapshot, node: &tree::Node) -> Option<Node> {
-        let label = thread.nodes.label(node);
-        let frame = match node.kind {
+    fn convert(
+        &mut self,
+        ThreadSnapshot { labels, .. }: &'a ThreadSnapshot,
+        node: &tree::Node,
+    ) -> Option<Node> {
+        let name = self.name(labels.label(node.key.label));
+        let frame = match node.key.kind {
             Kind::Allocation(_) => return None,
-            Kind::Fence(reason) => {
-                Node { reason: Some(reason), ..Node::new(None, FrameType::Fence, self.name(label)) }
+            Kind::Frame(kind) => Node::new(None, kind, name),
+            Kind::Fence(reason) => Node { reason: Some(reason), ..Node::new(None, FrameType::Fence, name) },
+            Kind::Copy([to, from, source]) => {
+                let [to, from] = [to, from].map(|space| decode(labels.label(space).bytes()).into_owned());
+                let (to_label, from_label) = (name, self.name(labels.label(source)));
+                let transfer = Box::new(Transfer { to, from, bytes: node.bytes, to_label, from_label });
+                let frame = Node::new(None, FrameType::Copy, copy_name(&transfer));
+                Node { transfer: Some(transfer), ..frame }
             }
-            Kind::Frame(kind) => match label.split(|&byte| byte == 0).collect::<Vec<_>>()[..] {
-                [to, to_label, from, from_label, _] => {
-                    let (to, from) =
-                        (SpaceHandle::from_bytes(to).name(), SpaceHandle::from_bytes(from).name());
-                    let name = copy_name((&to, &self.name(to_label)), (&from, &self.name(from_label)));
-                    Node {
-                        transfer: Some(Box::new(Transfer { to, from, bytes: node.bytes })),
-                        ..Node::new(None, kind, name)
-                    }
-                }
-                _ => Node::new(None, kind, self.name(label)),
-            },
         };
         Some(Node { host: node.tally.stats(self.clock), ..frame })
     }
 
     pub fn add_device_times(&mut self, rows: DeviceRows) {
         for ((site, own_name), stats) in rows {
-            let frame = site.and_then(|site| *self.places.get(&site.thread)?.get(site.node as usize)?);
+            let frame = site.and_then(|site| *self.positions.get(&site.thread)?.get(site.node as usize)?);
             match (frame, own_name) {
                 (Some(frame), None) => self.builder.add_device_time(frame, &stats),
                 (_, name) => {
@@ -90,26 +102,20 @@ impl<'a> Joiner<'a> {
         }
     }
 
-    /// The names of the open frames of all threads.
-    pub fn open_frames(&mut self) -> Vec<String> {
-        let open = self.threads.iter().flat_map(|thread| thread.open.iter().map(move |&node| (thread, node)));
-        open.filter_map(|(thread, node)| Some(self.convert(thread, &thread.nodes.list[node as usize])?.name))
-            .collect()
-    }
-
-    /// Fills in the profile's nodes, spaces and allocations.
+    /// Fills in the profile's nodes, metrics, spaces and allocations.
     pub fn finish(mut self, spaces: Vec<SpaceSnapshot>, profile: &mut Profile) {
         let new_index;
+        profile.metrics = self.builder.metrics.extract_if(.., |metric| metric.total > 0).collect();
         (profile.nodes, new_index) = std::mem::take(&mut self.builder).finish();
         let mut origins: HashMap<Site, (Option<NodeIndex>, String)> = HashMap::new();
         let mut sites = BTreeMap::<_, (u64, u64)>::new();
         for thread in self.threads {
-            for (index, node) in (0..).zip(&thread.nodes.list) {
-                let Kind::Allocation(space) = node.kind else { continue };
+            for (index, node) in (0..).zip(&thread.nodes) {
+                let Kind::Allocation(space) = node.key.kind else { continue };
                 // A space that is newer than the memory's snapshot waits for the next report.
                 let Some(space) = spaces.get(space as usize) else { continue };
-                let frame = self.places[&thread.index][index as usize].map(|place| new_index[place as usize]);
-                let label = self.name(thread.nodes.label(node));
+                let frame = self.positions[&thread.index][index as usize].map(|at| new_index[at as usize]);
+                let label = self.name(thread.labels.label(node.key.label));
                 let (count, bytes) = sites.entry((frame, label.clone(), space.name.clone())).or_default();
                 (*count, *bytes) = (*count + node.tally.calls, bytes.saturating_add(node.bytes));
                 origins.insert(Site { thread: thread.index, node: index }, (frame, label));

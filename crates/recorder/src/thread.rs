@@ -1,260 +1,201 @@
-//! The frames that one thread has open, and their timing.
+//! Times one thread's frames into its call tree.
 
-use crate::device::Launch;
-use crate::tree::{Kind, Nodes, ROOT, Tree};
+use crate::metrics;
+use crate::tree::{Key, Kind, MAX_ROWS, Node, ROOT, Site, Tree};
+use kokkoscope_common::boundary::table_limit;
 use kokkoscope_common::clock::ticks;
-use kokkoscope_common::{DeepCopy, FrameType, MAX_DEPTH, ThreadState, warnings};
+use kokkoscope_common::frames::{Ending, Follower, Frame, LabelId, LabelTable, Stack, fold_label};
+use kokkoscope_common::{Allocation, DeepCopy, Event, FrameType, Label};
 
-/// Kernels, copies and fences keep their names this far below the deepest region.
-const MAX_OPEN: usize = MAX_DEPTH + 64;
-/// Regions and copies end by their order, not by an id.
-const REGION_ID: u64 = u64::MAX;
-const COPY_ID: u64 = u64::MAX - 1;
-/// For a frame that was too deep to be opened.
-pub const UNOPENED_ID: u64 = 0;
-/// Ids start with the thread's index, since a kernel may end on another thread.
-const SERIAL_BITS: u32 = 44;
+const MAX_LABEL_BYTES: usize = 64 << 20;
 
-/// A node of one thread's tree.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Site {
-    pub thread: u32,
-    pub node: u32,
+#[derive(Default)]
+pub struct Thread {
+    pub index: u32,
+    tree: Tree,
+    /// The node that was looked up last.
+    latest: u32,
+    labels_of_work: usize,
+    open_kernels: u32,
+    kernels_open_since: u64,
+    kernel_ticks: u64,
 }
 
-#[derive(Clone, Copy)]
-struct Frame {
-    id: u64,
+#[derive(Clone, Copy, Default)]
+pub struct Timed {
     start: u64,
     node: u32,
     /// The parent of what happens inside: the node itself, unless it is a fence.
     context: u32,
-    is_kernel: bool,
-}
-
-pub struct Thread {
-    index: u32,
-    tree: Tree,
-    open: Vec<Frame>,
-    last_id: u64,
-    /// Regions and copies that were too deep to be opened.
-    unopened_regions: u64,
-    unopened_copies: u64,
-    open_kernels: u32,
-    kernels_open_since: u64,
-    kernel_ticks: u64,
-    copy_label: Vec<u8>,
 }
 
 /// A thread's results, with its open frames timed up to now.
 pub struct ThreadSnapshot {
     pub index: u32,
-    pub nodes: Nodes,
-    pub open: Vec<u32>,
+    pub nodes: Vec<Node>,
+    pub labels: LabelTable<u32>,
     pub kernel_ticks: u64,
 }
 
-impl ThreadState for Thread {
-    fn new(index: usize) -> Self {
-        Self {
-            index: index as u32,
-            tree: Tree::default(),
-            open: Vec::new(),
-            last_id: (index as u64) << SERIAL_BITS,
-            unopened_regions: 0,
-            unopened_copies: 0,
-            open_kernels: 0,
-            kernels_open_since: 0,
-            kernel_ticks: 0,
-            copy_label: Vec::new(),
-        }
-    }
-
-    fn thread_ended(&mut self) {
-        if !self.open.is_empty() {
-            warnings::count("a thread ended inside a region or kernel, which was closed there");
-        }
-        self.close_all();
-    }
+#[inline(always)]
+fn context(open: &[Frame<Timed>]) -> u32 {
+    open.last().map_or(ROOT, |frame| frame.note.context)
 }
 
 impl Thread {
-    pub fn close_all(&mut self) {
-        while let Some(frame) = self.open.pop() {
-            self.account(frame, ticks());
+    pub fn new(index: usize) -> Self {
+        Self { index: index as u32, ..Self::default() }
+    }
+
+    /// Past `MAX_ROWS` there is room for a quarter more, which new regions do not get. So where
+    /// each step has a region of its own name, the work inside keeps its names.
+    fn has_room(&self, is_new_region: bool) -> bool {
+        let limit = table_limit(MAX_ROWS);
+        self.tree.nodes.len() <= if is_new_region { limit } else { limit + limit / 4 }
+    }
+
+    /// Finds or makes a node. A label mostly comes under the same parent as last time.
+    #[inline(always)]
+    fn node(&mut self, key: Key, stack: &mut Stack<Self>) -> u32 {
+        let last_time = stack.labels.value_mut(key.label);
+        if self.tree.node(*last_time).key != key {
+            *last_time = self.look_up(key);
         }
-        (self.unopened_regions, self.unopened_copies) = (0, 0);
+        self.latest = *last_time;
+        self.latest
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, mut key: Key) -> u32 {
+        self.tree.find(key).unwrap_or_else(|| {
+            if !self.has_room(false) {
+                key.label = fold_label();
+                key.kind = if let Kind::Copy(_) = key.kind { Kind::Frame(FrameType::Copy) } else { key.kind };
+            }
+            self.tree.find(key).unwrap_or_else(|| self.tree.add(key))
+        })
+    }
+
+    fn copy_kind(&mut self, DeepCopy { to, from, .. }: DeepCopy<'_>, stack: &mut Stack<Self>) -> Kind {
+        let ends = [to.space.bytes(), from.space.bytes(), from.label.bytes()];
+        Kind::Copy(ends.map(|end| stack.intern(self, FrameType::Copy, Label::new(end))))
+    }
+
+    /// Counts an allocation under the open frame.
+    #[inline(always)]
+    pub fn allocate(&mut self, space: usize, view: Allocation<'_>, stack: &mut Stack<Self>) -> Site {
+        let (parent, label) = (context(stack.open()), stack.intern(self, FrameType::Copy, view.label));
+        let node = self.node(Key { parent, label, kind: Kind::Allocation(space as u32) }, stack);
+        let Node { tally, bytes, .. } = self.tree.node(node);
+        (tally.calls, *bytes) = (tally.calls + 1, bytes.saturating_add(view.bytes));
+        Site { thread: self.index, node }
+    }
+
+    /// Adds what the metrics find in an event to the open frame.
+    #[inline(always)]
+    pub fn measure(&mut self, event: &Event<'_>, stack: &Stack<Self>) {
+        metrics::measure(event, &mut self.tree.node(context(stack.open())).metrics);
+    }
+
+    /// The open frame, and whether it is a kernel or copy.
+    #[inline]
+    pub fn site(&mut self, stack: &Stack<Self>) -> (Site, bool) {
+        let node = context(stack.open());
+        (Site { thread: self.index, node }, self.tree.node(node).key.kind != Kind::Frame(FrameType::Region))
+    }
+
+    /// Frames that outlast the one that they began in move up beside it.
+    #[cold]
+    fn move_up(&mut self, first: usize, now: u64, stack: &mut Stack<Self>) {
+        let latest = self.latest;
+        for position in first..stack.open().len() {
+            let (parent, mut timed) = (context(&stack.open()[..position]), stack.open()[position].note);
+            let old = self.tree.node(timed.node);
+            if timed.node != latest {
+                // It may have children at its old place, and keeps the time that holds theirs.
+                old.tally.total += now.saturating_sub(std::mem::replace(&mut timed.start, now));
+            }
+            let key = Key { parent, ..old.key };
+            timed.node = self.node(key, stack);
+            timed.context = if let Kind::Fence(_) = key.kind { parent } else { timed.node };
+            *stack.note(position) = timed;
+        }
+    }
+
+    pub fn snapshot(&self, stack: &Stack<Self>) -> ThreadSnapshot {
+        let (mut nodes, now) = (self.tree.nodes.clone(), ticks());
+        for Frame { note, .. } in stack.open() {
+            nodes[note.node as usize].tally.add_call(now.saturating_sub(note.start));
+        }
+        let running = if self.open_kernels > 0 { now.saturating_sub(self.kernels_open_since) } else { 0 };
+        let (labels, kernel_ticks) = (stack.labels.clone(), self.kernel_ticks + running);
+        ThreadSnapshot { index: self.index, nodes, labels, kernel_ticks }
+    }
+}
+
+impl Follower for Thread {
+    /// The node that the label had last time.
+    type Name = u32;
+    type Note = Timed;
+    const KEEPS_LABELS: bool = true;
+
+    fn takes_label(&mut self, kind: FrameType, labels: &LabelTable<u32>) -> bool {
+        let is_region = kind == FrameType::Region;
+        self.labels_of_work += usize::from(!is_region);
+        self.has_room(is_region)
+            && (is_region || self.labels_of_work <= table_limit(MAX_ROWS))
+            && labels.text_bytes() < MAX_LABEL_BYTES
     }
 
     #[inline(always)]
-    fn context(&self) -> u32 {
-        self.open.last().map_or(ROOT, |frame| frame.context)
-    }
-
-    #[inline(always)]
-    fn open_frame(&mut self, kind: Kind, label: &[u8], id: u64) -> u32 {
-        let parent = self.context();
-        let node = self.tree.child(parent, kind, label);
-        let context = if matches!(kind, Kind::Fence(_)) { parent } else { node };
-        let is_kernel = matches!(kind, Kind::Frame(frame) if frame.is_kernel());
+    fn opened(&mut self, frame: &mut Frame<Timed>, begin: Event<'_>, stack: &mut Stack<Self>) {
+        let (parent, label): (_, LabelId) = (context(stack.open()), frame.label);
+        let kind = match begin {
+            Event::BeginFence(fence) => Kind::Fence(fence.device.sync_reason()),
+            Event::BeginCopy(copy) if !frame.is_folded => self.copy_kind(copy, stack),
+            _ => Kind::Frame(frame.kind),
+        };
+        if frame.is_folded {
+            // Its time is part of its parent's. A region joins the one that stands for all deeper ones.
+            let above = self.tree.node(parent).key;
+            if (above.label, above.kind) == (label, kind) {
+                return self.tree.node(parent).tally.calls += 1;
+            }
+            let node = self.node(Key { parent, label, kind }, stack);
+            return self.tree.node(node).tally.add_call(0);
+        }
+        let node = self.node(Key { parent, label, kind }, stack);
+        let Node { bytes, metrics, .. } = self.tree.node(node);
+        metrics::measure(&begin, metrics);
+        if let Event::BeginCopy(copy) = begin {
+            *bytes = bytes.saturating_add(copy.bytes);
+        }
         // Last, so that our own work is outside the frame.
-        let start = ticks();
-        if is_kernel {
+        frame.note =
+            Timed { start: ticks(), node, context: if let Kind::Fence(_) = kind { parent } else { node } };
+        if frame.kind.is_kernel() {
             if self.open_kernels == 0 {
-                self.kernels_open_since = start;
+                self.kernels_open_since = frame.note.start;
             }
             self.open_kernels += 1;
         }
-        self.open.push(Frame { id, start, node, context, is_kernel });
-        node
     }
 
     #[inline(always)]
-    fn account(&mut self, frame: Frame, now: u64) {
-        self.tree.node(frame.node).tally.add_call(now.saturating_sub(frame.start));
-        if frame.is_kernel {
+    fn closed(&mut self, frame: Frame<Timed>, ending: Ending, stack: &mut Stack<Self>) {
+        let now = ticks();
+        if frame.is_folded {
+            return;
+        }
+        self.tree.node(frame.note.node).tally.add_call(now.saturating_sub(frame.note.start));
+        if frame.kind.is_kernel() {
             self.open_kernels -= 1;
             if self.open_kernels == 0 {
                 self.kernel_ticks += now.saturating_sub(self.kernels_open_since);
             }
         }
-    }
-
-    /// Counts a call whose time is part of its parent's.
-    #[cold]
-    fn count_unopened(&mut self, kind: Kind) {
-        warnings::count(warnings::TOO_DEEP);
-        let node = self.tree.child(self.context(), kind, warnings::DEEPER_FRAMES.as_bytes());
-        self.tree.node(node).tally.add_call(0);
-    }
-
-    /// Opens a kernel or fence and returns its id.
-    #[inline(always)]
-    pub fn begin(&mut self, kind: Kind, label: &[u8]) -> u64 {
-        if self.open.len() >= MAX_OPEN {
-            self.count_unopened(kind);
-            return UNOPENED_ID;
+        if ending.position < stack.open().len() {
+            self.move_up(ending.position, now, stack);
         }
-        self.last_id += 1;
-        self.open_frame(kind, label, self.last_id);
-        self.last_id
-    }
-
-    /// False if this thread has no such frame open.
-    #[inline(always)]
-    pub fn end(&mut self, id: u64, now: u64) -> bool {
-        match self.open.pop_if(|frame| frame.id == id) {
-            Some(frame) => self.account(frame, now),
-            None => return self.end_out_of_order(id, now),
-        }
-        true
-    }
-
-    /// The frames that began inside this one outlast it, so they move up beside it.
-    #[cold]
-    fn end_out_of_order(&mut self, id: u64, now: u64) -> bool {
-        let Some(position) = self.open.iter().rposition(|frame| frame.id == id) else { return false };
-        let (inside, latest) = (self.open.split_off(position + 1), self.tree.latest);
-        self.end(id, now);
-        for mut frame in inside {
-            let old = *self.tree.node(frame.node);
-            if frame.node != latest {
-                // It may have children at its old place, and keeps the time that holds theirs.
-                self.tree.node(frame.node).tally.total += now.saturating_sub(frame.start);
-                frame.start = now;
-            }
-            let (parent, label) = (self.context(), self.tree.nodes.label(&old).to_vec());
-            frame.node = self.tree.child(parent, old.kind, &label);
-            frame.context = if matches!(old.kind, Kind::Fence(_)) { parent } else { frame.node };
-            self.open.push(frame);
-        }
-        true
-    }
-
-    #[inline]
-    pub fn push_region(&mut self, label: &[u8]) {
-        const REGION: Kind = Kind::Frame(FrameType::Region);
-        if self.open.len() < MAX_DEPTH && self.unopened_regions == 0 {
-            self.open_frame(REGION, label, REGION_ID);
-        } else if self.open.len() == MAX_DEPTH && self.unopened_regions == 0 {
-            warnings::count(warnings::TOO_DEEP);
-            self.open_frame(REGION, warnings::DEEPER_FRAMES.as_bytes(), REGION_ID);
-        } else {
-            self.unopened_regions += 1;
-            match self.open.get(MAX_DEPTH).filter(|folded| folded.id == REGION_ID) {
-                Some(folded) => {
-                    warnings::count(warnings::TOO_DEEP);
-                    self.tree.node(folded.node).tally.calls += 1;
-                }
-                None => self.count_unopened(REGION),
-            }
-        }
-    }
-
-    #[inline]
-    pub fn pop_region(&mut self, now: u64) {
-        if self.unopened_regions > 0 {
-            self.unopened_regions -= 1;
-        } else if !self.end(REGION_ID, now) {
-            warnings::count(warnings::POP_WITHOUT_PUSH);
-        }
-    }
-
-    pub fn begin_copy(&mut self, DeepCopy { to, from, bytes, .. }: DeepCopy<'_>) {
-        const COPY: Kind = Kind::Frame(FrameType::Copy);
-        if self.open.len() >= MAX_OPEN {
-            self.unopened_copies += 1;
-            return self.count_unopened(COPY);
-        }
-        let mut label = std::mem::take(&mut self.copy_label);
-        label.clear();
-        for part in [to.space.bytes(), to.label.bytes(), from.space.bytes(), from.label.bytes()] {
-            label.extend_from_slice(part);
-            label.push(0);
-        }
-        let node = self.open_frame(COPY, &label, COPY_ID);
-        self.add_bytes(node, bytes);
-        self.copy_label = label;
-    }
-
-    pub fn end_copy(&mut self, now: u64) {
-        if self.unopened_copies > 0 {
-            self.unopened_copies -= 1;
-        } else if !self.end(COPY_ID, now) {
-            warnings::count(warnings::END_WITHOUT_BEGIN);
-        }
-    }
-
-    /// Counts an allocation under the open frame.
-    #[inline]
-    pub fn allocate(&mut self, space: usize, label: &[u8], bytes: u64) -> Site {
-        let node = self.tree.child(self.context(), Kind::Allocation(space as u32), label);
-        self.tree.node(node).tally.calls += 1;
-        self.add_bytes(node, bytes);
-        Site { thread: self.index, node }
-    }
-
-    #[inline]
-    fn add_bytes(&mut self, node: u32, bytes: u64) {
-        let node = self.tree.node(node);
-        node.bytes = node.bytes.saturating_add(bytes);
-    }
-
-    /// Where work that is given to the GPU now belongs.
-    #[inline]
-    pub fn launch(&self) -> Launch {
-        let node = self.context();
-        let owns_work = self.tree.nodes.list[node as usize].kind != Kind::Frame(FrameType::Region);
-        Launch { site: Site { thread: self.index, node }, owns_work }
-    }
-
-    pub fn snapshot(&self) -> ThreadSnapshot {
-        let (mut nodes, now) = (self.tree.nodes.clone(), ticks());
-        for frame in &self.open {
-            nodes.list[frame.node as usize].tally.add_call(now.saturating_sub(frame.start));
-        }
-        let running = if self.open_kernels > 0 { now.saturating_sub(self.kernels_open_since) } else { 0 };
-        let open = self.open.iter().map(|frame| frame.node).collect();
-        ThreadSnapshot { index: self.index, nodes, open, kernel_ticks: self.kernel_ticks + running }
     }
 }

@@ -6,7 +6,7 @@ const perRank = (sum) => sum / data.processes;
 const ratio = (part, whole) => (whole > 0 ? part / whole : 0);
 
 /** A node or row, with its times and calls as means per rank. */
-function frame([parent, kind, position, calls, hostSum, deviceSum, longest, spread]) {
+function frame([parent, kind, position, calls, hostSum, deviceSum, longest, spread, metrics]) {
   const entry = data.names[position];
   const [name, short] = typeof entry === "string" ? [entry, entry] : entry;
   const host = perRank(hostSum);
@@ -14,7 +14,7 @@ function frame([parent, kind, position, calls, hostSum, deviceSum, longest, spre
   const time = kind === "region" || device === null ? host : device;
   const ranks = spread && { min: spread[0], max: spread[1], slowest: spread[2], present: spread[3] };
   if (ranks) ranks.imbalance = Math.max(0, ratio(ranks.max, time) - 1);
-  return { parent, kind, name, short, calls: perRank(calls), host, device, time, longest, ranks };
+  return { parent, kind, name, short, calls: perRank(calls), host, device, time, longest, ranks, metrics };
 }
 const nodes = data.nodes.map(frame);
 const rows = data.rows.map(frame);
@@ -29,6 +29,7 @@ const size = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "P
 const count = (number) => number.toLocaleString("en-US", { maximumFractionDigits: number < 10 ? 1 : 0 });
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
+const metricText = (metric, value) => ({ bytes: size, nanoseconds: time, count })[metric.unit](value);
 const ofRun = (ns) => ratio(ns, data.host.wall);
 
 /** `el("td.name", {title}, ...children)`. The properties are optional, and false or null children are dropped. */

@@ -27,6 +27,7 @@ function frameFacts(node) {
     `${isLaunch ? "Host, to launch" : "Host"}: ${time(node.host)} (${percent(ofRun(node.host))} of the run)`,
     ranks && `Ranks: min ${time(ranks.min)}, mean ${time(node.time)}, max ${time(ranks.max)} on rank ${ranks.slowest}`,
     ranks && `Imbalance ${percent(ranks.imbalance)}, on ${ranks.present} of ${data.processes} ranks`,
+    ...data.metrics.map((it, at) => node.metrics?.[at] > 0 && `${metricText(it, node.metrics[at])} ${it.title}`),
   ];
 }
 

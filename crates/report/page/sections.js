@@ -84,6 +84,8 @@ function kernelSection() {
     column("Calls", (row) => row.calls, count),
     column("Per call", (row) => ratio(row.time, row.calls), time),
     !data.isFlat && column("Longest", (row) => row.longest, time),
+    data.metrics.map((it, at) => rows.some((row) => row.metrics[at] > 0) &&
+      column(it.title.replace(/^./, (first) => first.toUpperCase()), (row) => row.metrics[at], (value) => metricText(it, value))),
     hasRanks && column("Imbalance", (row) => row.ranks.imbalance, percent),
   ], rows, byTime, 15);
   const state = { query: "", wantsRegions: false };

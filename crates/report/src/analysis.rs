@@ -1,10 +1,10 @@
 //! What every format shows, worked out once. Times here are means over the ranks, in nanoseconds.
 
-use crate::advice::{self, Advice};
 use crate::{Report, units};
 use kokkoscope_common::{FrameType, SyncReason};
-use kokkoscope_profile::{Node, NodeIndex, Profile, Row, Stats, Tree};
+use kokkoscope_profile::{Combine, Metric, Node, NodeIndex, Profile, Row, Stats, Tree};
 use serde::Serialize;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 pub struct Analysis<'a> {
@@ -16,7 +16,6 @@ pub struct Analysis<'a> {
     /// By node: whether it ran inside a kernel, copy or fence.
     pub(crate) is_enclosed: Vec<bool>,
     pub(crate) host: HostTime,
-    pub(crate) advice: Vec<Advice>,
 }
 
 /// Where the host spent the run. What is nested counts for the outermost frame.
@@ -36,7 +35,7 @@ pub(crate) struct Group<'a> {
     #[serde(flatten)]
     pub sum: Amount,
     /// By name, the longest first.
-    pub members: Vec<(&'a str, Amount)>,
+    pub members: Vec<(Cow<'a, str>, Amount)>,
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -67,15 +66,15 @@ pub(crate) fn calls(node: &Node) -> u64 {
     if node.kind == FrameType::Device { work(node).calls } else { node.host.calls }
 }
 
-/// A copy's name ends in the C++ tools' `(TO->FROM)`, whose arrow points the wrong way.
-pub(crate) fn plain_name(node: &Node) -> &str {
-    let parts = node.name.rsplit_once(" (").filter(|(_, end)| node.transfer.is_some() && end.contains("->"));
-    parts.map_or(&node.name, |(name, _)| name)
+/// A copy's name without the C++ tools' `(TO->FROM)`, whose arrow points the wrong way.
+pub(crate) fn plain_name(node: &Node) -> Cow<'_, str> {
+    let copy = node.transfer.as_ref().filter(|copy| !copy.to_label.is_empty());
+    copy.map_or(node.name.as_str().into(), |it| format!("\"{}\"=\"{}\"", it.to_label, it.from_label).into())
 }
 
 /// Kokkos reports filling a view with a value as a copy from the host, though little or nothing crosses.
 pub(crate) fn is_fill(node: &Node) -> bool {
-    ["=\"Scalar\"", "=\"(none)\""].iter().any(|source| plain_name(node).ends_with(source))
+    node.transfer.as_ref().is_some_and(|copy| ["Scalar", "(none)"].contains(&copy.from_label.as_str()))
 }
 
 pub(crate) fn is_kernel_or_device_work(kind: FrameType) -> bool {
@@ -102,10 +101,12 @@ impl<'a> Analysis<'a> {
             } += profile.mean_ns(node.host.total_ns);
         }
         host.outside = (host.wall - host.kernels - host.copies - host.fences).max(0.0);
-        let mut analysis =
-            Self { report, profile, rows: tree.rows(), tree, is_enclosed, host, advice: Vec::new() };
-        analysis.advice = advice::advise(&analysis);
-        analysis
+        Self { report, profile, rows: tree.rows(), tree, is_enclosed, host }
+    }
+
+    /// A metric of a node or row as tables show it: the mean of a sum over the ranks, or else as it is.
+    pub(crate) fn per_rank(&self, metric: &Metric, value: u64) -> f64 {
+        if metric.over_ranks == Combine::Sum { self.mean(value) } else { value as f64 }
     }
 
     /// A sum over the ranks, per rank.
@@ -227,13 +228,13 @@ impl<'a> Analysis<'a> {
         key: impl Fn(&'a Node) -> Option<K>,
         title: impl Fn(K) -> String,
     ) -> Vec<Group<'a>> {
-        let mut sums: BTreeMap<K, BTreeMap<&str, Amount>> = BTreeMap::new();
+        let mut sums: BTreeMap<K, BTreeMap<Cow<'a, str>, Amount>> = BTreeMap::new();
         for node in &self.profile.nodes {
             if let Some(key) = key(node) {
                 *sums.entry(key).or_default().entry(plain_name(node)).or_default() += self.amount(node);
             }
         }
-        let to_group = |(key, members): (K, BTreeMap<&'a str, Amount>)| {
+        let to_group = |(key, members): (K, BTreeMap<Cow<'a, str>, Amount>)| {
             let mut group =
                 Group { title: title(key), members: members.into_iter().collect(), ..Group::default() };
             group.members.sort_by(|a, b| b.1.time.total_cmp(&a.1.time));

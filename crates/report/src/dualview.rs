@@ -1,34 +1,13 @@
 //! The findings of the DualView checker, joined over the ranks.
 
+use crate::load::files;
 use crate::units::counted;
 use crate::{Error, Result};
 use kokkoscope_profile::RankSet;
-use serde::{Deserialize, Serialize};
+use kokkoscope_profile::formats::findings::{self, Finding};
+use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::Path;
-
-pub const ENDING: &str = ".dualview.json";
-const FORMAT: &str = "kokkoscope-dualview";
-const NEWEST_VERSION: u64 = 1;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Finding {
-    pub rule: String,
-    pub severity: String,
-    pub label: String,
-    pub count: u64,
-    pub message: String,
-    pub fix: String,
-    pub places: Vec<Place>,
-    #[serde(default)]
-    pub ranks: RankSet,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
-    pub role: String,
-    pub description: String,
-}
 
 /// What the checker found in a run, the errors first.
 #[derive(Debug, Default, Serialize)]
@@ -43,25 +22,6 @@ pub struct DualViewCheck {
     #[serde(skip)]
     pub mixes_runs: bool,
     pub findings: Vec<Finding>,
-}
-
-#[derive(Deserialize)]
-struct Header {
-    format: String,
-    version: u64,
-}
-
-#[derive(Deserialize)]
-struct Body {
-    rank: u32,
-    partial: Option<String>,
-    #[serde(default)]
-    guard: bool,
-    events: u64,
-    #[serde(default)]
-    suppressed: u64,
-    nothing_checked: Option<String>,
-    findings: Vec<Finding>,
 }
 
 impl DualViewCheck {
@@ -84,7 +44,7 @@ impl DualViewCheck {
     pub(crate) fn read<'a>(paths: impl Iterator<Item = &'a Path>) -> Result<Option<Self>> {
         let (mut check, mut ranks, mut findings) = (None, RankSet::default(), BTreeMap::new());
         for path in paths {
-            let body = parse(&crate::load::read(path)?).map_err(|cause| Error::about(path, cause))?;
+            let body = findings::read(&files::read(path)?).map_err(|cause| Error::about(path, cause))?;
             let check = check.get_or_insert_with(|| Self {
                 guard: true,
                 nothing_checked: body.nothing_checked.clone(),
@@ -99,11 +59,14 @@ impl DualViewCheck {
             check.mixes_runs |= ranks.overlaps(&rank);
             ranks.add(&rank);
             for finding in body.findings {
-                let severity = ["error", "warning"].map(|severity| finding.severity != severity);
-                // Ranks differ in the sizes and times that a message gives.
-                let wording = finding.message.replace(|c: char| c.is_ascii_digit(), "");
-                let key =
-                    (severity, finding.rule.clone(), finding.label.clone(), finding.places.clone(), wording);
+                // Not by the message, whose sizes and times differ between ranks.
+                let places: Vec<_> =
+                    finding.places.iter().map(|it| (it.role.clone(), it.description.clone())).collect();
+                let key = (
+                    finding.severity,
+                    [&finding.rule, &finding.label, &finding.fix].map(String::clone),
+                    places,
+                );
                 let count = finding.count;
                 let joined = findings.entry(key).or_insert(Finding { count: 0, ..finding });
                 joined.count = joined.count.saturating_add(count);
@@ -111,19 +74,5 @@ impl DualViewCheck {
             }
         }
         Ok(check.map(|check| Self { findings: findings.into_values().collect(), ..check }))
-    }
-}
-
-fn parse(bytes: &[u8]) -> std::result::Result<Body, String> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    match serde_json::from_slice::<Header>(bytes) {
-        _ if bytes.trim_ascii().is_empty() => Err("is empty".into()),
-        Err(error) if error.is_eof() => Err(format!("is truncated: {error}")),
-        Err(error) => Err(format!("is not a file of the DualView checker: {error}")),
-        Ok(header) if header.format != FORMAT => Err("is not a file of the DualView checker".into()),
-        Ok(Header { version, .. }) if version > NEWEST_VERSION => Err(format!(
-            "has format version {version}, and this Kokkoscope reads up to {NEWEST_VERSION}: use a newer one"
-        )),
-        Ok(_) => serde_json::from_slice(bytes).map_err(|error| format!("is damaged: {error}")),
     }
 }

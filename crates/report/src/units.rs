@@ -1,5 +1,7 @@
 //! Numbers as people read them.
 
+use kokkoscope_profile::Unit;
+
 /// Three significant digits, in the largest unit that keeps a digit before the point.
 fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
     let mut unit = 0;
@@ -21,6 +23,14 @@ pub fn time(ns: f64) -> String {
 
 pub fn size(bytes: f64) -> String {
     scaled(bytes, 1024.0, &["B", "KiB", "MiB", "GiB", "TiB", "PiB"])
+}
+
+pub fn in_unit(unit: Unit, value: f64) -> String {
+    match unit {
+        Unit::Bytes => size(value),
+        Unit::Nanoseconds => time(value),
+        Unit::Count => count(value),
+    }
 }
 
 /// `12,345`. A mean over ranks that is below 10 keeps a decimal.

@@ -3,8 +3,8 @@
 use kokkoscope_common::{FrameType, SyncReason};
 use kokkoscope_profile::formats::{dat, file, sheet::Sheet, timer_json::TimerJson};
 use kokkoscope_profile::{
-    Alive, AllocationSite, DeviceUse, Node, Partial, Peak, Profile, RankSet, Run, SpaceMemory, Spread, Stats,
-    Transfer,
+    Alive, AllocationSite, Combine, DeviceUse, Metric, Node, Partial, Peak, Profile, RankSet, Run,
+    SpaceMemory, Spread, Stats, Transfer, Unit,
 };
 use kokkoscope_report::formats::{csv, folded, hatchet, html, json, text};
 use kokkoscope_report::terminal::{Screen, shorten};
@@ -56,9 +56,15 @@ fn nodes() -> impl Strategy<Value = Vec<Node>> {
     vec((any::<Index>(), kind, label(), stats(), maybe(stats())), 0..12).prop_map(|parts| {
         let node =
             |(at, (parent, kind, name, host, device)): (usize, (Index, FrameType, String, Stats, _))| Node {
+                metrics: [("size".into(), host.min_ns)].into(),
                 parent: parent.index(at + 1).checked_sub(1).map(|parent| parent as u32),
                 transfer: (kind == Copy).then(|| {
-                    Box::new(Transfer { to: "Host".into(), from: name.clone(), bytes: host.max_ns })
+                    Box::new(Transfer {
+                        to: "Host".into(),
+                        from: name.clone(),
+                        bytes: host.max_ns,
+                        ..Transfer::default()
+                    })
                 }),
                 reason: (kind == Fence).then_some(SyncReason::Global),
                 kind,
@@ -77,6 +83,11 @@ fn profile() -> impl Strategy<Value = Profile> {
         let node = (!nodes.is_empty()).then_some(0);
         let alive = vec![Alive { node, label: label.clone(), bytes, count }];
         Profile {
+            metrics: vec![Metric {
+                title: label.clone().into(),
+                total: bytes,
+                ..Metric::new("size", "", Unit::Bytes, Combine::Sum, Combine::Max)
+            }],
             run: Run { program: label.clone(), ranks: RankSet::one(rank), size, ..Run::default() },
             partial: size.map(|_| Partial { rank, cause: label.clone(), open: vec![label.clone()] }),
             device: is_on_gpu.then_some(DeviceUse { busy_ns: bytes, idle_ns: count, dropped_records: count }),
@@ -152,7 +163,7 @@ proptest! {
     fn a_cut_profile_file_is_called_truncated(profile in profile(), cut: Index) {
         let bytes = file::to_bytes(&profile);
         let error = file::read(&bytes[..cut.index(bytes.len() - 1) + 1]).unwrap_err();
-        prop_assert!(error.0.starts_with("is truncated"), "{}", error);
+        prop_assert!(error.starts_with("is truncated"), "{}", error);
     }
 
     #[test]

@@ -12,7 +12,7 @@ const SEGV_ACCERR: c_int = 2;
 pub fn sees_faults_first() -> bool {
     // The unwinder sets itself up at its first use, which must not be in the handler.
     static PREPARE: Once = Once::new();
-    PREPARE.call_once(|| crate::stack::walk(|_| true));
+    PREPARE.call_once(|| kokkoscope_callsite::walk(|_| true));
     instruction::IS_SUPPORTED && (owner().filter_faults)(is_handled)
 }
 

@@ -9,4 +9,9 @@ mod traps;
 
 pub use handler::sees_faults_first;
 pub use memory::{Flags, Memory, is_mapped};
-pub use traps::{Trap, Traps, excuse_faults, has_faults, open_all};
+pub use traps::{Trap, Traps, has_faults, ignore_reads, open_all};
+
+pub const GUARD: kokkoscope_common::Setting = kokkoscope_common::Setting::flag(
+    "KOKKOSCOPE_DUALVIEW_GUARD",
+    "Protect stale pages and compare contents, to catch plain reads and unmarked writes.",
+);

@@ -2,9 +2,8 @@
 
 use super::instruction::Access;
 use super::memory::{Flags, PAGE};
-use crate::stack::{self, MAX_FRAMES, Stack};
-use crate::state::Side;
-use crate::tracker::ViewId;
+use crate::state::{Side, ViewId};
+use kokkoscope_callsite::{self as stack, MAX_FRAMES, Stack};
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize};
@@ -38,7 +37,7 @@ static SLOTS_USED: AtomicUsize = AtomicUsize::new(0);
 static HOLES: AtomicUsize = AtomicUsize::new(0);
 static LIFTED: AtomicUsize = AtomicUsize::new(0);
 static HAS_FAULTS: AtomicBool = AtomicBool::new(false);
-static EXCUSES: AtomicUsize = AtomicUsize::new(0);
+static KOKKOS_KERNELS: AtomicUsize = AtomicUsize::new(0);
 
 fn slots() -> &'static [Slot] {
     &SLOTS[..SLOTS_USED.load(SeqCst)]
@@ -136,9 +135,9 @@ pub fn has_faults() -> bool {
 }
 
 /// Brackets a kernel of Kokkos's own, whose reads on any thread are no finding.
-pub fn excuse_faults(begins: bool) {
+pub fn ignore_reads(begins: bool) {
     let step = |count: usize| if begins { count.checked_add(1) } else { count.checked_sub(1) };
-    let _ = EXCUSES.fetch_update(SeqCst, SeqCst, step);
+    let _ = KOKKOS_KERNELS.fetch_update(SeqCst, SeqCst, step);
 }
 
 /// For when no more events will come. It takes no lock.
@@ -164,7 +163,7 @@ pub(super) fn let_access_through(address: usize, access: impl FnOnce() -> Access
         }
     }
     let is_first = slot.state.compare_exchange(ARMED, OPEN, SeqCst, SeqCst).is_ok();
-    if is_first && access.reads && EXCUSES.load(SeqCst) == 0 && slot.needs_sync() {
+    if is_first && access.reads && KOKKOS_KERNELS.load(SeqCst) == 0 && slot.needs_sync() {
         slot.record_stack(access.instruction);
         slot.state.store(OPEN_WITH_FAULT, SeqCst);
         HAS_FAULTS.store(true, SeqCst);

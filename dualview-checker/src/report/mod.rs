@@ -1,169 +1,114 @@
-//! The report as plain data, which is also the shape of `HOST-PID.dualview.json`.
+//! Turns what the tracker has found into the file of findings.
 
-mod text;
+pub mod text;
 mod wording;
 
-use crate::findings::{Change, Finding, Problem, Severity};
-use crate::ledger::{Limit, Row, Traffic};
-use crate::names::{Frames, Id, Site};
-use crate::stack::Code;
+use crate::findings::{Change, Finding, Problem};
+use crate::ledger::{Limit, Row};
+use crate::names::{Id, Names, Site};
 use crate::state::{BySide, Side};
 use crate::tracker::Tracker;
 use hashbrown::HashMap;
-use kokkoscope_common::Output;
-use kokkoscope_common::clock::Reading;
-use serde::Serialize;
+use kokkoscope_callsite::Stack;
+use kokkoscope_common::boundary::report_safely;
+use kokkoscope_common::clock::Clock;
+use kokkoscope_common::{Output, lock};
+use kokkoscope_profile::formats::Version;
+use kokkoscope_profile::formats::findings::{self as file, File, Format, RegionSyncs, Syncs};
 use std::cmp::Reverse;
 use std::io;
 use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use wording::Wording;
 
 /// Four syncs each way, in turn.
 const PING_PONG_TURNS: u32 = 7;
+/// Later ones wait for the report.
+const MAX_PRINTED_AT_ONCE: usize = 20;
 
-#[derive(Serialize)]
-pub struct Run {
-    pub rank: u32,
-    pub partial: Option<&'static str>,
-    pub guard: bool,
+pub struct Reporter {
+    output: Output,
+    clock: Clock,
+    printed_at_once: AtomicUsize,
 }
 
-#[derive(Serialize)]
-pub struct Report {
-    format: &'static str,
-    version: u32,
-    #[serde(flatten)]
-    run: Run,
-    events: u64,
-    /// Why no findings do not mean a clean run.
-    nothing_checked: Option<&'static str>,
-    suppressed: u64,
-    findings: Vec<Entry>,
-    views: Vec<ViewEntry>,
-}
-
-#[derive(Serialize)]
-struct Entry {
-    rule: &'static str,
-    severity: Severity,
-    label: String,
-    count: u64,
-    message: String,
-    fix: String,
-    places: Vec<Place>,
-    #[serde(flatten)]
-    cost: Option<Cost>,
-}
-
-#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
-struct Place {
-    role: &'static str,
-    description: String,
-    region: Option<String>,
-    kernel: Option<String>,
-    after_kernel: Option<String>,
-    before_kernel: Option<String>,
-    #[serde(flatten)]
-    code: Code,
-    callers: Vec<Code>,
-}
-
-#[derive(Clone, Copy, Serialize)]
-struct Cost {
-    syncs: u64,
-    bytes: u64,
-    seconds: f64,
-}
-
-#[derive(Serialize)]
-struct ViewEntry {
-    label: String,
-    #[serde(flatten)]
-    flow: Flow,
-    regions: Vec<RegionEntry>,
-    not_watched: Vec<&'static str>,
-}
-
-#[derive(Serialize)]
-struct RegionEntry {
-    region: Option<String>,
-    #[serde(flatten)]
-    flow: Flow,
-}
-
-#[derive(Clone, Copy, Serialize)]
-struct Flow {
-    to_device: Cost,
-    to_host: Cost,
-}
-
-impl Cost {
-    fn new(Traffic { syncs, bytes, ticks }: Traffic, time: Reading) -> Self {
-        Self { syncs, bytes, seconds: time.ns(ticks) as f64 / 1e9 }
+impl Reporter {
+    pub fn new(output: &Output) -> Self {
+        Self { output: output.clone(), clock: Clock::start(), printed_at_once: AtomicUsize::new(0) }
     }
-}
 
-impl Flow {
-    fn new(traffic: BySide<Traffic>, time: Reading) -> Self {
-        Self {
-            to_device: Cost::new(traffic[Side::Device], time),
-            to_host: Cost::new(traffic[Side::Host], time),
+    /// Prints one group of findings now, since Kokkos may abort as soon as this event returns.
+    #[cold]
+    pub fn tell_at_once(&self, group: usize, tracker: &Tracker, names: &Mutex<Names>) {
+        if self.printed_at_once.load(Relaxed) >= MAX_PRINTED_AT_ONCE {
+            return;
         }
+        report_safely(|| {
+            let names = &*lock(names);
+            let entry =
+                Wording { tracker, names, time: self.clock.read() }.entry(&tracker.findings.groups[group]);
+            if !tracker.suppressions.hide(&entry.rule, &entry.label) {
+                let _ = self.output.print_stderr(text::finding(&entry));
+                if self.printed_at_once.fetch_add(1, Relaxed) == 0 {
+                    self.write_json(&self.gather(tracker, names, Some("discarded-update")))?;
+                }
+            }
+            Ok(())
+        });
     }
 
-    fn bytes(&self) -> u64 {
-        self.to_device.bytes.saturating_add(self.to_host.bytes)
-    }
-}
-
-/// One finding as text, unless it is suppressed.
-pub fn single(finding: &Finding, tracker: &Tracker, frames: &Frames, time: Reading) -> Option<String> {
-    let entry = Wording { tracker, frames, time }.entry(finding);
-    (!tracker.suppressions.hide(entry.rule, &entry.label)).then(|| text::finding(&entry))
-}
-
-impl Report {
-    pub fn new(run: Run, tracker: &Tracker, frames: &Frames, time: Reading) -> Self {
-        let wording = Wording { tracker, frames, time };
-
+    pub fn gather(&self, tracker: &Tracker, names: &Names, partial: Option<&str>) -> File {
+        let wording = Wording { tracker, names, time: self.clock.read() };
         let ping_pongs: Vec<_> = tracker.ledger.rows().filter_map(|(id, row)| ping_pong(id, row)).collect();
         let is_real = |finding: &&Finding| {
-            let by_kokkos = || finding.stack.as_ref().is_some_and(|stack| stack.is_destruction_by_kokkos());
+            let by_kokkos = || finding.stack.as_ref().is_some_and(is_destruction_by_kokkos);
             finding.count > 0 && !(finding.problem == Problem::StaleAccess && by_kokkos())
         };
         let entries = tracker.findings.groups.iter().chain(&ping_pongs).filter(is_real);
-        let (hidden, shown): (Vec<_>, _) =
-            entries.map(|it| wording.entry(it)).partition(|it| tracker.suppressions.hide(it.rule, &it.label));
+        let (hidden, shown): (Vec<_>, _) = entries
+            .map(|it| wording.entry(it))
+            .partition(|it| tracker.suppressions.hide(&it.rule, &it.label));
         let mut views: Vec<_> =
-            tracker.ledger.rows().filter_map(|(id, row)| view_entry(id, row, &wording)).collect();
-        views.sort_by_key(|view| Reverse(view.flow.bytes()));
-        Self {
-            format: "kokkoscope-dualview",
-            version: 1,
-            run,
-            events: tracker.census.events,
-            nothing_checked: wording::why_nothing_was_checked(tracker).filter(|_| shown.is_empty()),
+            tracker.ledger.rows().filter_map(|(id, row)| view(id, row, &wording)).collect();
+        views.sort_by_key(|view| most_bytes_first(view.syncs));
+        File {
+            format: Format::DualView,
+            version: Version,
+            rank: self.output.rank(),
+            partial: partial.map(String::from),
+            guard: tracker.is_guarded(),
+            events: tracker.counts.events,
+            nothing_checked: wording::why_nothing_was_checked(tracker)
+                .filter(|_| shown.is_empty())
+                .map(String::from),
             suppressed: hidden.iter().map(|entry| entry.count).sum(),
             findings: merge(shown),
             views,
         }
     }
 
-    pub fn has_errors(&self) -> bool {
-        self.findings.iter().any(|entry| entry.severity == Severity::Error)
-    }
-
-    pub fn write_json(&self, out: &Output) -> io::Result<PathBuf> {
-        out.write_file(&format!("{}.dualview.json", out.stem()), |file| {
-            serde_json::to_writer_pretty(&mut *file, self)?;
-            file.write_all(b"\n")
+    pub fn write_json(&self, findings: &File) -> io::Result<PathBuf> {
+        self.output.write_file(&format!("{}{}", self.output.stem(), file::ENDING), |writer| {
+            serde_json::to_writer_pretty(&mut *writer, findings)?;
+            writer.write_all(b"\n")
         })
     }
 }
 
+/// A view that was made with `SequentialHostInit` runs its destructors without an event.
+fn is_destruction_by_kokkos(stack: &Stack) -> bool {
+    let names = ["destroy_shared_allocation", "Kokkos::Impl::deallocate<"];
+    stack.functions().any(|function| names.iter().any(|name| function.contains(name)))
+}
+
+fn most_bytes_first(syncs: Syncs) -> Reverse<u64> {
+    Reverse(syncs.to_device.bytes.saturating_add(syncs.to_host.bytes))
+}
+
 /// Threads and unrolled loops reach one line through different stacks.
-fn merge(entries: Vec<Entry>) -> Vec<Entry> {
-    let (mut merged, mut positions) = (Vec::<Entry>::new(), HashMap::new());
+fn merge(entries: Vec<file::Finding>) -> Vec<file::Finding> {
+    let (mut merged, mut positions) = (Vec::<file::Finding>::new(), HashMap::new());
     for entry in entries {
         let place = entry.places.first().map(|it| (it.code.clone(), it.region.clone(), it.kernel.clone()));
         let position =
@@ -191,18 +136,22 @@ fn ping_pong(id: Id, row: &Row) -> Option<Finding> {
     })
 }
 
-fn view_entry(id: Id, row: &Row, Wording { tracker, frames, time }: &Wording<'_>) -> Option<ViewEntry> {
+fn view(id: Id, row: &Row, wording: &Wording<'_>) -> Option<file::View> {
     let mut limits = row.limits.clone();
     limits.extend((row.unpaired > 0).then_some(Limit::Unpaired));
     limits.sort();
+    let syncs = |BySide([to_host, to_device]): BySide<_>| Syncs {
+        to_device: wording.cost(to_device),
+        to_host: wording.cost(to_host),
+    };
     let region =
-        |&(region, traffic): &_| RegionEntry { region: frames.path(region), flow: Flow::new(traffic, *time) };
+        |&(region, traffic): &_| RegionSyncs { region: wording.names.path(region), syncs: syncs(traffic) };
     let mut regions: Vec<_> = row.regions().map(region).collect();
-    regions.sort_by_key(|region| Reverse(region.flow.bytes()));
-    (row.was_checked || !limits.is_empty()).then(|| ViewEntry {
-        label: tracker.ledger.labels.name(id),
-        flow: Flow::new(BySide(Side::BOTH.map(|side| row.total(side))), *time),
+    regions.sort_by_key(|region| most_bytes_first(region.syncs));
+    (row.was_checked || !limits.is_empty()).then(|| file::View {
+        label: wording.tracker.ledger.labels.name(id),
+        syncs: syncs(BySide(Side::BOTH.map(|side| row.total(side)))),
         regions,
-        not_watched: limits.into_iter().map(Limit::explanation).collect(),
+        not_watched: limits.into_iter().map(|limit| limit.explanation().into()).collect(),
     })
 }

@@ -1,8 +1,8 @@
 //! The short report for a terminal. The JSON file has what it leaves out.
 
-use super::{Cost, Entry, Flow, Report};
-use crate::findings::Severity;
+use crate::guard::GUARD;
 use kokkoscope_common::text::printable;
+use kokkoscope_profile::formats::findings::{Cost, File, Finding, Severity, Syncs};
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -12,87 +12,78 @@ const MAX_VIEWS: usize = 10;
 const MAX_REGIONS: usize = 3;
 const MAX_LABELS: usize = 8;
 
-impl Report {
-    pub fn text(&self, json: Option<&Path>) -> String {
-        let mut text = join([self.summary()]);
-        text.extend(self.findings.iter().take(MAX_FINDINGS).map(finding));
-        let mut lines = Vec::from_iter(more(self.findings.len(), MAX_FINDINGS, "findings"));
-        lines.extend(self.table());
-        lines.extend(self.limits());
-        if !self.run.guard && self.nothing_checked.is_none() {
-            lines.push(format!(
-                "{PREFIX} plain reads and writes were not watched; set {}=1",
-                crate::GUARD.name()
-            ));
-        }
-        lines.extend(json.map(|path| format!("{PREFIX} wrote {}", path.display())));
-        text + &join(lines)
+pub fn whole(file: &File, json: Option<&Path>) -> String {
+    let mut text = join([summary(file)]);
+    text.extend(file.findings.iter().take(MAX_FINDINGS).map(finding));
+    let mut lines = Vec::from_iter(more(file.findings.len(), MAX_FINDINGS, "findings"));
+    lines.extend(table(file));
+    lines.extend(limits(file));
+    if !file.guard && file.nothing_checked.is_none() {
+        lines.push(format!("{PREFIX} plain reads and writes were not watched; set {}=1", GUARD.name()));
     }
-
-    fn summary(&self) -> String {
-        let rank = if self.run.rank == 0 { String::new() } else { format!(" rank {}:", self.run.rank) };
-        if let Some(why) = self.nothing_checked {
-            return format!("{PREFIX}{rank} nothing was checked: {why}");
-        }
-        let count = |severity| self.findings.iter().filter(|entry| entry.severity == severity).count() as u64;
-        let suppressed =
-            if self.suppressed == 0 { String::new() } else { format!(", {} suppressed", self.suppressed) };
-        format!(
-            "{PREFIX}{rank} {}, {}, {} advice{suppressed} in {}",
-            counted(count(Severity::Error), "error"),
-            counted(count(Severity::Warning), "warning"),
-            count(Severity::Advice),
-            counted(self.events, "DualView event"),
-        )
-    }
-
-    fn table(&self) -> Vec<String> {
-        let synced: Vec<_> = self.views.iter().filter(|view| !view.regions.is_empty()).collect();
-        if synced.is_empty() {
-            return Vec::new();
-        }
-        let cell =
-            |cost: Cost| format!("{:>9} {:>10} {:>9}", cost.syncs, bytes(cost.bytes), seconds(cost.seconds));
-        let row =
-            |flow: Flow, name: &str| format!("  {}  {}  {name}", cell(flow.to_device), cell(flow.to_host));
-        let heading = |syncs: &str| format!("{syncs:>9} {:>10} {:>9}", "bytes", "time");
-        let mut lines = vec![
-            format!("{PREFIX} syncs"),
-            format!("  {}  {}  view", heading("to device"), heading("to host")),
-        ];
-        for view in synced.iter().take(MAX_VIEWS) {
-            lines.push(row(view.flow, &view.label));
-            if view.regions.iter().any(|entry| entry.region.is_some()) {
-                lines.extend(view.regions.iter().take(MAX_REGIONS).map(|entry| {
-                    let name =
-                        entry.region.as_ref().map_or("outside any region".into(), |it| format!("in {it}"));
-                    row(entry.flow, &format!("  {name}"))
-                }));
-            }
-        }
-        lines.extend(more(synced.len(), MAX_VIEWS, "views"));
-        lines
-    }
-
-    fn limits(&self) -> Vec<String> {
-        let mut labels = BTreeMap::<_, Vec<_>>::new();
-        for view in &self.views {
-            for reason in &view.not_watched {
-                labels.entry(reason).or_default().push(format!("\"{}\"", view.label));
-            }
-        }
-        let line = |(reason, labels): (_, Vec<_>)| {
-            let shown = labels[..labels.len().min(MAX_LABELS)].join(", ");
-            let rest = labels.len().checked_sub(MAX_LABELS + 1).map(|rest| format!(" and {} more", rest + 1));
-            format!("{PREFIX} {reason}: {shown}{}", rest.unwrap_or_default())
-        };
-        labels.into_iter().map(line).collect()
-    }
+    lines.extend(json.map(|path| format!("{PREFIX} wrote {}", path.display())));
+    text + &join(lines)
 }
 
-pub(super) fn finding(entry: &Entry) -> String {
-    let Entry { rule, label, message, fix, .. } = entry;
-    let severity = format!("{:?}", entry.severity).to_lowercase();
+fn summary(file: &File) -> String {
+    let rank = if file.rank == 0 { String::new() } else { format!(" rank {}:", file.rank) };
+    if let Some(why) = &file.nothing_checked {
+        return format!("{PREFIX}{rank} nothing was checked: {why}");
+    }
+    let count = |severity| file.findings.iter().filter(|entry| entry.severity == severity).count() as u64;
+    let suppressed =
+        if file.suppressed == 0 { String::new() } else { format!(", {} suppressed", file.suppressed) };
+    format!(
+        "{PREFIX}{rank} {}, {}, {} advice{suppressed} in {}",
+        counted(count(Severity::Error), "error"),
+        counted(count(Severity::Warning), "warning"),
+        count(Severity::Advice),
+        counted(file.events, "DualView event"),
+    )
+}
+
+fn table(file: &File) -> Vec<String> {
+    let synced: Vec<_> = file.views.iter().filter(|view| !view.regions.is_empty()).collect();
+    if synced.is_empty() {
+        return Vec::new();
+    }
+    let cell =
+        |cost: Cost| format!("{:>9} {:>10} {:>9}", cost.syncs, bytes(cost.bytes), seconds(cost.seconds));
+    let row = |flow: Syncs, name: &str| format!("  {}  {}  {name}", cell(flow.to_device), cell(flow.to_host));
+    let heading = |syncs: &str| format!("{syncs:>9} {:>10} {:>9}", "bytes", "time");
+    let mut lines =
+        vec![format!("{PREFIX} syncs"), format!("  {}  {}  view", heading("to device"), heading("to host"))];
+    for view in synced.iter().take(MAX_VIEWS) {
+        lines.push(row(view.syncs, &view.label));
+        if view.regions.iter().any(|entry| entry.region.is_some()) {
+            lines.extend(view.regions.iter().take(MAX_REGIONS).map(|entry| {
+                let name = entry.region.as_ref().map_or("outside any region".into(), |it| format!("in {it}"));
+                row(entry.syncs, &format!("  {name}"))
+            }));
+        }
+    }
+    lines.extend(more(synced.len(), MAX_VIEWS, "views"));
+    lines
+}
+
+fn limits(file: &File) -> Vec<String> {
+    let mut labels = BTreeMap::<_, Vec<_>>::new();
+    for view in &file.views {
+        for reason in &view.not_watched {
+            labels.entry(reason).or_default().push(format!("\"{}\"", view.label));
+        }
+    }
+    let line = |(reason, labels): (_, Vec<_>)| {
+        let shown = labels[..labels.len().min(MAX_LABELS)].join(", ");
+        let rest = labels.len().checked_sub(MAX_LABELS + 1).map(|rest| format!(" and {} more", rest + 1));
+        format!("{PREFIX} {reason}: {shown}{}", rest.unwrap_or_default())
+    };
+    labels.into_iter().map(line).collect()
+}
+
+pub(super) fn finding(entry: &Finding) -> String {
+    let Finding { rule, label, message, fix, .. } = entry;
+    let severity = entry.severity.name();
     let times = if entry.count == 1 { String::new() } else { format!(" ({} times)", entry.count) };
     let mut lines =
         vec![format!("{PREFIX} {severity}: {rule} of \"{label}\"{times}"), format!("    {message}")];

@@ -1,27 +1,32 @@
 //! What each finding says: what happened, where, and the call that is missing.
 
 use super::text::{bytes, seconds};
-use super::{Cost, Entry, Place};
 use crate::findings::{Finding, How, Problem};
-use crate::names::{Frames, Id, Site};
-use crate::stack::{Code, Stack};
+use crate::ledger::Traffic;
+use crate::names::{Id, Names, Site};
 use crate::state::Side;
 use crate::tracker::Tracker;
+use kokkoscope_callsite::{Code, Stack};
 use kokkoscope_common::clock::Reading;
+use kokkoscope_profile::formats::findings::{self as file, Cost, Location};
 
 pub(super) struct Wording<'a> {
     pub tracker: &'a Tracker,
-    pub frames: &'a Frames,
+    pub names: &'a Names,
     pub time: Reading,
 }
 
 impl Wording<'_> {
-    pub fn entry(&self, finding: &Finding) -> Entry {
+    pub fn cost(&self, Traffic { syncs, bytes, ticks }: Traffic) -> Cost {
+        Cost { syncs, bytes, seconds: self.time.ns(ticks) as f64 / 1e9 }
+    }
+
+    pub fn entry(&self, finding: &Finding) -> file::Finding {
         let Finding { problem, count, .. } = *finding;
-        let cost = Cost::new(finding.traffic, self.time);
+        let cost = self.cost(finding.traffic);
         let (message, fix) = message_and_fix(finding, cost);
-        Entry {
-            rule: problem.rule(),
+        file::Finding {
+            rule: problem.rule().into(),
             severity: problem.severity(),
             label: self.tracker.ledger.labels.name(finding.row),
             count,
@@ -29,10 +34,11 @@ impl Wording<'_> {
             fix,
             places: self.places(finding),
             cost: (cost.syncs > 0).then_some(cost),
+            ranks: Default::default(),
         }
     }
 
-    fn places(&self, finding: &Finding) -> Vec<Place> {
+    fn places(&self, finding: &Finding) -> Vec<Location> {
         let role = match finding.problem {
             Problem::StaleCopy | Problem::StaleAccess => "read",
             Problem::DiscardedUpdate | Problem::UnmarkedWrite => "marked",
@@ -49,7 +55,7 @@ impl Wording<'_> {
         vec![self.place(role, finding.site, code), self.place(cause, finding.cause.site, Vec::new())]
     }
 
-    fn busiest_regions(&self, row: Id) -> Vec<Place> {
+    fn busiest_regions(&self, row: Id) -> Vec<Location> {
         let busiest = |(side, role): (Side, _)| {
             let &(region, _) = self
                 .tracker
@@ -61,10 +67,10 @@ impl Wording<'_> {
         [(Side::Device, "to device"), (Side::Host, "to host")].into_iter().filter_map(busiest).collect()
     }
 
-    fn place(&self, role: &'static str, site: Site, mut callers: Vec<Code>) -> Place {
+    fn place(&self, role: &'static str, site: Site, mut callers: Vec<Code>) -> Location {
         let code = (!callers.is_empty()).then(|| callers.remove(0));
-        let name = |kernel: Id| (kernel != 0).then(|| self.frames.labels.name(kernel));
-        let region = self.frames.path(site.region);
+        let name = |kernel: Id| (kernel != 0).then(|| self.names.kernels.name(kernel));
+        let region = self.names.path(site.region);
         let (kernel, after_kernel) =
             if site.in_kernel { (name(site.kernel), None) } else { (None, name(site.kernel)) };
         let before_kernel = name(site.next_kernel);
@@ -79,8 +85,8 @@ impl Wording<'_> {
             quoted("before kernel", &before_kernel),
         ];
         let description = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
-        Place {
-            role,
+        Location {
+            role: role.into(),
             description,
             region,
             kernel,
@@ -134,8 +140,8 @@ fn message_and_fix(finding: &Finding, cost: Cost) -> (String, String) {
 }
 
 pub(super) fn why_nothing_was_checked(tracker: &Tracker) -> Option<&'static str> {
-    let census = tracker.census;
-    Some(match (census.events, census.dual_views, census.with_two_copies) {
+    let counts = tracker.counts;
+    Some(match (counts.events, counts.dual_views, counts.with_two_copies) {
         (0, 0, _) => "the run sent no DualView events, because it made no DualView",
         (0, _, 0) => {
             "the run sent no DualView events, because each DualView has only one copy, as on a host-only build; \

@@ -1,57 +1,14 @@
 //! Deep copies, and the syncs that some of them turn out to be.
 
-use super::watching::Overwritten;
-use super::{Tracker, ViewId};
-use crate::blocks::{Found, HEADER_BYTES, Place};
+use super::Tracker;
+use crate::blocks::{Found, HEADER_BYTES};
 use crate::findings::{Change, How, Problem};
 use crate::ledger::{Limit, Traffic};
-use crate::stack::Stack;
-use crate::state::{BySide, Side};
+use crate::state::{BySide, Side, ViewId};
 use crate::thread::Thread;
+use crate::watch::Overwritten;
+use kokkoscope_callsite::Stack;
 use kokkoscope_common::{DeepCopy, DualViewEvent, clock};
-use std::ops::Range;
-
-/// A thread's latest deep copy. An exception can leave one without its end.
-#[derive(Default)]
-pub struct Copy {
-    pub is_open: bool,
-    /// As a sync event would name it. `None` once no sync can follow.
-    destination: Option<Place>,
-    to: Option<Found>,
-    from: Option<Found>,
-    bytes: u64,
-    /// The start while it is open, and then the duration.
-    ticks: u64,
-    is_fill: bool,
-    /// Kept only where a sync would make a new pair.
-    source_label: Vec<u8>,
-    stale_read: Option<usize>,
-    overwritten: Overwritten,
-    /// What the destination's view last did before this copy.
-    change_before: Change,
-}
-
-impl Copy {
-    pub(super) fn forget(&mut self) {
-        (self.destination, self.is_open) = (None, false);
-    }
-
-    pub fn end(&mut self) {
-        if std::mem::take(&mut self.is_open) {
-            self.ticks = clock::ticks().saturating_sub(self.ticks);
-        }
-    }
-
-    /// The view whose one side is copied to its other.
-    fn view_crossed(&self) -> Option<ViewId> {
-        let ((to, to_side), (from, from_side)) = (self.to?.owner?, self.from?.owner?);
-        (to == from && to_side != from_side).then_some(to)
-    }
-
-    fn span(&self, found: Found) -> Range<u64> {
-        found.offset..found.offset.saturating_add(self.bytes)
-    }
-}
 
 impl Tracker {
     pub fn begin_copy(&mut self, thread: &mut Thread, event: DeepCopy<'_>) {
@@ -98,6 +55,9 @@ impl Tracker {
     /// For the guard alone.
     pub fn end_copy(&mut self, thread: &mut Thread) {
         let copy = &mut thread.copy;
+        if !copy.end() {
+            return;
+        }
         let [to, from] = [copy.to, copy.from].map(|found| self.blocks.find(found?.header));
         if let Some((_, id, side)) = self.checked(to) {
             let is_whole = to.is_some_and(|to| to.is_covered_by(copy.bytes));
@@ -122,13 +82,13 @@ impl Tracker {
             let view = self.view(id);
             if view.is_guess && view.headers.0.contains(&Some(to.header)) && !view.owns_blocks {
                 self.take_back_findings(id);
-                self.dissolve(id);
+                self.forget_view(id);
             }
         }
     }
 
     pub fn sync(&mut self, thread: &mut Thread, event: DualViewEvent<'_>) {
-        self.census.events += 1;
+        self.counts.events += 1;
         let (copy, site, side) = (&mut thread.copy, thread.site, Side::of(event.address));
         if copy.destination.take() != Some(event.address.opaque()) {
             return self.sync_without_copy(event, Change { how: How::Synced, site });
@@ -152,7 +112,7 @@ impl Tracker {
         });
         let id = known.unwrap_or_else(|| {
             let is_named_by_event = side == Side::Device || copy.source_label.is_empty();
-            self.tie(
+            self.pair_by_sync(
                 sides,
                 if is_named_by_event { event.label.bytes() } else { &copy.source_label },
                 copy.bytes,

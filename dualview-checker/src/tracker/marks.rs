@@ -13,7 +13,7 @@ const MAX_JUST_MARKED: usize = 64;
 
 impl Tracker {
     pub fn modify(&mut self, thread: &mut Thread, event: DualViewEvent<'_>) {
-        self.census.events += 1;
+        self.counts.events += 1;
         thread.copy.forget();
         let side = Side::of(event.address);
         let Some(found) = self.blocks.find(event.address.opaque()) else {

@@ -5,19 +5,17 @@ mod marks;
 mod pairing;
 mod watching;
 
-pub use copies::Copy;
-pub use pairing::Births;
-
-use crate::blocks::{Blocks, Place};
+use crate::blocks::{AnyAddress, Blocks};
 use crate::findings::{Change, Finding, Findings, Problem};
 use crate::guard::Traps;
 use crate::ledger::{Ledger, Limit, Traffic};
 use crate::names::{Id, Site};
-use crate::stack::Stack;
-use crate::state::{BySide, Side, State};
+use crate::state::{BySide, Side, State, ViewId};
 use crate::suppressions::Suppressions;
-
-pub type ViewId = u32;
+use crate::thread::Thread;
+use crate::watch::Watch;
+use kokkoscope_callsite::Stack;
+use kokkoscope_common::Event;
 
 /// One pair of allocations. A resize makes a new one. What every event needs comes first.
 #[derive(Default)]
@@ -43,14 +41,14 @@ struct View {
     has_unconfirmed: bool,
     /// Groups and counts of findings since the last sync, to take back if the pairing proves wrong.
     unconfirmed: Vec<(usize, u64)>,
-    headers: BySide<Option<Place>>,
-    flags: Option<Place>,
-    watch: Option<Box<watching::Watch>>,
+    headers: BySide<Option<AnyAddress>>,
+    flags: Option<AnyAddress>,
+    watch: Option<Box<Watch>>,
 }
 
 /// What the allocations of a run say about why it may have sent no DualView events.
 #[derive(Clone, Copy, Default)]
-pub struct Census {
+pub struct RunCounts {
     pub events: u64,
     pub dual_views: u64,
     pub with_two_copies: u64,
@@ -60,7 +58,7 @@ pub struct Census {
 pub struct Tracker {
     pub ledger: Ledger,
     pub findings: Findings,
-    pub census: Census,
+    pub counts: RunCounts,
     pub suppressions: Suppressions,
     /// A new group of findings that must be printed now.
     pub urgent: Option<usize>,
@@ -76,10 +74,32 @@ impl Tracker {
         Self { traps: is_guarded.then(Traps::default), suppressions, ..Self::default() }
     }
 
+    pub fn is_guarded(&self) -> bool {
+        self.traps.is_some()
+    }
+
+    #[inline(always)]
+    pub fn follow(&mut self, thread: &mut Thread, event: Event<'_>) {
+        match event {
+            Event::DualViewSync(side) => return self.sync(thread, side),
+            Event::EndCopy => return self.end_copy(thread),
+            Event::Allocate(view) if view.address.is_null() => return,
+            // Any other event shows that the copy before it was no sync.
+            _ => self.settle_copy(thread),
+        }
+        match event {
+            Event::Allocate(view) => self.allocate(thread, view),
+            Event::Deallocate(view) => self.deallocate(thread, view.address.opaque()),
+            Event::BeginCopy(copy) => self.begin_copy(thread, copy),
+            Event::DualViewModify(side) => self.modify(thread, side),
+            _ => {}
+        }
+    }
+
     /// After the last event frees go unseen, so no memory may stay known or protected.
     pub fn forget_memory(&mut self) {
         for id in 0..self.views.len() {
-            self.dissolve(id as ViewId);
+            self.forget_view(id as ViewId);
         }
         self.blocks = Blocks::default();
     }

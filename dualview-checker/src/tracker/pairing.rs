@@ -9,46 +9,14 @@
 //! | `resize` | a namesake of the newer side, a `ViewCopy` kernel, that label with `_mirror` |
 //! | `realloc`, or views that are wrapped later | `x`, `x_mirror` |
 
-use super::{Tracker, View, ViewId};
-use crate::blocks::{Block, Found, Kind, Place};
+use super::{Tracker, View};
+use crate::blocks::{AnyAddress, Block, Found, Kind};
 use crate::findings::{Change, How};
 use crate::guard::is_mapped;
-use crate::ledger::{Heritage, Limit};
-use crate::names::Id;
-use crate::state::{BySide, Side};
-use crate::thread::Thread;
+use crate::ledger::{KeptByResize, Limit};
+use crate::state::{BySide, Side, ViewId};
+use crate::thread::{Newest, RecentAllocations, Thread};
 use kokkoscope_common::Allocation;
-
-/// A thread's latest allocations and frees.
-#[derive(Default)]
-pub struct Births {
-    newest: Option<Newest>,
-    newest_label: Vec<u8>,
-    /// The pair that the newest allocation completed.
-    pub(super) pair: Option<ViewId>,
-    /// The row of a view that has lost a side since the newest allocation.
-    retired: Option<(Id, Heritage)>,
-}
-
-#[derive(Clone, Copy)]
-struct Newest {
-    header: Place,
-    kind: Kind,
-    /// The flags that were allocated just before it.
-    flags: Option<Place>,
-    /// As in [`Births`], just before it.
-    retired: Option<(Id, Heritage)>,
-    was_copied_into: bool,
-}
-
-impl Births {
-    /// A `ViewCopy` kernel outside a deep copy is a resize.
-    pub fn note_resize(&mut self) {
-        if let Some(newest) = &mut self.newest {
-            newest.was_copied_into = true;
-        }
-    }
-}
 
 impl Tracker {
     pub fn allocate(&mut self, thread: &mut Thread, allocation: Allocation<'_>) {
@@ -61,46 +29,46 @@ impl Tracker {
             return;
         }
 
-        let (before, pair_before) = (thread.births.newest, thread.births.pair.take());
-        let label_before = &thread.births.newest_label[..];
+        let (before, pair_before) = (thread.recent.newest, thread.recent.pair.take());
+        let label_before = &thread.recent.newest_label[..];
         if block.kind == Kind::Flags {
-            self.census.dual_views += 1;
+            self.counts.dual_views += 1;
             // Views that were just made are now wrapped.
             if let Some(id) = pair_before.filter(|&id| self.view(id).flags.is_none()) {
                 self.give_flags(id, block.header());
             }
         } else if label.strip_suffix(b"_mirror") == Some(label_before) {
-            thread.births.pair = before.and_then(|first| self.pair_with_mirror(thread, first, block));
+            thread.recent.pair = before.and_then(|first| self.pair_with_mirror(thread, first, block));
         } else if let Some(id) = pair_before.filter(|&id| label == label_before && self.view(id).row == 0) {
             // Either of two mirrors may become the other side.
-            self.dissolve(id);
+            self.forget_view(id);
         }
 
         let flags = before.filter(|before| before.kind == Kind::Flags).map(|flags| flags.header);
-        let births = &mut thread.births;
-        let (header, kind, retired) = (block.header(), block.kind, births.retired.take());
-        births.newest = Some(Newest { header, kind, flags, retired, was_copied_into: false });
-        births.newest_label.clear();
-        births.newest_label.extend_from_slice(label);
+        let recent = &mut thread.recent;
+        let (header, kind, lost_a_side) = (block.header(), block.kind, recent.lost_a_side.take());
+        recent.newest = Some(Newest { header, kind, flags, lost_a_side, was_copied_into: false });
+        recent.newest_label.clear();
+        recent.newest_label.extend_from_slice(label);
     }
 
-    pub fn deallocate(&mut self, thread: &mut Thread, header: Place) {
+    pub fn deallocate(&mut self, thread: &mut Thread, header: AnyAddress) {
         let Some(block) = self.blocks.remove(header) else { return };
-        thread.births.newest.take_if(|newest| newest.header == header);
+        thread.recent.newest.take_if(|newest| newest.header == header);
         if block.kind == Kind::Flags {
-            thread.births.retired = None;
+            thread.recent.lost_a_side = None;
             self.forget_flags(&block);
         } else if let Some((id, _)) = block.owner {
             let row = self.view(id).row;
             if row != 0 {
-                thread.births.retired = Some((row, self.view(id).heritage()));
+                thread.recent.lost_a_side = Some((row, self.view(id).kept_by_resize()));
                 // A resize drops the old mirror once it has the new one.
-                if let Some(new) = thread.births.pair.filter(|&new| new != id && self.view(new).row == row) {
+                if let Some(new) = thread.recent.pair.filter(|&new| new != id && self.view(new).row == row) {
                     self.view(new).may_be_plain = false;
                 }
             }
-            thread.births.pair.take_if(|pair| *pair == id);
-            self.dissolve(id);
+            thread.recent.pair.take_if(|pair| *pair == id);
+            self.forget_view(id);
         }
     }
 
@@ -115,32 +83,32 @@ impl Tracker {
         headers[side] = Some(first.header());
         let id = self.create(headers);
 
-        let heritage = self.heritage(&thread.births, newest);
-        let is_resized = newest.was_copied_into && heritage.is_some();
-        let (heritage, is_of_namesake) = heritage.unwrap_or_default();
+        let kept = self.of_replaced_view(&thread.recent, newest);
+        let is_resized = newest.was_copied_into && kept.is_some();
+        let (kept, is_of_namesake) = kept.unwrap_or_default();
 
         let is_constructed = !is_resized && newest.flags.is_some() && side == Side::Device;
-        if let Some(flags) = if is_constructed { newest.flags } else { heritage.flags } {
+        if let Some(flags) = if is_constructed { newest.flags } else { kept.flags } {
             self.give_flags(id, flags);
         }
         let view = self.view(id);
-        view.owns_flags = is_constructed || heritage.owns_flags && !is_of_namesake;
+        view.owns_flags = is_constructed || kept.owns_flags && !is_of_namesake;
         view.is_guess = !is_constructed;
         view.may_be_plain = is_of_namesake && !is_constructed;
-        view.owns_blocks = is_constructed || is_resized || heritage.owns_blocks;
+        view.owns_blocks = is_constructed || is_resized || kept.owns_blocks;
         view.last_change =
             Change { how: if is_resized { How::Resized } else { How::Created }, site: thread.site };
         if is_resized {
             view.state.mark(side);
         }
         if view.owns_blocks {
-            self.census.with_two_copies += 1;
-            self.adopt(id, &thread.births.newest_label);
+            self.counts.with_two_copies += 1;
+            self.confirm_dual_view(id, &thread.recent.newest_label);
         }
         Some(id)
     }
 
-    fn give_flags(&mut self, id: ViewId, flags: Place) {
+    fn give_flags(&mut self, id: ViewId, flags: AnyAddress) {
         if let Some(block) = self.blocks.get_mut(flags)
             && block.kind == Kind::Flags
             && (self.traps.is_none() || is_mapped(block))
@@ -150,17 +118,19 @@ impl Tracker {
         }
     }
 
-    /// That of the DualView which a new pair replaces: one that has just lost a side, or else
-    /// (`true`) a namesake.
-    fn heritage(&mut self, births: &Births, newest: Newest) -> Option<(Heritage, bool)> {
-        let id = self.ledger.known(&births.newest_label)?;
+    /// What a new pair keeps of the DualView that it replaces. That is one which has just lost a
+    /// side, or else the newest with the same label, and then the flag is set.
+    fn of_replaced_view(
+        &mut self,
+        recent: &RecentAllocations,
+        newest: Newest,
+    ) -> Option<(KeptByResize, bool)> {
+        let id = self.ledger.known(&recent.newest_label)?;
         // A `realloc` frees first, and a `resize` after its copy.
-        let earlier = newest.retired.filter(|_| !newest.was_copied_into);
-        let retired = [births.retired, earlier].into_iter().flatten().find(|&(row, _)| row == id);
+        let earlier = newest.lost_a_side.filter(|_| !newest.was_copied_into);
+        let lost_a_side = [recent.lost_a_side, earlier].into_iter().flatten().find(|&(row, _)| row == id);
         let row = self.ledger.row(id);
-        retired
-            .map(|(_, heritage)| (heritage, false))
-            .or((row.live_views > 0).then_some((row.heritage, true)))
+        lost_a_side.map(|(_, kept)| (kept, false)).or((row.live_views > 0).then_some((row.kept, true)))
     }
 
     /// The view of a block that a DualView event names. A block without one gets half a view.
@@ -179,14 +149,14 @@ impl Tracker {
             self.stop_checking(id, Limit::SharedAllocation);
         }
         if self.view(id).row == 0 {
-            self.adopt(id, label);
+            self.confirm_dual_view(id, label);
         }
         id
     }
 
     /// A sync has shown these to be the sides of one DualView, whatever was thought before.
     #[cold]
-    pub(super) fn tie(&mut self, sides: BySide<Found>, label: &[u8], bytes: u64) -> ViewId {
+    pub(super) fn pair_by_sync(&mut self, sides: BySide<Found>, label: &[u8], bytes: u64) -> ViewId {
         let is_one_copy = sides[Side::Host].header == sides[Side::Device].header;
         let mut is_shared = !sides.0.iter().all(|side| side.is_covered_by(bytes));
         for found in sides.0 {
@@ -197,17 +167,17 @@ impl Tracker {
             is_shared |= view.is_paired() && !view.is_guess;
             self.stop_being_unpaired(id);
             self.take_back_findings(id);
-            self.dissolve(id);
+            self.forget_view(id);
         }
         let id = self.create(BySide(sides.0.map(|side| Some(side.header))));
         if is_one_copy || is_shared {
             self.stop_checking(id, if is_one_copy { Limit::OneCopy } else { Limit::SharedAllocation });
         }
-        self.adopt(id, label);
+        self.confirm_dual_view(id, label);
         id
     }
 
-    fn create(&mut self, headers: BySide<Option<Place>>) -> ViewId {
+    fn create(&mut self, headers: BySide<Option<AnyAddress>>) -> ViewId {
         let id = self.free_views.pop().unwrap_or_else(|| {
             self.views.push(View::default());
             self.views.len() as ViewId - 1
@@ -225,7 +195,7 @@ impl Tracker {
 
     /// The view is a DualView: it gets a row in the report, and the rules apply if they can.
     #[cold]
-    fn adopt(&mut self, id: ViewId, label: &[u8]) {
+    fn confirm_dual_view(&mut self, id: ViewId, label: &[u8]) {
         let view = &mut self.views[id as usize];
         view.row = self.ledger.id(label);
         view.is_checked = view.is_paired() && view.limit.is_none();
@@ -235,7 +205,7 @@ impl Tracker {
             Some(limit) => row.note(limit),
             None => row.unpaired += u64::from(!view.is_checked),
         }
-        (row.live_views, row.heritage) = (row.live_views + 1, view.heritage());
+        (row.live_views, row.kept) = (row.live_views + 1, view.kept_by_resize());
         if view.is_checked {
             self.start_watching(id);
         }
@@ -267,13 +237,13 @@ impl Tracker {
         }
     }
 
-    pub(super) fn dissolve(&mut self, id: ViewId) {
+    pub(super) fn forget_view(&mut self, id: ViewId) {
         self.lift_trap(id);
         if self.view(id).may_be_plain {
             self.take_back_findings(id);
         }
         let view = std::mem::take(self.view(id));
-        // A thread may hold the id of a view that another thread has dissolved.
+        // A thread may hold the id of a view that another thread has forgotten.
         if view.headers.0 == [None; 2] {
             return;
         }
@@ -290,8 +260,8 @@ impl Tracker {
 }
 
 impl View {
-    fn heritage(&self) -> Heritage {
-        Heritage { flags: self.flags, owns_flags: self.owns_flags, owns_blocks: self.owns_blocks }
+    fn kept_by_resize(&self) -> KeptByResize {
+        KeptByResize { flags: self.flags, owns_flags: self.owns_flags, owns_blocks: self.owns_blocks }
     }
 
     fn is_paired(&self) -> bool {

@@ -1,59 +1,14 @@
 //! The guard's rules: which pages are protected when, and what a change of contents means.
 
-use super::{Tracker, ViewId};
+use super::Tracker;
 use crate::blocks::Block;
 use crate::findings::Problem;
 use crate::guard::{Flags, Memory, Trap, sees_faults_first};
 use crate::ledger::Limit;
 use crate::names::Site;
-use crate::state::{BySide, Side, State};
+use crate::state::{BySide, Side, State, ViewId};
 use crate::thread::Thread;
-
-#[derive(Default)]
-pub(super) struct Watch {
-    memory: BySide<Option<Memory>>,
-    /// One side was copied to the other, so there is data, and it is past its initialization.
-    has_crossed: bool,
-    /// The digest that a side must still have. `None` while it is marked, or unknown.
-    expected: BySide<Option<u64>>,
-    /// A deep copy wrote to this side since the last mark or sync.
-    was_copied_into: BySide<bool>,
-    is_suppressed: bool,
-    trap: Option<Trap>,
-}
-
-/// What a copy between a view's sides replaced.
-#[derive(Default)]
-pub(super) struct Overwritten {
-    digest: Option<u64>,
-    pub had_unmarked_write: bool,
-    pub was_redundant: bool,
-}
-
-impl Watch {
-    fn readable(&self, side: Side) -> Option<Memory> {
-        self.memory[side].filter(|memory| self.has_crossed || !memory.may_be_empty())
-    }
-
-    fn digest(&self, side: Side) -> Option<u64> {
-        self.readable(side).map(|memory| memory.digest())
-    }
-
-    fn differs(&self, side: Side, digest: Option<u64>) -> bool {
-        // A filter may have hidden the kernel that zeroed a new view.
-        let is_untouched = || !self.has_crossed && self.readable(side).is_some_and(|it| it.is_zero());
-        self.expected[side].zip(digest).is_some_and(|(expected, digest)| expected != digest)
-            && !is_untouched()
-    }
-
-    /// Takes the contents as they are for right. The side that is marked may go on changing.
-    fn accept_contents(&mut self, stale: Option<Side>) {
-        for side in Side::BOTH {
-            self.expected[side] = if stale == Some(side.other()) { None } else { self.digest(side) };
-        }
-        self.was_copied_into = BySide::default();
-    }
-}
+use crate::watch::{Overwritten, Watch};
 
 impl Tracker {
     fn watch(&mut self, id: ViewId) -> Option<(&mut Watch, &mut State)> {
@@ -90,7 +45,7 @@ impl Tracker {
 
     /// Kokkos initializes a mirror after the event that completes the pair.
     pub fn watch_initialization(&mut self, thread: &Thread, begins: bool) {
-        let Some(id) = thread.births.pair else { return };
+        let Some(id) = thread.recent.pair else { return };
         self.lift_trap(id);
         if !begins && let Some((watch, state)) = self.watch(id) {
             watch.accept_contents(state.stale());

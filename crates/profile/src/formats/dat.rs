@@ -28,15 +28,12 @@ pub fn write(sheet: &Sheet, out: &mut dyn Write) -> io::Result<()> {
 
 pub fn read_sheet(mut bytes: &[u8]) -> Result<Sheet, ReadError> {
     if bytes.is_empty() {
-        return Err(ReadError("is empty".into()));
+        return Err("is empty".into());
     }
     let (length, run_seconds, mut lines) = (bytes.len(), take_seconds(&mut bytes)?, Vec::new());
     while !bytes.is_empty() {
         let offset = length - bytes.len();
-        lines.push(
-            take_record(&mut bytes)
-                .map_err(|error| ReadError(format!("{error} (record at byte {offset})")))?,
-        );
+        lines.push(take_record(&mut bytes).map_err(|error| format!("{error} (record at byte {offset})"))?);
     }
     Ok(Sheet::of_lines(run_seconds, lines))
 }
@@ -91,9 +88,9 @@ fn take_seconds(bytes: &mut &[u8]) -> Result<f64, ReadError> {
 }
 
 fn truncated() -> ReadError {
-    ReadError("is truncated".into())
+    "is truncated".into()
 }
 
 fn foreign(why: &str) -> ReadError {
-    ReadError(format!("is not a kernel timer .dat file: {why}"))
+    format!("is not a kernel timer .dat file: {why}")
 }

@@ -2,27 +2,21 @@
 
 pub mod dat;
 pub mod file;
+pub mod findings;
 pub mod sheet;
 pub mod stack_json;
 mod stack_rows;
 pub mod stack_text;
+pub mod timeline;
 pub mod timer_json;
 pub mod timer_table;
+mod versioned;
 
+pub use versioned::{ReadError, Version};
+
+use crate::Transfer;
 use kokkoscope_common::Space;
 use std::fmt;
-
-/// Why a file cannot be read, in words that follow its name.
-#[derive(Debug, PartialEq)]
-pub struct ReadError(pub String);
-
-impl fmt::Display for ReadError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for ReadError {}
 
 /// The spaces that the stack report always shows, and its titles for them.
 const CLASSIC_SPACES: [(Space, &str); 5] = [
@@ -38,8 +32,8 @@ fn space_title(name: &str) -> &str {
 }
 
 /// The name of a copy's row. The destination comes first on both sides, whatever the arrow suggests.
-pub fn copy_name((to_space, to_label): (&str, &str), (from_space, from_label): (&str, &str)) -> String {
-    format!("\"{to_label}\"=\"{from_label}\" ({}->{})", space_title(to_space), space_title(from_space))
+pub fn copy_name(Transfer { to, from, to_label, from_label, .. }: &Transfer) -> String {
+    format!("\"{to_label}\"=\"{from_label}\" ({}->{})", space_title(to), space_title(from))
 }
 
 fn seconds(ns: u64) -> f64 {

@@ -10,7 +10,7 @@ use std::fmt::{self, Formatter};
 const RULE: &str = "===================";
 const COLUMNS: &str =
     "<average time> <percent of total time> <percent time in Kokkos> <percent MPI imbalance>";
-/// Smaller allocations are left out of a peak's list.
+/// Smaller allocations are left out of a peak's list, unless the threshold is lower.
 const LISTED_PERCENT_OF_PEAK: f64 = 0.1;
 
 pub struct StackText<'a> {
@@ -138,7 +138,7 @@ impl StackText<'_> {
         writeln!(f, "ALLOCATIONS AT TIME OF HIGH WATER MARK:")?;
         for alive in &memory.alive {
             let share = percent(alive.bytes, memory.peak.bytes);
-            if share >= LISTED_PERCENT_OF_PEAK {
+            if share >= LISTED_PERCENT_OF_PEAK.min(self.threshold) {
                 let mut path = self.profile.path(alive.node);
                 path.push(&alive.label);
                 let line = format!("  {share:.1}% {}\n", printable(&path.join("/")));

@@ -8,6 +8,11 @@ use serde::Serialize;
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+/// The fields of `Line`. A column for each metric follows them.
+const COLUMNS: &str = "id parent_id kind name calls seconds host_seconds device_seconds shortest_call_seconds \
+    longest_call_seconds rank_min_seconds rank_mean_seconds rank_max_seconds slowest_rank imbalance_percent \
+    bytes timing remarks";
+
 #[derive(Default, Serialize)]
 struct Line<'a> {
     id: u64,
@@ -28,6 +33,7 @@ struct Line<'a> {
     bytes: Option<u64>,
     timing: String,
     remarks: Cow<'a, str>,
+    metrics: Vec<u64>,
 }
 
 /// A spreadsheet would take a cell that starts with one of these signs for a formula.
@@ -53,7 +59,9 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
             ..Line::default()
         }
     };
-    let mut csv = csv::Writer::from_writer(out);
+    let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
+    let metric_columns = profile.metrics.iter().map(|metric| as_text(&metric.name).into_owned());
+    csv.write_record(COLUMNS.split(' ').map(String::from).chain(metric_columns))?;
     let mut put = |line: Line<'_>| {
         csv.serialize(line).map_err(|error| match error.into_kind() {
             csv::ErrorKind::Io(error) => error,
@@ -67,6 +75,7 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
         host_seconds: seconds(profile.wall.total_ns),
         timing: profile.describe_timing(),
         remarks: as_text(&super::remarks(analysis).join("; ")),
+        metrics: profile.metrics.iter().map(|metric| metric.total).collect(),
         ..line(None, &profile.wall)
     })?;
     for (index, _) in tree.walk() {
@@ -79,6 +88,7 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
             calls: analysis::calls(node),
             host_seconds: seconds(node.host.total_ns),
             bytes: node.transfer.as_ref().map(|transfer| transfer.bytes),
+            metrics: profile.metrics.iter().map(|metric| metric.of(&node.metrics)).collect(),
             ..line(Some(index), analysis::work(node))
         })?;
     }

@@ -1,5 +1,6 @@
 //! One page that works offline. The data is JSON in the page, and the scripts of `page/` draw it.
 
+use crate::advice::advise;
 use crate::terminal::shorten;
 use crate::{Analysis, analysis};
 use hashbrown::HashMap;
@@ -29,28 +30,27 @@ const SHORT_NAME_WIDTH: usize = 80;
 
 /// A node or a row, as an array to keep the page small: `frame` in basics.js names the fields.
 #[derive(Serialize)]
-struct Frame(Option<u32>, FrameType, usize, u64, u64, Option<u64>, u64, Option<(u64, u64, u32, u32)>);
+struct Frame(Option<u32>, FrameType, usize, u64, u64, Option<u64>, u64, Option<Spread>, Vec<f64>);
+
+/// The least and the most time of a rank, the slowest rank, and how many have the frame.
+type Spread = (u64, u64, u32, u32);
 
 /// Each name once. A long one comes with its short form.
 #[derive(Default)]
 struct Names<'a> {
-    positions: HashMap<&'a str, usize>,
-    list: Vec<Name<'a>>,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Name<'a> {
-    Short(Cow<'a, str>),
-    Long(Cow<'a, str>, String),
+    positions: HashMap<Cow<'a, str>, usize>,
+    list: Vec<Value>,
 }
 
 impl<'a> Names<'a> {
-    fn position(&mut self, name: &'a str) -> usize {
-        *self.positions.entry(name).or_insert_with(|| {
-            self.list.push(match name.len() > SHORT_NAME_WIDTH {
-                true => Name::Long(printable(name), shorten(name, SHORT_NAME_WIDTH)),
-                false => Name::Short(printable(name)),
+    fn position(&mut self, name: Cow<'a, str>) -> usize {
+        *self.positions.entry(name).or_insert_with_key(|name| {
+            let whole = printable(name).into_owned();
+            let is_long = name.len() > SHORT_NAME_WIDTH;
+            self.list.push(if is_long {
+                json!([whole, shorten(name, SHORT_NAME_WIDTH)])
+            } else {
+                whole.into()
             });
             self.list.len() - 1
         })
@@ -61,7 +61,7 @@ impl<'a> Names<'a> {
 struct Data<'a> {
     #[serde(flatten)]
     summary: Value,
-    names: Vec<Name<'a>>,
+    names: Vec<Value>,
     nodes: Vec<Frame>,
     rows: Vec<Frame>,
     copies: Vec<analysis::Group<'a>>,
@@ -76,31 +76,30 @@ fn data<'a>(analysis: &Analysis<'a>) -> Data<'a> {
         analysis.has_ranks().then_some((spread.min_ns, spread.max_ns, spread.slowest, spread.present))
     };
     let mut names = Names::default();
-    let mut frame = |parent, kind, name, calls, host: &Stats, device_ns, work: &Stats| {
-        Frame(parent, kind, names.position(name), calls, host.total_ns, device_ns, work.max_ns, spread(work))
-    };
-    let nodes = analysis.nodes().map(|(index, node)| {
-        let device_ns = Some(analysis.tree.subtree(Some(index)).device_ns).filter(|&ns| ns > 0);
-        frame(
-            node.parent,
-            node.kind,
-            analysis::plain_name(node),
-            analysis::calls(node),
-            &node.host,
+    let mut frame = |parent, kind, name, calls, host: &Stats, device_ns, work: Stats, values| {
+        let metrics = profile.metrics.iter().map(|it| analysis.per_rank(it, it.of(values))).collect();
+        Frame(
+            parent,
+            kind,
+            names.position(name),
+            calls,
+            host.total_ns,
             device_ns,
-            analysis::work(node),
+            work.max_ns,
+            spread(&work),
+            metrics,
         )
-    });
-    let nodes = nodes.collect();
-    let rows =
-        analysis.rows.iter().filter(|row| !matches!(row.kind, FrameType::Fence | FrameType::Copy)).map(
-            |row| {
-                let device_ns =
-                    row.device.filter(|_| row.kind != FrameType::Region).map(|device| device.total_ns);
-                frame(None, row.kind, row.name, row.calls(), &row.host, device_ns, &row.work())
-            },
-        );
-    let rows = rows.collect();
+    };
+    let nodes = Vec::from_iter(analysis.nodes().map(|(index, node)| {
+        let device_ns = Some(analysis.tree.subtree(Some(index)).device_ns).filter(|&ns| ns > 0);
+        let (name, calls, work) = (analysis::plain_name(node), analysis::calls(node), *analysis::work(node));
+        frame(node.parent, node.kind, name, calls, &node.host, device_ns, work, &node.metrics)
+    }));
+    let listed = analysis.rows.iter().filter(|row| !matches!(row.kind, FrameType::Fence | FrameType::Copy));
+    let rows = Vec::from_iter(listed.map(|row| {
+        let device_ns = row.device.filter(|_| row.kind != FrameType::Region).map(|device| device.total_ns);
+        frame(None, row.kind, row.name.into(), row.calls(), &row.host, device_ns, row.work(), &row.metrics)
+    }));
     let summary = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "title": analysis.title(),
@@ -117,20 +116,14 @@ fn data<'a>(analysis: &Analysis<'a>) -> Data<'a> {
         "processPeak": profile.process_peak,
         "sections": profile.sections,
         "metadata": profile.metadata,
-        "advice": analysis.advice,
+        "advice": advise(analysis),
+        "metrics": profile.metrics,
         "dualview": analysis.report.dualview,
         "dualviewVerdict": analysis.report.dualview.as_ref().map(|check| check.verdict()),
     });
     let spaces = profile.spaces.iter().filter(|space| space.peak.bytes > 0).collect();
-    Data {
-        summary,
-        names: names.list,
-        nodes,
-        rows,
-        copies: analysis.copies(),
-        fences: analysis.fences(),
-        spaces,
-    }
+    let (copies, fences) = (analysis.copies(), analysis.fences());
+    Data { summary, names: names.list, nodes, rows, copies, fences, spaces }
 }
 
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {

@@ -1,10 +1,10 @@
 //! The merged profile file, which can be read again, with the analysis under one more key.
 
-use crate::advice::Advice;
+use crate::advice::{Advice, advise};
 use crate::dualview::DualViewCheck;
 use crate::{Analysis, analysis};
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::{Profile, Row};
+use kokkoscope_profile::{MetricValues, Profile, Row};
 use serde::Serialize;
 use std::io::{self, Write};
 
@@ -33,6 +33,8 @@ struct Kernel<'a> {
     host_ns: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     device_ns: Option<u64>,
+    #[serde(skip_serializing_if = "MetricValues::is_empty")]
+    metrics: &'a MetricValues,
 }
 
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
@@ -40,7 +42,7 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
     let findings = Findings {
         timing: analysis.profile.describe_timing(),
         warnings: analysis.warnings(),
-        advice: &analysis.advice,
+        advice: &advise(analysis),
         kernels: kernels.map(kernel).collect(),
         dualview: analysis.report.dualview.as_ref(),
     };
@@ -48,7 +50,15 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
-fn kernel<'a>(row: &Row<'a>) -> Kernel<'a> {
+fn kernel<'a>(row: &'a Row<'_>) -> Kernel<'a> {
     let (host_ns, device_ns) = (row.host.total_ns, row.device.map(|device| device.total_ns));
-    Kernel { name: row.name, kind: row.kind, calls: row.calls(), total_ns: row.work_ns(), host_ns, device_ns }
+    Kernel {
+        name: row.name,
+        kind: row.kind,
+        calls: row.calls(),
+        total_ns: row.work_ns(),
+        host_ns,
+        device_ns,
+        metrics: &row.metrics,
+    }
 }

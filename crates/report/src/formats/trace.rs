@@ -2,6 +2,7 @@
 
 use crate::{Error, Result};
 use kokkoscope_profile::RankSet;
+use kokkoscope_profile::formats::timeline;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::fmt::Display;
@@ -10,21 +11,6 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
-const NEWEST_VERSION: u64 = 1;
-
-/// The first event of a timeline.
-#[derive(Deserialize)]
-struct Opening {
-    args: Header,
-}
-
-#[derive(Deserialize)]
-struct Header {
-    version: u64,
-    start_unix_ns: String,
-    rank: u32,
-    job: Option<String>,
-}
 
 /// The parts of an event that change. The rest is copied, with the escapes that Perfetto needs.
 #[derive(Deserialize)]
@@ -44,14 +30,7 @@ impl Timelines {
         for path in paths {
             let mut lines = Lines::open(&path)?;
             let first = lines.next()?.ok_or_else(|| Error::about(&path, "is empty"))?;
-            let header = serde_json::from_str::<Opening>(&first).map_err(|error| lines.foreign(error))?.args;
-            if header.version > NEWEST_VERSION {
-                let version = header.version;
-                return Err(Error::about(
-                    &path,
-                    format_args!("has format version {version}: use a newer Kokkoscope"),
-                ));
-            }
+            let header = timeline::read_header(&first).map_err(|why| Error::about(&path, why))?;
             let start = header.start_unix_ns.parse().map_err(|error| lines.foreign(error))?;
             let rank = RankSet::one(header.rank);
             if ranks.overlaps(&rank) || *job.get_or_insert_with(|| header.job.clone()) != header.job {

@@ -1,7 +1,10 @@
 //! Finds and reads input files.
 
-use crate::{Error, Result, dualview};
-use kokkoscope_profile::formats::file::MAX_BYTES;
+use crate::{Error, Result};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use kokkoscope_profile::Profile;
+use kokkoscope_profile::formats::file::{self, MAX_BYTES};
+use kokkoscope_profile::formats::findings;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -35,7 +38,7 @@ impl File {
     /// The `HOST-PID` with which all files of one process start.
     pub fn process(&self) -> String {
         let name = self.file_name();
-        let endings = [kokkoscope_profile::formats::file::ENDING, dualview::ENDING, ".dat"];
+        let endings = [file::ENDING, findings::ENDING, ".dat"];
         let stem = endings.iter().find_map(|ending| name.strip_suffix(ending));
         stem.or_else(|| timeline_stem(&name)).unwrap_or(&name).to_owned()
     }
@@ -44,7 +47,7 @@ impl File {
 /// The `HOST-PID` of `HOST-PID-RANK.json`.
 fn timeline_stem(name: &str) -> Option<&str> {
     let (stem, rank) = name.strip_suffix(".json")?.rsplit_once('-')?;
-    let pid = stem.rsplit_once('-')?.1.trim_start_matches("rank");
+    let pid = stem.rsplit_once('-')?.1.trim_start_matches("rank").trim_start_matches("run");
     (rank.parse::<u32>().is_ok() && pid.parse::<u32>().is_ok()).then_some(stem)
 }
 
@@ -82,9 +85,9 @@ impl Found {
         let name = file.file_name();
         let list = match () {
             () if name.starts_with('.') && (name.ends_with(".tmp") || !file.is_named()) => return,
-            () if name.ends_with(kokkoscope_profile::formats::file::ENDING) => &mut self.profiles,
+            () if name.ends_with(file::ENDING) => &mut self.profiles,
             () if name.ends_with(".dat") => &mut self.dats,
-            () if name.ends_with(dualview::ENDING) => &mut self.dualviews,
+            () if name.ends_with(findings::ENDING) => &mut self.dualviews,
             () if !file.is_named() && timeline_stem(&name).is_some() => &mut self.timelines,
             () if !file.is_named() => return,
             () if is_timeline(&file.path()) => &mut self.timelines,
@@ -118,4 +121,18 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(length as usize + 1);
     file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
     if bytes.len() as u64 > MAX_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Drawn on stderr if that is a terminal and there are many files.
+pub(super) fn progress_bar(verb: &'static str, files: usize) -> ProgressBar {
+    if files < 200 {
+        return ProgressBar::hidden();
+    }
+    let style = ProgressStyle::with_template("{prefix} {human_pos}/{human_len} files {wide_bar} {eta} left");
+    let bar = ProgressBar::new(files as u64).with_style(style.expect("the template is valid"));
+    bar.with_prefix(verb).with_finish(ProgressFinish::AndClear)
+}
+
+pub(super) fn read_profile(path: &Path) -> Result<Profile> {
+    file::read(&read(path)?).map_err(|error| Error::about(path, error))
 }

@@ -1,29 +1,14 @@
 //! Merges files one at a time, so that memory follows the distinct frames and not the ranks.
 
 use super::RunFiles;
-use super::files::{self, File};
+use super::files::{self, File, progress_bar, read_profile};
 use crate::{Error, Result};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use kokkoscope_profile::formats::{dat, file, sheet::Sheet};
 use kokkoscope_profile::{Partial, Profile, RankSet};
 use std::path::Path;
 
 const FILES_PER_THREAD: usize = 64;
 const MOST_THREADS: usize = 8;
-
-/// Drawn on stderr if that is a terminal and there are many files.
-pub(super) fn progress_bar(verb: &'static str, files: usize) -> ProgressBar {
-    if files < 200 {
-        return ProgressBar::hidden();
-    }
-    let style = ProgressStyle::with_template("{prefix} {human_pos}/{human_len} files {wide_bar} {eta} left");
-    let bar = ProgressBar::new(files as u64).with_style(style.expect("the template is valid"));
-    bar.with_prefix(verb).with_finish(ProgressFinish::AndClear)
-}
-
-pub(super) fn read_profile(path: &Path) -> Result<Profile> {
-    file::read(&files::read(path)?).map_err(|error| Error::about(path, error))
-}
 
 /// A `.dat` file names no rank, so it gets its position among the files.
 fn read_dat(path: &Path, position: usize) -> Result<Profile> {

@@ -1,10 +1,9 @@
 //! From the paths that a user names to the report of one run.
 
-mod files;
+pub(crate) mod files;
 mod merge;
 mod runs;
 
-pub(crate) use files::read;
 pub use merge::read_timer_file;
 pub use runs::RunFiles;
 

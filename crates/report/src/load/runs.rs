@@ -1,7 +1,6 @@
 //! Tells which profile files are the ranks of one run.
 
-use super::files::{self, File};
-use super::merge::{progress_bar, read_profile};
+use super::files::{self, File, progress_bar, read_profile};
 use crate::{Result, units};
 use hashbrown::HashMap;
 use kokkoscope_profile::{RankSet, Run};

@@ -9,7 +9,7 @@ const NAME_ROOM: usize = 22;
 
 pub struct Table {
     /// Each title, and how soon the column is given up: 0 for never.
-    columns: Vec<(&'static str, u8)>,
+    columns: Vec<(String, u8)>,
     name_title: &'static str,
     lines: Vec<Line>,
 }
@@ -22,8 +22,9 @@ pub struct Line {
 }
 
 impl Table {
-    pub fn new(columns: impl IntoIterator<Item = (&'static str, u8)>, name_title: &'static str) -> Self {
-        Self { columns: columns.into_iter().collect(), name_title, lines: Vec::new() }
+    pub fn new<'a>(columns: impl IntoIterator<Item = (&'a str, u8)>, name_title: &'static str) -> Self {
+        let columns = columns.into_iter().map(|(title, priority)| (title.into(), priority)).collect();
+        Self { columns, name_title, lines: Vec::new() }
     }
 
     pub fn add(&mut self, cells: impl IntoIterator<Item = String>, name: &str) -> &mut Line {

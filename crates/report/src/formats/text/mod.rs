@@ -2,14 +2,18 @@
 
 mod summary;
 
-pub use summary::write_summary;
+pub use summary::{one_line, write_summary};
 
 use crate::Analysis;
+use crate::advice::{Advice, advise};
 use crate::analysis::{self, Group, is_kernel_or_device_work};
 use crate::terminal::{Screen, Table, Tone};
-use crate::units::{count, counted, percent, ratio, size, time};
+use crate::units::{count, counted, in_unit, percent, ratio, size, time};
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::{NodeIndex, Stats};
+use kokkoscope_common::text::printable;
+use kokkoscope_profile::formats::findings::Severity;
+use kokkoscope_profile::{Metric, MetricValues, NodeIndex, Spread, Stats};
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -31,6 +35,16 @@ struct Text<'a> {
     analysis: &'a Analysis<'a>,
     screen: &'a mut Screen,
     top: usize,
+}
+
+/// A kernel or a node of the call tree, before the columns that both kinds of table end with.
+struct FrameLine<'a> {
+    cells: Vec<String>,
+    metrics: &'a MetricValues,
+    work: Stats,
+    kind: FrameType,
+    name: Cow<'a, str>,
+    depth: usize,
 }
 
 impl Text<'_> {
@@ -62,21 +76,37 @@ impl Text<'_> {
         analysis.warnings().iter().for_each(|warning| self.screen.paragraph(Tone::Bad, 0, warning));
     }
 
-    fn rank_columns(&self) -> impl Iterator<Item = (&'static str, u8)> + use<> {
+    fn rank_columns(&self) -> Vec<(&'static str, u8)> {
         let columns = [("min", 3), ("max", 1), ("imbal.", 1), ("slowest", 1)];
-        self.analysis.has_ranks().then_some(columns).into_iter().flatten()
+        if self.analysis.has_ranks() { columns.into() } else { Vec::new() }
     }
 
     fn rank_cells(&self, stats: &Stats) -> impl Iterator<Item = String> + use<> {
-        let (spread, imbalance) =
-            (self.analysis.profile.spread(stats), self.analysis.profile.imbalance(stats));
-        let cells = [
-            time(spread.min_ns as f64),
-            time(spread.max_ns as f64),
-            percent(imbalance),
-            spread.slowest.to_string(),
-        ];
-        self.analysis.has_ranks().then_some(cells).into_iter().flatten()
+        let (profile, time) = (self.analysis.profile, |ns| time(ns as f64));
+        let Spread { min_ns, max_ns, slowest, .. } = profile.spread(stats);
+        let cells = [time(min_ns), time(max_ns), percent(profile.imbalance(stats)), slowest.to_string()];
+        cells.into_iter().take(self.rank_columns().len())
+    }
+
+    /// A table of frames, with a column for each metric that one of them has.
+    fn frame_table(
+        &self,
+        columns: &[(&str, u8)],
+        name_title: &'static str,
+        frames: Vec<FrameLine<'_>>,
+    ) -> Table {
+        let is_shown = |metric: &&Metric| frames.iter().any(|frame| metric.of(frame.metrics) > 0);
+        let metrics: Vec<_> = self.analysis.profile.metrics.iter().filter(is_shown).collect();
+        let titles: Vec<_> = metrics.iter().map(|metric| printable(&metric.title)).collect();
+        let of_metrics: Vec<_> = titles.iter().map(|title| (&**title, 3)).collect();
+        let all = [&self.time_columns(), columns, &of_metrics, &self.rank_columns(), &[("kind", 5)]];
+        let mut table = Table::new(all.concat(), name_title);
+        for FrameLine { cells, metrics: values, work, kind, name, depth } in frames {
+            let values = metrics.iter().map(|it| in_unit(it.unit, self.analysis.per_rank(it, it.of(values))));
+            let cells = cells.into_iter().chain(values).chain(self.rank_cells(&work));
+            table.add(cells.chain([kind.to_string()]), &name).indent = depth;
+        }
+        table
     }
 
     fn time_title(&self) -> &'static str {
@@ -116,18 +146,18 @@ impl Text<'_> {
 
     fn kernel_table(&mut self) {
         let analysis = self.analysis;
-        let columns = self.time_columns().into_iter().chain([("of run", 0), ("calls", 2), ("per call", 4)]);
-        let mut table = Table::new(columns.chain(self.rank_columns()).chain([("kind", 5)]), "kernel");
         let kernels = || analysis.rows.iter().filter(|row| is_kernel_or_device_work(row.kind));
-        for row in kernels().take(self.top) {
+        let lines = kernels().take(self.top).map(|row| {
             let cells = self.time_cells(row.device.map(|device| device.total_ns), row.host.total_ns).chain([
                 percent(analysis.share(analysis.mean(row.work_ns()))),
                 count(analysis.mean(row.calls())),
                 time(ratio(row.work_ns() as f64, row.calls() as f64)),
             ]);
-            table.add(cells.chain(self.rank_cells(&row.work())).chain([row.kind.to_string()]), row.name);
-        }
-        table.draw(self.screen);
+            let (metrics, name) = (&row.metrics, row.name.into());
+            FrameLine { cells: cells.collect(), metrics, work: row.work(), kind: row.kind, name, depth: 0 }
+        });
+        let columns = [("of run", 0), ("calls", 2), ("per call", 4)];
+        self.frame_table(&columns, "kernel", lines.collect()).draw(self.screen);
         self.more(kernels().count(), self.top);
     }
 
@@ -155,8 +185,7 @@ impl Text<'_> {
         if shown == 0 {
             return;
         }
-        let columns = self.time_columns().into_iter().chain([("of run", 2), ("calls", 2)]);
-        let mut table = Table::new(columns.chain(self.rank_columns()).chain([("kind", 5)]), "frame");
+        let mut lines = Vec::new();
         let shown_below = |node, depth| {
             let mut children: Vec<_> = below(node).filter(|&index| is_shown[index as usize]).collect();
             children.sort_by_key(|&index| Reverse((device_ns(index), tree.node(index).host.total_ns)));
@@ -171,11 +200,11 @@ impl Text<'_> {
                     percent(analysis.share(analysis.mean(node.host.total_ns.max(device_ns(index))))),
                     count(analysis.mean(analysis::calls(node))),
                 ]);
-            let cells = cells.chain(self.rank_cells(analysis::work(node))).chain([node.kind.to_string()]);
-            table.add(cells, analysis::plain_name(node)).indent = depth;
+            let (metrics, work, name) = (&node.metrics, *analysis::work(node), analysis::plain_name(node));
+            lines.push(FrameLine { cells: cells.collect(), metrics, work, kind: node.kind, name, depth });
         }
         self.screen.heading(if analysis.report.is_flat { "Regions" } else { "Call tree" });
-        table.draw(self.screen);
+        self.frame_table(&[("of run", 2), ("calls", 2)], "frame", lines).draw(self.screen);
         self.more(analysis.nodes().map(|(index, _)| index).filter(is_listed).count(), shown);
     }
 
@@ -242,7 +271,7 @@ impl Text<'_> {
         let mut table = Table::new(columns.chain(are_copies.then_some(("size", 1))), "");
         for group in groups.iter().take(self.top) {
             let members =
-                group.members.iter().take(self.top.div_ceil(4)).map(|(name, amount)| (1, *name, amount));
+                group.members.iter().take(self.top.div_ceil(4)).map(|(name, amount)| (1, &**name, amount));
             for (indent, name, amount) in [(0, group.title.as_str(), &group.sum)].into_iter().chain(members) {
                 let cells = [time(amount.time), count(amount.calls)]
                     .into_iter()
@@ -259,7 +288,7 @@ impl Text<'_> {
         let Some(check) = &self.analysis.report.dualview else { return };
         self.screen.heading(&format!("DualView check: {}", check.verdict()));
         for finding in check.findings.iter().take(self.top) {
-            let tone = if finding.severity == "error" { Tone::Bad } else { Tone::Warning };
+            let tone = if finding.severity == Severity::Error { Tone::Bad } else { Tone::Warning };
             let (times, ranks) = (counted(finding.count as f64, "time"), &finding.ranks);
             let ranks = if self.analysis.has_ranks() || ranks.count() > 1 {
                 format!(", ranks {ranks}")
@@ -269,7 +298,12 @@ impl Text<'_> {
             self.screen.paragraph(
                 tone,
                 2,
-                &format!("{}: {} on `{}` ({times}{ranks})", finding.severity, finding.rule, finding.label),
+                &format!(
+                    "{}: {} on `{}` ({times}{ranks})",
+                    finding.severity.name(),
+                    finding.rule,
+                    finding.label
+                ),
             );
             self.screen.paragraph(Tone::Plain, 4, &finding.message);
             for place in &finding.places {
@@ -280,7 +314,7 @@ impl Text<'_> {
         self.more(check.findings.len(), self.top);
     }
 
-    fn advice_title(&mut self, advice: &crate::advice::Advice) {
+    fn advice_title(&mut self, advice: &Advice) {
         let stake = match advice.at_stake_ns {
             0.0 => "its cost was not measured".into(),
             ns => format!("{} at stake ({})", time(ns), percent(self.analysis.share(ns))),
@@ -289,10 +323,11 @@ impl Text<'_> {
     }
 
     fn advice(&mut self) {
-        if !self.analysis.advice.is_empty() {
+        let all = advise(self.analysis);
+        if !all.is_empty() {
             self.screen.heading("Advice");
         }
-        for advice in &self.analysis.advice {
+        for advice in &all {
             self.advice_title(advice);
             for (at, line) in advice.evidence.iter().enumerate() {
                 self.screen.paragraph(Tone::Plain, if at == 0 { 4 } else { 6 }, line);

@@ -2,13 +2,22 @@
 
 use super::Text;
 use crate::Analysis;
+use crate::advice::advise;
 use crate::analysis::is_kernel_or_device_work;
 use crate::terminal::{Screen, Tone};
-use crate::units::size;
+use crate::units::{size, time};
+
+/// `app: 2.00 s, longest kernel: solve`
+pub fn one_line(analysis: &Analysis<'_>) -> String {
+    let longest = analysis.rows.iter().find(|row| is_kernel_or_device_work(row.kind));
+    let longest = longest.map(|row| format!(", longest kernel: {}", row.name)).unwrap_or_default();
+    format!("{}: {}{longest}", analysis.title(), time(analysis.host.wall))
+}
 
 pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
     const MOST_ADVICE: usize = 3;
-    let mut text = Text { analysis, screen, top: if analysis.advice.len() < 2 { 8 } else { 5 } };
+    let all = advise(analysis);
+    let mut text = Text { analysis, screen, top: if all.len() < 2 { 8 } else { 5 } };
     text.header();
     let peaks = analysis.profile.spaces.iter().filter(|space| space.peak.bytes > 0);
     let peaks: Vec<_> =
@@ -24,18 +33,18 @@ pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
         text.screen.blank();
     }
     text.kernel_table();
-    if !analysis.advice.is_empty() {
+    if !all.is_empty() {
         text.screen.blank();
     }
-    for advice in analysis.advice.iter().take(MOST_ADVICE) {
+    for advice in all.iter().take(MOST_ADVICE) {
         text.advice_title(advice);
         // The largest case says more than the finding does.
         let case = advice.evidence.iter().take(2).next_back();
         case.inspect(|case| text.screen.fitted(Tone::Plain, 4, case));
         text.screen.paragraph(Tone::Faint, 4, advice.remedy);
     }
-    if analysis.advice.len() > MOST_ADVICE {
-        let rest: Vec<_> = analysis.advice[MOST_ADVICE..].iter().map(|advice| advice.title).collect();
+    if all.len() > MOST_ADVICE {
+        let rest: Vec<_> = all[MOST_ADVICE..].iter().map(|advice| advice.title).collect();
         text.screen.paragraph(Tone::Warning, 2, &format!("Also: {}", rest.join("; ")));
     }
 }

@@ -1,11 +1,8 @@
-//! Call stacks, and the application's own line in one.
+//! Call stacks, and the application's own function, file and line in one. Internal to the workspace.
 
-#![allow(unsafe_code)]
-
-use kokkoscope_common::Label;
-use serde::Serialize;
-use std::ffi::{CStr, c_void};
-use std::path::Path;
+use kokkoscope_common::{Label, process};
+use serde::{Deserialize, Serialize};
+use std::ffi::c_void;
 
 pub const MAX_FRAMES: usize = 24;
 const MAX_SHOWN: usize = 3;
@@ -20,7 +17,7 @@ const SYSTEM_FILES: [&str; 4] = ["/Kokkos_", "/desul/", "/include/c++/", "/bits/
 pub struct Stack(pub Box<[usize]>);
 
 /// A place in the code, as far as the program's symbols and debug information tell.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Code {
     pub function: Option<String>,
     pub file: Option<String>,
@@ -39,6 +36,7 @@ impl Code {
 }
 
 /// Calls `each` with this thread's return addresses until it says no. It allocates nothing.
+#[allow(unsafe_code)]
 pub fn walk(mut each: impl FnMut(usize) -> bool) {
     // SAFETY: on Linux this is `_Unwind_Backtrace`, which needs no lock of ours.
     unsafe { backtrace::trace_unsynchronized(|frame| each(frame.ip().addr())) };
@@ -67,12 +65,9 @@ impl Stack {
         own.map(|(code, _)| code).take(MAX_SHOWN).collect()
     }
 
-    /// A view that was made with `SequentialHostInit` runs its destructors without an event.
-    pub fn is_destruction_by_kokkos(&self) -> bool {
-        let names = ["destroy_shared_allocation", "Kokkos::Impl::deallocate<"];
-        self.frames()
-            .filter_map(|(code, _)| code.function)
-            .any(|it| names.iter().any(|name| it.contains(name)))
+    /// The names of all its functions, the system's too. This is slow.
+    pub fn functions(&self) -> impl Iterator<Item = String> {
+        self.frames().filter_map(|(code, _)| code.function)
     }
 
     fn frames(&self) -> impl Iterator<Item = (Code, bool)> {
@@ -82,7 +77,10 @@ impl Stack {
 
 /// The functions at an address, inlined ones first, and whether each is the system's.
 fn frames_at(address: usize) -> Vec<(Code, bool)> {
-    let Some((module, offset)) = module_of(address) else { return Vec::new() };
+    let Some((path, base)) = process::module_at(address) else { return Vec::new() };
+    // A return address points past its call.
+    let (module, offset) =
+        (path.file_name().unwrap_or_default().to_string_lossy(), address.saturating_sub(base + 1));
     if SYSTEM_LIBRARIES.iter().any(|library| module.starts_with(library)) {
         return Vec::new();
     }
@@ -107,18 +105,4 @@ fn readable(symbol: &[u8]) -> String {
     mangled
         .and_then(|it| it.demangle_with_options(&options).ok())
         .unwrap_or_else(|| Label::new(symbol).name())
-}
-
-/// The file name of the program or library, and the offset of the instruction before `address`.
-fn module_of(address: usize) -> Option<(String, usize)> {
-    // SAFETY: zero is valid for `Dl_info`, and `dladdr` only compares the address.
-    let (path, base) = unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        if libc::dladdr(address as *const c_void, &mut info) == 0 || info.dli_fname.is_null() {
-            return None;
-        }
-        (CStr::from_ptr(info.dli_fname).to_string_lossy().into_owned(), info.dli_fbase.addr())
-    };
-    let name = Path::new(&path).file_name().unwrap_or_default().to_string_lossy().into_owned();
-    Some((name, address.saturating_sub(base + 1)))
 }

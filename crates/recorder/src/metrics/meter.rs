@@ -1,0 +1,10 @@
+//! A metric, and how to measure it.
+
+use kokkoscope_common::Event;
+use kokkoscope_profile::Metric;
+
+pub struct Meter {
+    pub metric: Metric,
+    /// What an event adds to the frame that it begins, or else to the one that it happens in.
+    pub measure: fn(&Event<'_>) -> Option<u64>,
+}

@@ -1,0 +1,29 @@
+//! What is measured of each frame beside its time. A new metric is a file here and a line in `METERS`.
+
+mod allocated_bytes;
+mod meter;
+
+use kokkoscope_common::Event;
+use kokkoscope_profile::Metric;
+
+const METERS: &[meter::Meter] = &[allocated_bytes::METER];
+
+/// By position in `METERS`.
+pub type Values = [u64; METERS.len()];
+
+pub fn all() -> impl Iterator<Item = &'static Metric> {
+    METERS.iter().map(|meter| &meter.metric)
+}
+
+/// The compiler works this out for each hook, so an event that no metric wants costs nothing.
+#[inline(always)]
+pub fn wants(event: &Event<'_>) -> bool {
+    METERS.iter().any(|meter| (meter.measure)(event).is_some())
+}
+
+#[inline(always)]
+pub fn measure(event: &Event<'_>, values: &mut Values) {
+    for (meter, value) in METERS.iter().zip(values) {
+        (meter.measure)(event).inspect(|&more| meter.metric.over_calls.add(value, more));
+    }
+}
