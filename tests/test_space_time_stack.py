@@ -100,6 +100,8 @@ def test_the_profile_holds_spread_sections_bytes_fences_and_metadata(tmp_path):
         "to": "Cuda",
         "from": "Host",
         "bytes": 200,
+        "to_label": "d",
+        "from_label": "h",
     }
     fences = [(node["name"], node["reason"]) for node in profile["nodes"] if node["kind"] == "fence"]
     assert fences == [("wait", "global"), ("wait", "deep-copy"), ("wait", "instance")]

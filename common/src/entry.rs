@@ -6,11 +6,13 @@ use crate::library::Library;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize};
 
 static TAKES_EVENTS: AtomicBool = AtomicBool::new(false);
 static IS_SILENCED: AtomicBool = AtomicBool::new(false);
 static STARTED_IN_PROCESS: AtomicU32 = AtomicU32::new(0);
+/// Spares each event a call. 0 until the tool starts, and under ThreadSanitizer.
+static ERRNO_DISTANCE: AtomicUsize = AtomicUsize::new(0);
 static WHEN_EVENTS_STOP: OnceLock<fn()> = OnceLock::new();
 /// ThreadSanitizer sees our calls of `memcpy` but not our locks, so it is told to ignore a thread
 /// while that is inside the tool. These two functions begin and end that.
@@ -19,17 +21,41 @@ static IGNORE_RACES: OnceLock<[extern "C" fn(); 2]> = OnceLock::new();
 /// Runs `work` and leaves `errno` as it was. A panic silences the tool and goes no further.
 #[inline(always)]
 pub fn enter<R: Default>(work: impl FnOnce() -> R) -> R {
-    // SAFETY: the C library gives each thread a valid `errno`.
-    let (errno, before) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
-    let ignore_races = IGNORE_RACES.get().inspect(|[begin, _]| begin());
+    let (errno, attend_to_races) = match ERRNO_DISTANCE.load(Relaxed) {
+        0 => enter_slowly(),
+        distance => (this_thread().wrapping_add(distance) as *mut i32, None),
+    };
+    // SAFETY: the C library gives each thread a valid `errno`, at the same distance from its record.
+    let errno = unsafe { AtomicI32::from_ptr(errno) };
+    let before = errno.load(Relaxed);
     let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
         silence();
         R::default()
     });
-    ignore_races.inspect(|[_, end]| end());
-    // SAFETY: as above.
-    unsafe { *errno = before };
+    attend_to_races.inspect(|end| end());
+    errno.store(before, Relaxed);
     result
+}
+
+#[cold]
+fn enter_slowly() -> (*mut i32, Option<extern "C" fn()>) {
+    // SAFETY: the call only answers.
+    (unsafe { libc::__errno_location() }, IGNORE_RACES.get().map(|&[begin, end]| (begin(), end).1))
+}
+
+/// The address of the C library's record of this thread, which tells the live threads apart.
+#[inline(always)]
+pub(crate) fn this_thread() -> usize {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the ABI keeps the thread's own address there.
+    return unsafe {
+        let address;
+        std::arch::asm!("mov {}, fs:0", out(reg) address, options(pure, nomem, nostack, preserves_flags));
+        address
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    // SAFETY: the call only answers.
+    return unsafe { libc::pthread_self() } as usize;
 }
 
 /// Call once, when the tool starts.
@@ -37,9 +63,9 @@ pub(crate) fn prepare() {
     STARTED_IN_PROCESS.store(std::process::id(), Relaxed);
     // SAFETY: ThreadSanitizer's interface gives both functions this type.
     let function = |name| unsafe { Library::global().function(name) };
-    if let [Some(begin), Some(end)] = ["__tsan_ignore_thread_begin", "__tsan_ignore_thread_end"].map(function)
-    {
-        let _ = IGNORE_RACES.set([begin, end]);
+    match ["__tsan_ignore_thread_begin", "__tsan_ignore_thread_end"].map(function) {
+        [Some(begin), Some(end)] => _ = IGNORE_RACES.set([begin, end]),
+        _ => ERRNO_DISTANCE.store((enter_slowly().0 as usize).wrapping_sub(this_thread()), Relaxed),
     }
 }
 

@@ -3,6 +3,7 @@
 use crate::{Label, allocator};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 /// A label's position in its [`LabelTable`], from 0.
 pub type LabelId = u32;
@@ -11,7 +12,7 @@ pub type LabelId = u32;
 #[derive(Clone)]
 pub struct LabelTable<V> {
     entries: Vec<Entry<V>>,
-    text: Vec<u8>,
+    text_bytes: usize,
     index: HashTable<LabelId>,
     hasher: DefaultHashBuilder,
     latest: LabelId,
@@ -19,8 +20,7 @@ pub struct LabelTable<V> {
 
 #[derive(Clone)]
 struct Entry<V> {
-    start: u32,
-    end: u32,
+    label: Arc<[u8]>,
     /// The label that was asked for after this one, last time.
     successor: LabelId,
     value: V,
@@ -35,7 +35,7 @@ impl<V> LabelTable<V> {
         Some(self.latest)
     }
 
-    #[inline(never)]
+    #[cold]
     fn look_up(&mut self, label: Label<'_>) -> Option<LabelId> {
         let id = *self.index.find(self.hasher.hash_one(label), |&id| self.label(id) == label)?;
         self.entries[self.latest as usize].successor = id;
@@ -45,9 +45,9 @@ impl<V> LabelTable<V> {
     /// Adds a label that [`find`](Self::find) did not find.
     #[cold]
     pub fn insert(&mut self, label: Label<'_>, value: V) -> LabelId {
-        let (id, start) = (self.entries.len() as LabelId, self.text.len() as u32);
-        self.text.extend_from_slice(label.bytes());
-        self.entries.push(Entry { start, end: self.text.len() as u32, successor: id, value });
+        let id = self.entries.len() as LabelId;
+        self.text_bytes += label.bytes().len();
+        self.entries.push(Entry { label: label.bytes().into(), successor: id, value });
         let mut index = std::mem::take(&mut self.index);
         index.insert_unique(self.hasher.hash_one(label), id, |&id| self.hasher.hash_one(self.label(id)));
         (self.index, self.latest) = (index, id);
@@ -56,12 +56,12 @@ impl<V> LabelTable<V> {
 
     /// Whether it has this many labels or this much text, or has enough while memory is short.
     pub fn has_reached(&self, labels: usize, bytes: usize) -> bool {
-        self.entries.len() >= allocator::table_limit(labels) || self.text.len() >= bytes
+        self.entries.len() >= allocator::table_limit(labels) || self.text_bytes >= bytes
     }
 
     /// The length of all labels together.
     pub fn text_bytes(&self) -> usize {
-        self.text.len()
+        self.text_bytes
     }
 
     /// Whether a table that is only a cache should start afresh.
@@ -72,8 +72,7 @@ impl<V> LabelTable<V> {
     /// The label with this id.
     #[inline(always)]
     pub fn label(&self, id: LabelId) -> Label<'_> {
-        let entry = &self.entries[id as usize];
-        Label::new(&self.text[entry.start as usize..entry.end as usize])
+        Label::new(&self.entries[id as usize].label)
     }
 
     /// What is kept for it.
@@ -96,8 +95,8 @@ impl<V> LabelTable<V> {
 
 impl<V> Default for LabelTable<V> {
     fn default() -> Self {
-        let (entries, text, index, hasher) = Default::default();
-        Self { entries, text, index, hasher, latest: 0 }
+        let (entries, text_bytes, index, hasher) = Default::default();
+        Self { entries, text_bytes, index, hasher, latest: 0 }
     }
 }
 

@@ -2,11 +2,12 @@
 
 #![allow(unsafe_code)]
 
-use crate::{entry, lock, warnings};
+use crate::entry::{self, this_thread};
+use crate::{lock, warnings};
 use std::cell::UnsafeCell;
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -44,6 +45,8 @@ impl<T: ThreadState> Reusable for T {
 pub struct PerThread<T> {
     key: libc::pthread_key_t,
     slots: Mutex<Vec<Arc<Slot<T>>>>,
+    /// By a hash of the thread: a slot that may be its own. That is faster than asking for the key.
+    shortcuts: [AtomicPtr<Slot<T>>; 256],
 }
 
 /// The most states of ended threads that wait.
@@ -57,7 +60,8 @@ const VISITOR_PATIENCE: Duration = Duration::from_secs(2);
 #[repr(align(128))]
 struct Slot<T> {
     holder: AtomicU8,
-    vacant: AtomicBool,
+    /// [`this_thread`] of its owner, or 0.
+    owner: AtomicUsize,
     state: UnsafeCell<T>,
 }
 
@@ -116,7 +120,7 @@ impl<T: ThreadState> PerThread<T> {
     /// Runs `work` on this thread's state. `None` if the call interrupted another on this thread.
     #[inline(always)]
     pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
-        self.with_made(&T::new, work)
+        self.with_made(T::new, work)
     }
 
     /// Runs `work` on every state in turn, pausing its thread meanwhile. Not from inside [`with`](Self::with).
@@ -132,18 +136,21 @@ impl<T: Reusable> PerThread<T> {
         // SAFETY: `key` is valid for writing, and `vacate` takes what `adopt_slot` stores.
         let error = unsafe { libc::pthread_key_create(&mut key, Some(Self::vacate)) };
         assert_eq!(error, 0, "the process has no thread-local key left");
-        Self { key, slots: Mutex::default() }
+        Self { key, slots: Mutex::default(), shortcuts: std::array::from_fn(|_| AtomicPtr::default()) }
     }
 
     #[inline(always)]
     pub(crate) fn with_made<R>(
         &self,
-        make: &dyn Fn(usize) -> T,
+        make: impl Fn(usize) -> T,
         work: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        // SAFETY: the key holds null or a slot that `self.slots` keeps alive.
-        let slot = unsafe { libc::pthread_getspecific(self.key).cast::<Slot<T>>().as_ref() };
-        let slot = slot.unwrap_or_else(|| self.adopt_slot(make));
+        let shortcut = &self.shortcuts[this_thread().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56];
+        // SAFETY: here and in the key is null, or a slot that `self.slots` keeps alive.
+        let slot = match unsafe { shortcut.load(Acquire).as_ref() } {
+            Some(slot) if slot.owner.load(Relaxed) == this_thread() => slot,
+            _ => self.own_slot(shortcut, make),
+        };
         let mut held = match slot.try_hold(HELD_BY_OWNER) {
             Ok(held) => held,
             Err(_) => slot.hold_after_visitor()?,
@@ -165,9 +172,23 @@ impl<T: Reusable> PerThread<T> {
     }
 
     #[cold]
-    fn adopt_slot(&self, make: &dyn Fn(usize) -> T) -> &Slot<T> {
+    fn own_slot(&self, shortcut: &AtomicPtr<Slot<T>>, make: impl Fn(usize) -> T) -> &Slot<T> {
+        // SAFETY: see `with_made`.
+        let [own, other] = unsafe {
+            [libc::pthread_getspecific(self.key).cast(), shortcut.load(Acquire)].map(|it| it.as_ref())
+        };
+        let slot = own.unwrap_or_else(|| self.adopt_slot(make));
+        // Two live threads must not take turns at one shortcut.
+        if other.is_none_or(|other| other.owner.load(Relaxed) == 0) {
+            shortcut.store(std::ptr::from_ref(slot).cast_mut(), Release);
+        }
+        slot
+    }
+
+    #[cold]
+    fn adopt_slot(&self, make: impl Fn(usize) -> T) -> &Slot<T> {
         let mut slots = lock(&self.slots);
-        let vacant: Vec<_> = (0..slots.len()).filter(|&at| slots[at].vacant.load(Acquire)).collect();
+        let vacant: Vec<_> = (0..slots.len()).filter(|&at| slots[at].owner.load(Acquire) == 0).collect();
         let takes_over = |&at: &usize| {
             let Some(mut held) = slots[at].hold_as_visitor() else { return false };
             let is_free = vacant.len() > MAX_WAITING || !held.state().is_still_needed();
@@ -176,9 +197,9 @@ impl<T: Reusable> PerThread<T> {
         let index = vacant.iter().copied().find(takes_over).unwrap_or(slots.len());
         if index == slots.len() {
             let state = UnsafeCell::new(make(index));
-            slots.push(Arc::new(Slot { holder: AtomicU8::new(FREE), vacant: AtomicBool::new(false), state }));
+            slots.push(Arc::new(Slot { holder: AtomicU8::new(FREE), owner: AtomicUsize::new(0), state }));
         }
-        slots[index].vacant.store(false, Relaxed);
+        slots[index].owner.store(this_thread(), Relaxed);
         let slot = Arc::into_raw(Arc::clone(&slots[index]));
         // SAFETY: the key is live, and `self.slots` keeps the slot alive as long as `self`.
         unsafe {
@@ -195,7 +216,7 @@ impl<T: Reusable> PerThread<T> {
                 && let Some(mut held) = slot.hold_after_visitor()
             {
                 held.state().thread_ended();
-                slot.vacant.store(true, Release);
+                slot.owner.store(0, Release);
             }
         });
     }

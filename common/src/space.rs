@@ -33,7 +33,14 @@ impl SpaceHandle {
     /// Whether [`bytes`](Self::bytes) would be `name`, without a search for its end.
     #[inline]
     pub fn is_named(&self, name: &[u8]) -> bool {
-        self.name.get(name.len()).is_none_or(|&after| after == 0) && self.name.starts_with(name)
+        // Most names are short, and two words of each compare faster than a call of `memcmp`.
+        let same = |at: usize| self.name[at..].first_chunk::<4>() == name[at..].first_chunk();
+        self.name.get(name.len()).is_none_or(|&after| after == 0)
+            && if let 4..=8 = name.len() {
+                same(0) && same(name.len() - 4)
+            } else {
+                self.name.starts_with(name)
+            }
     }
 
     /// The name as text.

@@ -78,20 +78,18 @@ pub fn push_aligned(line: &mut Vec<u8>, text: &[u8], width: usize) {
 }
 
 /// Appends `units / 10^decimals` with that many decimals (at most 9), right-aligned in `width`.
-#[inline]
+#[inline(always)]
 pub fn push_number(line: &mut Vec<u8>, units: i64, decimals: usize, width: usize) {
-    let (mut buffer, start) = (itoa::Buffer::new(), line.len());
-    let digits = buffer.format(units.unsigned_abs()).as_bytes();
-    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(decimals));
-    let length = usize::from(units < 0) + whole.len().max(1) + decimals + usize::from(decimals > 0);
-    line.resize(start + width.saturating_sub(length), b' ');
-    line.extend((units < 0).then_some(b'-'));
-    line.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
-    if decimals > 0 {
-        line.push(b'.');
-        line.resize(line.len() + decimals - fraction.len(), b'0');
-        line.extend_from_slice(fraction);
+    let (mut rest, mut fraction, mut buffer) = (units.unsigned_abs(), [b'.'; 20], itoa::Buffer::new());
+    for digit in fraction[1..=decimals].iter_mut().rev() {
+        (*digit, rest) = (b'0' + (rest % 10) as u8, rest / 10);
     }
+    let (sign, whole) = (&b"-"[..usize::from(units < 0)], buffer.format(rest).as_bytes());
+    let fraction = &fraction[..decimals + usize::from(decimals > 0)];
+    line.extend(std::iter::repeat_n(b' ', width.saturating_sub(sign.len() + whole.len() + fraction.len())));
+    line.extend(sign.first());
+    line.extend_from_slice(whole);
+    line.extend_from_slice(fraction);
 }
 
 /// Appends an address as C's `%p` writes it, right-aligned in `width`.

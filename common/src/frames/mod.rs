@@ -21,7 +21,7 @@ mod thread;
 pub use crate::label_table::{LabelId, LabelTable};
 pub use stack::{Ending, Follower, Frame, OTHER_LABELS, Stack, fold_label};
 
-use crate::{Event, FrameType, KernelId, Occasion, PerThread, warnings};
+use crate::{Event, FrameType, KernelId, Occasion, PerThread, clock, warnings};
 use thread::{End, Thread};
 
 /// The open frames of all threads, and a follower for each thread.
@@ -39,12 +39,18 @@ impl<F: Follower> Frames<F> {
     /// Takes any event, and returns the answer for [`Tool::event`](crate::Tool::event).
     #[inline(always)]
     pub fn follow(&self, event: Event<'_>) -> KernelId {
-        let followed = self.threads.with_made(
-            &*self.make,
+        let is_timed = F::TIMES_FRAMES && matches!(event, Event::EndKernel(..) | Event::EndFence(_));
+        let ticks = if is_timed { clock::ticks() } else { 0 };
+        let followed = self.on_this_thread(
             #[inline(always)]
-            |thread| thread.follow(event),
+            |thread| thread.follow(event, ticks),
         );
         followed.unwrap_or(Ok(0)).unwrap_or_else(|end| self.end_on_another_thread(end)).into()
+    }
+
+    #[inline(always)]
+    fn on_this_thread<R>(&self, work: impl FnOnce(&mut Thread<F>) -> R) -> Option<R> {
+        self.threads.with_made(|index| (self.make)(index), work)
     }
 
     #[cold]
@@ -81,7 +87,10 @@ impl<F: Follower> Frames<F> {
     /// Runs `work` on this thread's follower. `None` if the call interrupted another on this thread.
     #[inline(always)]
     pub fn with<R>(&self, work: impl FnOnce(&mut F, &mut Stack<F>) -> R) -> Option<R> {
-        self.threads.with_made(&*self.make, |thread| work(&mut thread.follower, &mut thread.stack))
+        self.on_this_thread(
+            #[inline(always)]
+            |thread| work(&mut thread.follower, &mut thread.stack),
+        )
     }
 
     /// Runs `work` on every thread's follower in turn, pausing that thread meanwhile.

@@ -40,6 +40,8 @@ pub struct Ending {
     pub position: usize,
     /// Whether the calling thread is the one that opened it.
     pub is_on_own_thread: bool,
+    /// The [clock](crate::clock::ticks) when the end came, for a follower that [`TIMES_FRAMES`](Follower::TIMES_FRAMES).
+    pub ticks: u64,
 }
 
 /// What a tool does with the frames of one thread.
@@ -52,6 +54,8 @@ pub trait Follower: Send + Sized + 'static {
     type Note: Default + Send;
     /// Whether label ids must last. If not, they change when very many labels have come.
     const KEEPS_LABELS: bool = false;
+    /// Whether to read the clock at each end, before anything else.
+    const TIMES_FRAMES: bool = false;
 
     /// For a label that is new to the thread.
     fn name(&mut self, kind: FrameType, label: Label<'_>) -> Self::Name { Self::Name::default() }

@@ -1,6 +1,7 @@
 //! The rules by which one thread's frames open and close.
 
 use super::stack::{DEEPER_FRAMES, Ending, Follower, Frame, Stack};
+use crate::label_table::LabelId;
 use crate::per_thread::Reusable;
 use crate::{Event, FrameType, Label, MAX_DEPTH, clock, warnings};
 use std::collections::VecDeque;
@@ -42,7 +43,7 @@ impl<F: Follower> Thread<F> {
 
     /// Returns the id for Kokkos, or an end that is not this thread's.
     #[inline(always)]
-    pub fn follow(&mut self, event: Event<'_>) -> Result<u64, End> {
+    pub fn follow(&mut self, event: Event<'_>, ticks: u64) -> Result<u64, End> {
         if let Some((kind, label)) = event.begins() {
             return Ok(self.begin(kind, label, event));
         }
@@ -54,7 +55,10 @@ impl<F: Follower> Thread<F> {
             _ => return Ok(self.follower.happened(event, &mut self.stack).get()),
         };
         match self.stack.open.pop_if(|frame| Some(frame.id) == id) {
-            Some(frame) => self.tell_closed(frame, self.stack.open.len(), true),
+            Some(frame) => {
+                let ending = Ending { position: self.stack.open.len(), is_on_own_thread: true, ticks };
+                self.follower.closed(frame, ending, &mut self.stack);
+            }
             None if self.end(End { kind, id }, true) => {}
             None => return Err(End { kind, id }),
         }
@@ -67,19 +71,27 @@ impl<F: Follower> Thread<F> {
 
     #[inline(always)]
     fn begin(&mut self, kind: FrameType, label: Label<'_>, event: Event<'_>) -> u64 {
-        let has_id = matches!(event, Event::BeginKernel(_) | Event::BeginFence(_));
-        let (depth, is_region) = (self.stack.open.len(), matches!(event, Event::PushRegion(_)));
-        // The first region past the limit is kept, to hold the time of those inside it.
-        let is_too_deep = depth >= if is_region { MAX_DEPTH } else { MAX_OPEN };
-        let is_folded = is_too_deep && (depth > MAX_DEPTH || self.folded != [0; 2]);
-        let label = if is_too_deep {
-            warnings::count(warnings::TOO_DEEP);
-            *self.folded_count(kind) += u64::from(is_folded && !has_id);
-            DEEPER_FRAMES
-        } else {
-            self.stack.intern(&mut self.follower, kind, label)
-        };
+        if self.stack.open.len() >= if let Event::PushRegion(_) = event { MAX_DEPTH } else { MAX_OPEN } {
+            return self.begin_too_deep(kind, event);
+        }
+        let label = self.stack.intern(&mut self.follower, kind, label);
+        self.open(kind, label, false, event)
+    }
+
+    /// The first region past the limit is kept, to hold the time of those inside it.
+    #[cold]
+    fn begin_too_deep(&mut self, kind: FrameType, event: Event<'_>) -> u64 {
+        warnings::count(warnings::TOO_DEEP);
+        let is_folded = self.stack.open.len() > MAX_DEPTH || self.folded != [0; 2];
+        *self.folded_count(kind) +=
+            u64::from(is_folded && matches!(kind, FrameType::Region | FrameType::Copy));
+        self.open(kind, DEEPER_FRAMES, is_folded, event)
+    }
+
+    #[inline(always)]
+    fn open(&mut self, kind: FrameType, label: LabelId, is_folded: bool, event: Event<'_>) -> u64 {
         self.last_id += 1;
+        let has_id = matches!(event, Event::BeginKernel(_) | Event::BeginFence(_));
         let id = if has_id { self.last_id } else { WITHOUT_ID | clock::ticks() };
         let mut frame = Frame { kind, label, id, is_folded, note: F::Note::default() };
         self.follower.opened(&mut frame, event, &mut self.stack);
@@ -90,9 +102,12 @@ impl<F: Follower> Thread<F> {
         id
     }
 
-    #[inline(always)]
     fn tell_closed(&mut self, frame: Frame<F::Note>, position: usize, is_on_own_thread: bool) {
-        self.follower.closed(frame, Ending { position, is_on_own_thread }, &mut self.stack);
+        self.follower.closed(
+            frame,
+            Ending { position, is_on_own_thread, ticks: clock::ticks() },
+            &mut self.stack,
+        );
     }
 
     fn position(&self, End { kind, id }: End) -> Option<usize> {
@@ -106,6 +121,7 @@ impl<F: Follower> Thread<F> {
     }
 
     /// False if this thread has nothing that the end could mean.
+    #[inline(never)]
     pub fn end(&mut self, end @ End { kind, id }: End, is_on_own_thread: bool) -> bool {
         if id == Some(FOLDED_ID) || id.is_none() && *self.folded_count(kind) > 0 {
             *self.folded_count(kind) -= u64::from(id.is_none());

@@ -4,7 +4,6 @@
 //! text is valid JSON wherever [`CLOSING`] follows it. Times go in as nanoseconds and come out as
 //! microseconds.
 
-use kokkoscope_common::text::push_number;
 use kokkoscope_common::{DeepCopy, Launcher};
 use kokkoscope_profile::formats::{Version, timeline::Header};
 use serde_json::{Value, json};
@@ -76,7 +75,10 @@ pub struct Encoder {
 
 #[inline(always)]
 fn push_microseconds(text: &mut Vec<u8>, ns: u64) {
-    push_number(text, ns as i64, 3, 0);
+    // Short copies of unknown length cost more than a kernel's two clock readings.
+    itoa::Buffer::new().format(ns / 1000).bytes().for_each(|digit| text.push(digit));
+    let digit = |unit| b'0' + (ns % 1000 / unit % 10) as u8;
+    text.extend_from_slice(&[b'.', digit(100), digit(10), digit(1)]);
 }
 
 impl Encoder {
@@ -94,7 +96,7 @@ impl Encoder {
         push_microseconds(&mut self.text, ns);
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn slice(&mut self, subject: &Subject, start_ns: u64, end_ns: u64) {
         self.start(subject, start_ns);
         self.text.extend_from_slice(br#","dur":"#);

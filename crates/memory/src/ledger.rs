@@ -84,7 +84,7 @@ impl<T> Default for Ledger<T> {
 impl<T> SpaceLedger<T> {
     /// Returns the allocation that was still alive at this address, which now counts as freed.
     /// A null address holds no memory.
-    #[inline]
+    #[inline(always)]
     pub fn allocate(&mut self, address: Address, bytes: u64, note: T) -> Option<Live<T>> {
         if address.is_null() {
             return None;
@@ -102,7 +102,7 @@ impl<T> SpaceLedger<T> {
     }
 
     /// Kokkos frees some memory that it never reported, so `None` is no error.
-    #[inline]
+    #[inline(always)]
     pub fn free(&mut self, address: Address) -> Option<Live<T>> {
         self.live.remove(address).inspect(|freed| self.bytes -= u128::from(freed.bytes))
     }

@@ -16,7 +16,7 @@ pub struct LiveMap<V> {
 
 impl<V> LiveMap<V> {
     /// Returns the value that this one replaces.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, address: Address, value: V) -> Option<V> {
         let Self { positions, entries, vacant, hasher } = self;
         let address_at = |position: &u32| entries[*position as usize].0;
@@ -38,7 +38,7 @@ impl<V> LiveMap<V> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, address: Address) -> Option<V> {
         let is_it = |position: &u32| self.entries[*position as usize].0 == address;
         let (position, _) = self.positions.find_entry(self.hasher.hash_one(address), is_it).ok()?.remove();

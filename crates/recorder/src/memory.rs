@@ -54,7 +54,7 @@ impl Memory {
     }
 
     /// `now` is in ticks since the start. `site_in` is told the position of the space.
-    #[inline]
+    #[inline(always)]
     pub fn allocate(&mut self, event: Allocation<'_>, now: u64, site_in: impl FnOnce(usize) -> Site) {
         let position = self.position(&event);
         let (space, peak) = (self.ledger.space(position), &mut self.peaks[position]);
@@ -71,7 +71,7 @@ impl Memory {
         peak.history.record(now, space.bytes());
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn deallocate(&mut self, event: Allocation<'_>, now: u64) {
         let position = self.position(&event);
         let (space, peak) = (self.ledger.space(position), &mut self.peaks[position]);

@@ -71,10 +71,18 @@ impl Recorder {
         let now = || ticks().saturating_sub(self.clock.start_ticks);
         if let Event::Allocate(view) = event {
             let now = now();
-            self.frames.with(|thread, stack| {
-                thread.measure(&event, stack);
-                lock(&self.memory).allocate(view, now, |space| thread.allocate(space, view, stack));
-            });
+            self.frames.with(
+                #[inline(always)]
+                |thread, stack| {
+                    thread.measure(&event, stack);
+                    lock(&self.memory).allocate(
+                        view,
+                        now,
+                        #[inline(always)]
+                        |space| thread.allocate(space, view, stack),
+                    );
+                },
+            );
             return KernelId::default();
         }
         // The frame that an event begins measures it itself.

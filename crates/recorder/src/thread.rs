@@ -65,7 +65,7 @@ impl Thread {
         self.latest
     }
 
-    #[inline(never)]
+    #[cold]
     fn look_up(&mut self, mut key: Key) -> u32 {
         self.tree.find(key).unwrap_or_else(|| {
             if !self.has_room(false) {
@@ -138,6 +138,7 @@ impl Follower for Thread {
     type Name = u32;
     type Note = Timed;
     const KEEPS_LABELS: bool = true;
+    const TIMES_FRAMES: bool = true;
 
     fn takes_label(&mut self, kind: FrameType, labels: &LabelTable<u32>) -> bool {
         let is_region = kind == FrameType::Region;
@@ -183,7 +184,7 @@ impl Follower for Thread {
 
     #[inline(always)]
     fn closed(&mut self, frame: Frame<Timed>, ending: Ending, stack: &mut Stack<Self>) {
-        let now = ticks();
+        let now = ending.ticks;
         if frame.is_folded {
             return;
         }
