@@ -10,7 +10,9 @@ use crate::library::Library;
 use crate::{entry, process, stdio};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicPtr, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicBool, AtomicIsize, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, Ordering::Relaxed,
+};
 use std::sync::{Mutex, OnceLock};
 
 /// A report takes up to this many times the memory of the tables that it is made from.
@@ -24,6 +26,8 @@ static REPORTS_UNDER_WAY: AtomicU32 = AtomicU32::new(0);
 static IS_SHORT: AtomicBool = AtomicBool::new(false);
 /// The address and the length.
 static RESERVE: Mutex<Option<(usize, usize)>> = Mutex::new(None);
+/// Enough to end an event and to warn, should the application take all else. It is never reused.
+static LAST_RESORT: [AtomicU8; 1 << 20] = [const { AtomicU8::new(0) }; 1 << 20];
 /// A hash table points into the middle of its block, which a leak checker takes for a possible
 /// leak. So under one, the start of each block is kept here.
 static BLOCKS: OnceLock<Box<[AtomicPtr<u8>]>> = OnceLock::new();
@@ -34,30 +38,60 @@ static ALLOCATOR: Allocator = Allocator;
 
 struct Allocator;
 
-// SAFETY: every block is the system allocator's.
+// SAFETY: every block is the system allocator's, or a part of `LAST_RESORT` that is handed out once.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are passed on, as they are below.
-        obtain(null_mut(), layout.size() as isize, || unsafe { System.alloc(layout) })
+        let block = obtain(null_mut(), layout.size() as isize, || unsafe { System.alloc(layout) });
+        if block.is_null() { take_last_resort(layout) } else { block }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: see `alloc`.
-        obtain(block, size as isize - layout.size() as isize, || unsafe {
-            System.realloc(block, layout, size)
-        })
+        // SAFETY: see `alloc`. The new size is valid with this alignment.
+        unsafe {
+            let new = Layout::from_size_align_unchecked(size, layout.align());
+            if !is_last_resort(block) {
+                let resized = obtain(block, size as isize - layout.size() as isize, || {
+                    System.realloc(block, layout, size)
+                });
+                if !resized.is_null() {
+                    return resized;
+                }
+            }
+            let moved = self.alloc(new);
+            if !moved.is_null() {
+                moved.copy_from(block, size.min(layout.size()));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        account(block, null_mut(), -(layout.size() as isize));
-        // SAFETY: see `alloc`.
-        unsafe { System.dealloc(block, layout) };
+        if !is_last_resort(block) {
+            account(block, null_mut(), -(layout.size() as isize));
+            // SAFETY: see `alloc`.
+            unsafe { System.dealloc(block, layout) };
+        }
     }
+}
+
+fn is_last_resort(block: *mut u8) -> bool {
+    LAST_RESORT.as_ptr_range().contains(&block.cast_const().cast())
+}
+
+#[cold]
+fn take_last_resort(layout: Layout) -> *mut u8 {
+    static TAKEN: AtomicUsize = AtomicUsize::new(0);
+    let bytes = layout.size() + layout.align();
+    let taken = LAST_RESORT.get(TAKEN.fetch_add(bytes, Relaxed)..).and_then(|rest| rest.get(..bytes));
+    taken.map_or(null_mut(), |it| it.as_ptr().map_addr(|at| at.next_multiple_of(layout.align())) as *mut u8)
 }
 
 fn obtain(old: *mut u8, growth: isize, allocate: impl Fn() -> *mut u8) -> *mut u8 {
     let mut block = allocate();
-    if block.is_null() && replace_reserve(None) {
+    if block.is_null() {
+        replace_reserve(None);
         block = allocate();
         entry::stop_events();
         announce_shortage();
@@ -111,11 +145,10 @@ fn reserve(free: isize, kept: isize) -> bool {
     }
 }
 
-/// Whether there was one before.
-fn replace_reserve(new: Option<(usize, usize)>) -> bool {
+fn replace_reserve(new: Option<(usize, usize)>) {
     let old = RESERVE.try_lock().map_or(new, |mut reserve| std::mem::replace(&mut *reserve, new));
     // SAFETY: `reserve` made the mapping, and nothing uses it.
-    old.map(|(start, length)| unsafe { libc::munmap(start as *mut _, length) }).is_some()
+    old.map(|(start, length)| unsafe { libc::munmap(start as *mut _, length) });
 }
 
 fn announce_shortage() {

@@ -53,3 +53,22 @@ impl Library {
         unsafe { ManuallyDrop::new(unix::Library::from_raw(self.0)).get(name).ok().map(|symbol| *symbol) }
     }
 }
+
+/// Declares a struct of functions, each with its type and symbol, and a `resolve` that finds them
+/// in a library. Its error is the first symbol that is missing.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! functions {
+    ($table:ident { $($access:vis $field:ident = $symbol:literal: $type:ty,)* }) => {
+        pub struct $table {
+            $($access $field: $type,)*
+        }
+
+        impl $table {
+            fn resolve(library: $crate::boundary::Library) -> Result<Self, &'static str> {
+                // SAFETY: each field has the signature that its symbol's header gives it.
+                unsafe { Ok(Self { $($field: library.function($symbol).ok_or($symbol)?,)* }) }
+            }
+        }
+    };
+}

@@ -163,10 +163,7 @@ impl<T: Reusable> PerThread<T> {
         for slot in slots {
             match slot.hold_as_visitor() {
                 Some(mut held) => work(held.state()),
-                None => warnings::warn(
-                    "stuck thread",
-                    "a thread stopped inside the tool; its events are left out",
-                ),
+                None => warnings::once("a thread stopped inside the tool; its events are left out"),
             }
         }
     }

@@ -31,6 +31,12 @@ pub fn warn(cause: &str, message: impl Display) {
     }
 }
 
+/// Prints `message` now, unless it has been printed.
+#[doc(hidden)]
+pub fn once(message: impl AsRef<str>) {
+    warn(message.as_ref(), message.as_ref());
+}
+
 /// Prints why output failed. One full disk fails many files, so the kind of error is the cause.
 pub fn warn_of(error: &std::io::Error) {
     warn(&error.kind().to_string(), error);
@@ -43,10 +49,7 @@ pub fn warn_of_open_frames(names: &[String]) {
         let shown: Vec<_> = names.iter().take(SHOWN).map(|name| format!("\"{name}\"")).collect();
         let more =
             if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
-        warn(
-            "open frames",
-            format_args!("still open at the end, and closed there: {}{more}", shown.join(", ")),
-        );
+        once(format!("still open at the end, and closed there: {}{more}", shown.join(", ")));
     }
 }
 

@@ -46,8 +46,8 @@ impl Tool for MemoryEvents {
     #[inline(always)]
     fn event(&self, event: Event<'_>) -> KernelId {
         match event {
-            Event::Allocate(view) => lock(&self.log).allocate(view),
-            Event::Deallocate(view) => lock(&self.log).deallocate(view),
+            Event::Allocate(view) => lock(&self.log).record(view, true),
+            Event::Deallocate(view) => lock(&self.log).record(view, false),
             _ => return self.frames.follow(event),
         }
         KernelId::default()

@@ -1,7 +1,7 @@
 //! The `.mem_events` file.
 
 use kokkoscope_common::text::{printable, push_address, push_aligned, push_number};
-use kokkoscope_common::{Address, Allocation, Label, LabelMap, Output, Stream};
+use kokkoscope_common::{Allocation, Label, LabelMap, Output, Stream};
 use kokkoscope_memory::{Ledger, Moment, UsageLog};
 use std::cmp::Reverse;
 use std::io::Write;
@@ -13,77 +13,51 @@ const MAX_BUFFER_BYTES: usize = 1 << 20;
 pub struct EventLog {
     file: Stream,
     usage: UsageLog,
-    /// Each allocation with its name.
-    ledger: Ledger<Arc<str>>,
-    /// By position in the ledger.
-    space_names: Vec<String>,
+    /// Each allocation and each space with its name.
+    ledger: Ledger<Arc<str>, Option<String>>,
     names: LabelMap<Arc<str>>,
 }
 
 impl EventLog {
     pub fn new(out: &Output) -> Self {
         let mut file = out.file_stream(&format!("{}.mem_events", out.stem()));
-        let _ = writeln!(file.buffer(), "# Memory Events");
-        let _ = writeln!(
-            file.buffer(),
-            "# Time     Ptr                  Size        MemSpace      Op         Name"
-        );
+        let columns = "# Time     Ptr                  Size        MemSpace      Op         Name";
+        let _ = writeln!(file.buffer(), "# Memory Events\n{columns}");
         let (ledger, names) = Default::default();
-        Self { file, usage: UsageLog::new(out), ledger, space_names: Vec::new(), names }
+        Self { file, usage: UsageLog::new(out), ledger, names }
     }
 
     pub fn name(&mut self, label: Label<'_>) -> Arc<str> {
         Arc::clone(self.names.get(label, |label| label.to_string().into()))
     }
 
-    fn space_position(&mut self, event: &Allocation<'_>) -> usize {
-        let position = self.ledger.position(event.space);
-        if position == self.space_names.len() {
-            self.space_names.push(printable(&event.space.name()).into_owned());
-        }
-        position
-    }
-
-    pub fn allocate(&mut self, event: Allocation<'_>) {
-        let (now, position, name) = (self.usage.now(), self.space_position(&event), self.name(event.label));
-        self.write_line(now, position, event.address, signed(event.bytes), " Allocate   ", &name);
-        self.ledger.space(position).allocate(event.address, event.bytes, name);
-        self.usage.record(now, position, self.ledger.space(position), event.bytes);
-        self.end_event(now, event.bytes);
-    }
-
     /// A free is logged with the size and name of its allocation, so that the lines pair up.
-    pub fn deallocate(&mut self, event: Allocation<'_>) {
-        let (now, position) = (self.usage.now(), self.space_position(&event));
-        let (bytes, name) = match self.ledger.space(position).free(event.address) {
-            Some(freed) => (freed.bytes, freed.note),
-            None => (event.bytes, self.name(event.label)),
-        };
-        self.write_line(now, position, event.address, -signed(bytes), " DeAllocate ", &name);
-        self.usage.record(now, position, self.ledger.space(position), bytes);
-        self.end_event(now, 0);
-    }
-
-    fn write_line(
-        &mut self,
-        now: Moment,
-        space: usize,
-        address: Address,
-        bytes: i64,
-        operation: &str,
-        name: &str,
-    ) {
-        let line = self.file.buffer();
+    #[inline(always)]
+    pub fn record(&mut self, view: Allocation<'_>, allocates: bool) {
+        let (now, space) = (self.usage.now(), self.ledger.space(view.space));
+        let own = || (view.bytes, Arc::clone(self.names.get(view.label, |label| label.to_string().into())));
+        let freed = if allocates { None } else { space.free(view.address) };
+        let (bytes, name) = freed.map_or_else(own, |freed| (freed.bytes, freed.note));
+        let (line, size) = (self.file.buffer(), bytes.try_into().unwrap_or(i64::MAX));
         now.push_to(line);
         line.push(b' ');
-        push_address(line, address, 16);
+        push_address(line, view.address, 16);
         line.push(b' ');
-        push_number(line, bytes, 0, 14);
+        push_number(line, if allocates { size } else { -size }, 0, 14);
         line.push(b' ');
-        push_aligned(line, self.space_names[space].as_bytes(), 16);
-        line.extend_from_slice(operation.as_bytes());
+        push_aligned(
+            line,
+            space.note.get_or_insert_with(|| printable(&view.space.name()).into()).as_bytes(),
+            16,
+        );
+        line.extend_from_slice(if allocates { b" Allocate   " } else { b" DeAllocate " });
         line.extend_from_slice(name.as_bytes());
         line.push(b'\n');
+        if allocates {
+            space.allocate(view.address, bytes, name);
+        }
+        self.usage.record(now, space, bytes);
+        self.end_event(now, if allocates { bytes } else { 0 });
     }
 
     pub fn region_line(&mut self, parts: &[&str]) {
@@ -107,7 +81,7 @@ impl EventLog {
 
     /// Ends the log with what is still allocated, as comments, which readers of the format skip.
     pub fn finish(&mut self, partial_line: Option<&str>) {
-        let spaces = self.ledger.spaces().iter().zip(&self.space_names);
+        let spaces = self.ledger.spaces().iter().filter_map(|space| Some((space, space.note.as_ref()?)));
         let mut live: Vec<_> = spaces
             .flat_map(|(space, name)| space.live().map(move |(address, live)| (name, address, live)))
             .collect();
@@ -127,8 +101,4 @@ impl EventLog {
         self.usage.report(partial_line);
         self.file.flush();
     }
-}
-
-fn signed(bytes: u64) -> i64 {
-    bytes.try_into().unwrap_or(i64::MAX)
 }

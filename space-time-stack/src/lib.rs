@@ -48,10 +48,9 @@ impl View for Stack {
             Some(percent) if PERCENTAGES.contains(&percent) => {
                 self.threshold_bits.store(percent.to_bits(), Relaxed)
             }
-            Some(number) => warnings::warn(
-                "threshold",
-                format_args!("the threshold takes 0 to 100 percent, not {number}; it is ignored"),
-            ),
+            Some(number) => {
+                warnings::once(format!("the threshold takes 0 to 100 percent, not {number}; it is ignored"))
+            }
             None => {}
         }
     }

@@ -43,11 +43,11 @@ pub fn print(launch: &Launch, status: ExitStatus) -> Result<()> {
     let _ = (fs::remove_file(&launch.mark), fs::create_dir_all(&launch.folder));
     let mut screen = Screen::stderr();
     screen.blank();
-    let unreported = unreported_processes(mark.as_deref().unwrap_or_default());
-    if unreported > 0 {
-        screen.paragraph(Tone::Warning, 0, &explain_lost_results(unreported, status));
+    let unreported = mark.as_deref().map(unreported_processes);
+    if let Some(processes @ 1..) = unreported {
+        screen.warning(&explain_lost_results(processes, status));
     }
-    let outcome = write(launch, status, mark.is_some(), unreported, &mut screen);
+    let outcome = write(launch, status, unreported, &mut screen);
     print_stderr(screen.text());
     outcome
 }
@@ -70,13 +70,9 @@ fn explain_lost_results(processes: usize, status: ExitStatus) -> String {
     format!("kokkoscope: {processes} started Kokkos and left no final results: {why}.")
 }
 
-fn write(
-    launch: &Launch,
-    status: ExitStatus,
-    was_loaded: bool,
-    unreported: usize,
-    screen: &mut Screen,
-) -> Result<()> {
+/// `unreported` is `None` if no Kokkos has loaded a tool.
+fn write(launch: &Launch, status: ExitStatus, unreported: Option<usize>, screen: &mut Screen) -> Result<()> {
+    let was_loaded = unreported.is_some();
     let folder = String::from_utf8_lossy(&shell_word(launch.folder.as_os_str())).into_owned();
     let size = launch.launcher.as_ref().and_then(|launcher| launcher.size);
     if was_loaded && launch.launcher.is_some() && size.is_none_or(|size| size > MOST_RANKS_MERGED_IN_JOB) {
@@ -94,46 +90,35 @@ fn write(
         None => None,
     };
     let Some(report) = report else {
-        explain_missing_profile(launch, status, was_loaded, unreported, screen);
+        match unreported {
+            Some(unreported) => list_files(launch, unreported, screen),
+            None => explain_missing_kokkos(status, screen),
+        }
         return Ok(());
     };
     let analysis = Analysis::new(&report);
     text::write_summary(&analysis, screen);
     screen.blank();
     if size.is_some_and(|size| report.profile.run.ranks.count() < u64::from(size)) {
-        screen.paragraph(
-            Tone::Warning,
-            0,
-            "Other ranks may still be running. This command will include them:",
-        );
+        screen.warning("Other ranks may still be running. This command will include them:");
     }
     if ours.len() > 1 {
         let note = format!("The command made {} separate Kokkos runs. This is the longest.", ours.len());
-        screen.paragraph(Tone::Warning, 0, &note);
+        screen.warning(&note);
         for &number in ours.iter().filter(|&&number| Some(number) != longest).take(MOST_LISTED) {
-            let other = inputs.report(Selection::Number(number))?;
-            screen.fitted(
-                Tone::Plain,
-                2,
-                &format!("--run {number}: {}", text::one_line(&Analysis::new(&other))),
-            );
+            let other = text::one_line(&Analysis::new(&inputs.report(Selection::Number(number))?));
+            screen.fitted(Tone::Plain, 2, &format!("--run {number}: {other}"));
         }
     }
-    let choice = longest
-        .filter(|_| inputs.runs.len() > 1)
-        .map(|number| format!("--run {number} "))
-        .unwrap_or_default();
-    match inputs.timelines(longest.map_or(Selection::Only, Selection::Number)).as_deref() {
-        Ok([timeline]) => {
-            screen.line(Tone::Plain, &format!("Timeline, for Perfetto: {}", timeline.display()))
-        }
-        Ok(_) => screen.line(
-            Tone::Plain,
-            &format!("Timeline: kokkoscope report --format trace {choice}{folder} > trace.json"),
-        ),
-        Err(_) => {}
-    }
-    screen.line(Tone::Plain, &format!("More: kokkoscope report {choice}{folder}"));
+    let choice = longest.filter(|_| inputs.runs.len() > 1).map(|number| format!("--run {number} "));
+    let run = choice.unwrap_or_default() + &folder;
+    let timeline = match inputs.timelines(longest.map_or(Selection::Only, Selection::Number)).as_deref() {
+        Ok([timeline]) => Some(format!("Timeline, for Perfetto: {}", timeline.display())),
+        Ok(_) => Some(format!("Timeline: kokkoscope report --format trace {run} > trace.json")),
+        Err(_) => None,
+    };
+    timeline.inspect(|line| screen.line(Tone::Plain, line));
+    screen.line(Tone::Plain, &format!("More: kokkoscope report {run}"));
     let page = launch.folder.join(PAGE);
     write_page(&analysis, launch)
         .map_err(|error| Error::about(&page, format_args!("cannot be written: {error}")))?;
@@ -184,40 +169,29 @@ fn write_page(analysis: &Analysis<'_>, launch: &Launch) -> std::io::Result<()> {
     Ok(())
 }
 
-fn explain_missing_profile(
-    launch: &Launch,
-    status: ExitStatus,
-    was_loaded: bool,
-    unreported: usize,
-    screen: &mut Screen,
-) {
-    if !was_loaded {
-        screen.paragraph(Tone::Warning, 0, "kokkoscope: no Kokkos runtime loaded the tool. Likely causes:");
-        let early_end =
-            (!status.success()).then(|| format!("The program ended before Kokkos::initialize ({status})."));
-        let causes = [
-            "The program does not use Kokkos, or was not told to (LAMMPS needs -k on -sf kk).",
-            "Kokkos was built with Kokkos_ENABLE_LIBDL=OFF, or the program is linked statically.",
-            "A launcher, container or script dropped the environment. Put `kokkoscope run` inside it, \
-             just before the program.",
-            "The tool could not be opened, and Kokkos printed why above.",
-        ];
-        for cause in early_end.as_deref().into_iter().chain(causes) {
-            screen.item(cause);
-        }
-        return;
+fn explain_missing_kokkos(status: ExitStatus, screen: &mut Screen) {
+    screen.warning("kokkoscope: no Kokkos runtime loaded the tool. Likely causes:");
+    if !status.success() {
+        screen.item(&format!("The program ended before Kokkos::initialize ({status})."));
     }
+    screen.item("The program does not use Kokkos, or was not told to (LAMMPS needs -k on -sf kk).");
+    screen.item("Kokkos was built with Kokkos_ENABLE_LIBDL=OFF, or the program is linked statically.");
+    screen.item(
+        "A launcher, container or script dropped the environment. Put `kokkoscope run` inside it, \
+         just before the program.",
+    );
+    screen.item("The tool could not be opened, and Kokkos printed why above.");
+}
+
+fn list_files(launch: &Launch, unreported: usize, screen: &mut Screen) {
     if unreported == 0 {
         screen.paragraph(Tone::Plain, 0, "kokkoscope: the tools have run. For a summary, add --tool stack.");
     }
     let names = fs::read_dir(&launch.folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let mut files: Vec<_> = names.filter(|path| !path.to_string_lossy().ends_with(".tmp")).collect();
     files.sort();
-    files
-        .iter()
-        .take(MOST_LISTED)
-        .for_each(|path| screen.line(Tone::Plain, &format!("  {}", path.display())));
-    if files.len() > MOST_LISTED {
-        screen.line(Tone::Faint, &format!("  ... and {} more", files.len() - MOST_LISTED));
+    for path in files.iter().take(MOST_LISTED) {
+        screen.line(Tone::Plain, &format!("  {}", path.display()));
     }
+    screen.more(files.len(), MOST_LISTED);
 }

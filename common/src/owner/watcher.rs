@@ -7,6 +7,7 @@ use crate::clock::{self, timespec};
 use crate::{entry, stdio};
 use std::os::unix::thread::JoinHandleExt;
 use std::ptr::null_mut;
+use std::sync::Barrier;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
 
@@ -42,6 +43,7 @@ pub(super) fn start(snapshot_ns: u64) -> bool {
         FIRST_THREAD_ENDED.store(true, SeqCst);
         wake();
     }
+    static HAS_STARTED: Barrier = Barrier::new(2);
     let builder = std::thread::Builder::new().name("kokkoscope".into());
     // SAFETY: the semaphore has no user yet, and all other pointers are to locals or atomics.
     unsafe {
@@ -51,11 +53,13 @@ pub(super) fn start(snapshot_ns: u64) -> bool {
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
         THREAD.store(usize::MAX, SeqCst);
-        let spawned = builder.spawn(move || entry::enter(|| watch(snapshot_ns)));
+        let spawned = builder.spawn(move || entry::enter(|| (HAS_STARTED.wait(), watch(snapshot_ns)).1));
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, null_mut());
         let warn = |error| stdio::warn(format_args!("no partial reports: cannot start a thread: {error}"));
         let thread = spawned.map(JoinHandleExt::into_pthread_t).map_err(warn).unwrap_or(0);
         THREAD.store(thread as usize, SeqCst);
+        // A new thread takes address space for `malloc`, which the application may go on to limit.
+        (thread != 0).then(|| HAS_STARTED.wait());
         // A key, because `pthread_exit` in `main` runs no destructor of a `thread_local!`.
         if thread != 0 && libc::pthread_key_create(&mut key, Some(first_thread_ends)) == 0 {
             libc::pthread_setspecific(key, std::ptr::dangling());

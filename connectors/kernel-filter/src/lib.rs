@@ -3,16 +3,16 @@
 #![forbid(unsafe_code)]
 
 mod patterns;
-mod verdicts;
 
 use kokkoscope_common::text::printable;
-use kokkoscope_common::{FrameType, Label, Output, Setting, Startup, Tool, warnings};
+use kokkoscope_common::{
+    FrameType, Label, LabelMap, Output, PerThread, Setting, Startup, ThreadState, Tool, warnings,
+};
 use kokkoscope_loader::{Gate, export_loader};
 use patterns::Patterns;
 use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use verdicts::Verdicts;
 
 const FILE: Setting = Setting::new(
     "KOKKOSP_KERNEL_FILTER",
@@ -23,9 +23,17 @@ const FILE: Setting = Setting::new(
 struct Filter {
     /// `None` lets every kernel pass.
     patterns: Option<Patterns>,
-    verdicts: Verdicts,
+    verdicts: PerThread<Verdicts>,
     has_admitted: AtomicBool,
     has_rejected: AtomicBool,
+}
+
+struct Verdicts(LabelMap<bool>);
+
+impl ThreadState for Verdicts {
+    fn new(_: usize) -> Self {
+        Self(LabelMap::default())
+    }
 }
 
 fn read_patterns(out: &Output) -> Result<Patterns, String> {
@@ -43,23 +51,15 @@ impl Tool for Filter {
     const LOADS_OTHER_TOOLS: bool = true;
 
     fn start(startup: &Startup) -> Self {
-        let patterns = read_patterns(&startup.output).inspect_err(|problem| {
-            warnings::warn("patterns", format_args!("{problem}; every kernel passes"))
-        });
-        Self {
-            patterns: patterns.ok(),
-            verdicts: Verdicts::new(),
-            has_admitted: AtomicBool::new(false),
-            has_rejected: AtomicBool::new(false),
-        }
+        let patterns = read_patterns(&startup.output)
+            .inspect_err(|problem| warnings::once(format!("{problem}; every kernel passes")));
+        let (verdicts, has_admitted, has_rejected) = Default::default();
+        Self { patterns: patterns.ok(), verdicts, has_admitted, has_rejected }
     }
 
     fn report(&self, _: &Output) -> io::Result<()> {
         if self.has_rejected.load(Relaxed) && !self.has_admitted.load(Relaxed) {
-            warnings::warn(
-                "no match",
-                "no kernel matched: a pattern must match the whole label, as in .*dot.*",
-            );
+            warnings::once("no kernel matched: a pattern must match the whole label, as in .*dot.*");
         }
         Ok(())
     }
@@ -74,7 +74,7 @@ impl Gate for Filter {
             if admitted { &self.has_admitted } else { &self.has_rejected }.store(true, Relaxed);
             admitted
         };
-        self.verdicts.get(label, decide)
+        self.verdicts.with(|verdicts| *verdicts.0.get(label, decide)).unwrap_or(true)
     }
 }
 

@@ -17,11 +17,7 @@ impl Patterns {
                     // The lines before the last draw the pattern with a pointer under it.
                     let error = error.to_string();
                     let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-                    let place = format!("{name}:{number}");
-                    warnings::warn(
-                        &place,
-                        format_args!("{place}: the pattern \"{line}\" is left out: {why}"),
-                    );
+                    warnings::once(format!("{name}:{number}: the pattern \"{line}\" is left out: {why}"));
                 }
             }
         }

@@ -4,7 +4,7 @@
 
 use kokkoscope_common::frames::{Follower, Frames};
 use kokkoscope_common::{Event, KernelId, Output, Setting, Startup, Tool, export_tool, process, settings};
-use kokkoscope_mpi::{Gathering, Participant};
+use kokkoscope_mpi::{Participant, RankMerge};
 use kokkoscope_profile::{Partial, Peak, Profile, Stats};
 use std::io;
 
@@ -31,7 +31,7 @@ impl Participant for ProcessPeak {
 }
 
 struct HighWaterMark {
-    gathering: Gathering,
+    rank_merge: RankMerge,
     /// Only in a run that can give a partial report, which names them.
     frames: Option<Frames<NamesOnly>>,
 }
@@ -50,26 +50,26 @@ impl Tool for HighWaterMark {
 
     fn start(startup: &Startup) -> Self {
         startup.announce("High Water Mark");
-        let gathering = Gathering::start(Self::NAME, &ProcessPeak, &startup.output);
+        let rank_merge = RankMerge::start(Self::NAME, &ProcessPeak, &startup.output);
         let may_be_partial = settings::CATCH_SIGNALS.is_on() || settings::SNAPSHOT_SECONDS.raw().is_some();
-        Self { gathering, frames: may_be_partial.then(|| Frames::new(|_| NamesOnly)) }
+        Self { rank_merge, frames: may_be_partial.then(|| Frames::new(|_| NamesOnly)) }
     }
 
     #[inline(always)]
     fn event(&self, event: Event<'_>) -> KernelId {
-        self.gathering.notice_mpi(&event);
+        self.rank_merge.notice_mpi(&event);
         if let Some(frames) = &self.frames { frames.follow(event) } else { KernelId::default() }
     }
 
     fn process_ends(&self) {
-        self.gathering.process_ends();
+        self.rank_merge.process_ends();
     }
 
     fn report(&self, out: &Output) -> io::Result<()> {
         let open = self.frames.as_ref().map(|frames| frames.report(out.occasion())).unwrap_or_default();
         let cause = out.occasion().partial_cause();
         let partial = cause.map(|cause| Partial { rank: out.rank(), cause: cause.into(), open });
-        self.gathering.report(&ProcessPeak, Profile { partial, ..ProcessPeak.profile() }, out)
+        self.rank_merge.report(&ProcessPeak, Profile { partial, ..ProcessPeak.profile() }, out)
     }
 }
 

@@ -22,9 +22,9 @@ impl Tool for MemoryUsage {
 
     fn event(&self, event: Event<'_>) -> KernelId {
         let (ledger, log) = &mut *lock(&self.0);
-        if !*IS_LEFT_TO_MEMORY_EVENTS && let Some((position, bytes)) = ledger.follow(event) {
+        if !*IS_LEFT_TO_MEMORY_EVENTS && let Some((space, bytes)) = ledger.follow(event) {
             let now = log.now();
-            log.record(now, position, ledger.space(position), bytes);
+            log.record(now, space, bytes);
             log.end_event(now, if let Event::Allocate(_) = event { bytes } else { 0 }, None);
         }
         KernelId::default()

@@ -4,18 +4,13 @@
 #![allow(unsafe_code)]
 
 use kokkoscope_common::{boundary::Library, warnings};
-use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::ptr::{from_ref, null, null_mut};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 const NVTX_VERSION: u32 = 3;
 /// The number of function ids of each module, from module 1 (core) on. Profilers ask for them all.
 const MODULE_SIZES: [usize; 6] = [16, 9, 15, 7, 16, 7];
-const MARK: usize = 2;
-const RANGE_START: usize = 5;
-const RANGE_END: usize = 7;
-const RANGE_PUSH: usize = 9;
-const RANGE_POP: usize = 11;
 
 type Slot = AtomicPtr<c_void>;
 static SLOTS: [[Slot; 16]; 6] = [const { [const { AtomicPtr::new(null_mut()) }; 16] }; 6];
@@ -70,9 +65,15 @@ extern "C" fn export_table(id: u32) -> *const c_void {
     }
 }
 
-/// An attached profiler.
+/// The functions of an attached profiler. It may have no use for some.
 #[derive(Clone, Copy)]
-pub struct Nvtx(());
+pub struct Nvtx {
+    pub mark: Option<extern "C" fn(*const c_char)>,
+    pub start: Option<extern "C" fn(*const c_char) -> u64>,
+    pub end: Option<extern "C" fn(u64)>,
+    pub push: Option<extern "C" fn(*const c_char) -> c_int>,
+    pub pop: Option<extern "C" fn() -> c_int>,
+}
 
 impl Nvtx {
     pub fn attach() -> Option<Self> {
@@ -80,52 +81,23 @@ impl Nvtx {
         type Initialize = extern "C" fn(extern "C" fn(u32) -> *const c_void) -> c_int;
         let library = Library::open(path.as_ref(), libc::RTLD_LAZY).ok();
         // SAFETY: the profiler names this library for just this call, whose signature NVTX fixes.
-        let initialize =
-            library.and_then(|it| unsafe { it.function::<Initialize>("InitializeInjectionNvtx2") });
-        let is_attached = initialize.is_some_and(|initialize| initialize(export_table) != 0);
-        if !is_attached {
-            warnings::warn(
-                "nvtx",
-                format_args!(
-                    "NVTX_INJECTION64_PATH names {}, which does not start as an NVTX profiler",
-                    path.display()
-                ),
-            );
+        let initialize: Option<Initialize> =
+            unsafe { library.and_then(|it| it.function("InitializeInjectionNvtx2")) };
+        if initialize.is_none_or(|initialize| initialize(export_table) == 0) {
+            let path = path.display();
+            warnings::once(format!(
+                "NVTX_INJECTION64_PATH names {path}, which does not start as an NVTX profiler"
+            ));
+            return None;
         }
-        is_attached.then_some(Self(()))
+        // SAFETY: these are the ids of `nvtxMarkA`, `nvtxRangeStartA`, `nvtxRangeEnd`, `nvtxRangePushA`
+        // and `nvtxRangePop` in the core module, in the order of the fields.
+        unsafe { Some(Self { mark: core(2), start: core(5), end: core(7), push: core(9), pop: core(11) }) }
     }
+}
 
-    /// A core function, unless the profiler has no use for it. The caller names its true type.
-    unsafe fn function<F>(&self, id: usize) -> Option<F> {
-        let address = SLOTS[0][id].load(Relaxed);
-        // SAFETY: `F` is a function pointer.
-        (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
-    }
-
-    pub fn mark(&self, name: &CStr) {
-        // SAFETY: this is `nvtxMarkA`.
-        unsafe { self.function::<extern "C" fn(*const c_char)>(MARK) }.inspect(|mark| mark(name.as_ptr()));
-    }
-
-    pub fn push(&self, name: &CStr) {
-        // SAFETY: this is `nvtxRangePushA`.
-        unsafe { self.function::<extern "C" fn(*const c_char) -> c_int>(RANGE_PUSH) }
-            .map(|push| push(name.as_ptr()));
-    }
-
-    pub fn pop(&self) {
-        // SAFETY: this is `nvtxRangePop`.
-        unsafe { self.function::<extern "C" fn() -> c_int>(RANGE_POP) }.map(|pop| pop());
-    }
-
-    pub fn start(&self, name: &CStr) -> Option<u64> {
-        // SAFETY: this is `nvtxRangeStartA`.
-        unsafe { self.function::<extern "C" fn(*const c_char) -> u64>(RANGE_START) }
-            .map(|start| start(name.as_ptr()))
-    }
-
-    pub fn end(&self, range: u64) {
-        // SAFETY: this is `nvtxRangeEnd`.
-        unsafe { self.function::<extern "C" fn(u64)>(RANGE_END) }.inspect(|end| end(range));
-    }
+/// The caller names the function's true type.
+unsafe fn core<F>(id: usize) -> Option<F> {
+    // SAFETY: `F` is a function pointer, for which null is `None`.
+    unsafe { std::mem::transmute_copy(&SLOTS[0][id].load(Relaxed)) }
 }

@@ -34,7 +34,7 @@ fn c_name(label: Label<'_>) -> CString {
 
 impl Ranges {
     fn pop_what_is_due(&mut self) {
-        (0..std::mem::take(&mut self.pops_due)).for_each(|_| self.nvtx.pop());
+        (0..std::mem::take(&mut self.pops_due)).for_each(|_| _ = self.nvtx.pop.map(|pop| pop()));
     }
 }
 
@@ -48,7 +48,7 @@ impl Follower for Ranges {
 
     fn opened(&mut self, frame: &mut Frame<()>, _: Event<'_>, stack: &mut Stack<Self>) {
         self.pop_what_is_due();
-        self.nvtx.push(stack.labels.value(frame.label));
+        self.nvtx.push.map(|push| push(stack.labels.value(frame.label).as_ptr()));
     }
 
     fn closed(&mut self, _: Frame<()>, ending: Ending, _: &mut Stack<Self>) {
@@ -80,11 +80,11 @@ impl Tool for Bridge {
     fn event(&self, event: Event<'_>) -> KernelId {
         let Some((nvtx, frames)) = &self.ranges else { return KernelId::default() };
         let switch = |_, (name, range): &mut (CString, Option<u64>), starts| {
-            range.take().inspect(|&range| nvtx.end(range));
-            *range = if starts { nvtx.start(name) } else { None };
+            range.take().zip(nvtx.end).inspect(|(range, end)| end(*range));
+            *range = nvtx.start.filter(|_| starts).map(|start| start(name.as_ptr()));
         };
         match event {
-            Event::Mark(label) => nvtx.mark(&c_name(label)),
+            Event::Mark(label) => _ = nvtx.mark.inspect(|mark| mark(c_name(label).as_ptr())),
             _ if event.group() != "sections" => return frames.follow(event),
             _ => return lock(&self.sections).follow(event, |label| (c_name(label), None), switch),
         }

@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use crate::{locate, records};
-use kokkoscope_common::boundary::Library;
+use kokkoscope_common::{boundary::Library, functions};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 use std::time::SystemTime;
@@ -31,21 +31,21 @@ pub type OnDriverCall = unsafe extern "C" fn(*mut c_void, u32, u32, *const Drive
 pub type OnBufferNeeded = unsafe extern "C" fn(*mut *mut u8, *mut usize, *mut usize);
 pub type OnBufferFilled = unsafe extern "C" fn(*mut c_void, u32, *mut u8, usize, usize);
 
-pub struct Cupti {
-    get_version: extern "C" fn(&mut u32) -> Status,
-    get_result_string: extern "C" fn(Status, &mut *const c_char) -> Status,
-    get_timestamp: extern "C" fn(&mut u64) -> Status,
-    get_callback_name: extern "C" fn(u32, u32, &mut *const c_char) -> Status,
-    subscribe: extern "C" fn(&mut *mut c_void, OnDriverCall, *mut c_void) -> Status,
-    unsubscribe: unsafe extern "C" fn(*mut c_void) -> Status,
-    enable_callback: unsafe extern "C" fn(u32, *mut c_void, u32, u32) -> Status,
-    register_callbacks: extern "C" fn(OnBufferNeeded, OnBufferFilled) -> Status,
-    enable: extern "C" fn(u32) -> Status,
-    disable: extern "C" fn(u32) -> Status,
-    pub flush_all: extern "C" fn(forced: u32) -> Status,
-    pub next_record: unsafe extern "C" fn(*mut u8, usize, &mut *const u8) -> Status,
-    pub dropped_records: unsafe extern "C" fn(*mut c_void, u32, &mut usize) -> Status,
-}
+functions!(Cupti {
+    get_version = "cuptiGetVersion": extern "C" fn(&mut u32) -> Status,
+    get_result_string = "cuptiGetResultString": extern "C" fn(Status, &mut *const c_char) -> Status,
+    get_timestamp = "cuptiGetTimestamp": extern "C" fn(&mut u64) -> Status,
+    get_callback_name = "cuptiGetCallbackName": extern "C" fn(u32, u32, &mut *const c_char) -> Status,
+    subscribe = "cuptiSubscribe": extern "C" fn(&mut *mut c_void, OnDriverCall, *mut c_void) -> Status,
+    unsubscribe = "cuptiUnsubscribe": unsafe extern "C" fn(*mut c_void) -> Status,
+    enable_callback = "cuptiEnableCallback": unsafe extern "C" fn(u32, *mut c_void, u32, u32) -> Status,
+    register_callbacks = "cuptiActivityRegisterCallbacks": extern "C" fn(OnBufferNeeded, OnBufferFilled) -> Status,
+    enable = "cuptiActivityEnable": extern "C" fn(u32) -> Status,
+    disable = "cuptiActivityDisable": extern "C" fn(u32) -> Status,
+    pub flush_all = "cuptiActivityFlushAll": extern "C" fn(forced: u32) -> Status,
+    pub next_record = "cuptiActivityGetNextRecord": unsafe extern "C" fn(*mut u8, usize, &mut *const u8) -> Status,
+    pub dropped_records = "cuptiActivityGetNumDroppedRecords": unsafe extern "C" fn(*mut c_void, u32, &mut usize) -> Status,
+});
 
 /// A function of the CUDA driver, if that is loaded. The caller names its true type.
 pub unsafe fn driver_function<F: Copy>(name: &str) -> Option<F> {
@@ -56,10 +56,8 @@ pub unsafe fn driver_function<F: Copy>(name: &str) -> Option<F> {
 fn usable_majors() -> &'static [u32] {
     let mut version = c_int::MAX;
     // SAFETY: the signature is that of the header.
-    if let Some(get) = unsafe { driver_function::<extern "C" fn(&mut c_int) -> c_int>("cuDriverGetVersion") }
-    {
-        get(&mut version);
-    }
+    let get: Option<extern "C" fn(&mut c_int) -> c_int> = unsafe { driver_function("cuDriverGetVersion") };
+    get.map(|get| get(&mut version));
     if version >= 13_000 { &[13, 12] } else { &[12] }
 }
 
@@ -79,31 +77,6 @@ impl Cupti {
             return Err(format!("has version {version}, which is not that of CUDA 12 or 13"));
         }
         Ok(cupti)
-    }
-
-    fn resolve(library: Library) -> Result<Self, &'static str> {
-        unsafe fn function<F: Copy>(library: Library, name: &str) -> Result<F, &str> {
-            // SAFETY: `F` is its type.
-            unsafe { library.function(name) }.ok_or(name)
-        }
-        // SAFETY: each field has the signature that the header gives its function.
-        unsafe {
-            Ok(Self {
-                get_version: function(library, "cuptiGetVersion")?,
-                get_result_string: function(library, "cuptiGetResultString")?,
-                get_timestamp: function(library, "cuptiGetTimestamp")?,
-                get_callback_name: function(library, "cuptiGetCallbackName")?,
-                subscribe: function(library, "cuptiSubscribe")?,
-                unsubscribe: function(library, "cuptiUnsubscribe")?,
-                enable_callback: function(library, "cuptiEnableCallback")?,
-                register_callbacks: function(library, "cuptiActivityRegisterCallbacks")?,
-                enable: function(library, "cuptiActivityEnable")?,
-                disable: function(library, "cuptiActivityDisable")?,
-                flush_all: function(library, "cuptiActivityFlushAll")?,
-                next_record: function(library, "cuptiActivityGetNextRecord")?,
-                dropped_records: function(library, "cuptiActivityGetNumDroppedRecords")?,
-            })
-        }
     }
 
     /// The text that a CUPTI call stores through its last argument.

@@ -7,10 +7,10 @@
 
 use crate::cupti::{Cupti, DriverCall, driver_function};
 use crate::{Operation, records};
-use kokkoscope_common::boundary::{enter, takes_events};
-use kokkoscope_common::{Label, process};
+use kokkoscope_common::boundary::enter;
+use kokkoscope_common::process;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::ptr::{self, null};
+use std::ptr::null;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -28,21 +28,19 @@ pub enum Flush {
     AfterWaiting,
 }
 
-/// What a library hears from the hub.
-pub trait Listener: Sync + 'static {
-    fn launching(&self, correlation: u32);
-    fn completed(&self, operations: &[Operation<Label<'_>>], dropped: u64);
-}
+/// Its name is null or a C string.
+pub type RawOperation = Operation<*const c_char>;
 
+/// How the hub reaches a library.
 #[repr(C)]
-struct Client {
-    listener: *const c_void,
-    launching: unsafe extern "C" fn(*const c_void, u32),
-    completed: unsafe extern "C" fn(*const c_void, *const Operation<*const c_char>, usize, u64),
+pub struct Client {
+    /// The first argument of both functions.
+    pub consumer: usize,
+    /// Takes the correlation id.
+    pub launching: unsafe extern "C" fn(usize, u32),
+    /// Takes operations, their count, and the count of dropped ones.
+    pub completed: unsafe extern "C" fn(usize, *const RawOperation, usize, u64),
 }
-
-// SAFETY: the pointer is a `&'static` of a `Sync` type.
-unsafe impl Sync for Client {}
 
 #[repr(C)]
 pub struct Hub {
@@ -67,30 +65,7 @@ impl Hub {
     }
 
     /// The error continues the sentence "CUPTI ...".
-    pub fn add<L: Listener>(&self, listener: &'static L) -> Result<(), String> {
-        unsafe extern "C" fn launching<L: Listener>(listener: *const c_void, correlation: u32) {
-            // SAFETY: this is the listener that was stored beside this function.
-            let listener = unsafe { &*listener.cast::<L>() };
-            enter(|| takes_events().then(|| listener.launching(correlation)));
-        }
-        unsafe extern "C" fn completed<L: Listener>(
-            listener: *const c_void,
-            first: *const Operation<*const c_char>,
-            count: usize,
-            dropped: u64,
-        ) {
-            // SAFETY: as above, and the hub passes a slice whose names are null or C strings.
-            enter(|| unsafe {
-                let raw = std::slice::from_raw_parts(first, count);
-                let operations: Vec<_> = raw.iter().map(|raw| raw.named(Label::from_c(raw.name))).collect();
-                (*listener.cast::<L>()).completed(&operations, dropped);
-            });
-        }
-        let client = Client {
-            listener: ptr::from_ref(listener).cast(),
-            launching: launching::<L>,
-            completed: completed::<L>,
-        };
+    pub fn add(&self, client: Client) -> Result<(), String> {
         match (self.subscribe)(Box::leak(Box::new(client))) {
             error if error.is_null() => Ok(()),
             // SAFETY: the hub keeps its error for good.
@@ -152,10 +127,10 @@ extern "C" fn claim_notice() -> bool {
 }
 
 unsafe extern "C" fn on_driver_call(_: *mut c_void, _domain: u32, _id: u32, call: *const DriverCall) {
-    // SAFETY: only driver callbacks are on, and each client comes with its own listener.
+    // SAFETY: only driver callbacks are on, and each client comes with its own consumer.
     unsafe {
         if (*call).site == 0 {
-            clients().for_each(|client| (client.launching)(client.listener, (*call).correlation));
+            clients().for_each(|client| (client.launching)(client.consumer, (*call).correlation));
         }
     }
 }
@@ -192,7 +167,7 @@ unsafe extern "C" fn on_buffer_filled(
             }
         }
         clients().for_each(|client| {
-            (client.completed)(client.listener, operations.as_ptr(), operations.len(), dropped as u64)
+            (client.completed)(client.consumer, operations.as_ptr(), operations.len(), dropped as u64)
         });
         libc::free(buffer.cast());
     });

@@ -1,7 +1,8 @@
 //! One tool's use of device timing: whether it is on, its join, and its totals.
 
-use crate::hub::{Flush, Hub, Listener};
+use crate::hub::{Client, Flush, Hub, RawOperation};
 use crate::{BusyTime, Join, Operation, locate};
+use kokkoscope_common::boundary::{enter, takes_events};
 use kokkoscope_common::{Backend, Label, Occasion, Setting, lock, warnings};
 use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock};
@@ -69,12 +70,8 @@ impl<L: Copy + Send> DeviceTimer<L> {
             "auto" => Some(Mode::Auto),
             _ => None,
         });
-        Self {
-            mode: mode.unwrap_or(Mode::Fenced),
-            hub: OnceLock::new(),
-            join: Mutex::default(),
-            usage: Mutex::default(),
-        }
+        let (hub, join, usage) = Default::default();
+        Self { mode: mode.unwrap_or(Mode::Fenced), hub, join, usage }
     }
 
     /// Call when the tool starts.
@@ -91,17 +88,16 @@ impl<L: Copy + Send> DeviceTimer<L> {
     }
 
     #[inline]
-    fn connect(&self, consumer: &'static impl Consumer<Launch = L>) -> Option<&'static Hub> {
+    fn connect<C: Consumer<Launch = L>>(&self, consumer: &'static C) -> Option<&'static Hub> {
         *self.hub.get_or_init(|| {
             let hub = Hub::of_process();
-            let added = hub.add(consumer).inspect_err(|why| {
-                if (hub.claim_notice)() {
-                    warnings::warn(
-                        "cupti",
-                        format_args!("no device timing: CUPTI {why}; GPU kernels are timed between fences"),
-                    );
-                }
-            });
+            let consumer = std::ptr::from_ref(consumer) as usize;
+            let added = hub.add(Client { consumer, launching: launching::<C>, completed: completed::<C> });
+            if let Some(why) = added.as_ref().err().filter(|_| (hub.claim_notice)()) {
+                warnings::once(format!(
+                    "no device timing: CUPTI {why}; GPU kernels are timed between fences"
+                ));
+            }
             added.is_ok().then_some(hub)
         })
     }
@@ -115,42 +111,47 @@ impl<L: Copy + Send> DeviceTimer<L> {
         });
         let usage = lock(&self.usage);
         if usage.dropped > 0 && occasion != Occasion::Snapshot {
-            warnings::warn(
-                "dropped",
-                format_args!("CUPTI dropped {} device records, whose time is missing", usage.dropped),
-            );
+            warnings::once(format!("CUPTI dropped {} device records, whose time is missing", usage.dropped));
         }
         let busy_ns = usage.by_device.values().map(BusyTime::total_ns).sum();
         Some(Totals { devices: usage.by_device.len() as u64, busy_ns, dropped_records: usage.dropped })
     }
 }
 
-impl<C: Consumer> Listener for C {
-    #[inline]
-    fn launching(&self, correlation: u32) {
-        if let Some(launch) = Consumer::launching(self, correlation) {
-            lock(&self.timer().join).launched(correlation, launch);
-        }
-    }
+/// The hub gets a `&'static C` as the `consumer` of these two.
+#[allow(unsafe_code)]
+unsafe extern "C" fn launching<C: Consumer>(consumer: usize, correlation: u32) {
+    // SAFETY: see above.
+    let consumer = unsafe { &*(consumer as *const C) };
+    enter(|| {
+        let launch = takes_events().then(|| consumer.launching(correlation))??;
+        lock(&consumer.timer().join).launched(correlation, launch);
+        Some(())
+    });
+}
 
-    fn completed(&self, operations: &[Operation<Label<'_>>], dropped: u64) {
-        let timer = self.timer();
+#[allow(unsafe_code)]
+unsafe extern "C" fn completed<C: Consumer>(
+    consumer: usize,
+    first: *const RawOperation,
+    count: usize,
+    dropped: u64,
+) {
+    // SAFETY: see `launching`, and the hub passes a slice.
+    let (consumer, raw) = unsafe { (&*(consumer as *const C), std::slice::from_raw_parts(first, count)) };
+    enter(|| {
+        let timer = consumer.timer();
         // Launching threads need the join, so it is held for a few records at a time.
-        for batch in operations.chunks(64) {
-            let launches: Vec<_> = {
-                let mut join = lock(&timer.join);
-                batch.iter().map(|operation| join.completed(operation)).collect()
-            };
-            Consumer::completed(self, launches.into_iter().zip(batch));
+        for batch in raw.chunks(64) {
+            // SAFETY: the names are null or C strings.
+            let work = Vec::from_iter(batch.iter().map(|raw| raw.named(unsafe { Label::from_c(raw.name) })));
+            let launches: Vec<_> =
+                work.iter().scan(lock(&timer.join), |join, it| Some(join.completed(it))).collect();
+            consumer.completed(launches.into_iter().zip(&work));
         }
-        let mut usage = lock(&timer.usage);
-        usage.dropped += dropped;
-        for operation in operations {
-            usage
-                .by_device
-                .entry(operation.device)
-                .or_default()
-                .add(operation.start_unix_ns, operation.end_unix_ns);
-        }
-    }
+        let Usage { by_device, dropped: all_dropped } = &mut *lock(&timer.usage);
+        *all_dropped += dropped;
+        raw.iter()
+            .for_each(|it| by_device.entry(it.device).or_default().add(it.start_unix_ns, it.end_unix_ns));
+    });
 }

@@ -3,11 +3,12 @@
 use crate::gate::Role;
 use crate::list;
 use crate::router::Router;
-use kokkoscope_common::boundary::{Connector, TuningCall};
-use kokkoscope_common::{Event, Label, Tool, abi};
+use kokkoscope_common::boundary::Connector;
+use kokkoscope_common::{Tool, abi};
 use std::ffi::{c_char, c_int};
-use std::sync::OnceLock;
+use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{LazyLock, OnceLock};
 
 /// A chain or gate. Its methods are those of a `Connector`, and also serve a forked child.
 pub struct Loader<T> {
@@ -20,12 +21,8 @@ pub struct Loader<T> {
 
 impl<T: Tool> Loader<T> {
     pub const fn new(role: Role) -> Self {
-        Self {
-            connector: Connector::new(),
-            role,
-            is_settled: AtomicBool::new(false),
-            router: OnceLock::new(),
-        }
+        let is_settled = AtomicBool::new(false);
+        Self { connector: Connector::new(), role, is_settled, router: OnceLock::new() }
     }
 
     /// Another loader has taken over the list.
@@ -38,53 +35,37 @@ impl<T: Tool> Loader<T> {
         self.connector.init(sequence, version, count, all);
         // SAFETY: these are Kokkos's arguments, but for the tool's own place in the list.
         let init = |hook: abi::Init, sequence| unsafe { hook(sequence, version, count, all) };
-        if let Some(router) = self.router.get() {
-            router
-                .members
-                .iter()
-                .for_each(|it| _ = it.hooks.init_library.map(|hook| init(hook, it.sequence)));
-        } else if !self.is_settled.swap(true, Relaxed) {
+        self.members.iter().for_each(|it| _ = it.hooks.init_library.map(|hook| init(hook, it.sequence)));
+        if !self.is_settled.swap(true, Relaxed) {
             let _ = self.router.set(Router::new(list::load(self.role, sequence, init)));
         }
     }
 
     /// Nothing calls this at an exit without finalize, where the tools' static destructors have run.
     pub unsafe fn finalize(&self) {
-        // SAFETY: here and below, Kokkos's call is passed on.
-        self.router.get().inspect(|router| unsafe { router.finalize() });
+        // SAFETY: Kokkos's call is passed on.
+        unsafe { self.finalize_members() };
         self.connector.finalize();
     }
 
     pub unsafe fn print_help(&self, program: *mut c_char) {
         self.connector.print_help(program);
-        let members = self.router.get().into_iter().flat_map(|router| &router.members);
-        // SAFETY: see `finalize`.
-        members.filter_map(|member| member.hooks.print_help).for_each(|hook| unsafe { hook(program) });
+        // SAFETY: Kokkos's call is passed on.
+        self.members
+            .iter()
+            .filter_map(|member| member.hooks.print_help)
+            .for_each(|hook| unsafe { hook(program) });
     }
+}
 
-    pub unsafe fn request_settings(&self, count: u32, settings: *mut abi::ToolSettings) {
-        // SAFETY: see `finalize`.
-        self.router.get().inspect(|router| unsafe { router.request_settings(count, settings) });
-    }
-
-    pub unsafe fn provide_interface(&self, count: u32, interface: abi::ToolProgrammingInterface) {
-        // SAFETY: see `finalize`.
-        self.router.get().inspect(|router| unsafe { router.provide_interface(count, interface) });
-    }
-
-    pub fn parse_args(&self, words: &[Label<'_>]) {
-        self.router.get().inspect(|router| router.parse_args(words));
-    }
+/// The other calls go straight to the router. Until the list is loaded, they reach nobody.
+impl<T> Deref for Loader<T> {
+    type Target = Router;
 
     #[inline(always)]
-    pub unsafe fn receive(&self, event: Event<'_>) -> u64 {
-        // SAFETY: see `finalize`.
-        if let Some(router) = self.router.get() { unsafe { router.receive(event) } } else { 0 }
-    }
-
-    pub unsafe fn tune(&self, call: TuningCall) {
-        // SAFETY: see `finalize`.
-        self.router.get().inspect(|router| unsafe { router.tuners.pass_on(&router.members, call) });
+    fn deref(&self) -> &Router {
+        static EMPTY: LazyLock<Router> = LazyLock::new(|| Router::new(Vec::new()));
+        self.router.get().unwrap_or_else(|| &EMPTY)
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::gate::{Role, Verdicts};
 use crate::hooks::Hooks;
 use kokkoscope_common::boundary::{Library, libraries_to_the_right};
-use kokkoscope_common::{abi, process, warnings};
+use kokkoscope_common::{abi, process, warnings::once as warn};
 use std::ffi::c_int;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
@@ -71,10 +71,6 @@ fn keep_own_calls_inside(tool: Library) {
             |name: &str, is_own| (is_own && name.starts_with("kokkosp_")).then(|| tool.function(name))?;
         kokkoscope_relink::redirect(tool, own);
     }
-}
-
-fn warn(message: String) {
-    warnings::warn(&message, &message);
 }
 
 struct Seen {

@@ -7,6 +7,7 @@ use crate::lock;
 use crate::open_ids::OpenIds;
 use crate::route::Route;
 use crate::tuning::Tuners;
+use kokkoscope_common::boundary::TuningCall;
 use kokkoscope_common::{Event, Fence, FrameType, Kernel, Label, Sections, abi};
 use std::ffi::c_int;
 use std::sync::Mutex;
@@ -18,7 +19,7 @@ unsafe extern "C" {
 
 pub struct Router {
     pub members: Vec<Member>,
-    pub tuners: Tuners,
+    tuners: Tuners,
     routes: [Route; FRAME_TYPES.len()],
     open_ids: OpenIds,
     /// For each section, the id that each member gave it.
@@ -72,11 +73,23 @@ impl Router {
         use Event::{Deallocate, DestroySection, EndCopy, PopRegion, StopSection};
         let is_end =
             matches!(event, PopRegion | Deallocate(_) | EndCopy | StopSection(_) | DestroySection(_));
-        for step in 0..self.members.len() {
-            let index = if is_end { self.members.len() - 1 - step } else { step };
+        for index in self.in_turn(is_end) {
             // SAFETY: the event came from a hook.
             unsafe { self.members[index].hooks.send(event, section_ids.get_mut(index).unwrap_or(&mut 0)) };
         }
+    }
+
+    /// Each tuner sees the choices of those to its left, so the last one that chooses wins.
+    pub unsafe fn tune(&self, call: TuningCall) {
+        for index in self.in_turn(matches!(call, TuningCall::EndContext(..))) {
+            // SAFETY: Kokkos's arguments are passed on.
+            unsafe { self.tuners.send(index, &self.members[index].hooks, call) };
+        }
+    }
+
+    #[inline(always)]
+    fn in_turn(&self, is_end: bool) -> impl Iterator<Item = usize> {
+        (0..self.members.len()).map(move |step| if is_end { self.members.len() - 1 - step } else { step })
     }
 
     unsafe fn section_event(&self, event: Event<'_>) -> Option<u64> {
@@ -91,7 +104,7 @@ impl Router {
         Some(lock(&self.sections)?.follow(event, |_| ids, |_, _, _| {}).get())
     }
 
-    pub unsafe fn finalize(&self) {
+    pub unsafe fn finalize_members(&self) {
         for hook in self.members.iter().rev().filter_map(|member| member.hooks.finalize_library) {
             // SAFETY: Kokkos's call is passed on.
             unsafe { hook() };

@@ -1,7 +1,7 @@
 //! The tuning hooks. A variable has room for one tool's private pointer, so the router keeps one
 //! for each tool and puts it in place before each call.
 
-use crate::list::Member;
+use crate::hooks::Hooks;
 use crate::lock;
 use kokkoscope_common::boundary::TuningCall;
 use std::collections::HashMap;
@@ -12,17 +12,7 @@ use std::sync::Mutex;
 pub struct Tuners(Mutex<HashMap<(usize, usize), usize>>);
 
 impl Tuners {
-    /// Each tuner sees the choices of those to its left, so the last one that chooses wins.
-    pub unsafe fn pass_on(&self, members: &[Member], call: TuningCall) {
-        for step in 0..members.len() {
-            let index =
-                if matches!(call, TuningCall::EndContext(..)) { members.len() - 1 - step } else { step };
-            // SAFETY: Kokkos's arguments are passed on.
-            unsafe { self.send(index, &members[index], call) };
-        }
-    }
-
-    unsafe fn send(&self, index: usize, Member { hooks, .. }: &Member, call: TuningCall) -> Option<()> {
+    pub unsafe fn send(&self, index: usize, hooks: &Hooks, call: TuningCall) -> Option<()> {
         // SAFETY: the pointers are null or Kokkos's own, and a tool may write to a description.
         unsafe {
             match call {
@@ -36,9 +26,9 @@ impl Tuners {
                     let hook = hooks.request_values?;
                     for value in [inputs, outputs].iter().filter_map(|values| values.as_ref()).flatten() {
                         let own = lock(&self.0)?.get(&(index, value.type_id)).copied();
-                        own.and_then(|own| {
-                            value.metadata.as_mut().map(|it| it.tool_provided_info = own as _)
-                        });
+                        if let Some((own, description)) = own.zip(value.metadata.as_mut()) {
+                            description.tool_provided_info = own as _;
+                        }
                     }
                     hook(context, inputs.len(), inputs.cast(), outputs.len(), outputs.cast());
                 }

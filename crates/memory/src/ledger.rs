@@ -4,17 +4,19 @@ use crate::live_map::LiveMap;
 use hashbrown::HashMap;
 use kokkoscope_common::{Address, Event, SpaceHandle, warnings};
 
-/// The live allocations of every space, each with a note `T`.
-pub struct Ledger<T> {
-    spaces: Vec<SpaceLedger<T>>,
+/// The live allocations of every space, each with a note `T`, and a note `S` for each space.
+pub struct Ledger<T, S = ()> {
+    spaces: Vec<SpaceLedger<T, S>>,
     positions: HashMap<Vec<u8>, usize>,
     /// Events come in runs on one space.
     latest: usize,
 }
 
-pub struct SpaceLedger<T> {
-    pub handle: SpaceHandle,
-    name: Box<[u8]>,
+pub struct SpaceLedger<T, S = ()> {
+    /// From 0, in the order in which the spaces appeared.
+    pub position: usize,
+    pub name: Box<[u8]>,
+    pub note: S,
     live: LiveMap<Live<T>>,
     /// Wide enough for any sizes that a confused program reports.
     bytes: u128,
@@ -26,62 +28,57 @@ pub struct Live<T> {
     pub note: T,
 }
 
-impl<T> Ledger<T> {
-    /// The position of this exact space. Spaces are numbered from 0 as they appear.
-    #[inline]
-    pub fn position(&mut self, handle: &SpaceHandle) -> usize {
+impl<T, S: Default> Ledger<T, S> {
+    #[inline(always)]
+    pub fn space(&mut self, handle: &SpaceHandle) -> &mut SpaceLedger<T, S> {
         if self.spaces.get(self.latest).is_none_or(|space| !handle.is_named(&space.name)) {
             self.switch_to(handle);
         }
-        self.latest
+        &mut self.spaces[self.latest]
     }
 
     #[inline(never)]
     fn switch_to(&mut self, handle: &SpaceHandle) {
         let name = handle.bytes();
         self.latest = *self.positions.entry_ref(name).or_insert_with(|| {
-            let live = LiveMap::default();
+            let (position, (note, live)) = (self.spaces.len(), Default::default());
             self.spaces.push(SpaceLedger {
-                handle: *handle,
+                position,
                 name: name.into(),
+                note,
                 live,
                 bytes: 0,
                 peak_bytes: 0,
             });
-            self.spaces.len() - 1
+            position
         });
     }
 
-    #[inline]
-    pub fn space(&mut self, position: usize) -> &mut SpaceLedger<T> {
-        &mut self.spaces[position]
-    }
-
-    pub fn spaces(&self) -> &[SpaceLedger<T>] {
+    pub fn spaces(&self) -> &[SpaceLedger<T, S>] {
         &self.spaces
     }
 }
 
-impl Ledger<()> {
-    /// Takes an allocation or free. Returns the position of its space, and the size that it names.
-    pub fn follow(&mut self, event: Event<'_>) -> Option<(usize, u64)> {
+impl<S: Default> Ledger<(), S> {
+    /// Takes an allocation or free. Returns its space, and the size that it names.
+    pub fn follow(&mut self, event: Event<'_>) -> Option<(&mut SpaceLedger<(), S>, u64)> {
         let (Event::Allocate(view) | Event::Deallocate(view)) = event else { return None };
-        let position = self.position(view.space);
+        let space = self.space(view.space);
         match event {
-            Event::Allocate(_) => self.spaces[position].allocate(view.address, view.bytes, ()),
-            _ => self.spaces[position].free(view.address),
+            Event::Allocate(_) => space.allocate(view.address, view.bytes, ()),
+            _ => space.free(view.address),
         };
-        Some((position, view.bytes))
+        Some((space, view.bytes))
     }
 }
 
-impl<T> Default for Ledger<T> {
+impl<T, S> Default for Ledger<T, S> {
     fn default() -> Self {
         Self { spaces: Vec::new(), positions: HashMap::new(), latest: 0 }
     }
 }
 
-impl<T> SpaceLedger<T> {
+impl<T, S> SpaceLedger<T, S> {
     /// Returns the allocation that was still alive at this address, which now counts as freed.
     /// A null address holds no memory.
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! The `.memspace_usage` files, and the rule for when memory logs reach the disk.
 
 use crate::SpaceLedger;
-use kokkoscope_common::text::{file_name_part, printable, push_number};
+use kokkoscope_common::text::{decode, file_name_part, printable, push_number};
 use kokkoscope_common::{Output, Pace, Stream, process};
 use std::io::Write;
 use std::time::Instant;
@@ -64,24 +64,22 @@ impl UsageLog {
 
     /// Logs the size of a space after an allocation or free of `bytes`.
     #[inline]
-    pub fn record<T>(&mut self, now: Moment, position: usize, space: &SpaceLedger<T>, bytes: u64) {
+    pub fn record<T, S>(&mut self, now: Moment, space: &SpaceLedger<T, S>, bytes: u64) {
         if now.0 >= self.process_peak_stale_at || bytes >= FLUSH_AT_ALLOCATION_BYTES {
             self.process_peak_bytes = process::peak_resident_bytes();
             self.process_peak_stale_at = now.0 + PROCESS_PEAK_REFRESH_MICROS;
         }
-        let is_new = position == self.files.len();
+        let (position, is_new) = (space.position, space.position == self.files.len());
         if is_new {
-            let space_part = file_name_part(space.handle.bytes());
-            self.files.push(
-                self.output.file_stream(&format!("{}-{space_part}.memspace_usage", self.output.stem())),
-            );
+            let name = format!("{}-{}.memspace_usage", self.output.stem(), file_name_part(&space.name));
+            self.files.push(self.output.file_stream(&name));
         }
         let line = self.files[position].buffer();
         if line.is_empty() {
             self.unflushed_files.push(position);
         }
         if is_new {
-            let _ = writeln!(line, "# Space {}", printable(&space.handle.name()));
+            let _ = writeln!(line, "# Space {}", printable(&decode(&space.name)));
             let _ = writeln!(line, "# Time(s)  Size(MB)   HighWater(MB)   HighWater-Process(MB)");
         }
         now.push_to(line);

@@ -3,8 +3,9 @@
 //! The merge runs inside `MPI_Finalize`. That is the one point where this rank has no collective
 //! of its own left that ours could be paired with, and a failing rank never gets there.
 
-mod gathering;
+mod channel;
 mod library;
+mod rank_merge;
 mod reduce;
 
-pub use gathering::{Gathering, MERGE, Participant, TIMEOUT};
+pub use rank_merge::{MERGE, Participant, RankMerge, TIMEOUT};

@@ -1,25 +1,16 @@
 //! Merging up a binomial tree of ranks, with word of success passed back down.
 
+use crate::channel::Channel;
 use crate::library::Mpi;
 use kokkoscope_profile::formats::file;
 use kokkoscope_profile::{Merger, Profile};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub enum Outcome {
     /// On rank 0.
     Merged(Box<Profile>),
     /// Rank 0 has this rank's results.
     Delivered,
-}
-
-/// Says whether to go on waiting, and lets ranks that share a core get on meanwhile.
-fn patience(limit: Duration) -> impl Fn() -> bool {
-    let start = Instant::now();
-    move || {
-        let waited = start.elapsed();
-        std::thread::sleep((waited / 16).min(Duration::from_millis(1)));
-        waited < limit
-    }
 }
 
 /// A rank's children differ from it in one bit below its lowest.
@@ -33,23 +24,22 @@ fn parent(rank: u32) -> Option<u32> {
 
 /// `None` if the ranks do not all arrive within `limit`, or do not finish within another.
 pub fn reduce(mpi: &Mpi, tag: u16, own: Profile, limit: Duration) -> Option<Outcome> {
-    let (rank, size) = mpi.place();
-    let channel = mpi.open_channel(tag, &patience(limit))?;
-    let keep_waiting = patience(limit);
+    let (rank, size) = mpi.rank_and_size();
+    let channel = Channel::open(mpi, tag, limit)?;
     let mut merger = Merger::default();
     merger.add(own);
     for child in children(rank, size) {
-        merger.add(file::read(&channel.receive(child, &keep_waiting)?).ok()?);
+        merger.add(file::read(&channel.receive(child)?).ok()?);
     }
     let outcome = match parent(rank) {
         None => Outcome::Merged(Box::new(merger.finish())),
         Some(parent) => {
-            channel.send(parent, file::to_bytes(&merger.finish()), &keep_waiting)?;
-            channel.receive(parent, &keep_waiting).map(|_| Outcome::Delivered)?
+            channel.send(parent, file::to_bytes(&merger.finish()))?;
+            channel.receive(parent).map(|_| Outcome::Delivered)?
         }
     };
     // A child that misses this writes its own results as well, which loses nothing.
-    if children(rank, size).all(|child| channel.send(child, Vec::new(), &keep_waiting).is_some()) {
+    if children(rank, size).all(|child| channel.send(child, Vec::new()).is_some()) {
         channel.close();
     }
     Some(outcome)

@@ -1,6 +1,6 @@
 //! Builds one call tree from several.
 
-use crate::{Combine, Metric, Node, NodeIndex, Stats, Transfer};
+use crate::{Combine, Metric, Node, NodeIndex, Stats, preorder};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use kokkoscope_common::{FrameType, SyncReason};
 use std::hash::BuildHasher;
@@ -42,14 +42,8 @@ impl TreeBuilder {
     ) -> NodeIndex {
         let index = self.find_or_insert(parent, node);
         let ours = &mut self.nodes[index as usize];
-        combine(&mut ours.host, &node.host);
-        if let Some(device) = &node.device {
-            combine(ours.device.get_or_insert_default(), device);
-        }
+        ours.absorb(node, &node.host, combine);
         self.metrics.iter().for_each(|it| it.add(&mut ours.metrics, it.of(&node.metrics), rule(it)));
-        if let (Some(ours), Some(theirs)) = (&mut ours.transfer, &node.transfer) {
-            ours.bytes = ours.bytes.saturating_add(theirs.bytes);
-        }
         index
     }
 
@@ -63,8 +57,7 @@ impl TreeBuilder {
         }
         let new = nodes.len() as NodeIndex;
         index.insert_unique(hash, new, |index| hasher.hash_one(key_at(index)));
-        let transfer = node.transfer.as_deref().map(|it| Box::new(Transfer { bytes: 0, ..it.clone() }));
-        nodes.push(Node { transfer, reason: node.reason, ..Node::new(parent, node.kind, node.name.clone()) });
+        nodes.push(node.uncalled(parent));
         new
     }
 
@@ -75,22 +68,16 @@ impl TreeBuilder {
             children[node.parent.map_or(self.nodes.len(), |parent| parent as usize)].push(index);
         }
         for siblings in &mut children {
-            siblings.sort_unstable_by_key(|&index| std::cmp::Reverse(identity(&self.nodes[index])));
+            siblings.sort_unstable_by_key(|&index| identity(&self.nodes[index]));
         }
+        let order =
+            preorder(children.pop().unwrap_or_default(), |&index| std::mem::take(&mut children[index]));
         let mut new_index = vec![0; self.nodes.len()];
-        let mut pending = children.pop().unwrap_or_default();
-        let mut unplaced: Vec<Option<Node>> = self.nodes.into_iter().map(Some).collect();
-        let mut nodes = Vec::with_capacity(unplaced.len());
-        while let Some(index) = pending.pop() {
-            new_index[index] = nodes.len() as NodeIndex;
-            nodes.extend(
-                unplaced[index].take().map(|node| Node {
-                    parent: node.parent.map(|parent| new_index[parent as usize]),
-                    ..node
-                }),
-            );
-            pending.append(&mut children[index]);
-        }
-        (nodes, new_index)
+        (0..).zip(order).for_each(|(new, (old, ..))| new_index[old] = new);
+        let moved =
+            |node: Node| Node { parent: node.parent.map(|parent| new_index[parent as usize]), ..node };
+        let mut nodes: Vec<_> = new_index.iter().zip(self.nodes.into_iter().map(moved)).collect();
+        nodes.sort_by_cached_key(|(new, _)| **new);
+        (nodes.into_iter().map(|(_, node)| node).collect(), new_index)
     }
 }

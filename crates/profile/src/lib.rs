@@ -16,7 +16,6 @@ mod stats;
 mod tree;
 
 pub use builder::TreeBuilder;
-pub use flat::Row;
 pub use merge::Merger;
 pub use metric::{Combine, Metric, MetricValues, Unit};
 pub use model::{
@@ -25,4 +24,4 @@ pub use model::{
 };
 pub use ranks::RankSet;
 pub use stats::{Spread, Stats};
-pub use tree::{Subtree, Tree};
+pub use tree::{Subtree, Tree, preorder};

@@ -1,7 +1,6 @@
 //! The one merge of processes, for files and for MPI. It is associative and commutative.
 
 use crate::{AllocationSite, Node, NodeIndex, Profile, Run, Section, SpaceMemory, Stats, TreeBuilder};
-use hashbrown::HashMap;
 use std::collections::BTreeMap;
 
 /// Joins any number of profiles, in memory that grows with the distinct frames only.
@@ -11,8 +10,9 @@ pub struct Merger {
     merged: Option<Profile>,
     tree: TreeBuilder,
     spaces: BTreeMap<String, SpaceMemory>,
-    /// (node, label, space) to (count, bytes).
-    allocations: HashMap<(Option<NodeIndex>, String, String), (u64, u64)>,
+    /// Summed whenever they have doubled.
+    allocations: Vec<AllocationSite>,
+    summed_allocations: usize,
     sections: BTreeMap<String, Stats>,
 }
 
@@ -43,10 +43,11 @@ impl Merger {
                 self.spaces.insert(space.name.clone(), space);
             }
         }
-        for site in profile.allocations.drain(..) {
-            let (count, bytes) =
-                self.allocations.entry((place(site.node), site.label, site.space)).or_default();
-            (*count, *bytes) = (count.saturating_add(site.count), bytes.saturating_add(site.bytes));
+        self.allocations
+            .extend(profile.allocations.drain(..).map(|it| AllocationSite { node: place(it.node), ..it }));
+        if self.allocations.len() > 2 * self.summed_allocations {
+            self.allocations = AllocationSite::sum(std::mem::take(&mut self.allocations));
+            self.summed_allocations = self.allocations.len();
         }
         for section in profile.sections.drain(..) {
             self.sections.entry(section.name).or_default().merge(&section.host, rank);
@@ -68,18 +69,8 @@ impl Merger {
         for alive in profile.spaces.iter_mut().flat_map(|space| &mut space.alive) {
             alive.node = place(alive.node);
         }
-        profile.allocations = (self.allocations.into_iter())
-            .map(|((node, label, space), (count, bytes))| AllocationSite {
-                node: place(node),
-                label,
-                space,
-                count,
-                bytes,
-            })
-            .collect();
-        profile
-            .allocations
-            .sort_unstable_by(|a, b| (a.node, &a.label, &a.space).cmp(&(b.node, &b.label, &b.space)));
+        let sites = self.allocations.into_iter().map(|it| AllocationSite { node: place(it.node), ..it });
+        profile.allocations = AllocationSite::sum(sites.collect());
         profile.sections = self.sections.into_iter().map(|(name, host)| Section { name, host }).collect();
         if profile.processes() == 1 {
             forget_spreads(&mut profile);

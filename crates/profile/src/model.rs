@@ -178,6 +178,54 @@ impl Node {
         let (host, metrics) = Default::default();
         Self { parent, kind, name, host, device: None, transfer: None, reason: None, metrics }
     }
+
+    /// The same frame under `parent`, without its calls.
+    pub(crate) fn uncalled(&self, parent: Option<NodeIndex>) -> Self {
+        let transfer = self.transfer.as_deref().map(|it| Box::new(Transfer { bytes: 0, ..it.clone() }));
+        Self { transfer, reason: self.reason, ..Self::new(parent, self.kind, self.name.clone()) }
+    }
+
+    /// Adds the times and bytes of `other`, with `host` for its host time.
+    pub(crate) fn absorb(&mut self, other: &Self, host: &Stats, combine: impl Fn(&mut Stats, &Stats)) {
+        combine(&mut self.host, host);
+        other.device.inspect(|device| combine(self.device.get_or_insert_default(), device));
+        self.transfer.iter_mut().for_each(|it| it.bytes = it.bytes.saturating_add(other.bytes()));
+    }
+
+    /// What the work took: a kernel's or copy's time on the device if known, or else on the host.
+    pub fn work(&self) -> &Stats {
+        self.device.as_ref().filter(|_| self.kind != FrameType::Region).unwrap_or(&self.host)
+    }
+
+    pub fn work_ns(&self) -> u64 {
+        self.work().total_ns
+    }
+
+    /// How often it ran. Work without a Kokkos label is counted by the device.
+    pub fn calls(&self) -> u64 {
+        if self.kind == FrameType::Device { self.work().calls } else { self.host.calls }
+    }
+
+    /// Of a copy.
+    pub fn bytes(&self) -> u64 {
+        self.transfer.as_ref().map_or(0, |transfer| transfer.bytes)
+    }
+}
+
+impl AllocationSite {
+    /// One for each frame, label and space, in that order.
+    pub fn sum(mut sites: Vec<Self>) -> Vec<Self> {
+        sites.sort_by(|a, b| (a.node, &a.label, &a.space).cmp(&(b.node, &b.label, &b.space)));
+        sites.dedup_by(|more, sum| {
+            let is_same = (more.node, &more.label, &more.space) == (sum.node, &sum.label, &sum.space);
+            if is_same {
+                (sum.count, sum.bytes) =
+                    (sum.count.saturating_add(more.count), sum.bytes.saturating_add(more.bytes));
+            }
+            is_same
+        });
+        sites
+    }
 }
 
 impl Peak {

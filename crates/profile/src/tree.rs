@@ -14,8 +14,7 @@ pub struct Tree<'a> {
 pub struct Subtree {
     /// The longest host time first.
     pub children: Vec<NodeIndex>,
-    /// Host time in the children that are fences, and in the other children.
-    pub child_fence_ns: u64,
+    /// Host time in the children that are no fences.
     pub child_ns: u64,
     /// Host time inside a kernel or copy.
     pub kokkos_ns: u64,
@@ -42,18 +41,13 @@ impl<'a> Tree<'a> {
 
             let parent = &mut subtrees[node.parent.map_or(nodes.len(), |parent| parent as usize)];
             parent.children.push(index as NodeIndex);
-            add(
-                if node.kind == FrameType::Fence { &mut parent.child_fence_ns } else { &mut parent.child_ns },
-                total_ns,
-            );
+            add(&mut parent.child_ns, if node.kind == FrameType::Fence { 0 } else { total_ns });
             add(&mut parent.kokkos_ns, kokkos_ns);
             add(&mut parent.device_ns, device_ns);
             add(&mut parent.kernel_calls, kernel_calls);
         }
-        for subtree in &mut subtrees {
-            subtree
-                .children
-                .sort_unstable_by_key(|&child| (Reverse(nodes[child as usize].host.total_ns), child));
+        for Subtree { children, .. } in &mut subtrees {
+            children.sort_unstable_by_key(|&child| (Reverse(nodes[child as usize].host.total_ns), child));
         }
         Self { profile, subtrees }
     }
@@ -74,16 +68,24 @@ impl<'a> Tree<'a> {
 
     /// Every node with its depth from 0, a parent before its children and the longest child first.
     pub fn walk(&self) -> impl Iterator<Item = (NodeIndex, usize)> {
-        let below = |node, depth| self.subtree(node).children.iter().rev().map(move |&child| (child, depth));
-        let mut pending: Vec<_> = below(None, 0).collect();
-        std::iter::from_fn(move || {
-            let (node, depth) = pending.pop()?;
-            pending.extend(below(Some(node), depth + 1));
-            Some((node, depth))
-        })
+        let below = |node| self.subtree(node).children.clone();
+        preorder(below(None), move |&node| below(Some(node))).map(|(node, depth, _)| (node, depth))
     }
 }
 
-fn add(sum: &mut u64, more: u64) {
+/// Each item of a tree, with its depth and whether it is the last child, before those that `below` gives for it.
+pub fn preorder<T>(
+    roots: Vec<T>,
+    mut below: impl FnMut(&T) -> Vec<T>,
+) -> impl Iterator<Item = (T, usize, bool)> {
+    let level =
+        |items: Vec<T>, depth| (0..).zip(items.into_iter().rev()).map(move |(at, it)| (it, depth, at == 0));
+    let mut pending: Vec<_> = level(roots, 0).collect();
+    std::iter::from_fn(move || {
+        pending.pop().inspect(|(item, depth, _)| pending.extend(level(below(item), depth + 1)))
+    })
+}
+
+pub(crate) fn add(sum: &mut u64, more: u64) {
     *sum = sum.saturating_add(more);
 }

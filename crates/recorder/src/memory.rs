@@ -2,7 +2,7 @@
 
 use crate::tree::Site;
 use hashbrown::HashMap;
-use kokkoscope_common::Allocation;
+use kokkoscope_common::{Allocation, text::decode};
 use kokkoscope_memory::{Ledger, Live};
 use std::num::NonZeroU64;
 
@@ -17,9 +17,7 @@ struct Origin {
 
 #[derive(Default)]
 pub struct Memory {
-    ledger: Ledger<Origin>,
-    /// By position in the ledger.
-    peaks: Vec<Peak>,
+    ledger: Ledger<Origin, Peak>,
     last_serial: u64,
 }
 
@@ -44,55 +42,42 @@ pub struct SpaceSnapshot {
 }
 
 impl Memory {
-    #[inline]
-    fn position(&mut self, event: &Allocation<'_>) -> usize {
-        let position = self.ledger.position(event.space);
-        if position == self.peaks.len() {
-            self.peaks.push(Peak::default());
-        }
-        position
-    }
-
     /// `now` is in ticks since the start. `site_in` is told the position of the space.
     #[inline(always)]
     pub fn allocate(&mut self, event: Allocation<'_>, now: u64, site_in: impl FnOnce(usize) -> Site) {
-        let position = self.position(&event);
-        let (space, peak) = (self.ledger.space(position), &mut self.peaks[position]);
-        let serial = NonZeroU64::MIN.saturating_add(self.last_serial);
+        let (space, serial) =
+            (self.ledger.space(event.space), NonZeroU64::MIN.saturating_add(self.last_serial));
         self.last_serial = serial.get();
-        let (peak_before, origin) = (space.peak_bytes(), Origin { site: site_in(position), serial });
-        if let Some(replaced) = space.allocate(event.address, event.bytes, origin) {
-            peak.note_freed(&replaced);
-        }
+        let (peak_before, origin) = (space.peak_bytes(), Origin { site: site_in(space.position), serial });
+        space
+            .allocate(event.address, event.bytes, origin)
+            .inspect(|replaced| space.note.note_freed(replaced));
         if space.peak_bytes() > peak_before {
-            (peak.serial, peak.at) = (self.last_serial, now);
-            peak.freed_since.clear();
+            (space.note.serial, space.note.at) = (self.last_serial, now);
+            space.note.freed_since.clear();
         }
-        peak.history.record(now, space.bytes());
+        space.note.history.record(now, space.bytes());
     }
 
     #[inline(always)]
     pub fn deallocate(&mut self, event: Allocation<'_>, now: u64) {
-        let position = self.position(&event);
-        let (space, peak) = (self.ledger.space(position), &mut self.peaks[position]);
+        let space = self.ledger.space(event.space);
         if let Some(freed) = space.free(event.address) {
-            peak.note_freed(&freed);
-            peak.history.record(now, space.bytes());
+            space.note.note_freed(&freed);
+            space.note.history.record(now, space.bytes());
         }
     }
 
     /// By position.
     pub fn snapshot(&self) -> Vec<SpaceSnapshot> {
-        let spaces = self.ledger.spaces().iter().zip(&self.peaks).map(|(space, peak)| {
+        let spaces = self.ledger.spaces().iter().map(|space| {
+            let (peak, mut alive) = (&space.note, HashMap::new());
             let survivors = space.live().filter(|(_, live)| live.note.serial.get() <= peak.serial);
-            let mut alive = HashMap::new();
-            for key in survivors
+            let all = survivors
                 .map(|(_, live)| (live.note.site, live.bytes))
-                .chain(peak.freed_since.iter().copied())
-            {
-                *alive.entry(key).or_default() += 1;
-            }
-            let (name, history) = (space.handle.name(), peak.history.steps());
+                .chain(peak.freed_since.iter().copied());
+            all.for_each(|key| *alive.entry(key).or_default() += 1);
+            let (name, history) = (decode(&space.name).into(), peak.history.steps());
             SpaceSnapshot { name, peak_bytes: space.peak_bytes(), peak_at: peak.at, alive, history }
         });
         spaces.collect()

@@ -4,7 +4,7 @@ use crate::recorder::Recorder;
 use kokkoscope_common::{Backend, Event, KernelId, Occasion, Output, Setting, Startup, Tool};
 use kokkoscope_common::{process, settings, warnings};
 use kokkoscope_gpu::Consumer;
-use kokkoscope_mpi::{Gathering, Participant};
+use kokkoscope_mpi::{Participant, RankMerge};
 use kokkoscope_profile::Profile;
 use kokkoscope_profile::formats::file;
 use std::io;
@@ -99,7 +99,7 @@ impl<V: View> Participant for Publisher<V> {
 /// Records a run and shows it through `V`. Pass it to `export_tool!`.
 pub struct Recording<V: 'static> {
     publisher: &'static Publisher<V>,
-    gathering: Gathering,
+    rank_merge: RankMerge,
 }
 
 impl<V: View> Tool for Recording<V> {
@@ -120,17 +120,17 @@ impl<V: View> Tool for Recording<V> {
         let publisher: &Publisher<V> =
             Box::leak(Box::new(Publisher { recorder: Recorder::start(out.launcher()), view, profile_file }));
         publisher.recorder.timer().start(&publisher.recorder);
-        Self { publisher, gathering: Gathering::start(V::NAME, publisher, out) }
+        Self { publisher, rank_merge: RankMerge::start(V::NAME, publisher, out) }
     }
 
     fn report(&self, out: &Output) -> io::Result<()> {
         let recorder = &self.publisher.recorder;
         let profile = recorder.profile(out.occasion(), recorder.frames.report(out.occasion()));
-        self.gathering.report(self.publisher, profile, out)
+        self.rank_merge.report(self.publisher, profile, out)
     }
 
     fn process_ends(&self) {
-        self.gathering.process_ends();
+        self.rank_merge.process_ends();
     }
 
     fn wants_fences(&self, backend: Backend) -> bool {
@@ -143,7 +143,7 @@ impl<V: View> Tool for Recording<V> {
 
     #[inline(always)]
     fn event(&self, event: Event<'_>) -> KernelId {
-        self.gathering.notice_mpi(&event);
+        self.rank_merge.notice_mpi(&event);
         self.publisher.recorder.event(event)
     }
 }

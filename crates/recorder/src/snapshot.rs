@@ -7,6 +7,7 @@ use crate::thread::ThreadSnapshot;
 use crate::tree::{self, Kind, Site};
 use hashbrown::HashMap;
 use kokkoscope_common::clock::Reading;
+use kokkoscope_common::frames::LabelTable;
 use kokkoscope_common::{FrameType, Label, text::decode};
 use kokkoscope_profile::formats::copy_name;
 use kokkoscope_profile::{
@@ -56,7 +57,7 @@ impl<'a> Joiner<'a> {
         let mut positions = vec![None];
         for (node, (is_used, values)) in thread.nodes.iter().zip(subtrees).skip(1) {
             let parent = positions[node.key.parent as usize];
-            let position = self.convert(thread, node).filter(|_| is_used).map(|mut frame| {
+            let position = self.convert(&thread.labels, node).filter(|_| is_used).map(|mut frame| {
                 metrics::all()
                     .zip(values)
                     .for_each(|(it, value)| it.add(&mut frame.metrics, value, it.over_calls));
@@ -67,11 +68,7 @@ impl<'a> Joiner<'a> {
         self.positions.insert(thread.index, positions);
     }
 
-    fn convert(
-        &mut self,
-        ThreadSnapshot { labels, .. }: &'a ThreadSnapshot,
-        node: &tree::Node,
-    ) -> Option<Node> {
+    fn convert(&mut self, labels: &'a LabelTable<u32>, node: &tree::Node) -> Option<Node> {
         let name = self.name(labels.label(node.key.label));
         let frame = match node.key.kind {
             Kind::Allocation(_) => return None,
@@ -108,7 +105,7 @@ impl<'a> Joiner<'a> {
         profile.metrics = self.builder.metrics.extract_if(.., |metric| metric.total > 0).collect();
         (profile.nodes, new_index) = std::mem::take(&mut self.builder).finish();
         let mut origins: HashMap<Site, (Option<NodeIndex>, String)> = HashMap::new();
-        let mut sites = BTreeMap::<_, (u64, u64)>::new();
+        let mut sites = Vec::new();
         for thread in self.threads {
             for (index, node) in (0..).zip(&thread.nodes) {
                 let Kind::Allocation(space) = node.key.kind else { continue };
@@ -116,34 +113,27 @@ impl<'a> Joiner<'a> {
                 let Some(space) = spaces.get(space as usize) else { continue };
                 let frame = self.positions[&thread.index][index as usize].map(|at| new_index[at as usize]);
                 let label = self.name(thread.labels.label(node.key.label));
-                let (count, bytes) = sites.entry((frame, label.clone(), space.name.clone())).or_default();
-                (*count, *bytes) = (*count + node.tally.calls, bytes.saturating_add(node.bytes));
-                origins.insert(Site { thread: thread.index, node: index }, (frame, label));
+                origins.insert(Site { thread: thread.index, node: index }, (frame, label.clone()));
+                let (space, count, bytes) = (space.name.clone(), node.tally.calls, node.bytes);
+                sites.push(AllocationSite { node: frame, label, space, count, bytes });
             }
         }
-        let site =
-            |((node, label, space), (count, bytes))| AllocationSite { node, label, space, count, bytes };
-        profile.allocations = sites.into_iter().map(site).collect();
+        profile.allocations = AllocationSite::sum(sites);
 
         let rank = profile.run.ranks.first();
         for space in spaces {
             let mut alive = BTreeMap::<_, u64>::new();
             for ((site, bytes), count) in space.alive {
                 if let Some(origin) = origins.get(&site) {
-                    *alive.entry((Reverse(bytes), origin)).or_default() += count;
+                    *alive.entry((Reverse(bytes), origin.clone())).or_default() += count;
                 }
             }
-            let alive = alive.into_iter().map(|((Reverse(bytes), (node, label)), count)| Alive {
-                node: *node,
-                label: label.clone(),
-                bytes,
-                count,
-            });
+            let group = |((Reverse(bytes), (node, label)), count)| Alive { node, label, bytes, count };
             profile.spaces.push(SpaceMemory {
                 name: space.name,
                 peak: Peak { bytes: space.peak_bytes, rank },
                 peak_at_ns: self.clock.ns(space.peak_at),
-                alive: alive.collect(),
+                alive: alive.into_iter().map(group).collect(),
                 history: space.history.into_iter().map(|(at, bytes)| (self.clock.ns(at), bytes)).collect(),
             });
         }

@@ -1,12 +1,12 @@
 //! Patterns that commonly cost a Kokkos program time. docs/reports.md states each rule.
 
 use crate::Analysis;
-use crate::analysis::{Amount, is_fill, plain_name, work};
+use crate::analysis::{Amount, is_fill, plain_name};
 use crate::terminal::shorten;
 use crate::units::{count, counted, percent, ratio, size, time};
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_common::{FrameType, Label, SpaceHandle};
-use kokkoscope_profile::{Node, NodeIndex, Row, Timing};
+use kokkoscope_profile::{Node, NodeIndex, Timing};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -71,10 +71,10 @@ fn view_of(kernel: &str) -> Option<&str> {
 fn tiny_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
     // Two fences add about 10 µs to each kernel.
     let limit_ns = if analysis.profile.timing.contains(&Timing::Fenced) { 20e3 } else { 10e3 };
-    let each_ns = |row: &Row<'_>| ratio(row.work_ns() as f64, row.calls() as f64);
+    let each_ns = |row: &Node| ratio(row.work_ns() as f64, row.calls() as f64);
     let mut rows: Vec<_> =
         analysis.rows.iter().filter(|row| row.kind.is_kernel() && each_ns(row) < limit_ns).collect();
-    rows.retain(|row| view_of(row.name).is_none());
+    rows.retain(|row| view_of(&row.name).is_none());
     let launches: f64 = rows.iter().map(|row| analysis.mean(row.calls())).sum();
     let at_stake_ns = rows.iter().map(|row| analysis.mean(row.host.total_ns.max(row.work_ns()))).sum();
     (launches >= 10.0 * LOOP_CALLS && matters(analysis, at_stake_ns, 0.05)).then(|| Advice {
@@ -85,7 +85,7 @@ fn tiny_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
             format!("{} launches of kernels that run for under {} µs.", count(launches), limit_ns / 1e3),
             rows,
             |row| row.calls() as f64,
-            |row| format!("{}: {} of {}", quoted(row.name), counted(analysis.mean(row.calls()), "call"), time(each_ns(row))),
+            |row| format!("{}: {} of {}", quoted(&row.name), counted(analysis.mean(row.calls()), "call"), time(each_ns(row))),
         ),
         remedy: "A launch costs about as much as such a kernel. Fuse neighbouring kernels, or give each launch more work.",
     })
@@ -134,12 +134,8 @@ fn allocation_in_loop(analysis: &Analysis<'_>) -> Option<Advice> {
                 let place = site.node.map(|node| format!(" in {}", quoted(&analysis.tree.node(node).name)));
                 let (times, each) =
                     (count(analysis.mean(site.count)), size(ratio(site.bytes as f64, site.count as f64)));
-                format!(
-                    "{}{}: {times} times {each} of {} memory",
-                    quoted(&site.label),
-                    place.unwrap_or_default(),
-                    site.space
-                )
+                let (label, place) = (quoted(&site.label), place.unwrap_or_default());
+                format!("{label}{place}: {times} times {each} of {} memory", site.space)
             },
         ),
         remedy: "Allocate the view once, outside the loop, and reuse it.",
@@ -245,7 +241,7 @@ fn is_unnamed(name: &str) -> bool {
 
 fn unnamed_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
     let rows: Vec<_> =
-        analysis.rows.iter().filter(|row| row.kind.is_kernel() && is_unnamed(row.name)).collect();
+        analysis.rows.iter().filter(|row| row.kind.is_kernel() && is_unnamed(&row.name)).collect();
     let at_stake_ns = rows.iter().map(|row| analysis.mean(row.work_ns())).sum();
     matters(analysis, at_stake_ns, 0.05).then(|| Advice {
         rule: "unnamed-kernels",
@@ -255,21 +251,28 @@ fn unnamed_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
             format!("The time of {} is listed under a C++ type or no name.", counted(rows.len() as f64, "kernel")),
             rows,
             |row| row.work_ns() as f64,
-            |row| format!("{}: {}", quoted(row.name), time(analysis.mean(row.work_ns()))),
+            |row| format!("{}: {}", quoted(&row.name), time(analysis.mean(row.work_ns()))),
         ),
         remedy: "Pass a label first, as in `parallel_for(\"update\", ...)`, so that reports can say which loop this is.",
     })
 }
 
 fn imbalance(analysis: &Analysis<'_>) -> Option<Advice> {
-    let excess_ns = |node: &&Node| {
-        let work = work(node);
-        analysis.profile.spread(work).max_ns as f64 - analysis.mean(work.total_ns)
-    };
+    let excess_ns =
+        |node: &&Node| analysis.profile.spread(node.work()).max_ns as f64 - analysis.mean(node.work_ns());
     let mut nodes: Vec<_> =
         analysis.profile.nodes.iter().filter(|node| node.kind != FrameType::Fence).collect();
     nodes.retain(|node| excess_ns(node) >= 100.0 * LEAST_NS && matters(analysis, excess_ns(node), 0.1));
     let at_stake_ns = nodes.iter().map(excess_ns).reduce(f64::max)?;
+    let case = |node: &&Node| {
+        let (spread, mean) = (analysis.profile.spread(node.work()), time(analysis.mean(node.work_ns())));
+        format!(
+            "{}: {} on rank {}, mean {mean}",
+            quoted(&node.name),
+            time(spread.max_ns as f64),
+            spread.slowest
+        )
+    };
     Some(Advice {
         rule: "imbalance",
         title: "Uneven work between ranks",
@@ -278,16 +281,7 @@ fn imbalance(analysis: &Analysis<'_>) -> Option<Advice> {
             "The slowest rank takes much longer than the mean.".into(),
             nodes,
             excess_ns,
-            |node| {
-                let work = work(node);
-                let (spread, mean) = (analysis.profile.spread(work), time(analysis.mean(work.total_ns)));
-                format!(
-                    "{}: {} on rank {}, mean {mean}",
-                    quoted(&node.name),
-                    time(spread.max_ns as f64),
-                    spread.slowest
-                )
-            },
+            case,
         ),
         remedy: "The other ranks wait for it at their next exchange. Divide the work more evenly, or check that rank's node.",
     })

@@ -2,7 +2,7 @@
 
 use crate::{Report, units};
 use kokkoscope_common::{FrameType, SyncReason};
-use kokkoscope_profile::{Combine, Metric, Node, NodeIndex, Profile, Row, Stats, Tree};
+use kokkoscope_profile::{Combine, Metric, Node, NodeIndex, Profile, Transfer, Tree};
 use serde::Serialize;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -12,7 +12,7 @@ pub struct Analysis<'a> {
     pub(crate) profile: &'a Profile,
     pub(crate) tree: Tree<'a>,
     /// The longest first.
-    pub(crate) rows: Vec<Row<'a>>,
+    pub(crate) rows: Vec<Node>,
     /// By node: whether it ran inside a kernel, copy or fence.
     pub(crate) is_enclosed: Vec<bool>,
     pub(crate) host: HostTime,
@@ -56,16 +56,6 @@ impl std::ops::AddAssign for Amount {
     }
 }
 
-/// What a node's work took: a kernel's or copy's time on the device if known, or else on the host.
-pub(crate) fn work(node: &Node) -> &Stats {
-    node.device.as_ref().filter(|_| node.kind != FrameType::Region).unwrap_or(&node.host)
-}
-
-/// How often a node ran. Work without a Kokkos label is counted by the device.
-pub(crate) fn calls(node: &Node) -> u64 {
-    if node.kind == FrameType::Device { work(node).calls } else { node.host.calls }
-}
-
 /// A copy's name without the C++ tools' `(TO->FROM)`, whose arrow points the wrong way.
 pub(crate) fn plain_name(node: &Node) -> Cow<'_, str> {
     let copy = node.transfer.as_ref().filter(|copy| !copy.to_label.is_empty());
@@ -75,10 +65,6 @@ pub(crate) fn plain_name(node: &Node) -> Cow<'_, str> {
 /// Kokkos reports filling a view with a value as a copy from the host, though little or nothing crosses.
 pub(crate) fn is_fill(node: &Node) -> bool {
     node.transfer.as_ref().is_some_and(|copy| ["Scalar", "(none)"].contains(&copy.from_label.as_str()))
-}
-
-pub(crate) fn is_kernel_or_device_work(kind: FrameType) -> bool {
-    kind.is_kernel() || kind == FrameType::Device
 }
 
 impl<'a> Analysis<'a> {
@@ -151,6 +137,11 @@ impl<'a> Analysis<'a> {
         (0..).zip(&self.profile.nodes)
     }
 
+    /// The rows of kernels, and of device work without a Kokkos label.
+    pub(crate) fn kernels(&self) -> impl Iterator<Item = &Node> {
+        self.rows.iter().filter(|row| row.kind.is_kernel() || row.kind == FrameType::Device)
+    }
+
     pub(crate) fn program(&self) -> &'a str {
         let program = self.profile.run.program.as_str();
         program.rsplit('/').find(|part| !part.is_empty()).unwrap_or("Kokkos program")
@@ -178,11 +169,8 @@ impl<'a> Analysis<'a> {
         let mut warnings: Vec<_> = self.partial().into_iter().collect();
         let missing = run.ranks.missing(run.size);
         if missing.count() > 0 {
-            warnings.push(format!(
-                "Missing ranks: {missing} ({} of {})",
-                missing.count(),
-                missing.count() + run.ranks.count()
-            ));
+            let all = missing.count() + run.ranks.count();
+            warnings.push(format!("Missing ranks: {missing} ({} of {all})", missing.count()));
         }
         if let Some(dropped) = self.profile.device.map(|device| device.dropped_records).filter(|&n| n > 0) {
             warnings.push(format!("{dropped} device records were dropped, so GPU times are too low."));
@@ -198,45 +186,35 @@ impl<'a> Analysis<'a> {
     }
 
     pub(crate) fn copies(&self) -> Vec<Group<'a>> {
-        self.group(
-            |node| {
-                node.transfer
-                    .as_ref()
-                    .map(|it| (if is_fill(node) { "A value" } else { it.from.as_str() }, it.to.as_str()))
-            },
-            |(from, to)| format!("{from} → {to}"),
-        )
+        let title =
+            |node, it: &Transfer| format!("{} → {}", if is_fill(node) { "A value" } else { &it.from }, it.to);
+        self.group(|node| Some(title(node, node.transfer.as_ref()?)))
     }
 
     pub(crate) fn fences(&self) -> Vec<Group<'a>> {
         let title =
             |reason: Option<SyncReason>| reason.map_or("reason not recorded".into(), |it| it.to_string());
-        self.group(|node| (node.kind == FrameType::Fence).then_some(node.reason), title)
+        self.group(|node| (node.kind == FrameType::Fence).then(|| title(node.reason)))
     }
 
     pub(crate) fn amount(&self, node: &Node) -> Amount {
         Amount {
-            calls: self.mean(calls(node)),
-            time: self.mean(work(node).total_ns),
+            calls: self.mean(node.calls()),
+            time: self.mean(node.work_ns()),
             host: self.mean(node.host.total_ns),
-            bytes: self.mean(node.transfer.as_ref().map_or(0, |transfer| transfer.bytes)),
+            bytes: self.mean(node.bytes()),
         }
     }
 
-    fn group<K: Ord>(
-        &self,
-        key: impl Fn(&'a Node) -> Option<K>,
-        title: impl Fn(K) -> String,
-    ) -> Vec<Group<'a>> {
-        let mut sums: BTreeMap<K, BTreeMap<Cow<'a, str>, Amount>> = BTreeMap::new();
+    fn group(&self, title: impl Fn(&'a Node) -> Option<String>) -> Vec<Group<'a>> {
+        let mut sums: BTreeMap<String, BTreeMap<Cow<'a, str>, Amount>> = BTreeMap::new();
         for node in &self.profile.nodes {
-            if let Some(key) = key(node) {
-                *sums.entry(key).or_default().entry(plain_name(node)).or_default() += self.amount(node);
+            if let Some(title) = title(node) {
+                *sums.entry(title).or_default().entry(plain_name(node)).or_default() += self.amount(node);
             }
         }
-        let to_group = |(key, members): (K, BTreeMap<Cow<'a, str>, Amount>)| {
-            let mut group =
-                Group { title: title(key), members: members.into_iter().collect(), ..Group::default() };
+        let to_group = |(title, members): (_, BTreeMap<Cow<'a, str>, Amount>)| {
+            let mut group = Group { title, members: members.into_iter().collect(), ..Group::default() };
             group.members.sort_by(|a, b| b.1.time.total_cmp(&a.1.time));
             group.members.iter().for_each(|member| group.sum += member.1);
             group

@@ -1,6 +1,6 @@
 //! What changed between two runs.
 
-use crate::analysis::is_kernel_or_device_work;
+use crate::formats::remarks;
 use crate::terminal::{Screen, Table, Tone};
 use crate::units::{count, counted, size, time};
 use crate::{Analysis, Error, Result};
@@ -75,15 +75,10 @@ impl<'a> Diff<'a> {
             };
             add(&mut run, analysis.profile.wall.total_ns, 0);
             add(&mut all_kernels, 0, 0);
+            analysis.kernels().for_each(|row| add(&mut all_kernels, row.work_ns(), row.calls()));
             for row in analysis.rows.iter().filter(|row| row.kind != FrameType::Fence) {
-                add(
-                    frames.entry((row.kind, row.name)).or_insert_with(|| timed(row.name)),
-                    row.work_ns(),
-                    row.calls(),
-                );
-                if is_kernel_or_device_work(row.kind) {
-                    add(&mut all_kernels, row.work_ns(), row.calls());
-                }
+                let change = frames.entry((row.kind, &row.name)).or_insert_with(|| timed(&row.name));
+                add(change, row.work_ns(), row.calls());
                 if row.kind.is_kernel() && row.device.is_some() {
                     add(&mut launches, row.host.total_ns, row.calls());
                 }
@@ -130,21 +125,12 @@ impl<'a> Diff<'a> {
     pub fn write(&self, top: usize, limit: Option<f64>, screen: &mut Screen) {
         for (which, analysis) in ["Old", "New"].into_iter().zip(self.sides) {
             let timing = analysis.profile.describe_timing();
-            screen.paragraph(
-                Tone::Strong,
-                0,
-                &format!("{which}: {} (timing method: {timing})", analysis.title()),
-            );
-            crate::formats::remarks(analysis)
-                .iter()
-                .for_each(|remark| screen.paragraph(Tone::Warning, 2, remark));
+            let title = format!("{which}: {} (timing method: {timing})", analysis.title());
+            screen.paragraph(Tone::Strong, 0, &title);
+            remarks(analysis).iter().for_each(|remark| screen.paragraph(Tone::Warning, 2, remark));
         }
         if self.sides[0].profile.timing != self.sides[1].profile.timing {
-            screen.paragraph(
-                Tone::Warning,
-                0,
-                "The runs were timed by different methods, which alone changes kernel times.",
-            );
+            screen.warning("The runs were timed by different methods, which alone changes kernel times.");
         }
         if self.sides.iter().any(|side| side.has_ranks()) {
             screen.paragraph(Tone::Faint, 0, "Times and counts are means per rank.");
@@ -169,11 +155,8 @@ impl<'a> Diff<'a> {
         {
             screen.blank();
             let tone = if regressions > 0 { Tone::Bad } else { Tone::Good };
-            screen.paragraph(
-                tone,
-                0,
-                &format!("{} above {limit}%.", counted(regressions as f64, "regression")),
-            );
+            let regressions = counted(regressions as f64, "regression");
+            screen.paragraph(tone, 0, &format!("{regressions} above {limit}%."));
         }
     }
 }
@@ -206,7 +189,5 @@ fn write_table(changes: &[&Change], unit: Unit, top: usize, limit: Option<f64>, 
         };
     }
     table.draw(screen);
-    if hidden > 0 {
-        screen.fitted(Tone::Faint, 2, &format!("... and {} more", count(f64::from(hidden))));
-    }
+    screen.more(hidden, 0);
 }

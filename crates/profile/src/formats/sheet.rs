@@ -1,7 +1,7 @@
 //! The timer's flat list, in seconds as its files hold them.
 
 use super::seconds;
-use crate::{Profile, Row, Tree};
+use crate::{Node, Profile, Tree};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 
@@ -31,7 +31,7 @@ pub struct OnDevice {
 }
 
 impl Line {
-    fn of(row: &Row<'_>) -> Self {
+    fn of(row: &Node) -> Self {
         let host_seconds = seconds(row.host.total_ns);
         Self {
             kind: row.kind,
@@ -55,7 +55,7 @@ impl Line {
 
 impl Sheet {
     pub fn of(profile: &Profile) -> Self {
-        let is_listed = |row: &&Row<'_>| match row.kind {
+        let is_listed = |row: &&Node| match row.kind {
             FrameType::Fence => false,
             FrameType::Copy => row.device.is_some(),
             _ => true,

@@ -1,12 +1,14 @@
 //! The rows of the stack's trees, before they are spelled as text or JSON.
 
 use super::percent;
-use crate::{NodeIndex, Tree};
+use crate::tree::add;
+use crate::{NodeIndex, Tree, preorder};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 use std::cmp::Reverse;
 
 /// One row. Times are summed over the ranks.
+#[derive(Default)]
 pub struct StackRow {
     /// Gives the row its name and kind.
     pub node: NodeIndex,
@@ -24,19 +26,6 @@ pub struct StackRow {
 /// Fences and unlabelled device work have sections of their own.
 fn is_in_host_tree(kind: FrameType) -> bool {
     !matches!(kind, FrameType::Fence | FrameType::Device)
-}
-
-/// Visits a tree without recursion, since we may be on a small stack. `expand` gives the shown
-/// children of an item, and `row` is told its depth and whether it is the last of them.
-fn flatten<T>(roots: Vec<T>, expand: impl Fn(&T) -> Vec<T>, mut row: impl FnMut(&T, usize, bool)) {
-    let level = |items: Vec<T>, depth| {
-        items.into_iter().rev().enumerate().map(move |(at, item)| (item, depth, at == 0))
-    };
-    let mut pending: Vec<_> = level(roots, 0).collect();
-    while let Some((item, depth, is_last)) = pending.pop() {
-        row(&item, depth, is_last);
-        pending.extend(level(expand(&item), depth + 1));
-    }
 }
 
 /// The stack's trees, without rows whose slowest rank is below `threshold` percent of the run.
@@ -60,26 +49,21 @@ impl StackRows<'_> {
             };
             children.filter(|&child| is_shown(tree.node(child))).collect()
         };
-        let mut rows = Vec::new();
-        flatten(
-            shown_below(None),
-            |&node| shown_below(Some(node)),
-            |&node, depth, is_last_child| {
-                let (host, subtree) = (&tree.node(node).host, tree.subtree(Some(node)));
-                rows.push(StackRow {
-                    node,
-                    depth,
-                    is_last_child,
-                    total_ns: host.total_ns,
-                    imbalance: profile.imbalance(host),
-                    kokkos_ns: subtree.kokkos_ns,
-                    calls: host.calls,
-                    remainder: percent(tree.own_ns(node), host.total_ns),
-                    kernel_calls: subtree.kernel_calls,
-                });
-            },
-        );
-        rows
+        let row = |(node, depth, is_last_child)| {
+            let (host, subtree) = (&tree.node(node).host, tree.subtree(Some(node)));
+            StackRow {
+                node,
+                depth,
+                is_last_child,
+                total_ns: host.total_ns,
+                imbalance: profile.imbalance(host),
+                kokkos_ns: subtree.kokkos_ns,
+                calls: host.calls,
+                remainder: percent(tree.own_ns(node), host.total_ns),
+                kernel_calls: subtree.kernel_calls,
+            }
+        };
+        preorder(shown_below(None), |&node| shown_below(Some(node))).map(row).collect()
     }
 
     /// The nodes with device time in or below them, the longest first: (node, depth, is last child).
@@ -94,13 +78,7 @@ impl StackRows<'_> {
             children.sort_by_key(|node| Reverse(device_ns(node)));
             children
         };
-        let mut rows = Vec::new();
-        flatten(
-            shown_below(None),
-            |&node| shown_below(Some(node)),
-            |&node, depth, last| rows.push((node, depth, last)),
-        );
-        rows
+        preorder(shown_below(None), |&node| shown_below(Some(node))).collect()
     }
 
     /// Each frame's own time, and below it the callers that this time came through. Only the
@@ -112,22 +90,12 @@ impl StackRows<'_> {
         let callers = |group: &Group| {
             self.group(group.members.iter().filter_map(|&(origin, at)| Some((origin, tree.node(at).parent?))))
         };
-        let mut rows = Vec::new();
-        flatten(roots, callers, |group, depth, is_last_child| {
-            let mean_ns = tree.profile.mean_ns(group.total_ns);
-            rows.push(StackRow {
-                node: group.members[0].1,
-                depth,
-                is_last_child,
-                total_ns: group.total_ns,
-                imbalance: if mean_ns > 0.0 { (group.slowest_ns / mean_ns - 1.0).max(0.0) } else { 0.0 },
-                kokkos_ns: group.kokkos_ns,
-                calls: group.calls,
-                remainder: 0.0,
-                kernel_calls: 0,
-            });
-        });
-        rows
+        let row = |(group, depth, is_last_child): (Group, _, _)| {
+            let mean_ns = tree.profile.mean_ns(group.row.total_ns);
+            let imbalance = if mean_ns > 0.0 { (group.slowest_ns / mean_ns - 1.0).max(0.0) } else { 0.0 };
+            StackRow { node: group.members[0].1, depth, is_last_child, imbalance, ..group.row }
+        };
+        preorder(roots, callers).map(row).collect()
     }
 
     fn group(&self, members: impl Iterator<Item = (NodeIndex, NodeIndex)>) -> Vec<Group> {
@@ -137,15 +105,14 @@ impl StackRows<'_> {
             let (node, own_ns) = (tree.node(origin), tree.own_ns(origin));
             let group = groups.entry((tree.node(at).kind, &tree.node(at).name)).or_default();
             group.members.push((origin, at));
-            group.total_ns = group.total_ns.saturating_add(own_ns);
-            group.kokkos_ns =
-                group.kokkos_ns.saturating_add(if node.kind == FrameType::Region { 0 } else { own_ns });
-            group.calls = group.calls.saturating_add(node.host.calls);
+            add(&mut group.row.total_ns, own_ns);
+            add(&mut group.row.kokkos_ns, if node.kind == FrameType::Region { 0 } else { own_ns });
+            add(&mut group.row.calls, node.host.calls);
             group.slowest_ns += profile.mean_ns(own_ns) * (1.0 + profile.imbalance(&node.host));
         }
         let mut groups: Vec<_> =
             groups.into_values().filter(|group| self.is_shown(group.slowest_ns as u64)).collect();
-        groups.sort_unstable_by_key(|group| (Reverse(group.total_ns), group.members[0]));
+        groups.sort_unstable_by_key(|group| (Reverse(group.row.total_ns), group.members[0]));
         groups
     }
 }
@@ -154,9 +121,7 @@ impl StackRows<'_> {
 struct Group {
     /// (the node whose own time this is, its ancestor that this row stands for)
     members: Vec<(NodeIndex, NodeIndex)>,
-    total_ns: u64,
-    kokkos_ns: u64,
-    calls: u64,
+    row: StackRow,
     /// An estimate: it takes the same rank to be the slowest in every member.
     slowest_ns: f64,
 }

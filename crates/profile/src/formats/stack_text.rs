@@ -87,11 +87,8 @@ impl StackText<'_> {
             let of_run = percent(row.total_ns, self.profile.wall.total_ns);
             let (in_kokkos, imbalance) = (percent(row.kokkos_ns, row.total_ns), 100.0 * row.imbalance);
             branches.write(f, row.depth, row.is_last_child)?;
-            write!(
-                f,
-                "{} sec {of_run:.1}% {in_kokkos:.1}% {imbalance:.1}% ",
-                self.mean_seconds(row.total_ns)
-            )?;
+            let seconds = self.mean_seconds(row.total_ns);
+            write!(f, "{seconds} sec {of_run:.1}% {in_kokkos:.1}% {imbalance:.1}% ")?;
             match node.kind {
                 FrameType::Region => {
                     write!(f, "{:.1}% {}", row.remainder, scientific(row.kernels_per_second()))?
@@ -116,15 +113,10 @@ impl StackText<'_> {
         for (index, depth, is_last_child) in rows.on_device() {
             let (node, device_ns) = (rows.tree.node(index), rows.tree.subtree(Some(index)).device_ns);
             let share = percent(device_ns, rows.tree.subtree(None).device_ns);
-            let calls = node.device.filter(|_| node.kind == FrameType::Device).unwrap_or(node.host).calls;
+            let (calls, name, kind) = (node.calls(), printable(&node.name), node.kind);
             let (on_device, on_host) = (self.mean_seconds(device_ns), self.mean_seconds(node.host.total_ns));
             branches.write(f, depth, is_last_child)?;
-            writeln!(
-                f,
-                "{on_device} sec {share:.1}% {on_host} sec {calls} {} [{}]",
-                printable(&node.name),
-                node.kind
-            )?;
+            writeln!(f, "{on_device} sec {share:.1}% {on_host} sec {calls} {name} [{kind}]")?;
         }
         writeln!(f)
     }
@@ -152,17 +144,12 @@ impl StackText<'_> {
         let rows = tree.rows();
         let line = |stats: &crate::Stats, rest: String| {
             let of_run = percent(stats.total_ns, self.profile.wall.total_ns);
-            let line = format!(
-                "  {} sec {of_run:.1}% {} {}\n",
-                self.mean_seconds(stats.total_ns),
-                stats.calls,
-                printable(&rest)
-            );
-            (of_run >= self.threshold).then_some(line)
+            let (seconds, calls, rest) = (self.mean_seconds(stats.total_ns), stats.calls, printable(&rest));
+            (of_run >= self.threshold).then(|| format!("  {seconds} sec {of_run:.1}% {calls} {rest}\n"))
         };
         let of_kind = |kind| rows.iter().filter(move |row| row.kind == kind);
-        let copies =
-            of_kind(FrameType::Copy).filter_map(|row| line(&row.host, format!("{} {}", row.bytes, row.name)));
+        let copies = of_kind(FrameType::Copy)
+            .filter_map(|row| line(&row.host, format!("{} {}", row.bytes(), row.name)));
         let fences = of_kind(FrameType::Fence)
             .filter_map(|row| line(&row.host, format!("{} ({})", row.name, row.reason?)));
         let sections =

@@ -1,7 +1,7 @@
 //! The table of the timer and of `kp_reader`.
 
 use super::seconds;
-use super::sheet::{Line, Sheet, share};
+use super::sheet::{Line, OnDevice, Sheet, share};
 use crate::{Profile, Timing, Tree};
 use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
@@ -73,14 +73,9 @@ impl TimerTable<'_> {
             writeln!(f, "GPU busy: {busy:.6} s, idle: {idle:.6} s")?;
             writeln!(f, "Dropped device records: {}", device.dropped_records)?;
             writeln!(f, "\nDevice Time, Host Launch Time, Device Operations, Name\n")?;
-            for line in &self.sheet.lines {
-                if let Some(device) = line.on_device {
-                    let name = printable(&line.name);
-                    writeln!(
-                        f,
-                        "  {:.6} {:.6} {} {name}",
-                        line.seconds, device.host_seconds, device.operations
-                    )?;
+            for Line { seconds, name, on_device, .. } in &self.sheet.lines {
+                if let Some(OnDevice { host_seconds, operations }) = on_device {
+                    writeln!(f, "  {seconds:.6} {host_seconds:.6} {operations} {}", printable(name))?;
                 }
             }
         }
@@ -94,9 +89,9 @@ fn write_imbalance(f: &mut Formatter<'_>, profile: &Profile) -> fmt::Result {
         Tree::new(profile).rows().iter().filter(|row| !matches!(row.kind, FrameType::Copy | FrameType::Fence))
     {
         let stats = row.work();
-        let (spread, mean) = (profile.spread(&stats), profile.mean_ns(stats.total_ns) / 1e9);
+        let (spread, mean) = (profile.spread(stats), profile.mean_ns(stats.total_ns) / 1e9);
         let (min, max) = (seconds(spread.min_ns), seconds(spread.max_ns));
-        let (imbalance, name) = (100.0 * profile.imbalance(&stats), printable(row.name));
+        let (imbalance, name) = (100.0 * profile.imbalance(stats), printable(&row.name));
         writeln!(f, "  {min:.6} {mean:.6} {max:.6} {imbalance:.1}% {} {name}", spread.slowest)?;
     }
     writeln!(f, "\n{RULE}")

@@ -1,7 +1,7 @@
 //! One line for the whole run, and one for each node of the call tree.
 
+use crate::Analysis;
 use crate::units::seconds;
-use crate::{Analysis, analysis};
 use kokkoscope_common::text::printable;
 use kokkoscope_profile::Stats;
 use serde::Serialize;
@@ -85,11 +85,11 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
             parent_id: Some(node.parent.map_or(0, |parent| u64::from(parent) + 1)),
             kind: node.kind.name(),
             name: as_text(&node.name),
-            calls: analysis::calls(node),
+            calls: node.calls(),
             host_seconds: seconds(node.host.total_ns),
             bytes: node.transfer.as_ref().map(|transfer| transfer.bytes),
             metrics: profile.metrics.iter().map(|metric| metric.of(&node.metrics)).collect(),
-            ..line(Some(index), analysis::work(node))
+            ..line(Some(index), node.work())
         })?;
     }
     csv.flush()

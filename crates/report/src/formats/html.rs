@@ -6,10 +6,9 @@ use crate::{Analysis, analysis};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
-use kokkoscope_profile::{SpaceMemory, Stats};
+use kokkoscope_profile::{Node, SpaceMemory, Stats};
 use serde::Serialize;
 use serde_json::{Value, json};
-use std::borrow::Cow;
 use std::io::{self, Write};
 
 const PAGE: &str = concat!(
@@ -37,21 +36,16 @@ type Spread = (u64, u64, u32, u32);
 
 /// Each name once. A long one comes with its short form.
 #[derive(Default)]
-struct Names<'a> {
-    positions: HashMap<Cow<'a, str>, usize>,
+struct Names {
+    positions: HashMap<String, usize>,
     list: Vec<Value>,
 }
 
-impl<'a> Names<'a> {
-    fn position(&mut self, name: Cow<'a, str>) -> usize {
-        *self.positions.entry(name).or_insert_with_key(|name| {
-            let whole = printable(name).into_owned();
-            let is_long = name.len() > SHORT_NAME_WIDTH;
-            self.list.push(if is_long {
-                json!([whole, shorten(name, SHORT_NAME_WIDTH)])
-            } else {
-                whole.into()
-            });
+impl Names {
+    fn position(&mut self, name: &str) -> usize {
+        *self.positions.entry_ref(name).or_insert_with(|| {
+            let short = (name.len() > SHORT_NAME_WIDTH).then(|| shorten(name, SHORT_NAME_WIDTH));
+            self.list.push(short.map_or(printable(name).into(), |short| json!([printable(name), short])));
             self.list.len() - 1
         })
     }
@@ -76,30 +70,27 @@ fn data<'a>(analysis: &Analysis<'a>) -> Data<'a> {
         analysis.has_ranks().then_some((spread.min_ns, spread.max_ns, spread.slowest, spread.present))
     };
     let mut names = Names::default();
-    let mut frame = |parent, kind, name, calls, host: &Stats, device_ns, work: Stats, values| {
-        let metrics = profile.metrics.iter().map(|it| analysis.per_rank(it, it.of(values))).collect();
+    let mut frame = |node: &Node, device_ns| {
+        let metrics = profile.metrics.iter().map(|it| analysis.per_rank(it, it.of(&node.metrics))).collect();
+        let (name, work, host_ns) =
+            (names.position(&analysis::plain_name(node)), node.work(), node.host.total_ns);
         Frame(
-            parent,
-            kind,
-            names.position(name),
-            calls,
-            host.total_ns,
+            node.parent,
+            node.kind,
+            name,
+            node.calls(),
+            host_ns,
             device_ns,
             work.max_ns,
-            spread(&work),
+            spread(work),
             metrics,
         )
     };
-    let nodes = Vec::from_iter(analysis.nodes().map(|(index, node)| {
-        let device_ns = Some(analysis.tree.subtree(Some(index)).device_ns).filter(|&ns| ns > 0);
-        let (name, calls, work) = (analysis::plain_name(node), analysis::calls(node), *analysis::work(node));
-        frame(node.parent, node.kind, name, calls, &node.host, device_ns, work, &node.metrics)
-    }));
+    let device_ns = |index| Some(analysis.tree.subtree(Some(index)).device_ns).filter(|&ns| ns > 0);
+    let nodes = analysis.nodes().map(|(index, node)| frame(node, device_ns(index))).collect();
     let listed = analysis.rows.iter().filter(|row| !matches!(row.kind, FrameType::Fence | FrameType::Copy));
-    let rows = Vec::from_iter(listed.map(|row| {
-        let device_ns = row.device.filter(|_| row.kind != FrameType::Region).map(|device| device.total_ns);
-        frame(None, row.kind, row.name.into(), row.calls(), &row.host, device_ns, row.work(), &row.metrics)
-    }));
+    let device_ns = |row: &Node| row.device.filter(|_| row.kind != FrameType::Region).map(|it| it.total_ns);
+    let rows = listed.map(|row| frame(row, device_ns(row))).collect();
     let summary = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "title": analysis.title(),

@@ -1,10 +1,10 @@
 //! The merged profile file, which can be read again, with the analysis under one more key.
 
+use crate::Analysis;
 use crate::advice::{Advice, advise};
 use crate::dualview::DualViewCheck;
-use crate::{Analysis, analysis};
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::{MetricValues, Profile, Row};
+use kokkoscope_profile::{MetricValues, Node, Profile};
 use serde::Serialize;
 use std::io::{self, Write};
 
@@ -38,27 +38,18 @@ struct Kernel<'a> {
 }
 
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let kernels = analysis.rows.iter().filter(|row| analysis::is_kernel_or_device_work(row.kind));
     let findings = Findings {
         timing: analysis.profile.describe_timing(),
         warnings: analysis.warnings(),
         advice: &advise(analysis),
-        kernels: kernels.map(kernel).collect(),
+        kernels: analysis.kernels().map(kernel).collect(),
         dualview: analysis.report.dualview.as_ref(),
     };
     out.write_all(&serde_json::to_vec(&File { profile: analysis.profile, analysis: findings })?)?;
     writeln!(out)
 }
 
-fn kernel<'a>(row: &'a Row<'_>) -> Kernel<'a> {
+fn kernel(row @ Node { name, kind, metrics, .. }: &Node) -> Kernel<'_> {
     let (host_ns, device_ns) = (row.host.total_ns, row.device.map(|device| device.total_ns));
-    Kernel {
-        name: row.name,
-        kind: row.kind,
-        calls: row.calls(),
-        total_ns: row.work_ns(),
-        host_ns,
-        device_ns,
-        metrics: &row.metrics,
-    }
+    Kernel { name, kind: *kind, calls: row.calls(), total_ns: row.work_ns(), host_ns, device_ns, metrics }
 }

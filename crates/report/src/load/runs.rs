@@ -54,16 +54,8 @@ pub(super) fn sort_into_runs(files: Vec<File>) -> Result<Vec<RunFiles>> {
         let run = header(&file)?;
         let (family, new) = (run.job.map_or(Family::Program(run.program), Family::Job), families.len());
         let family = *families.entry(family).or_insert(new);
-        let (start_ns, end_ns) = (run.start_unix_ns, run.end_unix_ns);
-        entries.push(Entry {
-            file,
-            family,
-            ranks: run.ranks,
-            size: run.size,
-            pid: run.pid,
-            start_ns,
-            end_ns,
-        });
+        let Run { ranks, size, pid, start_unix_ns: start_ns, end_unix_ns: end_ns, .. } = run;
+        entries.push(Entry { file, family, ranks, size, pid, start_ns, end_ns });
         bar.inc(1);
     }
     // A merged profile comes before the ranks that it holds.

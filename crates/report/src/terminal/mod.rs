@@ -78,6 +78,21 @@ impl Screen {
         self.paragraph(Tone::Strong, 0, title);
     }
 
+    pub fn warning(&mut self, text: &str) {
+        self.paragraph(Tone::Warning, 0, text);
+    }
+
+    /// Ends a list that shows only some of all its items.
+    pub fn more(&mut self, all: usize, shown: usize) {
+        if all > shown {
+            self.fitted(
+                Tone::Faint,
+                2,
+                &format!("... and {} more", crate::units::count((all - shown) as f64)),
+            );
+        }
+    }
+
     /// One line, shortened if need be.
     pub fn fitted(&mut self, tone: Tone, indent: usize, text: &str) {
         self.line(tone, &format!("{:indent$}{}", "", shorten(text, self.width - indent)));

@@ -28,12 +28,8 @@ impl Table {
     }
 
     pub fn add(&mut self, cells: impl IntoIterator<Item = String>, name: &str) -> &mut Line {
-        self.lines.push(Line {
-            cells: cells.into_iter().collect(),
-            name: name.into(),
-            indent: 0,
-            tone: Tone::Plain,
-        });
+        let (cells, name) = (cells.into_iter().collect(), name.into());
+        self.lines.push(Line { cells, name, indent: 0, tone: Tone::Plain });
         self.lines.last_mut().expect("one was just added")
     }
 
@@ -61,10 +57,8 @@ impl Table {
             let cells: String =
                 shown.iter().map(|&(column, width)| format!("{GAP}{:>width$}", line.cells[column])).collect();
             let indent = (2 * line.indent).min(room / 2);
-            screen.line(
-                line.tone,
-                &format!("{cells}{GAP}{:indent$}{}", "", shorten(&line.name, room - indent)),
-            );
+            let name = shorten(&line.name, room - indent);
+            screen.line(line.tone, &format!("{cells}{GAP}{:indent$}{name}", ""));
         }
     }
 }

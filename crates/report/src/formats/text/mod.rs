@@ -6,14 +6,13 @@ pub use summary::{one_line, write_summary};
 
 use crate::Analysis;
 use crate::advice::{Advice, advise};
-use crate::analysis::{self, Group, is_kernel_or_device_work};
+use crate::analysis::{self, Group};
 use crate::terminal::{Screen, Table, Tone};
 use crate::units::{count, counted, in_unit, percent, ratio, size, time};
 use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
-use kokkoscope_profile::formats::findings::Severity;
-use kokkoscope_profile::{Metric, MetricValues, NodeIndex, Spread, Stats};
-use std::borrow::Cow;
+use kokkoscope_profile::formats::findings::{Finding, Severity};
+use kokkoscope_profile::{Metric, Node, NodeIndex, Peak, Section, Spread, Stats, preorder};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -37,26 +36,16 @@ struct Text<'a> {
     top: usize,
 }
 
-/// A kernel or a node of the call tree, before the columns that both kinds of table end with.
-struct FrameLine<'a> {
-    cells: Vec<String>,
-    metrics: &'a MetricValues,
-    work: Stats,
-    kind: FrameType,
-    name: Cow<'a, str>,
-    depth: usize,
-}
+/// A row or node, its first cells and its depth.
+type FrameLine<'a> = (&'a Node, Vec<String>, usize);
 
 impl Text<'_> {
     fn header(&mut self) {
         let (analysis, host) = (self.analysis, self.analysis.host);
         if analysis.has_times() {
             let mean = if analysis.has_ranks() { " (times and counts are means per rank)" } else { "" };
-            self.screen.paragraph(
-                Tone::Strong,
-                0,
-                &format!("{}: {}{mean}", analysis.title(), time(host.wall)),
-            );
+            let (title, timing) = (analysis.title(), analysis.profile.describe_timing());
+            self.screen.paragraph(Tone::Strong, 0, &format!("{title}: {}{mean}", time(host.wall)));
             let kernels = if analysis.has_device_times() { "launches and host kernels" } else { "kernels" };
             let parts = [
                 (kernels, host.kernels),
@@ -67,11 +56,7 @@ impl Text<'_> {
             let parts = parts.map(|(what, ns)| format!("{what} {}", percent(analysis.share(ns))));
             self.screen.paragraph(Tone::Plain, 0, &format!("Host time: {}", parts.join(", ")));
             super::gpu_use(analysis).inspect(|line| self.screen.paragraph(Tone::Plain, 0, line));
-            self.screen.paragraph(
-                Tone::Faint,
-                0,
-                &format!("Timing method: {}", analysis.profile.describe_timing()),
-            );
+            self.screen.paragraph(Tone::Faint, 0, &format!("Timing method: {timing}"));
         }
         analysis.warnings().iter().for_each(|warning| self.screen.paragraph(Tone::Bad, 0, warning));
     }
@@ -89,22 +74,18 @@ impl Text<'_> {
     }
 
     /// A table of frames, with a column for each metric that one of them has.
-    fn frame_table(
-        &self,
-        columns: &[(&str, u8)],
-        name_title: &'static str,
-        frames: Vec<FrameLine<'_>>,
-    ) -> Table {
-        let is_shown = |metric: &&Metric| frames.iter().any(|frame| metric.of(frame.metrics) > 0);
+    fn frame_table(&self, columns: &[(&str, u8)], title: &'static str, frames: Vec<FrameLine<'_>>) -> Table {
+        let is_shown = |metric: &&Metric| frames.iter().any(|(node, ..)| metric.of(&node.metrics) > 0);
         let metrics: Vec<_> = self.analysis.profile.metrics.iter().filter(is_shown).collect();
         let titles: Vec<_> = metrics.iter().map(|metric| printable(&metric.title)).collect();
         let of_metrics: Vec<_> = titles.iter().map(|title| (&**title, 3)).collect();
         let all = [&self.time_columns(), columns, &of_metrics, &self.rank_columns(), &[("kind", 5)]];
-        let mut table = Table::new(all.concat(), name_title);
-        for FrameLine { cells, metrics: values, work, kind, name, depth } in frames {
-            let values = metrics.iter().map(|it| in_unit(it.unit, self.analysis.per_rank(it, it.of(values))));
-            let cells = cells.into_iter().chain(values).chain(self.rank_cells(&work));
-            table.add(cells.chain([kind.to_string()]), &name).indent = depth;
+        let mut table = Table::new(all.concat(), title);
+        for (node, cells, depth) in frames {
+            let values =
+                metrics.iter().map(|it| in_unit(it.unit, self.analysis.per_rank(it, it.of(&node.metrics))));
+            let cells = cells.into_iter().chain(values).chain(self.rank_cells(node.work()));
+            table.add(cells.chain([node.kind.to_string()]), &analysis::plain_name(node)).indent = depth;
         }
         table
     }
@@ -124,21 +105,11 @@ impl Text<'_> {
 
     fn time_cells(&self, device_ns: Option<u64>, host_ns: u64) -> impl Iterator<Item = String> + use<> {
         let device = device_ns.map_or("-".into(), |ns| time(self.analysis.mean(ns)));
-        self.analysis
-            .has_device_times()
-            .then_some(device)
-            .into_iter()
-            .chain([time(self.analysis.mean(host_ns))])
-    }
-
-    fn more(&mut self, all: usize, shown: usize) {
-        if all > shown {
-            self.screen.fitted(Tone::Faint, 2, &format!("... and {} more", count((all - shown) as f64)));
-        }
+        [device, time(self.analysis.mean(host_ns))].into_iter().skip(2 - self.time_columns().len())
     }
 
     fn kernels(&mut self) {
-        if self.analysis.rows.iter().any(|row| is_kernel_or_device_work(row.kind)) {
+        if self.analysis.kernels().next().is_some() {
             self.screen.heading("Kernels");
             self.kernel_table();
         }
@@ -146,19 +117,17 @@ impl Text<'_> {
 
     fn kernel_table(&mut self) {
         let analysis = self.analysis;
-        let kernels = || analysis.rows.iter().filter(|row| is_kernel_or_device_work(row.kind));
-        let lines = kernels().take(self.top).map(|row| {
+        let lines = analysis.kernels().take(self.top).map(|row| {
             let cells = self.time_cells(row.device.map(|device| device.total_ns), row.host.total_ns).chain([
                 percent(analysis.share(analysis.mean(row.work_ns()))),
                 count(analysis.mean(row.calls())),
                 time(ratio(row.work_ns() as f64, row.calls() as f64)),
             ]);
-            let (metrics, name) = (&row.metrics, row.name.into());
-            FrameLine { cells: cells.collect(), metrics, work: row.work(), kind: row.kind, name, depth: 0 }
+            (row, cells.collect(), 0)
         });
         let columns = [("of run", 0), ("calls", 2), ("per call", 4)];
         self.frame_table(&columns, "kernel", lines.collect()).draw(self.screen);
-        self.more(kernels().count(), self.top);
+        self.screen.more(analysis.kernels().count(), self.top);
     }
 
     /// The heaviest nodes, by their slowest rank, so that what only one rank does still shows.
@@ -185,27 +154,22 @@ impl Text<'_> {
         if shown == 0 {
             return;
         }
-        let mut lines = Vec::new();
-        let shown_below = |node, depth| {
+        let shown_below = |node| {
             let mut children: Vec<_> = below(node).filter(|&index| is_shown[index as usize]).collect();
             children.sort_by_key(|&index| Reverse((device_ns(index), tree.node(index).host.total_ns)));
-            children.into_iter().rev().map(move |index| (index, depth))
+            children
         };
-        let mut pending: Vec<_> = shown_below(None, 0).collect();
-        while let Some((index, depth)) = pending.pop() {
-            pending.extend(shown_below(Some(index), depth + 1));
-            let node = tree.node(index);
-            let cells =
-                self.time_cells(Some(device_ns(index)).filter(|&ns| ns > 0), node.host.total_ns).chain([
-                    percent(analysis.share(analysis.mean(node.host.total_ns.max(device_ns(index))))),
-                    count(analysis.mean(analysis::calls(node))),
-                ]);
-            let (metrics, work, name) = (&node.metrics, *analysis::work(node), analysis::plain_name(node));
-            lines.push(FrameLine { cells: cells.collect(), metrics, work, kind: node.kind, name, depth });
-        }
+        let lines =
+            preorder(shown_below(None), |&index| shown_below(Some(index))).map(|(index, depth, _)| {
+                let (node, device_ns) = (tree.node(index), device_ns(index));
+                let share = percent(analysis.share(analysis.mean(node.host.total_ns.max(device_ns))));
+                let cells = self.time_cells(Some(device_ns).filter(|&ns| ns > 0), node.host.total_ns);
+                (node, cells.chain([share, count(analysis.mean(node.calls()))]).collect(), depth)
+            });
+        let table = self.frame_table(&[("of run", 2), ("calls", 2)], "frame", lines.collect());
         self.screen.heading(if analysis.report.is_flat { "Regions" } else { "Call tree" });
-        self.frame_table(&[("of run", 2), ("calls", 2)], "frame", lines).draw(self.screen);
-        self.more(analysis.nodes().map(|(index, _)| index).filter(is_listed).count(), shown);
+        table.draw(self.screen);
+        self.screen.more(analysis.nodes().map(|(index, _)| index).filter(is_listed).count(), shown);
     }
 
     fn sections(&mut self) {
@@ -214,20 +178,15 @@ impl Text<'_> {
             return;
         }
         sections.sort_by_key(|section| Reverse(section.host.total_ns));
-        let mut table = Table::new(
-            [(self.time_title(), 0), ("calls", 2)].into_iter().chain(self.rank_columns()),
-            "section",
-        );
-        for section in sections.iter().take(self.top) {
-            let cells = [
-                time(self.analysis.mean(section.host.total_ns)),
-                count(self.analysis.mean(section.host.calls)),
-            ];
-            table.add(cells.into_iter().chain(self.rank_cells(&section.host)), &section.name);
+        let columns = [(self.time_title(), 0), ("calls", 2)];
+        let mut table = Table::new(columns.into_iter().chain(self.rank_columns()), "section");
+        for Section { name, host } in sections.iter().take(self.top) {
+            let cells = [time(self.analysis.mean(host.total_ns)), count(self.analysis.mean(host.calls))];
+            table.add(cells.into_iter().chain(self.rank_cells(host)), name);
         }
         self.screen.heading("Sections");
         table.draw(self.screen);
-        self.more(sections.len(), self.top);
+        self.screen.more(sections.len(), self.top);
     }
 
     fn memory(&mut self) {
@@ -235,12 +194,8 @@ impl Text<'_> {
         let on_rank = |rank| if analysis.has_ranks() { format!(" on rank {rank}") } else { String::new() };
         for space in profile.spaces.iter().filter(|space| space.peak.bytes > 0) {
             let (peak, at) = (space.peak.bytes as f64, time(space.peak_at_ns as f64));
-            self.screen.heading(&format!(
-                "Memory in {}: peak {} after {at}{}",
-                space.name,
-                size(peak),
-                on_rank(space.peak.rank)
-            ));
+            let (name, rank) = (&space.name, on_rank(space.peak.rank));
+            self.screen.heading(&format!("Memory in {name}: peak {} after {at}{rank}", size(peak)));
             let mut table = Table::new([("size", 0), ("of peak", 1), ("count", 2)], "alive at the peak");
             for alive in space.alive.iter().take(self.top) {
                 let bytes = alive.bytes as f64 * alive.count as f64;
@@ -249,15 +204,10 @@ impl Text<'_> {
                 table.add(cells, &format!("{}{}", alive.label, place.unwrap_or_default()));
             }
             table.draw(self.screen);
-            self.more(space.alive.len(), self.top);
+            self.screen.more(space.alive.len(), self.top);
         }
-        let peak = profile.process_peak;
-        if peak.bytes > 0 {
-            self.screen.heading(&format!(
-                "Resident memory: peak {}{}",
-                size(peak.bytes as f64),
-                on_rank(peak.rank)
-            ));
+        if let Peak { bytes: bytes @ 1.., rank } = profile.process_peak {
+            self.screen.heading(&format!("Resident memory: peak {}{}", size(bytes as f64), on_rank(rank)));
         }
     }
 
@@ -287,31 +237,22 @@ impl Text<'_> {
     fn dualview(&mut self) {
         let Some(check) = &self.analysis.report.dualview else { return };
         self.screen.heading(&format!("DualView check: {}", check.verdict()));
-        for finding in check.findings.iter().take(self.top) {
-            let tone = if finding.severity == Severity::Error { Tone::Bad } else { Tone::Warning };
-            let (times, ranks) = (counted(finding.count as f64, "time"), &finding.ranks);
-            let ranks = if self.analysis.has_ranks() || ranks.count() > 1 {
-                format!(", ranks {ranks}")
-            } else {
-                String::new()
-            };
-            self.screen.paragraph(
-                tone,
-                2,
-                &format!(
-                    "{}: {} on `{}` ({times}{ranks})",
-                    finding.severity.name(),
-                    finding.rule,
-                    finding.label
-                ),
-            );
-            self.screen.paragraph(Tone::Plain, 4, &finding.message);
-            for place in &finding.places {
+        for Finding { severity, rule, label, count, ranks, message, places, fix, .. } in
+            check.findings.iter().take(self.top)
+        {
+            let tone = if *severity == Severity::Error { Tone::Bad } else { Tone::Warning };
+            let of_ranks =
+                (self.analysis.has_ranks() || ranks.count() > 1).then(|| format!(", ranks {ranks}"));
+            let (severity, times) =
+                (severity.name(), counted(*count as f64, "time") + &of_ranks.unwrap_or_default());
+            self.screen.paragraph(tone, 2, &format!("{severity}: {rule} on `{label}` ({times})"));
+            self.screen.paragraph(Tone::Plain, 4, message);
+            for place in places {
                 self.screen.paragraph(Tone::Faint, 6, &format!("{}: {}", place.role, place.description));
             }
-            self.screen.paragraph(Tone::Plain, 4, &format!("Fix: {}", finding.fix));
+            self.screen.paragraph(Tone::Plain, 4, &format!("Fix: {fix}"));
         }
-        self.more(check.findings.len(), self.top);
+        self.screen.more(check.findings.len(), self.top);
     }
 
     fn advice_title(&mut self, advice: &Advice) {

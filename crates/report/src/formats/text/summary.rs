@@ -3,13 +3,12 @@
 use super::Text;
 use crate::Analysis;
 use crate::advice::advise;
-use crate::analysis::is_kernel_or_device_work;
 use crate::terminal::{Screen, Tone};
 use crate::units::{size, time};
 
 /// `app: 2.00 s, longest kernel: solve`
 pub fn one_line(analysis: &Analysis<'_>) -> String {
-    let longest = analysis.rows.iter().find(|row| is_kernel_or_device_work(row.kind));
+    let longest = analysis.kernels().next();
     let longest = longest.map(|row| format!(", longest kernel: {}", row.name)).unwrap_or_default();
     format!("{}: {}{longest}", analysis.title(), time(analysis.host.wall))
 }
@@ -29,7 +28,7 @@ pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
         let tone = if check.findings.is_empty() { Tone::Plain } else { Tone::Bad };
         text.screen.paragraph(tone, 0, &format!("DualView check: {}", check.verdict()));
     }
-    if analysis.rows.iter().any(|row| is_kernel_or_device_work(row.kind)) {
+    if analysis.kernels().next().is_some() {
         text.screen.blank();
     }
     text.kernel_table();

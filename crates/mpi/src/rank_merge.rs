@@ -8,7 +8,7 @@ use kokkoscope_profile::{Profile, RankSet};
 use std::ffi::{c_int, c_void};
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 pub const MERGE: Setting = Setting::flag(
@@ -42,7 +42,7 @@ pub trait Participant: Sync {
 }
 
 /// The way from a tool's report to its output: straight, or through the merge if the user asks.
-pub struct Gathering {
+pub struct RankMerge {
     /// The one thing that events check.
     waits_for_mpi: AtomicBool,
     merge: Option<&'static Merge>,
@@ -58,9 +58,8 @@ struct Merge {
 }
 
 enum Stage {
-    NoLibrary {
-        searched_at: Option<Instant>,
-    },
+    /// With the time of the last search.
+    NoLibrary(Option<Instant>),
     NotRunning(Mpi),
     /// `MPI_Finalize` will call us. The profile is that of a Kokkos that has finalized already.
     Attached(Mpi, Option<Box<Profile>>),
@@ -71,7 +70,7 @@ enum Stage {
 
 static MERGE_OF_THIS_LIBRARY: OnceLock<Merge> = OnceLock::new();
 
-impl Gathering {
+impl RankMerge {
     pub fn start(tool_name: &str, participant: &'static dyn Participant, output: &Output) -> Self {
         let merge = MERGE.is_on().then(|| {
             MERGE_OF_THIS_LIBRARY.get_or_init(|| Merge {
@@ -79,12 +78,12 @@ impl Gathering {
                 output: output.clone(),
                 tag: tool_name.bytes().map(u16::from).sum(),
                 limit: Duration::from_secs_f64(TIMEOUT.number(0.0..=1e6).unwrap_or(10.0)),
-                stage: Mutex::new(Stage::NoLibrary { searched_at: None }),
+                stage: Mutex::new(Stage::NoLibrary(None)),
             })
         });
-        let gathering = Self { waits_for_mpi: AtomicBool::new(merge.is_some()), merge };
-        gathering.try_to_attach();
-        gathering
+        let rank_merge = Self { waits_for_mpi: AtomicBool::new(merge.is_some()), merge };
+        rank_merge.try_to_attach();
+        rank_merge
     }
 
     /// Call at each event: nothing else tells a tool that the application has started MPI. The tools
@@ -100,12 +99,12 @@ impl Gathering {
     #[cold]
     fn try_to_attach(&self) {
         let Some(Ok(mut stage)) = self.merge.map(|merge| merge.stage.try_lock()) else { return };
-        if let Stage::NoLibrary { searched_at } = *stage
+        if let Stage::NoLibrary(searched_at) = *stage
             && searched_at.is_none_or(|then| then.elapsed() > SEARCH_INTERVAL)
         {
             *stage = match Mpi::find() {
                 Ok(mpi) => Stage::NotRunning(mpi),
-                Err(Absent::NotLoaded) => Stage::NoLibrary { searched_at: Some(Instant::now()) },
+                Err(Absent::NotLoaded) => Stage::NoLibrary(Some(Instant::now())),
                 Err(Absent::Unknown) => self.merge.map_or(Stage::OnItsOwn, |merge| {
                     merge.give_up("this MPI is not Open MPI, of the MPICH family or of the MPI 5 ABI")
                 }),
@@ -118,7 +117,7 @@ impl Gathering {
             }
             other => other,
         };
-        self.waits_for_mpi.store(matches!(*stage, Stage::NoLibrary { .. } | Stage::NotRunning(_)), Relaxed);
+        self.waits_for_mpi.store(matches!(*stage, Stage::NoLibrary(_) | Stage::NotRunning(_)), Relaxed);
     }
 
     /// Takes the profile of a tool's `report` to its output.
@@ -128,7 +127,7 @@ impl Gathering {
             self.try_to_attach();
         }
         // Held while writing, so that a snapshot cannot land on the merged files.
-        let mut stage = merge.stage();
+        let mut stage = lock(&merge.stage);
         match &mut *stage {
             Stage::Merged(calls) if *calls >= kernel_calls(&profile) => return Ok(()),
             Stage::Merged(_) => {
@@ -145,7 +144,7 @@ impl Gathering {
                 return Ok(());
             }
             Stage::Attached(..) => *stage = merge.give_up(NO_MPI_FINALIZE),
-            Stage::NoLibrary { .. } | Stage::NotRunning(_) => {
+            Stage::NoLibrary(_) | Stage::NotRunning(_) => {
                 *stage = merge.give_up("no Kokkos event came while MPI was running");
             }
             Stage::OnItsOwn => {}
@@ -156,7 +155,8 @@ impl Gathering {
     /// For `Tool::process_ends`: writes what was waiting for a merge that never came.
     pub fn process_ends(&self) {
         if let Some(merge) = self.merge
-            && let Stage::Attached(_, Some(held)) = std::mem::replace(&mut *merge.stage(), Stage::OnItsOwn)
+            && let Stage::Attached(_, Some(held)) =
+                std::mem::replace(&mut *lock(&merge.stage), Stage::OnItsOwn)
         {
             merge.give_up(NO_MPI_FINALIZE);
             report_safely(|| merge.participant.publish(&held, &merge.output));
@@ -171,10 +171,6 @@ fn kernel_calls(profile: &Profile) -> u64 {
 }
 
 impl Merge {
-    fn stage(&self) -> MutexGuard<'_, Stage> {
-        lock(&self.stage)
-    }
-
     /// Two ranks tell, since either may be the one that failed, and the others would only repeat it.
     fn warn(&self, message: &str) {
         if self.output.rank() < 2 {
@@ -188,18 +184,18 @@ impl Merge {
     }
 
     fn run(&self) -> io::Result<()> {
-        let Stage::Attached(mpi, held) = std::mem::replace(&mut *self.stage(), Stage::OnItsOwn) else {
+        let Stage::Attached(mpi, held) = std::mem::replace(&mut *lock(&self.stage), Stage::OnItsOwn) else {
             return Ok(());
         };
         let mut own = held.as_deref().cloned().unwrap_or_else(|| self.participant.profile());
         let calls = kernel_calls(&own);
-        let (rank, size) = mpi.place();
+        let (rank, size) = mpi.rank_and_size();
         (own.run.ranks, own.run.size, own.process_peak.rank) = (RankSet::one(rank), Some(size), rank);
         own.spaces.iter_mut().for_each(|space| space.peak.rank = rank);
         match reduce(&mpi, self.tag, own, self.limit) {
             Some(outcome) => {
                 // Held while writing, so that a signal's report waits for the merged one.
-                let mut stage = self.stage();
+                let mut stage = lock(&self.stage);
                 *stage = Stage::Merged(calls);
                 match outcome {
                     Outcome::Merged(merged) => return self.participant.publish(&merged, &self.output),
@@ -207,10 +203,8 @@ impl Merge {
                 }
             }
             None => {
-                self.give_up(&format!(
-                    "a rank did not reach MPI_Finalize within {} s",
-                    self.limit.as_secs_f64()
-                ));
+                let seconds = self.limit.as_secs_f64();
+                self.give_up(&format!("a rank did not reach MPI_Finalize within {seconds} s"));
                 return held.map_or(Ok(()), |profile| self.participant.publish(&profile, &self.output));
             }
         }
