@@ -6,7 +6,7 @@ PYTHON ?= python3
 PREFIX ?= /usr/local
 kokkos = $(DEPS)/kokkos-$(1)/lib/libkokkoscore.a
 
-.PHONY: build demo test test-gpu test-install bench lint install dist deps browser clean
+.PHONY: build demo test test-gpu test-install fuzz bench lint install dist deps browser clean
 
 build:
 	cargo build --release --locked
@@ -29,6 +29,10 @@ test-gpu: build $(VENV)/requirements.txt $(call kokkos,4.5-cuda) $(DEPS)/gpu-pac
 test-install: build deps dist
 	$(VENV)/bin/pytest tests/install_from_scratch.py
 
+# Ten minutes for each parser.
+fuzz:
+	scripts/fuzz.sh
+
 # Here and for test-gpu, PEER may name a folder of other connectors to measure beside ours.
 bench: build $(call kokkos,4.5)
 	$(VENV)/bin/python bench/connectors.py target/release $(PEER) \
@@ -36,6 +40,7 @@ bench: build $(call kokkos,4.5)
 
 lint: $(VENV)/requirements.txt
 	cargo fmt --check
+	rustfmt --check --edition 2024 tests/fuzz/*.rs
 	cargo clippy --all-targets --locked -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --no-deps --locked --package kokkoscope-common
 	$(VENV)/bin/ruff check

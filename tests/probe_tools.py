@@ -1,6 +1,6 @@
-"""Copies of the C tool in programs/probe_tool.c, and what they print."""
+"""Copies of the C tool in programs/probe_tool.c and what they print, and an NVTX profiler."""
 
-from harness import c_program
+from harness import DEPS, c_program
 
 FLAGS = {"a": [], "b": [], "unfenced": ["-DNO_FENCING"], "loads_next": ["-DLOADS_NEXT"]}
 
@@ -9,6 +9,12 @@ def probe(name):
     first_id = 1_000_000 * (list(FLAGS).index(name) + 1)
     flags = ["-O0", "-shared", "-fPIC", "-Wl,-z,relro,-z,now", f'-DNAME="{name}"', f"-DFIRST_ID={first_id}"]
     return c_program("probe_tool", [*flags, *FLAGS[name]], f"probe_{name}.so")
+
+
+def nvtx_profiler():
+    """The setting that attaches programs/nvtx_profiler.c."""
+    flags = ["-shared", "-fPIC", "-isystem", DEPS / "cuda-13" / "nvidia" / "cu13" / "include"]
+    return {"NVTX_INJECTION64_PATH": c_program("nvtx_profiler", flags, "libnvtx_profiler.so")}
 
 
 def calls(result, name):

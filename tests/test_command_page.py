@@ -84,6 +84,17 @@ def test_the_flame_graph_zooms_and_searches(show):
     assert page.locator(".flame .match").all_inner_texts() == ["Jacobi · 100 ms"]
 
 
+def test_a_metric_gets_a_column_that_sorts_and_a_line_in_the_tip(show):
+    rules = {"unit": "bytes", "over_calls": "sum", "over_ranks": "sum", "total": 3 * MIB}
+    sort = kernel("sort", 0.1, metrics={"spilled": 3 * MIB})
+    page = show(profile(1, STEP, sort, metrics=[{"name": "spilled", "title": "<b>spilled"} | rules]))
+    page.locator("#kernels").get_by_role("button", name="<b>spilled").click()
+    assert names(page)[0] == "sort"
+    expect(page.locator("#kernels tbody tr").first).to_contain_text("3.00 MiB")
+    frame(page, "sort").hover()
+    expect(page.locator("#tip")).to_contain_text("3.00 MiB")
+
+
 def test_the_kernel_table_sorts_and_searches(show):
     page = show(profile(1, STEP))
     assert names(page) == ["update", "Jacobi", "norm"]

@@ -17,9 +17,9 @@ from harness.command import KOKKOSCOPE, analysis, kokkoscope, report, words
 from probe_tools import probe
 
 
-def start(folder, *command):
+def start(folder, *command, **options):
     """`kokkoscope run` on a command that prints a line when it is ready."""
-    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
     process = subprocess.Popen([KOKKOSCOPE, "run", "--", *command], cwd=folder, env=environment(), **streams)
     return process, process.stdout.readline()
 
@@ -201,6 +201,22 @@ def test_ctrl_c_reaches_the_program_once(tmp_path):
                 seen += os.read(ours, 4096) if select.select([ours], [], [], 1)[0] else b""
             os.write(ours, key)
     assert b"again: None" in seen and process.returncode == 0
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGUSR1", "SIGHUP"])
+@pytest.mark.parametrize("target", ["the group", "each process", "the command"])
+def test_a_signal_reaches_the_program_once(tmp_path, name, target):
+    number = signal.Signals[name].value
+    script = (
+        f"import signal; signal.pthread_sigmask(signal.SIG_BLOCK, [{number}]); print(flush=True);"
+        f"signal.sigwait([{number}]); print('again:', signal.sigtimedwait([{number}], 0.4))"
+    )
+    process, _ = start(tmp_path, sys.executable, "-c", script, start_new_session=True)
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    receivers = {"the group": [-process.pid], "each process": [process.pid, *map(int, children)]}
+    for pid in receivers.get(target, [process.pid]):
+        os.kill(pid, number)
+    assert (process.communicate(timeout=30)[0], process.returncode) == ("again: None\n", 0)
 
 
 def test_env_prints_what_a_job_script_needs(tmp_path):

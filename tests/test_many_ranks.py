@@ -105,6 +105,18 @@ def test_a_rank_that_aborts_leaves_its_results_and_no_hang(tmp_path, flavour, co
     assert result.code != 0 and [[1, 1]] in ranks_with_a_profile(result)
 
 
+@pytest.mark.parametrize("flavour", FLAVOURS)
+@pytest.mark.parametrize("fault", ["exit", "finalize-exit", "sudden-abort"])
+def test_a_rank_that_leaves_before_the_merge_keeps_its_profile(tmp_path, flavour, fault):
+    tools = ["chain", "space_time_stack", "kernel_timer", "hwm"]
+    result = launch(tmp_path, flavour, 3, tools, ["MKkm", fault], MERGE, code=None)
+    profiles = [json.loads(path.read_text()) for path in result.files("*.profile.json")]
+    [own] = [profile for profile in profiles if profile["run"]["ranks"] == [[1, 1]]]
+    assert result.code != 0 and nodes_by_path(own)["step/work"]["host"]["calls"] == 1
+    assert own.get("partial", {}).get("cause") == ("MPI_Abort" if fault == "sudden-abort" else None)
+    assert len(result.files(f"*-{own['run']['pid']}.*.txt")) == 3
+
+
 @pytest.mark.parametrize("flavour", LAUNCHERS)
 def test_a_rank_that_comes_too_late_leaves_each_rank_its_own_results(tmp_path, flavour):
     result = launch(

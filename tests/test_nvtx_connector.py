@@ -1,5 +1,6 @@
 import pytest
-from harness import DEPS, c_program, play
+from harness import play
+from probe_tools import nvtx_profiler
 
 EVENTS = """
 with k.region("step"):
@@ -15,8 +16,7 @@ print(k.tool_fences, k.global_fencing, file=sys.stderr)
 
 @pytest.fixture(scope="module")
 def profiler():
-    flags = ["-shared", "-fPIC", "-isystem", DEPS / "cuda-13" / "nvidia" / "cu13" / "include"]
-    return {"NVTX_INJECTION64_PATH": c_program("nvtx_profiler", flags, "libnvtx_profiler.so")}
+    return nvtx_profiler()
 
 
 @pytest.mark.parametrize(("env", "fences"), [({}, 0), ({"KOKKOS_TOOLS_GLOBALFENCES": 1}, 3)])

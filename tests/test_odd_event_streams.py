@@ -23,6 +23,7 @@ def test_extra_pops_give_one_warning_with_their_count(tmp_path, tool):
     )
     [warning] = result.warnings
     assert "popped while none was open" in warning and warning.endswith("(2 times)")
+    assert 'the last region closed before it was "a"' in warning
     assert "work" in result.out + "".join(file.read_text() for file in result.files())
 
 

@@ -65,6 +65,17 @@ def test_the_threshold_hides_small_rows(tmp_path, words, env, shown):
     assert ([row[1] for row in stack_rows(result.out)], result.err) == (shown, "")
 
 
+def test_a_threshold_of_0_shows_every_row(tmp_path):
+    script = """
+        k.alloc("empty", 192, 0); k.alloc("huge", 64, 1 << 40); k.alloc("tiny", 128, 1)
+        with k.region("outer"), k.region("inner"): k.kernel("instant")
+        k.fence("wait"); k.copy(("Host", "a", 8), ("Host", "b", 16), 0); k.kernel("long", 0.2)
+    """
+    out = play(tmp_path, "space_time_stack", script, {"KOKKOSCOPE_STACK_THRESHOLD": 0}).out
+    assert (len(stack_rows(out)), len(stack_rows(out, "BOTTOM-UP"))) == (5, 8) and " 1 wait (" in out
+    assert stack_peaks(out)["HOST"][1] == ["100.0% huge", "0.0% tiny", "0.0% empty"]
+
+
 def test_the_peak_lists_what_was_alive_then_and_not_later(tmp_path):
     script = """
         k.alloc("early", 0x100, 1024); k.free("early", 0x100, 1024)

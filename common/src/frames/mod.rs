@@ -21,7 +21,7 @@ mod thread;
 pub use crate::label_table::{LabelId, LabelTable};
 pub use stack::{Ending, Follower, Frame, OTHER_LABELS, Stack, fold_label};
 
-use crate::{Event, FrameType, KernelId, Occasion, PerThread, clock, warnings};
+use crate::{Event, FrameType, KernelId, Occasion, PerThread, allocator, clock, warnings};
 use thread::{End, Thread};
 
 /// The open frames of all threads, and a follower for each thread.
@@ -111,7 +111,8 @@ impl<F: Follower> Frames<F> {
                 thread.close_all();
             }
         });
-        if occasion.partial_cause().is_none() {
+        // Short of memory, the tool may have missed their ends.
+        if occasion.partial_cause().is_none() && !allocator::is_short() {
             warnings::warn_of_open_frames(&names);
         }
         names
