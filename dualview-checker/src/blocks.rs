@@ -113,13 +113,13 @@ impl Blocks {
 
     /// The block of a view, by its data less [`HEADER_BYTES`].
     #[inline]
-    pub fn find(&mut self, place: AnyAddress) -> Option<Found> {
-        self.find_in(place, place).or_else(|| self.find_subview(place))
+    pub fn find(&mut self, address: AnyAddress) -> Option<Found> {
+        self.find_in(address, address).or_else(|| self.find_subview(address))
     }
 
     #[inline]
-    fn find_in(&self, header: AnyAddress, place: AnyAddress) -> Option<Found> {
-        let (block, offset) = (self.get(header)?, place.bytes_past(header)? as u64);
+    fn find_in(&self, header: AnyAddress, address: AnyAddress) -> Option<Found> {
+        let (block, offset) = (self.get(header)?, address.bytes_past(header)? as u64);
         // An empty subview may start at the end.
         (offset <= block.bytes && block.kind != Kind::Flags).then_some(Found {
             header,
@@ -129,29 +129,30 @@ impl Blocks {
         })
     }
 
-    fn find_subview(&mut self, place: AnyAddress) -> Option<Found> {
-        let last = self.subviews.get(&place).copied();
+    fn find_subview(&mut self, address: AnyAddress) -> Option<Found> {
+        let last = self.subviews.get(&address).copied();
         if let Some((found, _)) = last.filter(|&(_, changes)| changes == self.changes) {
             return Some(found);
         }
-        let found = last.and_then(|(last, _)| self.find_in(last.header, place));
-        let found =
-            found.filter(|found| self.by_header[&found.header].is_ordered).or_else(|| self.search(place))?;
+        let found = last.and_then(|(last, _)| self.find_in(last.header, address));
+        let found = found
+            .filter(|found| self.by_header[&found.header].is_ordered)
+            .or_else(|| self.search(address))?;
         if self.subviews.len() > self.limit() {
             self.subviews.clear();
         }
-        self.subviews.insert(place, (found, self.changes));
+        self.subviews.insert(address, (found, self.changes));
         Some(found)
     }
 
-    fn search(&mut self, place: AnyAddress) -> Option<Found> {
+    fn search(&mut self, address: AnyAddress) -> Option<Found> {
         for header in self.unordered.drain(..) {
             if let Some(block) = self.by_header.get_mut(&header) {
                 block.is_ordered = true;
                 self.ordered.insert(header);
             }
         }
-        self.find_in(*self.ordered.range(..place).next_back()?, place)
+        self.find_in(*self.ordered.range(..address).next_back()?, address)
     }
 
     /// Keeps the two caches in proportion to the live blocks.

@@ -31,20 +31,20 @@ impl Merger {
             }
         }
         let merge = |ours: &mut Stats, theirs: &Stats| ours.merge(theirs, rank);
-        let mut placed: Vec<NodeIndex> = Vec::with_capacity(profile.nodes.len());
+        let mut new_index: Vec<NodeIndex> = Vec::with_capacity(profile.nodes.len());
         for node in std::mem::take(&mut profile.nodes) {
-            let parent = node.parent.map(|parent| placed[parent as usize]);
-            placed.push(self.tree.absorb(parent, &node, merge, |metric| metric.over_ranks));
+            let parent = node.parent.map(|parent| new_index[parent as usize]);
+            new_index.push(self.tree.absorb(parent, &node, merge, |metric| metric.over_ranks));
         }
-        let place = |node: Option<NodeIndex>| node.map(|node| placed[node as usize]);
+        let renumber = |node: Option<NodeIndex>| node.map(|node| new_index[node as usize]);
         for mut space in profile.spaces.drain(..) {
             if self.spaces.get(&space.name).is_none_or(|ours| space.peak.beats(ours.peak)) {
-                space.alive.iter_mut().for_each(|alive| alive.node = place(alive.node));
+                space.alive.iter_mut().for_each(|alive| alive.node = renumber(alive.node));
                 self.spaces.insert(space.name.clone(), space);
             }
         }
         self.allocations
-            .extend(profile.allocations.drain(..).map(|it| AllocationSite { node: place(it.node), ..it }));
+            .extend(profile.allocations.drain(..).map(|it| AllocationSite { node: renumber(it.node), ..it }));
         if self.allocations.len() > 2 * self.summed_allocations {
             self.allocations = AllocationSite::sum(std::mem::take(&mut self.allocations));
             self.summed_allocations = self.allocations.len();
@@ -63,13 +63,13 @@ impl Merger {
         let mut profile = self.merged.unwrap_or_default();
         profile.metrics = self.tree.metrics.clone();
         let (nodes, new_index) = self.tree.finish();
-        let place = |node: Option<NodeIndex>| node.map(|node| new_index[node as usize]);
+        let renumber = |node: Option<NodeIndex>| node.map(|node| new_index[node as usize]);
         profile.nodes = nodes;
         profile.spaces = self.spaces.into_values().collect();
         for alive in profile.spaces.iter_mut().flat_map(|space| &mut space.alive) {
-            alive.node = place(alive.node);
+            alive.node = renumber(alive.node);
         }
-        let sites = self.allocations.into_iter().map(|it| AllocationSite { node: place(it.node), ..it });
+        let sites = self.allocations.into_iter().map(|it| AllocationSite { node: renumber(it.node), ..it });
         profile.allocations = AllocationSite::sum(sites.collect());
         profile.sections = self.sections.into_iter().map(|(name, host)| Section { name, host }).collect();
         if profile.processes() == 1 {

@@ -52,7 +52,7 @@ impl Wording<'_> {
             How::Synced => "last synced",
         };
         let code = finding.stack.as_ref().map(Stack::application_code).unwrap_or_default();
-        vec![self.place(role, finding.site, code), self.place(cause, finding.cause.site, Vec::new())]
+        vec![self.location(role, finding.site, code), self.location(cause, finding.cause.site, Vec::new())]
     }
 
     fn busiest_regions(&self, row: Id) -> Vec<Location> {
@@ -62,12 +62,12 @@ impl Wording<'_> {
                 .ledger
                 .regions(row)
                 .max_by_key(|(_, traffic)| (traffic[side].bytes, traffic[side].syncs))?;
-            Some(self.place(role, Site { region, ..Site::default() }, Vec::new()))
+            Some(self.location(role, Site { region, ..Site::default() }, Vec::new()))
         };
         [(Side::Device, "to device"), (Side::Host, "to host")].into_iter().filter_map(busiest).collect()
     }
 
-    fn place(&self, role: &'static str, site: Site, mut callers: Vec<Code>) -> Location {
+    fn location(&self, role: &'static str, site: Site, mut callers: Vec<Code>) -> Location {
         let code = (!callers.is_empty()).then(|| callers.remove(0));
         let name = |kernel: Id| (kernel != 0).then(|| self.names.kernels.name(kernel));
         let region = self.names.path(site.region);

@@ -19,7 +19,7 @@ impl Tracker {
         // What starts at the end of an allocation and has bytes is other memory.
         let is_inside = |found: &Found| found.offset < found.block_bytes || event.bytes == 0;
         copy.destination = Some(to);
-        [copy.to, copy.from] = [to, from].map(|place| self.blocks.find(place).filter(is_inside));
+        [copy.to, copy.from] = [to, from].map(|address| self.blocks.find(address).filter(is_inside));
         (copy.bytes, copy.stale_read, copy.is_open) = (event.bytes, None, true);
         copy.overwritten = Overwritten::default();
         let crossed = copy.view_crossed();

@@ -50,7 +50,7 @@ impl Timelines {
         for (position, (path, start)) in self.0.iter().enumerate() {
             let mut lines = Lines::open(path).map_err(io::Error::other)?;
             while let Some(line) = lines.next().map_err(io::Error::other)? {
-                let line = match self.place(&line, position, start - earliest) {
+                let line = match self.shift(&line, position, start - earliest) {
                     Ok(line) => line,
                     // A run that was killed can leave half a line.
                     Err(error) if error.is_eof() && !lines.line.ends_with(b"\n") => break,
@@ -62,7 +62,7 @@ impl Timelines {
         out.write_all(b"\n]\n")
     }
 
-    fn place(&self, line: &str, position: usize, delay_ns: u64) -> serde_json::Result<String> {
+    fn shift(&self, line: &str, position: usize, delay_ns: u64) -> serde_json::Result<String> {
         let event: Event<'_> = serde_json::from_str(line)?;
         let ts = event.ts.and_then(|ts| {
             let ns = ((ts.get().parse::<f64>().ok()? * 1e3).round() as u64).saturating_add(delay_ns);
@@ -78,12 +78,12 @@ impl Timelines {
         });
         let mut edits = [ts, id];
         edits.sort_by_key(|edit| edit.as_ref().map(|(old, _)| std::cmp::Reverse(old.as_ptr())));
-        let mut placed = line.to_owned();
+        let mut shifted = line.to_owned();
         for (old, new) in edits.into_iter().flatten() {
             let offset = old.as_ptr().addr() - line.as_ptr().addr();
-            placed.replace_range(offset..offset + old.len(), &new);
+            shifted.replace_range(offset..offset + old.len(), &new);
         }
-        Ok(placed)
+        Ok(shifted)
     }
 }
 

@@ -123,13 +123,13 @@ impl Inputs {
         match selection {
             Selection::Only if count > 1 => Err(self.list_runs(format!(
                 "{} holds {count} different runs: choose with --run NUMBER, --run last or --run all",
-                self.place()
+                self.paths_in_words()
             ))),
             Selection::Only | Selection::All => Ok(&self.runs),
             Selection::Last => Ok(&self.runs[count.saturating_sub(1)..]),
             Selection::Number(number) if (1..=count).contains(&number) => Ok(&self.runs[number - 1..number]),
             Selection::Number(number) => {
-                Err(self.list_runs(format!("{} holds no run {number}", self.place())))
+                Err(self.list_runs(format!("{} holds no run {number}", self.paths_in_words())))
             }
         }
     }
@@ -141,10 +141,10 @@ impl Inputs {
     }
 
     fn lacks(&self, what: &str) -> Error {
-        Error::new(format_args!("{} holds no {what}", self.place()))
+        Error::new(format_args!("{} holds no {what}", self.paths_in_words()))
     }
 
-    fn place(&self) -> String {
+    fn paths_in_words(&self) -> String {
         match self.paths.as_slice() {
             [path] => path.display().to_string(),
             _ => "the list of paths".into(),
