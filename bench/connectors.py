@@ -8,7 +8,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import RELEASE, measure, run_in_scratch_folder
+from measure import RELEASE, Cost, measure_in_turn, run_in_scratch_folder, run_once
 
 TIMER, STACK, EVENTS = (f"libkp_{name}.so" for name in ("kernel_timer", "space_time_stack", "memory_events"))
 QUADRATIC_NS = 10_000
@@ -40,18 +40,30 @@ CASES = [
 ]
 
 
-def cell(folder: Path, case: Case) -> str:
-    library = folder / case.library
+def why_not_measured(library: Path, case: Case) -> str | None:
     if not library.exists():
         return "absent"
     try:
-        if case is LARGE_GROW and measure(library, "grow", SMALL_GROW.pairs).ns > QUADRATIC_NS:
+        if case is LARGE_GROW and run_once(library, "grow", SMALL_GROW.pairs).ns > QUADRATIC_NS:
             return "too slow to run"
-        cost = measure(library, case.events, case.pairs, case.threads)
+        run_once(library, case.events, case.pairs, case.threads)
     except subprocess.CalledProcessError as error:
         return f"fails (exit {error.returncode})"
-    floors = (cost.total_ns if case.with_report else cost.ns) / cost.floor_ns
-    return f"{floors:.1f} x {cost.floor_ns:.0f} ns, {cost.peak_mib:.0f} MiB, start {cost.startup_ms:.1f} ms"
+    return None
+
+
+def describe(cost: Cost, case: Case, floor_ns: float) -> str:
+    floors = (cost.total_ns if case.with_report else cost.ns) / floor_ns
+    return f"{floors:.2f} x {floor_ns:.0f} ns, {cost.peak_mib:.0f} MiB, start {cost.startup_ms:.2f} ms"
+
+
+def cells(folders: list[Path], case: Case) -> list[str]:
+    libraries = [folder / case.library for folder in folders]
+    reasons = {library: why_not_measured(library, case) for library in libraries}
+    usable = [library for library in libraries if not reasons[library]]
+    costs = dict(zip(usable, measure_in_turn(usable, case.events, case.pairs, case.threads), strict=True))
+    floor_ns = min((cost.floor_ns for cost in costs.values()), default=0)
+    return [reasons[library] or describe(costs[library], case, floor_ns) for library in libraries]
 
 
 def kernel_ns(program: Path, libraries: list[Path]) -> list[float]:
@@ -79,7 +91,7 @@ def main() -> None:
     print_row("Case", *map(str, folders))
     print_row(*["---"] * (1 + len(folders)))
     for case in CASES:
-        print_row(case.title, *(cell(folder, case) for folder in folders))
+        print_row(case.title, *cells(folders, case))
     if arguments.program:
         for title, name in ("timer", TIMER), ("stack", STACK):
             bare, *with_tool = kernel_ns(arguments.program, [folder / name for folder in folders])

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -46,10 +46,22 @@ def run_in_scratch_folder(command: list[str], env: dict[str, str]) -> str:
     return done.stderr.splitlines()[-1]
 
 
+def run_once(
+    library: Path, case: str, pairs: int, threads: int = 1, env: dict[str, str] | None = None
+) -> Cost:
+    command = [str(driver()), str(library.resolve()), case, str(pairs), str(threads)]
+    return Cost(**json.loads(run_in_scratch_folder(command, env or {})))
+
+
+def measure_in_turn(
+    libraries: list[Path], case: str, pairs: int, threads: int = 1, env: dict[str, str] | None = None
+) -> list[Cost]:
+    """The least of each figure over several runs. Noise only ever adds, and by turns all meet the same."""
+    rounds = [[run_once(library, case, pairs, threads, env) for library in libraries] for _ in range(RUNS)]
+    return [Cost(*map(min, zip(*map(astuple, runs), strict=True))) for runs in zip(*rounds, strict=True)]
+
+
 def measure(
     library: Path, case: str, pairs: int, threads: int = 1, env: dict[str, str] | None = None
 ) -> Cost:
-    """The least of each figure over several runs: noise only ever adds."""
-    command = [str(driver()), str(library.resolve()), case, str(pairs), str(threads)]
-    runs = [json.loads(run_in_scratch_folder(command, env or {})) for _ in range(RUNS)]
-    return Cost(**{name: min(run[name] for run in runs) for name in runs[0]})
+    return measure_in_turn([library], case, pairs, threads, env)[0]
