@@ -150,7 +150,8 @@ impl Consumer for Streams {
     fn launching(&self, _: u32) -> Option<Launch> {
         self.frames.with(|track, stack| {
             let frames = stack.open().iter().filter(|frame| frame.kind != FrameType::Fence).map(|frame| {
-                let of_copy = frame.note.copy_name.as_ref().map(|name| Label::new(name.as_bytes()));
+                let copy_name = frame.note.details.as_ref().and_then(|details| details.copy_name.as_ref());
+                let of_copy = copy_name.map(|name| Label::new(name.as_bytes()));
                 (frame.kind, of_copy.unwrap_or(stack.labels.label(frame.label)))
             });
             let subject = lock(&self.paths).position(frames);

@@ -29,9 +29,14 @@ pub struct Name(Quoted, Option<FrameType>, Subject);
 #[derive(Default)]
 pub struct Slice {
     start_ns: u64,
-    /// Where the label's text will not do: the frame has args, or is of another type.
-    own_subject: Option<Subject>,
-    pub copy_name: Option<Box<str>>,
+    /// Boxed, since each frame is moved twice and few have them.
+    pub details: Option<Box<Details>>,
+}
+
+/// Where the label's text will not do: the frame has args, or is of another type.
+pub struct Details {
+    subject: Subject,
+    pub copy_name: Option<String>,
 }
 
 impl Track {
@@ -94,7 +99,7 @@ impl Track {
 
 #[inline(always)]
 fn subject<'a>(frame: &'a Frame<Slice>, stack: &'a Stack<Track>) -> &'a Subject {
-    frame.note.own_subject.as_ref().unwrap_or(&stack.labels.value(frame.label).2)
+    frame.note.details.as_ref().map_or(&stack.labels.value(frame.label).2, |details| &details.subject)
 }
 
 impl Follower for Track {
@@ -114,10 +119,10 @@ impl Follower for Track {
             let name = format!("copy {} to {}", copy.from.label.name(), copy.to.label.name());
             let subject =
                 Subject::with_args(&Quoted::new(&name), kind.name(), Some(&events::copy_args(copy)));
-            (frame.note.own_subject, frame.note.copy_name) = (Some(subject), Some(name.into()));
+            frame.note.details = Some(Box::new(Details { subject, copy_name: Some(name) }));
         } else if self.next_args.is_some() || *usual_kind != Some(kind) {
-            frame.note.own_subject =
-                Some(Subject::with_args(quoted, kind.name(), self.next_args.take().as_ref()));
+            let subject = Subject::with_args(quoted, kind.name(), self.next_args.take().as_ref());
+            frame.note.details = Some(Box::new(Details { subject, copy_name: None }));
         }
         if !frame.is_folded {
             let now_ns = self.clock.now_ns();
