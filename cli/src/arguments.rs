@@ -71,16 +71,10 @@ pub enum Format {
 pub struct ViewOptions {
     /// Where the files hold several runs: a run's number, `last` or `all`
     #[arg(long, value_name = "WHICH")]
-    run: Option<Selection>,
+    pub run: Option<Selection>,
     /// The most rows in a text table
     #[arg(long, value_name = "N", default_value_t = 20)]
     pub top: usize,
-}
-
-impl ViewOptions {
-    pub fn selection(&self) -> Selection {
-        self.run.unwrap_or(Selection::Only)
-    }
 }
 
 #[derive(Args)]

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 pub fn report(options: &ReportOptions) -> Result<ExitCode> {
-    let (inputs, selection) = (Inputs::find(&options.paths)?, options.view.selection());
+    let (inputs, selection) = (Inputs::find(&options.paths)?, options.view.run.unwrap_or_default());
     let write_text = |analysis: &Analysis<'_>, out: &mut dyn Write| {
         let mut screen = Screen::stdout();
         text::write(analysis, options.view.top, &mut screen);
@@ -32,7 +32,7 @@ pub fn report(options: &ReportOptions) -> Result<ExitCode> {
 }
 
 pub fn diff(options: &DiffOptions) -> Result<ExitCode> {
-    let read = |path| Inputs::find(std::slice::from_ref(path))?.report(options.view.selection());
+    let read = |path| Inputs::find(std::slice::from_ref(path))?.report(options.view.run.unwrap_or_default());
     let (old, new) = (read(&options.old)?, read(&options.new)?);
     let (old, new) = (Analysis::new(&old), Analysis::new(&new));
     let (diff, mut screen) = (Diff::new(&old, &new), Screen::stdout());

@@ -54,10 +54,11 @@ pub fn loaded_libraries() -> Vec<PathBuf> {
     paths
 }
 
-/// Whether a library with this file name is loaded.
+/// The loaded libraries whose file names start so.
 #[doc(hidden)]
-pub fn is_loaded(file_name: &str) -> bool {
-    loaded_libraries().iter().any(|path| path.ends_with(file_name))
+pub fn loaded_named(start: &str) -> impl Iterator<Item = PathBuf> {
+    let is_named = move |name: &OsStr| name.as_bytes().starts_with(start.as_bytes());
+    loaded_libraries().into_iter().filter(move |path| path.file_name().is_some_and(is_named))
 }
 
 /// What the first loaded library with this function returns from it.

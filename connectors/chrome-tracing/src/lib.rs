@@ -17,6 +17,7 @@ use kokkoscope_common::text::printable;
 use kokkoscope_common::{Backend, DeviceId, Event, KernelId, Label, Output, Sections, Setting, Startup};
 use kokkoscope_common::{Tool, export_tool, lock};
 use kokkoscope_gpu::Consumer;
+use kokkoscope_profile::units::seconds;
 use serde_json::json;
 use std::sync::{Arc, Mutex};
 use streams::Streams;
@@ -102,8 +103,7 @@ impl Tool for Timeline {
         if let Some(totals) = self.streams.timer().collect(occasion) {
             self.streams.write();
             let idle_ns = totals.idle_ns(self.file.clock.read().elapsed_ns);
-            let (busy, idle, dropped) =
-                (totals.busy_ns as f64 / 1e9, idle_ns as f64 / 1e9, totals.dropped_records);
+            let (busy, idle, dropped) = (seconds(totals.busy_ns), seconds(idle_ns), totals.dropped_records);
             self.mark(&format!(
                 "Device timing through CUPTI: GPU busy {busy:.6} s, idle {idle:.6} s, {dropped} records dropped"
             ));

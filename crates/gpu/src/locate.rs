@@ -11,12 +11,8 @@ pub const CUPTI: Setting = Setting::new(
 
 pub const DRIVER: &str = "libcuda.so.1";
 
-fn is_named(path: &Path, start: &str) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(start.as_bytes()))
-}
-
 pub fn is_driver_loaded() -> bool {
-    process::loaded_libraries().iter().any(|path| is_named(path, "libcuda.so"))
+    process::loaded_named("libcuda.so").next().is_some()
 }
 
 /// What to try, in order. `majors` are the CUDA versions that the driver can serve.
@@ -24,13 +20,12 @@ pub fn candidates(majors: &[u32]) -> Vec<PathBuf> {
     if let Some(path) = CUPTI.raw() {
         return vec![path.into()];
     }
-    let loaded = process::loaded_libraries();
     // A process must not have two.
-    if let Some(path) = loaded.iter().find(|path| is_named(path, "libcupti.so")) {
-        return vec![path.clone()];
+    if let Some(path) = process::loaded_named("libcupti.so").next() {
+        return vec![path];
     }
-    let runtimes = loaded.iter().filter(|path| is_named(path, "libcudart")).filter_map(|path| path.parent());
-    let beside_runtime = runtimes.flat_map(|folder| [folder.to_owned(), folder.join("../../cuda_cupti/lib")]);
+    let runtimes = process::loaded_named("libcudart").filter_map(|path| Some(path.parent()?.to_owned()));
+    let beside_runtime = runtimes.flat_map(|folder| [folder.clone(), folder.join("../../cuda_cupti/lib")]);
     let roots = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"]
         .into_iter()
         .filter_map(std::env::var_os)

@@ -14,6 +14,7 @@ mod model;
 mod ranks;
 mod stats;
 mod tree;
+pub mod units;
 
 pub use builder::TreeBuilder;
 pub use merge::Merger;

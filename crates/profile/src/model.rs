@@ -1,7 +1,7 @@
 //! The data of a run. Times are nanoseconds, summed over threads and ranks.
 
 use crate::formats::Version;
-use crate::{Metric, MetricValues, RankSet, Spread, Stats};
+use crate::{Metric, MetricValues, RankSet, Spread, Stats, units::ratio};
 use kokkoscope_common::{FrameType, SyncReason};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -235,16 +235,6 @@ impl Peak {
     }
 }
 
-impl Timing {
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::Host => "host clock",
-            Self::Fenced => "host clock between fences",
-            Self::Device => "GPU clock through CUPTI, without fences",
-        }
-    }
-}
-
 impl Profile {
     /// The frames that a partial profile was taken in; none for a whole one.
     pub fn open_frames(&self) -> &[String] {
@@ -271,8 +261,7 @@ impl Profile {
 
     /// The slowest process over the mean, less one: 0.5 for two that take 1 s and 3 s.
     pub fn imbalance(&self, stats: &Stats) -> f64 {
-        let mean = self.mean_ns(stats.total_ns);
-        if mean > 0.0 { (self.spread(stats).max_ns as f64 / mean - 1.0).max(0.0) } else { 0.0 }
+        (ratio(self.spread(stats).max_ns as f64, self.mean_ns(stats.total_ns)) - 1.0).max(0.0)
     }
 
     /// The names from the root down to this node.
@@ -286,7 +275,12 @@ impl Profile {
 
     /// The methods that gave the kernel times, in words.
     pub fn describe_timing(&self) -> String {
-        let methods: Vec<_> = self.timing.iter().map(|timing| timing.describe()).collect();
+        let describe = |timing: &Timing| match timing {
+            Timing::Host => "host clock",
+            Timing::Fenced => "host clock between fences",
+            Timing::Device => "GPU clock through CUPTI, without fences",
+        };
+        let methods: Vec<_> = self.timing.iter().map(describe).collect();
         if methods.is_empty() { "not recorded".into() } else { methods.join("; ") }
     }
 }

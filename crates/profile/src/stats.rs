@@ -66,13 +66,4 @@ impl Stats {
             slowest: rank,
         })
     }
-
-    pub fn mean_call_ns(&self) -> f64 {
-        self.total_ns as f64 / self.calls.max(1) as f64
-    }
-
-    /// The standard deviation of the call times.
-    pub fn deviation_ns(&self) -> f64 {
-        (self.squares / self.calls.max(1) as f64 - self.mean_call_ns().powi(2)).max(0.0).sqrt()
-    }
 }

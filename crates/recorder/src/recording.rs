@@ -57,7 +57,7 @@ struct Publisher<V> {
 
 impl<V: View> Publisher<V> {
     fn write_profile(&self, profile: &Profile, out: &Output) -> io::Result<()> {
-        if !V::LEAVES_PROFILE_TO.is_some_and(process::is_loaded) {
+        if V::LEAVES_PROFILE_TO.is_none_or(|library| process::loaded_named(library).next().is_none()) {
             out.write_file(&format!("{}{}", out.stem(), file::ENDING), |writer| {
                 file::write(profile, writer)
             })?;

@@ -7,7 +7,7 @@ use kokkoscope_profile::RankSet;
 use kokkoscope_profile::formats::findings::{self, Finding};
 use serde::Serialize;
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
 
 /// What the checker found in a run, the errors first.
 #[derive(Debug, Default, Serialize)]
@@ -41,7 +41,7 @@ impl DualViewCheck {
         )
     }
 
-    pub(crate) fn read<'a>(paths: impl Iterator<Item = &'a Path>) -> Result<Option<Self>> {
+    pub(crate) fn read(paths: &[PathBuf]) -> Result<Option<Self>> {
         let (mut check, mut ranks, mut findings) = (None, RankSet::default(), BTreeMap::new());
         for path in paths {
             let body = findings::read(&files::read(path)?).map_err(|cause| Error::about(path, cause))?;

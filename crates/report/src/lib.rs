@@ -13,9 +13,9 @@ mod error;
 pub mod formats;
 mod load;
 pub mod terminal;
-mod units;
 
 pub use analysis::Analysis;
 pub use diff::Diff;
 pub use error::{Error, Result};
+use kokkoscope_profile::units;
 pub use load::{Inputs, Report, RunFiles, Selection, read_timer_file};

@@ -10,6 +10,7 @@ use std::io::{self, Write};
 const KINDS: [FrameType; 4] = [FrameType::For, FrameType::Reduce, FrameType::Scan, FrameType::Region];
 /// A record after its length, without its name.
 const FIXED_BYTES: usize = 4 + 8 + 8 + 8 + 4;
+const TRUNCATED: &str = "is truncated";
 
 pub fn write(sheet: &Sheet, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(&sheet.run_seconds.to_ne_bytes())?;
@@ -63,7 +64,7 @@ fn take_record(bytes: &mut &[u8]) -> Result<Line, ReadError> {
     if record_length != FIXED_BYTES + name_length {
         return Err(foreign("the lengths of a record disagree"));
     }
-    let name = Label::new(bytes.split_off(..name_length).ok_or_else(truncated)?).name();
+    let name = Label::new(bytes.split_off(..name_length).ok_or(TRUNCATED)?).name();
     let (calls, seconds) = (u64::from_ne_bytes(take(bytes)?), take_seconds(bytes)?);
     let squared_seconds = f64::from_ne_bytes(take(bytes)?);
     if !(squared_seconds * 1e18).is_finite() {
@@ -76,7 +77,7 @@ fn take_record(bytes: &mut &[u8]) -> Result<Line, ReadError> {
 }
 
 fn take<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], ReadError> {
-    let (first, rest) = bytes.split_first_chunk().ok_or_else(truncated)?;
+    let (first, rest) = bytes.split_first_chunk().ok_or(TRUNCATED)?;
     *bytes = rest;
     Ok(*first)
 }
@@ -85,10 +86,6 @@ fn take_seconds(bytes: &mut &[u8]) -> Result<f64, ReadError> {
     let seconds = f64::from_ne_bytes(take(bytes)?);
     let is_time = seconds == 0.0 || (1e-12..1e10).contains(&seconds);
     is_time.then_some(seconds).ok_or_else(|| foreign(&format!("{seconds:e} s is no run time")))
-}
-
-fn truncated() -> ReadError {
-    "is truncated".into()
 }
 
 fn foreign(why: &str) -> ReadError {

@@ -15,6 +15,7 @@ mod versioned;
 pub use versioned::{ReadError, Version};
 
 use crate::Transfer;
+use crate::units::{ratio, seconds};
 use kokkoscope_common::Space;
 use std::fmt;
 
@@ -36,13 +37,8 @@ pub fn copy_name(Transfer { to, from, to_label, from_label, .. }: &Transfer) -> 
     format!("\"{to_label}\"=\"{from_label}\" ({}->{})", space_title(to), space_title(from))
 }
 
-fn seconds(ns: u64) -> f64 {
-    ns as f64 / 1e9
-}
-
-/// Zero where the whole is, so that no report holds a NaN.
 fn percent(part: u64, whole: u64) -> f64 {
-    if whole == 0 { 0.0 } else { 100.0 * part as f64 / whole as f64 }
+    100.0 * ratio(part as f64, whole as f64)
 }
 
 /// C's `%.2e`.
@@ -65,10 +61,6 @@ fn digits_and_exponent(number: f64, decimals: usize) -> (String, i32) {
     let text = format!("{number:.decimals$e}");
     let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
     (digits.to_owned(), exponent.parse().unwrap_or(0))
-}
-
-fn json_string(text: &str) -> serde_json::Value {
-    text.into()
 }
 
 /// The keys that we add to both JSON outputs of the C++ tools, each followed by a comma.

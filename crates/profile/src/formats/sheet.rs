@@ -1,6 +1,6 @@
 //! The timer's flat list, in seconds as its files hold them.
 
-use super::seconds;
+use crate::units::{ratio, seconds};
 use crate::{Node, Profile, Tree};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
@@ -90,17 +90,12 @@ impl Sheet {
 
     /// Threads and streams can add up to more than the run.
     pub fn percent_in_kernels(&self) -> f64 {
-        share(self.kernel_seconds.min(self.run_seconds), self.run_seconds)
+        100.0 * ratio(self.kernel_seconds.min(self.run_seconds), self.run_seconds)
     }
 
     pub fn seconds_outside_kernels(&self) -> f64 {
         (self.run_seconds - self.kernel_seconds).max(0.0)
     }
-}
-
-/// In percent, and zero where the whole is.
-pub(super) fn share(part: f64, whole: f64) -> f64 {
-    if whole > 0.0 { part / whole * 100.0 } else { 0.0 }
 }
 
 /// Sums sheets as `kp_reader` does: no time is rounded, so the digits are those of the C++ program.

@@ -1,9 +1,10 @@
 //! The stack's JSON: the top-down tree as a list.
 
 use super::stack_rows::StackRows;
-use super::{json_string, percent, scientific, seconds};
+use super::{percent, scientific, seconds};
 use crate::{NodeIndex, Profile, Tree};
 use kokkoscope_common::FrameType;
+use serde_json::json;
 use std::fmt::{self, Formatter};
 
 pub struct StackJson<'a> {
@@ -28,7 +29,7 @@ impl fmt::Display for StackJson<'_> {
                 let node = tree.node(index);
                 format!(
                     "{{\"name\" : {}, \"device-time\" : {:?}, \"host-time\" : {:?}, \"parent-id\" : {}, \"id\" : {}, \"kernel-type\" : \"{}\"}}",
-                    json_string(&node.name),
+                    json!(node.name),
                     seconds(tree.subtree(Some(index)).device_ns),
                     seconds(node.host.total_ns),
                     id(node.parent),
@@ -51,7 +52,7 @@ impl fmt::Display for StackJson<'_> {
             writeln!(f, "\"percent-kokkos\" : {:.1},", percent(row.kokkos_ns, row.total_ns))?;
             writeln!(f, "\"imbalance\" : {:.1},", 100.0 * row.imbalance)?;
             writeln!(f, "\"remainder\" : {remainder},\n\"kernels-per-second\" : {rate},")?;
-            writeln!(f, "\"number-of-calls\" : {},\n\"name\" : {},", row.calls, json_string(&node.name))?;
+            writeln!(f, "\"number-of-calls\" : {},\n\"name\" : {},", row.calls, json!(node.name))?;
             writeln!(f, "\"parent-id\" : {},\n\"id\" : {},", id(node.parent), id(Some(row.node)))?;
             write!(f, "\"kernel-type\" : \"{}\"\n}}", node.kind)?;
         }

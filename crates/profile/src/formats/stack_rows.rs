@@ -2,7 +2,7 @@
 
 use super::percent;
 use crate::tree::add;
-use crate::{NodeIndex, Tree, preorder};
+use crate::{NodeIndex, Tree, preorder, units::ratio};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 use std::cmp::Reverse;
@@ -92,7 +92,7 @@ impl StackRows<'_> {
         };
         let row = |(group, depth, is_last_child): (Group, _, _)| {
             let mean_ns = tree.profile.mean_ns(group.row.total_ns);
-            let imbalance = if mean_ns > 0.0 { (group.slowest_ns / mean_ns - 1.0).max(0.0) } else { 0.0 };
+            let imbalance = (ratio(group.slowest_ns, mean_ns) - 1.0).max(0.0);
             StackRow { node: group.members[0].1, depth, is_last_child, imbalance, ..group.row }
         };
         preorder(roots, callers).map(row).collect()

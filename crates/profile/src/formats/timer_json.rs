@@ -1,9 +1,10 @@
 //! The JSON of the timer and of `kp_json_writer`, spaced as the C++ tools space it.
 
 use super::sheet::{Line, Sheet};
-use super::{json_string, six_digits};
+use super::six_digits;
 use crate::Profile;
 use kokkoscope_common::FrameType;
+use serde_json::json;
 use std::fmt::{self, Formatter};
 
 pub struct TimerJson<'a> {
@@ -50,7 +51,7 @@ impl TimerJson<'_> {
         write!(f, "  \"{key}\" : [")?;
         for (index, line) in lines.enumerate() {
             writeln!(f, "{}\n    {{", if index > 0 { "," } else { "" })?;
-            writeln!(f, "      \"{name_key}\": {},", json_string(&line.name))?;
+            writeln!(f, "      \"{name_key}\": {},", json!(line.name))?;
             writeln!(f, "      \"call-count\": {},", line.calls)?;
             writeln!(f, "      \"total-time\": {},", self.number(line.seconds))?;
             writeln!(f, "      \"time-per-call\": {},", self.number(line.seconds_per_call()))?;

@@ -1,7 +1,7 @@
 //! The table of the timer and of `kp_reader`.
 
-use super::seconds;
-use super::sheet::{Line, OnDevice, Sheet, share};
+use super::sheet::{Line, OnDevice, Sheet};
+use crate::units::{ratio, seconds};
 use crate::{Profile, Timing, Tree};
 use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
@@ -49,8 +49,8 @@ impl TimerTable<'_> {
         let kind = format!(" ({})", if shouts { line.kind.constant_name() } else { line.kind.table_name() });
         let (name, d, calls) = (printable(&line.name), self.delimiter, line.calls);
         let (total, each) = (line.seconds, line.seconds_per_call());
-        let (of_kernels, of_run) =
-            (share(total, self.sheet.kernel_seconds), share(total, self.sheet.run_seconds));
+        let of_kernels = 100.0 * ratio(total, self.sheet.kernel_seconds);
+        let of_run = 100.0 * ratio(total, self.sheet.run_seconds);
         if self.fixed_width {
             writeln!(f, "- {name:>100}")?;
             writeln!(

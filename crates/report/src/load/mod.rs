@@ -34,9 +34,10 @@ impl From<Profile> for Report {
 }
 
 /// Which of several runs to take.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Selection {
     /// Several runs are an error.
+    #[default]
     Only,
     /// From 1, the oldest first.
     Number(usize),
@@ -86,8 +87,7 @@ impl Inputs {
         let runs = self.select(selection)?;
         let is_flat = runs.iter().any(|run| run.is_dat);
         let mut report = Report { profile: merge::merge_runs(runs)?, is_flat, ..Report::default() };
-        let dualviews = of_runs(&self.others.dualviews, runs);
-        report.dualview = DualViewCheck::read(dualviews.iter().map(PathBuf::as_path))?;
+        report.dualview = DualViewCheck::read(&of_runs(&self.others.dualviews, runs))?;
         if runs.len() > 1 {
             report.notes.push(format!("{} different runs are merged, as if they were ranks.", runs.len()));
         }
@@ -103,8 +103,7 @@ impl Inputs {
         let is_new =
             |path: &PathBuf| path.metadata().and_then(|it| it.modified()).is_ok_and(|at| at >= start);
         let paths: Vec<_> = self.others.dualviews.iter().map(File::path).filter(is_new).collect();
-        let check = DualViewCheck::read(paths.iter().map(PathBuf::as_path))?;
-        Ok(check.map(|check| Report { dualview: Some(check), ..Report::default() }))
+        Ok(DualViewCheck::read(&paths)?.map(|check| Report { dualview: Some(check), ..Report::default() }))
     }
 
     /// The timeline files of the selected run.

@@ -6,6 +6,7 @@ mod table;
 pub use names::shorten;
 pub(crate) use table::Table;
 
+use crate::units::count;
 use console::Term;
 use kokkoscope_common::text::printable;
 
@@ -85,11 +86,7 @@ impl Screen {
     /// Ends a list that shows only some of all its items.
     pub fn more(&mut self, all: usize, shown: usize) {
         if all > shown {
-            self.fitted(
-                Tone::Faint,
-                2,
-                &format!("... and {} more", crate::units::count((all - shown) as f64)),
-            );
+            self.fitted(Tone::Faint, 2, &format!("... and {} more", count((all - shown) as f64)));
         }
     }
 

@@ -1,6 +1,6 @@
 //! Numbers as people read them.
 
-use kokkoscope_profile::Unit;
+use crate::Unit;
 
 /// Three significant digits, in the largest unit that keeps a digit before the point.
 fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
