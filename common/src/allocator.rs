@@ -171,10 +171,9 @@ pub fn table_limit(usual: usize) -> usize {
 
 /// Call when the tool starts.
 pub(crate) fn prepare() {
-    let is_valgrind = |path: &std::path::PathBuf| path.to_string_lossy().contains("/vgpreload_memcheck");
     // SAFETY: the address is not used.
     let leak_sanitizer = unsafe { Library::global().function::<*mut u8>("__lsan_do_leak_check") };
-    if leak_sanitizer.is_some() || process::loaded_libraries().iter().any(is_valgrind) {
+    if leak_sanitizer.is_some() || process::loaded_named("vgpreload_memcheck").next().is_some() {
         BLOCKS.get_or_init(|| (0..1_000_003).map(|_| AtomicPtr::default()).collect());
     }
     if cfg!(feature = "allocator") {

@@ -43,22 +43,25 @@ impl Timeline {
     }
 
     /// Sections start and stop in any order and on any thread, so each is a span on a track of its own.
-    fn section_or_memory(&self, event: Event<'_>) -> Option<KernelId> {
+    fn section(&self, event: Event<'_>) -> Option<KernelId> {
         self.frames.with(|track, stack| {
-            let (now_ns, is_section) = (track.clock.now_ns(), event.group() == "sections");
+            let now_ns = track.clock.now_ns();
             let make = |label: Label<'_>| (Subject::new(&label.name(), "section"), 0);
-            let id = is_section.then(|| {
-                lock(&self.sections).follow(event, make, |id, (subject, last_ns), starts| {
-                    *last_ns = now_ns.max(*last_ns + 1);
-                    track.encoder.span_edge(subject, starts, id.into(), *last_ns);
-                })
+            let id = lock(&self.sections).follow(event, make, |id, (subject, last_ns), starts| {
+                *last_ns = now_ns.max(*last_ns + 1);
+                track.encoder.span_edge(subject, starts, id.into(), *last_ns);
             });
-            if !is_section {
-                lock(&self.counters).follow(event, &mut track.encoder, now_ns);
-            }
-            track.write_if_due(is_section, now_ns, stack, None);
+            track.write_if_due(true, now_ns, stack, None);
             id
-        })?
+        })
+    }
+
+    fn count_memory(&self, event: Event<'_>) {
+        self.frames.with(|track, stack| {
+            let now_ns = track.clock.now_ns();
+            lock(&self.counters).follow(event, &mut track.encoder, now_ns);
+            track.write_if_due(false, now_ns, stack, None);
+        });
     }
 
     fn mark(&self, name: &str) {
@@ -90,9 +93,8 @@ impl Tool for Timeline {
                 self.describe_next_kernel(it.device)
             }
             Event::Mark(label) => self.mark(&label.name()),
-            _ if matches!(event.group(), "sections" | "memory") => {
-                return self.section_or_memory(event).unwrap_or_default();
-            }
+            Event::Allocate(_) | Event::Deallocate(_) => self.count_memory(event),
+            _ if event.group() == "sections" => return self.section(event).unwrap_or_default(),
             _ => {}
         }
         self.frames.follow(event)

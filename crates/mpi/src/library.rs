@@ -5,8 +5,6 @@
 use kokkoscope_common::boundary::{Library, Notice, enter, owner};
 use kokkoscope_common::{functions, process};
 use std::ffi::{CStr, c_int, c_void};
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 
 /// A pointer in Open MPI and the MPI 5 ABI, an `int` in MPICH. Either travels in one register,
 /// and an `int` written over a zeroed handle lands in its low half.
@@ -53,10 +51,9 @@ pub enum Absent {
 /// The global scope first, where the application's copies of Open MPI's handles are. Python
 /// loads its MPI outside that scope.
 fn library_with(name: &str) -> Option<Library> {
-    let is_mpi = |path: &PathBuf| path.file_name().is_some_and(|file| file.as_bytes().starts_with(b"libmpi"));
     // SAFETY: any symbol has an address.
     let global = unsafe { Library::global().function::<*mut c_void>(name) }.map(|_| Library::global());
-    global.or_else(|| Library::first_with(name, process::loaded_libraries().into_iter().filter(is_mpi)))
+    global.or_else(|| Library::first_with(name, process::loaded_named("libmpi")))
 }
 
 /// The caller names the function's true type.

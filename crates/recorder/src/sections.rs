@@ -1,7 +1,7 @@
 //! The time of the profile sections of each name.
 
 use crate::tally::Tally;
-use crate::tree::MAX_ROWS;
+use crate::tree::{MAX_LABEL_BYTES, MAX_ROWS};
 use kokkoscope_common::clock::{Reading, ticks};
 use kokkoscope_common::frames::{LabelId, LabelTable, OTHER_LABELS, fold_label};
 use kokkoscope_common::{Event, KernelId, Label, Sections, warnings};
@@ -22,8 +22,10 @@ impl SectionTimes {
     pub fn follow(&mut self, event: Event<'_>) -> KernelId {
         let (tallies, mut label_id) = (&mut self.tallies, 0);
         if let Event::CreateSection(label) = event {
-            let has_room = !tallies.has_reached(MAX_ROWS, 64 << 20) || tallies.find(label).is_some();
-            (!has_room).then(fold_label);
+            let has_room = !tallies.has_reached(MAX_ROWS, MAX_LABEL_BYTES) || tallies.find(label).is_some();
+            if !has_room {
+                fold_label();
+            }
             let label = if has_room { label } else { Label::new(OTHER_LABELS.1.as_bytes()) };
             label_id = tallies.find(label).unwrap_or_else(|| tallies.insert(label, Tally::default()));
         }

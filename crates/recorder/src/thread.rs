@@ -1,13 +1,11 @@
 //! Times one thread's frames into its call tree.
 
 use crate::metrics;
-use crate::tree::{Key, Kind, MAX_ROWS, Node, ROOT, Site, Tree};
+use crate::tree::{Key, Kind, MAX_LABEL_BYTES, MAX_ROWS, Node, ROOT, Site, Tree};
 use kokkoscope_common::boundary::table_limit;
 use kokkoscope_common::clock::ticks;
 use kokkoscope_common::frames::{Ending, Follower, Frame, LabelId, LabelTable, Stack, fold_label};
 use kokkoscope_common::{Allocation, DeepCopy, Event, FrameType, Label};
-
-const MAX_LABEL_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
 pub struct Thread {

@@ -8,6 +8,7 @@ use kokkoscope_common::{FrameType, SyncReason};
 
 /// How many rows (a label under a path) one thread keeps apart.
 pub const MAX_ROWS: usize = 200_000;
+pub const MAX_LABEL_BYTES: usize = 64 << 20;
 pub const ROOT: u32 = 0;
 
 /// A node of one thread's tree.
