@@ -21,6 +21,8 @@ pub enum Command {
     Report(ReportOptions),
     /// Compare two runs
     Diff(DiffOptions),
+    /// Build and install your Kokkos with a fake GPU, to find sync bugs without a real one
+    FakeKokkos(FakeKokkosOptions),
     /// Show the tools and their options
     List,
     /// Print the exports that load the tools, for a job script: eval "$(kokkoscope env)"
@@ -47,6 +49,19 @@ pub struct RunOptions {
     /// The program and its arguments. It may be a launcher such as mpirun
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM", value_hint = ValueHint::CommandWithArguments)]
     pub command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct FakeKokkosOptions {
+    /// The source folder of Kokkos 4.3 to 5.x. It is only read
+    #[arg(long, value_name = "KOKKOS_SOURCE", value_hint = ValueHint::DirPath)]
+    pub source: PathBuf,
+    /// Where to install it. Configure your program with -DKokkos_ROOT=DIR
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub prefix: PathBuf,
+    /// More options for Kokkos's CMake, such as -DKokkos_ENABLE_OPENMP=ON
+    #[arg(last = true, value_name = "CMAKE_OPTION")]
+    pub cmake_options: Vec<OsString>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

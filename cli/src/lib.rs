@@ -2,6 +2,7 @@
 
 mod arguments;
 mod classic;
+mod fake_kokkos;
 mod libraries;
 mod list;
 mod report;
@@ -24,6 +25,7 @@ pub fn kokkoscope() -> ExitCode {
         Command::Run(options) => run::run(&options),
         Command::Report(options) => report::report(&options),
         Command::Diff(options) => report::diff(&options),
+        Command::FakeKokkos(options) => fake_kokkos::build(&options),
         Command::List => list::list(),
         Command::Env(options) => variables::print_exports(&options),
         Command::Completions { shell } => {

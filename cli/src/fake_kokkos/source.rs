@@ -1,0 +1,77 @@
+//! The user's Kokkos source folder, which is only read.
+
+use kokkoscope_report::{Error, Result};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+const SUPPORTED: Range<Version> = Version(4, 3)..Version(6, 0);
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct Version(u32, u32);
+
+impl fmt::Display for Version {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}.{}", self.0, self.1)
+    }
+}
+
+pub struct Source {
+    pub folder: PathBuf,
+    pub version: Version,
+}
+
+impl Source {
+    pub fn open(given: &Path) -> Result<Self> {
+        let not_kokkos = |why: &dyn fmt::Display| {
+            Error::new(format_args!("{} is not a Kokkos source folder: {why}", given.display()))
+                .line("Name the folder that holds Kokkos's CMakeLists.txt and core/.")
+        };
+        let project = fs::read(given.join("CMakeLists.txt"))
+            .map_err(|error| not_kokkos(&format_args!("cannot read its CMakeLists.txt: {error}")))?;
+        let project = String::from_utf8_lossy(&project);
+        let number = |name| project.split_once(name)?.1.split_once(')')?.0.trim().parse().ok();
+        let version = (number("(Kokkos_VERSION_MAJOR").zip(number("(Kokkos_VERSION_MINOR")))
+            .map(|(major, minor)| Version(major, minor))
+            .ok_or_else(|| not_kokkos(&"its CMakeLists.txt gives no Kokkos version"))?;
+        if !SUPPORTED.contains(&version) {
+            let (first, last) = (SUPPORTED.start, SUPPORTED.end.0 - 1);
+            return Err(Error::new(format_args!(
+                "Kokkos {version} is not supported: the fake GPU needs Kokkos {first} to {last}.x"
+            )));
+        }
+        Ok(Self { folder: fs::canonicalize(given)?, version })
+    }
+
+    pub fn cmake_options(&self) -> [&'static str; 7] {
+        [
+            if self.version < Version(5, 0) { "-DCMAKE_CXX_STANDARD=17" } else { "-DCMAKE_CXX_STANDARD=20" },
+            "-DCMAKE_BUILD_TYPE=Release",
+            "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG -w",
+            "-DCMAKE_INSTALL_LIBDIR=lib",
+            "-DCMAKE_INSTALL_MESSAGE=NEVER",
+            "-DCMAKE_POSITION_INDEPENDENT_CODE=ON",
+            "-DKokkos_ENABLE_SERIAL=ON",
+        ]
+    }
+
+    pub fn copy_to(&self, copy: &Path) -> Result<()> {
+        copy_folder(&self.folder, copy)
+            .map_err(|error| Error::new(format_args!("cannot copy {}: {error}", self.folder.display())))
+    }
+}
+
+/// Without version control and build folders. The copies can be written to, even of a read-only source.
+fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (path, copy) = (entry.path(), to.join(entry.file_name()));
+        if path.is_file() {
+            fs::write(copy, fs::read(path)?)?;
+        } else if entry.file_type()?.is_dir() && !path.ends_with(".git") && !path.join("CMakeCache.txt").exists() {
+            copy_folder(&path, &copy)?;
+        }
+    }
+    Ok(())
+}

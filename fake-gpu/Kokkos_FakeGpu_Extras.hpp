@@ -1,0 +1,84 @@
+// What UniqueToken, ScatterView and WorkGraphPolicy need of a backend.
+#pragma once
+
+#include <Kokkos_UniqueToken.hpp>
+
+#include <memory>
+#include <vector>
+
+namespace Kokkos {
+
+template <class... Properties>
+class WorkGraphPolicy;
+
+namespace Experimental {
+
+struct ScatterNonDuplicated;
+struct ScatterAtomic;
+
+template <UniqueTokenScope Scope>
+class UniqueToken<Kokkoscope::FakeGpu, Scope> {
+  std::shared_ptr<std::vector<char>> is_taken;
+
+ public:
+  using execution_space = Kokkoscope::FakeGpu;
+  using size_type = int32_t;
+
+  explicit UniqueToken(const execution_space& = {}) : UniqueToken(execution_space::concurrency()) {}
+  explicit UniqueToken(size_type size, const execution_space& = {})
+      : is_taken(std::make_shared<std::vector<char>>(size)) {}
+
+  size_type size() const noexcept { return is_taken->size(); }
+  void release(size_type token) const noexcept { (*is_taken)[token] = false; }
+
+  size_type acquire() const {
+    const auto free = std::find(is_taken->begin(), is_taken->end(), false);
+    if (free == is_taken->end()) Kokkos::abort("Kokkos::UniqueToken: the threads of a team hold every token");
+    *free = true;
+    return free - is_taken->begin();
+  }
+};
+
+}  // namespace Experimental
+
+namespace Impl {
+namespace Experimental {
+
+template <class Execution>
+struct DefaultDuplication;
+template <class Execution, class Duplication>
+struct DefaultContribution;
+
+template <>
+struct DefaultDuplication<Kokkoscope::FakeGpu> {
+  using type = Kokkos::Experimental::ScatterNonDuplicated;
+};
+
+template <class Duplication>
+struct DefaultContribution<Kokkoscope::FakeGpu, Duplication> {
+  using type = Kokkos::Experimental::ScatterAtomic;
+};
+
+}  // namespace Experimental
+
+template <class Functor, class... Traits>
+class ParallelFor<Functor, WorkGraphPolicy<Traits...>, Kokkoscope::FakeGpu> {
+  using Policy = WorkGraphPolicy<Traits...>;
+  const Functor functor;
+  const Policy policy;
+
+ public:
+  ParallelFor(const Functor& functor_, const Policy& policy_) : functor(functor_), policy(policy_) {}
+
+  void execute() const {
+    const Kokkoscope::Impl::Launch launch;
+    for (std::int32_t work; (work = policy.pop_work()) != Policy::COMPLETED_TOKEN;) {
+      if (work == Policy::END_TOKEN) continue;
+      Kokkoscope::Impl::call<Policy>(functor, work);
+      policy.completed_work(work);
+    }
+  }
+};
+
+}  // namespace Impl
+}  // namespace Kokkos

@@ -1,0 +1,30 @@
+// With -DKOKKOSCOPE_POSE_AS_SYCL, a program that lists the GPU backends by name takes the fake GPU for SYCL.
+//
+// Kokkos itself must not, so this waits for the program's own include of Kokkos_Core.hpp, and first
+// reads the headers that ask.
+#if defined(KOKKOSCOPE_POSE_AS_SYCL) && !defined(KOKKOS_IMPL_PUBLIC_INCLUDE) && !defined(KOKKOSCOPE_IMPL_POSES)
+#define KOKKOSCOPE_IMPL_POSES
+
+#include <Kokkos_Bitset.hpp>
+#include <Kokkos_Graph.hpp>
+#include <Kokkos_Random.hpp>
+#include <Kokkos_SIMD.hpp>
+#include <Kokkos_ScatterView.hpp>
+#include <Kokkos_Sort.hpp>
+#include <Kokkos_StdAlgorithms.hpp>
+#include <Kokkos_UnorderedMap.hpp>
+
+#define KOKKOS_ENABLE_SYCL
+
+namespace Kokkos {
+using SYCL = Kokkoscope::FakeGpu;
+using SYCLDeviceUSMSpace = Kokkoscope::FakeGpuSpace;
+using SYCLSharedUSMSpace = Kokkoscope::FakeSharedSpace;
+using SYCLHostUSMSpace = Kokkoscope::FakeHostPinnedSpace;
+
+namespace Experimental {
+using Kokkos::SYCL, Kokkos::SYCLDeviceUSMSpace, Kokkos::SYCLSharedUSMSpace, Kokkos::SYCLHostUSMSpace;
+}
+}  // namespace Kokkos
+
+#endif

@@ -1,0 +1,210 @@
+// Kernels over ranges of one or more dimensions, and the launch that all kernels share.
+#pragma once
+
+#include <KokkosExp_MDRangePolicy.hpp>
+#include <Kokkos_Parallel.hpp>
+#include <Kokkos_Parallel_Reduce.hpp>
+
+#include <memory>
+#include <utility>
+
+namespace Kokkoscope::Impl {
+
+template <class Policy, class Functor, class... Arguments>
+__attribute__((always_inline)) inline void call(const Functor& functor, Arguments&&... arguments) {
+  if constexpr (std::is_void_v<typename Policy::work_tag>) {
+    functor(std::forward<Arguments>(arguments)...);
+  } else {
+    const typename Policy::work_tag tag{};
+    functor(tag, std::forward<Arguments>(arguments)...);
+  }
+}
+
+// `Iterate<Policy>::all(policy, functor, rest...)` calls the functor for each index, with `rest` after it.
+template <class Policy>
+struct Iterate;
+
+template <class... Traits>
+struct Iterate<Kokkos::RangePolicy<Traits...>> {
+  using Policy = Kokkos::RangePolicy<Traits...>;
+
+  template <class Functor, class... Rest>
+  static void all(const Policy& policy, const Functor& functor, Rest&&... rest) {
+    for (typename Policy::member_type i = policy.begin(), end = policy.end(); i < end; ++i) {
+      call<Policy>(functor, std::as_const(i), rest...);
+    }
+  }
+};
+
+template <class... Traits>
+struct Iterate<Kokkos::MDRangePolicy<Traits...>> {
+  using Policy = Kokkos::MDRangePolicy<Traits...>;
+  using Index = typename Policy::index_type;
+
+  template <class Functor, class... Rest>
+  static void all(const Policy& policy, const Functor& functor, Rest&&... rest) {
+    nest<0>(policy, [&](const auto&... indices) { call<Policy>(functor, indices..., rest...); });
+  }
+
+ private:
+  template <int Depth, class Body, class... Outer>
+  static void nest(const Policy& policy, const Body& body, Outer... outer) {
+    if constexpr (Depth == Policy::rank) {
+      body(outer...);
+    } else {
+      constexpr bool first_is_fastest = Policy::inner_direction == Kokkos::Iterate::Left;
+      constexpr int dimension = first_is_fastest ? Policy::rank - 1 - Depth : Depth;
+      for (auto i = policy.m_lower[dimension], end = policy.m_upper[dimension]; i < end; ++i) {
+        if constexpr (first_is_fastest) {
+          nest<Depth + 1>(policy, body, Index(i), outer...);
+        } else {
+          nest<Depth + 1>(policy, body, outer..., Index(i));
+        }
+      }
+    }
+  }
+};
+
+// The value of a reduction or scan, which may be an array whose length only the reducer knows.
+template <class Reducer>
+class Accumulator {
+  using Value = std::remove_pointer_t<typename Reducer::pointer_type>;
+  std::allocator<Value> allocator;
+  const std::size_t length;
+
+ public:
+  Value* const values;
+
+  explicit Accumulator(const Reducer& reducer) : length(reducer.length()), values(allocator.allocate(length)) {}
+  ~Accumulator() { allocator.deallocate(values, length); }
+  Accumulator(const Accumulator&) = delete;
+
+  void copy_to(void* result) const {
+    if (result) copy(result, values, length * sizeof(Value));
+  }
+};
+
+template <class Functor, class Policy>
+class ForKernel {
+  const Functor functor;
+  const Policy policy;
+
+ public:
+  ForKernel(const Functor& functor_, const Policy& policy_) : functor(functor_), policy(policy_) {}
+
+  void execute() const {
+    const Launch launch;
+    Iterate<Policy>::all(policy, functor);
+  }
+
+  template <class AnyPolicy, class AnyFunctor>
+  static int max_tile_size_product(const AnyPolicy&, const AnyFunctor&) {
+    return max_team_threads;
+  }
+};
+
+template <class FunctorAndReducer, class Policy>
+class ReduceKernel {
+  using Reducer = typename FunctorAndReducer::reducer_type;
+  const FunctorAndReducer both;
+  const Policy policy;
+  void* const result;
+
+ public:
+  template <class View>
+  ReduceKernel(const FunctorAndReducer& both_, const Policy& policy_, const View& view)
+      : both(both_), policy(policy_), result(view.data()) {}
+
+  void execute() const {
+    const Reducer& reducer = both.get_reducer();
+    const Accumulator<Reducer> sum(reducer);
+    const Launch launch;
+    [[maybe_unused]] typename Reducer::reference_type update = reducer.init(sum.values);
+    if constexpr (std::is_same_v<typename Policy::member_type, Member>) {
+      Iterate<Policy>::reduce(policy, both.get_functor(), reducer, sum.values);
+    } else {
+      Iterate<Policy>::all(policy, both.get_functor(), update);
+    }
+    reducer.final(sum.values);
+    sum.copy_to(result);
+  }
+
+  template <class AnyPolicy, class AnyFunctor>
+  static int max_tile_size_product(const AnyPolicy&, const AnyFunctor&) {
+    return max_team_threads;
+  }
+};
+
+template <class Functor, class Policy, class Total>
+class ScanKernel {
+  using Pattern = Kokkos::Impl::FunctorPatternInterface::SCAN;
+  using Reducer = typename Kokkos::Impl::FunctorAnalysis<Pattern, Policy, Functor, Total>::Reducer;
+  const Kokkos::Impl::CombinedFunctorReducer<Functor, Reducer> both;
+  const Policy policy;
+  void* total = nullptr;
+
+ public:
+  ScanKernel(const Functor& functor, const Policy& policy_) : both(functor, Reducer(functor)), policy(policy_) {}
+
+  template <class View>
+  ScanKernel(const Functor& functor, const Policy& policy_, const View& view) : ScanKernel(functor, policy_) {
+    total = view.data();
+  }
+
+  void execute() const {
+    const Accumulator<Reducer> sum(both.get_reducer());
+    const Launch launch;
+    // A GPU makes two passes, and a functor that writes in the first goes wrong there.
+    for (const bool is_final : {false, true}) {
+      typename Reducer::reference_type update = both.get_reducer().init(sum.values);
+      Iterate<Policy>::all(policy, both.get_functor(), update, is_final);
+    }
+    sum.copy_to(total);
+  }
+};
+
+}  // namespace Kokkoscope::Impl
+
+namespace Kokkos {
+
+template <>
+struct default_outer_direction<Kokkoscope::FakeGpu> {
+  using type = Iterate;
+  static constexpr Iterate value = Iterate::Left;
+};
+
+template <>
+struct default_inner_direction<Kokkoscope::FakeGpu> : default_outer_direction<Kokkoscope::FakeGpu> {};
+
+namespace Impl {
+
+#define KOKKOSCOPE_KERNELS_OVER(Policy)                                                   \
+  template <class Functor, class... Traits>                                               \
+  class ParallelFor<Functor, Policy<Traits...>, Kokkoscope::FakeGpu>                      \
+      : public Kokkoscope::Impl::ForKernel<Functor, Policy<Traits...>> {                  \
+    using Kokkoscope::Impl::ForKernel<Functor, Policy<Traits...>>::ForKernel;             \
+  };                                                                                      \
+  template <class Functor, class... Traits>                                               \
+  class ParallelReduce<Functor, Policy<Traits...>, Kokkoscope::FakeGpu>                   \
+      : public Kokkoscope::Impl::ReduceKernel<Functor, Policy<Traits...>> {               \
+    using Kokkoscope::Impl::ReduceKernel<Functor, Policy<Traits...>>::ReduceKernel;       \
+  }
+KOKKOSCOPE_KERNELS_OVER(RangePolicy);
+KOKKOSCOPE_KERNELS_OVER(MDRangePolicy);
+KOKKOSCOPE_KERNELS_OVER(TeamPolicy);
+#undef KOKKOSCOPE_KERNELS_OVER
+
+template <class Functor, class... Traits>
+class ParallelScan<Functor, RangePolicy<Traits...>, Kokkoscope::FakeGpu>
+    : public Kokkoscope::Impl::ScanKernel<Functor, RangePolicy<Traits...>, void> {
+  using Kokkoscope::Impl::ScanKernel<Functor, RangePolicy<Traits...>, void>::ScanKernel;
+};
+
+template <class Functor, class Total, class... Traits>
+class ParallelScanWithTotal<Functor, RangePolicy<Traits...>, Total, Kokkoscope::FakeGpu>
+    : public Kokkoscope::Impl::ScanKernel<Functor, RangePolicy<Traits...>, Total> {
+  using Kokkoscope::Impl::ScanKernel<Functor, RangePolicy<Traits...>, Total>::ScanKernel;
+};
+
+}  // namespace Impl
+}  // namespace Kokkos

@@ -1,0 +1,166 @@
+// The execution space and its three kinds of memory. Who may access what is as with CUDA.
+#pragma once
+
+#include <Kokkos_HostSpace.hpp>
+#include <Kokkos_Layout.hpp>
+#include <Kokkos_ScratchSpace.hpp>
+#include <impl/Kokkos_InitializationSettings.hpp>
+#include <impl/Kokkos_SharedAlloc.hpp>
+#include <impl/Kokkos_Tools.hpp>
+#include <impl/Kokkos_ZeroMemset_fwd.hpp>
+
+#include <iosfwd>
+#include <string>
+
+namespace Kokkoscope {
+namespace Impl {
+
+constexpr int max_team_threads = 1024;
+constexpr int max_vector_length = 32;
+
+void* allocate(const char* space, const char* label, std::size_t bytes, std::size_t logical_bytes);
+void deallocate(const char* space, const char* label, void* header, std::size_t bytes, std::size_t logical_bytes);
+
+// The copy engine, which reaches all memory.
+void copy(void* to, const void* from, std::size_t bytes);
+void zero(void* to, std::size_t bytes);
+
+// While one lives, its thread is the device. Kernels run one at a time.
+struct Launch {
+  Launch();
+  ~Launch();
+  Launch(const Launch&) = delete;
+};
+
+template <class Space, class Execution>
+class Memory {
+ public:
+  using memory_space = Space;
+  using execution_space = Execution;
+  using device_type = Kokkos::Device<Execution, Space>;
+  using size_type = unsigned;
+
+  void* allocate(std::size_t bytes) const { return allocate("[unlabeled]", bytes); }
+  void* allocate(const char* label, std::size_t bytes, std::size_t logical_bytes = 0) const {
+    return Impl::allocate(Space::name(), label, bytes, logical_bytes);
+  }
+  template <class Instance, class... Arguments, class = typename Instance::execution_space>
+  void* allocate(const Instance&, Arguments... arguments) const {
+    return allocate(arguments...);
+  }
+
+  void deallocate(void* header, std::size_t bytes) const { deallocate("[unlabeled]", header, bytes); }
+  void deallocate(const char* label, void* header, std::size_t bytes, std::size_t logical_bytes = 0) const {
+    Impl::deallocate(Space::name(), label, header, bytes, logical_bytes);
+  }
+};
+
+template <class Space>
+constexpr bool is_fake = std::is_same_v<Space, FakeGpuSpace> || std::is_same_v<Space, FakeSharedSpace> ||
+                         std::is_same_v<Space, FakeHostPinnedSpace>;
+
+}  // namespace Impl
+
+class FakeGpuSpace : public Impl::Memory<FakeGpuSpace, FakeGpu> {
+ public:
+  // The checker knows by this name that it may protect and read the memory.
+  static constexpr const char* name() { return "KokkoscopeFakeDevice"; }
+};
+
+class FakeSharedSpace : public Impl::Memory<FakeSharedSpace, FakeGpu> {
+ public:
+  static constexpr const char* name() { return "KokkoscopeFakeShared"; }
+};
+
+class FakeHostPinnedSpace : public Impl::Memory<FakeHostPinnedSpace, Kokkos::DefaultHostExecutionSpace> {
+ public:
+  static constexpr const char* name() { return "KokkoscopeFakeHostPinned"; }
+};
+
+class FakeGpu {
+ public:
+  using execution_space = FakeGpu;
+  using memory_space = FakeGpuSpace;
+  using device_type = Kokkos::Device<FakeGpu, FakeGpuSpace>;
+  using array_layout = Kokkos::LayoutLeft;
+  using size_type = memory_space::size_type;
+  using scratch_memory_space = Kokkos::ScratchMemorySpace<FakeGpu>;
+
+  static const char* name() { return "FakeGpu"; }
+  static int concurrency() { return Impl::max_team_threads; }
+  static bool in_parallel() { return Impl::on_device(); }
+  void print_configuration(std::ostream& out, bool verbose = false) const;
+  void fence(const std::string& label = "Kokkoscope::FakeGpu::fence: Unnamed Instance Fence") const;
+
+  static void impl_static_fence(const std::string& label);
+  static void impl_initialize(const Kokkos::InitializationSettings&);
+  static void impl_finalize();
+  static bool impl_is_initialized();
+  uint32_t impl_instance_id() const noexcept { return 1; }
+  // Kokkos's random pools ask.
+  static int impl_hardware_thread_id() { return 0; }
+
+  friend bool operator==(const FakeGpu&, const FakeGpu&) { return true; }
+  friend bool operator!=(const FakeGpu&, const FakeGpu&) { return false; }
+};
+
+}  // namespace Kokkoscope
+
+template <>
+struct Kokkos::Tools::Experimental::DeviceTypeTraits<Kokkoscope::FakeGpu> {
+  static constexpr DeviceType id = DeviceType::Unknown;
+  static int device_id(const Kokkoscope::FakeGpu&) { return 0; }
+};
+
+namespace Kokkos::Impl {
+
+#define KOKKOSCOPE_ACCESS(From, To, IS_ASSIGNABLE, IS_ACCESSIBLE)                            \
+  template <>                                                                                \
+  struct MemorySpaceAccess<From, To> {                                                       \
+    enum : bool { assignable = IS_ASSIGNABLE, accessible = IS_ACCESSIBLE, deepcopy = true }; \
+  }
+KOKKOSCOPE_ACCESS(HostSpace, Kokkoscope::FakeGpuSpace, false, false);
+KOKKOSCOPE_ACCESS(HostSpace, Kokkoscope::FakeSharedSpace, false, true);
+KOKKOSCOPE_ACCESS(HostSpace, Kokkoscope::FakeHostPinnedSpace, true, true);
+KOKKOSCOPE_ACCESS(Kokkoscope::FakeGpuSpace, HostSpace, false, false);
+KOKKOSCOPE_ACCESS(Kokkoscope::FakeGpuSpace, Kokkoscope::FakeSharedSpace, true, true);
+KOKKOSCOPE_ACCESS(Kokkoscope::FakeGpuSpace, Kokkoscope::FakeHostPinnedSpace, false, true);
+KOKKOSCOPE_ACCESS(Kokkoscope::FakeSharedSpace, HostSpace, false, false);
+KOKKOSCOPE_ACCESS(Kokkoscope::FakeSharedSpace, Kokkoscope::FakeGpuSpace, false, true);
+KOKKOSCOPE_ACCESS(Kokkoscope::FakeSharedSpace, Kokkoscope::FakeHostPinnedSpace, false, true);
+KOKKOSCOPE_ACCESS(Kokkoscope::FakeHostPinnedSpace, HostSpace, false, true);
+KOKKOSCOPE_ACCESS(Kokkoscope::FakeHostPinnedSpace, Kokkoscope::FakeGpuSpace, false, false);
+KOKKOSCOPE_ACCESS(Kokkoscope::FakeHostPinnedSpace, Kokkoscope::FakeSharedSpace, false, true);
+#undef KOKKOSCOPE_ACCESS
+
+template <>
+struct MemorySpaceAccess<Kokkoscope::FakeGpuSpace, ScratchMemorySpace<Kokkoscope::FakeGpu>> {
+  enum : bool { assignable = false, accessible = true, deepcopy = false };
+};
+
+template <class To, class From, class Execution>
+struct DeepCopy<To, From, Execution,
+                std::enable_if_t<Kokkoscope::Impl::is_fake<To> || Kokkoscope::Impl::is_fake<From>>> {
+  DeepCopy(void* to, const void* from, std::size_t bytes) { Kokkoscope::Impl::copy(to, from, bytes); }
+  DeepCopy(const Execution&, void* to, const void* from, std::size_t bytes) : DeepCopy(to, from, bytes) {}
+};
+
+#if KOKKOS_VERSION >= 40500
+template <>
+struct ZeroMemset<Kokkoscope::FakeGpu> {
+  ZeroMemset(const Kokkoscope::FakeGpu&, void* to, std::size_t bytes) { Kokkoscope::Impl::zero(to, bytes); }
+};
+#else
+template <class Data, class... Properties>
+struct ZeroMemset<Kokkoscope::FakeGpu, View<Data, Properties...>> {
+  ZeroMemset(const Kokkoscope::FakeGpu&, const View<Data, Properties...>& view) {
+    Kokkoscope::Impl::zero(view.data(), view.size() * sizeof(*view.data()));
+  }
+};
+#endif
+
+}  // namespace Kokkos::Impl
+
+KOKKOS_IMPL_SHARED_ALLOCATION_SPECIALIZATION(Kokkoscope::FakeGpuSpace);
+KOKKOS_IMPL_SHARED_ALLOCATION_SPECIALIZATION(Kokkoscope::FakeSharedSpace);
+KOKKOS_IMPL_SHARED_ALLOCATION_SPECIALIZATION(Kokkoscope::FakeHostPinnedSpace);

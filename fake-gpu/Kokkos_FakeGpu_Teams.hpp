@@ -1,0 +1,163 @@
+// The team policy, with the limits of an NVIDIA GPU, and the launch of its teams.
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+namespace Kokkoscope::Impl {
+
+constexpr std::size_t max_scratch_bytes[2] = {48 << 10, 20 << 20};
+// Several threads, so that a missing barrier shows, and few, since each barrier switches through all.
+constexpr int automatic_team_size = 32;
+
+struct TeamShape {
+  int league_size, team_size, vector_length;  // below 1 where it is automatic
+  std::size_t per_team[2] = {}, per_thread[2] = {};
+  int chunk_size = max_vector_length;
+
+  std::size_t scratch_bytes(int level, int threads) const { return per_team[level] + threads * per_thread[level]; }
+
+  // Lanes come in powers of two.
+  int lanes() const { return 1 << (31 - __builtin_clz(std::clamp(vector_length, 1, max_vector_length))); }
+
+  template <class Functor>
+  std::size_t level_0_bytes(const Functor& functor, int threads) const {
+    return scratch_bytes(0, threads) + Kokkos::Impl::FunctorTeamShmemSize<Functor>::value(functor, threads);
+  }
+
+  // The largest team, up to `limit`, whose scratch fits. 0 if none does.
+  template <class Functor>
+  int largest(const Functor& functor, int limit = max_team_threads) const {
+    int threads = std::min(limit, max_team_threads / lanes());
+    while (threads > 0 && level_0_bytes(functor, threads) > max_scratch_bytes[0]) --threads;
+    return threads;
+  }
+};
+
+// The scratch memory of one launch. Throws, as CUDA's launch does, if the team is beyond the limits.
+class TeamScratch {
+  std::size_t bytes[2];
+  void* levels[2];
+
+ public:
+  TeamScratch(int threads, int lanes, std::size_t level_0_bytes, std::size_t level_1_bytes);
+  ~TeamScratch();
+  TeamScratch(const TeamScratch&) = delete;
+
+  Kokkos::ScratchMemorySpace<FakeGpu> space() const { return {levels[0], bytes[0], levels[1], bytes[1]}; }
+};
+
+template <class... Traits>
+struct Iterate<Kokkos::TeamPolicy<Traits...>> {
+  using Policy = Kokkos::TeamPolicy<Traits...>;
+
+  template <class Functor>
+  static void all(const Policy& policy, const Functor& functor) {
+    each_thread(policy, functor, [&](Member& member) { call<Policy>(functor, member); });
+  }
+
+  // As on a GPU, each thread has a value of its own: it may hold one across a barrier.
+  template <class Functor, class Reducer, class Pointer>
+  static void reduce(const Policy& policy, const Functor& functor, const Reducer& reducer, Pointer sum) {
+    each_thread(policy, functor, [&](Member& member) {
+      const Accumulator<Reducer> own(reducer);
+      typename Reducer::reference_type update = reducer.init(own.values);
+      call<Policy>(functor, member, update);
+      reducer.join(sum, own.values);
+    });
+  }
+
+ private:
+  template <class Functor, class Body>
+  static void each_thread(const Policy& policy, const Functor& functor, const Body& body) {
+    const TeamShape& shape = policy.impl_shape;
+    const int threads = shape.team_size > 0 ? shape.team_size : std::max(1, shape.largest(functor, automatic_team_size));
+    const TeamScratch scratch(threads, shape.lanes(), shape.level_0_bytes(functor, threads),
+                              shape.scratch_bytes(1, threads));
+    for (int team = 0; team < shape.league_size; ++team) {
+      auto thread = [&](int rank) {
+        Member member(scratch.space(), team, shape.league_size, rank, threads);
+        body(member);
+      };
+      run_team(threads, [](void* context, int rank) { (*static_cast<decltype(thread)*>(context))(rank); }, &thread);
+    }
+  }
+};
+
+}  // namespace Kokkoscope::Impl
+
+namespace Kokkos::Impl {
+
+template <class... Properties>
+class TeamPolicyInternal<Kokkoscope::FakeGpu, Properties...> : public PolicyTraits<Properties...> {
+  // A size that may be given as `Kokkos::AUTO`.
+  struct Size {
+    int value;
+    Size(int given) : value(given) {}
+    Size(AUTO_t) : value(-1) {}
+  };
+  Kokkoscope::FakeGpu instance;
+
+ public:
+  using execution_policy = TeamPolicyInternal;
+  using traits = PolicyTraits<Properties...>;
+  using execution_space = Kokkoscope::FakeGpu;
+  using member_type = Kokkoscope::Impl::Member;
+
+  Kokkoscope::Impl::TeamShape impl_shape;
+
+  TeamPolicyInternal(int league, Size team, Size lanes = 1) : impl_shape{league, team.value, lanes.value} {
+    if (team.value * impl_shape.lanes() > Kokkoscope::Impl::max_team_threads) {
+      throw_runtime_exception("Kokkos::TeamPolicy<FakeGpu>: the team size times the vector length is above 1024");
+    }
+  }
+  TeamPolicyInternal(const execution_space&, int league, Size team, Size lanes = 1)
+      : TeamPolicyInternal(league, team, lanes) {}
+  template <class... Others>
+  TeamPolicyInternal(const TeamPolicyInternal<execution_space, Others...>& other) : impl_shape(other.impl_shape) {}
+  template <class Update>
+  TeamPolicyInternal(Update, const TeamPolicyInternal& other, execution_space) : TeamPolicyInternal(other) {}
+
+  const execution_space& space() const { return instance; }
+  int league_size() const { return impl_shape.league_size; }
+  int team_size() const { return impl_shape.team_size; }
+  int chunk_size() const { return impl_shape.chunk_size; }
+  static int vector_length_max() { return Kokkoscope::Impl::max_vector_length; }
+  static int scratch_size_max(int level) { return Kokkoscope::Impl::max_scratch_bytes[level]; }
+  std::size_t team_scratch_size(int level) const { return impl_shape.per_team[level]; }
+  std::size_t thread_scratch_size(int level) const { return impl_shape.per_thread[level]; }
+  std::size_t scratch_size(int level, int threads = -1) const {
+    return impl_shape.scratch_bytes(level, std::max(1, threads < 0 ? team_size() : threads));
+  }
+
+  template <class Functor, class... ReducerAndPattern>
+  int team_size_max(const Functor& functor, const ReducerAndPattern&...) const {
+    return impl_shape.largest(functor);
+  }
+  template <class Functor, class... ReducerAndPattern>
+  int team_size_recommended(const Functor& functor, const ReducerAndPattern&...) const {
+    return impl_shape.largest(functor, Kokkoscope::Impl::automatic_team_size);
+  }
+
+  TeamPolicyInternal& set_chunk_size(typename traits::index_type size) { return impl_shape.chunk_size = size, *this; }
+  TeamPolicyInternal& set_scratch_size(int level, const PerTeamValue& bytes) {
+    return impl_shape.per_team[level] = bytes.value, *this;
+  }
+  TeamPolicyInternal& set_scratch_size(int level, const PerThreadValue& bytes) {
+    return impl_shape.per_thread[level] = bytes.value, *this;
+  }
+  TeamPolicyInternal& set_scratch_size(int level, const PerTeamValue& per_team, const PerThreadValue& per_thread) {
+    return set_scratch_size(level, per_team).set_scratch_size(level, per_thread);
+  }
+
+  int impl_vector_length() const { return impl_shape.lanes(); }
+  bool impl_auto_team_size() const { return impl_shape.team_size < 1; }
+  bool impl_auto_vector_length() const { return impl_shape.vector_length < 1; }
+  void impl_set_team_size(std::size_t size) { impl_shape.team_size = size; }
+  void impl_set_vector_length(std::size_t length) { impl_shape.vector_length = length; }
+};
+
+template <class Rank, TeamMDRangeThreadAndVector Levels>
+struct ThreadAndVectorNestLevel<Rank, Kokkoscope::FakeGpu, Levels> : AcceleratorBasedNestLevel<Rank, Levels> {};
+
+}  // namespace Kokkos::Impl
