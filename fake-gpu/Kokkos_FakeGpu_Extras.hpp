@@ -1,4 +1,4 @@
-// What UniqueToken, ScatterView and WorkGraphPolicy need of a backend.
+// What UniqueToken, ScatterView, SIMD and WorkGraphPolicy need of a backend.
 #pragma once
 
 #include <Kokkos_UniqueToken.hpp>
@@ -12,6 +12,29 @@ template <class... Properties>
 class WorkGraphPolicy;
 
 namespace Experimental {
+
+namespace simd_abi {
+class scalar;
+
+namespace Impl {
+template <class Execution>
+struct ForSpace;
+
+template <>
+struct ForSpace<Kokkoscope::FakeGpu> {
+#if KOKKOS_VERSION >= 40700
+  template <class Value>
+#endif
+  using type = scalar;
+#if KOKKOS_VERSION >= 50000
+  template <class Value, int Width>
+#else
+  template <int Width>
+#endif
+  using simd_abi = scalar;
+};
+}  // namespace Impl
+}  // namespace simd_abi
 
 struct ScatterNonDuplicated;
 struct ScatterAtomic;

@@ -69,14 +69,18 @@ struct Iterate<Kokkos::MDRangePolicy<Traits...>> {
 template <class Reducer>
 class Accumulator {
   using Value = std::remove_pointer_t<typename Reducer::pointer_type>;
-  std::allocator<Value> allocator;
   const std::size_t length;
+  alignas(Value) char room_for_one[sizeof(Value)];
 
  public:
   Value* const values;
 
-  explicit Accumulator(const Reducer& reducer) : length(reducer.length()), values(allocator.allocate(length)) {}
-  ~Accumulator() { allocator.deallocate(values, length); }
+  explicit Accumulator(const Reducer& reducer)
+      : length(reducer.length()),
+        values(length > 1 ? std::allocator<Value>().allocate(length) : reinterpret_cast<Value*>(room_for_one)) {}
+  ~Accumulator() {
+    if (length > 1) std::allocator<Value>().deallocate(values, length);
+  }
   Accumulator(const Accumulator&) = delete;
 
   void copy_to(void* result) const {

@@ -66,7 +66,11 @@ void* new_pages(std::size_t bytes, std::align_val_t, std::nothrow_t) {
   attach_checker();
   if (bytes > PTRDIFF_MAX) return nullptr;
   char* first_page = static_cast<char*>(std::aligned_alloc(page(), (1 + (bytes + page() - 1) / page()) * page()));
-  return first_page ? first_page + page() - header_bytes : nullptr;
+  if (!first_page) return nullptr;
+  char* header = first_page + page() - header_bytes;
+  // The checker looks for this before it protects the last page of a host view.
+  std::memcpy(header - 8, "OwnPages", 8);
+  return header;
 }
 
 void delete_pages(void* header, std::align_val_t, std::nothrow_t) {

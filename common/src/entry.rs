@@ -45,7 +45,7 @@ fn enter_slowly() -> (*mut i32, Option<extern "C" fn()>) {
 
 /// The address of the C library's record of this thread, which tells the live threads apart.
 #[inline(always)]
-pub(crate) fn this_thread() -> usize {
+pub fn this_thread() -> usize {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: the ABI keeps the thread's own address there.
     return unsafe {

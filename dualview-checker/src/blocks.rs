@@ -8,11 +8,12 @@ use std::collections::BTreeSet;
 /// An address of either side. It orders and compares, and never leads to memory.
 pub type AnyAddress = DeviceValue<usize>;
 
-/// What precedes a view's data, and what DualView events subtract from it.
+/// What DualView events subtract from a view's data, and the header that precedes it on most builds.
 pub const HEADER_BYTES: usize = 128;
+const AMD_HEADER_BYTES: usize = 256;
 
-/// The name of the space in `include/kokkoscope/fake_device.hpp`.
-const FAKE_DEVICE: &[u8] = b"KokkoscopeFakeDevice";
+/// The name of the space in `fake-gpu/` and in `include/kokkoscope/fake_device.hpp`.
+pub const FAKE_DEVICE: &[u8] = b"KokkoscopeFakeDevice";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -34,6 +35,8 @@ pub struct Block {
     pub kind: Kind,
     /// Several DualViews with flags of their own may use it.
     pub is_shared: bool,
+    /// Its start among the guard's areas.
+    pub area: Option<usize>,
     is_ordered: bool,
 }
 
@@ -46,7 +49,7 @@ impl Block {
             _ => Kind::Other,
         };
         let Allocation { address, bytes, .. } = allocation;
-        Self { address, bytes, owner: None, kind, is_shared: false, is_ordered: false }
+        Self { address, bytes, owner: None, kind, is_shared: false, area: None, is_ordered: false }
     }
 
     pub fn header(&self) -> AnyAddress {
@@ -82,9 +85,16 @@ pub struct Blocks {
     subviews: HashMap<AnyAddress, (Found, u64)>,
     /// How often an ordered block may have changed.
     changes: u64,
+    /// A build for AMD GPUs has longer headers, in every memory space.
+    pub is_for_amd: bool,
 }
 
 impl Blocks {
+    #[inline]
+    pub fn header_bytes(&self) -> usize {
+        if self.is_for_amd { AMD_HEADER_BYTES } else { HEADER_BYTES }
+    }
+
     pub fn insert(&mut self, block: Block) {
         if self.unordered.len() > self.limit() {
             self.unordered.clear();
@@ -114,6 +124,7 @@ impl Blocks {
     /// The block of a view, by its data less [`HEADER_BYTES`].
     #[inline]
     pub fn find(&mut self, address: AnyAddress) -> Option<Found> {
+        let address = address.offset(HEADER_BYTES as isize - self.header_bytes() as isize);
         self.find_in(address, address).or_else(|| self.find_subview(address))
     }
 

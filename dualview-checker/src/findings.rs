@@ -2,14 +2,15 @@
 
 use crate::ledger::Traffic;
 use crate::names::{Id, Site};
+use crate::places::Place;
 use crate::state::Side;
 use hashbrown::HashMap;
 use kokkoscope_callsite::Stack;
 use kokkoscope_common::boundary::table_limit;
 use kokkoscope_profile::formats::findings::Severity;
 
-pub const RULES: [&str; 5] =
-    ["stale-read", "discarded-update", "unmarked-write", "redundant-transfer", "ping-pong"];
+pub const RULES: [&str; 6] =
+    ["stale-read", "discarded-update", "unmarked-write", "redundant-transfer", "ping-pong", "wrong-side"];
 
 /// Past this many groups, a new place joins its view's group.
 const MAX_GROUPS: usize = 10_000;
@@ -18,30 +19,36 @@ const MAX_GROUPS: usize = 10_000;
 pub enum Problem {
     StaleCopy,
     StaleAccess,
+    /// A resize kept the side that lacks a write.
+    StaleResize,
+    /// A read of what a sync of a subview has left out.
+    PartlySynced,
+    /// Both sides are marked.
     DiscardedUpdate,
+    /// A read that misses a write whose mark the other side's has replaced.
+    OverruledUpdate,
+    /// A read of the older values that a sync has put over such a write.
+    LostUpdate,
+    /// A read that misses a write without a mark.
+    NeverMarked,
+    /// A read of the older values that a sync has put over such a write.
+    LostWrite,
+    /// A real device was marked while the host had such a write.
     UnmarkedWrite,
-    /// A sync overwrote an unmarked write to the stale side, which may have been scratch space.
-    OverwrittenWrite,
     RedundantTransfer,
     PingPong,
+    WrongSide,
 }
 
 impl Problem {
     pub fn rule(self) -> &'static str {
         match self {
-            Self::StaleCopy | Self::StaleAccess => RULES[0],
-            Self::DiscardedUpdate => RULES[1],
-            Self::UnmarkedWrite | Self::OverwrittenWrite => RULES[2],
+            Self::StaleCopy | Self::StaleAccess | Self::StaleResize | Self::PartlySynced => RULES[0],
+            Self::DiscardedUpdate | Self::OverruledUpdate | Self::LostUpdate => RULES[1],
+            Self::NeverMarked | Self::LostWrite | Self::UnmarkedWrite => RULES[2],
             Self::RedundantTransfer => RULES[3],
             Self::PingPong => RULES[4],
-        }
-    }
-
-    pub fn severity(self) -> Severity {
-        match self {
-            Self::StaleCopy | Self::StaleAccess | Self::UnmarkedWrite => Severity::Error,
-            Self::DiscardedUpdate | Self::OverwrittenWrite => Severity::Warning,
-            Self::RedundantTransfer | Self::PingPong => Severity::Advice,
+            Self::WrongSide => RULES[5],
         }
     }
 }
@@ -53,31 +60,70 @@ pub struct Change {
     pub site: Site,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum How {
     #[default]
     Created,
     Marked,
     Resized,
     Synced,
+    Wrote,
 }
 
 /// A group of findings, with the places of its first.
 #[derive(Clone)]
 pub struct Finding {
     pub problem: Problem,
+    /// If not, a correct program could do the same.
+    pub is_certain: bool,
     pub row: Id,
     /// The side that was read, marked or written.
     pub side: Side,
-    pub site: Site,
-    pub stack: Option<Stack>,
-    pub cause: Change,
+    pub at: Place,
+    /// What made the data differ, where if that is known, and on which side.
+    pub cause: (How, Option<Place>),
+    pub cause_side: Side,
+    /// The sync or mark between the cause and the read.
+    pub via: Option<Place>,
+    /// The mark that led to that sync.
+    pub overruled: Option<Place>,
+    /// The guard's count of events.
+    pub moment: u64,
     pub count: u64,
     pub traffic: Traffic,
 }
 
+impl Finding {
+    pub fn new(problem: Problem, row: Id, side: Side, at: Place) -> Self {
+        let is_certain = !matches!(problem, Problem::DiscardedUpdate | Problem::UnmarkedWrite);
+        let (cause, via, overruled, traffic) = Default::default();
+        Self {
+            problem,
+            is_certain,
+            row,
+            side,
+            at,
+            cause,
+            cause_side: side.other(),
+            via,
+            overruled,
+            moment: 0,
+            count: 1,
+            traffic,
+        }
+    }
+
+    pub fn severity(&self) -> Severity {
+        match self.problem {
+            Problem::RedundantTransfer | Problem::PingPong => Severity::Advice,
+            _ if self.is_certain => Severity::Error,
+            _ => Severity::Warning,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Key(Problem, Id, Side, Option<([Id; 2], u64)>);
+struct Key(Problem, bool, Id, Side, Option<([Id; 2], [u64; 2])>);
 
 #[derive(Default)]
 pub struct Findings {
@@ -88,12 +134,12 @@ pub struct Findings {
 impl Findings {
     /// Returns the group's position. Without a stack, the first of a group gets the caller's.
     pub fn add(&mut self, mut finding: Finding) -> usize {
-        let Finding { problem, row, side, site, .. } = finding;
+        let Finding { problem, is_certain, row, side, at: Place { site, .. }, .. } = finding;
         let frames = [site.region, if site.in_kernel { site.kernel } else { 0 }];
-        let mut key =
-            Key(problem, row, side, Some((frames, finding.stack.as_ref().map_or(0, Stack::digest))));
+        let stacks = [finding.at.digest(), finding.cause.1.as_ref().map_or(0, Place::digest)];
+        let mut key = Key(problem, is_certain, row, side, Some((frames, stacks)));
         if self.groups.len() >= table_limit(MAX_GROUPS) && !self.positions.contains_key(&key) {
-            key.3 = None;
+            key.4 = None;
         }
         let position = *self.positions.entry(key).or_insert(self.groups.len());
         match self.groups.get_mut(position) {
@@ -102,7 +148,7 @@ impl Findings {
                 group.traffic = group.traffic.plus(finding.traffic);
             }
             None => {
-                finding.stack.get_or_insert_with(Stack::here);
+                finding.at.stack.get_or_insert_with(Stack::here);
                 self.groups.push(finding);
             }
         }

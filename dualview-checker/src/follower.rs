@@ -1,50 +1,15 @@
 //! Follows one thread's kernels and regions, and takes its other events to the tracker.
 
-use crate::guard;
-use crate::names::{Id, Names};
-use crate::report::Reporter;
-use crate::thread::Thread;
-use crate::tracker::Tracker;
+use crate::names::Id;
+use crate::shared::Shared;
+use crate::thread::{Thread, Work};
 use kokkoscope_common::frames::{Ending, Follower, Frame, Stack};
 use kokkoscope_common::{Event, FrameType, KernelId, Label, lock};
-use std::sync::{Arc, Mutex};
-
-/// What all threads share.
-pub struct Shared {
-    /// Taken before `names` where both are.
-    pub tracker: Mutex<Tracker>,
-    pub names: Mutex<Names>,
-    pub is_guarded: bool,
-    pub reporter: Reporter,
-}
+use std::sync::Arc;
 
 pub struct ThreadChecker {
     pub shared: Arc<Shared>,
     pub thread: Thread,
-}
-
-/// Whose kernel it is. Kokkos's own are known by their labels.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Work {
-    #[default]
-    Application,
-    Initialization,
-    /// Part of a deep copy or a resize.
-    ViewCopy,
-    OtherOfKokkos,
-}
-
-impl Work {
-    fn of(label: Label<'_>) -> Self {
-        let Some(rest) = label.bytes().strip_prefix(b"Kokkos::") else { return Self::Application };
-        let others: [&[u8]; 3] = [b"View::destruction", b"ViewFill", b"Impl::host_space_deepcopy"];
-        match rest {
-            _ if rest.starts_with(b"View::initialization") => Self::Initialization,
-            _ if rest.starts_with(b"ViewCopy") => Self::ViewCopy,
-            _ if others.iter().any(|other| rest.starts_with(other)) => Self::OtherOfKokkos,
-            _ => Self::Application,
-        }
-    }
 }
 
 /// A label's ids, each 0 until it is needed.
@@ -54,19 +19,14 @@ pub struct Name {
     kernel: Id,
     /// The region that it last opened, after the one around that.
     regions: (Id, Id),
+    launches: u32,
 }
 
-impl ThreadChecker {
-    fn kokkos_kernel(&mut self, work: Work, begins: bool) {
-        if work == Work::ViewCopy && !self.thread.copy.is_open {
-            self.thread.recent.note_resize();
-        }
-        if self.shared.is_guarded {
-            guard::ignore_reads(begins);
-            if work == Work::Initialization {
-                lock(&self.shared.tracker).watch_initialization(&self.thread, begins);
-            }
-        }
+impl Name {
+    /// The first two launches of each kernel, and then ever fewer: the 4th, the 16th, the 64th.
+    fn is_sampled(&self) -> bool {
+        self.work == Work::Application
+            && (self.launches == 2 || self.launches.is_power_of_two() && self.launches.ilog2() % 2 == 0)
     }
 }
 
@@ -83,13 +43,17 @@ impl Follower for ThreadChecker {
         let (Self { shared, thread }, name) = (&mut *self, stack.labels.value_mut(frame.label));
         frame.note = thread.site.region;
         match begin {
-            Event::BeginKernel(_) if name.work != Work::Application => self.kokkos_kernel(name.work, true),
+            Event::BeginKernel(_) if name.work != Work::Application => {
+                if name.work == Work::ViewCopy && !thread.copy.is_open {
+                    thread.recent.note_resize();
+                }
+            }
             Event::BeginKernel(kernel) => {
                 if name.kernel == 0 || frame.is_folded {
                     name.kernel = lock(&shared.names).kernels.id(kernel.label.bytes());
                 }
                 if !thread.just_marked.is_empty() {
-                    lock(&shared.tracker).name_next_kernel(thread, name.kernel);
+                    shared.with_tracker(|tracker| tracker.name_next_kernel(thread, name.kernel));
                 }
                 (thread.site.kernel, thread.site.in_kernel) = (name.kernel, true);
             }
@@ -103,26 +67,30 @@ impl Follower for ThreadChecker {
             }
             _ => {}
         }
+        if shared.is_guarded() && matches!(begin, Event::BeginKernel(_)) {
+            name.launches = name.launches.wrapping_add(1);
+            shared.with_tracker(|tracker| tracker.kernel_begins(thread, name.work, name.is_sampled()));
+        }
     }
 
     fn closed(&mut self, frame: Frame<Id>, _: Ending, stack: &mut Stack<Self>) {
-        match (frame.kind, stack.labels.value(frame.label).work) {
-            (FrameType::Region, _) if frame.is_folded => {}
-            (FrameType::Region, _) => self.thread.site.region = frame.note,
-            (_, Work::Application) => self.thread.site.in_kernel = false,
-            (_, work) => self.kokkos_kernel(work, false),
+        let name = stack.labels.value(frame.label);
+        match frame.kind {
+            FrameType::Region if frame.is_folded => {}
+            FrameType::Region => self.thread.site.region = frame.note,
+            _ => {
+                self.thread.site.in_kernel &= name.work != Work::Application;
+                if self.shared.is_guarded() {
+                    self.shared.with_tracker(|tracker| tracker.kernel_ends(name.is_sampled()));
+                }
+            }
         }
     }
 
     #[inline(always)]
     fn happened(&mut self, event: Event<'_>, _: &mut Stack<Self>) -> KernelId {
-        if !matches!(event, Event::EndCopy) || self.shared.is_guarded {
-            let tracker = &mut *lock(&self.shared.tracker);
-            tracker.follow(&mut self.thread, event);
-            tracker
-                .urgent
-                .take()
-                .inspect(|&group| self.shared.reporter.tell_at_once(group, tracker, &self.shared.names));
+        if !matches!(event, Event::EndCopy) || self.shared.is_guarded() {
+            self.shared.with_tracker(|tracker| tracker.follow(&mut self.thread, event));
         } else {
             self.thread.copy.end();
         }

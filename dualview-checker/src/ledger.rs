@@ -2,7 +2,9 @@
 
 use crate::blocks::AnyAddress;
 use crate::names::{Id, Labels, OVERFLOW};
+use crate::places::PlaceId;
 use crate::state::{BySide, Side};
+use hashbrown::HashMap;
 
 const MAX_REGIONS_PER_ROW: usize = 32;
 
@@ -76,10 +78,13 @@ pub struct Row {
     /// How many views have only one known side.
     pub unpaired: u64,
     pub was_checked: bool,
+    pub was_watched: bool,
     pub live_views: u32,
     /// Of the newest view.
     pub kept: KeptByResize,
     pub limits: Vec<Limit>,
+    /// Under the guard, the bytes that each place has synced to a side.
+    pub sync_places: HashMap<(Side, PlaceId), u64>,
 }
 
 impl Row {
@@ -155,6 +160,11 @@ impl Ledger {
             self.rows.resize_with(index(id) + 1, Row::default);
         }
         &mut self.rows[index(id)]
+    }
+
+    pub fn busiest_place(&self, id: Id, to: Side) -> Option<PlaceId> {
+        let places = self.rows.get(index(id))?.sync_places.iter().filter(|((side, _), _)| *side == to);
+        places.max_by_key(|((_, place), bytes)| (**bytes, *place)).map(|((_, place), _)| *place)
     }
 
     pub fn regions(&self, id: Id) -> impl Iterator<Item = &RegionTraffic> {

@@ -1,16 +1,20 @@
 //! Finds the missing `sync` or `modify` of a DualView.
 //!
 //! Events go to the `tracker`, which pairs allocations into views and applies the rules. With the
-//! `guard` it also protects and compares their memory. The `report` words what was found.
+//! `guard` each view also gets a `watch`, which knows what was really written. The `report` words what was found.
 
+mod areas;
 mod blocks;
+mod entries;
 mod exit_code;
 mod findings;
 mod follower;
 mod guard;
 mod ledger;
 mod names;
+mod places;
 mod report;
+mod shared;
 mod state;
 mod suppressions;
 #[cfg(test)]
@@ -19,15 +23,17 @@ mod thread;
 mod tracker;
 mod watch;
 
-use follower::{Shared, ThreadChecker};
-use kokkoscope_common::boundary::{takes_events, when_events_stop};
+use follower::ThreadChecker;
+use guard::Mode;
+use kokkoscope_common::boundary::when_events_stop;
 use kokkoscope_common::frames::{Follower, Frames};
 use kokkoscope_common::{
     Backend, Event, KernelId, Occasion, Output, Setting, Startup, Tool, export_tool, lock,
 };
 use kokkoscope_profile::formats::findings::Severity;
 use report::Reporter;
-use std::sync::{Arc, Mutex};
+use shared::Shared;
+use std::sync::Arc;
 use suppressions::Suppressions;
 use tracker::Tracker;
 
@@ -46,9 +52,11 @@ impl Tool for Checker {
         startup.announce("DualView Checker");
         // Nothing else would unprotect the pages after a panic, or in a forked child.
         when_events_stop(guard::open_all);
-        let (is_guarded, reporter) = (guard::GUARD.is_on(), Reporter::new(&startup.output));
-        let tracker = Mutex::new(Tracker::new(is_guarded, Suppressions::from_settings()));
-        let shared = Arc::new(Shared { tracker, names: Mutex::default(), is_guarded, reporter });
+        let tracker = Tracker::new(Suppressions::from_settings());
+        let shared = Shared::start(tracker, Mode::from_settings(), Reporter::new(&startup.output));
+        if shared.mode == Mode::On {
+            entries::start_guard(&shared);
+        }
         let of_threads = Arc::clone(&shared);
         let frames =
             Frames::new(move |_| ThreadChecker { shared: Arc::clone(&of_threads), thread: <_>::default() });
@@ -57,38 +65,38 @@ impl Tool for Checker {
 
     /// No asynchronous copy may be under way when host pages are protected or compared.
     fn wants_fences(&self, _: Backend) -> bool {
-        self.shared.is_guarded
+        self.shared.mode == Mode::On
     }
 
     #[inline(always)]
     fn event(&self, event: Event<'_>) -> KernelId {
-        if guard::has_faults() {
-            self.frames.with(|checker, _| lock(&self.shared.tracker).collect_faults(checker.thread.site));
+        if let Event::Allocate(view) = event
+            && self.shared.mode == Mode::OnFakeDevice
+            && !self.shared.is_guarded()
+            && (view.space.bytes() == blocks::FAKE_DEVICE || guard::fake_gpu::activity().is_some())
+        {
+            entries::start_guard(&self.shared);
         }
         let id = match event {
             // The rules go by a thread's latest copy, which outlasts its frame.
             Event::BeginCopy(_) | Event::EndCopy => self.frames.with(|it, stack| it.happened(event, stack)),
             _ => Some(self.frames.follow(event)),
         };
-        // If events stopped during this one, it may have protected pages since.
-        if self.shared.is_guarded && !takes_events() {
-            guard::open_all();
+        if self.shared.is_guarded() {
+            self.guard_after_event();
         }
         id.unwrap_or_default()
     }
 
     fn report(&self, out: &Output) -> std::io::Result<()> {
-        let (partial, mut first_site) = (out.occasion().partial_cause(), None);
-        self.frames.visit(|checker, _| first_site = first_site.or(Some(checker.thread.site)));
-        let mut tracker = lock(&self.shared.tracker);
-        tracker.collect_faults(first_site.unwrap_or_default());
-        if partial.is_none() {
-            tracker.forget_memory();
-        }
-        let file = self.shared.reporter.gather(&tracker, &lock(&self.shared.names), partial);
-        drop(tracker);
-
-        let has_errors = file.findings.iter().any(|finding| finding.severity == Severity::Error);
+        let partial = out.occasion().partial_cause();
+        let file = self.shared.with_tracker(|tracker| {
+            if partial.is_none() {
+                tracker.forget_memory();
+            }
+            self.shared.reporter.gather(tracker, &lock(&self.shared.names), partial)
+        });
+        let has_errors = file.list.findings.iter().any(|finding| finding.severity == Severity::Error);
         if partial.is_none() && self.exit_code != 0 && has_errors {
             exit_code::replace_success_with(self.exit_code);
         }
@@ -101,4 +109,15 @@ impl Tool for Checker {
     }
 }
 
-export_tool!(Checker: kernels, regions, memory, copies, dual_views);
+impl Checker {
+    fn guard_after_event(&self) {
+        if !entries::stay_in_front() {
+            self.shared.with_tracker(Tracker::stop_guard);
+        }
+        self.frames
+            .with(|checker, _| self.shared.with_tracker(|tracker| tracker.event_ends(checker.thread.site)));
+        Shared::open_if_stopped();
+    }
+}
+
+export_tool!(Checker: kernels, regions, memory, copies, dual_views, metadata);

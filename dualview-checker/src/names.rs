@@ -76,7 +76,7 @@ impl Names {
 }
 
 /// Where a thread was when something happened.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Site {
     pub region: Id,
     /// The application's kernel that was running, or else its last one.

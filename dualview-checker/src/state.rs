@@ -59,8 +59,6 @@ pub struct State {
 }
 
 impl State {
-    pub const EVERY_BYTE: Range<u64> = 0..u64::MAX;
-
     /// The side that needs a sync.
     pub fn stale(&self) -> Option<Side> {
         self.stale

@@ -65,14 +65,14 @@ impl<'a> DualView<'a> {
 
 fn findings(run: &Driver<Checker>) -> File {
     let shared = &run.tool().shared;
-    shared.reporter.gather(&shared.tracker.lock().unwrap(), &shared.names.lock().unwrap(), None)
+    shared.with_tracker(|tracker| shared.reporter.gather(tracker, &shared.names.lock().unwrap(), None))
 }
 
 /// The rules that a program with one DualView breaks.
 fn broken_rules(program: impl FnOnce(&mut DualView<'_>)) -> Vec<String> {
     let run = Driver::<Checker>::start();
     program(&mut DualView::new(&run, "density", 0));
-    findings(&run).findings.into_iter().map(|finding| finding.rule).collect()
+    findings(&run).list.findings.into_iter().map(|finding| finding.rule).collect()
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn a_stale_read_names_the_view_the_region_and_the_call_to_add() {
     let mut view = DualView::new(&run, "density", 0);
     view.modify(Device);
     run.region("output", || view.read(Host));
-    let [finding] = &findings(&run).findings[..] else { panic!("not one finding") };
+    let [finding] = &findings(&run).list.findings[..] else { panic!("not one finding") };
     assert_eq!((&*finding.rule, &*finding.label), ("stale-read", "density"));
     assert_eq!(finding.places[0].region.as_deref(), Some("output"));
     assert_eq!(finding.fix, "call sync_host() before the copy");
@@ -144,7 +144,7 @@ proptest! {
             }
         }
         let file = findings(&run);
-        let count = |rule| file.findings.iter().filter(|it| it.rule == rule).map(|it| it.count).sum::<u64>();
+        let count = |rule| file.list.findings.iter().filter(|it| it.rule == rule).map(|it| it.count).sum::<u64>();
         let syncs = file.views.iter().map(|it| it.syncs.to_host.syncs + it.syncs.to_device.syncs).sum();
         prop_assert_eq!([count("stale-read"), count("discarded-update"), syncs], expected);
     }

@@ -5,8 +5,8 @@ use crate::findings::Change;
 use crate::ledger::KeptByResize;
 use crate::names::{Id, Site};
 use crate::state::ViewId;
-use crate::watch::Overwritten;
-use kokkoscope_common::clock;
+use crate::watch::WatchedCopy;
+use kokkoscope_common::{Label, clock};
 use std::ops::Range;
 
 #[derive(Default)]
@@ -16,6 +16,32 @@ pub struct Thread {
     pub copy: LatestCopy,
     /// The views that were marked since the last kernel.
     pub just_marked: Vec<ViewId>,
+}
+
+/// Whose kernel it is. Kokkos's own are known by their labels.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Work {
+    #[default]
+    Application,
+    Initialization,
+    /// Part of a deep copy or a resize.
+    ViewCopy,
+    ViewFill,
+    OtherOfKokkos,
+}
+
+impl Work {
+    pub fn of(label: Label<'_>) -> Self {
+        let Some(rest) = label.bytes().strip_prefix(b"Kokkos::") else { return Self::Application };
+        let others: [&[u8]; 2] = [b"View::destruction", b"Impl::host_space_deepcopy"];
+        match rest {
+            _ if rest.starts_with(b"View::initialization") => Self::Initialization,
+            _ if rest.starts_with(b"ViewCopy") => Self::ViewCopy,
+            _ if rest.starts_with(b"ViewFill") => Self::ViewFill,
+            _ if others.iter().any(|other| rest.starts_with(other)) => Self::OtherOfKokkos,
+            _ => Self::Application,
+        }
+    }
 }
 
 /// A thread's latest allocations and frees.
@@ -60,11 +86,10 @@ pub struct LatestCopy {
     pub bytes: u64,
     /// The start while it is open, and then the duration.
     pub ticks: u64,
-    pub is_fill: bool,
     /// Kept only where a sync would make a new pair.
     pub source_label: Vec<u8>,
     pub stale_read: Option<usize>,
-    pub overwritten: Overwritten,
+    pub watched: WatchedCopy,
     /// What the destination's view last did before this copy.
     pub change_before: Change,
 }

@@ -57,7 +57,9 @@ pub fn add_backend(kokkos: &Path) -> Result {
         let (theirs, ours) = (format!("operator {operator}"), format!("Kokkoscope::Impl::{operator}_pages"));
         replace(kokkos, "core/src/impl/Kokkos_HostSpace.cpp", &theirs, &ours)?;
     }
-    edit(kokkos, "core/src/Kokkos_Core.hpp", |text| Some(text + "\n#include <FakeGpu/Kokkos_FakeGpu_Pose.hpp>\n"))?;
+    edit(kokkos, "core/src/Kokkos_Core.hpp", |text| {
+        Some(text + "\n#include <FakeGpu/Kokkos_FakeGpu_Pose.hpp>\n")
+    })?;
     edit(kokkos, "cmake/KokkosConfig.cmake.in", |text| Some(text + "\n" + PACKAGE_ADDITION))?;
     let checks = redirect_checks(kokkos, Path::new("core/src"))?;
     redirect_checks(kokkos, Path::new("containers/src"))?;
@@ -69,8 +71,9 @@ fn redirect_checks(kokkos: &Path, path: &Path) -> Result<usize> {
     if let Ok(entries) = fs::read_dir(kokkos.join(path)) {
         return entries.flatten().map(|entry| redirect_checks(kokkos, &path.join(entry.file_name()))).sum();
     }
-    let redirect =
-        |text: String| text.contains(ACCESS_CHECK).then(|| text.replace(ACCESS_CHECK, "Kokkoscope::Impl::check_access<"));
+    let redirect = |text: String| {
+        text.contains(ACCESS_CHECK).then(|| text.replace(ACCESS_CHECK, "Kokkoscope::Impl::check_access<"))
+    };
     let is_header = path.extension().is_some_and(|ending| ending == "hpp");
     Ok(usize::from(is_header && edit(kokkos, path, redirect)?))
 }
@@ -81,7 +84,11 @@ fn replace(kokkos: &Path, file: &str, old: &str, new: &str) -> Result {
 }
 
 /// Whether `change` gave a new text.
-fn edit(kokkos: &Path, file: impl AsRef<Path>, change: impl FnOnce(String) -> Option<String>) -> Result<bool> {
+fn edit(
+    kokkos: &Path,
+    file: impl AsRef<Path>,
+    change: impl FnOnce(String) -> Option<String>,
+) -> Result<bool> {
     let path = kokkos.join(&file);
     let edited = fs::read(&path).and_then(|old| {
         change(String::from_utf8_lossy(&old).into_owned()).map(|new| fs::write(&path, new)).transpose()

@@ -20,9 +20,8 @@ pub fn build(options: &FakeKokkosOptions) -> Result<ExitCode> {
 
     progress(1, &format!("adding the fake GPU to a copy of Kokkos {}", source.version));
     source.copy_to(&copy)?;
-    graft::add_backend(&copy).map_err(|why| {
-        Error::new(format_args!("this Kokkos {} is not supported: {why}", source.version))
-    })?;
+    graft::add_backend(&copy)
+        .map_err(|why| Error::new(format_args!("this Kokkos {} is not supported: {why}", source.version)))?;
 
     progress(2, "configuring");
     let mut configure = Command::new("cmake");
@@ -49,7 +48,8 @@ fn progress(step: u32, what: &str) {
 }
 
 fn check_prefix(prefix: &Path, source: &Source) -> Result<()> {
-    let refuse = |why| Err(Error::new(format_args!("{} {why}", prefix.display())).line("Choose another --prefix."));
+    let refuse =
+        |why| Err(Error::new(format_args!("{} {why}", prefix.display())).line("Choose another --prefix."));
     let nearest = prefix.ancestors().find_map(|folder| fs::canonicalize(folder).ok()).unwrap_or_default();
     if nearest.starts_with(&source.folder) {
         return refuse("is inside the source folder, which must stay untouched");

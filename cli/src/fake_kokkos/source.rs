@@ -69,7 +69,10 @@ fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
         let (path, copy) = (entry.path(), to.join(entry.file_name()));
         if path.is_file() {
             fs::write(copy, fs::read(path)?)?;
-        } else if entry.file_type()?.is_dir() && !path.ends_with(".git") && !path.join("CMakeCache.txt").exists() {
+        } else if entry.file_type()?.is_dir()
+            && !path.ends_with(".git")
+            && !path.join("CMakeCache.txt").exists()
+        {
             copy_folder(&path, &copy)?;
         }
     }

@@ -39,6 +39,12 @@ pub fn owner() -> &'static Owner {
     &FIRST
 }
 
+/// From now on, a signal that ends the process gets partial reports, as if the user had asked.
+pub fn catch_signals() {
+    extern "C" fn ignore(_: Notice) {}
+    (owner().join)(ignore, true, 0);
+}
+
 extern "C" fn join(member: extern "C" fn(Notice), catch_signals: bool, snapshot_ns: u64) {
     extern "C" fn in_forked_child() {
         watcher::forget();

@@ -4,13 +4,22 @@ use kokkoscope_common::{Label, process};
 use serde::{Deserialize, Serialize};
 use std::ffi::c_void;
 
-pub const MAX_FRAMES: usize = 24;
+const MAX_FRAMES: usize = 40;
 const MAX_SHOWN: usize = 3;
 
 const SYSTEM_LIBRARIES: [&str; 8] =
     ["libkp_", "libkokkos", "libc.", "libc-", "libstdc++", "libgomp", "libomp", "libcuda"];
-const SYSTEM_NAMESPACES: [&str; 6] = ["_ZN6Kokkos", "_ZNK6Kokkos", "_ZN5desul", "_ZSt", "_ZNSt", "_ZNKSt"];
-const SYSTEM_FILES: [&str; 4] = ["/Kokkos_", "/desul/", "/include/c++/", "/bits/"];
+const SYSTEM_NAMESPACES: [&str; 8] = [
+    "_ZN10Kokkoscope",
+    "_ZNK10Kokkoscope",
+    "_ZN6Kokkos",
+    "_ZNK6Kokkos",
+    "_ZN5desul",
+    "_ZSt",
+    "_ZNSt",
+    "_ZNKSt",
+];
+const SYSTEM_FILES: [&str; 5] = ["_bits/", "/Kokkos_", "/desul/", "/include/c++/", "/bits/"];
 
 /// Return addresses, innermost first.
 #[derive(Clone)]
@@ -53,6 +62,18 @@ impl Stack {
         Self(frames.into())
     }
 
+    /// In a signal handler: the stack of the instruction that faulted.
+    pub fn of_fault(instruction: usize) -> Self {
+        // Like the other frames, it points past the start of its instruction.
+        let (mut frames, mut is_past_handler) = (vec![instruction + 1], false);
+        walk(|address| {
+            frames.extend(is_past_handler.then_some(address));
+            is_past_handler |= address == instruction;
+            frames.len() < MAX_FRAMES
+        });
+        Self(frames.into())
+    }
+
     pub fn digest(&self) -> u64 {
         self.0.iter().fold(0, |digest, &frame| (digest ^ frame as u64).wrapping_mul(0x100_0000_01b3))
     }
@@ -62,7 +83,13 @@ impl Stack {
         let own = self
             .frames()
             .filter(|(code, is_system)| !is_system && code.function.as_deref() != Some("_start"));
-        own.map(|(code, _)| code).take(MAX_SHOWN).collect()
+        let mut own = Vec::from_iter(own.map(|(code, _)| code));
+        // A kernel of one line is launched on that line.
+        own.dedup_by(|outer, inner| {
+            outer.line.is_some() && (&outer.file, outer.line) == (&inner.file, inner.line)
+        });
+        own.truncate(MAX_SHOWN);
+        own
     }
 
     /// The names of all its functions, the system's too. This is slow.
@@ -104,5 +131,34 @@ fn readable(symbol: &[u8]) -> String {
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     mangled
         .and_then(|it| it.demangle_with_options(&options).ok())
-        .unwrap_or_else(|| Label::new(symbol).name())
+        .map_or_else(|| Label::new(symbol).name(), |name| without_arguments(&name))
+}
+
+/// `solve<View<double*>>(int)::{lambda(int)#1}::operator() const` is `solve`: the line says the rest.
+fn without_arguments(name: &str) -> String {
+    let (name, mut short, mut depth) = (name.replace("(anonymous namespace)::", ""), String::new(), 0_usize);
+    for (at, letter) in name.char_indices() {
+        match letter {
+            _ if depth == 0 && short.ends_with("operator") && !letter.is_alphanumeric() && letter != '_' => {
+                return short + if letter == '(' { "()" } else { name[at..].trim_end_matches(" const") };
+            }
+            '{' if depth == 0 && short.ends_with("::") => break,
+            '<' | '(' => depth += 1,
+            '>' | ')' => depth = depth.saturating_sub(1),
+            _ => short.extend((depth == 0).then_some(letter)),
+        }
+    }
+    short.trim_end_matches("::").trim_end_matches(" const").into()
+}
+
+#[test]
+fn a_function_is_named_without_its_arguments() {
+    for (name, short) in [
+        ("sum<View<double*, A<B> > >(View<double*>)::{lambda(int, double&)#1}::operator() const", "sum"),
+        ("md::Pair<Gpu>::operator()<1, true> const", "md::Pair::operator()"),
+        ("(anonymous namespace)::Grid<3>::operator<< const", "Grid::operator<<"),
+        ("Mesh::operator_count const", "Mesh::operator_count"),
+    ] {
+        assert_eq!(without_arguments(name), short);
+    }
 }

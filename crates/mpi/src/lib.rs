@@ -3,9 +3,12 @@
 //! The merge runs inside `MPI_Finalize`. That is the one point where this rank has no collective
 //! of its own left that ours could be paired with, and a failing rank never gets there.
 
+mod buffers;
 mod channel;
 mod library;
 mod rank_merge;
 mod reduce;
 
+pub use buffers::{Span, handle_bytes, rank_in, span_of};
+pub use library::report_at_abort;
 pub use rank_merge::{MERGE, Participant, RankMerge, TIMEOUT};

@@ -10,8 +10,9 @@ use std::ffi::{CStr, c_int, c_void};
 /// and an `int` written over a zeroed handle lands in its low half.
 #[repr(transparent)]
 #[derive(Clone, Copy, Default)]
-pub struct Handle(usize);
+pub struct Handle(pub(crate) usize);
 
+pub const MPICH_WORLD: usize = 0x4400_0000;
 const _: () = assert!(cfg!(target_endian = "little"));
 
 /// Larger than `MPI_Status` in every ABI.
@@ -50,7 +51,7 @@ pub enum Absent {
 
 /// The global scope first, where the application's copies of Open MPI's handles are. Python
 /// loads its MPI outside that scope.
-fn library_with(name: &str) -> Option<Library> {
+pub fn library_with(name: &str) -> Option<Library> {
     // SAFETY: any symbol has an address.
     let global = unsafe { Library::global().function::<*mut c_void>(name) }.map(|_| Library::global());
     global.or_else(|| Library::first_with(name, process::loaded_named("libmpi")))
@@ -85,7 +86,7 @@ pub fn report_at_abort() {
 }
 
 /// `MPI_COMM_WORLD`, `MPI_COMM_SELF` and `MPI_BYTE`.
-fn constants() -> Option<[usize; 3]> {
+pub fn constants() -> Option<[usize; 3]> {
     // SAFETY: these two have the standard's signatures, and may be called before `MPI_Init`.
     unsafe {
         let (mut major, mut minor) = (-1, -1);
@@ -102,7 +103,7 @@ fn constants() -> Option<[usize; 3]> {
         get_version(version.as_mut_ptr(), &mut length);
         let version = CStr::from_bytes_until_nul(&version).ok()?.to_string_lossy();
         let is_mpich_family = ["MPICH", "MVAPICH", "Intel(R) MPI"].iter().any(|name| version.contains(name));
-        is_mpich_family.then_some([0x4400_0000, 0x4400_0001, 0x4c00_010d])
+        is_mpich_family.then_some([MPICH_WORLD, 0x4400_0001, 0x4c00_010d])
     }
 }
 

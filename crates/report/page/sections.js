@@ -54,14 +54,25 @@ function adviceSection() {
 }
 
 function dualViewSection() {
-  const { findings } = data.dualview;
+  const { findings, advice_left_out: leftOut } = data.dualview;
   const cards = el("div.cards");
+  const where = (place) => [
+    el("span.faint", `${place.role}: `),
+    place.description,
+    ...place.callers.filter((at) => at.line).map((at) => el("div.faint", `called at ${at.file}:${at.line}`)),
+  ];
+  const folded = (all) => el(
+    "details",
+    el("summary", `${count(all.length)} more, probably from the same cause`),
+    el("ul", all.map((it) => el("li", `${it.rule}: `, el("code", it.label), ` ${it.places[0]?.description ?? ""}`))),
+  );
   const draw = (it) => card(
     [`${it.rule}: `, el("code", it.label)],
     el(it.severity === "error" ? "span.badge.error" : "span.badge", `${it.severity} · ${count(it.count)}×`),
     it.message,
     [
-      ...it.places.map((place) => [el("span.faint", `${place.role}: `), place.description]),
+      ...it.places.map(where),
+      ...(it.consequences ? [folded(it.consequences)] : []),
       ...(hasRanks ? [`ranks ${it.ranks.map(([a, b]) => (a === b ? a : `${a}–${b}`)).join(", ")}`] : []),
     ],
     `Fix: ${it.fix}`,
@@ -69,6 +80,7 @@ function dualViewSection() {
   const pages = pager(12, (shown) => cards.replaceChildren(...shown.map(draw)));
   const parent = section("dualview", "DualView", data.dualviewVerdict);
   if (findings.length) parent.append(cards, pages.element);
+  if (leftOut) parent.append(el("p.faint", `Smaller items of advice that were left out: ${count(leftOut)}`));
   pages.show(findings);
 }
 

@@ -4,7 +4,7 @@ use crate::load::files;
 use crate::units::counted;
 use crate::{Error, Result};
 use kokkoscope_profile::RankSet;
-use kokkoscope_profile::formats::findings::{self, Finding};
+use kokkoscope_profile::formats::findings::{self, Finding, Severity, Shortlist};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -21,7 +21,8 @@ pub struct DualViewCheck {
     pub nothing_checked: Option<String>,
     #[serde(skip)]
     pub mixes_runs: bool,
-    pub findings: Vec<Finding>,
+    #[serde(flatten)]
+    pub list: Shortlist,
 }
 
 impl DualViewCheck {
@@ -31,18 +32,23 @@ impl DualViewCheck {
             return why.clone();
         }
         let hint = "; set KOKKOSCOPE_DUALVIEW_GUARD=1 to watch plain reads and writes too";
-        let unwatched = if self.findings.is_empty() && !self.guard { hint } else { "" };
+        let unwatched = if self.list.findings.is_empty() && !self.guard { hint } else { "" };
         let suppressed =
             if self.suppressed > 0 { format!(", {} suppressed", self.suppressed) } else { String::new() };
         format!(
             "{} in {}{suppressed}{unwatched}",
-            counted(self.findings.len() as f64, "finding"),
+            counted(self.list.findings.len() as f64, "finding"),
             counted(self.events as f64, "event")
         )
     }
 
+    pub(crate) fn has_alarms(&self) -> bool {
+        self.list.findings.iter().any(|finding| finding.severity != Severity::Advice)
+    }
+
     pub(crate) fn read(paths: &[PathBuf]) -> Result<Option<Self>> {
         let (mut check, mut ranks, mut findings) = (None, RankSet::default(), BTreeMap::new());
+        let mut left_out = 0;
         for path in paths {
             let body = findings::read(&files::read(path)?).map_err(|cause| Error::about(path, cause))?;
             let check = check.get_or_insert_with(|| Self {
@@ -58,7 +64,8 @@ impl DualViewCheck {
             check.nothing_checked = check.nothing_checked.take().and(body.nothing_checked);
             check.mixes_runs |= ranks.overlaps(&rank);
             ranks.add(&rank);
-            for finding in body.findings {
+            left_out = left_out.max(body.list.advice_left_out);
+            for finding in body.list.findings {
                 // Not by the message, whose sizes and times differ between ranks.
                 let places: Vec<_> =
                     finding.places.iter().map(|it| (it.role.clone(), it.description.clone())).collect();
@@ -67,12 +74,22 @@ impl DualViewCheck {
                     [&finding.rule, &finding.label, &finding.fix].map(String::clone),
                     places,
                 );
-                let count = finding.count;
-                let joined = findings.entry(key).or_insert(Finding { count: 0, ..finding });
+                let (count, cost, first) = (finding.count, finding.cost, findings.len());
+                let (_, joined) = findings.entry(key).or_insert((first, Finding { count: 0, ..finding }));
+                if let Some((sum, cost)) = joined.cost.as_mut().zip(cost).filter(|_| !joined.ranks.is_empty())
+                {
+                    sum.bytes = sum.bytes.saturating_add(cost.bytes);
+                    (sum.syncs, sum.seconds) =
+                        (sum.syncs.saturating_add(cost.syncs), sum.seconds + cost.seconds);
+                }
                 joined.count = joined.count.saturating_add(count);
                 joined.ranks.add(&rank);
             }
         }
-        Ok(check.map(|check| Self { findings: findings.into_values().collect(), ..check }))
+        let mut findings = Vec::from_iter(findings.into_values());
+        findings.sort_by_key(|(first, _)| *first);
+        let mut list = Shortlist::of(findings.into_iter().map(|(_, finding)| finding).collect(), 0);
+        list.advice_left_out = list.advice_left_out.saturating_add(left_out);
+        Ok(check.map(|check| Self { list, ..check }))
     }
 }

@@ -1,49 +1,146 @@
-//! What the instruction that faulted was doing.
+//! What the instruction that faulted does to memory, and how to run it alone.
+//!
+//! A copy of it runs, followed by one that always faults. The processor's own single step would need
+//! SIGTRAP, which belongs to debuggers.
 
-#[derive(Clone, Copy)]
-pub struct Access {
-    pub instruction: usize,
-    /// Whether it uses the old value.
-    pub reads: bool,
+use super::access::Access;
+use iced_x86::{
+    Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess, Register,
+};
+use kokkoscope_common::lock;
+use libc::ucontext_t;
+use std::sync::{LazyLock, Mutex};
+
+pub const IS_SUPPORTED: bool = true;
+
+const MAX_LENGTH: usize = 15;
+const HALT: u8 = 0xf4;
+const MAX_COPIES: usize = 4096;
+
+#[repr(C)]
+struct Copy {
+    code: [u8; MAX_LENGTH + 1],
+    original: usize,
 }
 
-#[cfg(target_arch = "x86_64")]
-pub const IS_SUPPORTED: bool = true;
-#[cfg(not(target_arch = "x86_64"))]
-pub const IS_SUPPORTED: bool = false;
+/// Null where the system allows no code to be written.
+static COPIES: LazyLock<usize> = LazyLock::new(|| {
+    let (rights, kind) =
+        (libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: it is a new mapping.
+    let start =
+        unsafe { libc::mmap(std::ptr::null_mut(), MAX_COPIES * size_of::<Copy>(), rights, kind, -1, 0) };
+    if start == libc::MAP_FAILED { 0 } else { start.addr() }
+});
+/// Each copy's position, by its original's address and bytes. A copy never changes: a thread may be in it.
+static POSITIONS: LazyLock<Mutex<hashbrown::HashMap<(usize, [u8; MAX_LENGTH + 1]), usize>>> =
+    LazyLock::new(Mutex::default);
+
+pub fn prepare() {
+    LazyLock::force(&COPIES);
+}
+
+pub fn address(context: &ucontext_t) -> usize {
+    context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize
+}
+
+pub fn stack_pointer(context: &ucontext_t) -> usize {
+    context.uc_mcontext.gregs[libc::REG_RSP as usize] as usize
+}
+
+fn go_to(context: &mut ucontext_t, address: usize) {
+    context.uc_mcontext.gregs[libc::REG_RIP as usize] = address as _;
+}
+
+/// If the thread is in a copy, takes it to the same point of the original. True if the copy has run.
+pub fn leave_copy(context: &mut ucontext_t) -> bool {
+    let offset = address(context).wrapping_sub(*COPIES);
+    if *COPIES == 0 || offset >= MAX_COPIES * size_of::<Copy>() {
+        return false;
+    }
+    // SAFETY: it is within the mapping.
+    let copy = unsafe { &*(*COPIES as *const Copy).add(offset / size_of::<Copy>()) };
+    go_to(context, copy.original + offset % size_of::<Copy>());
+    offset % size_of::<Copy>() > 0
+}
 
 /// # Safety
-///
 /// `context` is that of a fault on data, so that the instruction can be read.
-#[cfg(target_arch = "x86_64")]
-pub unsafe fn access(context: &libc::ucontext_t) -> Access {
-    const WRITE_BIT: i64 = 2;
-    let registers = &context.uc_mcontext.gregs;
-    let instruction = registers[libc::REG_RIP as usize] as usize;
-    // SAFETY: the decoder stops within the instruction, which the processor has just read.
-    let bytes = (instruction..).map(|address| unsafe { (address as *const u8).read() });
-    Access { instruction, reads: registers[libc::REG_ERR as usize] & WRITE_BIT == 0 || accumulates(bytes) }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-pub unsafe fn access(_: &libc::ucontext_t) -> Access {
-    Access { instruction: 0, reads: false }
-}
-
-/// `count(i) += 1` and atomic additions are one instruction, which faults as a write.
-#[cfg(target_arch = "x86_64")]
-fn accumulates(bytes: impl Iterator<Item = u8>) -> bool {
-    let is_prefix = |byte: &u8| matches!(byte, 0x40..=0x4f | 0x66 | 0x67 | 0xf0);
-    let mut bytes = bytes.skip_while(is_prefix);
-    let operation = |mod_rm: u8| mod_rm >> 3 & 7;
-    match bytes.next() {
-        // add and sub, of a register and of a constant
-        Some(0x00 | 0x01 | 0x28 | 0x29) => true,
-        Some(0x80 | 0x81 | 0x83) => matches!(bytes.next().map(operation), Some(0 | 5)),
-        // inc and dec
-        Some(0xfe | 0xff) => matches!(bytes.next().map(operation), Some(0 | 1)),
-        // xadd
-        Some(0x0f) => matches!(bytes.next(), Some(0xc0 | 0xc1)),
-        _ => false,
+unsafe fn decode(context: &ucontext_t) -> (Instruction, [u8; MAX_LENGTH + 1]) {
+    let start = address(context);
+    // The next page may be unmapped, unless the instruction goes on there.
+    let decode = |length: usize| {
+        // SAFETY: the processor has just read from these pages.
+        let bytes = unsafe { std::slice::from_raw_parts(start as *const u8, length) };
+        let mut decoder = Decoder::with_ip(64, bytes, start as u64, DecoderOptions::NONE);
+        let (instruction, mut code) = (decoder.decode(), [HALT; MAX_LENGTH + 1]);
+        code[..instruction.len()].copy_from_slice(&bytes[..instruction.len()]);
+        ((instruction, code), decoder.last_error() == iced_x86::DecoderError::NoMoreBytes)
+    };
+    match decode(MAX_LENGTH.min(4096 - start % 4096)) {
+        (_, true) => decode(MAX_LENGTH).0,
+        (decoded, false) => decoded,
     }
+}
+
+fn value_of(register: Register, context: &ucontext_t) -> Option<u64> {
+    use libc::{REG_R8, REG_RAX, REG_RBP, REG_RBX, REG_RCX, REG_RDI, REG_RDX, REG_RSI, REG_RSP};
+    let first_eight =
+        [REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI].map(|it| it as usize);
+    if register.is_segment_register() {
+        return Some(0);
+    }
+    let number = register.is_gpr64().then(|| register.number())?;
+    let index = first_eight.get(number).copied().unwrap_or_else(|| REG_R8 as usize + number - 8);
+    Some(context.uc_mcontext.gregs[index] as u64)
+}
+
+/// # Safety
+/// `context` is that of a fault on data at `at`.
+pub unsafe fn access(context: &ucontext_t, at: usize) -> Access {
+    const WRITE_BIT: i64 = 2;
+    // SAFETY: as promised.
+    let (instruction, _) = unsafe { decode(context) };
+    let writes = context.uc_mcontext.gregs[libc::REG_ERR as usize] & WRITE_BIT != 0;
+    let repeats = instruction.is_string_instruction() && instruction.has_rep_prefix();
+    let times = if repeats { value_of(Register::RCX, context).unwrap_or(1) } else { 1 } as usize;
+    let mut factory = InstructionInfoFactory::new();
+    let exact = factory.info(&instruction).used_memory().iter().find_map(|used| {
+        let start = used.virtual_address(0, |register, _, _| value_of(register, context))? as usize;
+        let bytes = start..start.checked_add(instruction.memory_size().size().checked_mul(times)?)?;
+        let is_conditional = !matches!(used.access(), OpAccess::Read | OpAccess::Write | OpAccess::ReadWrite);
+        let is_masked = instruction.op_mask() != Register::None || is_conditional && !repeats;
+        (bytes.contains(&at) && !is_masked).then_some((bytes, used.access() == OpAccess::ReadWrite))
+    });
+    // Compilers store with these three too.
+    let may_only_store = matches!(instruction.mnemonic(), Mnemonic::And | Mnemonic::Or | Mnemonic::Xchg);
+    let updates = exact.as_ref().is_some_and(|(_, updates)| *updates && !may_only_store);
+    Access {
+        reads: exact.is_some() && !writes || updates || instruction.mnemonic() == Mnemonic::Cmpxchg,
+        writes,
+        can_run_alone: exact.is_some() && *COPIES != 0 && instruction.flow_control() == FlowControl::Next,
+        bytes: exact.map_or(at..at + 1, |(bytes, _)| bytes),
+    }
+}
+
+/// Has the thread fault again right after this instruction. False if there is no room for its copy.
+///
+/// # Safety
+/// [`access`] has said that it can run alone.
+pub unsafe fn run_alone(context: &mut ucontext_t) -> bool {
+    // SAFETY: as promised.
+    let (original, (_, code), mut positions) =
+        (address(context), unsafe { decode(context) }, lock(&POSITIONS));
+    let count = positions.len();
+    if count == MAX_COPIES {
+        return false;
+    }
+    let position = *positions.entry((original, code)).or_insert(count);
+    let copy = (*COPIES as *mut Copy).wrapping_add(position);
+    if position == count {
+        // SAFETY: it is within the mapping, and unused.
+        unsafe { copy.write(Copy { code, original }) };
+    }
+    go_to(context, copy.addr());
+    true
 }

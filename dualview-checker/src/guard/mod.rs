@@ -2,16 +2,40 @@
 
 #![allow(unsafe_code)]
 
-mod handler;
-mod instruction;
+mod access;
+pub mod fake_gpu;
+#[cfg_attr(not(target_arch = "x86_64"), path = "other_processors.rs")]
+pub mod instruction;
 mod memory;
-mod traps;
+pub mod pages;
+mod zeroed;
 
-pub use handler::sees_faults_first;
+use kokkoscope_common::Setting;
+
+pub use access::{Access, Fault, Lent, Resume, Until};
 pub use memory::{Flags, Memory, is_mapped};
-pub use traps::{Trap, Traps, has_faults, ignore_reads, open_all};
+pub use pages::{Pages, Rights, open_all};
+pub use zeroed::Zeroed;
 
-pub const GUARD: kokkoscope_common::Setting = kokkoscope_common::Setting::flag(
+pub const GUARD: Setting = Setting::new(
     "KOKKOSCOPE_DUALVIEW_GUARD",
-    "Protect stale pages and compare contents, to catch plain reads and unmarked writes.",
+    "0, 1 or auto",
+    "Judge by what is really read and written; auto does so on a fake device (default: 0).",
 );
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Off,
+    On,
+    OnFakeDevice,
+}
+
+impl Mode {
+    pub fn from_settings() -> Self {
+        match GUARD.raw() {
+            Some(value) if value.eq_ignore_ascii_case("auto") => Self::OnFakeDevice,
+            _ if GUARD.is_on() => Self::On,
+            _ => Self::Off,
+        }
+    }
+}

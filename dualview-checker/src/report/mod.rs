@@ -1,16 +1,16 @@
 //! Turns what the tracker has found into the file of findings.
 
+mod fold;
 pub mod text;
 mod wording;
 
-use crate::findings::{Change, Finding, Problem};
+use crate::findings::{Finding, Problem};
 use crate::ledger::{Limit, Row};
-use crate::names::{Id, Names, Site};
+use crate::names::{Id, Names};
+use crate::places::Place;
 use crate::state::{BySide, Side};
 use crate::tracker::Tracker;
-use hashbrown::HashMap;
-use kokkoscope_callsite::Stack;
-use kokkoscope_common::boundary::report_safely;
+use kokkoscope_common::boundary::{catch_signals, report_safely};
 use kokkoscope_common::clock::Clock;
 use kokkoscope_common::{Output, lock};
 use kokkoscope_profile::formats::Version;
@@ -31,47 +31,49 @@ pub struct Reporter {
     output: Output,
     clock: Clock,
     printed_at_once: AtomicUsize,
+    alarms: AtomicUsize,
 }
 
 impl Reporter {
     pub fn new(output: &Output) -> Self {
-        Self { output: output.clone(), clock: Clock::start(), printed_at_once: AtomicUsize::new(0) }
+        Self { output: output.clone(), clock: Clock::start(), printed_at_once: 0.into(), alarms: 0.into() }
     }
 
-    /// Prints one group of findings now, since Kokkos may abort as soon as this event returns.
+    /// A program that has read stale data is likely to crash, or to be killed when another rank does.
     #[cold]
-    pub fn tell_at_once(&self, group: usize, tracker: &Tracker, names: &Mutex<Names>) {
-        if self.printed_at_once.load(Relaxed) >= MAX_PRINTED_AT_ONCE {
+    pub fn save_at_once(&self, group: usize, tracker: &Tracker, names: &Mutex<Names>) {
+        let (finding, alarms) = (&tracker.findings.groups[group], self.alarms.fetch_add(1, Relaxed) + 1);
+        if alarms == 1 {
+            catch_signals();
+        }
+        // Kokkos may abort as soon as this event returns, with a message that names no place.
+        let is_printed = finding.problem == Problem::DiscardedUpdate
+            && self.printed_at_once.fetch_add(1, Relaxed) < MAX_PRINTED_AT_ONCE;
+        if !is_printed && !alarms.is_power_of_two() {
             return;
         }
         report_safely(|| {
             let names = &*lock(names);
-            let entry =
-                Wording { tracker, names, time: self.clock.read() }.entry(&tracker.findings.groups[group]);
-            if !tracker.suppressions.hide(&entry.rule, &entry.label) {
+            let entry = Wording { tracker, names, time: self.clock.read() }.entry(finding);
+            if is_printed && !tracker.suppressions.hide(&entry.rule, &entry.label) {
                 let _ = self.output.print_stderr(text::finding(&entry));
-                if self.printed_at_once.fetch_add(1, Relaxed) == 0 {
-                    self.write_json(&self.gather(tracker, names, Some("discarded-update")))?;
-                }
             }
-            Ok(())
+            self.write_json(&self.gather(tracker, names, Some(&entry.rule))).map(drop)
         });
     }
 
     pub fn gather(&self, tracker: &Tracker, names: &Names, partial: Option<&str>) -> File {
         let wording = Wording { tracker, names, time: self.clock.read() };
         let ping_pongs: Vec<_> = tracker.ledger.rows().filter_map(|(id, row)| ping_pong(id, row)).collect();
-        let is_real = |finding: &&Finding| {
-            let by_kokkos = || finding.stack.as_ref().is_some_and(is_destruction_by_kokkos);
-            finding.count > 0 && !(finding.problem == Problem::StaleAccess && by_kokkos())
-        };
-        let entries = tracker.findings.groups.iter().chain(&ping_pongs).filter(is_real);
-        let (hidden, shown): (Vec<_>, _) = entries
-            .map(|it| wording.entry(it))
-            .partition(|it| tracker.suppressions.hide(&it.rule, &it.label));
+        let all = tracker.findings.groups.iter().chain(&ping_pongs);
+        let (hidden, shown): (Vec<_>, Vec<_>) = (all.filter(|it| it.count > 0 && !is_work_of_kokkos(it)))
+            .map(|it| (wording.entry(it), (it.at.site.in_kernel && it.moment > 0).then_some(it.moment)))
+            .partition(|(it, _)| tracker.suppressions.hide(&it.rule, &it.label));
         let mut views: Vec<_> =
             tracker.ledger.rows().filter_map(|(id, row)| view(id, row, &wording)).collect();
         views.sort_by_key(|view| most_bytes_first(view.syncs));
+        let synced_bytes =
+            views.iter().fold(0, |sum: u64, view| sum.saturating_add(most_bytes_first(view.syncs).0));
         File {
             format: Format::DualView,
             version: Version,
@@ -82,8 +84,8 @@ impl Reporter {
             nothing_checked: wording::why_nothing_was_checked(tracker)
                 .filter(|_| shown.is_empty())
                 .map(String::from),
-            suppressed: hidden.iter().map(|entry| entry.count).sum(),
-            findings: merge(shown),
+            suppressed: hidden.iter().map(|(entry, _)| entry.count).sum(),
+            list: fold::shorten(shown, synced_bytes),
             views,
         }
     }
@@ -96,43 +98,27 @@ impl Reporter {
     }
 }
 
-/// A view that was made with `SequentialHostInit` runs its destructors without an event.
-fn is_destruction_by_kokkos(stack: &Stack) -> bool {
-    let names = ["destroy_shared_allocation", "Kokkos::Impl::deallocate<"];
-    stack.functions().any(|function| names.iter().any(|name| function.contains(name)))
+/// A view that was made with `SequentialHostInit` runs its destructors without an event, and a
+/// `realloc` to the same size zeroes one side and marks none.
+fn is_work_of_kokkos(finding: &Finding) -> bool {
+    let is_in = |place: Option<&Place>, names: &[&str]| {
+        let mut functions = place.and_then(|it| it.stack.as_ref()).into_iter().flat_map(|it| it.functions());
+        finding.moment > 0 && functions.any(|function| names.iter().any(|name| function.contains(name)))
+    };
+    is_in(Some(&finding.at), &["destroy_shared_allocation", "Kokkos::Impl::deallocate"])
+        || is_in(finding.cause.1.as_ref(), &["impl_realloc"])
 }
 
 fn most_bytes_first(syncs: Syncs) -> Reverse<u64> {
     Reverse(syncs.to_device.bytes.saturating_add(syncs.to_host.bytes))
 }
 
-/// Threads and unrolled loops reach one line through different stacks.
-fn merge(entries: Vec<file::Finding>) -> Vec<file::Finding> {
-    let (mut merged, mut positions) = (Vec::<file::Finding>::new(), HashMap::new());
-    for entry in entries {
-        let place = entry.places.first().map(|it| (it.code.clone(), it.region.clone(), it.kernel.clone()));
-        let position =
-            *positions.entry((entry.label.clone(), entry.message.clone(), place)).or_insert(merged.len());
-        match merged.get_mut(position) {
-            Some(first) => first.count += entry.count,
-            None => merged.push(entry),
-        }
-    }
-    merged.sort_by_key(|entry| entry.severity);
-    merged
-}
-
 fn ping_pong(id: Id, row: &Row) -> Option<Finding> {
     let (to_host, to_device) = (row.total(Side::Host), row.total(Side::Device));
     (row.turns >= PING_PONG_TURNS).then(|| Finding {
-        problem: Problem::PingPong,
-        row: id,
-        side: Side::Host,
-        site: Site::default(),
-        stack: None,
-        cause: Change::default(),
         count: to_host.syncs.min(to_device.syncs),
         traffic: to_host.plus(to_device),
+        ..Finding::new(Problem::PingPong, id, Side::Host, Place::default())
     })
 }
 

@@ -14,8 +14,12 @@ const MAX_LABELS: usize = 8;
 
 pub fn whole(file: &File, json: Option<&Path>) -> String {
     let mut text = join([summary(file)]);
-    text.extend(file.findings.iter().take(MAX_FINDINGS).map(finding));
-    let mut lines = Vec::from_iter(more(file.findings.len(), MAX_FINDINGS, "findings"));
+    text.extend(file.list.findings.iter().take(MAX_FINDINGS).map(finding));
+    let mut lines = Vec::from_iter(more(file.list.findings.len(), MAX_FINDINGS, "findings"));
+    let left_out = file.list.advice_left_out;
+    lines.extend(
+        (left_out > 0).then(|| format!("    smaller items of advice that were left out: {left_out}")),
+    );
     lines.extend(table(file));
     lines.extend(limits(file));
     if !file.guard && file.nothing_checked.is_none() {
@@ -30,7 +34,8 @@ fn summary(file: &File) -> String {
     if let Some(why) = &file.nothing_checked {
         return format!("{PREFIX}{rank} nothing was checked: {why}");
     }
-    let count = |severity| file.findings.iter().filter(|entry| entry.severity == severity).count() as u64;
+    let count =
+        |severity| file.list.findings.iter().filter(|entry| entry.severity == severity).count() as u64;
     let suppressed =
         if file.suppressed == 0 { String::new() } else { format!(", {} suppressed", file.suppressed) };
     format!(
@@ -92,6 +97,9 @@ pub(super) fn finding(entry: &Finding) -> String {
         lines.extend(place.callers.iter().map(|caller| format!("        called {}", caller.description())));
     }
     lines.push(format!("    fix: {fix}"));
+    let consequences = entry.consequence_lines();
+    lines.extend((!consequences.is_empty()).then(|| "    probably from the same cause:".into()));
+    lines.extend(consequences.iter().map(|line| format!("        {line}")));
     join(lines)
 }
 

@@ -4,6 +4,7 @@ use super::text::{bytes, seconds};
 use crate::findings::{Finding, How, Problem};
 use crate::ledger::Traffic;
 use crate::names::{Id, Names, Site};
+use crate::places::Place;
 use crate::state::Side;
 use crate::tracker::Tracker;
 use kokkoscope_callsite::{Code, Stack};
@@ -27,47 +28,59 @@ impl Wording<'_> {
         let (message, fix) = message_and_fix(finding, cost);
         file::Finding {
             rule: problem.rule().into(),
-            severity: problem.severity(),
+            severity: finding.severity(),
             label: self.tracker.ledger.labels.name(finding.row),
             count,
             message,
             fix,
             places: self.places(finding),
             cost: (cost.syncs > 0).then_some(cost),
+            consequences: Vec::new(),
             ranks: Default::default(),
         }
     }
 
     fn places(&self, finding: &Finding) -> Vec<Location> {
         let role = match finding.problem {
-            Problem::StaleCopy | Problem::StaleAccess => "read",
             Problem::DiscardedUpdate | Problem::UnmarkedWrite => "marked",
-            Problem::OverwrittenWrite | Problem::RedundantTransfer => "synced",
-            Problem::PingPong => return self.busiest_regions(finding.row),
+            Problem::StaleResize => "resized",
+            Problem::RedundantTransfer => "synced",
+            Problem::WrongSide => "used",
+            Problem::PingPong => return self.busiest_places(finding.row),
+            _ => "read",
         };
-        let cause = match finding.cause.how {
+        let cause = match finding.cause.0 {
             How::Created => "created",
             How::Marked => "modified",
             How::Resized => "resized",
             How::Synced => "last synced",
+            How::Wrote => "written",
         };
-        let code = finding.stack.as_ref().map(Stack::application_code).unwrap_or_default();
-        vec![self.location(role, finding.site, code), self.location(cause, finding.cause.site, Vec::new())]
+        let via = if finding.problem == Problem::OverruledUpdate { "marked" } else { "synced" };
+        let places = [
+            (role, Some(&finding.at)),
+            (cause, finding.cause.1.as_ref()),
+            ("marked", finding.overruled.as_ref()),
+            (via, finding.via.as_ref()),
+        ];
+        places.into_iter().filter_map(|(role, place)| Some(self.location(role, place?))).collect()
     }
 
-    fn busiest_regions(&self, row: Id) -> Vec<Location> {
+    fn busiest_places(&self, row: Id) -> Vec<Location> {
         let busiest = |(side, role): (Side, _)| {
-            let &(region, _) = self
-                .tracker
-                .ledger
-                .regions(row)
-                .max_by_key(|(_, traffic)| (traffic[side].bytes, traffic[side].syncs))?;
-            Some(self.location(role, Site { region, ..Site::default() }, Vec::new()))
+            let in_region = || {
+                let regions = self.tracker.ledger.regions(row);
+                let &(region, _) =
+                    regions.max_by_key(|(_, traffic)| (traffic[side].bytes, traffic[side].syncs))?;
+                Some(Place { site: Site { region, ..Site::default() }, stack: None })
+            };
+            Some(self.location(role, &self.tracker.busiest_place(row, side).or_else(in_region)?))
         };
         [(Side::Device, "to device"), (Side::Host, "to host")].into_iter().filter_map(busiest).collect()
     }
 
-    fn location(&self, role: &'static str, site: Site, mut callers: Vec<Code>) -> Location {
+    fn location(&self, role: &'static str, Place { site, stack }: &Place) -> Location {
+        let mut callers = stack.as_ref().map(Stack::application_code).unwrap_or_default();
         let code = (!callers.is_empty()).then(|| callers.remove(0));
         let name = |kernel: Id| (kernel != 0).then(|| self.names.kernels.name(kernel));
         let region = self.names.path(site.region);
@@ -77,11 +90,12 @@ impl Wording<'_> {
 
         let quoted =
             |words: &str, name: &Option<String>| name.as_ref().map(|name| format!("{words} \"{name}\""));
+        let has_line = code.as_ref().is_some_and(|code| code.line.is_some());
         let parts = [
             code.as_ref().map(Code::description),
             quoted("in kernel", &kernel),
-            quoted("in region", &region).or(Some("outside any region".to_owned())),
-            quoted("after kernel", &after_kernel),
+            quoted("in region", &region).or(code.is_none().then(|| "outside any region".into())),
+            quoted("after kernel", &after_kernel).filter(|_| !has_line),
             quoted("before kernel", &before_kernel),
         ];
         let description = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
@@ -100,10 +114,17 @@ impl Wording<'_> {
 
 fn message_and_fix(finding: &Finding, cost: Cost) -> (String, String) {
     let (side, other) = (finding.side.name(), finding.side.other().name());
-    let changes = match finding.cause.how {
+    let changes = match finding.cause.0 {
         How::Resized => format!("a resize has left the data on the {other} side only"),
         _ => format!("the {other} side has changes that were not synced"),
     };
+    let (written, unwritten) = (finding.cause_side.name(), finding.cause_side.other().name());
+    let mark_it = format!(
+        "call modify_{written}() with the write, and sync_{unwritten}() before the {unwritten} side is used"
+    );
+    let sync_first = format!("call sync_{unwritten}() before the {unwritten} side is written and marked");
+    let unless =
+        |meant: &str| if finding.is_certain { String::new() } else { format!("; if {meant}, this is meant") };
     let cost = format!("{} in {}", bytes(cost.bytes), seconds(cost.seconds));
     match finding.problem {
         Problem::StaleCopy => (
@@ -118,15 +139,59 @@ fn message_and_fix(finding: &Finding, cost: Cost) -> (String, String) {
             format!("the {side} side was marked as modified while {changes}"),
             format!("call sync_{side}() before the write; if clear_sync_state() was called, this is meant"),
         ),
-        Problem::UnmarkedWrite => (
-            format!("the {side} side was written and never marked, and then the {other} side was marked"),
+        Problem::StaleResize => (
+            format!("a resize kept the {side} side, which lacks a write to the {written} side"),
             format!(
-                "call modify_{side}() with the write, and sync_{other}() before the {other} side is used"
+                "call modify_{written}() with the write, and sync before the resize; if the contents are not needed, call realloc()"
             ),
         ),
-        Problem::OverwrittenWrite => (
-            format!("the {side} side was written while stale and never marked, and a sync overwrote it"),
-            format!("call sync_{side}() before the write and modify_{side}() with it"),
+        Problem::PartlySynced => (
+            format!(
+                "the {side} side was read outside the part that was synced; the sync of a subview clears the mark of the whole view"
+            ),
+            format!("call sync_{side}() on the whole view"),
+        ),
+        Problem::OverruledUpdate => (
+            format!(
+                "the {side} side was read without a write to the {other} side, whose mark modify_{side}() had replaced"
+            ),
+            sync_first + &unless("the device left these elements alone"),
+        ),
+        Problem::LostUpdate => (
+            format!(
+                "a sync put older {unwritten} values over a marked write to the {written} side, and they were read"
+            ),
+            sync_first + &unless("the device left these elements alone"),
+        ),
+        Problem::NeverMarked => (
+            format!(
+                "the {other} side was written and never marked, so the {side} side was read with older values"
+            ),
+            mark_it + &unless(&format!("the {other} side is only a send buffer")),
+        ),
+        Problem::LostWrite => (
+            format!(
+                "the {written} side was written and never marked, a sync overwrote it, and the result was read"
+            ),
+            if finding.is_certain {
+                mark_it
+            } else {
+                format!("call sync_{written}() before the write and modify_{written}() with it")
+                    + &unless("it was scratch")
+            },
+        ),
+        Problem::UnmarkedWrite => (
+            format!("the {side} side was written and never marked, and then the {other} side was marked"),
+            mark_it + &unless("it was scratch"),
+        ),
+        Problem::WrongSide if finding.side == Side::Host => (
+            "a device kernel used host memory, which a GPU cannot reach".into(),
+            "give the kernel a device view, such as view_device(), or run it on the host execution space"
+                .into(),
+        ),
+        Problem::WrongSide => (
+            "host code used device memory, which crashes on a GPU".into(),
+            "use a host mirror: view_host() after sync_host(), or create_mirror_view_and_copy()".into(),
         ),
         Problem::RedundantTransfer => (
             format!("a sync to the {side} copied data that was already there: {cost}"),
@@ -145,7 +210,7 @@ pub(super) fn why_nothing_was_checked(tracker: &Tracker) -> Option<&'static str>
         (0, 0, _) => "the run sent no DualView events, because it made no DualView",
         (0, _, 0) => {
             "the run sent no DualView events, because each DualView has only one copy, as on a host-only build; \
-             run on a GPU, or on the fake device of kokkoscope/fake_device.hpp"
+             run on a GPU, or build against the Kokkos of `kokkoscope fake-kokkos`"
         }
         (0, _, _) => "the run sent no DualView events, because no DualView was ever marked as modified",
         _ if tracker.ledger.rows().any(|(_, row)| row.was_checked) => return None,

@@ -4,10 +4,9 @@ use super::Tracker;
 use crate::blocks::{Found, HEADER_BYTES};
 use crate::findings::{Change, How, Problem};
 use crate::ledger::{Limit, Traffic};
+use crate::places::Place;
 use crate::state::{BySide, Side, ViewId};
 use crate::thread::Thread;
-use crate::watch::Overwritten;
-use kokkoscope_callsite::Stack;
 use kokkoscope_common::{DeepCopy, DualViewEvent, clock};
 
 impl Tracker {
@@ -15,32 +14,28 @@ impl Tracker {
         let (copy, site) = (&mut thread.copy, thread.site);
         let [to, from] =
             [event.to, event.from].map(|side| side.address.opaque().offset(-(HEADER_BYTES as isize)));
-        copy.is_fill = matches!(event.from.label.bytes(), b"Scalar" | b"(none)");
         // What starts at the end of an allocation and has bytes is other memory.
         let is_inside = |found: &Found| found.offset < found.block_bytes || event.bytes == 0;
         copy.destination = Some(to);
         [copy.to, copy.from] = [to, from].map(|address| self.blocks.find(address).filter(is_inside));
         (copy.bytes, copy.stale_read, copy.is_open) = (event.bytes, None, true);
-        copy.overwritten = Overwritten::default();
         let crossed = copy.view_crossed();
         copy.source_label.clear();
         if crossed.is_none() {
             copy.source_label.extend_from_slice(event.from.label.bytes());
         }
 
+        if self.guard.is_some() {
+            self.watch_copy_begin(copy, site);
+        }
         if let Some((found, id, side)) = self.checked(copy.from)
-            && self.view(id).state.stale() == Some(side)
+            && self.view(id).state.is_stale(side, copy.span(found))
+            && self.view(id).watch.is_none()
         {
-            self.watch_read_by_copy(id, side);
-            if self.view(id).state.is_stale(side, copy.span(found)) {
-                copy.stale_read = Some(self.find(Problem::StaleCopy, id, side, site, Some(Stack::here())));
-            }
+            copy.stale_read = Some(self.find(Problem::StaleCopy, id, side, Place::here(site)));
         }
         if let Some((found, id, side)) = self.checked(copy.to) {
             copy.change_before = self.view(id).last_change;
-            if self.traps.is_some() {
-                copy.overwritten = self.watch_write_by_copy(id, side, crossed.is_some());
-            }
             let view = self.view(id);
             view.state.overwrite(side, copy.span(found));
             // A copy by hand does what a sync does, only the flags stay set.
@@ -54,20 +49,8 @@ impl Tracker {
 
     /// For the guard alone.
     pub fn end_copy(&mut self, thread: &mut Thread) {
-        let copy = &mut thread.copy;
-        if !copy.end() {
-            return;
-        }
-        let [to, from] = [copy.to, copy.from].map(|found| self.blocks.find(found?.header));
-        if let Some((_, id, side)) = self.checked(to) {
-            let is_whole = to.is_some_and(|to| to.is_covered_by(copy.bytes));
-            match copy.view_crossed() {
-                Some(_) => self.watch_crossing(id, side, copy.bytes, is_whole, &mut copy.overwritten),
-                None => self.watch_copy_from_outside(id, side, copy.is_fill),
-            }
-        }
-        if let Some((_, id, _)) = self.checked(from) {
-            self.set_trap(id);
+        if thread.copy.end() {
+            self.watch_copy_end(&mut thread.copy);
         }
     }
 
@@ -140,7 +123,9 @@ impl Tracker {
         let row = self.ledger.row(view.row);
         row.turns = row.turns.max(view.turns);
         row.add_sync(site.region, side, traffic);
-        self.lift_trap(id);
+        if self.guard.is_some() && view.is_checked && view.watch.is_none() && traffic.bytes > 0 {
+            self.start_watching(id, true);
+        }
     }
 
     #[inline]
@@ -151,12 +136,10 @@ impl Tracker {
             self.findings.groups[group].count -= 1;
         }
         self.view(id).last_change = copy.change_before;
-        if copy.overwritten.was_redundant {
-            let group = self.find(Problem::RedundantTransfer, id, side, thread.site, None);
+        if copy.watched.was_redundant {
+            let group = self.find(Problem::RedundantTransfer, id, side, Place::here(thread.site));
             let sum = &mut self.findings.groups[group].traffic;
             *sum = sum.plus(traffic);
-        } else if copy.overwritten.had_unmarked_write {
-            self.find(Problem::OverwrittenWrite, id, side, thread.site, None);
         }
     }
 
@@ -167,7 +150,6 @@ impl Tracker {
         if let Some((_, id, side)) = self.checked(found)
             && self.view(id).state.stale() == Some(side)
         {
-            self.lift_trap(id);
             self.view(id).state.sync();
             self.view(id).last_change = change;
         }

@@ -2,8 +2,10 @@
 
 use super::Tracker;
 use crate::findings::{Change, How, Problem};
+use crate::guard::Flags;
 use crate::ledger::Limit;
 use crate::names::Id;
+use crate::places::Place;
 use crate::state::Side;
 use crate::thread::Thread;
 use kokkoscope_common::DualViewEvent;
@@ -21,7 +23,7 @@ impl Tracker {
             return;
         };
         let id = self.view_of(found, side, event.label.bytes());
-        if self.traps.is_some() {
+        if self.guard.is_some() {
             self.compare_flags(id, side);
         }
         let view = self.view(id);
@@ -30,13 +32,11 @@ impl Tracker {
             return;
         }
         let was_stale = view.state.stale();
-        if view.state.mark(side) {
-            let groups = self.findings.groups.len();
-            if self.find(Problem::DiscardedUpdate, id, side, thread.site, None) == groups {
-                self.urgent = Some(groups);
-            }
+        // The flags show a `clear_sync_state()`, and then only the data can tell whether something is lost.
+        if view.state.mark(side) && self.flags(id).is_none_or(Flags::mark_both_sides) {
+            self.find(Problem::DiscardedUpdate, id, side, Place { site: thread.site, stack: None });
         }
-        if self.traps.is_some() {
+        if self.guard.is_some() {
             self.watch_mark(id, side, was_stale, thread.site);
         }
         self.view(id).last_change = Change { how: How::Marked, site: thread.site };

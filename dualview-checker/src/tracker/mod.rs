@@ -1,21 +1,25 @@
 //! The DualViews of the process, and the rules that their events are held to.
 
 mod copies;
+mod faults;
+mod loans;
 mod marks;
 mod pairing;
+mod watched_copies;
 mod watching;
 
 use crate::blocks::{AnyAddress, Blocks};
 use crate::findings::{Change, Finding, Findings, Problem};
-use crate::guard::Traps;
-use crate::ledger::{Ledger, Limit, Traffic};
-use crate::names::{Id, Site};
+use crate::ledger::{Ledger, Limit};
+use crate::names::Id;
+use crate::places::Place;
 use crate::state::{BySide, Side, State, ViewId};
 use crate::suppressions::Suppressions;
 use crate::thread::Thread;
 use crate::watch::Watch;
-use kokkoscope_callsite::Stack;
 use kokkoscope_common::Event;
+use kokkoscope_profile::formats::findings::Severity;
+use watching::Guard;
 
 /// One pair of allocations. A resize makes a new one. What every event needs comes first.
 #[derive(Default)]
@@ -60,22 +64,26 @@ pub struct Tracker {
     pub findings: Findings,
     pub counts: RunCounts,
     pub suppressions: Suppressions,
-    /// A new group of findings that must be printed now.
+    /// A new group of findings that must not be lost in a crash.
     pub urgent: Option<usize>,
-    /// `None` without the guard.
-    traps: Option<Traps>,
+    guard: Option<Box<Guard>>,
     blocks: Blocks,
     views: Vec<View>,
     free_views: Vec<ViewId>,
 }
 
 impl Tracker {
-    pub fn new(is_guarded: bool, suppressions: Suppressions) -> Self {
-        Self { traps: is_guarded.then(Traps::default), suppressions, ..Self::default() }
+    pub fn new(suppressions: Suppressions) -> Self {
+        Self { suppressions, ..Self::default() }
+    }
+
+    /// The line that syncs the most bytes of a label to one side. Only the guard knows it.
+    pub fn busiest_place(&self, row: Id, to: Side) -> Option<Place> {
+        self.guard.as_ref()?.places.get(self.ledger.busiest_place(row, to)?)
     }
 
     pub fn is_guarded(&self) -> bool {
-        self.traps.is_some()
+        self.guard.is_some()
     }
 
     #[inline(always)]
@@ -83,6 +91,9 @@ impl Tracker {
         match event {
             Event::DualViewSync(side) => return self.sync(thread, side),
             Event::EndCopy => return self.end_copy(thread),
+            Event::Metadata(_, value) => {
+                return self.blocks.is_for_amd |= value.bytes().starts_with(b"AMD_GFX");
+            }
             Event::Allocate(view) if view.address.is_null() => return,
             // Any other event shows that the copy before it was no sync.
             _ => self.settle_copy(thread),
@@ -101,6 +112,7 @@ impl Tracker {
         for id in 0..self.views.len() {
             self.forget_view(id as ViewId);
         }
+        self.guard.iter_mut().for_each(|guard| guard.areas = Default::default());
         self.blocks = Blocks::default();
     }
 
@@ -111,10 +123,22 @@ impl Tracker {
 
     /// Records a finding whose cause is the view's last change.
     #[cold]
-    fn find(&mut self, problem: Problem, id: ViewId, side: Side, site: Site, stack: Option<Stack>) -> usize {
-        let view = &mut self.views[id as usize];
-        let (row, cause, traffic) = (view.row, view.last_change, Traffic::default());
-        let group = self.findings.add(Finding { problem, row, side, site, stack, cause, count: 1, traffic });
+    fn find(&mut self, problem: Problem, id: ViewId, side: Side, at: Place) -> usize {
+        let View { row, last_change: Change { how, site }, .. } = *self.view(id);
+        let cause = (how, Some(Place { site, stack: None }));
+        self.record(id, Finding { cause, ..Finding::new(problem, row, side, at) })
+    }
+
+    fn add(&mut self, finding: Finding) -> usize {
+        let (groups, is_alarm) = (self.findings.groups.len(), finding.severity() != Severity::Advice);
+        let group = self.findings.add(finding);
+        self.urgent = self.urgent.or((group == groups && is_alarm).then_some(group));
+        group
+    }
+
+    fn record(&mut self, id: ViewId, finding: Finding) -> usize {
+        let group = self.add(finding);
+        let view = self.view(id);
         view.has_unconfirmed = true;
         match view.unconfirmed.iter_mut().find(|(known, _)| *known == group) {
             Some((_, count)) => *count += 1,

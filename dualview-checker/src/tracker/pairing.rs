@@ -23,7 +23,9 @@ impl Tracker {
         let label = allocation.label.bytes();
         let block = Block::new(allocation);
         self.deallocate(thread, block.header());
+        self.blocks.is_for_amd |= allocation.space.bytes().starts_with(b"HIP");
         self.blocks.insert(block);
+        self.add_area(&block, label);
         // A kernel in the middle of a constructor or resize may make Kokkos grow its scratch space.
         if label.starts_with(b"Kokkos::") {
             return;
@@ -70,6 +72,9 @@ impl Tracker {
             thread.recent.pair.take_if(|pair| *pair == id);
             self.forget_view(id);
         }
+        if let Some((guard, start)) = self.guard.as_mut().zip(block.area) {
+            guard.areas.remove(start);
+        }
     }
 
     fn pair_with_mirror(&mut self, thread: &Thread, newest: Newest, mirror: Block) -> Option<ViewId> {
@@ -109,9 +114,10 @@ impl Tracker {
     }
 
     fn give_flags(&mut self, id: ViewId, flags: AnyAddress) {
+        let header_bytes = self.blocks.header_bytes();
         if let Some(block) = self.blocks.get_mut(flags)
             && block.kind == Kind::Flags
-            && (self.traps.is_none() || is_mapped(block))
+            && (self.guard.is_none() || is_mapped(block, header_bytes))
         {
             block.owner = Some((id, Side::Host));
             self.view(id).flags = Some(flags);
@@ -144,8 +150,7 @@ impl Tracker {
         if found.owner.is_some_and(|(_, known)| known != side) {
             self.stop_checking(id, Limit::OneCopy);
         }
-        // On AMD GPUs the header is twice as long as DualView events take it to be.
-        if found.offset > crate::blocks::HEADER_BYTES as u64 && !self.view(id).owns_blocks {
+        if found.offset > 0 && !self.view(id).owns_blocks {
             self.stop_checking(id, Limit::SharedAllocation);
         }
         if self.view(id).row == 0 {
@@ -207,7 +212,7 @@ impl Tracker {
         }
         (row.live_views, row.kept) = (row.live_views + 1, view.kept_by_resize());
         if view.is_checked {
-            self.start_watching(id);
+            self.start_watching(id, false);
         }
     }
 
@@ -224,9 +229,9 @@ impl Tracker {
         }
         self.stop_being_unpaired(id);
         self.take_back_findings(id);
-        self.lift_trap(id);
+        self.stop_watching(id);
         let view = &mut self.views[id as usize];
-        (view.is_checked, view.limit, view.watch) = (false, Some(limit), None);
+        (view.is_checked, view.limit) = (false, Some(limit));
         if view.row != 0 {
             self.ledger.row(view.row).note(limit);
         }
@@ -238,7 +243,7 @@ impl Tracker {
     }
 
     pub(super) fn forget_view(&mut self, id: ViewId) {
-        self.lift_trap(id);
+        self.stop_watching(id);
         if self.view(id).may_be_plain {
             self.take_back_findings(id);
         }

@@ -1,55 +1,183 @@
-//! The guard's rules: which pages are protected when, and what a change of contents means.
+//! The guard among the events: when a watch starts and ends, and what marks and kernels do to it.
 
 use super::Tracker;
-use crate::blocks::Block;
-use crate::findings::Problem;
-use crate::guard::{Flags, Memory, Trap, sees_faults_first};
+use crate::areas::Areas;
+use crate::blocks::{Block, Kind};
+use crate::findings::{How, Problem};
+use crate::guard::{Flags, Memory};
 use crate::ledger::Limit;
 use crate::names::Site;
-use crate::state::{BySide, Side, State, ViewId};
-use crate::thread::Thread;
-use crate::watch::{Overwritten, Watch};
+use crate::places::{Place, PlaceId, Places};
+use crate::state::{BySide, Side, ViewId};
+use crate::thread::{Thread, Work};
+use crate::watch::{Dropped, Hold, Loan, Tag, Watch, Write, Writes};
+use hashbrown::{HashMap, HashSet};
+use kokkoscope_callsite::Stack;
+use kokkoscope_common::boundary::this_thread;
+
+/// Enough to follow a small view exactly. Namesakes and resized views get fewer: there may be no end to them.
+const STEPS_OF_A_NEW_LABEL: u32 = 1024;
+const STEPS_OF_A_NAMESAKE: u32 = 32;
+/// How many views with unprotected parts are compared before one kernel.
+const MAX_EXPOSED_PER_KERNEL: usize = 256;
+
+#[derive(Default)]
+pub(super) struct Guard {
+    pub areas: Areas,
+    pub places: Places,
+    pub writes: Writes,
+    /// Counts the events.
+    pub moment: u64,
+    /// Of the thread that sent the latest event. The threads that run its kernel send none.
+    pub site: Site,
+    pub work: Work,
+    /// Where the running kernel was launched. The stacks of its worker threads lack that.
+    pub launch: Option<Stack>,
+    /// A fault has come from such a worker, so each launch's stack is worth its cost.
+    pub has_workers: bool,
+    pub launcher: usize,
+    pub open_copy: Option<PlaceId>,
+    /// The places of this moment's faults, by instruction and stack pointer.
+    pub fault_places: HashMap<[usize; 2], PlaceId>,
+    /// The views that had a fault since the last sampled kernel.
+    pub restless: HashSet<ViewId>,
+    /// The views that may change without a fault.
+    pub exposed: HashSet<ViewId>,
+    pub steps: Vec<Hold>,
+    pub requests: HashMap<u32, Vec<Loan>>,
+    initialized: Loan,
+}
+
+impl Guard {
+    pub fn tag_here(&mut self, side: Side, how: How, site: Site) -> Tag {
+        let place = self.places.id(Place::here(site));
+        self.writes.tag(Write::new(side, how, place))
+    }
+}
 
 impl Tracker {
-    fn watch(&mut self, id: ViewId) -> Option<(&mut Watch, &mut State)> {
-        let view = self.view(id);
-        Some((view.watch.as_deref_mut()?, &mut view.state))
+    pub fn start_guard(&mut self) {
+        self.guard.get_or_insert_default();
     }
 
-    fn flags(&self, id: ViewId) -> Option<Flags> {
-        Flags::of(self.blocks.get(self.views[id as usize].flags?)?)
-    }
-
-    pub(super) fn start_watching(&mut self, id: ViewId) {
-        if self.traps.is_none() {
-            return;
+    /// Leaves only the marks to judge by.
+    pub fn stop_guard(&mut self) {
+        for id in 0..self.views.len() as ViewId {
+            if self.view(id).watch.is_some() {
+                self.stop_watching(id);
+                self.ledger.row(self.views[id as usize].row).note(Limit::CannotProtect);
+            }
         }
-        let view = &mut self.views[id as usize];
-        let memory = BySide(view.headers.0.map(|header| Memory::of(self.blocks.get(header?)?)));
-        let is_suppressed = !self.suppressions.is_empty()
-            && self.suppressions.hide(Problem::StaleAccess.rule(), &self.ledger.labels.name(view.row));
+        self.guard = None;
+    }
+
+    pub(super) fn watched(&mut self, id: ViewId) -> Option<(&mut Watch, &mut Guard)> {
+        Some((self.views[id as usize].watch.as_deref_mut()?, self.guard.as_deref_mut()?))
+    }
+
+    pub(super) fn flags(&self, id: ViewId) -> Option<Flags> {
+        self.guard.as_ref()?;
+        Flags::read(self.blocks.get(self.views[id as usize].flags?)?, self.blocks.header_bytes())
+    }
+
+    /// By Kokkos's own flags, where they are known.
+    pub(super) fn needs_sync(&self, id: ViewId, side: Side) -> bool {
+        self.flags(id)
+            .map_or(self.views[id as usize].state.stale() == Some(side), |flags| flags.need_sync(side))
+    }
+
+    pub(super) fn add_area(&mut self, block: &Block, label: &[u8]) {
+        if let Some(guard) = self.guard.as_mut().filter(|_| block.kind != Kind::Flags)
+            && let Some(memory) = Memory::of(block, self.blocks.header_bytes())
+        {
+            let side = if block.kind == Kind::Host { Side::Host } else { Side::Device };
+            guard.areas.add(memory, side, (!label.starts_with(b"Kokkos::")).then_some(label));
+            if let Some(block) = self.blocks.get_mut(block.header()) {
+                block.area = Some(memory.start);
+            }
+        }
+    }
+
+    /// `has_data` rules out a view that is empty.
+    pub(super) fn start_watching(&mut self, id: ViewId, has_data: bool) {
+        let (Some(guard), view) = (&mut self.guard, &mut self.views[id as usize]) else { return };
+        let of_header = |header: Option<_>| Memory::of(self.blocks.get(header?)?, self.blocks.header_bytes());
+        let memory = BySide(view.headers.0.map(of_header));
+        let row = self.ledger.row(view.row);
+        let is_new_label = !std::mem::replace(&mut row.was_watched, true);
+        let Some(host) = memory[Side::Host] else { return row.note(Limit::SpecialHostMemory) };
         let limits = [
             (memory[Side::Device].is_none(), Limit::RealDevice),
-            (memory[Side::Host].is_none(), Limit::SpecialHostMemory),
-            (memory[Side::Host].is_some_and(|host| host.pages().is_empty()), Limit::NoWholePage),
-            (is_suppressed, Limit::Suppressed),
+            (host.pages().is_empty(), Limit::NoWholePage),
         ];
-        for (_, limit) in limits.into_iter().filter(|(applies, _)| *applies) {
-            self.ledger.row(view.row).note(limit);
+        limits.into_iter().filter(|(applies, _)| *applies).for_each(|(_, limit)| row.note(limit));
+        if !self.suppressions.is_empty()
+            && self.suppressions.hide(Problem::StaleAccess.rule(), &self.ledger.labels.name(view.row))
+        {
+            return self.ledger.row(view.row).note(Limit::Suppressed);
         }
-        let mut watch = Watch { memory, is_suppressed, ..Watch::default() };
-        watch.accept_contents(view.state.stale());
+        if host.may_be_empty && !has_data || memory[Side::Device].is_some_and(|it| it.bytes != host.bytes) {
+            return;
+        }
+        let unknown =
+            BySide(Side::BOTH.map(|side| guard.writes.tag(Write::new(side, How::Wrote, PlaceId::UNKNOWN))));
+        let Some(mut watch) = Watch::new(memory, unknown) else {
+            return self.ledger.row(view.row).note(Limit::CannotProtect);
+        };
+        watch.steps = if is_new_label { STEPS_OF_A_NEW_LABEL } else { STEPS_OF_A_NAMESAKE };
+        watch.missed_the_start = !view.owns_blocks;
+        for (side, memory) in Side::BOTH.into_iter().filter_map(|side| Some((side, memory[side]?))) {
+            if guard.areas.get(memory.start).is_none() {
+                guard.areas.add(memory, side, None);
+                view.headers[side]
+                    .and_then(|it| self.blocks.get_mut(it))
+                    .into_iter()
+                    .for_each(|it| it.area = Some(memory.start));
+            }
+            guard.areas.set_view(memory.start, Some(id));
+            // A transfer is under way, and its end will not be told to this watch.
+            if guard.areas.get(memory.start).is_some_and(|area| area.holds > 0) {
+                let zones = watch.all_zones(side);
+                watch.open(side, zones.clone(), unknown[side]);
+                watch.hold(side, zones);
+            }
+        }
+        if let Some(newer) = view.state.stale().map(Side::other) {
+            let tag = guard.tag_here(newer, How::Resized, view.last_change.site);
+            watch.overwrite(newer, watch.all_words(), tag);
+        }
         view.watch = Some(Box::new(watch));
-        self.set_trap(id);
+        self.protect(id);
     }
 
-    /// Kokkos initializes a mirror after the event that completes the pair.
-    pub fn watch_initialization(&mut self, thread: &Thread, begins: bool) {
-        let Some(id) = thread.recent.pair else { return };
-        self.lift_trap(id);
-        if !begins && let Some((watch, state)) = self.watch(id) {
-            watch.accept_contents(state.stale());
-            self.set_trap(id);
+    pub(super) fn stop_watching(&mut self, id: ViewId) {
+        let (Some(guard), Some(watch)) = (&mut self.guard, self.views[id as usize].watch.take()) else {
+            return;
+        };
+        Side::BOTH
+            .iter()
+            .filter_map(|&side| watch.half(side))
+            .for_each(|it| guard.areas.set_view(it.memory.start, None));
+        guard.restless.remove(&id);
+        guard.exposed.remove(&id);
+    }
+
+    /// Every change to a watch ends with this.
+    pub(super) fn protect(&mut self, id: ViewId) {
+        let Some((watch, guard)) = self.watched(id) else { return };
+        let is_sealed = Side::BOTH.map(|side| {
+            watch
+                .half(side)
+                .and_then(|it| guard.areas.get(it.memory.start))
+                .is_some_and(|area| area.is_sealed)
+        });
+        watch.protect(BySide(is_sealed));
+        if watch.sees_both_sides() && watch.is_exposed() {
+            guard.exposed.insert(id);
+        }
+        if watch.has_failed() {
+            self.stop_watching(id);
+            self.ledger.row(self.views[id as usize].row).note(Limit::CannotProtect);
         }
     }
 
@@ -64,142 +192,105 @@ impl Tracker {
     }
 
     pub(super) fn watch_mark(&mut self, id: ViewId, side: Side, was_stale: Option<Side>, site: Site) {
+        let Some((watch, guard)) = self.watched(id) else { return };
         let other = side.other();
-        let is_intact =
-            self.watch(id).is_some_and(|(watch, _)| watch.trap.as_ref().is_some_and(Trap::is_intact));
-        if was_stale == Some(other) && is_intact {
-            return;
+        watch.dropped[side] = None;
+        if was_stale == Some(side) {
+            watch.dropped[other] = Some(Dropped::ByOtherMark(guard.places.id(Place::here(site))));
         }
-        self.lift_trap(id);
-        let Some((watch, _)) = self.watch(id) else { return };
-        let digest = watch.digest(other);
-        // Nothing is lost where the program has written the same to both sides.
-        let is_lost = watch.differs(other, digest) && watch.digest(side) != digest;
-        if digest.is_some() {
-            watch.expected[other] = digest;
+        if watch.is_active(other) || watch.is_exposed() {
+            watch.settle();
         }
-        (watch.expected[side], watch.was_copied_into) = (None, BySide::default());
-        if is_lost {
-            self.find(Problem::UnmarkedWrite, id, other, site, None);
-        }
-        self.set_trap(id);
-    }
-
-    /// A deep copy is about to read the stale side, which may be stale no longer.
-    pub(super) fn watch_read_by_copy(&mut self, id: ViewId, side: Side) {
-        if self.traps.is_none() {
-            return;
-        }
-        let was_cleared = self.flags(id).is_some_and(|flags| !flags.need_sync(side));
-        let was_written = self.lift_trap(id);
-        if let Some((watch, state)) = self.watch(id)
-            && (was_cleared || was_written || watch.differs(side, watch.digest(side)))
-        {
-            state.overwrite(side, State::EVERY_BYTE);
-        }
-    }
-
-    pub(super) fn watch_write_by_copy(&mut self, id: ViewId, side: Side, is_crossing: bool) -> Overwritten {
-        if is_crossing || self.view(id).state.stale() == Some(side) {
-            self.lift_trap(id);
-        }
-        let Some((watch, _)) = self.watch(id).filter(|_| is_crossing) else { return Overwritten::default() };
-        let digest = watch.digest(side);
-        let had_unmarked_write = watch.differs(side, digest);
-        Overwritten { digest: digest.or(watch.expected[side]), had_unmarked_write, was_redundant: false }
-    }
-
-    /// One side was copied to the other, by a sync or by hand.
-    pub(super) fn watch_crossing(
-        &mut self,
-        id: ViewId,
-        to: Side,
-        bytes: u64,
-        whole: bool,
-        old: &mut Overwritten,
-    ) {
-        self.lift_trap(id);
-        let Some((watch, _)) = self.watch(id) else { return };
-        watch.has_crossed |= bytes > 0;
-        watch.accept_contents(None);
-        if whole && watch.memory[to].is_none() {
-            watch.expected[to] = watch.expected[to.other()];
-        }
-        old.was_redundant = bytes > 0 && old.digest.is_some() && old.digest == watch.expected[to];
-    }
-
-    pub(super) fn watch_copy_from_outside(&mut self, id: ViewId, to: Side, is_fill: bool) {
-        let Some((watch, state)) = self.watch(id) else { return };
-        watch.was_copied_into[to] = true;
-        if state.stale() == Some(to.other()) {
-            return;
-        }
-        match watch.readable(to) {
-            // The program fills both sides itself.
-            _ if state.stale().is_none() && watch.was_copied_into[to.other()] => watch.accept_contents(None),
-            // A `realloc` to the same size zeroes a side and marks nothing.
-            Some(memory) if is_fill && memory.is_zero() => watch.expected[to] = Some(memory.digest()),
-            Some(_) => {}
-            None => watch.expected[to] = None,
-        }
-    }
-
-    /// Protects the stale side, unless some of it has been overwritten.
-    pub(super) fn set_trap(&mut self, id: ViewId) {
-        let flags = self.flags(id);
-        let view = &mut self.views[id as usize];
-        let (Some(traps), Some(watch), Some(side)) = (&mut self.traps, &mut view.watch, view.state.stale())
-        else {
-            return;
-        };
-        let is_wanted =
-            watch.trap.is_none() && !watch.is_suppressed && view.state.is_stale(side, State::EVERY_BYTE);
-        if is_wanted && let Some(pages) = watch.memory[side].map(|it| it.pages()).filter(|it| !it.is_empty())
-        {
-            watch.trap = sees_faults_first().then(|| traps.set(pages, id, side, flags)).flatten();
-            if watch.trap.is_none() {
-                self.ledger.row(view.row).note(Limit::CannotProtect);
+        watch.forget_stale_edges(side);
+        watch.rearm();
+        let mut unmarked = None;
+        if watch.half(side).is_none() {
+            // Of a real device only the marks are known.
+            let may_be_lost = was_stale != Some(side) && !watch.is_excused[other];
+            if was_stale != Some(other) || !watch.is_stale_throughout(other) {
+                unmarked =
+                    watch.first(watch.all_words(), |tag| tag.is_newer_on(other)).filter(|_| may_be_lost);
+                watch.overwrite(side, watch.all_words(), guard.tag_here(side, How::Marked, site));
             }
+        } else if watch.missed_the_start {
+            watch.tag_differences(side, guard.tag_here(side, How::Marked, site));
         }
-    }
-
-    /// Whether the protected pages were written to.
-    #[inline]
-    pub(super) fn lift_trap(&mut self, id: ViewId) -> bool {
-        let Some(traps) = &mut self.traps else { return false };
-        let Some(trap) = self.views[id as usize].watch.as_mut().and_then(|it| it.trap.take()) else {
-            return false;
-        };
-        let was_written = trap.was_written();
-        traps.lift(trap);
-        was_written
+        watch.missed_the_start = false;
+        if let Some(write) = unmarked.map(|tag| guard.writes.of(tag)) {
+            self.find_after_write(Problem::UnmarkedWrite, id, other, Place::here(site), write);
+        }
+        self.protect(id);
     }
 
     /// Sides that outlive their DualView are plain views, and neither is stale.
     pub(super) fn forget_flags(&mut self, block: &Block) {
-        if let Some(traps) = &mut self.traps
-            && let Some(flags) = Flags::of(block)
-        {
-            traps.forget(flags);
-        }
         let Some((id, _)) = block.owner else { return };
         let view = self.view(id);
         if view.flags.take_if(|flags| *flags == block.header()).is_some() && view.owns_flags {
-            self.lift_trap(id);
-            self.view(id).state.sync();
-            if let Some((watch, _)) = self.watch(id) {
-                watch.expected = BySide::default();
-            }
+            view.state.sync();
+            self.stop_watching(id);
         }
     }
 
-    /// The handler only notes a read. The next event, which is still at the same site, records it.
-    #[cold]
-    pub fn collect_faults(&mut self, site: Site) {
-        for (id, side, stack) in self.traps.as_mut().map(|traps| traps.take_faults()).unwrap_or_default() {
-            if self.view(id).is_checked {
-                self.find(Problem::StaleAccess, id, side, site, Some(stack));
+    /// A sampled kernel is one of the few before which all views are made to fault again.
+    pub fn kernel_begins(&mut self, thread: &mut Thread, work: Work, is_sampled: bool) {
+        let Some(guard) = &mut self.guard else { return };
+        (guard.work, guard.launcher) = (work, this_thread());
+        guard.launch = (is_sampled || guard.has_workers).then(Stack::here);
+        let exposed = guard.exposed.iter().cycle().skip(guard.moment as usize % guard.exposed.len().max(1));
+        for id in Vec::from_iter(exposed.take(guard.exposed.len().min(MAX_EXPOSED_PER_KERNEL)).copied()) {
+            let Some((watch, guard)) = self.watched(id) else { continue };
+            if !watch.is_exposed() {
+                guard.exposed.remove(&id);
+            } else if watch.has_changed_unseen() {
+                watch.settle();
+                self.protect(id);
             }
         }
+        match work {
+            Work::Application => self.look_again(Side::Host, is_sampled),
+            // Kokkos initializes a mirror after the event that completes the pair.
+            Work::Initialization => {
+                let holds = thread.recent.pair.map(|id| self.hold_view(id)).unwrap_or_default();
+                self.guard.get_or_insert_default().initialized.0.extend(holds);
+            }
+            Work::ViewCopy | Work::ViewFill => self.leave_copy_to_faults(&mut thread.copy),
+            Work::OtherOfKokkos => {}
+        }
+    }
+
+    pub fn kernel_ends(&mut self, is_sampled: bool) {
+        let Some(guard) = &mut self.guard else { return };
+        (guard.work, guard.launch) = (Work::Application, None);
+        for hold in std::mem::take(&mut guard.initialized.0) {
+            self.release(hold, true);
+        }
+        if is_sampled {
+            self.look_again(Side::Device, true);
+        }
+    }
+
+    pub fn event_ends(&mut self, site: Site) {
+        self.finish_step();
+        let Some(guard) = &mut self.guard else { return };
+        (guard.site, guard.moment) = (site, guard.moment + 1);
+        guard.fault_places.clear();
+        if !site.in_kernel && guard.work == Work::Application {
+            self.look_again(Side::Device, false);
+        }
+    }
+
+    /// Seals a side. At a sampled kernel, the next reader and writer of each view will be seen too.
+    fn look_again(&mut self, sealed: Side, is_sampled: bool) {
+        let Some(guard) = &mut self.guard else { return };
+        let restless = if is_sampled { Vec::from_iter(guard.restless.drain()) } else { Vec::new() };
+        let newly_sealed = guard.areas.seal(sealed, is_sampled);
+        for &id in &restless {
+            if let Some((watch, _)) = self.watched(id) {
+                watch.settle();
+                watch.rearm();
+            }
+        }
+        restless.into_iter().chain(newly_sealed).for_each(|id| self.protect(id));
     }
 }

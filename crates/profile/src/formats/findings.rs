@@ -22,9 +22,44 @@ pub struct File {
     pub nothing_checked: Option<String>,
     #[serde(default)]
     pub suppressed: u64,
-    pub findings: Vec<Finding>,
+    #[serde(flatten)]
+    pub list: Shortlist,
     #[serde(default)]
     pub views: Vec<View>,
+}
+
+/// The errors, the warnings, and the advice that is worth reading.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Shortlist {
+    pub findings: Vec<Finding>,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub advice_left_out: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+impl Shortlist {
+    const MAX_ADVICE: usize = 3;
+    /// Advice on less than this part of the bytes that were synced is left out.
+    const SMALLEST_SHARE: u64 = 20;
+
+    /// Keeps the order of the errors and of the warnings. Advice goes by its bytes, one item for a view.
+    pub fn of(mut findings: Vec<Finding>, synced_bytes: u64) -> Self {
+        let bytes = |finding: &Finding| finding.cost.map_or(0, |cost| cost.bytes);
+        findings.sort_by_key(|it| (it.severity, std::cmp::Reverse(bytes(it))));
+        let (all, mut advised) = (findings.len(), Vec::new());
+        findings.retain(|it| {
+            let is_kept = it.severity == Severity::Advice
+                && advised.len() < Self::MAX_ADVICE
+                && bytes(it) >= synced_bytes / Self::SMALLEST_SHARE
+                && !advised.contains(&it.label);
+            advised.extend(is_kept.then(|| it.label.clone()));
+            is_kept || it.severity != Severity::Advice
+        });
+        Self { advice_left_out: (all - findings.len()) as u64, findings }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -44,12 +79,15 @@ pub struct Finding {
     pub places: Vec<Location>,
     #[serde(flatten)]
     pub cost: Option<Cost>,
+    /// Other findings that probably go away with this one's fix.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub consequences: Vec<Finding>,
     /// Only where the files of several ranks are joined.
     #[serde(default, skip_serializing_if = "RankSet::is_empty")]
     pub ranks: RankSet,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Error,
@@ -100,6 +138,20 @@ pub struct RegionSyncs {
 pub struct Syncs {
     pub to_device: Cost,
     pub to_host: Cost,
+}
+
+impl Finding {
+    /// A line for each of the first few consequences, and one for the rest.
+    pub fn consequence_lines(&self) -> Vec<String> {
+        const SHOWN: usize = 3;
+        let line = |it: &Self| {
+            let place = it.places.first().map(|place| format!(" {}", place.description)).unwrap_or_default();
+            format!("{} of \"{}\"{place}", it.rule, it.label)
+        };
+        let rest =
+            self.consequences.len().checked_sub(SHOWN + 1).map(|rest| format!("and {} more", rest + 1));
+        self.consequences.iter().take(SHOWN).map(line).chain(rest).collect()
+    }
 }
 
 impl Severity {

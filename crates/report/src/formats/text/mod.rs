@@ -237,9 +237,8 @@ impl Text<'_> {
     fn dualview(&mut self) {
         let Some(check) = &self.analysis.report.dualview else { return };
         self.screen.heading(&format!("DualView check: {}", check.verdict()));
-        for Finding { severity, rule, label, count, ranks, message, places, fix, .. } in
-            check.findings.iter().take(self.top)
-        {
+        for finding in check.list.findings.iter().take(self.top) {
+            let Finding { severity, rule, label, count, ranks, message, places, fix, .. } = finding;
             let tone = if *severity == Severity::Error { Tone::Bad } else { Tone::Warning };
             let of_ranks =
                 (self.analysis.has_ranks() || ranks.count() > 1).then(|| format!(", ranks {ranks}"));
@@ -249,10 +248,16 @@ impl Text<'_> {
             self.screen.paragraph(Tone::Plain, 4, message);
             for place in places {
                 self.screen.paragraph(Tone::Faint, 6, &format!("{}: {}", place.role, place.description));
+                for caller in &place.callers {
+                    self.screen.paragraph(Tone::Faint, 8, &format!("called {}", caller.description()));
+                }
             }
             self.screen.paragraph(Tone::Plain, 4, &format!("Fix: {fix}"));
+            for line in finding.consequence_lines() {
+                self.screen.paragraph(Tone::Faint, 4, &format!("Same cause, probably: {line}"));
+            }
         }
-        self.screen.more(check.findings.len(), self.top);
+        self.screen.more(check.list.findings.len(), self.top);
     }
 
     fn advice_title(&mut self, advice: &Advice) {

@@ -25,7 +25,7 @@ pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
         text.screen.fitted(Tone::Plain, 0, &format!("Peak memory: {}", peaks.join(", ")));
     }
     if let Some(check) = &analysis.report.dualview {
-        let tone = if check.findings.is_empty() { Tone::Plain } else { Tone::Bad };
+        let tone = if check.has_alarms() { Tone::Bad } else { Tone::Plain };
         text.screen.paragraph(tone, 0, &format!("DualView check: {}", check.verdict()));
     }
     if analysis.kernels().next().is_some() {

@@ -1,0 +1,130 @@
+"""How many sync bugs does the DualView checker find in LAMMPS? Usage: FOLDER MPIEXEC CHECKER [INPUT...]
+
+FOLDER comes from build.sh. A mutant lacks one call of AtomKokkos::sync or ::modified. It is harmful if
+the program then crashes, hangs or prints other numbers, and found if the checker then reports an error.
+"""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+INPUTS = Path(__file__).resolve().parent / "inputs"
+ROW_OF_NUMBERS = re.compile(r"^(?: *(?:-?\d[-+.e\d]*|-?nan|-?inf)\b){5,} *$", re.MULTILINE)
+TIMED_RUNS = 3
+
+
+@dataclass
+class Outcome:
+    code: int
+    seconds: float
+    numbers: list[str]
+    errors: list[str]
+    warnings: list[str]
+
+    def differs_from(self, other: "Outcome") -> bool:
+        return (self.code, self.numbers) != (other.code, other.numbers)
+
+
+@dataclass
+class Case:
+    folder: Path
+    mpiexec: str
+    checker: Path
+    script: Path
+
+    @property
+    def ranks(self) -> int:
+        return int(re.findall(r"# ranks: (\d+)", self.script.read_text())[0])
+
+    def run(self, limit: float, *, checked: bool = False, **variables: str) -> Outcome:
+        variables["LD_PRELOAD"] = str(self.folder / "build/libdrop_call.so")
+        variables["LAMMPS_POTENTIALS"] = str(self.folder / "source/potentials")
+        if checked:
+            variables |= {"KOKKOS_TOOLS_LIBS": str(self.checker), "KOKKOSCOPE_DUALVIEW_GUARD": "1"}
+        command = [self.mpiexec, "-n", str(self.ranks)] if self.ranks > 1 else []
+        command += ["env", *(f"{name}={value}" for name, value in variables.items())]
+        command += [str(self.folder / "build/lmp"), "-k", "on", "g", "1", "-sf", "kk", "-in", self.script.name]
+        with tempfile.TemporaryDirectory() as name:
+            work = Path(shutil.copytree(self.script.parent, name, dirs_exist_ok=True))
+            start = time.monotonic()
+            code = run_for(limit, command, work)
+            seconds = time.monotonic() - start
+            text = "".join(it.read_text() for it in [work / "screen", *work.glob("*.dump")])
+            return Outcome(code, seconds, ROW_OF_NUMBERS.findall(text), *alarms(work))
+
+    def line_of(self, offset: str) -> str:
+        command = ["addr2line", "-se", str(self.folder / "build/liblammps.so"), offset]
+        return subprocess.check_output(command, text=True).split()[0]
+
+
+def run_for(limit: float, command: list[str], work: Path) -> int:
+    with (work / "screen").open("w") as screen:
+        null = subprocess.DEVNULL
+        child = subprocess.Popen(command, cwd=work, stdin=null, stdout=screen, stderr=null, start_new_session=True)
+        try:
+            return child.wait(limit)
+        except subprocess.TimeoutExpired:
+            # mpiexec passes it on to the ranks.
+            os.killpg(child.pid, signal.SIGTERM)
+            return child.wait() or -signal.SIGTERM
+
+
+def alarms(work: Path) -> tuple[list[str], list[str]]:
+    found: dict[str, list[str]] = {"error": [], "warning": [], "advice": []}
+    for file in sorted(work.glob("*.dualview.json")):
+        for it in json.loads(file.read_text())["findings"]:
+            lines = [f"{at['role']} {Path(at['file'] or '?').name}:{at['line']}" for at in it["places"][:2]]
+            entry = f"{it['rule']} of {it['label']}, {', '.join(lines)}"
+            found[it["severity"]] += [] if entry in found[it["severity"]] else [entry]
+    return found["error"], found["warning"]
+
+
+def judge(case: Case) -> tuple[int, int, int, float]:
+    """Mutants found, harmful mutants, alarms on the unchanged program, and the ratio of run times."""
+    with tempfile.NamedTemporaryFile("r") as listed:
+        plain = case.run(600, LIST_CALLS=listed.name)
+        calls = sorted({tuple(line.split()) for line in listed})
+    pairs = [(case.run(600), case.run(600, checked=True)) for _ in range(TIMED_RUNS)]
+    if plain.code or not plain.numbers or any(it.differs_from(plain) for pair in pairs for it in pair):
+        sys.exit(f"{case.script.name} fails, or its numbers differ between runs or under the checker")
+    alone, guarded = (min(it.seconds for it in runs) for runs in zip(*pairs, strict=True))
+    checked = pairs[0][1]
+    print(f"{case.script.name}: {alone:.2f} s, {guarded / alone:.2f} times that under the checker", flush=True)
+    for alarm in checked.errors + checked.warnings:
+        print(f"  UNCHANGED: {alarm}")
+
+    def is_found(call: tuple[str, ...]) -> bool | None:
+        offset, name = call
+        if not case.run(5 + 5 * alone, DROP_CALL=offset).differs_from(plain):
+            return None
+        mutant = case.run(10 + 5 * guarded, checked=True, DROP_CALL=offset)
+        errors = [it for it in mutant.errors if it not in checked.errors]
+        verdict = f"{errors[0]} (1 of {len(errors)})" if errors else f"MISSED {mutant.warnings}"
+        print(f"  {case.line_of(offset)} {name}, exit {mutant.code}: {verdict}", flush=True)
+        return bool(errors)
+
+    with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // case.ranks)) as pool:
+        verdicts = [it for it in pool.map(is_found, calls) if it is not None]
+    print(f"  {len(calls)} mutants, {len(verdicts)} harmful, {sum(verdicts)} found")
+    return sum(verdicts), len(verdicts), len(checked.errors + checked.warnings), guarded / alone
+
+
+def main(folder: str, mpiexec: str, checker: str, *inputs: str) -> None:
+    scripts = [Path(it).resolve() for it in inputs] or sorted(INPUTS.glob("in.*"))
+    cases = [Case(Path(folder).resolve(), mpiexec, Path(checker).resolve(), it) for it in scripts]
+    found, harmful, alarmed, ratios = zip(*map(judge, cases), strict=True)
+    print(f"found {sum(found)} of {sum(harmful)} harmful mutants")
+    print(f"{sum(alarmed)} errors and warnings on the unchanged program, at most {max(ratios):.2f} times its run time")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

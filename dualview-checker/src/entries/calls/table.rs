@@ -1,0 +1,156 @@
+//! The functions that hand a buffer to the kernel, a network card or another process. Those get an
+//! error from protected pages, not a fault, so the pages are opened for the call.
+//!
+//! Numbers are positions among the arguments.
+
+use crate::guard::Until;
+
+/// No intercepted function has more, or any that is not an integer or a pointer. Those that a
+/// caller did not pass are whatever lies on its stack, and are never looked at.
+pub type Arguments = [usize; 12];
+
+#[derive(Clone, Copy)]
+pub enum Size {
+    Bytes(usize),
+    Items(usize, usize),
+    /// An array of `iovec`, and its length.
+    Pieces(usize),
+    /// A `msghdr`.
+    Message,
+    /// A count, followed by an MPI datatype.
+    Typed(usize),
+    Unknown,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    Read,
+    Written,
+    /// Read on the root, whose rank is followed by the communicator, and written elsewhere.
+    Broadcast(usize),
+}
+
+pub type Buffer = (usize, Size, Use);
+
+#[derive(Clone, Copy)]
+pub enum Call {
+    Transfers {
+        buffers: &'static [Buffer],
+        until: Until,
+        is_mpi: bool,
+        has_large_counts: bool,
+    },
+    /// It may complete the one request of its first argument, or the array of its second.
+    Completes {
+        is_array: bool,
+    },
+    MayHandleFaults,
+    MayBlockFaults,
+}
+
+use Size::{Bytes, Items, Message, Pieces, Typed, Unknown};
+use Use::{Broadcast, Read, Written};
+
+fn of_system(name: &str) -> Option<&'static [Buffer]> {
+    Some(match name {
+        "read" | "pread" | "pread64" | "recv" | "recvfrom" => &[(1, Bytes(2), Written)],
+        "__read_chk" | "__pread_chk" | "__pread64_chk" | "__recv_chk" | "__recvfrom_chk" => {
+            &[(1, Bytes(2), Written)]
+        }
+        "write" | "pwrite" | "pwrite64" | "send" | "sendto" => &[(1, Bytes(2), Read)],
+        "readv" | "preadv" | "preadv64" | "preadv2" | "preadv64v2" | "process_vm_readv" => {
+            &[(1, Pieces(2), Written)]
+        }
+        "writev" | "pwritev" | "pwritev64" | "pwritev2" | "pwritev64v2" | "process_vm_writev" => {
+            &[(1, Pieces(2), Read)]
+        }
+        "fread" | "fread_unlocked" => &[(0, Items(1, 2), Written)],
+        "__fread_chk" | "__fread_unlocked_chk" => &[(0, Items(2, 3), Written)],
+        "fwrite" | "fwrite_unlocked" => &[(0, Items(1, 2), Read)],
+        "recvmsg" => &[(1, Message, Written)],
+        "sendmsg" => &[(1, Message, Read)],
+        "getrandom" | "getentropy" => &[(0, Bytes(1), Written)],
+        _ => return None,
+    })
+}
+
+/// The buffers of a blocking call, and where its nonblocking twin has its request.
+fn of_blocking_mpi(name: &str) -> Option<(&'static [Buffer], usize)> {
+    const REDUCTION: &[Buffer] = &[(0, Typed(2), Read), (1, Typed(2), Written)];
+    const GATHER: &[Buffer] = &[(0, Typed(1), Read), (3, Unknown, Written)];
+    const VARYING: &[Buffer] = &[(0, Unknown, Read), (4, Unknown, Written)];
+    Some(match name {
+        "send" | "ssend" | "bsend" | "rsend" => (&[(0, Typed(1), Read)], 6),
+        "recv" => (&[(0, Typed(1), Written)], 6),
+        "mrecv" => (&[(0, Typed(1), Written)], 4),
+        "sendrecv" => (&[(0, Typed(1), Read), (5, Typed(6), Written)], 11),
+        "sendrecv_replace" => (&[(0, Typed(1), Read), (0, Typed(1), Written)], 8),
+        "bcast" => (&[(0, Typed(1), Broadcast(3))], 5),
+        "allreduce" | "scan" | "exscan" => (REDUCTION, 6),
+        "reduce" => (REDUCTION, 7),
+        "reduce_scatter" | "reduce_scatter_block" => (&[(0, Unknown, Read), (1, Unknown, Written)], 6),
+        "allgather" | "neighbor_allgather" => (GATHER, 7),
+        "gather" | "allgatherv" | "neighbor_allgatherv" => (GATHER, 8),
+        "gatherv" => (GATHER, 9),
+        "alltoall" | "neighbor_alltoall" => (&[(0, Unknown, Read), (3, Unknown, Written)], 7),
+        "scatter" => (&[(0, Unknown, Read), (3, Unknown, Written)], 8),
+        "scatterv" | "alltoallv" | "alltoallw" | "neighbor_alltoallv" | "neighbor_alltoallw" => (VARYING, 9),
+        "file_read" | "file_read_all" | "file_read_shared" | "file_read_ordered" => {
+            (&[(1, Typed(2), Written)], 4)
+        }
+        "file_write" | "file_write_all" | "file_write_shared" | "file_write_ordered" => {
+            (&[(1, Typed(2), Read)], 4)
+        }
+        "file_read_at" | "file_read_at_all" => (&[(2, Typed(3), Written)], 5),
+        "file_write_at" | "file_write_at_all" => (&[(2, Typed(3), Read)], 5),
+        _ => return None,
+    })
+}
+
+fn of_mpi(name: &str) -> Option<(&'static [Buffer], Until)> {
+    let lasting: &[Buffer] = match name {
+        "win_create" | "buffer_attach" | "put" | "rput" | "get" | "rget" => &[(0, Unknown, Written)],
+        "accumulate" | "raccumulate" | "psend_init" | "precv_init" => &[(0, Unknown, Written)],
+        "get_accumulate" | "rget_accumulate" => &[(0, Unknown, Written), (3, Unknown, Written)],
+        "win_attach" => &[(1, Unknown, Written)],
+        _ => {
+            let twin = name.strip_prefix('i').map_or_else(|| name.replace("file_i", "file_"), str::to_owned);
+            let lasting = name.strip_suffix("_init").or(name.strip_suffix("_begin"));
+            return (of_blocking_mpi(name).map(|(buffers, _)| (buffers, Until::Return)))
+                .or(of_blocking_mpi(&twin).map(|(buffers, request)| (buffers, Until::Request(request))))
+                .or(lasting.and_then(of_blocking_mpi).map(|(buffers, _)| (buffers, Until::Freed)));
+        }
+    };
+    Some((lasting, Until::Freed))
+}
+
+pub fn named(symbol: &str) -> Option<Call> {
+    // Fortran's bindings call the second.
+    let Some(name) = symbol.strip_prefix("MPI_").or(symbol.strip_prefix("PMPI_")) else {
+        return match symbol {
+            "sigaction" | "signal" | "__sysv_signal" => Some(Call::MayHandleFaults),
+            "sigprocmask" | "pthread_sigmask" => Some(Call::MayBlockFaults),
+            _ => of_system(symbol).map(|buffers| Call::Transfers {
+                buffers,
+                until: Until::Return,
+                is_mpi: false,
+                has_large_counts: false,
+            }),
+        };
+    };
+    let (name, has_large_counts) = name.strip_suffix("_c").map_or((name, false), |name| (name, true));
+    match name {
+        // They load libraries, which install crash handlers.
+        "Init" | "Init_thread" => Some(Call::MayHandleFaults),
+        "Wait" | "Test" => Some(Call::Completes { is_array: false }),
+        "Waitall" | "Waitany" | "Waitsome" | "Testall" | "Testany" | "Testsome" => {
+            Some(Call::Completes { is_array: true })
+        }
+        _ => of_mpi(&name.to_ascii_lowercase()).map(|(buffers, until)| Call::Transfers {
+            buffers,
+            until,
+            is_mpi: true,
+            has_large_counts,
+        }),
+    }
+}

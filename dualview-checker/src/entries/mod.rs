@@ -1,0 +1,22 @@
+//! The ways into the checker that are not Kokkos's events: faults, intercepted calls and the fake GPU.
+
+#![allow(unsafe_code)]
+
+mod calls;
+mod fake_gpu;
+mod faults;
+
+use crate::shared::Shared;
+
+#[cold]
+pub fn start_guard(shared: &Shared) {
+    if stay_in_front() {
+        shared.start_guard();
+    }
+}
+
+/// Covers new libraries and signal handlers. False if faults would not reach the guard.
+pub fn stay_in_front() -> bool {
+    calls::cover_new_libraries();
+    faults::sees_faults_first()
+}

@@ -1,0 +1,88 @@
+//! Makes the list short: one entry for each cause, and only the advice that matters.
+
+use hashbrown::HashMap;
+use kokkoscope_profile::formats::findings::{Finding, Location, Severity, Shortlist};
+
+/// A finding, and the launch in which it was first read, if that was in a kernel.
+pub type Entry = (Finding, Option<u64>);
+
+/// Two findings that share one of these are taken to have one cause.
+#[derive(PartialEq, Eq, Hash)]
+enum Tie {
+    /// The same place in the same role, on one view.
+    Place(String, String),
+    /// One kernel or line that wrote several views and marked none.
+    Unmarked(String),
+    /// One launch that read several views.
+    Launch(u64),
+}
+
+/// Without the kernel before it, which differs from step to step.
+fn identity(place: &Location) -> String {
+    format!(
+        "{:?}",
+        (
+            &place.role,
+            &place.code,
+            &place.callers,
+            &place.kernel,
+            place.code.line.is_none().then_some(&place.region)
+        )
+    )
+}
+
+fn ties((finding, launch): &Entry) -> Vec<Tie> {
+    let is_located = |place: &&Location| place.code != Default::default();
+    let places = finding.places.iter().take(2).filter(is_located);
+    let mut ties = Vec::from_iter(places.map(|it| Tie::Place(finding.label.clone(), identity(it))));
+    let writer = finding.places.get(1).filter(is_located).filter(|_| finding.rule == "unmarked-write");
+    ties.extend(writer.map(|it| match &it.kernel {
+        Some(kernel) => Tie::Unmarked(format!("{:?}", (kernel, &it.code.function, &it.callers))),
+        None => Tie::Unmarked(identity(it)),
+    }));
+    ties.extend(launch.map(Tie::Launch));
+    ties
+}
+
+/// Threads and unrolled loops reach one line through different stacks.
+fn without_repeats(entries: Vec<Entry>) -> Vec<Entry> {
+    let (mut merged, mut positions) = (Vec::<Entry>::new(), HashMap::new());
+    for entry in entries {
+        let finding = &entry.0;
+        let places: Vec<_> =
+            finding.places.iter().take(2).map(|it| (it.code.clone(), it.kernel.clone())).collect();
+        let region = finding.places.first().map(|it| it.region.clone());
+        let key = (finding.label.clone(), finding.message.clone(), finding.severity, places, region);
+        let position = *positions.entry(key).or_insert(merged.len());
+        match merged.get_mut(position) {
+            Some(first) => first.0.count += finding.count,
+            None => merged.push(entry),
+        }
+    }
+    merged
+}
+
+/// `entries` are in the order of their first occurrence, and `synced_bytes` are those of the whole run.
+pub fn shorten(entries: Vec<Entry>, synced_bytes: u64) -> Shortlist {
+    let (advice, mut alarms): (Vec<_>, _) =
+        without_repeats(entries).into_iter().partition(|it| it.0.severity == Severity::Advice);
+    alarms.sort_by_key(|entry| entry.0.severity);
+    let (mut causes, mut cause_of_tie, mut cause_of_label) =
+        (Vec::<Finding>::new(), HashMap::new(), HashMap::new());
+    for entry in alarms {
+        let (ties, finding) = (ties(&entry), entry.0);
+        // Once a view has gone wrong, its marks clash too.
+        let earlier = cause_of_label.get(&finding.label).filter(|_| finding.rule == "discarded-update");
+        let cause = *ties.iter().find_map(|tie| cause_of_tie.get(tie)).or(earlier).unwrap_or(&causes.len());
+        ties.into_iter().for_each(|tie| _ = cause_of_tie.entry(tie).or_insert(cause));
+        if finding.severity == Severity::Error {
+            cause_of_label.entry(finding.label.clone()).or_insert(cause);
+        }
+        match causes.get_mut(cause) {
+            Some(cause) => cause.consequences.push(finding),
+            None => causes.push(finding),
+        }
+    }
+    causes.extend(advice.into_iter().map(|entry| entry.0));
+    Shortlist::of(causes, synced_bytes)
+}

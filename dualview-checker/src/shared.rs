@@ -1,0 +1,74 @@
+//! What all threads share, and how the guard's interruptions reach it.
+
+use crate::guard::{self, Mode};
+use crate::names::Names;
+use crate::report::Reporter;
+use crate::tracker::Tracker;
+use kokkoscope_common::boundary::{takes_events, this_thread};
+use kokkoscope_common::lock;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+
+static RUNNING: OnceLock<Arc<Shared>> = OnceLock::new();
+
+/// The checker, while it takes events.
+pub fn running() -> Option<&'static Shared> {
+    RUNNING.get().filter(|_| takes_events()).map(Arc::as_ref)
+}
+
+pub struct Shared {
+    /// Taken before `names` where both are.
+    tracker: Mutex<Tracker>,
+    /// The thread that has the tracker.
+    holder: AtomicUsize,
+    pub names: Mutex<Names>,
+    pub mode: Mode,
+    is_guarded: AtomicBool,
+    pub reporter: Reporter,
+}
+
+impl Shared {
+    pub fn start(tracker: Tracker, mode: Mode, reporter: Reporter) -> Arc<Self> {
+        let (holder, names, is_guarded) = Default::default();
+        let shared =
+            Arc::new(Self { tracker: Mutex::new(tracker), holder, names, mode, is_guarded, reporter });
+        let _ = RUNNING.set(Arc::clone(&shared));
+        shared
+    }
+
+    pub fn start_guard(&self) {
+        self.with_tracker(Tracker::start_guard);
+        self.is_guarded.store(true, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn is_guarded(&self) -> bool {
+        self.is_guarded.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn with_tracker<R>(&self, work: impl FnOnce(&mut Tracker) -> R) -> R {
+        let tracker = &mut *lock(&self.tracker);
+        self.holder.store(this_thread(), Relaxed);
+        let result = work(tracker);
+        if let Some(group) = tracker.urgent.take() {
+            self.reporter.save_at_once(group, tracker, &self.names);
+        }
+        self.holder.store(0, Relaxed);
+        result
+    }
+
+    /// For a fault or an intercepted call. `None` if it comes from a signal handler that has interrupted the tracker.
+    pub fn interrupt<R>(&self, work: impl FnOnce(&mut Tracker) -> R) -> Option<R> {
+        let result = (self.holder.load(Relaxed) != this_thread()).then(|| self.with_tracker(work));
+        Self::open_if_stopped();
+        result
+    }
+
+    /// If events stopped while the tracker was at work, it may have protected pages since.
+    pub fn open_if_stopped() {
+        if !takes_events() {
+            guard::open_all();
+        }
+    }
+}

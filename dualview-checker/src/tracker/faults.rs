@@ -1,0 +1,204 @@
+//! A fault on a watched view, and the verdict on a read of stale data.
+
+use super::Tracker;
+use crate::findings::{Finding, How, Problem};
+use crate::guard::fake_gpu::{self, Activity};
+use crate::guard::{Access, Fault, Resume, Rights};
+use crate::places::{Place, PlaceId};
+use crate::state::{Side, ViewId};
+use crate::thread::Work;
+use crate::watch::{Dropped, Tag, Write};
+use kokkoscope_callsite::Stack;
+use kokkoscope_common::boundary::this_thread;
+
+/// A loop that uses both sides would change sides with each element.
+const MAX_TURNS_BETWEEN_EVENTS: u32 = 16;
+
+impl Tracker {
+    /// `None` if the address is in no view of ours.
+    pub fn fault(&mut self, address: usize, decode: impl FnOnce() -> Fault) -> Option<Resume> {
+        let guard = self.guard.as_mut()?;
+        let start = guard.areas.over(&(address..address + 1)).next()?;
+        let area = guard.areas.get(start).filter(|area| area.memory.pages().contains(&address))?;
+        let (side, view, fault) = (area.side, area.view, decode());
+        if area.is_sealed {
+            let user = fake_gpu::activity().unwrap_or(Activity::CopyEngine);
+            if let (Side::Host, Activity::Kernel) | (Side::Device, Activity::Host) = (side, user) {
+                let label = area.label.clone().unwrap_or_default();
+                self.find_wrong_side(&label, Some(fault.instruction));
+            }
+            self.guard.as_mut()?.areas.unseal(start);
+        } else if view.is_none() {
+            return None;
+        }
+        if let Some(id) = view {
+            self.view_fault(id, side, &fault);
+            self.protect(id);
+        }
+        let is_stepping = !self.guard.as_ref()?.steps.is_empty() && fault.access.can_run_alone;
+        Some(if is_stepping { Resume::OneInstruction } else { Resume::Freely })
+    }
+
+    fn view_fault(&mut self, id: ViewId, side: Side, fault: &Fault) -> Option<()> {
+        let Access { ref bytes, reads, writes, can_run_alone } = fault.access;
+        let (watch, guard) = self.watched(id)?;
+        let half = watch.half(side)?;
+        let (start, zone, words) = (half.memory.start, half.zone_at(fault.address), half.words_at(bytes));
+        if watch.allows(side, zone, if writes { Rights::Write } else { Rights::Read }) {
+            return None;
+        }
+        let is_judged = reads && !half.zones[zone].is_relaxed && guard.work != Work::OtherOfKokkos;
+        guard.restless.insert(id);
+        if watch.is_active(side.other()) {
+            watch.settle();
+            watch.turns = (guard.moment, if watch.turns.0 == guard.moment { watch.turns.1 + 1 } else { 0 });
+        }
+        let is_thrashing = watch.turns.0 == guard.moment && watch.turns.1 > MAX_TURNS_BETWEEN_EVENTS;
+        let stale = is_judged.then(|| watch.first_stale(side, words.clone())).flatten();
+        let stale = stale.filter(|tag| {
+            tag.is_lost()
+                || tag.is_assumed()
+                || !watch.agrees_within_word(bytes.start.saturating_sub(start), bytes.len())
+        });
+        // Other threads of a host kernel would write unseen while the zone is open.
+        let has_company = guard.site.in_kernel && fake_gpu::activity() != Some(Activity::Kernel);
+        if let Some(tag) = stale {
+            watch.relax(side, watch.all_zones(side));
+            let problem = match (guard.open_copy, guard.work) {
+                (Some(_), _) => Problem::StaleCopy,
+                (None, Work::ViewCopy) => Problem::StaleResize,
+                _ => Problem::StaleAccess,
+            };
+            let place = self.place_of(fault)?;
+            self.judge_read(problem, id, side, tag, place);
+        }
+
+        let writer = if writes || is_thrashing {
+            self.place_of(fault).and_then(|at| self.writer(id, side, at))
+        } else {
+            None
+        };
+        let (watch, _) = self.watched(id)?;
+        if is_thrashing {
+            watch.give_up_order(writer?);
+            return None;
+        }
+        let steps = can_run_alone && !(writes && has_company) && watch.takes_step(side, zone);
+        match writer {
+            Some(writer) if steps => watch.open_for_step(side, zone, writer),
+            Some(writer) => watch.open(side, zone..zone + 1, writer),
+            None if !steps => watch.relax(side, zone..zone + 1),
+            None => {}
+        }
+        if let Some(writer) = writer.filter(|_| can_run_alone) {
+            watch.overwrite(side, words, writer);
+        }
+        if steps {
+            let hold = self.hold(start, zone..zone + 1)?;
+            self.guard.as_mut()?.steps.push(hold);
+        }
+        Some(())
+    }
+
+    pub fn finish_step(&mut self) {
+        while let Some(hold) = self.guard.as_mut().and_then(|guard| guard.steps.pop()) {
+            self.release(hold, false);
+        }
+    }
+
+    fn place_of(&mut self, fault: &Fault) -> Option<PlaceId> {
+        let guard = self.guard.as_mut()?;
+        // The threads that do a deep copy's work have none of the application's frames.
+        guard.open_copy.or_else(|| {
+            let is_worker = guard.site.in_kernel && guard.launcher != this_thread();
+            guard.has_workers |= is_worker;
+            let place = || {
+                let launch =
+                    guard.launch.iter().filter(|_| is_worker).flat_map(|launch| launch.0.iter().copied());
+                let frames = Stack::of_fault(fault.instruction).0.into_iter().chain(launch);
+                Place { site: guard.site, stack: Some(Stack(frames.collect())) }
+            };
+            let known = guard.fault_places.entry([fault.instruction, fault.stack_pointer]);
+            Some(*known.or_insert_with(|| guard.places.id(place())))
+        })
+    }
+
+    /// The tag for what is about to be written at this place.
+    pub(super) fn writer(&mut self, id: ViewId, side: Side, place: PlaceId) -> Option<Tag> {
+        // A `clear_sync_state()` does not cover the writes after it.
+        if self.view(id).state.stale() == Some(side.other()) && !self.needs_sync(id, side.other()) {
+            self.view(id).state.sync();
+        }
+        let was_on_stale_side = self.needs_sync(id, side);
+        let (watch, guard) = self.watched(id)?;
+        watch.dropped[side] = None;
+        Some(guard.writes.tag(Write { was_on_stale_side, ..Write::new(side, How::Wrote, place) }))
+    }
+
+    /// `lacks_sync` is the problem if the marks are right.
+    pub(super) fn judge_read(
+        &mut self,
+        lacks_sync: Problem,
+        id: ViewId,
+        side: Side,
+        tag: Tag,
+        at: PlaceId,
+    ) -> Option<usize> {
+        let (needs_sync, marks_said_so) =
+            (self.needs_sync(id, side), self.view(id).state.stale() == Some(side));
+        let (watch, guard) = self.watched(id)?;
+        let write = guard.writes.of(tag);
+        let (is_visible, is_excused) = (watch.sees_both_sides(), watch.is_excused[write.side]);
+        let (problem, is_certain, via) = match (write.loss, watch.dropped[write.side]) {
+            _ if lacks_sync == Problem::StaleResize => (lacks_sync, false, None),
+            (Some(loss), _) if loss.overruled.is_some() => (Problem::LostUpdate, is_visible, Some(loss.sync)),
+            (Some(loss), _) => (Problem::LostWrite, is_visible && !write.was_on_stale_side, Some(loss.sync)),
+            _ if needs_sync => (lacks_sync, true, None),
+            // `clear_sync_state()` has said that the difference is meant.
+            _ if marks_said_so => return None,
+            (_, Some(Dropped::ByPartialSync(sync))) => (Problem::PartlySynced, is_visible, Some(sync)),
+            (_, Some(Dropped::ByOtherMark(mark))) => (Problem::OverruledUpdate, is_visible, Some(mark)),
+            // A real device may have been given the same values.
+            _ if !is_visible => return None,
+            _ => (Problem::NeverMarked, !is_excused, None),
+        };
+        let overruled = write.loss.and_then(|loss| loss.overruled);
+        let [place, via, overruled] = [Some(at), via, overruled].map(|it| guard.places.get(it?));
+        let finding = self.finding_after_write(problem, id, side, place.unwrap_or_default(), write)?;
+        Some(self.record(id, Finding { is_certain, via, overruled, ..finding }))
+    }
+
+    fn finding_after_write(
+        &mut self,
+        problem: Problem,
+        id: ViewId,
+        side: Side,
+        at: Place,
+        write: Write,
+    ) -> Option<Finding> {
+        let guard = self.guard.as_ref()?;
+        let (cause, moment) = ((write.how, guard.places.get(write.place)), guard.moment);
+        let row = self.views[id as usize].row;
+        Some(Finding { cause, cause_side: write.side, moment, ..Finding::new(problem, row, side, at) })
+    }
+
+    pub(super) fn find_after_write(
+        &mut self,
+        problem: Problem,
+        id: ViewId,
+        side: Side,
+        at: Place,
+        write: Write,
+    ) {
+        self.finding_after_write(problem, id, side, at, write).map(|finding| self.record(id, finding));
+    }
+
+    /// `fault` is the instruction, where a raw pointer was used.
+    pub fn find_wrong_side(&mut self, label: &[u8], fault: Option<usize>) {
+        let side = if fake_gpu::activity() == Some(Activity::Kernel) { Side::Host } else { Side::Device };
+        let (site, moment) = self.guard.as_ref().map(|guard| (guard.site, guard.moment)).unwrap_or_default();
+        let at = Place { site, stack: Some(fault.map_or_else(Stack::here, Stack::of_fault)) };
+        let finding = Finding::new(Problem::WrongSide, self.ledger.labels.id(label), side, at);
+        self.add(Finding { moment, ..finding });
+    }
+}

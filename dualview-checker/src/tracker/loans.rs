@@ -1,0 +1,106 @@
+//! Memory that stays open while a system call, MPI or a copy uses it.
+
+use super::Tracker;
+use crate::findings::Problem;
+use crate::guard::{Lent, Until};
+use crate::places::{Place, PlaceId};
+use crate::state::{Side, ViewId};
+use crate::watch::{Hold, Loan};
+use std::ops::Range;
+
+impl Tracker {
+    /// `zones` count only if the area has a watch.
+    pub(super) fn hold(&mut self, start: usize, zones: Range<usize>) -> Option<Hold> {
+        let areas = &mut self.guard.as_mut()?.areas;
+        areas.unseal(start);
+        let area = areas.get(start)?;
+        area.holds += 1;
+        let (side, serial) = (area.side, area.serial);
+        if let Some(id) = area.view {
+            self.watched(id)?.0.hold(side, zones.clone());
+            self.protect(id);
+        }
+        Some(Hold { area: start, serial, zones })
+    }
+
+    pub(super) fn hold_words(&mut self, id: ViewId, side: Side, words: &Range<usize>) -> Option<Hold> {
+        let half = self.watched(id)?.0.half(side)?;
+        let (start, zones) = (half.memory.start, half.zones_over(words));
+        self.hold(start, zones)
+    }
+
+    pub(super) fn hold_view(&mut self, id: ViewId) -> Vec<Hold> {
+        let words = self.watched(id).map_or(0..0, |(watch, _)| watch.all_words());
+        Side::BOTH.into_iter().filter_map(|side| self.hold_words(id, side, &words)).collect()
+    }
+
+    /// `is_no_write` says that what has changed meanwhile is not the application's data.
+    pub(super) fn release(&mut self, hold: Hold, is_no_write: bool) -> Option<()> {
+        let area = self.guard.as_mut()?.areas.get(hold.area).filter(|area| area.serial == hold.serial)?;
+        area.holds -= 1;
+        let (side, id) = (area.side, area.view?);
+        let (watch, _) = self.watched(id)?;
+        if is_no_write {
+            watch.accept(side, &watch.all_words());
+        }
+        watch.release(side, hold.zones);
+        watch.settle();
+        self.protect(id);
+        Some(())
+    }
+
+    pub fn watches(&self, bytes: &Range<usize>) -> bool {
+        self.guard.as_ref().is_some_and(|guard| guard.areas.over(bytes).next().is_some())
+    }
+
+    /// Only MPI may take device memory.
+    pub fn lend(&mut self, buffers: &[Lent], until: Until, is_mpi: bool) -> Option<Loan> {
+        let mut loan = Loan::default();
+        for lent in buffers {
+            for start in Vec::from_iter(self.guard.as_ref()?.areas.over(&lent.bytes)) {
+                let area = self.guard.as_mut()?.areas.get(start)?;
+                let (side, view) = (area.side, area.view);
+                if let Some(label) = area.label.clone().filter(|_| side == Side::Device && !is_mpi) {
+                    self.find_wrong_side(&label, None);
+                }
+                let zones = view.and_then(|id| self.lend_view(id, side, lent, until));
+                loan.0.extend(self.hold(start, zones.unwrap_or_default()));
+            }
+        }
+        Some(loan)
+    }
+
+    fn lend_view(&mut self, id: ViewId, side: Side, lent: &Lent, until: Until) -> Option<Range<usize>> {
+        let (watch, guard) = self.watched(id)?;
+        watch.settle();
+        let words = if lent.is_exact { watch.half(side)?.words_at(&lent.bytes) } else { watch.all_words() };
+        let zones = watch.half(side)?.zones_over(&words);
+        let is_read_now = !lent.is_written && lent.is_exact && until != Until::Freed;
+        let stale = is_read_now.then(|| watch.first_stale(side, words)).flatten();
+        watch.is_excused[side] |= !lent.is_written;
+        // While a request is open, the application may write beside its buffer.
+        let may_change = lent.is_written || until != Until::Return;
+        if stale.is_some() || may_change {
+            let place = guard.places.id(Place::here(guard.site));
+            stale.and_then(|tag| self.judge_read(Problem::StaleAccess, id, side, tag, place));
+            if may_change {
+                let writer = self.writer(id, side, if lent.is_written { place } else { PlaceId::UNKNOWN })?;
+                self.watched(id)?.0.open(side, zones.clone(), writer);
+            }
+        }
+        Some(zones)
+    }
+
+    pub fn take_back(&mut self, loan: Loan) {
+        loan.0.into_iter().for_each(|hold| _ = self.release(hold, false));
+    }
+
+    pub fn lend_until(&mut self, loan: Loan, request: u32) {
+        self.guard.as_mut().map(|guard| guard.requests.entry(request).or_default().push(loan));
+    }
+
+    pub fn complete(&mut self, request: u32) {
+        let loans = self.guard.as_mut().and_then(|guard| guard.requests.remove(&request));
+        loans.into_iter().flatten().for_each(|loan| self.take_back(loan));
+    }
+}

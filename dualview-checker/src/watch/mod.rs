@@ -1,0 +1,383 @@
+//! Which side of a view holds the newest value of each word.
+//!
+//! Pages are read-only until a write faults, which opens their zone and closes the other side. The
+//! next use of the other side faults too, and then `settle` finds the words that changed. Zones with
+//! stale words stay closed, so that reading one faults. Code that keeps to one side runs at full speed.
+//!
+//! A write of the value that was there changes nothing, so it cannot be found. Wherever one may have
+//! happened unseen, words are no longer taken for stale: a missed bug is better than a false one.
+
+mod half;
+mod hold;
+mod tag;
+
+use crate::guard::{Memory, Rights, Zeroed};
+use crate::places::PlaceId;
+use crate::state::{BySide, Side};
+use half::Half;
+pub use hold::{Hold, Loan, WatchedCopy};
+use std::hash::BuildHasher;
+use std::ops::Range;
+pub use tag::{Loss, Tag, Write, Writes};
+
+/// How many single instructions a view may run after each `rearm`.
+const STEPS_PER_ARMING: u32 = 8;
+/// Each step compares its zone.
+const MAX_STEPPED_ZONE_BYTES: usize = 16 << 10;
+
+const CHUNK_WORDS: usize = 256;
+
+/// How a side's mark was cleared while its words were not copied.
+#[derive(Clone, Copy)]
+pub enum Dropped {
+    ByOtherMark(PlaceId),
+    ByPartialSync(PlaceId),
+}
+
+pub struct Watch {
+    /// A real device's side is `None`.
+    halves: BySide<Option<Half>>,
+    tags: Zeroed<u16>,
+    /// How many more instructions may run singly, which keeps exact track within a zone.
+    pub steps: u32,
+    /// Words may differ that have no tag.
+    pub is_uncertain: bool,
+    pub dropped: BySide<Option<Dropped>>,
+    /// A write without a mark may be meant, as where the side has gone to a file or a rank since the last sync.
+    pub is_excused: BySide<bool>,
+    /// The event count at its latest change of side, and how many changes there were at that count.
+    pub turns: (u64, u32),
+    /// The sides were in use before they were known to be a DualView's.
+    pub missed_the_start: bool,
+}
+
+impl Watch {
+    pub fn new(memory: BySide<Option<Memory>>, unknown_writers: BySide<Tag>) -> Option<Self> {
+        let mut halves = BySide::default();
+        for side in Side::BOTH {
+            if let Some(memory) = memory[side] {
+                halves[side] = Some(Half::new(memory, unknown_writers[side])?);
+            }
+        }
+        let tags = Zeroed::new(memory[Side::Host]?.words().len())?;
+        let (dropped, is_excused) = Default::default();
+        Some(Self {
+            halves,
+            tags,
+            steps: 0,
+            is_uncertain: true,
+            dropped,
+            is_excused,
+            turns: (0, 0),
+            missed_the_start: false,
+        })
+    }
+
+    pub fn half(&self, side: Side) -> Option<&Half> {
+        self.halves[side].as_ref()
+    }
+
+    fn each_half(&self) -> impl Iterator<Item = &Half> {
+        self.halves.0.iter().flatten()
+    }
+
+    pub fn all_words(&self) -> Range<usize> {
+        0..self.tags.len()
+    }
+
+    pub fn all_zones(&self, side: Side) -> Range<usize> {
+        0..self.half(side).map_or(0, |half| half.zones.len())
+    }
+
+    pub fn words_from(&self, offset: u64, bytes: u64) -> Range<usize> {
+        let clip = |word: u64| word.min(self.tags.len() as u64) as usize;
+        if bytes == 0 { 0..0 } else { clip(offset / 4)..clip(offset.saturating_add(bytes).div_ceil(4)) }
+    }
+
+    pub fn sees_both_sides(&self) -> bool {
+        self.each_half().count() == 2
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.each_half().any(|half| half.pages.has_failed)
+    }
+
+    pub fn is_active(&self, side: Side) -> bool {
+        self.half(side).is_some_and(Half::is_active)
+    }
+
+    pub fn is_exposed(&self) -> bool {
+        self.each_half().any(Half::is_exposed)
+    }
+
+    pub fn has_changed_unseen(&self) -> bool {
+        self.each_half().any(|half| {
+            let exposed = (0..half.zones.len())
+                .filter(|&it| half.zones[it].holds > 0 && half.zones[it].writer.is_some());
+            exposed
+                .map(|zone| half.words_of(zone))
+                .any(|words| half.twin[words.clone()] != half.memory.words()[words])
+        })
+    }
+
+    pub fn allows(&self, side: Side, zone: usize, needed: Rights) -> bool {
+        self.half(side)
+            .is_none_or(|half| Half::rights(half.zones[zone], self.is_active(side.other())) >= needed)
+    }
+
+    pub fn is_stale_throughout(&self, side: Side) -> bool {
+        self.half(side).is_some_and(|half| {
+            self.all_zones(side).all(|it| half.zones[it].has_stale || half.words_of(it).is_empty())
+        })
+    }
+
+    pub fn protect(&mut self, is_sealed: BySide<bool>) {
+        for side in Side::BOTH {
+            let is_other_active = self.is_active(side.other());
+            self.halves[side].iter_mut().for_each(|half| half.protect(is_sealed[side], is_other_active));
+        }
+    }
+
+    /// Tags the words that changed in the open zones, and closes those that nothing holds.
+    pub fn settle(&mut self) {
+        let is_unordered = self.is_active(Side::Host) && self.is_active(Side::Device);
+        // What the host changed without a fault came after the last kernel.
+        for side in [Side::Device, Side::Host] {
+            self.halves[side].iter_mut().for_each(Half::see_through_seal);
+            self.all_zones(side).for_each(|zone| self.settle_zone(side, zone));
+            self.halves[side].iter_mut().for_each(|half| half.blame_edges(None));
+        }
+        if is_unordered {
+            self.overwrite(Side::Host, self.all_words(), Tag(0));
+        }
+    }
+
+    fn settle_zone(&mut self, side: Side, zone: usize) {
+        let Some(half) = &mut self.halves[side] else { return };
+        let (Some(writer), words) = (half.zones[zone].writer, half.words_of(zone)) else { return };
+        let is_held = half.zones[zone].holds > 0;
+        half.zones[zone].writer.take_if(|_| !is_held);
+        let (old, new) = (&half.twin[words.clone()], &half.memory.words()[words.clone()]);
+        if old == new {
+            return;
+        }
+        for ((tag, old), new) in self.tags[words.clone()].iter_mut().zip(old).zip(new) {
+            *tag = if old == new { *tag } else { writer.0 };
+        }
+        if is_held {
+            half.accept(words.clone());
+        }
+        self.note_write(side, &words);
+        if is_held {
+            self.forget_stale(side, zone);
+        }
+    }
+
+    /// Brings the zones' summaries in line with the tags.
+    fn summarize(&mut self, words: &Range<usize>) {
+        for side in Side::BOTH {
+            let Some(half) = &mut self.halves[side] else { continue };
+            for zone in half.zones_over(words) {
+                let all = self.tags[half.words_of(zone)].iter().fold(0, |all, tag| all | tag);
+                half.zones[zone].has_stale = Tag(all).is_stale(side);
+            }
+        }
+    }
+
+    fn note_write(&mut self, side: Side, words: &Range<usize>) {
+        self.summarize(words);
+        if let Some(other) = &mut self.halves[side.other()] {
+            for zone in other.zones_over(words) {
+                (other.zones[zone].is_relaxed, other.zones[zone].is_compared) = (false, false);
+            }
+        }
+    }
+
+    /// Each of these words is written, whatever it held.
+    pub fn overwrite(&mut self, side: Side, words: Range<usize>, writer: Tag) {
+        self.tags[words.clone()].fill(writer.0);
+        self.note_write(side, &words);
+    }
+
+    /// The words in which the sides differ now are this side's.
+    pub fn tag_differences(&mut self, side: Side, writer: Tag) {
+        self.overwrite(side, self.all_words(), writer);
+        self.compare(self.all_words(), false);
+    }
+
+    fn forget_stale(&mut self, side: Side, zone: usize) {
+        let Some(words) = self.half(side).filter(|it| it.zones[zone].has_stale).map(|it| it.words_of(zone))
+        else {
+            return;
+        };
+        self.tags[words.clone()]
+            .iter_mut()
+            .for_each(|tag| *tag = if Tag(*tag).is_stale(side) { 0 } else { *tag });
+        self.is_uncertain = true;
+        self.summarize(&words);
+    }
+
+    /// For a side that is being written, as far as no fault would show it.
+    pub fn forget_stale_edges(&mut self, side: Side) {
+        for edge in self.half(side).map(Half::edges).into_iter().flatten() {
+            self.forget_stale(side, edge);
+        }
+    }
+
+    /// Lets writes to these zones run freely.
+    pub fn open(&mut self, side: Side, zones: Range<usize>, writer: Tag) {
+        for zone in zones {
+            self.forget_stale(side, zone);
+            self.halves[side].iter_mut().for_each(|half| half.open(zone, writer));
+        }
+        self.forget_stale_edges(side);
+        self.halves[side].iter_mut().for_each(|half| half.blame_edges(Some(writer)));
+    }
+
+    /// For one instruction whose words are known, so that the others stay stale.
+    pub fn open_for_step(&mut self, side: Side, zone: usize, writer: Tag) {
+        self.halves[side].iter_mut().for_each(|half| half.open(zone, writer));
+    }
+
+    /// Opens both sides. The next `settle` cannot tell which was written last, and forgets all tags.
+    pub fn give_up_order(&mut self, writer: Tag) {
+        Side::BOTH.into_iter().for_each(|side| self.open(side, self.all_zones(side), writer));
+    }
+
+    /// Lets reads of these zones run freely until the next `rearm`.
+    pub fn relax(&mut self, side: Side, zones: Range<usize>) {
+        let all = self.halves[side].iter_mut().flat_map(|half| &mut half.zones);
+        all.take(zones.end).skip(zones.start).for_each(|zone| zone.is_relaxed = true);
+    }
+
+    pub fn rearm(&mut self) {
+        self.steps = self.steps.max(STEPS_PER_ARMING);
+        self.halves
+            .0
+            .iter_mut()
+            .flatten()
+            .flat_map(|half| &mut half.zones)
+            .for_each(|zone| zone.is_relaxed = false);
+    }
+
+    /// Whether one instruction should run alone in this zone, to keep track of its stale words.
+    pub fn takes_step(&mut self, side: Side, zone: usize) -> bool {
+        let is_worth_it = self.half(side).is_some_and(|half| {
+            half.zones[zone].has_stale
+                && !half.zones[zone].is_relaxed
+                && half.pages.zone_bytes <= MAX_STEPPED_ZONE_BYTES
+        });
+        is_worth_it && self.steps.checked_sub(1).map(|left| self.steps = left).is_some()
+    }
+
+    /// Keeps the zones open until `release`. What changes in them meanwhile is not seen.
+    pub fn hold(&mut self, side: Side, zones: Range<usize>) {
+        self.halves[side]
+            .iter_mut()
+            .flat_map(|half| &mut half.zones[zones.clone()])
+            .for_each(|zone| zone.holds += 1);
+    }
+
+    pub fn release(&mut self, side: Side, zones: Range<usize>) {
+        self.halves[side]
+            .iter_mut()
+            .flat_map(|half| &mut half.zones[zones.clone()])
+            .for_each(|zone| zone.holds -= 1);
+    }
+
+    /// These held words have changed in a way that is accounted for.
+    pub fn accept(&mut self, side: Side, words: &Range<usize>) {
+        let Some(half) = &mut self.halves[side] else { return };
+        for zone in half.zones_over(words) {
+            let own = half.words_of(zone);
+            if half.zones[zone].writer.is_some() {
+                half.accept(own.start.max(words.start)..own.end.min(words.end));
+            }
+        }
+    }
+
+    /// Both sides' words, where both can be read.
+    fn both(halves: &mut BySide<Option<Half>>, words: Range<usize>) -> Option<[&[u32]; 2]> {
+        let [Some(host), Some(device)] = &mut halves.0 else { return None };
+        Some([host, device].map(|half| {
+            half.make_readable(&words);
+            &half.memory.words()[words.clone()]
+        }))
+    }
+
+    /// Drops the tags of words that are the same on both sides. Returns whether all are, if that can be seen.
+    pub fn compare(&mut self, words: Range<usize>, even_assumed: bool) -> Option<bool> {
+        let [host, device] = Self::both(&mut self.halves, words.clone())?;
+        for ((tag, host), device) in self.tags[words.clone()].iter_mut().zip(host).zip(device) {
+            let stays = (host != device) | Tag(*tag).is_lost() | Tag(*tag).is_assumed() & !even_assumed;
+            *tag = if stays { *tag } else { 0 };
+        }
+        let are_equal = host == device;
+        self.summarize(&words);
+        Some(are_equal)
+    }
+
+    /// The first of these words that is stale on this side.
+    pub fn first_stale(&mut self, side: Side, words: Range<usize>) -> Option<Tag> {
+        for zone in self.half(side).map_or(0..0, |half| half.zones_over(&words)) {
+            let half = self.halves[side].as_mut()?;
+            if half.zones[zone].has_stale && !std::mem::replace(&mut half.zones[zone].is_compared, true) {
+                let words = half.words_of(zone);
+                self.compare(words, false);
+            }
+        }
+        self.first(words, |tag| tag.is_stale(side))
+    }
+
+    /// Whether fewer bytes than a word, at this offset, are the same on both sides.
+    pub fn agrees_within_word(&mut self, offset: usize, bytes: usize) -> bool {
+        let (word, within) = (offset / 4, offset % 4..offset % 4 + bytes);
+        let both =
+            (bytes < 4 && within.end <= 4).then(|| Self::both(&mut self.halves, word..word + 1)).flatten();
+        both.is_some_and(|[host, device]| {
+            host[0].to_ne_bytes()[within.clone()] == device[0].to_ne_bytes()[within]
+        })
+    }
+
+    pub fn first(&self, words: Range<usize>, wanted: impl Fn(Tag) -> bool) -> Option<Tag> {
+        // A test of a whole chunk becomes vector code.
+        let has_one = |chunk: &&[u16]| chunk.iter().fold(false, |any, &tag| any | wanted(Tag(tag)));
+        self.tags[words]
+            .chunks(CHUNK_WORDS)
+            .find(has_one)?
+            .iter()
+            .map(|&tag| Tag(tag))
+            .find(|&tag| wanted(tag))
+    }
+
+    /// The words must be held.
+    pub fn digest(&self, side: Side, words: Range<usize>) -> Option<u64> {
+        static HASHER: std::sync::LazyLock<hashbrown::DefaultHashBuilder> =
+            std::sync::LazyLock::new(Default::default);
+        self.half(side).map(|half| HASHER.hash_one(&half.memory.words()[words]))
+    }
+
+    /// One side was copied to the other. `lose` gives the new tag of a word that was newer on `to`.
+    /// A strided copy reports its whole span, so only the words that are now the same count.
+    pub fn cross(&mut self, to: Side, words: Range<usize>, mut lose: impl FnMut(Tag) -> Tag) {
+        let is_plain = self.first(words.clone(), |tag| tag.is_stale(to.other())).is_none();
+        let unequal = Self::both(&mut self.halves, words.clone()).filter(|[host, device]| host != device);
+        let (tags, mut last) = (&mut self.tags[words.clone()], (Tag(0), Tag(0)));
+        if is_plain && unequal.is_none() {
+            tags.fill(0);
+        } else {
+            for (index, tag) in tags.iter_mut().enumerate() {
+                if Tag(*tag).is_lost() || unequal.is_some_and(|[host, device]| host[index] != device[index]) {
+                    continue;
+                }
+                if Tag(*tag) != last.0 {
+                    last = (Tag(*tag), if Tag(*tag).is_newer_on(to) { lose(Tag(*tag)) } else { Tag(0) });
+                }
+                *tag = last.1.0;
+            }
+        }
+        self.is_uncertain &= words != self.all_words();
+        self.accept(to, &words);
+        self.summarize(&words);
+    }
+}
