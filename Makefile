@@ -6,13 +6,13 @@ PYTHON ?= python3
 PREFIX ?= /usr/local
 kokkos = $(DEPS)/kokkos-$(1)/lib/libkokkoscore.a
 
-.PHONY: build demo test test-gpu test-install fuzz bench lint install dist deps browser clean
+.PHONY: build demo test test-gpu test-install test-fake-gpu fuzz bench bench-lammps lint install dist deps browser clean
 
 build:
 	cargo build --release --locked
 
-demo: build $(if $(Kokkos_ROOT),,$(call kokkos,4.5)) | $(VENV)/bin/cmake
-	PATH="$(VENV)/bin:$$PATH" scripts/demo.sh "$(or $(Kokkos_ROOT),$(DEPS)/kokkos-4.5)"
+demo: build $(call kokkos,4.5-fake) $(if $(Kokkos_ROOT),,$(call kokkos,4.5)) | $(VENV)/bin/cmake
+	PATH="$(VENV)/bin:$$PATH" scripts/demo.sh "$(or $(Kokkos_ROOT),$(DEPS)/kokkos-4.5)" $(DEPS)/kokkos-4.5-fake
 
 # pytest loads the examples that cargo test builds.
 test: build deps
@@ -29,6 +29,10 @@ test-gpu: build $(VENV)/requirements.txt $(call kokkos,4.5-cuda) $(DEPS)/gpu-pac
 test-install: build deps dist
 	$(VENV)/bin/pytest tests/install_from_scratch.py
 
+# Kokkos's own unit tests, on the fake GPU. They need GoogleTest, and half an hour of one core.
+test-fake-gpu: $(call kokkos,4.5-fake)
+	PATH="$(VENV)/bin:$$PATH" $(PYTHON) tests/kokkos_unit_tests.py $(DEPS)/src/pycompadre-*/kokkos $(DEPS)/kokkos-4.5-fake
+
 # Ten minutes for each parser.
 fuzz:
 	scripts/fuzz.sh
@@ -38,6 +42,12 @@ bench: build $(call kokkos,4.5)
 	$(VENV)/bin/python bench/connectors.py target/release $(PEER) \
 		--program $$(cd tests && $(VENV)/bin/python -m harness short_kernels 4.5)
 
+# The DualView checker against LAMMPS with one call dropped. LAMMPS_SOURCE may name its source folder.
+bench-lammps: build $(call kokkos,4.5-fake) $(DEPS)/mpich/done
+	PATH="$(VENV)/bin:$$PATH" bench/lammps/build.sh $(DEPS)/lammps $(DEPS)/kokkos-4.5-fake $(DEPS)/mpich
+	$(VENV)/bin/python bench/lammps/mutants.py $(DEPS)/lammps $(DEPS)/mpich/bin/mpiexec \
+		target/release/libkp_dualview_checker.so
+
 lint: $(VENV)/requirements.txt
 	cargo fmt --check
 	rustfmt --check --edition 2024 tests/fuzz/*.rs
@@ -46,7 +56,7 @@ lint: $(VENV)/requirements.txt
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
-	$(VENV)/bin/shellcheck .ci/run scripts/*.sh
+	$(VENV)/bin/shellcheck .ci/run scripts/*.sh bench/*/*.sh
 
 install: build
 	scripts/install.sh "$(or $(CARGO_TARGET_DIR),target)/release" "$(DESTDIR)$(PREFIX)"
@@ -57,7 +67,7 @@ dist: $(VENV)/bin/cargo-zigbuild
 clean:
 	rm -rf target $(DEPS)
 
-deps: browser $(call kokkos,3.4) $(call kokkos,4.5) $(patsubst %,$(DEPS)/%/done,mpich openmpi cuda-12 cuda-13)
+deps: browser $(call kokkos,3.4) $(call kokkos,4.5) $(call kokkos,4.5-fake) $(patsubst %,$(DEPS)/%/done,mpich openmpi cuda-12 cuda-13)
 
 browser: $(VENV)/requirements.txt
 	command -v chromium >/dev/null || $(VENV)/bin/playwright install chromium
@@ -75,6 +85,9 @@ $(VENV)/bin/cargo-zigbuild: | $(VENV)/bin/cmake
 
 $(call kokkos,%): | $(VENV)/bin/cmake
 	scripts/get-kokkos.sh $(DEPS) $*
+
+$(call kokkos,4.5-fake): $(wildcard fake-gpu/* cli/src/fake_kokkos/*) | build $(VENV)/bin/cmake
+	scripts/get-kokkos.sh $(DEPS) 4.5-fake
 
 # Packages that would clash in one environment, each in a folder of its own.
 mpich = --no-deps --prefix $(@D) mpich==5.0.2

@@ -1,13 +1,12 @@
 // Heat spreads along a rod, and the probe in its middle never warms up: a sync is missing.
-// On a CPU build the bug would hide, because a DualView has one copy there. The fake device shows it.
+// On a CPU build the bug would hide, because a DualView has one copy there. A GPU, or a fake one, shows it.
 
 #include <Kokkos_Core.hpp>
 #include <Kokkos_DualView.hpp>
-#include <kokkoscope/fake_device.hpp>
 
 #include <cstdio>
 
-using Field = Kokkos::DualView<double*, Kokkoscope::FakeDeviceSpace>;
+using Field = Kokkos::DualView<double*>;
 
 constexpr int CELLS = 4096;
 constexpr int PROBE = CELLS / 2;

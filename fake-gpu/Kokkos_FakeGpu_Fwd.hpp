@@ -32,18 +32,21 @@ namespace Kokkoscope::Impl {
 void* new_pages(std::size_t bytes, std::align_val_t, std::nothrow_t);
 void delete_pages(void* header, std::align_val_t, std::nothrow_t);
 
-// The tracker is null where Kokkos does not tell which view it is.
-[[noreturn, gnu::cold]] void wrong_side(const Kokkos::Impl::SharedAllocationTracker* tracker);
+// `words` are Kokkos's own, which users search for. The tracker is null where Kokkos does not tell the view.
+[[noreturn, gnu::cold]] void wrong_side(const char* words, const Kokkos::Impl::SharedAllocationTracker* tracker);
 
-[[noreturn]] inline void refuse_access(const char*) { wrong_side(nullptr); }
-[[noreturn]] inline void refuse_access(const Kokkos::Impl::SharedAllocationTracker& tracker) { wrong_side(&tracker); }
+[[noreturn]] inline void refuse_access(const char* words) { wrong_side(words, nullptr); }
+
+[[noreturn]] inline void refuse_access(const Kokkos::Impl::SharedAllocationTracker& tracker) {
+  wrong_side("Kokkos::View ERROR: attempt to access inaccessible memory space", &tracker);
+}
 
 template <class Track, class... Others>
-[[noreturn]] void refuse_access(const char*, const Track& track, const Others&...) {
+[[noreturn]] void refuse_access(const char* words, const Track& track, const Others&...) {
   if constexpr (std::is_same_v<Track, Kokkos::Impl::SharedAllocationTracker>) {
-    wrong_side(&track);
+    wrong_side(words, &track);
   } else {
-    wrong_side(&track.m_tracker);
+    wrong_side(words, &track.m_tracker);
   }
 }
 

@@ -25,7 +25,7 @@ std::string label_of(const Kokkos::Impl::SharedAllocationTracker* tracker) {
   std::uintptr_t bits = 0;
   if (tracker) std::memcpy(&bits, static_cast<const void*>(tracker), sizeof bits);
   const auto* record = reinterpret_cast<const Kokkos::Impl::SharedAllocationRecord<void, void>*>(bits & ~1ul);
-  return record ? record->get_label() : "[unmanaged]";
+  return record ? record->get_label() : "**UNMANAGED**";
 }
 
 // The innermost line at this return address that is not Kokkos's, by binutils.
@@ -80,15 +80,15 @@ void attach_checker() {
   if (Kokkos::Profiling::profileLibraryLoaded()) std::call_once(once, find_checker);
 }
 
-void wrong_side(const Kokkos::Impl::SharedAllocationTracker* tracker) {
+void wrong_side(const char* words, const Kokkos::Impl::SharedAllocationTracker* tracker) {
   std::string label = label_of(tracker);
   if (tell_checker) tell_checker(label.c_str());
   const char* deed = on_device() ? "a device kernel used the host view" : "host code used the device view";
   activity = Activity::host;
   std::replace_if(label.begin(), label.end(), [](unsigned char it) { return it < ' ' || it == 127; }, '?');
-  // Kokkos's own words, which users search for.
-  Kokkos::abort(("Kokkos::View ERROR: attempt to access inaccessible memory space (label=\"" + label +
-                 "\")\nKokkoscope fake GPU: error: " + deed + " \"" + label + "\" " + place() + "\n").c_str());
+  const std::string quoted = '"' + label + '"';
+  const std::string ours = std::string("Kokkoscope fake GPU: error: ") + deed + " " + quoted + " " + place();
+  Kokkos::abort((words + (" (label=" + quoted + ")\n") + ours + "\n").c_str());
 }
 
 }  // namespace Kokkoscope::Impl

@@ -35,6 +35,7 @@ FOUND_BY_WATCHING_THE_HOST = {
     "bug_host_read_by_memcpy": STALE,
     "bug_host_increment": STALE,
     "bug_host_read_after_one_write": STALE,
+    "bug_stale_side_is_written_to_a_file": STALE,
     "bug_unmarked_first_write": UNMARKED,
     "bug_unmarked_write_to_a_tiny_view": UNMARKED,
     "bug_unmarked_fill": UNMARKED,
@@ -46,13 +47,26 @@ FOUND_ON_THE_FAKE_DEVICE = {
     "bug_kernel_read": STALE,
     "bug_kernel_read_of_a_tiny_view": STALE,
     "bug_unmarked_kernel_write": UNMARKED,
+    "bug_only_a_subview_is_synced": STALE,
+    "bug_host_never_marked": UNMARKED,
+    "bug_one_element_never_marked": UNMARKED,
+    "bug_device_never_marked": UNMARKED,
+    "bug_half_of_an_update_is_lost": ("discarded-update", "error"),
+}
+# Of a real device only the marks are known, so these may be meant.
+UNCERTAIN_ON_A_REAL_DEVICE = {
+    "bug_unmarked_fill",
+    "bug_unmarked_first_write",
+    "bug_unmarked_write_to_a_tiny_view",
 }
 BUGS = FOUND_FROM_EVENTS | FOUND_BY_WATCHING_THE_HOST | FOUND_ON_THE_FAKE_DEVICE
 
 CORRECT = [
     "ok_a_copy_of_a_side_is_resized",
+    "ok_a_crash_handler_is_installed_late",
     "ok_a_mirror_that_is_not_the_host_side",
     "ok_a_plain_namesake_is_resized",
+    "ok_a_thread_blocks_all_signals",
     "ok_asynchronous_syncs",
     "ok_clear_sync_state_and_read",
     "ok_const_view",
@@ -61,6 +75,8 @@ CORRECT = [
     "ok_deep_copy_of_dual_views",
     "ok_default_constructed_and_empty",
     "ok_destructors_run_on_the_stale_side",
+    "ok_each_side_keeps_to_its_half",
+    "ok_files_are_read_into_the_host_side",
     "ok_fill_both_sides",
     "ok_freed_while_stale_and_addresses_reused",
     "ok_many_marks_and_idle_syncs",
@@ -71,22 +87,34 @@ CORRECT = [
     "ok_realloc",
     "ok_repeated_labels",
     "ok_resize_on_either_side",
+    "ok_send_buffer",
     "ok_sides_outlive_their_dual_view",
     "ok_slices_of_a_pool",
+    "ok_stale_side_is_zeroed_again_and_accumulated",
     "ok_subviews_share_their_flags",
     "ok_synced_through_an_empty_subview_at_the_end",
     "ok_unmanaged_host_side",
     "ok_views_on_other_threads",
     "ok_without_initializing",
 ]
-CORRECT_ON_THE_FAKE_DEVICE = ["ok_execution_spaces_name_the_sides", "ok_sequential_host_init"]
+CORRECT_ON_THE_FAKE_GPU = ["ok_execution_spaces_name_the_sides"]
+CORRECT_WITH_THE_HEADER = [*CORRECT_ON_THE_FAKE_GPU, "ok_one_loop_uses_both_sides", "ok_sequential_host_init"]
 CORRECT_ON_CUDA = ["ok_managed_memory", "ok_pinned_memory"]
-# These discard an update on purpose, with clear_sync_state().
-WARNED_OF = {"ok_overwrite_the_stale_side", "ok_overwrite_the_stale_side_by_copy"}
+# These discard an update on purpose, with clear_sync_state(), which only the guard sees.
+WARNED_OF = {
+    "ok_files_are_read_into_the_host_side",
+    "ok_overwrite_the_stale_side",
+    "ok_overwrite_the_stale_side_by_copy",
+    "ok_stale_side_is_zeroed_again_and_accumulated",
+}
 
 
 def findings(result):
     return result.json("*.dualview.json")["findings"]
+
+
+def unfolded(result):
+    return [it for cause in findings(result) for it in (cause, *cause.get("consequences", []))]
 
 
 def run_three_ways(folder, suite, case):
@@ -107,16 +135,25 @@ def source_line(place):
     )
 
 
-def check_bug(folder, suite, case, can_be_found=True):
+def check_bug(folder, suite, case, is_real_device=False):
     from_events, with_guard = run_three_ways(folder, suite, case)
+    rule, severity = BUGS[case]
+    if is_real_device and case in UNCERTAIN_ON_A_REAL_DEVICE:
+        severity = "warning"
+    if case == "bug_half_of_an_update_is_lost":
+        assert [(it["rule"], it["severity"]) for it in from_events] == [DISCARDED]
+        from_events = []
+    can_be_found = not (is_real_device and case in FOUND_ON_THE_FAKE_DEVICE)
     for found, is_due in ((from_events, case in FOUND_FROM_EVENTS), (with_guard, can_be_found)):
-        assert [(it["rule"], it["severity"], it["label"]) for it in found] == is_due * [(*BUGS[case], "x")]
+        found = [it for it in found if it["severity"] != "advice" or severity == "advice"]
+        assert [(it["rule"], it["severity"], it["label"]) for it in found] == is_due * [(rule, severity, "x")]
         if is_due and BUGS[case] == STALE:
             assert source_line(found[0]["places"][0]).endswith("// STALE")
 
 
 def check_correct(folder, suite, case):
-    for found in run_three_ways(folder, suite, case):
+    from_events, with_guard = run_three_ways(folder, suite, case)
+    for found, is_warned in ((from_events, case in WARNED_OF), (with_guard, False)):
         alarms = {(it["rule"], it["severity"]) for it in found if it["severity"] != "advice"}
-        assert alarms == ({DISCARDED} if case in WARNED_OF else set())
+        assert alarms == ({DISCARDED} if is_warned else set()), case
         assert "ping-pong" not in [it["rule"] for it in found]

@@ -16,7 +16,7 @@ from pathlib import Path
 CATEGORY = """#pragma once
 #include <gtest/gtest.h>
 #define TEST_CATEGORY fake
-#define TEST_CATEGORY_NUMBER 5
+#define TEST_CATEGORY_NUMBER 99
 #define TEST_CATEGORY_DEATH fake_DeathTest
 #define TEST_CATEGORY_FIXTURE(name) fake_##name
 """

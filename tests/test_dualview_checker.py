@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from dualview_cases import GUARD, TOOL, findings
+from dualview_cases import GUARD, TOOL, findings, unfolded
 from harness import ROOT, play
 
 MODEL = (Path(__file__).parent / "dualview_model.py").read_text()
@@ -21,7 +21,7 @@ def check(folder, script, env=None, **options):
 
 
 def total(result, rule):
-    return sum(it["count"] for it in findings(result) if it["rule"] == rule)
+    return sum(it["count"] for it in unfolded(result) if it["rule"] == rule)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -137,6 +137,48 @@ def test_a_discarded_update_is_out_before_kokkos_aborts(tmp_path):
     assert 'in region "first"' in result.err
     assert 'in region "second"' in result.err
     assert total(result, "discarded-update") == 1
+
+
+def test_findings_are_printed_when_the_program_aborts(tmp_path):
+    result = check(tmp_path, STALE_COPY + "os.abort()", code=-signal.SIGABRT)
+    assert 'error: stale-read of "rho"' in result.err
+    assert (result.json("*.json")["partial"], total(result, "stale-read")) == ("SIGABRT", 1)
+
+
+def test_advice_is_ranked_by_bytes_and_cut_to_what_matters(tmp_path):
+    script = """
+        for size in (10, 5000, 9000, 6000, 20, 7000):
+            x = DualView(k, f"x{size}", size)
+            for side in [HOST, DEVICE] * 4:
+                x.modify(side)
+                x.sync(1 - side)
+    """
+    result = check(tmp_path, script)
+    assert [it["label"] for it in findings(result)] == ["x9000", "x7000", "x6000"]
+    assert result.json("*.json")["advice_left_out"] == 3
+
+
+@pytest.mark.parametrize(("space", "architecture"), [("HIP", "none"), ("SYCLDeviceUSM", "AMD_GFX90A")])
+def test_on_amd_the_data_starts_after_256_bytes(tmp_path, space, architecture):
+    script = f"""
+        k.call("declare_metadata", b"GPU architecture", b"{architecture}")
+        memory = ctypes.create_string_buffer(1 << 16)
+        host, device = ctypes.addressof(memory), 0x100000
+        k.alloc("x", device, 60000, "{space}")
+        k.alloc("x_mirror", host, 60000)
+        ends = ("Host", "x_mirror", host + 256), ("{space}", "x", device + 256)
+        for _ in range(2):
+            k.modify("x", device + 128, 1)
+            k.copy(*ends, 60000)
+            k.sync("x_mirror", host + 128, 0)
+        k.modify("x", device + 128, 1)
+        k.copy(("Host", "last", 0x1000), ("Host", "x_mirror", host + 256 + 59992), 8)
+    """
+    for mode, env in (("events", {}), ("guard", GUARD)):
+        result = check(tmp_path / mode, script, env)
+        (view,) = result.json("*.json")["views"]
+        assert (total(result, "stale-read"), view["to_host"]["bytes"]) == (1, 120000)
+        assert not any(it.startswith("not checked") for it in view["not_watched"])
 
 
 def test_a_const_view_that_syncs_its_newer_side_changes_nothing(tmp_path):

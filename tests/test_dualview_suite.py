@@ -1,6 +1,7 @@
-"""The DualView checker under real Kokkos, on the fake device.
+"""The DualView checker under real Kokkos, on the fake GPU and with the fake device's header.
 
-SUITE_KOKKOS=4.7 runs it on another version, installed with OpenMP and Serial in .deps/kokkos-4.7.
+SUITE_KOKKOS=4.7 runs it on another version: one with OpenMP and Serial in .deps/kokkos-4.7, and one of
+`kokkoscope fake-kokkos` in .deps/kokkos-4.7-fake.
 """
 
 import os
@@ -8,18 +9,24 @@ import signal
 
 import dualview_cases as cases
 import pytest
-from dualview_cases import GUARD, TOOL, findings
+from dualview_cases import GUARD, TOOL, findings, unfolded
 from harness import kokkos_program, run
 
 CATCH_SIGNALS = {"KOKKOSCOPE_CATCH_SIGNALS": 1}
 VERSION = os.environ.get("SUITE_KOKKOS", "4.5")
 RELEASE = tuple(map(int, VERSION.split(".")))
-CORRECT = cases.CORRECT + (cases.CORRECT_ON_THE_FAKE_DEVICE if RELEASE >= (4, 5) else [])
+WITH_HEADER = cases.CORRECT + (cases.CORRECT_WITH_THE_HEADER if RELEASE >= (4, 5) else [])
+CORRECT = {VERSION: WITH_HEADER, f"{VERSION}-fake": cases.CORRECT + cases.CORRECT_ON_THE_FAKE_GPU}
 
 
 @pytest.fixture(scope="module")
 def suite():
     return kokkos_program("dualview_suite", VERSION)
+
+
+@pytest.fixture(scope="module")
+def on_fake_gpu():
+    return kokkos_program("dualview_suite", f"{VERSION}-fake")
 
 
 @pytest.fixture
@@ -34,13 +41,17 @@ def counts(result):
     return [(it["rule"], it["label"], it["count"]) for it in findings(result)]
 
 
-def test_every_case_has_an_expected_result(tmp_path, suite):
+@pytest.mark.parametrize("kokkos", CORRECT)
+def test_every_case_has_an_expected_result(tmp_path, kokkos):
+    suite = kokkos_program("dualview_suite", kokkos)
     listed = {name for name in run(tmp_path, [], [suite]).out.split() if name.startswith(("bug_", "ok_"))}
-    assert listed == {*cases.BUGS, *CORRECT}
+    assert listed == {*cases.BUGS, *CORRECT[kokkos]}
 
 
 @pytest.mark.parametrize("case", cases.BUGS)
-def test_a_planted_bug_is_found(tmp_path, suite, case):
+@pytest.mark.parametrize("kokkos", CORRECT)
+def test_a_planted_bug_is_found(tmp_path, kokkos, case):
+    suite = kokkos_program("dualview_suite", kokkos)
     if case == "bug_both_sides_modified" and RELEASE >= (4, 7):
         result = run(tmp_path, TOOL, [suite, case], code=-signal.SIGABRT)
         assert counts(result) == [("discarded-update", "x", 1)]
@@ -49,16 +60,16 @@ def test_a_planted_bug_is_found(tmp_path, suite, case):
         cases.check_bug(tmp_path, suite, case)
 
 
-@pytest.mark.parametrize("case", CORRECT)
-def test_a_correct_program_raises_no_alarm(tmp_path, suite, case):
-    cases.check_correct(tmp_path, suite, case)
+@pytest.mark.parametrize(("kokkos", "case"), [(it, case) for it in CORRECT for case in CORRECT[it]])
+def test_a_correct_program_raises_no_alarm(tmp_path, kokkos, case):
+    cases.check_correct(tmp_path, kokkos_program("dualview_suite", kokkos), case)
 
 
 def test_kokkos_3_4_is_judged_alike(tmp_path):
     old_suite = kokkos_program("dualview_suite", "3.4")
     # Its resize on the host looks like plain allocations and a copy.
     for case in cases.BUGS.keys() - {"bug_no_sync_after_resize_on_host"}:
-        cases.check_bug(tmp_path / case, old_suite, case, case not in cases.FOUND_ON_THE_FAKE_DEVICE)
+        cases.check_bug(tmp_path / case, old_suite, case, is_real_device=True)
     for case in cases.CORRECT:
         cases.check_correct(tmp_path / case, old_suite, case)
 
@@ -72,9 +83,8 @@ def test_the_guard_notices_other_dual_views_in_the_same_memory(guarded):
 @pytest.mark.parametrize("seed", range(4))
 def test_random_calls_are_judged_as_the_flags_of_kokkos_say(tmp_path, suite, seed):
     result = run(tmp_path, TOOL, [suite, "random_calls"], {"SEED": seed, "KOKKOSCOPE_QUIET": 1})
-    found = [
-        sum(n for rule, _, n in counts(result) if rule == it) for it, _ in (cases.STALE, cases.DISCARDED)
-    ]
+    rules = (cases.STALE[0], cases.DISCARDED[0])
+    found = [sum(it["count"] for it in unfolded(result) if it["rule"] == rule) for rule in rules]
     assert found == [int(word) for word in result.out.split()]
     assert min(found) > 0
 
@@ -93,8 +103,54 @@ def test_a_stale_read_names_its_line_and_the_update_that_it_missed(guarded):
     read, modified = finding["places"]
     assert (finding["count"], finding["fix"]) == (3, "call sync_host() before the read")
     assert (read["function"], read["region"]) == ("bug_host_read", "output")
-    assert modified["description"] == 'in region "update", after kernel "fill"'
+    assert (modified["role"], modified["kernel"], modified["region"]) == ("written", "fill", "update")
+    assert "view(i) = value + i" in cases.source_line(modified)
     assert f"dualview_bugs.hpp:{read['line']}, in bug_host_read" in result.err
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_an_alarm_is_raised_just_where_one_copy_would_give_other_values(tmp_path, on_fake_gpu, seed):
+    result = run(tmp_path, TOOL, [on_fake_gpu, "random_data"], GUARD | {"SEED": seed, "KOKKOSCOPE_QUIET": 1})
+    wrong = set(result.out.split())
+    errors = {it["label"] for it in unfolded(result) if it["severity"] == "error"}
+    warned = {it["label"] for it in unfolded(result) if it["severity"] == "warning"}
+    assert wrong and errors <= wrong <= errors | warned
+
+
+@pytest.mark.parametrize(
+    ("case", "lines", "call"),
+    [
+        ("bug_host_never_marked", ["part += view(i)", "view(i) = value + i"], "modify_host()"),
+        ("bug_device_never_marked", ["sum += view(i)", "view(i) = value + i"], "modify_device()"),
+        ("bug_unmarked_write_lost_in_a_sync", ["sync_host", "view(i) = value + i"], "modify_host()"),
+        ("bug_only_a_subview_is_synced", ["sum +=", "= value + i", "FIRST_HALF).sync_host"], "whole view"),
+        ("bug_half_of_an_update_is_lost", ["part +=", "= value + i", "modify_host", "sync_device"], "sync_host()"),
+    ],
+)
+def test_a_finding_names_each_line_and_the_call_to_add(guarded, case, lines, call):
+    finding = findings(guarded(case))[0]
+    assert all(text in cases.source_line(at) for text, at in zip(lines, finding["places"], strict=True))
+    assert case in [it["function"] for it in finding["places"][1]["callers"]]
+    assert call in finding["fix"]
+
+
+def test_consequences_are_folded_under_their_cause_and_another_bug_is_not(guarded):
+    result = guarded("one_cause_with_many_readers")
+    first, second = findings(result)
+    assert [it["label"] for it in (first, *first["consequences"], second)] == ["x", "x", "y", "z"]
+    assert "2 errors" in result.err and "probably from the same cause" in result.err
+
+
+def test_advice_names_the_lines_that_sync(guarded):
+    (finding,) = findings(guarded("bug_ping_pong"))
+    assert [cases.source_line(it).strip() for it in finding["places"]] == ["x.sync_device();", "x.sync_host();"]
+
+
+@pytest.mark.parametrize(("case", "end"), [("abort", signal.SIGABRT), ("killed", signal.SIGKILL)])
+def test_findings_outlast_the_program(guarded, case, end):
+    result = guarded(f"{case}_after_a_stale_read", code=-end)
+    assert counts(result) == [("stale-read", "x", 1)]
+    assert ("error: stale-read" in result.err) == (end == signal.SIGABRT)
 
 
 def test_a_read_in_a_helper_names_its_callers(guarded):

@@ -120,7 +120,7 @@ def judge(case: Case) -> tuple[int, int, int, float]:
 
 def main(folder: str, mpiexec: str, checker: str, *inputs: str) -> None:
     scripts = [Path(it).resolve() for it in inputs] or sorted(INPUTS.glob("in.*"))
-    cases = [Case(Path(folder).resolve(), mpiexec, Path(checker).resolve(), it) for it in scripts]
+    cases = [Case(Path(folder).resolve(), os.path.abspath(mpiexec), Path(checker).resolve(), it) for it in scripts]
     found, harmful, alarmed, ratios = zip(*map(judge, cases), strict=True)
     print(f"found {sum(found)} of {sum(harmful)} harmful mutants")
     print(f"{sum(alarmed)} errors and warnings on the unchanged program, at most {max(ratios):.2f} times its run time")

@@ -33,6 +33,8 @@ pub enum Problem {
     NeverMarked,
     /// A read of the older values that a sync has put over such a write.
     LostWrite,
+    /// That sync itself. The write may have been scratch.
+    OverwrittenWrite,
     /// A real device was marked while the host had such a write.
     UnmarkedWrite,
     RedundantTransfer,
@@ -45,7 +47,7 @@ impl Problem {
         match self {
             Self::StaleCopy | Self::StaleAccess | Self::StaleResize | Self::PartlySynced => RULES[0],
             Self::DiscardedUpdate | Self::OverruledUpdate | Self::LostUpdate => RULES[1],
-            Self::NeverMarked | Self::LostWrite | Self::UnmarkedWrite => RULES[2],
+            Self::NeverMarked | Self::LostWrite | Self::OverwrittenWrite | Self::UnmarkedWrite => RULES[2],
             Self::RedundantTransfer => RULES[3],
             Self::PingPong => RULES[4],
             Self::WrongSide => RULES[5],
@@ -95,7 +97,8 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(problem: Problem, row: Id, side: Side, at: Place) -> Self {
-        let is_certain = !matches!(problem, Problem::DiscardedUpdate | Problem::UnmarkedWrite);
+        let is_certain =
+            !matches!(problem, Problem::DiscardedUpdate | Problem::OverwrittenWrite | Problem::UnmarkedWrite);
         let (cause, via, overruled, traffic) = Default::default();
         Self {
             problem,

@@ -78,7 +78,6 @@ pub struct Row {
     /// How many views have only one known side.
     pub unpaired: u64,
     pub was_checked: bool,
-    pub was_watched: bool,
     pub live_views: u32,
     /// Of the newest view.
     pub kept: KeptByResize,

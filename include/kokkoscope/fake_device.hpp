@@ -12,9 +12,16 @@
 
 #include <Kokkos_Core.hpp>
 
-#ifndef KOKKOS_IMPL_SHARED_ALLOCATION_SPECIALIZATION
+#if defined(KOKKOSCOPE_FAKE_GPU)
+
+// The Kokkos of `kokkoscope fake-kokkos` has such a device already.
+namespace Kokkoscope {
+using FakeDeviceSpace = FakeGpuSpace;
+}
+
+#elif !defined(KOKKOS_IMPL_SHARED_ALLOCATION_SPECIALIZATION)
 #error "kokkoscope/fake_device.hpp needs Kokkos 4.3 or newer"
-#endif
+#else
 
 // Kokkos compiles these templates for its own spaces only.
 #pragma push_macro("KOKKOS_IMPL_PUBLIC_INCLUDE")
@@ -125,4 +132,5 @@ struct Kokkos::SpaceAccessibility<Kokkos::HostSpace, Kokkoscope::FakeDeviceSpace
 
 KOKKOS_IMPL_SHARED_ALLOCATION_SPECIALIZATION(Kokkoscope::FakeDeviceSpace);
 
+#endif
 #endif

@@ -12,7 +12,7 @@ def suite():
 
 @pytest.mark.parametrize("case", cases.BUGS)
 def test_a_planted_bug_is_found_unless_it_lies_in_device_memory(tmp_path, suite, case):
-    cases.check_bug(tmp_path, suite, case, can_be_found=case not in cases.FOUND_ON_THE_FAKE_DEVICE)
+    cases.check_bug(tmp_path, suite, case, is_real_device=True)
 
 
 @pytest.mark.parametrize("case", cases.CORRECT + cases.CORRECT_ON_CUDA)

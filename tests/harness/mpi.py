@@ -1,4 +1,4 @@
-"""Real MPI launchers, on shared memory only, and tests/programs/ranks.cpp built for each."""
+"""Real MPI launchers, on shared memory only, and programs built for each."""
 
 import os
 
@@ -15,11 +15,11 @@ def prefix(flavour):
     return folder
 
 
-def ranks_program(flavour):
+def ranks_program(flavour, name="ranks", version="4.5"):
     root = prefix(flavour)
     library = ("-DMPI_ABI", "-lmpi_abi") if flavour == "abi" else ("-lmpi",)
     flags = ("-isystem", root / "include", "-L", root / "lib", f"-Wl,-rpath,{root / 'lib'}", *library)
-    return kokkos_program("ranks", flags=flags, variant=f"-{flavour}")
+    return kokkos_program(name, version, flags=flags, variant=f"-{flavour}")
 
 
 def mpirun(flavour, count):

@@ -10,8 +10,8 @@ SOURCES = ROOT / "tests" / "programs"
 BUILT = ROOT / "target" / "test-programs"
 
 
-def compile_if_stale(output, source, command):
-    inputs = [source, *source.parent.glob("*.h*"), *ROOT.glob("include/**/*.h*")]
+def compile_if_stale(output, source, command, libraries=()):
+    inputs = [source, *libraries, *source.parent.glob("*.h*"), *ROOT.glob("include/**/*.h*")]
     if not output.exists() or output.stat().st_mtime < max(path.stat().st_mtime for path in inputs):
         output.parent.mkdir(parents=True, exist_ok=True)
         draft = output.with_name(f"{output.name}.{os.getpid()}")
@@ -32,11 +32,12 @@ def kokkos_program(name, version="4.5", flags=(), variant=""):
         architecture = re.sub(r"\D", "", os.environ.get("KOKKOS_CUDA_ARCH", "HOPPER90"))
         compiler = (prefix / "bin" / "nvcc_wrapper", "-O2", f"-arch=sm_{architecture}", "-extended-lambda")
         flags = (*flags, "-g", "-lcuda")
+    standard = "-std=c++20" if version.startswith("5") else "-std=c++17"
     command = [
-        *(*compiler, "-std=c++17", "-isystem", prefix / "include", f"-I{ROOT / 'include'}", source),
+        *(*compiler, standard, "-isystem", prefix / "include", f"-I{ROOT / 'include'}", source),
         *(f"-L{prefix / 'lib'}", "-lkokkoscontainers", "-lkokkoscore", *flags, "-ldl"),
     ]
-    return compile_if_stale(output, source, command)
+    return compile_if_stale(output, source, command, [prefix / "lib" / "libkokkoscore.a"])
 
 
 def c_program(name, flags=(), output=None):

@@ -197,7 +197,7 @@ CASE(bug_unmarked_first_write) {
   Dual x("x", N);
   fill_on_host(x.view_host(), 1);
   x.sync_device();
-  update_device(x, 2);
+  update_last_on_device(x);
   print_both_sides(x);
 }
 
@@ -206,13 +206,15 @@ CASE(bug_unmarked_write_to_a_tiny_view) {
   update_device(x, 1);
   x.sync_host();
   x.view_host()(0) = -1;
-  update_device(x, 2);
+  x.modify_device();
+  print_both_sides(x);
 }
 
 CASE(bug_unmarked_fill) {
   Dual x("x", N);
   Kokkos::deep_copy(x.view_host(), 5.0);
-  update_device(x, 2);
+  update_last_on_device(x);
+  print_both_sides(x);
 }
 
 CASE(bug_unmarked_kernel_write) {
@@ -221,7 +223,9 @@ CASE(bug_unmarked_kernel_write) {
   x.sync_device();
   fill_on_device(x.view_device(), 2);
   x.sync_host();
-  update_host(x, 3);
+  x.view_host()(0) = 3;
+  x.modify_host();
+  print_both_sides(x);
 }
 
 CASE(bug_unmarked_write_lost_in_a_sync) {
@@ -229,6 +233,52 @@ CASE(bug_unmarked_write_lost_in_a_sync) {
   update_device(x, 1);
   fill_on_host(x.view_host(), 2);
   print_both_sides(x);
+}
+
+CASE(bug_host_never_marked) {
+  Dual x("x", N);
+  fill_on_host(x.view_host(), 1);
+  x.sync_device();
+  print(sum_on_device(x.view_device()));
+}
+
+CASE(bug_one_element_never_marked) {
+  Dual x("x", N);
+  for (int step = 1; step <= 3; ++step) {
+    x.view_host()(MIDDLE + 300) = step;
+    print(sum_on_device(x.view_device()));
+  }
+}
+
+CASE(bug_device_never_marked) {
+  Dual x("x", N);
+  fill_on_device(x.view_device(), 1);
+  x.sync_host();
+  print(sum_on_host(x.view_host()));
+}
+
+CASE(bug_half_of_an_update_is_lost) {
+  Dual x("x", N);
+  update_device(x, 1);
+  x.clear_sync_state();
+  fill_on_host(Kokkos::subview(x.view_host(), FIRST_HALF), 3);
+  x.modify_host();
+  x.sync_device();
+  print(sum_on_device(x.view_device()));
+}
+
+CASE(bug_only_a_subview_is_synced) {
+  Dual x("x", N);
+  update_device(x, 1);
+  Dual(x, FIRST_HALF).sync_host();
+  x.sync_host();
+  print(sum_on_host(x.view_host()));
+}
+
+CASE(bug_stale_side_is_written_to_a_file) {
+  Dual x("x", N);
+  update_device(x, 1);
+  print(std::fwrite(x.view_host().data(), 8, N, std::tmpfile()));  // STALE
 }
 
 CASE(bug_redundant_upload) {

@@ -84,6 +84,13 @@ inline void update_host(Dual& dual, double value) {
   dual.modify_host();
 }
 
+inline void update_last_on_device(Dual& dual) {
+  DeviceView view = dual.view_device();
+  Kokkos::parallel_for("last", 1, KOKKOS_LAMBDA(int) { view(view.extent(0) - 1) = -7; });
+  Kokkos::fence();
+  dual.modify_device();
+}
+
 inline void print_both_sides(Dual& dual) {
   dual.sync_host();
   dual.sync_device();

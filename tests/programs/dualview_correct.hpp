@@ -3,6 +3,11 @@
 
 #include "dualview_case.hpp"
 
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
 #include <thread>
 #include <vector>
 
@@ -322,6 +327,73 @@ CASE(ok_views_on_other_threads) {
   for (Dual& view : views) print_both_sides(view);
 }
 
+CASE(ok_stale_side_is_zeroed_again_and_accumulated) {
+  Dual x("x", N);
+  HostView host = x.view_host();
+  update_device(x, 1);
+  for (int i = 0; i < N; ++i) *static_cast<volatile double*>(&host(i)) = 0;
+  for (int i = 0; i < N; i += 100) host(i) += 1;
+  x.clear_sync_state();
+  x.modify_host();
+  print_both_sides(x);
+}
+
+CASE(ok_each_side_keeps_to_its_half) {
+  Dual x("x", N);
+  for (int step = 0; step < 3; ++step) {
+    fill_on_device(Kokkos::subview(x.view_device(), FIRST_HALF), step);
+    fill_on_host(Kokkos::subview(x.view_host(), SECOND_HALF), step);
+    print(sum_on_host(Kokkos::subview(x.view_host(), SECOND_HALF)));
+    print(sum_on_device(Kokkos::subview(x.view_device(), FIRST_HALF)));
+  }
+}
+
+CASE(ok_send_buffer) {
+  Dual x("x", N);
+  fill_on_host(x.view_host(), 5);
+  print(write(fileno(std::tmpfile()), x.view_host().data(), 8 * N));
+  update_last_on_device(x);
+  print_both_sides(x);
+}
+
+CASE(ok_files_are_read_into_the_host_side) {
+  Dual x("x", N);
+  char* const data = reinterpret_cast<char*>(x.view_host().data());
+  const iovec halves[] = {{data, 4 * N}, {data + 4 * N, 4 * N}};
+  std::ofstream("data").write(std::string(8 * N, '?').data(), 8 * N);
+  for (int way = 0; way < 5; ++way) {
+    if (way > 0) fill_on_device(x.view_device(), way), x.modify_device();
+    FILE* file = std::fopen("data", "rb");
+    if (way <= 1) print(std::fread(data, 8, N, file));
+    if (way == 2) print(read(fileno(file), data, 8 * N));
+    if (way == 3) print(preadv(fileno(file), halves, 2, 0));
+    if (way == 4) print(std::ifstream("data").read(data, 8 * N).gcount());
+    x.clear_sync_state();
+    x.modify_host();
+    x.sync_device();
+    print(sum_on_device(x.view_device()));
+    print(std::ofstream("copy").write(data, 8 * N).flush().tellp());
+  }
+}
+
+CASE(ok_a_thread_blocks_all_signals) {
+  Dual x("x", N);
+  std::thread([&x] {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, nullptr);
+    update_host(x, 1);
+  }).join();
+  print_both_sides(x);
+}
+
+CASE(ok_a_crash_handler_is_installed_late) {
+  Dual x("x", N);
+  std::signal(SIGSEGV, [](int) { _exit(9); });
+  update_host(x, 1);
+  print_both_sides(x);
+}
+
 #ifdef KOKKOS_ENABLE_CUDA
 template <class Space>
 void use_one_memory() {
@@ -340,7 +412,25 @@ void use_one_memory() {
 
 CASE(ok_managed_memory) { use_one_memory<Kokkos::CudaUVMSpace>(); }
 CASE(ok_pinned_memory) { use_one_memory<Kokkos::Device<Kokkos::Cuda, Kokkos::CudaHostPinnedSpace>>(); }
+#elif defined(KOKKOSCOPE_FAKE_GPU)
+CASE(ok_execution_spaces_name_the_sides) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  Kokkos::DualView<double*> x("x", N);
+  fill_on_device(x.view<Kokkos::DefaultExecutionSpace>(), 1);
+  x.modify<Kokkos::DefaultExecutionSpace>();
+  x.sync<Host>();
+  if (x.view<Host>()(0)++ != 1) Kokkos::abort("the sync to the host did nothing");
+  x.modify<Host>();
+  x.sync<Kokkos::DefaultExecutionSpace>();
+  if (sum_on_device(x.view_device()) != sum_on_host(x.view_host())) Kokkos::abort("the sync did nothing");
+}
 #elif KOKKOS_VERSION >= 40500
+CASE(ok_one_loop_uses_both_sides) {
+  Dual x("x", N);
+  for (int i = 0; i < N; ++i) x.view_device()(i) = x.view_host()(i) = i;
+  print_both_sides(x);
+}
+
 CASE(ok_execution_spaces_name_the_sides) {
   Kokkos::DualView<double*, Kokkos::Device<Kokkos::Serial, DeviceSpace>> x("x", N);
   x.view<Kokkos::Serial>()(MIDDLE) = 1;

@@ -4,11 +4,13 @@
 #include "dualview_case.hpp"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
+#include <numeric>
 #include <random>
 #include <vector>
 
@@ -34,10 +36,10 @@ inline void open_own_page(int, siginfo_t* info, void*) {
   mprotect(own_page, 1, PROT_READ | PROT_WRITE);
 }
 
-// A system call fails on protected pages instead of faulting.
+// A system call fails on protected pages instead of faulting. This way past the C library is not intercepted.
 inline bool kernel_can_read(HostView view) {
   int ends[2];
-  return pipe(ends) == 0 && write(ends[1], &view(MIDDLE), 8) == 8;
+  return pipe(ends) == 0 && syscall(SYS_write, ends[1], &view(MIDDLE), 8) == 8;
 }
 
 CASE(own_handler_first) {
@@ -70,6 +72,57 @@ CASE(crash_after_a_stale_read) {
   Region region("output");
   print(x.view_host()(MIDDLE));
   touch_own_page();
+}
+
+CASE(abort_after_a_stale_read) {
+  Dual x("x", N);
+  update_device(x, 1);
+  if (x.view_host()(MIDDLE) == 0) std::abort();
+}
+
+CASE(killed_after_a_stale_read) {
+  Dual x("x", N);
+  update_device(x, 1);
+  if (x.view_host()(MIDDLE) == 0) std::raise(SIGKILL);
+}
+
+CASE(one_cause_with_many_readers) {
+  Dual x("x", N), y("y", N), z("z", N);
+  DeviceView on_x = x.view_device(), on_y = y.view_device();
+  Kokkos::parallel_for("both", N, KOKKOS_LAMBDA(int i) {
+    on_x(i) = 1;
+    on_y(i) = 2;
+  });
+  print(sum_on_host(x.view_host()));
+  print(sum_of_copy(x.view_host()));
+  print(sum_on_host(y.view_host()));
+  update_host(z, 1);
+  print(sum_on_device(z.view_device()));
+}
+
+// Random writes, marks, syncs and reads. Prints each view that gave a read other than one copy would.
+CASE(random_data) {
+  std::mt19937 random(std::atoi(std::getenv("SEED")));
+  for (int index = 0, value = 1; index < 40; ++index) {
+    Dual x("x" + std::to_string(index), 1 + random() % 12);
+    std::vector<double> one_copy(x.extent(0));
+    for (int step = 0; step < 8; ++step) {
+      const size_t start = random() % x.extent(0), end = start + 1 + random() % (x.extent(0) - start);
+      DeviceView device = Kokkos::subview(x.view_device(), std::make_pair(start, end));
+      HostView host = Kokkos::subview(x.view_host(), std::make_pair(start, end));
+      const bool on_host = random() % 2, writes = random() % 2;
+      if (random() % 8) on_host ? x.sync_host() : x.sync_device();
+      if (writes) {
+        value += 100;
+        on_host ? fill_on_host(host, value) : fill_on_device(device, value);
+        std::iota(&one_copy[start], one_copy.data() + end, value);
+        if (random() % 8) x.clear_sync_state(), on_host ? x.modify_host() : x.modify_device();
+      } else if ((on_host ? sum_on_host(host) : sum_on_device(device)) !=
+                 std::accumulate(&one_copy[start], one_copy.data() + end, 0.0)) {
+        std::printf("x%d\n", index);
+      }
+    }
+  }
 }
 
 CASE(raise_sigsegv) {

@@ -1,5 +1,6 @@
 //! One use of the application's memory, by an instruction or by a call.
 
+use super::pages::Rights;
 use std::ops::Range;
 
 pub struct Access {
@@ -8,6 +9,12 @@ pub struct Access {
     pub reads: bool,
     pub writes: bool,
     pub can_run_alone: bool,
+}
+
+impl Access {
+    pub fn rights(&self) -> Rights {
+        if self.writes { Rights::Write } else { Rights::Read }
+    }
 }
 
 pub struct Fault {

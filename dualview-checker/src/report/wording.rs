@@ -44,7 +44,7 @@ impl Wording<'_> {
         let role = match finding.problem {
             Problem::DiscardedUpdate | Problem::UnmarkedWrite => "marked",
             Problem::StaleResize => "resized",
-            Problem::RedundantTransfer => "synced",
+            Problem::OverwrittenWrite | Problem::RedundantTransfer => "synced",
             Problem::WrongSide => "used",
             Problem::PingPong => return self.busiest_places(finding.row),
             _ => "read",
@@ -173,12 +173,12 @@ fn message_and_fix(finding: &Finding, cost: Cost) -> (String, String) {
             format!(
                 "the {written} side was written and never marked, a sync overwrote it, and the result was read"
             ),
-            if finding.is_certain {
-                mark_it
-            } else {
-                format!("call sync_{written}() before the write and modify_{written}() with it")
-                    + &unless("it was scratch")
-            },
+            mark_it,
+        ),
+        Problem::OverwrittenWrite => (
+            format!("the {side} side was written and never marked, and a sync overwrote it"),
+            format!("call sync_{side}() before the write and modify_{side}() with it")
+                + &unless("it was scratch"),
         ),
         Problem::UnmarkedWrite => (
             format!("the {side} side was written and never marked, and then the {other} side was marked"),

@@ -31,6 +31,7 @@ impl Tracker {
         if let Some((found, id, side)) = self.checked(copy.from)
             && self.view(id).state.is_stale(side, copy.span(found))
             && self.view(id).watch.is_none()
+            && self.needs_sync(id, side)
         {
             copy.stale_read = Some(self.find(Problem::StaleCopy, id, side, Place::here(site)));
         }

@@ -3,7 +3,7 @@
 use super::Tracker;
 use crate::findings::{Finding, How, Problem};
 use crate::guard::fake_gpu::{self, Activity};
-use crate::guard::{Access, Fault, Resume, Rights};
+use crate::guard::{Access, Fault, Resume};
 use crate::places::{Place, PlaceId};
 use crate::state::{Side, ViewId};
 use crate::thread::Work;
@@ -40,61 +40,74 @@ impl Tracker {
     }
 
     fn view_fault(&mut self, id: ViewId, side: Side, fault: &Fault) -> Option<()> {
-        let Access { ref bytes, reads, writes, can_run_alone } = fault.access;
         let (watch, guard) = self.watched(id)?;
-        let half = watch.half(side)?;
-        let (start, zone, words) = (half.memory.start, half.zone_at(fault.address), half.words_at(bytes));
-        if watch.allows(side, zone, if writes { Rights::Write } else { Rights::Read }) {
+        let (zone, needed) = (watch.half(side)?.zone_at(fault.address), fault.access.rights());
+        if watch.allows(side, zone, needed) {
             return None;
         }
-        let is_judged = reads && !half.zones[zone].is_relaxed && guard.work != Work::OtherOfKokkos;
         guard.restless.insert(id);
-        if watch.is_active(side.other()) {
+        let is_turn = watch.is_active(side.other());
+        let is_thrashing = is_turn && watch.count_turn(guard.moment) > MAX_TURNS_BETWEEN_EVENTS;
+        let place = (fault.access.writes || is_thrashing).then(|| self.place_of(fault)).flatten();
+        let writer = place.and_then(|place| self.writer(id, side, place));
+        let (watch, _) = self.watched(id)?;
+        if is_turn {
+            watch.blame_edges(side, writer);
             watch.settle();
-            watch.turns = (guard.moment, if watch.turns.0 == guard.moment { watch.turns.1 + 1 } else { 0 });
         }
-        let is_thrashing = watch.turns.0 == guard.moment && watch.turns.1 > MAX_TURNS_BETWEEN_EVENTS;
-        let stale = is_judged.then(|| watch.first_stale(side, words.clone())).flatten();
-        let stale = stale.filter(|tag| {
-            tag.is_lost()
-                || tag.is_assumed()
-                || !watch.agrees_within_word(bytes.start.saturating_sub(start), bytes.len())
-        });
+        if fault.access.reads {
+            self.judge_fault(id, side, zone, fault);
+        }
+        match writer {
+            Some(writer) if is_thrashing => self.watched(id)?.0.give_up_order(writer),
+            _ => self.let_through(id, side, zone, &fault.access, writer)?,
+        }
+        Some(())
+    }
+
+    fn judge_fault(&mut self, id: ViewId, side: Side, zone: usize, fault: &Fault) -> Option<usize> {
+        let (watch, guard) = self.watched(id)?;
+        let half =
+            watch.half(side).filter(|it| !it.zones[zone].is_relaxed && guard.work != Work::OtherOfKokkos)?;
+        let bytes = &fault.access.bytes;
+        let (offset, words) = (bytes.start.saturating_sub(half.memory.start), half.words_at(bytes));
+        let tag = (watch.first_stale(side, words)).filter(|tag| {
+            tag.is_lost() || tag.is_assumed() || !watch.agrees_within_word(offset, bytes.len())
+        })?;
+        watch.relax(side, watch.all_zones(side));
+        let problem = match (guard.open_copy, guard.work) {
+            (Some(_), _) => Problem::StaleCopy,
+            (None, Work::ViewCopy) => Problem::StaleResize,
+            _ => Problem::StaleAccess,
+        };
+        let place = self.place_of(fault)?;
+        self.judge_read(problem, id, side, tag, place)
+    }
+
+    /// Opens the zone, for this one instruction if it has stale words and the budget allows.
+    fn let_through(
+        &mut self,
+        id: ViewId,
+        side: Side,
+        zone: usize,
+        access: &Access,
+        writer: Option<Tag>,
+    ) -> Option<()> {
+        let (watch, guard) = self.watched(id)?;
+        let (start, words) = watch.half(side).map(|it| (it.memory.start, it.words_at(&access.bytes)))?;
         // Other threads of a host kernel would write unseen while the zone is open.
         let has_company = guard.site.in_kernel && fake_gpu::activity() != Some(Activity::Kernel);
-        if let Some(tag) = stale {
-            watch.relax(side, watch.all_zones(side));
-            let problem = match (guard.open_copy, guard.work) {
-                (Some(_), _) => Problem::StaleCopy,
-                (None, Work::ViewCopy) => Problem::StaleResize,
-                _ => Problem::StaleAccess,
-            };
-            let place = self.place_of(fault)?;
-            self.judge_read(problem, id, side, tag, place);
-        }
-
-        let writer = if writes || is_thrashing {
-            self.place_of(fault).and_then(|at| self.writer(id, side, at))
-        } else {
-            None
-        };
-        let (watch, _) = self.watched(id)?;
-        if is_thrashing {
-            watch.give_up_order(writer?);
-            return None;
-        }
-        let steps = can_run_alone && !(writes && has_company) && watch.takes_step(side, zone);
+        let steps = access.can_run_alone
+            && !(access.writes && has_company)
+            && watch.takes_step(side, zone, access.writes, &mut guard.budget);
         match writer {
-            Some(writer) if steps => watch.open_for_step(side, zone, writer),
+            Some(writer) if steps => watch.open_for_step(side, zone, words, writer),
             Some(writer) => watch.open(side, zone..zone + 1, writer),
             None if !steps => watch.relax(side, zone..zone + 1),
             None => {}
         }
-        if let Some(writer) = writer.filter(|_| can_run_alone) {
-            watch.overwrite(side, words, writer);
-        }
         if steps {
-            let hold = self.hold(start, zone..zone + 1)?;
+            let hold = self.hold(start, zone..zone + 1, access.rights())?;
             self.guard.as_mut()?.steps.push(hold);
         }
         Some(())
@@ -129,9 +142,10 @@ impl Tracker {
         if self.view(id).state.stale() == Some(side.other()) && !self.needs_sync(id, side.other()) {
             self.view(id).state.sync();
         }
-        let was_on_stale_side = self.needs_sync(id, side);
+        let needs_sync = self.needs_sync(id, side);
         let (watch, guard) = self.watched(id)?;
-        watch.dropped[side] = None;
+        (watch.dropped[side], watch.was_written[side]) = (None, true);
+        let was_on_stale_side = needs_sync && watch.was_written[side.other()];
         Some(guard.writes.tag(Write { was_on_stale_side, ..Write::new(side, How::Wrote, place) }))
     }
 
@@ -148,19 +162,19 @@ impl Tracker {
             (self.needs_sync(id, side), self.view(id).state.stale() == Some(side));
         let (watch, guard) = self.watched(id)?;
         let write = guard.writes.of(tag);
-        let (is_visible, is_excused) = (watch.sees_both_sides(), watch.is_excused[write.side]);
+        let is_visible = watch.sees_both_sides();
         let (problem, is_certain, via) = match (write.loss, watch.dropped[write.side]) {
             _ if lacks_sync == Problem::StaleResize => (lacks_sync, false, None),
             (Some(loss), _) if loss.overruled.is_some() => (Problem::LostUpdate, is_visible, Some(loss.sync)),
-            (Some(loss), _) => (Problem::LostWrite, is_visible && !write.was_on_stale_side, Some(loss.sync)),
+            (Some(loss), _) => (Problem::LostWrite, true, Some(loss.sync)),
             _ if needs_sync => (lacks_sync, true, None),
             // `clear_sync_state()` has said that the difference is meant.
             _ if marks_said_so => return None,
-            (_, Some(Dropped::ByPartialSync(sync))) => (Problem::PartlySynced, is_visible, Some(sync)),
+            (_, Some(Dropped::ByPartialSync(sync))) => (Problem::PartlySynced, true, Some(sync)),
             (_, Some(Dropped::ByOtherMark(mark))) => (Problem::OverruledUpdate, is_visible, Some(mark)),
             // A real device may have been given the same values.
             _ if !is_visible => return None,
-            _ => (Problem::NeverMarked, !is_excused, None),
+            _ => (Problem::NeverMarked, !write.was_sent, None),
         };
         let overruled = write.loss.and_then(|loss| loss.overruled);
         let [place, via, overruled] = [Some(at), via, overruled].map(|it| guard.places.get(it?));

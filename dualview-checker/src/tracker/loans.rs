@@ -2,31 +2,31 @@
 
 use super::Tracker;
 use crate::findings::Problem;
-use crate::guard::{Lent, Until};
+use crate::guard::{Lent, Rights, Until};
 use crate::places::{Place, PlaceId};
 use crate::state::{Side, ViewId};
-use crate::watch::{Hold, Loan};
+use crate::watch::{Hold, Loan, Write};
 use std::ops::Range;
 
 impl Tracker {
     /// `zones` count only if the area has a watch.
-    pub(super) fn hold(&mut self, start: usize, zones: Range<usize>) -> Option<Hold> {
+    pub(super) fn hold(&mut self, start: usize, zones: Range<usize>, rights: Rights) -> Option<Hold> {
         let areas = &mut self.guard.as_mut()?.areas;
         areas.unseal(start);
         let area = areas.get(start)?;
         area.holds += 1;
         let (side, serial) = (area.side, area.serial);
         if let Some(id) = area.view {
-            self.watched(id)?.0.hold(side, zones.clone());
+            self.watched(id)?.0.count_hold(side, zones.clone(), rights, 1);
             self.protect(id);
         }
-        Some(Hold { area: start, serial, zones })
+        Some(Hold { area: start, serial, zones, rights })
     }
 
     pub(super) fn hold_words(&mut self, id: ViewId, side: Side, words: &Range<usize>) -> Option<Hold> {
         let half = self.watched(id)?.0.half(side)?;
         let (start, zones) = (half.memory.start, half.zones_over(words));
-        self.hold(start, zones)
+        self.hold(start, zones, Rights::Write)
     }
 
     pub(super) fn hold_view(&mut self, id: ViewId) -> Vec<Hold> {
@@ -43,7 +43,7 @@ impl Tracker {
         if is_no_write {
             watch.accept(side, &watch.all_words());
         }
-        watch.release(side, hold.zones);
+        watch.count_hold(side, hold.zones, hold.rights, -1);
         watch.settle();
         self.protect(id);
         Some(())
@@ -64,7 +64,7 @@ impl Tracker {
                     self.find_wrong_side(&label, None);
                 }
                 let zones = view.and_then(|id| self.lend_view(id, side, lent, until));
-                loan.0.extend(self.hold(start, zones.unwrap_or_default()));
+                loan.0.extend(self.hold(start, zones.unwrap_or_default(), Rights::Write));
             }
         }
         Some(loan)
@@ -76,8 +76,11 @@ impl Tracker {
         let words = if lent.is_exact { watch.half(side)?.words_at(&lent.bytes) } else { watch.all_words() };
         let zones = watch.half(side)?.zones_over(&words);
         let is_read_now = !lent.is_written && lent.is_exact && until != Until::Freed;
-        let stale = is_read_now.then(|| watch.first_stale(side, words)).flatten();
-        watch.is_excused[side] |= !lent.is_written;
+        let stale = is_read_now.then(|| watch.first_stale(side, words.clone())).flatten();
+        if !lent.is_written {
+            watch
+                .retag(side, words, |tag| guard.writes.tag(Write { was_sent: true, ..guard.writes.of(tag) }));
+        }
         // While a request is open, the application may write beside its buffer.
         let may_change = lent.is_written || until != Until::Return;
         if stale.is_some() || may_change {

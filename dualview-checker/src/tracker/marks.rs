@@ -31,9 +31,9 @@ impl Tracker {
         if !view.is_checked {
             return;
         }
-        let was_stale = view.state.stale();
+        let (was_stale, is_unwatched) = (view.state.stale(), view.watch.is_none());
         // The flags show a `clear_sync_state()`, and then only the data can tell whether something is lost.
-        if view.state.mark(side) && self.flags(id).is_none_or(Flags::mark_both_sides) {
+        if view.state.mark(side) && self.flags(id).map_or(is_unwatched, Flags::mark_both_sides) {
             self.find(Problem::DiscardedUpdate, id, side, Place { site: thread.site, stack: None });
         }
         if self.guard.is_some() {

@@ -2,6 +2,7 @@
 
 mod copies;
 mod faults;
+mod guard_state;
 mod loans;
 mod marks;
 mod pairing;
@@ -17,9 +18,9 @@ use crate::state::{BySide, Side, State, ViewId};
 use crate::suppressions::Suppressions;
 use crate::thread::Thread;
 use crate::watch::Watch;
+use guard_state::Guard;
 use kokkoscope_common::Event;
 use kokkoscope_profile::formats::findings::Severity;
-use watching::Guard;
 
 /// One pair of allocations. A resize makes a new one. What every event needs comes first.
 #[derive(Default)]

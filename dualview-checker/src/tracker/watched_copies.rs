@@ -84,7 +84,7 @@ impl Tracker {
         let (watch, _) = self.watched(id)?;
         if watch.half(side).is_none() {
             // It cannot be compared, and the program may be filling both sides alike.
-            (watch.is_uncertain, watch.is_excused[side.other()]) = (true, true);
+            (watch.is_uncertain, watch.device_was_filled) = (true, true);
             watch.overwrite(side, words, if is_marked { writer } else { Tag(0) });
         } else if had_faults {
             watch.settle();
@@ -100,28 +100,44 @@ impl Tracker {
     fn cross(&mut self, (id, to, words): End, sync: PlaceId, copy: &mut WatchedCopy) -> Option<()> {
         let (watch, guard) = self.watched(id)?;
         let overruled = watch.dropped[to].map(|(Dropped::ByOtherMark(at) | Dropped::ByPartialSync(at))| at);
-        // A copy by hand says that it means to overwrite.
-        let can_lose = copy.is_sync && (overruled.is_some() || !watch.is_excused[to]);
+        let (is_visible, mut unmarked) = (watch.sees_both_sides(), None);
+        let has_other_write = watch.was_written[to.other()];
         watch.cross(to, words.clone(), |tag| {
             let write = guard.writes.of(tag);
             let overruled = overruled.filter(|_| write.how != How::Wrote || !write.was_on_stale_side);
-            if can_lose {
+            // A copy by hand says that it means to overwrite.
+            let can_lose = copy.is_sync && (overruled.is_some() || !write.was_sent);
+            unmarked = unmarked.or((can_lose && overruled.is_none()).then_some(write));
+            // A stale side is the usual place for scratch, so reading the synced values is no error.
+            let may_be_scratch =
+                write.was_on_stale_side || write.place == PlaceId::UNKNOWN && has_other_write;
+            let is_lost = can_lose && (overruled.is_some() || is_visible && !may_be_scratch);
+            if is_lost {
                 guard.writes.tag(Write { loss: Some(Loss { sync, overruled }), ..write })
             } else {
                 Tag(0)
             }
         });
+        let unmarked = unmarked.zip(guard.places.get(sync));
         copy.was_redundant |=
             copy.digest_before.is_some_and(|before| watch.digest(to, words.clone()) == Some(before));
         copy.was_redundant &= !words.is_empty();
         watch.missed_the_start = false;
         if copy.is_sync {
+            // A real device's mark may have been for just this subview.
+            if !is_visible && to == Side::Host {
+                watch.retag(Side::Device, watch.all_words(), |_| Tag(0));
+                watch.summarize(&watch.all_words());
+            }
             let is_partial = watch.first(watch.all_words(), |tag| tag.is_newer_on(to.other())).is_some();
-            (watch.dropped, watch.is_excused) = Default::default();
+            (watch.dropped, watch.was_written, watch.device_was_filled) = Default::default();
             watch.dropped[to.other()] = is_partial.then_some(Dropped::ByPartialSync(sync));
             let row = self.ledger.row(self.views[id as usize].row);
             *row.sync_places.entry((to, sync)).or_default() += 4 * words.len() as u64;
         }
+        unmarked.inspect(|(write, at)| {
+            self.find_after_write(Problem::OverwrittenWrite, id, to, at.clone(), *write)
+        });
         Some(())
     }
 }

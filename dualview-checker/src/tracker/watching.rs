@@ -1,59 +1,21 @@
 //! The guard among the events: when a watch starts and ends, and what marks and kernels do to it.
 
 use super::Tracker;
-use crate::areas::Areas;
+use super::guard_state::Guard;
 use crate::blocks::{Block, Kind};
 use crate::findings::{How, Problem};
-use crate::guard::{Flags, Memory};
+use crate::guard::{Flags, Memory, Rights};
 use crate::ledger::Limit;
 use crate::names::Site;
-use crate::places::{Place, PlaceId, Places};
+use crate::places::{Place, PlaceId};
 use crate::state::{BySide, Side, ViewId};
 use crate::thread::{Thread, Work};
-use crate::watch::{Dropped, Hold, Loan, Tag, Watch, Write, Writes};
-use hashbrown::{HashMap, HashSet};
+use crate::watch::{Dropped, Watch, Write};
 use kokkoscope_callsite::Stack;
 use kokkoscope_common::boundary::this_thread;
 
-/// Enough to follow a small view exactly. Namesakes and resized views get fewer: there may be no end to them.
-const STEPS_OF_A_NEW_LABEL: u32 = 1024;
-const STEPS_OF_A_NAMESAKE: u32 = 32;
 /// How many views with unprotected parts are compared before one kernel.
 const MAX_EXPOSED_PER_KERNEL: usize = 256;
-
-#[derive(Default)]
-pub(super) struct Guard {
-    pub areas: Areas,
-    pub places: Places,
-    pub writes: Writes,
-    /// Counts the events.
-    pub moment: u64,
-    /// Of the thread that sent the latest event. The threads that run its kernel send none.
-    pub site: Site,
-    pub work: Work,
-    /// Where the running kernel was launched. The stacks of its worker threads lack that.
-    pub launch: Option<Stack>,
-    /// A fault has come from such a worker, so each launch's stack is worth its cost.
-    pub has_workers: bool,
-    pub launcher: usize,
-    pub open_copy: Option<PlaceId>,
-    /// The places of this moment's faults, by instruction and stack pointer.
-    pub fault_places: HashMap<[usize; 2], PlaceId>,
-    /// The views that had a fault since the last sampled kernel.
-    pub restless: HashSet<ViewId>,
-    /// The views that may change without a fault.
-    pub exposed: HashSet<ViewId>,
-    pub steps: Vec<Hold>,
-    pub requests: HashMap<u32, Vec<Loan>>,
-    initialized: Loan,
-}
-
-impl Guard {
-    pub fn tag_here(&mut self, side: Side, how: How, site: Site) -> Tag {
-        let place = self.places.id(Place::here(site));
-        self.writes.tag(Write::new(side, how, place))
-    }
-}
 
 impl Tracker {
     pub fn start_guard(&mut self) {
@@ -104,7 +66,6 @@ impl Tracker {
         let of_header = |header: Option<_>| Memory::of(self.blocks.get(header?)?, self.blocks.header_bytes());
         let memory = BySide(view.headers.0.map(of_header));
         let row = self.ledger.row(view.row);
-        let is_new_label = !std::mem::replace(&mut row.was_watched, true);
         let Some(host) = memory[Side::Host] else { return row.note(Limit::SpecialHostMemory) };
         let limits = [
             (memory[Side::Device].is_none(), Limit::RealDevice),
@@ -124,7 +85,6 @@ impl Tracker {
         let Some(mut watch) = Watch::new(memory, unknown) else {
             return self.ledger.row(view.row).note(Limit::CannotProtect);
         };
-        watch.steps = if is_new_label { STEPS_OF_A_NEW_LABEL } else { STEPS_OF_A_NAMESAKE };
         watch.missed_the_start = !view.owns_blocks;
         for (side, memory) in Side::BOTH.into_iter().filter_map(|side| Some((side, memory[side]?))) {
             if guard.areas.get(memory.start).is_none() {
@@ -139,7 +99,7 @@ impl Tracker {
             if guard.areas.get(memory.start).is_some_and(|area| area.holds > 0) {
                 let zones = watch.all_zones(side);
                 watch.open(side, zones.clone(), unknown[side]);
-                watch.hold(side, zones);
+                watch.count_hold(side, zones, Rights::Write, 1);
             }
         }
         if let Some(newer) = view.state.stale().map(Side::other) {
@@ -206,17 +166,18 @@ impl Tracker {
         let mut unmarked = None;
         if watch.half(side).is_none() {
             // Of a real device only the marks are known.
-            let may_be_lost = was_stale != Some(side) && !watch.is_excused[other];
+            let may_be_lost = was_stale != Some(side) && !watch.device_was_filled;
             if was_stale != Some(other) || !watch.is_stale_throughout(other) {
                 unmarked =
                     watch.first(watch.all_words(), |tag| tag.is_newer_on(other)).filter(|_| may_be_lost);
                 watch.overwrite(side, watch.all_words(), guard.tag_here(side, How::Marked, site));
             }
         } else if watch.missed_the_start {
+            watch.was_written[side] = true;
             watch.tag_differences(side, guard.tag_here(side, How::Marked, site));
         }
         watch.missed_the_start = false;
-        if let Some(write) = unmarked.map(|tag| guard.writes.of(tag)) {
+        if let Some(write) = unmarked.map(|tag| guard.writes.of(tag)).filter(|write| !write.was_sent) {
             self.find_after_write(Problem::UnmarkedWrite, id, other, Place::here(site), write);
         }
         self.protect(id);
@@ -275,6 +236,7 @@ impl Tracker {
         let Some(guard) = &mut self.guard else { return };
         (guard.site, guard.moment) = (site, guard.moment + 1);
         guard.fault_places.clear();
+        guard.budget.refill();
         if !site.in_kernel && guard.work == Work::Application {
             self.look_again(Side::Device, false);
         }

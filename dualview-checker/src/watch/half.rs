@@ -8,6 +8,8 @@ use std::ops::Range;
 pub struct Zone {
     /// How many calls or copies need it open.
     pub holds: u32,
+    /// How many need it only readable.
+    pub readers: u32,
     /// While it is open for writing: what a changed word becomes.
     pub writer: Option<Tag>,
     pub has_stale: bool,
@@ -123,6 +125,7 @@ impl Half {
     pub fn rights(zone: Zone, is_other_active: bool) -> Rights {
         match zone {
             _ if zone.holds > 0 || zone.writer.is_some() => Rights::Write,
+            _ if zone.readers > 0 => Rights::Read,
             _ if is_other_active || zone.has_stale && !zone.is_relaxed => Rights::None,
             _ => Rights::Read,
         }

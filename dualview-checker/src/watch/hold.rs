@@ -1,5 +1,6 @@
 //! The claims that keep memory open, and those who keep them from one event to the next.
 
+use crate::guard::Rights;
 use std::ops::Range;
 
 #[derive(Clone)]
@@ -7,6 +8,7 @@ pub struct Hold {
     pub area: usize,
     pub serial: u64,
     pub zones: Range<usize>,
+    pub rights: Rights,
 }
 
 #[derive(Default)]

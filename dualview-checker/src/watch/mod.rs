@@ -9,6 +9,7 @@
 
 mod half;
 mod hold;
+mod steps;
 mod tag;
 
 use crate::guard::{Memory, Rights, Zeroed};
@@ -18,10 +19,9 @@ use half::Half;
 pub use hold::{Hold, Loan, WatchedCopy};
 use std::hash::BuildHasher;
 use std::ops::Range;
+pub use steps::Steps;
 pub use tag::{Loss, Tag, Write, Writes};
 
-/// How many single instructions a view may run after each `rearm`.
-const STEPS_PER_ARMING: u32 = 8;
 /// Each step compares its zone.
 const MAX_STEPPED_ZONE_BYTES: usize = 16 << 10;
 
@@ -38,15 +38,16 @@ pub struct Watch {
     /// A real device's side is `None`.
     halves: BySide<Option<Half>>,
     tags: Zeroed<u16>,
-    /// How many more instructions may run singly, which keeps exact track within a zone.
-    pub steps: u32,
+    steps: Steps,
     /// Words may differ that have no tag.
     pub is_uncertain: bool,
     pub dropped: BySide<Option<Dropped>>,
-    /// A write without a mark may be meant, as where the side has gone to a file or a rank since the last sync.
-    pub is_excused: BySide<bool>,
+    /// Since the last sync.
+    pub was_written: BySide<bool>,
+    /// A deep copy has written to a real device since the last sync.
+    pub device_was_filled: bool,
     /// The event count at its latest change of side, and how many changes there were at that count.
-    pub turns: (u64, u32),
+    turns: (u64, u32),
     /// The sides were in use before they were known to be a DualView's.
     pub missed_the_start: bool,
 }
@@ -60,14 +61,15 @@ impl Watch {
             }
         }
         let tags = Zeroed::new(memory[Side::Host]?.words().len())?;
-        let (dropped, is_excused) = Default::default();
+        let (dropped, was_written) = Default::default();
         Some(Self {
             halves,
             tags,
-            steps: 0,
+            steps: Steps::OF_A_VIEW,
             is_uncertain: true,
             dropped,
-            is_excused,
+            was_written,
+            device_was_filled: false,
             turns: (0, 0),
             missed_the_start: false,
         })
@@ -145,7 +147,7 @@ impl Watch {
         for side in [Side::Device, Side::Host] {
             self.halves[side].iter_mut().for_each(Half::see_through_seal);
             self.all_zones(side).for_each(|zone| self.settle_zone(side, zone));
-            self.halves[side].iter_mut().for_each(|half| half.blame_edges(None));
+            self.blame_edges(side, None);
         }
         if is_unordered {
             self.overwrite(Side::Host, self.all_words(), Tag(0));
@@ -174,7 +176,7 @@ impl Watch {
     }
 
     /// Brings the zones' summaries in line with the tags.
-    fn summarize(&mut self, words: &Range<usize>) {
+    pub fn summarize(&mut self, words: &Range<usize>) {
         for side in Side::BOTH {
             let Some(half) = &mut self.halves[side] else { continue };
             for zone in half.zones_over(words) {
@@ -197,6 +199,13 @@ impl Watch {
     pub fn overwrite(&mut self, side: Side, words: Range<usize>, writer: Tag) {
         self.tags[words.clone()].fill(writer.0);
         self.note_write(side, &words);
+    }
+
+    /// Changes the write of each of these words that is newer on this side.
+    pub fn retag(&mut self, side: Side, words: Range<usize>, mut change: impl FnMut(Tag) -> Tag) {
+        for run in self.tags[words].chunk_by_mut(|a, b| a == b).filter(|run| Tag(run[0]).is_newer_on(side)) {
+            run.fill(change(Tag(run[0])).0);
+        }
     }
 
     /// The words in which the sides differ now are this side's.
@@ -231,12 +240,14 @@ impl Watch {
             self.halves[side].iter_mut().for_each(|half| half.open(zone, writer));
         }
         self.forget_stale_edges(side);
-        self.halves[side].iter_mut().for_each(|half| half.blame_edges(Some(writer)));
+        self.blame_edges(side, Some(writer));
     }
 
     /// For one instruction whose words are known, so that the others stay stale.
-    pub fn open_for_step(&mut self, side: Side, zone: usize, writer: Tag) {
+    pub fn open_for_step(&mut self, side: Side, zone: usize, words: Range<usize>, writer: Tag) {
         self.halves[side].iter_mut().for_each(|half| half.open(zone, writer));
+        self.overwrite(side, words, writer);
+        self.blame_edges(side, Some(writer));
     }
 
     /// Opens both sides. The next `settle` cannot tell which was written last, and forgets all tags.
@@ -251,7 +262,7 @@ impl Watch {
     }
 
     pub fn rearm(&mut self) {
-        self.steps = self.steps.max(STEPS_PER_ARMING);
+        self.steps.refill();
         self.halves
             .0
             .iter_mut()
@@ -261,28 +272,31 @@ impl Watch {
     }
 
     /// Whether one instruction should run alone in this zone, to keep track of its stale words.
-    pub fn takes_step(&mut self, side: Side, zone: usize) -> bool {
+    pub fn takes_step(&mut self, side: Side, zone: usize, writes: bool, of_process: &mut Steps) -> bool {
         let is_worth_it = self.half(side).is_some_and(|half| {
             half.zones[zone].has_stale
                 && !half.zones[zone].is_relaxed
                 && half.pages.zone_bytes <= MAX_STEPPED_ZONE_BYTES
         });
-        is_worth_it && self.steps.checked_sub(1).map(|left| self.steps = left).is_some()
+        is_worth_it && self.steps.0[usize::from(writes)].spend(&mut of_process.0[usize::from(writes)])
     }
 
-    /// Keeps the zones open until `release`. What changes in them meanwhile is not seen.
-    pub fn hold(&mut self, side: Side, zones: Range<usize>) {
-        self.halves[side]
-            .iter_mut()
-            .flat_map(|half| &mut half.zones[zones.clone()])
-            .for_each(|zone| zone.holds += 1);
+    /// Adds or takes a hold on the zones. What changes in them meanwhile is seen only if they are open too.
+    pub fn count_hold(&mut self, side: Side, zones: Range<usize>, rights: Rights, change: i32) {
+        for zone in self.halves[side].iter_mut().flat_map(|half| &mut half.zones[zones.clone()]) {
+            let count = if rights == Rights::Write { &mut zone.holds } else { &mut zone.readers };
+            *count = count.saturating_add_signed(change);
+        }
     }
 
-    pub fn release(&mut self, side: Side, zones: Range<usize>) {
-        self.halves[side]
-            .iter_mut()
-            .flat_map(|half| &mut half.zones[zones.clone()])
-            .for_each(|zone| zone.holds -= 1);
+    /// Returns how often the side in use has changed since the last event.
+    pub fn count_turn(&mut self, moment: u64) -> u32 {
+        self.turns = (moment, if self.turns.0 == moment { self.turns.1 + 1 } else { 1 });
+        self.turns.1
+    }
+
+    pub fn blame_edges(&mut self, side: Side, writer: Option<Tag>) {
+        self.halves[side].iter_mut().for_each(|half| half.blame_edges(writer));
     }
 
     /// These held words have changed in a way that is accounted for.

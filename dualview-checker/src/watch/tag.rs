@@ -42,8 +42,10 @@ pub struct Write {
     pub side: Side,
     pub how: How,
     pub place: PlaceId,
-    /// The marks called its side stale then, so it may have been scratch.
+    /// The other side had a marked write then, so it may have been scratch.
     pub was_on_stale_side: bool,
+    /// It has gone to a file or another rank, so it may have been made only for that.
+    pub was_sent: bool,
     pub loss: Option<Loss>,
 }
 
@@ -57,7 +59,7 @@ pub struct Loss {
 
 impl Write {
     pub fn new(side: Side, how: How, place: PlaceId) -> Self {
-        Self { side, how, place, was_on_stale_side: false, loss: None }
+        Self { side, how, place, was_on_stale_side: false, was_sent: false, loss: None }
     }
 }
 
@@ -69,7 +71,7 @@ pub struct Writes {
 
 impl Writes {
     /// It leaves room for each kind of write without its places.
-    const MAX_WITH_PLACES: usize = (1 << (u16::BITS - Tag::WRITE_SHIFT)) - 128;
+    const MAX_WITH_PLACES: usize = (1 << (u16::BITS - Tag::WRITE_SHIFT)) - 256;
 
     pub fn tag(&mut self, mut write: Write) -> Tag {
         if self.all.len() >= Self::MAX_WITH_PLACES && !self.positions.contains_key(&write) {

@@ -1,0 +1,32 @@
+"""The guard among real MPI transfers, on the fake GPU."""
+
+import json
+
+import pytest
+from dualview_cases import GUARD, TOOL, source_line
+from harness import run
+from harness.mpi import mpirun, ranks_program
+
+ERRORS = {
+    "kernel_beside_isend": [],
+    "collectives": [],
+    "strided": [],
+    "stale_send": [("stale-read", "out")],
+    "stale_after_wait": [("stale-read", "out")],
+    "received_never_marked": [("unmarked-write", "in")],
+}
+
+
+@pytest.mark.parametrize("case", ERRORS)
+@pytest.mark.parametrize("flavour", ["openmpi", "mpich"])
+def test_transfers_give_the_same_results_and_are_judged(tmp_path, flavour, case):
+    command = [*mpirun(flavour, 2), ranks_program(flavour, "dualview_mpi", "4.5-fake"), case]
+    alone = run(tmp_path, [], command)
+    checked = run(tmp_path, TOOL, command, GUARD | {"KOKKOSCOPE_QUIET": 1})
+    assert checked.out == alone.out
+    assert len(checked.files("*.dualview.json")) == 2
+    for file in checked.files("*.dualview.json"):
+        alarms = [it for it in json.loads(file.read_text())["findings"] if it["severity"] != "advice"]
+        assert [(it["rule"], it["label"]) for it in alarms] == ERRORS[case]
+        for it in alarms:
+            assert source_line(it["places"][0]).endswith("// STALE")
