@@ -27,4 +27,15 @@ using Kokkos::SYCL, Kokkos::SYCLDeviceUSMSpace, Kokkos::SYCLSharedUSMSpace, Kokk
 }
 }  // namespace Kokkos
 
+// Of SYCL itself there is only the question whether the machine has a GPU.
+namespace sycl {
+namespace info {
+enum class device_type { gpu, all };
+}
+
+struct device {
+  static std::vector<device> get_devices(info::device_type = info::device_type::all) { return {device()}; }
+};
+}  // namespace sycl
+
 #endif

@@ -39,6 +39,7 @@ class Memory {
   using execution_space = Execution;
   using device_type = Kokkos::Device<Execution, Space>;
   using size_type = unsigned;
+  using index_type = int;
 
   void* allocate(std::size_t bytes) const { return allocate("[unlabeled]", bytes); }
   void* allocate(const char* label, std::size_t bytes, std::size_t logical_bytes = 0) const {
@@ -84,6 +85,7 @@ class FakeGpu {
   using device_type = Kokkos::Device<FakeGpu, FakeGpuSpace>;
   using array_layout = Kokkos::LayoutLeft;
   using size_type = memory_space::size_type;
+  using index_type = memory_space::index_type;
   using scratch_memory_space = Kokkos::ScratchMemorySpace<FakeGpu>;
 
   static const char* name() { return "FakeGpu"; }

@@ -6,7 +6,7 @@
 
 namespace Kokkoscope::Impl {
 
-constexpr std::size_t max_scratch_bytes[2] = {48 << 10, 20 << 20};
+constexpr std::size_t max_scratch_bytes[2] = {48 << 10, (KOKKOS_VERSION >= 50200 ? 80 : 20) << 20};
 // Several threads, so that a missing barrier shows, and few, since each barrier switches through all.
 constexpr int automatic_team_size = 32;
 

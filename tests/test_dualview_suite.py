@@ -124,7 +124,11 @@ def test_an_alarm_is_raised_just_where_one_copy_would_give_other_values(tmp_path
         ("bug_device_never_marked", ["sum += view(i)", "view(i) = value + i"], "modify_device()"),
         ("bug_unmarked_write_lost_in_a_sync", ["sync_host", "view(i) = value + i"], "modify_host()"),
         ("bug_only_a_subview_is_synced", ["sum +=", "= value + i", "FIRST_HALF).sync_host"], "whole view"),
-        ("bug_half_of_an_update_is_lost", ["part +=", "= value + i", "modify_host", "sync_device"], "sync_host()"),
+        (
+            "bug_half_of_an_update_is_lost",
+            ["part +=", "= value + i", "modify_host", "sync_device"],
+            "sync_host()",
+        ),
     ],
 )
 def test_a_finding_names_each_line_and_the_call_to_add(guarded, case, lines, call):
@@ -143,7 +147,10 @@ def test_consequences_are_folded_under_their_cause_and_another_bug_is_not(guarde
 
 def test_advice_names_the_lines_that_sync(guarded):
     (finding,) = findings(guarded("bug_ping_pong"))
-    assert [cases.source_line(it).strip() for it in finding["places"]] == ["x.sync_device();", "x.sync_host();"]
+    assert [cases.source_line(it).strip() for it in finding["places"]] == [
+        "x.sync_device();",
+        "x.sync_host();",
+    ]
 
 
 @pytest.mark.parametrize(("case", "end"), [("abort", signal.SIGABRT), ("killed", signal.SIGKILL)])
@@ -192,7 +199,7 @@ def test_the_report_says_what_was_not_watched(guarded, case, reason):
     [("host_only_view", "only one copy"), ("never_marked", "ever marked"), ("no_dual_view", "no DualView")],
 )
 def test_a_run_without_events_is_not_called_clean(guarded, case, why):
-    result = guarded(case)
+    result = guarded(case, {"KOKKOSCOPE_DUALVIEW_GUARD": int(case != "never_marked")})
     assert "nothing was checked: the run sent no DualView events" in result.err
     assert why in result.json("*.json")["nothing_checked"]
     assert "0 errors" not in result.err

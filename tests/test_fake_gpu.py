@@ -41,7 +41,9 @@ def test_a_team_beyond_the_limits_of_a_gpu_is_refused(tmp_path, program):
     assert largest == "128" and "above 1024" in threads and "may have 49152" in scratch
 
 
-@pytest.mark.parametrize(("case", "label"), [("host_uses_device", "velocity"), ("kernel_uses_host", "weights")])
+@pytest.mark.parametrize(
+    ("case", "label"), [("host_uses_device", "velocity"), ("kernel_uses_host", "weights")]
+)
 def test_a_view_on_the_wrong_side_ends_the_program_with_its_label_and_line(tmp_path, program, case, label):
     result = run(tmp_path, [], [program, case], code=-signal.SIGABRT)
     file, line = re.search(rf'view "{label}" at (\S+):(\d+)', result.err).groups()
@@ -59,7 +61,9 @@ def test_a_view_on_the_wrong_side_ends_the_program_with_its_label_and_line(tmp_p
         ("kernel_uses_pointer", "weights", 0),
     ],
 )
-def test_the_checker_reports_the_wrong_side_also_through_a_pointer(tmp_path, program, tools, case, label, code):
+def test_the_checker_reports_the_wrong_side_also_through_a_pointer(
+    tmp_path, program, tools, case, label, code
+):
     result = run(tmp_path, tools, [program, case], {"KOKKOSCOPE_DUALVIEW_GUARD": "auto"}, code=code)
     (finding,) = findings(result)
     assert (finding["rule"], finding["severity"], finding["label"]) == ("wrong-side", "error", label)
@@ -70,7 +74,9 @@ def test_three_commands_lead_from_an_ordinary_program_to_its_missing_sync(tmp_pa
     copy = shutil.copytree(source, tmp_path / "kokkos source")
     state = lambda: {it: it.stat().st_mtime_ns for it in copy.rglob("*")}  # noqa: E731
     before = state()
-    built = kokkoscope(tmp_path, "fake-kokkos", "--source", copy, "--prefix", "fake", env=WITH_CMAKE, timeout=500)
+    built = kokkoscope(
+        tmp_path, "fake-kokkos", "--source", copy, "--prefix", "fake", env=WITH_CMAKE, timeout=500
+    )
     assert "[3/4] compiling" in built.err and "warning" not in built.err
     assert state() == before
 
@@ -111,6 +117,9 @@ def test_a_source_that_will_not_do_is_refused_with_the_reason(tmp_path, project,
 
 
 def test_neither_the_source_nor_another_kokkos_is_written_to(tmp_path, source):
-    for prefix, complaint in ((source / "fake", "inside the source"), (DEPS / "kokkos-4.5", "another Kokkos")):
+    for prefix, complaint in (
+        (source / "fake", "inside the source"),
+        (DEPS / "kokkos-4.5", "another Kokkos"),
+    ):
         result = kokkoscope(tmp_path, "fake-kokkos", "--source", source, "--prefix", prefix, code=2)
         assert complaint in result.err

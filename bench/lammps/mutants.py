@@ -52,7 +52,17 @@ class Case:
             variables |= {"KOKKOS_TOOLS_LIBS": str(self.checker), "KOKKOSCOPE_DUALVIEW_GUARD": "1"}
         command = [self.mpiexec, "-n", str(self.ranks)] if self.ranks > 1 else []
         command += ["env", *(f"{name}={value}" for name, value in variables.items())]
-        command += [str(self.folder / "build/lmp"), "-k", "on", "g", "1", "-sf", "kk", "-in", self.script.name]
+        command += [
+            str(self.folder / "build/lmp"),
+            "-k",
+            "on",
+            "g",
+            "1",
+            "-sf",
+            "kk",
+            "-in",
+            self.script.name,
+        ]
         with tempfile.TemporaryDirectory() as name:
             work = Path(shutil.copytree(self.script.parent, name, dirs_exist_ok=True))
             start = time.monotonic()
@@ -69,7 +79,9 @@ class Case:
 def run_for(limit: float, command: list[str], work: Path) -> int:
     with (work / "screen").open("w") as screen:
         null = subprocess.DEVNULL
-        child = subprocess.Popen(command, cwd=work, stdin=null, stdout=screen, stderr=null, start_new_session=True)
+        child = subprocess.Popen(
+            command, cwd=work, stdin=null, stdout=screen, stderr=null, start_new_session=True
+        )
         try:
             return child.wait(limit)
         except subprocess.TimeoutExpired:
@@ -98,7 +110,9 @@ def judge(case: Case) -> tuple[int, int, int, float]:
         sys.exit(f"{case.script.name} fails, or its numbers differ between runs or under the checker")
     alone, guarded = (min(it.seconds for it in runs) for runs in zip(*pairs, strict=True))
     checked = pairs[0][1]
-    print(f"{case.script.name}: {alone:.2f} s, {guarded / alone:.2f} times that under the checker", flush=True)
+    print(
+        f"{case.script.name}: {alone:.2f} s, {guarded / alone:.2f} times that under the checker", flush=True
+    )
     for alarm in checked.errors + checked.warnings:
         print(f"  UNCHANGED: {alarm}")
 
@@ -120,10 +134,12 @@ def judge(case: Case) -> tuple[int, int, int, float]:
 
 def main(folder: str, mpiexec: str, checker: str, *inputs: str) -> None:
     scripts = [Path(it).resolve() for it in inputs] or sorted(INPUTS.glob("in.*"))
-    cases = [Case(Path(folder).resolve(), os.path.abspath(mpiexec), Path(checker).resolve(), it) for it in scripts]
+    cases = [
+        Case(Path(folder).resolve(), os.path.abspath(mpiexec), Path(checker).resolve(), it) for it in scripts
+    ]
     found, harmful, alarmed, ratios = zip(*map(judge, cases), strict=True)
     print(f"found {sum(found)} of {sum(harmful)} harmful mutants")
-    print(f"{sum(alarmed)} errors and warnings on the unchanged program, at most {max(ratios):.2f} times its run time")
+    print(f"unchanged: {sum(alarmed)} errors and warnings, and at most {max(ratios):.2f} times the run time")
 
 
 if __name__ == "__main__":

@@ -89,8 +89,8 @@ pub struct Finding {
     pub via: Option<Place>,
     /// The mark that led to that sync.
     pub overruled: Option<Place>,
-    /// The guard's count of events.
-    pub moment: u64,
+    /// Where the guard judged by the data: how many DualView events came before.
+    pub moment: Option<u64>,
     pub count: u64,
     pub traffic: Traffic,
 }
@@ -110,7 +110,7 @@ impl Finding {
             cause_side: side.other(),
             via,
             overruled,
-            moment: 0,
+            moment: None,
             count: 1,
             traffic,
         }

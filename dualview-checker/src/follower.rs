@@ -26,7 +26,8 @@ impl Name {
     /// The first two launches of each kernel, and then ever fewer: the 4th, the 16th, the 64th.
     fn is_sampled(&self) -> bool {
         self.work == Work::Application
-            && (self.launches == 2 || self.launches.is_power_of_two() && self.launches.ilog2() % 2 == 0)
+            && (self.launches == 2
+                || self.launches.is_power_of_two() && self.launches.ilog2().is_multiple_of(2))
     }
 }
 
@@ -43,12 +44,10 @@ impl Follower for ThreadChecker {
         let (Self { shared, thread }, name) = (&mut *self, stack.labels.value_mut(frame.label));
         frame.note = thread.site.region;
         match begin {
-            Event::BeginKernel(_) if name.work != Work::Application => {
-                if name.work == Work::ViewCopy && !thread.copy.is_open {
-                    thread.recent.note_resize();
-                }
+            Event::BeginKernel(_) if name.work == Work::ViewCopy && !thread.copy.is_open => {
+                thread.recent.note_resize()
             }
-            Event::BeginKernel(kernel) => {
+            Event::BeginKernel(kernel) if name.work == Work::Application => {
                 if name.kernel == 0 || frame.is_folded {
                     name.kernel = lock(&shared.names).kernels.id(kernel.label.bytes());
                 }

@@ -29,6 +29,10 @@ impl Source {
         };
         let project = fs::read(given.join("CMakeLists.txt"))
             .map_err(|error| not_kokkos(&format_args!("cannot read its CMakeLists.txt: {error}")))?;
+        // After 5.2 the version has a file of its own.
+        let modules = fs::read_dir(given.join("cmake")).into_iter().flatten().flatten();
+        let modules = modules.filter_map(|entry| fs::read(entry.path()).ok());
+        let project = Vec::from_iter([project].into_iter().chain(modules).flatten());
         let project = String::from_utf8_lossy(&project);
         let number = |name| project.split_once(name)?.1.split_once(')')?.0.trim().parse().ok();
         let version = (number("(Kokkos_VERSION_MAJOR").zip(number("(Kokkos_VERSION_MINOR")))

@@ -4,6 +4,7 @@
 
 use crate::guard::{Fault, Resume, instruction, pages};
 use crate::shared::running;
+use crate::tracker::Tracker;
 use kokkoscope_common::boundary::{enter, on_own_stack, owner};
 use std::ffi::c_void;
 use std::sync::Once;
@@ -35,27 +36,26 @@ unsafe extern "C" fn is_handled(info: &libc::siginfo_t, context: *mut c_void) ->
 }
 
 unsafe fn let_through(address: usize, context: &mut libc::ucontext_t) -> bool {
-    let judged = without_signals(|| {
-        running()?.interrupt(|tracker| {
-            let (instruction, stack_pointer) =
-                (instruction::address(context), instruction::stack_pointer(context));
-            // SAFETY: the fault is in a view, so it is one on data.
-            let fault = || Fault {
-                address,
-                access: unsafe { instruction::access(context, address) },
-                instruction,
-                stack_pointer,
-            };
-            // SAFETY: the tracker asks for one instruction only where it can run alone.
-            if matches!(tracker.fault(address, fault)?, Resume::OneInstruction)
-                && !unsafe { instruction::run_alone(context) }
-            {
-                tracker.finish_step();
-            }
-            Some(())
-        })?
-    });
-    judged.is_some() || pages::open_around(address) || deserves_retry(address)
+    let judge = |tracker: &mut Tracker| {
+        // SAFETY: the tracker asks only about a fault in a view, which is one on data.
+        let resume = tracker.fault(address, || unsafe { fault_at(address, context) })?;
+        // SAFETY: it asks for one instruction only where that can run alone.
+        let is_stuck =
+            matches!(resume, Resume::OneInstruction) && !unsafe { instruction::run_alone(context) };
+        if is_stuck {
+            tracker.finish_step();
+        }
+        Some(())
+    };
+    without_signals(|| running()?.interrupt(judge)?).is_some()
+        || pages::open_around(address)
+        || deserves_retry(address)
+}
+
+unsafe fn fault_at(address: usize, context: &libc::ucontext_t) -> Fault {
+    let (instruction, stack_pointer) = (instruction::address(context), instruction::stack_pointer(context));
+    // SAFETY: the caller knows it to be a fault on data.
+    Fault { address, access: unsafe { instruction::access(context, address) }, instruction, stack_pointer }
 }
 
 /// The handler may be on a small alternate stack. Once we have left it, another signal would overwrite it.

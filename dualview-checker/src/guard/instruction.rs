@@ -4,6 +4,7 @@
 //! SIGTRAP, which belongs to debuggers.
 
 use super::access::Access;
+use hashbrown::HashMap;
 use iced_x86::{
     Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess, Register,
 };
@@ -17,9 +18,12 @@ const MAX_LENGTH: usize = 15;
 const HALT: u8 = 0xf4;
 const MAX_COPIES: usize = 4096;
 
+/// An instruction, and then `HALT`.
+type Code = [u8; MAX_LENGTH + 1];
+
 #[repr(C)]
-struct Copy {
-    code: [u8; MAX_LENGTH + 1],
+struct Relocated {
+    code: Code,
     original: usize,
 }
 
@@ -29,12 +33,11 @@ static COPIES: LazyLock<usize> = LazyLock::new(|| {
         (libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
     // SAFETY: it is a new mapping.
     let start =
-        unsafe { libc::mmap(std::ptr::null_mut(), MAX_COPIES * size_of::<Copy>(), rights, kind, -1, 0) };
+        unsafe { libc::mmap(std::ptr::null_mut(), MAX_COPIES * size_of::<Relocated>(), rights, kind, -1, 0) };
     if start == libc::MAP_FAILED { 0 } else { start.addr() }
 });
 /// Each copy's position, by its original's address and bytes. A copy never changes: a thread may be in it.
-static POSITIONS: LazyLock<Mutex<hashbrown::HashMap<(usize, [u8; MAX_LENGTH + 1]), usize>>> =
-    LazyLock::new(Mutex::default);
+static POSITIONS: LazyLock<Mutex<HashMap<(usize, Code), usize>>> = LazyLock::new(Mutex::default);
 
 pub fn prepare() {
     LazyLock::force(&COPIES);
@@ -55,18 +58,18 @@ fn go_to(context: &mut ucontext_t, address: usize) {
 /// If the thread is in a copy, takes it to the same point of the original. True if the copy has run.
 pub fn leave_copy(context: &mut ucontext_t) -> bool {
     let offset = address(context).wrapping_sub(*COPIES);
-    if *COPIES == 0 || offset >= MAX_COPIES * size_of::<Copy>() {
+    if *COPIES == 0 || offset >= MAX_COPIES * size_of::<Relocated>() {
         return false;
     }
     // SAFETY: it is within the mapping.
-    let copy = unsafe { &*(*COPIES as *const Copy).add(offset / size_of::<Copy>()) };
-    go_to(context, copy.original + offset % size_of::<Copy>());
-    offset % size_of::<Copy>() > 0
+    let copy = unsafe { &*(*COPIES as *const Relocated).add(offset / size_of::<Relocated>()) };
+    go_to(context, copy.original + offset % size_of::<Relocated>());
+    !offset.is_multiple_of(size_of::<Relocated>())
 }
 
 /// # Safety
 /// `context` is that of a fault on data, so that the instruction can be read.
-unsafe fn decode(context: &ucontext_t) -> (Instruction, [u8; MAX_LENGTH + 1]) {
+unsafe fn decode(context: &ucontext_t) -> (Instruction, Code) {
     let start = address(context);
     // The next page may be unmapped, unless the instruction goes on there.
     let decode = |length: usize| {
@@ -115,11 +118,13 @@ pub unsafe fn access(context: &ucontext_t, at: usize) -> Access {
     // Compilers store with these three too.
     let may_only_store = matches!(instruction.mnemonic(), Mnemonic::And | Mnemonic::Or | Mnemonic::Xchg);
     let updates = exact.as_ref().is_some_and(|(_, updates)| *updates && !may_only_store);
+    // Of a gather or a masked move, only the element that faulted is certain.
+    let element = at..at + instruction.memory_size().element_size().clamp(1, 8);
     Access {
-        reads: exact.is_some() && !writes || updates || instruction.mnemonic() == Mnemonic::Cmpxchg,
+        reads: !writes || updates || instruction.mnemonic() == Mnemonic::Cmpxchg,
         writes,
         can_run_alone: exact.is_some() && *COPIES != 0 && instruction.flow_control() == FlowControl::Next,
-        bytes: exact.map_or(at..at + 1, |(bytes, _)| bytes),
+        bytes: exact.map_or(element, |(bytes, _)| bytes),
     }
 }
 
@@ -136,10 +141,10 @@ pub unsafe fn run_alone(context: &mut ucontext_t) -> bool {
         return false;
     }
     let position = *positions.entry((original, code)).or_insert(count);
-    let copy = (*COPIES as *mut Copy).wrapping_add(position);
+    let copy = (*COPIES as *mut Relocated).wrapping_add(position);
     if position == count {
         // SAFETY: it is within the mapping, and unused.
-        unsafe { copy.write(Copy { code, original }) };
+        unsafe { copy.write(Relocated { code, original }) };
     }
     go_to(context, copy.addr());
     true

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use kokkoscope_profile::formats::findings::{Finding, Location, Severity, Shortlist};
 
-/// A finding, and the launch in which it was first read, if that was in a kernel.
+/// A finding, and how many DualView events came before it, where the guard found it.
 pub type Entry = (Finding, Option<u64>);
 
 /// Two findings that share one of these are taken to have one cause.
@@ -13,8 +13,8 @@ enum Tie {
     Place(String, String),
     /// One kernel or line that wrote several views and marked none.
     Unmarked(String),
-    /// One launch that read several views.
-    Launch(u64),
+    /// One function missed what one other had written to several views, with no mark or sync in between.
+    Passage(u64, String),
 }
 
 /// Without the kernel before it, which differs from step to step.
@@ -31,7 +31,7 @@ fn identity(place: &Location) -> String {
     )
 }
 
-fn ties((finding, launch): &Entry) -> Vec<Tie> {
+fn ties((finding, moment): &Entry) -> Vec<Tie> {
     let is_located = |place: &&Location| place.code != Default::default();
     let places = finding.places.iter().take(2).filter(is_located);
     let mut ties = Vec::from_iter(places.map(|it| Tie::Place(finding.label.clone(), identity(it))));
@@ -40,7 +40,18 @@ fn ties((finding, launch): &Entry) -> Vec<Tie> {
         Some(kernel) => Tie::Unmarked(format!("{:?}", (kernel, &it.code.function, &it.callers))),
         None => Tie::Unmarked(identity(it)),
     }));
-    ties.extend(launch.map(Tie::Launch));
+    let functions = |place: &Location| {
+        let mut names =
+            Vec::from_iter([&place.code].into_iter().chain(&place.callers).map(|it| it.function.clone()));
+        names.dedup();
+        (names.len() > 1).then_some(names)
+    };
+    if let ([read, written, ..], Some(moment)) = (&finding.places[..], moment)
+        && let Some(both) =
+            functions(read).zip(functions(written)).filter(|(read, written)| read[0] != written[0])
+    {
+        ties.push(Tie::Passage(*moment, format!("{:?}", (&finding.message, both))));
+    }
     ties
 }
 

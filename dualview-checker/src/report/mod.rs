@@ -45,11 +45,12 @@ impl Reporter {
         let (finding, alarms) = (&tracker.findings.groups[group], self.alarms.fetch_add(1, Relaxed) + 1);
         if alarms == 1 {
             catch_signals();
+            kokkoscope_mpi::report_at_abort();
         }
         // Kokkos may abort as soon as this event returns, with a message that names no place.
         let is_printed = finding.problem == Problem::DiscardedUpdate
             && self.printed_at_once.fetch_add(1, Relaxed) < MAX_PRINTED_AT_ONCE;
-        if !is_printed && !alarms.is_power_of_two() {
+        if !is_printed && alarms > MAX_PRINTED_AT_ONCE && !alarms.is_power_of_two() {
             return;
         }
         report_safely(|| {
@@ -67,7 +68,7 @@ impl Reporter {
         let ping_pongs: Vec<_> = tracker.ledger.rows().filter_map(|(id, row)| ping_pong(id, row)).collect();
         let all = tracker.findings.groups.iter().chain(&ping_pongs);
         let (hidden, shown): (Vec<_>, Vec<_>) = (all.filter(|it| it.count > 0 && !is_work_of_kokkos(it)))
-            .map(|it| (wording.entry(it), (it.at.site.in_kernel && it.moment > 0).then_some(it.moment)))
+            .map(|it| (wording.entry(it), it.moment))
             .partition(|(it, _)| tracker.suppressions.hide(&it.rule, &it.label));
         let mut views: Vec<_> =
             tracker.ledger.rows().filter_map(|(id, row)| view(id, row, &wording)).collect();
@@ -103,7 +104,7 @@ impl Reporter {
 fn is_work_of_kokkos(finding: &Finding) -> bool {
     let is_in = |place: Option<&Place>, names: &[&str]| {
         let mut functions = place.and_then(|it| it.stack.as_ref()).into_iter().flat_map(|it| it.functions());
-        finding.moment > 0 && functions.any(|function| names.iter().any(|name| function.contains(name)))
+        finding.moment.is_some() && functions.any(|function| names.iter().any(|name| function.contains(name)))
     };
     is_in(Some(&finding.at), &["destroy_shared_allocation", "Kokkos::Impl::deallocate"])
         || is_in(finding.cause.1.as_ref(), &["impl_realloc"])

@@ -212,6 +212,7 @@ pub(super) fn why_nothing_was_checked(tracker: &Tracker) -> Option<&'static str>
             "the run sent no DualView events, because each DualView has only one copy, as on a host-only build; \
              run on a GPU, or build against the Kokkos of `kokkoscope fake-kokkos`"
         }
+        _ if counts.compared > 0 => return None,
         (0, _, _) => "the run sent no DualView events, because no DualView was ever marked as modified",
         _ if tracker.ledger.rows().any(|(_, row)| row.was_checked) => return None,
         _ => "no DualView had two known copies of its own",

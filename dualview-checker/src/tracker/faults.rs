@@ -191,7 +191,7 @@ impl Tracker {
         write: Write,
     ) -> Option<Finding> {
         let guard = self.guard.as_ref()?;
-        let (cause, moment) = ((write.how, guard.places.get(write.place)), guard.moment);
+        let (cause, moment) = ((write.how, guard.places.get(write.place)), Some(self.counts.events));
         let row = self.views[id as usize].row;
         Some(Finding { cause, cause_side: write.side, moment, ..Finding::new(problem, row, side, at) })
     }
@@ -210,9 +210,9 @@ impl Tracker {
     /// `fault` is the instruction, where a raw pointer was used.
     pub fn find_wrong_side(&mut self, label: &[u8], fault: Option<usize>) {
         let side = if fake_gpu::activity() == Some(Activity::Kernel) { Side::Host } else { Side::Device };
-        let (site, moment) = self.guard.as_ref().map(|guard| (guard.site, guard.moment)).unwrap_or_default();
+        let site = self.guard.as_ref().map(|guard| guard.site).unwrap_or_default();
         let at = Place { site, stack: Some(fault.map_or_else(Stack::here, Stack::of_fault)) };
         let finding = Finding::new(Problem::WrongSide, self.ledger.labels.id(label), side, at);
-        self.add(Finding { moment, ..finding });
+        self.add(finding);
     }
 }

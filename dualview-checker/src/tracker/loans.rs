@@ -99,7 +99,9 @@ impl Tracker {
     }
 
     pub fn lend_until(&mut self, loan: Loan, request: u32) {
-        self.guard.as_mut().map(|guard| guard.requests.entry(request).or_default().push(loan));
+        if let Some(guard) = &mut self.guard {
+            guard.requests.entry(request).or_default().push(loan);
+        }
     }
 
     pub fn complete(&mut self, request: u32) {

@@ -1,6 +1,7 @@
 //! `modify_host()` and `modify_device()`.
 
 use super::Tracker;
+use crate::blocks::{AnyAddress, HEADER_BYTES};
 use crate::findings::{Change, How, Problem};
 use crate::guard::Flags;
 use crate::ledger::Limit;
@@ -59,7 +60,10 @@ impl Tracker {
     #[cold]
     pub(super) fn row_without_block(&mut self, event: DualViewEvent<'_>) -> Id {
         let row = self.ledger.id(event.label.bytes());
-        self.ledger.row(row).note(Limit::Unmanaged);
+        // A DualView without an allocation has nothing to check.
+        if event.address.opaque().offset(HEADER_BYTES as isize) != AnyAddress::new(0) {
+            self.ledger.row(row).note(Limit::Unmanaged);
+        }
         row
     }
 }

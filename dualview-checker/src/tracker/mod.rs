@@ -57,6 +57,8 @@ pub struct RunCounts {
     pub events: u64,
     pub dual_views: u64,
     pub with_two_copies: u64,
+    /// Those whose two sides the guard has watched. They need no event to be judged.
+    pub compared: u64,
 }
 
 #[derive(Default)]

@@ -25,6 +25,7 @@ impl Tracker {
         let ends = [copy.to, copy.from].map(|found| self.end_of(found, copy.bytes));
         let guard = self.guard.as_mut()?;
         guard.open_copy = ends.iter().any(Option::is_some).then(|| guard.places.id(Place::here(site)));
+        copy.watched.place = guard.open_copy;
         let place = guard.open_copy?;
         for (id, side, words) in ends.iter().flatten() {
             let (watch, _) = self.watched(*id)?;
@@ -57,7 +58,8 @@ impl Tracker {
     }
 
     pub(super) fn watch_copy_end(&mut self, copy: &mut LatestCopy) {
-        if let Some(place) = self.guard.as_mut().and_then(|guard| guard.open_copy.take()) {
+        self.guard.iter_mut().for_each(|guard| guard.open_copy = None);
+        if let Some(place) = copy.watched.place.take() {
             match [copy.to, copy.from].map(|found| self.end_of(found, copy.bytes)) {
                 [Some(to), Some(_)] if copy.view_crossed().is_some() => {
                     _ = self.cross(to, place, &mut copy.watched)

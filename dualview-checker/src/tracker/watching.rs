@@ -106,6 +106,7 @@ impl Tracker {
             let tag = guard.tag_here(newer, How::Resized, view.last_change.site);
             watch.overwrite(newer, watch.all_words(), tag);
         }
+        self.counts.compared += u64::from(watch.sees_both_sides());
         view.watch = Some(Box::new(watch));
         self.protect(id);
     }
@@ -197,6 +198,8 @@ impl Tracker {
     pub fn kernel_begins(&mut self, thread: &mut Thread, work: Work, is_sampled: bool) {
         let Some(guard) = &mut self.guard else { return };
         (guard.work, guard.launcher) = (work, this_thread());
+        // An exception may have left a copy without its end.
+        guard.open_copy.take_if(|_| work == Work::Application);
         guard.launch = (is_sampled || guard.has_workers).then(Stack::here);
         let exposed = guard.exposed.iter().cycle().skip(guard.moment as usize % guard.exposed.len().max(1));
         for id in Vec::from_iter(exposed.take(guard.exposed.len().min(MAX_EXPOSED_PER_KERNEL)).copied()) {

@@ -1,6 +1,7 @@
 //! The claims that keep memory open, and those who keep them from one event to the next.
 
 use crate::guard::Rights;
+use crate::places::PlaceId;
 use std::ops::Range;
 
 #[derive(Clone)]
@@ -18,6 +19,8 @@ pub struct Loan(pub Vec<Hold>);
 #[derive(Default)]
 pub struct WatchedCopy {
     pub loan: Loan,
+    /// `None` if neither end is watched.
+    pub place: Option<PlaceId>,
     /// A kernel does the work, perhaps with strides, and its faults are judged.
     pub is_left_to_faults: bool,
     pub is_sync: bool,

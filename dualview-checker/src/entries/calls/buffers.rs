@@ -41,10 +41,10 @@ pub(super) unsafe fn of(call: Call, arguments: &Arguments, shared: &Shared) -> O
         };
         match size {
             Size::Pieces(count) => add_pieces(start as _, arguments[count] as u32 as usize),
-            // SAFETY: the application passes null or a message.
             Size::Message => {
-                _ = unsafe { (start as *const libc::msghdr).as_ref() }
-                    .map(|it| add_pieces(it.msg_iov, it.msg_iovlen))
+                // SAFETY: the application passes null or a message.
+                let message = unsafe { (start as *const libc::msghdr).as_ref() };
+                message.inspect(|it| add_pieces(it.msg_iov, it.msg_iovlen));
             }
             Size::Bytes(bytes) => add(start, arguments[bytes], true),
             Size::Items(size, count) => add(start, arguments[size].saturating_mul(arguments[count]), true),

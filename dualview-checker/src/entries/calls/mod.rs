@@ -6,6 +6,7 @@ mod table;
 use super::faults::sees_faults_first;
 use crate::guard::Until;
 use crate::shared::running;
+use crate::tracker::Tracker;
 use kokkoscope_common::boundary::{Library, enter};
 use kokkoscope_common::process;
 use std::ffi::{c_int, c_void};
@@ -142,7 +143,7 @@ impl Intercepted {
                     if self.name.contains("MPI_") {
                         enter(cover_new_libraries);
                     }
-                    enter(sees_faults_first);
+                    enter(|| (!sees_faults_first()).then(|| shared.interrupt(Tracker::stop_guard)));
                     result
                 }
                 Call::MayBlockFaults => {
