@@ -1,10 +1,36 @@
-// What UniqueToken, ScatterView, SIMD and WorkGraphPolicy need of a backend.
+// What UniqueToken, ScatterView, SIMD, the random pools and WorkGraphPolicy need of a backend.
 #pragma once
 
 #include <Kokkos_UniqueToken.hpp>
 
 #include <memory>
 #include <vector>
+
+namespace Kokkoscope::Impl {
+
+class Tokens {
+  std::shared_ptr<std::vector<char>> is_taken;
+
+ public:
+  using execution_space = FakeGpu;
+  using size_type = int32_t;
+
+  explicit Tokens(const execution_space& = {}) : Tokens(execution_space::concurrency()) {}
+  explicit Tokens(size_type size, const execution_space& = {})
+      : is_taken(std::make_shared<std::vector<char>>(size)) {}
+
+  size_type size() const noexcept { return is_taken->size(); }
+  void release(size_type token) const noexcept { (*is_taken)[token] = false; }
+
+  size_type acquire() const {
+    const auto free = std::find(is_taken->begin(), is_taken->end(), false);
+    if (free == is_taken->end()) Kokkos::abort("Kokkos::UniqueToken: the threads of a team hold every token");
+    *free = true;
+    return free - is_taken->begin();
+  }
+};
+
+}  // namespace Kokkoscope::Impl
 
 namespace Kokkos {
 
@@ -39,27 +65,14 @@ struct ForSpace<Kokkoscope::FakeGpu> {
 struct ScatterNonDuplicated;
 struct ScatterAtomic;
 
-template <UniqueTokenScope Scope>
-class UniqueToken<Kokkoscope::FakeGpu, Scope> {
-  std::shared_ptr<std::vector<char>> is_taken;
+template <>
+class UniqueToken<Kokkoscope::FakeGpu, UniqueTokenScope::Global> : public Kokkoscope::Impl::Tokens {
+  using Tokens::Tokens;
+};
 
- public:
-  using execution_space = Kokkoscope::FakeGpu;
-  using size_type = int32_t;
-
-  explicit UniqueToken(const execution_space& = {}) : UniqueToken(execution_space::concurrency()) {}
-  explicit UniqueToken(size_type size, const execution_space& = {})
-      : is_taken(std::make_shared<std::vector<char>>(size)) {}
-
-  size_type size() const noexcept { return is_taken->size(); }
-  void release(size_type token) const noexcept { (*is_taken)[token] = false; }
-
-  size_type acquire() const {
-    const auto free = std::find(is_taken->begin(), is_taken->end(), false);
-    if (free == is_taken->end()) Kokkos::abort("Kokkos::UniqueToken: the threads of a team hold every token");
-    *free = true;
-    return free - is_taken->begin();
-  }
+template <>
+class UniqueToken<Kokkoscope::FakeGpu, UniqueTokenScope::Instance> : public Kokkoscope::Impl::Tokens {
+  using Tokens::Tokens;
 };
 
 }  // namespace Experimental
@@ -83,6 +96,18 @@ struct DefaultContribution<Kokkoscope::FakeGpu, Duplication> {
 };
 
 }  // namespace Experimental
+
+template <class DeviceType>
+struct Random_UniqueIndex;
+
+// Threads that hold a generator across a barrier must not share its state.
+template <class Memory>
+struct Random_UniqueIndex<Device<Kokkoscope::FakeGpu, Memory>> {
+  template <class Locks>
+  static int get_state_idx(const Locks& locks) {
+    return Kokkoscope::Impl::running_rank() % locks.extent(0);
+  }
+};
 
 template <class Functor, class... Traits>
 class ParallelFor<Functor, WorkGraphPolicy<Traits...>, Kokkoscope::FakeGpu> {

@@ -91,7 +91,10 @@ void run_team(int size, void (*body)(void*, int), void* context) {
   team.body = body, team.context = context, team.size = size, team.has_ring = false;
   for (int rank = 0; rank < size && !team.has_ring; ++rank) body(context, team.running = rank);
   while (team.has_ring && !is_alone()) barrier();
+  team.running = 0;
 }
+
+int running_rank() { return team.running; }
 
 void barrier() {
   if (!team.has_ring) make_ring();

@@ -8,6 +8,9 @@ namespace Kokkoscope::Impl {
 // Calls `body(context, rank)` for each rank. A call runs until it ends or waits at a barrier.
 void run_team(int size, void (*body)(void* context, int rank), void* context);
 
+// The rank of the thread that has the turn; 0 outside a team.
+int running_rank();
+
 // Returns once each other thread of the running team has reached a barrier too, or has ended.
 void barrier();
 
@@ -70,7 +73,13 @@ class Member {
   template <class Value, class Join>
   void impl_join(Value& value, const Join& join) const {
     if (void* const* values = meet(team_rank_, &value)) {
-      visit<Value>(values, [&](Value& other) { if (&other != &value) join(value, other); });
+      // In pairs, which rounds as little as a GPU does.
+      Value* parts[max_team_threads];
+      int count = 0;
+      visit<Value>(values, [&](Value& part) { parts[count++] = &part; });
+      for (int distance = 1; distance < count; distance *= 2) {
+        for (int at = 0; at + distance < count; at += 2 * distance) join(*parts[at], *parts[at + distance]);
+      }
       visit<Value>(values, [&](Value& other) { if (&other != &value) other = value; });
     }
   }

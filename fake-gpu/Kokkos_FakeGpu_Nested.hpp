@@ -7,7 +7,8 @@ namespace Kokkoscope::Impl {
 template <class Index, bool IsOverTeam>
 struct Share {
   using index_type = Index;
-  const Member& member;
+  // A copy: Kokkos makes ranges of members that do not outlive them.
+  const Member member;
   const Index start, end;
 
   Share(const Member& member_, Index count) : Share(member_, 0, count) {}

@@ -65,7 +65,8 @@ void zero(void* to, std::size_t bytes) {
 void* new_pages(std::size_t bytes, std::align_val_t, std::nothrow_t) {
   attach_checker();
   if (bytes > PTRDIFF_MAX) return nullptr;
-  char* first_page = static_cast<char*>(std::aligned_alloc(page(), (1 + (bytes + page() - 1) / page()) * page()));
+  const std::size_t pages = 1 + (bytes + page() - 1) / page();
+  char* first_page = static_cast<char*>(::operator new(pages * page(), std::align_val_t(page()), std::nothrow));
   if (!first_page) return nullptr;
   char* header = first_page + page() - header_bytes;
   // The checker looks for this before it protects the last page of a host view.
@@ -74,7 +75,7 @@ void* new_pages(std::size_t bytes, std::align_val_t, std::nothrow_t) {
 }
 
 void delete_pages(void* header, std::align_val_t, std::nothrow_t) {
-  std::free(static_cast<char*>(header) + header_bytes - page());
+  ::operator delete(static_cast<char*>(header) + header_bytes - page(), std::align_val_t(page()));
 }
 
 void* allocate(const char* space, const char* label, std::size_t bytes, std::size_t logical_bytes) {
@@ -105,7 +106,8 @@ TeamScratch::TeamScratch(int threads, int lanes, std::size_t level_0_bytes, std:
     : bytes{level_0_bytes, level_1_bytes} {
   if (threads * lanes > max_team_threads) throw_runtime_exception("Kokkoscope fake GPU: the team size is too large");
   for (const int level : {0, 1}) {
-    if (bytes[level] <= max_scratch_bytes[level]) continue;
+    // CUDA has held launches to the limit of level 1 only since Kokkos 5.2.
+    if (bytes[level] <= max_scratch_bytes[level] || (level == 1 && KOKKOS_VERSION < 50200)) continue;
     throw_runtime_exception("Kokkoscope fake GPU: insufficient shared memory: a team asks for " +
                             std::to_string(bytes[level]) + " bytes of level " + std::to_string(level) +
                             " scratch, and may have " + std::to_string(max_scratch_bytes[level]));
@@ -142,6 +144,6 @@ bool FakeGpu::impl_is_initialized() { return Impl::is_initialized; }
 
 void Kokkos::Impl::device_abort(const char* message) { host_abort(message); }
 
-KOKKOS_IMPL_SHARED_ALLOCATION_RECORD_EXPLICIT_INSTANTIATION(Kokkoscope::FakeGpuSpace);
+KOKKOS_IMPL_HOST_INACCESSIBLE_SHARED_ALLOCATION_RECORD_EXPLICIT_INSTANTIATION(Kokkoscope::FakeGpuSpace);
 KOKKOS_IMPL_SHARED_ALLOCATION_RECORD_EXPLICIT_INSTANTIATION(Kokkoscope::FakeSharedSpace);
 KOKKOS_IMPL_SHARED_ALLOCATION_RECORD_EXPLICIT_INSTANTIATION(Kokkoscope::FakeHostPinnedSpace);

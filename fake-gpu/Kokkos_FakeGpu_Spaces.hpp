@@ -99,8 +99,6 @@ class FakeGpu {
   static void impl_finalize();
   static bool impl_is_initialized();
   uint32_t impl_instance_id() const noexcept { return 1; }
-  // Kokkos's random pools ask.
-  static int impl_hardware_thread_id() { return 0; }
 
   friend bool operator==(const FakeGpu&, const FakeGpu&) { return true; }
   friend bool operator!=(const FakeGpu&, const FakeGpu&) { return false; }
@@ -163,6 +161,6 @@ struct ZeroMemset<Kokkoscope::FakeGpu, View<Data, Properties...>> {
 
 }  // namespace Kokkos::Impl
 
-KOKKOS_IMPL_SHARED_ALLOCATION_SPECIALIZATION(Kokkoscope::FakeGpuSpace);
+KOKKOS_IMPL_HOST_INACCESSIBLE_SHARED_ALLOCATION_SPECIALIZATION(Kokkoscope::FakeGpuSpace);
 KOKKOS_IMPL_SHARED_ALLOCATION_SPECIALIZATION(Kokkoscope::FakeSharedSpace);
 KOKKOS_IMPL_SHARED_ALLOCATION_SPECIALIZATION(Kokkoscope::FakeHostPinnedSpace);

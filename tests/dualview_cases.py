@@ -64,6 +64,7 @@ BUGS = FOUND_FROM_EVENTS | FOUND_BY_WATCHING_THE_HOST | FOUND_ON_THE_FAKE_DEVICE
 CORRECT = [
     "ok_a_copy_of_a_side_is_resized",
     "ok_a_crash_handler_is_installed_late",
+    "ok_a_handler_with_a_full_mask_saves_the_view",
     "ok_a_mirror_that_is_not_the_host_side",
     "ok_a_plain_namesake_is_resized",
     "ok_a_thread_blocks_all_signals",

@@ -1,4 +1,4 @@
-"""Runs Kokkos's own unit tests of core and containers on the fake GPU: SOURCE PREFIX [NAME_PATTERN].
+"""Runs Kokkos's own unit tests of core and DualView on the fake GPU: SOURCE PREFIX [NAME_PATTERN].
 
 PREFIX comes from `kokkoscope fake-kokkos --source SOURCE`. Needs GoogleTest, such as Debian's libgtest-dev.
 Kokkos generates a file for each test of its Serial backend; we compile those for another execution space.
@@ -15,6 +15,7 @@ from pathlib import Path
 
 CATEGORY = """#pragma once
 #include <gtest/gtest.h>
+#include <Kokkos_Core.hpp>
 #define TEST_CATEGORY fake
 #define TEST_CATEGORY_NUMBER 99
 #define TEST_CATEGORY_DEATH fake_DeathTest
@@ -53,7 +54,7 @@ def failures(file, name, compiler, libraries):
     return sum(test["result"] == "COMPLETED" for test in tests) - len(failed), failed
 
 
-def main(source, prefix, pattern=""):
+def main(source, prefix, pattern="core/|DualView"):
     standard = 20 if "KOKKOS_VERSION 5" in Path(prefix, "include/KokkosCore_config.h").read_text() else 17
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
@@ -61,6 +62,7 @@ def main(source, prefix, pattern=""):
         includes = [work, *(f"{source}/{it}" for it in ("core/unit_test", "containers/unit_tests"))]
         compiler = ["c++", f"-std=c++{standard}", "-O0", "-w", f"-I{prefix}/include"]
         compiler += [f"-I{it}" for it in includes]
+        subprocess.run([*compiler, work / "TestSerial_Category.hpp"], check=True)  # precompiles it
         start = f"{source}/core/unit_test/UnitTestMainInit.cpp"
         subprocess.run([*compiler, "-c", start, "-o", work / "main.o"], check=True)
         libraries = [work / "main.o", f"-L{prefix}/lib", "-lkokkoscontainers", "-lkokkoscore", "-lgtest"]

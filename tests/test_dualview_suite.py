@@ -245,6 +245,13 @@ def test_a_forked_child_gets_its_pages_back_and_writes_nothing(guarded):
     assert counts(result) == []
 
 
+@pytest.mark.parametrize("kokkos", CORRECT)
+def test_a_view_may_be_freed_while_tools_are_paused(tmp_path, kokkos):
+    command = [kokkos_program("dualview_suite", kokkos), "freed_while_tools_are_paused"]
+    result = run(tmp_path, TOOL, command, GUARD | {"KOKKOSCOPE_QUIET": 1})
+    assert (result.out, counts(result)) == ("1\n" * 3, [])
+
+
 def test_no_page_stays_protected_after_the_report(guarded):
     assert guarded("use_after_finalize").out == "1\n"
 

@@ -132,7 +132,7 @@ pub struct Ledger {
 }
 
 /// Each resize can add another `_mirror`.
-fn without_mirrors(mut label: &[u8]) -> &[u8] {
+pub fn without_mirrors(mut label: &[u8]) -> &[u8] {
     while let Some(shorter) = label.strip_suffix(b"_mirror") {
         label = shorter;
     }

@@ -7,7 +7,13 @@ use crate::tracker::Tracker;
 use kokkoscope_common::boundary::{takes_events, this_thread};
 use kokkoscope_common::lock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, TryLockError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// The holder may be reading the debug information of a large program, or wait for a lock of the interrupted code.
+const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE_WITH_THE_UNKNOWN: Duration = Duration::from_secs(1);
 
 static RUNNING: OnceLock<Arc<Shared>> = OnceLock::new();
 
@@ -48,7 +54,11 @@ impl Shared {
 
     #[inline(always)]
     pub fn with_tracker<R>(&self, work: impl FnOnce(&mut Tracker) -> R) -> R {
-        let tracker = &mut *lock(&self.tracker);
+        self.work_on(&mut lock(&self.tracker), work)
+    }
+
+    #[inline(always)]
+    fn work_on<R>(&self, tracker: &mut Tracker, work: impl FnOnce(&mut Tracker) -> R) -> R {
         self.holder.store(this_thread(), Relaxed);
         let result = work(tracker);
         if let Some(group) = tracker.urgent.take() {
@@ -60,9 +70,29 @@ impl Shared {
 
     /// For a fault or an intercepted call. `None` if it comes from a signal handler that has interrupted the tracker.
     pub fn interrupt<R>(&self, work: impl FnOnce(&mut Tracker) -> R) -> Option<R> {
-        let result = (self.holder.load(Relaxed) != this_thread()).then(|| self.with_tracker(work));
+        let result = self.lock_unless_interrupted().map(|mut tracker| self.work_on(&mut tracker, work));
         Self::open_if_stopped();
         result
+    }
+
+    /// A holder signs only after it has the lock, so one that stays unknown is this very thread.
+    fn lock_unless_interrupted(&self) -> Option<MutexGuard<'_, Tracker>> {
+        let (mut start, mut last_known) = (None, None);
+        for attempt in 0_u32.. {
+            match self.tracker.try_lock() {
+                Ok(tracker) => return Some(tracker),
+                Err(TryLockError::Poisoned(_)) => break,
+                Err(TryLockError::WouldBlock) => {}
+            }
+            let (holder, now) = (self.holder.load(Relaxed), Instant::now());
+            last_known = last_known.filter(|_| holder == 0).or(Some(now));
+            let is_unknown = last_known.is_some_and(|then| now - then > PATIENCE_WITH_THE_UNKNOWN);
+            if holder == this_thread() || is_unknown || now - *start.get_or_insert(now) > PATIENCE {
+                break;
+            }
+            if attempt < 1000 { thread::yield_now() } else { thread::sleep(Duration::from_micros(200)) }
+        }
+        None
     }
 
     /// If events stopped while the tracker was at work, it may have protected pages since.

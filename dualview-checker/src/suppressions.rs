@@ -1,6 +1,7 @@
 //! The user's list of findings to leave out: lines of `rule:label`, where `*` matches any text.
 
-use crate::findings::RULES;
+use crate::findings::{Problem, RULES};
+use crate::ledger::without_mirrors;
 use kokkoscope_common::{Setting, text, warnings};
 use std::path::Path;
 
@@ -30,8 +31,9 @@ impl Suppressions {
         self.0.iter().any(|(rules, labels)| matches(rules, rule) && matches(labels, &label))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// Suppressing a view's stale reads is the way to keep the guard off its pages.
+    pub fn leave_unprotected(&self, label: &[u8]) -> bool {
+        !self.0.is_empty() && self.hide(Problem::StaleAccess.rule(), &text::decode(without_mirrors(label)))
     }
 }
 

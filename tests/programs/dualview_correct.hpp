@@ -387,6 +387,18 @@ CASE(ok_a_thread_blocks_all_signals) {
   print_both_sides(x);
 }
 
+CASE(ok_a_handler_with_a_full_mask_saves_the_view) {
+  Dual x("x", N);
+  static double* data = x.view_host().data();
+  struct sigaction action = {};
+  sigfillset(&action.sa_mask);
+  action.sa_handler = [](int) { data[MIDDLE] = 1; };
+  sigaction(SIGUSR1, &action, nullptr);
+  std::raise(SIGUSR1);
+  x.modify_host();
+  print_both_sides(x);
+}
+
 CASE(ok_a_crash_handler_is_installed_late) {
   Dual x("x", N);
   std::signal(SIGSEGV, [](int) { _exit(9); });

@@ -29,6 +29,24 @@ int main(int argc, char** argv) {
     MPI_Allreduce(sent, received, LARGE, MPI_DOUBLE, MPI_SUM, world);
     MPI_Bcast(received, LARGE, MPI_DOUBLE, 0, world);
     MPI_Alltoall(sent, LARGE / 2, MPI_DOUBLE, received, LARGE / 2, MPI_DOUBLE, world);
+  } else if (name == "from_the_device") {
+    double* const into = in.view_device().data();
+    MPI_Sendrecv(out.view_device().data(), LARGE, MPI_DOUBLE, 1 - rank, 0, into, LARGE, MPI_DOUBLE, 1 - rank, 0, world,
+                 MPI_STATUS_IGNORE);
+    in.sync_host();
+  } else if (name == "to_no_one") {
+    MPI_Send(received, LARGE, MPI_DOUBLE, MPI_PROC_NULL, 0, world);
+    in.sync_host();
+  } else if (name == "persistent") {
+    MPI_Recv_init(received, LARGE, MPI_DOUBLE, 1 - rank, 0, world, &requests[0]);
+    MPI_Send_init(sent, LARGE, MPI_DOUBLE, 1 - rank, 0, world, &requests[1]);
+    for (int round = 0; round < 2; ++round) {
+      fill_on_device(in.view_device(), 9);
+      MPI_Startall(2, requests);
+      MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+      in.clear_sync_state(), in.modify_host(), in.sync_device();
+    }
+    for (MPI_Request& request : requests) MPI_Request_free(&request);
   } else if (name == "strided") {
     MPI_Datatype every_other;
     MPI_Type_vector(LARGE / 2, 1, 2, MPI_DOUBLE, &every_other);

@@ -125,6 +125,18 @@ CASE(random_data) {
   }
 }
 
+CASE(freed_while_tools_are_paused) {
+  for (const int size : {2000, 1 << 22, 2000}) {
+    Dual x("x", size);
+    update_device(x, 1);
+    Kokkos::Tools::Experimental::pause_tools();
+    x = Dual();
+    Kokkos::Tools::Experimental::resume_tools();
+    const std::vector<double> reused(size, 1);
+    print(sum_on_device(DeviceView("y", size)) + reused.back());
+  }
+}
+
 CASE(raise_sigsegv) {
   Dual x("x", N);
   update_device(x, 1);

@@ -1,5 +1,7 @@
 // An ordinary Kokkos program that does what only a GPU makes visible. The first argument names a case.
 #include <Kokkos_Core.hpp>
+#include <Kokkos_Random.hpp>
+#include <Kokkos_SIMD.hpp>
 #include <Kokkos_ScatterView.hpp>
 
 #include <cstdio>
@@ -18,12 +20,21 @@ static_assert(!Kokkos::SpaceAccessibility<Device, Kokkos::HostSpace>::accessible
 // Each check that fails adds 1.
 long failures_in_teams(int threads, int lanes) {
   const auto policy = Teams(3, threads, lanes).set_scratch_size(0, Kokkos::PerTeam(Scratch::shmem_size(threads)));
+  const Kokkos::Random_XorShift64_Pool<> pool(7);
+  const Kokkos::Experimental::UniqueToken<> tokens;
   const auto kernel = KOKKOS_LAMBDA(const Teams::member_type& team, long& failures) {
     const long rank = team.team_rank(), size = team.team_size(), count = 2 * size + 3;
     const Scratch shared(team.team_scratch(0), size);
     shared(rank) = rank + team.league_rank();
     team.team_barrier();
     failures += size != threads || shared(size - 1 - rank) != size - 1 - rank + team.league_rank();
+
+    auto dice = pool.get_state();
+    const long token = tokens.acquire(), draw = dice.rand64();
+    long first_token = token, first_draw = draw;
+    team.team_broadcast(first_token, 0), team.team_broadcast(first_draw, 0);
+    failures += rank > 0 && (token == first_token || draw == first_draw);
+    pool.free_state(dice), tokens.release(token);
 
     long sum = 0, largest = 0, total = 0, lane_sum = 0, sent = rank;
     Kokkos::parallel_reduce(Kokkos::TeamThreadRange(team, count), [](long i, long& part) { part += i; }, sum);
@@ -33,6 +44,10 @@ long failures_in_teams(int threads, int lanes) {
     const auto count_up = [&](long i, long& before, bool is_final) { failures += is_final && before != i, ++before; };
     Kokkos::parallel_scan(Kokkos::TeamThreadRange(team, count), count_up, total);
     Kokkos::parallel_reduce(Kokkos::ThreadVectorRange(team, 5), [](int i, long& part) { part += i; }, lane_sum);
+    long cells = 0;
+    using Square = Kokkos::TeamThreadMDRange<Kokkos::Rank<2>, Teams::member_type>;
+    Kokkos::parallel_reduce(Square(team, 5, 7), [](int, int, long& part) { ++part; }, cells);
+    failures += cells != 35;
     team.team_broadcast(sent, size - 1);
     failures += sum != count * (count - 1) / 2 || largest != count - 1 || total != count || lane_sum != 10;
     failures += sent != size - 1 || team.team_scan(1L) != rank;

@@ -1,7 +1,13 @@
 //! One use of the application's memory, by an instruction or by a call.
 
-use super::pages::Rights;
 use std::ops::Range;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rights {
+    None = libc::PROT_NONE as _,
+    Read = libc::PROT_READ as _,
+    Write = (libc::PROT_READ | libc::PROT_WRITE) as _,
+}
 
 pub struct Access {
     pub bytes: Range<usize>,

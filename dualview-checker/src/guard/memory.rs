@@ -10,8 +10,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 // SAFETY: `sysconf` only answers.
-pub(super) static PAGE: LazyLock<usize> =
-    LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize);
+pub static PAGE: LazyLock<usize> = LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize);
 
 /// The data of a live view in plain host memory.
 #[derive(Clone, Copy)]

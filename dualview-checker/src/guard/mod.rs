@@ -12,9 +12,9 @@ mod zeroed;
 
 use kokkoscope_common::Setting;
 
-pub use access::{Access, Fault, Lent, Resume, Until};
-pub use memory::{Flags, Memory, is_mapped};
-pub use pages::{Pages, Rights, open_all};
+pub use access::{Access, Fault, Lent, Resume, Rights, Until};
+pub use memory::{Flags, Memory, PAGE, is_mapped};
+pub use pages::{Pages, open_all};
 pub use zeroed::Zeroed;
 
 pub const GUARD: Setting = Setting::new(

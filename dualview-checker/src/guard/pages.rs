@@ -1,5 +1,6 @@
 //! The protection of one allocation's pages, in zones of equal size.
 
+use super::access::Rights;
 use super::memory::PAGE;
 use kokkoscope_common::lock;
 use std::ops::Range;
@@ -20,13 +21,6 @@ static FREE_SLOTS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 static MAPPINGS: AtomicUsize = AtomicUsize::new(0);
 /// How often pages were opened for good.
 static RELEASES: AtomicUsize = AtomicUsize::new(0);
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rights {
-    None = libc::PROT_NONE as _,
-    Read = libc::PROT_READ as _,
-    Write = (libc::PROT_READ | libc::PROT_WRITE) as _,
-}
 
 fn protect(pages: Range<usize>, rights: Rights) -> bool {
     // SAFETY: the pages lie within a live view, and a fault on them is handled.

@@ -35,7 +35,7 @@ pub struct Guard {
     pub budget: Steps,
     /// What is open for one instruction.
     pub steps: Vec<Hold>,
-    pub requests: HashMap<u32, Vec<Loan>>,
+    pub requests: HashMap<u32, Loan>,
     /// The views that Kokkos is initializing.
     pub initialized: Loan,
 }

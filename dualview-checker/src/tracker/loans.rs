@@ -30,7 +30,9 @@ impl Tracker {
     }
 
     pub(super) fn hold_view(&mut self, id: ViewId) -> Vec<Hold> {
-        let words = self.watched(id).map_or(0..0, |(watch, _)| watch.all_words());
+        let Some((watch, _)) = self.watched(id) else { return Vec::new() };
+        watch.settle();
+        let words = watch.all_words();
         Side::BOTH.into_iter().filter_map(|side| self.hold_words(id, side, &words)).collect()
     }
 
@@ -53,14 +55,16 @@ impl Tracker {
         self.guard.as_ref().is_some_and(|guard| guard.areas.over(bytes).next().is_some())
     }
 
-    /// Only MPI may take device memory.
+    /// Only MPI may take device memory, and the system calls that it makes while it holds some.
     pub fn lend(&mut self, buffers: &[Lent], until: Until, is_mpi: bool) -> Option<Loan> {
         let mut loan = Loan::default();
         for lent in buffers {
             for start in Vec::from_iter(self.guard.as_ref()?.areas.over(&lent.bytes)) {
                 let area = self.guard.as_mut()?.areas.get(start)?;
                 let (side, view) = (area.side, area.view);
-                if let Some(label) = area.label.clone().filter(|_| side == Side::Device && !is_mpi) {
+                if let Some(label) =
+                    area.label.clone().filter(|_| side == Side::Device && !is_mpi && area.holds == 0)
+                {
                     self.find_wrong_side(&label, None);
                 }
                 let zones = view.and_then(|id| self.lend_view(id, side, lent, until));
@@ -98,14 +102,14 @@ impl Tracker {
         loan.0.into_iter().for_each(|hold| _ = self.release(hold, false));
     }
 
+    /// Requests that complete at once may share a handle.
     pub fn lend_until(&mut self, loan: Loan, request: u32) {
         if let Some(guard) = &mut self.guard {
-            guard.requests.entry(request).or_default().push(loan);
+            guard.requests.entry(request).or_default().0.extend(loan.0);
         }
     }
 
-    pub fn complete(&mut self, request: u32) {
-        let loans = self.guard.as_mut().and_then(|guard| guard.requests.remove(&request));
-        loans.into_iter().flatten().for_each(|loan| self.take_back(loan));
+    pub fn take_loan(&mut self, request: u32) -> Option<Loan> {
+        self.guard.as_mut()?.requests.remove(&request)
     }
 }

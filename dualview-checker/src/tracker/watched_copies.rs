@@ -90,7 +90,7 @@ impl Tracker {
             watch.overwrite(side, words, if is_marked { writer } else { Tag(0) });
         } else if had_faults {
             watch.settle();
-            watch.forget_stale_edges(side);
+            watch.forget_stale_where_exposed(side);
         } else {
             watch.accept(side, &words);
             watch.overwrite(side, words, writer);

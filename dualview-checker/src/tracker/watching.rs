@@ -2,9 +2,9 @@
 
 use super::Tracker;
 use super::guard_state::Guard;
-use crate::blocks::{Block, Kind};
+use crate::blocks::{AnyAddress, Block, Kind};
 use crate::findings::{How, Problem};
-use crate::guard::{Flags, Memory, Rights};
+use crate::guard::{Flags, Memory, PAGE, Rights};
 use crate::ledger::Limit;
 use crate::names::Site;
 use crate::places::{Place, PlaceId};
@@ -53,7 +53,8 @@ impl Tracker {
             && let Some(memory) = Memory::of(block, self.blocks.header_bytes())
         {
             let side = if block.kind == Kind::Host { Side::Host } else { Side::Device };
-            guard.areas.add(memory, side, (!label.starts_with(b"Kokkos::")).then_some(label));
+            let is_sealed = !label.starts_with(b"Kokkos::") && !self.suppressions.leave_unprotected(label);
+            guard.areas.add(memory, side, is_sealed.then_some(label));
             if let Some(block) = self.blocks.get_mut(block.header()) {
                 block.area = Some(memory.start);
             }
@@ -72,9 +73,7 @@ impl Tracker {
             (host.pages().is_empty(), Limit::NoWholePage),
         ];
         limits.into_iter().filter(|(applies, _)| *applies).for_each(|(_, limit)| row.note(limit));
-        if !self.suppressions.is_empty()
-            && self.suppressions.hide(Problem::StaleAccess.rule(), &self.ledger.labels.name(view.row))
-        {
+        if self.suppressions.leave_unprotected(self.ledger.labels.name(view.row).as_bytes()) {
             return self.ledger.row(view.row).note(Limit::Suppressed);
         }
         if host.may_be_empty && !has_data || memory[Side::Device].is_some_and(|it| it.bytes != host.bytes) {
@@ -162,7 +161,7 @@ impl Tracker {
         if watch.is_active(other) || watch.is_exposed() {
             watch.settle();
         }
-        watch.forget_stale_edges(side);
+        watch.forget_stale_where_exposed(side);
         watch.rearm();
         let mut unmarked = None;
         if watch.half(side).is_none() {
@@ -182,6 +181,14 @@ impl Tracker {
             self.find_after_write(Problem::UnmarkedWrite, id, other, Place::here(site), write);
         }
         self.protect(id);
+    }
+
+    /// Kokkos sends no event for a free while tools are paused. `allocation` is what it gives back.
+    pub fn forget_unannounced(&mut self, allocation: usize) {
+        let own_pages = self.guard.as_mut().and_then(|it| it.areas.get(allocation.wrapping_add(*PAGE)));
+        let is_paged = own_pages.is_some_and(|area| area.memory.owns_its_pages);
+        let header = if is_paged { allocation + *PAGE - self.blocks.header_bytes() } else { allocation };
+        self.deallocate(&mut Thread::default(), AnyAddress::new(header));
     }
 
     /// Sides that outlive their DualView are plain views, and neither is stale.

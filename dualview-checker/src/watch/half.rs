@@ -19,6 +19,13 @@ pub struct Zone {
     pub is_compared: bool,
 }
 
+impl Zone {
+    /// It may change at any time without a fault.
+    pub fn is_exposed(&self) -> bool {
+        self.writer.is_some() && self.holds > 0
+    }
+}
+
 pub struct Half {
     pub memory: Memory,
     pub pages: Pages,
@@ -117,9 +124,8 @@ impl Half {
         self.zones.iter().any(|zone| zone.writer.is_some() && zone.holds == 0)
     }
 
-    /// It may change at any time without a fault.
     pub fn is_exposed(&self) -> bool {
-        self.zones.iter().any(|zone| zone.writer.is_some() && zone.holds > 0)
+        self.zones.iter().any(Zone::is_exposed)
     }
 
     pub fn rights(zone: Zone, is_other_active: bool) -> Rights {

@@ -112,8 +112,7 @@ impl Watch {
 
     pub fn has_changed_unseen(&self) -> bool {
         self.each_half().any(|half| {
-            let exposed = (0..half.zones.len())
-                .filter(|&it| half.zones[it].holds > 0 && half.zones[it].writer.is_some());
+            let exposed = (0..half.zones.len()).filter(|&it| half.zones[it].is_exposed());
             exposed
                 .map(|zone| half.words_of(zone))
                 .any(|words| half.twin[words.clone()] != half.memory.words()[words])
@@ -186,9 +185,11 @@ impl Watch {
     }
 
     /// For a side that is being written, as far as no fault would show it.
-    pub fn forget_stale_edges(&mut self, side: Side) {
-        for edge in self.half(side).map(Half::edges).into_iter().flatten() {
-            self.forget_stale(side, edge);
+    pub fn forget_stale_where_exposed(&mut self, side: Side) {
+        for zone in self.all_zones(side) {
+            if self.half(side).is_some_and(|half| half.zones[zone].is_exposed()) {
+                self.forget_stale(side, zone);
+            }
         }
     }
 
@@ -198,7 +199,7 @@ impl Watch {
             self.forget_stale(side, zone);
             self.halves[side].iter_mut().for_each(|half| half.open(zone, writer));
         }
-        self.forget_stale_edges(side);
+        self.forget_stale_where_exposed(side);
         self.blame_edges(side, Some(writer));
     }
 

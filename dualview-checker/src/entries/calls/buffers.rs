@@ -20,6 +20,9 @@ pub(super) unsafe fn of(call: Call, arguments: &Arguments, shared: &Shared) -> O
     let mut lent = Vec::new();
     for &(position, size, usage) in buffers {
         let start = arguments[position];
+        if usage == Use::Sent && (arguments[position + 3] as c_int) < 0 {
+            continue;
+        }
         let mut add = |start: usize, bytes: usize, is_exact| {
             let bytes = start..start.saturating_add(bytes);
             if is_watched(&bytes) {

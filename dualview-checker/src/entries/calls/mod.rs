@@ -5,7 +5,7 @@ mod table;
 
 use super::faults::sees_faults_first;
 use crate::guard::Until;
-use crate::shared::running;
+use crate::shared::{Shared, running};
 use crate::tracker::Tracker;
 use kokkoscope_common::boundary::{Library, enter};
 use kokkoscope_common::process;
@@ -17,7 +17,7 @@ use table::{Arguments, Call};
 /// A cancelled thread unwinds through it.
 #[rustfmt::skip]
 type Function = unsafe extern "C-unwind" fn(
-    usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize,
+    usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize,
 ) -> usize;
 
 struct Intercepted {
@@ -75,79 +75,67 @@ fn stand_in_for(name: &str) -> Option<*mut c_void> {
     let call = table::named(name)?;
     let position = INTERCEPTED.iter().position(|slot| slot.get().is_none_or(|it| it.name == name))?;
     if INTERCEPTED[position].get().is_none() {
+        let in_a_library = || Library::first_with(name, process::loaded_libraries());
         // SAFETY: see `Arguments`.
-        let original = unsafe { Library::first_with(name, process::loaded_libraries())?.function(name) }?;
-        // SAFETY: as above.
-        let preloaded =
-            unsafe { Library::global().function::<Function>(name) }.filter(|&it| !is_in_program(it));
-        let _ = INTERCEPTED[position].set(Intercepted {
-            name: name.into(),
-            call,
-            original: preloaded.unwrap_or(original),
-        });
+        let of = |library: Library| unsafe { library.function::<Function>(name) };
+        let original = of(Library::global()).filter(|&it| !is_stub(it)).or_else(|| of(in_a_library()?))?;
+        let _ = INTERCEPTED[position].set(Intercepted { name: name.into(), call, original });
     }
     Some(STAND_INS.as_flattened()[position] as *mut c_void)
 }
 
-/// The program's own entry for a library's function would lead back to the stand-in.
-fn is_in_program(function: Function) -> bool {
-    let base = |address| process::module_at(address).map(|(_, base)| base);
-    // SAFETY: the call only answers.
-    base(function as usize) == base(unsafe { libc::getauxval(libc::AT_PHDR) } as usize)
+/// A program that takes the address of a library's function has a stub for it, which would lead back to the stand-in.
+fn is_stub(function: Function) -> bool {
+    const RTLD_DL_SYMENT: c_int = 1;
+    let mut symbol = std::ptr::null::<libc::Elf64_Sym>();
+    // SAFETY: zero is valid for `Dl_info`, and the call leaves null or a symbol's entry.
+    unsafe {
+        libc::dladdr1(
+            function as *const c_void,
+            &mut std::mem::zeroed(),
+            (&raw mut symbol).cast(),
+            RTLD_DL_SYMENT,
+        );
+        symbol.as_ref().is_some_and(|symbol| symbol.st_shndx == 0)
+    }
 }
 
 #[rustfmt::skip]
 #[allow(clippy::too_many_arguments, reason = "see `Arguments`")]
 unsafe extern "C-unwind" fn stand_in<const POSITION: usize>(
     a: usize, b: usize, c: usize, d: usize, e: usize, f: usize,
-    g: usize, h: usize, i: usize, j: usize, k: usize, l: usize,
+    g: usize, h: usize, i: usize, j: usize, k: usize, l: usize, m: usize,
 ) -> usize {
     // SAFETY: these are the arguments of that function.
-    INTERCEPTED[POSITION].get().map_or(0, |it| unsafe { it.run([a, b, c, d, e, f, g, h, i, j, k, l]) })
+    INTERCEPTED[POSITION].get().map_or(0, |it| unsafe { it.run([a, b, c, d, e, f, g, h, i, j, k, l, m]) })
 }
 
 impl Intercepted {
-    unsafe fn call(&self, [a, b, c, d, e, f, g, h, i, j, k, l]: Arguments) -> usize {
+    unsafe fn call(&self, [a, b, c, d, e, f, g, h, i, j, k, l, m]: Arguments) -> usize {
         // SAFETY: they are the application's arguments.
-        unsafe { (self.original)(a, b, c, d, e, f, g, h, i, j, k, l) }
+        unsafe { (self.original)(a, b, c, d, e, f, g, h, i, j, k, l, m) }
     }
 
+    /// The arguments are those of the intercepted function, in this and the following methods.
     #[inline(never)]
     unsafe fn run(&self, mut arguments: Arguments) -> usize {
-        let Some(shared) = running() else {
-            // SAFETY: the arguments are those of this function, here and below.
-            return unsafe { self.call(arguments) };
-        };
         // SAFETY: see above.
         unsafe {
+            let Some(shared) = running() else { return self.call(arguments) };
             match self.call {
-                Call::Transfers { until, is_mpi, .. } => {
-                    let loan = enter(|| {
-                        let lent = buffers::of(self.call, &arguments, shared)?;
-                        shared.interrupt(|tracker| tracker.lend(&lent, until, is_mpi))?
-                    });
-                    let result = self.call(arguments);
-                    enter(|| match (loan?, until) {
-                        (loan, Until::Return) => shared.interrupt(|tracker| tracker.take_back(loan)),
-                        (loan, Until::Request(at)) if result as c_int == 0 => {
-                            let request = (arguments[at] as *const u32).read();
-                            shared.interrupt(|tracker| tracker.lend_until(loan, request))
-                        }
-                        _ => None,
-                    });
-                    result
-                }
-                Call::Completes { is_array } => self.complete(arguments, is_array),
-                Call::MayHandleFaults => {
-                    let result = self.call(arguments);
-                    if self.name.contains("MPI_") {
-                        enter(cover_new_libraries);
+                Call::Transfers { until, is_mpi, .. } => self.transfer(arguments, until, is_mpi, shared),
+                Call::Completes { is_array } => self.complete(arguments, is_array, shared),
+                Call::MayHandleFaults => self.stay_in_front(arguments, shared),
+                // A fault that is blocked ends the process.
+                Call::SetsAction => {
+                    let mut action = (arguments[1] as *const libc::sigaction).as_ref().copied();
+                    if let Some(action) = action.as_mut().filter(|_| arguments[0] as c_int != libc::SIGSEGV) {
+                        libc::sigdelset(&mut action.sa_mask, libc::SIGSEGV);
+                        arguments[1] = (&raw const *action).addr();
                     }
-                    enter(|| (!sees_faults_first()).then(|| shared.interrupt(Tracker::stop_guard)));
-                    result
+                    self.stay_in_front(arguments, shared)
                 }
                 Call::MayBlockFaults => {
-                    // A fault that is blocked ends the process.
                     let mut set = (arguments[1] as *const libc::sigset_t).as_ref().copied();
                     if let Some(set) = set.as_mut().filter(|_| arguments[0] as c_int != libc::SIG_UNBLOCK) {
                         libc::sigdelset(set, libc::SIGSEGV);
@@ -155,21 +143,64 @@ impl Intercepted {
                     }
                     self.call(arguments)
                 }
+                Call::Frees => {
+                    enter(|| shared.interrupt(|tracker| tracker.forget_unannounced(arguments[0])));
+                    self.call(arguments)
+                }
             }
         }
     }
 
+    unsafe fn transfer(&self, arguments: Arguments, until: Until, is_mpi: bool, shared: &Shared) -> usize {
+        // SAFETY: see `run`. A call that has succeeded has filled its request.
+        unsafe {
+            let loan = enter(|| {
+                let lent = buffers::of(self.call, &arguments, shared)?;
+                shared.interrupt(|tracker| tracker.lend(&lent, until, is_mpi))?
+            });
+            let result = self.call(arguments);
+            enter(|| match (loan?, until) {
+                (loan, Until::Return) => shared.interrupt(|tracker| tracker.take_back(loan)),
+                (loan, Until::Request(at)) if result as c_int == 0 => {
+                    let request = (arguments[at] as *const u32).read();
+                    shared.interrupt(|tracker| tracker.lend_until(loan, request))
+                }
+                _ => None,
+            });
+            result
+        }
+    }
+
+    unsafe fn stay_in_front(&self, arguments: Arguments, shared: &Shared) -> usize {
+        // SAFETY: see `run`.
+        let result = unsafe { self.call(arguments) };
+        if self.name.contains("MPI_") {
+            enter(cover_new_libraries);
+        }
+        enter(|| (!sees_faults_first()).then(|| shared.interrupt(Tracker::stop_guard)));
+        result
+    }
+
     /// MPI changes the handle of each request that it completes. Its low half tells a handle apart.
-    unsafe fn complete(&self, arguments: Arguments, is_array: bool) -> usize {
+    unsafe fn complete(&self, arguments: Arguments, is_array: bool, shared: &Shared) -> usize {
         let (first, count) = if is_array { (arguments[1], arguments[0] as c_int) } else { (arguments[0], 1) };
         // SAFETY: the application passes that many handles.
         let handle =
             |index: usize| Some(unsafe { ((first + index * (*HANDLE_BYTES)?) as *const u32).read() });
-        let before: Vec<_> = enter(|| (0..count.max(0) as usize).map_while(handle).collect());
-        // SAFETY: they are the application's arguments.
+        // Before the call, since another thread may get the same handle as soon as it completes.
+        let take = |tracker: &mut Tracker| {
+            let requests = (0..count.max(0) as usize).map_while(|index| Some((index, handle(index)?)));
+            Vec::from_iter(requests.filter_map(|(index, it)| Some((index, it, tracker.take_loan(it)?))))
+        };
+        let loans = enter(|| shared.interrupt(take)).unwrap_or_default();
+        // SAFETY: see `run`.
         let result = unsafe { self.call(arguments) };
-        let done = before.iter().enumerate().filter(|&(index, &was)| handle(index) != Some(was));
-        enter(|| running()?.interrupt(|tracker| done.for_each(|(_, &request)| tracker.complete(request))));
+        for (index, request, loan) in loans {
+            let is_open = handle(index) == Some(request);
+            enter(|| {
+                shared.interrupt(|it| if is_open { it.lend_until(loan, request) } else { it.take_back(loan) })
+            });
+        }
         result
     }
 }

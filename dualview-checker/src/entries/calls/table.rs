@@ -7,7 +7,7 @@ use crate::guard::Until;
 
 /// No intercepted function has more, or any that is not an integer or a pointer. Those that a
 /// caller did not pass are whatever lies on its stack, and are never looked at.
-pub type Arguments = [usize; 12];
+pub type Arguments = [usize; 13];
 
 #[derive(Clone, Copy)]
 pub enum Size {
@@ -25,6 +25,8 @@ pub enum Size {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Use {
     Read,
+    /// Read, unless the rank that follows the datatype is `MPI_PROC_NULL`.
+    Sent,
     Written,
     /// Read on the root, whose rank is followed by the communicator, and written elsewhere.
     Broadcast(usize),
@@ -45,11 +47,15 @@ pub enum Call {
         is_array: bool,
     },
     MayHandleFaults,
+    /// `sigaction`, which may also block faults while a handler runs.
+    SetsAction,
+    /// The aligned `operator delete`, with which Kokkos frees host memory.
+    Frees,
     MayBlockFaults,
 }
 
 use Size::{Bytes, Items, Message, Pieces, Typed, Unknown};
-use Use::{Broadcast, Read, Written};
+use Use::{Broadcast, Read, Sent, Written};
 
 fn of_system(name: &str) -> Option<&'static [Buffer]> {
     Some(match name {
@@ -80,11 +86,14 @@ fn of_blocking_mpi(name: &str) -> Option<(&'static [Buffer], usize)> {
     const GATHER: &[Buffer] = &[(0, Typed(1), Read), (3, Unknown, Written)];
     const VARYING: &[Buffer] = &[(0, Unknown, Read), (4, Unknown, Written)];
     Some(match name {
-        "send" | "ssend" | "bsend" | "rsend" => (&[(0, Typed(1), Read)], 6),
+        "send" | "ssend" | "bsend" | "rsend" => (&[(0, Typed(1), Sent)], 6),
         "recv" => (&[(0, Typed(1), Written)], 6),
         "mrecv" => (&[(0, Typed(1), Written)], 4),
-        "sendrecv" => (&[(0, Typed(1), Read), (5, Typed(6), Written)], 11),
-        "sendrecv_replace" => (&[(0, Typed(1), Read), (0, Typed(1), Written)], 8),
+        "sendrecv" => (&[(0, Typed(1), Sent), (5, Typed(6), Written)], 11),
+        "sendrecv_replace" => (&[(0, Typed(1), Sent), (0, Typed(1), Written)], 8),
+        "pack" => (&[(0, Typed(1), Read), (3, Unknown, Written)], 7),
+        "unpack" => (&[(0, Unknown, Read), (3, Typed(4), Written)], 7),
+        "reduce_local" => (REDUCTION, 5),
         "bcast" => (&[(0, Typed(1), Broadcast(3))], 5),
         "allreduce" | "scan" | "exscan" => (REDUCTION, 6),
         "reduce" => (REDUCTION, 7),
@@ -128,7 +137,9 @@ pub fn named(symbol: &str) -> Option<Call> {
     // Fortran's bindings call the second.
     let Some(name) = symbol.strip_prefix("MPI_").or(symbol.strip_prefix("PMPI_")) else {
         return match symbol {
-            "sigaction" | "signal" | "__sysv_signal" => Some(Call::MayHandleFaults),
+            "sigaction" => Some(Call::SetsAction),
+            "_ZdlPvSt11align_val_t" | "_ZdlPvSt11align_val_tRKSt9nothrow_t" => Some(Call::Frees),
+            "signal" | "__sysv_signal" => Some(Call::MayHandleFaults),
             "sigprocmask" | "pthread_sigmask" => Some(Call::MayBlockFaults),
             _ => of_system(symbol).map(|buffers| Call::Transfers {
                 buffers,
