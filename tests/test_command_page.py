@@ -183,3 +183,16 @@ def test_a_real_run_on_a_narrow_screen(show, tmp_path):
     page.set_viewport_size({"width": 390, "height": 800})
     assert {"diffuse", "energy"} <= set(names(page))
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_consequences_are_folded_under_their_cause(show, tmp_path):
+    suite = kokkos_program("dualview_suite", "4.5-fake")
+    kokkoscope(tmp_path, "run", "--tool=dualview", "--output=.", suite, "one_cause_with_many_readers")
+    cards = show().locator("#dualview .card")
+    assert cards.locator("h3").all_inner_texts() == ["unmarked-write: x", "stale-read: z"]
+    expect(cards.first).to_contain_text("called at")
+    folded = cards.first.locator("details li")
+    expect(folded.last).to_be_hidden()
+    cards.first.get_by_text("2 more, probably from the same cause").click()
+    assert folded.locator("code").all_inner_texts() == ["x", "y"]
+    assert report(tmp_path).count("Same cause, probably") == 2

@@ -145,6 +145,13 @@ def test_consequences_are_folded_under_their_cause_and_another_bug_is_not(guarde
     assert "2 errors" in result.err and "probably from the same cause" in result.err
 
 
+@pytest.mark.parametrize("kokkos", CORRECT)
+def test_default_constructed_views_are_checked_from_their_first_realloc(tmp_path, kokkos):
+    result = run(tmp_path, TOOL, [kokkos_program("dualview_suite", kokkos), "members_get_their_size_later"], GUARD)
+    assert [(it["rule"], it["count"]) for it in findings(result) if it["severity"] != "advice"] == [("unmarked-write", 2)]
+    assert "not checked" not in result.err
+
+
 def test_advice_names_the_lines_that_sync(guarded):
     (finding,) = findings(guarded("bug_ping_pong"))
     assert [cases.source_line(it).strip() for it in finding["places"]] == [

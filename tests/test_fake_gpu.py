@@ -91,6 +91,11 @@ def test_three_commands_lead_from_an_ordinary_program_to_its_missing_sync(tmp_pa
     assert finding["fix"] == "call sync_host() before the read"
 
 
+def test_the_guard_comes_on_for_the_header_too(tmp_path):
+    result = check(tmp_path, kokkos_program("dualview_suite"), "bug_host_never_marked")
+    assert [it["rule"] for it in findings(result)] == ["unmarked-write"]
+
+
 def test_the_guard_stays_off_without_a_fake_device_or_when_told_to(tmp_path, program):
     on_cpu = check(tmp_path / "cpu", kokkos_program("heat"))
     told = check(tmp_path / "told", program, "spaces", env={"KOKKOSCOPE_DUALVIEW_GUARD": 0})

@@ -137,6 +137,17 @@ CASE(freed_while_tools_are_paused) {
   }
 }
 
+CASE(members_get_their_size_later) {
+  Dual first, second, third;
+  for (int size : {N, 2 * N}) {
+    for (Dual* each : {&first, &second, &third}) Kokkos::realloc(*each, size);
+    update_host(first, 1), update_host(third, 1);
+    first.sync_device(), third.sync_device();
+    fill_on_host(second.view_host(), 1);
+    print(sum_on_device(first.view_device()) + sum_on_device(second.view_device()));
+  }
+}
+
 CASE(raise_sigsegv) {
   Dual x("x", N);
   update_device(x, 1);

@@ -121,17 +121,21 @@ fn frames_at(address: usize) -> Vec<(Code, bool)> {
             (_, name) => SYSTEM_NAMESPACES.iter().any(|it| name.unwrap_or(b"").starts_with(it.as_bytes())),
         };
         let address = bare.address.clone().filter(|_| symbol.lineno().is_none());
-        frames.push((Code { function: name.map(readable), file, line: symbol.lineno(), address }, is_system));
+        frames.push((
+            Code { function: name.and_then(readable), file, line: symbol.lineno(), address },
+            is_system,
+        ));
     });
     if frames.is_empty() { vec![(bare, false)] } else { frames }
 }
 
-fn readable(symbol: &[u8]) -> String {
+/// `None` for a lambda whose debug information names no function around it.
+fn readable(symbol: &[u8]) -> Option<String> {
     let mangled = symbol.starts_with(b"_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    mangled
-        .and_then(|it| it.demangle_with_options(&options).ok())
-        .map_or_else(|| Label::new(symbol).name(), |name| without_arguments(&name))
+    let name = mangled.and_then(|it| it.demangle_with_options(&options).ok());
+    Some(without_arguments(&name.unwrap_or_else(|| Label::new(symbol).name())))
+        .filter(|it| it != "operator()")
 }
 
 /// `solve<View<double*>>(int)::{lambda(int)#1}::operator() const` is `solve`: the line says the rest.

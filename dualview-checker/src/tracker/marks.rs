@@ -35,7 +35,11 @@ impl Tracker {
         let (was_stale, is_unwatched) = (view.state.stale(), view.watch.is_none());
         // The flags show a `clear_sync_state()`, and then only the data can tell whether something is lost.
         if view.state.mark(side) && self.flags(id).map_or(is_unwatched, Flags::mark_both_sides) {
-            self.find(Problem::DiscardedUpdate, id, side, Place { site: thread.site, stack: None });
+            let at = Place { site: thread.site, stack: None };
+            match self.unsynced_write(id, side.other()) {
+                Some(write) => self.find_after_write(Problem::DiscardedUpdate, id, side, at, write),
+                None => _ = self.find(Problem::DiscardedUpdate, id, side, at),
+            }
         }
         if self.guard.is_some() {
             self.watch_mark(id, side, was_stale, thread.site);

@@ -8,6 +8,7 @@
 //! | constructor | the flags, `x` on the device, `x_mirror` on the host |
 //! | `resize` | a namesake of the newer side, a `ViewCopy` kernel, that label with `_mirror` |
 //! | `realloc`, or views that are wrapped later | `x`, `x_mirror` |
+//! | the first `realloc` of a default-constructed one | the empty label, `_mirror`, the flags |
 
 use super::{Tracker, View};
 use crate::blocks::{AnyAddress, Block, Found, Kind};
@@ -33,10 +34,17 @@ impl Tracker {
 
         let (before, pair_before) = (thread.recent.newest, thread.recent.pair.take());
         let label_before = &thread.recent.newest_label[..];
-        if block.kind == Kind::Flags {
+        let mut kind = block.kind;
+        if kind == Kind::Flags {
             self.counts.dual_views += 1;
-            // Views that were just made are now wrapped.
-            if let Some(id) = pair_before.filter(|&id| self.view(id).flags.is_none()) {
+            if let Some(id) =
+                pair_before.filter(|&id| label_before == b"_mirror" && !self.view(id).owns_flags)
+            {
+                self.finish_first_realloc(id, block.header());
+                // They start no constructor.
+                kind = Kind::Other;
+            } else if let Some(id) = pair_before.filter(|&id| self.view(id).flags.is_none()) {
+                // Views that were just made are now wrapped.
                 self.give_flags(id, block.header());
             }
         } else if label.strip_suffix(b"_mirror") == Some(label_before) {
@@ -48,7 +56,7 @@ impl Tracker {
 
         let flags = before.filter(|before| before.kind == Kind::Flags).map(|flags| flags.header);
         let recent = &mut thread.recent;
-        let (header, kind, lost_a_side) = (block.header(), block.kind, recent.lost_a_side.take());
+        let (header, lost_a_side) = (block.header(), recent.lost_a_side.take());
         recent.newest = Some(Newest { header, kind, flags, lost_a_side, was_copied_into: false });
         recent.newest_label.clear();
         recent.newest_label.extend_from_slice(label);
@@ -111,6 +119,16 @@ impl Tracker {
             self.confirm_dual_view(id, &thread.recent.newest_label);
         }
         Some(id)
+    }
+
+    fn finish_first_realloc(&mut self, id: ViewId, flags: AnyAddress) {
+        self.give_flags(id, flags);
+        let view = self.view(id);
+        (view.owns_flags, view.owns_blocks, view.is_guess, view.may_be_plain) = (true, true, false, false);
+        if view.row == 0 {
+            self.counts.with_two_copies += 1;
+            self.confirm_dual_view(id, b"");
+        }
     }
 
     fn give_flags(&mut self, id: ViewId, flags: AnyAddress) {

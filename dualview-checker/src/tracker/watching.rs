@@ -151,6 +151,13 @@ impl Tracker {
         }
     }
 
+    /// A write that only this side has. The caller protects the view afterwards.
+    pub(super) fn unsynced_write(&mut self, id: ViewId, side: Side) -> Option<Write> {
+        let (watch, guard) = self.watched(id)?;
+        watch.settle();
+        watch.first(watch.all_words(), |tag| tag.is_newer_on(side)).map(|tag| guard.writes.of(tag))
+    }
+
     pub(super) fn watch_mark(&mut self, id: ViewId, side: Side, was_stale: Option<Side>, site: Site) {
         let Some((watch, guard)) = self.watched(id) else { return };
         let other = side.other();
