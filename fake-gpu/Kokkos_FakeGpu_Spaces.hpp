@@ -99,6 +99,7 @@ class FakeGpu {
   static void impl_finalize();
   static bool impl_is_initialized();
   uint32_t impl_instance_id() const noexcept { return 1; }
+  static int impl_hardware_thread_id() { return 0; }
 
   friend bool operator==(const FakeGpu&, const FakeGpu&) { return true; }
   friend bool operator!=(const FakeGpu&, const FakeGpu&) { return false; }

@@ -19,16 +19,8 @@ enum Tie {
 
 /// Without the kernel before it, which differs from step to step.
 fn identity(place: &Location) -> String {
-    format!(
-        "{:?}",
-        (
-            &place.role,
-            &place.code,
-            &place.callers,
-            &place.kernel,
-            place.code.line.is_none().then_some(&place.region)
-        )
-    )
+    let Location { role, code, callers, kernel, region, .. } = place;
+    format!("{:?}", (role, code, callers, kernel, code.line.is_none().then_some(region)))
 }
 
 fn ties((finding, moment): &Entry) -> Vec<Tie> {

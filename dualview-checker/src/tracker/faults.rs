@@ -178,33 +178,8 @@ impl Tracker {
         };
         let overruled = write.loss.and_then(|loss| loss.overruled);
         let [place, via, overruled] = [Some(at), via, overruled].map(|it| guard.places.get(it?));
-        let finding = self.finding_after_write(problem, id, side, place.unwrap_or_default(), write)?;
-        Some(self.record(id, Finding { is_certain, via, overruled, ..finding }))
-    }
-
-    fn finding_after_write(
-        &mut self,
-        problem: Problem,
-        id: ViewId,
-        side: Side,
-        at: Place,
-        write: Write,
-    ) -> Option<Finding> {
-        let guard = self.guard.as_ref()?;
-        let (cause, moment) = ((write.how, guard.places.get(write.place)), Some(self.counts.events));
-        let row = self.views[id as usize].row;
-        Some(Finding { cause, cause_side: write.side, moment, ..Finding::new(problem, row, side, at) })
-    }
-
-    pub(super) fn find_after_write(
-        &mut self,
-        problem: Problem,
-        id: ViewId,
-        side: Side,
-        at: Place,
-        write: Write,
-    ) {
-        self.finding_after_write(problem, id, side, at, write).map(|finding| self.record(id, finding));
+        let finding = self.finding(problem, id, side, place.unwrap_or_default());
+        Some(self.blame(write, id, Finding { is_certain, via, overruled, ..finding }))
     }
 
     /// `fault` is the instruction, where a raw pointer was used.

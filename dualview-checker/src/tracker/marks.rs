@@ -37,9 +37,9 @@ impl Tracker {
         if view.state.mark(side) && self.flags(id).map_or(is_unwatched, Flags::mark_both_sides) {
             let at = Place { site: thread.site, stack: None };
             match self.unsynced_write(id, side.other()) {
-                Some(write) => self.find_after_write(Problem::DiscardedUpdate, id, side, at, write),
-                None => _ = self.find(Problem::DiscardedUpdate, id, side, at),
-            }
+                Some(write) => self.blame(write, id, self.finding(Problem::DiscardedUpdate, id, side, at)),
+                None => self.find(Problem::DiscardedUpdate, id, side, at),
+            };
         }
         if self.guard.is_some() {
             self.watch_mark(id, side, was_stale, thread.site);

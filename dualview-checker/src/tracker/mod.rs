@@ -3,6 +3,7 @@
 mod copies;
 mod faults;
 mod guard_state;
+mod kernels;
 mod loans;
 mod marks;
 mod pairing;
@@ -17,7 +18,7 @@ use crate::places::Place;
 use crate::state::{BySide, Side, State, ViewId};
 use crate::suppressions::Suppressions;
 use crate::thread::Thread;
-use crate::watch::Watch;
+use crate::watch::{Watch, Write};
 use guard_state::Guard;
 use kokkoscope_common::Event;
 use kokkoscope_profile::formats::findings::Severity;
@@ -127,9 +128,22 @@ impl Tracker {
     /// Records a finding whose cause is the view's last change.
     #[cold]
     fn find(&mut self, problem: Problem, id: ViewId, side: Side, at: Place) -> usize {
-        let View { row, last_change: Change { how, site }, .. } = *self.view(id);
+        let Change { how, site } = self.view(id).last_change;
         let cause = (how, Some(Place { site, stack: None }));
-        self.record(id, Finding { cause, ..Finding::new(problem, row, side, at) })
+        self.record(id, Finding { cause, ..self.finding(problem, id, side, at) })
+    }
+
+    fn finding(&self, problem: Problem, id: ViewId, side: Side, at: Place) -> Finding {
+        Finding::new(problem, self.views[id as usize].row, side, at)
+    }
+
+    /// Records a finding whose cause is a write that the guard has seen.
+    fn blame(&mut self, write: Write, id: ViewId, finding: Finding) -> usize {
+        let cause = (write.how, self.guard.as_ref().and_then(|guard| guard.places.get(write.place)));
+        self.record(
+            id,
+            Finding { cause, cause_side: write.side, moment: Some(self.counts.events), ..finding },
+        )
     }
 
     fn add(&mut self, finding: Finding) -> usize {

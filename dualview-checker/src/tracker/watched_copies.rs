@@ -137,9 +137,9 @@ impl Tracker {
             let row = self.ledger.row(self.views[id as usize].row);
             *row.sync_places.entry((to, sync)).or_default() += 4 * words.len() as u64;
         }
-        unmarked.inspect(|(write, at)| {
-            self.find_after_write(Problem::OverwrittenWrite, id, to, at.clone(), *write)
-        });
+        if let Some((write, at)) = unmarked {
+            self.blame(write, id, self.finding(Problem::OverwrittenWrite, id, to, at));
+        }
         Some(())
     }
 }

@@ -1,4 +1,4 @@
-//! The guard among the events: when a watch starts and ends, and what marks and kernels do to it.
+//! When a watch starts and ends, and what marks do to it.
 
 use super::Tracker;
 use super::guard_state::Guard;
@@ -9,13 +9,8 @@ use crate::ledger::Limit;
 use crate::names::Site;
 use crate::places::{Place, PlaceId};
 use crate::state::{BySide, Side, ViewId};
-use crate::thread::{Thread, Work};
+use crate::thread::Thread;
 use crate::watch::{Dropped, Watch, Write};
-use kokkoscope_callsite::Stack;
-use kokkoscope_common::boundary::this_thread;
-
-/// How many views with unprotected parts are compared before one kernel.
-const MAX_EXPOSED_PER_KERNEL: usize = 256;
 
 impl Tracker {
     pub fn start_guard(&mut self) {
@@ -88,10 +83,9 @@ impl Tracker {
         for (side, memory) in Side::BOTH.into_iter().filter_map(|side| Some((side, memory[side]?))) {
             if guard.areas.get(memory.start).is_none() {
                 guard.areas.add(memory, side, None);
-                view.headers[side]
-                    .and_then(|it| self.blocks.get_mut(it))
-                    .into_iter()
-                    .for_each(|it| it.area = Some(memory.start));
+                if let Some(block) = view.headers[side].and_then(|it| self.blocks.get_mut(it)) {
+                    block.area = Some(memory.start);
+                }
             }
             guard.areas.set_view(memory.start, Some(id));
             // A transfer is under way, and its end will not be told to this watch.
@@ -114,10 +108,9 @@ impl Tracker {
         let (Some(guard), Some(watch)) = (&mut self.guard, self.views[id as usize].watch.take()) else {
             return;
         };
-        Side::BOTH
-            .iter()
-            .filter_map(|&side| watch.half(side))
-            .for_each(|it| guard.areas.set_view(it.memory.start, None));
+        for half in Side::BOTH.iter().filter_map(|&side| watch.half(side)) {
+            guard.areas.set_view(half.memory.start, None);
+        }
         guard.restless.remove(&id);
         guard.exposed.remove(&id);
     }
@@ -185,7 +178,7 @@ impl Tracker {
         }
         watch.missed_the_start = false;
         if let Some(write) = unmarked.map(|tag| guard.writes.of(tag)).filter(|write| !write.was_sent) {
-            self.find_after_write(Problem::UnmarkedWrite, id, other, Place::here(site), write);
+            self.blame(write, id, self.finding(Problem::UnmarkedWrite, id, other, Place::here(site)));
         }
         self.protect(id);
     }
@@ -206,70 +199,5 @@ impl Tracker {
             view.state.sync();
             self.stop_watching(id);
         }
-    }
-
-    /// A sampled kernel is one of the few before which all views are made to fault again.
-    pub fn kernel_begins(&mut self, thread: &mut Thread, work: Work, is_sampled: bool) {
-        let Some(guard) = &mut self.guard else { return };
-        (guard.work, guard.launcher) = (work, this_thread());
-        // An exception may have left a copy without its end.
-        guard.open_copy.take_if(|_| work == Work::Application);
-        guard.launch = (is_sampled || guard.has_workers).then(Stack::here);
-        let exposed = guard.exposed.iter().cycle().skip(guard.moment as usize % guard.exposed.len().max(1));
-        for id in Vec::from_iter(exposed.take(guard.exposed.len().min(MAX_EXPOSED_PER_KERNEL)).copied()) {
-            let Some((watch, guard)) = self.watched(id) else { continue };
-            if !watch.is_exposed() {
-                guard.exposed.remove(&id);
-            } else if watch.has_changed_unseen() {
-                watch.settle();
-                self.protect(id);
-            }
-        }
-        match work {
-            Work::Application => self.look_again(Side::Host, is_sampled),
-            // Kokkos initializes a mirror after the event that completes the pair.
-            Work::Initialization => {
-                let holds = thread.recent.pair.map(|id| self.hold_view(id)).unwrap_or_default();
-                self.guard.get_or_insert_default().initialized.0.extend(holds);
-            }
-            Work::ViewCopy | Work::ViewFill => self.leave_copy_to_faults(&mut thread.copy),
-            Work::OtherOfKokkos => {}
-        }
-    }
-
-    pub fn kernel_ends(&mut self, is_sampled: bool) {
-        let Some(guard) = &mut self.guard else { return };
-        (guard.work, guard.launch) = (Work::Application, None);
-        for hold in std::mem::take(&mut guard.initialized.0) {
-            self.release(hold, true);
-        }
-        if is_sampled {
-            self.look_again(Side::Device, true);
-        }
-    }
-
-    pub fn event_ends(&mut self, site: Site) {
-        self.finish_step();
-        let Some(guard) = &mut self.guard else { return };
-        (guard.site, guard.moment) = (site, guard.moment + 1);
-        guard.fault_places.clear();
-        guard.budget.refill();
-        if !site.in_kernel && guard.work == Work::Application {
-            self.look_again(Side::Device, false);
-        }
-    }
-
-    /// Seals a side. At a sampled kernel, the next reader and writer of each view will be seen too.
-    fn look_again(&mut self, sealed: Side, is_sampled: bool) {
-        let Some(guard) = &mut self.guard else { return };
-        let restless = if is_sampled { Vec::from_iter(guard.restless.drain()) } else { Vec::new() };
-        let newly_sealed = guard.areas.seal(sealed, is_sampled);
-        for &id in &restless {
-            if let Some((watch, _)) = self.watched(id) {
-                watch.settle();
-                watch.rearm();
-            }
-        }
-        restless.into_iter().chain(newly_sealed).for_each(|id| self.protect(id));
     }
 }

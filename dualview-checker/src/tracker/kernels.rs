@@ -1,0 +1,78 @@
+//! What the guard does around kernels, and after each event.
+
+use super::Tracker;
+use crate::names::Site;
+use crate::state::Side;
+use crate::thread::{Thread, Work};
+use kokkoscope_callsite::Stack;
+use kokkoscope_common::boundary::this_thread;
+
+/// How many views with unprotected parts are compared before one kernel.
+const MAX_EXPOSED_PER_KERNEL: usize = 256;
+
+impl Tracker {
+    /// A sampled kernel is one of the few before which all views are made to fault again.
+    pub fn kernel_begins(&mut self, thread: &mut Thread, work: Work, is_sampled: bool) {
+        let Some(guard) = &mut self.guard else { return };
+        (guard.work, guard.launcher) = (work, this_thread());
+        // An exception may have left a copy without its end.
+        guard.open_copy.take_if(|_| work == Work::Application);
+        guard.launch = (is_sampled || guard.has_workers).then(Stack::here);
+        let exposed = guard.exposed.iter().cycle().skip(guard.moment as usize % guard.exposed.len().max(1));
+        for id in Vec::from_iter(exposed.take(guard.exposed.len().min(MAX_EXPOSED_PER_KERNEL)).copied()) {
+            let Some((watch, guard)) = self.watched(id) else { continue };
+            if !watch.is_exposed() {
+                guard.exposed.remove(&id);
+            } else if watch.has_changed_unseen() {
+                watch.settle();
+                self.protect(id);
+            }
+        }
+        match work {
+            Work::Application => self.look_again(Side::Host, is_sampled),
+            // Kokkos initializes a mirror after the event that completes the pair.
+            Work::Initialization => {
+                let holds = thread.recent.pair.map(|id| self.hold_view(id)).unwrap_or_default();
+                self.guard.get_or_insert_default().initialized.0.extend(holds);
+            }
+            Work::ViewCopy | Work::ViewFill => self.leave_copy_to_faults(&mut thread.copy),
+            Work::OtherOfKokkos => {}
+        }
+    }
+
+    pub fn kernel_ends(&mut self, is_sampled: bool) {
+        let Some(guard) = &mut self.guard else { return };
+        (guard.work, guard.launch) = (Work::Application, None);
+        for hold in std::mem::take(&mut guard.initialized.0) {
+            self.release(hold, true);
+        }
+        if is_sampled {
+            self.look_again(Side::Device, true);
+        }
+    }
+
+    pub fn event_ends(&mut self, site: Site) {
+        self.finish_step();
+        let Some(guard) = &mut self.guard else { return };
+        (guard.site, guard.moment) = (site, guard.moment + 1);
+        guard.fault_places.clear();
+        guard.budget.refill();
+        if !site.in_kernel && guard.work == Work::Application {
+            self.look_again(Side::Device, false);
+        }
+    }
+
+    /// Seals a side. At a sampled kernel, the next reader and writer of each view will be seen too.
+    fn look_again(&mut self, sealed: Side, is_sampled: bool) {
+        let Some(guard) = &mut self.guard else { return };
+        let restless = if is_sampled { Vec::from_iter(guard.restless.drain()) } else { Vec::new() };
+        let newly_sealed = guard.areas.seal(sealed, is_sampled);
+        for &id in &restless {
+            if let Some((watch, _)) = self.watched(id) {
+                watch.settle();
+                watch.rearm();
+            }
+        }
+        restless.into_iter().chain(newly_sealed).for_each(|id| self.protect(id));
+    }
+}
