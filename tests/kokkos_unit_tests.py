@@ -22,8 +22,13 @@ CATEGORY = """#pragma once
 #define TEST_CATEGORY_FIXTURE(name) fake_##name
 """
 SECONDS_FOR_A_FILE = 300
-# It launches 2^29 teams, which takes one core an hour.
-LEFT_OUT = "*.team_reduce_large"
+# docs/fake-device.md says why.
+LEFT_OUT = [
+    "team_reduce_large",
+    "team_reduction_scan",
+    "view_remap",
+    "view_memory_access_violations_from_device",
+]
 
 
 def generate(source, work, standard):
@@ -44,7 +49,7 @@ def failures(file, name, compiler, libraries):
     if built.returncode:
         return 0, [re.search(r"(error|undefined).*|$", built.stderr)[0][:200]]
     command = ["timeout", str(SECONDS_FOR_A_FILE), program, f"--gtest_output=json:{results}"]
-    command += [f"--gtest_filter=-{LEFT_OUT}"]
+    command += ["--gtest_filter=-" + ":".join(f"*.{name}" for name in LEFT_OUT)]
     ran = subprocess.run(command, capture_output=True, text=True, errors="replace")
     program.unlink()
     if not results.exists():

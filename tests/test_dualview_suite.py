@@ -147,8 +147,12 @@ def test_consequences_are_folded_under_their_cause_and_another_bug_is_not(guarde
 
 @pytest.mark.parametrize("kokkos", CORRECT)
 def test_default_constructed_views_are_checked_from_their_first_realloc(tmp_path, kokkos):
-    result = run(tmp_path, TOOL, [kokkos_program("dualview_suite", kokkos), "members_get_their_size_later"], GUARD)
-    assert [(it["rule"], it["count"]) for it in findings(result) if it["severity"] != "advice"] == [("unmarked-write", 2)]
+    result = run(
+        tmp_path, TOOL, [kokkos_program("dualview_suite", kokkos), "members_get_their_size_later"], GUARD
+    )
+    assert [(it["rule"], it["count"]) for it in findings(result) if it["severity"] != "advice"] == [
+        ("unmarked-write", 2)
+    ]
     assert "not checked" not in result.err
 
 
