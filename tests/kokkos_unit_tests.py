@@ -22,10 +22,10 @@ CATEGORY = """#pragma once
 #define TEST_CATEGORY_FIXTURE(name) fake_##name
 """
 SECONDS_FOR_A_FILE = 300
+SLOW_UNOPTIMIZED = ("LocalDeepCopy", "TeamReductionScan", "ViewCopy_c")
 # docs/fake-device.md says why.
 LEFT_OUT = [
     "team_reduce_large",
-    "team_reduction_scan",
     "view_remap",
     "view_memory_access_violations_from_device",
 ]
@@ -44,7 +44,8 @@ def failures(file, name, compiler, libraries):
     program, results = file.with_suffix(""), file.with_suffix(".json")
     # Kokkos runs these on managed memory for its own GPU backends.
     space = "Kokkos::SharedSpace" if name.startswith("core/SubView") else "Kokkos::DefaultExecutionSpace"
-    command = [*compiler, f"-DTEST_EXECSPACE={space}", file, *libraries, "-o", program]
+    level = "-O1" if file.stem.endswith(SLOW_UNOPTIMIZED) else "-O0"
+    command = [*compiler, level, f"-DTEST_EXECSPACE={space}", file, *libraries, "-o", program]
     built = subprocess.run(command, capture_output=True, text=True)
     if built.returncode:
         return 0, [re.search(r"(error|undefined).*|$", built.stderr)[0][:200]]
@@ -65,7 +66,7 @@ def main(source, prefix, pattern="core/|DualView"):
         work = Path(folder)
         files = generate(source, work, standard)
         includes = [work, *(f"{source}/{it}" for it in ("core/unit_test", "containers/unit_tests"))]
-        compiler = ["c++", f"-std=c++{standard}", "-O0", "-w", f"-I{prefix}/include"]
+        compiler = ["c++", f"-std=c++{standard}", "-w", f"-I{prefix}/include"]
         compiler += [f"-I{it}" for it in includes]
         subprocess.run([*compiler, work / "TestSerial_Category.hpp"], check=True)  # precompiles it
         start = f"{source}/core/unit_test/UnitTestMainInit.cpp"

@@ -43,7 +43,7 @@ class Case:
 
     @property
     def ranks(self) -> int:
-        return int(re.findall(r"# ranks: (\d+)", self.script.read_text())[0])
+        return max(map(int, re.findall(r"# ranks: (\d+)", self.script.read_text())), default=1)
 
     def run(self, limit: float, *, checked: bool = False, **variables: str) -> Outcome:
         variables["LD_PRELOAD"] = str(self.folder / "build/libdrop_call.so")
