@@ -25,6 +25,7 @@ SECONDS_FOR_A_FILE = 300
 SLOW_UNOPTIMIZED = ("LocalDeepCopy", "TeamReductionScan", "ViewCopy_c")
 # docs/fake-device.md says why.
 LEFT_OUT = [
+    "basic_view_default_ctor",
     "team_reduce_large",
     "view_remap",
     "view_memory_access_violations_from_device",

@@ -274,7 +274,8 @@ def test_only_an_error_changes_the_exit_code_and_only_that_of_a_success(tmp_path
 def test_a_snapshot_writes_the_file_and_prints_nothing(tmp_path):
     script = STALE_COPY + textwrap.dedent("""
         import glob
-        while not any("stale-read" in open(name).read() for name in glob.glob("*.json")):
+        texts = lambda: (open(name).read() for name in glob.glob("*.json"))
+        while not any('"snapshot"' in text and "stale-read" in text for text in texts()):
             time.sleep(0.01)
         kill("SIGKILL")
     """)

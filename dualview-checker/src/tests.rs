@@ -144,7 +144,8 @@ proptest! {
             }
         }
         let file = findings(&run);
-        let count = |rule| file.list.findings.iter().filter(|it| it.rule == rule).map(|it| it.count).sum::<u64>();
+        let all = || file.list.findings.iter().flat_map(|cause| [cause].into_iter().chain(&cause.consequences));
+        let count = |rule| all().filter(|it| it.rule == rule).map(|it| it.count).sum::<u64>();
         let syncs = file.views.iter().map(|it| it.syncs.to_host.syncs + it.syncs.to_device.syncs).sum();
         prop_assert_eq!([count("stale-read"), count("discarded-update"), syncs], expected);
     }

@@ -248,9 +248,6 @@ impl Text<'_> {
             self.screen.paragraph(Tone::Plain, 4, message);
             for place in places {
                 self.screen.paragraph(Tone::Faint, 6, &format!("{}: {}", place.role, place.description));
-                for caller in &place.callers {
-                    self.screen.paragraph(Tone::Faint, 8, &format!("called {}", caller.description()));
-                }
             }
             self.screen.paragraph(Tone::Plain, 4, &format!("Fix: {fix}"));
             for line in finding.consequence_lines() {
