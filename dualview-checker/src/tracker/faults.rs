@@ -102,7 +102,7 @@ impl Tracker {
             && watch.takes_step(side, zone, access.writes, &mut guard.budget);
         match writer {
             Some(writer) if steps => watch.open_for_step(side, zone, words, writer),
-            Some(writer) => watch.open(side, zone..zone + 1, writer),
+            Some(writer) => watch.open(side, watch.half(side)?.run_ahead(zone, writer), writer),
             None if !steps => watch.relax(side, zone..zone + 1),
             None => {}
         }

@@ -47,7 +47,7 @@ impl Half {
         let mut half = Self { memory, pages, zones, twin, unknown_writer, protected };
         for edge in half.edges() {
             half.zones[edge].holds = 1;
-            half.open(edge, unknown_writer);
+            half.open(edge..edge + 1, unknown_writer);
         }
         Some(half)
     }
@@ -88,12 +88,22 @@ impl Half {
         offset(bytes.start) / 4..offset(bytes.end).div_ceil(4)
     }
 
-    /// From now on, a change in the zone is this writer's.
-    pub fn open(&mut self, zone: usize, writer: Tag) {
-        if self.zones[zone].writer.is_none() {
-            self.zones[zone].writer = Some(writer);
-            self.pages.set(|it, now| if it + 1 == zone { Rights::Write } else { now });
-            self.accept(self.words_of(zone));
+    /// The zones to open for a write to this one. A writer that sweeps the view gets as many again as it
+    /// has passed, short of any with stale words.
+    pub fn run_ahead(&self, zone: usize, writer: Tag) -> Range<usize> {
+        let passed = self.zones[1..zone].iter().rev().take_while(|it| it.writer == Some(writer)).count();
+        let ahead = self.zones[zone + 1..self.zones.len() - 1].iter().take(passed);
+        zone..zone + 1 + ahead.take_while(|it| !it.has_stale).count()
+    }
+
+    /// From now on, a change in these zones is this writer's.
+    pub fn open(&mut self, zones: Range<usize>, writer: Tag) {
+        self.pages.set(|it, now| if zones.contains(&(it + 1)) { Rights::Write } else { now });
+        for zone in zones {
+            if self.zones[zone].writer.is_none() {
+                self.zones[zone].writer = Some(writer);
+                self.accept(self.words_of(zone));
+            }
         }
     }
 

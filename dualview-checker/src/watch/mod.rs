@@ -195,17 +195,15 @@ impl Watch {
 
     /// Lets writes to these zones run freely.
     pub fn open(&mut self, side: Side, zones: Range<usize>, writer: Tag) {
-        for zone in zones {
-            self.forget_stale(side, zone);
-            self.halves[side].iter_mut().for_each(|half| half.open(zone, writer));
-        }
+        zones.clone().for_each(|zone| self.forget_stale(side, zone));
+        self.halves[side].iter_mut().for_each(|half| half.open(zones.clone(), writer));
         self.forget_stale_where_exposed(side);
         self.blame_edges(side, Some(writer));
     }
 
     /// For one instruction whose words are known, so that the others stay stale.
     pub fn open_for_step(&mut self, side: Side, zone: usize, words: Range<usize>, writer: Tag) {
-        self.halves[side].iter_mut().for_each(|half| half.open(zone, writer));
+        self.halves[side].iter_mut().for_each(|half| half.open(zone..zone + 1, writer));
         self.overwrite(side, words, writer);
         self.blame_edges(side, Some(writer));
     }
