@@ -98,6 +98,21 @@ pub struct ReportOptions {
     pub format: Format,
     #[command(flatten)]
     pub view: ViewOptions,
+    /// Only the main loop, without set-up and wind-down
+    #[arg(long = "loop")]
+    pub only_loop: bool,
+    /// Only what ran inside the regions of this name
+    #[arg(long, value_name = "NAME")]
+    pub region: Option<String>,
+    /// Only from this many seconds after the start of Kokkos
+    #[arg(long, value_name = "S", value_parser = nanoseconds)]
+    pub from: Option<u64>,
+    /// Only up to this many seconds after it
+    #[arg(long, value_name = "S", value_parser = nanoseconds)]
+    pub to: Option<u64>,
+    /// Only this rank
+    #[arg(long, value_name = "N")]
+    pub rank: Option<u32>,
     /// Files and folders. The ranks of a run are merged
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
@@ -116,7 +131,15 @@ pub struct DiffOptions {
     pub new: PathBuf,
 }
 
-fn percent(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim_end_matches('%').parse().ok();
+fn amount(text: &str, unit: char) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches(unit).parse().ok();
     number.filter(|number| (0.0..f64::INFINITY).contains(number)).ok_or("takes a number, 0 or more")
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    amount(text, '%')
+}
+
+fn nanoseconds(seconds: &str) -> Result<u64, &'static str> {
+    amount(seconds, 's').map(|seconds| (seconds * 1e9).round() as u64)
 }

@@ -23,6 +23,8 @@ pub enum FrameType {
     Fence,
     /// Work on a GPU that has no Kokkos label, such as a graph replay. No event has this type.
     Device,
+    /// A call of an MPI function. No event has this type.
+    Mpi,
 }
 
 impl FrameType {
@@ -62,6 +64,7 @@ impl FrameType {
             Self::Copy => ["copy", "copy", "Copy", "COPY"],
             Self::Fence => ["fence", "fence", "Fence", "FENCE"],
             Self::Device => ["device", "device", "Device", "DEVICE"],
+            Self::Mpi => ["mpi", "mpi", "MPI", "MPI"],
         }
     }
 }

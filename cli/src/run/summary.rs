@@ -6,7 +6,7 @@ use kokkoscope_common::Launcher;
 use kokkoscope_profile::Run;
 use kokkoscope_report::formats::{html, text};
 use kokkoscope_report::terminal::{Screen, Tone};
-use kokkoscope_report::{Analysis, Error, Inputs, Result, Selection};
+use kokkoscope_report::{Analysis, Error, Inputs, Result, Scope, Selection};
 use std::collections::HashMap;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -84,7 +84,7 @@ fn write(launch: &Launch, status: ExitStatus, unreported: Option<usize>, screen:
     let ours = our_runs(launch, &inputs);
     let longest = ours.iter().copied().max_by_key(|number| inputs.runs[number - 1].duration_ns());
     let report = match longest {
-        Some(number) => Some(inputs.report(Selection::Number(number))?),
+        Some(number) => Some(inputs.report(Selection::Number(number), &Scope::default())?),
         // The DualView checker alone has findings, but no profile.
         None if was_loaded => inputs.findings_since(launch.start_in_folder)?,
         None => None,
@@ -106,7 +106,8 @@ fn write(launch: &Launch, status: ExitStatus, unreported: Option<usize>, screen:
         let note = format!("The command made {} separate Kokkos runs. This is the longest.", ours.len());
         screen.warning(&note);
         for &number in ours.iter().filter(|&&number| Some(number) != longest).take(MOST_LISTED) {
-            let other = text::one_line(&Analysis::new(&inputs.report(Selection::Number(number))?));
+            let other =
+                text::one_line(&Analysis::new(&inputs.report(Selection::Number(number), &Scope::default())?));
             screen.fitted(Tone::Plain, 2, &format!("--run {number}: {other}"));
         }
     }

@@ -24,7 +24,7 @@ fn text_of(value: &impl serde::Serialize) -> String {
 pub fn opening(rank: u32, launcher: Option<&Launcher>, start_unix_ns: u64, process_name: &str) -> String {
     let (start_unix_ns, job) =
         (start_unix_ns.to_string(), launcher.and_then(|launcher| launcher.job.clone()));
-    let args = text_of(&Header { version: Version, start_unix_ns, rank, job });
+    let args = text_of(&Header { version: Version::NEWEST, start_unix_ns, rank, job });
     let metadata = |name, args| format!(r#"{{"ph":"M","name":"{name}","pid":{rank},"args":{args}}}"#);
     let process = text_of(&json!({ "name": process_name }));
     format!("[\n{},\n{}", metadata("kokkoscope", args), metadata("process_name", process))

@@ -68,7 +68,7 @@ fn keep_own_calls_inside(tool: Library) {
     // SAFETY: each function is replaced by the tool's own of the same name.
     unsafe {
         let own =
-            |name: &str, is_own| (is_own && name.starts_with("kokkosp_")).then(|| tool.function(name))?;
+            |name: &str, is_own, _| (is_own && name.starts_with("kokkosp_")).then(|| tool.function(name))?;
         kokkoscope_relink::redirect(tool, own);
     }
 }

@@ -1,4 +1,4 @@
-//! Merges the profiles of all ranks over the application's own MPI. Internal to the workspace.
+//! Times the application's MPI calls, and merges the profiles of all ranks over its MPI. Internal to the workspace.
 //!
 //! The merge runs inside `MPI_Finalize`. That is the one point where this rank has no collective
 //! of its own left that ours could be paired with, and a failing rank never gets there.
@@ -8,7 +8,9 @@ mod channel;
 mod library;
 mod rank_merge;
 mod reduce;
+mod timing;
 
 pub use buffers::{Span, handle_bytes, rank_in, span_of};
 pub use library::report_at_abort;
 pub use rank_merge::{MERGE, Participant, RankMerge, TIMEOUT};
+pub use timing::{CALLS, CallTimer, time_calls, time_calls_of_new_libraries};

@@ -79,7 +79,7 @@ pub fn report_at_abort() {
         unsafe { function::<Abort>(NAMES[NAME]) }.map_or(0, |real| real(communicator, code))
     }
     let ours: [Abort; 2] = [abort::<0>, abort::<1>];
-    let target = |name: &str, _| Some(ours[NAMES.iter().position(|it| *it == name)?] as *mut c_void);
+    let target = |name: &str, _, _| Some(ours[NAMES.iter().position(|it| *it == name)?] as *mut c_void);
     let users = process::loaded_libraries().into_iter().filter_map(|it| Library::first_with(NAMES[0], [it]));
     // SAFETY: ours have the signature of the standard.
     users.chain([Library::global()]).for_each(|it| _ = unsafe { kokkoscope_relink::redirect(it, target) });

@@ -1,6 +1,7 @@
 //! Builds one call tree from several.
 
-use crate::{Combine, Metric, Node, NodeIndex, Stats, preorder};
+use crate::join::{Join, either};
+use crate::{History, Metric, Node, NodeIndex, StackId, Stats, preorder};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use kokkoscope_common::{FrameType, SyncReason};
 use std::hash::BuildHasher;
@@ -15,35 +16,34 @@ pub struct TreeBuilder {
     hasher: DefaultHashBuilder,
 }
 
-type Identity<'a> = (FrameType, &'a str, Option<SyncReason>, Option<(&'a str, &'a str)>);
+type Identity<'a> = (FrameType, &'a str, (Option<SyncReason>, Option<StackId>), Option<(&'a str, &'a str)>);
 
 /// What tells the children of one parent apart.
 fn identity(node: &Node) -> Identity<'_> {
     let spaces = node.transfer.as_ref().map(|transfer| (transfer.to.as_str(), transfer.from.as_str()));
-    (node.kind, &node.name, node.reason, spaces)
+    (node.kind, &node.name, node.variant(), spaces)
 }
 
 impl TreeBuilder {
     /// Adds the calls of `node` by the same process, under `parent` of this tree.
     pub fn add(&mut self, parent: Option<NodeIndex>, node: &Node) -> NodeIndex {
-        self.absorb(parent, node, Stats::add, |metric| metric.over_calls)
+        self.absorb(parent, node, Join::Calls)
     }
 
-    pub fn add_device_time(&mut self, node: NodeIndex, stats: &Stats) {
-        self.nodes[node as usize].device.get_or_insert_default().add(stats);
+    pub fn add_device_time(&mut self, node: NodeIndex, stats: &Stats, history: &History) {
+        let node = &mut self.nodes[node as usize];
+        node.device.get_or_insert_default().add(stats);
+        node.device_history.add(history);
     }
 
-    pub(crate) fn absorb(
-        &mut self,
-        parent: Option<NodeIndex>,
-        node: &Node,
-        combine: impl Fn(&mut Stats, &Stats),
-        rule: impl Fn(&Metric) -> Combine,
-    ) -> NodeIndex {
+    pub(crate) fn absorb(&mut self, parent: Option<NodeIndex>, node: &Node, join: Join) -> NodeIndex {
         let index = self.find_or_insert(parent, node);
         let ours = &mut self.nodes[index as usize];
-        ours.absorb(node, &node.host, combine);
-        self.metrics.iter().for_each(|it| it.add(&mut ours.metrics, it.of(&node.metrics), rule(it)));
+        ours.absorb(node, &node.host, |ours, theirs| join.stats(ours, theirs));
+        join.history(&mut ours.history, &node.history);
+        join.history(&mut ours.device_history, &node.device_history);
+        either(&mut ours.stack, node.stack);
+        self.metrics.iter().for_each(|it| it.add(&mut ours.metrics, it.of(&node.metrics), join.metric(it)));
         index
     }
 

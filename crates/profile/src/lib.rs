@@ -8,15 +8,23 @@
 mod builder;
 mod flat;
 pub mod formats;
+mod gap;
+mod history;
+mod join;
 mod merge;
 mod metric;
 mod model;
+mod narrow;
 mod ranks;
 mod stats;
 mod tree;
 pub mod units;
 
 pub use builder::TreeBuilder;
+pub use gap::Gap;
+pub use history::{History, Levels, Part, Slice, level_at};
+pub use join::Join;
+pub use kokkoscope_callsite::{StackId, Stacks};
 pub use merge::Merger;
 pub use metric::{Combine, Metric, MetricValues, Unit};
 pub use model::{

@@ -1,19 +1,23 @@
 //! The one merge of processes, for files and for MPI. It is associative and commutative.
 
-use crate::{AllocationSite, Node, NodeIndex, Profile, Run, Section, SpaceMemory, Stats, TreeBuilder};
+use crate::{Join, Node, NodeIndex, Profile, Run, Stats, TreeBuilder};
 use std::collections::BTreeMap;
 
 /// Joins any number of profiles, in memory that grows with the distinct frames only.
 #[derive(Default)]
 pub struct Merger {
-    /// All but the fields below.
+    /// All but its nodes and metrics. It refers to nodes by their position in `tree`.
     merged: Option<Profile>,
     tree: TreeBuilder,
-    spaces: BTreeMap<String, SpaceMemory>,
-    /// Summed whenever they have doubled.
-    allocations: Vec<AllocationSite>,
-    summed_allocations: usize,
-    sections: BTreeMap<String, Stats>,
+    /// Allocations, gaps and sections are summed whenever they have doubled from this number.
+    summed_rows: usize,
+}
+
+/// For rows that carry their ranks already.
+const OVER_RANKS: Join = Join::Ranks(0);
+
+fn loose_rows(profile: &Profile) -> usize {
+    profile.allocations.len() + profile.gaps.len() + profile.sections.len()
 }
 
 impl Merger {
@@ -30,50 +34,31 @@ impl Merger {
                 Err(at) => self.tree.metrics.insert(at, theirs),
             }
         }
-        let merge = |ours: &mut Stats, theirs: &Stats| ours.merge(theirs, rank);
         let mut new_index: Vec<NodeIndex> = Vec::with_capacity(profile.nodes.len());
         for node in std::mem::take(&mut profile.nodes) {
             let parent = node.parent.map(|parent| new_index[parent as usize]);
-            new_index.push(self.tree.absorb(parent, &node, merge, |metric| metric.over_ranks));
+            new_index.push(self.tree.absorb(parent, &node, Join::Ranks(rank)));
         }
-        let renumber = |node: Option<NodeIndex>| node.map(|node| new_index[node as usize]);
-        for mut space in profile.spaces.drain(..) {
-            if self.spaces.get(&space.name).is_none_or(|ours| space.peak.beats(ours.peak)) {
-                space.alive.iter_mut().for_each(|alive| alive.node = renumber(alive.node));
-                self.spaces.insert(space.name.clone(), space);
-            }
-        }
-        self.allocations
-            .extend(profile.allocations.drain(..).map(|it| AllocationSite { node: renumber(it.node), ..it }));
-        if self.allocations.len() > 2 * self.summed_allocations {
-            self.allocations = AllocationSite::sum(std::mem::take(&mut self.allocations));
-            self.summed_allocations = self.allocations.len();
-        }
-        for section in profile.sections.drain(..) {
-            self.sections.entry(section.name).or_default().merge(&section.host, rank);
-        }
-        profile.wall.ranks = Some(profile.wall.spread_or(rank));
-        match &mut self.merged {
-            Some(merged) => merge_summaries(merged, profile),
-            None => self.merged = Some(profile),
+        profile.renumber(|old| Some(new_index[old]));
+        all_stats(&mut profile).for_each(|stats| stats.ranks = Some(stats.spread_or(rank)));
+        let Some(merged) = &mut self.merged else { return self.merged = Some(profile) };
+        merge_summaries(merged, profile);
+        if loose_rows(merged) > 2 * self.summed_rows {
+            merged.sum_rows(OVER_RANKS);
+            self.summed_rows = loose_rows(merged);
         }
     }
 
     pub fn finish(self) -> Profile {
         let mut profile = self.merged.unwrap_or_default();
+        let new_index;
         profile.metrics = self.tree.metrics.clone();
-        let (nodes, new_index) = self.tree.finish();
-        let renumber = |node: Option<NodeIndex>| node.map(|node| new_index[node as usize]);
-        profile.nodes = nodes;
-        profile.spaces = self.spaces.into_values().collect();
-        for alive in profile.spaces.iter_mut().flat_map(|space| &mut space.alive) {
-            alive.node = renumber(alive.node);
-        }
-        let sites = self.allocations.into_iter().map(|it| AllocationSite { node: renumber(it.node), ..it });
-        profile.allocations = AllocationSite::sum(sites.collect());
-        profile.sections = self.sections.into_iter().map(|(name, host)| Section { name, host }).collect();
+        (profile.nodes, new_index) = self.tree.finish();
+        profile.renumber(|old| Some(new_index[old]));
+        profile.sum_rows(OVER_RANKS);
+        profile.spaces.sort_by(|a, b| a.name.cmp(&b.name));
         if profile.processes() == 1 {
-            forget_spreads(&mut profile);
+            all_stats(&mut profile).for_each(|stats| stats.ranks = None);
         }
         profile
     }
@@ -90,6 +75,20 @@ impl FromIterator<Profile> for Profile {
 fn merge_summaries(ours: &mut Profile, theirs: Profile) {
     ours.wall.merge(&theirs.wall, theirs.run.ranks.first());
     merge_runs(&mut ours.run, theirs.run);
+    ours.version = ours.version.max(theirs.version);
+    ours.window = ours.window.zip(theirs.window).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
+    ours.region = ours.region.take().max(theirs.region);
+    ours.allocations.extend(theirs.allocations);
+    ours.gaps.extend(theirs.gaps);
+    ours.sections.extend(theirs.sections);
+    ours.stacks.add(theirs.stacks);
+    let mut spaces: BTreeMap<_, _> = ours.spaces.drain(..).map(|space| (space.name.clone(), space)).collect();
+    for space in theirs.spaces {
+        if spaces.get(&space.name).is_none_or(|ours| space.peak.beats(ours.peak)) {
+            spaces.insert(space.name.clone(), space);
+        }
+    }
+    ours.spaces = spaces.into_values().collect();
     ours.kernel_ns = ours.kernel_ns.saturating_add(theirs.kernel_ns);
     ours.timing.extend(theirs.timing);
     ours.partial = ours.partial.take().into_iter().chain(theirs.partial).min();
@@ -122,9 +121,10 @@ fn merge_runs(ours: &mut Run, theirs: Run) {
     ours.end_unix_ns = ours.end_unix_ns.max(theirs.end_unix_ns);
 }
 
-fn forget_spreads(profile: &mut Profile) {
+fn all_stats(profile: &mut Profile) -> impl Iterator<Item = &mut Stats> {
     let of_nodes =
         profile.nodes.iter_mut().flat_map(|Node { host, device, .. }| [Some(host), device.as_mut()]);
     let of_sections = profile.sections.iter_mut().map(|section| &mut section.host);
-    of_nodes.flatten().chain(of_sections).chain([&mut profile.wall]).for_each(|stats| stats.ranks = None);
+    let of_gaps = profile.gaps.iter_mut().map(|gap| &mut gap.host);
+    of_nodes.flatten().chain(of_sections).chain(of_gaps).chain([&mut profile.wall])
 }

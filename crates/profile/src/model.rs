@@ -1,7 +1,10 @@
 //! The data of a run. Times are nanoseconds, summed over threads and ranks.
 
 use crate::formats::Version;
-use crate::{Metric, MetricValues, RankSet, Spread, Stats, units::ratio};
+use crate::join::{Join, either, sum_rows};
+use crate::{
+    Gap, History, Levels, Metric, MetricValues, RankSet, Spread, StackId, Stacks, Stats, units::ratio,
+};
 use kokkoscope_common::{FrameType, SyncReason};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +15,8 @@ pub type NodeIndex = u32;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
     pub format: Format,
-    pub version: Version,
+    /// 2 if it has MPI frames, which the readers of version 1 do not know.
+    pub version: Version<2>,
     pub run: Run,
     /// From init to the report: one call for each process.
     pub wall: Stats,
@@ -34,6 +38,17 @@ pub struct Profile {
     /// Those that the run has values for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub metrics: Vec<Metric>,
+    /// Those of the busiest thread.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<Gap>,
+    #[serde(default, skip_serializing_if = "Stacks::is_empty")]
+    pub stacks: Stacks,
+    /// The part of the run that a narrowed profile is of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub window: Option<(u64, u64)>,
+    /// The region that it is of. Its calls are then the roots, and their time is `wall`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub region: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -116,6 +131,14 @@ pub struct Node {
     /// With those of the frames inside it.
     #[serde(default, skip_serializing_if = "MetricValues::is_empty")]
     pub metrics: MetricValues,
+    /// Where it was first called. MPI calls from different places are different nodes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stack: Option<StackId>,
+    #[serde(default, skip_serializing_if = "History::is_empty")]
+    pub history: History,
+    /// Device times, at the time of their launch.
+    #[serde(default, skip_serializing_if = "History::is_empty")]
+    pub device_history: History,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -140,8 +163,7 @@ pub struct SpaceMemory {
     pub peak_at_ns: u64,
     /// What made up the peak, largest first.
     pub alive: Vec<Alive>,
-    /// Steps of (time, the most bytes from then until the next step).
-    pub history: Vec<(u64, u64)>,
+    pub history: Levels,
 }
 
 /// `count` allocations of `bytes` each.
@@ -155,34 +177,56 @@ pub struct Alive {
 }
 
 /// All allocations that one frame made under one label.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AllocationSite {
     pub node: Option<NodeIndex>,
     pub label: String,
     pub space: String,
     pub count: u64,
+    /// How many of those had no bytes.
+    #[serde(default)]
+    pub empty: u64,
     /// Of all of them together.
     pub bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stack: Option<StackId>,
+    #[serde(default, skip_serializing_if = "History::is_empty")]
+    pub history: History,
+    /// How much of it was alive.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub live: Levels,
 }
 
 /// The profile sections of one name.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Section {
     pub name: String,
     pub host: Stats,
+    #[serde(default, skip_serializing_if = "History::is_empty")]
+    pub history: History,
 }
 
 impl Node {
     /// A node that has not been called yet.
     pub fn new(parent: Option<NodeIndex>, kind: FrameType, name: String) -> Self {
-        let (host, metrics) = Default::default();
-        Self { parent, kind, name, host, device: None, transfer: None, reason: None, metrics }
+        let (host, device, transfer, reason, metrics, stack, history, device_history) = Default::default();
+        Self { parent, kind, name, host, device, transfer, reason, metrics, stack, history, device_history }
     }
 
     /// The same frame under `parent`, without its calls.
-    pub(crate) fn uncalled(&self, parent: Option<NodeIndex>) -> Self {
+    pub fn uncalled(&self, parent: Option<NodeIndex>) -> Self {
         let transfer = self.transfer.as_deref().map(|it| Box::new(Transfer { bytes: 0, ..it.clone() }));
-        Self { transfer, reason: self.reason, ..Self::new(parent, self.kind, self.name.clone()) }
+        Self {
+            transfer,
+            reason: self.reason,
+            stack: self.stack,
+            ..Self::new(parent, self.kind, self.name.clone())
+        }
+    }
+
+    /// What tells frames of one name apart, beside their kind.
+    pub(crate) fn variant(&self) -> (Option<SyncReason>, Option<StackId>) {
+        (self.reason, self.stack.filter(|_| self.kind == FrameType::Mpi))
     }
 
     /// Adds the times and bytes of `other`, with `host` for its host time.
@@ -195,6 +239,15 @@ impl Node {
     /// What the work took: a kernel's or copy's time on the device if known, or else on the host.
     pub fn work(&self) -> &Stats {
         self.device.as_ref().filter(|_| self.kind != FrameType::Region).unwrap_or(&self.host)
+    }
+
+    /// When that work was done, or launched.
+    pub fn work_history(&self) -> &History {
+        if self.device.is_some() && self.kind != FrameType::Region {
+            &self.device_history
+        } else {
+            &self.history
+        }
     }
 
     pub fn work_ns(&self) -> u64 {
@@ -214,17 +267,27 @@ impl Node {
 
 impl AllocationSite {
     /// One for each frame, label and space, in that order.
-    pub fn sum(mut sites: Vec<Self>) -> Vec<Self> {
-        sites.sort_by(|a, b| (a.node, &a.label, &a.space).cmp(&(b.node, &b.label, &b.space)));
-        sites.dedup_by(|more, sum| {
-            let is_same = (more.node, &more.label, &more.space) == (sum.node, &sum.label, &sum.space);
-            if is_same {
-                (sum.count, sum.bytes) =
-                    (sum.count.saturating_add(more.count), sum.bytes.saturating_add(more.bytes));
-            }
-            is_same
-        });
-        sites
+    fn sum(sites: Vec<Self>, join: Join) -> Vec<Self> {
+        let add = |sum: &mut Self, more: &Self| {
+            (sum.count, sum.bytes) =
+                (sum.count.saturating_add(more.count), sum.bytes.saturating_add(more.bytes));
+            sum.empty = sum.empty.saturating_add(more.empty);
+            either(&mut sum.stack, more.stack);
+            join.history(&mut sum.history, &more.history);
+            join.levels(&mut sum.live, &more.live);
+        };
+        sum_rows(sites, |a, b| (a.node, &a.label, &a.space).cmp(&(b.node, &b.label, &b.space)), add)
+    }
+}
+
+impl Section {
+    /// One for each name, in that order.
+    fn sum(sections: Vec<Self>, join: Join) -> Vec<Self> {
+        let add = |sum: &mut Self, more: &Self| {
+            join.stats(&mut sum.host, &more.host);
+            join.history(&mut sum.history, &more.history);
+        };
+        sum_rows(sections, |a, b| a.name.cmp(&b.name), add)
     }
 }
 
@@ -239,6 +302,38 @@ impl Profile {
     /// The frames that a partial profile was taken in; none for a whole one.
     pub fn open_frames(&self) -> &[String] {
         self.partial.as_ref().map_or(&[], |partial| &partial.open)
+    }
+
+    /// The times that it covers, from the start of a process.
+    pub fn span(&self) -> std::ops::Range<u64> {
+        self.window.map_or(0..self.wall.max_ns, |(from, to)| from..to)
+    }
+
+    /// Whether it says when things happened. Files of the first release and `.dat` files do not.
+    pub fn has_history(&self) -> bool {
+        !self.gaps.is_empty() || self.nodes.iter().any(|node| !node.history.is_empty())
+    }
+
+    /// Points everything that refers to a node at its new position.
+    pub(crate) fn renumber(&mut self, new_index: impl Fn(usize) -> Option<NodeIndex>) {
+        let alive = self.spaces.iter_mut().flat_map(|space| &mut space.alive).map(|alive| &mut alive.node);
+        let sites = self.allocations.iter_mut().map(|site| &mut site.node);
+        for node in alive.chain(sites).chain(self.gaps.iter_mut().flat_map(Gap::nodes)) {
+            *node = node.and_then(|old| new_index(old as usize));
+        }
+    }
+
+    /// Adds up the allocations, gaps and sections that have become the same row.
+    pub fn sum_rows(&mut self, join: Join) {
+        self.allocations = AllocationSite::sum(std::mem::take(&mut self.allocations), join);
+        self.gaps = Gap::sum(std::mem::take(&mut self.gaps), join);
+        self.sections = Section::sum(std::mem::take(&mut self.sections), join);
+    }
+
+    /// The allocations are in the order of their frames, labels and spaces.
+    pub fn site_of(&self, alive: &Alive) -> Option<&AllocationSite> {
+        let order = |site: &AllocationSite| (site.node, &site.label).cmp(&(alive.node, &alive.label));
+        self.allocations.binary_search_by(order).ok().map(|at| &self.allocations[at])
     }
 
     pub fn processes(&self) -> u64 {

@@ -14,7 +14,7 @@ pub struct Tree<'a> {
 pub struct Subtree {
     /// The longest host time first.
     pub children: Vec<NodeIndex>,
-    /// Host time in the children that are no fences.
+    /// Host time in the children that are no fences or MPI calls.
     pub child_ns: u64,
     /// Host time inside a kernel or copy.
     pub kokkos_ns: u64,
@@ -32,7 +32,7 @@ impl<'a> Tree<'a> {
             let own = &mut subtrees[index];
             let total_ns = node.host.total_ns;
             own.kokkos_ns = match node.kind {
-                FrameType::Region | FrameType::Fence => own.kokkos_ns.min(total_ns),
+                FrameType::Region | FrameType::Fence | FrameType::Mpi => own.kokkos_ns.min(total_ns),
                 _ => total_ns,
             };
             add(&mut own.device_ns, node.device.map_or(0, |device| device.total_ns));
@@ -41,7 +41,10 @@ impl<'a> Tree<'a> {
 
             let parent = &mut subtrees[node.parent.map_or(nodes.len(), |parent| parent as usize)];
             parent.children.push(index as NodeIndex);
-            add(&mut parent.child_ns, if node.kind == FrameType::Fence { 0 } else { total_ns });
+            add(
+                &mut parent.child_ns,
+                if matches!(node.kind, FrameType::Fence | FrameType::Mpi) { 0 } else { total_ns },
+            );
             add(&mut parent.kokkos_ns, kokkos_ns);
             add(&mut parent.device_ns, device_ns);
             add(&mut parent.kernel_calls, kernel_calls);
@@ -61,7 +64,7 @@ impl<'a> Tree<'a> {
         &self.subtrees[node.map_or(self.profile.nodes.len(), |node| node as usize)]
     }
 
-    /// A node's host time outside its children. Time in fences stays with the frame that waited.
+    /// A node's host time outside its children. Time in fences and MPI stays with the frame that waited.
     pub fn own_ns(&self, index: NodeIndex) -> u64 {
         self.node(index).host.total_ns.saturating_sub(self.subtree(Some(index)).child_ns)
     }

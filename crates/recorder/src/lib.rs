@@ -5,6 +5,8 @@
 #![forbid(unsafe_code)]
 
 mod device;
+mod gaps;
+mod levels;
 mod memory;
 mod metrics;
 mod recorder;
@@ -16,6 +18,6 @@ mod thread;
 mod tree;
 
 pub use kokkoscope_gpu::{CUPTI, GPU_TIMING};
-pub use kokkoscope_mpi::{MERGE as MPI, TIMEOUT as MPI_TIMEOUT};
+pub use kokkoscope_mpi::{CALLS as MPI_CALLS, MERGE as MPI, TIMEOUT as MPI_TIMEOUT};
 pub use recorder::JOB;
 pub use recording::{PROFILE, Recording, View};

@@ -1,16 +1,35 @@
 //! The peak of each memory space, what made it up, and the size over time.
 
+use crate::levels::LevelHistory;
 use crate::tree::Site;
 use hashbrown::HashMap;
 use kokkoscope_common::{Allocation, text::decode};
 use kokkoscope_memory::{Ledger, Live};
+use kokkoscope_profile::Levels;
 use std::num::NonZeroU64;
 
-const MAX_HISTORY_STEPS: usize = 512;
+/// The live memory of one site.
+pub struct Account {
+    site: Site,
+    bytes: u64,
+    history: LevelHistory<32>,
+}
+
+impl Account {
+    pub fn new(site: Site) -> Self {
+        Self { site, bytes: 0, history: LevelHistory::default() }
+    }
+
+    #[inline(always)]
+    fn change(&mut self, now: u64, added: u64, freed: u64) {
+        self.bytes = self.bytes.saturating_add(added).saturating_sub(freed);
+        self.history.record(now, self.bytes);
+    }
+}
 
 #[derive(Clone, Copy)]
 struct Origin {
-    site: Site,
+    account: u32,
     /// Counts the allocations of all spaces, from 1.
     serial: NonZeroU64,
 }
@@ -18,6 +37,7 @@ struct Origin {
 #[derive(Default)]
 pub struct Memory {
     ledger: Ledger<Origin, Peak>,
+    accounts: Vec<Account>,
     last_serial: u64,
 }
 
@@ -27,8 +47,8 @@ pub struct Memory {
 struct Peak {
     serial: u64,
     at: u64,
-    freed_since: Vec<(Site, u64)>,
-    history: History,
+    freed_since: Vec<(u32, u64)>,
+    history: LevelHistory<256>,
 }
 
 pub struct SpaceSnapshot {
@@ -42,16 +62,24 @@ pub struct SpaceSnapshot {
 }
 
 impl Memory {
-    /// `now` is in ticks since the start. `site_in` is told the position of the space.
+    /// `now` is in ticks since the start. `account_in` is told the position of the space, and finds or adds the site's.
     #[inline(always)]
-    pub fn allocate(&mut self, event: Allocation<'_>, now: u64, site_in: impl FnOnce(usize) -> Site) {
+    pub fn allocate(
+        &mut self,
+        event: Allocation<'_>,
+        now: u64,
+        account_in: impl FnOnce(usize, &mut Vec<Account>) -> u32,
+    ) {
         let (space, serial) =
             (self.ledger.space(event.space), NonZeroU64::MIN.saturating_add(self.last_serial));
         self.last_serial = serial.get();
-        let (peak_before, origin) = (space.peak_bytes(), Origin { site: site_in(space.position), serial });
-        space
-            .allocate(event.address, event.bytes, origin)
-            .inspect(|replaced| space.note.note_freed(replaced));
+        let (peak_before, account) = (space.peak_bytes(), account_in(space.position, &mut self.accounts));
+        if let Some(replaced) = space.allocate(event.address, event.bytes, Origin { account, serial }) {
+            space.note.note_freed(&replaced, now, &mut self.accounts);
+        }
+        if !event.address.is_null() {
+            self.accounts[account as usize].change(now, event.bytes, 0);
+        }
         if space.peak_bytes() > peak_before {
             (space.note.serial, space.note.at) = (self.last_serial, now);
             space.note.freed_since.clear();
@@ -63,9 +91,14 @@ impl Memory {
     pub fn deallocate(&mut self, event: Allocation<'_>, now: u64) {
         let space = self.ledger.space(event.space);
         if let Some(freed) = space.free(event.address) {
-            space.note.note_freed(&freed);
+            space.note.note_freed(&freed, now, &mut self.accounts);
             space.note.history.record(now, space.bytes());
         }
+    }
+
+    /// In ticks since the start.
+    pub fn levels_by_site(&self) -> HashMap<Site, Levels> {
+        self.accounts.iter().map(|account| (account.site, account.history.steps())).collect()
     }
 
     /// By position.
@@ -74,9 +107,11 @@ impl Memory {
             let (peak, mut alive) = (&space.note, HashMap::new());
             let survivors = space.live().filter(|(_, live)| live.note.serial.get() <= peak.serial);
             let all = survivors
-                .map(|(_, live)| (live.note.site, live.bytes))
+                .map(|(_, live)| (live.note.account, live.bytes))
                 .chain(peak.freed_since.iter().copied());
-            all.for_each(|key| *alive.entry(key).or_default() += 1);
+            all.for_each(|(account, bytes)| {
+                *alive.entry((self.accounts[account as usize].site, bytes)).or_default() += 1
+            });
             let (name, history) = (decode(&space.name).into(), peak.history.steps());
             SpaceSnapshot { name, peak_bytes: space.peak_bytes(), peak_at: peak.at, alive, history }
         });
@@ -86,64 +121,10 @@ impl Memory {
 
 impl Peak {
     #[inline]
-    fn note_freed(&mut self, freed: &Live<Origin>) {
+    fn note_freed(&mut self, freed: &Live<Origin>, now: u64, accounts: &mut [Account]) {
+        accounts[freed.note.account as usize].change(now, 0, freed.bytes);
         if freed.note.serial.get() <= self.serial {
-            self.freed_since.push((freed.note.site, freed.bytes));
+            self.freed_since.push((freed.note.account, freed.bytes));
         }
-    }
-}
-
-/// The size in slots of time, which double in length whenever there are too many.
-#[derive(Default)]
-struct History {
-    /// Only slots with an event.
-    slots: Vec<Slot>,
-    slot_bits: u32,
-}
-
-#[derive(Clone, Copy)]
-struct Slot {
-    number: u64,
-    most: u64,
-    last: u64,
-}
-
-impl History {
-    #[inline]
-    fn record(&mut self, now: u64, bytes: u64) {
-        let number = now >> self.slot_bits;
-        match self.slots.last_mut() {
-            // Threads read the clock before they take their turn, so time can step back.
-            Some(slot) if number <= slot.number => (slot.most, slot.last) = (slot.most.max(bytes), bytes),
-            _ => self.open_slot(number, bytes),
-        }
-    }
-
-    #[cold]
-    fn open_slot(&mut self, number: u64, bytes: u64) {
-        let before = self.slots.last().map_or(0, |slot| slot.last);
-        self.slots.push(Slot { number, most: before.max(bytes), last: bytes });
-        while self.slots.len() > MAX_HISTORY_STEPS / 2 {
-            self.slot_bits += 1;
-            self.slots.iter_mut().for_each(|slot| slot.number >>= 1);
-            self.slots.dedup_by(|later, earlier| {
-                let same = later.number == earlier.number;
-                if same {
-                    (earlier.most, earlier.last) = (earlier.most.max(later.most), later.last);
-                }
-                same
-            });
-        }
-    }
-
-    fn steps(&self) -> Vec<(u64, u64)> {
-        let mut steps: Vec<(u64, u64)> = Vec::new();
-        for slot in &self.slots {
-            let start = slot.number << self.slot_bits;
-            steps.pop_if(|step| step.0 == start);
-            steps.extend([(start, slot.most), (start + (1 << self.slot_bits), slot.last)]);
-        }
-        steps.dedup_by_key(|step| step.1);
-        steps
     }
 }

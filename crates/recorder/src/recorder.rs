@@ -5,6 +5,7 @@ use crate::memory::Memory;
 use crate::metrics;
 use crate::sections::SectionTimes;
 use crate::snapshot::Joiner;
+use crate::tally::Scale;
 use crate::thread::Thread;
 use crate::tree::MAX_ROWS;
 use kokkoscope_common::boundary::table_limit;
@@ -15,6 +16,7 @@ use kokkoscope_common::{
     Backend, Event, KernelId, Label, Launcher, Occasion, Setting, lock, process, warnings,
 };
 use kokkoscope_gpu::{Consumer, DeviceTimer, Operation};
+use kokkoscope_mpi::CallTimer;
 use kokkoscope_profile::{DeviceUse, Partial, Peak, Profile, RankSet, Run, Stats, Timing};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
@@ -37,7 +39,8 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn start(launcher: Option<&Launcher>) -> Self {
+    /// It `unwinds` each row, to say where it was called.
+    pub fn start(launcher: Option<&Launcher>, unwinds: bool) -> Self {
         let clock = Clock::start();
         let own_job = JOB.raw().map(|name| name.to_string_lossy().into_owned());
         let job: Vec<_> =
@@ -52,7 +55,8 @@ impl Recorder {
             start_unix_ns: clock.start_unix_ns,
             end_unix_ns: 0,
         };
-        let (frames, device_timer) = (Frames::new(Thread::new), DeviceTimer::from_settings());
+        let frames = Frames::new(move |index| Thread::new(index, clock.start_ticks, unwinds));
+        let device_timer = DeviceTimer::from_settings();
         let (memory, sections, metadata, has_fenced, device_times) = Default::default();
         Self { clock, run, frames, memory, sections, metadata, has_fenced, device_timer, device_times }
     }
@@ -68,18 +72,18 @@ impl Recorder {
 
     #[inline(always)]
     pub fn event(&self, event: Event<'_>) -> KernelId {
-        let now = || ticks().saturating_sub(self.clock.start_ticks);
+        let since_start = |now: u64| now.saturating_sub(self.clock.start_ticks);
         if let Event::Allocate(view) = event {
-            let now = now();
+            let now = ticks();
             self.frames.with(
                 #[inline(always)]
                 |thread, stack| {
                     thread.measure(&event, stack);
                     lock(&self.memory).allocate(
                         view,
-                        now,
+                        since_start(now),
                         #[inline(always)]
-                        |space| thread.allocate(space, view, stack),
+                        |space, accounts| thread.allocate((space, view, now), accounts, stack),
                     );
                 },
             );
@@ -91,7 +95,7 @@ impl Recorder {
         }
         match event {
             Event::Deallocate(view) => {
-                let now = now();
+                let now = since_start(ticks());
                 lock(&self.memory).deallocate(view, now);
             }
             Event::Metadata(key, value) => {
@@ -120,17 +124,23 @@ impl Recorder {
     }
 
     /// The run so far. The frames that are `open` count up to now.
-    pub fn profile(&self, occasion: Occasion, open: Vec<String>) -> Profile {
+    pub fn profile(&self, occasion: Occasion, mut open: Vec<String>) -> Profile {
         let process_peak = Peak { bytes: process::peak_resident_bytes(), rank: self.run.ranks.first() };
         let device_totals = self.device_timer.collect(occasion);
         // These two first, so that the threads' trees have every site that they refer to.
         let device_rows = lock(&self.device_times).rows.clone();
-        let spaces = lock(&self.memory).snapshot();
+        let memory = lock(&self.memory);
+        let (spaces, levels) = (memory.snapshot(), memory.levels_by_site());
+        drop(memory);
         let mut threads = Vec::new();
-        self.frames.visit(|thread, stack| threads.push(thread.snapshot(stack)));
+        self.frames.visit(|thread, stack| {
+            open.extend(thread.open_mpi(stack));
+            threads.push(thread.snapshot(stack));
+        });
         let clock = self.clock.read();
+        let scale = Scale { reading: clock, start_ticks: self.clock.start_ticks };
 
-        let mut joiner = Joiner::new(&clock, &threads);
+        let mut joiner = Joiner::new(&scale, &threads);
         joiner.add_device_times(device_rows);
         let mut profile = Profile {
             run: Run { end_unix_ns: self.run.start_unix_ns + clock.elapsed_ns, ..self.run.clone() },
@@ -148,12 +158,22 @@ impl Recorder {
                 open,
             }),
             process_peak,
-            sections: lock(&self.sections).snapshot(&clock),
+            sections: lock(&self.sections).snapshot(&scale),
             metadata: lock(&self.metadata).clone(),
             ..Profile::default()
         };
-        joiner.finish(spaces, &mut profile);
+        joiner.finish(spaces, levels, &mut profile);
         profile
+    }
+}
+
+impl CallTimer for Recorder {
+    fn mpi_begins(&self, name: &str, caller: usize) -> bool {
+        self.frames.with(|thread, stack| thread.begin_mpi(name, caller, stack)).unwrap_or(false)
+    }
+
+    fn mpi_ends(&self, bytes: u64) {
+        self.frames.with(|thread, _| thread.end_mpi(bytes));
     }
 }
 
@@ -166,9 +186,11 @@ impl Consumer for Recorder {
 
     #[inline]
     fn launching(&self, _: u32) -> Option<Launch> {
-        self.frames
-            .with(|thread, stack| thread.site(stack))
-            .map(|(site, owns_work)| Launch { site, owns_work })
+        self.frames.with(|thread, stack| thread.site(stack)).map(|(site, owns_work)| Launch {
+            site,
+            ticks: ticks(),
+            owns_work,
+        })
     }
 
     fn completed<'a>(&self, work: impl Iterator<Item = (Option<Launch>, &'a Operation<Label<'a>>)>) {

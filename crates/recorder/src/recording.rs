@@ -38,7 +38,7 @@ pub trait View: Sized + Send + Sync + 'static {
 #[macro_export]
 macro_rules! settings {
     ($($own:expr),*) => {
-        &[$($own,)* $crate::PROFILE, $crate::GPU_TIMING, $crate::CUPTI, $crate::JOB, $crate::MPI, $crate::MPI_TIMEOUT]
+        &[$($own,)* $crate::PROFILE, $crate::GPU_TIMING, $crate::CUPTI, $crate::JOB, $crate::MPI_CALLS, $crate::MPI, $crate::MPI_TIMEOUT]
     };
 }
 
@@ -117,8 +117,9 @@ impl<V: View> Tool for Recording<V> {
             _ => ProfileFile::No,
         };
         // MPI and CUPTI call back at times of their own, so this lives as long as the process.
-        let publisher: &Publisher<V> =
-            Box::leak(Box::new(Publisher { recorder: Recorder::start(out.launcher()), view, profile_file }));
+        let recorder = Recorder::start(out.launcher(), profile_file != ProfileFile::No);
+        let publisher: &Publisher<V> = Box::leak(Box::new(Publisher { recorder, view, profile_file }));
+        kokkoscope_mpi::time_calls(&publisher.recorder);
         publisher.recorder.timer().start(&publisher.recorder);
         Self { publisher, rank_merge: RankMerge::start(V::NAME, publisher, out) }
     }

@@ -3,21 +3,26 @@
 use crate::device::DeviceRows;
 use crate::memory::SpaceSnapshot;
 use crate::metrics;
+use crate::tally::Scale;
 use crate::thread::ThreadSnapshot;
-use crate::tree::{self, Kind, Site};
+use crate::tree::{self, Kind, ROOT, Site};
 use hashbrown::HashMap;
-use kokkoscope_common::clock::Reading;
 use kokkoscope_common::frames::LabelTable;
 use kokkoscope_common::{FrameType, Label, text::decode};
-use kokkoscope_profile::formats::copy_name;
+use kokkoscope_profile::formats::{Version, copy_name};
 use kokkoscope_profile::{
-    Alive, AllocationSite, Node, NodeIndex, Peak, Profile, SpaceMemory, Transfer, TreeBuilder,
+    Alive, AllocationSite, Gap, Join, Levels, Node, NodeIndex, Peak, Profile, SpaceMemory, Transfer,
+    TreeBuilder,
 };
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+/// The rows that keep all their slices in a profile, and how many the others keep.
+const DETAILED_ROWS: usize = 32;
+const FEW_SLICES: usize = 16;
+
 pub struct Joiner<'a> {
-    clock: &'a Reading,
+    scale: &'a Scale,
     threads: &'a [ThreadSnapshot],
     builder: TreeBuilder,
     /// By thread index and node: its position in `builder`. An allocation has that of its frame.
@@ -27,10 +32,10 @@ pub struct Joiner<'a> {
 }
 
 impl<'a> Joiner<'a> {
-    pub fn new(clock: &'a Reading, threads: &'a [ThreadSnapshot]) -> Self {
+    pub fn new(scale: &'a Scale, threads: &'a [ThreadSnapshot]) -> Self {
         let (mut builder, positions, names): (TreeBuilder, _, _) = Default::default();
         builder.metrics = metrics::all().cloned().collect();
-        let mut joiner = Self { clock, threads, builder, positions, names };
+        let mut joiner = Self { scale, threads, builder, positions, names };
         threads.iter().for_each(|thread| joiner.add_thread(thread));
         joiner
     }
@@ -41,8 +46,8 @@ impl<'a> Joiner<'a> {
 
     fn add_thread(&mut self, thread: &'a ThreadSnapshot) {
         // A frame that moved when it overlapped another leaves an unused node behind.
-        let is_used = |node: &tree::Node| node.tally.calls > 0 || node.tally.total > 0;
-        let mut subtrees: Vec<_> = thread.nodes.iter().map(|node| (is_used(node), node.metrics)).collect();
+        let mut subtrees: Vec<_> =
+            thread.nodes.iter().map(|node| (node.tally.is_used(), node.metrics)).collect();
         for (index, node) in thread.nodes.iter().enumerate().skip(1).rev() {
             let ((is_used, values), parent) = (subtrees[index], &mut subtrees[node.key.parent as usize]);
             parent.0 |= is_used;
@@ -73,52 +78,115 @@ impl<'a> Joiner<'a> {
         let frame = match node.key.kind {
             Kind::Allocation(_) => return None,
             Kind::Frame(kind) => Node::new(None, kind, name),
+            Kind::Mpi(_) => Node::new(None, FrameType::Mpi, name),
             Kind::Fence(reason) => Node { reason: Some(reason), ..Node::new(None, FrameType::Fence, name) },
             Kind::Copy([to, from, source]) => {
                 let [to, from] = [to, from].map(|space| decode(labels.label(space).bytes()).into_owned());
                 let (to_label, from_label) = (name, self.name(labels.label(source)));
-                let transfer = Box::new(Transfer { to, from, bytes: node.bytes, to_label, from_label });
+                let transfer =
+                    Box::new(Transfer { to, from, bytes: node.tally.sum().bytes, to_label, from_label });
                 let frame = Node::new(None, FrameType::Copy, copy_name(&transfer));
                 Node { transfer: Some(transfer), ..frame }
             }
         };
-        Some(Node { host: node.tally.stats(self.clock), ..frame })
+        let (host, history) = node.tally.timed(self.scale);
+        Some(Node { host, history, stack: node.stack, ..frame })
     }
 
     pub fn add_device_times(&mut self, rows: DeviceRows) {
-        for ((site, own_name), stats) in rows {
+        for ((site, own_name), tally) in rows {
+            let (stats, history) = tally.results(self.scale, 1.0);
             let frame = site.and_then(|site| *self.positions.get(&site.thread)?.get(site.node as usize)?);
             match (frame, own_name) {
-                (Some(frame), None) => self.builder.add_device_time(frame, &stats),
+                (Some(frame), None) => self.builder.add_device_time(frame, &stats, &history),
                 (_, name) => {
                     let node =
                         Node::new(None, FrameType::Device, name.as_deref().unwrap_or(Label::UNNAMED).into());
-                    self.builder.add(frame, &Node { device: Some(stats), ..node });
+                    self.builder.add(frame, &Node { device: Some(stats), device_history: history, ..node });
                 }
             }
         }
     }
 
-    /// Fills in the profile's nodes, metrics, spaces and allocations.
-    pub fn finish(mut self, spaces: Vec<SpaceSnapshot>, profile: &mut Profile) {
+    /// Those of the thread with the most time in frames. The others would only add their waiting.
+    fn gaps(&self) -> Vec<Gap> {
+        let busy = |thread: &&ThreadSnapshot| -> u64 {
+            thread
+                .nodes
+                .iter()
+                .filter(|node| node.key.parent == ROOT)
+                .map(|node| node.tally.sum().total)
+                .sum()
+        };
+        let Some(thread) = self.threads.iter().rev().max_by_key(busy) else { return Vec::new() };
+        let position = |node: u32| self.positions[&thread.index][node as usize];
+        let convert = |gap: &crate::gaps::Gap| {
+            let (after, before) = (gap.after, gap.before);
+            let region = if before.is_start() {
+                thread.nodes[before.node() as usize].key.parent
+            } else {
+                before.node()
+            };
+            let ((host, history), [after_stack, before_stack]) = (gap.tally.timed(self.scale), gap.stacks);
+            let after = position(after.node()).filter(|_| !after.is_start());
+            let before = position(before.node()).filter(|_| before.is_start());
+            Gap {
+                region: position(region),
+                after,
+                before,
+                is_cut: false,
+                after_stack,
+                before_stack,
+                host,
+                history,
+            }
+        };
+        thread.gaps.iter().map(convert).collect()
+    }
+
+    /// Fills in the profile's nodes, metrics, gaps, stacks, spaces and allocations.
+    pub fn finish(
+        mut self,
+        spaces: Vec<SpaceSnapshot>,
+        mut levels: HashMap<Site, Levels>,
+        profile: &mut Profile,
+    ) {
         let new_index;
         profile.metrics = self.builder.metrics.extract_if(.., |metric| metric.total > 0).collect();
         (profile.nodes, new_index) = std::mem::take(&mut self.builder).finish();
+        self.positions.values_mut().flatten().flatten().for_each(|at| *at = new_index[*at as usize]);
+        if profile.nodes.iter().any(|node| node.kind == FrameType::Mpi) {
+            profile.version = Version::NEWEST;
+        }
+        profile.gaps = self.gaps();
+        let reading = self.scale.reading;
+        let in_ns = |levels: Levels| levels.into_iter().map(|(at, bytes)| (reading.ns(at), bytes)).collect();
         let mut origins: HashMap<Site, (Option<NodeIndex>, String)> = HashMap::new();
-        let mut sites = Vec::new();
         for thread in self.threads {
+            profile.stacks.add(thread.stacks.clone());
             for (index, node) in (0..).zip(&thread.nodes) {
                 let Kind::Allocation(space) = node.key.kind else { continue };
                 // A space that is newer than the memory's snapshot waits for the next report.
                 let Some(space) = spaces.get(space as usize) else { continue };
-                let frame = self.positions[&thread.index][index as usize].map(|at| new_index[at as usize]);
+                let (site, sum) = (Site { thread: thread.index, node: index }, node.tally.sum());
+                let frame = self.positions[&thread.index][index as usize];
                 let label = self.name(thread.labels.label(node.key.label));
-                origins.insert(Site { thread: thread.index, node: index }, (frame, label.clone()));
-                let (space, count, bytes) = (space.name.clone(), node.tally.calls, node.bytes);
-                sites.push(AllocationSite { node: frame, label, space, count, bytes });
+                origins.insert(site, (frame, label.clone()));
+                profile.allocations.push(AllocationSite {
+                    node: frame,
+                    label,
+                    space: space.name.clone(),
+                    count: sum.calls,
+                    empty: node.empty,
+                    bytes: sum.bytes,
+                    stack: node.stack,
+                    history: node.tally.timed(self.scale).1,
+                    live: in_ns(levels.remove(&site).unwrap_or_default()),
+                });
             }
         }
-        profile.allocations = AllocationSite::sum(sites);
+        profile.sum_rows(Join::Calls);
+        thin_light_rows(profile);
 
         let rank = profile.run.ranks.first();
         for space in spaces {
@@ -132,11 +200,21 @@ impl<'a> Joiner<'a> {
             profile.spaces.push(SpaceMemory {
                 name: space.name,
                 peak: Peak { bytes: space.peak_bytes, rank },
-                peak_at_ns: self.clock.ns(space.peak_at),
+                peak_at_ns: reading.ns(space.peak_at),
                 alive: alive.into_iter().map(group).collect(),
-                history: space.history.into_iter().map(|(at, bytes)| (self.clock.ns(at), bytes)).collect(),
+                history: in_ns(space.history),
             });
         }
         profile.spaces.sort_by(|a, b| a.name.cmp(&b.name));
     }
+}
+
+/// Keeps the file small.
+fn thin_light_rows(profile: &mut Profile) {
+    let of_nodes = profile.nodes.iter_mut().flat_map(|node| [&mut node.history, &mut node.device_history]);
+    let of_gaps = profile.gaps.iter_mut().map(|gap| &mut gap.history);
+    let all = of_nodes.chain(of_gaps).chain(profile.allocations.iter_mut().map(|site| &mut site.history));
+    let mut long: Vec<_> = all.filter(|history| history.0.len() > FEW_SLICES).collect();
+    long.sort_by_cached_key(|history| Reverse(history.sum().total));
+    long.into_iter().skip(DETAILED_ROWS).for_each(|history| _ = history.thin(FEW_SLICES));
 }

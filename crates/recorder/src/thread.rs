@@ -1,16 +1,27 @@
 //! Times one thread's frames into its call tree.
 
+use crate::gaps::{Edge, Gap, Gaps};
+use crate::memory::Account;
 use crate::metrics;
 use crate::tree::{Key, Kind, MAX_LABEL_BYTES, MAX_ROWS, Node, ROOT, Site, Tree};
+use kokkoscope_callsite::{Stacks, Unwinder};
 use kokkoscope_common::boundary::table_limit;
 use kokkoscope_common::clock::ticks;
 use kokkoscope_common::frames::{Ending, Follower, Frame, LabelId, LabelTable, Stack, fold_label};
 use kokkoscope_common::{Allocation, DeepCopy, Event, FrameType, Label};
 
-#[derive(Default)]
+/// Later rows of a thread get no call stack.
+const MAX_UNWOUND_ROWS: usize = 50_000;
+
 pub struct Thread {
     pub index: u32,
     tree: Tree,
+    gaps: Gaps,
+    /// Only if there will be a file to put the stacks in.
+    unwinder: Option<Unwinder>,
+    /// Kernels, copies, fences and MPI calls. A gap runs while there are none.
+    open_work: u32,
+    open_mpi: Option<Timed>,
     /// The node that was looked up last.
     latest: u32,
     labels_of_work: usize,
@@ -33,6 +44,8 @@ pub struct ThreadSnapshot {
     pub nodes: Vec<Node>,
     pub labels: LabelTable<u32>,
     pub kernel_ticks: u64,
+    pub gaps: Vec<Gap>,
+    pub stacks: Stacks,
 }
 
 #[inline(always)]
@@ -41,8 +54,20 @@ fn context(open: &[Frame<Timed>]) -> u32 {
 }
 
 impl Thread {
-    pub fn new(index: usize) -> Self {
-        Self { index: index as u32, ..Self::default() }
+    pub fn new(index: usize, start_ticks: u64, unwinds: bool) -> Self {
+        Self {
+            index: index as u32,
+            tree: Tree::default(),
+            gaps: Gaps::new(ROOT, start_ticks),
+            unwinder: unwinds.then(Unwinder::default),
+            open_work: 0,
+            open_mpi: None,
+            latest: ROOT,
+            labels_of_work: 0,
+            open_kernels: 0,
+            kernels_open_since: 0,
+            kernel_ticks: 0,
+        }
     }
 
     /// Past `MAX_ROWS` there is room for a quarter more, which new regions do not get. So where
@@ -70,8 +95,80 @@ impl Thread {
                 key.label = fold_label();
                 key.kind = if let Kind::Copy(_) = key.kind { Kind::Frame(FrameType::Copy) } else { key.kind };
             }
-            self.tree.find(key).unwrap_or_else(|| self.tree.add(key))
+            self.tree.find(key).unwrap_or_else(|| {
+                let unwind = if let Kind::Mpi(_) = key.kind { Unwinder::caller } else { Unwinder::here };
+                let unwinder = self.unwinder.as_mut().filter(|_| self.tree.nodes.len() < MAX_UNWOUND_ROWS);
+                self.tree.add(key, unwinder.and_then(unwind))
+            })
         })
+    }
+
+    /// The row of the gap that ends at this edge of a node. It mostly follows the same frame as last time.
+    #[inline(always)]
+    fn gap_before(&mut self, edge: Edge, is_on_own_thread: bool) -> u32 {
+        let last_time = self.tree.node(edge.node()).gaps[usize::from(!edge.is_start())];
+        if self.gaps.is(last_time) { last_time } else { self.look_up_gap(edge, is_on_own_thread) }
+    }
+
+    #[inline(never)]
+    fn look_up_gap(&mut self, edge: Edge, is_on_own_thread: bool) -> u32 {
+        let node = self.tree.node(edge.node());
+        let stack = || {
+            kokkoscope_mpi::time_calls_of_new_libraries();
+            let is_first_call = edge.is_start() && !node.tally.is_used();
+            let unwinder = self.unwinder.as_mut().filter(|_| is_on_own_thread);
+            node.stack.filter(|_| is_first_call).or_else(|| unwinder?.here())
+        };
+        let row = self.gaps.row(edge, stack);
+        node.gaps[usize::from(!edge.is_start())] = row;
+        row
+    }
+
+    /// Ends the gap before a node, and returns the time at which the node starts.
+    #[inline(always)]
+    fn start(&mut self, node: u32, is_region: bool) -> u64 {
+        let gap = (self.open_work == 0).then(|| self.gap_before(Edge::start(node), true));
+        // Last, so that our own work is outside the frame.
+        let now = ticks();
+        if let Some(gap) = gap {
+            self.gaps.end(gap, now);
+        }
+        if is_region {
+            self.gaps.start(Edge::start(node), now);
+        }
+        self.open_work += u32::from(!is_region);
+        now
+    }
+
+    #[inline(always)]
+    fn end(&mut self, timed: Timed, now: u64) -> &mut Node {
+        self.gaps.start(Edge::end(timed.node), now);
+        self.tree.add_call(timed.node, timed.start, now)
+    }
+
+    /// False inside another MPI call.
+    pub fn begin_mpi(&mut self, name: &str, caller: usize, stack: &mut Stack<Self>) -> bool {
+        if self.open_mpi.is_some() {
+            return false;
+        }
+        let (parent, label) =
+            (context(stack.open()), stack.intern(self, FrameType::Mpi, Label::new(name.as_bytes())));
+        let node = self.node(Key { parent, label, kind: Kind::Mpi(caller) }, stack);
+        self.open_mpi = Some(Timed { start: self.start(node, false), node, context: parent });
+        true
+    }
+
+    pub fn end_mpi(&mut self, bytes: u64) {
+        let Some(timed) = self.open_mpi.take() else { return };
+        self.open_work -= 1;
+        let node = self.end(timed, ticks());
+        node.tally.add_bytes(bytes);
+        metrics::measure_mpi(bytes, &mut node.metrics);
+    }
+
+    /// The name of the MPI call that is running.
+    pub fn open_mpi(&mut self, stack: &Stack<Self>) -> Option<String> {
+        self.open_mpi.map(|timed| stack.labels.label(self.tree.node(timed.node).key.label).name())
     }
 
     fn copy_kind(&mut self, DeepCopy { to, from, .. }: DeepCopy<'_>, stack: &mut Stack<Self>) -> Kind {
@@ -79,14 +176,23 @@ impl Thread {
         Kind::Copy(ends.map(|end| stack.intern(self, FrameType::Copy, Label::new(end))))
     }
 
-    /// Counts an allocation under the open frame.
+    /// Counts an allocation under the open frame, and returns its account.
     #[inline(always)]
-    pub fn allocate(&mut self, space: usize, view: Allocation<'_>, stack: &mut Stack<Self>) -> Site {
+    pub fn allocate(
+        &mut self,
+        (space, view, now): (usize, Allocation<'_>, u64),
+        accounts: &mut Vec<Account>,
+        stack: &mut Stack<Self>,
+    ) -> u32 {
         let (parent, label) = (context(stack.open()), stack.intern(self, FrameType::Copy, view.label));
         let node = self.node(Key { parent, label, kind: Kind::Allocation(space as u32) }, stack);
-        let Node { tally, bytes, .. } = self.tree.node(node);
-        (tally.calls, *bytes) = (tally.calls + 1, bytes.saturating_add(view.bytes));
-        Site { thread: self.index, node }
+        let Node { tally, account, empty, .. } = self.tree.add_call(node, now, now);
+        tally.add_bytes(view.bytes);
+        *empty += u64::from(view.bytes == 0);
+        *account.get_or_insert_with(|| {
+            accounts.push(Account::new(Site { thread: self.index, node }));
+            accounts.len() as u32 - 1
+        })
     }
 
     /// Adds what the metrics find in an event to the open frame.
@@ -108,13 +214,17 @@ impl Thread {
         let latest = self.latest;
         for position in first..stack.open().len() {
             let (parent, mut timed) = (context(&stack.open()[..position]), stack.open()[position].note);
-            let old = self.tree.node(timed.node);
+            let (rows, old) = (self.tree.nodes.len(), self.tree.node(timed.node));
             if timed.node != latest {
                 // It may have children at its old place, and keeps the time that holds theirs.
-                old.tally.total += now.saturating_sub(std::mem::replace(&mut timed.start, now));
+                let start = std::mem::replace(&mut timed.start, now);
+                old.tally.slice(start, now, rows).total += now.saturating_sub(start);
             }
-            let key = Key { parent, ..old.key };
+            let (key, bytes, called_at) = (Key { parent, ..old.key }, old.open_bytes, old.stack);
             timed.node = self.node(key, stack);
+            // The stack now is that of the frame that has ended.
+            let new = self.tree.node(timed.node);
+            (new.open_bytes, new.stack) = (bytes, called_at);
             timed.context = if let Kind::Fence(_) = key.kind { parent } else { timed.node };
             *stack.note(position) = timed;
         }
@@ -122,12 +232,16 @@ impl Thread {
 
     pub fn snapshot(&self, stack: &Stack<Self>) -> ThreadSnapshot {
         let (mut nodes, now) = (self.tree.nodes.clone(), ticks());
-        for Frame { note, .. } in stack.open() {
-            nodes[note.node as usize].tally.add_call(now.saturating_sub(note.start));
+        for timed in stack.open().iter().map(|frame| frame.note).chain(self.open_mpi) {
+            let Node { tally, open_bytes, .. } = &mut nodes[timed.node as usize];
+            tally.add_call(timed.start, now, 1);
+            tally.add_bytes(*open_bytes);
         }
+        let gaps = self.gaps.snapshot((self.open_work == 0).then(|| (Edge::end(context(stack.open())), now)));
+        let stacks = self.unwinder.as_ref().map(|it| it.stacks.clone()).unwrap_or_default();
         let running = if self.open_kernels > 0 { now.saturating_sub(self.kernels_open_since) } else { 0 };
         let (labels, kernel_ticks) = (stack.labels.clone(), self.kernel_ticks + running);
-        ThreadSnapshot { index: self.index, nodes, labels, kernel_ticks }
+        ThreadSnapshot { index: self.index, nodes, labels, kernel_ticks, gaps, stacks }
     }
 }
 
@@ -156,22 +270,22 @@ impl Follower for Thread {
         };
         if frame.is_folded {
             // Its time is part of its parent's. A region joins the one that stands for all deeper ones.
-            let above = self.tree.node(parent).key;
+            let (above, now, rows) = (self.tree.node(parent).key, ticks(), self.tree.nodes.len());
             if (above.label, above.kind) == (label, kind) {
-                return self.tree.node(parent).tally.calls += 1;
+                return self.tree.node(parent).tally.slice(now, now, rows).calls += 1;
             }
             let node = self.node(Key { parent, label, kind }, stack);
-            return self.tree.node(node).tally.add_call(0);
+            self.tree.add_call(node, now, now);
+            return;
         }
         let node = self.node(Key { parent, label, kind }, stack);
-        let Node { bytes, metrics, .. } = self.tree.node(node);
+        let Node { open_bytes, metrics, .. } = self.tree.node(node);
         metrics::measure(&begin, metrics);
         if let Event::BeginCopy(copy) = begin {
-            *bytes = bytes.saturating_add(copy.bytes);
+            *open_bytes = copy.bytes;
         }
-        // Last, so that our own work is outside the frame.
-        frame.note =
-            Timed { start: ticks(), node, context: if let Kind::Fence(_) = kind { parent } else { node } };
+        let start = self.start(node, matches!(begin, Event::PushRegion(_)));
+        frame.note = Timed { start, node, context: if let Kind::Fence(_) = kind { parent } else { node } };
         if frame.kind.is_kernel() {
             if self.open_kernels == 0 {
                 self.kernels_open_since = frame.note.start;
@@ -186,7 +300,16 @@ impl Follower for Thread {
         if frame.is_folded {
             return;
         }
-        self.tree.node(frame.note.node).tally.add_call(now.saturating_sub(frame.note.start));
+        if frame.kind != FrameType::Region {
+            self.open_work -= 1;
+        } else if self.open_work == 0 {
+            let gap = self.gap_before(Edge::end(frame.note.node), ending.is_on_own_thread);
+            self.gaps.end(gap, now);
+        }
+        let node = self.end(frame.note, now);
+        if frame.kind == FrameType::Copy {
+            node.tally.add_bytes(node.open_bytes);
+        }
         if frame.kind.is_kernel() {
             self.open_kernels -= 1;
             if self.open_kernels == 0 {

@@ -5,6 +5,7 @@ use crate::tally::Tally;
 use hashbrown::HashMap;
 use kokkoscope_common::frames::LabelId;
 use kokkoscope_common::{FrameType, SyncReason};
+use kokkoscope_profile::StackId;
 
 /// How many rows (a label under a path) one thread keeps apart.
 pub const MAX_ROWS: usize = 200_000;
@@ -27,6 +28,8 @@ pub enum Kind {
     Copy([LabelId; 3]),
     /// The allocations of one label in the space at this position of the ledger.
     Allocation(u32),
+    /// With the address that it was called from.
+    Mpi(usize),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,14 +39,20 @@ pub struct Key {
     pub kind: Kind,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Node {
     pub key: Key,
+    /// The rows of the gaps that led to its start and to its end last time.
+    pub gaps: [u32; 2],
     pub tally: Tally,
-    /// Of a copy or an allocation.
-    pub bytes: u64,
+    /// Of a copy that is running.
+    pub open_bytes: u64,
+    /// Of allocations: their place in the memory's accounts, and how many had no bytes.
+    pub account: Option<u32>,
+    pub empty: u64,
     /// Without those of its children.
     pub metrics: Values,
+    pub stack: Option<StackId>,
 }
 
 pub struct Tree {
@@ -55,7 +64,7 @@ pub struct Tree {
 impl Default for Tree {
     fn default() -> Self {
         let mut tree = Self { nodes: Vec::new(), index: HashMap::new() };
-        tree.add(Key { parent: u32::MAX, label: 0, kind: Kind::Frame(FrameType::Region) });
+        tree.add(Key { parent: u32::MAX, label: 0, kind: Kind::Frame(FrameType::Region) }, None);
         tree
     }
 }
@@ -70,8 +79,17 @@ impl Tree {
         self.index.get(&key).copied()
     }
 
-    pub fn add(&mut self, key: Key) -> u32 {
-        self.nodes.push(Node { key, tally: Tally::default(), bytes: 0, metrics: Values::default() });
+    #[inline(always)]
+    pub fn add_call(&mut self, index: u32, start: u64, end: u64) -> &mut Node {
+        let rows = self.nodes.len();
+        let node = self.node(index);
+        node.tally.add_call(start, end, rows);
+        node
+    }
+
+    pub fn add(&mut self, key: Key, stack: Option<StackId>) -> u32 {
+        let (gaps, tally, open_bytes, account, empty, metrics) = Default::default();
+        self.nodes.push(Node { key, gaps, tally, open_bytes, account, empty, metrics, stack });
         *self.index.entry(key).or_insert(self.nodes.len() as u32 - 1)
     }
 }

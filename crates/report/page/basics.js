@@ -2,22 +2,8 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const hasRanks = data.processes > 1;
-const perRank = (sum) => sum / data.processes;
 const ratio = (part, whole) => (whole > 0 ? part / whole : 0);
-
-/** A node or row, with its times and calls as means per rank. */
-function frame([parent, kind, position, calls, hostSum, deviceSum, longest, spread, metrics]) {
-  const entry = data.names[position];
-  const [name, short] = typeof entry === "string" ? [entry, entry] : entry;
-  const host = perRank(hostSum);
-  const device = deviceSum === null ? null : perRank(deviceSum);
-  const time = kind === "region" || device === null ? host : device;
-  const ranks = spread && { min: spread[0], max: spread[1], slowest: spread[2], present: spread[3] };
-  if (ranks) ranks.imbalance = Math.max(0, ratio(ranks.max, time) - 1);
-  return { parent, kind, name, short, calls: perRank(calls), host, device, time, longest, ranks, metrics };
-}
-const nodes = data.nodes.map(frame);
-const rows = data.rows.map(frame);
+const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
 
 function scaled(value, step, units) {
   let unit = 0;
@@ -30,7 +16,7 @@ const count = (number) => number.toLocaleString("en-US", { maximumFractionDigits
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
 const metricText = (metric, value) => ({ bytes: size, nanoseconds: time, count })[metric.unit](value);
-const ofRun = (ns) => ratio(ns, data.host.wall);
+const capital = (text) => text.replace(/^./, (first) => first.toUpperCase());
 
 /** `el("td.name", {title}, ...children)`. The properties are optional, and false or null children are dropped. */
 function el(selector, ...children) {
@@ -50,9 +36,6 @@ const legend = (entries) =>
 function bar(fraction) {
   return el("span.bar", el("i", { style: `width: ${100 * Math.min(1, fraction)}%` }));
 }
-
-/** Shows what is between backticks as code. */
-const prose = (text) => text.split("`").map((part, index) => (index % 2 ? el("code", part) : part));
 
 function searchBox(label, onChange) {
   const box = el("input.control", { type: "search", placeholder: label, ariaLabel: label });
@@ -85,6 +68,6 @@ function hideTip() {
 function section(id, title, hint, ...controls) {
   const element = el("section", { id }, el("header", el("h2", title), el("span.faint", hint), controls));
   document.querySelector("main").append(element);
-  document.querySelector("nav div").append(el("a", { href: `#${id}` }, title));
+  document.querySelector("nav .links").append(el("button.link", { onclick: () => element.scrollIntoView() }, title));
   return element;
 }

@@ -5,28 +5,19 @@ const PIXELS_PER_LETTER = 7;
 const LEAST_PIXELS = 3;
 const MOST_ROWS = 24;
 const MOST_ROWS_ABOVE = 4;
-
-function buildTree() {
-  const root = { kind: "run", name: data.title, short: data.title, host: data.host.wall, device: 0, children: [] };
-  for (const node of nodes) {
-    node.children = [];
-    node.above = node.parent === null ? root : nodes[node.parent];
-    // A .dat file does not say which kernels its regions hold.
-    if (!(data.isFlat && node.kind === "region")) node.above.children.push(node);
-    if (node.above === root) root.device += node.device;
-  }
-  return root;
-}
+const MOST_MATCHES_LISTED = 6;
 
 function frameFacts(node) {
   const { ranks, calls } = node;
   const isLaunch = node.device && !["region", "run"].includes(node.kind);
+  const withShare = (ns) => `${time(ns)} (${percent(ofWhole(ns))} of the ${view.id})`;
   return [
-    calls === undefined ? "the whole run" : `${node.kind}, ${counted(calls, "call")} of ${time(ratio(node.time, calls))}`,
-    node.device && `GPU: ${time(node.device)} (${percent(ofRun(node.device))} of the run)`,
-    `${isLaunch ? "Host, to launch" : "Host"}: ${time(node.host)} (${percent(ofRun(node.host))} of the run)`,
-    ranks && `Ranks: min ${time(ranks.min)}, mean ${time(node.time)}, max ${time(ranks.max)} on rank ${ranks.slowest}`,
-    ranks && `Imbalance ${percent(ranks.imbalance)}, on ${ranks.present} of ${data.processes} ranks`,
+    calls === undefined ? `the whole ${view.id}` : `${node.kind}, ${counted(calls, "call")} of ${time(ratio(node.time, calls))}`,
+    placeText(node),
+    node.device && `GPU: ${withShare(node.device)}`,
+    `${isLaunch ? "Host, to launch" : "Host"}: ${withShare(node.host)}`,
+    ranks && `Ranks: min ${time(ranks.min)}, mean ${time(node.work)}, max ${time(ranks.max)} on rank ${ranks.slowest}`,
+    ranks?.imbalance && `Imbalance ${percent(ranks.imbalance)}, on ${ranks.present} of ${data.processes} ranks`,
     ...data.metrics.map((it, at) => node.metrics?.[at] > 0 && `${metricText(it, node.metrics[at])} ${it.title}`),
   ];
 }
@@ -41,30 +32,43 @@ function fitted(label, pixels) {
 const heat = (imbalance) =>
   `background: color-mix(in srgb, var(--fence) ${Math.min(100, 200 * imbalance)}%, var(--region))`;
 
-function flameSection() {
-  const root = buildTree();
-  const state = { focus: root, clock: root.device ? "device" : "host", byImbalance: false, query: "" };
-  const graph = el("div.flame");
-  const key = el("div");
-  const reset = el("button.control", { onclick: () => update({ focus: root }) }, "Reset zoom");
+/** Returns the function that shows the zoom and the clock of a link. */
+function flameSection(go) {
+  const { root, nodes } = view;
+  // `skip` is how many of the focus's widest children are left out, to make room for the narrow ones.
+  const state = { focus: root, skip: 0, clock: null, byImbalance: false, query: "" };
+  const [graph, key, found, chosen] = [el("div.flame"), el("div"), el("div.found", { role: "status" }), el("div")];
+  const reset = el("button.control", { onclick: () => zoom(root) }, "Reset zoom");
   const drawn = new WeakMap();
+  const bottomUp = [root, ...nodes].reverse();
+
+  function zoom(node, skip = 0) {
+    // A frame that the GPU knows nothing of has no width on its clock.
+    const clock = node[state.clock] ? {} : { clock: "host" };
+    go({ zoom: node.index, skip: skip || undefined, ...clock });
+  }
 
   /** Threads can make children add up to more than their parent, which is then as wide as they are. */
   function weigh() {
-    for (let index = nodes.length - 1; index >= -1; index--) {
-      const node = nodes[index] ?? root;
+    for (const node of bottomUp) {
       node.children.sort((a, b) => b.weight - a.weight);
-      node.weight = Math.max(node[state.clock], node.children.reduce((sum, child) => sum + child.weight, 0));
+      node.weight = Math.max(node[state.clock], sum(node.children, (child) => child.weight));
     }
   }
 
   /** A frame is lit if it matches or leads to a match, which may be too narrow to draw. */
   function search() {
-    for (let index = nodes.length - 1; index >= -1; index--) {
-      const node = nodes[index] ?? root;
-      node.matches = state.query !== "" && node.name.toLowerCase().includes(state.query);
+    for (const node of bottomUp) {
+      node.matches = state.query !== "" && node.calls > 0 && matches(node, state.query);
       node.isLit = state.query === "" || node.matches || node.children.some((child) => child.isLit);
+      // A match inside another counts once.
+      node.matched = node.matches ? node[state.clock] ?? 0 : sum(node.children, (child) => child.matched);
     }
+    const all = nodes.filter((node) => node.matches).sort((a, b) => b[state.clock] - a[state.clock]);
+    const total = `${counted(all.length, "frame")}: ${time(root.matched)}, ${percent(ofWhole(root.matched))} of the ${view.id}`;
+    const link = (node) => el("button.link", { onclick: () => zoom(node) }, `${node.short} · ${time(node[state.clock])}`);
+    found.replaceChildren(el("b", all.length ? total : "Nothing matches."), ...all.slice(0, MOST_MATCHES_LISTED).map(link));
+    found.hidden = state.query === "";
   }
 
   function draw() {
@@ -76,72 +80,94 @@ function flameSection() {
       const place = `top: ${row * ROW_HEIGHT}px; left: ${100 * left}%; width: ${100 * width}%`;
       const label = `${node.short} · ${time(node[state.clock])}`;
       const marks = `${style}${node.matches ? ".match" : ""}${node.isLit ? "" : ".unmatched"}`;
-      const box = el(`button${marks}`, { ariaLabel: label }, fitted(label, width * pixels));
-      box.style = node.isCrowd ? place : `${place}; ${fill}`;
+      const box = el(`button${marks}`, { ariaLabel: label, tabIndex: -1 }, !node.crowdOf && fitted(label, width * pixels));
+      box.style = node.crowdOf ? place : `${place}; ${fill}`;
       drawn.set(box, node);
       boxes.push(box);
       rowCount = Math.max(rowCount, row + 1);
     }
-    function descend(node, row, left, width) {
+    function descend(node, row, left, width, skip = 0) {
       put(node, row, left, width, "");
       if (row + 1 >= MOST_ROWS) return;
-      for (const [index, child] of node.children.entries()) {
-        const share = width * ratio(child.weight, node.weight);
-        if (share * pixels < LEAST_PIXELS) return putCrowd(node.children.slice(index), row + 1, left, ratio(width, node.weight));
-        descend(child, row + 1, left, share);
-        left += share;
+      const children = node.children.slice(skip).filter((child) => child.weight > 0);
+      const scale = ratio(width, skip ? sum(children, (child) => child.weight) : node.weight);
+      for (const [index, child] of children.entries()) {
+        // At the top there is always one more to see, so that each zoom gets further.
+        const isTooNarrow = child.weight * scale * pixels < LEAST_PIXELS && !(skip && index === 0);
+        if (isTooNarrow) return putCrowd(node, skip + index, row + 1, left, scale);
+        descend(child, row + 1, left, child.weight * scale);
+        left += child.weight * scale;
       }
     }
-    function putCrowd(members, row, left, scale) {
-      const weight = members.reduce((sum, member) => sum + member.weight, 0);
-      if (weight * scale * pixels < 1) return;
+    function putCrowd(crowdOf, skip, row, left, scale) {
+      const members = crowdOf.children.slice(skip).filter((child) => child.weight > 0);
+      const weight = sum(members, (member) => member.weight);
+      const width = Math.max(weight * scale, LEAST_PIXELS / pixels);
       const name = counted(members.length, "narrow frame");
       const isLit = members.some((member) => member.isLit);
-      put({ isCrowd: true, name, short: name, [state.clock]: weight, isLit }, row, left, weight * scale, ".crowd");
-      boxes.at(-1).textContent = "";
+      const crowd = { crowdOf, skip, first: members[0], name, short: name, [state.clock]: weight, isLit };
+      put(crowd, row, Math.min(left, 1 - width), width, ".crowd");
     }
     const above = [];
     for (let node = state.focus.above; node && above.length < MOST_ROWS_ABOVE; node = node.above) above.unshift(node);
     above.forEach((node, row) => put(node, row, 0, 1, ".above"));
-    descend(state.focus, above.length, 0, 1);
+    descend(state.focus, above.length, 0, 1, state.skip);
+    const hadFocus = graph.contains(document.activeElement);
     graph.replaceChildren(...boxes);
     graph.style.height = `${rowCount * ROW_HEIGHT}px`;
-    reset.disabled = state.focus === root;
+    // The graph is one stop of the Tab key.
+    boxes[above.length].tabIndex = 0;
+    if (hadFocus) boxes[above.length].focus({ preventScroll: true });
+    reset.disabled = state.focus === root && !state.skip;
+    chosen.replaceChildren(state.focus === root ? "" : details(state.focus));
     key.replaceChildren(legend(state.byImbalance
-      ? [[heat(0), "even"], [heat(0.25), "slowest rank 25% above the mean"], [heat(0.5), "50% or more"]]
+      ? [[heat(0), "even, or too short to matter"], [heat(0.25), "slowest rank 25% above the mean"], [heat(0.5), "50% or more"]]
       : kinds.map((kind) => [colour(kind), kind === "device" ? "GPU work without a label" : kind])));
-    return boxes[above.length];
   }
 
   function update(change) {
+    const hasNewClock = "clock" in change && change.clock !== state.clock;
     Object.assign(state, change);
-    if ("clock" in change) weigh();
-    if ("query" in change) search();
+    if (hasNewClock) weigh();
+    if (hasNewClock || "query" in change) search();
     hideTip();
-    return draw();
+    draw();
   }
 
-  graph.onclick = (event) => {
-    const node = drawn.get(event.target);
-    if (node && !node.isCrowd) update({ focus: node }).focus({ preventScroll: true });
+  graph.onclick = ({ target }) => {
+    const node = drawn.get(target);
+    if (node?.crowdOf) node.skip ? zoom(node.crowdOf, node.skip) : zoom(node.crowdOf === state.focus ? node.first : node.crowdOf);
+    else if (node) zoom(node);
   };
-  graph.onkeydown = (event) => event.key === "Escape" && update({ focus: root }).focus();
+  graph.onkeydown = (event) => {
+    if (event.key === "Escape") return zoom(root);
+    const side = { ArrowLeft: "previous", ArrowUp: "previous", ArrowRight: "next", ArrowDown: "next" }[event.key];
+    const next = side && event.target[`${side}Sibling`];
+    if (!next) return;
+    event.preventDefault();
+    [event.target.tabIndex, next.tabIndex] = [-1, 0];
+    next.focus();
+  };
   graph.onmouseleave = hideTip;
   graph.onmousemove = (event) => {
     const node = drawn.get(event.target);
     if (!node) return hideTip();
-    showTip(event, node.name, node.isCrowd ? [`${time(node[state.clock])} together`] : frameFacts(node));
+    showTip(event, node.short, node.crowdOf ? [`${time(node[state.clock])} together`] : frameFacts(node));
   };
 
-  const kinds = [...new Set(nodes.map((node) => node.kind))].sort();
-  const chooseClock = (choice) => update({ clock: choice === "GPU time" ? "device" : "host", focus: root });
+  const kinds = [...new Set(view.called.map((node) => node.kind))].sort();
+  const chooseClock = (choice) => go({ clock: choice === "GPU time" ? undefined : "host", zoom: undefined, skip: undefined });
+  const clocks = root.device && chooser("Clock", ["GPU time", "Host time"], chooseClock);
   const chooseColour = (choice) => update({ byImbalance: choice !== "Colour by kind" });
-  section("flame", "Flame graph", "Click a frame to zoom in.",
-    root.device > 0 && chooser("Clock", ["GPU time", "Host time"], chooseClock),
+  section("flame", "Flame graph", "Click a frame to zoom in. The arrow keys move between frames.",
+    clocks,
     hasRanks && chooser("Colour", ["Colour by kind", "Colour by imbalance"], chooseColour),
     searchBox("Find a frame", (query) => update({ query })),
     reset,
-  ).append(graph, key);
-  update({ clock: state.clock, query: "" });
-  addEventListener("resize", draw);
+  ).append(found, graph, key, chosen);
+  return (link) => {
+    const clock = root.device && link.clock !== "host" ? "device" : "host";
+    if (clocks) clocks.selectedIndex = Number(clock === "host");
+    update({ focus: nodes[Number(link.zoom)] ?? root, skip: Math.max(0, parseInt(link.skip) || 0), clock });
+  };
 }

@@ -2,8 +2,7 @@
 
 /** A column: `value` sorts it, and `show` turns that value into what the cell holds. */
 const column = (title, value, show, style = "") => ({ title, value, show, style });
-const nameColumn = (title, value = (item) => item.name) =>
-  column(title, value, (name, item) => item.short ?? name, ".name");
+const nameColumn = (title, value = (item) => item.short) => column(title, value, String, ".name");
 const kindColumn = column("Kind", (item) => item.kind, kindChip, ".left");
 const shareColumn = (title, value) => column(title, value, (share) => [percent(share), bar(share)]);
 
@@ -24,32 +23,59 @@ function pager(page, draw) {
     limit += Math.min(4 * limit, 1000);
     refresh();
   };
-  function show(newItems) {
-    [items, limit] = [newItems, page];
+  function show(newItems, least = 0) {
+    [items, limit] = [newItems, Math.max(page, least)];
     refresh();
   }
   return { element, show };
 }
 
-function cell({ value, show, style }, item) {
-  const content = value(item);
-  const element = el(`td${style}`, show(content, item));
-  if (style === ".name") {
-    element.title = content;
-    element.onclick = () => {
-      element.textContent = content;
-      element.classList.toggle("whole");
+function placeText({ places = [], isGraph }) {
+  const text = ([word, at]) => (word === "in"
+    ? `in ${data.places[at].map((code) => code.text).join(", from ")}`
+    : `${word} ${data.places[at].at(-1).text}`);
+  return [...(isGraph ? ["may hold kernels of a Kokkos::Graph"] : []), ...places.map(text)].join(", ");
+}
+
+function sourceLines({ text, file, line, source }) {
+  if (!source) return el("p.faint", text);
+  if (!source.lines) return el("p.faint", `${file}:${line} ${source}.`);
+  const lines = source.lines.map((code, at) =>
+    el(source.first + at === line ? "mark" : "span", el("i", String(source.first + at)), `${code}\n`));
+  return el("div", el("p.faint", `${file}:${line}`), el("pre.source", lines));
+}
+
+/** The full name, and the source around each place. */
+const details = (item) =>
+  el("div.details", el("p.full", item.name), (item.places ?? []).flatMap(([, at]) => data.places[at].map(sourceLines)));
+
+function tableRow(columns, item) {
+  const row = el("tr", columns.map(({ value, show, style }) => {
+    const content = show(value(item), item);
+    return el(`td${style}`, style === ".name" ? el("span.label", content) : content);
+  }));
+  const first = row.firstChild;
+  if (item.short !== item.name || item.places?.length) {
+    const more = el("tr.opened", el("td", { colSpan: columns.length }));
+    const toggle = el("button.toggle", { ariaLabel: "Full name and source", ariaExpanded: "false" });
+    first.prepend(toggle);
+    first.append(el("div.place", placeText(item)));
+    first.onclick = (event) => {
+      // A click that ends a selection is for copying.
+      if (event.target !== toggle && !getSelection().isCollapsed) return;
+      toggle.ariaExpanded = String(!more.isConnected);
+      more.firstChild.replaceChildren(details(item));
+      more.isConnected ? more.remove() : row.after(more);
     };
   }
-  return element;
+  return row;
 }
 
 /** Columns that are false are left out. At first it is sorted by the column titled `sortedBy`. */
 function table(allColumns, allItems, sortedBy, page = 10) {
   const columns = allColumns.flat().filter(Boolean);
   const body = el("tbody");
-  const pages = pager(page, (items) =>
-    body.replaceChildren(...items.map((item) => el("tr", columns.map((it) => cell(it, item))))));
+  const pages = pager(page, (items) => body.replaceChildren(...items.map((item) => tableRow(columns, item))));
   let [sorted, keep] = [allItems, () => true];
   const heads = columns.map((it, index) => el(`th${it.style}`, el("button", { onclick: () => sort(index) }, it.title)));
 
@@ -59,7 +85,8 @@ function table(allColumns, allItems, sortedBy, page = 10) {
     const ascending = heads[index].ariaSort ? heads[index].ariaSort === "descending" : style !== "";
     heads.forEach((head) => (head.ariaSort = null));
     heads[index].ariaSort = ascending ? "ascending" : "descending";
-    const keyed = allItems.map((item) => [style ? value(item).toLowerCase() : value(item), item]);
+    const keyOf = (content) => (style && content.toLowerCase?.()) || content;
+    const keyed = allItems.map((item) => [keyOf(value(item)), item]);
     keyed.sort(([a], [b]) => (ascending ? 1 : -1) * (a < b ? -1 : a > b ? 1 : 0));
     sorted = keyed.map((pair) => pair[1]);
     pages.show(sorted.filter(keep));
@@ -70,6 +97,21 @@ function table(allColumns, allItems, sortedBy, page = 10) {
     pages.show(sorted.filter(keep));
   }
 
+  /** Goes to the row of this short name, and opens it. False if there is none. */
+  function reveal(short) {
+    const items = sorted.filter(keep);
+    const index = items.findIndex((item) => item.short === short);
+    if (index < 0) return false;
+    pages.show(items, index + 1);
+    const row = Object.assign(body.children[index], { className: "revealed", tabIndex: -1 });
+    row.closest("details")?.toggleAttribute("open", true);
+    row.querySelector(".toggle")?.click();
+    row.scrollIntoView({ block: "center" });
+    row.focus({ preventScroll: true });
+    return true;
+  }
+
   sort(columns.findIndex((it) => it.title === sortedBy));
-  return { filter, element: el("div", el("div.scroll", el("table", el("thead", el("tr", heads)), body)), pages.element) };
+  const element = el("div", el("div.scroll", el("table", el("thead", el("tr", heads)), body)), pages.element);
+  return { filter, reveal, element };
 }

@@ -1,44 +1,40 @@
 //! What every format shows, worked out once. Times here are means over the ranks, in nanoseconds.
 
+use crate::host_time::{self, HostTime};
+use crate::names::ShortNames;
+use crate::places::{Place, Places};
+use crate::steady_loop::SteadyLoop;
 use crate::{Report, units};
-use kokkoscope_common::{FrameType, SyncReason};
-use kokkoscope_profile::{Combine, Metric, Node, NodeIndex, Profile, Transfer, Tree};
-use serde::Serialize;
+use kokkoscope_common::FrameType;
+use kokkoscope_profile::{Combine, Metric, Node, NodeIndex, Profile, StackId, Tree};
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::rc::Rc;
 
+/// The places of this many rows decide whether a report opens with a notice about its binaries.
+const ROWS_FOR_NOTICES: usize = 20;
+
+/// Of a report, or of one of its phases.
 pub struct Analysis<'a> {
     pub(crate) report: &'a Report,
     pub(crate) profile: &'a Profile,
+    /// What its shares are of: `run`, `loop` and so on.
+    pub(crate) whole: &'static str,
     pub(crate) tree: Tree<'a>,
-    /// The longest first.
+    /// The longest first, each with the stack that it is mostly called from.
     pub(crate) rows: Vec<Node>,
-    /// By node: whether it ran inside a kernel, copy or fence.
+    /// By node: its position in `rows`, the stack that it is mostly called from, and whether it
+    /// ran inside a kernel, copy or fence.
+    pub(crate) row_of: Vec<usize>,
+    pub(crate) stacks: Vec<Option<StackId>>,
     pub(crate) is_enclosed: Vec<bool>,
     pub(crate) host: HostTime,
+    pub(crate) names: Rc<ShortNames>,
+    pub(crate) places: Rc<Places<'a>>,
+    /// The loop, and then set-up and wind-down. Empty if there is no loop, or nothing else.
+    pub(crate) phases: Vec<Self>,
 }
 
-/// Where the host spent the run. What is nested counts for the outermost frame.
-#[derive(Clone, Copy, Default, Serialize)]
-pub(crate) struct HostTime {
-    pub wall: f64,
-    pub kernels: f64,
-    pub copies: f64,
-    pub fences: f64,
-    pub outside: f64,
-}
-
-/// The copies of one direction, or the fences of one reason.
-#[derive(Default, Serialize)]
-pub(crate) struct Group<'a> {
-    pub title: String,
-    #[serde(flatten)]
-    pub sum: Amount,
-    /// By name, the longest first.
-    pub members: Vec<(Cow<'a, str>, Amount)>,
-}
-
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Amount {
     pub calls: f64,
     /// On the device if known.
@@ -70,24 +66,83 @@ pub(crate) fn is_fill(node: &Node) -> bool {
 impl<'a> Analysis<'a> {
     pub fn new(report: &'a Report) -> Self {
         let profile = &report.profile;
+        let names = Rc::new(ShortNames::new(&Vec::from_iter(profile.nodes.iter().map(plain_name))));
+        let places = Rc::new(Places::new(profile));
+        let part = |profile, whole| Self::of_part(report, profile, whole, names.clone(), places.clone());
+        let phases = report.phases.iter().filter(|_| !report.scope.is_loop).flat_map(|phases| {
+            let [set_up, steady, wind_down] = &phases.profiles;
+            [part(steady, "loop"), part(set_up, "set-up"), part(wind_down, "wind-down")]
+        });
+        let whole = match (&profile.region, profile.window) {
+            _ if report.scope.is_loop => "loop",
+            (Some(_), _) => "region",
+            (None, Some(_)) => "window",
+            (None, None) => "run",
+        };
+        Self { phases: phases.collect(), ..part(profile, whole) }
+    }
+
+    fn of_part(
+        report: &'a Report,
+        profile: &'a Profile,
+        whole: &'static str,
+        names: Rc<ShortNames>,
+        places: Rc<Places<'a>>,
+    ) -> Self {
         let tree = Tree::new(profile);
-        let mut host = HostTime { wall: profile.mean_ns(profile.wall.total_ns), ..HostTime::default() };
-        let mut is_enclosed: Vec<bool> = Vec::with_capacity(profile.nodes.len());
-        for node in &profile.nodes {
-            let encloses =
-                |at: NodeIndex| is_enclosed[at as usize] || tree.node(at).kind != FrameType::Region;
-            let enclosed = node.parent.is_some_and(encloses);
-            is_enclosed.push(enclosed);
-            *match node.kind {
-                _ if enclosed => continue,
-                FrameType::Copy => &mut host.copies,
-                FrameType::Fence => &mut host.fences,
-                kind if kind.is_kernel() => &mut host.kernels,
-                _ => continue,
-            } += profile.mean_ns(node.host.total_ns);
+        let (mut rows, row_of) = tree.rows_of_nodes();
+        // A node has the stack of its first call, which is often in the set-up. The gaps know the others.
+        let mut commonest: Vec<_> = profile.nodes.iter().map(|node| (0, node.stack)).collect();
+        for gap in profile.gaps.iter().filter(|gap| gap.before_stack.is_some()) {
+            if let Some(best) = gap.before.map(|node| &mut commonest[node as usize]) {
+                *best = (gap.host.calls, gap.before_stack).max(*best);
+            }
         }
-        host.outside = (host.wall - host.kernels - host.copies - host.fences).max(0.0);
-        Self { report, profile, rows: tree.rows(), tree, is_enclosed, host }
+        let stacks: Vec<_> = commonest.into_iter().map(|(_, stack)| stack).collect();
+        let mut most_calls = vec![0; rows.len()];
+        for ((node, &row), &stack) in profile.nodes.iter().zip(&row_of).zip(&stacks) {
+            if stack.is_some() && node.calls() > most_calls[row] {
+                (most_calls[row], rows[row].stack) = (node.calls(), stack);
+            }
+        }
+        let (host, is_enclosed) = (HostTime::of(profile), host_time::enclosed(profile));
+        Self {
+            report,
+            profile,
+            whole,
+            tree,
+            rows,
+            row_of,
+            stacks,
+            is_enclosed,
+            host,
+            names,
+            places,
+            phases: Vec::new(),
+        }
+    }
+
+    pub(crate) fn steady_loop(&self) -> Option<&'a SteadyLoop> {
+        self.report.phases.as_ref().map(|phases| &phases.steady)
+    }
+
+    /// The loop if there is one, and else all.
+    pub(crate) fn focus(&self) -> &Self {
+        self.phases.first().unwrap_or(self)
+    }
+
+    pub(crate) fn short_name(&self, node: &Node) -> String {
+        self.names.of(&plain_name(node)).into()
+    }
+
+    pub(crate) fn place(&self, node: NodeIndex) -> Option<Rc<Place>> {
+        self.places.of(self.stacks[node as usize])
+    }
+
+    /// Why the heaviest rows have no lines, if so.
+    pub(crate) fn notices(&self) -> Vec<String> {
+        self.focus().rows.iter().take(ROWS_FOR_NOTICES).for_each(|row| _ = self.places.of(row.stack));
+        self.places.notices()
     }
 
     /// A metric of a node or row as tables show it: the mean of a sum over the ranks, or else as it is.
@@ -100,7 +155,7 @@ impl<'a> Analysis<'a> {
         self.profile.mean_ns(sum)
     }
 
-    /// A mean time as a fraction of the run.
+    /// A mean time as a fraction of the whole.
     pub(crate) fn share(&self, ns: f64) -> f64 {
         units::ratio(ns, self.host.wall)
     }
@@ -139,7 +194,11 @@ impl<'a> Analysis<'a> {
 
     /// The rows of kernels, and of device work without a Kokkos label.
     pub(crate) fn kernels(&self) -> impl Iterator<Item = &Node> {
-        self.rows.iter().filter(|row| row.kind.is_kernel() || row.kind == FrameType::Device)
+        self.kernel_rows().map(|(_, row)| row)
+    }
+
+    pub(crate) fn kernel_rows(&self) -> impl Iterator<Item = (usize, &Node)> {
+        self.rows.iter().enumerate().filter(|(_, row)| row.kind.is_kernel() || row.kind == FrameType::Device)
     }
 
     pub(crate) fn program(&self) -> &'a str {
@@ -147,12 +206,21 @@ impl<'a> Analysis<'a> {
         program.rsplit('/').find(|part| !part.is_empty()).unwrap_or("Kokkos program")
     }
 
-    /// `app, 4 ranks`
+    /// `app, 4 ranks`, and what it is narrowed to.
     pub(crate) fn title(&self) -> String {
-        match self.profile.processes() {
-            1 => self.program().into(),
-            ranks => format!("{}, {ranks} ranks", self.program()),
-        }
+        let (profile, time) = (self.profile, |ns| units::time(ns as f64));
+        let parts = [
+            Some(self.program().into()),
+            self.has_ranks().then(|| format!("{} ranks", profile.processes())),
+            self.report.scope.rank.map(|rank| format!("rank {rank}")),
+            profile.region.as_ref().map(|region| format!("region {region}")),
+            (self.whole == "loop").then(|| "the loop".into()),
+            profile
+                .window
+                .filter(|_| self.report.scope.window.is_some() || self.whole == "window")
+                .map(|(from, to)| format!("from {} to {}", time(from), time(to))),
+        ];
+        Vec::from_iter(parts.into_iter().flatten()).join(", ")
     }
 
     /// Why the numbers do not cover the whole run, if so.
@@ -168,7 +236,9 @@ impl<'a> Analysis<'a> {
         let run = &self.profile.run;
         let mut warnings: Vec<_> = self.partial().into_iter().collect();
         let missing = run.ranks.missing(run.size);
-        if missing.count() > 0 {
+        if self.report.scope.is_loop && (1..self.report.ranks.len() as u64).contains(&run.ranks.count()) {
+            warnings.push(format!("Ranks without a loop are left out: {missing}"));
+        } else if missing.count() > 0 && self.report.scope.rank.is_none() {
             let all = missing.count() + run.ranks.count();
             warnings.push(format!("Missing ranks: {missing} ({} of {all})", missing.count()));
         }
@@ -185,18 +255,6 @@ impl<'a> Analysis<'a> {
         warnings
     }
 
-    pub(crate) fn copies(&self) -> Vec<Group<'a>> {
-        let title =
-            |node, it: &Transfer| format!("{} → {}", if is_fill(node) { "A value" } else { &it.from }, it.to);
-        self.group(|node| Some(title(node, node.transfer.as_ref()?)))
-    }
-
-    pub(crate) fn fences(&self) -> Vec<Group<'a>> {
-        let title =
-            |reason: Option<SyncReason>| reason.map_or("reason not recorded".into(), |it| it.to_string());
-        self.group(|node| (node.kind == FrameType::Fence).then(|| title(node.reason)))
-    }
-
     pub(crate) fn amount(&self, node: &Node) -> Amount {
         Amount {
             calls: self.mean(node.calls()),
@@ -204,23 +262,5 @@ impl<'a> Analysis<'a> {
             host: self.mean(node.host.total_ns),
             bytes: self.mean(node.bytes()),
         }
-    }
-
-    fn group(&self, title: impl Fn(&'a Node) -> Option<String>) -> Vec<Group<'a>> {
-        let mut sums: BTreeMap<String, BTreeMap<Cow<'a, str>, Amount>> = BTreeMap::new();
-        for node in &self.profile.nodes {
-            if let Some(title) = title(node) {
-                *sums.entry(title).or_default().entry(plain_name(node)).or_default() += self.amount(node);
-            }
-        }
-        let to_group = |(title, members): (_, BTreeMap<Cow<'a, str>, Amount>)| {
-            let mut group = Group { title, members: members.into_iter().collect(), ..Group::default() };
-            group.members.sort_by(|a, b| b.1.time.total_cmp(&a.1.time));
-            group.members.iter().for_each(|member| group.sum += member.1);
-            group
-        };
-        let mut groups: Vec<_> = sums.into_iter().map(to_group).collect();
-        groups.sort_by(|a, b| b.sum.time.total_cmp(&a.sum.time));
-        groups
     }
 }

@@ -1,6 +1,7 @@
 //! What changed between two runs.
 
 use crate::formats::remarks;
+use crate::names::ShortNames;
 use crate::terminal::{Screen, Table, Tone};
 use crate::units::{count, counted, size, time};
 use crate::{Analysis, Error, Result};
@@ -68,6 +69,8 @@ impl<'a> Diff<'a> {
         let mut idle = timed("GPU idle");
         let mut resident =
             Change { name: "resident memory".into(), least_step: LEAST_RESIDENT_BYTES, ..Change::default() };
+        let names =
+            ShortNames::new(&Vec::from_iter(sides.iter().flat_map(|side| &side.rows).map(|row| &row.name)));
         for (side, analysis) in sides.into_iter().enumerate() {
             let add = |change: &mut Change, ns: u64, calls: u64| {
                 *change.values[side].get_or_insert(0.0) += analysis.mean(ns);
@@ -76,8 +79,11 @@ impl<'a> Diff<'a> {
             add(&mut run, analysis.profile.wall.total_ns, 0);
             add(&mut all_kernels, 0, 0);
             analysis.kernels().for_each(|row| add(&mut all_kernels, row.work_ns(), row.calls()));
-            for row in analysis.rows.iter().filter(|row| row.kind != FrameType::Fence) {
-                let change = frames.entry((row.kind, &row.name)).or_insert_with(|| timed(&row.name));
+            for row in
+                analysis.rows.iter().filter(|row| !matches!(row.kind, FrameType::Fence | FrameType::Mpi))
+            {
+                let change =
+                    frames.entry((row.kind, &row.name)).or_insert_with(|| timed(names.of(&row.name)));
                 add(change, row.work_ns(), row.calls());
                 if row.kind.is_kernel() && row.device.is_some() {
                     add(&mut launches, row.host.total_ns, row.calls());

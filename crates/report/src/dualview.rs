@@ -46,11 +46,14 @@ impl DualViewCheck {
         self.list.findings.iter().any(|finding| finding.severity != Severity::Advice)
     }
 
-    pub(crate) fn read(paths: &[PathBuf]) -> Result<Option<Self>> {
+    pub(crate) fn read(paths: &[PathBuf], only_rank: Option<u32>) -> Result<Option<Self>> {
         let (mut check, mut ranks, mut findings) = (None, RankSet::default(), BTreeMap::new());
         let mut left_out = 0;
         for path in paths {
             let body = findings::read(&files::read(path)?).map_err(|cause| Error::about(path, cause))?;
+            if only_rank.is_some_and(|rank| rank != body.rank) {
+                continue;
+            }
             let check = check.get_or_insert_with(|| Self {
                 guard: true,
                 nothing_checked: body.nothing_checked.clone(),

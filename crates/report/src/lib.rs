@@ -7,15 +7,22 @@
 
 mod advice;
 mod analysis;
+mod costs;
 mod diff;
 mod dualview;
 mod error;
 pub mod formats;
+mod groups;
+mod host_time;
 mod load;
+mod names;
+mod places;
+mod source;
+mod steady_loop;
 pub mod terminal;
 
 pub use analysis::Analysis;
 pub use diff::Diff;
 pub use error::{Error, Result};
 use kokkoscope_profile::units;
-pub use load::{Inputs, Report, RunFiles, Selection, read_timer_file};
+pub use load::{Inputs, Report, RunFiles, Scope, Selection, read_timer_file};

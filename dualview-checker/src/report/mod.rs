@@ -77,7 +77,7 @@ impl Reporter {
             views.iter().fold(0, |sum: u64, view| sum.saturating_add(most_bytes_first(view.syncs).0));
         File {
             format: Format::DualView,
-            version: Version,
+            version: Version::NEWEST,
             rank: self.output.rank(),
             partial: partial.map(String::from),
             guard: tracker.is_guarded(),

@@ -21,7 +21,7 @@ pub fn to_bytes(profile: &Profile) -> Vec<u8> {
 }
 
 pub fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
-    let mut profile = versioned::read::<Format, Profile>(bytes, "a Kokkoscope profile")?;
+    let mut profile = versioned::read::<Format, Profile, 2>(bytes, "a Kokkoscope profile")?;
     profile.nodes.iter_mut().for_each(|node| _ = recover_copy_labels(node));
     check(&profile).map(|()| profile)
 }
@@ -48,9 +48,12 @@ fn check(profile: &Profile) -> Result<(), ReadError> {
         depths.push(above + 1);
     }
     let alive = profile.spaces.iter().flat_map(|space| &space.alive).map(|alive| alive.node);
-    let mut referred = alive.chain(profile.allocations.iter().map(|site| site.node)).flatten();
-    match referred.find(|&node: &NodeIndex| node as usize >= depths.len()) {
-        Some(node) => damaged(format!("an allocation belongs to node {node}, which does not exist")),
+    let of_gaps = profile.gaps.iter().flat_map(|gap| [gap.region, gap.after, gap.before]);
+    let of_memory = alive.chain(profile.allocations.iter().map(|site| site.node));
+    let referred = of_memory.map(|node| ("an allocation", node)).chain(of_gaps.map(|node| ("a gap", node)));
+    let mut referred = referred.filter_map(|(what, node)| Some((what, node?)));
+    match referred.find(|&(_, node): &(_, NodeIndex)| node as usize >= depths.len()) {
+        Some((what, node)) => damaged(format!("{what} belongs to node {node}, which does not exist")),
         None => Ok(()),
     }
 }

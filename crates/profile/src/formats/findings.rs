@@ -161,5 +161,5 @@ impl Severity {
 }
 
 pub fn read(bytes: &[u8]) -> Result<File, ReadError> {
-    versioned::read::<Format, _>(bytes, "a file of the DualView checker")
+    versioned::read::<Format, _, 1>(bytes, "a file of the DualView checker")
 }

@@ -32,14 +32,15 @@ pub struct OnDevice {
 
 impl Line {
     fn of(row: &Node) -> Self {
-        let host_seconds = seconds(row.host.total_ns);
+        let (host_seconds, device) =
+            (seconds(row.host.total_ns), row.device.filter(|_| row.kind != FrameType::Region));
         Self {
             kind: row.kind,
             name: row.name.to_owned(),
             calls: row.calls(),
             seconds: seconds(row.work_ns()),
             squared_seconds: row.work().squares / 1e18,
-            on_device: row.device.map(|device| OnDevice { operations: device.calls, host_seconds }),
+            on_device: device.map(|device| OnDevice { operations: device.calls, host_seconds }),
         }
     }
 
@@ -56,7 +57,7 @@ impl Line {
 impl Sheet {
     pub fn of(profile: &Profile) -> Self {
         let is_listed = |row: &&Node| match row.kind {
-            FrameType::Fence => false,
+            FrameType::Fence | FrameType::Mpi => false,
             FrameType::Copy => row.device.is_some(),
             _ => true,
         };

@@ -23,9 +23,9 @@ pub struct StackRow {
     pub kernel_calls: u64,
 }
 
-/// Fences and unlabelled device work have sections of their own.
+/// Fences, MPI calls and unlabelled device work have sections of their own.
 fn is_in_host_tree(kind: FrameType) -> bool {
-    !matches!(kind, FrameType::Fence | FrameType::Device)
+    !matches!(kind, FrameType::Fence | FrameType::Device | FrameType::Mpi)
 }
 
 /// The stack's trees, without rows whose slowest rank is below `threshold` percent of the run.

@@ -152,11 +152,13 @@ impl StackText<'_> {
             .filter_map(|row| line(&row.host, format!("{} {}", row.bytes(), row.name)));
         let fences = of_kind(FrameType::Fence)
             .filter_map(|row| line(&row.host, format!("{} ({})", row.name, row.reason?)));
+        let mpi = of_kind(FrameType::Mpi).filter_map(|row| line(&row.host, row.name.clone()));
         let sections =
             self.profile.sections.iter().filter_map(|section| line(&section.host, section.name.clone()));
-        let lists: [(_, _, String); 3] = [
+        let lists: [(_, _, String); 4] = [
             ("DEEP COPIES", "<bytes> <name>", copies.collect()),
             ("FENCES", "<name> (reason)", fences.collect()),
+            ("MPI CALLS", "<name>", mpi.collect()),
             ("PROFILE SECTIONS", "<name>", sections.collect()),
         ];
         for (title, columns, lines) in lists.iter().filter(|(.., lines)| !lines.is_empty()) {

@@ -16,6 +16,6 @@ pub struct Header {
 pub fn read_header(event: &str) -> Result<Header, ReadError> {
     let foreign = |error| format!("is not a Kokkoscope timeline: {error}");
     let args = &serde_json::from_str::<serde_json::Value>(event).map_err(foreign)?["args"];
-    args["version"].as_u64().map(Version::try_from).transpose()?;
+    args["version"].as_u64().map(<Version>::try_from).transpose()?;
     Header::deserialize(args).map_err(foreign)
 }

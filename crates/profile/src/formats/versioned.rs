@@ -6,33 +6,37 @@ use serde::{Deserialize, Serialize};
 /// Why a file cannot be read, in words that follow its name.
 pub type ReadError = String;
 
-/// The one version that each format has so far. Reading any other fails.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "u64", into = "u64")]
-pub struct Version;
+/// A version of a format, from 1 to the newest that there is. Reading any other fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "u64")]
+pub struct Version<const NEWEST: u64 = 1>(u64);
 
-impl TryFrom<u64> for Version {
+impl<const NEWEST: u64> Version<NEWEST> {
+    pub const NEWEST: Self = Self(NEWEST);
+}
+
+impl<const NEWEST: u64> Default for Version<NEWEST> {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
+impl<const NEWEST: u64> TryFrom<u64> for Version<NEWEST> {
     type Error = ReadError;
 
     fn try_from(version: u64) -> Result<Self, ReadError> {
         match version {
-            1 => Ok(Self),
             0 => Err("has format version 0, which does not exist".into()),
+            _ if version <= NEWEST => Ok(Self(version)),
             _ => Err(format!(
-                "has format version {version}, and this Kokkoscope reads up to 1: use a newer one"
+                "has format version {version}, and this Kokkoscope reads up to {NEWEST}: use a newer one"
             )),
         }
     }
 }
 
-impl From<Version> for u64 {
-    fn from(_: Version) -> Self {
-        1
-    }
-}
-
 /// `Format` is the type of the key `format`, and `what` follows "is not".
-pub(super) fn read<Format: DeserializeOwned, T: DeserializeOwned>(
+pub(super) fn read<Format: DeserializeOwned, T: DeserializeOwned, const NEWEST: u64>(
     bytes: &[u8],
     what: &str,
 ) -> Result<T, ReadError> {
@@ -49,7 +53,9 @@ pub(super) fn read<Format: DeserializeOwned, T: DeserializeOwned>(
     let text = text.trim_start_matches('\u{feff}');
     serde_json::from_str(text).map_err(|error| match serde_json::from_str::<Header<Format>>(text) {
         _ if text.trim().is_empty() => "is empty".into(),
-        Ok(header) => Version::try_from(header.version).err().unwrap_or(format!("is damaged: {error}")),
+        Ok(header) => {
+            Version::<NEWEST>::try_from(header.version).err().unwrap_or(format!("is damaged: {error}"))
+        }
         Err(_) if error.is_eof() => format!("is truncated: {error}"),
         Err(error) => format!("is not {what}: {error}"),
     })

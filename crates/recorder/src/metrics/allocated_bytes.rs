@@ -7,4 +7,5 @@ use kokkoscope_profile::{Combine, Metric, Unit};
 pub const METER: Meter = Meter {
     metric: Metric::new("allocated_bytes", "allocated", Unit::Bytes, Combine::Sum, Combine::Sum),
     measure: |event| if let Event::Allocate(view) = event { Some(view.bytes) } else { None },
+    of_mpi: |_| None,
 };

@@ -2,11 +2,12 @@
 
 mod allocated_bytes;
 mod meter;
+mod mpi_bytes;
 
 use kokkoscope_common::Event;
 use kokkoscope_profile::Metric;
 
-const METERS: &[meter::Meter] = &[allocated_bytes::METER];
+const METERS: &[meter::Meter] = &[allocated_bytes::METER, mpi_bytes::METER];
 
 /// By position in `METERS`.
 pub type Values = [u64; METERS.len()];
@@ -23,7 +24,16 @@ pub fn wants(event: &Event<'_>) -> bool {
 
 #[inline(always)]
 pub fn measure(event: &Event<'_>, values: &mut Values) {
+    add(values, |meter| (meter.measure)(event));
+}
+
+pub fn measure_mpi(bytes: u64, values: &mut Values) {
+    add(values, |meter| (meter.of_mpi)(bytes));
+}
+
+#[inline(always)]
+fn add(values: &mut Values, more: impl Fn(&meter::Meter) -> Option<u64>) {
     for (meter, value) in METERS.iter().zip(values) {
-        (meter.measure)(event).inspect(|&more| meter.metric.over_calls.add(value, more));
+        more(meter).inspect(|&more| meter.metric.over_calls.add(value, more));
     }
 }

@@ -2,16 +2,19 @@
 
 use crate::Analysis;
 use crate::units::seconds;
+use kokkoscope_callsite::Code;
 use kokkoscope_common::text::printable;
 use kokkoscope_profile::Stats;
 use serde::Serialize;
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-/// The fields of `Line`. A column for each metric follows them.
+/// The fields of `Line`. A column for each metric follows them, and then those of the place.
 const COLUMNS: &str = "id parent_id kind name calls seconds host_seconds device_seconds shortest_call_seconds \
     longest_call_seconds rank_min_seconds rank_mean_seconds rank_max_seconds slowest_rank imbalance_percent \
     bytes timing remarks";
+/// Only for profiles that have call stacks.
+const PLACE_COLUMNS: [&str; 4] = ["short_name", "function", "file", "line"];
 
 #[derive(Default, Serialize)]
 struct Line<'a> {
@@ -34,6 +37,7 @@ struct Line<'a> {
     timing: String,
     remarks: Cow<'a, str>,
     metrics: Vec<u64>,
+    place: Vec<String>,
 }
 
 /// A spreadsheet would take a cell that starts with one of these signs for a formula.
@@ -61,7 +65,16 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
     };
     let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
     let metric_columns = profile.metrics.iter().map(|metric| as_text(&metric.name).into_owned());
-    csv.write_record(COLUMNS.split(' ').map(String::from).chain(metric_columns))?;
+    let place_columns = &PLACE_COLUMNS[..if profile.stacks.is_empty() { 0 } else { PLACE_COLUMNS.len() }];
+    let columns = COLUMNS.split(' ').map(String::from).chain(metric_columns);
+    csv.write_record(columns.chain(place_columns.iter().map(|&it| it.into())))?;
+    let place = |index| {
+        let Code { function, file, line, .. } =
+            analysis.place(index).map(|it| it.code.clone()).unwrap_or_default();
+        let cells =
+            [Some(analysis.short_name(tree.node(index))), function, file, line.map(|it| it.to_string())];
+        cells.map(|cell| as_text(&cell.unwrap_or_default()).into_owned()).into()
+    };
     let mut put = |line: Line<'_>| {
         csv.serialize(line).map_err(|error| match error.into_kind() {
             csv::ErrorKind::Io(error) => error,
@@ -76,6 +89,7 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
         timing: profile.describe_timing(),
         remarks: as_text(&super::remarks(analysis).join("; ")),
         metrics: profile.metrics.iter().map(|metric| metric.total).collect(),
+        place: vec![String::new(); place_columns.len()],
         ..line(None, &profile.wall)
     })?;
     for (index, _) in tree.walk() {
@@ -89,6 +103,7 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
             host_seconds: seconds(node.host.total_ns),
             bytes: node.transfer.as_ref().map(|transfer| transfer.bytes),
             metrics: profile.metrics.iter().map(|metric| metric.of(&node.metrics)).collect(),
+            place: if place_columns.is_empty() { Vec::new() } else { place(index) },
             ..line(Some(index), node.work())
         })?;
     }

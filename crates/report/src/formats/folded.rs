@@ -19,9 +19,9 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
     write_stacks(analysis, format!("{};[host]", frame(&root)), |node| analysis.self_ns(node), out)
 }
 
-/// A semicolon would start another frame.
+/// A semicolon would start another frame, so it is written as control characters are.
 fn frame(name: &str) -> String {
-    printable(name).replace(';', ":")
+    printable(name).replace(';', "\\x3b")
 }
 
 fn write_stacks(

@@ -47,7 +47,11 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
             write!(out, "{},", "]}".repeat(open - depth))?;
         }
         let Node { name, kind, .. } = analysis.tree.node(index);
-        out.write_all(open_node(json!({ "name": name, "type": kind }), Some(index)).as_bytes())?;
+        let mut frame = json!({ "name": name, "type": kind });
+        if let Some(place) = analysis.place(index).filter(|place| place.code.line.is_some()) {
+            (frame["file"], frame["line"]) = (json!(place.code.file), json!(place.code.line));
+        }
+        out.write_all(open_node(frame, Some(index)).as_bytes())?;
         open = depth + 1;
     }
     writeln!(out, "{}]", "]}".repeat(open + 1))

@@ -1,12 +1,15 @@
 //! One page that works offline. The data is JSON in the page, and the scripts of `page/` draw it.
 
 use crate::advice::advise;
-use crate::terminal::shorten;
-use crate::{Analysis, analysis};
+use crate::analysis::plain_name;
+use crate::load::why_no_loop;
+use crate::places::{Place, in_words};
+use crate::source::Sources;
+use crate::{Analysis, groups};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
-use kokkoscope_profile::{Node, SpaceMemory, Stats};
+use kokkoscope_profile::{DeviceUse, Gap, History, Node, NodeIndex, StackId, Stats};
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::io::{self, Write};
@@ -18,79 +21,166 @@ const PAGE: &str = concat!(
     "</style>\n",
     include_str!("../../page/body.html"),
 );
-const SCRIPTS: [&str; 5] = [
+const SCRIPTS: [&str; 11] = [
     include_str!("../../page/basics.js"),
+    include_str!("../../page/view.js"),
     include_str!("../../page/table.js"),
     include_str!("../../page/flame.js"),
+    include_str!("../../page/chart.js"),
+    include_str!("../../page/plots.js"),
     include_str!("../../page/memory.js"),
+    include_str!("../../page/overview.js"),
+    include_str!("../../page/findings.js"),
     include_str!("../../page/sections.js"),
+    include_str!("../../page/page.js"),
 ];
-const SHORT_NAME_WIDTH: usize = 80;
-
-/// A node or a row, as an array to keep the page small: `frame` in basics.js names the fields.
-#[derive(Serialize)]
-struct Frame(Option<u32>, FrameType, usize, u64, u64, Option<u64>, u64, Option<Spread>, Vec<f64>);
 
 /// The least and the most time of a rank, the slowest rank, and how many have the frame.
 type Spread = (u64, u64, u32, u32);
+/// Each slice's start, end, calls and time.
+type Slices = Vec<[u64; 4]>;
 
-/// Each name once. A long one comes with its short form.
-#[derive(Default)]
-struct Names {
-    positions: HashMap<String, usize>,
-    list: Vec<Value>,
+/// A node, as an array to keep the page small: `frame` in view.js names the fields.
+#[derive(Serialize)]
+struct Frame(Identity, u64, u64, u64, Option<u64>, u64, Option<Spread>, Vec<f64>, Slices, Slices);
+
+/// Its parent, kind, row, name, place and group.
+type Identity = (Option<NodeIndex>, FrameType, usize, usize, Option<usize>, Option<usize>);
+
+/// A phase of the run, or all of it.
+#[derive(Serialize)]
+struct View {
+    id: &'static str,
+    span: [u64; 2],
+    wall: f64,
+    processes: u64,
+    device: Option<DeviceUse>,
+    nodes: Vec<Frame>,
+    gaps: Vec<Value>,
 }
 
-impl Names {
-    fn position(&mut self, name: &str) -> usize {
-        *self.positions.entry_ref(name).or_insert_with(|| {
-            let short = (name.len() > SHORT_NAME_WIDTH).then(|| shorten(name, SHORT_NAME_WIDTH));
-            self.list.push(short.map_or(printable(name).into(), |short| json!([printable(name), short])));
-            self.list.len() - 1
+/// Each name and each place once. The rest of the data refers to them by position.
+#[derive(Default, Serialize)]
+struct Lists {
+    names: Vec<Value>,
+    places: Vec<Value>,
+    #[serde(skip)]
+    name_positions: HashMap<String, usize>,
+    #[serde(skip)]
+    place_positions: HashMap<String, usize>,
+    #[serde(skip)]
+    sources: Sources,
+}
+
+impl Lists {
+    fn name(&mut self, analysis: &Analysis<'_>, name: &str) -> usize {
+        *self.name_positions.entry_ref(name).or_insert_with(|| {
+            let (short, full) = (printable(analysis.names.of(name)), printable(name));
+            self.names.push(if short == full { json!(full) } else { json!([full, short]) });
+            self.names.len() - 1
         })
+    }
+
+    fn place(&mut self, analysis: &Analysis<'_>, stack: Option<StackId>) -> Option<usize> {
+        let place = analysis.places.of(stack)?;
+        let Place { code, caller, built } = &*place;
+        let key = format!("{place} {:?}", code.file);
+        Some(*self.place_positions.entry(key).or_insert_with(|| {
+            let frames = [code].into_iter().chain(caller).map(|code| {
+                let source = self.sources.around(code, *built);
+                json!({ "text": printable(&in_words(code)), "file": code.file.as_deref().map(printable), "line": code.line, "source": source })
+            });
+            self.places.push(frames.collect());
+            self.places.len() - 1
+        }))
+    }
+
+    /// A window is cut from the view that has the slices.
+    fn view(&mut self, part: &Analysis<'_>, has_slices: bool) -> View {
+        let profile = part.profile;
+        let slices = |history: &History| -> Slices {
+            history.0.iter().filter(|_| has_slices).map(|it| [it.from, it.to, it.calls, it.total]).collect()
+        };
+        let frame = |(index, node): (NodeIndex, &Node)| {
+            let (name, place) =
+                (self.name(part, &plain_name(node)), self.place(part, part.stacks[index as usize]));
+            let group = groups::title(node).map(|title| self.name(part, &title));
+            let identity = (node.parent, node.kind, part.row_of[index as usize], name, place, group);
+            let metrics = profile.metrics.iter().map(|it| part.per_rank(it, it.of(&node.metrics))).collect();
+            // The GPU's times are of single operations, and one launch can make several.
+            let longest = Some(node.work().max_ns).filter(|_| node.work().calls <= node.calls());
+            let (device_ns, spread) = (node.device.map_or(0, |it| it.total_ns), spread(part, node.work()));
+            let (host, device) = (slices(&node.history), slices(&node.device_history));
+            Frame(
+                identity,
+                node.calls(),
+                node.host.total_ns,
+                device_ns,
+                longest,
+                node.bytes(),
+                spread,
+                metrics,
+                host,
+                device,
+            )
+        };
+        let nodes = part.nodes().map(frame).collect();
+        let gap = |gap: &Gap| {
+            let name = self.name(part, &part.gap_ends(gap).join(" → "));
+            let places = [gap.after_stack, gap.before_stack].map(|stack| self.place(part, stack));
+            json!([
+                name,
+                places,
+                part.is_graph_gap(gap),
+                gap.host.calls,
+                gap.host.total_ns,
+                slices(&gap.history)
+            ])
+        };
+        let (gaps, span) = (profile.gaps.iter().map(gap).collect(), profile.span());
+        View {
+            id: part.whole,
+            span: [span.start, span.end],
+            wall: part.host.wall,
+            processes: profile.processes(),
+            device: profile.device,
+            nodes,
+            gaps,
+        }
     }
 }
 
-#[derive(Serialize)]
-struct Data<'a> {
-    #[serde(flatten)]
-    summary: Value,
-    names: Vec<Value>,
-    nodes: Vec<Frame>,
-    rows: Vec<Frame>,
-    copies: Vec<analysis::Group<'a>>,
-    fences: Vec<analysis::Group<'a>>,
-    spaces: Vec<&'a SpaceMemory>,
+fn spread(analysis: &Analysis<'_>, stats: &Stats) -> Option<Spread> {
+    let spread = analysis.profile.spread(stats);
+    analysis.has_ranks().then_some((spread.min_ns, spread.max_ns, spread.slowest, spread.present))
 }
 
-fn data<'a>(analysis: &Analysis<'a>) -> Data<'a> {
-    let profile = analysis.profile;
-    let spread = |stats: &Stats| {
-        let spread = profile.spread(stats);
-        analysis.has_ranks().then_some((spread.min_ns, spread.max_ns, spread.slowest, spread.present))
-    };
-    let mut names = Names::default();
-    let mut frame = |node: &Node, device_ns| {
-        let metrics = profile.metrics.iter().map(|it| analysis.per_rank(it, it.of(&node.metrics))).collect();
-        let (name, work, host_ns) =
-            (names.position(&analysis::plain_name(node)), node.work(), node.host.total_ns);
-        Frame(
-            node.parent,
-            node.kind,
-            name,
-            node.calls(),
-            host_ns,
-            device_ns,
-            work.max_ns,
-            spread(work),
-            metrics,
-        )
-    };
-    let device_ns = |index| Some(analysis.tree.subtree(Some(index)).device_ns).filter(|&ns| ns > 0);
-    let nodes = analysis.nodes().map(|(index, node)| frame(node, device_ns(index))).collect();
-    let listed = analysis.rows.iter().filter(|row| !matches!(row.kind, FrameType::Fence | FrameType::Copy));
-    let device_ns = |row: &Node| row.device.filter(|_| row.kind != FrameType::Region).map(|it| it.total_ns);
-    let rows = listed.map(|row| frame(row, device_ns(row))).collect();
+#[derive(Serialize)]
+struct Data {
+    #[serde(flatten)]
+    summary: Value,
+    #[serde(flatten)]
+    lists: Lists,
+    /// All that the report is of, and then its phases.
+    views: Vec<View>,
+}
+
+fn data(analysis: &Analysis<'_>) -> Data {
+    let (profile, mut lists) = (analysis.profile, Lists::default());
+    let parts = [analysis].into_iter().chain(&analysis.phases).enumerate();
+    let views = parts.map(|(at, part)| lists.view(part, at == 0)).collect();
+    let spaces = profile.spaces.iter().filter(|space| space.peak.bytes > 0).map(|space| {
+        let mut value = json!(space);
+        for (at, alive) in space.alive.iter().enumerate() {
+            value["alive"][at]["place"] =
+                json!(lists.place(analysis, profile.site_of(alive).and_then(|it| it.stack)));
+        }
+        value
+    });
+    let steady = analysis.steady_loop().map(|it| {
+        json!({ "steps": it.steps, "marker": printable(analysis.names.of(&it.marker)), "curve": it.curve, "span": [it.from_ns, it.to_ns] })
+    });
+    let sections = profile.sections.iter().map(|it| json!({ "name": it.name, "host": it.host }));
     let summary = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "title": analysis.title(),
@@ -99,22 +189,25 @@ fn data<'a>(analysis: &Analysis<'a>) -> Data<'a> {
         "timing": profile.describe_timing(),
         "hasTimes": analysis.has_times(),
         "hasDeviceTimes": analysis.has_device_times(),
+        "hasHistory": profile.has_history(),
         "isFlat": analysis.report.is_flat,
-        "warnings": analysis.warnings(),
-        "host": analysis.host,
-        "wallSpread": spread(&profile.wall),
-        "device": profile.device,
+        "isRegion": profile.region.is_some(),
+        "loop": steady,
+        "whyNoLoop": why_no_loop(),
+        "ranks": analysis.report.ranks,
+        "wallSpread": spread(analysis, &profile.wall),
         "processPeak": profile.process_peak,
-        "sections": profile.sections,
+        "spaces": Vec::from_iter(spaces),
+        "sections": Vec::from_iter(sections),
         "metadata": profile.metadata,
         "advice": advise(analysis),
         "metrics": profile.metrics,
         "dualview": analysis.report.dualview,
         "dualviewVerdict": analysis.report.dualview.as_ref().map(|check| check.verdict()),
+        "warnings": analysis.warnings(),
+        "notices": analysis.notices(),
     });
-    let spaces = profile.spaces.iter().filter(|space| space.peak.bytes > 0).collect();
-    let (copies, fences) = (analysis.copies(), analysis.fences());
-    Data { summary, names: names.list, nodes, rows, copies, fences, spaces }
+    Data { summary, lists, views }
 }
 
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {

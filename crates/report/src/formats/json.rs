@@ -2,10 +2,15 @@
 
 use crate::Analysis;
 use crate::advice::{Advice, advise};
+use crate::costs::GapRow;
 use crate::dualview::DualViewCheck;
+use crate::load::RankTime;
+use kokkoscope_callsite::Code;
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::{MetricValues, Node, Profile};
+use kokkoscope_profile::{MetricValues, Node, Profile, StackId};
 use serde::Serialize;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 #[derive(Serialize)]
@@ -18,15 +23,32 @@ struct File<'a> {
 #[derive(Serialize)]
 struct Findings<'a> {
     timing: String,
-    warnings: Vec<String>,
     advice: &'a [Advice],
-    kernels: Vec<Kernel<'a>>,
+    r#loop: Option<Value>,
+    kernels: Vec<Row<'a>>,
+    regions: Vec<Row<'a>>,
+    copies: Vec<Row<'a>>,
+    fences: Vec<Row<'a>>,
+    mpi: Vec<Mpi<'a>>,
+    gaps: Vec<Value>,
+    allocations: Vec<Allocation<'a>>,
+    ranks: &'a [RankTime],
+    warnings: Vec<String>,
     dualview: Option<&'a DualViewCheck>,
 }
 
+/// Each is null if it is not known.
 #[derive(Serialize)]
-struct Kernel<'a> {
+struct Location {
+    function: Option<String>,
+    file: Option<String>,
+    line: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
     name: &'a str,
+    short_name: String,
     kind: FrameType,
     calls: u64,
     total_ns: u64,
@@ -35,21 +57,106 @@ struct Kernel<'a> {
     device_ns: Option<u64>,
     #[serde(skip_serializing_if = "MetricValues::is_empty")]
     metrics: &'a MetricValues,
+    #[serde(flatten)]
+    location: Location,
+}
+
+/// One function of MPI.
+#[derive(Default, Serialize)]
+struct Mpi<'a> {
+    name: &'a str,
+    calls: u64,
+    total_ns: u64,
+    bytes: u64,
+    places: Vec<Row<'a>>,
+}
+
+#[derive(Serialize)]
+struct Allocation<'a> {
+    label: &'a str,
+    space: &'a str,
+    count: u64,
+    bytes: u64,
+    #[serde(flatten)]
+    location: Location,
 }
 
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let of_kind =
+        |kind| analysis.rows.iter().filter(|it| it.kind == kind).map(|it| row(analysis, it)).collect();
+    let allocations = analysis.profile.allocations.iter().map(|site| {
+        let location = location(analysis, site.stack);
+        Allocation { label: &site.label, space: &site.space, count: site.count, bytes: site.bytes, location }
+    });
     let findings = Findings {
         timing: analysis.profile.describe_timing(),
-        warnings: analysis.warnings(),
         advice: &advise(analysis),
-        kernels: analysis.kernels().map(kernel).collect(),
+        r#loop: steady_loop(analysis),
+        kernels: analysis.kernels().map(|it| row(analysis, it)).collect(),
+        regions: of_kind(FrameType::Region),
+        copies: of_kind(FrameType::Copy),
+        fences: of_kind(FrameType::Fence),
+        mpi: mpi(analysis),
+        gaps: analysis.gaps().iter().map(|it| gap(analysis, it)).collect(),
+        allocations: allocations.collect(),
+        ranks: &analysis.report.ranks,
+        warnings: [analysis.warnings(), analysis.notices()].concat(),
         dualview: analysis.report.dualview.as_ref(),
     };
     out.write_all(&serde_json::to_vec(&File { profile: analysis.profile, analysis: findings })?)?;
     writeln!(out)
 }
 
-fn kernel(row @ Node { name, kind, metrics, .. }: &Node) -> Kernel<'_> {
-    let (host_ns, device_ns) = (row.host.total_ns, row.device.map(|device| device.total_ns));
-    Kernel { name, kind: *kind, calls: row.calls(), total_ns: row.work_ns(), host_ns, device_ns, metrics }
+fn location(analysis: &Analysis<'_>, stack: Option<StackId>) -> Location {
+    let Code { function, file, line, .. } =
+        analysis.places.of(stack).map(|it| it.code.clone()).unwrap_or_default();
+    Location { function, file, line }
+}
+
+fn row<'a>(analysis: &Analysis<'_>, row: &'a Node) -> Row<'a> {
+    Row {
+        name: &row.name,
+        short_name: analysis.short_name(row),
+        kind: row.kind,
+        calls: row.calls(),
+        total_ns: row.work_ns(),
+        host_ns: row.host.total_ns,
+        device_ns: row.device.map(|device| device.total_ns),
+        metrics: &row.metrics,
+        location: location(analysis, row.stack),
+    }
+}
+
+fn steady_loop(analysis: &Analysis<'_>) -> Option<Value> {
+    let (steady, host) = (analysis.steady_loop()?, analysis.focus().host);
+    let mut value = json!(steady);
+    (value["step_ns"], value["host"]) = (json!(host.wall / steady.steps as f64), json!(host));
+    Some(value)
+}
+
+fn mpi<'a>(analysis: &'a Analysis<'_>) -> Vec<Mpi<'a>> {
+    let mut by_name = BTreeMap::new();
+    for place in analysis.rows.iter().filter(|row| row.kind == FrameType::Mpi) {
+        let sum = by_name.entry(&place.name).or_insert_with(|| Mpi { name: &place.name, ..Mpi::default() });
+        sum.calls = sum.calls.saturating_add(place.calls());
+        sum.total_ns = sum.total_ns.saturating_add(place.host.total_ns);
+        sum.bytes = sum.bytes.saturating_add(place.metrics.get("mpi_bytes").copied().unwrap_or(0));
+        sum.places.push(row(analysis, place));
+    }
+    let mut all: Vec<_> = by_name.into_values().collect();
+    all.sort_by_key(|it| std::cmp::Reverse(it.total_ns));
+    all
+}
+
+fn gap(analysis: &Analysis<'_>, GapRow { gap, host }: &GapRow<'_>) -> Value {
+    let [after, before] = analysis.gap_ends(gap);
+    json!({
+        "name": format!("{after} → {before}"),
+        "after": after,
+        "before": before,
+        "after_at": location(analysis, gap.after_stack),
+        "before_at": location(analysis, gap.before_stack),
+        "calls": host.calls,
+        "total_ns": host.total_ns,
+    })
 }

@@ -15,7 +15,7 @@ pub(crate) fn remarks(analysis: &Analysis<'_>) -> Vec<String> {
     gpu_use(analysis).into_iter().chain(analysis.warnings()).collect()
 }
 
-fn gpu_use(analysis: &Analysis<'_>) -> Option<String> {
+pub(crate) fn gpu_use(analysis: &Analysis<'_>) -> Option<String> {
     let device = analysis.profile.device?;
     let (busy, idle) = (analysis.mean(device.busy_ns), analysis.mean(device.idle_ns));
     let idle_share = units::percent(units::ratio(idle, busy + idle));

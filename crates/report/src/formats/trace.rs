@@ -1,6 +1,6 @@
 //! Joins the timelines of many ranks into one trace, a line at a time.
 
-use crate::{Error, Result};
+use crate::{Error, Result, Scope};
 use kokkoscope_profile::RankSet;
 use kokkoscope_profile::formats::timeline;
 use serde::Deserialize;
@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
@@ -21,36 +22,105 @@ struct Event<'a> {
     id: Option<&'a RawValue>,
 }
 
-/// The timelines of one run, each with its start.
-pub struct Timelines(Vec<(PathBuf, u64)>);
+/// The parts of an event that say whether it is in a scope. Times are microseconds.
+#[derive(Deserialize)]
+struct Extent {
+    ts: Option<f64>,
+    dur: Option<f64>,
+    ph: Option<String>,
+    cat: Option<String>,
+    name: Option<String>,
+}
+
+impl Extent {
+    /// `None` for what names a track. A slice that never ended goes on for ever.
+    fn span(&self) -> Option<Range<u64>> {
+        let (start, ns) = (self.ts?, |us: f64| (us * 1e3).round() as u64);
+        let is_open = self.ph.as_deref() == Some("B");
+        Some(ns(start)..if is_open { u64::MAX } else { ns(start + self.dur.unwrap_or(0.0)) })
+    }
+}
+
+/// The times of a timeline that are in a scope, in order and apart.
+fn spans_in_scope(path: &Path, scope: &Scope) -> Result<Vec<Range<u64>>> {
+    let window = scope.window.clone().unwrap_or(0..u64::MAX);
+    let Some(region) = &scope.region else { return Ok(vec![window]) };
+    let (mut lines, mut spans) = (Lines::open(path)?, Vec::new());
+    while let Some(line) = lines.next()? {
+        let is_it = |it: &Extent| it.cat.as_deref() == Some("region") && it.name.as_ref() == Some(region);
+        let span = serde_json::from_str(&line).ok().filter(is_it).and_then(|it| it.span());
+        spans.extend(
+            span.map(|it| it.start.max(window.start)..it.end.min(window.end)).filter(|it| !it.is_empty()),
+        );
+    }
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by(|later, span| {
+        (later.start <= span.end).then(|| span.end = span.end.max(later.end)).is_some()
+    });
+    Ok(spans)
+}
+
+fn is_in(spans: &[Range<u64>], line: &str) -> bool {
+    let Some(event) = serde_json::from_str(line).ok().and_then(|it: Extent| it.span()) else { return true };
+    spans
+        .get(spans.partition_point(|span| span.end <= event.start))
+        .is_some_and(|span| span.start <= event.end)
+}
+
+struct Timeline {
+    path: PathBuf,
+    start_unix_ns: u64,
+    /// `None` for all of it.
+    spans: Option<Vec<Range<u64>>>,
+}
+
+/// The timelines of one run.
+pub struct Timelines(Vec<Timeline>);
 
 impl Timelines {
-    pub fn open(paths: Vec<PathBuf>) -> Result<Self> {
+    /// Only a profile tells where the loop is, so the scope must give it as a window.
+    pub fn open(paths: Vec<PathBuf>, scope: &Scope) -> Result<Self> {
         let (mut ranks, mut job, mut timelines) = (RankSet::default(), None, Vec::new());
         for path in paths {
             let mut lines = Lines::open(&path)?;
             let first = lines.next()?.ok_or_else(|| Error::about(&path, "is empty"))?;
             let header = timeline::read_header(&first).map_err(|why| Error::about(&path, why))?;
-            let start = header.start_unix_ns.parse().map_err(|error| lines.foreign(error))?;
+            let start_unix_ns = header.start_unix_ns.parse().map_err(|error| lines.foreign(error))?;
             let rank = RankSet::one(header.rank);
             if ranks.overlaps(&rank) || *job.get_or_insert_with(|| header.job.clone()) != header.job {
                 let error = Error::about(&path, "is of a different run than the timelines before it");
                 return Err(error.line("Name the files of one run, or choose with --run."));
             }
             ranks.add(&rank);
-            timelines.push((path, start));
+            if scope.rank.is_none_or(|rank| rank == header.rank) {
+                let is_narrowed = scope.window.is_some() || scope.region.is_some();
+                let spans = is_narrowed.then(|| spans_in_scope(&path, scope)).transpose()?;
+                timelines.push(Timeline { path, start_unix_ns, spans });
+            }
         }
-        Ok(Self(timelines))
+        let is_empty = |it: &Timeline| it.spans.as_ref().is_some_and(Vec::is_empty);
+        match (scope.rank, &scope.region) {
+            (Some(rank), _) if timelines.is_empty() => {
+                Err(Error::new(format_args!("no timeline is of rank {rank}")))
+            }
+            (_, Some(name)) if timelines.iter().all(is_empty) => {
+                Err(Error::new(format_args!("no timeline holds a region `{name}`")))
+            }
+            _ => Ok(Self(timelines)),
+        }
     }
 
     /// Time counts from the earliest start. A damaged line ends it with an [`Error`] inside the `io::Error`.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let earliest = self.0.iter().map(|timeline| timeline.1).min().unwrap_or(0);
+        let earliest = self.0.iter().map(|timeline| timeline.start_unix_ns).min().unwrap_or(0);
         let mut separator = "[\n";
-        for (position, (path, start)) in self.0.iter().enumerate() {
+        for (position, Timeline { path, start_unix_ns, spans }) in self.0.iter().enumerate() {
             let mut lines = Lines::open(path).map_err(io::Error::other)?;
             while let Some(line) = lines.next().map_err(io::Error::other)? {
-                let line = match self.shift(&line, position, start - earliest) {
+                if spans.as_ref().is_some_and(|spans| !is_in(spans, &line)) {
+                    continue;
+                }
+                let line = match self.shift(&line, position, start_unix_ns - earliest) {
                     Ok(line) => line,
                     // A run that was killed can leave half a line.
                     Err(error) if error.is_eof() && !lines.line.ends_with(b"\n") => break,

@@ -2,6 +2,7 @@
 
 use super::RunFiles;
 use super::files::{self, File, progress_bar, read_profile};
+use super::part::{self, Part, Scope};
 use crate::{Error, Result};
 use kokkoscope_profile::formats::{dat, file, sheet::Sheet};
 use kokkoscope_profile::{Partial, Profile, RankSet};
@@ -26,27 +27,23 @@ pub fn read_timer_file(path: &Path) -> Result<(Sheet, Option<Partial>)> {
     Ok((dat::read_sheet(&files::read(path)?).map_err(|error| Error::about(path, error))?, None))
 }
 
-pub(super) fn merge_runs(runs: &[RunFiles]) -> Result<Profile> {
-    let merge_run = |run: &RunFiles| match run.is_dat {
-        true => merge(&run.files, read_dat),
-        false => merge(&run.files, |path, _| read_profile(path)),
-    };
-    match runs {
-        [run] => merge_run(run),
-        _ => runs.iter().map(merge_run).collect(),
-    }
+/// `None` if no file is in the scope.
+pub(super) fn merge_runs(runs: &[RunFiles], scope: &Scope) -> Result<Option<Part>> {
+    part::merge(runs.iter().map(|run| {
+        merge(&run.files, |path, position| {
+            let profile = if run.is_dat { read_dat(path, position) } else { read_profile(path) }?;
+            scope.take(profile).map_err(|why| Error::about(path, why))
+        })
+    }))
 }
 
-fn merge(files: &[File], read: impl Fn(&Path, usize) -> Result<Profile> + Sync) -> Result<Profile> {
-    if let [file] = files {
-        return read(&file.path(), 0);
-    }
+fn merge(files: &[File], read: impl Fn(&Path, usize) -> Result<Option<Part>> + Sync) -> Result<Option<Part>> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
     let share = files.len().div_ceil(threads).max(FILES_PER_THREAD);
     let bar = progress_bar("Merging", files.len());
-    let merge_share = |first: usize| -> Result<Profile> {
+    let merge_share = |first: usize| {
         let ours = files.iter().enumerate().skip(first).take(share);
-        ours.map(|(position, file)| read(&file.path(), position).inspect(|_| bar.inc(1))).collect()
+        part::merge(ours.map(|(position, file)| read(&file.path(), position).inspect(|_| bar.inc(1))))
     };
     if files.len() <= share {
         return merge_share(0);
@@ -54,6 +51,6 @@ fn merge(files: &[File], read: impl Fn(&Path, usize) -> Result<Profile> + Sync) 
     std::thread::scope(|scope| {
         let firsts = (0..files.len()).step_by(share);
         let threads: Vec<_> = firsts.map(|first| scope.spawn(move || merge_share(first))).collect();
-        threads.into_iter().map(|thread| thread.join().expect("merging does not panic")).collect()
+        part::merge(threads.into_iter().map(|thread| thread.join().expect("merging does not panic")))
     })
 }

@@ -2,16 +2,21 @@
 
 pub(crate) mod files;
 mod merge;
+mod part;
 mod runs;
 
 pub use merge::read_timer_file;
+pub use part::Scope;
+pub(crate) use part::{Phases, RankTime};
 pub use runs::RunFiles;
 
 use crate::dualview::DualViewCheck;
+use crate::steady_loop::LEAST_STEPS;
 use crate::{Error, Result, units};
 use files::{File, Found};
 use hashbrown::HashSet;
 use kokkoscope_profile::Profile;
+use part::Part;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::SystemTime;
@@ -20,6 +25,9 @@ use std::time::SystemTime;
 #[derive(Debug, Default)]
 pub struct Report {
     pub profile: Profile,
+    pub(crate) phases: Option<Phases>,
+    pub(crate) ranks: Vec<RankTime>,
+    pub(crate) scope: Scope,
     pub(crate) dualview: Option<DualViewCheck>,
     /// From `.dat` files, which do not say what ran inside what.
     pub(crate) is_flat: bool,
@@ -29,8 +37,37 @@ pub struct Report {
 
 impl From<Profile> for Report {
     fn from(profile: Profile) -> Self {
-        Self { profile, ..Self::default() }
+        let scope = Scope::default();
+        Self::of(scope.take(profile).ok().flatten().unwrap_or_default(), scope)
     }
+}
+
+impl Report {
+    fn of(Part { profile, phases, ranks }: Part, scope: Scope) -> Self {
+        let of_loop = phases.as_ref().filter(|_| scope.is_loop).map(|phases| phases.profiles[1].clone());
+        Self { profile: of_loop.unwrap_or(profile), phases, ranks, scope, ..Self::default() }
+    }
+
+    /// Why nothing is in the scope, if that is so.
+    fn emptiness(&self) -> Option<String> {
+        let span = self.profile.span();
+        match &self.scope {
+            Scope { window: Some(_), .. } if span.is_empty() => {
+                Some(format!("nothing in that time: the run ends after {}", units::time(span.end as f64)))
+            }
+            Scope { region: Some(name), window, .. } if self.profile.nodes.is_empty() => {
+                Some(format!("no region `{name}`{}", if window.is_some() { " in that time" } else { "" }))
+            }
+            Scope { is_loop: true, .. } if self.phases.is_none() => {
+                Some(format!("no loop: {}", why_no_loop()))
+            }
+            _ => None,
+        }
+    }
+}
+
+pub(crate) fn why_no_loop() -> String {
+    format!("no kernel, copy or region repeats {LEAST_STEPS} times over 2% of the time")
 }
 
 /// Which of several runs to take.
@@ -78,7 +115,7 @@ impl Inputs {
         Ok(Self { paths: paths.to_vec(), runs, others })
     }
 
-    pub fn report(&self, selection: Selection) -> Result<Report> {
+    pub fn report(&self, selection: Selection, scope: &Scope) -> Result<Report> {
         if self.runs.is_empty() && self.others.dualviews.is_empty() {
             let hint =
                 "`kokkoscope run` writes them, and so do the timer and the stack with KOKKOSCOPE_PROFILE=1";
@@ -86,8 +123,20 @@ impl Inputs {
         }
         let runs = self.select(selection)?;
         let is_flat = runs.iter().any(|run| run.is_dat);
-        let mut report = Report { profile: merge::merge_runs(runs)?, is_flat, ..Report::default() };
-        report.dualview = DualViewCheck::read(&of_runs(&self.others.dualviews, runs))?;
+        if is_flat && scope.region.is_some() {
+            return Err(Error::new(
+                "a .dat file does not say what ran inside a region, which --region needs",
+            ));
+        }
+        let part = merge::merge_runs(runs, scope)?;
+        let dualview = DualViewCheck::read(&of_runs(&self.others.dualviews, runs), scope.rank)?;
+        if let (None, None, Some(rank)) = (&part, &dualview, scope.rank) {
+            return Err(self.lacks(&format!("rank {rank}")));
+        }
+        let mut report = Report { dualview, is_flat, ..Report::of(part.unwrap_or_default(), scope.clone()) };
+        if let Some(what) = report.emptiness() {
+            return Err(Error::new(format_args!("{} holds {what}", self.paths_in_words())));
+        }
         if runs.len() > 1 {
             report.notes.push(format!("{} different runs are merged, as if they were ranks.", runs.len()));
         }
@@ -103,7 +152,8 @@ impl Inputs {
         let is_new =
             |path: &PathBuf| path.metadata().and_then(|it| it.modified()).is_ok_and(|at| at >= start);
         let paths: Vec<_> = self.others.dualviews.iter().map(File::path).filter(is_new).collect();
-        Ok(DualViewCheck::read(&paths)?.map(|check| Report { dualview: Some(check), ..Report::default() }))
+        Ok(DualViewCheck::read(&paths, None)?
+            .map(|check| Report { dualview: Some(check), ..Report::default() }))
     }
 
     /// The timeline files of the selected run.

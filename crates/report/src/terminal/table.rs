@@ -4,8 +4,8 @@ use super::{Screen, Tone, shorten};
 use unicode_width::UnicodeWidthStr;
 
 const GAP: &str = "  ";
-/// Columns are given up until names have this much room.
-const NAME_ROOM: usize = 22;
+/// Columns are given up until the longest name fits, within these bounds.
+const NAME_ROOM: (usize, usize) = (22, 48);
 
 pub struct Table {
     /// Each title, and how soon the column is given up: 0 for never.
@@ -18,6 +18,8 @@ pub struct Line {
     cells: Vec<String>,
     name: String,
     pub indent: usize,
+    /// Goes below the name.
+    pub note: Option<String>,
     pub tone: Tone,
 }
 
@@ -29,7 +31,7 @@ impl Table {
 
     pub fn add(&mut self, cells: impl IntoIterator<Item = String>, name: &str) -> &mut Line {
         let (cells, name) = (cells.into_iter().collect(), name.into());
-        self.lines.push(Line { cells, name, indent: 0, tone: Tone::Plain });
+        self.lines.push(Line { cells, name, indent: 0, note: None, tone: Tone::Plain });
         self.lines.last_mut().expect("one was just added")
     }
 
@@ -38,15 +40,18 @@ impl Table {
             return;
         }
         let titles = self.columns.iter().map(|column| column.0.to_owned()).collect();
-        self.lines
-            .insert(0, Line { cells: titles, name: self.name_title.into(), indent: 0, tone: Tone::Faint });
+        self.lines.insert(
+            0,
+            Line { cells: titles, name: self.name_title.into(), indent: 0, note: None, tone: Tone::Faint },
+        );
         let widest =
             |column: usize| self.lines.iter().map(|line| line.cells[column].width()).max().unwrap_or(0);
         let mut shown: Vec<_> = (0..self.columns.len()).map(|column| (column, widest(column))).collect();
         let used = |shown: &[(usize, usize)]| {
             shown.iter().map(|(_, width)| GAP.len() + width).sum::<usize>() + GAP.len()
         };
-        while used(&shown) + NAME_ROOM > screen.width
+        let longest = self.lines.iter().map(|line| line.name.width()).max().unwrap_or(0);
+        while used(&shown) + longest.clamp(NAME_ROOM.0, NAME_ROOM.1) > screen.width
             && let Some(at) = (0..shown.len()).max_by_key(|&at| self.columns[shown[at].0].1)
             && self.columns[shown[at].0].1 > 0
         {
@@ -59,6 +64,10 @@ impl Table {
             let indent = (2 * line.indent).min(room / 2);
             let name = shorten(&line.name, room - indent);
             screen.line(line.tone, &format!("{cells}{GAP}{:indent$}{name}", ""));
+            if let Some(note) = &line.note {
+                let indent = (used(&shown) + indent + 2).min(screen.width.saturating_sub(note.width()));
+                screen.paragraph(Tone::Faint, indent.clamp(6, screen.width - 4), note);
+            }
         }
     }
 }

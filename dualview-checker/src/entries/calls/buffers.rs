@@ -1,8 +1,9 @@
 //! The memory that one intercepted call will use.
 
-use super::table::{Arguments, Call, Size, Use};
+use super::table::{Call, Size, Use};
 use crate::guard::Lent;
 use crate::shared::Shared;
+use kokkoscope_relink::Arguments;
 use std::ffi::c_int;
 use std::ops::Range;
 

@@ -5,10 +5,6 @@
 
 use crate::guard::Until;
 
-/// No intercepted function has more, or any that is not an integer or a pointer. Those that a
-/// caller did not pass are whatever lies on its stack, and are never looked at.
-pub type Arguments = [usize; 13];
-
 #[derive(Clone, Copy)]
 pub enum Size {
     Bytes(usize),

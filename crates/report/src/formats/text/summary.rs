@@ -1,6 +1,6 @@
 //! The one screen that `kokkoscope run` ends with.
 
-use super::Text;
+use super::writer::Text;
 use crate::Analysis;
 use crate::advice::advise;
 use crate::terminal::{Screen, Tone};
@@ -8,15 +8,15 @@ use crate::units::{size, time};
 
 /// `app: 2.00 s, longest kernel: solve`
 pub fn one_line(analysis: &Analysis<'_>) -> String {
-    let longest = analysis.kernels().next();
-    let longest = longest.map(|row| format!(", longest kernel: {}", row.name)).unwrap_or_default();
+    let longest = analysis.kernels().next().map(|row| analysis.short_name(row));
+    let longest = longest.map(|name| format!(", longest kernel: {name}")).unwrap_or_default();
     format!("{}: {}{longest}", analysis.title(), time(analysis.host.wall))
 }
 
 pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
-    const MOST_ADVICE: usize = 3;
+    const MOST_ADVICE: usize = 2;
     let all = advise(analysis);
-    let mut text = Text { analysis, screen, top: if all.len() < 2 { 8 } else { 5 } };
+    let mut text = Text { analysis, screen, top: 0 };
     text.header();
     let peaks = analysis.profile.spaces.iter().filter(|space| space.peak.bytes > 0);
     let peaks: Vec<_> =
@@ -28,10 +28,10 @@ pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
         let tone = if check.has_alarms() { Tone::Bad } else { Tone::Plain };
         text.screen.paragraph(tone, 0, &format!("DualView check: {}", check.verdict()));
     }
-    if analysis.kernels().next().is_some() {
+    if !analysis.profile.nodes.is_empty() {
         text.screen.blank();
+        text.cost_table(analysis.focus(), if all.len() < 2 { 6 } else { 4 });
     }
-    text.kernel_table();
     if !all.is_empty() {
         text.screen.blank();
     }
@@ -39,7 +39,7 @@ pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
         text.advice_title(advice);
         // The largest case says more than the finding does.
         let case = advice.evidence.iter().take(2).next_back();
-        case.inspect(|case| text.screen.fitted(Tone::Plain, 4, case));
+        case.inspect(|case| text.screen.paragraph(Tone::Plain, 4, case));
         text.screen.paragraph(Tone::Faint, 4, advice.remedy);
     }
     if all.len() > MOST_ADVICE {

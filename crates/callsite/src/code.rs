@@ -1,0 +1,82 @@
+//! A place in the code, and whether it is the application's own.
+
+use crate::function_name::readable;
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+/// How many frames of the application are kept of a stack.
+const MAX_SHOWN: usize = 3;
+
+#[rustfmt::skip]
+const SYSTEM_LIBRARIES: [&str; 18] = [
+    "libkp_", "libkokkos", "libc.", "libc-", "ld-", "libpthread", "libstdc++", "libgomp", "libomp", "libcuda",
+    "libmpi.", "libmpi_", "libmpifort", "libmpicxx", "python3", "libpython", "libffi", "_ctypes",
+];
+#[rustfmt::skip]
+const SYSTEM_NAMESPACES: [&str; 8] = [
+    "10Kokkoscope", "6Kokkos", "10KokkosBlas", "12KokkosSparse", "13KokkosKernels", "5desul", "St", "9__gnu_cxx",
+];
+const SYSTEM_FILES: [&str; 5] = ["Kokkos_", "KokkosExp_", "KokkosBlas", "KokkosSparse_", "KokkosKernels_"];
+const SYSTEM_FOLDERS: [&str; 4] = ["_bits/", "/desul/", "/include/c++/", "/bits/"];
+
+/// A place in the code, as far as the program's symbols and debug information tell.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Code {
+    pub function: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    /// `program+0x1a2b`, where there is no line.
+    pub address: Option<String>,
+}
+
+impl Code {
+    pub(crate) fn at(binary: &Path, offset: u64) -> Self {
+        Self { address: Some(format!("{}+{offset:#x}", file_name(binary))), ..Self::default() }
+    }
+
+    /// This address in a function, whose symbol may be empty, and whether that is the system's.
+    pub(crate) fn with(&self, symbol: &[u8], file: Option<String>, line: Option<u32>) -> (Self, bool) {
+        let is_system = is_system(file.as_deref(), symbol);
+        let function = (!symbol.is_empty()).then(|| readable(symbol)).flatten();
+        (Self { function, file, line, address: self.address.clone().filter(|_| line.is_none()) }, is_system)
+    }
+
+    /// `at main.cpp:12, in solve`
+    pub fn description(&self) -> String {
+        let line = self.file.as_ref().zip(self.line).map(|(file, line)| format!("{file}:{line}"));
+        let function = self.function.as_ref().map(|function| format!(", in {function}"));
+        format!("at {}{}", line.or(self.address.clone()).unwrap_or_default(), function.unwrap_or_default())
+    }
+}
+
+pub fn is_system_library(path: &Path) -> bool {
+    SYSTEM_LIBRARIES.iter().any(|library| file_name(path).starts_with(library))
+}
+
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Whether a function belongs to Kokkos or the standard libraries: by its file, or else by its symbol.
+fn is_system(file: Option<&str>, symbol: &[u8]) -> bool {
+    if let Some(file) = file {
+        let name = file_name(file.as_ref());
+        return SYSTEM_FILES.iter().any(|start| name.starts_with(start))
+            || SYSTEM_FOLDERS.iter().any(|part| file.contains(part));
+    }
+    let name = symbol.strip_prefix(b"_Z").unwrap_or_default();
+    let name = &name[name.iter().take_while(|letter| b"ZNK".contains(letter)).count()..];
+    SYSTEM_NAMESPACES.iter().any(|it| name.starts_with(it.as_bytes()))
+}
+
+/// Of frames that each say whether they are the system's: the innermost ones that are not.
+pub fn of_application(frames: impl Iterator<Item = (Code, bool)>) -> Vec<Code> {
+    let own = frames.filter(|(code, is_system)| !is_system && code.function.as_deref() != Some("_start"));
+    let mut own = Vec::from_iter(own.map(|(code, _)| code));
+    // A kernel of one line is launched on that line.
+    own.dedup_by(|outer, inner| {
+        outer.line.is_some() && (&outer.file, outer.line) == (&inner.file, inner.line)
+    });
+    own.truncate(MAX_SHOWN);
+    own
+}

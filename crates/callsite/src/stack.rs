@@ -1,0 +1,75 @@
+//! The call stack of this thread, and its code as the running process finds it.
+
+use crate::code::{self, Code};
+use kokkoscope_common::process;
+use std::ffi::c_void;
+
+const MAX_FRAMES: usize = 40;
+
+/// Return addresses, innermost first.
+#[derive(Clone)]
+pub struct Stack(pub Box<[usize]>);
+
+/// Calls `each` with this thread's return addresses until it says no. It allocates nothing.
+#[allow(unsafe_code)]
+pub fn walk(mut each: impl FnMut(usize) -> bool) {
+    // SAFETY: on Linux this is `_Unwind_Backtrace`, which needs no lock of ours.
+    unsafe { backtrace::trace_unsynchronized(|frame| each(frame.ip().addr())) };
+}
+
+impl Stack {
+    #[cold]
+    pub fn here() -> Self {
+        let mut frames = Vec::new();
+        walk(|address| {
+            frames.push(address);
+            frames.len() < MAX_FRAMES
+        });
+        Self(frames.into())
+    }
+
+    /// In a signal handler: the stack of the instruction that faulted.
+    pub fn of_fault(instruction: usize) -> Self {
+        // Like the other frames, it points past the start of its instruction.
+        let (mut frames, mut is_past_handler) = (vec![instruction + 1], false);
+        walk(|address| {
+            frames.extend(is_past_handler.then_some(address));
+            is_past_handler |= address == instruction;
+            frames.len() < MAX_FRAMES
+        });
+        Self(frames.into())
+    }
+
+    pub fn digest(&self) -> u64 {
+        self.0.iter().fold(0, |digest, &frame| (digest ^ frame as u64).wrapping_mul(0x100_0000_01b3))
+    }
+
+    /// The innermost frames outside Kokkos, the tools and the standard libraries. This is slow.
+    pub fn application_code(&self) -> Vec<Code> {
+        code::of_application(self.frames())
+    }
+
+    /// The names of all its functions, the system's too. This is slow.
+    pub fn functions(&self) -> impl Iterator<Item = String> {
+        self.frames().filter_map(|(code, _)| code.function)
+    }
+
+    fn frames(&self) -> impl Iterator<Item = (Code, bool)> {
+        self.0.iter().flat_map(|&address| frames_at(address))
+    }
+}
+
+/// The functions at an address, inlined ones first, and whether each is the system's.
+fn frames_at(address: usize) -> Vec<(Code, bool)> {
+    let module = process::module_at(address).filter(|(path, _)| !code::is_system_library(path));
+    let Some((path, base)) = module else { return Vec::new() };
+    // A return address points past its call.
+    let bare = Code::at(&path, address.saturating_sub(base + 1) as u64);
+    let mut frames = Vec::new();
+    backtrace::resolve(address as *mut c_void, |symbol| {
+        let name = symbol.name().map_or(&[][..], |name| name.as_bytes());
+        let file = symbol.filename().map(|file| file.to_string_lossy().into_owned());
+        frames.push(bare.with(name, file, symbol.lineno()));
+    });
+    if frames.is_empty() { vec![(bare, false)] } else { frames }
+}

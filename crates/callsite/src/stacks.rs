@@ -1,0 +1,117 @@
+//! Call stacks as offsets in files, which mean the same in every process and after the run.
+
+use crate::loaded::{self, Loaded};
+use crate::{Stack, code};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsStr;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// Made from the content, so the ranks of a run agree on it.
+pub type StackId = u64;
+
+/// Enough to get through an unoptimized Kokkos, and on to a few callers.
+const MAX_FRAMES: usize = 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stacks {
+    pub(crate) binaries: BTreeMap<String, Binary>,
+    /// By id: runs of addresses in one binary, innermost first. An address lies inside its call.
+    pub(crate) frames: BTreeMap<StackId, Vec<(String, Vec<u64>)>>,
+}
+
+/// A program or library.
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
+pub(crate) struct Binary {
+    pub path: String,
+    /// See [`build_of`].
+    pub build: String,
+}
+
+/// What tells one build of a file from another: the linker's id, or else its size and time.
+pub(crate) fn build_of(path: &Path, id: Option<&[u8]>) -> String {
+    let stamp = |it: std::fs::Metadata| format!("{}@{}.{}", it.len(), it.mtime(), it.mtime_nsec());
+    let hex = |id: &[u8]| id.iter().map(|byte| format!("{byte:02x}")).collect();
+    id.map_or_else(|| path.metadata().map(stamp).unwrap_or_default(), hex)
+}
+
+/// Few enough bits for any reader of JSON.
+fn digest(content: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    content.hash(&mut hasher);
+    hasher.finish() >> 16
+}
+
+impl Stacks {
+    pub fn is_empty(&self) -> bool {
+        self.frames.is_empty()
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.binaries.extend(other.binaries);
+        self.frames.extend(other.frames);
+    }
+}
+
+/// Collects the stacks of one thread.
+#[derive(Default)]
+pub struct Unwinder {
+    pub stacks: Stacks,
+    /// By bias and name: the key in `binaries`, or `None` for a library of the system.
+    known: HashMap<(u64, Vec<u8>), Option<String>>,
+}
+
+impl Unwinder {
+    /// The stack of the caller, without the frames in tools and system libraries.
+    pub fn here(&mut self) -> Option<StackId> {
+        self.innermost(MAX_FRAMES)
+    }
+
+    /// Only its first frame, which is the same whoever called that function.
+    pub fn caller(&mut self) -> Option<StackId> {
+        self.innermost(1)
+    }
+
+    #[cold]
+    fn innermost(&mut self, most: usize) -> Option<StackId> {
+        let Stack(addresses) = Stack::here();
+        let mut frames = vec![None; addresses.len()];
+        loaded::for_each(|binary| {
+            let offsets = addresses.iter().map(|&it| (it as u64).wrapping_sub(binary.bias().wrapping_add(1)));
+            let mut key = None;
+            for (frame, offset) in frames.iter_mut().zip(offsets).filter(|it| binary.holds(it.1)) {
+                *frame = key.get_or_insert_with(|| self.key(&binary)).clone().map(|key| (key, offset));
+            }
+        });
+        let frames: Vec<_> = frames.into_iter().flatten().take(most).collect();
+        let run = |run: &[(String, u64)]| (run[0].0.clone(), run.iter().map(|it| it.1).collect());
+        let runs: Vec<(String, Vec<u64>)> = frames.chunk_by(|a, b| a.0 == b.0).map(run).collect();
+        let id = (!runs.is_empty()).then(|| digest(&runs))?;
+        self.stacks.frames.insert(id, runs);
+        Some(id)
+    }
+
+    fn key(&mut self, loaded: &Loaded<'_>) -> Option<String> {
+        let add = || {
+            // The link reaches the running program even if another has taken its name.
+            let name = if loaded.name().is_empty() { b"/proc/self/exe" } else { loaded.name() };
+            let name = Path::new(OsStr::from_bytes(name));
+            let path = name
+                .canonicalize()
+                .unwrap_or_else(|_| std::fs::read_link(name).unwrap_or(PathBuf::from(name)));
+            let is_ours = loaded.holds((build_of as *const () as u64).wrapping_sub(loaded.bias()));
+            if is_ours || code::is_system_library(name) || code::is_system_library(&path) {
+                return None;
+            }
+            let binary =
+                Binary { path: path.to_string_lossy().into(), build: build_of(name, loaded.build_id()) };
+            let key = format!("{:x}", digest(&binary) >> 16);
+            self.stacks.binaries.insert(key.clone(), binary);
+            Some(key)
+        };
+        self.known.entry((loaded.bias(), loaded.name().to_vec())).or_insert_with(add).clone()
+    }
+}

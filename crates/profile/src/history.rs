@@ -1,0 +1,189 @@
+//! When a frame's calls happened, in bounded room.
+
+use crate::{Spread, Stats};
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+/// Neighbouring calls. The recorder counts in ticks, and a profile in nanoseconds from its start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "[u64; 7]", into = "[u64; 7]")]
+pub struct Slice {
+    /// The start of the first, and the end of the last.
+    pub from: u64,
+    pub to: u64,
+    pub calls: u64,
+    pub total: u64,
+    pub min: u64,
+    pub max: u64,
+    pub bytes: u64,
+}
+
+impl From<[u64; 7]> for Slice {
+    fn from([from, to, calls, total, min, max, bytes]: [u64; 7]) -> Self {
+        Self { from, to: to.max(from), calls, total, min, max, bytes }
+    }
+}
+
+impl From<Slice> for [u64; 7] {
+    fn from(Slice { from, to, calls, total, min, max, bytes }: Slice) -> Self {
+        [from, to, calls, total, min, max, bytes]
+    }
+}
+
+impl Slice {
+    pub const EMPTY: Self =
+        Self { from: u64::MAX, to: 0, calls: 0, total: 0, min: u64::MAX, max: 0, bytes: 0 };
+
+    pub fn add(&mut self, other: &Self) {
+        (self.from, self.to) = (self.from.min(other.from), self.to.max(other.to));
+        (self.min, self.max) = (self.min.min(other.min), self.max.max(other.max));
+        self.calls = self.calls.saturating_add(other.calls);
+        self.total = self.total.saturating_add(other.total);
+        self.bytes = self.bytes.saturating_add(other.bytes);
+    }
+
+    /// The calls are taken to be equal and evenly spaced: how long each is, and from start to start.
+    pub fn rhythm(&self) -> (f64, f64) {
+        let (span, calls) = (self.to.saturating_sub(self.from) as f64, self.calls.max(1) as f64);
+        let each = span.min(self.total as f64) / calls;
+        (each, if calls > 1.0 { (span - each) / (calls - 1.0) } else { span })
+    }
+
+    /// The fraction of its calls that is done at this time.
+    fn done_at(&self, time: u64) -> f64 {
+        if time <= self.from || time >= self.to {
+            return f64::from(time > self.from);
+        }
+        let ((each, stride), elapsed) = (self.rhythm(), (time - self.from) as f64);
+        let whole = (elapsed / stride).floor();
+        (whole + ((elapsed - whole * stride) / each).min(1.0)) / self.calls.max(1) as f64
+    }
+
+    fn within(&self, window: &Range<u64>) -> Option<Self> {
+        let share = self.done_at(window.end) - self.done_at(window.start);
+        let part = |whole: u64| (whole as f64 * share).round() as u64;
+        let (from, to, total) = (self.from.max(window.start), self.to.min(window.end), part(self.total));
+        let calls = part(self.calls).max(1).min(self.calls);
+        let (min, max) = (self.min.min(total / calls.max(1)), self.max.min(total));
+        (share > 0.0).then(|| Self { from, to, calls, total, min, max, bytes: part(self.bytes) })
+    }
+}
+
+/// Slices in the order of time. The first is never joined to another, since a first call is often
+/// apart from the rest, and much slower.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct History(pub Vec<Slice>);
+
+impl History {
+    /// The most slices of a row.
+    pub const MOST: usize = 128;
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn sum(&self) -> Slice {
+        let mut sum = Slice::EMPTY;
+        self.0.iter().for_each(|slice| sum.add(slice));
+        sum
+    }
+
+    /// Joins neighbours until there are at most `most`, which is 4 or more. Returns the longest span that it allowed.
+    pub fn thin(&mut self, most: usize) -> u64 {
+        let Some([_, second, .., last]) = self.0.get(..) else { return 0 };
+        let mut width = last.to.saturating_sub(second.from) / most as u64;
+        while self.0.len() > most {
+            let first = self.0.remove(0);
+            self.0.dedup_by(|later, earlier| {
+                let fits = later.to.saturating_sub(earlier.from) <= width;
+                fits.then(|| earlier.add(later)).is_some()
+            });
+            self.0.insert(0, first);
+            if self.0.len() > most {
+                width = width.saturating_add(width / 2 + 1);
+            }
+        }
+        width
+    }
+
+    /// Adds more calls by the same process.
+    pub fn add(&mut self, other: &Self) {
+        let needs_order = !self.is_empty() && !other.is_empty();
+        self.0.extend(&other.0);
+        if needs_order {
+            self.0.sort_unstable();
+            self.thin(Self::MOST);
+        }
+    }
+
+    /// Ranks have no common clock, so the one that took longest stands for all.
+    pub fn merge(&mut self, other: &Self) {
+        if (other.sum().total, &other.0) > (self.sum().total, &self.0) {
+            self.clone_from(other);
+        }
+    }
+
+    pub fn within(&self, window: &Range<u64>) -> Self {
+        Self(self.0.iter().filter_map(|slice| slice.within(window)).collect())
+    }
+}
+
+/// A part of a history, as shares of the whole of it. They carry over to sums of several ranks.
+pub struct Part {
+    pub history: History,
+    part: Slice,
+    whole: Slice,
+}
+
+impl Part {
+    pub fn of(whole: &History, window: &Range<u64>) -> Self {
+        let history = whole.within(window);
+        Self { part: history.sum(), whole: whole.sum(), history }
+    }
+
+    fn scaled(&self, value: u64, field: fn(&Slice) -> u64) -> u64 {
+        let (part, whole) = (u128::from(field(&self.part)), u128::from(field(&self.whole)).max(1));
+        ((u128::from(value) * part + whole / 2) / whole).min(value.into()) as u64
+    }
+
+    pub fn calls(&self, calls: u64) -> u64 {
+        self.scaled(calls, |slice| slice.calls)
+    }
+
+    pub fn bytes(&self, bytes: u64) -> u64 {
+        self.scaled(bytes, |slice| slice.bytes)
+    }
+
+    pub fn stats(&self, whole: &Stats) -> Stats {
+        if self.part == self.whole && !self.history.is_empty() {
+            return *whole;
+        }
+        let time = |ns| self.scaled(ns, |slice| slice.total);
+        let (calls, total_ns) = (self.calls(whole.calls), time(whole.total_ns));
+        let mean_ns = total_ns / calls.max(1);
+        let ranks = whole.ranks.map(|it| Spread { min_ns: time(it.min_ns), max_ns: time(it.max_ns), ..it });
+        let (min_ns, max_ns) = (self.part.min.min(mean_ns), self.part.max.max(mean_ns));
+        Stats { calls, total_ns, min_ns, max_ns, squares: total_ns as f64 * mean_ns as f64, ranks }
+    }
+}
+
+/// Steps of (time, the most bytes from then until the next step).
+pub type Levels = Vec<(u64, u64)>;
+
+pub fn level_at(levels: &[(u64, u64)], time: u64) -> u64 {
+    levels[..levels.partition_point(|step| step.0 <= time)].last().map_or(0, |step| step.1)
+}
+
+pub(crate) fn levels_within(levels: &[(u64, u64)], window: &Range<u64>) -> Levels {
+    let inside = levels.iter().filter(|step| step.0 > window.start && step.0 < window.end);
+    let first = Some((window.start, level_at(levels, window.start))).filter(|_| !levels.is_empty());
+    first.into_iter().chain(inside.copied()).collect()
+}
+
+pub(crate) fn add_levels(ours: &mut Levels, theirs: &Levels) {
+    let mut times: Vec<_> = ours.iter().chain(theirs).map(|step| step.0).collect();
+    times.sort_unstable();
+    *ours =
+        times.into_iter().map(|at| (at, level_at(ours, at).saturating_add(level_at(theirs, at)))).collect();
+    ours.dedup_by_key(|step| step.1);
+}

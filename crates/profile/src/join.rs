@@ -1,0 +1,57 @@
+//! The two ways in which the figures of one row come together.
+
+use crate::history::{Levels, add_levels};
+use crate::{Combine, History, Metric, StackId, Stats};
+
+#[derive(Clone, Copy)]
+pub enum Join {
+    /// More calls by the same process.
+    Calls,
+    /// Those of other processes, with their rank if they are one.
+    Ranks(u32),
+}
+
+impl Join {
+    pub(crate) fn stats(self, ours: &mut Stats, theirs: &Stats) {
+        match self {
+            Self::Calls => ours.add(theirs),
+            Self::Ranks(rank) => ours.merge(theirs, rank),
+        }
+    }
+
+    pub(crate) fn history(self, ours: &mut History, theirs: &History) {
+        match self {
+            Self::Calls => ours.add(theirs),
+            Self::Ranks(_) => ours.merge(theirs),
+        }
+    }
+
+    pub(crate) fn levels(self, ours: &mut Levels, theirs: &Levels) {
+        let peak = |levels: &Levels| levels.iter().map(|step| step.1).max();
+        match self {
+            Self::Calls => add_levels(ours, theirs),
+            Self::Ranks(_) if (peak(theirs), theirs) > (peak(ours), &*ours) => ours.clone_from(theirs),
+            Self::Ranks(_) => {}
+        }
+    }
+
+    pub(crate) fn metric(self, metric: &Metric) -> Combine {
+        if let Self::Calls = self { metric.over_calls } else { metric.over_ranks }
+    }
+}
+
+/// Any of them is true. This one does not depend on the order of joining.
+pub(crate) fn either(ours: &mut Option<StackId>, theirs: Option<StackId>) {
+    *ours = theirs.max(*ours);
+}
+
+/// Sorts rows, and adds up those that compare as equal.
+pub(crate) fn sum_rows<T>(
+    mut rows: Vec<T>,
+    order: fn(&T, &T) -> std::cmp::Ordering,
+    add: impl Fn(&mut T, &T),
+) -> Vec<T> {
+    rows.sort_by(order);
+    rows.dedup_by(|more, sum| order(more, sum).is_eq().then(|| add(sum, more)).is_some());
+    rows
+}

@@ -1,0 +1,227 @@
+//! The profile of a part of a run: of a span of time, or of a region.
+
+use crate::history::levels_within;
+use crate::tree::add;
+use crate::{
+    AllocationSite, Combine, DeviceUse, Gap, History, Join, Node, NodeIndex, Part, Peak, Profile, Section,
+    SpaceMemory, Stats, Tree, TreeBuilder, units::ratio,
+};
+use kokkoscope_common::FrameType;
+use std::ops::Range;
+
+impl Profile {
+    /// What happened in this time. It is exact but for the slices that an end of the window cuts.
+    pub fn within(&self, window: Range<u64>) -> Self {
+        let span = self.span();
+        let from = window.start.max(span.start).min(span.end);
+        let window = from..window.end.min(span.end).max(from);
+        let mut nodes: Vec<_> = self.nodes.iter().map(|node| node.within(&window)).collect();
+        let mut part = Self {
+            window: Some((window.start, window.end)),
+            spaces: self.spaces.iter().map(|space| space.within(&window)).collect(),
+            allocations: self.allocations.iter().filter_map(|site| site.within(&window)).collect(),
+            gaps: self.gaps.iter().filter_map(|gap| gap.within(&window)).collect(),
+            sections: self.sections.iter().filter_map(|section| section.within(&window)).collect(),
+            ..self.summary()
+        };
+        self.share_metrics(&mut nodes, &mut part);
+        let mut is_kept: Vec<_> = nodes.iter().map(|it| it.host.calls > 0 || it.device.is_some()).collect();
+        for (index, node) in nodes.iter().enumerate().rev() {
+            node.parent.inspect(|&parent| is_kept[parent as usize] |= is_kept[index]);
+        }
+        let mut new_index = Vec::with_capacity(nodes.len());
+        for (node, is_kept) in nodes.into_iter().zip(is_kept) {
+            let parent = node.parent.and_then(|parent| new_index[parent as usize]);
+            new_index.push(is_kept.then_some(part.nodes.len() as NodeIndex));
+            part.nodes.extend(is_kept.then_some(Node { parent, ..node }));
+        }
+        let length = Stats::of(window.end - window.start);
+        part.wall = Stats {
+            calls: self.wall.calls,
+            total_ns: length.total_ns.saturating_mul(self.wall.calls),
+            ..length
+        };
+        part.complete(self, &new_index)
+    }
+
+    /// What happened inside the regions of this name. It has no nodes if there are none.
+    pub fn inside(&self, region: &str) -> Self {
+        let (mut tree, mut new_index) = (TreeBuilder::default(), Vec::with_capacity(self.nodes.len()));
+        tree.metrics.clone_from(&self.metrics);
+        for node in &self.nodes {
+            let parent = node.parent.and_then(|parent| new_index[parent as usize]);
+            let is_inside = parent.is_some() || (node.kind == FrameType::Region && node.name == region);
+            new_index.push(is_inside.then(|| tree.add(parent, node)));
+        }
+        let (nodes, moved) = tree.finish();
+        new_index.iter_mut().flatten().for_each(|index| *index = moved[*index as usize]);
+        let is_inside = |node: Option<NodeIndex>| node.is_some_and(|node| new_index[node as usize].is_some());
+        let mut part = Self {
+            window: Some((self.span().start, self.span().end)),
+            region: Some(region.into()),
+            nodes,
+            spaces: self.spaces.clone(),
+            allocations: self.allocations.iter().filter(|site| is_inside(site.node)).cloned().collect(),
+            gaps: self.gaps.iter().filter(|gap| is_inside(gap.region)).cloned().collect(),
+            ..self.summary()
+        };
+        part.spaces.iter_mut().for_each(|space| space.alive.retain(|alive| is_inside(alive.node)));
+        for metric in &mut part.metrics {
+            metric.total = part.nodes.first().map_or(0, |root| metric.of(&root.metrics));
+        }
+        part.complete(self, &new_index)
+    }
+
+    /// All that has no rows.
+    fn summary(&self) -> Self {
+        Self {
+            run: self.run.clone(),
+            timing: self.timing.clone(),
+            partial: self.partial.clone(),
+            metadata: self.metadata.clone(),
+            metrics: self.metrics.clone(),
+            stacks: self.stacks.clone(),
+            region: self.region.clone(),
+            version: self.version,
+            wall: self.wall,
+            process_peak: self.process_peak,
+            ..Self::default()
+        }
+    }
+
+    /// Points the rows of a part at its nodes, and works out its totals.
+    fn complete(mut self, whole: &Self, new_index: &[Option<NodeIndex>]) -> Self {
+        for gap in &mut self.gaps {
+            gap.is_cut |=
+                [gap.after, gap.before].into_iter().flatten().any(|node| new_index[node as usize].is_none());
+        }
+        self.renumber(|old| new_index[old]);
+        self.sum_rows(Join::Calls);
+        if self.region.is_some() {
+            let time = self.nodes.first().map(|root| root.host).unwrap_or_default();
+            let longest = Stats::of(self.spread(&time).max_ns);
+            self.wall =
+                Stats { calls: whole.wall.calls, total_ns: time.total_ns, ranks: time.ranks, ..longest };
+        }
+        let sums = |profile: &Self| {
+            let kernels = profile.nodes.iter().filter(|node| node.kind.is_kernel());
+            let host_ns: f64 = kernels.map(|node| node.host.total_ns as f64).sum();
+            [host_ns, Tree::new(profile).subtree(None).device_ns as f64]
+        };
+        let (ours, theirs) = (sums(&self), sums(whole));
+        self.kernel_ns = (whole.kernel_ns as f64 * ratio(ours[0], theirs[0])) as u64;
+        self.device = whole.device.map(|device| {
+            let busy_ns =
+                ((device.busy_ns as f64 * ratio(ours[1], theirs[1])) as u64).min(self.wall.total_ns);
+            DeviceUse { busy_ns, idle_ns: self.wall.total_ns - busy_ns, ..device }
+        });
+        self
+    }
+
+    /// Metrics have no history. A frame's own part follows the bytes that it moved and allocated, or
+    /// else its calls. `nodes` are the narrowed ones, at their old positions.
+    fn share_metrics(&self, nodes: &mut [Node], part: &mut Self) {
+        let place = |node: Option<NodeIndex>| node.map_or(self.nodes.len(), |node| node as usize);
+        let bytes = |nodes: &[Node], sites: &[AllocationSite]| {
+            let mut bytes: Vec<_> = nodes.iter().map(|node| node.history.sum().bytes).chain([0]).collect();
+            sites.iter().for_each(|site| add(&mut bytes[place(site.node)], site.bytes));
+            bytes
+        };
+        let (part_bytes, whole_bytes) =
+            (bytes(nodes, &part.allocations), bytes(&self.nodes, &self.allocations));
+        for metric in &mut part.metrics {
+            let of_nodes = self.nodes.iter().map(|node| metric.of(&node.metrics));
+            let mut values: Vec<_> = of_nodes.chain([metric.total]).collect();
+            if metric.over_calls == Combine::Sum {
+                for node in &self.nodes {
+                    let above = &mut values[place(node.parent)];
+                    *above = above.saturating_sub(metric.of(&node.metrics));
+                }
+                for (at, own) in values.iter_mut().enumerate() {
+                    let calls = |nodes: &[Node]| nodes.get(at).map_or(1.0, |node| node.calls() as f64);
+                    let share = match whole_bytes[at] {
+                        0 => ratio(calls(nodes), calls(&self.nodes)),
+                        whole => ratio(part_bytes[at] as f64, whole as f64),
+                    };
+                    *own = (*own as f64 * share).round() as u64;
+                }
+                for (at, node) in self.nodes.iter().enumerate().rev() {
+                    let value = values[at];
+                    add(&mut values[place(node.parent)], value);
+                }
+            }
+            metric.total = values[self.nodes.len()];
+            nodes
+                .iter_mut()
+                .zip(values)
+                .for_each(|(node, value)| metric.add(&mut node.metrics, value, Combine::Sum));
+        }
+    }
+}
+
+/// `None` if it has no call there.
+fn timed_within(stats: &Stats, history: &History, window: &Range<u64>) -> Option<(Stats, History)> {
+    let part = Part::of(history, window);
+    (!part.history.is_empty()).then(|| (part.stats(stats), part.history))
+}
+
+impl Node {
+    fn within(&self, window: &Range<u64>) -> Self {
+        let (part, mut node) = (Part::of(&self.history, window), self.uncalled(self.parent));
+        node.transfer.iter_mut().for_each(|transfer| transfer.bytes = part.bytes(self.bytes()));
+        (node.host, node.history) = (part.stats(&self.host), part.history);
+        if let Some((stats, history)) =
+            self.device.and_then(|it| timed_within(&it, &self.device_history, window))
+        {
+            (node.device, node.device_history) = (Some(stats), history);
+        }
+        node
+    }
+}
+
+impl Gap {
+    fn within(&self, window: &Range<u64>) -> Option<Self> {
+        timed_within(&self.host, &self.history, window).map(|(host, history)| Self { host, history, ..*self })
+    }
+}
+
+impl Section {
+    fn within(&self, window: &Range<u64>) -> Option<Self> {
+        let (host, history) = timed_within(&self.host, &self.history, window)?;
+        Some(Self { name: self.name.clone(), host, history })
+    }
+}
+
+impl AllocationSite {
+    fn within(&self, window: &Range<u64>) -> Option<Self> {
+        let part = Part::of(&self.history, window);
+        (!part.history.is_empty()).then(|| Self {
+            label: self.label.clone(),
+            space: self.space.clone(),
+            count: part.calls(self.count),
+            empty: part.calls(self.empty),
+            bytes: part.bytes(self.bytes),
+            live: levels_within(&self.live, window),
+            history: part.history,
+            ..*self
+        })
+    }
+}
+
+impl SpaceMemory {
+    /// What was alive is known only for the peak of the whole run.
+    fn within(&self, window: &Range<u64>) -> Self {
+        let history = levels_within(&self.history, window);
+        if window.contains(&self.peak_at_ns) {
+            return Self { history, ..self.clone() };
+        }
+        let (peak_at_ns, bytes) = history.iter().rev().max_by_key(|step| step.1).copied().unwrap_or_default();
+        Self {
+            name: self.name.clone(),
+            peak: Peak { bytes, ..self.peak },
+            peak_at_ns,
+            alive: Vec::new(),
+            history,
+        }
+    }
+}

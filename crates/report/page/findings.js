@@ -1,0 +1,51 @@
+// Advice, and the findings of the DualView checker.
+
+/** Shows what is between backticks as code, or as `link` makes it. */
+const prose = (text, link) => text.split("`").map((part, index) => (index % 2 ? link?.(part) || el("code", part) : part));
+
+function card(title, badge, finding, details, remedy) {
+  const list = el("ul", details.map((detail) => el("li", detail)));
+  return el("div.card", el("header", el("h3", title), badge), el("p", prose(finding)), list, el("p.remedy", prose(remedy)));
+}
+
+/** `rows` are those that the advice is about. */
+function adviceSection(rows, reveal) {
+  if (!data.advice.length) return section("advice", "Advice", "None: no known pattern costs this run much time.");
+  const link = (short) => rows.some((row) => row.short === short) && el("button.link", { onclick: () => reveal(short) }, el("code", short));
+  section("advice", "Advice", "Each with the most that a fix could save.").append(el("div.cards", data.advice.map((advice) => {
+    const stake = `${time(advice.at_stake_ns)} · ${percent(advice.share)} of the ${advice.share_of}`;
+    const [finding, ...cases] = advice.evidence;
+    return card(advice.title, advice.at_stake_ns > 0 && el("span.badge", stake), finding, cases.map((it) => prose(it, link)), advice.remedy);
+  })));
+}
+
+function dualViewSection() {
+  const { findings, advice_left_out: leftOut } = data.dualview;
+  const cards = el("div.cards");
+  const where = (place) => [
+    el("span.faint", `${place.role}: `),
+    place.description,
+    ...place.callers.filter((at) => at.line).map((at) => el("div.faint", `called at ${at.file}:${at.line}`)),
+  ];
+  const folded = (all) => el(
+    "details",
+    el("summary", `${count(all.length)} more, probably from the same cause`),
+    el("ul", all.map((it) => el("li", `${it.rule}: `, el("code", it.label), ` ${it.places[0]?.description ?? ""}`))),
+  );
+  const draw = (it) => card(
+    [`${it.rule}: `, el("code", it.label)],
+    el(it.severity === "error" ? "span.badge.error" : "span.badge", `${it.severity} · ${count(it.count)}×`),
+    it.message,
+    [
+      ...it.places.map(where),
+      ...(it.consequences ? [folded(it.consequences)] : []),
+      ...(hasRanks ? [`ranks ${it.ranks.map(([a, b]) => (a === b ? a : `${a}–${b}`)).join(", ")}`] : []),
+    ],
+    `Fix: ${it.fix}`,
+  );
+  const pages = pager(12, (shown) => cards.replaceChildren(...shown.map(draw)));
+  const parent = section("dualview", "DualView", data.dualviewVerdict);
+  if (findings.length) parent.append(cards, pages.element);
+  if (leftOut) parent.append(el("p.faint", `Smaller items of advice that were left out: ${count(leftOut)}`));
+  pages.show(findings);
+}

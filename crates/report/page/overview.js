@@ -1,0 +1,58 @@
+// The top of the page: which run, which part of it, and where the host's time went.
+
+const launches = (rows) => `${count(sum(rows, (row) => row.calls))} launches of ${counted(rows.length, "kernel")}`;
+
+function hostSplit(parts, wall) {
+  const shown = parts.filter((part) => part[2] > 0.0005 * wall);
+  return [
+    el("div.split", shown.map(([kind, , ns]) => el("i", { style: `flex: ${ns}; ${colour(kind)}` }))),
+    legend(shown.map(([kind, what, ns]) => [colour(kind), `${what} ${percent(ratio(ns, wall))}`])),
+  ];
+}
+
+function viewButtons(go) {
+  const button = ({ id, wall }, onclick) =>
+    el("button.control", { ariaPressed: String(id === view.id), onclick }, `${capital(id)} · ${time(wall)}`);
+  const [whole, steady, setUp, windDown] = data.views;
+  const phases = [setUp, steady, windDown, whole].filter(Boolean).map((it) => button(it, () => go({ view: it.id }, true)));
+  const window = view.id === "window" && view.span !== whole.span && el("span", `Window: ${view.span.map(time).join(" to ")}`);
+  return el("div.views", phases, window, !data.loop && el("span.faint", `No loop: ${data.whyNoLoop}.`));
+}
+
+function overview(go) {
+  const { run, loop } = data;
+  const tile = (title, value, note) => el("div.tile", el("span.faint", title), el("b", value), el("span.faint", note));
+  const started = run.start_unix_ns > 0 && new Date(run.start_unix_ns / 1e6).toLocaleString();
+  const facts = [run.host, started, `Timing method: ${data.timing}`, hasRanks && "times and counts are means per rank"];
+  const main = document.querySelector("main");
+  main.append(el("h1", data.title), ...data.warnings.map((warning) => el("p.warning", warning)));
+  if (!data.hasTimes) return;
+  main.querySelector("h1").after(el("p.faint", facts.filter(Boolean).join(" · ")));
+  main.append(...data.notices.map((notice) => el("p.notice", notice)), data.hasHistory ? viewButtons(go) : "");
+
+  const { device, wall } = view;
+  const kernels = view.rows.filter(isKernel);
+  const hostTime = (test) => sum(view.costs.filter(test), (cost) => cost.host);
+  const parts = [
+    ["for", data.hasDeviceTimes ? "launches and host kernels" : "kernels", hostTime(isKernel)],
+    ...[["copy", "copies"], ["fence", "fences"], ["mpi", "MPI"], ["gap", "gaps"]].map(([kind, what]) =>
+      [kind, what, hostTime((cost) => cost.kind === kind)]),
+  ];
+  parts.push(["run", view.gaps.length ? "other" : "outside Kokkos", wall - sum(parts, (part) => part[2])]);
+  const slowest = hasRanks && view.id === "run" && `slowest: rank ${data.wallSpread[2]}, ${time(data.wallSpread[1])}`;
+  const spaces = data.spaces.toSorted((a, b) => b.peak.bytes - a.peak.bytes).slice(0, 2);
+  main.append(el("div.tiles",
+    tile(`${capital(view.id)} time`, time(wall), slowest || (view.id === "run" ? "since Kokkos started" : view.span.map(time).join(" to "))),
+    view.id === "loop" && tile("Time per step", time(wall / loop.steps), counted(loop.steps, "step")),
+    device
+      ? [tile("GPU busy", time(device.busy), counted(device.dropped, "dropped record")),
+         tile("GPU idle", time(device.idle), `${percent(ratio(device.idle, device.idle + device.busy))} of its time`)]
+      : tile("In kernels", percent(Math.min(1, ofWhole(parts[0][2]))), time(parts[0][2])),
+    tile("Kernel launches", count(sum(kernels, (row) => row.calls)), `of ${counted(kernels.length, "kernel")}`),
+    spaces.map((space) => tile(`${space.name} memory`, size(space.peak.bytes), "at the peak")),
+    data.processPeak.bytes > 0 && tile("Resident memory", size(data.processPeak.bytes), "peak of a process"),
+  ));
+  const [split, key] = hostSplit(parts, wall);
+  key.prepend(el("span", "Host time:"));
+  main.append(split, key);
+}

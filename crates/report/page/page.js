@@ -1,0 +1,76 @@
+// Puts the sections together. What is shown follows the address, so a view has a link and Back works.
+
+const builtViews = data.views.map(() => null);
+const viewAt = (at) => (builtViews[at] ??= buildView(data.views[at]));
+/** The loop if there is one. Advice is about it. */
+const LEADING = data.views.length > 1 ? 1 : 0;
+const currentLink = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+
+let shownKey = null;
+let shown = {};
+
+/** Changes some parts of the link, or all. */
+function go(change, replacesAll = false) {
+  const parts = Object.entries({ ...(replacesAll ? {} : currentLink()), ...change }).filter((part) => part[1] !== undefined);
+  const hash = String(new URLSearchParams(parts));
+  if (hash !== location.hash.slice(1)) history.pushState(null, "", `#${hash}`);
+  follow();
+}
+
+function viewOf(link) {
+  const [start, end] = data.views[0].span;
+  const window = [Math.max(start, link.from * 1e9), Math.min(end, link.to * 1e9)];
+  if (data.hasHistory && window[0] < window[1]) return buildView(data.views[0], window);
+  const at = data.views.findIndex((it) => it.id === link.view);
+  return viewAt(at < 0 ? LEADING : at);
+}
+
+function reveal(short) {
+  if (!view.rows.some((row) => row.short === short)) go({}, true);
+  shown.revealers.some((goTo) => goTo(short));
+}
+
+function draw() {
+  const main = document.querySelector("main");
+  // Its height holds the scroll position while it is empty.
+  main.style.minHeight = `${scrollY + innerHeight}px`;
+  main.replaceChildren();
+  document.querySelector("nav .links").replaceChildren();
+  const [whole, mpi, revealers] = [viewAt(0), view.rows.filter((row) => row.kind === "mpi"), []];
+  overview(go);
+  const plots = data.hasHistory && plotSection(whole, go);
+  if (data.hasHistory && view.costs.length) costSection();
+  if (data.hasTimes) adviceSection(viewAt(LEADING).rows, reveal);
+  if (data.dualview) dualViewSection();
+  const flame = view.called.length > 0 && flameSection(go);
+  if (view.rows.some((row) => isKernel(row) || row.kind === "region")) revealers.push(kernelSection());
+  if (mpi.length) mpiSection(mpi);
+  if (data.ranks.length > 1) rankSection();
+  if (hasRanks && view.called.length) imbalanceSection();
+  if (data.spaces.length) memorySection(whole);
+  revealers.push(...groupSection("copies", "Copies", "By direction: source → destination.", "copy"));
+  revealers.push(...groupSection("fences", "Fences", "By reason, with those inside kernels and copies.", "fence"));
+  if (data.sections.length) profileSectionsSection(whole);
+  if (Object.keys(data.metadata).length) metadataSection();
+  main.append(el("footer", `Written by Kokkoscope ${data.version}`));
+  return { plots, flame, revealers };
+}
+
+function follow() {
+  const link = currentLink();
+  const key = String([link.view, link.from, link.to]);
+  if (key !== shownKey) {
+    const hadFocus = document.activeElement.matches(".views button");
+    [shownKey, view] = [key, viewOf(link)];
+    shown = draw();
+    if (hadFocus) document.querySelector('.views [aria-pressed="true"]')?.focus();
+  }
+  hideTip();
+  if (shown.plots) shown.plots();
+  if (shown.flame) shown.flame(link);
+}
+
+document.title = `${data.title} · Kokkoscope`;
+addEventListener("popstate", follow);
+addEventListener("resize", follow);
+follow();

@@ -1,0 +1,93 @@
+//! Advice on kernels.
+
+use super::item::{Advice, evidence, largest, view_of};
+use crate::Analysis;
+use crate::names::is_unlabelled;
+use crate::units::{count, counted, ratio, time};
+use kokkoscope_common::Label;
+use kokkoscope_profile::{Node, Timing};
+
+const LEAST_LAUNCHES: f64 = 1000.0;
+
+pub fn tiny_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
+    // Two fences add about 10 µs to each kernel.
+    let limit_ns = if analysis.profile.timing.contains(&Timing::Fenced) { 20e3 } else { 10e3 };
+    let each_ns = |row: &Node| ratio(row.work_ns() as f64, row.calls() as f64);
+    // What Kokkos launches for a copy or a view is not the user's to change.
+    let mut is_tiny = vec![false; analysis.rows.len()];
+    for (node, (&row, &is_enclosed)) in
+        analysis.profile.nodes.iter().zip(analysis.row_of.iter().zip(&analysis.is_enclosed))
+    {
+        is_tiny[row] |= node.kind.is_kernel()
+            && !is_enclosed
+            && view_of(&node.name).is_none()
+            && each_ns(&analysis.rows[row]) < limit_ns;
+    }
+    let rows: Vec<_> = analysis.rows.iter().enumerate().filter(|(at, _)| is_tiny[*at]).collect();
+    let sum = |of: fn(&Node) -> u64| rows.iter().map(|(_, row)| analysis.mean(of(row))).sum::<f64>();
+    // On the host, the work remains: a launch costs no more than the shortest call does.
+    let overhead = |row: &Node| match row.device {
+        Some(device) => row.host.total_ns.max(device.total_ns),
+        None => row.host.min_ns.saturating_mul(row.host.calls),
+    };
+    // Launches cost nothing while the GPU is busy with longer kernels.
+    let unhidden =
+        analysis.profile.device.map_or(f64::MAX, |it| analysis.mean(it.idle_ns) + sum(Node::work_ns));
+    let (launches, at_stake_ns) = (sum(Node::calls), sum(overhead).min(unhidden));
+    if launches < LEAST_LAUNCHES || !analysis.matters(at_stake_ns) {
+        return None;
+    }
+    let gaps = analysis.gaps();
+    let next_tiny = |at: usize| {
+        let row_of = |node| analysis.row_of[node as usize];
+        let mostly = gaps.iter().find(|it| {
+            it.gap.after.map(row_of) == Some(at) && it.host.calls > analysis.rows[at].calls() / 2
+        })?;
+        let is_at_once = ratio(mostly.host.total_ns as f64, mostly.host.calls as f64) < limit_ns;
+        mostly.gap.before.map(row_of).filter(|&next| is_tiny[next] && is_at_once)
+    };
+    let cases = largest(rows, |(_, row)| overhead(row) as f64);
+    let finding =
+        format!("{} launches of kernels that run for under {} µs.", count(launches), limit_ns / 1e3);
+    let evidence = evidence(finding, &cases, |&(at, row)| {
+        let next = next_tiny(at).map(|next| match next == at {
+            true => ", back to back".into(),
+            false => format!(", directly before `{}`", analysis.short_name(&analysis.rows[next])),
+        });
+        let (name, calls) = (analysis.short_name(row), counted(analysis.mean(row.calls()), "call"));
+        (
+            format!("`{name}`: {calls} of {}{}", time(each_ns(row)), next.unwrap_or_default()),
+            analysis.row_place(at),
+        )
+    });
+    let remedy = match cases.iter().any(|case| next_tiny(case.0).is_some()) {
+        true => {
+            "Fuse launches that follow each other directly, unless the later needs all results of the earlier. \
+                 Otherwise give each launch more work."
+        }
+        false => "Give each launch more work, or launch less often.",
+    };
+    Some(analysis.advice(("tiny-kernels", "Many tiny kernels"), at_stake_ns, evidence, remedy))
+}
+
+/// Only where the report can give no function either.
+pub fn unnamed_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
+    let ns = |row: &&Node| analysis.mean(row.work_ns());
+    let is_unnamed = |row: &&Node| row.name == Label::UNNAMED || is_unlabelled(&row.name);
+    let rows = analysis.rows.iter().filter(|row| row.kind.is_kernel() && analysis.matters(ns(row)));
+    let rows: Vec<_> =
+        rows.filter(is_unnamed).filter(|row| analysis.places.of(row.stack).is_none()).collect();
+    let at_stake_ns = rows.iter().map(ns).reduce(|a, b| a + b)?;
+    let finding = format!(
+        "The time of {} is listed under a C++ type or no name.",
+        counted(rows.len() as f64, "kernel")
+    );
+    let line = |row: &&Node| (format!("`{}`: {}", analysis.short_name(row), time(ns(row))), None);
+    let remedy = "Pass a label first, as in `parallel_for(\"update\", ...)`, so that reports can say which loop this is.";
+    Some(analysis.advice(
+        ("unnamed-kernels", "Unnamed kernels"),
+        at_stake_ns,
+        evidence(finding, &largest(rows, ns), line),
+        remedy,
+    ))
+}

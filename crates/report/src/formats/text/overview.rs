@@ -1,0 +1,145 @@
+//! What a report leads with: the loop, and what costs most in it and around it.
+
+use super::writer::Text;
+use crate::Analysis;
+use crate::costs::{Cost, Subject};
+use crate::formats::gpu_use;
+use crate::host_time::HostTime;
+use crate::load::why_no_loop;
+use crate::terminal::{Table, Tone};
+use crate::units::{count, percent, ratio, time};
+
+/// A phase that is a smaller share of the run gets no table.
+const LEAST_PHASE: f64 = 0.01;
+
+impl Text<'_> {
+    pub fn header(&mut self) {
+        let (analysis, focus) = (self.analysis, self.analysis.focus());
+        if analysis.has_times() {
+            let mean = if analysis.has_ranks() { " (times and counts are means per rank)" } else { "" };
+            let (title, timing) = (analysis.title(), analysis.profile.describe_timing());
+            self.screen.paragraph(Tone::Strong, 0, &format!("{title}: {}{mean}", time(analysis.host.wall)));
+            self.loop_line();
+            let inside = if analysis.phases.is_empty() { "" } else { " in the loop" };
+            self.screen.paragraph(Tone::Plain, 0, &format!("Host time{inside}: {}", host_time(focus)));
+            gpu_use(focus).inspect(|line| self.screen.paragraph(Tone::Plain, 0, line));
+            self.screen.paragraph(Tone::Faint, 0, &format!("Timing method: {timing}"));
+        }
+        analysis.warnings().iter().for_each(|warning| self.screen.paragraph(Tone::Bad, 0, warning));
+        analysis.notices().iter().for_each(|notice| self.screen.paragraph(Tone::Warning, 0, notice));
+    }
+
+    fn loop_line(&mut self) {
+        let analysis = self.analysis;
+        let Some(steady) = analysis.steady_loop() else {
+            let line = analysis.profile.has_history().then(|| format!("No loop: {}.", why_no_loop()));
+            return line.iter().for_each(|line| self.screen.paragraph(Tone::Plain, 0, line));
+        };
+        let (ns, steps) = (analysis.focus().host.wall, steady.steps as f64);
+        let around =
+            analysis.phases.iter().skip(1).map(|it| format!(", {} {}", it.whole, time(it.host.wall)));
+        let line = format!(
+            "Loop: {} steps of {} = {}{}",
+            count(steps),
+            time(ns / steps),
+            time(ns),
+            String::from_iter(around)
+        );
+        self.screen.paragraph(Tone::Strong, 0, &line);
+    }
+
+    /// The costs of the loop and the phases around it, or else of all.
+    pub fn phases(&mut self) {
+        let analysis = self.analysis;
+        if !analysis.profile.has_history() {
+            return;
+        }
+        self.screen.heading(&format!("Top costs in the {}", analysis.focus().whole));
+        if let Some(steady) = analysis.steady_loop() {
+            let (from, to) = (time(steady.from_ns as f64), time(steady.to_ns as f64));
+            let line = format!(
+                "From {from} to {to}. Each step has one call of {}.",
+                analysis.names.of(&steady.marker)
+            );
+            self.screen.paragraph(Tone::Faint, 2, &line);
+        }
+        self.cost_table(analysis.focus(), self.top.div_ceil(2));
+        for phase in analysis.phases.iter().skip(1).filter(|it| analysis.share(it.host.wall) >= LEAST_PHASE) {
+            self.screen.heading(&format!("Top costs in the {}: {}", phase.whole, time(phase.host.wall)));
+            self.cost_table(phase, self.top.div_ceil(7));
+        }
+    }
+
+    pub fn cost_table(&mut self, part: &Analysis<'_>, most: usize) {
+        let (costs, of_whole) = (part.costs(), format!("of {}", part.whole));
+        let columns = [(of_whole.as_str(), 0), ("calls", 2), ("per call", 4), ("kind", 1)];
+        let mut table = Table::new(self.time_columns().into_iter().chain(columns), "name");
+        for cost @ Cost { subject, calls, host_ns, device_ns } in costs.iter().take(most) {
+            let (kind, name, place) = match *subject {
+                Subject::Row(at) => {
+                    (part.rows[at].kind.name(), part.short_name(&part.rows[at]), part.row_place(at))
+                }
+                Subject::Gap(gap) => ("gap", part.gap_ends(gap).join(" → "), part.gap_place(gap)),
+            };
+            let cells = self.time_cells(part, *device_ns, *host_ns).chain([
+                percent(part.share(part.mean(cost.ns()))),
+                count(part.mean(*calls)),
+                time(ratio(cost.ns() as f64, *calls as f64)),
+                kind.into(),
+            ]);
+            table.add(cells, &name).note = place;
+        }
+        table.draw(self.screen);
+        if let Some(rest) = costs.get(most..).filter(|rest| !rest.is_empty()) {
+            let share = percent(part.share(rest.iter().map(|cost| part.mean(cost.ns())).sum()));
+            self.screen.fitted(
+                Tone::Faint,
+                2,
+                &format!("... and {} more, together {share}", count(rest.len() as f64)),
+            );
+        }
+    }
+
+    /// Tells waiting from work. Of many ranks, those that wait least and most.
+    pub fn ranks(&mut self) {
+        let mut ranks: Vec<_> = self.analysis.report.ranks.iter().collect();
+        let all = ranks.len();
+        if all < 2 {
+            return;
+        }
+        if all > self.top {
+            ranks.sort_by(|a, b| a.host.mpi.total_cmp(&b.host.mpi));
+            ranks.drain(self.top.div_ceil(2)..all - self.top / 2);
+        }
+        let columns = [("time", 3), ("kernels", 0), ("copies", 2), ("fences", 2), ("MPI", 0), ("outside", 1)];
+        let mut table = Table::new(columns, "rank");
+        for rank in ranks {
+            let HostTime { wall, kernels, copies, fences, mpi, outside, .. } = rank.host;
+            table.add([wall, kernels, copies, fences, mpi, outside].map(time), &rank.rank.to_string());
+        }
+        self.screen.heading(&format!("Host time of each rank in the {}", self.analysis.focus().whole));
+        table.draw(self.screen);
+        self.screen.more(all, self.top);
+    }
+}
+
+fn host_time(part: &Analysis<'_>) -> String {
+    let (host, has_gaps) = (part.host, !part.profile.gaps.is_empty());
+    let kernels = if part.has_device_times() { "launches and host kernels" } else { "kernels" };
+    let unnamed = host.outside - host.gaps;
+    let parts = [
+        (kernels, host.kernels, true),
+        ("copies", host.copies, true),
+        ("fences", host.fences, true),
+        ("MPI", host.mpi, host.mpi > 0.0),
+        ("gaps", host.gaps, has_gaps),
+        (
+            if has_gaps { "other" } else { "outside Kokkos" },
+            unnamed,
+            !has_gaps || part.share(unnamed) >= 0.005,
+        ),
+    ];
+    let shown =
+        parts.iter().filter(|it| it.2).map(|(what, ns, _)| format!("{what} {}", percent(part.share(*ns))));
+    Vec::from_iter(shown).join(", ")
+}

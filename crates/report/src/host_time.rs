@@ -1,0 +1,49 @@
+//! Where the host spent its time.
+
+use kokkoscope_common::FrameType;
+use kokkoscope_profile::{NodeIndex, Profile};
+use serde::Serialize;
+
+/// Means over the ranks, in nanoseconds. What is nested counts for the outermost frame.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub(crate) struct HostTime {
+    pub wall: f64,
+    pub kernels: f64,
+    pub copies: f64,
+    pub fences: f64,
+    pub mpi: f64,
+    /// In none of those.
+    pub outside: f64,
+    /// The part of `outside` that has a name.
+    pub gaps: f64,
+}
+
+/// By node: whether it ran inside a kernel, copy or fence.
+pub(crate) fn enclosed(profile: &Profile) -> Vec<bool> {
+    let mut is_enclosed: Vec<bool> = Vec::with_capacity(profile.nodes.len());
+    for node in &profile.nodes {
+        let encloses =
+            |at: NodeIndex| is_enclosed[at as usize] || profile.nodes[at as usize].kind != FrameType::Region;
+        is_enclosed.push(node.parent.is_some_and(encloses));
+    }
+    is_enclosed
+}
+
+impl HostTime {
+    pub fn of(profile: &Profile) -> Self {
+        let mut host = Self { wall: profile.mean_ns(profile.wall.total_ns), ..Self::default() };
+        for (node, is_enclosed) in profile.nodes.iter().zip(enclosed(profile)) {
+            *match node.kind {
+                _ if is_enclosed => continue,
+                FrameType::Copy => &mut host.copies,
+                FrameType::Fence => &mut host.fences,
+                FrameType::Mpi => &mut host.mpi,
+                kind if kind.is_kernel() => &mut host.kernels,
+                _ => continue,
+            } += profile.mean_ns(node.host.total_ns);
+        }
+        host.outside = (host.wall - host.kernels - host.copies - host.fences - host.mpi).max(0.0);
+        host.gaps = profile.gaps.iter().fold(0.0, |sum, gap| sum + profile.mean_ns(gap.host.total_ns));
+        host
+    }
+}
