@@ -17,8 +17,11 @@ from harness.command import (
     report,
     save,
     save_findings,
+    scheduled,
     space,
+    stats,
 )
+from harness.programs import marked_line
 from playwright.sync_api import expect, sync_playwright
 
 STEP = region(
@@ -68,7 +71,7 @@ def share(page, name):
 
 
 def names(page, section="kernels"):
-    return page.locator(f"#{section} td.name").all_inner_texts()
+    return page.locator(f"#{section} td.name .label").all_inner_texts()
 
 
 def test_the_flame_graph_zooms_and_searches(show):
@@ -115,13 +118,13 @@ def test_memory_copies_fences_advice_and_findings(show, tmp_path):
     page = show(profile(1, STEP, spaces=[space("Cuda", u=MIB, rho=3 * MIB)], partial=partial))
     expect(page.locator(".warning")).to_have_text("Partial profile (SIGTERM), inside: step > update")
     expect(page.locator("#memory h3")).to_have_text("Cuda peak 4.00 MiB after 250 ms")
-    assert names(page, "memory")[::2] == ["rho", "u"]
+    assert names(page, "memory") == ["rho", "u"]
     chart = page.locator("#memory svg")
     chart.hover(position={"x": 0.2 * chart.bounding_box()["width"], "y": 100})
     expect(page.locator("#tip b")).to_have_text("2.00 MiB")
     assert page.locator("#copies summary b").all_inner_texts() == ["Host → Cuda", "Cuda → Host"]
     expect(page.locator("#fences summary")).to_contain_text("global synchronization")
-    expect(page.locator("#advice .card")).to_contain_text("Time in fences120 ms · 12.0%")
+    expect(page.locator("#advice .card")).to_contain_text("Time in fences120 ms · 12.0% of the run")
     expect(page.locator("#dualview .card")).to_contain_text("modified: kernel rho")
 
 
@@ -196,3 +199,128 @@ def test_consequences_are_folded_under_their_cause(show, tmp_path):
     cards.first.get_by_text("2 more, probably from the same cause").click()
     assert folded.locator("code").all_inner_texts() == ["x", "y"]
     assert report(tmp_path).count("Same cause, probably") == 2
+
+
+LONG = "md::Compute<md::PairLj<Kokkos::Cuda>, 4, true, Kokkos::View<double**, Kokkos::LayoutLeft>, void>"
+LOOP = [
+    ("for", "read", 0.5),
+    *[("for", LONG, 0.008), 0.001, ("mpi", "MPI_Wait", 0.001)] * 100,
+    ("for", "write", 0.5),
+]
+
+
+def cells(page, section):
+    return page.locator(f"#{section} tbody tr").first.locator("td").all_inner_texts()
+
+
+def test_the_loop_leads_and_a_drag_selects_a_window(show):
+    page = show(scheduled(*LOOP, spaces=[space("Host", u=MIB)]))
+    expect(page.locator(".tiles")).to_contain_text("Time per step10.0 ms100 steps")
+    assert names(page, "costs")[:3] == ["Compute<PairLj>", "MPI_Wait", "Compute<PairLj> → MPI_Wait"]
+    assert page.locator("#plots h3").all_inner_texts() == ["Time per step", "Top kernels", "Live memory"]
+    page.get_by_role("button", name="Set-up").click()
+    assert names(page) == ["read"]
+
+    axis = page.locator("#plots .grid").first.bounding_box()
+    page.mouse.move(axis["x"] + 0.5 * axis["width"], axis["y"] - 20)
+    page.mouse.down()
+    page.mouse.move(axis["x"] + 0.8 * axis["width"], axis["y"] - 20)
+    page.mouse.up()
+    assert names(page) == ["Compute<PairLj>", "write"]
+    assert int(cells(page, "kernels")[4]) == pytest.approx(50, abs=1)
+    page.reload()
+    assert names(page) == ["Compute<PairLj>", "write"]
+    page.go_back()
+    expect(page.locator("#kernels .label")).to_have_text(["read"])
+
+
+def test_a_name_opens_to_its_source_and_can_be_selected(show, tmp_path):
+    kokkoscope(tmp_path, "run", "--output=.", kokkos_program("time_loop"))
+    page = show()
+    label = page.locator("#kernels .label").first
+    label.dblclick()
+    assert page.evaluate("String(getSelection())") == "Diffuse"
+    page.reload()
+    label.click()
+    expect(page.locator("#kernels .full")).to_contain_text("physics::Diffuse<Kokkos::Serial, 2>")
+    line = page.locator("#kernels .source mark")
+    expect(line).to_contain_text(
+        f"{marked_line('time_loop', 'diffuse')}  Kokkos::parallel_for(once, Diffuse<"
+    )
+
+
+def test_the_keyboard_passes_through_the_flame_graph(show):
+    page = show(profile(1, STEP))
+    frame(page, "app").focus()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    assert share(page, "step") == pytest.approx(1)
+    expect(frame(page, "step")).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(page.get_by_label("Rows")).to_be_focused()
+
+
+def test_a_search_sums_its_matches_by_either_name(show):
+    page = show(profile(1, region("Compute all", 0.5, kernel(LONG, 0.2)), kernel(LONG, 0.1)))
+    for query, total in {
+        "Compute<PairLj>": "300 ms, 30.0%",
+        "layoutleft": "300 ms",
+        "compute": "600 ms",
+    }.items():
+        page.get_by_label("Find a frame").fill(query)
+        expect(page.locator(".found b")).to_contain_text(total)
+        page.get_by_label("Search by name").fill(query)
+        expect(page.locator(".total")).to_contain_text("2 launches of 1 kernel: 300 ms")
+
+
+def test_advice_leads_to_its_row(show):
+    page = show(profile(2, *(kernel(f"k{at}", 0.05) for at in range(30)), kernel("dot", 0.04, calls=10**4)))
+    page.get_by_label("Search by name").fill("k1")
+    page.locator("#advice").get_by_role("button", name="dot").click()
+    expect(page.locator("#kernels .revealed .label")).to_have_text("dot")
+    expect(page.locator("#kernels .revealed")).to_be_in_viewport()
+
+
+def test_the_numbers_of_gpu_ranks_agree_and_fit_800_pixels(show):
+    def rank(number):
+        several = kernel(LONG, 0.01, calls=10) | {"device": stats(0.4 + 0.1 * number, calls=30)}
+        tiny = kernel("tiny", 1e-6, device=1e-6 * (1 + 9 * number))
+        step = region("step", 0.05, several, tiny, node("device", "cublas", 0, device=0.1, calls=4))
+        return profile(
+            1, step, copy("up", 0.1), rank=number, spaces=[space("Cuda", u=MIB)], **on_gpu(0.7, 0.3)
+        )
+
+    page = show(*map(rank, range(4)))
+    assert cells(page, "kernels")[5:8] == ["10", "55.0 ms", "–"]
+    expect(page.locator(".tiles")).to_contain_text("Kernel launches15of 3 kernels")
+    expect(page.locator(".total")).to_contain_text("15 launches of 3 kernels")
+    assert names(page, "imbalance") == ["Compute<PairLj> in step"]
+    page.set_viewport_size({"width": 800, "height": 900})
+    cut_off = "all => all.filter((it) => it.scrollWidth > it.clientWidth).length"
+    assert page.locator("html, nav div, td, .scroll").evaluate_all(cut_off) == 0
+    page.get_by_label("Rows").select_option("Regions")
+    assert cells(page, "kernels")[2:5] == ["650 ms", "50.0 ms", "65.0%"]
+
+
+def test_back_undoes_a_zoom_and_a_link_keeps_it(show):
+    page = show(profile(1, STEP))
+    frame(page, "step").click()
+    frame(page, "solve").click()
+    page.reload()
+    assert share(page, "solve") == pytest.approx(1)
+    page.go_back()
+    expect(frame(page, "update")).to_be_visible()
+    assert share(page, "step") == pytest.approx(1)
+
+
+def test_search_and_zoom_reach_narrow_and_deep_frames(show):
+    deep = kernel("bottom", 0.1)
+    for level in range(60):
+        deep = region(f"level {level}", 0.1, deep)
+    page = show(profile(1, kernel("wide", 0.89), deep, *(kernel(f"speck {at}", 1e-7) for at in range(5))))
+    page.locator(".flame .crowd").click()
+    assert share(page, "speck 3") == pytest.approx(0.2, abs=0.005)
+    for name in ("bottom", "speck 2"):
+        page.get_by_label("Find a frame").fill(name)
+        page.locator(".found button").click()
+        assert share(page, name) == pytest.approx(1)

@@ -81,6 +81,29 @@ def profile(seconds, *roots, rank=0, size=None, job=None, program="app", after=0
     } | more
 
 
+def scheduled(*events, **more):
+    """A profile with histories and gaps. An event is (kind, name, seconds), or the seconds of a gap."""
+    frames, gaps, now, since, previous = {}, {}, 0, 0, None
+    for event in [*events, None]:
+        if isinstance(event, (int, float)):
+            now += round(event * 1e9)
+            continue
+        index = event and list(frames | {event[:2]: None}).index(event[:2])
+        gaps.setdefault((previous, index), []).append((since, now))
+        if event:
+            since, previous = now + round(event[2] * 1e9), index
+            frames.setdefault(event[:2], []).append((now, since))
+            now = since
+
+    def timed(calls):
+        history = [[start, end, 1, *[end - start] * 3, 0] for start, end in calls]
+        return {"host": stats(sum(call[3] for call in history) / 1e9, len(calls)), "history": history}
+
+    nodes = [node(kind, name, 0) | timed(calls) for (kind, name), calls in frames.items()]
+    gaps = [{"after": after, "before": before} | timed(calls) for (after, before), calls in gaps.items()]
+    return profile(now / 1e9, *nodes, gaps=gaps, **more)
+
+
 def save(folder, *profiles):
     """Writes each as the next file of `folder`."""
     folder.mkdir(parents=True, exist_ok=True)

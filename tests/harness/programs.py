@@ -40,6 +40,13 @@ def kokkos_program(name, version="4.5", flags=(), variant=""):
     return compile_if_stale(output, source, command, [prefix / "lib" / "libkokkoscore.a"])
 
 
+def marked_line(name, mark):
+    """The number of the line of NAME.cpp that ends with `// at MARK`."""
+    lines = (SOURCES / f"{name}.cpp").read_text().splitlines()
+    (number,) = [number for number, line in enumerate(lines, 1) if line.endswith(f"// at {mark}")]
+    return number
+
+
 def c_program(name, flags=(), output=None):
     """tests/programs/NAME.c. For a tool, pass `-shared -fPIC` and an output name."""
     source = SOURCES / f"{name}.c"

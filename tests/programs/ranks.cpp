@@ -55,7 +55,7 @@ void work(const std::string& fault, double seconds) {
   }
 
   int sum = 0;
-  MPI_Send(&rank, 1, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD);
+  MPI_Send(&rank, 1, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD);  // at send
   MPI_Wait(&wildcard, MPI_STATUS_IGNORE);
   MPI_Allreduce(&received, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   if (rank == 0) std::printf("sum of ranks: %d\n", sum);

@@ -82,7 +82,7 @@ impl Fencer {
     fn fence(&self) -> Result<(), &'static str> {
         let device = DeviceId(self.device.load(Relaxed));
         if self.host_kernels.load(Relaxed) > 0 {
-            return Err("a device kernel was launched during a host kernel, where a fence could hang; \
+            return Err("a device kernel was launched during a host kernel, so it was not fenced; \
                         its time is that of its launch");
         }
         if device.backend() == Backend::Cuda && cuda_graph_is_being_captured() {

@@ -11,6 +11,10 @@ fn calls() -> impl Strategy<Value = Vec<Call>> {
     prop::collection::vec((0..8_usize, 0..3_usize, 0..3_usize, 0..5_u64, 0..4_u64), 0..12)
 }
 
+fn slice(from: u64, ns: u64) -> Slice {
+    [from, from + ns, 1, ns, ns, ns, 0].into()
+}
+
 fn process(rank: u32, calls: &[Call]) -> Profile {
     let mut profile = Profile { wall: Stats::of(calls.len() as u64), ..Profile::default() };
     profile.run =
@@ -27,6 +31,7 @@ fn process(rank: u32, calls: &[Call]) -> Profile {
     for &(parent, kind, name, ns, bytes) in calls {
         let kind = [FrameType::Region, FrameType::For, FrameType::Copy][kind];
         let mut node = Node { host: Stats::of(ns), ..Node::new(None, kind, format!("frame \"{name}\"\n")) };
+        (node.history, node.stack) = (History(vec![slice(bytes, ns)]), Some(ns));
         node.device = (bytes == 1).then(|| Stats::of(ns + 1));
         node.transfer = (kind == FrameType::Copy).then(|| {
             Box::new(Transfer { to: "Cuda".into(), from: "Host".into(), bytes, ..Transfer::default() })
@@ -47,8 +52,12 @@ fn process(rank: u32, calls: &[Call]) -> Profile {
             space: "Host".into(),
             count: 1,
             bytes,
+            live: vec![(ns, bytes)],
+            ..AllocationSite::default()
         });
-        profile.sections.push(Section { name: label.clone(), host: Stats::of(ns) });
+        let (host, history) = (Stats::of(ns), History(vec![slice(bytes, ns)]));
+        profile.sections.push(Section { name: label.clone(), host, history: history.clone() });
+        profile.gaps.push(Gap { after: node, after_stack: Some(ns), host, history, ..Gap::default() });
         profile.metadata.insert("key".into(), label);
         profile.process_peak = peak;
         profile.partial = (ns == 0).then(|| Partial { rank, cause: "SIGTERM".into(), open: Vec::new() });

@@ -13,7 +13,7 @@ function frameFacts(node) {
   const withShare = (ns) => `${time(ns)} (${percent(ofWhole(ns))} of the ${view.id})`;
   return [
     calls === undefined ? `the whole ${view.id}` : `${node.kind}, ${counted(calls, "call")} of ${time(ratio(node.time, calls))}`,
-    placeText(node),
+    node.place?.words,
     node.device && `GPU: ${withShare(node.device)}`,
     `${isLaunch ? "Host, to launch" : "Host"}: ${withShare(node.host)}`,
     ranks && `Ranks: min ${time(ranks.min)}, mean ${time(node.work)}, max ${time(ranks.max)} on rank ${ranks.slowest}`,

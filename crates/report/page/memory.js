@@ -22,7 +22,7 @@ function memorySection(whole) {
   for (const space of data.spaces) {
     const when = ` peak ${size(space.peak.bytes)} after ${time(space.peak_at_ns)}${hasRanks ? ` on rank ${space.peak.rank}` : ""}`;
     const bytes = (alive) => alive.bytes * alive.count;
-    const items = space.alive.map((it) => ({ ...it, name: it.label, short: it.label, places: it.place === null ? [] : [["in", it.place]] }));
+    const items = space.alive.map((it) => ({ ...it, name: it.label, short: it.label, place: data.places[it.place] }));
     const alive = table([
       nameColumn("Alive at the peak", (it) => it.label + (it.count > 1 ? ` × ${count(it.count)}` : "")),
       items.some((it) => it.node !== null) && nameColumn("Allocated in", (it) => framePath(whole.nodes[it.node]) || "–"),

@@ -30,15 +30,7 @@ function pager(page, draw) {
   return { element, show };
 }
 
-function placeText({ places = [], isGraph }) {
-  const text = ([word, at]) => (word === "in"
-    ? `in ${data.places[at].map((code) => code.text).join(", from ")}`
-    : `${word} ${data.places[at].at(-1).text}`);
-  return [...(isGraph ? ["may hold kernels of a Kokkos::Graph"] : []), ...places.map(text)].join(", ");
-}
-
-function sourceLines({ text, file, line, source }) {
-  if (!source) return el("p.faint", text);
+function sourceLines({ file, line, source }) {
   if (!source.lines) return el("p.faint", `${file}:${line} ${source}.`);
   const lines = source.lines.map((code, at) =>
     el(source.first + at === line ? "mark" : "span", el("i", String(source.first + at)), `${code}\n`));
@@ -47,7 +39,7 @@ function sourceLines({ text, file, line, source }) {
 
 /** The full name, and the source around each place. */
 const details = (item) =>
-  el("div.details", el("p.full", item.name), (item.places ?? []).flatMap(([, at]) => data.places[at].map(sourceLines)));
+  el("div.details", el("p.full", item.name), item.place?.sources.map(sourceLines));
 
 function tableRow(columns, item) {
   const row = el("tr", columns.map(({ value, show, style }) => {
@@ -55,11 +47,11 @@ function tableRow(columns, item) {
     return el(`td${style}`, style === ".name" ? el("span.label", content) : content);
   }));
   const first = row.firstChild;
-  if (item.short !== item.name || item.places?.length) {
+  if (item.short !== item.name || item.place) {
     const more = el("tr.opened", el("td", { colSpan: columns.length }));
     const toggle = el("button.toggle", { ariaLabel: "Full name and source", ariaExpanded: "false" });
     first.prepend(toggle);
-    first.append(el("div.place", placeText(item)));
+    first.append(el("div.place", item.place?.words));
     first.onclick = (event) => {
       // A click that ends a selection is for copying.
       if (event.target !== toggle && !getSelection().isCollapsed) return;

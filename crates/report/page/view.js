@@ -36,7 +36,7 @@ function frame([identity, calls, host, device, longest, bytes, spread, metrics, 
   const [called, worked] = [kind === "device" ? onDevice : onHost, device && kind !== "region" ? onDevice : onHost];
   return {
     parent, kind, row, ...named(name), group, children: [],
-    places: place === null ? [] : [["in", place]],
+    place: data.places[place],
     slices: device ? deviceSlices : slices,
     calls: Math.ceil(calls * called.calls - 1e-6) / processes,
     host: (host * onHost.time) / processes,
@@ -98,7 +98,7 @@ function markRecursion(root) {
 
 function buildView({ id, span, wall, processes, device, ...raw }, window) {
   const nodes = raw.nodes.map((node, index) => Object.assign(frame(node, processes, window), { index }));
-  const root = { kind: "run", name: data.title, short: data.title, places: [], children: [] };
+  const root = { kind: "run", name: data.title, short: data.title, children: [] };
   for (const node of nodes) {
     node.above = nodes[node.parent] ?? root;
     node.isEnclosed = node.above !== root && (node.above.isEnclosed || node.above.kind !== "region");
@@ -115,12 +115,11 @@ function buildView({ id, span, wall, processes, device, ...raw }, window) {
   markRecursion(root);
 
   const called = nodes.filter((node) => node.calls > 0);
-  const gaps = summed(raw.gaps.map(([name, [after, before], isGraph, calls, total, slices]) => {
+  const gaps = summed(raw.gaps.map(([row, name, place, calls, total, slices]) => {
     const share = inWindow(slices, window);
-    const places = [["after", after], ["before", before]].filter((end) => end[1] !== null);
     const amounts = { calls: Math.ceil(calls * share.calls - 1e-6) / processes, host: (total * share.time) / processes };
-    return complete({ kind: "gap", ...named(name), places, isGraph, ...amounts, longest: null, metrics: [] }, wall);
-  }).filter((gap) => gap.calls > 0), (gap) => gap.name, wall);
+    return complete({ kind: "gap", gapRow: row, ...named(name), place: data.places[place], ...amounts, longest: null, metrics: [] }, wall);
+  }).filter((gap) => gap.calls > 0), (gap) => gap.gapRow, wall);
   const outermost = called.filter((node) => node.kind !== "region" && !node.isEnclosed);
   const costs = [...summed(outermost, (node) => node.row, wall), ...gaps];
   const busy = device && Math.min(wall, ratio(device.busy_ns * root.device, sum(raw.nodes, (node) => node[3])));

@@ -66,7 +66,7 @@ pub(crate) fn is_fill(node: &Node) -> bool {
 impl<'a> Analysis<'a> {
     pub fn new(report: &'a Report) -> Self {
         let profile = &report.profile;
-        let names = Rc::new(ShortNames::new(&Vec::from_iter(profile.nodes.iter().map(plain_name))));
+        let names = Rc::new(ShortNames::new(profile.nodes.iter().map(|node| (node.kind, plain_name(node)))));
         let places = Rc::new(Places::new(profile));
         let part = |profile, whole| Self::of_part(report, profile, whole, names.clone(), places.clone());
         let phases = report.phases.iter().filter(|_| !report.scope.is_loop).flat_map(|phases| {
@@ -131,8 +131,14 @@ impl<'a> Analysis<'a> {
         self.phases.first().unwrap_or(self)
     }
 
+    /// The short name of the frame that marks a step.
+    pub(crate) fn marker(&self, steady: &SteadyLoop) -> String {
+        let row = self.focus().rows.iter().find(|row| row.name == steady.marker);
+        row.map_or(steady.marker.clone(), |row| self.short_name(row))
+    }
+
     pub(crate) fn short_name(&self, node: &Node) -> String {
-        self.names.of(&plain_name(node)).into()
+        self.names.of(node.kind, &plain_name(node)).into()
     }
 
     pub(crate) fn place(&self, node: NodeIndex) -> Option<Rc<Place>> {

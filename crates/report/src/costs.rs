@@ -1,7 +1,7 @@
 //! All that takes time, side by side: kernels, copies, fences, MPI calls and the gaps between them.
 
 use crate::Analysis;
-use crate::places::in_words;
+use crate::places::between;
 use crate::units::counted;
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_common::FrameType;
@@ -72,10 +72,7 @@ impl<'a> Analysis<'a> {
         gaps.sort_by_key(|gap| Reverse(gap.host.total_ns));
         let (mut rows, mut positions) = (Vec::new(), HashMap::new());
         for gap in gaps {
-            let region = gap.region.filter(|_| gap.after.is_none() || gap.before.is_none());
-            let ends =
-                [region, gap.after, gap.before].map(|node| node.map(|node| self.row_of[node as usize]));
-            let position = *positions.entry((ends, gap.is_cut)).or_insert_with(|| {
+            let position = *positions.entry(self.gap_key(gap)).or_insert_with(|| {
                 rows.push(GapRow { gap, host: Stats::default() });
                 rows.len() - 1
             });
@@ -85,9 +82,24 @@ impl<'a> Analysis<'a> {
         rows
     }
 
+    /// The same for the gaps of one row. MPI calls from different places are different frames.
+    pub(crate) fn gap_key(&self, gap: &Gap) -> ([String; 2], [Option<StackId>; 2]) {
+        let mpi = |node: Option<NodeIndex>| {
+            Some(self.tree.node(node?)).filter(|it| it.kind == FrameType::Mpi)?.stack
+        };
+        (self.gap_ends(gap), [gap.after, gap.before].map(mpi))
+    }
+
     /// The short names of what comes before a gap and after it.
     pub(crate) fn gap_ends(&self, gap: &Gap) -> [String; 2] {
-        let name = |node: NodeIndex| self.short_name(self.tree.node(node));
+        let name = |node: NodeIndex| {
+            let (node, short) = (self.tree.node(node), self.short_name(self.tree.node(node)));
+            // Kokkos names its fences `FUNCTION: REASON`.
+            let function = short
+                .split_once(": ")
+                .filter(|it| node.kind == FrameType::Fence && it.0.starts_with("Kokkos::"));
+            function.map_or(short.clone(), |it| it.0.into())
+        };
         [(gap.after, "start", "earlier"), (gap.before, "end", "later")].map(|(end, edge, when)| match end {
             Some(node) => name(node),
             None if gap.is_cut => format!("{when} work"),
@@ -99,21 +111,16 @@ impl<'a> Analysis<'a> {
         gap.after.is_some_and(|node| is_graph_fence(self.tree.node(node)))
     }
 
-    /// `after f at a.cpp:3, before g at a.cpp:9`
     pub(crate) fn gap_place(&self, gap: &Gap) -> Option<String> {
-        let end = |(word, stack)| {
-            let place = self.places.of(stack)?;
-            Some(format!("{word} {}", in_words(place.caller.as_ref().unwrap_or(&place.code))))
-        };
+        let [after, before] = [gap.after_stack, gap.before_stack].map(|stack| self.places.of(stack));
         let graph = self.is_graph_gap(gap).then(|| "may hold kernels of a Kokkos::Graph".into());
-        let ends = [("after", gap.after_stack), ("before", gap.before_stack)].map(end);
-        let parts: Vec<_> = graph.into_iter().chain(ends.into_iter().flatten()).collect();
+        let parts: Vec<_> = graph.into_iter().chain(between(after.as_deref(), before.as_deref())).collect();
         (!parts.is_empty()).then(|| parts.join(", "))
     }
 
     /// `in f at a.cpp:3`
     pub(crate) fn stack_place(&self, stack: Option<StackId>) -> Option<String> {
-        self.places.of(stack).map(|place| format!("in {place}"))
+        self.places.of(stack).map(|place| place.in_words())
     }
 
     /// Where a row is mostly called, and at how many other places.

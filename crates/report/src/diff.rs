@@ -69,8 +69,9 @@ impl<'a> Diff<'a> {
         let mut idle = timed("GPU idle");
         let mut resident =
             Change { name: "resident memory".into(), least_step: LEAST_RESIDENT_BYTES, ..Change::default() };
-        let names =
-            ShortNames::new(&Vec::from_iter(sides.iter().flat_map(|side| &side.rows).map(|row| &row.name)));
+        let names = ShortNames::new(
+            sides.iter().flat_map(|side| &side.rows).map(|row| (row.kind, row.name.as_str().into())),
+        );
         for (side, analysis) in sides.into_iter().enumerate() {
             let add = |change: &mut Change, ns: u64, calls: u64| {
                 *change.values[side].get_or_insert(0.0) += analysis.mean(ns);
@@ -82,8 +83,9 @@ impl<'a> Diff<'a> {
             for row in
                 analysis.rows.iter().filter(|row| !matches!(row.kind, FrameType::Fence | FrameType::Mpi))
             {
-                let change =
-                    frames.entry((row.kind, &row.name)).or_insert_with(|| timed(names.of(&row.name)));
+                let change = frames
+                    .entry((row.kind, &row.name))
+                    .or_insert_with(|| timed(names.of(row.kind, &row.name)));
                 add(change, row.work_ns(), row.calls());
                 if row.kind.is_kernel() && row.device.is_some() {
                     add(&mut launches, row.host.total_ns, row.calls());

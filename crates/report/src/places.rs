@@ -27,22 +27,44 @@ fn is_in_header(code: &Code) -> bool {
     ending.is_some_and(|ending| ending.starts_with(['h', 'H']) || ending == "cuh")
 }
 
-/// `Pair::compute at pair.cpp:12`
-pub(crate) fn in_words(code: &Code) -> String {
-    let function = code
-        .function
-        .as_deref()
-        .map(|name| name.rmatch_indices("::").nth(1).map_or(name, |(at, _)| &name[at + 2..]));
-    let file = code.file.as_deref().and_then(|file| file.rsplit('/').next());
-    let line = file.zip(code.line).map(|(file, line)| format!("{file}:{line}"));
-    [function.map(String::from), line].into_iter().flatten().collect::<Vec<_>>().join(" at ")
+/// `pair.cpp:12`
+fn line_in_words(code: &Code) -> Option<String> {
+    Some(format!("{}:{}", code.file.as_deref()?.rsplit('/').next()?, code.line?))
 }
 
-impl std::fmt::Display for Place {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&in_words(&self.code))?;
-        self.caller.iter().try_for_each(|caller| write!(f, ", from {}", in_words(caller)))
+/// `Pair::compute at pair.cpp:12`
+fn in_words(code: &Code) -> String {
+    let function = code.function.as_deref();
+    let function =
+        function.map(|name| name.rmatch_indices("::").nth(1).map_or(name, |(at, _)| &name[at + 2..]));
+    Vec::from_iter(function.map(String::from).into_iter().chain(line_in_words(code))).join(" at ")
+}
+
+impl Place {
+    /// The frame that says most about who called.
+    fn own(&self) -> &Code {
+        self.caller.as_ref().unwrap_or(&self.code)
     }
+
+    /// `in Pair::compute at pair.cpp:12, via launch.h:80`
+    pub fn in_words(&self) -> String {
+        let wrapper =
+            line_in_words(&self.code).filter(|_| self.caller.is_some()).map(|line| format!(", via {line}"));
+        format!("in {}{}", in_words(self.own()), wrapper.unwrap_or_default())
+    }
+}
+
+/// `after f at a.cpp:3, before g at a.cpp:9`
+pub(crate) fn between(after: Option<&Place>, before: Option<&Place>) -> Option<String> {
+    Some(match (after.map(Place::own), before.map(Place::own)) {
+        (Some(after), Some(before)) if after.function == before.function && after.file == before.file => {
+            let to = before.line.filter(|_| before.line != after.line).map(|line| format!(" to {line}"));
+            format!("in {}{}", in_words(after), to.unwrap_or_default())
+        }
+        (Some(after), Some(before)) => format!("after {}, before {}", in_words(after), in_words(before)),
+        (Some(after), None) => format!("after {}", in_words(after)),
+        (None, before) => format!("before {}", in_words(before?)),
+    })
 }
 
 impl<'a> Places<'a> {

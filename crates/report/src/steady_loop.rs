@@ -3,7 +3,7 @@
 use crate::host_time::enclosed;
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::{History, Profile, Slice};
+use kokkoscope_profile::{History, Node, Profile, Slice, StackId};
 use serde::Serialize;
 
 pub(crate) const LEAST_STEPS: u64 = 5;
@@ -101,33 +101,39 @@ impl Beat<'_> {
     }
 }
 
-/// The frames that repeat and are inside none that does.
+/// The frames that repeat and are inside none that does. The heaviest is first.
 fn beats(profile: &Profile) -> Vec<Beat<'_>> {
-    let counts = |kind: FrameType| kind.is_kernel() || matches!(kind, FrameType::Region | FrameType::Copy);
-    let mut calls: HashMap<&str, u64> = HashMap::new();
-    for node in profile.nodes.iter().filter(|node| counts(node.kind)) {
-        let sum = calls.entry(&node.name).or_default();
+    fn key(node: &Node) -> (&str, Option<StackId>) {
+        (&node.name, node.stack.filter(|_| node.kind == FrameType::Mpi))
+    }
+    let mut calls: HashMap<_, u64> = HashMap::new();
+    for node in &profile.nodes {
+        let sum = calls.entry(key(node)).or_default();
         *sum = sum.saturating_add(node.history.sum().calls);
     }
     let mut repeats_at_once = vec![0_u64; profile.nodes.len()];
     for gap in profile.gaps.iter().filter(|gap| gap.after == gap.before) {
         gap.after.inspect(|&node| repeats_at_once[node as usize] = gap.host.calls);
     }
-    let (mut beats, mut is_covered) = (HashMap::<&str, Beat<'_>>::new(), enclosed(profile));
+    let (mut beats, mut is_covered) = (HashMap::new(), enclosed(profile));
     for (index, node) in profile.nodes.iter().enumerate() {
         is_covered[index] |= node.parent.is_some_and(|parent| is_covered[parent as usize]);
-        if !is_covered[index] && counts(node.kind) && calls[node.name.as_str()] >= LEAST_STEPS {
+        if !is_covered[index] && calls[&key(node)] >= LEAST_STEPS {
             is_covered[index] = true;
-            let beat =
-                beats.entry(&node.name).or_insert_with(|| Beat { name: &node.name, ..Beat::default() });
+            let beat = beats.entry(key(node)).or_insert_with(|| Beat { name: &node.name, ..Beat::default() });
             beat.slices.extend(&node.history.0);
-            // What mostly follows itself is an inner loop, if there is an outer one.
-            let say = if repeats_at_once[index] > node.host.calls / 2 { 0.001 } else { 1.0 };
+            let say = match node.kind {
+                // They help to count the steps of a loop, but make none.
+                FrameType::Fence | FrameType::Mpi => 0.0,
+                // What mostly follows itself is an inner loop, if there is an outer one.
+                _ if repeats_at_once[index] > node.host.calls / 2 => 0.001,
+                _ => 1.0,
+            };
             beat.weight += say * node.work_ns().max(node.host.total_ns).max(1) as f64;
         }
     }
     let mut beats: Vec<_> = beats.into_values().filter(|beat| !beat.slices.is_empty()).collect();
-    beats.sort_by(|a, b| b.weight.total_cmp(&a.weight).then(a.name.cmp(b.name)));
+    beats.sort_by(|a, b| b.weight.total_cmp(&a.weight).then((a.name, &a.slices).cmp(&(b.name, &b.slices))));
     beats.truncate(MOST_VOTERS);
     for beat in &mut beats {
         beat.slices.sort_unstable();
@@ -137,49 +143,71 @@ fn beats(profile: &Profile) -> Vec<Beat<'_>> {
         beat.trim();
     }
     beats.retain(|beat| beat.calls >= LEAST_STEPS);
-    let longest = beats.iter().map(Beat::cover).fold(0.0, f64::max);
+    let longest = beats.iter().filter(|beat| beat.weight > 0.0).map(Beat::cover).fold(0.0, f64::max);
     beats.retain(|beat| beat.cover() >= longest / 4.0);
     beats
+}
+
+/// The frames that run about once in a step: those that take the most time together. Work that is
+/// done every few steps is often heavy, so of two such groups the more frequent needs only half the time.
+fn members<'a>(beats: &'a [Beat<'a>]) -> Option<Vec<&'a Beat<'a>>> {
+    let like = |leader| beats.iter().filter(move |beat| beat.keeps_pace_with(leader));
+    let leaders = beats.iter().filter(|beat| beat.weight > 0.0);
+    let votes: Vec<(f64, _)> =
+        leaders.map(|leader| (like(leader).map(|beat| beat.weight).sum(), leader)).collect();
+    let best_of = |least_calls: u64| {
+        votes.iter().rev().filter(|it| it.1.calls >= least_calls).max_by(|a, b| a.0.total_cmp(&b.0))
+    };
+    let heaviest = best_of(0)?;
+    let frequent = best_of(heaviest.1.calls.saturating_mul(2)).filter(|it| 2.0 * it.0 >= heaviest.0);
+    Some(like(frequent.unwrap_or(heaviest).1).collect())
+}
+
+/// The member whose count most others have, be it with one more call in the set-up.
+fn marker<'a>(members: &[&'a Beat<'a>]) -> Option<&'a Beat<'a>> {
+    let support = |marker: &&Beat<'_>| {
+        let agrees = |beat: &&&Beat<'_>| match beat.calls.checked_sub(marker.calls) {
+            Some(0) => true,
+            Some(1) => beat.first_start() < marker.first_start(),
+            _ => false,
+        };
+        members.iter().filter(agrees).count()
+    };
+    let steps = members.iter().copied().rev().max_by_key(support)?.calls;
+    members.iter().copied().find(|beat| beat.calls == steps)
 }
 
 impl SteadyLoop {
     pub fn find(profile: &Profile) -> Option<Self> {
         let beats = beats(profile);
-        let like = |leader| beats.iter().filter(move |beat| beat.keeps_pace_with(leader));
-        let votes = beats.iter().map(|leader| (like(leader).map(|beat| beat.weight).sum::<f64>(), leader));
-        let members: Vec<_> = like(votes.rev().max_by(|a, b| a.0.total_cmp(&b.0))?.1).collect();
-        // The commonest count. Of two that are near, the larger has a call of the set-up.
-        let with = |calls: u64| members.iter().filter(|beat| beat.calls == calls).count();
-        let marker = members.iter().copied().reduce(|best, beat| {
-            let is_without_set_up = (1..=2).contains(&best.calls.saturating_sub(beat.calls));
-            if (with(beat.calls), is_without_set_up) > (with(best.calls), false) { beat } else { best }
-        })?;
-        let (steps, first, last) = (marker.calls, marker.first_start(), last_start(marker.last()));
-        let period = last.saturating_sub(first) / (steps - 1);
-        // A step starts with the frame that leads the marker by most, in the first step or the last.
-        let lead = |beat: &&Beat<'_>| match beat.calls.checked_sub(steps) {
-            Some(0) => first.saturating_sub(beat.first_start()),
-            Some(_) => {
-                Some(last.saturating_sub(last_start(beat.last()))).filter(|&it| it < period).unwrap_or(0)
-            }
-            None => 0,
+        let members = members(&beats)?;
+        let marker = marker(&members)?;
+        let (first, last) = (marker.first_start(), last_start(marker.last()));
+        let period = last.saturating_sub(first) / (marker.calls - 1);
+        let start_in_loop = |beat: &&Beat<'_>| match beat.calls.checked_sub(marker.calls) {
+            Some(0) => Some(beat.first_start()),
+            Some(1) => Some(beat.slices.get(1)?.from),
+            Some(_) => None,
+            None => Some(beat.first_start()).filter(|&start| first.saturating_sub(start) < period),
         };
-        let lead = members.iter().map(lead).max().unwrap_or(0);
-        let is_in_last_step = |slice: &&Slice| last_start(slice) < last.saturating_add(period);
-        let ends = members.iter().map(|beat| beat.last()).filter(is_in_last_step).map(|slice| slice.to);
-        let last_end = ends.max().unwrap_or(marker.last().to);
-        let from_ns = first.saturating_sub(lead).max(profile.span().start);
-        let to_ns = end(profile, last_end, last.saturating_sub(lead).saturating_add(period), period);
+        let from_ns =
+            members.iter().filter_map(start_in_loop).fold(first, u64::min).max(profile.span().start);
 
-        let finest = members
-            .iter()
-            .rev()
-            .filter(|it| it.calls.abs_diff(steps) <= 2)
-            .max_by_key(|it| it.slices.len())?;
-        let curve = History(finest.slices.clone()).within(&(from_ns..to_ns));
+        let is_in_last_step = |slice: &&Slice| last_start(slice) < last.saturating_add(period);
+        let is_steady = |beat: &&&Beat<'_>| beat.calls <= marker.calls.saturating_add(2);
+        let ends =
+            members.iter().filter(is_steady).map(|beat| beat.last()).filter(is_in_last_step).map(|it| it.to);
+        let odd_end = end_of_odd_step(profile, &members, marker, period);
+        let last_end = ends.chain(odd_end).fold(marker.last().to, u64::max);
+        let to_ns =
+            end(profile, last_end, from_ns.saturating_add(period.saturating_mul(marker.calls)), period);
+
+        let near = members.iter().rev().filter(|beat| beat.calls.abs_diff(marker.calls) <= 2);
+        let curve =
+            History(near.max_by_key(|beat| beat.slices.len())?.slices.clone()).within(&(from_ns..to_ns));
         let curve = curve.0.iter().map(|slice| (slice.from, slice.calls)).collect();
         let least_ns = LEAST_SHARE_OF_RUN * profile.span().end.saturating_sub(profile.span().start) as f64;
-        let marker = marker.name.into();
+        let (steps, marker) = (marker.calls.saturating_add(odd_end.is_some().into()), marker.name.into());
         (to_ns.saturating_sub(from_ns) as f64 > least_ns).then_some(Self {
             from_ns,
             to_ns,
@@ -188,6 +216,20 @@ impl SteadyLoop {
             curve,
         })
     }
+}
+
+/// A last step with output may run other kernels than the marker. Some member then has one more call.
+fn end_of_odd_step(profile: &Profile, members: &[&Beat<'_>], marker: &Beat<'_>, period: u64) -> Option<u64> {
+    let (first, last) = (marker.first_start(), last_start(marker.last()));
+    let gaps = profile.gaps.iter().flat_map(|gap| &gap.history.0);
+    let pauses = gaps.filter(|gap| gap.from >= last && gap.max > period).map(|gap| gap.from);
+    let horizon = pauses.fold(last.saturating_add(period.saturating_mul(PAUSE as u64)), u64::min);
+    let end_of_extra_call = |beat: &&Beat<'_>| {
+        let due = last.saturating_add(beat.first_start().checked_sub(first)?).saturating_add(period / 2);
+        (beat.calls - 1 == marker.calls && (due..horizon).contains(&last_start(beat.last())))
+            .then_some(beat.last().to)
+    };
+    members.iter().filter_map(end_of_extra_call).max()
 }
 
 /// The last step goes on after its last known frame, for as long as a step takes or until something new happens.

@@ -3,8 +3,8 @@
 use kokkoscope_common::{FrameType, SyncReason};
 use kokkoscope_profile::formats::{dat, file, sheet::Sheet, timer_json::TimerJson};
 use kokkoscope_profile::{
-    Alive, AllocationSite, Combine, DeviceUse, Metric, Node, Partial, Peak, Profile, RankSet, Run,
-    SpaceMemory, Spread, Stats, Transfer, Unit,
+    Alive, AllocationSite, Combine, DeviceUse, Gap, History, Metric, Node, Partial, Peak, Profile, RankSet,
+    Run, Slice, SpaceMemory, Spread, Stats, Transfer, Unit,
 };
 use kokkoscope_report::formats::{csv, folded, hatchet, html, json, text};
 use kokkoscope_report::terminal::{Screen, shorten};
@@ -50,28 +50,41 @@ fn stats() -> impl Strategy<Value = Stats> {
     })
 }
 
+/// Calls at a steady pace, or slices of any numbers.
+fn history() -> impl Strategy<Value = History> {
+    let steady = (0..9_u64, 0..30_u64, 1..4_u64).prop_map(|(start, slices, calls)| {
+        (start..start + slices).map(|at| [100 * at, 100 * at + 90, calls, 60, 10, 30, 8]).collect()
+    });
+    let slices = prop_oneof![steady, vec(proptest::array::uniform7(number()), 0..9)];
+    slices.prop_map(|slices| History(slices.into_iter().map(Slice::from).collect()))
+}
+
+type NodeParts = (Index, FrameType, String, (Stats, History), Option<Stats>);
+
 fn nodes() -> impl Strategy<Value = Vec<Node>> {
     use FrameType::*;
-    let kind = select(vec![For, Reduce, Region, Region, Copy, Fence, Device]);
-    vec((any::<Index>(), kind, label(), stats(), maybe(stats())), 0..12).prop_map(|parts| {
-        let node =
-            |(at, (parent, kind, name, host, device)): (usize, (Index, FrameType, String, Stats, _))| Node {
-                metrics: [("size".into(), host.min_ns)].into(),
-                parent: parent.index(at + 1).checked_sub(1).map(|parent| parent as u32),
-                transfer: (kind == Copy).then(|| {
-                    Box::new(Transfer {
-                        to: "Host".into(),
-                        from: name.clone(),
-                        bytes: host.max_ns,
-                        ..Transfer::default()
-                    })
-                }),
-                reason: (kind == Fence).then_some(SyncReason::Global),
-                kind,
-                name,
-                host,
-                device,
-            };
+    let kind = select(vec![For, Reduce, Region, Region, Copy, Fence, Device, Mpi]);
+    vec((any::<Index>(), kind, label(), (stats(), history()), maybe(stats())), 0..12).prop_map(|parts| {
+        let node = |(at, (parent, kind, name, (host, history), device)): (usize, NodeParts)| Node {
+            metrics: [("size".into(), host.min_ns)].into(),
+            parent: parent.index(at + 1).checked_sub(1).map(|parent| parent as u32),
+            transfer: (kind == Copy).then(|| {
+                Box::new(Transfer {
+                    to: "Host".into(),
+                    from: name.clone(),
+                    bytes: host.max_ns,
+                    ..Transfer::default()
+                })
+            }),
+            reason: (kind == Fence).then_some(SyncReason::Global),
+            kind,
+            name,
+            host,
+            device,
+            stack: None,
+            device_history: history.clone(),
+            history,
+        };
         parts.into_iter().enumerate().map(node).collect()
     })
 }
@@ -81,6 +94,8 @@ fn profile() -> impl Strategy<Value = Profile> {
     let parts = (nodes(), stats(), label(), [number(), number()], (rank(), maybe(rank())), any::<bool>());
     parts.prop_map(|(nodes, wall, label, [bytes, count], (rank, size), is_on_gpu)| {
         let node = (!nodes.is_empty()).then_some(0);
+        let history = nodes.last().map(|node| node.history.clone()).unwrap_or_default();
+        let gap = Gap { after: node, before: node, host: wall, history: history.clone(), ..Gap::default() };
         let alive = vec![Alive { node, label: label.clone(), bytes, count }];
         Profile {
             metrics: vec![Metric {
@@ -103,7 +118,12 @@ fn profile() -> impl Strategy<Value = Profile> {
                 space: "Host".into(),
                 count: bytes,
                 bytes: count,
+                empty: count,
+                stack: Some(count),
+                history: history.clone(),
+                live: history.0.iter().map(|slice| (slice.from, slice.to)).collect(),
             }],
+            gaps: vec![gap],
             nodes,
             wall,
             ..Profile::default()
@@ -156,6 +176,13 @@ proptest! {
     fn any_numbers_and_labels_make_a_report(profile in profile()) {
         prop_assert_eq!(&file::read(&file::to_bytes(&profile)).unwrap(), &profile);
         let text = write_all(profile);
+        prop_assert!(!text.contains("NaN") && !text.contains("inf"), "{}", text);
+    }
+
+    #[test]
+    fn any_part_of_them_does_too(profile in profile(), from in number(), to in number(), region: Index) {
+        let name = profile.nodes.get(region.index(12)).map(|node| node.name.clone()).unwrap_or_default();
+        let text = write_all(profile.within(from..to)) + &write_all(profile.inside(&name).within(from..to));
         prop_assert!(!text.contains("NaN") && !text.contains("inf"), "{}", text);
     }
 

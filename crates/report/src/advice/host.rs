@@ -72,11 +72,7 @@ fn long_gaps(analysis: &Analysis<'_>) -> (f64, Vec<String>, &'static str) {
         is_long && repeats && analysis.matters(ns(row)) && !analysis.is_graph_gap(row.gap)
     });
     let all_ns = gaps.iter().map(ns).sum();
-    let finding = format!(
-        "The host spends {} in {} between Kokkos calls.",
-        time(all_ns),
-        counted(gaps.len() as f64, "gap")
-    );
+    let finding = format!("The host spends {} in long gaps between Kokkos or MPI calls.", time(all_ns));
     let evidence = evidence(finding, &largest(gaps, ns), |row| {
         let ([after, before], times) =
             (analysis.gap_ends(row.gap), counted(analysis.mean(row.host.calls), "time"));
@@ -85,7 +81,7 @@ fn long_gaps(analysis: &Analysis<'_>) -> (f64, Vec<String>, &'static str) {
     (
         all_ns,
         evidence,
-        "Read the code between those two places. Move a serial loop there into a kernel, and do I/O less often.",
+        "No kernel runs there. Look for a serial loop or sort that could run in parallel, or for I/O that could wait.",
     )
 }
 

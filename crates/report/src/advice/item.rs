@@ -68,10 +68,3 @@ pub(super) fn evidence<T>(
         |(facts, place): (String, Option<String>)| place.map_or(facts.clone(), |it| format!("{facts}, {it}"));
     [finding].into_iter().chain(cases.iter().map(line).map(with_place)).collect()
 }
-
-/// The label of the view that one of Kokkos's own kernels sets up or tears down.
-pub(super) fn view_of(kernel: &str) -> Option<&str> {
-    let rest = kernel.strip_prefix("Kokkos::View::")?;
-    let rest = rest.strip_prefix("initialization [").or_else(|| rest.strip_prefix("destruction ["))?;
-    Some(rest.rsplit_once(']')?.0)
-}

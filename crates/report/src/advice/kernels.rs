@@ -1,9 +1,10 @@
 //! Advice on kernels.
 
-use super::item::{Advice, evidence, largest, view_of};
+use super::item::{Advice, evidence, largest};
 use crate::Analysis;
 use crate::names::is_unlabelled;
 use crate::units::{count, counted, ratio, time};
+use hashbrown::HashMap;
 use kokkoscope_common::Label;
 use kokkoscope_profile::{Node, Timing};
 
@@ -13,27 +14,31 @@ pub fn tiny_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
     // Two fences add about 10 µs to each kernel.
     let limit_ns = if analysis.profile.timing.contains(&Timing::Fenced) { 20e3 } else { 10e3 };
     let each_ns = |row: &Node| ratio(row.work_ns() as f64, row.calls() as f64);
-    // What Kokkos launches for a copy or a view is not the user's to change.
+    // What Kokkos launches itself is not the user's to change.
     let mut is_tiny = vec![false; analysis.rows.len()];
     for (node, (&row, &is_enclosed)) in
         analysis.profile.nodes.iter().zip(analysis.row_of.iter().zip(&analysis.is_enclosed))
     {
         is_tiny[row] |= node.kind.is_kernel()
             && !is_enclosed
-            && view_of(&node.name).is_none()
+            && !node.name.starts_with("Kokkos::")
             && each_ns(&analysis.rows[row]) < limit_ns;
     }
     let rows: Vec<_> = analysis.rows.iter().enumerate().filter(|(at, _)| is_tiny[*at]).collect();
-    let sum = |of: fn(&Node) -> u64| rows.iter().map(|(_, row)| analysis.mean(of(row))).sum::<f64>();
-    // On the host, the work remains: a launch costs no more than the shortest call does.
+    let sum = |of: &dyn Fn(&Node) -> u64| rows.iter().map(|(_, row)| analysis.mean(of(row))).sum::<f64>();
+    // On the host the work remains, and a launch costs no more than the shortest call of its kind.
+    let mut shortest = HashMap::new();
+    for (_, row) in &rows {
+        shortest.entry(row.kind).and_modify(|ns| *ns = row.host.min_ns.min(*ns)).or_insert(row.host.min_ns);
+    }
     let overhead = |row: &Node| match row.device {
         Some(device) => row.host.total_ns.max(device.total_ns),
-        None => row.host.min_ns.saturating_mul(row.host.calls),
+        None => shortest[&row.kind].saturating_mul(row.host.calls),
     };
     // Launches cost nothing while the GPU is busy with longer kernels.
     let unhidden =
-        analysis.profile.device.map_or(f64::MAX, |it| analysis.mean(it.idle_ns) + sum(Node::work_ns));
-    let (launches, at_stake_ns) = (sum(Node::calls), sum(overhead).min(unhidden));
+        analysis.profile.device.map_or(f64::MAX, |it| analysis.mean(it.idle_ns) + sum(&Node::work_ns));
+    let (launches, at_stake_ns) = (sum(&Node::calls), sum(&overhead).min(unhidden));
     if launches < LEAST_LAUNCHES || !analysis.matters(at_stake_ns) {
         return None;
     }

@@ -1,6 +1,6 @@
 //! Advice on allocations and copies.
 
-use super::item::{Advice, evidence, largest, view_of};
+use super::item::{Advice, evidence, largest};
 use crate::Analysis;
 use crate::analysis::{Amount, is_fill};
 use crate::units::{count, ratio, size, time};
@@ -11,6 +11,13 @@ use std::collections::BTreeMap;
 
 /// Growth matters from this many bytes, or from this share of its space's peak.
 const LEAST_GROWTH: (f64, f64) = ((1 << 20) as f64, 0.01);
+
+/// The label of the view that one of Kokkos's own kernels sets up or tears down.
+fn view_of(kernel: &str) -> Option<&str> {
+    let rest = kernel.strip_prefix("Kokkos::View::")?;
+    let rest = rest.strip_prefix("initialization [").or_else(|| rest.strip_prefix("destruction ["))?;
+    Some(rest.rsplit_once(']')?.0)
+}
 
 pub fn allocation_in_loop(analysis: &Analysis<'_>) -> Option<Advice> {
     let profile = analysis.profile;

@@ -3,16 +3,18 @@
 use crate::advice::advise;
 use crate::analysis::plain_name;
 use crate::load::why_no_loop;
-use crate::places::{Place, in_words};
+use crate::places::Place;
 use crate::source::Sources;
 use crate::{Analysis, groups};
 use hashbrown::HashMap;
+use kokkoscope_callsite::Code;
 use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
 use kokkoscope_profile::{DeviceUse, Gap, History, Node, NodeIndex, StackId, Stats};
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::io::{self, Write};
+use std::rc::Rc;
 
 const PAGE: &str = concat!(
     include_str!("../../page/head.html"),
@@ -65,34 +67,42 @@ struct Lists {
     names: Vec<Value>,
     places: Vec<Value>,
     #[serde(skip)]
-    name_positions: HashMap<String, usize>,
+    name_positions: HashMap<(String, String), usize>,
     #[serde(skip)]
-    place_positions: HashMap<String, usize>,
+    place_positions: HashMap<(String, Vec<Code>), usize>,
     #[serde(skip)]
     sources: Sources,
 }
 
 impl Lists {
-    fn name(&mut self, analysis: &Analysis<'_>, name: &str) -> usize {
-        *self.name_positions.entry_ref(name).or_insert_with(|| {
-            let (short, full) = (printable(analysis.names.of(name)), printable(name));
+    fn name(&mut self, name: &str, short: &str) -> usize {
+        *self.name_positions.entry((name.into(), short.into())).or_insert_with(|| {
+            let (full, short) = (printable(name), printable(short));
             self.names.push(if short == full { json!(full) } else { json!([full, short]) });
             self.names.len() - 1
         })
     }
 
-    fn place(&mut self, analysis: &Analysis<'_>, stack: Option<StackId>) -> Option<usize> {
-        let place = analysis.places.of(stack)?;
-        let Place { code, caller, built } = &*place;
-        let key = format!("{place} {:?}", code.file);
-        Some(*self.place_positions.entry(key).or_insert_with(|| {
-            let frames = [code].into_iter().chain(caller).map(|code| {
-                let source = self.sources.around(code, *built);
-                json!({ "text": printable(&in_words(code)), "file": code.file.as_deref().map(printable), "line": code.line, "source": source })
+    /// Words that say where something is, and the source around each of its frames.
+    fn place(&mut self, words: Option<String>, places: &[Option<Rc<Place>>]) -> Option<usize> {
+        let places = places.iter().flatten();
+        let mut frames: Vec<_> =
+            places.flat_map(|it| it.caller.iter().chain([&it.code]).map(|code| (code, it.built))).collect();
+        frames.dedup();
+        let (words, codes) = (words?, frames.iter().map(|(code, _)| (*code).clone()).collect());
+        Some(*self.place_positions.entry((words.clone(), codes)).or_insert_with(|| {
+            let sources = frames.iter().filter_map(|&(code, built)| {
+                let source = self.sources.around(code, built)?;
+                Some(json!({ "file": code.file.as_deref().map(printable), "line": code.line, "source": source }))
             });
-            self.places.push(frames.collect());
+            let sources: Vec<_> = sources.collect();
+            self.places.push(json!({ "words": printable(&words), "sources": sources }));
             self.places.len() - 1
         }))
+    }
+
+    fn call(&mut self, analysis: &Analysis<'_>, stack: Option<StackId>) -> Option<usize> {
+        self.place(analysis.stack_place(stack), &[analysis.places.of(stack)])
     }
 
     /// A window is cut from the view that has the slices.
@@ -102,9 +112,11 @@ impl Lists {
             history.0.iter().filter(|_| has_slices).map(|it| [it.from, it.to, it.calls, it.total]).collect()
         };
         let frame = |(index, node): (NodeIndex, &Node)| {
-            let (name, place) =
-                (self.name(part, &plain_name(node)), self.place(part, part.stacks[index as usize]));
-            let group = groups::title(node).map(|title| self.name(part, &title));
+            let (name, place) = (
+                self.name(&plain_name(node), &part.short_name(node)),
+                self.call(part, part.stacks[index as usize]),
+            );
+            let group = groups::title(node).map(|title| self.name(&title, &title));
             let identity = (node.parent, node.kind, part.row_of[index as usize], name, place, group);
             let metrics = profile.metrics.iter().map(|it| part.per_rank(it, it.of(&node.metrics))).collect();
             // The GPU's times are of single operations, and one launch can make several.
@@ -125,17 +137,15 @@ impl Lists {
             )
         };
         let nodes = part.nodes().map(frame).collect();
+        let mut gap_rows = HashMap::new();
         let gap = |gap: &Gap| {
-            let name = self.name(part, &part.gap_ends(gap).join(" → "));
-            let places = [gap.after_stack, gap.before_stack].map(|stack| self.place(part, stack));
-            json!([
-                name,
-                places,
-                part.is_graph_gap(gap),
-                gap.host.calls,
-                gap.host.total_ns,
-                slices(&gap.history)
-            ])
+            let rows = gap_rows.len();
+            let row = *gap_rows.entry(part.gap_key(gap)).or_insert(rows);
+            let title = part.gap_ends(gap).join(" → ");
+            let name = self.name(&title, &title);
+            let places = [gap.after_stack, gap.before_stack].map(|stack| part.places.of(stack));
+            let place = self.place(part.gap_place(gap), &places);
+            json!([row, name, place, gap.host.calls, gap.host.total_ns, slices(&gap.history)])
         };
         let (gaps, span) = (profile.gaps.iter().map(gap).collect(), profile.span());
         View {
@@ -173,12 +183,12 @@ fn data(analysis: &Analysis<'_>) -> Data {
         let mut value = json!(space);
         for (at, alive) in space.alive.iter().enumerate() {
             value["alive"][at]["place"] =
-                json!(lists.place(analysis, profile.site_of(alive).and_then(|it| it.stack)));
+                json!(lists.call(analysis, profile.site_of(alive).and_then(|it| it.stack)));
         }
         value
     });
     let steady = analysis.steady_loop().map(|it| {
-        json!({ "steps": it.steps, "marker": printable(analysis.names.of(&it.marker)), "curve": it.curve, "span": [it.from_ns, it.to_ns] })
+        json!({ "steps": it.steps, "marker": printable(&analysis.marker(it)), "curve": it.curve, "span": [it.from_ns, it.to_ns] })
     });
     let sections = profile.sections.iter().map(|it| json!({ "name": it.name, "host": it.host }));
     let summary = json!({

@@ -3,7 +3,6 @@
 /// What is kept beside the name of the class, tag or function. Each keeps what those before it do.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Detail {
-    Bare,
     /// Template arguments that are the user's classes.
     OwnTypes,
     /// Those that are numbers and truth values.
@@ -15,6 +14,8 @@ pub enum Detail {
 /// As GCC, Clang, nvcc and their demanglers write a lambda.
 const LAMBDAS: [&str; 6] = ["{lambda(", "<lambda(", "(lambda at ", "'lambda", "$_", "__nv_"];
 const UNNAMED_SCOPES: [&str; 2] = ["(anonymous namespace)", "{anonymous}"];
+/// Kokkos 4 puts these around the functor of a reduction.
+const REDUCTION_WRAPPERS: [&str; 2] = ["CombinedFunctorReducer", "CombinedReductionFunctorWrapper"];
 const LIBRARIES: [&str; 4] = ["Kokkos", "std", "desul", "__gnu_cxx"];
 #[rustfmt::skip]
 const BUILT_IN: [&str; 11] =
@@ -112,8 +113,15 @@ fn segments(text: &str) -> Option<Vec<&str>> {
 }
 
 fn path(text: &str, detail: Detail, depth: usize, is_tag: bool) -> Option<String> {
+    unwrapped(text, detail, depth, is_tag, 0)
+}
+
+fn unwrapped(text: &str, detail: Detail, depth: usize, is_tag: bool, wraps: usize) -> Option<String> {
     let segments = segments(text)?;
     let (name, arguments) = name_and_arguments(segments.last()?);
+    if REDUCTION_WRAPPERS.contains(&name) && wraps < MOST_DEPTH {
+        return unwrapped(arguments.first()?, detail, depth, is_tag, wraps + 1);
+    }
     if name.starts_with("__nv_") && depth < MOST_DEPTH {
         // nvcc wraps a lambda in `__nv_dl_tag<TYPE, &FUNCTION, NUMBER>`.
         let tag = arguments.iter().find(|it| it.starts_with("__nv_dl_"))?;

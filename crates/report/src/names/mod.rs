@@ -1,4 +1,4 @@
-//! A short name for each frame, which no other frame of the report has.
+//! A short name for each frame, which no other frame of its kind has.
 
 mod cpp_type;
 
@@ -6,12 +6,26 @@ pub(crate) use cpp_type::is_unlabelled;
 
 use cpp_type::Detail;
 use hashbrown::{HashMap, HashSet};
+use kokkoscope_common::FrameType;
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 const MOST_CHARACTERS: usize = 80;
 
 /// Holds only the names that change.
-pub(crate) struct ShortNames(HashMap<String, String>);
+pub(crate) struct ShortNames(HashMap<FrameType, HashMap<String, String>>);
+
+impl ShortNames {
+    pub fn new<'a>(frames: impl Iterator<Item = (FrameType, Cow<'a, str>)>) -> Self {
+        let mut by_kind = HashMap::<_, Vec<_>>::new();
+        frames.for_each(|(kind, name)| by_kind.entry(kind).or_default().push(name));
+        Self(by_kind.into_iter().map(|(kind, names)| (kind, distinct_short_names(&names))).collect())
+    }
+
+    pub fn of<'a>(&'a self, kind: FrameType, name: &'a str) -> &'a str {
+        self.0.get(&kind).and_then(|shorts| shorts.get(name)).map_or(name, String::as_str)
+    }
+}
 
 fn cut(name: &str, most: usize) -> String {
     let letters: Vec<_> = name.chars().collect();
@@ -27,48 +41,131 @@ fn shorten(name: &str, detail: Detail) -> Option<String> {
     (short.chars().count() <= MOST_CHARACTERS).then_some(short)
 }
 
-impl ShortNames {
-    pub fn new<S: AsRef<str>>(names: &[S]) -> Self {
-        let (mut taken, mut changing) = (HashSet::<&str>::new(), BTreeSet::new());
-        for name in names.iter().map(S::as_ref) {
-            let stays = !cpp_type::is_type(name) && name.chars().count() <= MOST_CHARACTERS;
-            _ = if stays { taken.insert(name) } else { changing.insert(name) };
-        }
-        let briefest = |name: &str| {
-            let bare = || cpp_type::shorten(name, Detail::Bare).unwrap_or_else(|| name.into());
-            shorten(name, Detail::OwnTypes).unwrap_or_else(|| cut(&bare(), MOST_CHARACTERS))
+/// Names that clash get more detail, and at last a number.
+fn distinct_short_names(names: &[Cow<'_, str>]) -> HashMap<String, String> {
+    let (mut taken, mut changing) = (HashSet::<&str>::new(), BTreeSet::new());
+    for name in names.iter().map(Cow::as_ref) {
+        let stays = !cpp_type::is_type(name) && name.chars().count() <= MOST_CHARACTERS;
+        _ = if stays { taken.insert(name) } else { changing.insert(name) };
+    }
+    let briefest =
+        |name| cut(cpp_type::shorten(name, Detail::OwnTypes).as_deref().unwrap_or(name), MOST_CHARACTERS);
+    let mut groups = by_short_name(changing.into_iter().map(|name| (briefest(name), name)));
+    for detail in [Detail::Values, Detail::AllTypes, Detail::Namespaces] {
+        let more_detail = |(short, names): (String, Vec<_>)| {
+            let is_clash = names.len() > 1 || taken.contains(short.as_str());
+            let longer: Option<Vec<_>> =
+                names.iter().map(|name: &&str| is_clash.then(|| shorten(name, detail))?).collect();
+            let helps = |longer: &Vec<String>| names.len() == 1 || longer.iter().any(|it| *it != longer[0]);
+            longer.filter(helps).unwrap_or_else(|| vec![short; names.len()]).into_iter().zip(names)
         };
-        let mut groups = by_short_name(changing.into_iter().map(|name| (briefest(name), name)));
-        for detail in [Detail::Values, Detail::AllTypes, Detail::Namespaces] {
-            let more_detail = |(short, names): (String, Vec<_>)| {
-                let is_clash = names.len() > 1 || taken.contains(short.as_str());
-                let longer: Option<Vec<_>> =
-                    names.iter().map(|name: &&str| is_clash.then(|| shorten(name, detail))?).collect();
-                let helps =
-                    |longer: &Vec<String>| names.len() == 1 || longer.iter().any(|it| *it != longer[0]);
-                longer.filter(helps).unwrap_or_else(|| vec![short; names.len()]).into_iter().zip(names)
-            };
-            groups = by_short_name(groups.into_iter().flat_map(more_detail));
-        }
-        let (mut given, mut shorts) = (HashSet::<String>::new(), HashMap::new());
-        for (short, names) in &groups {
-            let numbered = (1..).map(|number| format!("{} [{number}]", cut(short, MOST_CHARACTERS - 10)));
-            let mut choices = (names.len() == 1).then(|| short.clone()).into_iter().chain(numbered);
-            for &name in names {
-                let free = choices.find(|it| !taken.contains(it.as_str()) && given.insert(it.clone()));
-                shorts.extend(free.map(|short| (name.to_owned(), short)));
-            }
-        }
-        Self(shorts)
+        groups = by_short_name(groups.into_iter().flat_map(more_detail));
     }
-
-    pub fn of<'a>(&'a self, name: &'a str) -> &'a str {
-        self.0.get(name).map_or(name, String::as_str)
+    let (mut given, mut shorts) = (HashSet::<String>::new(), HashMap::new());
+    for (short, names) in &groups {
+        let numbered = (1..).map(|number| format!("{} [{number}]", cut(short, MOST_CHARACTERS - 10)));
+        let mut choices = (names.len() == 1).then(|| short.clone()).into_iter().chain(numbered);
+        for &name in names {
+            let free = choices.find(|it| !taken.contains(it.as_str()) && given.insert(it.clone()));
+            shorts.extend(free.map(|short| (name.to_owned(), short)));
+        }
     }
+    shorts
 }
 
 fn by_short_name<'a>(pairs: impl Iterator<Item = (String, &'a str)>) -> BTreeMap<String, Vec<&'a str>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     pairs.for_each(|(short, name)| groups.entry(short).or_default().push(name));
     groups
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    fn shorts(names: &[&str]) -> Vec<String> {
+        let all = ShortNames::new(names.iter().map(|&name| (FrameType::For, name.into())));
+        names.iter().map(|name| all.of(FrameType::For, name).into()).collect()
+    }
+
+    #[test]
+    fn the_class_tag_or_function_remains() {
+        let pair = "md::Compute<md::PairLj<Kokkos::Cuda>, 4, true, 0, void>";
+        let reducer =
+            format!("CombinedFunctorReducer<{pair}, Analysis<Kokkos::Cuda, {pair}>::Reducer, void>");
+        for (name, short) in [
+            (pair, "Compute<PairLj>"),
+            (&reducer, "Compute<PairLj>"),
+            ("md::Eam<Kokkos::OpenMP>/md::TagDensity<4, 1>", "Eam/TagDensity"),
+            ("Force/Force::Tag", "Force/Tag"),
+            ("fft::Pack<Kokkos::OpenMP>::unpack_functor", "Pack::unpack_functor"),
+            ("Zero<Kokkos::View<double* [3], Kokkos::LayoutRight, void> >", "Zero"),
+            ("(anonymous namespace)::Relax", "Relax"),
+            ("main::{lambda(int)#2}", "main::lambda#2"),
+            ("main::$_0", "main::lambda#0"),
+            (
+                "solve<Kokkos::View<double*> >(Kokkos::View<double*> const&, int)::{lambda(int)#1}",
+                "solve::lambda#1",
+            ),
+            ("md::Shake<Kokkos::OpenMP>::update() const::<lambda(const int&)>", "Shake::update::lambda"),
+            ("f()::{lambda()#1}::operator()() const::{lambda(int)#3}", "f::lambda#1::lambda#3"),
+            ("md::Grid::fill(int)::(lambda at /src/grid.cpp:12:5)", "Grid::fill::lambda at grid.cpp:12:5"),
+            (
+                "__nv_hdl_wrapper_t<false, false, false, __nv_dl_tag<void (md::Grid::*)(int), &md::Grid::fill, 2u>, void (int), int>",
+                "Grid::fill::lambda#2",
+            ),
+            (
+                "__nv_dl_wrapper_t<__nv_dl_tag<void (*)(int), &(void solve<double>(int)), 1u>, int>",
+                "solve::lambda#1",
+            ),
+        ] {
+            assert_eq!(shorts(&[name]), [short]);
+        }
+    }
+
+    #[test]
+    fn a_label_stays() {
+        let labels = [
+            "halo/pack",
+            "Solver::apply<3>",
+            "KokkosBlas::dot<Kokkos::Cuda, double, Kokkos::LayoutLeft>",
+            "Kokkos::View::initialization [x] via memset",
+            "count all x < limit and y > 0 in the inner domain",
+        ];
+        assert_eq!(shorts(&labels), labels);
+    }
+
+    #[test]
+    fn names_that_clash_keep_what_differs() {
+        let names =
+            ["Flux<Kokkos::Cuda, 0>", "Flux<Kokkos::Cuda, 1>", "Fill<Kokkos::Cuda>", "Fill<Kokkos::Serial>"];
+        assert_eq!(shorts(&names), ["Flux<0>", "Flux<1>", "Fill<Cuda>", "Fill<Serial>"]);
+        assert_eq!(
+            shorts(&["f(int)::<lambda(int)>", "f(long)::<lambda(int)>"]),
+            ["f::lambda [1]", "f::lambda [2]"]
+        );
+    }
+
+    fn name() -> impl Strategy<Value = String> {
+        let parts = "a|Kokkos::|::|<|>|(|)|, |/|1| |核|{lambda(int)#1}|$_0|__nv_dl_tag<|a<Kokkos::Cuda>|a [1]|CombinedFunctorReducer<";
+        let parts = prop::collection::vec(prop::sample::select(Vec::from_iter(parts.split('|'))), 0..9);
+        (parts, prop_oneof![Just(0), Just(90)])
+            .prop_map(|(parts, pad)| format!("{0}{1}{0}", "x".repeat(pad), parts.concat()))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: prop::test_runner::RngSeed::Fixed(9),
+            failure_persistence: None,
+            ..Default::default()
+        })]
+
+        #[test]
+        fn any_names_get_short_ones_that_differ(names in prop::collection::btree_set(name(), 0..40)) {
+            let shorts = BTreeSet::from_iter(shorts(&Vec::from_iter(names.iter().map(String::as_str))));
+            prop_assert_eq!(shorts.len(), names.len());
+            prop_assert!(shorts.iter().all(|short| short.chars().count() <= 80));
+        }
+    }
 }

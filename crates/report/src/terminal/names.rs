@@ -13,7 +13,7 @@ pub fn shorten(name: &str, width: usize) -> String {
     if name.width() <= width {
         return name.into_owned();
     }
-    let plain = NOISE.iter().fold(name.into_owned(), |name, noise| name.replace(noise, ""));
+    let plain = NOISE.iter().fold(name.into_owned(), |name, noise| without_scope(&name, noise));
     let mut short = plain.clone();
     for depth in (0..4).rev() {
         if short.width() <= width {
@@ -26,6 +26,16 @@ pub fn shorten(name: &str, width: usize) -> String {
         short = short.replace("View::initialization [", "init [").replace("] via memset", "]");
     }
     cut_middle(short, width)
+}
+
+/// The end of a longer word, as in `PairKokkos::`, stays.
+fn without_scope(name: &str, scope: &str) -> String {
+    let mut parts = name.split(scope);
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |short, part| {
+        let is_in_word = short.ends_with(|last: char| last.is_alphanumeric() || last == '_');
+        short + if is_in_word { scope } else { "" } + part
+    })
 }
 
 /// Replaces what is inside more than `most` brackets. `None` if they do not pair up, as in `a < b`.
@@ -84,6 +94,10 @@ mod tests {
     #[test]
     fn an_initialization_keeps_its_view() {
         assert_eq!(shorten("Kokkos::View::initialization [density] via memset", 30), "init [density]");
+        assert_eq!(
+            shorten("Kokkos::View::initialization [MdKokkos::f] via memset", 30),
+            "init [MdKokkos::f]"
+        );
     }
 
     #[test]

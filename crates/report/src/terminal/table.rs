@@ -58,16 +58,17 @@ impl Table {
             shown.remove(at);
         }
         let room = screen.width.saturating_sub(used(&shown)).max(4);
+        let longest_note =
+            self.lines.iter().flat_map(|line| &line.note).map(|note| note.width()).max().unwrap_or(0);
+        let note_indent =
+            (used(&shown) + 2).min(screen.width.saturating_sub(longest_note)).clamp(6, screen.width - 4);
         for line in &self.lines {
             let cells: String =
                 shown.iter().map(|&(column, width)| format!("{GAP}{:>width$}", line.cells[column])).collect();
             let indent = (2 * line.indent).min(room / 2);
             let name = shorten(&line.name, room - indent);
             screen.line(line.tone, &format!("{cells}{GAP}{:indent$}{name}", ""));
-            if let Some(note) = &line.note {
-                let indent = (used(&shown) + indent + 2).min(screen.width.saturating_sub(note.width()));
-                screen.paragraph(Tone::Faint, indent.clamp(6, screen.width - 4), note);
-            }
+            line.note.iter().for_each(|note| screen.paragraph(Tone::Faint, note_indent, note));
         }
     }
 }

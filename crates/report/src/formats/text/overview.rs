@@ -57,10 +57,7 @@ impl Text<'_> {
         self.screen.heading(&format!("Top costs in the {}", analysis.focus().whole));
         if let Some(steady) = analysis.steady_loop() {
             let (from, to) = (time(steady.from_ns as f64), time(steady.to_ns as f64));
-            let line = format!(
-                "From {from} to {to}. Each step has one call of {}.",
-                analysis.names.of(&steady.marker)
-            );
+            let line = format!("From {from} to {to}. Each step has one call of {}.", analysis.marker(steady));
             self.screen.paragraph(Tone::Faint, 2, &line);
         }
         self.cost_table(analysis.focus(), self.top.div_ceil(2));
