@@ -13,6 +13,8 @@ from measure import RELEASE, Cost, measure_in_turn, run_in_scratch_folder, run_o
 TIMER, STACK, EVENTS = (f"libkp_{name}.so" for name in ("kernel_timer", "space_time_stack", "memory_events"))
 QUADRATIC_NS = 10_000
 KERNEL_ROUNDS = 60
+# These turn on call stacks, gaps and MPI calls.
+UNDER_RUN = {"KOKKOSCOPE_PROFILE": "only", "KOKKOSCOPE_MPI_CALLS": "1", "KOKKOSCOPE_CATCH_SIGNALS": "1"}
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Case:
     pairs: int
     threads: int = 1
     with_report: bool = False
+    as_under_run: bool = False
 
 
 SMALL_GROW = Case("stack, grow to 5,000", STACK, "grow", 5_000, with_report=True)
@@ -32,6 +35,7 @@ CASES = [
     Case("timer, mangled", TIMER, "mangled", 2_000_000),
     Case("stack, named", STACK, "named", 2_000_000),
     Case("stack, mangled", STACK, "mangled", 1_000_000),
+    Case("stack, named, as under `kokkoscope run`", STACK, "named", 2_000_000, as_under_run=True),
     Case("stack, two threads", STACK, "named", 2_000_000, threads=2),
     Case("stack, churn", STACK, "churn", 1_000_000),
     SMALL_GROW,
@@ -61,7 +65,9 @@ def cells(folders: list[Path], case: Case) -> list[str]:
     libraries = [folder / case.library for folder in folders]
     reasons = {library: why_not_measured(library, case) for library in libraries}
     usable = [library for library in libraries if not reasons[library]]
-    costs = dict(zip(usable, measure_in_turn(usable, case.events, case.pairs, case.threads), strict=True))
+    env = UNDER_RUN if case.as_under_run else None
+    measured = measure_in_turn(usable, case.events, case.pairs, case.threads, env)
+    costs = dict(zip(usable, measured, strict=True))
     floor_ns = min((cost.floor_ns for cost in costs.values()), default=0)
     return [reasons[library] or describe(costs[library], case, floor_ns) for library in libraries]
 

@@ -53,6 +53,7 @@ WELL_BEHAVED = {
     "plain": profile(1, WORK),
     "no events": profile(0.01),
     "a few tiny kernels": profile(1, WORK, kernel("dot", 0.004, calls=2000)),
+    "one long fence": profile(1, WORK, fence("wait", 0.25)),
     "one upload": profile(1, WORK, copy("x", 0.2)),
     "copies on the device": profile(1, WORK, copy("x", 0.2, "Cuda", calls=50)),
     "fills": profile(1, WORK, copy('"x"="Scalar" (CUDA->HOST)', 0.2, calls=50)),

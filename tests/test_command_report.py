@@ -113,7 +113,7 @@ def test_text_fits_the_terminal(tmp_path, width):
     ranks = [profile(9, region(name, 8, kernel(name, 1 + 6 * rank)), rank=rank) for rank in (0, 1)]
     text = report(save(tmp_path, *ranks), env={"COLUMNS": width})
     assert max(map(len, text.splitlines())) <= width
-    assert "Pair<…>/TagForce" in text or "Pair<View<…>, View<…>" in text
+    assert "Pair/TagForce" in text
 
 
 @pytest.mark.parametrize(("env", "has_colour"), [({}, True), ({"NO_COLOR": "1"}, False)])
@@ -223,7 +223,7 @@ BAD_FILES = {
     "binary.profile.json": (b"\x89PNG\r\n", "is not a Kokkoscope profile"),
     "brackets.profile.json": (b'{"x":' * 100_000, "is truncated"),
     "deep.profile.json": (json.dumps(chain_of_regions(9000)).encode(), "nested too deeply"),
-    "newer.profile.json": (json.dumps(PLAIN | {"version": 2}).encode(), "has format version 2"),
+    "newer.profile.json": (json.dumps(PLAIN | {"version": 3}).encode(), "has format version 3"),
     "empty.dat": (b"", "is empty"),
     "cut.dat": (dat(1, (b"a", 1, 1, 0))[:-3], "is truncated"),
     "huge.dat": (dat(1) + struct.pack("=II", 0xFFFFFFF0, 0xFFFFFFD0), "is truncated"),

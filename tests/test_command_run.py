@@ -41,7 +41,7 @@ def test_a_real_program_gets_a_summary_a_profile_and_a_page(tmp_path, version):
 def test_a_careless_program_gets_advice_through_a_script(tmp_path, version):
     kokkoscope(tmp_path, "run", "-o", ".", "sh", "-c", f"{kokkos_program('heat', version)} careless")
     rules = {advice["rule"]: advice for advice in analysis(tmp_path)["advice"]}
-    assert {"unnamed-kernels", "allocation-in-loop"} <= set(rules)
+    assert "unnamed-kernels" not in rules, "the report names their functions"
     assert "`scratch` in `step`: 200 times 4.00 MiB" in rules["allocation-in-loop"]["evidence"][1]
     assert rules["allocation-in-loop"]["at_stake_ns"] > 0
 

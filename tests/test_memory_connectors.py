@@ -41,10 +41,10 @@ def test_each_space_has_a_usage_file(tmp_path, tool, file_count):
 def test_what_was_never_freed_is_listed_largest_first(tmp_path):
     script = """
         k.alloc("small", 0x100, 8); k.alloc("large", 0x200, 800, "Cuda"); k.alloc("freed", 0x300, 80)
-        k.free("other label", 0x300, 1)
+        k.free("other label", 0x300, 1); k.alloc("Kokkos::InternalScratchFlags", 0x400, 64, "Cuda")
     """
     lines = play(tmp_path, "memory_events", script).text("*.mem_events").splitlines()
-    assert lines[-4].split()[2:] == ["-80", "Host", "DeAllocate", "freed"]
+    assert lines[-5].split()[2:] == ["-80", "Host", "DeAllocate", "freed"]
     assert lines[-3] == "# Never freed: 2 allocations, 808 bytes"
     assert [line.split() for line in lines[-2:]] == [
         ["#", "0x200", "800", "Cuda", "large"],

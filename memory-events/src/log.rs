@@ -10,6 +10,12 @@ use std::sync::Arc;
 /// Only very long labels fill this before the usage log asks for a flush.
 const MAX_BUFFER_BYTES: usize = 1 << 20;
 
+/// Kokkos finalizes its tools before its backends, which then free their own buffers.
+fn is_freed_after_tools(label: &str) -> bool {
+    label.starts_with("Kokkos::")
+        && ["Scratch", "scratch", "USMObjectMem"].iter().any(|it| label.contains(it))
+}
+
 pub struct EventLog {
     file: Stream,
     usage: UsageLog,
@@ -84,6 +90,7 @@ impl EventLog {
         let spaces = self.ledger.spaces().iter().filter_map(|space| Some((space, space.note.as_ref()?)));
         let mut live: Vec<_> = spaces
             .flat_map(|(space, name)| space.live().map(move |(address, live)| (name, address, live)))
+            .filter(|(.., live)| partial_line.is_some() || !is_freed_after_tools(&live.note))
             .collect();
         live.sort_unstable_by_key(|&(space, address, live)| (Reverse(live.bytes), space, address));
         let total: u128 = live.iter().map(|(.., live)| u128::from(live.bytes)).sum();

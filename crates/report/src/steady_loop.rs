@@ -173,7 +173,12 @@ fn marker<'a>(members: &[&'a Beat<'a>]) -> Option<&'a Beat<'a>> {
         };
         members.iter().filter(agrees).count()
     };
-    let steps = members.iter().copied().rev().max_by_key(support)?.calls;
+    let best = members.iter().copied().rev().max_by_key(support)?;
+    // Calls that one has more, and not from the set-up, are steps that the other leaves out.
+    let is_as_good =
+        |beat: &&Beat<'_>| support(beat) == support(&best) && beat.first_start() >= best.first_start();
+    let more = members.iter().copied().filter(is_as_good).map(|beat| beat.calls).max();
+    let steps = more.filter(|&calls| calls > best.calls.saturating_add(2)).unwrap_or(best.calls);
     members.iter().copied().find(|beat| beat.calls == steps)
 }
 

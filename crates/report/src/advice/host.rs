@@ -3,6 +3,7 @@
 use super::item::{Advice, evidence, largest};
 use crate::Analysis;
 use crate::costs::{Cost, GapRow, Subject};
+use crate::steady_loop::LEAST_STEPS;
 use crate::units::{counted, percent, ratio, time};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{Gap, NodeIndex, Stats};
@@ -29,7 +30,8 @@ pub fn fences(analysis: &Analysis<'_>) -> Option<Advice> {
         }
         _ => None,
     };
-    let fences: Vec<_> = analysis.costs().into_iter().filter_map(as_fence).collect();
+    let mut fences: Vec<_> = analysis.costs().into_iter().filter_map(as_fence).collect();
+    fences.retain(|&(_, calls, _)| calls >= LEAST_STEPS as f64);
     let (calls, waited_ns) = fences.iter().fold((0.0, 0.0), |sum, it| (sum.0 + it.1, sum.1 + it.2));
     let mut finding = format!("The host waits {} in {}", time(waited_ns), counted(calls, "fence"));
     // Waiting for a busy GPU costs nothing: the loss is the idle time that the host's own

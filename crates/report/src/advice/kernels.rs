@@ -38,18 +38,23 @@ pub fn tiny_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
     // Launches cost nothing while the GPU is busy with longer kernels.
     let unhidden =
         analysis.profile.device.map_or(f64::MAX, |it| analysis.mean(it.idle_ns) + sum(&Node::work_ns));
-    let (launches, at_stake_ns) = (sum(&Node::calls), sum(&overhead).min(unhidden));
+    let row_of = |node| analysis.row_of[node as usize];
+    let mut neighbours = analysis.gaps();
+    neighbours.retain(|it| {
+        [it.gap.after, it.gap.before].iter().all(|end| end.is_some_and(|node| is_tiny[row_of(node)]))
+            && ratio(it.host.total_ns as f64, it.host.calls as f64) < limit_ns
+    });
+    // Kokkos prepares a launch before it tells the tool.
+    let between_ns: f64 = neighbours.iter().map(|it| analysis.mean(it.host.total_ns)).sum();
+    let (launches, at_stake_ns) = (sum(&Node::calls), (sum(&overhead) + between_ns).min(unhidden));
     if launches < LEAST_LAUNCHES || !analysis.matters(at_stake_ns) {
         return None;
     }
-    let gaps = analysis.gaps();
     let next_tiny = |at: usize| {
-        let row_of = |node| analysis.row_of[node as usize];
-        let mostly = gaps.iter().find(|it| {
+        let mostly = neighbours.iter().find(|it| {
             it.gap.after.map(row_of) == Some(at) && it.host.calls > analysis.rows[at].calls() / 2
         })?;
-        let is_at_once = ratio(mostly.host.total_ns as f64, mostly.host.calls as f64) < limit_ns;
-        mostly.gap.before.map(row_of).filter(|&next| is_tiny[next] && is_at_once)
+        mostly.gap.before.map(row_of)
     };
     let cases = largest(rows, |(_, row)| overhead(row) as f64);
     let finding =

@@ -36,7 +36,9 @@ pub fn is_unlabelled(name: &str) -> bool {
 
 pub fn is_type(name: &str) -> bool {
     let is_library_label = name.starts_with("Kokkos") && !name.contains("::Impl::") && name.len() <= 80;
-    let has_form = name.contains('<') || (name.contains('/') && name.contains("::"));
+    let starts_word = |text: &str| text.starts_with(|first: char| first.is_alphabetic() || first == '_');
+    let is_template = name.contains('<') && !name.split('>').skip(1).any(starts_word);
+    let has_form = starts_word(name) && (is_template || (name.contains('/') && name.contains("::")));
     let is_one_word = || split(name, " ").is_some_and(|words| words.len() == 1);
     is_unlabelled(name) || (name.len() > SHORT_ENOUGH && !is_library_label && has_form && is_one_word())
 }

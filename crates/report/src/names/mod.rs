@@ -128,6 +128,8 @@ mod tests {
     fn a_label_stays() {
         let labels = [
             "halo/pack",
+            "<velocity_of_the_inner_domain_in_x>",
+            "mean<velocity_of_the_inner_domain>times<density>",
             "Solver::apply<3>",
             "KokkosBlas::dot<Kokkos::Cuda, double, Kokkos::LayoutLeft>",
             "Kokkos::View::initialization [x] via memset",
