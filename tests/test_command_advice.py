@@ -58,6 +58,11 @@ WELL_BEHAVED = {
     "copies on the device": profile(1, WORK, copy("x", 0.2, "Cuda", calls=50)),
     "fills": profile(1, WORK, copy('"x"="Scalar" (CUDA->HOST)', 0.2, calls=50)),
     "a few allocations": allocated(20),
+    "a cheap allocation beside a fence about freeing": profile(
+        1,
+        region("step", 1, WORK, fence("free surface done", 0.2)),
+        allocations=[{"node": 0, "label": "tmp", "space": "Host", "count": 500, "bytes": 4000}],
+    ),
     "many views that stay": allocated(500, spaces=all_alive(500)),
     "a reduction's own fence": profile(1, kernel("sum", 0.9, fence("result", 0.8, calls=500), calls=500)),
     "library labels": profile(1, kernel("KokkosBlas::dot<Kokkos::Cuda>", 0.5), kernel("halo/pack", 0.4)),

@@ -73,6 +73,11 @@ def test_a_binary_without_lines_gives_a_notice_and_no_line(tmp_path, before, aft
     assert notice in found["warnings"][0] and notice in words(report(tmp_path))
 
 
+def test_a_gap_of_the_loop_does_not_get_a_line_of_the_set_up(tmp_path):
+    gap = profiled(tmp_path, "fenced")["gaps"][0]
+    assert (gap["after_at"]["line"], gap["before_at"]["line"]) == (at("before output"), at("after output"))
+
+
 def advice(folder, habit):
     """Without advice that a busy machine can add."""
     noise = () if habit in ("serial", "graph") else ("outside-kokkos",)

@@ -154,3 +154,21 @@ def test_the_history_of_a_long_run_stays_small(tmp_path):
     rows = [*stored["nodes"], *stored["gaps"], *stored["allocations"]]
     assert max(len(row.get(key, ())) for row in rows for key in ("history", "live")) <= 128
     assert sum(piece[2] for piece in stored["nodes"][0]["history"]) == 3000
+
+
+def test_ranks_without_a_loop_are_named(tmp_path):
+    save(tmp_path, scheduled(("mpi", "MPI_Recv", 1), rank=0, size=2), scheduled(*STEPS, rank=1, size=2))
+    for flags in [], ["--loop"]:
+        assert analysis(tmp_path, *flags)["warnings"] == ["Ranks without a loop are left out of its figures: 0"]
+
+
+def test_a_region_for_each_step_keeps_the_steps_and_says_what_it_costs(tmp_path):
+    script = """
+        for step in range(80_000):
+            with k.region(f"step {step}"):
+                k.kernel("a"); k.kernel("b")
+    """
+    play(tmp_path, "space_time_stack", script, {"KOKKOSCOPE_PROFILE": "only"})
+    found = analysis(tmp_path)
+    assert found["loop"]["steps"] == pytest.approx(80_000, rel=0.02)
+    assert any("too many different gaps" in warning for warning in found["warnings"])

@@ -31,7 +31,7 @@ STEP = region(
     region("solve", 0.2, kernel("Jacobi", 0.1, calls=50), kernel("norm", 0.05, calls=7)),
     copy("upload", 0.04),
     copy("download", 0.02, "Cuda", "Host"),
-    fence("wait", 0.12),
+    fence("wait", 0.12, calls=6),
 )
 
 

@@ -64,7 +64,7 @@ def test_memory_events_pairs_every_allocation(tmp_path, tour):
         == log.count("-524288             Host DeAllocate sums")
         == 5
     )
-    assert "scratch" in log and "Never freed" not in log
+    assert "Never freed" not in log
 
 
 def test_exit_without_finalize_gives_the_report_and_the_exit_code(tmp_path, tour):

@@ -166,7 +166,7 @@ pub fn is_short() -> bool {
 
 /// How many entries a table may have now, if it may have `usual` with enough memory.
 pub fn table_limit(usual: usize) -> usize {
-    if is_short() { usual.min(1024) } else { usual }
+    if is_short() { usual.min(256) } else { usual }
 }
 
 /// Call when the tool starts.

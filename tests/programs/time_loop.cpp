@@ -1,6 +1,6 @@
 // A program with a set-up, a time loop and a wind-down, and no regions. Usage: time_loop [HABIT]
 //
-// HABIT  of each step: serial, scratch, empty, hoard, neighbours, apart or graph
+// HABIT  of each step: serial, fenced, scratch, empty, hoard, neighbours, apart or graph
 // A comment `at NAME` marks a line that tests look for.
 #include <unistd.h>
 
@@ -49,10 +49,18 @@ int main(int argc, char** argv) {
     root.then_parallel_for("first", 1, [](int) { usleep(500); }).then_parallel_for("second", 1, [](int) { usleep(500); });
   });
 
+  if (habit == "fenced") Kokkos::fence();
+  if (habit == "fenced") Kokkos::fence();
+
   const auto start = std::chrono::steady_clock::now();
   for (int step = 0; step < 50; step++) {
     physics::advance(now, before);
     if (habit == "serial") usleep(2000);
+    if (habit == "fenced") {
+      Kokkos::fence();  // at before output
+      usleep(2000);
+      Kokkos::fence();  // at after output
+    }
     if (habit == "scratch") Field("scratch", 1 << 19);  // at scratch
     for (int view = 0; habit == "empty" && view < 100; view++) Field("nothing", 0);
     if (habit == "hoard") hoard.emplace_back("frame " + std::to_string(step), 1 << 13);  // at hoard

@@ -5,7 +5,6 @@
 
 mod code;
 mod function_name;
-mod loaded;
 mod resolve;
 mod stack;
 mod stacks;

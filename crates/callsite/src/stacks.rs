@@ -1,7 +1,10 @@
 //! Call stacks as offsets in files, which mean the same in every process and after the run.
 
-use crate::loaded::{self, Loaded};
 use crate::{Stack, code};
+use kokkoscope_relink::{Loaded, with_loaded};
+use object::NativeEndian;
+use object::elf::{ELF_NOTE_GNU, FileHeader64, NT_GNU_BUILD_ID};
+use object::read::elf::NoteIterator;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
@@ -36,6 +39,15 @@ pub(crate) fn build_of(path: &Path, id: Option<&[u8]>) -> String {
     let stamp = |it: std::fs::Metadata| format!("{}@{}.{}", it.len(), it.mtime(), it.mtime_nsec());
     let hex = |id: &[u8]| id.iter().map(|byte| format!("{byte:02x}")).collect();
     id.map_or_else(|| path.metadata().map(stamp).unwrap_or_default(), hex)
+}
+
+fn build_id(loaded: &Loaded) -> Option<&[u8]> {
+    loaded.notes().find_map(|(alignment, bytes)| {
+        let notes = NoteIterator::<FileHeader64<NativeEndian>>::new(NativeEndian, alignment, bytes);
+        let mut notes = notes.ok()?.map_while(Result::ok);
+        let id = notes.find(|it| it.name() == ELF_NOTE_GNU && it.n_type(NativeEndian) == NT_GNU_BUILD_ID);
+        Some(id?.desc())
+    })
 }
 
 /// Few enough bits for any reader of JSON.
@@ -79,11 +91,11 @@ impl Unwinder {
     fn innermost(&mut self, most: usize) -> Option<StackId> {
         let Stack(addresses) = Stack::here();
         let mut frames = vec![None; addresses.len()];
-        loaded::for_each(|binary| {
-            let offsets = addresses.iter().map(|&it| (it as u64).wrapping_sub(binary.bias().wrapping_add(1)));
-            let mut key = None;
-            for (frame, offset) in frames.iter_mut().zip(offsets).filter(|it| binary.holds(it.1)) {
-                *frame = key.get_or_insert_with(|| self.key(&binary)).clone().map(|key| (key, offset));
+        with_loaded(|all| {
+            for (frame, &address) in frames.iter_mut().zip(&addresses) {
+                let call = (address as u64).wrapping_sub(1);
+                let binary = all.iter().find(|it| it.contains(call as _));
+                *frame = binary.and_then(|it| Some((self.key(it)?, call.wrapping_sub(it.bias()))));
             }
         });
         let frames: Vec<_> = frames.into_iter().flatten().take(most).collect();
@@ -94,7 +106,7 @@ impl Unwinder {
         Some(id)
     }
 
-    fn key(&mut self, loaded: &Loaded<'_>) -> Option<String> {
+    fn key(&mut self, loaded: &Loaded) -> Option<String> {
         let add = || {
             // The link reaches the running program even if another has taken its name.
             let name = if loaded.name().is_empty() { b"/proc/self/exe" } else { loaded.name() };
@@ -102,12 +114,12 @@ impl Unwinder {
             let path = name
                 .canonicalize()
                 .unwrap_or_else(|_| std::fs::read_link(name).unwrap_or(PathBuf::from(name)));
-            let is_ours = loaded.holds((build_of as *const () as u64).wrapping_sub(loaded.bias()));
+            let is_ours = loaded.contains(build_of as _);
             if is_ours || code::is_system_library(name) || code::is_system_library(&path) {
                 return None;
             }
             let binary =
-                Binary { path: path.to_string_lossy().into(), build: build_of(name, loaded.build_id()) };
+                Binary { path: path.to_string_lossy().into(), build: build_of(name, build_id(loaded)) };
             let key = format!("{:x}", digest(&binary) >> 16);
             self.stacks.binaries.insert(key.clone(), binary);
             Some(key)

@@ -65,11 +65,14 @@ fn resolve(entry: PathBuf, own_path: &Path) -> PathBuf {
 /// Kokkos loads the first library globally, so the dynamic linker binds a tool's call of its own
 /// `kokkosp_*` function to that library. Every tool would then get an event that never happened.
 fn keep_own_calls_inside(tool: Library) {
-    // SAFETY: each function is replaced by the tool's own of the same name.
+    let mut map: *const u64 = std::ptr::null();
+    // SAFETY: a `link_map` starts with its bias. Each function is replaced by the tool's own of the same name.
     unsafe {
-        let own =
-            |name: &str, is_own, _| (is_own && name.starts_with("kokkosp_")).then(|| tool.function(name))?;
-        kokkoscope_relink::redirect(tool, own);
+        libc::dlinfo(tool.handle(), libc::RTLD_DI_LINKMAP, (&raw mut map).cast());
+        kokkoscope_relink::with_loaded(|all| {
+            let Some(tool) = all.iter().find(|it| Some(&it.bias()) == map.as_ref()) else { return };
+            tool.redirect(|name, _, _| name.starts_with("kokkosp_").then(|| tool.function(name))?);
+        });
     }
 }
 

@@ -9,8 +9,6 @@ use std::sync::LazyLock;
 
 functions!(Questions {
     rank = "PMPI_Comm_rank": extern "C" fn(Handle, &mut c_int) -> c_int,
-    ranks = "PMPI_Comm_size": extern "C" fn(Handle, &mut c_int) -> c_int,
-    is_between_groups = "PMPI_Comm_test_inter": extern "C" fn(Handle, &mut c_int) -> c_int,
     size = "PMPI_Type_size": extern "C" fn(Handle, &mut c_int) -> c_int,
     extent = "PMPI_Type_get_extent": extern "C" fn(Handle, &mut isize, &mut isize) -> c_int,
     true_extent = "PMPI_Type_get_true_extent": extern "C" fn(Handle, &mut isize, &mut isize) -> c_int,
@@ -39,20 +37,6 @@ pub fn span_of(items: isize, datatype: usize) -> Option<Span> {
 pub fn rank_in(communicator: usize) -> Option<c_int> {
     let mut rank = 0;
     ((ASK.as_ref()?.rank)(Handle(communicator), &mut rank) == 0).then_some(rank)
-}
-
-/// `None` for an intercommunicator.
-pub(crate) fn ranks_in(communicator: usize) -> Option<usize> {
-    let (ask, communicator, mut is_between_groups, mut ranks) = (ASK.as_ref()?, Handle(communicator), 1, 0);
-    (ask.is_between_groups)(communicator, &mut is_between_groups);
-    (ask.ranks)(communicator, &mut ranks);
-    ranks.try_into().ok().filter(|_| is_between_groups == 0)
-}
-
-pub(crate) fn size_of_type(datatype: usize) -> Option<u64> {
-    let mut size = 0;
-    (ASK.as_ref()?.size)(Handle(datatype), &mut size);
-    size.try_into().ok()
 }
 
 /// The size of a request, or `None` for an unknown MPI.

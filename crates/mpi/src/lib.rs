@@ -6,11 +6,13 @@
 mod buffers;
 mod channel;
 mod library;
+mod message_size;
 mod rank_merge;
 mod reduce;
 mod timing;
 
 pub use buffers::{Span, handle_bytes, rank_in, span_of};
+pub use library::function_of;
 pub use library::report_at_abort;
 pub use rank_merge::{MERGE, Participant, RankMerge, TIMEOUT};
 pub use timing::{CALLS, CallTimer, time_calls, time_calls_of_new_libraries};

@@ -80,9 +80,8 @@ pub fn report_at_abort() {
     }
     let ours: [Abort; 2] = [abort::<0>, abort::<1>];
     let target = |name: &str, _, _| Some(ours[NAMES.iter().position(|it| *it == name)?] as *mut c_void);
-    let users = process::loaded_libraries().into_iter().filter_map(|it| Library::first_with(NAMES[0], [it]));
     // SAFETY: ours have the signature of the standard.
-    users.chain([Library::global()]).for_each(|it| _ = unsafe { kokkoscope_relink::redirect(it, target) });
+    kokkoscope_relink::with_loaded(|all| all.iter().for_each(|it| unsafe { it.redirect(target) }));
 }
 
 /// `MPI_COMM_WORLD`, `MPI_COMM_SELF` and `MPI_BYTE`.
@@ -149,4 +148,12 @@ impl Mpi {
         };
         (rank as u32, size as u32)
     }
+}
+
+/// `Send` for a symbol of `MPI_Send`, and whether it takes large counts. Fortran's bindings call `PMPI_Send`,
+/// and may be named `MPI_SEND` themselves, with other arguments.
+pub fn function_of(symbol: &str) -> Option<(&str, bool)> {
+    let name = symbol.strip_prefix("MPI_").or(symbol.strip_prefix("PMPI_"))?;
+    let name = Some(name).filter(|name| name.contains(|it: char| it.is_ascii_lowercase()))?;
+    Some(name.strip_suffix("_c").map_or((name, false), |name| (name, true)))
 }

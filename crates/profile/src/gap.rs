@@ -15,7 +15,7 @@ pub struct Gap {
     /// In a narrowed profile: `None` stands for a frame outside the window.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_cut: bool,
-    /// Where those two were called, when this gap first occurred.
+    /// Where those two were called, at one of its times.
     pub after_stack: Option<StackId>,
     pub before_stack: Option<StackId>,
     pub host: Stats,
@@ -23,6 +23,9 @@ pub struct Gap {
 }
 
 impl Gap {
+    /// How many different ones a thread keeps.
+    pub const MOST: usize = 20_000;
+
     pub fn nodes(&mut self) -> [&mut Option<NodeIndex>; 3] {
         [&mut self.region, &mut self.after, &mut self.before]
     }

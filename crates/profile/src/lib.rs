@@ -28,9 +28,12 @@ pub use kokkoscope_callsite::{StackId, Stacks};
 pub use merge::Merger;
 pub use metric::{Combine, Metric, MetricValues, Unit};
 pub use model::{
-    Alive, AllocationSite, DeviceUse, Node, NodeIndex, Partial, Peak, Profile, Run, Section, SpaceMemory,
-    Timing, Transfer,
+    Alive, AllocationSite, DeviceUse, Node, Partial, Peak, Profile, Run, Section, SpaceMemory, Timing,
+    Transfer,
 };
 pub use ranks::RankSet;
 pub use stats::{Spread, Stats};
 pub use tree::{Subtree, Tree, preorder};
+
+/// A position in [`Profile::nodes`].
+pub type NodeIndex = u32;

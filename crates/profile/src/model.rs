@@ -3,14 +3,12 @@
 use crate::formats::Version;
 use crate::join::{Join, either, sum_rows};
 use crate::{
-    Gap, History, Levels, Metric, MetricValues, RankSet, Spread, StackId, Stacks, Stats, units::ratio,
+    Gap, History, Levels, Metric, MetricValues, NodeIndex, RankSet, Spread, StackId, Stacks, Stats,
+    units::ratio,
 };
 use kokkoscope_common::{FrameType, SyncReason};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
-
-/// A position in [`Profile::nodes`].
-pub type NodeIndex = u32;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {

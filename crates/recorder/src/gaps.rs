@@ -2,11 +2,18 @@
 
 use crate::tally::Tally;
 use hashbrown::HashMap;
-use kokkoscope_common::boundary::table_limit;
+use kokkoscope_common::boundary::is_memory_short;
+use kokkoscope_common::clock::ticks;
 use kokkoscope_profile::StackId;
 
 /// Pairs of frames that are kept apart. The time of further ones stays unnamed.
-const MAX_GAPS: usize = 20_000;
+const MAX_GAPS: usize = kokkoscope_profile::Gap::MOST;
+/// The first call is often in the set-up, from another line. So the stack is taken again each time
+/// that the calls have grown by this factor.
+const LOOK_FACTOR: u64 = 8;
+/// A frame that follows itself is often called from several lines in turn, as unnamed fences are. So
+/// its stack is taken this many times running, and the longest of those gaps gives the place.
+const LOOKS_IN_A_ROW: u32 = 8;
 
 /// The start or the end of a node.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,6 +46,33 @@ pub struct Gap {
     pub tally: Tally,
     /// Of the two edges. A frame that is called from several places has another in each gap.
     pub stacks: [Option<StackId>; 2],
+    /// Counts down to the next look at the stack.
+    calls_to_look: u64,
+    /// The stack at the latest look.
+    seen: Option<StackId>,
+    /// Of the looks in a row: how many so far, and their longest gap.
+    looks: u32,
+    longest: u64,
+}
+
+impl Gap {
+    fn new(after: Edge, before: Edge, stacks: [Option<StackId>; 2]) -> Self {
+        let (tally, looks, longest) = Default::default();
+        Self { after, before, tally, stacks, calls_to_look: LOOK_FACTOR - 1, seen: stacks[1], looks, longest }
+    }
+
+    fn look(&mut self, length: u64, stacks: [Option<StackId>; 2]) {
+        let follows_itself = self.after.node() == self.before.node();
+        // The first look in a row only learns what the second comes after.
+        if !follows_itself || (self.looks > 0 && length >= self.longest) {
+            (self.stacks, self.longest) = (stacks, length);
+        }
+        (self.seen, self.looks, self.calls_to_look) = (stacks[1], self.looks + 1, 1);
+        if !follows_itself || self.looks == LOOKS_IN_A_ROW {
+            (self.looks, self.longest) = (0, 0);
+            self.calls_to_look = self.tally.sum().calls.saturating_mul(LOOK_FACTOR - 1);
+        }
+    }
 }
 
 pub struct Gaps {
@@ -54,33 +88,40 @@ pub struct Gaps {
 impl Gaps {
     pub fn new(root: u32, since: u64) -> Self {
         let nowhere = Edge(u32::MAX);
-        let unnamed = Gap { after: nowhere, before: nowhere, tally: Tally::default(), stacks: [None; 2] };
+        let unnamed = Gap::new(nowhere, nowhere, [None; 2]);
         Self { rows: vec![unnamed], index: HashMap::new(), latest: 0, after: Edge::start(root), since }
     }
 
     /// Whether the gap that is running is this row, which has ended at the same edge before.
     #[inline(always)]
     pub fn is(&self, row: u32) -> bool {
-        self.rows[row as usize].after == self.after
+        let row = &self.rows[row as usize];
+        row.after == self.after && row.calls_to_look > 0
     }
 
-    /// The row of the gap that is running, if it ends at this edge. `stack` is asked if it is new.
+    /// The row of the gap that is running, if it ends at this edge. `stack` is asked now and then.
     pub fn row(&mut self, before: Edge, stack: impl FnOnce() -> Option<StackId>) -> u32 {
-        let after = self.after;
-        self.index.get(&(after, before)).copied().unwrap_or_else(|| {
-            if self.rows.len() > table_limit(MAX_GAPS) {
-                return 0;
+        let (after, after_stack) = (self.after, self.rows[self.latest as usize].seen);
+        if let Some(&index) = self.index.get(&(after, before)) {
+            let row = &mut self.rows[index as usize];
+            if row.calls_to_look == 0 {
+                row.look(ticks().saturating_sub(self.since), [after_stack, stack().or(row.seen)]);
             }
-            let stacks = [self.rows[self.latest as usize].stacks[1], stack()];
-            self.rows.push(Gap { after, before, tally: Tally::default(), stacks });
-            *self.index.entry((after, before)).or_insert(self.rows.len() as u32 - 1)
-        })
+            return index;
+        }
+        if self.rows.len() > MAX_GAPS || is_memory_short() {
+            return 0;
+        }
+        self.rows.push(Gap::new(after, before, [after_stack, stack()]));
+        *self.index.entry((after, before)).or_insert(self.rows.len() as u32 - 1)
     }
 
     #[inline(always)]
     pub fn end(&mut self, row: u32, now: u64) {
         let rows = self.rows.len();
-        self.rows[row as usize].tally.add_call(self.since, now, rows);
+        let Gap { tally, calls_to_look, .. } = &mut self.rows[row as usize];
+        tally.add_call(self.since, now, rows);
+        *calls_to_look = calls_to_look.wrapping_sub(1);
         self.latest = row;
     }
 
@@ -92,14 +133,9 @@ impl Gaps {
     /// With the one that is running, if it is to end at an edge now.
     pub fn snapshot(&self, running: Option<(Edge, u64)>) -> Vec<Gap> {
         let running = running.map(|(before, now)| {
-            let mut tally = Tally::default();
-            tally.add_call(self.since, now, 1);
-            Gap {
-                after: self.after,
-                before,
-                tally,
-                stacks: [self.rows[self.latest as usize].stacks[1], None],
-            }
+            let mut gap = Gap::new(self.after, before, [self.rows[self.latest as usize].seen, None]);
+            gap.tally.add_call(self.since, now, 1);
+            gap
         });
         self.rows[1..].iter().cloned().chain(running).collect()
     }

@@ -38,6 +38,11 @@ pub struct Recorder {
     device_times: Mutex<DeviceTimes>,
 }
 
+fn thread_id() -> usize {
+    thread_local!(static MARK: u8 = const { 0 });
+    MARK.with(|mark| std::ptr::from_ref(mark).addr())
+}
+
 impl Recorder {
     /// It `unwinds` each row, to say where it was called.
     pub fn start(launcher: Option<&Launcher>, unwinds: bool) -> Self {
@@ -55,7 +60,9 @@ impl Recorder {
             start_unix_ns: clock.start_unix_ns,
             end_unix_ns: 0,
         };
-        let frames = Frames::new(move |index| Thread::new(index, clock.start_ticks, unwinds));
+        let starter = thread_id();
+        let frames =
+            Frames::new(move |index| Thread::new(index, clock.start_ticks, unwinds, thread_id() == starter));
         let device_timer = DeviceTimer::from_settings();
         let (memory, sections, metadata, has_fenced, device_times) = Default::default();
         Self { clock, run, frames, memory, sections, metadata, has_fenced, device_timer, device_times }

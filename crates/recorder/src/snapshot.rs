@@ -108,13 +108,13 @@ impl<'a> Joiner<'a> {
         }
     }
 
-    /// Those of the thread with the most time in frames. The others would only add their waiting.
+    /// Those of the thread with the most time in Kokkos's frames. The others would only add their waiting.
     fn gaps(&self) -> Vec<Gap> {
         let busy = |thread: &&ThreadSnapshot| -> u64 {
             thread
                 .nodes
                 .iter()
-                .filter(|node| node.key.parent == ROOT)
+                .filter(|node| node.key.parent == ROOT && !matches!(node.key.kind, Kind::Mpi(_)))
                 .map(|node| node.tally.sum().total)
                 .sum()
         };

@@ -19,6 +19,7 @@ pub struct Thread {
     gaps: Gaps,
     /// Only if there will be a file to put the stacks in.
     unwinder: Option<Unwinder>,
+    started_kokkos: bool,
     /// Kernels, copies, fences and MPI calls. A gap runs while there are none.
     open_work: u32,
     open_mpi: Option<Timed>,
@@ -54,12 +55,13 @@ fn context(open: &[Frame<Timed>]) -> u32 {
 }
 
 impl Thread {
-    pub fn new(index: usize, start_ticks: u64, unwinds: bool) -> Self {
+    pub fn new(index: usize, start_ticks: u64, unwinds: bool, started_kokkos: bool) -> Self {
         Self {
             index: index as u32,
             tree: Tree::default(),
             gaps: Gaps::new(ROOT, start_ticks),
             unwinder: unwinds.then(Unwinder::default),
+            started_kokkos,
             open_work: 0,
             open_mpi: None,
             latest: ROOT,
@@ -146,9 +148,9 @@ impl Thread {
         self.tree.add_call(timed.node, timed.start, now)
     }
 
-    /// False inside another MPI call.
+    /// False inside another MPI call, and on a thread that does not use Kokkos, whose waiting delays nothing.
     pub fn begin_mpi(&mut self, name: &str, caller: usize, stack: &mut Stack<Self>) -> bool {
-        if self.open_mpi.is_some() {
+        if self.open_mpi.is_some() || !(self.started_kokkos || self.latest != ROOT) {
             return false;
         }
         let (parent, label) =

@@ -1,15 +1,8 @@
-//! Edits the tables through which a library makes its calls.
+//! Reads a library's symbols, and edits the tables through which it makes its calls.
 
-use kokkoscope_common::boundary::Library;
+use crate::loaded::Loaded;
+use libc::Elf64_Sym;
 use std::ffi::{CStr, c_char, c_void};
-
-/// The start of `struct link_map`.
-#[repr(C)]
-struct LinkMap {
-    base: usize,
-    name: *const c_char,
-    dynamic: *const [usize; 2],
-}
 
 /// `Elf64_Rela`
 #[repr(C)]
@@ -20,46 +13,109 @@ struct Relocation {
 }
 
 const STT_OBJECT: u8 = 1;
+const STT_FUNC: u8 = 2;
+const HIDDEN_VERSION: u16 = 0x8000;
 const DT_PLTRELSZ: usize = 2;
+const DT_HASH: usize = 4;
 const DT_STRTAB: usize = 5;
 const DT_SYMTAB: usize = 6;
 const DT_RELA: usize = 7;
 const DT_RELASZ: usize = 8;
 const DT_JMPREL: usize = 23;
+const DT_GNU_HASH: usize = 0x6fff_fef5;
+const DT_VERSYM: usize = 0x6fff_fff0;
 
-/// Has each call that `library` makes of a named function go to the `target` for that name, if there
-/// is one. `target` is also told whether the library defines the function itself, and where the call goes now.
-///
-/// # Safety
-/// Each target has the type of the function that it replaces.
-pub unsafe fn redirect(
-    library: Library,
-    target: impl Fn(&str, bool, *mut c_void) -> Option<*mut c_void>,
-) -> Option<()> {
-    let mut map: *const LinkMap = std::ptr::null();
-    // SAFETY: the tables are those that the dynamic linker has used, read as ELF lays them out.
-    unsafe {
-        libc::dlinfo(library.handle(), libc::RTLD_DI_LINKMAP, (&raw mut map).cast());
-        let &LinkMap { base, dynamic, .. } = map.as_ref()?;
-        let value = |wanted| {
-            let mut entries = (0..).map(|index| *dynamic.add(index)).take_while(|&[tag, _]| tag != 0);
-            entries.find_map(|[tag, value]| (tag == wanted).then_some(value))
-        };
-        // The dynamic linker makes these absolute, unless the section is read-only.
-        let address = |tag| value(tag).map(|at| if at < base { base + at } else { at });
-        let (names, symbols) = (address(DT_STRTAB)?, address(DT_SYMTAB)? as *const libc::Elf64_Sym);
-        for (table, size) in [(DT_RELA, DT_RELASZ), (DT_JMPREL, DT_PLTRELSZ)] {
-            let (Some(table), Some(size)) = (address(table), value(size)) else { continue };
-            for index in 0..size / size_of::<Relocation>() {
-                let relocation = &*(table as *const Relocation).add(index);
-                let symbol = &*symbols.add((relocation.info >> 32) as usize);
-                let name = CStr::from_ptr((names + symbol.st_name as usize) as *const c_char);
-                let word = (base + relocation.offset) as *mut *mut c_void;
+impl Loaded {
+    fn value(&self, wanted: usize) -> Option<usize> {
+        let dynamic = self.bias().wrapping_add(self.segments(libc::PT_DYNAMIC).next()?.p_vaddr);
+        // SAFETY: the entries end with a tag of zero.
+        let entries = (0..).map(|index| unsafe { *(dynamic as *const [usize; 2]).add(index) });
+        entries.take_while(|&[tag, _]| tag != 0).find_map(|[tag, value]| (tag == wanted).then_some(value))
+    }
+
+    /// The dynamic linker makes these absolute, unless the section is read-only.
+    fn table<T>(&self, tag: usize) -> Option<*const T> {
+        let base = self.bias() as usize;
+        self.value(tag).map(|at| if at < base { base.wrapping_add(at) } else { at } as *const T)
+    }
+
+    /// The function from a symbol's index to its entry and name. It is safe for those that the tables hold.
+    fn symbols<'a>(&'a self) -> Option<impl Fn(usize) -> (&'a Elf64_Sym, &'a CStr)> {
+        let (names, symbols) = (self.table::<c_char>(DT_STRTAB)?, self.table::<Elf64_Sym>(DT_SYMTAB)?);
+        // SAFETY: see above.
+        Some(move |index| unsafe {
+            let symbol = &*symbols.add(index);
+            (symbol, CStr::from_ptr(names.add(symbol.st_name as usize)))
+        })
+    }
+
+    fn relocations(&self, table: usize, size: usize) -> &[Relocation] {
+        // SAFETY: the dynamic linker has read as many.
+        let all =
+            |(start, bytes)| unsafe { std::slice::from_raw_parts(start, bytes / size_of::<Relocation>()) };
+        self.table(table).zip(self.value(size).filter(|&bytes| bytes > 0)).map_or(&[], all)
+    }
+
+    fn word(&self, relocation: &Relocation) -> *mut *mut c_void {
+        (self.bias() as usize).wrapping_add(relocation.offset) as _
+    }
+
+    /// False while another thread is loading it. The last entry then still has an address of the file.
+    pub(crate) fn is_linked(&self) -> bool {
+        // SAFETY: the word lies in the library.
+        let last = self.relocations(DT_JMPREL, DT_PLTRELSZ).last().map(|it| unsafe { *self.word(it) });
+        self.bias() == 0
+            || last.is_none_or(|now| now.is_null() || self.contains(now) || !self.holds(now as u64))
+    }
+
+    /// The indices of the symbols that may have this name.
+    fn candidates(&self, name: &str) -> Option<std::ops::Range<usize>> {
+        // SAFETY: both kinds of hash table are read as ELF lays them out.
+        unsafe {
+            let Some(table) = self.table::<u32>(DT_GNU_HASH) else {
+                return Some(0..*self.table::<u32>(DT_HASH)?.add(1) as usize);
+            };
+            let [buckets, first_hashed, filter_words] = [0, 1, 2].map(|at| *table.add(at) as usize);
+            let hash = name.bytes().fold(5381_u32, |hash, it| hash.wrapping_mul(33).wrapping_add(it.into()));
+            let starts = table.add(4 + 2 * filter_words);
+            let start = *starts.add((hash as usize).checked_rem(buckets)?) as usize;
+            let chain = starts.add(buckets + start.checked_sub(first_hashed).filter(|_| start > 0)?);
+            Some(start..start + 1 + (0..).take_while(|&at| *chain.add(at) & 1 == 0).count())
+        }
+    }
+
+    /// The function of this name, if the library itself defines one.
+    pub fn function(&self, name: &str) -> Option<*mut c_void> {
+        let (symbol_at, versions) = (self.symbols()?, self.table::<u16>(DT_VERSYM));
+        self.candidates(name)?.find_map(|index| {
+            let (symbol, its_name) = symbol_at(index);
+            // SAFETY: there is a version for each symbol.
+            let is_current = versions.is_none_or(|all| unsafe { *all.add(index) } & HIDDEN_VERSION == 0);
+            let is_function = symbol.st_shndx != 0 && symbol.st_info & 0xf == STT_FUNC;
+            (is_function && is_current && its_name.to_bytes() == name.as_bytes())
+                .then_some(self.bias().wrapping_add(symbol.st_value) as *mut c_void)
+        })
+    }
+
+    /// Has each call that the library makes of a named function go to the `target` for that name, if there
+    /// is one. `target` is also told whether the library defines the function itself, and where the call goes now.
+    ///
+    /// # Safety
+    /// Each target has the type of the function that it replaces.
+    pub unsafe fn redirect(&self, target: impl Fn(&str, bool, *mut c_void) -> Option<*mut c_void>) {
+        let Some(symbol_at) = self.symbols().filter(|_| self.is_linked()) else { return };
+        let tables = [(DT_RELA, DT_RELASZ), (DT_JMPREL, DT_PLTRELSZ)];
+        for relocation in tables.into_iter().flat_map(|(table, size)| self.relocations(table, size)) {
+            let (index, word) = ((relocation.info >> 32) as usize, self.word(relocation));
+            if index == 0 || relocation.addend != 0 || !word.is_aligned() {
+                continue;
+            }
+            let (symbol, name) = symbol_at(index);
+            // SAFETY: the word lies in the library.
+            unsafe {
                 if let Ok(name) = name.to_str()
-                    && !name.is_empty()
-                    && relocation.addend == 0
-                    && word.is_aligned()
                     && symbol.st_info & 0xf != STT_OBJECT
+                    && !(*word).is_null()
                     && let Some(target) = target(name, symbol.st_shndx != 0, *word)
                 {
                     replace(word, target);
@@ -67,7 +123,6 @@ pub unsafe fn redirect(
             }
         }
     }
-    Some(())
 }
 
 unsafe fn replace(word: *mut *mut c_void, target: *mut c_void) {

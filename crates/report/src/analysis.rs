@@ -6,7 +6,7 @@ use crate::places::{Place, Places};
 use crate::steady_loop::SteadyLoop;
 use crate::{Report, units};
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::{Combine, Metric, Node, NodeIndex, Profile, StackId, Tree};
+use kokkoscope_profile::{Combine, Gap, Metric, Node, NodeIndex, Profile, RankSet, StackId, Tree};
 use std::borrow::Cow;
 use std::rc::Rc;
 
@@ -242,11 +242,24 @@ impl<'a> Analysis<'a> {
         let run = &self.profile.run;
         let mut warnings: Vec<_> = self.partial().into_iter().collect();
         let missing = run.ranks.missing(run.size);
-        if self.report.scope.is_loop && (1..self.report.ranks.len() as u64).contains(&run.ranks.count()) {
-            warnings.push(format!("Ranks without a loop are left out: {missing}"));
-        } else if missing.count() > 0 && self.report.scope.rank.is_none() {
+        let in_loop = self.report.phases.as_ref().map(|phases| &phases.profiles[1].run.ranks);
+        let without_loop = self.report.ranks.iter().map(|it| RankSet::one(it.rank));
+        let mut left_out = RankSet::default();
+        without_loop
+            .filter(|it| in_loop.is_some_and(|all| !all.overlaps(it)))
+            .for_each(|it| left_out.add(&it));
+        if left_out.count() > 0 {
+            warnings.push(format!("Ranks without a loop are left out of its figures: {left_out}"));
+        }
+        let is_all = self.report.scope.rank.is_none() && !(self.report.scope.is_loop && left_out.count() > 0);
+        if missing.count() > 0 && is_all {
             let all = missing.count() + run.ranks.count();
             warnings.push(format!("Missing ranks: {missing} ({} of {all})", missing.count()));
+        }
+        let focus = self.focus();
+        if self.profile.gaps.len() >= Gap::MOST && focus.share(focus.host.outside - focus.host.gaps) >= 0.01 {
+            warnings.push("There are too many different gaps to name, so their times and the advice on them are too low. \
+                           Give the regions of all steps one name.".into());
         }
         if let Some(dropped) = self.profile.device.map(|device| device.dropped_records).filter(|&n| n > 0) {
             warnings.push(format!("{dropped} device records were dropped, so GPU times are too low."));

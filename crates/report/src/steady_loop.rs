@@ -7,6 +7,8 @@ use kokkoscope_profile::{History, Node, Profile, Slice, StackId};
 use serde::Serialize;
 
 pub(crate) const LEAST_STEPS: u64 = 5;
+/// Stands for the labels past the limit of rows.
+const OTHER_LABELS: &str = "[other labels]";
 const LEAST_SHARE_OF_RUN: f64 = 0.02;
 /// A wait of this many usual distances between calls is a pause, and no step.
 const PAUSE: f64 = 10.0;
@@ -118,7 +120,8 @@ fn beats(profile: &Profile) -> Vec<Beat<'_>> {
     let (mut beats, mut is_covered) = (HashMap::new(), enclosed(profile));
     for (index, node) in profile.nodes.iter().enumerate() {
         is_covered[index] |= node.parent.is_some_and(|parent| is_covered[parent as usize]);
-        if !is_covered[index] && calls[&key(node)] >= LEAST_STEPS {
+        let is_many_regions = node.kind == FrameType::Region && node.name == OTHER_LABELS;
+        if !is_covered[index] && !is_many_regions && calls[&key(node)] >= LEAST_STEPS {
             is_covered[index] = true;
             let beat = beats.entry(key(node)).or_insert_with(|| Beat { name: &node.name, ..Beat::default() });
             beat.slices.extend(&node.history.0);

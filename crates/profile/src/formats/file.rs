@@ -1,7 +1,8 @@
 //! The profile file: a [`Profile`] as JSON.
 
 use super::versioned::{self, ReadError};
-use crate::model::{Format, Node, NodeIndex, Profile};
+use crate::NodeIndex;
+use crate::model::{Format, Node, Profile};
 use std::io::{self, Write};
 
 /// File names end so.

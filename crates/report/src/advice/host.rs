@@ -16,7 +16,7 @@ const LEAST_GAP_NS: f64 = 20e3;
 const LEAST_IMBALANCE: (f64, f64) = (10e6, 0.05);
 
 /// Kokkos names its own fences after the function that needs them.
-fn is_the_programs(fence: &str) -> bool {
+pub fn is_the_programs(fence: &str) -> bool {
     fence.contains("Unnamed")
         || !(fence.starts_with("Kokkos") || fence.contains("Space::") || fence.contains("Space,"))
 }

@@ -1,5 +1,6 @@
 //! Advice on allocations and copies.
 
+use super::host::is_the_programs;
 use super::item::{Advice, evidence, largest};
 use crate::Analysis;
 use crate::analysis::{Amount, is_fill};
@@ -39,7 +40,8 @@ pub fn allocation_in_loop(analysis: &Analysis<'_>) -> Option<Advice> {
         let Amount { time, host, .. } = analysis.amount(node);
         if node.kind == FrameType::Fence {
             // With a GPU, they mostly wait for work that has to be done anyway.
-            let is_ours = ["alloc", "free"].iter().any(|word| node.name.contains(word));
+            let is_ours =
+                !is_the_programs(&node.name) && ["alloc", "free"].iter().any(|word| node.name.contains(word));
             at_stake_ns += if is_ours && profile.device.is_none() { host } else { 0.0 };
         } else if let Some(cost) = view_of(&node.name).and_then(|label| costs.get_mut(&(node.parent, label)))
         {

@@ -15,13 +15,15 @@ use table::Call;
 
 static HANDLE_BYTES: LazyLock<Option<usize>> = LazyLock::new(kokkoscope_mpi::handle_bytes);
 
-/// Do not hold the tracker: a library's start-up code may wait for it, while this waits for the loader.
 pub fn cover_new_libraries() {
-    kokkoscope_relink::cover_new_libraries(|name| {
-        let call = table::named(name)?;
-        // SAFETY: these are the arguments of that function.
-        Some(Box::new(move |made| unsafe { Guarded { call, made }.run() }) as Handler)
-    });
+    kokkoscope_relink::cover_new_libraries(
+        |name| table::named(name).is_some(),
+        |name, _| {
+            let call = table::named(name)?;
+            // SAFETY: these are the arguments of that function.
+            Some(Box::new(move |made| unsafe { Guarded { call, made }.run() }) as Handler)
+        },
+    );
 }
 
 struct Guarded {

@@ -130,8 +130,7 @@ fn of_mpi(name: &str) -> Option<(&'static [Buffer], Until)> {
 }
 
 pub fn named(symbol: &str) -> Option<Call> {
-    // Fortran's bindings call the second.
-    let Some(name) = symbol.strip_prefix("MPI_").or(symbol.strip_prefix("PMPI_")) else {
+    let Some((name, has_large_counts)) = kokkoscope_mpi::function_of(symbol) else {
         return match symbol {
             "sigaction" => Some(Call::SetsAction),
             "_ZdlPvSt11align_val_t" | "_ZdlPvSt11align_val_tRKSt9nothrow_t" => Some(Call::Frees),
@@ -145,7 +144,6 @@ pub fn named(symbol: &str) -> Option<Call> {
             }),
         };
     };
-    let (name, has_large_counts) = name.strip_suffix("_c").map_or((name, false), |name| (name, true));
     match name {
         // They load libraries, which install crash handlers.
         "Init" | "Init_thread" => Some(Call::MayHandleFaults),

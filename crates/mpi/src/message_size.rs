@@ -1,0 +1,119 @@
+//! Which of MPI's functions communicate or wait, and how many bytes a call of one has.
+
+#![allow(unsafe_code)]
+
+use crate::library::Handle;
+use kokkoscope_relink::{Arguments, Callee};
+use std::ffi::{c_int, c_void};
+
+type Question = extern "C" fn(Handle, &mut c_int) -> c_int;
+
+/// Measures the calls of one function, by asking the MPI that it belongs to.
+#[derive(Clone, Copy)]
+pub struct Sizer {
+    size: Size,
+    is_large: bool,
+    type_size: Option<Question>,
+    comm_size: Option<Question>,
+    is_between_groups: Option<Question>,
+}
+
+/// Which arguments give a call's bytes, by their position.
+#[derive(Clone, Copy)]
+pub enum Size {
+    Nothing,
+    /// A count, followed by a datatype.
+    Items(usize),
+    /// The same, unless the rank at the second position is negative. MPI then ignores them.
+    WithRank(usize, usize),
+    /// The same after a buffer, unless that is `MPI_IN_PLACE`.
+    OfBuffer(usize, Option<usize>),
+    /// The counts, datatype and communicator of `MPI_Alltoallv`.
+    ForEachRank,
+}
+
+/// `None` for the functions that neither communicate nor wait.
+pub fn size_of_message(name: &str) -> Option<Size> {
+    let name = name.to_ascii_lowercase();
+    let blocking = |name: &str| {
+        Some(match name {
+            "send" | "ssend" | "bsend" | "rsend" | "sendrecv" | "sendrecv_replace" | "bcast" => {
+                Size::WithRank(1, 3)
+            }
+            "put" | "get" | "accumulate" | "rput" | "rget" | "raccumulate" => Size::WithRank(1, 3),
+            "recv" | "mrecv" => Size::Items(1),
+            "allreduce" | "scan" | "exscan" | "reduce_scatter_block" => Size::Items(2),
+            "reduce" => Size::WithRank(2, 5),
+            "allgather" | "alltoall" | "neighbor_allgather" | "neighbor_alltoall" => Size::Items(4),
+            "gather" => Size::OfBuffer(1, Some(6)),
+            "gatherv" => Size::OfBuffer(1, Some(7)),
+            "allgatherv" => Size::OfBuffer(1, None),
+            "scatter" => Size::OfBuffer(4, Some(6)),
+            "scatterv" => Size::OfBuffer(5, Some(7)),
+            "alltoallv" => Size::ForEachRank,
+            "file_read" | "file_read_all" | "file_write" | "file_write_all" => Size::Items(2),
+            "file_read_at" | "file_read_at_all" | "file_write_at" | "file_write_at_all" => Size::Items(3),
+            "barrier" | "probe" | "mprobe" | "start" | "startall" | "alltoallw" | "reduce_scatter" => {
+                Size::Nothing
+            }
+            "wait" | "waitall" | "waitany" | "waitsome" | "test" | "testall" | "testany" | "testsome" => {
+                Size::Nothing
+            }
+            "neighbor_allgatherv" | "neighbor_alltoallv" | "neighbor_alltoallw" => Size::Nothing,
+            "comm_dup" | "comm_split" | "comm_split_type" | "comm_create" | "cart_create" => Size::Nothing,
+            "win_create" | "win_allocate" | "win_free" | "win_fence" | "win_start" | "win_complete" => {
+                Size::Nothing
+            }
+            "win_wait" | "win_lock" | "win_unlock" | "win_lock_all" | "win_unlock_all" => Size::Nothing,
+            "win_flush" | "win_flush_all" | "get_accumulate" | "fetch_and_op" | "compare_and_swap" => {
+                Size::Nothing
+            }
+            "file_open" | "file_close" | "file_sync" => Size::Nothing,
+            _ => return None,
+        })
+    };
+    blocking(&name).or_else(|| blocking(name.strip_prefix('i')?))
+}
+
+impl Sizer {
+    pub fn new(size: Size, is_large: bool, callee: &Callee<'_>) -> Self {
+        // SAFETY: the standard gives all three this signature.
+        let question = |address| unsafe { std::mem::transmute::<*mut c_void, Question>(address) };
+        let [type_size, comm_size, is_between_groups] =
+            ["PMPI_Type_size", "PMPI_Comm_size", "PMPI_Comm_test_inter"]
+                .map(|it| callee.sibling(it).map(question));
+        Self { size, is_large, type_size, comm_size, is_between_groups }
+    }
+
+    /// The arguments are those of a call that MPI has accepted.
+    pub unsafe fn bytes(&self, arguments: &Arguments) -> Option<u64> {
+        let Self { size, is_large, .. } = *self;
+        let ask = |question: Option<Question>, at: usize| {
+            let mut answer = -1;
+            question?(Handle(arguments[at]), &mut answer);
+            usize::try_from(answer).ok()
+        };
+        let is_rank = |at: usize| arguments[at] as c_int >= 0;
+        // It is 1 or -1, by the ABI.
+        let is_in_place = |at: usize| (arguments[at] as isize).unsigned_abs() == 1;
+        let items = |at: usize| {
+            (if is_large { arguments[at] as i64 } else { (arguments[at] as c_int).into() }, at + 1)
+        };
+        let (count, datatype) = match size {
+            Size::Items(at) => items(at),
+            Size::WithRank(at, rank) if is_rank(rank) => items(at),
+            Size::OfBuffer(at, root) if !is_in_place(at - 1) && root.is_none_or(is_rank) => items(at),
+            Size::ForEachRank if !is_in_place(0) && !is_large && ask(self.is_between_groups, 8)? == 0 => {
+                // SAFETY: the call has read as many counts.
+                let counts = unsafe {
+                    std::slice::from_raw_parts(arguments[1] as *const c_int, ask(self.comm_size, 8)?)
+                };
+                (counts.iter().copied().map(i64::from).sum(), 3)
+            }
+            _ => return None,
+        };
+        // An empty message need not have a datatype.
+        let count = u64::try_from(count).ok().filter(|&count| count > 0)?;
+        count.checked_mul(ask(self.type_size, datatype)? as u64)
+    }
+}

@@ -1,0 +1,80 @@
+//! Puts a stand-in before chosen functions, in every library that calls one.
+
+use crate::loaded::{Loaded, changes, with_loaded};
+use crate::stand_in::{Handler, stand_in_for};
+use std::collections::BTreeSet;
+use std::ffi::c_void;
+use std::sync::Mutex;
+
+const TOOLS: &[&str] = &["libkp_"];
+const EXEMPT: &[&str] = &["libkp_", "libc.so", "ld-", "linux-vdso"];
+/// What overrides a function of these does so for the whole process.
+const RUNTIMES: &[&str] = &["libc.so", "libstdc++", "libc++"];
+
+struct Covered {
+    changes: (u64, u64),
+    /// The libraries, by their bias.
+    seen: BTreeSet<u64>,
+}
+
+static COVERED: Mutex<Covered> = Mutex::new(Covered { changes: (0, 0), seen: BTreeSet::new() });
+
+/// Where a call leads.
+pub struct Callee<'a> {
+    all: &'a [Loaded],
+    address: *mut c_void,
+}
+
+impl Callee<'_> {
+    /// Another function of the same library. Behind a wrapper, the only one that the process has.
+    pub fn sibling(&self, name: &str) -> Option<*mut c_void> {
+        let own = self.all.iter().find(|it| it.contains(self.address)).and_then(|it| it.function(name));
+        let all: Vec<_> = self.all.iter().filter_map(|it| it.function(name)).collect();
+        own.or(all.first().copied().filter(|_| all.len() == 1))
+    }
+}
+
+/// Covers the libraries that were loaded since the last call, each once, so that several tools can
+/// stand before one function. It is quick if there are none.
+pub fn cover_new_libraries(
+    wants: impl Fn(&str) -> bool,
+    handler_for: impl Fn(&str, Callee<'_>) -> Option<Handler>,
+) {
+    let Some(mut covered) = COVERED.try_lock().ok().filter(|it| it.changes != changes()) else { return };
+    with_loaded(|all| {
+        // Another library may now have the place of one that was covered.
+        let has_unloaded = covered.changes.1 != changes().1;
+        let is_exempt = |it: &Loaded| it.is_named(EXEMPT) || it.contains((&raw const COVERED).cast());
+        let is_a_tools = |now: *mut c_void| all.iter().any(|it| it.contains(now) && it.is_named(TOOLS));
+        let before = std::mem::take(&mut covered.seen);
+        for library in all.iter().filter(|it| it.is_linked()) {
+            let was_seen = before.contains(&library.bias());
+            covered.seen.insert(library.bias());
+            let target = |name: &str, is_its_own: bool, now| {
+                let is_due = !is_its_own && wants(name) && !(was_seen && is_a_tools(now));
+                let address = is_due.then(|| destination(all, library, name, now))??;
+                stand_in_for(name, address, handler_for(name, Callee { all, address })?)
+            };
+            if !is_exempt(library) && (!was_seen || has_unloaded) {
+                // SAFETY: a stand-in passes on all arguments and the result.
+                unsafe { library.redirect(target) };
+            }
+        }
+        let (loads, unloads) = changes();
+        covered.changes = (if all.iter().all(Loaded::is_linked) { loads } else { 0 }, unloads);
+    });
+}
+
+/// The function that a library's call reaches, from the entry that it has `now`. `None` if that is in doubt.
+fn destination(all: &[Loaded], library: &Loaded, name: &str, now: *mut c_void) -> Option<*mut c_void> {
+    let program = all.first()?;
+    if !library.contains(now) {
+        // A program that takes a function's address has a stub for it, which is covered in its own right.
+        let is_stub = program.contains(now) && program.function(name) != Some(now);
+        return (!is_stub).then_some(now);
+    }
+    // It is bound at its first call. Of several definitions, a library may get one that is private to it.
+    let found: Vec<_> = all.iter().filter_map(|it| Some((it, it.function(name)?))).collect();
+    let is_global = std::ptr::eq(library, program) || found.iter().any(|it| it.0.is_named(RUNTIMES));
+    found.first().filter(|_| found.len() == 1 || is_global).map(|it| it.1)
+}
