@@ -8,6 +8,7 @@ use crate::{Report, units};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{Combine, Gap, Metric, Node, NodeIndex, Profile, RankSet, StackId, Tree};
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 /// The places of this many rows decide whether a report opens with a notice about its binaries.
@@ -28,7 +29,7 @@ pub struct Analysis<'a> {
     pub(crate) stacks: Vec<Option<StackId>>,
     pub(crate) is_enclosed: Vec<bool>,
     pub(crate) host: HostTime,
-    pub(crate) names: Rc<ShortNames>,
+    names: Rc<OnceCell<ShortNames>>,
     pub(crate) places: Rc<Places<'a>>,
     /// The loop, and then set-up and wind-down. Empty if there is no loop, or nothing else.
     pub(crate) phases: Vec<Self>,
@@ -66,7 +67,7 @@ pub(crate) fn is_fill(node: &Node) -> bool {
 impl<'a> Analysis<'a> {
     pub fn new(report: &'a Report) -> Self {
         let profile = &report.profile;
-        let names = Rc::new(ShortNames::new(profile.nodes.iter().map(|node| (node.kind, plain_name(node)))));
+        let names = Rc::new(OnceCell::new());
         let places = Rc::new(Places::new(profile));
         let part = |profile, whole| Self::of_part(report, profile, whole, names.clone(), places.clone());
         let phases = report.phases.iter().filter(|_| !report.scope.is_loop).flat_map(|phases| {
@@ -86,7 +87,7 @@ impl<'a> Analysis<'a> {
         report: &'a Report,
         profile: &'a Profile,
         whole: &'static str,
-        names: Rc<ShortNames>,
+        names: Rc<OnceCell<ShortNames>>,
         places: Rc<Places<'a>>,
     ) -> Self {
         let tree = Tree::new(profile);
@@ -138,7 +139,9 @@ impl<'a> Analysis<'a> {
     }
 
     pub(crate) fn short_name(&self, node: &Node) -> String {
-        self.names.of(node.kind, &plain_name(node)).into()
+        let all =
+            || ShortNames::new(self.report.profile.nodes.iter().map(|node| (node.kind, plain_name(node))));
+        self.names.get_or_init(all).of(node.kind, &plain_name(node)).into()
     }
 
     pub(crate) fn place(&self, node: NodeIndex) -> Option<Rc<Place>> {

@@ -8,7 +8,6 @@ use cpp_type::Detail;
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_common::FrameType;
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
 
 const MOST_CHARACTERS: usize = 80;
 
@@ -43,7 +42,7 @@ fn shorten(name: &str, detail: Detail) -> Option<String> {
 
 /// Names that clash get more detail, and at last a number.
 fn distinct_short_names(names: &[Cow<'_, str>]) -> HashMap<String, String> {
-    let (mut taken, mut changing) = (HashSet::<&str>::new(), BTreeSet::new());
+    let (mut taken, mut changing) = (HashSet::<&str>::new(), HashSet::new());
     for name in names.iter().map(Cow::as_ref) {
         let stays = !cpp_type::is_type(name) && name.chars().count() <= MOST_CHARACTERS;
         _ = if stays { taken.insert(name) } else { changing.insert(name) };
@@ -51,9 +50,13 @@ fn distinct_short_names(names: &[Cow<'_, str>]) -> HashMap<String, String> {
     let briefest =
         |name| cut(cpp_type::shorten(name, Detail::OwnTypes).as_deref().unwrap_or(name), MOST_CHARACTERS);
     let mut groups = by_short_name(changing.into_iter().map(|name| (briefest(name), name)));
+    let clashes = |short: &str, names: &[&str]| names.len() > 1 || taken.contains(short);
     for detail in [Detail::Values, Detail::AllTypes, Detail::Namespaces] {
+        if !groups.iter().any(|(short, names)| clashes(short, names)) {
+            break;
+        }
         let more_detail = |(short, names): (String, Vec<_>)| {
-            let is_clash = names.len() > 1 || taken.contains(short.as_str());
+            let is_clash = clashes(&short, &names);
             let longer: Option<Vec<_>> =
                 names.iter().map(|name: &&str| is_clash.then(|| shorten(name, detail))?).collect();
             let helps = |longer: &Vec<String>| names.len() == 1 || longer.iter().any(|it| *it != longer[0]);
@@ -73,16 +76,20 @@ fn distinct_short_names(names: &[Cow<'_, str>]) -> HashMap<String, String> {
     shorts
 }
 
-fn by_short_name<'a>(pairs: impl Iterator<Item = (String, &'a str)>) -> BTreeMap<String, Vec<&'a str>> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    pairs.for_each(|(short, name)| groups.entry(short).or_default().push(name));
-    groups
+fn by_short_name<'a>(pairs: impl Iterator<Item = (String, &'a str)>) -> Vec<(String, Vec<&'a str>)> {
+    let mut pairs = Vec::from_iter(pairs);
+    pairs.sort_unstable();
+    let group = |same: &mut [(String, &'a str)]| {
+        (std::mem::take(&mut same[0].0), same.iter().map(|it| it.1).collect())
+    };
+    pairs.chunk_by_mut(|a, b| a.0 == b.0).map(group).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use proptest::prelude::*;
+    use std::collections::BTreeSet;
 
     fn shorts(names: &[&str]) -> Vec<String> {
         let all = ShortNames::new(names.iter().map(|&name| (FrameType::For, name.into())));
