@@ -5,7 +5,18 @@ import json
 
 import pytest
 from harness import kokkos_program, play
-from harness.command import analysis, kernel, kokkoscope, on_gpu, profile, report, save, scheduled, words
+from harness.command import (
+    analysis,
+    kernel,
+    kokkoscope,
+    on_gpu,
+    profile,
+    report,
+    save,
+    scheduled,
+    stats,
+    words,
+)
 
 FORCE, MOVE = ("for", "force", 0.008), ("for", "move", 0.002)
 READ, WRITE = ("for", "read", 0.5), ("for", "write", 0.25)
@@ -20,6 +31,23 @@ LOOPS = {
     "a loop in the set-up": ([*[("for", "fill", 0.0001)] * 500, 0.45, *STEPS, WRITE], 0.5, 1.5, 100),
     "heavy work every four steps": ([READ, *[*STEPS[:8], SORT] * 25, WRITE], 0.5, 2.75, 100),
     "an inner loop": ([READ, *[MOVE, *[FORCE] * 6] * 20, WRITE], 0.5, 1.5, 20),
+    "two inner loops": (
+        [
+            READ,
+            *[
+                ("for", "force", 0.022),
+                *[("for", "fft", 0.001), ("for", "remap", 0.0005)] * 12,
+                *[("for", "pack", 0.001), ("for", "unpack", 0.001)] * 5,
+            ]
+            * 20,
+            WRITE,
+        ],
+        *(0.5, 1.5, 20),
+    ),
+    "light kernels that skip some steps": (
+        [READ, *[*[FORCE, *(("for", name, 0.0005) for name in "abcd")] * 4, FORCE, 0.002] * 20, WRITE],
+        *(0.5, 1.5, 100),
+    ),
     "mostly host code": ([READ, *[MOVE, 0.048] * 20, WRITE], 0.5, 1.5, 20),
     "another kernel on steps with output": (
         [READ, *[*STEPS[:18], ("reduce", "energy", 0.008), MOVE] * 10, WRITE],
@@ -41,6 +69,14 @@ def test_a_loop_on_a_gpu_ends_when_the_host_has_waited_for_it(tmp_path):
     events = READ, *[("for", "force", 1e-5)] * 100, ("fence", "wait", 0.999), WRITE
     loop = analysis(save(tmp_path, scheduled(*events, **on_gpu(1, 0.75))))["loop"]
     assert (loop["from_ns"], loop["to_ns"]) == (0.5e9, 1.5e9)
+
+
+def test_slow_launches_do_not_make_an_inner_loop_the_step(tmp_path):
+    halo = [("for", "pack", 2e-5), ("for", "unpack", 2e-5)] * 6
+    content = scheduled(*[("for", "force", 1e-5), *halo] * 100, **on_gpu(0.02, 0.005))
+    for row, seconds in zip(content["nodes"], [0.015, 0.002, 0.002], strict=True):
+        row["device"] = stats(seconds, row["host"]["calls"])
+    assert analysis(save(tmp_path, content))["loop"]["steps"] == 100
 
 
 @pytest.mark.parametrize(
@@ -159,7 +195,9 @@ def test_the_history_of_a_long_run_stays_small(tmp_path):
 def test_ranks_without_a_loop_are_named(tmp_path):
     save(tmp_path, scheduled(("mpi", "MPI_Recv", 1), rank=0, size=2), scheduled(*STEPS, rank=1, size=2))
     for flags in [], ["--loop"]:
-        assert analysis(tmp_path, *flags)["warnings"] == ["Ranks without a loop are left out of its figures: 0"]
+        assert analysis(tmp_path, *flags)["warnings"] == [
+            "Ranks without a loop are left out of its figures: 0"
+        ]
 
 
 def test_a_region_for_each_step_keeps_the_steps_and_says_what_it_costs(tmp_path):

@@ -134,6 +134,6 @@ def test_the_memory_history_is_bounded_and_keeps_the_peak(tmp_path):
     times, sizes = zip(*profile["spaces"][0]["history"], strict=True)
     assert len(times) <= 512 and list(times) == sorted(times)
     assert (max(sizes), sizes[-1]) == (1 << 30, 0)
-    assert [(it["node"], it["label"], it["space"], it["count"], it["bytes"]) for it in profile["allocations"]] == [
-        (None, "a", "Host", 5000, (1 << 30) + 499900)
-    ]
+    assert [
+        (it["node"], it["label"], it["space"], it["count"], it["bytes"]) for it in profile["allocations"]
+    ] == [(None, "a", "Host", 5000, (1 << 30) + 499900)]

@@ -132,7 +132,8 @@ fn beats(profile: &Profile) -> Vec<Beat<'_>> {
                 _ if repeats_at_once[index] > node.host.calls / 2 => 0.001,
                 _ => 1.0,
             };
-            beat.weight += say * node.work_ns().max(node.host.total_ns).max(1) as f64;
+            // Not the time to launch, which follows the count and would favour inner loops.
+            beat.weight += say * node.work_ns().max(1) as f64;
         }
     }
     let mut beats: Vec<_> = beats.into_values().filter(|beat| !beat.slices.is_empty()).collect();
@@ -162,7 +163,15 @@ fn members<'a>(beats: &'a [Beat<'a>]) -> Option<Vec<&'a Beat<'a>>> {
         votes.iter().rev().filter(|it| it.1.calls >= least_calls).max_by(|a, b| a.0.total_cmp(&b.0))
     };
     let heaviest = best_of(0)?;
-    let frequent = best_of(heaviest.1.calls.saturating_mul(2)).filter(|it| 2.0 * it.0 >= heaviest.0);
+    let often = heaviest.1.calls.saturating_mul(2);
+    // Several such groups are the inner loops of a step.
+    let has_rival = |(weight, leader): &(f64, &Beat<'_>)| {
+        let differs = |other: &Beat<'_>| {
+            other.calls >= often && other.calls.abs_diff(leader.calls) >= other.calls.min(leader.calls) / 2
+        };
+        votes.iter().any(|it| 3.0 * it.0 >= *weight && differs(it.1))
+    };
+    let frequent = best_of(often).filter(|it| 2.0 * it.0 >= heaviest.0 && !has_rival(it));
     Some(like(frequent.unwrap_or(heaviest).1).collect())
 }
 
@@ -176,10 +185,15 @@ fn marker<'a>(members: &[&'a Beat<'a>]) -> Option<&'a Beat<'a>> {
         };
         members.iter().filter(agrees).count()
     };
-    let best = members.iter().copied().rev().max_by_key(support)?;
+    // The heaviest runs in every step or in most, so light frames of a lower count do not outvote it.
+    let least = members.first()?.calls.saturating_sub(2);
+    let best = members.iter().copied().rev().filter(|beat| beat.calls >= least).max_by_key(support)?;
     // Calls that one has more, and not from the set-up, are steps that the other leaves out.
-    let is_as_good =
-        |beat: &&Beat<'_>| support(beat) == support(&best) && beat.first_start() >= best.first_start();
+    let period = (best.distances().1 as u64).min(u64::MAX / 2);
+    let second = |beat: &Beat<'_>| beat.slices.get(1).map_or(0, |slice| slice.from);
+    let is_as_good = |beat: &&Beat<'_>| {
+        2 * support(beat) >= support(&best) && second(beat).saturating_add(2 * period) >= second(best)
+    };
     let more = members.iter().copied().filter(is_as_good).map(|beat| beat.calls).max();
     let steps = more.filter(|&calls| calls > best.calls.saturating_add(2)).unwrap_or(best.calls);
     members.iter().copied().find(|beat| beat.calls == steps)

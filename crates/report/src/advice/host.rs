@@ -1,15 +1,13 @@
 //! Advice on time in which the host waits, or works outside Kokkos.
 
-use super::item::{Advice, evidence, largest};
+use super::item::{Advice, RESTART_NS, evidence, largest};
 use crate::Analysis;
 use crate::costs::{Cost, GapRow, Subject};
 use crate::steady_loop::LEAST_STEPS;
 use crate::units::{counted, percent, ratio, time};
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::{Gap, NodeIndex, Stats};
+use kokkoscope_profile::{Gap, NodeIndex, Stats, Timing};
 
-/// How long a GPU is idle after a fence, at the very most, until the next launch reaches it.
-const RESTART_NS: f64 = 50e3;
 /// A shorter gap is mostly Kokkos's own work for a launch.
 const LEAST_GAP_NS: f64 = 20e3;
 /// Ranks differ by less than this from noise alone: a time, and a share.
@@ -80,11 +78,15 @@ fn long_gaps(analysis: &Analysis<'_>) -> (f64, Vec<String>, &'static str) {
             (analysis.gap_ends(row.gap), counted(analysis.mean(row.host.calls), "time"));
         (format!("`{after}` → `{before}`: {times}, {}", time(ns(row))), analysis.gap_place(row.gap))
     });
-    (
-        all_ns,
-        evidence,
-        "No kernel runs there. Look for a serial loop or sort that could run in parallel, or for I/O that could wait.",
-    )
+    let remedy = match analysis.profile.timing.iter().any(|it| *it != Timing::Host) {
+        true => {
+            "Kokkos launches nothing there. Look for a serial loop, for I/O, or for a GPU library that allocates or waits."
+        }
+        false => {
+            "No kernel runs there. Look for a serial loop or sort that could run in parallel, or for I/O that could wait."
+        }
+    };
+    (all_ns, evidence, remedy)
 }
 
 /// For files without gaps.

@@ -7,6 +7,8 @@ use serde::Serialize;
 const LEAST_NS: f64 = 1e6;
 const LEAST_SHARE: f64 = 0.01;
 const MOST_CASES: usize = 3;
+/// The most that a GPU waits for one launch. A longer call on the host is itself waiting for the GPU.
+pub(super) const RESTART_NS: f64 = 50e3;
 
 #[derive(Debug, Serialize)]
 pub struct Advice {

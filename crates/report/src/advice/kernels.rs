@@ -1,6 +1,6 @@
 //! Advice on kernels.
 
-use super::item::{Advice, evidence, largest};
+use super::item::{Advice, RESTART_NS, evidence, largest};
 use crate::Analysis;
 use crate::names::is_unlabelled;
 use crate::units::{count, counted, ratio, time};
@@ -32,7 +32,9 @@ pub fn tiny_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
         shortest.entry(row.kind).and_modify(|ns| *ns = row.host.min_ns.min(*ns)).or_insert(row.host.min_ns);
     }
     let overhead = |row: &Node| match row.device {
-        Some(device) => row.host.total_ns.max(device.total_ns),
+        Some(device) => {
+            row.host.total_ns.min(row.host.calls.saturating_mul(RESTART_NS as u64)).max(device.total_ns)
+        }
         None => shortest[&row.kind].saturating_mul(row.host.calls),
     };
     // Launches cost nothing while the GPU is busy with longer kernels.

@@ -1,7 +1,7 @@
 //! Advice on allocations and copies.
 
 use super::host::is_the_programs;
-use super::item::{Advice, evidence, largest};
+use super::item::{Advice, RESTART_NS, evidence, largest};
 use crate::Analysis;
 use crate::analysis::{Amount, is_fill};
 use crate::units::{count, ratio, size, time};
@@ -136,8 +136,11 @@ pub fn repeated_copies(analysis: &Analysis<'_>) -> Option<Advice> {
             && !is_fill(row)
             && analysis.mean(row.calls()) >= analysis.often().min(10.0)
         {
-            all += analysis.amount(row);
-            copies.push((at, copy, analysis.amount(row)));
+            let mut amount = analysis.amount(row);
+            // The host also prepares a copy, and waits for it.
+            amount.time = amount.host.min(amount.time + amount.calls * RESTART_NS).max(amount.time);
+            all += amount;
+            copies.push((at, copy, amount));
         }
     }
     analysis.matters(all.time).then(|| {
