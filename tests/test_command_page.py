@@ -291,7 +291,7 @@ def test_the_numbers_of_gpu_ranks_agree_and_fit_800_pixels(show):
         )
 
     page = show(*map(rank, range(4)))
-    assert cells(page, "kernels")[5:8] == ["10", "55.0 ms", "–"]
+    assert cells(page, "kernels")[5:8] == ["10", "55.0 ms", "\N{EN DASH}"]
     expect(page.locator(".tiles")).to_contain_text("Kernel launches15of 3 kernels")
     expect(page.locator(".total")).to_contain_text("15 launches of 3 kernels")
     assert names(page, "imbalance") == ["Compute<PairLj> in step"]
