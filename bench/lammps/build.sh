@@ -13,7 +13,7 @@ cd "$1"
 download() {
   mkdir -p lists/partial cache
   # shellcheck disable=SC2016 # apt expands it
-  archive=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -v -m 1 security)
+  archive=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | awk '!/security/ && !found++')
   echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $archive trixie main" >sources.list
   for task in update "source --tar-only --download-only lammps"; do
     # shellcheck disable=SC2086 # a task is several words
@@ -27,7 +27,7 @@ download() {
 if [ ! -d source ]; then
   [ -n "${LAMMPS_SOURCE:-}" ] || download
   mkdir source
-  cp -r "${LAMMPS_SOURCE:-whole}"/{src,cmake,doc,potentials} source
+  cp -R "${LAMMPS_SOURCE:-whole}"/{src,cmake,doc,potentials} source
   rm -rf whole
   # Styles that no input uses are left out, which saves an hour. No file is changed.
   used='pair(_(lj_cut|eam|tersoff|lj_charmm_coul_long))?|bond_(fene|harmonic)|angle_(charmm|harmonic)|pppm'
