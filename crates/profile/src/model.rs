@@ -224,7 +224,12 @@ impl Node {
 
     /// What tells frames of one name apart, beside their kind.
     pub(crate) fn variant(&self) -> (Option<SyncReason>, Option<StackId>) {
-        (self.reason, self.stack.filter(|_| self.kind == FrameType::Mpi))
+        (self.reason, self.mpi_place())
+    }
+
+    /// MPI calls from different places are different frames.
+    pub fn mpi_place(&self) -> Option<StackId> {
+        self.stack.filter(|_| self.kind == FrameType::Mpi)
     }
 
     /// Adds the times and bytes of `other`, with `host` for its host time.

@@ -82,12 +82,9 @@ impl<'a> Analysis<'a> {
         rows
     }
 
-    /// The same for the gaps of one row. MPI calls from different places are different frames.
+    /// The same for the gaps of one row.
     pub(crate) fn gap_key(&self, gap: &Gap) -> ([String; 2], [Option<StackId>; 2]) {
-        let mpi = |node: Option<NodeIndex>| {
-            Some(self.tree.node(node?)).filter(|it| it.kind == FrameType::Mpi)?.stack
-        };
-        (self.gap_ends(gap), [gap.after, gap.before].map(mpi))
+        (self.gap_ends(gap), [gap.after, gap.before].map(|node| self.tree.node(node?).mpi_place()))
     }
 
     /// The short names of what comes before a gap and after it.

@@ -3,12 +3,11 @@
 use crate::host_time::enclosed;
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
+use kokkoscope_common::frames::OTHER_LABELS;
 use kokkoscope_profile::{History, Node, Profile, Slice, StackId};
 use serde::Serialize;
 
 pub(crate) const LEAST_STEPS: u64 = 5;
-/// Stands for the labels past the limit of rows.
-const OTHER_LABELS: &str = "[other labels]";
 const LEAST_SHARE_OF_RUN: f64 = 0.02;
 /// A wait of this many usual distances between calls is a pause, and no step.
 const PAUSE: f64 = 10.0;
@@ -106,7 +105,7 @@ impl Beat<'_> {
 /// The frames that repeat and are inside none that does. The heaviest is first.
 fn beats(profile: &Profile) -> Vec<Beat<'_>> {
     fn key(node: &Node) -> (&str, Option<StackId>) {
-        (&node.name, node.stack.filter(|_| node.kind == FrameType::Mpi))
+        (&node.name, node.mpi_place())
     }
     let mut calls: HashMap<_, u64> = HashMap::new();
     for node in &profile.nodes {
@@ -120,7 +119,7 @@ fn beats(profile: &Profile) -> Vec<Beat<'_>> {
     let (mut beats, mut is_covered) = (HashMap::new(), enclosed(profile));
     for (index, node) in profile.nodes.iter().enumerate() {
         is_covered[index] |= node.parent.is_some_and(|parent| is_covered[parent as usize]);
-        let is_many_regions = node.kind == FrameType::Region && node.name == OTHER_LABELS;
+        let is_many_regions = node.kind == FrameType::Region && node.name == OTHER_LABELS.1;
         if !is_covered[index] && !is_many_regions && calls[&key(node)] >= LEAST_STEPS {
             is_covered[index] = true;
             let beat = beats.entry(key(node)).or_insert_with(|| Beat { name: &node.name, ..Beat::default() });
