@@ -53,6 +53,12 @@ LOOPS = {
         [READ, *[*STEPS[:18], ("reduce", "energy", 0.008), MOVE] * 10, WRITE],
         *(0.5, 1.5, 100),
     ),
+    "a hiccup near each end": (
+        [READ, *STEPS[:160], 0.3, *STEPS * 9, 0.3, *STEPS[:160], WRITE],
+        0.5,
+        11.7,
+        1060,
+    ),
     "a last call after a pause": ([READ, *STEPS, 0.05, MOVE], 0.5, 1.5, 100),
 }
 

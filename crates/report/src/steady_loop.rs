@@ -82,12 +82,14 @@ impl Beat<'_> {
             before
         });
         let waits: Vec<_> = calls_before.zip(self.waits()).collect();
-        let (is_early, is_late) = (|before| before <= few, |before| self.calls.saturating_sub(before) <= few);
-        let middle = waits.iter().filter(|it| !is_early(it.0) && !is_late(it.0));
-        let limit = middle.fold(PAUSE * self.distances().1, |limit, it| limit.max(3.0 * it.1));
-        let start = waits.iter().rposition(|it| it.1 > limit && is_early(it.0)).map_or(0, |at| at + 1);
-        let end =
-            waits.iter().position(|it| it.1 > limit && is_late(it.0)).map_or(self.slices.len(), |at| at + 1);
+        let middle = waits.iter().filter(|it| it.0 > few && self.calls.saturating_sub(it.0) > few);
+        let usual = self.distances().1;
+        let limit = middle.fold(PAUSE * usual, |limit, it| limit.max(3.0 * it.1));
+        // A wait that is shorter than the steps which it would cut off is a hiccup of the machine.
+        let parts = |wait: f64, calls: u64| calls <= few && wait > limit.max(calls as f64 * usual);
+        let start = waits.iter().rposition(|&(before, wait)| parts(wait, before)).map_or(0, |at| at + 1);
+        let end = waits.iter().position(|&(before, wait)| parts(wait, self.calls.saturating_sub(before)));
+        let end = end.map_or(self.slices.len(), |at| at + 1);
         self.slices = self.slices[start..end.max(start + 1)].into();
         self.calls = self.slices.iter().fold(0, |sum, slice| sum.saturating_add(slice.calls));
     }
