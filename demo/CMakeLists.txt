@@ -4,6 +4,7 @@ find_package(Kokkos REQUIRED)
 
 add_executable(poisson poisson.cpp)
 target_link_libraries(poisson Kokkos::kokkos)
+target_compile_options(poisson PRIVATE -g1)
 
 add_executable(missing_sync missing_sync.cpp)
 target_link_libraries(missing_sync Kokkos::kokkos)
