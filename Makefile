@@ -6,7 +6,7 @@ PYTHON ?= python3
 PREFIX ?= /usr/local
 kokkos = $(DEPS)/kokkos-$(1)/lib/libkokkoscore.a
 
-.PHONY: build demo test test-gpu test-install test-fake-gpu fuzz bench bench-lammps lint install dist deps browser clean
+.PHONY: build demo test test-gpu kernel-patch test-install test-fake-gpu fuzz bench bench-lammps lint install dist deps browser clean
 
 build:
 	cargo build --release --locked
@@ -24,6 +24,11 @@ test-gpu: build $(VENV)/requirements.txt $(call kokkos,4.5-cuda) $(DEPS)/gpu-pac
 	PYTHONPATH="$(DEPS)/gpu-packages" $(VENV)/bin/pytest tests/gpu
 	$(VENV)/bin/python bench/gpu.py $(if $(PEER),--other-timer $(PEER)/libkp_kernel_timer.so) \
 		$$(cd tests && $(VENV)/bin/python -m harness short_kernels 4.5-cuda)
+
+# After a change to patch.cu. It needs nvcc 12.8 or 12.9, which know all these GPUs.
+kernel-patch:
+	cd dualview-checker/src/cuda && nvcc --fatbin --compile-as-tools-patch -Wno-deprecated-gpu-targets -Xfatbin -compress-all \
+		$(foreach gpu,70 75 80 90 100 120,-gencode arch=compute_$(gpu),code=sm_$(gpu)) patch.cu -o patch.fatbin
 
 # Builds everything twice more, so `make test` leaves it out.
 test-install: build deps dist

@@ -53,8 +53,16 @@ FOUND_ON_THE_FAKE_DEVICE = {
     "bug_device_never_marked": UNMARKED,
     "bug_half_of_an_update_is_lost": ("discarded-update", "error"),
 }
-# Of a real device only the marks are known, so these may be meant.
-UNCERTAIN_ON_A_REAL_DEVICE = {
+# The guard alone does not see what the kernels of a real device read.
+NEEDS_KERNELS = {
+    "bug_kernel_read",
+    "bug_kernel_read_of_a_tiny_view",
+    "bug_host_never_marked",
+    "bug_one_element_never_marked",
+    "bug_half_of_an_update_is_lost",
+}
+# A kernel may have written the values that were there.
+UNCERTAIN_WITHOUT_KERNELS = {
     "bug_unmarked_fill",
     "bug_unmarked_first_write",
     "bug_unmarked_write_to_a_tiny_view",
@@ -118,15 +126,15 @@ def unfolded(result):
     return [it for cause in findings(result) for it in (cause, *cause.get("consequences", []))]
 
 
-def run_three_ways(folder, suite, case):
-    """The findings from events and with the guard. Neither may change what the case prints."""
+def run_three_ways(folder, suite, case, more_env):
+    """What the case prints, and the findings from events and with the guard, which must not change that."""
     alone = run(folder / "alone", [], [suite, case])
     found = []
     for mode, env in (("events", {}), ("guard", GUARD)):
-        result = run(folder / mode, TOOL, [suite, case], env | {"KOKKOSCOPE_QUIET": 1})
+        result = run(folder / mode, TOOL, [suite, case], env | {"KOKKOSCOPE_QUIET": 1} | (more_env or {}))
         assert result.out == alone.out
         found.append(findings(result))
-    return found
+    return alone.out, *found
 
 
 def source_line(place):
@@ -136,25 +144,34 @@ def source_line(place):
     )
 
 
-def check_bug(folder, suite, case, is_real_device=False):
-    from_events, with_guard = run_three_ways(folder, suite, case)
+def check_findings(found, case, expected):
+    """`expected` is a rule and a severity, or None."""
+    found = [it for it in found if it["severity"] != "advice" or BUGS[case][1] == "advice"]
+    assert [(it["rule"], it["severity"], it["label"]) for it in found] == (
+        [(*expected, "x")] if expected else []
+    )
+    if expected == STALE:
+        assert source_line(found[0]["places"][0]).endswith("// STALE")
+
+
+def check_bug(folder, suite, case, is_real_device=False, env=None):
+    _, from_events, with_guard = run_three_ways(folder, suite, case, env)
     rule, severity = BUGS[case]
-    if is_real_device and case in UNCERTAIN_ON_A_REAL_DEVICE:
+    if is_real_device and case in UNCERTAIN_WITHOUT_KERNELS:
         severity = "warning"
     if case == "bug_half_of_an_update_is_lost":
         assert [(it["rule"], it["severity"]) for it in from_events] == [DISCARDED]
         from_events = []
-    can_be_found = not (is_real_device and case in FOUND_ON_THE_FAKE_DEVICE)
+    can_be_found = not (is_real_device and case in NEEDS_KERNELS)
     for found, is_due in ((from_events, case in FOUND_FROM_EVENTS), (with_guard, can_be_found)):
-        found = [it for it in found if it["severity"] != "advice" or severity == "advice"]
-        assert [(it["rule"], it["severity"], it["label"]) for it in found] == is_due * [(rule, severity, "x")]
-        if is_due and BUGS[case] == STALE:
-            assert source_line(found[0]["places"][0]).endswith("// STALE")
+        check_findings(found, case, (rule, severity) if is_due else None)
 
 
-def check_correct(folder, suite, case):
-    from_events, with_guard = run_three_ways(folder, suite, case)
+def check_correct(folder, suite, case, env=None):
+    """Returns what the case prints."""
+    printed, from_events, with_guard = run_three_ways(folder, suite, case, env)
     for found, is_warned in ((from_events, case in WARNED_OF), (with_guard, False)):
         alarms = {(it["rule"], it["severity"]) for it in found if it["severity"] != "advice"}
         assert alarms == ({DISCARDED} if is_warned else set()), case
         assert "ping-pong" not in [it["rule"] for it in found]
+    return printed

@@ -3,17 +3,10 @@
 import re
 
 import pytest
-from harness import DEPS, c_program, perfetto, play
+from harness import perfetto, play
 from reports import PROFILE, nodes_by_path, timer_rows
+from stand_ins import DEVICE, DRIVER, device_times, fake_cupti, fake_vendors
 
-DEVICE = {"KOKKOSCOPE_GPU_TIMING": "device"}
-DRIVER = """
-cupti = ctypes.CDLL(os.environ["KOKKOSCOPE_CUPTI"])
-def work(what, microseconds, stream=7, graph=0, count=1):
-    cupti.fake_work(what, stream, graph, c_uint64(1000 * microseconds), count)
-def launch(label, *arguments, **options):
-    begun = k.begin(label, device=CUDA); work(b"_Z6kernelv", *arguments, **options); k.end(begun)
-"""
 MIXED = f"""{DRIVER}
 with k.region("step"):
     launch("left", 20000, stream=1); launch("right", 30000, stream=2)
@@ -41,41 +34,6 @@ EXPECTED = {
     **{f"step/[graph] {name}": (1, 6) for name in COPIES},
     "memset": (1, 1),
 }
-
-
-def fake_cupti(major):
-    folders = sorted((DEPS / f"cuda-{major}" / "nvidia").glob("*/include"))
-    assert folders, "the CUDA headers are missing: run `make deps`"
-    [header] = [path.read_text() for folder in folders for path in folder.glob("cupti_activity.h")]
-    # The runtime's types, which this guard leaves out, would need the compiler's headers too.
-    flags = [
-        "-shared",
-        "-fPIC",
-        "-D__DEVICE_TYPES_H__",
-        "-D__DRIVER_TYPES_H__",
-        "-D__SURFACE_TYPES_H__",
-        "-D__TEXTURE_TYPES_H__",
-        "-D__VECTOR_TYPES_H__",
-    ]
-    flags += [f"-isystem{folder}" for folder in folders]
-    for macro, record in {
-        "KERNEL": "Kernel",
-        "MEMCPY": "Memcpy",
-        "PEER": "MemcpyPtoP",
-        "MEMSET": "Memset",
-    }.items():
-        newest = max(map(int, re.findall(rf"}} CUpti_Activity{record}(\d+);", header)))
-        flags.append(f"-D{macro}=CUpti_Activity{record}{newest}")
-    return {"KOKKOSCOPE_CUPTI": c_program("fake_cupti", flags, f"libcupti.so.{major}")}
-
-
-def device_times(profile):
-    nodes = nodes_by_path(profile).items()
-    return {
-        path: (node["device"]["calls"], node["device"]["total_ns"] / 1000)
-        for path, node in nodes
-        if "device" in node
-    }
 
 
 @pytest.mark.parametrize("major", [12, 13])
@@ -197,3 +155,53 @@ def test_the_default_is_fenced_auto_is_silent_on_a_cpu_and_hip_is_always_fenced(
     auto = {"KOKKOSCOPE_GPU_TIMING": "auto"}
     assert fences("CUDA", fake_cupti(13)) == fences("HIP", DEVICE | fake_cupti(13)) == "2\n"
     assert fences("OPENMP", auto) == fences("CUDA", auto | fake_cupti(13)) == "0\n"
+
+
+def test_a_fatal_error_of_cupti_stops_the_timing_and_leaves_the_hosts_figures(tmp_path):
+    script = f"""{DRIVER}
+for step in range(20):
+    if step == 10: cupti.fake_fatal_error()
+    with k.region("step"): launch("a", 5); time.sleep(0.001)
+assert k.tool_fences == 0
+"""
+    result = play(
+        tmp_path, ["chain", "kernel_timer", "space_time_stack"], script, DEVICE | PROFILE | fake_cupti(13)
+    )
+    [warning], profile = result.warnings, result.json("*.profile.json")
+    assert "device timing has stopped: CUPTI reported a fatal error (FAKE_ERROR)" in warning
+    assert (profile["timing"], device_times(profile), "device" in profile) == (["stopped"], {}, False)
+    step = nodes_by_path(profile)["step"]["host"]
+    assert step["calls"] == timer_rows(result.out)["a", "ParFor"][1] == 20 and step["total_ns"] >= 20e6
+    assert "since CUPTI failed" in result.out
+
+
+def test_the_records_of_a_thread_that_launched_once_and_ended_keep_their_label_and_time(tmp_path):
+    script = f"""{DRIVER}
+launch("busy", 1)
+in_threads(1, lambda _: launch("quiet", 50000, stream=2))
+time.sleep(0.06)
+for _ in range(70_000):
+    begun = k.begin("busy", device=CUDA); work(b"memset", 1, count=2); work(b"memset", 0, count=0); k.end(begun)
+"""
+    profile = play(tmp_path, "space_time_stack", script, DEVICE | PROFILE | fake_cupti(13)).json(
+        "*.profile.json"
+    )
+    assert device_times(profile) == {"quiet": (1, 50000), "busy": (140_001, 140_001)}
+    assert profile["device"]["busy_ns"] >= 190e6
+
+
+@pytest.mark.parametrize("backend", ["CUDA", "HIP"])
+def test_no_fence_is_made_during_a_capture(tmp_path, backend):
+    script = f"""
+        vendor = ctypes.CDLL(os.environ["LD_PRELOAD"])
+        k.kernel("before", device={backend})
+        ctypes.c_int.in_dll(vendor, "fake_is_capturing").value = 1
+        with k.region("r"): k.kernel("captured", device={backend})
+        assert (k.tool_fences, vendor.hipGetLastError()) == (2, 0)
+        ctypes.c_int.in_dll(vendor, "fake_is_capturing").value = 0
+        k.kernel("after", device={backend})
+        assert k.tool_fences == 4
+    """
+    library = {"CUDA": "libcuda.so.1", "HIP": "libamdhip64.so.6"}[backend]
+    [warning] = play(tmp_path, "kernel_timer", script, fake_vendors(library)).warnings
+    assert "captured into a graph" in warning

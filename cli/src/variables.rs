@@ -2,6 +2,7 @@
 
 use crate::arguments::ToolOptions;
 use crate::libraries::{CHAIN, DEFAULT_TOOL, GATES, Libraries};
+use kokkoscope_common::Setting;
 use kokkoscope_common::settings::{CATCH_SIGNALS, OUTPUT_DIR, QUIET};
 use kokkoscope_report::{Error, Result};
 use std::ffi::{OsStr, OsString};
@@ -12,12 +13,16 @@ use std::process::ExitCode;
 pub const TOOLS: &str = "KOKKOS_TOOLS_LIBS";
 /// The only one that Kokkos 3.4 reads. Later versions abort if the two differ.
 pub const OLD_TOOLS: &str = "KOKKOS_PROFILE_LIBRARY";
+const INJECTION: &str = "CUDA_INJECTION64_PATH";
+const CHECKER: &str = "libkp_dualview_checker.so";
+const KERNELS: Setting = Setting::new("KOKKOSCOPE_DUALVIEW_KERNELS", "0 or 1", "");
 
 pub type Variables = Vec<(&'static str, OsString)>;
 
 /// The list of libraries, and our defaults for what the user has not set.
 pub fn for_tools(tools: &[PathBuf]) -> Result<Variables> {
-    let list = library_list(tools)?;
+    let paths = library_list(tools)?;
+    let list = paths.iter().map(|path| path.as_os_str()).collect::<Vec<_>>().join(OsStr::new(";"));
     // A tool that was asked for by name also writes its usual report.
     let profile = if tools.is_empty() { "only" } else { "1" };
     let defaults = [
@@ -31,10 +36,14 @@ pub fn for_tools(tools: &[PathBuf]) -> Result<Variables> {
     let is_unset = |name: &str| std::env::var_os(name).is_none_or(|value| value.is_empty());
     let defaults =
         defaults.into_iter().filter(|(name, _)| is_unset(name)).map(|(name, value)| (name, value.into()));
-    Ok([(TOOLS, list.clone()), (OLD_TOOLS, list)].into_iter().chain(defaults).collect())
+    // The checker can watch kernels only if the CUDA driver loads it before Kokkos does.
+    let checker =
+        paths.iter().find(|path| path.ends_with(CHECKER)).filter(|_| KERNELS.is_on() && is_unset(INJECTION));
+    let injection = checker.map(|path| (INJECTION, path.into()));
+    Ok([(TOOLS, list.clone()), (OLD_TOOLS, list)].into_iter().chain(defaults).chain(injection).collect())
 }
 
-fn library_list(tools: &[PathBuf]) -> Result<OsString> {
+fn library_list(tools: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let libraries = Libraries::locate()?;
     let chain = libraries.path(CHAIN);
     let mut paths = Vec::new();
@@ -55,7 +64,7 @@ fn library_list(tools: &[PathBuf]) -> Result<OsString> {
     if let Some(path) = paths.iter().find(|path| path.as_os_str().as_bytes().contains(&b';')) {
         return Err(Error::about(path, "cannot be loaded: Kokkos splits the path at its semicolon"));
     }
-    Ok(paths.iter().map(|path| path.as_os_str()).collect::<Vec<_>>().join(OsStr::new(";")))
+    Ok(paths)
 }
 
 /// `kokkoscope env`

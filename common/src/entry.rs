@@ -3,10 +3,12 @@
 #![allow(unsafe_code)]
 
 use crate::library::Library;
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize};
+use std::thread::{self, JoinHandle};
 
 static TAKES_EVENTS: AtomicBool = AtomicBool::new(false);
 static IS_SILENCED: AtomicBool = AtomicBool::new(false);
@@ -41,6 +43,19 @@ pub fn enter<R: Default>(work: impl FnOnce() -> R) -> R {
 fn enter_slowly() -> (*mut i32, Option<extern "C" fn()>) {
     // SAFETY: the call only answers.
     (unsafe { libc::__errno_location() }, IGNORE_RACES.get().map(|&[begin, end]| (begin(), end).1))
+}
+
+/// Starts a thread that never takes one of the application's signals.
+pub fn spawn_without_signals(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    // SAFETY: zero is valid for a signal set. The thread inherits the mask.
+    unsafe {
+        let (mut all, mut before) = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        let spawned = thread::Builder::new().name(name.into()).spawn(|| enter(work));
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        spawned
+    }
 }
 
 /// The address of the C library's record of this thread, which tells the live threads apart.

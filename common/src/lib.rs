@@ -99,6 +99,7 @@ mod address;
 mod allocator;
 #[doc(hidden)]
 pub mod boundary;
+mod capture;
 pub mod clock;
 mod demangle;
 mod device;

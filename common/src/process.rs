@@ -61,6 +61,13 @@ pub fn loaded_named(start: &str) -> impl Iterator<Item = PathBuf> {
     loaded_libraries().into_iter().filter(move |path| path.file_name().is_some_and(is_named))
 }
 
+/// The folders in which a CUDA toolkit may be.
+#[doc(hidden)]
+pub fn cuda_toolkits() -> impl Iterator<Item = PathBuf> {
+    let named = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"].into_iter().filter_map(std::env::var_os);
+    named.chain(["/usr/local/cuda".into()]).map(PathBuf::from)
+}
+
 /// What the first loaded library with this function returns from it.
 ///
 /// # Safety

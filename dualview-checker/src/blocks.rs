@@ -21,7 +21,9 @@ pub enum Kind {
     /// The two counters of a DualView, on the host.
     Flags,
     FakeDevice,
-    /// Device, managed, pinned or unknown memory, which is never touched.
+    /// It is only ever copied from, by the driver.
+    Cuda,
+    /// Other device memory, and managed, pinned or unknown memory, which is never touched.
     Other,
 }
 
@@ -46,6 +48,7 @@ impl Block {
             b"Host" if allocation.label.bytes() == b"DualView::modified_flags" => Kind::Flags,
             b"Host" => Kind::Host,
             FAKE_DEVICE => Kind::FakeDevice,
+            b"Cuda" => Kind::Cuda,
             _ => Kind::Other,
         };
         let Allocation { address, bytes, .. } = allocation;

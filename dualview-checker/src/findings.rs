@@ -70,6 +70,8 @@ pub enum How {
     Resized,
     Synced,
     Wrote,
+    /// That kernel, or later work on a real GPU.
+    WroteSince,
 }
 
 /// A group of findings, with the places of its first.

@@ -5,6 +5,7 @@
 
 mod areas;
 mod blocks;
+mod cuda;
 mod entries;
 mod exit_code;
 mod findings;
@@ -23,6 +24,7 @@ mod thread;
 mod tracker;
 mod watch;
 
+use cuda::sanitizer;
 use follower::ThreadChecker;
 use guard::Mode;
 use kokkoscope_common::boundary::when_events_stop;
@@ -46,14 +48,20 @@ struct Checker {
 impl Tool for Checker {
     const NAME: &str = "dualview-checker";
     const ABOUT: &str = "Finds the missing sync or modify of a DualView, and names the line.";
-    const SETTINGS: &[Setting] = &[guard::GUARD, suppressions::FILE, exit_code::EXIT_CODE];
+    const SETTINGS: &[Setting] =
+        &[guard::GUARD, sanitizer::KERNELS, suppressions::FILE, exit_code::EXIT_CODE];
 
     fn start(startup: &Startup) -> Self {
         startup.announce("DualView Checker");
         // Nothing else would unprotect the pages after a panic, or in a forked child.
         when_events_stop(guard::open_all);
         let tracker = Tracker::new(Suppressions::from_settings());
-        let shared = Shared::start(tracker, Mode::from_settings(), Reporter::new(&startup.output));
+        let mut mode = Mode::from_settings();
+        if sanitizer::KERNELS.is_on() {
+            sanitizer::warn_of_failure();
+            mode = Mode::On;
+        }
+        let shared = Shared::start(tracker, mode, Reporter::new(&startup.output));
         if shared.mode == Mode::On {
             entries::start_guard(&shared);
         }

@@ -61,7 +61,7 @@ def test_streams_copies_graphs_and_raw_launches_in_a_chain(tmp_path):
 def test_fenced_timing_leaves_a_graph_capture_intact(tmp_path):
     result = run(tmp_path, "kernel_timer", gpu_work("mixed", 3))
     [warning] = result.warnings
-    assert "done\n" in result.out and "captured into a CUDA graph" in warning
+    assert "done\n" in result.out and "captured into a graph" in warning
 
 
 def test_peclet_dem_runs_to_its_end_with_its_device_time_accounted_for(tmp_path):

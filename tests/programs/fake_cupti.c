@@ -4,6 +4,8 @@
 #include <cupti_activity.h>
 #include <cupti_driver_cbid.h>
 #include <cupti_version.h>
+#include <assert.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -12,10 +14,23 @@ static CUpti_CallbackFunc callback;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static char callback_is_on[CUPTI_DRIVER_TRACE_CBID_SIZE], kind_is_on[CUPTI_ACTIVITY_KIND_COUNT];
-static uint8_t *buffer;
-static size_t capacity, used;
 static uint32_t correlation;
+static int hears_of_errors, is_capturing;
+static _Thread_local int is_at_exit;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 size_t fake_dropped;
+int fake_attachments, fake_detachments, fake_gpu = 3, fake_is_pageable = 1;
+// Blocks, threads, registers and shared bytes.
+int fake_shape[4] = {1056, 256, 32, 0};
+
+// Each thread has a buffer of its own.
+static struct Buffer {
+  uint8_t *records;
+  size_t capacity, used;
+  uint64_t complete_at;
+} buffers[64];
+static int threads;
+static _Thread_local struct Buffer *own;
 
 typedef union {
   KERNEL kernel;
@@ -45,17 +60,27 @@ CUptiResult cuptiGetTimestamp(uint64_t *ns) {
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function, void *data) {
   if (callback) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-  return callback = function, result_of("subscribe");
+  return callback = function, fake_attachments++, result_of("subscribe");
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) {
   if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id >= CUPTI_DRIVER_TRACE_CBID_SIZE) return CUPTI_ERROR_INVALID_PARAMETER;
-  return *name = id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel ? "cuLaunchKernel" : "cuInit", 0;
+  switch (id) {
+    case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel: return *name = "cuLaunchKernel", 0;
+    case CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2: return *name = "cuMemAlloc_v2", 0;
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2: return *name = "cuStreamBeginCapture_v2", 0;
+    case CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture: return *name = "cuStreamEndCapture", 0;
+    default: return *name = "cuInit", 0;
+  }
 }
 
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
-  return callback_is_on[id] = on && domain == CUPTI_CB_DOMAIN_DRIVER_API, 0;
+#if CUPTI_API_VERSION >= 130000
+  if (domain == CUPTI_CB_DOMAIN_STATE) return hears_of_errors = on && id == CUPTI_CBID_STATE_FATAL_ERROR, 0;
+#endif
+  if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return CUPTI_ERROR_INVALID_PARAMETER;
+  return callback_is_on[id] = on, 0;
 }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
@@ -72,20 +97,71 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
   return *dropped = fake_dropped, fake_dropped = 0, 0;
 }
 
-CUptiResult cuptiActivityFlushAll(uint32_t flag) {
-  if (buffer) complete_buffer(NULL, 0, buffer, capacity, used);
-  return buffer = NULL, used = 0, 0;
+static void deliver(struct Buffer *buffer) {
+  if (buffer->records) complete_buffer(NULL, 0, buffer->records, buffer->capacity, buffer->used);
+  *buffer = (struct Buffer){0};
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t is_forced) {
+  assert(callback && "a call would attach CUPTI again");
+  uint64_t now;
+  cuptiGetTimestamp(&now);
+  pthread_mutex_lock(&lock);
+  for (int thread = 0; thread < threads; thread++)
+    if (is_forced || buffers[thread].complete_at <= now) deliver(&buffers[thread]);
+  return pthread_mutex_unlock(&lock);
+}
+
+static void detach(void) {
+  callback = NULL, hears_of_errors = 0;
+  memset(callback_is_on, 0, sizeof callback_is_on), memset(kind_is_on, 0, sizeof kind_is_on);
+}
+
+CUptiResult cuptiFinalize(void) {
+  assert(is_at_exit && !is_capturing && CUPTI_API_VERSION >= 24);
+  for (int thread = 0; thread < threads; thread++) assert(!buffers[thread].records);
+  return detach(), fake_detachments++, 0;
+}
+
+#if CUPTI_API_VERSION >= 130000
+void fake_fatal_error(void) {
+  CUpti_StateData data = {.notification = {CUPTI_ERROR_OUT_OF_MEMORY, "no memory"}};
+  if (hears_of_errors) callback(NULL, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &data);
+  detach();
+}
+#endif
+
+static uint32_t driver_call(CUpti_CallbackId id, long ns) {
+  CUpti_CallbackData call = {.correlationId = __sync_add_and_fetch(&correlation, 1), .functionReturnValue = &(int){0}};
+  for (call.callbackSite = CUPTI_API_ENTER; call.callbackSite <= CUPTI_API_EXIT; call.callbackSite++) {
+    is_at_exit = call.callbackSite == CUPTI_API_EXIT;
+    if (is_at_exit && ns) nanosleep(&(struct timespec){0, ns}, NULL);
+    if (callback && callback_is_on[id]) callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+  }
+  return is_at_exit = 0, call.correlationId;
+}
+
+void fake_allocation(int ns) { driver_call(CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, ns); }
+
+// On a non-blocking stream, which no query reveals. Launches meanwhile get no records.
+void fake_capture(int begins) {
+  is_capturing = begins;
+  driver_call(begins ? CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2 : CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, 0);
+}
+
+static uint64_t stream_free_at[64];
+
+void fake_wait(uint32_t stream) {
+  for (uint64_t now = 0; now < stream_free_at[stream];) cuptiGetTimestamp(&now);
 }
 
 // One driver call that makes `count` records of `ns` each, one after the other in their stream.
 // `what` is memcpy, peer, memset or a kernel's symbol.
 void fake_work(const char *what, uint32_t stream, uint32_t graph, uint64_t ns, int count) {
-  static uint64_t stream_free_at[64];
-  const CUpti_CallbackId id = CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel;
-  CUpti_CallbackData call = {.correlationId = ++correlation};
-  for (call.callbackSite = CUPTI_API_ENTER; call.callbackSite <= CUPTI_API_EXIT; call.callbackSite++)
-    if (callback && callback_is_on[id]) callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
-
+  const uint32_t correlation = driver_call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, 0);
+  pthread_mutex_lock(&lock);
+  if (!own) own = &buffers[threads++];
+  if (is_capturing) count = 0;
   while (count--) {
     uint64_t start;
     cuptiGetTimestamp(&start);
@@ -95,21 +171,29 @@ void fake_work(const char *what, uint32_t stream, uint32_t graph, uint64_t ns, i
     Record record;
     memset(&record, 0xa5, sizeof record);
 #define FILL(member, its_kind) \
-  record.member.kind = its_kind, record.member.start = start, record.member.end = start + ns, record.member.deviceId = 3, \
+  record.member.kind = its_kind, record.member.start = start, record.member.end = start + ns, record.member.deviceId = fake_gpu, \
   record.member.streamId = stream, record.member.correlationId = correlation, record.member.graphId = graph
     if (!strcmp(what, "memcpy"))
-      FILL(copy, CUPTI_ACTIVITY_KIND_MEMCPY), record.copy.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOH;
+      FILL(copy, CUPTI_ACTIVITY_KIND_MEMCPY), record.copy.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOH,
+        record.copy.bytes = 1000000, record.copy.srcKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
+        record.copy.dstKind = fake_is_pageable ? CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE : CUPTI_ACTIVITY_MEMORY_KIND_PINNED;
     else if (!strcmp(what, "peer"))
-      FILL(peer, CUPTI_ACTIVITY_KIND_MEMCPY2), record.peer.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_PTOP;
+      FILL(peer, CUPTI_ACTIVITY_KIND_MEMCPY2), record.peer.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_PTOP, record.peer.bytes = 8;
     else if (!strcmp(what, "memset"))
       FILL(fill, CUPTI_ACTIVITY_KIND_MEMSET);
     else
-      FILL(kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), record.kernel.name = what;
+      FILL(kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), record.kernel.name = what,
+        record.kernel.gridX = 1, record.kernel.gridY = fake_shape[0], record.kernel.gridZ = 1,
+        record.kernel.blockX = 2, record.kernel.blockY = 2, record.kernel.blockZ = fake_shape[1] / 4,
+        record.kernel.registersPerThread = fake_shape[2],
+        record.kernel.staticSharedMemory = record.kernel.dynamicSharedMemory = fake_shape[3] / 2;
 
     if (!kind_is_on[record.kernel.kind]) continue;
-    if (buffer && used + sizeof record > capacity) cuptiActivityFlushAll(0);
-    if (!buffer) request_buffer(&buffer, &capacity, &(size_t){0});
-    memcpy(buffer + used, &record, sizeof record);
-    used += sizeof record;
+    if (own->used + sizeof record > own->capacity) deliver(own);
+    if (!own->records) request_buffer(&own->records, &own->capacity, &(size_t){0});
+    memcpy(own->records + own->used, &record, sizeof record);
+    own->used += sizeof record;
+    if (own->complete_at < start + ns) own->complete_at = start + ns;
   }
+  pthread_mutex_unlock(&lock);
 }

@@ -7,23 +7,9 @@
 #include <cstdio>
 #include <string>
 
-__device__ void spin_for(unsigned microseconds) {
-  unsigned long long start, now;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-  do asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  while (now - start < 1000ull * microseconds);
-}
+#include "gpu_spin.hpp"
 
 __global__ void raw_spin(unsigned microseconds) { spin_for(microseconds); }
-
-void spin(const char* label, const Kokkos::Cuda& space, unsigned microseconds) {
-  Kokkos::parallel_for(label, Kokkos::RangePolicy<Kokkos::Cuda>(space, 0, 1),
-                       [=] __device__(int) { spin_for(microseconds); });
-}
-
-void check(cudaError_t error) {
-  if (error != cudaSuccess) Kokkos::abort(cudaGetErrorName(error));
-}
 
 void mixed(int rounds) {
   const Kokkos::Cuda main;

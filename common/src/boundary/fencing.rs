@@ -1,12 +1,11 @@
 //! Fences on a tool's behalf. Kokkos's own global fencing is turned off, because on host backends
 //! it costs several times what the tool does and waits for nothing.
 
-use crate::library::Library;
+use crate::capture::is_being_captured;
 use crate::{Backend, DeviceId, KernelId, Label, abi, lock, text, warnings};
-use std::ffi::{c_int, c_void};
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
-use std::sync::{Mutex, OnceLock};
 
 /// Notes in the top bits of an id, from a begin to its end.
 pub(super) const TOOLS_OWN_FENCE: u64 = 1 << KernelId::BITS;
@@ -85,8 +84,8 @@ impl Fencer {
             return Err("a device kernel was launched during a host kernel, so it was not fenced; \
                         its time is that of its launch");
         }
-        if device.backend() == Backend::Cuda && cuda_graph_is_being_captured() {
-            return Err("a kernel was captured into a CUDA graph, where a fence is an error; \
+        if is_being_captured(device.backend()) {
+            return Err("a kernel was captured into a graph, where a fence is an error; \
                         its time is that of its capture");
         }
         let fence = lock(&self.runtimes).last().copied().flatten();
@@ -95,20 +94,5 @@ impl Fencer {
             unsafe { fence(device.0) };
         }
         Ok(())
-    }
-}
-
-/// Asking about the legacy stream reveals a capture on any blocking stream, and leaves it valid.
-fn cuda_graph_is_being_captured() -> bool {
-    type IsCapturing = unsafe extern "C" fn(stream: *mut c_void, status: *mut c_int) -> c_int;
-    const CUDA_ERROR_STREAM_CAPTURE_IMPLICIT: c_int = 906;
-    static IS_CAPTURING: OnceLock<Option<IsCapturing>> = OnceLock::new();
-
-    // SAFETY: only a driver that is loaded already is used, with the signature of its header.
-    unsafe {
-        let is_capturing = IS_CAPTURING
-            .get_or_init(|| Library::loaded("libcuda.so.1".as_ref())?.function("cuStreamIsCapturing"));
-        is_capturing
-            .is_some_and(|ask| ask(std::ptr::null_mut(), &mut 0) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
     }
 }

@@ -11,7 +11,10 @@ mod library_list;
 mod tuning;
 
 pub use crate::allocator::{is_short as is_memory_short, table_limit};
-pub use crate::entry::{enter, is_forked_child, may_report, takes_events, this_thread, when_events_stop};
+pub use crate::capture::is_being_captured;
+pub use crate::entry::{
+    enter, is_forked_child, may_report, spawn_without_signals, takes_events, this_thread, when_events_stop,
+};
 pub use crate::library::Library;
 pub use crate::own_stack::on_own_stack;
 pub use crate::owner::{Notice, OWN, Owner, catch_signals, owner};

@@ -44,17 +44,13 @@ pub(super) fn start(snapshot_ns: u64) -> bool {
         wake();
     }
     static HAS_STARTED: Barrier = Barrier::new(2);
-    let builder = std::thread::Builder::new().name("kokkoscope".into());
     // SAFETY: the semaphore has no user yet, and all other pointers are to locals or atomics.
     unsafe {
         libc::sem_init(semaphore(), 0, 0);
-        // The thread inherits this mask, and so never takes one of the application's signals.
-        let (mut all, mut before, mut key) = (std::mem::zeroed(), std::mem::zeroed(), 0);
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        let mut key = 0;
         THREAD.store(usize::MAX, SeqCst);
-        let spawned = builder.spawn(move || entry::enter(|| (HAS_STARTED.wait(), watch(snapshot_ns)).1));
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, null_mut());
+        let spawned =
+            entry::spawn_without_signals("kokkoscope", move || (HAS_STARTED.wait(), watch(snapshot_ns)).1);
         let warn = |error| stdio::warn(format_args!("no partial reports: cannot start a thread: {error}"));
         let thread = spawned.map(JoinHandleExt::into_pthread_t).map_err(warn).unwrap_or(0);
         THREAD.store(thread as usize, SeqCst);

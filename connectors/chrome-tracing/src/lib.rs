@@ -16,7 +16,7 @@ use kokkoscope_common::frames::Frames;
 use kokkoscope_common::text::printable;
 use kokkoscope_common::{Backend, DeviceId, Event, KernelId, Label, Output, Sections, Setting, Startup};
 use kokkoscope_common::{Tool, export_tool, lock};
-use kokkoscope_gpu::Consumer;
+use kokkoscope_gpu::{Consumer, Coverage};
 use kokkoscope_profile::units::seconds;
 use serde_json::json;
 use std::sync::{Arc, Mutex};
@@ -106,9 +106,12 @@ impl Tool for Timeline {
             self.streams.write();
             let idle_ns = totals.idle_ns(self.file.clock.read().elapsed_ns);
             let (busy, idle, dropped) = (seconds(totals.busy_ns), seconds(idle_ns), totals.dropped_records);
-            self.mark(&format!(
-                "Device timing through CUPTI: GPU busy {busy:.6} s, idle {idle:.6} s, {dropped} records dropped"
-            ));
+            let what = match totals.coverage {
+                Coverage::Whole => format!("GPU busy {busy:.6} s, idle {idle:.6} s"),
+                Coverage::Windows => "only the work in sampled windows is shown".into(),
+                Coverage::Broken => "it failed, and later work is missing".into(),
+            };
+            self.mark(&format!("Device timing through CUPTI: {what}, {dropped} records dropped"));
         }
         occasion.partial_log_line(&self.frames.report(occasion)).inspect(|line| self.mark(line.trim_end()));
         if occasion.partial_cause().is_none() {

@@ -4,16 +4,25 @@
 //! CUPTI's thread delivers what the GPU did, and a [`Join`] pairs the two by correlation id.
 
 mod busy;
+mod clients;
 mod cupti;
+mod driver;
+mod energy;
 mod hub;
 mod join;
 mod locate;
+mod occupancy;
 mod operation;
 mod records;
+mod schedule;
+mod session;
 mod timer;
 
 pub use busy::BusyTime;
+pub use energy::{EnergyMeter, EnergyReading};
 pub use join::Join;
 pub use locate::CUPTI;
-pub use operation::{Operation, OperationKind};
+pub use occupancy::Capacity;
+pub use operation::{Operation, OperationKind, Shape};
+pub use session::Coverage;
 pub use timer::{Consumer, DeviceTimer, GPU_TIMING, Totals};

@@ -1,15 +1,13 @@
 //! Where CUPTI may be.
 
 use kokkoscope_common::{Setting, process};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub const CUPTI: Setting = Setting::new(
     "KOKKOSCOPE_CUPTI",
     "a file name",
     "The CUPTI library (default: search the library path, the CUDA toolkit and beside libcudart).",
 );
-
-pub const DRIVER: &str = "libcuda.so.1";
 
 pub fn is_driver_loaded() -> bool {
     process::loaded_named("libcuda.so").next().is_some()
@@ -26,12 +24,8 @@ pub fn candidates(majors: &[u32]) -> Vec<PathBuf> {
     }
     let runtimes = process::loaded_named("libcudart").filter_map(|path| Some(path.parent()?.to_owned()));
     let beside_runtime = runtimes.flat_map(|folder| [folder.clone(), folder.join("../../cuda_cupti/lib")]);
-    let roots = ["CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"]
-        .into_iter()
-        .filter_map(std::env::var_os)
-        .chain(["/usr/local/cuda".into()]);
-    let in_toolkit = roots
-        .flat_map(|root| ["lib64", "extras/CUPTI/lib64", "lib"].map(|folder| Path::new(&root).join(folder)));
+    let in_toolkit = process::cuda_toolkits()
+        .flat_map(|root| ["lib64", "extras/CUPTI/lib64", "lib"].map(|folder| root.join(folder)));
     let folders = [PathBuf::new()].into_iter().chain(beside_runtime).chain(in_toolkit);
     folders
         .flat_map(|folder| majors.iter().map(move |major| folder.join(format!("libcupti.so.{major}"))))

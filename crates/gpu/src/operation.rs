@@ -10,6 +10,18 @@ pub enum OperationKind {
     Fill,
 }
 
+/// How a kernel was launched.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Shape {
+    pub blocks: u64,
+    /// Of a block, and so are the shared bytes.
+    pub threads: u32,
+    pub shared_bytes: u32,
+    /// Of a thread.
+    pub registers: u16,
+}
+
 /// `N` is the name: a kernel's symbol, or words such as `memcpy host to device`.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,6 +38,9 @@ pub struct Operation<N> {
     pub end_unix_ns: u64,
     /// Of a copy or fill.
     pub bytes: u64,
+    /// Whether an end of a copy is host memory that is not pinned.
+    pub is_pageable: bool,
+    pub shape: Shape,
 }
 
 impl<N> Operation<N> {
@@ -34,9 +49,21 @@ impl<N> Operation<N> {
     }
 
     pub(crate) fn named<M>(&self, name: M) -> Operation<M> {
-        let &Self { kind, in_graph, device, stream, correlation, start_unix_ns, end_unix_ns, bytes, .. } =
-            self;
-        Operation { name, kind, in_graph, device, stream, correlation, start_unix_ns, end_unix_ns, bytes }
+        let &Self { kind, in_graph, device, stream, correlation, start_unix_ns, end_unix_ns, .. } = self;
+        let &Self { bytes, is_pageable, shape, .. } = self;
+        Operation {
+            name,
+            kind,
+            in_graph,
+            device,
+            stream,
+            correlation,
+            start_unix_ns,
+            end_unix_ns,
+            bytes,
+            is_pageable,
+            shape,
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 
 #![allow(unsafe_code)]
 
-use crate::{Operation, OperationKind};
+use crate::{Operation, OperationKind, Shape};
 use std::ffi::{CStr, c_char};
 
 const MEMCPY: u32 = 1;
@@ -17,9 +17,16 @@ const START: usize = 16;
 const END: usize = 24;
 /// Those of copies and fills.
 const COPY_DIRECTION: usize = 4;
+const MEMORY_KINDS: usize = 5;
 const BYTES: usize = 8;
-/// That of kernels.
+/// Those of kernels.
+const REGISTERS: usize = 6;
+const GRID: usize = 52;
+const BLOCK: usize = 64;
+const STATIC_AND_DYNAMIC_SHARED: usize = 76;
 const SYMBOL: usize = 104;
+
+const PAGEABLE: u8 = 1;
 
 /// The offsets that differ by kind.
 struct Layout {
@@ -67,6 +74,17 @@ pub unsafe fn decode(record: *const u8) -> Option<Operation<*const c_char>> {
             PEER_MEMCPY => copy(Layout { device: 32, stream: 40, correlation: 60, graph: 80 }),
             _ => return None,
         };
+        let volume = |offset| {
+            field::<[u32; 3]>(record, offset).map(u64::from).into_iter().fold(1, u64::saturating_mul)
+        };
+        let shape = || Shape {
+            blocks: volume(GRID),
+            threads: volume(BLOCK) as u32,
+            shared_bytes: field::<[u32; 2]>(record, STATIC_AND_DYNAMIC_SHARED)
+                .into_iter()
+                .fold(0, u32::saturating_add),
+            registers: field(record, REGISTERS),
+        };
         Some(Operation {
             name,
             kind,
@@ -77,6 +95,9 @@ pub unsafe fn decode(record: *const u8) -> Option<Operation<*const c_char>> {
             start_unix_ns: field(record, START),
             end_unix_ns: field(record, END),
             bytes: if kind == OperationKind::Kernel { 0 } else { field(record, BYTES) },
+            is_pageable: kind == OperationKind::Copy
+                && field::<[u8; 2]>(record, MEMORY_KINDS).contains(&PAGEABLE),
+            shape: if kind == OperationKind::Kernel { shape() } else { Shape::default() },
         })
     }
 }

@@ -1,7 +1,9 @@
 //! One tool's use of device timing: whether it is on, its join, and its totals.
 
-use crate::hub::{Client, Flush, Hub, RawOperation};
-use crate::{BusyTime, Join, Operation, locate};
+use crate::clients::{Client, News, RawOperation};
+use crate::hub::Hub;
+use crate::session::{Coverage, Flush};
+use crate::{BusyTime, EnergyMeter, Join, Operation, locate};
 use kokkoscope_common::boundary::{enter, takes_events};
 use kokkoscope_common::{Backend, Label, Occasion, Setting, lock, warnings};
 use std::collections::BTreeMap;
@@ -9,14 +11,15 @@ use std::sync::{Mutex, OnceLock};
 
 pub const GPU_TIMING: Setting = Setting::new(
     "KOKKOSCOPE_GPU_TIMING",
-    "fenced, device or auto",
-    "Time GPU kernels between fences (default), on the device through CUPTI, or on the device if the program uses CUDA.",
+    "fenced, device, sampled or auto",
+    "Time GPU kernels between fences (default), on the device through CUPTI, on the device in short windows, or on the device if the program uses CUDA.",
 );
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     Fenced,
     Device,
+    Sampled,
     Auto,
 }
 
@@ -32,6 +35,17 @@ pub trait Consumer: Sync + Sized + 'static {
 
     /// The GPU has done this work. Called on any thread, long after.
     fn completed<'a>(&self, work: impl Iterator<Item = (Option<Self::Launch>, &'a Operation<Label<'a>>)>);
+
+    /// Device timing has started. It returns whether the GPUs' energy should be read too.
+    fn connected(&self) -> bool {
+        false
+    }
+
+    /// This thread begins or ends a wait for the driver to allocate or free memory.
+    fn allocating(&self, _begins: bool) {}
+
+    /// A window of sampled timing opens or closes. The first is open from the start.
+    fn window(&self, _opens: bool) {}
 }
 
 pub struct DeviceTimer<L> {
@@ -50,7 +64,8 @@ struct Usage {
 /// Over all GPUs that had work.
 #[derive(Clone, Copy)]
 pub struct Totals {
-    devices: u64,
+    pub coverage: Coverage,
+    pub devices: u64,
     pub busy_ns: u64,
     pub dropped_records: u64,
 }
@@ -67,6 +82,7 @@ impl<L: Copy + Send> DeviceTimer<L> {
         let mode = GPU_TIMING.parse(|value| match value {
             "fenced" => Some(Mode::Fenced),
             "device" => Some(Mode::Device),
+            "sampled" => Some(Mode::Sampled),
             "auto" => Some(Mode::Auto),
             _ => None,
         });
@@ -76,7 +92,9 @@ impl<L: Copy + Send> DeviceTimer<L> {
 
     /// Call when the tool starts.
     pub fn start(&self, consumer: &'static impl Consumer<Launch = L>) {
-        if self.mode == Mode::Device || self.mode == Mode::Auto && locate::is_driver_loaded() {
+        if matches!(self.mode, Mode::Device | Mode::Sampled)
+            || self.mode == Mode::Auto && locate::is_driver_loaded()
+        {
             self.connect(consumer);
         }
     }
@@ -84,15 +102,30 @@ impl<L: Copy + Send> DeviceTimer<L> {
     /// The answer to `Tool::wants_fences`.
     #[inline]
     pub fn wants_fences(&self, consumer: &'static impl Consumer<Launch = L>, backend: Backend) -> bool {
-        self.mode == Mode::Fenced || backend != Backend::Cuda || self.connect(consumer).is_none()
+        let can_be_timed = self.mode != Mode::Fenced && backend == Backend::Cuda;
+        can_be_timed.then(|| self.connect(consumer)).flatten().map(|hub| (hub.between_kernels)()).is_none()
+    }
+
+    #[inline]
+    pub fn is_sampled(&self) -> bool {
+        self.mode == Mode::Sampled
+    }
+
+    /// Lets a window open or close, as before each kernel. No kernel or copy may be open on this thread.
+    pub fn between_kernels(&self) {
+        self.hub.get().copied().flatten().inspect(|hub| (hub.between_kernels)());
     }
 
     #[inline]
     fn connect<C: Consumer<Launch = L>>(&self, consumer: &'static C) -> Option<&'static Hub> {
         *self.hub.get_or_init(|| {
             let hub = Hub::of_process();
-            let consumer = std::ptr::from_ref(consumer) as usize;
-            let added = hub.add(Client { consumer, launching: launching::<C>, completed: completed::<C> });
+            let address = std::ptr::from_ref(consumer) as usize;
+            let client = Client { consumer: address, hear: hear::<C>, completed: completed::<C> };
+            let added = hub.add(client, self.is_sampled());
+            if added.is_ok() && consumer.connected() {
+                EnergyMeter::start();
+            }
             if let Some(why) = added.as_ref().err().filter(|_| (hub.claim_notice)()) {
                 warnings::once(format!(
                     "no device timing: CUPTI {why}; GPU kernels are timed between fences"
@@ -104,7 +137,7 @@ impl<L: Copy + Send> DeviceTimer<L> {
 
     /// Has the consumer given all that can be had on this occasion. `None` without device timing.
     pub fn collect(&self, occasion: Occasion) -> Option<Totals> {
-        (self.hub.get()?.as_ref()?.flush)(match occasion {
+        let coverage = (self.hub.get()?.as_ref()?.flush)(match occasion {
             Occasion::Snapshot => Flush::Finished,
             Occasion::Finalize => Flush::AfterWaiting,
             _ => Flush::Forced,
@@ -114,19 +147,31 @@ impl<L: Copy + Send> DeviceTimer<L> {
             warnings::once(format!("CUPTI dropped {} device records, whose time is missing", usage.dropped));
         }
         let busy_ns = usage.by_device.values().map(BusyTime::total_ns).sum();
-        Some(Totals { devices: usage.by_device.len() as u64, busy_ns, dropped_records: usage.dropped })
+        Some(Totals {
+            coverage,
+            devices: usage.by_device.len() as u64,
+            busy_ns,
+            dropped_records: usage.dropped,
+        })
     }
 }
 
 /// The hub gets a `&'static C` as the `consumer` of these two.
 #[allow(unsafe_code)]
-unsafe extern "C" fn launching<C: Consumer>(consumer: usize, correlation: u32) {
+unsafe extern "C" fn hear<C: Consumer>(consumer: usize, news: News) {
     // SAFETY: see above.
     let consumer = unsafe { &*(consumer as *const C) };
-    enter(|| {
-        let launch = takes_events().then(|| consumer.launching(correlation))??;
-        lock(&consumer.timer().join).launched(correlation, launch);
-        Some(())
+    enter(|| match news {
+        _ if !takes_events() => {}
+        News::Launch(correlation) => {
+            if let Some(launch) = consumer.launching(correlation) {
+                lock(&consumer.timer().join).launched(correlation, launch);
+            }
+        }
+        News::AllocationBegins => consumer.allocating(true),
+        News::AllocationEnds => consumer.allocating(false),
+        News::WindowOpens => consumer.window(true),
+        News::WindowCloses => consumer.window(false),
     });
 }
 
@@ -137,7 +182,7 @@ unsafe extern "C" fn completed<C: Consumer>(
     count: usize,
     dropped: u64,
 ) {
-    // SAFETY: see `launching`, and the hub passes a slice.
+    // SAFETY: see `hear`, and the hub passes a slice.
     let (consumer, raw) = unsafe { (&*(consumer as *const C), std::slice::from_raw_parts(first, count)) };
     enter(|| {
         let timer = consumer.timer();

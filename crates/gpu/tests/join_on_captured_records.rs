@@ -22,6 +22,8 @@ fn parse(fields: &[&str]) -> Operation<()> {
         start_unix_ns: start.parse().unwrap(),
         end_unix_ns: end.parse().unwrap(),
         bytes: 0,
+        is_pageable: false,
+        shape: Default::default(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Builds one call tree from several.
 
 use crate::join::{Join, either};
+use crate::metric::{add_histories, add_values};
 use crate::{History, Metric, Node, NodeIndex, StackId, Stats, preorder};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use kokkoscope_common::{FrameType, SyncReason};
@@ -43,7 +44,8 @@ impl TreeBuilder {
         join.history(&mut ours.history, &node.history);
         join.history(&mut ours.device_history, &node.device_history);
         either(&mut ours.stack, node.stack);
-        self.metrics.iter().for_each(|it| it.add(&mut ours.metrics, it.of(&node.metrics), join.metric(it)));
+        add_values(&self.metrics, &mut ours.metrics, &node.metrics, join);
+        add_histories(&mut ours.metric_histories, &node.metric_histories, join);
         index
     }
 

@@ -1,7 +1,8 @@
 //! A profile without its tree: one row for each frame, wherever it was called from.
 
+use crate::metric::add_values;
 use crate::tree::add;
-use crate::{Node, Spread, Stats, Tree};
+use crate::{Join, Node, Spread, Stats, Tree};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 use std::cmp::Reverse;
@@ -31,8 +32,8 @@ impl Tree<'_> {
             let (row, is_outermost) = (&mut rows[position], times_open[position] == 0);
             let host = Stats { total_ns: if is_outermost { node.host.total_ns } else { 0 }, ..node.host };
             row.absorb(node, &host, add_path);
-            for metric in self.profile.metrics.iter().filter(|_| is_outermost) {
-                metric.add(&mut row.metrics, metric.of(&node.metrics), metric.over_calls);
+            if is_outermost {
+                add_values(&self.profile.metrics, &mut row.metrics, &node.metrics, Join::Calls);
             }
             if node.kind == FrameType::Region && is_outermost && self.subtree(Some(index)).device_ns > 0 {
                 add(&mut row.device.get_or_insert_default().total_ns, self.subtree(Some(index)).device_ns);

@@ -1,7 +1,8 @@
 //! Host time in which no kernel, copy, fence or MPI call was open.
 
 use crate::join::{Join, either, sum_rows};
-use crate::{History, NodeIndex, StackId, Stats};
+use crate::metric::add_histories;
+use crate::{Combine, History, MetricHistories, MetricValues, NodeIndex, StackId, Stats};
 use serde::{Deserialize, Serialize};
 
 /// All gaps between the same two frames.
@@ -20,6 +21,11 @@ pub struct Gap {
     pub before_stack: Option<StackId>,
     pub host: Stats,
     pub history: History,
+    /// Only those that add up. Its region has them too.
+    #[serde(default, skip_serializing_if = "MetricValues::is_empty")]
+    pub metrics: MetricValues,
+    #[serde(default, skip_serializing_if = "MetricHistories::is_empty")]
+    pub metric_histories: MetricHistories,
 }
 
 impl Gap {
@@ -38,6 +44,10 @@ impl Gap {
         let add = |sum: &mut Self, more: &Self| {
             join.stats(&mut sum.host, &more.host);
             join.history(&mut sum.history, &more.history);
+            for (name, &value) in &more.metrics {
+                Combine::Sum.add(sum.metrics.entry(name.clone()).or_default(), value);
+            }
+            add_histories(&mut sum.metric_histories, &more.metric_histories, join);
             either(&mut sum.after_stack, more.after_stack);
             either(&mut sum.before_stack, more.before_stack);
         };

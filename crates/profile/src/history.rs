@@ -154,11 +154,15 @@ impl Part {
         self.scaled(bytes, |slice| slice.bytes)
     }
 
+    pub fn time(&self, ns: u64) -> u64 {
+        self.scaled(ns, |slice| slice.total)
+    }
+
     pub fn stats(&self, whole: &Stats) -> Stats {
         if self.part == self.whole && !self.history.is_empty() {
             return *whole;
         }
-        let time = |ns| self.scaled(ns, |slice| slice.total);
+        let time = |ns| self.time(ns);
         let (calls, total_ns) = (self.calls(whole.calls), time(whole.total_ns));
         let mean_ns = total_ns / calls.max(1);
         let ranks = whole.ranks.map(|it| Spread { min_ns: time(it.min_ns), max_ns: time(it.max_ns), ..it });

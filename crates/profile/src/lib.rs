@@ -6,15 +6,18 @@
 #![forbid(unsafe_code)]
 
 mod builder;
+pub mod estimate;
 mod flat;
 pub mod formats;
 mod gap;
 mod history;
 mod join;
+mod measure;
 mod merge;
 mod metric;
 mod model;
 mod narrow;
+mod narrow_metrics;
 mod ranks;
 mod stats;
 mod tree;
@@ -25,8 +28,9 @@ pub use gap::Gap;
 pub use history::{History, Levels, Part, Slice, level_at};
 pub use join::Join;
 pub use kokkoscope_callsite::{StackId, Stacks};
+pub use measure::{Measure, Owner};
 pub use merge::Merger;
-pub use metric::{Combine, Metric, MetricValues, Unit};
+pub use metric::{Combine, Group, Layout, Metric, MetricHistories, MetricValues, Unit};
 pub use model::{
     Alive, AllocationSite, DeviceUse, Node, Partial, Peak, Profile, Run, Section, SpaceMemory, Timing,
     Transfer,

@@ -1,5 +1,6 @@
 //! The one merge of processes, for files and for MPI. It is associative and commutative.
 
+use crate::metric::work_out_total_rates;
 use crate::{Join, Node, NodeIndex, Profile, Run, Stats, TreeBuilder};
 use std::collections::BTreeMap;
 
@@ -30,7 +31,11 @@ impl Merger {
         let rank = profile.run.ranks.first();
         for theirs in profile.metrics.drain(..) {
             match self.tree.metrics.binary_search_by(|ours| ours.name.cmp(&theirs.name)) {
-                Ok(at) => theirs.over_ranks.add(&mut self.tree.metrics[at].total, theirs.total),
+                Ok(at) => {
+                    let ours = &mut self.tree.metrics[at];
+                    theirs.over_ranks.add(&mut ours.total, theirs.total);
+                    ours.history.merge(&theirs.history);
+                }
                 Err(at) => self.tree.metrics.insert(at, theirs),
             }
         }
@@ -53,6 +58,7 @@ impl Merger {
         let mut profile = self.merged.unwrap_or_default();
         let new_index;
         profile.metrics = self.tree.metrics.clone();
+        work_out_total_rates(&mut profile.metrics);
         (profile.nodes, new_index) = self.tree.finish();
         profile.renumber(|old| Some(new_index[old]));
         profile.sum_rows(OVER_RANKS);

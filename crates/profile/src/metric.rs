@@ -1,9 +1,12 @@
 //! A measure of frames beside their time, as data. A profile describes its own metrics, so the
 //! merge and the formats have no code for any one of them.
 
+use crate::units::ratio;
+use crate::{History, Join, Part, Slice};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Metric {
@@ -17,16 +20,54 @@ pub struct Metric {
     pub over_ranks: Combine,
     /// Of the whole run, inside frames or not.
     pub total: u64,
+    /// When the part of that outside all frames and gaps came about.
+    #[serde(default, skip_serializing_if = "History::is_empty")]
+    pub history: History,
+    /// Without one, it is a column in the tables of frames.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<Group>,
+    /// Of a rate: the names of an amount and of a time, from which it is worked out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate_of: Option<[Cow<'static, str>; 2]>,
+}
+
+/// The metrics of one title are shown together.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Group {
+    pub title: Cow<'static, str>,
+    pub layout: Layout,
+    pub position: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layout {
+    /// A table with a line for each frame.
+    Columns,
+    /// They add up to a whole, and each frame's or gap's part of each has a line.
+    Parts,
+    /// One line for the run.
+    Totals,
+    /// Only files have it.
+    #[serde(other)]
+    Hidden,
 }
 
 /// By the name of the metric. One that is absent is 0.
 pub type MetricValues = BTreeMap<Cow<'static, str>, u64>;
+/// When a frame's own part came about. Without one, a metric is taken to follow the frame's calls.
+pub type MetricHistories = BTreeMap<Cow<'static, str>, History>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Unit {
     Bytes,
     Nanoseconds,
+    Percent,
+    Millijoules,
+    Milliwatts,
+    #[serde(rename = "bytes_per_second")]
+    BytesPerSecond,
     /// Also a unit that is newer than this reader.
     #[serde(other)]
     Count,
@@ -55,7 +96,60 @@ impl Metric {
         ranks: Combine,
     ) -> Self {
         let (name, title) = (Cow::Borrowed(name), Cow::Borrowed(title));
-        Self { name, title, unit, over_calls: calls, over_ranks: ranks, total: 0 }
+        Self {
+            name,
+            title,
+            unit,
+            over_calls: calls,
+            over_ranks: ranks,
+            total: 0,
+            history: History(Vec::new()),
+            group: None,
+            rate_of: None,
+        }
+    }
+
+    /// One that adds up over calls and ranks.
+    pub const fn sum(name: &'static str, title: &'static str, unit: Unit) -> Self {
+        Self::new(name, title, unit, Combine::Sum, Combine::Sum)
+    }
+
+    pub const fn max(name: &'static str, title: &'static str, unit: Unit) -> Self {
+        Self::new(name, title, unit, Combine::Max, Combine::Max)
+    }
+
+    /// The amount for each second of the time.
+    pub fn rate(name: &'static str, title: &'static str, unit: Unit, amount: &Self, time: &Self) -> Self {
+        Self { rate_of: Some([amount.name.clone(), time.name.clone()]), ..Self::max(name, title, unit) }
+    }
+
+    /// The same measure of one of several GPUs.
+    pub fn of_gpu(&self, gpu: u32) -> Self {
+        let named = |name: &Cow<'_, str>| Cow::from(format!("{name}_gpu{gpu}"));
+        let titled = |group: Group| Group {
+            title: group.title.replacen("GPU", &format!("GPU {gpu}"), 1).into(),
+            ..group
+        };
+        let (group, rate_of) =
+            (self.group.clone().map(titled), self.rate_of.as_ref().map(|names| names.each_ref().map(named)));
+        Self { name: named(&self.name), group, rate_of, ..self.clone() }
+    }
+
+    /// One step of a history. A time is kept as its `total`, and any other amount as its `bytes`.
+    pub fn slice(&self, Range { start: from, end: to }: Range<u64>, amount: u64) -> Slice {
+        let (total, bytes) =
+            if self.unit == Unit::Nanoseconds { (amount, 0) } else { (to.saturating_sub(from), amount) };
+        Slice { from, to, calls: 1, total, min: total, max: total, bytes }
+    }
+
+    /// How much of a value falls into a part of its history.
+    pub(crate) fn part(&self, value: u64, part: &Part) -> u64 {
+        if self.unit == Unit::Nanoseconds { part.time(value) } else { part.bytes(value) }
+    }
+
+    fn rate_from(&self, value_of: impl Fn(&str) -> Option<u64>) -> Option<u64> {
+        let [amount, ns] = self.rate_of.as_ref()?.each_ref().map(|name| value_of(name).unwrap_or(0) as f64);
+        Some(ratio(amount, ns / 1e9).round() as u64)
     }
 
     pub fn of(&self, values: &MetricValues) -> u64 {
@@ -67,4 +161,30 @@ impl Metric {
             how.add(values.entry(self.name.clone()).or_default(), more);
         }
     }
+}
+
+pub(crate) fn add_values(metrics: &[Metric], ours: &mut MetricValues, theirs: &MetricValues, join: Join) {
+    if !theirs.is_empty() {
+        metrics.iter().for_each(|metric| metric.add(ours, metric.of(theirs), join.metric(metric)));
+        work_out_rates(metrics, ours);
+    }
+}
+
+pub(crate) fn add_histories(ours: &mut MetricHistories, theirs: &MetricHistories, join: Join) {
+    theirs.iter().for_each(|(name, history)| join.history(ours.entry(name.clone()).or_default(), history));
+}
+
+pub(crate) fn work_out_rates(metrics: &[Metric], values: &mut MetricValues) {
+    for metric in metrics {
+        if let Some(rate) = metric.rate_from(|name| values.get(name).copied()) {
+            values.remove(&metric.name);
+            metric.add(values, rate, Combine::Max);
+        }
+    }
+}
+
+pub(crate) fn work_out_total_rates(metrics: &mut [Metric]) {
+    let mut totals = metrics.iter().map(|metric| (metric.name.clone(), metric.total)).collect();
+    work_out_rates(metrics, &mut totals);
+    metrics.iter_mut().for_each(|metric| metric.total = metric.of(&totals));
 }

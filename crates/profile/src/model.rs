@@ -3,8 +3,8 @@
 use crate::formats::Version;
 use crate::join::{Join, either, sum_rows};
 use crate::{
-    Gap, History, Levels, Metric, MetricValues, NodeIndex, RankSet, Spread, StackId, Stacks, Stats,
-    units::ratio,
+    Gap, History, Levels, Metric, MetricHistories, MetricValues, NodeIndex, RankSet, Spread, StackId, Stacks,
+    Stats, units::ratio,
 };
 use kokkoscope_common::{FrameType, SyncReason};
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
     pub format: Format,
-    /// 2 if it has MPI frames, which the readers of version 1 do not know.
+    /// 2 if it has MPI frames, or sampled or stopped timing, which the readers of version 1 do not know.
     pub version: Version<2>,
     pub run: Run,
     /// From init to the report: one call for each process.
@@ -81,6 +81,10 @@ pub enum Timing {
     Fenced,
     /// By the GPU. A node's host time is then that of the launch.
     Device,
+    /// The same in short windows, from which the times of all calls are estimated.
+    Sampled,
+    /// Device timing failed during the run. A GPU kernel has only the time of its launch.
+    Stopped,
 }
 
 /// Why a profile ends before its run did. In a merged one, that of the lowest such rank.
@@ -129,6 +133,8 @@ pub struct Node {
     /// With those of the frames inside it.
     #[serde(default, skip_serializing_if = "MetricValues::is_empty")]
     pub metrics: MetricValues,
+    #[serde(default, skip_serializing_if = "MetricHistories::is_empty")]
+    pub metric_histories: MetricHistories,
     /// Where it was first called. MPI calls from different places are different nodes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stack: Option<StackId>,
@@ -207,8 +213,22 @@ pub struct Section {
 impl Node {
     /// A node that has not been called yet.
     pub fn new(parent: Option<NodeIndex>, kind: FrameType, name: String) -> Self {
-        let (host, device, transfer, reason, metrics, stack, history, device_history) = Default::default();
-        Self { parent, kind, name, host, device, transfer, reason, metrics, stack, history, device_history }
+        let (host, device, transfer, reason, stack, history, device_history) = Default::default();
+        let (metrics, metric_histories) = Default::default();
+        Self {
+            parent,
+            kind,
+            name,
+            host,
+            device,
+            transfer,
+            reason,
+            metrics,
+            metric_histories,
+            stack,
+            history,
+            device_history,
+        }
     }
 
     /// The same frame under `parent`, without its calls.
@@ -377,6 +397,12 @@ impl Profile {
             Timing::Host => "host clock",
             Timing::Fenced => "host clock between fences",
             Timing::Device => "GPU clock through CUPTI, without fences",
+            Timing::Sampled => {
+                "estimated from the GPU clock through CUPTI in sampled windows, without fences"
+            }
+            Timing::Stopped => {
+                "host clock without fences, since CUPTI failed: a GPU kernel's time is that of its launch"
+            }
         };
         let methods: Vec<_> = self.timing.iter().map(describe).collect();
         if methods.is_empty() { "not recorded".into() } else { methods.join("; ") }

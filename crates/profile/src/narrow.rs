@@ -1,9 +1,8 @@
 //! The profile of a part of a run: of a span of time, or of a region.
 
 use crate::history::levels_within;
-use crate::tree::add;
 use crate::{
-    AllocationSite, Combine, DeviceUse, Gap, History, Join, Node, NodeIndex, Part, Peak, Profile, Section,
+    AllocationSite, DeviceUse, Gap, History, Join, Metric, Node, NodeIndex, Part, Peak, Profile, Section,
     SpaceMemory, Stats, Tree, TreeBuilder, units::ratio,
 };
 use kokkoscope_common::FrameType;
@@ -20,11 +19,11 @@ impl Profile {
             window: Some((window.start, window.end)),
             spaces: self.spaces.iter().map(|space| space.within(&window)).collect(),
             allocations: self.allocations.iter().filter_map(|site| site.within(&window)).collect(),
-            gaps: self.gaps.iter().filter_map(|gap| gap.within(&window)).collect(),
+            gaps: self.gaps.iter().filter_map(|gap| gap.within(&window, &self.metrics)).collect(),
             sections: self.sections.iter().filter_map(|section| section.within(&window)).collect(),
             ..self.summary()
         };
-        self.share_metrics(&mut nodes, &mut part);
+        self.share_metrics(&window, &mut nodes, &mut part);
         let mut is_kept: Vec<_> = nodes.iter().map(|it| it.host.calls > 0 || it.device.is_some()).collect();
         for (index, node) in nodes.iter().enumerate().rev() {
             node.parent.inspect(|&parent| is_kept[parent as usize] |= is_kept[index]);
@@ -68,6 +67,7 @@ impl Profile {
         part.spaces.iter_mut().for_each(|space| space.alive.retain(|alive| is_inside(alive.node)));
         for metric in &mut part.metrics {
             metric.total = part.nodes.first().map_or(0, |root| metric.of(&root.metrics));
+            metric.history = History::default();
         }
         part.complete(self, &new_index)
     }
@@ -111,51 +111,12 @@ impl Profile {
         let (ours, theirs) = (sums(&self), sums(whole));
         self.kernel_ns = (whole.kernel_ns as f64 * ratio(ours[0], theirs[0])) as u64;
         self.device = whole.device.map(|device| {
-            let busy_ns =
-                ((device.busy_ns as f64 * ratio(ours[1], theirs[1])) as u64).min(self.wall.total_ns);
-            DeviceUse { busy_ns, idle_ns: self.wall.total_ns - busy_ns, ..device }
+            let gpus = ratio(device.busy_ns as f64 + device.idle_ns as f64, whole.wall.total_ns as f64);
+            let all_ns = self.wall.total_ns.saturating_mul((gpus.round() as u64).max(1));
+            let busy_ns = ((device.busy_ns as f64 * ratio(ours[1], theirs[1])) as u64).min(all_ns);
+            DeviceUse { busy_ns, idle_ns: all_ns - busy_ns, ..device }
         });
         self
-    }
-
-    /// Metrics have no history. A frame's own part follows the bytes that it moved and allocated, or
-    /// else its calls. `nodes` are the narrowed ones, at their old positions.
-    fn share_metrics(&self, nodes: &mut [Node], part: &mut Self) {
-        let place = |node: Option<NodeIndex>| node.map_or(self.nodes.len(), |node| node as usize);
-        let bytes = |nodes: &[Node], sites: &[AllocationSite]| {
-            let mut bytes: Vec<_> = nodes.iter().map(|node| node.history.sum().bytes).chain([0]).collect();
-            sites.iter().for_each(|site| add(&mut bytes[place(site.node)], site.bytes));
-            bytes
-        };
-        let (part_bytes, whole_bytes) =
-            (bytes(nodes, &part.allocations), bytes(&self.nodes, &self.allocations));
-        for metric in &mut part.metrics {
-            let of_nodes = self.nodes.iter().map(|node| metric.of(&node.metrics));
-            let mut values: Vec<_> = of_nodes.chain([metric.total]).collect();
-            if metric.over_calls == Combine::Sum {
-                for node in &self.nodes {
-                    let above = &mut values[place(node.parent)];
-                    *above = above.saturating_sub(metric.of(&node.metrics));
-                }
-                for (at, own) in values.iter_mut().enumerate() {
-                    let calls = |nodes: &[Node]| nodes.get(at).map_or(1.0, |node| node.calls() as f64);
-                    let share = match whole_bytes[at] {
-                        0 => ratio(calls(nodes), calls(&self.nodes)),
-                        whole => ratio(part_bytes[at] as f64, whole as f64),
-                    };
-                    *own = (*own as f64 * share).round() as u64;
-                }
-                for (at, node) in self.nodes.iter().enumerate().rev() {
-                    let value = values[at];
-                    add(&mut values[place(node.parent)], value);
-                }
-            }
-            metric.total = values[self.nodes.len()];
-            nodes
-                .iter_mut()
-                .zip(values)
-                .for_each(|(node, value)| metric.add(&mut node.metrics, value, Combine::Sum));
-        }
     }
 }
 
@@ -180,8 +141,10 @@ impl Node {
 }
 
 impl Gap {
-    fn within(&self, window: &Range<u64>) -> Option<Self> {
-        timed_within(&self.host, &self.history, window).map(|(host, history)| Self { host, history, ..*self })
+    fn within(&self, window: &Range<u64>, all_metrics: &[Metric]) -> Option<Self> {
+        let (host, history) = timed_within(&self.host, &self.history, window)?;
+        let (metrics, metric_histories) = self.metrics_within(window, all_metrics);
+        Some(Self { host, history, metrics, metric_histories, ..*self })
     }
 }
 

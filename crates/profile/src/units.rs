@@ -29,6 +29,10 @@ pub fn in_unit(unit: Unit, value: f64) -> String {
     match unit {
         Unit::Bytes => size(value),
         Unit::Nanoseconds => time(value),
+        Unit::Percent => format!("{value:.0}%"),
+        Unit::Millijoules => scaled(value, 1000.0, &["mJ", "J", "kJ", "MJ", "GJ"]),
+        Unit::Milliwatts => scaled(value, 1000.0, &["mW", "W", "kW"]),
+        Unit::BytesPerSecond => format!("{:.*} GB/s", if value < 1e9 { 3 } else { 1 }, value / 1e9),
         Unit::Count => count(value),
     }
 }

@@ -130,6 +130,15 @@ impl Gaps {
         (self.after, self.since) = (after, now);
     }
 
+    /// The row that the running gap has in a snapshot, which lacks the first.
+    pub fn next_row(&self) -> u32 {
+        self.rows.len() as u32
+    }
+
+    pub fn tallies(&self) -> impl Iterator<Item = &Tally> {
+        self.rows.iter().map(|row| &row.tally)
+    }
+
     /// With the one that is running, if it is to end at an edge now.
     pub fn snapshot(&self, running: Option<(Edge, u64)>) -> Vec<Gap> {
         let running = running.map(|(before, now)| {

@@ -4,8 +4,9 @@
 
 #![forbid(unsafe_code)]
 
-mod device;
 mod gaps;
+mod gpu;
+mod gpu_snapshot;
 mod levels;
 mod memory;
 mod metrics;
@@ -15,6 +16,7 @@ mod sections;
 mod snapshot;
 mod tally;
 mod thread;
+mod trail;
 mod tree;
 
 pub use kokkoscope_gpu::{CUPTI, GPU_TIMING};

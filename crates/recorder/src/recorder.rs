@@ -1,12 +1,13 @@
 //! The state that events change, and the profile that it makes.
 
-use crate::device::{DeviceTimes, Launch};
+use crate::gpu::{GpuTimes, Launch, Names};
 use crate::memory::Memory;
 use crate::metrics;
 use crate::sections::SectionTimes;
 use crate::snapshot::Joiner;
 use crate::tally::Scale;
 use crate::thread::Thread;
+use crate::trail::{Spot, Trail};
 use crate::tree::MAX_ROWS;
 use kokkoscope_common::boundary::table_limit;
 use kokkoscope_common::clock::{Clock, ticks};
@@ -15,12 +16,12 @@ use kokkoscope_common::text::decode;
 use kokkoscope_common::{
     Backend, Event, KernelId, Label, Launcher, Occasion, Setting, lock, process, warnings,
 };
-use kokkoscope_gpu::{Consumer, DeviceTimer, Operation};
+use kokkoscope_gpu::{Consumer, Coverage, DeviceTimer, EnergyMeter, Operation};
 use kokkoscope_mpi::CallTimer;
-use kokkoscope_profile::{DeviceUse, Partial, Peak, Profile, RankSet, Run, Stats, Timing};
+use kokkoscope_profile::{DeviceUse, Partial, Peak, Profile, RankSet, Run, Slice, Stats, Timing};
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 pub const JOB: Setting =
     Setting::new("KOKKOSCOPE_JOB", "a name", "Goes into the profile, to tell runs in one folder apart.");
@@ -35,7 +36,10 @@ pub struct Recorder {
     metadata: Mutex<BTreeMap<String, String>>,
     has_fenced: AtomicBool,
     device_timer: DeviceTimer<Launch>,
-    device_times: Mutex<DeviceTimes>,
+    /// Taken before a thread's state.
+    gpu_times: Mutex<(GpuTimes, Names)>,
+    is_detailed: bool,
+    keeps_trails: Arc<AtomicBool>,
 }
 
 fn thread_id() -> usize {
@@ -44,8 +48,8 @@ fn thread_id() -> usize {
 }
 
 impl Recorder {
-    /// It `unwinds` each row, to say where it was called.
-    pub fn start(launcher: Option<&Launcher>, unwinds: bool) -> Self {
+    /// If it `is_detailed`, it takes what only a profile's file holds: call stacks, idle causes and energy.
+    pub fn start(launcher: Option<&Launcher>, is_detailed: bool) -> Self {
         let clock = Clock::start();
         let own_job = JOB.raw().map(|name| name.to_string_lossy().into_owned());
         let job: Vec<_> =
@@ -60,12 +64,30 @@ impl Recorder {
             start_unix_ns: clock.start_unix_ns,
             end_unix_ns: 0,
         };
-        let starter = thread_id();
-        let frames =
-            Frames::new(move |index| Thread::new(index, clock.start_ticks, unwinds, thread_id() == starter));
+        let (starter, keeps_trails) = (thread_id(), Arc::<AtomicBool>::default());
+        let needs_trail = Arc::clone(&keeps_trails);
+        let frames = Frames::new(move |index| {
+            let mut thread = Thread::new(index, clock.start_ticks, is_detailed, thread_id() == starter);
+            thread.trail = needs_trail.load(Relaxed).then(|| Trail::starting(clock.start_ticks));
+            thread
+        });
         let device_timer = DeviceTimer::from_settings();
-        let (memory, sections, metadata, has_fenced, device_times) = Default::default();
-        Self { clock, run, frames, memory, sections, metadata, has_fenced, device_timer, device_times }
+        let gpu_times =
+            Mutex::new((GpuTimes::new(is_detailed.then_some(clock.start_ticks)), Names::default()));
+        let (memory, sections, metadata, has_fenced) = Default::default();
+        Self {
+            clock,
+            run,
+            frames,
+            memory,
+            sections,
+            metadata,
+            has_fenced,
+            device_timer,
+            gpu_times,
+            is_detailed,
+            keeps_trails,
+        }
     }
 
     #[inline]
@@ -96,6 +118,13 @@ impl Recorder {
             );
             return KernelId::default();
         }
+        // A loop may hold nothing but graphs and fences.
+        if matches!(event, Event::BeginFence(_))
+            && self.device_timer.is_sampled()
+            && self.frames.with(|thread, _| thread.is_between_work()) == Some(true)
+        {
+            self.device_timer.between_kernels();
+        }
         // The frame that an event begins measures it itself.
         if metrics::wants(&event) && event.begins().is_none() {
             self.frames.with(|thread, stack| thread.measure(&event, stack));
@@ -114,6 +143,13 @@ impl Recorder {
         KernelId::default()
     }
 
+    fn start_trails(&self) {
+        if self.is_detailed {
+            self.keeps_trails.store(true, Relaxed);
+            self.frames.visit(|thread, _| _ = thread.trail.get_or_insert_with(|| Trail::starting(ticks())));
+        }
+    }
+
     fn declare_metadata(&self, key: &str, value: &str) {
         let mut metadata = lock(&self.metadata);
         if metadata.len() < table_limit(MAX_ROWS) || metadata.contains_key(key) {
@@ -123,41 +159,58 @@ impl Recorder {
         }
     }
 
-    fn timing(&self, has_device_times: bool) -> BTreeSet<Timing> {
-        let used = [(Timing::Fenced, self.has_fenced.load(Relaxed)), (Timing::Device, has_device_times)];
-        let methods: BTreeSet<_> =
-            used.into_iter().filter_map(|(method, used)| used.then_some(method)).collect();
+    fn timing(&self, coverage: Option<Coverage>) -> BTreeSet<Timing> {
+        let on_device = coverage.map(|coverage| match coverage {
+            Coverage::Whole => Timing::Device,
+            Coverage::Windows => Timing::Sampled,
+            Coverage::Broken => Timing::Stopped,
+        });
+        let fenced = self.has_fenced.load(Relaxed).then_some(Timing::Fenced);
+        let methods: BTreeSet<_> = fenced.into_iter().chain(on_device).collect();
         if methods.is_empty() { [Timing::Host].into() } else { methods }
     }
 
     /// The run so far. The frames that are `open` count up to now.
     pub fn profile(&self, occasion: Occasion, mut open: Vec<String>) -> Profile {
         let process_peak = Peak { bytes: process::peak_resident_bytes(), rank: self.run.ranks.first() };
-        let device_totals = self.device_timer.collect(occasion);
+        let totals = self.device_timer.collect(occasion);
+        let coverage = totals.map(|totals| totals.coverage);
+        let totals = totals.filter(|totals| totals.coverage != Coverage::Broken);
+        let energy = totals.filter(|_| self.is_detailed).map(|_| EnergyMeter::readings()).unwrap_or_default();
         // These two first, so that the threads' trees have every site that they refer to.
-        let device_rows = lock(&self.device_times).rows.clone();
+        let kept_times = lock(&self.gpu_times);
+        let mut times = if totals.is_some() { kept_times.0.clone() } else { GpuTimes::new(None) };
         let memory = lock(&self.memory);
         let (spaces, levels) = (memory.snapshot(), memory.levels_by_site());
         drop(memory);
-        let mut threads = Vec::new();
+        let (mut threads, mut counts) = (Vec::new(), (coverage == Some(Coverage::Windows)).then(Vec::new));
         self.frames.visit(|thread, stack| {
             open.extend(thread.open_mpi(stack));
+            counts.iter_mut().for_each(|counts| counts.extend(thread.counts()));
+            if let Some((idle, rest)) = times.idle.as_mut().zip(thread.rest_of_trail(stack)) {
+                idle.extend_trail(thread.index, rest);
+            }
             threads.push(thread.snapshot(stack));
         });
+        drop(kept_times);
         let clock = self.clock.read();
         let scale = Scale { reading: clock, start_ticks: self.clock.start_ticks };
 
         let mut joiner = Joiner::new(&scale, &threads);
-        joiner.add_device_times(device_rows);
+        times.finish(counts.as_deref(), clock.ticks);
+        joiner.add_device_times(&times, &energy);
         let mut profile = Profile {
             run: Run { end_unix_ns: self.run.start_unix_ns + clock.elapsed_ns, ..self.run.clone() },
             wall: Stats::of(clock.elapsed_ns),
             kernel_ns: clock.ns(threads.iter().map(|thread| thread.kernel_ticks).sum()),
-            timing: self.timing(device_totals.is_some()),
-            device: device_totals.map(|totals| DeviceUse {
-                busy_ns: totals.busy_ns,
-                idle_ns: totals.idle_ns(clock.elapsed_ns),
-                dropped_records: totals.dropped_records,
+            timing: self.timing(coverage),
+            device: totals.map(|mut totals| {
+                if counts.is_some() {
+                    let estimate = (totals.busy_ns as f64 * times.growth()) as u64;
+                    totals.busy_ns = estimate.min(totals.devices * clock.elapsed_ns);
+                }
+                let idle_ns = totals.idle_ns(clock.elapsed_ns);
+                DeviceUse { busy_ns: totals.busy_ns, idle_ns, dropped_records: totals.dropped_records }
             }),
             partial: occasion.partial_cause().map(|cause| Partial {
                 rank: process_peak.rank,
@@ -191,17 +244,49 @@ impl Consumer for Recorder {
         &self.device_timer
     }
 
+    fn connected(&self) -> bool {
+        self.start_trails();
+        self.is_detailed
+    }
+
     #[inline]
     fn launching(&self, _: u32) -> Option<Launch> {
-        self.frames.with(|thread, stack| thread.site(stack)).map(|(site, owns_work)| Launch {
-            site,
-            ticks: ticks(),
-            owns_work,
+        self.frames.with(|thread, stack| {
+            thread.trail.iter_mut().for_each(|trail| trail.launching());
+            let (site, owns_work) = thread.site(stack);
+            Launch { site, ticks: ticks(), owns_work }
         })
     }
 
+    fn allocating(&self, begins: bool) {
+        self.frames.with(|thread, _| thread.trail.as_mut().map(|trail| trail.allocating(begins, ticks())));
+    }
+
     fn completed<'a>(&self, work: impl Iterator<Item = (Option<Launch>, &'a Operation<Label<'a>>)>) {
-        let mut times = lock(&self.device_times);
-        work.for_each(|(launch, operation)| times.add(launch, operation));
+        let (times, names) = &mut *lock(&self.gpu_times);
+        times.add(names, self.clock.read(), work);
+        if let Some(idle) = times.idle.as_mut().filter(|idle| idle.is_full()) {
+            self.frames.visit(|thread, _| {
+                _ = thread.trail.as_mut().map(|it| idle.extend_trail(thread.index, it.take()))
+            });
+            idle.settle_older_half();
+        }
+    }
+
+    fn window(&self, opens: bool) {
+        let ((times, _), mut counts) = (&mut *lock(&self.gpu_times), Vec::<(Spot, Slice)>::new());
+        self.keeps_trails.store(false, Relaxed);
+        self.frames.visit(|thread, _| {
+            counts.extend(thread.counts());
+            if let Some((idle, mut trail)) = times.idle.as_mut().zip(thread.trail.take()) {
+                idle.extend_trail(thread.index, trail.take());
+            }
+        });
+        if opens {
+            times.open_window(&counts);
+            self.start_trails();
+        } else {
+            times.windows.close(&counts, ticks());
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! Joins the trees of all threads into the nodes and memory of a profile.
 
-use crate::device::DeviceRows;
 use crate::memory::SpaceSnapshot;
 use crate::metrics;
 use crate::tally::Scale;
@@ -11,8 +10,8 @@ use kokkoscope_common::frames::LabelTable;
 use kokkoscope_common::{FrameType, Label, text::decode};
 use kokkoscope_profile::formats::{Version, copy_name};
 use kokkoscope_profile::{
-    Alive, AllocationSite, Gap, Join, Levels, Node, NodeIndex, Peak, Profile, SpaceMemory, Transfer,
-    TreeBuilder,
+    Alive, AllocationSite, Gap, Join, Levels, Measure, Node, NodeIndex, Owner, Peak, Profile, SpaceMemory,
+    Timing, Transfer, TreeBuilder,
 };
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -22,9 +21,13 @@ const DETAILED_ROWS: usize = 32;
 const FEW_SLICES: usize = 16;
 
 pub struct Joiner<'a> {
-    scale: &'a Scale,
-    threads: &'a [ThreadSnapshot],
-    builder: TreeBuilder,
+    pub scale: &'a Scale,
+    pub threads: &'a [ThreadSnapshot],
+    /// The one with the most time in Kokkos's frames. The gaps of the others would only add their waiting.
+    pub busiest: Option<&'a ThreadSnapshot>,
+    pub builder: TreeBuilder,
+    /// They refer to nodes by their position in `builder`.
+    pub measures: Vec<Measure>,
     /// By thread index and node: its position in `builder`. An allocation has that of its frame.
     positions: HashMap<u32, Vec<Option<NodeIndex>>>,
     /// Each distinct label is demangled once.
@@ -35,9 +38,21 @@ impl<'a> Joiner<'a> {
     pub fn new(scale: &'a Scale, threads: &'a [ThreadSnapshot]) -> Self {
         let (mut builder, positions, names): (TreeBuilder, _, _) = Default::default();
         builder.metrics = metrics::all().cloned().collect();
-        let mut joiner = Self { scale, threads, builder, positions, names };
+        let busy = |thread: &&ThreadSnapshot| -> u64 {
+            let outermost = thread
+                .nodes
+                .iter()
+                .filter(|node| node.key.parent == ROOT && !matches!(node.key.kind, Kind::Mpi(_)));
+            outermost.map(|node| node.tally.sum().total).sum()
+        };
+        let busiest = threads.iter().rev().max_by_key(busy);
+        let mut joiner = Self { scale, threads, busiest, builder, measures: Vec::new(), positions, names };
         threads.iter().for_each(|thread| joiner.add_thread(thread));
         joiner
+    }
+
+    pub fn position(&self, site: Site) -> Option<NodeIndex> {
+        *self.positions.get(&site.thread)?.get(site.node as usize)?
     }
 
     fn name(&mut self, label: Label<'a>) -> String {
@@ -93,32 +108,8 @@ impl<'a> Joiner<'a> {
         Some(Node { host, history, stack: node.stack, ..frame })
     }
 
-    pub fn add_device_times(&mut self, rows: DeviceRows) {
-        for ((site, own_name), tally) in rows {
-            let (stats, history) = tally.results(self.scale, 1.0);
-            let frame = site.and_then(|site| *self.positions.get(&site.thread)?.get(site.node as usize)?);
-            match (frame, own_name) {
-                (Some(frame), None) => self.builder.add_device_time(frame, &stats, &history),
-                (_, name) => {
-                    let node =
-                        Node::new(None, FrameType::Device, name.as_deref().unwrap_or(Label::UNNAMED).into());
-                    self.builder.add(frame, &Node { device: Some(stats), device_history: history, ..node });
-                }
-            }
-        }
-    }
-
-    /// Those of the thread with the most time in Kokkos's frames. The others would only add their waiting.
     fn gaps(&self) -> Vec<Gap> {
-        let busy = |thread: &&ThreadSnapshot| -> u64 {
-            thread
-                .nodes
-                .iter()
-                .filter(|node| node.key.parent == ROOT && !matches!(node.key.kind, Kind::Mpi(_)))
-                .map(|node| node.tally.sum().total)
-                .sum()
-        };
-        let Some(thread) = self.threads.iter().rev().max_by_key(busy) else { return Vec::new() };
+        let Some(thread) = self.busiest else { return Vec::new() };
         let position = |node: u32| self.positions[&thread.index][node as usize];
         let convert = |gap: &crate::gaps::Gap| {
             let (after, before) = (gap.after, gap.before);
@@ -134,11 +125,11 @@ impl<'a> Joiner<'a> {
                 region: position(region),
                 after,
                 before,
-                is_cut: false,
                 after_stack,
                 before_stack,
                 host,
                 history,
+                ..Gap::default()
             }
         };
         thread.gaps.iter().map(convert).collect()
@@ -155,10 +146,18 @@ impl<'a> Joiner<'a> {
         profile.metrics = self.builder.metrics.extract_if(.., |metric| metric.total > 0).collect();
         (profile.nodes, new_index) = std::mem::take(&mut self.builder).finish();
         self.positions.values_mut().flatten().flatten().for_each(|at| *at = new_index[*at as usize]);
-        if profile.nodes.iter().any(|node| node.kind == FrameType::Mpi) {
+        if profile.nodes.iter().any(|node| node.kind == FrameType::Mpi)
+            || profile.timing.last() > Some(&Timing::Device)
+        {
             profile.version = Version::NEWEST;
         }
         profile.gaps = self.gaps();
+        profile.add_measures(std::mem::take(&mut self.measures).into_iter().map(
+            |measure| match measure.owner {
+                Owner::Node(node) => Measure { owner: Owner::Node(new_index[node as usize]), ..measure },
+                _ => measure,
+            },
+        ));
         let reading = self.scale.reading;
         let in_ns = |levels: Levels| levels.into_iter().map(|(at, bytes)| (reading.ns(at), bytes)).collect();
         let mut origins: HashMap<Site, (Option<NodeIndex>, String)> = HashMap::new();
@@ -211,8 +210,11 @@ impl<'a> Joiner<'a> {
 
 /// Keeps the file small.
 fn thin_light_rows(profile: &mut Profile) {
-    let of_nodes = profile.nodes.iter_mut().flat_map(|node| [&mut node.history, &mut node.device_history]);
-    let of_gaps = profile.gaps.iter_mut().map(|gap| &mut gap.history);
+    let of_nodes = profile.nodes.iter_mut().flat_map(|node| {
+        node.metric_histories.values_mut().chain([&mut node.history, &mut node.device_history])
+    });
+    let of_gaps =
+        profile.gaps.iter_mut().flat_map(|gap| gap.metric_histories.values_mut().chain([&mut gap.history]));
     let all = of_nodes.chain(of_gaps).chain(profile.allocations.iter_mut().map(|site| &mut site.history));
     let mut long: Vec<_> = all.filter(|history| history.0.len() > FEW_SLICES).collect();
     long.sort_by_cached_key(|history| Reverse(history.sum().total));

@@ -55,6 +55,20 @@ impl Tally {
         self.squares += length * length;
     }
 
+    /// Calls of equal length, spread over a time.
+    pub fn add_many(&mut self, from: u64, to: u64, calls: u64, total: u64) {
+        self.slice(from, to, 1).add(&Slice {
+            from,
+            to,
+            calls,
+            total,
+            min: total / calls,
+            max: total / calls,
+            bytes: 0,
+        });
+        self.squares += (total as f64).powi(2) / calls as f64;
+    }
+
     /// The slice that this time belongs to.
     #[inline(always)]
     pub fn slice(&mut self, start: u64, end: u64, rows: usize) -> &mut Slice {

@@ -3,12 +3,14 @@
 use crate::gaps::{Edge, Gap, Gaps};
 use crate::memory::Account;
 use crate::metrics;
+use crate::trail::{Doing, Place, Spot, Stretch, Trail};
 use crate::tree::{Key, Kind, MAX_LABEL_BYTES, MAX_ROWS, Node, ROOT, Site, Tree};
 use kokkoscope_callsite::{Stacks, Unwinder};
 use kokkoscope_common::boundary::table_limit;
 use kokkoscope_common::clock::ticks;
 use kokkoscope_common::frames::{Ending, Follower, Frame, LabelId, LabelTable, Stack, fold_label};
-use kokkoscope_common::{Allocation, DeepCopy, Event, FrameType, Label};
+use kokkoscope_common::{Allocation, Backend, DeepCopy, Event, FrameType, Label};
+use kokkoscope_profile::Slice;
 
 /// Later rows of a thread get no call stack.
 const MAX_UNWOUND_ROWS: usize = 50_000;
@@ -17,6 +19,8 @@ pub struct Thread {
     pub index: u32,
     tree: Tree,
     gaps: Gaps,
+    /// Only while the GPU's idle time is being explained.
+    pub trail: Option<Box<Trail>>,
     /// Only if there will be a file to put the stacks in.
     unwinder: Option<Unwinder>,
     started_kokkos: bool,
@@ -60,6 +64,7 @@ impl Thread {
             index: index as u32,
             tree: Tree::default(),
             gaps: Gaps::new(ROOT, start_ticks),
+            trail: None,
             unwinder: unwinds.then(Unwinder::default),
             started_kokkos,
             open_work: 0,
@@ -133,7 +138,7 @@ impl Thread {
         // Last, so that our own work is outside the frame.
         let now = ticks();
         if let Some(gap) = gap {
-            self.gaps.end(gap, now);
+            self.end_gap(gap, now);
         }
         if is_region {
             self.gaps.start(Edge::start(node), now);
@@ -143,7 +148,21 @@ impl Thread {
     }
 
     #[inline(always)]
+    fn end_gap(&mut self, row: u32, now: u64) {
+        self.gaps.end(row, now);
+        if let Some(trail) = &mut self.trail {
+            trail.add(Stretch { end: now, place: Place::Gap(row), doing: Doing::HostCode });
+        }
+    }
+
+    #[inline(always)]
     fn end(&mut self, timed: Timed, now: u64) -> &mut Node {
+        if let Some(trail) = self.trail.as_mut().filter(|_| self.open_work == 0) {
+            self.tree
+                .node(timed.node)
+                .doing()
+                .inspect(|&doing| trail.add(Stretch { end: now, place: Place::Frame(timed.node), doing }));
+        }
         self.gaps.start(Edge::end(timed.node), now);
         self.tree.add_call(timed.node, timed.start, now)
     }
@@ -208,6 +227,28 @@ impl Thread {
     pub fn site(&mut self, stack: &Stack<Self>) -> (Site, bool) {
         let node = context(stack.open());
         (Site { thread: self.index, node }, self.tree.node(node).key.kind != Kind::Frame(FrameType::Region))
+    }
+
+    pub fn is_between_work(&self) -> bool {
+        self.open_work == 0
+    }
+
+    /// What is left of the trail, up to now.
+    pub fn rest_of_trail(&mut self, stack: &Stack<Self>) -> Option<Vec<Stretch>> {
+        let (mut trail, end) = (self.trail.clone()?, ticks());
+        let mut open = stack.open().iter().map(|frame| frame.note).chain(self.open_mpi);
+        let work =
+            open.find_map(|timed| Some((Place::Frame(timed.node), self.tree.node(timed.node).doing()?)));
+        let (place, doing) = work.unwrap_or((Place::Gap(self.gaps.next_row()), Doing::HostCode));
+        trail.add(Stretch { end, place, doing });
+        Some(trail.take())
+    }
+
+    /// The calls of each frame and gap so far.
+    pub fn counts(&self) -> impl Iterator<Item = (Spot, Slice)> {
+        let of_frames = (0..).map(Place::Frame).zip(self.tree.progress());
+        let of_gaps = (0..).map(Place::Gap).zip(self.gaps.tallies().map(|tally| tally.sum()));
+        of_frames.chain(of_gaps).map(|(place, calls)| (Spot { thread: self.index, place }, calls))
     }
 
     /// Frames that outlast the one that they began in move up beside it.
@@ -281,10 +322,15 @@ impl Follower for Thread {
             return;
         }
         let node = self.node(Key { parent, label, kind }, stack);
-        let Node { open_bytes, metrics, .. } = self.tree.node(node);
+        let Node { open_bytes, metrics, is_on_gpu, .. } = self.tree.node(node);
         metrics::measure(&begin, metrics);
-        if let Event::BeginCopy(copy) = begin {
-            *open_bytes = copy.bytes;
+        match begin {
+            Event::BeginKernel(kernel) => *is_on_gpu = kernel.device.backend() == Backend::Cuda,
+            Event::BeginCopy(copy) => {
+                *open_bytes = copy.bytes;
+                *is_on_gpu = [copy.to, copy.from].iter().any(|end| end.space.bytes() == b"Cuda");
+            }
+            _ => {}
         }
         let start = self.start(node, matches!(begin, Event::PushRegion(_)));
         frame.note = Timed { start, node, context: if let Kind::Fence(_) = kind { parent } else { node } };
@@ -306,7 +352,7 @@ impl Follower for Thread {
             self.open_work -= 1;
         } else if self.open_work == 0 {
             let gap = self.gap_before(Edge::end(frame.note.node), ending.is_on_own_thread);
-            self.gaps.end(gap, now);
+            self.end_gap(gap, now);
         }
         let node = self.end(frame.note, now);
         if frame.kind == FrameType::Copy {

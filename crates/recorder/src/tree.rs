@@ -2,10 +2,11 @@
 
 use crate::metrics::Values;
 use crate::tally::Tally;
+use crate::trail::Doing;
 use hashbrown::HashMap;
 use kokkoscope_common::frames::LabelId;
 use kokkoscope_common::{FrameType, SyncReason};
-use kokkoscope_profile::StackId;
+use kokkoscope_profile::{Slice, StackId};
 
 /// How many rows (a label under a path) one thread keeps apart.
 pub const MAX_ROWS: usize = 200_000;
@@ -53,6 +54,23 @@ pub struct Node {
     /// Without those of its children.
     pub metrics: Values,
     pub stack: Option<StackId>,
+    /// A kernel that CUDA runs, or a copy with an end in CUDA's memory.
+    pub is_on_gpu: bool,
+}
+
+impl Node {
+    /// What the host does during a call. `None` for a region.
+    pub fn doing(&self) -> Option<Doing> {
+        Some(match self.key.kind {
+            Kind::Frame(FrameType::Region) | Kind::Allocation(_) => return None,
+            Kind::Copy(_) | Kind::Frame(FrameType::Copy) => Doing::Copy,
+            Kind::Fence(_) => Doing::Fence,
+            Kind::Mpi(_) => Doing::Mpi,
+            Kind::Frame(_) if !self.is_on_gpu => Doing::HostCode,
+            Kind::Frame(FrameType::For) => Doing::Launch,
+            Kind::Frame(_) => Doing::Reduction,
+        })
+    }
 }
 
 pub struct Tree {
@@ -87,9 +105,31 @@ impl Tree {
         node
     }
 
+    /// By node: its calls. A region may be open all along, so it counts all calls inside it too.
+    pub fn progress(&self) -> Vec<Slice> {
+        let mut calls: Vec<_> = self.nodes.iter().map(|node| node.tally.sum()).collect();
+        for (index, node) in self.nodes.iter().enumerate().skip(1).rev() {
+            let (own, parent) = (calls[index], node.key.parent as usize);
+            if self.nodes[parent].key.kind == Kind::Frame(FrameType::Region) {
+                calls[parent].add(&own);
+            }
+        }
+        calls
+    }
+
     pub fn add(&mut self, key: Key, stack: Option<StackId>) -> u32 {
         let (gaps, tally, open_bytes, account, empty, metrics) = Default::default();
-        self.nodes.push(Node { key, gaps, tally, open_bytes, account, empty, metrics, stack });
+        self.nodes.push(Node {
+            key,
+            gaps,
+            tally,
+            open_bytes,
+            account,
+            empty,
+            metrics,
+            stack,
+            is_on_gpu: false,
+        });
         *self.index.entry(key).or_insert(self.nodes.len() as u32 - 1)
     }
 }

@@ -49,7 +49,7 @@ impl Loaded {
     }
 
     /// Whether the name of its file has one of these starts.
-    pub(crate) fn is_named(&self, starts: &[&str]) -> bool {
+    pub fn is_named(&self, starts: &[&str]) -> bool {
         let file = self.name().rsplit(|&letter| letter == b'/').next().unwrap_or_default();
         starts.iter().any(|start| file.starts_with(start.as_bytes()))
     }

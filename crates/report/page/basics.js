@@ -15,7 +15,8 @@ const size = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "P
 const count = (number) => number.toLocaleString("en-US", { maximumFractionDigits: number < 10 ? 1 : 0 });
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
-const metricText = (metric, value) => ({ bytes: size, nanoseconds: time, count })[metric.unit](value);
+const metricText = (metric, value) => (({ bytes: size, nanoseconds: time })[metric.unit] ?? count)(value);
+const gpuTime = (ns) => (data.isSampled && ns !== null ? `~${time(ns)}` : time(ns));
 const capital = (text) => text.replace(/^./, (first) => first.toUpperCase());
 
 /** `el("td.name", {title}, ...children)`. The properties are optional, and false or null children are dropped. */

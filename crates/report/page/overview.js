@@ -45,8 +45,8 @@ function overview(go) {
     tile(`${capital(view.id)} time`, time(wall), slowest || (view.id === "run" ? "since Kokkos started" : view.span.map(time).join(" to "))),
     view.id === "loop" && tile("Time per step", time(wall / loop.steps), counted(loop.steps, "step")),
     device
-      ? [tile("GPU busy", time(device.busy), counted(device.dropped, "dropped record")),
-         tile("GPU idle", time(device.idle), `${percent(ratio(device.idle, device.idle + device.busy))} of its time`)]
+      ? [tile("GPU busy", gpuTime(device.busy), counted(device.dropped, "dropped record")),
+         tile("GPU idle", gpuTime(device.idle), `${percent(ratio(device.idle, device.idle + device.busy))} of its time`)]
       : tile("In kernels", percent(Math.min(1, ofWhole(parts[0][2]))), time(parts[0][2])),
     tile("Kernel launches", count(sum(kernels, (row) => row.calls)), `of ${counted(kernels.length, "kernel")}`),
     spaces.map((space) => tile(`${space.name} memory`, size(space.peak.bytes), "at the peak")),
@@ -54,5 +54,5 @@ function overview(go) {
   ));
   const [split, key] = hostSplit(parts, wall);
   key.prepend(el("span", "Host time:"));
-  main.append(split, key);
+  main.append(split, key, ...view.totals.map((line) => el("p.totals", line)));
 }

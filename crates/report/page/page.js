@@ -40,10 +40,12 @@ function draw() {
   overview(go);
   const plots = data.hasHistory && plotSection(whole, go);
   if (data.hasHistory && view.costs.length) costSection();
+  view.parts.forEach(metricSection);
   if (data.hasTimes) adviceSection(viewAt(LEADING).rows, reveal);
   if (data.dualview) dualViewSection();
   const flame = view.called.length > 0 && flameSection(go);
   if (view.rows.some((row) => isKernel(row) || row.kind === "region")) revealers.push(kernelSection());
+  view.tables.forEach(metricSection);
   if (mpi.length) mpiSection(mpi);
   if (data.ranks.length > 1) rankSection();
   if (hasRanks && view.called.length) imbalanceSection();

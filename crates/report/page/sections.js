@@ -2,7 +2,9 @@
 
 const timeColumns = () => [
   ...(data.hasDeviceTimes
-    ? [column("GPU time", (row) => row.device, time), column("Host time", (row) => row.host, time)]
+    ? [column("GPU time", (row) => row.device, (ns, row) => (ns === null && row.isUntimed ? "not timed" : gpuTime(ns))),
+       data.isSampled && column("±", (row) => ratio(row.uncertainty, row.device), (it, row) => (row.device ? percent(it) : "–")),
+       column("Host time", (row) => row.host, time)]
     : [column("Time", (row) => row.time, time)]),
   shareColumn(`Of ${view.id}`, (row) => ofWhole(row.time)),
 ];
@@ -15,6 +17,15 @@ function costSection() {
   const list = frameTable([kindColumn, timeColumns(), callColumns], view.costs, 8);
   const hint = "A gap is host time between two Kokkos or MPI calls. Click a name for its source.";
   section("costs", "Top costs", hint).append(list.element);
+}
+
+/** Metrics that the profile wants shown together. */
+function metricSection({ title, summary, columns, lines }) {
+  const items = lines.map(([name, place, cells]) => ({ ...named(name), place: data.places[place], cells }));
+  const cells = columns.map((it, at) => column(capital(it), (item) => item.cells[at][0], (_, item) => item.cells[at][1]));
+  const list = table([nameColumn("Name"), cells], items, cells[0].title, 8);
+  section(title.toLowerCase().replace(/\W+/g, "-"), title, summary).append(list.element);
+  return list.reveal;
 }
 
 function kernelSection() {

@@ -30,7 +30,7 @@ function inWindow(slices, window) {
   return { calls: ratio(part(2), sum(slices, (it) => it[2])), time: ratio(part(3), sum(slices, (it) => it[3])) };
 }
 
-function frame([identity, calls, host, device, longest, bytes, spread, metrics, slices, deviceSlices], processes, window) {
+function frame([identity, calls, host, device, longest, bytes, spread, metrics, slices, deviceSlices, uncertainty], processes, window) {
   const [parent, kind, row, name, place, group] = identity;
   const [onHost, onDevice] = [inWindow(slices, window), inWindow(deviceSlices, window)];
   const [called, worked] = [kind === "device" ? onDevice : onHost, device && kind !== "region" ? onDevice : onHost];
@@ -43,6 +43,8 @@ function frame([identity, calls, host, device, longest, bytes, spread, metrics, 
     own: (device * onDevice.time) / processes,
     bytes: (bytes * called.calls) / processes,
     longest: window ? null : longest,
+    isUntimed: uncertainty === null,
+    uncertainty: uncertainty * (window && device ? onDevice.time : 1),
     metrics: window ? [] : metrics,
     ranks: spread && { min: spread[0] * worked.time, max: spread[1] * worked.time, slowest: spread[2], present: spread[3] },
   };
@@ -71,7 +73,7 @@ function summed(items, keyOf, wall) {
     const heaviest = members.reduce((best, member) => (member.time > best.time ? member : best));
     const most = (of) => members.reduce((best, member) => Math.max(best, of(member)), 0);
     const metric = (_, at) => (data.metrics[at].over_calls === "sum" ? sum(outer, (it) => it.metrics[at]) : most((it) => it.metrics[at]));
-    const totals = ["host", "own", "device", "bytes"].map((field) => [field, sum(outer, (member) => member[field] ?? 0)]);
+    const totals = ["host", "own", "device", "bytes", "uncertainty"].map((field) => [field, sum(outer, (member) => member[field] ?? 0)]);
     return complete({
       ...heaviest, ...Object.fromEntries(totals),
       calls: sum(members, (member) => member.calls),
@@ -105,6 +107,7 @@ function buildView({ id, span, wall, processes, device, ...raw }, window) {
     // A .dat file does not say which kernels its regions hold.
     if (!(data.isFlat && node.kind === "region")) node.above.children.push(node);
   }
+  const wholeWall = wall;
   if (window) wall = data.isRegion ? sum(root.children, (node) => node.host) : window[1] - window[0];
   for (const node of nodes.toReversed()) {
     node.device = node.own + (node.device ?? 0);
@@ -122,12 +125,14 @@ function buildView({ id, span, wall, processes, device, ...raw }, window) {
   }).filter((gap) => gap.calls > 0), (gap) => gap.gapRow, wall);
   const outermost = called.filter((node) => node.kind !== "region" && !node.isEnclosed);
   const costs = [...summed(outermost, (node) => node.row, wall), ...gaps];
-  const busy = device && Math.min(wall, ratio(device.busy_ns * root.device, sum(raw.nodes, (node) => node[3])));
+  const allGpus = device && wall * Math.max(1, Math.round(ratio(device.busy_ns + device.idle_ns, processes * wholeWall)));
+  const busy = device && Math.min(allGpus, ratio(device.busy_ns * root.device, sum(raw.nodes, (node) => node[3])));
   return {
     id: window ? "window" : id, span: window ?? span, wall, nodes, root, gaps, costs, called,
+    ...Object.fromEntries(["totals", "parts", "tables"].map((key) => [key, window ? [] : raw[key]])),
     rows: summed(called, (node) => node.row, wall),
     device: device && (window
-      ? { busy, idle: wall - busy, dropped: device.dropped_records }
+      ? { busy, idle: allGpus - busy, dropped: device.dropped_records }
       : { busy: device.busy_ns / processes, idle: device.idle_ns / processes, dropped: device.dropped_records }),
   };
 }

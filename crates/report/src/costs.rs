@@ -104,6 +104,16 @@ impl<'a> Analysis<'a> {
         })
     }
 
+    /// Its kind, its short name and its place.
+    pub(crate) fn describe(&self, subject: &Subject<'_>) -> (&'static str, String, Option<String>) {
+        match *subject {
+            Subject::Row(at) => {
+                (self.rows[at].kind.name(), self.short_name(&self.rows[at]), self.row_place(at))
+            }
+            Subject::Gap(gap) => ("gap", self.gap_ends(gap).join(" → "), self.gap_place(gap)),
+        }
+    }
+
     pub(crate) fn is_graph_gap(&self, gap: &Gap) -> bool {
         gap.after.is_some_and(|node| is_graph_fence(self.tree.node(node)))
     }

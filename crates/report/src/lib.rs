@@ -15,6 +15,7 @@ pub mod formats;
 mod groups;
 mod host_time;
 mod load;
+mod metric_groups;
 mod names;
 mod places;
 mod source;

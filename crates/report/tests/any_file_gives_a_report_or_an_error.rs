@@ -3,8 +3,8 @@
 use kokkoscope_common::{FrameType, SyncReason};
 use kokkoscope_profile::formats::{dat, file, sheet::Sheet, timer_json::TimerJson};
 use kokkoscope_profile::{
-    Alive, AllocationSite, Combine, DeviceUse, Gap, History, Metric, Node, Partial, Peak, Profile, RankSet,
-    Run, Slice, SpaceMemory, Spread, Stats, Transfer, Unit,
+    Alive, AllocationSite, Combine, DeviceUse, Gap, Group, History, Layout, Metric, Node, Partial, Peak,
+    Profile, RankSet, Run, Slice, SpaceMemory, Spread, Stats, Transfer, Unit,
 };
 use kokkoscope_report::formats::{csv, folded, hatchet, html, json, text};
 use kokkoscope_report::terminal::{Screen, shorten};
@@ -67,6 +67,7 @@ fn nodes() -> impl Strategy<Value = Vec<Node>> {
     vec((any::<Index>(), kind, label(), (stats(), history()), maybe(stats())), 0..12).prop_map(|parts| {
         let node = |(at, (parent, kind, name, (host, history), device)): (usize, NodeParts)| Node {
             metrics: [("size".into(), host.min_ns)].into(),
+            metric_histories: [("size".into(), history.clone())].into(),
             parent: parent.index(at + 1).checked_sub(1).map(|parent| parent as u32),
             transfer: (kind == Copy).then(|| {
                 Box::new(Transfer {
@@ -101,6 +102,9 @@ fn profile() -> impl Strategy<Value = Profile> {
             metrics: vec![Metric {
                 title: label.clone().into(),
                 total: bytes,
+                group: [Layout::Columns, Layout::Parts, Layout::Totals]
+                    .get(count as usize % 4)
+                    .map(|&layout| Group { title: label.clone().into(), layout, position: 0 }),
                 ..Metric::new("size", "", Unit::Bytes, Combine::Sum, Combine::Max)
             }],
             run: Run { program: label.clone(), ranks: RankSet::one(rank), size, ..Run::default() },

@@ -55,6 +55,7 @@ impl Wording<'_> {
             How::Resized => "resized",
             How::Synced => "last synced",
             How::Wrote => "written",
+            How::WroteSince => "written at or after",
         };
         let via = if finding.problem == Problem::OverruledUpdate { "marked" } else { "synced" };
         let places = [
@@ -133,7 +134,7 @@ fn message_and_fix(finding: &Finding, cost: Cost) -> (String, String) {
         ),
         Problem::StaleAccess => (
             format!("the {side} side was read while {changes}"),
-            format!("call sync_{side}() before the read"),
+            format!("call sync_{side}() before the read") + &unless("a kernel has written those values"),
         ),
         Problem::DiscardedUpdate => (
             format!("the {side} side was marked as modified while {changes}"),

@@ -46,14 +46,19 @@ impl Tracker {
             return None;
         }
         guard.restless.insert(id);
+        // A real device may have been written without a kernel, and that comes before this write.
+        let may_be_outdated = watch.remote.is_some() && fault.access.writes && !watch.is_active(side);
         let is_turn = watch.is_active(side.other());
         let is_thrashing = is_turn && watch.count_turn(guard.moment) > MAX_TURNS_BETWEEN_EVENTS;
+        let moment = guard.moment;
         let place = (fault.access.writes || is_thrashing).then(|| self.place_of(fault)).flatten();
         let writer = place.and_then(|place| self.writer(id, side, place));
         let (watch, _) = self.watched(id)?;
         if is_turn {
             watch.blame_edges(side, writer);
             watch.settle();
+        } else if may_be_outdated && std::mem::replace(&mut watch.looked_at, moment) != moment {
+            watch.settle_and_look();
         }
         if fault.access.reads {
             self.judge_fault(id, side, zone, fault);
@@ -75,11 +80,7 @@ impl Tracker {
             tag.is_lost() || tag.is_assumed() || !watch.agrees_within_word(offset, bytes.len())
         })?;
         watch.relax(side, watch.all_zones(side));
-        let problem = match (guard.open_copy, guard.work) {
-            (Some(_), _) => Problem::StaleCopy,
-            (None, Work::ViewCopy) => Problem::StaleResize,
-            _ => Problem::StaleAccess,
-        };
+        let problem = guard.problem_of_a_stale_read();
         let place = self.place_of(fault)?;
         self.judge_read(problem, id, side, tag, place)
     }
@@ -162,12 +163,13 @@ impl Tracker {
             (self.needs_sync(id, side), self.view(id).state.stale() == Some(side));
         let (watch, guard) = self.watched(id)?;
         let write = guard.writes.of(tag);
-        let is_visible = watch.sees_both_sides();
+        let is_visible = watch.is_sure_of(write.side);
+        let is_kernels_read = side == Side::Device && lacks_sync == Problem::StaleAccess;
         let (problem, is_certain, via) = match (write.loss, watch.dropped[write.side]) {
             _ if lacks_sync == Problem::StaleResize => (lacks_sync, false, None),
             (Some(loss), _) if loss.overruled.is_some() => (Problem::LostUpdate, is_visible, Some(loss.sync)),
-            (Some(loss), _) => (Problem::LostWrite, true, Some(loss.sync)),
-            _ if needs_sync => (lacks_sync, true, None),
+            (Some(loss), _) => (Problem::LostWrite, is_visible || !is_kernels_read, Some(loss.sync)),
+            _ if needs_sync => (lacks_sync, is_visible || !is_kernels_read, None),
             // `clear_sync_state()` has said that the difference is meant.
             _ if marks_said_so => return None,
             (_, Some(Dropped::ByPartialSync(sync))) => (Problem::PartlySynced, true, Some(sync)),

@@ -1,8 +1,9 @@
 //! What the guard keeps for the whole process. Each view has the rest in its watch.
 
 use crate::areas::Areas;
-use crate::findings::How;
-use crate::names::Site;
+use crate::cuda::Probe;
+use crate::findings::{How, Problem};
+use crate::names::{Id, Site};
 use crate::places::{Place, PlaceId, Places};
 use crate::state::{Side, ViewId};
 use crate::thread::Work;
@@ -38,9 +39,42 @@ pub struct Guard {
     pub requests: HashMap<u32, Loan>,
     /// The views that Kokkos is initializing.
     pub initialized: Loan,
+    pub on_gpu: OnGpu,
+}
+
+/// The views whose device side is on a real GPU, and what is known of its kernels.
+#[derive(Default)]
+pub struct OnGpu {
+    pub views: HashSet<ViewId>,
+    /// Those that were used since the last kernel, and those whose device side has stale words.
+    pub used: HashSet<ViewId>,
+    pub stale: HashSet<ViewId>,
+    /// Counts the changes to the stale words.
+    pub stale_changes: u64,
+    /// By name.
+    pub kernels: HashMap<Id, GpuKernel>,
+    pub probe: Probe,
+    /// The views that Kokkos is initializing.
+    pub initialized: Option<ViewId>,
+}
+
+#[derive(Default)]
+pub struct GpuKernel {
+    /// How many of its launches were watched since this many `stale_changes`.
+    pub watched: (u32, u64),
+    /// The views that it was seen to write, each with its row and the place of that launch.
+    pub writes: HashMap<ViewId, (Id, PlaceId)>,
 }
 
 impl Guard {
+    pub fn problem_of_a_stale_read(&self) -> Problem {
+        match (self.open_copy, self.work) {
+            (Some(_), _) => Problem::StaleCopy,
+            (None, Work::ViewCopy) => Problem::StaleResize,
+            _ => Problem::StaleAccess,
+        }
+    }
+
     pub fn tag_here(&mut self, side: Side, how: How, site: Site) -> Tag {
         let place = self.places.id(Place::here(site));
         self.writes.tag(Write::new(side, how, place))

@@ -1,6 +1,7 @@
 //! What the guard does around kernels, and after each event.
 
 use super::Tracker;
+use crate::cuda::sanitizer;
 use crate::names::Site;
 use crate::state::Side;
 use crate::thread::{Thread, Work};
@@ -33,14 +34,18 @@ impl Tracker {
             // Kokkos initializes a mirror after the event that completes the pair.
             Work::Initialization => {
                 let holds = thread.recent.pair.map(|id| self.hold_view(id)).unwrap_or_default();
-                self.guard.get_or_insert_default().initialized.0.extend(holds);
+                let guard = self.guard.get_or_insert_default();
+                guard.initialized.0.extend(holds);
+                guard.on_gpu.initialized = thread.recent.pair;
             }
             Work::ViewCopy | Work::ViewFill => self.leave_copy_to_faults(&mut thread.copy),
             Work::OtherOfKokkos => {}
         }
+        self.gpu_kernel_begins(thread.site, work, is_sampled);
     }
 
     pub fn kernel_ends(&mut self, is_sampled: bool) {
+        self.gpu_kernel_ends();
         let Some(guard) = &mut self.guard else { return };
         (guard.work, guard.launch) = (Work::Application, None);
         for hold in std::mem::take(&mut guard.initialized.0) {
@@ -57,6 +62,7 @@ impl Tracker {
         (guard.site, guard.moment) = (site, guard.moment + 1);
         guard.fault_places.clear();
         guard.budget.refill();
+        sanitizer::announce(site.in_kernel || guard.work != Work::Application || guard.open_copy.is_some());
         if !site.in_kernel && guard.work == Work::Application {
             self.look_again(Side::Device, false);
         }

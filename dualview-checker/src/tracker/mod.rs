@@ -2,6 +2,7 @@
 
 mod copies;
 mod faults;
+mod gpu_kernels;
 mod guard_state;
 mod kernels;
 mod loans;

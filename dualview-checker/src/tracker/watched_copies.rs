@@ -29,7 +29,7 @@ impl Tracker {
         let place = guard.open_copy?;
         for (id, side, words) in ends.iter().flatten() {
             let (watch, _) = self.watched(*id)?;
-            watch.settle();
+            watch.settle_and_look();
             watch.rearm();
             copy.watched.loan.0.extend(self.hold_words(*id, *side, words));
             self.protect(*id);
@@ -75,8 +75,8 @@ impl Tracker {
 
     fn read_by_copy(&mut self, (id, side, words): End, place: PlaceId, had_faults: bool) -> Option<usize> {
         let (watch, _) = self.watched(id)?;
-        let stale =
-            (!had_faults || watch.half(side).is_none()).then(|| watch.first_stale(side, words)).flatten();
+        let was_seen = had_faults && (watch.half(side).is_some() || watch.is_sure_of(Side::Host));
+        let stale = (!was_seen).then(|| watch.first_stale(side, words)).flatten();
         self.protect(id);
         self.judge_read(Problem::StaleCopy, id, side, stale?, place)
     }
@@ -84,7 +84,19 @@ impl Tracker {
     fn write_by_copy(&mut self, (id, side, words): End, place: PlaceId, had_faults: bool) -> Option<()> {
         let (writer, is_marked) = (self.writer(id, side, place)?, self.needs_sync(id, side.other()));
         let (watch, _) = self.watched(id)?;
-        if watch.half(side).is_none() {
+        if side == Side::Device && watch.remote.is_some() {
+            watch.device_was_filled = true;
+            if had_faults {
+                watch.remote.iter_mut().for_each(|remote| remote.writer = Some(writer));
+                watch.settle();
+            } else {
+                watch.accept_remote();
+                watch.overwrite(side, words, writer);
+            }
+            if had_faults && !watch.is_sure_of(Side::Host) {
+                watch.forget_stale_on_device();
+            }
+        } else if watch.half(side).is_none() {
             // It cannot be compared, and the program may be filling both sides alike.
             (watch.is_uncertain, watch.device_was_filled) = (true, true);
             watch.overwrite(side, words, if is_marked { writer } else { Tag(0) });
@@ -103,6 +115,7 @@ impl Tracker {
         let (watch, guard) = self.watched(id)?;
         let overruled = watch.dropped[to].map(|(Dropped::ByOtherMark(at) | Dropped::ByPartialSync(at))| at);
         let (is_visible, mut unmarked) = (watch.sees_both_sides(), None);
+        let is_sure = watch.is_sure_of(to);
         let has_other_write = watch.was_written[to.other()];
         watch.cross(to, words.clone(), |tag| {
             let write = guard.writes.of(tag);
@@ -113,7 +126,7 @@ impl Tracker {
             // A stale side is the usual place for scratch, so reading the synced values is no error.
             let may_be_scratch =
                 write.was_on_stale_side || write.place == PlaceId::UNKNOWN && has_other_write;
-            let is_lost = can_lose && (overruled.is_some() || is_visible && !may_be_scratch);
+            let is_lost = can_lose && (overruled.is_some() || is_sure && !may_be_scratch);
             if is_lost {
                 guard.writes.tag(Write { loss: Some(Loss { sync, overruled }), ..write })
             } else {

@@ -1,8 +1,9 @@
 //! When a watch starts and ends, and what marks do to it.
 
 use super::Tracker;
-use super::guard_state::Guard;
+use super::guard_state::{Guard, OnGpu};
 use crate::blocks::{AnyAddress, Block, Kind};
+use crate::cuda::{DeviceMemory, sanitizer};
 use crate::findings::{How, Problem};
 use crate::guard::{Flags, Memory, PAGE, Rights};
 use crate::ledger::Limit;
@@ -10,7 +11,7 @@ use crate::names::Site;
 use crate::places::{Place, PlaceId};
 use crate::state::{BySide, Side, ViewId};
 use crate::thread::Thread;
-use crate::watch::{Dropped, Watch, Write};
+use crate::watch::{Dropped, Remote, Watch, Write};
 
 impl Tracker {
     pub fn start_guard(&mut self) {
@@ -63,11 +64,9 @@ impl Tracker {
         let memory = BySide(view.headers.0.map(of_header));
         let row = self.ledger.row(view.row);
         let Some(host) = memory[Side::Host] else { return row.note(Limit::SpecialHostMemory) };
-        let limits = [
-            (memory[Side::Device].is_none(), Limit::RealDevice),
-            (host.pages().is_empty(), Limit::NoWholePage),
-        ];
-        limits.into_iter().filter(|(applies, _)| *applies).for_each(|(_, limit)| row.note(limit));
+        if host.pages().is_empty() {
+            row.note(Limit::NoWholePage);
+        }
         if self.suppressions.leave_unprotected(self.ledger.labels.name(view.row).as_bytes()) {
             return self.ledger.row(view.row).note(Limit::Suppressed);
         }
@@ -79,6 +78,19 @@ impl Tracker {
         let Some(mut watch) = Watch::new(memory, unknown) else {
             return self.ledger.row(view.row).note(Limit::CannotProtect);
         };
+        if memory[Side::Device].is_none() {
+            let on_gpu = view.headers[Side::Device]
+                .and_then(|it| DeviceMemory::of(self.blocks.get(it)?, self.blocks.header_bytes()));
+            watch.remote = on_gpu
+                .filter(|it| it.bytes() == host.bytes)
+                .and_then(|it| Remote::new(it, unknown[Side::Device]));
+            match &watch.remote {
+                Some(_) if sanitizer::is_working() => {}
+                Some(_) => self.ledger.row(view.row).note(Limit::Kernels),
+                None => self.ledger.row(view.row).note(Limit::RealDevice),
+            }
+            guard.on_gpu.views.extend(watch.remote.as_ref().map(|_| id));
+        }
         watch.missed_the_start = !view.owns_blocks;
         for (side, memory) in Side::BOTH.into_iter().filter_map(|side| Some((side, memory[side]?))) {
             if guard.areas.get(memory.start).is_none() {
@@ -111,8 +123,10 @@ impl Tracker {
         for half in Side::BOTH.iter().filter_map(|&side| watch.half(side)) {
             guard.areas.set_view(half.memory.start, None);
         }
-        guard.restless.remove(&id);
-        guard.exposed.remove(&id);
+        let OnGpu { views, used, stale, .. } = &mut guard.on_gpu;
+        [&mut guard.restless, &mut guard.exposed, views, used, stale]
+            .into_iter()
+            .for_each(|set| _ = set.remove(&id));
     }
 
     /// Every change to a watch ends with this.
@@ -127,6 +141,13 @@ impl Tracker {
         watch.protect(BySide(is_sealed));
         if watch.sees_both_sides() && watch.is_exposed() {
             guard.exposed.insert(id);
+        }
+        if watch.remote.is_some() {
+            guard.on_gpu.used.insert(id);
+        } else if guard.on_gpu.views.remove(&id) {
+            guard.on_gpu.stale.remove(&id);
+            self.ledger.row(self.views[id as usize].row).note(Limit::RealDevice);
+            return;
         }
         if watch.has_failed() {
             self.stop_watching(id);
@@ -154,25 +175,36 @@ impl Tracker {
     pub(super) fn watch_mark(&mut self, id: ViewId, side: Side, was_stale: Option<Side>, site: Site) {
         let Some((watch, guard)) = self.watched(id) else { return };
         let other = side.other();
+        // Settling would fetch a real device's side, and most marks of it need not.
+        let is_remote = side == Side::Device && watch.remote.is_some();
+        if watch.is_active(other) || if is_remote { watch.has_changed_unseen() } else { watch.is_exposed() } {
+            watch.settle();
+        }
         watch.dropped[side] = None;
         if was_stale == Some(side) {
             watch.dropped[other] = Some(Dropped::ByOtherMark(guard.places.id(Place::here(site))));
         }
-        if watch.is_active(other) || watch.is_exposed() {
-            watch.settle();
-        }
         watch.forget_stale_where_exposed(side);
         watch.rearm();
         let mut unmarked = None;
-        if watch.half(side).is_none() {
-            // Of a real device only the marks are known.
-            let may_be_lost = was_stale != Some(side) && !watch.device_was_filled;
+        let may_be_lost = was_stale != Some(side) && !watch.device_was_filled;
+        if is_remote && !watch.missed_the_start {
+            if !may_be_lost && !watch.is_sure_of(other) {
+                watch.forget_stale_on_device();
+            }
+            // A mark says more about the writer than the first kernel that it might have been.
+            if let Some(remote) = watch.remote.as_mut().filter(|remote| !remote.knows_writer) {
+                (remote.writer, remote.knows_writer) = (Some(guard.tag_here(side, How::Marked, site)), true);
+            }
+        } else if watch.half(side).is_none() && !is_remote {
+            // Of this device only the marks are known.
             if was_stale != Some(other) || !watch.is_stale_throughout(other) {
                 unmarked =
                     watch.first(watch.all_words(), |tag| tag.is_newer_on(other)).filter(|_| may_be_lost);
                 watch.overwrite(side, watch.all_words(), guard.tag_here(side, How::Marked, site));
             }
         } else if watch.missed_the_start {
+            watch.settle_and_look();
             watch.was_written[side] = true;
             watch.tag_differences(side, guard.tag_here(side, How::Marked, site));
         }

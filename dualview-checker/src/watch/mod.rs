@@ -9,6 +9,7 @@
 
 mod half;
 mod hold;
+mod remote;
 mod steps;
 mod tag;
 mod words;
@@ -18,6 +19,7 @@ use crate::places::PlaceId;
 use crate::state::{BySide, Side};
 use half::Half;
 pub use hold::{Hold, Loan, WatchedCopy};
+pub use remote::Remote;
 use std::ops::Range;
 pub use steps::Steps;
 pub use tag::{Loss, Tag, Write, Writes};
@@ -35,6 +37,8 @@ pub enum Dropped {
 pub struct Watch {
     /// A real device's side is `None`.
     halves: BySide<Option<Half>>,
+    /// That side, where its contents can be fetched.
+    pub remote: Option<Remote>,
     tags: Zeroed<u16>,
     steps: Steps,
     /// Words may differ that have no tag.
@@ -46,6 +50,8 @@ pub struct Watch {
     pub device_was_filled: bool,
     /// The event count at its latest change of side, and how many changes there were at that count.
     turns: (u64, u32),
+    /// The event count at which a write fault last had a real device looked at.
+    pub looked_at: u64,
     /// The sides were in use before they were known to be a DualView's.
     pub missed_the_start: bool,
 }
@@ -62,6 +68,7 @@ impl Watch {
         let (dropped, was_written) = Default::default();
         Some(Self {
             halves,
+            remote: None,
             tags,
             steps: Steps::OF_A_VIEW,
             is_uncertain: true,
@@ -69,6 +76,7 @@ impl Watch {
             was_written,
             device_was_filled: false,
             turns: (0, 0),
+            looked_at: 0,
             missed_the_start: false,
         })
     }
@@ -95,7 +103,14 @@ impl Watch {
     }
 
     pub fn sees_both_sides(&self) -> bool {
-        self.each_half().count() == 2
+        self.each_half().count() == 2 || self.remote.is_some()
+    }
+
+    /// Whether the other side is known not to have overwritten what this one wrote.
+    pub fn is_sure_of(&self, written: Side) -> bool {
+        self.remote
+            .as_ref()
+            .map_or(self.sees_both_sides(), |remote| written == Side::Device || !remote.is_blind())
     }
 
     pub fn has_failed(&self) -> bool {
@@ -103,7 +118,9 @@ impl Watch {
     }
 
     pub fn is_active(&self, side: Side) -> bool {
-        self.half(side).is_some_and(Half::is_active)
+        let may_be_written =
+            side == Side::Device && self.remote.as_ref().is_some_and(|it| it.writer.is_some());
+        may_be_written || self.half(side).is_some_and(Half::is_active)
     }
 
     pub fn is_exposed(&self) -> bool {
@@ -141,6 +158,9 @@ impl Watch {
     pub fn settle(&mut self) {
         let is_unordered = self.is_active(Side::Host) && self.is_active(Side::Device);
         // What the host changed without a fault came after the last kernel.
+        if self.is_active(Side::Device) {
+            self.look();
+        }
         for side in [Side::Device, Side::Host] {
             self.halves[side].iter_mut().for_each(Half::see_through_seal);
             self.all_zones(side).for_each(|zone| self.settle_zone(side, zone));
@@ -195,6 +215,7 @@ impl Watch {
 
     /// Lets writes to these zones run freely.
     pub fn open(&mut self, side: Side, zones: Range<usize>, writer: Tag) {
+        self.remote.iter_mut().for_each(Remote::turns_stale);
         zones.clone().for_each(|zone| self.forget_stale(side, zone));
         self.halves[side].iter_mut().for_each(|half| half.open(zones.clone(), writer));
         self.forget_stale_where_exposed(side);

@@ -1,7 +1,7 @@
 //! Reads and changes the tags of a watch's words.
 
 use super::half::Half;
-use super::{Tag, Watch};
+use super::{Remote, Tag, Watch};
 use crate::state::{BySide, Side};
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -12,6 +12,7 @@ const CHUNK_WORDS: usize = 256;
 impl Watch {
     /// Brings the zones' summaries in line with the tags.
     pub fn summarize(&mut self, words: &Range<usize>) {
+        self.remote.iter_mut().for_each(|remote| remote.is_dirty = true);
         for side in Side::BOTH {
             let Some(half) = &mut self.halves[side] else { continue };
             for zone in half.zones_over(words) {
@@ -23,6 +24,7 @@ impl Watch {
 
     pub(super) fn note_write(&mut self, side: Side, words: &Range<usize>) {
         self.summarize(words);
+        self.remote.iter_mut().filter(|_| side == Side::Host).for_each(Remote::turns_stale);
         if let Some(other) = &mut self.halves[side.other()] {
             for zone in other.zones_over(words) {
                 (other.zones[zone].is_relaxed, other.zones[zone].is_compared) = (false, false);
@@ -50,17 +52,23 @@ impl Watch {
     }
 
     /// Both sides' words, where both can be read.
-    fn both(halves: &mut BySide<Option<Half>>, words: Range<usize>) -> Option<[&[u32]; 2]> {
-        let [Some(host), Some(device)] = &mut halves.0 else { return None };
-        Some([host, device].map(|half| {
+    fn both<'a>(
+        halves: &'a mut BySide<Option<Half>>,
+        remote: &'a Option<Remote>,
+        words: Range<usize>,
+    ) -> Option<[&'a [u32]; 2]> {
+        let [Some(host), device] = &mut halves.0 else { return None };
+        let readable = |half: &'a mut Half| {
             half.make_readable(&words);
             &half.memory.words()[words.clone()]
-        }))
+        };
+        let device = device.as_mut().map(readable).or_else(|| Some(&remote.as_ref()?.seen[words.clone()]))?;
+        Some([readable(host), device])
     }
 
     /// Drops the tags of words that are the same on both sides. Returns whether all are, if that can be seen.
     pub fn compare(&mut self, words: Range<usize>, even_assumed: bool) -> Option<bool> {
-        let [host, device] = Self::both(&mut self.halves, words.clone())?;
+        let [host, device] = Self::both(&mut self.halves, &self.remote, words.clone())?;
         for ((tag, host), device) in self.tags[words.clone()].iter_mut().zip(host).zip(device) {
             let stays = (host != device) | Tag(*tag).is_lost() | Tag(*tag).is_assumed() & !even_assumed;
             *tag = if stays { *tag } else { 0 };
@@ -72,6 +80,9 @@ impl Watch {
 
     /// The first of these words that is stale on this side.
     pub fn first_stale(&mut self, side: Side, words: Range<usize>) -> Option<Tag> {
+        if side == Side::Device && self.remote.is_some() {
+            self.compare(words.clone(), false);
+        }
         for zone in self.half(side).map_or(0..0, |half| half.zones_over(&words)) {
             let half = self.halves[side].as_mut()?;
             if half.zones[zone].has_stale && !std::mem::replace(&mut half.zones[zone].is_compared, true) {
@@ -85,8 +96,9 @@ impl Watch {
     /// Whether fewer bytes than a word, at this offset, are the same on both sides.
     pub fn agrees_within_word(&mut self, offset: usize, bytes: usize) -> bool {
         let (word, within) = (offset / 4, offset % 4..offset % 4 + bytes);
-        let both =
-            (bytes < 4 && within.end <= 4).then(|| Self::both(&mut self.halves, word..word + 1)).flatten();
+        let both = (bytes < 4 && within.end <= 4)
+            .then(|| Self::both(&mut self.halves, &self.remote, word..word + 1))
+            .flatten();
         both.is_some_and(|[host, device]| {
             host[0].to_ne_bytes()[within.clone()] == device[0].to_ne_bytes()[within]
         })
@@ -112,8 +124,12 @@ impl Watch {
     /// One side was copied to the other. `lose` gives the new tag of a word that was newer on `to`.
     /// A strided copy reports its whole span, so only the words that are now the same count.
     pub fn cross(&mut self, to: Side, words: Range<usize>, mut lose: impl FnMut(Tag) -> Tag) {
+        if to == Side::Device {
+            self.accept_remote();
+        }
         let is_plain = self.first(words.clone(), |tag| tag.is_stale(to.other())).is_none();
-        let unequal = Self::both(&mut self.halves, words.clone()).filter(|[host, device]| host != device);
+        let unequal =
+            Self::both(&mut self.halves, &self.remote, words.clone()).filter(|[host, device]| host != device);
         let (tags, mut last) = (&mut self.tags[words.clone()], (Tag(0), Tag(0)));
         if is_plain && unequal.is_none() {
             tags.fill(0);

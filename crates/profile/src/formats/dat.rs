@@ -73,7 +73,7 @@ fn take_record(bytes: &mut &[u8]) -> Result<Line, ReadError> {
     let kind = u32::from_ne_bytes(take(bytes)?);
     let kind =
         *KINDS.get(kind as usize).ok_or_else(|| foreign(&format!("there is no kernel kind {kind}")))?;
-    Ok(Line { kind, name, calls, seconds, squared_seconds, on_device: None })
+    Ok(Line { kind, name, calls, seconds, squared_seconds, on_device: None, is_untimed: false })
 }
 
 fn take<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], ReadError> {

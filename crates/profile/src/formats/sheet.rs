@@ -22,12 +22,15 @@ pub struct Line {
     pub seconds: f64,
     pub squared_seconds: f64,
     pub on_device: Option<OnDevice>,
+    /// No window of sampled timing saw it, so `seconds` are those of its launches.
+    pub is_untimed: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct OnDevice {
     pub operations: u64,
     pub host_seconds: f64,
+    pub uncertainty_seconds: f64,
 }
 
 impl Line {
@@ -40,7 +43,12 @@ impl Line {
             calls: row.calls(),
             seconds: seconds(row.work_ns()),
             squared_seconds: row.work().squares / 1e18,
-            on_device: device.map(|device| OnDevice { operations: device.calls, host_seconds }),
+            on_device: device.map(|device| OnDevice {
+                operations: device.calls,
+                host_seconds,
+                uncertainty_seconds: seconds(row.uncertainty_ns()),
+            }),
+            is_untimed: row.is_untimed(),
         }
     }
 
@@ -58,7 +66,7 @@ impl Sheet {
     pub fn of(profile: &Profile) -> Self {
         let is_listed = |row: &&Node| match row.kind {
             FrameType::Fence | FrameType::Mpi => false,
-            FrameType::Copy => row.device.is_some(),
+            FrameType::Copy => row.device.is_some() || row.is_untimed(),
             _ => true,
         };
         let lines = Tree::new(profile).rows().iter().filter(is_listed).map(Line::of).collect();

@@ -27,8 +27,10 @@ impl fmt::Display for StackJson<'_> {
         if profile.device.is_some() {
             let rows = stack.on_device().into_iter().map(|(index, ..)| {
                 let node = tree.node(index);
+                let within = format!("\"device-time-uncertainty\" : {:?}, ", seconds(node.uncertainty_ns()));
+                let within = if profile.is_sampled() { &within } else { "" };
                 format!(
-                    "{{\"name\" : {}, \"device-time\" : {:?}, \"host-time\" : {:?}, \"parent-id\" : {}, \"id\" : {}, \"kernel-type\" : \"{}\"}}",
+                    "{{\"name\" : {}, \"device-time\" : {:?}, {within}\"host-time\" : {:?}, \"parent-id\" : {}, \"id\" : {}, \"kernel-type\" : \"{}\"}}",
                     json!(node.name),
                     seconds(tree.subtree(Some(index)).device_ns),
                     seconds(node.host.total_ns),

@@ -116,7 +116,14 @@ impl StackText<'_> {
             let (calls, name, kind) = (node.calls(), printable(&node.name), node.kind);
             let (on_device, on_host) = (self.mean_seconds(device_ns), self.mean_seconds(node.host.total_ns));
             branches.write(f, depth, is_last_child)?;
-            writeln!(f, "{on_device} sec {share:.1}% {on_host} sec {calls} {name} [{kind}]")?;
+            write!(f, "{on_device} sec {share:.1}% {on_host} sec {calls} {name} [{kind}]")?;
+            if self.profile.is_sampled() {
+                write!(f, " +-{:.1}%", percent(node.uncertainty_ns(), device_ns))?;
+            }
+            writeln!(f)?;
+        }
+        for row in rows.tree.rows().iter().filter(|row| row.is_untimed()) {
+            writeln!(f, "NOT TIMED: {} {} [{}]", row.calls(), printable(&row.name), row.kind)?;
         }
         writeln!(f)
     }

@@ -53,12 +53,20 @@ impl TimerJson<'_> {
             writeln!(f, "{}\n    {{", if index > 0 { "," } else { "" })?;
             writeln!(f, "      \"{name_key}\": {},", json!(line.name))?;
             writeln!(f, "      \"call-count\": {},", line.calls)?;
-            writeln!(f, "      \"total-time\": {},", self.number(line.seconds))?;
-            writeln!(f, "      \"time-per-call\": {},", self.number(line.seconds_per_call()))?;
+            let time = |seconds| if line.is_untimed { "null".into() } else { self.number(seconds) };
+            writeln!(f, "      \"total-time\": {},", time(line.seconds))?;
+            writeln!(f, "      \"time-per-call\": {},", time(line.seconds_per_call()))?;
             if let Some(device) = line.on_device {
                 writeln!(f, "      \"host-time\": {},", self.number(device.host_seconds))?;
                 writeln!(f, "      \"device-time\": {},", self.number(line.seconds))?;
                 writeln!(f, "      \"device-operations\": {},", device.operations)?;
+                if self.profile.is_some_and(Profile::is_sampled) {
+                    writeln!(
+                        f,
+                        "      \"device-time-uncertainty\": {},",
+                        self.number(device.uncertainty_seconds)
+                    )?;
+                }
             }
             write!(f, "      \"kernel-type\": \"{}\"\n    }}", line.kind.constant_name())?;
         }

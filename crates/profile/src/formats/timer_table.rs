@@ -51,7 +51,9 @@ impl TimerTable<'_> {
         let (total, each) = (line.seconds, line.seconds_per_call());
         let of_kernels = 100.0 * ratio(total, self.sheet.kernel_seconds);
         let of_run = 100.0 * ratio(total, self.sheet.run_seconds);
-        if self.fixed_width {
+        if line.is_untimed {
+            writeln!(f, "- {name}\n{kind:<11}{d}not timed{d}{calls}")
+        } else if self.fixed_width {
             writeln!(f, "- {name:>100}")?;
             writeln!(
                 f,
@@ -72,10 +74,14 @@ impl TimerTable<'_> {
             let (busy, idle) = (seconds(device.busy_ns), seconds(device.idle_ns));
             writeln!(f, "GPU busy: {busy:.6} s, idle: {idle:.6} s")?;
             writeln!(f, "Dropped device records: {}", device.dropped_records)?;
-            writeln!(f, "\nDevice Time, Host Launch Time, Device Operations, Name\n")?;
+            let is_sampled = profile.is_sampled();
+            let title = if is_sampled { "Estimated Device Time, Its Uncertainty" } else { "Device Time" };
+            writeln!(f, "\n{title}, Host Launch Time, Device Operations, Name\n")?;
             for Line { seconds, name, on_device, .. } in &self.sheet.lines {
-                if let Some(OnDevice { host_seconds, operations }) = on_device {
-                    writeln!(f, "  {seconds:.6} {host_seconds:.6} {operations} {}", printable(name))?;
+                if let Some(OnDevice { host_seconds, operations, uncertainty_seconds }) = on_device {
+                    let within =
+                        if is_sampled { format!(" {uncertainty_seconds:.6}") } else { String::new() };
+                    writeln!(f, "  {seconds:.6}{within} {host_seconds:.6} {operations} {}", printable(name))?;
                 }
             }
         }

@@ -2,10 +2,10 @@
 
 use super::meter::Meter;
 use kokkoscope_common::Event;
-use kokkoscope_profile::{Combine, Metric, Unit};
+use kokkoscope_profile::{Metric, Unit};
 
 pub const METER: Meter = Meter {
-    metric: Metric::new("allocated_bytes", "allocated", Unit::Bytes, Combine::Sum, Combine::Sum),
+    metric: Metric::sum("allocated_bytes", "allocated", Unit::Bytes),
     measure: |event| if let Event::Allocate(view) = event { Some(view.bytes) } else { None },
     of_mpi: |_| None,
 };

@@ -1,6 +1,7 @@
 //! What is measured of each frame beside its time. A new metric is a file here and a line in `METERS`.
 
 mod allocated_bytes;
+pub mod gpu;
 mod meter;
 mod mpi_bytes;
 

@@ -1,10 +1,7 @@
 //! The bytes of a frame's MPI calls.
 
 use super::meter::Meter;
-use kokkoscope_profile::{Combine, Metric, Unit};
+use kokkoscope_profile::{Metric, Unit};
 
-pub const METER: Meter = Meter {
-    metric: Metric::new("mpi_bytes", "MPI bytes", Unit::Bytes, Combine::Sum, Combine::Sum),
-    of_mpi: Some,
-    measure: |_| None,
-};
+pub const METER: Meter =
+    Meter { metric: Metric::sum("mpi_bytes", "MPI bytes", Unit::Bytes), of_mpi: Some, measure: |_| None };

@@ -4,6 +4,7 @@ mod host;
 mod item;
 mod kernels;
 mod memory;
+mod occupancy;
 
 pub use item::Advice;
 
@@ -13,6 +14,7 @@ use crate::Analysis;
 pub fn advise(analysis: &Analysis<'_>) -> Vec<Advice> {
     let rules = [
         kernels::tiny_kernels,
+        occupancy::underfilled_gpu,
         memory::allocation_in_loop,
         memory::repeated_copies,
         host::fences,

@@ -94,6 +94,7 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
     })?;
     for (index, _) in tree.walk() {
         let node = tree.node(index);
+        let timed = line(Some(index), node.work());
         put(Line {
             id: u64::from(index) + 1,
             parent_id: Some(node.parent.map_or(0, |parent| u64::from(parent) + 1)),
@@ -101,10 +102,11 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
             name: as_text(&node.name),
             calls: node.calls(),
             host_seconds: seconds(node.host.total_ns),
+            device_seconds: timed.device_seconds.filter(|_| !node.is_untimed()),
             bytes: node.transfer.as_ref().map(|transfer| transfer.bytes),
             metrics: profile.metrics.iter().map(|metric| metric.of(&node.metrics)).collect(),
             place: if place_columns.is_empty() { Vec::new() } else { place(index) },
-            ..line(Some(index), node.work())
+            ..timed
         })?;
     }
     csv.flush()

@@ -2,7 +2,9 @@
 
 use crate::advice::advise;
 use crate::analysis::plain_name;
+use crate::costs::Subject;
 use crate::load::why_no_loop;
+use crate::metric_groups::MetricTable;
 use crate::places::Place;
 use crate::source::Sources;
 use crate::{Analysis, groups};
@@ -10,7 +12,7 @@ use hashbrown::HashMap;
 use kokkoscope_callsite::Code;
 use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
-use kokkoscope_profile::{DeviceUse, Gap, History, Node, NodeIndex, StackId, Stats};
+use kokkoscope_profile::{DeviceUse, Gap, History, Layout, Metric, Node, NodeIndex, StackId, Stats};
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::io::{self, Write};
@@ -44,7 +46,22 @@ type Slices = Vec<[u64; 4]>;
 
 /// A node, as an array to keep the page small: `frame` in view.js names the fields.
 #[derive(Serialize)]
-struct Frame(Identity, u64, u64, u64, Option<u64>, u64, Option<Spread>, Vec<f64>, Slices, Slices);
+struct Frame(
+    Identity,
+    u64,
+    u64,
+    u64,
+    Option<u64>,
+    u64,
+    Option<Spread>,
+    Vec<f64>,
+    Slices,
+    Slices,
+    Option<f64>,
+);
+
+/// A table of grouped metrics has at most this many lines.
+const MOST_METRIC_LINES: usize = 1000;
 
 /// Its parent, kind, row, name, place and group.
 type Identity = (Option<NodeIndex>, FrameType, usize, usize, Option<usize>, Option<usize>);
@@ -59,6 +76,14 @@ struct View {
     device: Option<DeviceUse>,
     nodes: Vec<Frame>,
     gaps: Vec<Value>,
+    totals: Vec<String>,
+    parts: Vec<Value>,
+    tables: Vec<Value>,
+}
+
+/// The others are drawn in tables of their own.
+fn column_metrics<'a>(analysis: &Analysis<'a>) -> impl Iterator<Item = &'a Metric> + use<'a> {
+    analysis.report.profile.metrics.iter().filter(|metric| metric.group.is_none())
 }
 
 /// Each name and each place once. The rest of the data refers to them by position.
@@ -105,6 +130,30 @@ impl Lists {
         self.place(analysis.stack_place(stack), &[analysis.places.of(stack)])
     }
 
+    /// Its name and its place.
+    fn gap(&mut self, part: &Analysis<'_>, gap: &Gap) -> (usize, Option<usize>) {
+        let title = part.gap_ends(gap).join(" → ");
+        let places = [gap.after_stack, gap.before_stack].map(|stack| part.places.of(stack));
+        (self.name(&title, &title), self.place(part.gap_place(gap), &places))
+    }
+
+    fn metric_tables(&mut self, part: &Analysis<'_>, layout: Layout) -> Vec<Value> {
+        let table = |MetricTable { title, summary, columns, lines }| {
+            let lines = lines.iter().take(MOST_METRIC_LINES).map(|line| {
+                let (name, place) = match line.subject {
+                    Subject::Gap(gap) => self.gap(part, gap),
+                    Subject::Row(at) => {
+                        let row = &part.rows[at];
+                        (self.name(&plain_name(row), &part.short_name(row)), self.call(part, row.stack))
+                    }
+                };
+                json!([name, place, line.cells])
+            });
+            json!({ "title": title, "summary": summary, "columns": columns, "lines": Vec::from_iter(lines) })
+        };
+        part.metric_tables(layout).into_iter().map(table).collect()
+    }
+
     /// A window is cut from the view that has the slices.
     fn view(&mut self, part: &Analysis<'_>, has_slices: bool) -> View {
         let profile = part.profile;
@@ -118,7 +167,7 @@ impl Lists {
             );
             let group = groups::title(node).map(|title| self.name(&title, &title));
             let identity = (node.parent, node.kind, part.row_of[index as usize], name, place, group);
-            let metrics = profile.metrics.iter().map(|it| part.per_rank(it, it.of(&node.metrics))).collect();
+            let metrics = column_metrics(part).map(|it| part.per_rank(it, it.of(&node.metrics))).collect();
             // The GPU's times are of single operations, and one launch can make several.
             let longest = Some(node.work().max_ns).filter(|_| node.work().calls <= node.calls());
             let (device_ns, spread) = (node.device.map_or(0, |it| it.total_ns), spread(part, node.work()));
@@ -134,6 +183,7 @@ impl Lists {
                 metrics,
                 host,
                 device,
+                (!node.is_untimed()).then(|| part.mean(node.uncertainty_ns())),
             )
         };
         let nodes = part.nodes().map(frame).collect();
@@ -141,10 +191,7 @@ impl Lists {
         let gap = |gap: &Gap| {
             let rows = gap_rows.len();
             let row = *gap_rows.entry(part.gap_key(gap)).or_insert(rows);
-            let title = part.gap_ends(gap).join(" → ");
-            let name = self.name(&title, &title);
-            let places = [gap.after_stack, gap.before_stack].map(|stack| part.places.of(stack));
-            let place = self.place(part.gap_place(gap), &places);
+            let (name, place) = self.gap(part, gap);
             json!([row, name, place, gap.host.calls, gap.host.total_ns, slices(&gap.history)])
         };
         let (gaps, span) = (profile.gaps.iter().map(gap).collect(), profile.span());
@@ -156,6 +203,9 @@ impl Lists {
             device: profile.device,
             nodes,
             gaps,
+            totals: part.metric_totals(),
+            parts: self.metric_tables(part, Layout::Parts),
+            tables: self.metric_tables(part, Layout::Columns),
         }
     }
 }
@@ -211,7 +261,8 @@ fn data(analysis: &Analysis<'_>) -> Data {
         "sections": Vec::from_iter(sections),
         "metadata": profile.metadata,
         "advice": advise(analysis),
-        "metrics": profile.metrics,
+        "metrics": Vec::from_iter(column_metrics(analysis)),
+        "isSampled": profile.is_sampled(),
         "dualview": analysis.report.dualview,
         "dualviewVerdict": analysis.report.dualview.as_ref().map(|check| check.verdict()),
         "warnings": analysis.warnings(),

@@ -20,5 +20,6 @@ pub(crate) fn gpu_use(analysis: &Analysis<'_>) -> Option<String> {
     let (busy, idle) = (analysis.mean(device.busy_ns), analysis.mean(device.idle_ns));
     let idle_share = units::percent(units::ratio(idle, busy + idle));
     let dropped = units::counted(device.dropped_records as f64, "dropped record");
-    Some(format!("GPU busy {}, idle {} ({idle_share}), {dropped}", units::time(busy), units::time(idle)))
+    let [busy, idle] = [busy, idle].map(|ns| analysis.device_time(ns));
+    Some(format!("GPU busy {busy}, idle {idle} ({idle_share}), {dropped}"))
 }

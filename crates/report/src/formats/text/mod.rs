@@ -1,6 +1,7 @@
 //! The report for a terminal.
 
 mod findings;
+mod metrics;
 mod overview;
 mod summary;
 mod tables;
@@ -18,8 +19,10 @@ pub fn write(analysis: &Analysis<'_>, top: usize, screen: &mut Screen) {
     let mut text = Text { analysis, screen, top };
     text.header();
     text.phases();
+    text.parts(top.div_ceil(2));
     text.ranks();
     text.kernels();
+    text.metric_columns();
     text.call_tree();
     text.sections();
     text.memory();

@@ -23,6 +23,11 @@ impl Text<'_> {
             let inside = if analysis.phases.is_empty() { "" } else { " in the loop" };
             self.screen.paragraph(Tone::Plain, 0, &format!("Host time{inside}: {}", host_time(focus)));
             gpu_use(focus).inspect(|line| self.screen.paragraph(Tone::Plain, 0, line));
+            for line in
+                [analysis].into_iter().chain(analysis.phases.first()).flat_map(Analysis::metric_totals)
+            {
+                self.screen.paragraph(Tone::Plain, 0, &line);
+            }
             self.screen.paragraph(Tone::Faint, 0, &format!("Timing method: {timing}"));
         }
         analysis.warnings().iter().for_each(|warning| self.screen.paragraph(Tone::Bad, 0, warning));
@@ -72,13 +77,9 @@ impl Text<'_> {
         let columns = [(of_whole.as_str(), 0), ("calls", 2), ("per call", 4), ("kind", 1)];
         let mut table = Table::new(self.time_columns().into_iter().chain(columns), "name");
         for cost @ Cost { subject, calls, host_ns, device_ns } in costs.iter().take(most) {
-            let (kind, name, place) = match *subject {
-                Subject::Row(at) => {
-                    (part.rows[at].kind.name(), part.short_name(&part.rows[at]), part.row_place(at))
-                }
-                Subject::Gap(gap) => ("gap", part.gap_ends(gap).join(" → "), part.gap_place(gap)),
-            };
-            let cells = self.time_cells(part, *device_ns, *host_ns).chain([
+            let (kind, name, place) = part.describe(subject);
+            let row = if let Subject::Row(at) = *subject { part.rows.get(at) } else { None };
+            let cells = self.time_cells(part, row, *device_ns, *host_ns).chain([
                 percent(part.share(part.mean(cost.ns()))),
                 count(part.mean(*calls)),
                 time(ratio(cost.ns() as f64, *calls as f64)),

@@ -32,6 +32,7 @@ pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
         text.screen.blank();
         text.cost_table(analysis.focus(), if all.len() < 2 { 6 } else { 4 });
     }
+    text.parts(2);
     if !all.is_empty() {
         text.screen.blank();
     }

@@ -27,7 +27,9 @@ impl Text<'_> {
 
     /// A table of frames, with a column for each metric that one of them has.
     fn frame_table(&self, columns: &[(&str, u8)], title: &'static str, frames: Vec<FrameLine<'_>>) -> Table {
-        let is_shown = |metric: &&Metric| frames.iter().any(|(node, ..)| metric.of(&node.metrics) > 0);
+        let is_shown = |metric: &&Metric| {
+            metric.group.is_none() && frames.iter().any(|(node, ..)| metric.of(&node.metrics) > 0)
+        };
         let metrics: Vec<_> = self.analysis.profile.metrics.iter().filter(is_shown).collect();
         let titles: Vec<_> = metrics.iter().map(|metric| printable(&metric.title)).collect();
         let of_metrics: Vec<_> = titles.iter().map(|title| (&**title, 3)).collect();
@@ -59,7 +61,12 @@ impl Text<'_> {
         let analysis = self.analysis;
         let lines = analysis.kernel_rows().take(self.top).map(|(at, row)| {
             let cells = self
-                .time_cells(analysis, row.device.map_or(0, |device| device.total_ns), row.host.total_ns)
+                .time_cells(
+                    analysis,
+                    Some(row),
+                    row.device.map_or(0, |device| device.total_ns),
+                    row.host.total_ns,
+                )
                 .chain([
                     percent(analysis.share(analysis.mean(row.work_ns()))),
                     count(analysis.mean(row.calls())),
@@ -109,7 +116,7 @@ impl Text<'_> {
                 } else {
                     node.host.total_ns
                 })));
-                let cells = self.time_cells(analysis, device_ns, node.host.total_ns);
+                let cells = self.time_cells(analysis, Some(node), device_ns, node.host.total_ns);
                 // The other kinds have tables of their own.
                 let place = analysis
                     .stack_place(analysis.stacks[index as usize].filter(|_| node.kind == FrameType::Region));
@@ -202,7 +209,7 @@ impl Text<'_> {
         let lines = rows.iter().take(self.top.div_ceil(2)).map(|&row| {
             let share = percent(analysis.share(analysis.mean(row.host.total_ns)));
             let cells = self
-                .time_cells(analysis, 0, row.host.total_ns)
+                .time_cells(analysis, None, 0, row.host.total_ns)
                 .chain([share, count(analysis.mean(row.calls()))]);
             (row, cells.collect(), 0, analysis.stack_place(row.stack))
         });

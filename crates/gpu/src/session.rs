@@ -1,0 +1,353 @@
+//! The process's use of CUPTI: attaching, its callbacks, and detaching between windows.
+//!
+//! A window ends in three steps, none of which waits for the GPU. New work gets no records. Later,
+//! all buffers have come back. Then `cuptiFinalize` is called at the exit of a driver call, where
+//! CUPTI holds the other threads back.
+
+#![allow(unsafe_code)]
+
+use crate::clients::{self, News};
+use crate::cupti::{Cupti, DriverCall, FatalError, Role, STATE};
+use crate::driver::Driver;
+use crate::schedule::{self, CALLS_PER_WINDOW, USUAL_SWITCH};
+use crate::{Operation, records};
+use kokkoscope_common::boundary::{enter, is_being_captured, this_thread};
+use kokkoscope_common::{Backend, lock, warnings};
+use std::ffi::c_void;
+use std::ptr::null;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+const BUFFER_BYTES: usize = 1 << 20;
+const POLL: Duration = Duration::from_millis(1);
+/// A window that has found no moment to detach by then is followed by the next.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flush {
+    /// Only buffers whose work has finished.
+    Finished,
+    /// All buffers. Unfinished work counts as dropped.
+    Forced,
+    /// All buffers, once the GPU has finished.
+    AfterWaiting,
+}
+
+/// How much of the run has records.
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq)]
+pub enum Coverage {
+    Whole,
+    Windows,
+    /// CUPTI has failed, and an unknown part of them is lost.
+    Broken,
+}
+
+#[derive(Clone, Copy)]
+enum Phase {
+    /// Since then, or since it was last due.
+    Open(Instant),
+    Closing {
+        since: Instant,
+        next_poll: Instant,
+        pause: Duration,
+    },
+    Detached {
+        until: Instant,
+    },
+    /// CUDA is shutting down.
+    Over,
+}
+
+pub struct Session {
+    cupti: Cupti,
+    roles: Vec<Option<Role>>,
+    is_sampled: bool,
+    /// A forked child must not call CUPTI.
+    process: u32,
+    started: Instant,
+    /// With what the last detaching and attaching took. Held for every call that changes CUPTI's state.
+    phase: Mutex<(Phase, Duration)>,
+    clock_offset_ns: AtomicU64,
+    is_open: AtomicBool,
+    is_broken: AtomicBool,
+    /// Whether `between_kernels` has anything to do.
+    is_due: AtomicBool,
+    may_detach: AtomicBool,
+    calls: AtomicU32,
+    buffers_out: AtomicUsize,
+    captures: AtomicU32,
+    /// The correlation id of the latest launch, until its record has come.
+    unanswered: AtomicU32,
+    first_launcher: AtomicUsize,
+    has_several_launchers: AtomicBool,
+}
+
+static SESSION: OnceLock<Session> = OnceLock::new();
+
+impl Session {
+    /// Call once. The error continues the sentence "CUPTI ...".
+    pub fn start(wants_sampling: bool) -> Result<(), String> {
+        let (cupti, started) = (Cupti::load()?, Instant::now());
+        let session = SESSION.get_or_init(|| Self {
+            roles: cupti.roles(),
+            is_sampled: wants_sampling && cupti.can_detach(),
+            cupti,
+            process: std::process::id(),
+            started,
+            phase: Mutex::new((Phase::Open(started), USUAL_SWITCH)),
+            clock_offset_ns: 0.into(),
+            is_open: true.into(),
+            is_broken: false.into(),
+            is_due: false.into(),
+            may_detach: false.into(),
+            calls: 0.into(),
+            buffers_out: 0.into(),
+            captures: 0.into(),
+            unanswered: 0.into(),
+            first_launcher: 0.into(),
+            has_several_launchers: false.into(),
+        });
+        session.attach()?;
+        if wants_sampling && !session.is_sampled {
+            warnings::once("CUPTI before CUDA 12.6 cannot detach safely, so all of the run is timed");
+        }
+        Ok(())
+    }
+
+    pub fn running() -> Option<&'static Self> {
+        SESSION.get()
+    }
+
+    fn attach(&self) -> Result<(), String> {
+        self.cupti.attach(&self.roles, on_callback, on_buffer_needed, on_buffer_filled)?;
+        self.clock_offset_ns.store(self.cupti.clock_offset_ns(), Relaxed);
+        // SAFETY: the library stays loaded. Registered after the exit handlers of CUDA and CUPTI, this runs before them.
+        unsafe { libc::atexit(before_cuda_shuts_down) };
+        Ok(())
+    }
+
+    fn is_usable(&self) -> bool {
+        !self.is_broken.load(Relaxed) && self.process == std::process::id()
+    }
+
+    fn give_up(&self, why: &str) {
+        self.is_broken.store(true, Relaxed);
+        [&self.is_open, &self.is_due, &self.may_detach].iter().for_each(|it| it.store(false, Relaxed));
+        warnings::once(format!("device timing has stopped: CUPTI {why}; only the host's times are reported"));
+    }
+
+    pub fn flush(&self, how: Flush) -> Coverage {
+        if self.is_usable()
+            && let (Phase::Open(_) | Phase::Closing { .. }, _) = &*lock(&self.phase)
+        {
+            if how == Flush::AfterWaiting {
+                Driver::loaded().map(|driver| (driver.synchronize)());
+            }
+            (self.cupti.flush_all)((how != Flush::Finished).into());
+        }
+        match (self.is_broken.load(Relaxed), self.is_sampled) {
+            (true, _) => Coverage::Broken,
+            (_, true) => Coverage::Windows,
+            _ => Coverage::Whole,
+        }
+    }
+
+    /// Windows open and close only here, so that each has all the work of a kernel or none.
+    #[inline]
+    pub fn between_kernels(&self) {
+        if self.is_due.load(Relaxed)
+            && let Ok(mut state) = self.phase.try_lock()
+        {
+            let ((phase, switch), now) = (&mut *state, Instant::now());
+            match *phase {
+                Phase::Closing { next_poll: at, .. } | Phase::Detached { until: at } if now < at => {}
+                _ if self.is_usable() => *phase = self.next_phase(*phase, switch, now),
+                _ => {}
+            }
+        }
+    }
+
+    #[cold]
+    fn next_phase(&self, phase: Phase, switch: &mut Duration, now: Instant) -> Phase {
+        match phase {
+            Phase::Open(since) => {
+                let pause = schedule::pause(now - self.started, now - since, *switch);
+                if let Some(pause) = pause.filter(|_| self.is_sampled) {
+                    self.is_open.store(false, Relaxed);
+                    self.cupti.stop_records();
+                    clients::tell(News::WindowCloses);
+                    return Phase::Closing { since: now, next_poll: now, pause };
+                }
+                // CUPTI may keep a buffer for each thread, and one that launches little never fills its own.
+                if self.has_several_launchers.load(Relaxed) {
+                    (self.cupti.flush_all)(0);
+                }
+                self.is_due.store(false, Relaxed);
+                Phase::Open(now)
+            }
+            Phase::Closing { since, pause, .. } => {
+                (self.cupti.flush_all)(0);
+                let is_drained = self.buffers_out.load(Relaxed) == 0;
+                if is_drained && now - since > PATIENCE.max(pause) {
+                    return self.open_window(self.cupti.start_records());
+                }
+                // A launch without a record was captured, perhaps by a capture that began before the window.
+                self.may_detach.store(is_drained && self.unanswered.load(Relaxed) == 0, Relaxed);
+                Phase::Closing { since, next_poll: now + POLL, pause }
+            }
+            Phase::Detached { .. } if is_being_captured(Backend::Cuda) => {
+                Phase::Detached { until: now + POLL }
+            }
+            Phase::Detached { .. } => {
+                let attached = self.attach();
+                *switch += now.elapsed();
+                self.open_window(attached)
+            }
+            Phase::Over => phase,
+        }
+    }
+
+    fn open_window(&self, started: Result<(), String>) -> Phase {
+        self.may_detach.store(false, Relaxed);
+        self.is_due.store(false, Relaxed);
+        self.calls.store(0, Relaxed);
+        match started {
+            Ok(()) => {
+                clients::tell(News::WindowOpens);
+                self.is_open.store(true, Relaxed);
+            }
+            Err(why) => self.give_up(&why),
+        }
+        Phase::Open(Instant::now())
+    }
+
+    #[cold]
+    fn detach(&self) {
+        if let Ok(mut state) = self.phase.try_lock()
+            && let (Phase::Closing { since, pause, .. }, _) = *state
+            && self.captures.load(Relaxed) == 0
+            && !is_being_captured(Backend::Cuda)
+        {
+            let start = Instant::now();
+            self.may_detach.store(false, Relaxed);
+            (self.cupti.finalize)();
+            *state = (Phase::Detached { until: since + pause }, start.elapsed());
+        }
+    }
+
+    #[inline]
+    fn call_begins(&self, role: Role, correlation: u32) {
+        match role {
+            Role::BeginCapture => _ = self.captures.fetch_add(1, Relaxed),
+            _ if !self.is_open.load(Relaxed) => {}
+            Role::Launch | Role::Copy => {
+                clients::tell(News::Launch(correlation));
+                if role == Role::Launch {
+                    self.unanswered.store(correlation, Relaxed);
+                }
+                if self.calls.fetch_add(1, Relaxed) % CALLS_PER_WINDOW == CALLS_PER_WINDOW - 1 {
+                    self.is_due.store(true, Relaxed);
+                }
+                if self.first_launcher.load(Relaxed) != this_thread() {
+                    let is_first =
+                        self.first_launcher.compare_exchange(0, this_thread(), Relaxed, Relaxed).is_ok();
+                    self.has_several_launchers.fetch_or(!is_first, Relaxed);
+                }
+            }
+            Role::Allocation => clients::tell(News::AllocationBegins),
+            Role::EndCapture => {}
+        }
+    }
+
+    #[inline]
+    fn call_ends(&self, role: Role, has_failed: bool) {
+        match role {
+            Role::Launch | Role::Copy if self.may_detach.load(Relaxed) => _ = enter(|| self.detach()),
+            Role::Allocation if self.is_open.load(Relaxed) => clients::tell(News::AllocationEnds),
+            Role::BeginCapture if !has_failed => {}
+            Role::BeginCapture | Role::EndCapture => {
+                let _ = self.captures.fetch_update(Relaxed, Relaxed, |open| open.checked_sub(1));
+                self.unanswered.store(0, Relaxed);
+            }
+            _ => {}
+        }
+    }
+
+    /// # Safety
+    /// The buffer has `used` bytes of records.
+    unsafe fn deliver(&self, buffer: *mut u8, used: usize, mut dropped: usize) {
+        let (mut work, mut record, offset) = (Vec::new(), null(), self.clock_offset_ns.load(Relaxed));
+        // SAFETY: as promised.
+        while used > 0 && unsafe { (self.cupti.next_record)(buffer, used, &mut record) } == 0 {
+            // SAFETY: CUPTI has just given the record.
+            match unsafe { records::decode(record) } {
+                Some(it) if it.start_unix_ns == 0 || it.end_unix_ns < it.start_unix_ns => dropped += 1,
+                Some(it) => {
+                    let [start_unix_ns, end_unix_ns] =
+                        [it.start_unix_ns, it.end_unix_ns].map(|ns| ns.wrapping_add(offset));
+                    work.push(Operation { start_unix_ns, end_unix_ns, ..it });
+                }
+                None => {}
+            }
+        }
+        let latest = self.unanswered.load(Relaxed);
+        if work.iter().any(|it| it.correlation == latest) {
+            let _ = self.unanswered.compare_exchange(latest, 0, Relaxed, Relaxed);
+        }
+        clients::deliver(&work, dropped as u64);
+    }
+}
+
+extern "C" fn before_cuda_shuts_down() {
+    if let Some(session) = Session::running().filter(|session| session.is_usable()) {
+        enter(|| _ = session.flush(Flush::Forced));
+        lock(&session.phase).0 = Phase::Over;
+    }
+}
+
+unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data: *const c_void) {
+    let Some(session) = Session::running() else { return };
+    if domain == STATE {
+        // SAFETY: only this callback of the domain is on. CUPTI detaches by itself after it.
+        let status = unsafe { (*data.cast::<FatalError>()).status };
+        enter(|| session.give_up(&format!("reported a fatal error ({})", session.cupti.name_of(status))));
+    } else if let Some(&Some(role)) = session.roles.get(id as usize) {
+        // SAFETY: all other callbacks are those of driver calls.
+        match unsafe { &*data.cast::<DriverCall>() } {
+            call @ DriverCall { site: 0, .. } => session.call_begins(role, call.correlation),
+            // SAFETY: they all return a status.
+            call => session.call_ends(role, unsafe { call.result.as_ref() }.is_some_and(|&it| it != 0)),
+        }
+    }
+}
+
+unsafe extern "C" fn on_buffer_needed(buffer: *mut *mut u8, size: *mut usize, max_records: *mut usize) {
+    // SAFETY: CUPTI passes three places to write. Given null, it drops records and counts them.
+    enter(|| unsafe {
+        (*buffer, *size, *max_records) = (libc::malloc(BUFFER_BYTES).cast(), BUFFER_BYTES, 0);
+        Session::running().map(|it| it.buffers_out.fetch_add(usize::from(!(*buffer).is_null()), Relaxed));
+    });
+}
+
+unsafe extern "C" fn on_buffer_filled(
+    context: *mut c_void,
+    stream: u32,
+    buffer: *mut u8,
+    _size: usize,
+    used: usize,
+) {
+    let Some(session) = Session::running() else { return };
+    // SAFETY: the buffer is one from `on_buffer_needed`, with `used` bytes of records.
+    enter(|| unsafe {
+        if !session.is_broken.load(Relaxed) {
+            let mut dropped = 0;
+            (session.cupti.dropped_records)(context, stream, &mut dropped);
+            session.deliver(buffer, used, dropped);
+        }
+        libc::free(buffer.cast());
+    });
+    session.buffers_out.fetch_sub(usize::from(!buffer.is_null()), Relaxed);
+}

@@ -1,0 +1,88 @@
+//! All that is kept of the GPUs' records.
+
+use super::idle::{Idle, Work};
+use super::rows::{self, DeviceRows, Launch, Names};
+use super::sampling::{Series, Windows};
+use crate::trail::Spot;
+use kokkoscope_common::Label;
+use kokkoscope_common::clock::Reading;
+use kokkoscope_gpu::Operation;
+use kokkoscope_profile::Slice;
+use std::time::SystemTime;
+
+#[derive(Clone)]
+pub struct GpuTimes {
+    pub rows: DeviceRows,
+    /// Only if there will be a file to put it in.
+    pub idle: Option<Idle>,
+    pub windows: Windows,
+}
+
+fn all_series<'a>(
+    rows: &'a mut DeviceRows,
+    idle: &'a mut Option<Idle>,
+) -> impl Iterator<Item = (Spot, &'a mut Series)> {
+    let of_idle = idle.iter_mut().flat_map(|idle| &mut idle.rows).map(|(key, series)| (key.spot, series));
+    rows.iter_mut().map(|((site, _), row)| ((*site).into(), &mut row.series)).chain(of_idle)
+}
+
+impl GpuTimes {
+    pub fn new(explains_idle_since: Option<u64>) -> Self {
+        Self {
+            rows: DeviceRows::new(),
+            idle: explains_idle_since.map(Idle::since),
+            windows: Windows::default(),
+        }
+    }
+
+    pub fn add<'a>(
+        &mut self,
+        names: &mut Names,
+        now: Reading,
+        work: impl Iterator<Item = (Option<Launch>, &'a Operation<Label<'a>>)>,
+    ) {
+        // Counting back from now keeps a drift between the two clocks from adding up.
+        let unix_ns = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        let in_ticks = |ns: u64| {
+            now.ticks.saturating_add_signed((ns.wrapping_sub(unix_ns) as i64 as f64 / now.ns_per_tick) as i64)
+        };
+        for (launch, work) in work {
+            rows::add(&mut self.rows, names, launch, work);
+            if let Some(idle) = &mut self.idle {
+                let (start, end) = (in_ticks(work.start_unix_ns), in_ticks(work.end_unix_ns));
+                idle.add(Work {
+                    gpu: work.device,
+                    start,
+                    end,
+                    launch: launch.map(|it| (it.site.thread, it.ticks)),
+                });
+            }
+        }
+    }
+
+    /// `counts` has the calls of every frame and gap so far.
+    pub fn open_window(&mut self, counts: &[(Spot, Slice)]) {
+        self.idle.iter_mut().for_each(|idle| idle.settle_all(None));
+        self.windows.open(counts, all_series(&mut self.rows, &mut self.idle));
+    }
+
+    /// Accounts for all time up to now. Only sampled timing has `counts`.
+    pub fn finish(&mut self, counts: Option<&[(Spot, Slice)]>, now: u64) {
+        if !self.windows.is_closed {
+            self.idle.iter_mut().for_each(|idle| idle.settle_all(Some(now)));
+            counts.inspect(|counts| self.windows.close(counts, now));
+        }
+        if let Some(counts) = counts {
+            self.open_window(counts);
+            self.windows.finish(all_series(&mut self.rows, &mut self.idle));
+        }
+    }
+
+    /// The estimated time of all work over that which was seen.
+    pub fn growth(&self) -> f64 {
+        let sum = |of: fn(&Series) -> Slice| {
+            self.rows.values().map(|row| of(&row.series).total as f64).sum::<f64>()
+        };
+        1.0 + sum(|it| it.unseen.sum()) / sum(|it| it.seen.sum()).max(1.0)
+    }
+}

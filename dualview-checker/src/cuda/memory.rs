@@ -1,0 +1,124 @@
+//! Copies to and from CUDA's memory, on a stream of our own.
+
+use crate::blocks::{AnyAddress, Block, Kind};
+use kokkoscope_common::{boundary::Library, functions};
+use kokkoscope_relink::with_loaded;
+use std::ffi::{c_int, c_void};
+use std::ops::Range;
+use std::sync::OnceLock;
+
+const NON_BLOCKING: u32 = 1;
+/// In this mode a thread's calls do not break a graph capture.
+const CAPTURE_MODE_RELAXED: c_int = 2;
+
+functions!(Driver {
+    current_context = "cuCtxGetCurrent": extern "C" fn(&mut usize) -> c_int,
+    push_context = "cuCtxPushCurrent_v2": unsafe extern "C" fn(usize) -> c_int,
+    pop_context = "cuCtxPopCurrent_v2": extern "C" fn(&mut usize) -> c_int,
+    swap_capture_mode = "cuThreadExchangeStreamCaptureMode": extern "C" fn(&mut c_int) -> c_int,
+    create_stream = "cuStreamCreate": extern "C" fn(&mut usize, u32) -> c_int,
+    wait = "cuStreamSynchronize": unsafe extern "C" fn(usize) -> c_int,
+    download = "cuMemcpyDtoHAsync_v2": unsafe extern "C" fn(*mut c_void, usize, usize, usize) -> c_int,
+    upload = "cuMemcpyHtoDAsync_v2": unsafe extern "C" fn(usize, *const c_void, usize, usize) -> c_int,
+    allocate = "cuMemAlloc_v2": extern "C" fn(&mut usize, usize) -> c_int,
+    free = "cuMemFree_v2": unsafe extern "C" fn(usize) -> c_int,
+});
+
+pub(super) struct Gpu {
+    driver: Driver,
+    /// That of the first DualView. It reaches the memory of the others too.
+    pub context: usize,
+    stream: usize,
+}
+
+impl Gpu {
+    pub fn get() -> Option<&'static Self> {
+        static GPU: OnceLock<Option<Gpu>> = OnceLock::new();
+        let open = || {
+            let driver = Driver::resolve(Library::loaded("libcuda.so.1".as_ref())?).ok()?;
+            let (mut context, mut stream) = (0, 0);
+            let is_ready = (driver.current_context)(&mut context) == 0
+                && (driver.create_stream)(&mut stream, NON_BLOCKING) == 0;
+            is_ready.then_some(Self { driver, context, stream })
+        };
+        GPU.get_or_init(open).as_ref()
+    }
+
+    /// Makes one call from any thread, and waits for its work.
+    fn run(&self, call: impl FnOnce(&Driver, usize) -> c_int) -> Option<()> {
+        let (driver, mut mode) = (&self.driver, CAPTURE_MODE_RELAXED);
+        // SAFETY: the context and the stream are the driver's own.
+        unsafe {
+            ((driver.push_context)(self.context) == 0).then_some(())?;
+            (driver.swap_capture_mode)(&mut mode);
+            let has_worked = call(driver, self.stream) == 0 && (driver.wait)(self.stream) == 0;
+            (driver.swap_capture_mode)(&mut mode);
+            (driver.pop_context)(&mut 0);
+            has_worked.then_some(())
+        }
+    }
+}
+
+/// A fault can come from the driver's own copy of a host side, and the driver then holds its locks.
+fn is_inside_driver() -> bool {
+    let mut is_inside = false;
+    with_loaded(|all| {
+        let Some(driver) = all.iter().find(|it| it.is_named(&["libcuda.so"])) else { return };
+        kokkoscope_callsite::walk(|address| {
+            is_inside = driver.contains(address as *const c_void);
+            !is_inside
+        });
+    });
+    is_inside
+}
+
+/// Live memory of a GPU.
+#[derive(Clone)]
+pub struct DeviceMemory(pub(super) Range<usize>);
+
+impl DeviceMemory {
+    /// The data of a view. The tracker drops it at the allocation's free event.
+    pub fn of(block: &Block, header_bytes: usize) -> Option<Self> {
+        let start = block.header().bytes_past(AnyAddress::new(0))?.checked_add(header_bytes)?;
+        (block.kind == Kind::Cuda).then_some(Self(start..start.checked_add(block.bytes as usize)?))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.len()
+    }
+
+    /// `T` is plain data, and `first` counts such elements.
+    pub fn read<T: Copy>(&self, first: usize, into: &mut [T]) -> Option<()> {
+        let (start, bytes) = (self.0.start + first * size_of::<T>(), size_of_val(into));
+        let gpu = Gpu::get().filter(|_| start + bytes <= self.0.end && !is_inside_driver())?;
+        // SAFETY: both ends are live and this long.
+        gpu.run(|driver, stream| unsafe { (driver.download)(into.as_mut_ptr().cast(), start, bytes, stream) })
+    }
+}
+
+/// Memory of our own on the GPU, the only kind that we write.
+pub struct Scratch(pub DeviceMemory);
+
+impl Scratch {
+    pub fn new(bytes: usize) -> Option<Self> {
+        let mut start = 0;
+        Gpu::get()?.run(|driver, _| (driver.allocate)(&mut start, bytes))?;
+        Some(Self(DeviceMemory(start..start + bytes)))
+    }
+
+    pub fn write<T: Copy>(&self, data: &[T]) -> Option<()> {
+        let (start, bytes) = (self.0.0.start, size_of_val(data));
+        let gpu = Gpu::get().filter(|_| bytes <= self.0.bytes())?;
+        // SAFETY: both ends are live and this long.
+        gpu.run(|driver, stream| unsafe { (driver.upload)(start, data.as_ptr().cast(), bytes, stream) })
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // SAFETY: it came from `allocate`. Inside the driver it is left to the end of the process.
+        Gpu::get()
+            .filter(|_| !is_inside_driver())
+            .map(|gpu| gpu.run(|driver, _| unsafe { (driver.free)(self.0.0.start) }));
+    }
+}

@@ -1,0 +1,10 @@
+//! Everything that touches a real GPU. None of it runs unless the guard is on.
+
+#![allow(unsafe_code)]
+
+mod memory;
+mod probe;
+pub mod sanitizer;
+
+pub use memory::{DeviceMemory, Scratch};
+pub use probe::{Probe, Seen, Watched};

@@ -1,0 +1,249 @@
+//! NVIDIA's Compute Sanitizer API, which puts patch.cu into the program's kernels.
+//!
+//! It must be subscribed to before CUDA makes its context, and Kokkos does that before it loads a
+//! tool. So the driver loads this library first, as `CUDA_INJECTION64_PATH` tells it to.
+
+use super::memory::{DeviceMemory, Gpu};
+use hashbrown::HashMap;
+use kokkoscope_common::boundary::{Library, enter, this_thread};
+use kokkoscope_common::{Setting, functions, lock, process, warnings};
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
+
+pub const KERNELS: Setting = Setting::new(
+    "KOKKOSCOPE_DUALVIEW_KERNELS",
+    "0 or 1",
+    "On a CUDA GPU, turn the guard on and see what kernels read and write, through the Compute Sanitizer API (default: 0).",
+);
+
+const LIBRARY: &str = "libsanitizer-public.so";
+const PATCH_FUNCTION: &CStr = c"kokkoscope_access";
+const GLOBAL_MEMORY_ACCESS: u32 = 3;
+/// A patched kernel is slow even while it is not watched. Its module is restored after this many such
+/// launches, and after twice as many each further time, since patching is slow too.
+const FIRST_PATIENCE: u64 = 64;
+
+/// Each is a domain and the id of a callback.
+const CONTEXT_CREATED: (u32, u32) = (3, 3);
+const MODULE_UNLOADS: (u32, u32) = (3, 10);
+const LAUNCH_BEGINS: (u32, u32) = (5, 1);
+const COPY_BEGINS: (u32, u32) = (6, 1);
+const FILL_BEGINS: (u32, u32) = (7, 1);
+const GRAPH_BEGINS: (u32, u32) = (10, 6);
+const CALLBACKS: [(u32, u32); 6] =
+    [CONTEXT_CREATED, MODULE_UNLOADS, LAUNCH_BEGINS, COPY_BEGINS, FILL_BEGINS, GRAPH_BEGINS];
+
+#[repr(align(8))]
+struct Aligned<T: ?Sized>(T);
+static PATCH: &Aligned<[u8]> = &Aligned(*include_bytes!("patch.fatbin"));
+
+/// The start of `Sanitizer_LaunchData`.
+#[repr(C)]
+struct Launch {
+    context: usize,
+    _cuda_stream: usize,
+    stream: usize,
+    module: usize,
+    function: usize,
+    _name: usize,
+    _sizes: [u32; 9],
+    _grid: u64,
+    handle: usize,
+}
+
+type Callback = unsafe extern "C" fn(*mut c_void, u32, u32, *const usize);
+
+functions!(Api {
+    subscribe = "sanitizerSubscribe": extern "C" fn(&mut usize, Callback, usize) -> c_int,
+    enable = "sanitizerEnableCallback": unsafe extern "C" fn(u32, usize, u32, u32) -> c_int,
+    describe = "sanitizerGetResultString": extern "C" fn(c_int, &mut *const c_char) -> c_int,
+    add_patches = "sanitizerAddPatches": unsafe extern "C" fn(*const u8, usize) -> c_int,
+    choose_instructions = "sanitizerPatchInstructions": unsafe extern "C" fn(u32, usize, *const c_char) -> c_int,
+    patch = "sanitizerPatchModule": unsafe extern "C" fn(usize) -> c_int,
+    unpatch = "sanitizerUnpatchModule": unsafe extern "C" fn(usize) -> c_int,
+    set_data = "sanitizerSetLaunchCallbackData": unsafe extern "C" fn(usize, usize, usize, usize) -> c_int,
+});
+
+#[derive(Default)]
+struct Module {
+    is_patched: bool,
+    unwatched_launches: u64,
+    times_restored: u32,
+}
+
+#[derive(Default)]
+struct State {
+    modules: HashMap<usize, Module>,
+    /// The thread whose launches are watched, and their table.
+    watched: Option<(usize, usize)>,
+    has_run: bool,
+    /// The end of each view's device side, by its start.
+    views: BTreeMap<usize, usize>,
+}
+
+/// The errors continue the sentence "the Compute Sanitizer API ...".
+static API: OnceLock<Result<Api, String>> = OnceLock::new();
+static FAILURE: OnceLock<String> = OnceLock::new();
+static STATE: Mutex<Option<State>> = Mutex::new(None);
+static UNSEEN_WORK: AtomicU64 = AtomicU64::new(0);
+/// Kokkos has said what it is doing to the views, and has waited for the GPU before that.
+static IS_ANNOUNCED: AtomicBool = AtomicBool::new(false);
+
+fn with_state<R>(work: impl FnOnce(&mut State) -> R) -> R {
+    work(lock(&STATE).get_or_insert_default())
+}
+
+impl Api {
+    fn load() -> Result<Self, String> {
+        let folders = [PathBuf::new()]
+            .into_iter()
+            .chain(process::cuda_toolkits().map(|root| root.join("compute-sanitizer")));
+        let library = folders.flat_map(|folder| Library::open(&folder.join(LIBRARY), libc::RTLD_NOW)).next();
+        let library =
+            library.ok_or(format!("was not found ({LIBRARY} is not on the library path or in CUDA_HOME)"))?;
+        Self::resolve(library).map_err(|name| format!("lacks the function {name}"))
+    }
+
+    fn check(&self, status: c_int) -> Result<(), String> {
+        let mut text = c"an unknown error".as_ptr();
+        if status != 0 {
+            (self.describe)(status, &mut text);
+            // SAFETY: the API's texts are static C strings, and it leaves none for an unknown error.
+            let text = unsafe { text.as_ref().map(|text| CStr::from_ptr(text).to_string_lossy()) };
+            return Err(format!("refused ({})", text.unwrap_or_default()));
+        }
+        Ok(())
+    }
+
+    fn subscribed(self) -> Result<Self, String> {
+        let mut subscriber = 0;
+        self.check((self.subscribe)(&mut subscriber, on_callback, 0))?;
+        // SAFETY: the subscriber is live.
+        CALLBACKS
+            .iter()
+            .try_for_each(|&(domain, id)| self.check(unsafe { (self.enable)(1, subscriber, domain, id) }))?;
+        Ok(self)
+    }
+
+    fn launch_begins(&self, launch: &Launch) -> Result<(), String> {
+        let (table, mut module) = with_state(|state| {
+            let is_ours = |&(thread, _): &_| {
+                thread == this_thread() && Gpu::get().is_some_and(|it| it.context == launch.context)
+            };
+            let table = state.watched.filter(is_ours).map(|(_, table)| table);
+            state.has_run |= table.is_some();
+            (table, state.modules.remove(&launch.module).unwrap_or_default())
+        });
+        module.unwatched_launches = if table.is_some() { 0 } else { module.unwatched_launches + 1 };
+        let is_long_unwatched = module.unwatched_launches > FIRST_PATIENCE << module.times_restored;
+        // SAFETY: the handles are those of this launch.
+        unsafe {
+            if table.is_some() && !module.is_patched {
+                self.check((self.choose_instructions)(
+                    GLOBAL_MEMORY_ACCESS,
+                    launch.module,
+                    PATCH_FUNCTION.as_ptr(),
+                ))?;
+                self.check((self.patch)(launch.module))?;
+                module.is_patched = true;
+            } else if module.is_patched && is_long_unwatched && IS_ANNOUNCED.load(Relaxed) {
+                module.is_patched = (self.unpatch)(launch.module) != 0;
+                module.times_restored += 1;
+            }
+            let is_patched = module.is_patched;
+            with_state(|state| state.modules.insert(launch.module, module));
+            UNSEEN_WORK.fetch_add(table.is_none().into(), Relaxed);
+            let set_data =
+                || (self.set_data)(launch.handle, launch.function, launch.stream, table.unwrap_or(0));
+            self.check(if is_patched { set_data() } else { 0 })
+        }
+    }
+}
+
+fn working_api() -> Option<&'static Api> {
+    API.get()?.as_ref().ok().filter(|_| FAILURE.get().is_none())
+}
+
+/// The CUDA driver calls it when it starts.
+#[unsafe(no_mangle)]
+extern "C" fn InitializeInjection() -> c_int {
+    enter(|| KERNELS.is_on().then(|| _ = API.get_or_init(|| Api::load()?.subscribed())));
+    1
+}
+
+unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data: *const usize) {
+    let Some(Ok(api)) = API.get() else { return };
+    let note_write = |address: usize| {
+        let is_in_view = |state: &mut State| {
+            state.views.range(..=address).next_back().is_some_and(|(_, &end)| address < end)
+        };
+        UNSEEN_WORK.fetch_add((!IS_ANNOUNCED.load(Relaxed) && with_state(is_in_view)).into(), Relaxed);
+    };
+    // SAFETY: each callback has its own kind of data, and these are the places of its fields.
+    enter(|| unsafe {
+        let mut outcome = Ok(());
+        match (domain, id) {
+            CONTEXT_CREATED => outcome = api.check((api.add_patches)(PATCH.0.as_ptr(), *data)),
+            MODULE_UNLOADS => _ = with_state(|state| state.modules.remove(&*data.add(1))),
+            LAUNCH_BEGINS => outcome = api.launch_begins(&*data.cast()),
+            COPY_BEGINS => note_write(*data.add(7)),
+            FILL_BEGINS => note_write(*data.add(3)),
+            _ => _ = UNSEEN_WORK.fetch_add(1, Relaxed),
+        }
+        outcome.map_err(|why| FAILURE.set(why)).ok()
+    });
+}
+
+/// Says so if kernels were asked for and cannot be seen.
+pub fn warn_of_failure() {
+    let too_late = || {
+        Api::load().err().unwrap_or(
+            "must start before CUDA does: use `kokkoscope run`, on a CUDA build of the program".into(),
+        )
+    };
+    let why = API.get().map_or_else(|| Some(too_late()), |api| api.as_ref().err().or(FAILURE.get()).cloned());
+    if let Some(why) = why {
+        warnings::once(format!(
+            "kernels are not watched: the Compute Sanitizer API {why}; the guard goes on without it"
+        ));
+    }
+}
+
+pub fn is_working() -> bool {
+    working_api().is_some()
+}
+
+/// Counts the GPU's work whose writes were not seen. `None` if none are.
+pub fn unseen_work() -> Option<u64> {
+    working_api().map(|_| UNSEEN_WORK.load(Relaxed))
+}
+
+pub fn announce(is_in_kernel_or_copy: bool) {
+    IS_ANNOUNCED.store(is_in_kernel_or_copy, Relaxed);
+}
+
+pub fn set_view(memory: &DeviceMemory, is_live: bool) {
+    with_state(|state| {
+        if is_live {
+            state.views.insert(memory.0.start, memory.0.end)
+        } else {
+            state.views.remove(&memory.0.start)
+        }
+    });
+}
+
+pub(super) fn watch_launches(table: usize) {
+    with_state(|state| (state.watched, state.has_run) = (Some((this_thread(), table)), false));
+}
+
+/// Whether there were any.
+pub(super) fn stop_watching() -> bool {
+    let has_run = with_state(|state| state.watched.take().is_some() && state.has_run);
+    if FAILURE.get().is_some() {
+        warn_of_failure();
+    }
+    has_run && is_working()
+}

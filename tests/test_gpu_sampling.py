@@ -1,0 +1,138 @@
+"""Sampled device timing, on a CUPTI that aborts if it is detached where its manual forbids that."""
+
+import csv
+import io
+import re
+
+import pytest
+from harness import play
+from harness.command import analysis, report, words
+from reports import PROFILE, nodes_by_path
+from stand_ins import DRIVER, SAMPLED, device_times, fake_cupti
+
+LOOP = f"""{DRIVER}
+steps = 0
+def step():
+    global steps
+    steps += 1
+    launch("long", 3); launch("short", 1); work(b"_Z3rawv", 2); cupti.fake_wait(7)
+def until(name, count):
+    end = time.time() + 60
+    while knob(name).value < count: step(); assert time.time() < end
+"""
+THREE_WINDOWS = f"""{LOOP}
+until("detachments", 1)
+launch("rare", 5)
+k.copy(("Host", "h", 8), ("Cuda", "d", 16), 64)
+until("detachments", 3)
+for _ in range(100): step()
+print(steps, k.tool_fences, file=sys.stderr)
+"""
+
+
+@pytest.fixture(scope="module")
+def sampled(tmp_path_factory):
+    tools = ["chain", "kernel_timer", "space_time_stack", "chrome_tracing"]
+    result = play(
+        tmp_path_factory.mktemp("sampled"), tools, THREE_WINDOWS, SAMPLED | PROFILE | fake_cupti(13)
+    )
+    result.events = result.json("*-0.json")
+    result.file("*-0.json").unlink()
+    return result
+
+
+def test_counts_are_exact_and_times_are_estimated_from_a_few_windows(sampled):
+    steps, fences = map(int, sampled.err.split())
+    profile = sampled.json("*.profile.json")
+    nodes, times = nodes_by_path(profile), device_times(profile)
+    assert (profile["timing"], profile["version"], fences) == (["sampled"], 2, 0)
+    assert nodes["long"]["host"]["calls"] == steps and times["long"] == (steps, 3 * steps)
+    assert times["short"] == (steps, steps) and times["raw()"] == pytest.approx((steps, 2 * steps), rel=0.01)
+    assert profile["device"]["busy_ns"] == pytest.approx(6000 * steps, rel=0.01)
+    assert (
+        3 * 1300 < sum(it["name"] == "long" and it.get("cat") == "device" for it in sampled.events) < 3 * 1400
+    )
+    idle = sum(it["total"] for it in profile["metrics"] if it["name"].startswith("gpu_idle"))
+    assert idle == pytest.approx(profile["device"]["idle_ns"], rel=0.02)
+
+
+def test_every_format_marks_the_estimates_and_what_no_window_saw(sampled):
+    text = words(report(sampled.folder))
+    assert "Timing method: estimated" in text and re.search(r"~\S+ m?s 0.0% .* long ", text)
+    assert re.search(r"not timed \S+ \S+ \S+ 1 .{,30}rare", text)
+    rows = {row["name"]: row for row in csv.DictReader(io.StringIO(report(sampled.folder, "csv")))}
+    assert (rows["rare"]["device_seconds"], rows["rare"]["gpu_untimed_calls"]) == ("", "1")
+    [rare] = [it for it in analysis(sampled.folder)["kernels"] if it["name"] == "rare"]
+    assert "device_ns" not in rare and rare["metrics"]["gpu_untimed_calls"] == 1
+    assert "- rare\n (ParFor)   not timed 1\n" in sampled.out and "Its Uncertainty" in sampled.out
+    assert "NOT TIMED: 1 rare [for]" in sampled.out and 'NOT TIMED: 1 "h"="d"' in sampled.out
+
+
+def test_the_uncertainty_covers_a_kernel_that_drifts_and_is_total_after_one_window(tmp_path):
+    script = f"""{DRIVER}
+start, truth, early = time.time(), 0, 0
+while knob("detachments").value < 3:
+    length = 10 + int(time.time() - start); truth += length
+    launch("drifts", length); cupti.fake_wait(7)
+    if early < 3000: early += 1; launch("early", 1)
+print(truth, file=sys.stderr)
+"""
+    env = SAMPLED | fake_cupti(13) | {"KOKKOS_TOOLS_TIMER_JSON": 1}
+    result = play(tmp_path, "kernel_timer", script, env)
+    truth = int(result.err)
+    rows = {row["kernel-name"]: row for row in result.json("*.json")["kernel-data"]}
+    drifts, early = rows["drifts"], rows["early"]
+    assert abs(drifts["total-time"] - truth / 1e6) < drifts["device-time-uncertainty"] < drifts["total-time"]
+    assert early["device-time-uncertainty"] == pytest.approx(early["total-time"] - 2048e-6, abs=2e-6)
+
+
+def test_it_does_not_detach_during_a_capture_even_one_that_began_before_the_window(tmp_path):
+    script = f"""{LOOP}
+for detached in range(2):
+    cupti.fake_capture(1)
+    until("attachments", detached + 1)
+    for _ in range(5000): step()
+    assert knob("detachments").value == detached
+    cupti.fake_capture(0)
+    until("detachments", detached + 1)
+"""
+    assert play(tmp_path, "kernel_timer", script, SAMPLED | fake_cupti(13)).warnings == []
+
+
+def test_launches_of_several_threads_are_all_counted(tmp_path):
+    script = f"""{DRIVER}
+counts = [0] * 3
+def loop(index):
+    while knob("detachments").value < 2:
+        counts[index] += 1; launch("a", 2, stream=index); cupti.fake_wait(index)
+in_threads(3, loop)
+print(sum(counts), file=sys.stderr)
+"""
+    result = play(tmp_path, "space_time_stack", script, SAMPLED | PROFILE | fake_cupti(13))
+    node = nodes_by_path(result.json("*.profile.json"))["a"]
+    assert node["host"]["calls"] == int(result.err)
+    assert node["device"]["total_ns"] == pytest.approx(2000 * int(result.err), rel=0.01)
+
+
+def test_a_cupti_that_cannot_detach_safely_times_everything_and_says_so(tmp_path):
+    result = play(
+        tmp_path,
+        "space_time_stack",
+        f"{LOOP}for _ in range(3000): step()",
+        SAMPLED | PROFILE | fake_cupti(12),
+    )
+    [warning], profile = result.warnings, result.json("*.profile.json")
+    assert "before CUDA 12.6" in warning and profile["timing"] == ["device"]
+    assert device_times(profile)["long"] == (3000, 9000)
+
+
+def test_without_a_gpu_the_host_is_timed_and_a_notice_names_cupti(tmp_path):
+    result = play(
+        tmp_path,
+        "space_time_stack",
+        'k.kernel("a", 0.01)',
+        SAMPLED | PROFILE | {"KOKKOSCOPE_CUPTI": "/no/such"},
+    )
+    [warning], profile = result.warnings, result.json("*.profile.json")
+    assert "CUPTI was not found" in warning and profile["timing"] == ["host"]
+    assert nodes_by_path(profile)["a"]["host"]["total_ns"] >= 10e6
