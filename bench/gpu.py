@@ -40,7 +40,8 @@ def main() -> None:
     parser.add_argument("--other-timer", type=Path, help="another libkp_kernel_timer.so to compare")
     arguments = parser.parse_args()
     ours = {"KOKKOS_TOOLS_LIBS": str(RELEASE / TIMER)}
-    tools = {"No tool": {}, "Device timing": ours | {"KOKKOSCOPE_GPU_TIMING": "device"}, "Fenced": ours}
+    modes = {"Full": "device", "Sampled": "sampled", "Fenced": "fenced"}
+    tools = {"No tool": {}} | {name: ours | {"KOKKOSCOPE_GPU_TIMING": mode} for name, mode in modes.items()}
     if arguments.other_timer:
         tools["Other timer"] = {"KOKKOS_TOOLS_LIBS": str(arguments.other_timer.resolve())}
 

@@ -99,10 +99,10 @@ def test_an_unmarked_write_names_its_kernel_also_at_a_launch_that_is_not_watched
 def test_kernels_run_unpatched_while_nothing_is_stale(tmp_path):
     script = """
         for step in range(1000): kernel("step", value=step)
-        assert counter("watched_launches") == 6 and counter("unpatches") == 2, counter("unpatches")
+        assert counter("watched_launches") == 6 and counter("unpatches") == 2
         modify(True); sync(False); on_host[2000] = 0.1; modify(False)
         for step in range(1000): kernel("beside", 0, 2000)
-        assert counter("watched_launches") < 30 and counter("patches") == counter("unpatches") + 1
+        assert counter("watched_launches") < 30 and counter("patches") == counter("unpatches") == 3
     """
     assert alarms(watched(tmp_path, script)) == []
 

@@ -99,6 +99,20 @@ for detached in range(2):
     assert play(tmp_path, "kernel_timer", script, SAMPLED | fake_cupti(13)).warnings == []
 
 
+@pytest.mark.parametrize("verb", ["make", "launch"])
+def test_it_stays_attached_while_a_graph_that_it_has_seen_is_alive_and_says_so(tmp_path, verb):
+    script = f"""{LOOP}
+cupti.fake_graph(b"{verb}", 5)
+start = time.time()
+while time.time() < start + 2.5: step()
+assert knob("detachments").value == 0
+cupti.fake_graph(b"destroy", 5)
+until("detachments", 1)
+"""
+    [warning] = play(tmp_path, "kernel_timer", script, SAMPLED | fake_cupti(13)).warnings
+    assert "cannot detach while the program keeps a CUDA graph" in warning
+
+
 def test_launches_of_several_threads_are_all_counted(tmp_path):
     script = f"""{DRIVER}
 counts = [0] * 3

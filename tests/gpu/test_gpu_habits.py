@@ -14,14 +14,14 @@ from stand_ins import DEVICE, SAMPLED
 DEM = [sys.executable, ROOT / "tests" / "programs" / "dem_settle.py", 50000, 400]
 
 
-def habit(folder, name, count, env=DEVICE, tools="space_time_stack"):
+def habit(folder, name, count, env=DEVICE, tools="space_time_stack", warnings=0):
     result = run(
         folder,
         tools,
         [kokkos_program("gpu_habits", "4.5-cuda"), name, count],
         env | {"KOKKOSCOPE_PROFILE": "only"},
     )
-    assert result.warnings == []
+    assert len(result.warnings) == warnings, result.warnings
     return result, nodes_by_path(result.json("*.profile.json"))
 
 
@@ -100,8 +100,9 @@ def test_sampling_estimates_times_counts_exactly_and_leaves_a_rare_kernel_untime
     assert 2 * 2000 < seen < 5 * 2100
 
 
-def test_sampling_detaches_among_threads_streams_and_captures(tmp_path):
-    result, nodes = habit(tmp_path, "crowd", 8, SAMPLED)
+@pytest.mark.parametrize(("name", "warnings"), [("crowd", 0), ("crowd_with_old_graph", 1)])
+def test_sampling_among_threads_streams_and_graphs_warns_only_if_it_cannot_detach(tmp_path, name, warnings):
+    result, nodes = habit(tmp_path, name, 8, SAMPLED, warnings=warnings)
     assert f"launched {nodes['add']['host']['calls']}\n" in result.out
     assert nodes["add"]["metrics"]["gpu_uncertainty_ns"] < nodes["add"]["device"]["total_ns"] / 2
 
@@ -115,5 +116,5 @@ def dem_result(tmp_path_factory):
 @pytest.mark.parametrize("attempt", range(10))
 def test_sampled_runs_of_peclet_dem_keep_their_result(tmp_path, attempt, dem_result):
     result = run(tmp_path, "space_time_stack", DEM, SAMPLED | PROFILE)
-    assert dem_result in result.out and result.warnings == [], attempt
+    assert dem_result in result.out and all("cannot detach" in it for it in result.warnings), attempt
     assert result.json("*.profile.json")["timing"] == ["sampled"]

@@ -70,6 +70,9 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
     case CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2: return *name = "cuMemAlloc_v2", 0;
     case CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2: return *name = "cuStreamBeginCapture_v2", 0;
     case CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture: return *name = "cuStreamEndCapture", 0;
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags: return *name = "cuGraphInstantiateWithFlags", 0;
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch: return *name = "cuGraphLaunch", 0;
+    case CUPTI_DRIVER_TRACE_CBID_cuGraphExecDestroy: return *name = "cuGraphExecDestroy", 0;
     default: return *name = "cuInit", 0;
   }
 }
@@ -131,8 +134,11 @@ void fake_fatal_error(void) {
 }
 #endif
 
+static _Thread_local long first_argument;
+
 static uint32_t driver_call(CUpti_CallbackId id, long ns) {
   CUpti_CallbackData call = {.correlationId = __sync_add_and_fetch(&correlation, 1), .functionReturnValue = &(int){0}};
+  call.functionParams = &first_argument;
   for (call.callbackSite = CUPTI_API_ENTER; call.callbackSite <= CUPTI_API_EXIT; call.callbackSite++) {
     is_at_exit = call.callbackSite == CUPTI_API_EXIT;
     if (is_at_exit && ns) nanosleep(&(struct timespec){0, ns}, NULL);
@@ -147,6 +153,14 @@ void fake_allocation(int ns) { driver_call(CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2
 void fake_capture(int begins) {
   is_capturing = begins;
   driver_call(begins ? CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2 : CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, 0);
+}
+
+// `verb` is make, launch or destroy.
+void fake_graph(const char *verb, long graph) {
+  first_argument = *verb == 'm' ? (long)&graph : graph;
+  driver_call(*verb == 'm'   ? CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags
+              : *verb == 'l' ? CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch
+                             : CUPTI_DRIVER_TRACE_CBID_cuGraphExecDestroy, 0);
 }
 
 static uint64_t stream_free_at[64];

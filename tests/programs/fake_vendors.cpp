@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <initializer_list>
 #include <utility>
 
 #define __device__
@@ -70,8 +71,9 @@ int sanitizerSetLaunchCallbackData(long, long, long, void* data) { return launch
 
 // What follows is what the tests call in a program's place.
 void fake_create_context() {
-  const long context = 1;
-  if (callback) callback(nullptr, 3, 3, &context);
+  const long context_and_module[2] = {1, 1};
+  for (int created_then_loaded : {3, 9})
+    if (callback) callback(nullptr, 3, created_then_loaded, context_and_module);
 }
 
 // A kernel that reads `count` doubles, or else writes `value` to them.

@@ -23,7 +23,7 @@ void idle(int steps) {
   for (int step = 0; step < steps; ++step) {
     Kokkos::parallel_for("before", 1, [] __device__(int) { spin_for(100); });  // at before
     host_code(2100);
-    Kokkos::parallel_for("after", 1, [] __device__(int) { spin_for(400); });
+    Kokkos::parallel_for("after", 1, [] __device__(int) { spin_for(2000); });
     double sum = 0;
     Kokkos::parallel_reduce("norm", 1000, KOKKOS_LAMBDA(int i, double& part) { part += field(i); }, sum);
     spin("next", {}, 50);
@@ -42,6 +42,9 @@ __global__ void weigh(float* data) {
   for (int i = 0; i < Values; ++i) data[i] = values[i];
 }
 
+// A thread gets this many, even if it needs fewer.
+constexpr int LEAST_REGISTERS = 16;
+
 // Prints what CUDA says about each launch.
 void shapes(int) {
   Kokkos::View<float*, Kokkos::CudaSpace> data("data", 256);
@@ -54,7 +57,7 @@ void shapes(int) {
         int blocks;
         check(cudaFuncGetAttributes(&attributes, kernel));
         check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, shared));
-        const auto name = std::to_string(attributes.numRegs) + "," + std::to_string(threads) + "," + std::to_string(shared);
+        const auto name = std::to_string(std::max(attributes.numRegs, LEAST_REGISTERS)) + "," + std::to_string(threads) + "," + std::to_string(shared);
         std::printf("%s %f\n", name.c_str(), 3200.0 * blocks * ((threads + 31) / 32) / gpu.maxThreadsPerMultiProcessor);
         Kokkos::Profiling::pushRegion(name);
         kernel<<<dim3(3, 5), threads, shared>>>(data.data());
@@ -92,7 +95,8 @@ void add_one(const Kokkos::Cuda& space, Counter counter) {
   Kokkos::parallel_for("add", Kokkos::RangePolicy<Kokkos::Cuda>(space, 0, 1), KOKKOS_LAMBDA(int) { ++counter(); });
 }
 
-// Threads launch on streams of their own, while one keeps capturing graphs and replays an old one.
+// Threads launch on streams of their own, while one keeps capturing graphs. It may replay its first one.
+template <bool KeepsAGraph>
 void crowd(int seconds) {
   const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(seconds);
   const auto work = [&](Kokkos::Cuda space, Counter counter, bool captures, long& expected) {
@@ -106,7 +110,8 @@ void crowd(int seconds) {
       check(cudaStreamEndCapture(space.cuda_stream(), &graph));
       check(cudaGraphInstantiate(&replay, graph, 0));
       check(cudaGraphLaunch(replay, space.cuda_stream()));
-      check(cudaGraphLaunch(first ? first : first = replay, space.cuda_stream()));
+      if (KeepsAGraph && !first) first = replay;
+      check(cudaGraphLaunch(first ? first : replay, space.cuda_stream()));
       expected += 50;
       if (replay != first) check(cudaGraphExecDestroy(replay));
       check(cudaGraphDestroy(graph));
@@ -137,7 +142,8 @@ void crowd(int seconds) {
 int main(int argc, char** argv) {
   Kokkos::ScopeGuard kokkos(argc, argv);
   const std::map<std::string, void (*)(int)> habits = {
-      {"idle", idle}, {"shapes", shapes}, {"quiet_threads", quiet_threads}, {"rare", rare}, {"crowd", crowd}};
+      {"idle", idle}, {"shapes", shapes}, {"quiet_threads", quiet_threads}, {"rare", rare},
+      {"crowd", crowd<false>}, {"crowd_with_old_graph", crowd<true>}};
   if (argc != 3) return 2;
   habits.at(argv[1])(std::stoi(argv[2]));
 }

@@ -30,14 +30,19 @@ pub enum Role {
     Allocation,
     BeginCapture,
     EndCapture,
+    MakeGraph,
+    LaunchGraph,
+    DestroyGraph,
 }
 
 /// By the start of the name.
-const ROLES: [(&str, Role); 12] = [
+const ROLES: [(&str, Role); 14] = [
     ("cuLaunchKernel", Role::Launch),
     ("cuLaunchCooperative", Role::Launch),
     ("cuLaunchGrid", Role::Launch),
-    ("cuGraphLaunch", Role::Launch),
+    ("cuGraphInstantiate", Role::MakeGraph),
+    ("cuGraphLaunch", Role::LaunchGraph),
+    ("cuGraphExecDestroy", Role::DestroyGraph),
     ("cuMemcpy", Role::Copy),
     ("cuMemset", Role::Copy),
     ("cuMemAlloc", Role::Allocation),
@@ -53,7 +58,9 @@ const ROLES: [(&str, Role); 12] = [
 pub struct DriverCall {
     /// 0 on entry.
     pub site: u32,
-    _name_and_arguments: [*const c_void; 2],
+    _name: *const c_void,
+    /// Points to the call's first argument.
+    pub arguments: *const usize,
     /// Points to what the call has returned, on exit.
     pub result: *const c_int,
     _symbol_and_context: [*const c_void; 2],

@@ -8,6 +8,7 @@ mod clients;
 mod cupti;
 mod driver;
 mod energy;
+mod graphs;
 mod hub;
 mod join;
 mod locate;

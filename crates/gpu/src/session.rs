@@ -9,6 +9,7 @@
 use crate::clients::{self, News};
 use crate::cupti::{Cupti, DriverCall, FatalError, Role, STATE};
 use crate::driver::Driver;
+use crate::graphs::Graphs;
 use crate::schedule::{self, CALLS_PER_WINDOW, USUAL_SWITCH};
 use crate::{Operation, records};
 use kokkoscope_common::boundary::{enter, is_being_captured, this_thread};
@@ -78,7 +79,7 @@ pub struct Session {
     may_detach: AtomicBool,
     calls: AtomicU32,
     buffers_out: AtomicUsize,
-    captures: AtomicU32,
+    graphs: Mutex<Graphs>,
     /// The correlation id of the latest launch, until its record has come.
     unanswered: AtomicU32,
     first_launcher: AtomicUsize,
@@ -105,7 +106,7 @@ impl Session {
             may_detach: false.into(),
             calls: 0.into(),
             buffers_out: 0.into(),
-            captures: 0.into(),
+            graphs: Mutex::default(),
             unanswered: 0.into(),
             first_launcher: 0.into(),
             has_several_launchers: false.into(),
@@ -176,9 +177,9 @@ impl Session {
             Phase::Open(since) => {
                 let pause = schedule::pause(now - self.started, now - since, *switch);
                 if let Some(pause) = pause.filter(|_| self.is_sampled) {
-                    self.is_open.store(false, Relaxed);
-                    self.cupti.stop_records();
                     clients::tell(News::WindowCloses);
+                    self.cupti.stop_records();
+                    self.is_open.store(false, Relaxed);
                     return Phase::Closing { since: now, next_poll: now, pause };
                 }
                 // CUPTI may keep a buffer for each thread, and one that launches little never fills its own.
@@ -192,7 +193,12 @@ impl Session {
                 (self.cupti.flush_all)(0);
                 let is_drained = self.buffers_out.load(Relaxed) == 0;
                 if is_drained && now - since > PATIENCE.max(pause) {
-                    return self.open_window(self.cupti.start_records());
+                    if lock(&self.graphs).are_in_use() {
+                        warnings::once(
+                            "CUPTI cannot detach while the program keeps a CUDA graph, so sampling saves less time",
+                        );
+                    }
+                    return self.open_window(|| self.cupti.start_records());
                 }
                 // A launch without a record was captured, perhaps by a capture that began before the window.
                 self.may_detach.store(is_drained && self.unanswered.load(Relaxed) == 0, Relaxed);
@@ -202,23 +208,22 @@ impl Session {
                 Phase::Detached { until: now + POLL }
             }
             Phase::Detached { .. } => {
-                let attached = self.attach();
+                let phase = self.open_window(|| self.attach());
                 *switch += now.elapsed();
-                self.open_window(attached)
+                phase
             }
             Phase::Over => phase,
         }
     }
 
-    fn open_window(&self, started: Result<(), String>) -> Phase {
+    /// Other threads go on launching, so records begin before the clients' window and end after it.
+    fn open_window(&self, start_records: impl FnOnce() -> Result<(), String>) -> Phase {
         self.may_detach.store(false, Relaxed);
         self.is_due.store(false, Relaxed);
+        self.is_open.store(true, Relaxed);
         self.calls.store(0, Relaxed);
-        match started {
-            Ok(()) => {
-                clients::tell(News::WindowOpens);
-                self.is_open.store(true, Relaxed);
-            }
+        match start_records() {
+            Ok(()) => clients::tell(News::WindowOpens),
             Err(why) => self.give_up(&why),
         }
         Phase::Open(Instant::now())
@@ -228,7 +233,7 @@ impl Session {
     fn detach(&self) {
         if let Ok(mut state) = self.phase.try_lock()
             && let (Phase::Closing { since, pause, .. }, _) = *state
-            && self.captures.load(Relaxed) == 0
+            && !lock(&self.graphs).are_in_use()
             && !is_being_captured(Backend::Cuda)
         {
             let start = Instant::now();
@@ -239,39 +244,40 @@ impl Session {
     }
 
     #[inline]
-    fn call_begins(&self, role: Role, correlation: u32) {
-        match role {
-            Role::BeginCapture => _ = self.captures.fetch_add(1, Relaxed),
-            _ if !self.is_open.load(Relaxed) => {}
-            Role::Launch | Role::Copy => {
-                clients::tell(News::Launch(correlation));
-                if role == Role::Launch {
-                    self.unanswered.store(correlation, Relaxed);
-                }
-                if self.calls.fetch_add(1, Relaxed) % CALLS_PER_WINDOW == CALLS_PER_WINDOW - 1 {
-                    self.is_due.store(true, Relaxed);
-                }
-                if self.first_launcher.load(Relaxed) != this_thread() {
-                    let is_first =
-                        self.first_launcher.compare_exchange(0, this_thread(), Relaxed, Relaxed).is_ok();
-                    self.has_several_launchers.fetch_or(!is_first, Relaxed);
-                }
-            }
-            Role::Allocation => clients::tell(News::AllocationBegins),
-            Role::EndCapture => {}
+    fn work_begins(&self, role: Role, correlation: u32) {
+        clients::tell(News::Launch(correlation));
+        if role != Role::Copy {
+            self.unanswered.store(correlation, Relaxed);
+        }
+        if self.calls.fetch_add(1, Relaxed) % CALLS_PER_WINDOW == CALLS_PER_WINDOW - 1 {
+            self.is_due.store(true, Relaxed);
+        }
+        if self.first_launcher.load(Relaxed) != this_thread() {
+            let is_first = self.first_launcher.compare_exchange(0, this_thread(), Relaxed, Relaxed).is_ok();
+            self.has_several_launchers.fetch_or(!is_first, Relaxed);
         }
     }
 
+    /// # Safety
+    /// `call` is CUPTI's, and has this role.
     #[inline]
-    fn call_ends(&self, role: Role, has_failed: bool) {
+    unsafe fn follow(&self, role: Role, call: &DriverCall) {
+        if self.is_sampled && !matches!(role, Role::Launch | Role::Copy | Role::Allocation) {
+            // SAFETY: as promised.
+            enter(|| unsafe { lock(&self.graphs).follow(role, call) });
+        }
+        let (is_entry, is_open) = (call.site == 0, self.is_open.load(Relaxed));
         match role {
-            Role::Launch | Role::Copy if self.may_detach.load(Relaxed) => _ = enter(|| self.detach()),
-            Role::Allocation if self.is_open.load(Relaxed) => clients::tell(News::AllocationEnds),
-            Role::BeginCapture if !has_failed => {}
-            Role::BeginCapture | Role::EndCapture => {
-                let _ = self.captures.fetch_update(Relaxed, Relaxed, |open| open.checked_sub(1));
-                self.unanswered.store(0, Relaxed);
+            Role::Launch | Role::LaunchGraph | Role::Copy if is_entry && is_open => {
+                self.work_begins(role, call.correlation)
             }
+            Role::Launch | Role::Copy if !is_entry && self.may_detach.load(Relaxed) => {
+                enter(|| self.detach())
+            }
+            Role::Allocation if is_open => {
+                clients::tell(if is_entry { News::AllocationBegins } else { News::AllocationEnds })
+            }
+            Role::EndCapture if !is_entry => self.unanswered.store(0, Relaxed),
             _ => {}
         }
     }
@@ -316,11 +322,7 @@ unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data: *co
         enter(|| session.give_up(&format!("reported a fatal error ({})", session.cupti.name_of(status))));
     } else if let Some(&Some(role)) = session.roles.get(id as usize) {
         // SAFETY: all other callbacks are those of driver calls.
-        match unsafe { &*data.cast::<DriverCall>() } {
-            call @ DriverCall { site: 0, .. } => session.call_begins(role, call.correlation),
-            // SAFETY: they all return a status.
-            call => session.call_ends(role, unsafe { call.result.as_ref() }.is_some_and(|&it| it != 0)),
-        }
+        unsafe { session.follow(role, &*data.cast()) };
     }
 }
 

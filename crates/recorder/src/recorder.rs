@@ -7,7 +7,7 @@ use crate::sections::SectionTimes;
 use crate::snapshot::Joiner;
 use crate::tally::Scale;
 use crate::thread::Thread;
-use crate::trail::{Spot, Trail};
+use crate::trail::Spot;
 use crate::tree::MAX_ROWS;
 use kokkoscope_common::boundary::table_limit;
 use kokkoscope_common::clock::{Clock, ticks};
@@ -39,7 +39,8 @@ pub struct Recorder {
     /// Taken before a thread's state.
     gpu_times: Mutex<(GpuTimes, Names)>,
     is_detailed: bool,
-    keeps_trails: Arc<AtomicBool>,
+    /// For threads that are new.
+    is_in_window: Arc<AtomicBool>,
 }
 
 fn thread_id() -> usize {
@@ -64,11 +65,13 @@ impl Recorder {
             start_unix_ns: clock.start_unix_ns,
             end_unix_ns: 0,
         };
-        let (starter, keeps_trails) = (thread_id(), Arc::<AtomicBool>::default());
-        let needs_trail = Arc::clone(&keeps_trails);
+        let (starter, is_in_window) = (thread_id(), Arc::<AtomicBool>::default());
+        let for_new_threads = Arc::clone(&is_in_window);
         let frames = Frames::new(move |index| {
             let mut thread = Thread::new(index, clock.start_ticks, is_detailed, thread_id() == starter);
-            thread.trail = needs_trail.load(Relaxed).then(|| Trail::starting(clock.start_ticks));
+            if for_new_threads.load(Relaxed) {
+                thread.enter_window(is_detailed, clock.start_ticks);
+            }
             thread
         });
         let device_timer = DeviceTimer::from_settings();
@@ -86,7 +89,7 @@ impl Recorder {
             device_timer,
             gpu_times,
             is_detailed,
-            keeps_trails,
+            is_in_window,
         }
     }
 
@@ -141,13 +144,6 @@ impl Recorder {
             _ => return self.frames.follow(event),
         }
         KernelId::default()
-    }
-
-    fn start_trails(&self) {
-        if self.is_detailed {
-            self.keeps_trails.store(true, Relaxed);
-            self.frames.visit(|thread, _| _ = thread.trail.get_or_insert_with(|| Trail::starting(ticks())));
-        }
     }
 
     fn declare_metadata(&self, key: &str, value: &str) {
@@ -245,7 +241,8 @@ impl Consumer for Recorder {
     }
 
     fn connected(&self) -> bool {
-        self.start_trails();
+        self.is_in_window.store(true, Relaxed);
+        self.frames.visit(|thread, _| thread.enter_window(self.is_detailed, ticks()));
         self.is_detailed
     }
 
@@ -254,7 +251,7 @@ impl Consumer for Recorder {
         self.frames.with(|thread, stack| {
             thread.trail.iter_mut().for_each(|trail| trail.launching());
             let (site, owns_work) = thread.site(stack);
-            Launch { site, ticks: ticks(), owns_work }
+            Launch { site, ticks: ticks(), owns_work, is_in_window: thread.is_in_window }
         })
     }
 
@@ -275,16 +272,16 @@ impl Consumer for Recorder {
 
     fn window(&self, opens: bool) {
         let ((times, _), mut counts) = (&mut *lock(&self.gpu_times), Vec::<(Spot, Slice)>::new());
-        self.keeps_trails.store(false, Relaxed);
+        self.is_in_window.store(opens, Relaxed);
         self.frames.visit(|thread, _| {
             counts.extend(thread.counts());
             if let Some((idle, mut trail)) = times.idle.as_mut().zip(thread.trail.take()) {
                 idle.extend_trail(thread.index, trail.take());
             }
+            if opens { thread.enter_window(self.is_detailed, ticks()) } else { thread.is_in_window = false }
         });
         if opens {
             times.open_window(&counts);
-            self.start_trails();
         } else {
             times.windows.close(&counts, ticks());
         }

@@ -19,6 +19,8 @@ pub struct Thread {
     pub index: u32,
     tree: Tree,
     gaps: Gaps,
+    /// Whether its GPU work is being timed. That changes together with the counts of a window.
+    pub is_in_window: bool,
     /// Only while the GPU's idle time is being explained.
     pub trail: Option<Box<Trail>>,
     /// Only if there will be a file to put the stacks in.
@@ -64,6 +66,7 @@ impl Thread {
             index: index as u32,
             tree: Tree::default(),
             gaps: Gaps::new(ROOT, start_ticks),
+            is_in_window: false,
             trail: None,
             unwinder: unwinds.then(Unwinder::default),
             started_kokkos,
@@ -227,6 +230,10 @@ impl Thread {
     pub fn site(&mut self, stack: &Stack<Self>) -> (Site, bool) {
         let node = context(stack.open());
         (Site { thread: self.index, node }, self.tree.node(node).key.kind != Kind::Frame(FrameType::Region))
+    }
+
+    pub fn enter_window(&mut self, keeps_trail: bool, now: u64) {
+        (self.is_in_window, self.trail) = (true, keeps_trail.then(|| Trail::starting(now)));
     }
 
     pub fn is_between_work(&self) -> bool {

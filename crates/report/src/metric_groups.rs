@@ -6,7 +6,7 @@ use crate::units::{count, in_unit, percent, ratio, time};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
-use kokkoscope_profile::{Layout, Metric};
+use kokkoscope_profile::{Layout, Metric, Unit};
 use std::collections::BTreeMap;
 
 pub(crate) struct MetricTable<'a> {
@@ -106,7 +106,9 @@ impl<'a> Analysis<'a> {
         MetricTable {
             title: format!("{title} in the {}", self.whole),
             summary: Some(Vec::from_iter(parts).join(", ")),
-            columns: ["amount", "share", "cause"].map(String::from).into(),
+            columns: [if metrics[0].unit == Unit::Nanoseconds { "time" } else { "amount" }, "share", "cause"]
+                .map(String::from)
+                .into(),
             lines,
         }
     }

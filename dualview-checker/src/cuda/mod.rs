@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod memory;
+mod modules;
 mod probe;
 pub mod sanitizer;
 

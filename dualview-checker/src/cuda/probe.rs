@@ -1,7 +1,8 @@
 //! The table through which patch.cu tells what one kernel has done to the views.
 
 use super::memory::{DeviceMemory, Scratch};
-use super::sanitizer;
+use super::sanitizer::{self, Watch};
+use crate::names::Id;
 use crate::state::ViewId;
 
 /// As in patch.cu.
@@ -44,7 +45,7 @@ fn entry(start: usize, end: usize, stale: usize) -> Entry {
 
 impl Probe {
     /// This thread's launches are watched until `finish`.
-    pub fn start(&mut self, mut views: Vec<Watched<'_>>) -> Option<()> {
+    pub fn start(&mut self, kernel: Id, mut views: Vec<Watched<'_>>) -> Option<()> {
         views.sort_by_key(|view| view.memory.0.start);
         let entries = views
             .iter()
@@ -57,8 +58,13 @@ impl Probe {
         let on_device = self.on_device.as_ref()?;
         on_device.write(&table)?;
         self.views = views.iter().map(|view| view.id).collect();
-        sanitizer::watch_launches(on_device.0.0.start);
+        sanitizer::kernel_begins(Some(Watch { kernel, table: on_device.0.0.start }));
         Some(())
+    }
+
+    /// For a kernel that is not watched.
+    pub fn rest(&self) {
+        sanitizer::kernel_begins(None);
     }
 
     /// The kernel has ended. `None` if it was not watched.

@@ -4,9 +4,10 @@
 //! tool. So the driver loads this library first, as `CUDA_INJECTION64_PATH` tells it to.
 
 use super::memory::{DeviceMemory, Gpu};
-use hashbrown::HashMap;
-use kokkoscope_common::boundary::{Library, enter, this_thread};
-use kokkoscope_common::{Setting, functions, lock, process, warnings};
+use super::modules::Modules;
+use crate::names::Id;
+use kokkoscope_common::boundary::{Library, enter, is_being_captured, this_thread};
+use kokkoscope_common::{Backend, Setting, functions, lock, process, warnings};
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::PathBuf;
@@ -22,19 +23,26 @@ pub const KERNELS: Setting = Setting::new(
 const LIBRARY: &str = "libsanitizer-public.so";
 const PATCH_FUNCTION: &CStr = c"kokkoscope_access";
 const GLOBAL_MEMORY_ACCESS: u32 = 3;
-/// A patched kernel is slow even while it is not watched. Its module is restored after this many such
-/// launches, and after twice as many each further time, since patching is slow too.
-const FIRST_PATIENCE: u64 = 64;
 
 /// Each is a domain and the id of a callback.
 const CONTEXT_CREATED: (u32, u32) = (3, 3);
+const MODULE_LOADED: (u32, u32) = (3, 9);
 const MODULE_UNLOADS: (u32, u32) = (3, 10);
 const LAUNCH_BEGINS: (u32, u32) = (5, 1);
 const COPY_BEGINS: (u32, u32) = (6, 1);
 const FILL_BEGINS: (u32, u32) = (7, 1);
+const GRAPH_IS_MADE: (u32, u32) = (10, 1);
 const GRAPH_BEGINS: (u32, u32) = (10, 6);
-const CALLBACKS: [(u32, u32); 6] =
-    [CONTEXT_CREATED, MODULE_UNLOADS, LAUNCH_BEGINS, COPY_BEGINS, FILL_BEGINS, GRAPH_BEGINS];
+const CALLBACKS: [(u32, u32); 8] = [
+    CONTEXT_CREATED,
+    MODULE_LOADED,
+    MODULE_UNLOADS,
+    LAUNCH_BEGINS,
+    COPY_BEGINS,
+    FILL_BEGINS,
+    GRAPH_IS_MADE,
+    GRAPH_BEGINS,
+];
 
 #[repr(align(8))]
 struct Aligned<T: ?Sized>(T);
@@ -67,18 +75,18 @@ functions!(Api {
     set_data = "sanitizerSetLaunchCallbackData": unsafe extern "C" fn(usize, usize, usize, usize) -> c_int,
 });
 
-#[derive(Default)]
-struct Module {
-    is_patched: bool,
-    unwatched_launches: u64,
-    times_restored: u32,
+#[derive(Clone, Copy)]
+pub(super) struct Watch {
+    pub kernel: Id,
+    /// Its address on the device.
+    pub table: usize,
 }
 
 #[derive(Default)]
 struct State {
-    modules: HashMap<usize, Module>,
-    /// The thread whose launches are watched, and their table.
-    watched: Option<(usize, usize)>,
+    modules: Modules,
+    /// With the thread that launches it.
+    watched: Option<(usize, Watch)>,
     has_run: bool,
     /// The end of each view's device side, by its start.
     views: BTreeMap<usize, usize>,
@@ -89,7 +97,7 @@ static API: OnceLock<Result<Api, String>> = OnceLock::new();
 static FAILURE: OnceLock<String> = OnceLock::new();
 static STATE: Mutex<Option<State>> = Mutex::new(None);
 static UNSEEN_WORK: AtomicU64 = AtomicU64::new(0);
-/// Kokkos has said what it is doing to the views, and has waited for the GPU before that.
+/// Kokkos has said what it is doing to the views.
 static IS_ANNOUNCED: AtomicBool = AtomicBool::new(false);
 
 fn with_state<R>(work: impl FnOnce(&mut State) -> R) -> R {
@@ -128,38 +136,31 @@ impl Api {
         Ok(self)
     }
 
+    /// Never inside the callback of a launch, where it waits for ever.
+    unsafe fn patch_module(&self, module: usize) -> Result<(), String> {
+        // SAFETY: the caller knows the module to be loaded.
+        unsafe {
+            self.check((self.choose_instructions)(GLOBAL_MEMORY_ACCESS, module, PATCH_FUNCTION.as_ptr()))?;
+            self.check((self.patch)(module))
+        }
+    }
+
     fn launch_begins(&self, launch: &Launch) -> Result<(), String> {
-        let (table, mut module) = with_state(|state| {
+        let table = with_state(|state| {
             let is_ours = |&(thread, _): &_| {
                 thread == this_thread() && Gpu::get().is_some_and(|it| it.context == launch.context)
             };
-            let table = state.watched.filter(is_ours).map(|(_, table)| table);
-            state.has_run |= table.is_some();
-            (table, state.modules.remove(&launch.module).unwrap_or_default())
+            let watch = state.watched.filter(is_ours).map(|(_, watch)| watch);
+            let is_patched = state.modules.launched(launch.module, watch.map(|it| it.kernel));
+            let is_seen = is_patched && watch.is_some();
+            state.has_run |= is_seen;
+            UNSEEN_WORK.fetch_add((!is_seen).into(), Relaxed);
+            is_patched.then(|| watch.map_or(0, |it| it.table))
         });
-        module.unwatched_launches = if table.is_some() { 0 } else { module.unwatched_launches + 1 };
-        let is_long_unwatched = module.unwatched_launches > FIRST_PATIENCE << module.times_restored;
         // SAFETY: the handles are those of this launch.
-        unsafe {
-            if table.is_some() && !module.is_patched {
-                self.check((self.choose_instructions)(
-                    GLOBAL_MEMORY_ACCESS,
-                    launch.module,
-                    PATCH_FUNCTION.as_ptr(),
-                ))?;
-                self.check((self.patch)(launch.module))?;
-                module.is_patched = true;
-            } else if module.is_patched && is_long_unwatched && IS_ANNOUNCED.load(Relaxed) {
-                module.is_patched = (self.unpatch)(launch.module) != 0;
-                module.times_restored += 1;
-            }
-            let is_patched = module.is_patched;
-            with_state(|state| state.modules.insert(launch.module, module));
-            UNSEEN_WORK.fetch_add(table.is_none().into(), Relaxed);
-            let set_data =
-                || (self.set_data)(launch.handle, launch.function, launch.stream, table.unwrap_or(0));
-            self.check(if is_patched { set_data() } else { 0 })
-        }
+        self.check(table.map_or(0, |table| unsafe {
+            (self.set_data)(launch.handle, launch.function, launch.stream, table)
+        }))
     }
 }
 
@@ -187,7 +188,12 @@ unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data: *co
         let mut outcome = Ok(());
         match (domain, id) {
             CONTEXT_CREATED => outcome = api.check((api.add_patches)(PATCH.0.as_ptr(), *data)),
-            MODULE_UNLOADS => _ = with_state(|state| state.modules.remove(&*data.add(1))),
+            MODULE_LOADED if FAILURE.get().is_none() => {
+                with_state(|state| state.modules.set_loaded(*data.add(1), true));
+                outcome = api.patch_module(*data.add(1));
+            }
+            MODULE_UNLOADS => with_state(|state| state.modules.set_loaded(*data.add(1), false)),
+            GRAPH_IS_MADE => with_state(|state| state.modules.are_in_graphs = true),
             LAUNCH_BEGINS => outcome = api.launch_begins(&*data.cast()),
             COPY_BEGINS => note_write(*data.add(7)),
             FILL_BEGINS => note_write(*data.add(3)),
@@ -235,11 +241,22 @@ pub fn set_view(memory: &DeviceMemory, is_live: bool) {
     });
 }
 
-pub(super) fn watch_launches(table: usize) {
-    with_state(|state| (state.watched, state.has_run) = (Some((this_thread(), table)), false));
+/// Call before each kernel, while the GPU is idle. This thread's launches are watched from then on, if at all.
+pub(super) fn kernel_begins(watch: Option<Watch>) {
+    let Some(api) = working_api() else { return };
+    let may_change = !is_being_captured(Backend::Cuda);
+    let changes = with_state(|state| {
+        (state.watched, state.has_run) = (watch.map(|it| (this_thread(), it)), false);
+        if may_change { state.modules.changes(watch.map(|it| it.kernel)) } else { Vec::new() }
+    });
+    // SAFETY: these modules are loaded.
+    let change = |module| unsafe {
+        if watch.is_some() { api.patch_module(module) } else { api.check((api.unpatch)(module)) }
+    };
+    let _ = changes.into_iter().try_for_each(change).map_err(|why| FAILURE.set(why));
 }
 
-/// Whether there were any.
+/// Whether a launch was watched.
 pub(super) fn stop_watching() -> bool {
     let has_run = with_state(|state| state.watched.take().is_some() && state.has_run);
     if FAILURE.get().is_some() {

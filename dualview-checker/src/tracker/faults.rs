@@ -58,6 +58,7 @@ impl Tracker {
             watch.blame_edges(side, writer);
             watch.settle();
         } else if may_be_outdated && std::mem::replace(&mut watch.looked_at, moment) != moment {
+            watch.blame_edges(side, writer);
             watch.settle_and_look();
         }
         if fault.access.reads {

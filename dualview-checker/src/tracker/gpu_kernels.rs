@@ -22,7 +22,11 @@ fn kernel_name(work: Work, site: Site) -> Id {
 
 impl Tracker {
     pub(super) fn gpu_kernel_begins(&mut self, site: Site, work: Work, is_sampled: bool) -> Option<()> {
-        self.guard.as_ref().filter(|guard| !guard.on_gpu.views.is_empty())?;
+        let on_gpu = &self.guard.as_ref()?.on_gpu;
+        if on_gpu.views.is_empty() {
+            on_gpu.probe.rest();
+            return None;
+        }
         if work == Work::Initialization {
             return None;
         }
@@ -61,8 +65,9 @@ impl Tracker {
                 let remote = self.views[id as usize].watch.as_ref()?.remote.as_ref()?;
                 Some(Watched { id, memory: &remote.memory, stale: remote.stale_marks() })
             });
-            return on_gpu.probe.start(watched.collect());
+            return on_gpu.probe.start(kernel_name(work, site), watched.collect());
         }
+        on_gpu.probe.rest();
         // It is taken to write what it wrote when it was watched.
         for (id, (row, place)) in kernel.writes.clone().into_iter().filter(|_| work == Work::Application) {
             if self.view(id).row == row {

@@ -19,6 +19,7 @@ pub struct Launch {
     pub ticks: u64,
     /// A kernel or copy, whose work this is. Under a region, the work gets a row of its own.
     pub owns_work: bool,
+    pub is_in_window: bool,
 }
 
 /// The frame, and the name of the work unless it is the frame's own. Lengths are in nanoseconds.

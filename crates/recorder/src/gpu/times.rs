@@ -46,7 +46,7 @@ impl GpuTimes {
         let in_ticks = |ns: u64| {
             now.ticks.saturating_add_signed((ns.wrapping_sub(unix_ns) as i64 as f64 / now.ns_per_tick) as i64)
         };
-        for (launch, work) in work {
+        for (launch, work) in work.filter(|(launch, _)| launch.is_none_or(|it| it.is_in_window)) {
             rows::add(&mut self.rows, names, launch, work);
             if let Some(idle) = &mut self.idle {
                 let (start, end) = (in_ticks(work.start_unix_ns), in_ticks(work.end_unix_ns));
