@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { CONCURRENT_KERNEL = 10, BUFFER_BYTES = 1 << 20 };
+enum { MEMCPY = 1, MEMSET = 2, CONCURRENT_KERNEL = 10, BUFFER_BYTES = 1 << 20 };
 
 int cuptiActivityRegisterCallbacks(void (*)(void **, size_t *, size_t *), void (*)(void *, uint32_t, void *, size_t, size_t));
 int cuptiActivityEnable(int kind);
@@ -14,6 +14,7 @@ static void drop(void *context, uint32_t stream, void *buffer, size_t size, size
 
 void kokkosp_init_library(void) {
   if (cuptiActivityRegisterCallbacks(give, drop) || cuptiActivityEnable(CONCURRENT_KERNEL)) puts("CUPTI refused"), exit(1);
+  if (getenv("WITH_COPIES")) cuptiActivityEnable(MEMCPY), cuptiActivityEnable(MEMSET);
 }
 
 void kokkosp_finalize_library(void) { cuptiActivityFlushAll(1); }

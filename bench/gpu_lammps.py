@@ -1,14 +1,21 @@
-"""Prints what each way of timing costs LAMMPS on a GPU, and how close sampled timing comes to full timing."""
+"""Prints what each way of timing costs LAMMPS on a GPU, and how close sampled timing comes to full timing.
+
+Whole runs of one program differ by several percent on a shared machine. So the tools whose cost is even
+are also compared by turns: each has a process of its own, and they run a few steps in rotation.
+"""
 
 import argparse
 import json
+import math
 import os
 import re
 import statistics
 import subprocess
 import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 from measure import RELEASE, ROOT
 
@@ -16,6 +23,7 @@ INPUTS = {"in.lj": [], "in.eam": [], "in.rhodo": ["-pk", "kokkos", "neigh", "hal
 # LAMMPS sums with atomics on a GPU, so two runs drift apart as any chaotic system does.
 ENERGY_TOLERANCE = 0.005
 TOP_KERNELS = 5
+TURNS, TURN_SECONDS = 40, 0.04
 RUN = [str(RELEASE / "kokkoscope"), "run", "--"]
 
 
@@ -35,26 +43,22 @@ def shares_in(folder: Path) -> dict[str, float]:
     return {name: 100 * ns / sum(times.values()) for name, ns in times.items()}
 
 
+def set_up(folder: Path, lammps: Path, script: Path, tool: list[str]) -> tuple[list[str], str]:
+    """The command, and its input up to the line that runs."""
+    for data in script.parent.iterdir():
+        (folder / data.name).symlink_to(data)
+    options = ["-k", "on", "g", "1", "-sf", "kk", "-nonbuf", "-log", "none", *INPUTS[script.name]]
+    return [*tool, str(lammps), *options], re.sub(r"(?m)^run\s+\d+", "", script.read_text())
+
+
 def run_once(lammps: Path, script: Path, steps: int, tool: list[str]) -> Outcome:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for data in script.parent.iterdir():
-            (folder / data.name).symlink_to(data)
-        (folder / "input").write_text(re.sub(r"(?m)^run\s+\d+", f"run {steps}", script.read_text()))
-        command = [
-            *tool,
-            str(lammps),
-            "-k",
-            "on",
-            "g",
-            "1",
-            "-sf",
-            "kk",
-            *INPUTS[script.name],
-            "-in",
-            "input",
-        ]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True, timeout=600)
+        command, text = set_up(folder, lammps, script, tool)
+        text += f"run {steps}\n"
+        done = subprocess.run(
+            command, cwd=folder, input=text, capture_output=True, text=True, check=True, timeout=600
+        )
         if ": warning: " in done.stderr:
             raise SystemExit(done.stderr)
         thermo, seconds = re.findall(r"(?s)(.*)\nLoop time of (\S+)", done.stdout)[0]
@@ -74,8 +78,42 @@ def bare_client() -> Path:
     return library
 
 
-def compare(lammps: Path, script: Path, seconds: float, rounds: int, tools: dict[str, list[str]]) -> None:
-    steps = round(200 * seconds / run_once(lammps, script, 200, []).loop_seconds)
+def take_turn(process: subprocess.Popen[str], text: str) -> float:
+    assert process.stdin and process.stdout
+    print(text, file=process.stdin, flush=True)
+    return float(next(line for line in process.stdout if line.startswith("Loop time")).split()[3])
+
+
+def compare_by_turns(lammps: Path, script: Path, tools: dict[str, list[str]]) -> float:
+    """Returns the seconds of a step without a tool."""
+    pinned = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[-2:]))]
+    with ExitStack() as stack:
+        processes = {}
+        for name, tool in tools.items():
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            command, text = set_up(folder, lammps, script, pinned + tool)
+            process = subprocess.Popen(
+                command, cwd=folder, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True
+            )
+            stack.callback(process.communicate)
+            processes[name] = process
+            take_turn(process, text + "run 100")
+        steps = 20 * math.ceil(
+            TURN_SECONDS / min(take_turn(it, "run 20 pre no post no") for it in processes.values())
+        )
+        turns = [
+            {name: take_turn(it, f"run {steps} pre no post no") for name, it in processes.items()}
+            for _ in range(TURNS)
+        ]
+    print(f"{script.name}, {TURNS} turns of {steps} steps")
+    for name in list(tools)[1:]:
+        cost = sum(turn[name] for turn in turns) / sum(turn["No tool"] for turn in turns) - 1
+        error = statistics.stdev(turn[name] / turn["No tool"] for turn in turns) / math.sqrt(TURNS)
+        print(f"  {name}: {cost:+.1%} ± {2 * error:.1%}", flush=True)
+    return statistics.median(turn["No tool"] for turn in turns) / steps
+
+
+def compare_runs(lammps: Path, script: Path, steps: int, rounds: int, tools: dict[str, list[str]]) -> None:
     runs: dict[str, list[Outcome]] = {name: [] for name in tools}
     for _ in range(rounds):
         for name, tool in tools.items():
@@ -106,16 +144,19 @@ def main() -> None:
     parser.add_argument("--other-timer", type=Path, help="another libkp_kernel_timer.so to compare")
     parser.add_argument("--seconds", type=float, default=22, help="about how long a run's loop takes")
     parser.add_argument("--rounds", type=int, default=10)
-    parser.add_argument("--only", nargs="+", help="the tools to run beside none")
     arguments = parser.parse_args()
-    tools = {"No tool": [], "Sampled": ["env", "KOKKOSCOPE_GPU_TIMING=sampled", *RUN], "Full": RUN}
-    tools["Bare CUPTI"] = ["env", f"KOKKOS_TOOLS_LIBS={bare_client()}"]
+    lammps = arguments.lammps.resolve()
+    even = {"No tool": [], "Full": RUN}
     if arguments.other_timer:
-        tools["Other timer"] = ["env", f"KOKKOS_TOOLS_LIBS={arguments.other_timer.resolve()}"]
-    tools = {name: tool for name, tool in tools.items() if name in ["No tool", *(arguments.only or tools)]}
+        even["Other timer"] = ["env", f"KOKKOS_TOOLS_LIBS={arguments.other_timer.resolve()}"]
+    bare = {"Bare CUPTI": ["env", f"KOKKOS_TOOLS_LIBS={bare_client()}"]}
+    bare["Bare CUPTI with copies"] = ["env", "WITH_COPIES=1", *bare["Bare CUPTI"]]
+    sampled = {"Sampled": ["env", "KOKKOSCOPE_GPU_TIMING=sampled", *RUN]}
     for name in INPUTS:
         script = arguments.inputs.resolve() / name
-        compare(arguments.lammps.resolve(), script, arguments.seconds, arguments.rounds, tools)
+        steps = round(arguments.seconds / compare_by_turns(lammps, script, even | bare))
+        if arguments.rounds:
+            compare_runs(lammps, script, steps, arguments.rounds, {"No tool": []} | sampled | even)
 
 
 if __name__ == "__main__":

@@ -249,7 +249,10 @@ impl Session {
         if role != Role::Copy {
             self.unanswered.store(correlation, Relaxed);
         }
-        if self.calls.fetch_add(1, Relaxed) % CALLS_PER_WINDOW == CALLS_PER_WINDOW - 1 {
+        // Threads may lose a count between them, which is cheaper than a locked addition.
+        let calls = self.calls.load(Relaxed) + 1;
+        self.calls.store(calls % CALLS_PER_WINDOW, Relaxed);
+        if calls == CALLS_PER_WINDOW {
             self.is_due.store(true, Relaxed);
         }
         if self.first_launcher.load(Relaxed) != this_thread() {

@@ -7,13 +7,16 @@ use crate::{BusyTime, EnergyMeter, Join, Operation, locate};
 use kokkoscope_common::boundary::{enter, takes_events};
 use kokkoscope_common::{Backend, Label, Occasion, Setting, lock, warnings};
 use std::collections::BTreeMap;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 pub const GPU_TIMING: Setting = Setting::new(
     "KOKKOSCOPE_GPU_TIMING",
     "fenced, device, sampled or auto",
     "Time GPU kernels between fences (default), on the device through CUPTI, on the device in short windows, or on the device if the program uses CUDA.",
 );
+
+/// More than a buffer has records, so only launches without any reach it.
+const MOST_LISTED_LAUNCHES: usize = 1 << 15;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -51,6 +54,9 @@ pub trait Consumer: Sync + Sized + 'static {
 pub struct DeviceTimer<L> {
     mode: Mode,
     hub: OnceLock<Option<&'static Hub>>,
+    /// Launches on their way to the join. A list stays in the launching thread's cache, and a table does not.
+    launches: Mutex<Vec<(u32, L)>>,
+    /// Taken before `launches`.
     join: Mutex<Join<L>>,
     usage: Mutex<Usage>,
 }
@@ -86,8 +92,8 @@ impl<L: Copy + Send> DeviceTimer<L> {
             "auto" => Some(Mode::Auto),
             _ => None,
         });
-        let (hub, join, usage) = Default::default();
-        Self { mode: mode.unwrap_or(Mode::Fenced), hub, join, usage }
+        let (hub, launches, join, usage) = Default::default();
+        Self { mode: mode.unwrap_or(Mode::Fenced), hub, launches, join, usage }
     }
 
     /// Call when the tool starts.
@@ -135,6 +141,23 @@ impl<L: Copy + Send> DeviceTimer<L> {
         })
     }
 
+    #[inline]
+    fn launched(&self, correlation: u32, launch: L) {
+        let mut launches = lock(&self.launches);
+        launches.push((correlation, launch));
+        if launches.len() >= MOST_LISTED_LAUNCHES {
+            drop(launches);
+            drop(self.updated_join());
+        }
+    }
+
+    fn updated_join(&self) -> MutexGuard<'_, Join<L>> {
+        let mut join = lock(&self.join);
+        let launches = Vec::from_iter(lock(&self.launches).drain(..));
+        launches.into_iter().for_each(|(correlation, launch)| join.launched(correlation, launch));
+        join
+    }
+
     /// Has the consumer given all that can be had on this occasion. `None` without device timing.
     pub fn collect(&self, occasion: Occasion) -> Option<Totals> {
         let coverage = (self.hub.get()?.as_ref()?.flush)(match occasion {
@@ -165,7 +188,7 @@ unsafe extern "C" fn hear<C: Consumer>(consumer: usize, news: News) {
         _ if !takes_events() => {}
         News::Launch(correlation) => {
             if let Some(launch) = consumer.launching(correlation) {
-                lock(&consumer.timer().join).launched(correlation, launch);
+                consumer.timer().launched(correlation, launch);
             }
         }
         News::AllocationBegins => consumer.allocating(true),
@@ -186,14 +209,11 @@ unsafe extern "C" fn completed<C: Consumer>(
     let (consumer, raw) = unsafe { (&*(consumer as *const C), std::slice::from_raw_parts(first, count)) };
     enter(|| {
         let timer = consumer.timer();
-        // Launching threads need the join, so it is held for a few records at a time.
-        for batch in raw.chunks(64) {
-            // SAFETY: the names are null or C strings.
-            let work = Vec::from_iter(batch.iter().map(|raw| raw.named(unsafe { Label::from_c(raw.name) })));
-            let launches: Vec<_> =
-                work.iter().scan(lock(&timer.join), |join, it| Some(join.completed(it))).collect();
-            consumer.completed(launches.into_iter().zip(&work));
-        }
+        // SAFETY: the names are null or C strings.
+        let work = Vec::from_iter(raw.iter().map(|raw| raw.named(unsafe { Label::from_c(raw.name) })));
+        let launches: Vec<_> =
+            work.iter().scan(timer.updated_join(), |join, it| Some(join.completed(it))).collect();
+        consumer.completed(launches.into_iter().zip(&work));
         let Usage { by_device, dropped: all_dropped } = &mut *lock(&timer.usage);
         *all_dropped += dropped;
         raw.iter()

@@ -88,6 +88,8 @@ struct State {
     /// With the thread that launches it.
     watched: Option<(usize, Watch)>,
     has_run: bool,
+    /// The running kernel is known to leave all stale words alone.
+    is_harmless: bool,
     /// The end of each view's device side, by its start.
     views: BTreeMap<usize, usize>,
 }
@@ -154,7 +156,7 @@ impl Api {
             let is_patched = state.modules.launched(launch.module, watch.map(|it| it.kernel));
             let is_seen = is_patched && watch.is_some();
             state.has_run |= is_seen;
-            UNSEEN_WORK.fetch_add((!is_seen).into(), Relaxed);
+            UNSEEN_WORK.fetch_add((!is_seen && !state.is_harmless).into(), Relaxed);
             is_patched.then(|| watch.map_or(0, |it| it.table))
         });
         // SAFETY: the handles are those of this launch.
@@ -231,6 +233,11 @@ pub fn announce(is_in_kernel_or_copy: bool) {
     IS_ANNOUNCED.store(is_in_kernel_or_copy, Relaxed);
 }
 
+/// Until the kernel ends.
+pub fn trust_kernel() {
+    with_state(|state| state.is_harmless = true);
+}
+
 pub fn set_view(memory: &DeviceMemory, is_live: bool) {
     with_state(|state| {
         if is_live {
@@ -258,7 +265,10 @@ pub(super) fn kernel_begins(watch: Option<Watch>) {
 
 /// Whether a launch was watched.
 pub(super) fn stop_watching() -> bool {
-    let has_run = with_state(|state| state.watched.take().is_some() && state.has_run);
+    let has_run = with_state(|state| {
+        state.is_harmless = false;
+        state.watched.take().is_some() && state.has_run
+    });
     if FAILURE.get().is_some() {
         warn_of_failure();
     }

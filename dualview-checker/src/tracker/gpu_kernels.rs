@@ -15,7 +15,7 @@ use crate::watch::{Tag, Write};
 /// How many launches of a kernel are watched after the stale words have changed.
 const WATCHED_LAUNCHES: u32 = 16;
 
-/// Kokkos's own kernels have no name here, and count as one.
+/// Kokkos's own kernels have no name here. They serve any view, so they are always due.
 fn kernel_name(work: Work, site: Site) -> Id {
     if work == Work::Application { site.kernel } else { 0 }
 }
@@ -28,6 +28,7 @@ impl Tracker {
             return None;
         }
         if work == Work::Initialization {
+            sanitizer::trust_kernel();
             return None;
         }
         let mut place = None;
@@ -57,8 +58,9 @@ impl Tracker {
         if kernel.watched.1 != on_gpu.stale_changes {
             kernel.watched = (0, on_gpu.stale_changes);
         }
-        let is_due =
-            kernel.watched.0 < WATCHED_LAUNCHES || kernel.writes.keys().any(|id| on_gpu.stale.contains(id));
+        let is_due = work != Work::Application
+            || kernel.watched.0 < WATCHED_LAUNCHES
+            || kernel.writes.keys().any(|id| on_gpu.stale.contains(id));
         if sanitizer::is_working() && (is_sampled || !on_gpu.stale.is_empty() && is_due) {
             kernel.watched.0 += 1;
             let watched = on_gpu.views.iter().filter_map(|&id| {
@@ -81,7 +83,8 @@ impl Tracker {
     }
 
     pub(super) fn gpu_kernel_ends(&mut self) -> Option<()> {
-        let guard = self.guard.as_mut().filter(|guard| !guard.on_gpu.views.is_empty())?;
+        let guard =
+            self.guard.as_mut().filter(|guard| sanitizer::is_working() || !guard.on_gpu.views.is_empty())?;
         let (site, work) = (guard.site, guard.work);
         if let Some((watch, _)) = guard.on_gpu.initialized.take().and_then(|id| self.watched(id)) {
             watch.accept_remote();

@@ -66,6 +66,9 @@ impl Tracker {
         let Some(host) = memory[Side::Host] else { return row.note(Limit::SpecialHostMemory) };
         if host.pages().is_empty() {
             row.note(Limit::NoWholePage);
+        } else if row.live_views <= 1 {
+            // It has grown since then.
+            row.limits.retain(|&limit| limit != Limit::NoWholePage);
         }
         if self.suppressions.leave_unprotected(self.ledger.labels.name(view.row).as_bytes()) {
             return self.ledger.row(view.row).note(Limit::Suppressed);
@@ -189,6 +192,7 @@ impl Tracker {
         let mut unmarked = None;
         let may_be_lost = was_stale != Some(side) && !watch.device_was_filled;
         if is_remote && !watch.missed_the_start {
+            watch.was_written[side] = true;
             if !may_be_lost && !watch.is_sure_of(other) {
                 watch.forget_stale_on_device();
             }
