@@ -6,7 +6,7 @@ PYTHON ?= python3
 PREFIX ?= /usr/local
 kokkos = $(DEPS)/kokkos-$(1)/lib/libkokkoscore.a
 
-.PHONY: build demo test test-gpu kernel-patch test-install test-fake-gpu fuzz bench bench-lammps lint install dist deps browser clean
+.PHONY: build demo test test-gpu kernel-patch test-install test-fake-gpu fuzz bench bench-lammps bench-gpu-lammps lint install dist deps browser clean
 
 build:
 	cargo build --release --locked
@@ -20,10 +20,16 @@ test: build deps
 	$(VENV)/bin/pytest
 
 # Needs a GPU, and nvcc 12 and ncu on the PATH. KOKKOS_CUDA_ARCH names the GPU (default: HOPPER90).
-test-gpu: build $(VENV)/requirements.txt $(call kokkos,4.5-cuda) $(DEPS)/gpu-packages/done
+# With LAMMPS it runs the next target too.
+test-gpu: build $(VENV)/requirements.txt $(call kokkos,4.5-cuda) $(DEPS)/gpu-packages/done $(if $(LAMMPS),bench-gpu-lammps)
 	PYTHONPATH="$(DEPS)/gpu-packages" $(VENV)/bin/pytest tests/gpu
 	$(VENV)/bin/python bench/gpu.py $(if $(PEER),--other-timer $(PEER)/libkp_kernel_timer.so) \
 		$$(cd tests && $(VENV)/bin/python -m harness short_kernels 4.5-cuda)
+
+# LAMMPS names an lmp that is built with Kokkos for CUDA, and LAMMPS_SOURCE its source folder.
+bench-gpu-lammps: build $(VENV)/requirements.txt
+	$(VENV)/bin/python bench/gpu_lammps.py $(if $(PEER),--other-timer $(PEER)/libkp_kernel_timer.so) \
+		"$(LAMMPS)" "$(LAMMPS_SOURCE)/bench"
 
 # After a change to patch.cu. It needs nvcc 12.8 or 12.9, which know all these GPUs.
 kernel-patch:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from measure import RELEASE
 
-ROUNDS = 9
+ROUNDS = 5
 STEPS = 20_000
 TIMER = "libkp_kernel_timer.so"
 

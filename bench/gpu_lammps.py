@@ -1,7 +1,8 @@
 """Prints what each way of timing costs LAMMPS on a GPU, and how close sampled timing comes to full timing.
 
-Whole runs of one program differ by several percent on a shared machine. So the tools whose cost is even
-are also compared by turns: each has a process of its own, and they run a few steps in rotation.
+Whole runs of one program differ by several percent on a shared machine. So the tools are also compared by
+turns: each has a process of its own, and they run a few steps in rotation. Sampled timing goes by the clock,
+so it then has up to twice its usual number of windows.
 """
 
 import argparse
@@ -23,8 +24,11 @@ INPUTS = {"in.lj": [], "in.eam": [], "in.rhodo": ["-pk", "kokkos", "neigh", "hal
 # LAMMPS sums with atomics on a GPU, so two runs drift apart as any chaotic system does.
 ENERGY_TOLERANCE = 0.005
 TOP_KERNELS = 5
-TURNS, TURN_SECONDS = 40, 0.04
-RUN = [str(RELEASE / "kokkoscope"), "run", "--"]
+CHECKED_STEPS = 300
+TURN_SECONDS = 0.04
+# With the variables of `kokkoscope run`, and no process around the program.
+RUN = ["sh", "-c", 'eval "$("$0" env)"; exec "$@"', str(RELEASE / "kokkoscope")]
+SAMPLED = ["env", "KOKKOSCOPE_GPU_TIMING=sampled", *RUN]
 
 
 @dataclass
@@ -47,7 +51,7 @@ def set_up(folder: Path, lammps: Path, script: Path, tool: list[str]) -> tuple[l
     """The command, and its input up to the line that runs."""
     for data in script.parent.iterdir():
         (folder / data.name).symlink_to(data)
-    options = ["-k", "on", "g", "1", "-sf", "kk", "-nonbuf", "-log", "none", *INPUTS[script.name]]
+    options = ["-k", "on", "g", "1", "-sf", "kk", "-log", "none", *INPUTS[script.name]]
     return [*tool, str(lammps), *options], re.sub(r"(?m)^run\s+\d+", "", script.read_text())
 
 
@@ -59,7 +63,7 @@ def run_once(lammps: Path, script: Path, steps: int, tool: list[str]) -> Outcome
         done = subprocess.run(
             command, cwd=folder, input=text, capture_output=True, text=True, check=True, timeout=600
         )
-        if ": warning: " in done.stderr:
+        if re.search(": (warning|error): ", done.stderr):
             raise SystemExit(done.stderr)
         thermo, seconds = re.findall(r"(?s)(.*)\nLoop time of (\S+)", done.stdout)[0]
         energy = (re.findall(r"TotEng += +(\S+)", thermo) or thermo.split()[:-1])[-1]
@@ -78,62 +82,72 @@ def bare_client() -> Path:
     return library
 
 
-def take_turn(process: subprocess.Popen[str], text: str) -> float:
-    assert process.stdin and process.stdout
+def start_turn(process: subprocess.Popen[str], text: str) -> None:
     print(text, file=process.stdin, flush=True)
-    return float(next(line for line in process.stdout if line.startswith("Loop time")).split()[3])
 
 
-def compare_by_turns(lammps: Path, script: Path, tools: dict[str, list[str]]) -> float:
-    """Returns the seconds of a step without a tool."""
-    pinned = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[-2:]))]
+def end_turn(process: subprocess.Popen[str]) -> float:
+    return float(next(line for line in process.stdout or () if line.startswith("Loop time")).split()[3])
+
+
+def take_turn(process: subprocess.Popen[str], steps: int) -> float:
+    start_turn(process, f"run {steps} pre no post no")
+    return end_turn(process)
+
+
+def compare_by_turns(lammps: Path, script: Path, seconds: float, tools: dict[str, list[str]]) -> float:
+    """Each process runs for about that long. Returns the seconds of a step without a tool."""
     with ExitStack() as stack:
         processes = {}
         for name, tool in tools.items():
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            command, text = set_up(folder, lammps, script, pinned + tool)
+            command, text = set_up(folder, lammps, script, ["stdbuf", "-oL", *tool])
             process = subprocess.Popen(
                 command, cwd=folder, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True
             )
             stack.callback(process.communicate)
             processes[name] = process
-            take_turn(process, text + "run 100")
-        steps = 20 * math.ceil(
-            TURN_SECONDS / min(take_turn(it, "run 20 pre no post no") for it in processes.values())
-        )
-        turns = [
-            {name: take_turn(it, f"run {steps} pre no post no") for name, it in processes.items()}
-            for _ in range(TURNS)
-        ]
-    print(f"{script.name}, {TURNS} turns of {steps} steps")
+            start_turn(process, text + "run 100")
+        for process in processes.values():
+            end_turn(process)
+            # Cores differ too, so all launch from the same one.
+            os.sched_setaffinity(process.pid, [max(os.sched_getaffinity(0))])
+        step_seconds = take_turn(processes["No tool"], 20) / 20
+        steps = 20 * math.ceil(TURN_SECONDS / step_seconds / 20)
+        turns: list[dict[str, float]] = []
+        while len(turns) < 2 or sum(turn["No tool"] for turn in turns) < seconds:
+            turns.append({name: take_turn(it, steps) for name, it in processes.items()})
+    print(f"{script.name}, {len(turns)} turns of {steps} steps")
     for name in list(tools)[1:]:
         cost = sum(turn[name] for turn in turns) / sum(turn["No tool"] for turn in turns) - 1
-        error = statistics.stdev(turn[name] / turn["No tool"] for turn in turns) / math.sqrt(TURNS)
+        error = statistics.stdev(turn[name] / turn["No tool"] for turn in turns) / math.sqrt(len(turns))
         print(f"  {name}: {cost:+.1%} ± {2 * error:.1%}", flush=True)
     return statistics.median(turn["No tool"] for turn in turns) / steps
 
 
-def compare_runs(lammps: Path, script: Path, steps: int, rounds: int, tools: dict[str, list[str]]) -> None:
-    runs: dict[str, list[Outcome]] = {name: [] for name in tools}
-    for _ in range(rounds):
-        for name, tool in tools.items():
-            runs[name].append(run_once(lammps, script, steps, tool))
-    expected = runs["No tool"][0].energy
-    if any(abs(it.energy / expected - 1) > ENERGY_TOLERANCE for each in runs.values() for it in each):
-        raise SystemExit(f"{script.name}: the final energies differ: {runs}")
-    bare = statistics.median(it.loop_seconds for it in runs["No tool"])
-    print(f"{script.name}, {steps:,} steps in {bare:.2f} s")
-    for name, each in runs.items():
-        costs = sorted(it.loop_seconds / bare - 1 for it in each)
+def compare_runs(lammps: Path, script: Path, steps: int, rounds: int) -> None:
+    alone, full = (run_once(lammps, script, steps, tool) for tool in ([], RUN))
+    sampled = [run_once(lammps, script, steps, SAMPLED) for _ in range(rounds)]
+    drift = max(abs(it.energy / alone.energy - 1) for it in sampled)
+    if drift > ENERGY_TOLERANCE:
+        raise SystemExit(f"{script.name}: the final energies differ by {drift:.1e}")
+    top = sorted(full.shares, key=lambda name: -full.shares[name])[:TOP_KERNELS]
+    worst = max(abs(it.shares[name] - full.shares[name]) for it in sampled for name in top)
+    print(
+        f"{script.name}, {rounds} sampled runs of {steps:,} steps, which take {alone.loop_seconds:.1f} s alone"
+    )
+    print(
+        f"  The final energies differ by at most {drift:.1e}, and the top kernels' shares by {worst:.2f} points"
+    )
+
+
+def compare_checkers(lammps: Path, script: Path) -> None:
+    command = [str(RELEASE / "kokkoscope"), "run", "--tool", "dualview", "--"]
+    alone = run_once(lammps, script, CHECKED_STEPS, []).loop_seconds
+    for name in "GUARD", "KERNELS":
+        checked = run_once(lammps, script, CHECKED_STEPS, ["env", f"KOKKOSCOPE_DUALVIEW_{name}=1", *command])
         print(
-            f"  {name}: {statistics.median(costs):+.1%}, from {costs[0]:+.1%} to {costs[-1]:+.1%}", flush=True
-        )
-    if runs.keys() >= {"Full", "Sampled"}:
-        full = runs["Full"][0].shares
-        top = sorted(full, key=lambda name: -full[name])[:TOP_KERNELS]
-        worst = max(abs(it.shares[name] - full[name]) for it in runs["Sampled"] for name in top)
-        print(
-            f"  The shares of the top {TOP_KERNELS} kernels differ by at most {worst:.2f} points", flush=True
+            f"{script.name} under the checker with {name}: {checked.loop_seconds / alone:.1f} times as long"
         )
 
 
@@ -142,8 +156,8 @@ def main() -> None:
     parser.add_argument("lammps", type=Path, help="lmp, built with Kokkos for CUDA")
     parser.add_argument("inputs", type=Path, help="the bench folder of LAMMPS")
     parser.add_argument("--other-timer", type=Path, help="another libkp_kernel_timer.so to compare")
-    parser.add_argument("--seconds", type=float, default=22, help="about how long a run's loop takes")
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--seconds", type=float, default=20, help="how long sampled timing is measured")
+    parser.add_argument("--rounds", type=int, default=4, help="whole sampled runs of each input")
     arguments = parser.parse_args()
     lammps = arguments.lammps.resolve()
     even = {"No tool": [], "Full": RUN}
@@ -151,12 +165,13 @@ def main() -> None:
         even["Other timer"] = ["env", f"KOKKOS_TOOLS_LIBS={arguments.other_timer.resolve()}"]
     bare = {"Bare CUPTI": ["env", f"KOKKOS_TOOLS_LIBS={bare_client()}"]}
     bare["Bare CUPTI with copies"] = ["env", "WITH_COPIES=1", *bare["Bare CUPTI"]]
-    sampled = {"Sampled": ["env", "KOKKOSCOPE_GPU_TIMING=sampled", *RUN]}
-    for name in INPUTS:
-        script = arguments.inputs.resolve() / name
-        steps = round(arguments.seconds / compare_by_turns(lammps, script, even | bare))
-        if arguments.rounds:
-            compare_runs(lammps, script, steps, arguments.rounds, {"No tool": []} | sampled | even)
+    scripts = [arguments.inputs.resolve() / name for name in INPUTS]
+    for script in scripts:
+        step_seconds = compare_by_turns(lammps, script, arguments.seconds / 10, even | bare)
+        compare_by_turns(lammps, script, arguments.seconds, {"No tool": [], "Sampled": SAMPLED})
+        compare_runs(lammps, script, round(arguments.seconds / 5 / step_seconds), arguments.rounds)
+    for script in scripts:
+        compare_checkers(lammps, script)
 
 
 if __name__ == "__main__":

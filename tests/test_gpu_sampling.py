@@ -83,7 +83,7 @@ print(truth, file=sys.stderr)
     rows = {row["kernel-name"]: row for row in result.json("*.json")["kernel-data"]}
     drifts, early = rows["drifts"], rows["early"]
     assert abs(drifts["total-time"] - truth / 1e6) < drifts["device-time-uncertainty"] < drifts["total-time"]
-    assert early["device-time-uncertainty"] == pytest.approx(early["total-time"] - 2048e-6, abs=2e-6)
+    assert early["device-time-uncertainty"] == pytest.approx(early["total-time"] - 2048e-6, abs=20e-6)
 
 
 def test_it_does_not_detach_during_a_capture_even_one_that_began_before_the_window(tmp_path):

@@ -2,7 +2,7 @@
 //! it costs several times what the tool does and waits for nothing.
 
 use crate::capture::is_being_captured;
-use crate::{Backend, DeviceId, KernelId, Label, abi, lock, text, warnings};
+use crate::{Backend, DeviceId, KernelId, Label, abi, lock, warnings};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
@@ -24,8 +24,9 @@ pub(super) struct Fencer {
 
 impl Fencer {
     pub fn is_caused_by_a_tool(fence: Label<'_>) -> bool {
-        let name = text::decode(fence.bytes());
-        name.contains("Kokkos Profile Tool Fence") || name.contains("Tool Requested Fence")
+        [&b"Kokkos Profile Tool Fence"[..], b"Tool Requested Fence"]
+            .iter()
+            .any(|end| fence.bytes().ends_with(end))
     }
 
     pub fn add_runtime(&self, fence: Option<abi::ToolFence>) {

@@ -15,8 +15,8 @@ use std::time::{Duration, Instant};
 
 /// A counter moves on about this often.
 const LEAST_PAUSE: Duration = Duration::from_millis(100);
-/// Later pauses are this part of the run so far, so that a day has about a thousand readings.
-const PAUSE_DIVISOR: u32 = 100;
+/// Later pauses are this part of the run so far, so that a day has about 200 readings.
+const PAUSE_DIVISOR: u32 = 16;
 
 functions!(Nvml {
     start = "nvmlInit_v2": extern "C" fn() -> c_int,

@@ -7,6 +7,7 @@ use crate::{BusyTime, EnergyMeter, Join, Operation, locate};
 use kokkoscope_common::boundary::{enter, takes_events};
 use kokkoscope_common::{Backend, Label, Occasion, Setting, lock, warnings};
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
 pub const GPU_TIMING: Setting = Setting::new(
@@ -15,6 +16,8 @@ pub const GPU_TIMING: Setting = Setting::new(
     "Time GPU kernels between fences (default), on the device through CUPTI, on the device in short windows, or on the device if the program uses CUDA.",
 );
 
+/// Asking the hub reads the clock, which would show in the cost between windows.
+const PASSED_CHANCES: u32 = 30;
 /// More than a buffer has records, so only launches without any reach it.
 const MOST_LISTED_LAUNCHES: usize = 1 << 15;
 
@@ -54,6 +57,7 @@ pub trait Consumer: Sync + Sized + 'static {
 pub struct DeviceTimer<L> {
     mode: Mode,
     hub: OnceLock<Option<&'static Hub>>,
+    passed_chances: AtomicU32,
     /// Launches on their way to the join. A list stays in the launching thread's cache, and a table does not.
     launches: Mutex<Vec<(u32, L)>>,
     /// Taken before `launches`.
@@ -92,8 +96,8 @@ impl<L: Copy + Send> DeviceTimer<L> {
             "auto" => Some(Mode::Auto),
             _ => None,
         });
-        let (hub, launches, join, usage) = Default::default();
-        Self { mode: mode.unwrap_or(Mode::Fenced), hub, launches, join, usage }
+        let (hub, passed_chances, launches, join, usage) = Default::default();
+        Self { mode: mode.unwrap_or(Mode::Fenced), hub, passed_chances, launches, join, usage }
     }
 
     /// Call when the tool starts.
@@ -108,8 +112,12 @@ impl<L: Copy + Send> DeviceTimer<L> {
     /// The answer to `Tool::wants_fences`.
     #[inline]
     pub fn wants_fences(&self, consumer: &'static impl Consumer<Launch = L>, backend: Backend) -> bool {
-        let can_be_timed = self.mode != Mode::Fenced && backend == Backend::Cuda;
-        can_be_timed.then(|| self.connect(consumer)).flatten().map(|hub| (hub.between_kernels)()).is_none()
+        let is_timed =
+            self.mode != Mode::Fenced && backend == Backend::Cuda && self.connect(consumer).is_some();
+        if is_timed {
+            self.between_kernels(|| true);
+        }
+        !is_timed
     }
 
     #[inline]
@@ -117,9 +125,16 @@ impl<L: Copy + Send> DeviceTimer<L> {
         self.mode == Mode::Sampled
     }
 
-    /// Lets a window open or close, as before each kernel. No kernel or copy may be open on this thread.
-    pub fn between_kernels(&self) {
-        self.hub.get().copied().flatten().inspect(|hub| (hub.between_kernels)());
+    /// Now and then lets a window open or close, unless a kernel or copy is open on this thread.
+    #[inline]
+    pub fn between_kernels(&self, has_nothing_open: impl FnOnce() -> bool) {
+        // Threads may lose a count between them.
+        let passed = self.passed_chances.load(Relaxed);
+        self.passed_chances.store(passed.wrapping_add(1), Relaxed);
+        if passed >= PASSED_CHANCES && has_nothing_open() {
+            self.passed_chances.store(0, Relaxed);
+            self.hub.get().copied().flatten().inspect(|hub| (hub.between_kernels)());
+        }
     }
 
     #[inline]
