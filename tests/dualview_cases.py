@@ -154,15 +154,16 @@ def check_findings(found, case, expected):
         assert source_line(found[0]["places"][0]).endswith("// STALE")
 
 
-def check_bug(folder, suite, case, is_real_device=False, env=None):
+def check_bug(folder, suite, case, missed=(), env=None):
+    """`missed` are the cases that the guard cannot see on this device."""
     _, from_events, with_guard = run_three_ways(folder, suite, case, env)
     rule, severity = BUGS[case]
-    if is_real_device and case in UNCERTAIN_WITHOUT_KERNELS:
+    if missed and case in UNCERTAIN_WITHOUT_KERNELS:
         severity = "warning"
     if case == "bug_half_of_an_update_is_lost":
         assert [(it["rule"], it["severity"]) for it in from_events] == [DISCARDED]
         from_events = []
-    can_be_found = not (is_real_device and case in NEEDS_KERNELS)
+    can_be_found = case not in missed
     for found, is_due in ((from_events, case in FOUND_FROM_EVENTS), (with_guard, can_be_found)):
         check_findings(found, case, (rule, severity) if is_due else None)
 

@@ -286,5 +286,5 @@ def test_a_snapshot_writes_the_file_and_prints_nothing(tmp_path):
 def test_the_manual_has_every_variable(tmp_path):
     text = play(tmp_path, TOOL, "k.call('print_help', None)").out
     names = [word for word in text.split() if word.startswith("KOKKOSCOPE_DUALVIEW")]
-    assert len(names) == 3
+    assert len(names) == 4
     assert all(f"`{name}`" in (ROOT / "docs" / "dualview-checker.md").read_text() for name in names)

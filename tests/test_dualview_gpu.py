@@ -60,7 +60,7 @@ def suite():
 
 @pytest.mark.parametrize("case", cases.BUGS)
 def test_the_guard_finds_each_bug_but_a_kernels_read(tmp_path, suite, case):
-    cases.check_bug(tmp_path, suite, case, is_real_device=True, env=fake_vendors())
+    cases.check_bug(tmp_path, suite, case, missed=cases.NEEDS_KERNELS, env=fake_vendors())
 
 
 @pytest.mark.parametrize("case", cases.CORRECT)
@@ -77,6 +77,11 @@ def test_a_kernel_that_reads_a_stale_element_is_named_and_one_beside_it_is_not(t
 
 def test_a_kernel_may_overwrite_a_stale_side_with_the_values_that_it_had(tmp_path):
     assert alarms(watched(tmp_path, 'on_host[2000] = 0.1; kernel("zero", value=0); kernel("reads")')) == []
+
+
+def test_a_stale_host_side_may_serve_as_scratch(tmp_path):
+    script = 'kernel("writes", value=1); modify(True); on_host[2000] = 5; sync(False); on_host[2000]; kernel("reads")'
+    assert [it[:2] for it in alarms(watched(tmp_path, script))] == [("unmarked-write", "warning")]
 
 
 def test_after_a_write_that_was_not_seen_no_read_is_an_error(tmp_path):

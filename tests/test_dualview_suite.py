@@ -69,7 +69,7 @@ def test_kokkos_3_4_is_judged_alike(tmp_path):
     old_suite = kokkos_program("dualview_suite", "3.4")
     # Its resize on the host looks like plain allocations and a copy.
     for case in cases.BUGS.keys() - {"bug_no_sync_after_resize_on_host"}:
-        cases.check_bug(tmp_path / case, old_suite, case, is_real_device=True)
+        cases.check_bug(tmp_path / case, old_suite, case, missed=cases.FOUND_ON_THE_FAKE_DEVICE)
     for case in cases.CORRECT:
         cases.check_correct(tmp_path / case, old_suite, case)
 

@@ -47,7 +47,7 @@ impl Limit {
             Self::OneCopy => "not checked: both sides are the same memory",
             Self::Unmanaged => "not checked: a side is not an allocation of Kokkos",
             Self::SharedAllocation => "not checked: other DualViews may use the same allocation",
-            Self::RealDevice => "device side not watched: it is neither CUDA's nor the fake device's",
+            Self::RealDevice => "device side not watched: it is not on the fake device",
             Self::Kernels => "kernels' reads not watched: that needs KOKKOSCOPE_DUALVIEW_KERNELS=1",
             Self::SpecialHostMemory => "host side not watched: it is not plain host memory",
             Self::NoWholePage => "host reads not watched: the data holds no whole page",

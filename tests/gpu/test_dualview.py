@@ -22,7 +22,7 @@ def watched(folder, command):
 
 @pytest.mark.parametrize("case", cases.BUGS)
 def test_a_planted_bug_is_found_by_the_guard_unless_it_is_a_kernels_read(tmp_path, suite, case):
-    cases.check_bug(tmp_path, suite, case, is_real_device=True)
+    cases.check_bug(tmp_path, suite, case, missed=cases.NEEDS_KERNELS)
 
 
 @pytest.mark.parametrize("case", cases.BUGS)

@@ -51,7 +51,7 @@ inline void fill_on_device(DeviceView view, double value) {
 
 inline double sum_on_device(DeviceView view) {
   double sum = 0;
-  Kokkos::parallel_reduce("sum", view.size(), KOKKOS_LAMBDA(int i, double& to) { to += view(i); }, sum);  // STALE
+  Kokkos::parallel_reduce("sum", view.size(), KOKKOS_LAMBDA(int i, double& part) { part += view(i); }, sum);  // STALE
   return sum;
 }
 

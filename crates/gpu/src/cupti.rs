@@ -171,8 +171,10 @@ impl Cupti {
     ) -> Result<(), String> {
         let mut subscriber = null_mut();
         self.check((self.subscribe)(&mut subscriber, on_callback, null_mut()))?;
-        let calls = (0..).zip(roles).filter_map(|(id, role)| role.map(|_| (DRIVER_API, id)));
-        for (domain, id) in calls.chain([(STATE, FATAL_ERROR)]) {
+        let mut calls: Vec<_> = (0..).zip(roles).filter_map(|(id, role)| Some((id, (*role)?))).collect();
+        // Other threads go on meanwhile, and no end may be missed whose beginning was seen.
+        calls.sort_by_key(|(_, role)| !matches!(role, Role::EndCapture | Role::DestroyGraph));
+        for (domain, id) in calls.into_iter().map(|(id, _)| (DRIVER_API, id)).chain([(STATE, FATAL_ERROR)]) {
             // SAFETY: the subscriber is live. Work whose call is not seen gets a row of its own.
             unsafe { (self.enable_callback)(1, subscriber, domain, id) };
         }

@@ -178,8 +178,12 @@ impl Session {
                 let pause = schedule::pause(now - self.started, now - since, *switch);
                 if let Some(pause) = pause.filter(|_| self.is_sampled) {
                     clients::tell(News::WindowCloses);
+                    let latest = self.unanswered.load(Relaxed);
                     self.cupti.stop_records();
                     self.is_open.store(false, Relaxed);
+                    // A launch by another thread since then may have no record.
+                    let _ =
+                        self.unanswered.fetch_update(Relaxed, Relaxed, |now| (now != latest).then_some(0));
                     return Phase::Closing { since: now, next_poll: now, pause };
                 }
                 // CUPTI may keep a buffer for each thread, and one that launches little never fills its own.

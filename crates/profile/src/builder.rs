@@ -1,7 +1,6 @@
 //! Builds one call tree from several.
 
 use crate::join::{Join, either};
-use crate::metric::{add_histories, add_values};
 use crate::{History, Metric, Node, NodeIndex, StackId, Stats, preorder};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use kokkoscope_common::{FrameType, SyncReason};
@@ -44,8 +43,8 @@ impl TreeBuilder {
         join.history(&mut ours.history, &node.history);
         join.history(&mut ours.device_history, &node.device_history);
         either(&mut ours.stack, node.stack);
-        add_values(&self.metrics, &mut ours.metrics, &node.metrics, join);
-        add_histories(&mut ours.metric_histories, &node.metric_histories, join);
+        join.metrics(&self.metrics, &mut ours.metrics, &node.metrics);
+        join.metric_histories(&mut ours.metric_histories, &node.metric_histories);
         index
     }
 

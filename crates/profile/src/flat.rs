@@ -1,6 +1,5 @@
 //! A profile without its tree: one row for each frame, wherever it was called from.
 
-use crate::metric::add_values;
 use crate::tree::add;
 use crate::{Join, Node, Spread, Stats, Tree};
 use hashbrown::HashMap;
@@ -33,7 +32,7 @@ impl Tree<'_> {
             let host = Stats { total_ns: if is_outermost { node.host.total_ns } else { 0 }, ..node.host };
             row.absorb(node, &host, add_path);
             if is_outermost {
-                add_values(&self.profile.metrics, &mut row.metrics, &node.metrics, Join::Calls);
+                Join::Calls.metrics(&self.profile.metrics, &mut row.metrics, &node.metrics);
             }
             if node.kind == FrameType::Region && is_outermost && self.subtree(Some(index)).device_ns > 0 {
                 add(&mut row.device.get_or_insert_default().total_ns, self.subtree(Some(index)).device_ns);

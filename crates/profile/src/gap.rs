@@ -1,7 +1,6 @@
 //! Host time in which no kernel, copy, fence or MPI call was open.
 
 use crate::join::{Join, either, sum_rows};
-use crate::metric::add_histories;
 use crate::{Combine, History, MetricHistories, MetricValues, NodeIndex, StackId, Stats};
 use serde::{Deserialize, Serialize};
 
@@ -47,7 +46,7 @@ impl Gap {
             for (name, &value) in &more.metrics {
                 Combine::Sum.add(sum.metrics.entry(name.clone()).or_default(), value);
             }
-            add_histories(&mut sum.metric_histories, &more.metric_histories, join);
+            join.metric_histories(&mut sum.metric_histories, &more.metric_histories);
             either(&mut sum.after_stack, more.after_stack);
             either(&mut sum.before_stack, more.before_stack);
         };

@@ -1,7 +1,8 @@
 //! The two ways in which the figures of one row come together.
 
 use crate::history::{Levels, add_levels};
-use crate::{Combine, History, Metric, StackId, Stats};
+use crate::metric::work_out_rates;
+use crate::{History, Metric, MetricHistories, MetricValues, StackId, Stats};
 
 #[derive(Clone, Copy)]
 pub enum Join {
@@ -35,8 +36,18 @@ impl Join {
         }
     }
 
-    pub(crate) fn metric(self, metric: &Metric) -> Combine {
-        if let Self::Calls = self { metric.over_calls } else { metric.over_ranks }
+    pub(crate) fn metrics(self, metrics: &[Metric], ours: &mut MetricValues, theirs: &MetricValues) {
+        for metric in metrics.iter().filter(|_| !theirs.is_empty()) {
+            let how = if let Self::Calls = self { metric.over_calls } else { metric.over_ranks };
+            metric.add(ours, metric.of(theirs), how);
+        }
+        work_out_rates(metrics, ours);
+    }
+
+    pub(crate) fn metric_histories(self, ours: &mut MetricHistories, theirs: &MetricHistories) {
+        theirs
+            .iter()
+            .for_each(|(name, history)| self.history(ours.entry(name.clone()).or_default(), history));
     }
 }
 

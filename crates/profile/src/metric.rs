@@ -2,7 +2,7 @@
 //! merge and the formats have no code for any one of them.
 
 use crate::units::ratio;
-use crate::{History, Join, Part, Slice};
+use crate::{History, Part, Slice};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -161,17 +161,6 @@ impl Metric {
             how.add(values.entry(self.name.clone()).or_default(), more);
         }
     }
-}
-
-pub(crate) fn add_values(metrics: &[Metric], ours: &mut MetricValues, theirs: &MetricValues, join: Join) {
-    if !theirs.is_empty() {
-        metrics.iter().for_each(|metric| metric.add(ours, metric.of(theirs), join.metric(metric)));
-        work_out_rates(metrics, ours);
-    }
-}
-
-pub(crate) fn add_histories(ours: &mut MetricHistories, theirs: &MetricHistories, join: Join) {
-    theirs.iter().for_each(|(name, history)| join.history(ours.entry(name.clone()).or_default(), history));
 }
 
 pub(crate) fn work_out_rates(metrics: &[Metric], values: &mut MetricValues) {

@@ -131,10 +131,10 @@ impl Api {
     fn subscribed(self) -> Result<Self, String> {
         let mut subscriber = 0;
         self.check((self.subscribe)(&mut subscriber, on_callback, 0))?;
-        // SAFETY: the subscriber is live.
-        CALLBACKS
-            .iter()
-            .try_for_each(|&(domain, id)| self.check(unsafe { (self.enable)(1, subscriber, domain, id) }))?;
+        for (domain, id) in CALLBACKS {
+            // SAFETY: the subscriber is live.
+            self.check(unsafe { (self.enable)(1, subscriber, domain, id) })?;
+        }
         Ok(self)
     }
 

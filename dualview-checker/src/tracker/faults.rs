@@ -50,6 +50,10 @@ impl Tracker {
         let may_be_outdated = watch.remote.is_some() && fault.access.writes && !watch.is_active(side);
         let is_turn = watch.is_active(side.other());
         let is_thrashing = is_turn && watch.count_turn(guard.moment) > MAX_TURNS_BETWEEN_EVENTS;
+        if is_turn {
+            // What it finds decides whether this write is scratch.
+            watch.look();
+        }
         let moment = guard.moment;
         let place = (fault.access.writes || is_thrashing).then(|| self.place_of(fault)).flatten();
         let writer = place.and_then(|place| self.writer(id, side, place));

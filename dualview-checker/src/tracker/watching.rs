@@ -192,7 +192,6 @@ impl Tracker {
         let mut unmarked = None;
         let may_be_lost = was_stale != Some(side) && !watch.device_was_filled;
         if is_remote && !watch.missed_the_start {
-            watch.was_written[side] = true;
             if !may_be_lost && !watch.is_sure_of(other) {
                 watch.forget_stale_on_device();
             }

@@ -81,7 +81,7 @@ impl Watch {
     }
 
     /// Tags the words that have changed on the device.
-    pub(super) fn look(&mut self) {
+    pub fn look(&mut self) {
         let Some(remote) = &mut self.remote else { return };
         let (writer, is_blind, mut has_changed) = (remote.writer.take(), remote.is_blind(), false);
         remote.knows_writer = false;
