@@ -41,7 +41,8 @@ def main() -> None:
     arguments = parser.parse_args()
     ours = {"KOKKOS_TOOLS_LIBS": str(RELEASE / TIMER)}
     modes = {"Full": "device", "Sampled": "sampled", "Fenced": "fenced"}
-    tools = {"No tool": {}} | {name: ours | {"KOKKOSCOPE_GPU_TIMING": mode} for name, mode in modes.items()}
+    tools: dict[str, dict[str, str]] = {"No tool": {}}
+    tools |= {name: ours | {"KOKKOSCOPE_GPU_TIMING": mode} for name, mode in modes.items()}
     if arguments.other_timer:
         tools["Other timer"] = {"KOKKOS_TOOLS_LIBS": str(arguments.other_timer.resolve())}
 

@@ -133,11 +133,9 @@ def compare_runs(lammps: Path, script: Path, steps: int, rounds: int) -> None:
         raise SystemExit(f"{script.name}: the final energies differ by {drift:.1e}")
     top = sorted(full.shares, key=lambda name: -full.shares[name])[:TOP_KERNELS]
     worst = max(abs(it.shares[name] - full.shares[name]) for it in sampled for name in top)
+    print(f"{script.name}, {rounds} sampled runs of {steps:,} steps, {alone.loop_seconds:.1f} s alone")
     print(
-        f"{script.name}, {rounds} sampled runs of {steps:,} steps, which take {alone.loop_seconds:.1f} s alone"
-    )
-    print(
-        f"  The final energies differ by at most {drift:.1e}, and the top kernels' shares by {worst:.2f} points"
+        f"  Final energies differ by at most {drift:.1e}, and the top kernels' shares by {worst:.2f} points"
     )
 
 

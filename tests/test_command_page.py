@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import kokkos_program
+from harness import kokkos_program, play
 from harness.command import (
     MIB,
     copy,
@@ -23,6 +23,8 @@ from harness.command import (
 )
 from harness.programs import marked_line
 from playwright.sync_api import expect, sync_playwright
+from reports import PROFILE
+from stand_ins import DRIVER, SAMPLED, fake_cupti, fake_vendors
 
 STEP = region(
     "step",
@@ -96,6 +98,23 @@ def test_a_metric_gets_a_column_that_sorts_and_a_line_in_the_tip(show):
     expect(page.locator("#kernels tbody tr").first).to_contain_text("3.00 MiB")
     frame(page, "sort").hover()
     expect(page.locator("#tip")).to_contain_text("3.00 MiB")
+
+
+def test_a_gpu_run_has_its_idle_causes_shapes_energy_and_marked_estimates(show, tmp_path):
+    script = f"""{DRIVER}
+while knob("attachments").value < 2:
+    launch("<b>push", 5); launch("pull", 5); cupti.fake_wait(7); k.fence("wait")
+    if knob("detachments").value and "rare" not in globals(): rare = launch("rare", 5)
+"""
+    play(tmp_path, "space_time_stack", script, SAMPLED | PROFILE | fake_cupti(13) | fake_vendors())
+    page = show()
+    page.get_by_role("button", name="Run ·").click()
+    expect(page.locator("#why-the-gpu-was-idle-in-the-run header")).to_contain_text("host code")
+    assert "wait → <b>push" in names(page, "why-the-gpu-was-idle-in-the-run")
+    expect(page.locator("#launches-on-the-gpu tbody tr").first).to_contain_text("1,056")
+    expect(page.locator(".totals")).to_contain_text("mean power")
+    expect(page.locator("#kernels tr", has_text="rare")).to_contain_text("not timed")
+    expect(page.locator("#kernels tr", has_text="pull")).to_contain_text("~")
 
 
 def test_the_kernel_table_sorts_and_searches(show):

@@ -181,7 +181,8 @@ launch("busy", 1)
 in_threads(1, lambda _: launch("quiet", 50000, stream=2))
 time.sleep(0.06)
 for _ in range(70_000):
-    begun = k.begin("busy", device=CUDA); work(b"memset", 1, count=2); work(b"memset", 0, count=0); k.end(begun)
+    begun = k.begin("busy", device=CUDA); work(b"memset", 1, count=2)
+    work(b"memset", 0, count=0); k.end(begun)
 """
     profile = play(tmp_path, "space_time_stack", script, DEVICE | PROFILE | fake_cupti(13)).json(
         "*.profile.json"

@@ -70,7 +70,10 @@ def test_a_correct_program_raises_no_alarm(tmp_path, suite, case):
 
 @pytest.mark.parametrize(("marks", "rule"), [("modify(False)", "stale-read"), ("pass", "unmarked-write")])
 def test_a_kernel_that_reads_a_stale_element_is_named_and_one_beside_it_is_not(tmp_path, marks, rule):
-    script = f'on_host[2000] = 0.1; {marks}; kernel("beside", 0, 2000); kernel("past", 2001, 1999); kernel("reads")'
+    script = f"""
+        on_host[2000] = 0.1; {marks}
+        kernel("beside", 0, 2000); kernel("past", 2001, 1999); kernel("reads")
+    """
     result = watched(tmp_path, script)
     assert (alarms(result), result.warnings) == ([(rule, "error", ("read", "reads"), ("written", None))], [])
 
@@ -80,7 +83,10 @@ def test_a_kernel_may_overwrite_a_stale_side_with_the_values_that_it_had(tmp_pat
 
 
 def test_a_stale_host_side_may_serve_as_scratch(tmp_path):
-    script = 'kernel("writes", value=1); modify(True); on_host[2000] = 5; sync(False); on_host[2000]; kernel("reads")'
+    script = """
+        kernel("writes", value=1); modify(True); on_host[2000] = 5
+        sync(False); on_host[2000]; kernel("reads")
+    """
     assert [it[:2] for it in alarms(watched(tmp_path, script))] == [("unmarked-write", "warning")]
 
 

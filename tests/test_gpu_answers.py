@@ -22,7 +22,8 @@ for _ in range(30):
     launch("fill", 300); pause("host", 6)
     begun = k.begin("slow launch", device=CUDA); pause("launch", 2); work(b"_Z1av", 300); k.end(begun)
     begun = k.begin("norm", "reduce", CUDA); work(b"_Z1av", 300); pause("wait", 3); k.end(begun)
-    k.begin_copy(("Host", "h", 8), ("Cuda", "d", 16), 64); work(b"memcpy", 100); pause("copy", 4); k.call("end_deep_copy")
+    k.begin_copy(("Host", "h", 8), ("Cuda", "d", 16), 64)
+    work(b"memcpy", 100); pause("copy", 4); k.call("end_deep_copy")
     timed("allocation", lambda: cupti.fake_allocation(5_000_000))
 print(slept, file=sys.stderr)
 """
@@ -84,7 +85,8 @@ def test_without_nvml_there_is_no_energy_and_all_else(tmp_path):
 
 SHAPES = f"""{DRIVER}
 shape = (ctypes.c_int * 4).in_dll(cupti, "fake_shape")
-for name, sizes in dict(full=(9000, 256, 32, 0), few=(12, 128, 32, 0), heavy=(9000, 128, 168, 0), scratch=(9000, 64, 32, 40000)).items():
+shapes = dict(full=(9000, 256, 32, 0), few=(12, 128, 32, 0), heavy=(9000, 128, 168, 0))
+for name, sizes in dict(shapes, scratch=(9000, 64, 32, 40000)).items():
     shape[:] = sizes
     for _ in range(3): launch(name, 10000)
     shape[0] = 1; launch(name, 10)
@@ -121,7 +123,8 @@ def test_each_copy_has_its_bytes_its_rate_and_its_pageable_part(tmp_path):
 for region, pageable, microseconds in ("a", 1, 100), ("b", 1, 400), ("b", 0, 20):
     knob("is_pageable").value = pageable
     with k.region(region):
-        k.begin_copy(("Host", "h" if pageable else "pinned", 8), ("Cuda", "d", 16), 1000000); work(b"memcpy", microseconds); k.call("end_deep_copy")
+        k.begin_copy(("Host", "h" if pageable else "pinned", 8), ("Cuda", "d", 16), 1000000)
+        work(b"memcpy", microseconds); k.call("end_deep_copy")
 """
     on_stand_ins(tmp_path, script)
     names = ["gpu_copied_bytes", "gpu_copy_bytes_per_second", "gpu_pageable_bytes"]

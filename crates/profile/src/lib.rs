@@ -30,7 +30,7 @@ pub use join::Join;
 pub use kokkoscope_callsite::{StackId, Stacks};
 pub use measure::{Measure, Owner};
 pub use merge::Merger;
-pub use metric::{Combine, Group, Layout, Metric, MetricHistories, MetricValues, Unit};
+pub use metric::{Combine, Group, Layout, Metric, MetricHistories, MetricValues};
 pub use model::{
     Alive, AllocationSite, DeviceUse, Node, Partial, Peak, Profile, Run, Section, SpaceMemory, Timing,
     Transfer,
@@ -38,6 +38,7 @@ pub use model::{
 pub use ranks::RankSet;
 pub use stats::{Spread, Stats};
 pub use tree::{Subtree, Tree, preorder};
+pub use units::Unit;
 
 /// A position in [`Profile::nodes`].
 pub type NodeIndex = u32;

@@ -1,7 +1,7 @@
 //! A measure of frames beside their time, as data. A profile describes its own metrics, so the
 //! merge and the formats have no code for any one of them.
 
-use crate::units::ratio;
+use crate::units::{Unit, ratio};
 use crate::{History, Part, Slice};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -57,21 +57,6 @@ pub enum Layout {
 pub type MetricValues = BTreeMap<Cow<'static, str>, u64>;
 /// When a frame's own part came about. Without one, a metric is taken to follow the frame's calls.
 pub type MetricHistories = BTreeMap<Cow<'static, str>, History>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Unit {
-    Bytes,
-    Nanoseconds,
-    Percent,
-    Millijoules,
-    Milliwatts,
-    #[serde(rename = "bytes_per_second")]
-    BytesPerSecond,
-    /// Also a unit that is newer than this reader.
-    #[serde(other)]
-    Count,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -1,6 +1,21 @@
 //! Numbers as people read them.
 
-use crate::Unit;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Unit {
+    Bytes,
+    Nanoseconds,
+    Percent,
+    Millijoules,
+    Milliwatts,
+    #[serde(rename = "bytes_per_second")]
+    BytesPerSecond,
+    /// Also a unit that is newer than this reader.
+    #[serde(other)]
+    Count,
+}
 
 /// Three significant digits, in the largest unit that keeps a digit before the point.
 fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
