@@ -70,16 +70,21 @@ def run_once(lammps: Path, script: Path, steps: int, tool: list[str]) -> Outcome
         return Outcome(float(seconds), float(energy), shares_in(folder))
 
 
-def bare_client() -> Path:
-    library = ROOT / "target" / "bench" / "libbare_cupti.so"
+def small_tool(name: str, *flags: str) -> list[str]:
+    """Builds it, and returns the words that load it."""
+    library = ROOT / "target" / "bench" / f"lib{name}.so"
     library.parent.mkdir(parents=True, exist_ok=True)
+    source = ROOT / "bench" / f"{name}.c"
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, *flags, "-o", library], check=True)
+    return ["env", f"KOKKOS_TOOLS_LIBS={library}"]
+
+
+def bare_client() -> list[str]:
     toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
     folders = [
         f"-{flag}{toolkit / it}" for it in ("lib64", "extras/CUPTI/lib64") for flag in ("L", "Wl,-rpath,")
     ]
-    command = ["cc", "-O2", "-shared", "-fPIC", str(ROOT / "bench/bare_cupti.c"), *folders, "-lcupti"]
-    subprocess.run([*command, "-o", str(library)], check=True)
-    return library
+    return small_tool("bare_cupti", *folders, "-lcupti")
 
 
 def start_turn(process: subprocess.Popen[str], text: str) -> None:
@@ -121,7 +126,8 @@ def compare_by_turns(lammps: Path, script: Path, seconds: float, tools: dict[str
     for name in list(tools)[1:]:
         cost = sum(turn[name] for turn in turns) / sum(turn["No tool"] for turn in turns) - 1
         error = statistics.stdev(turn[name] / turn["No tool"] for turn in turns) / math.sqrt(len(turns))
-        print(f"  {name}: {cost:+.1%} ± {2 * error:.1%}", flush=True)
+        usual = statistics.median(turn[name] / turn["No tool"] for turn in turns) - 1
+        print(f"  {name}: {cost:+.1%} ± {2 * error:.1%}, and {usual:+.1%} in the median turn", flush=True)
     return statistics.median(turn["No tool"] for turn in turns) / steps
 
 
@@ -161,12 +167,15 @@ def main() -> None:
     even = {"No tool": [], "Full": RUN}
     if arguments.other_timer:
         even["Other timer"] = ["env", f"KOKKOS_TOOLS_LIBS={arguments.other_timer.resolve()}"]
-    bare = {"Bare CUPTI": ["env", f"KOKKOS_TOOLS_LIBS={bare_client()}"]}
+    bare = {"Bare CUPTI": bare_client()}
     bare["Bare CUPTI with copies"] = ["env", "WITH_COPIES=1", *bare["Bare CUPTI"]]
+    # What Kokkos itself spends on labels once any tool is loaded.
+    empty_hooks = small_tool("idle_tool")
     scripts = [arguments.inputs.resolve() / name for name in INPUTS]
     for script in scripts:
         step_seconds = compare_by_turns(lammps, script, arguments.seconds / 10, even | bare)
         compare_by_turns(lammps, script, arguments.seconds, {"No tool": [], "Sampled": SAMPLED})
+        compare_by_turns(lammps, script, arguments.seconds / 4, {"No tool": [], "Empty hooks": empty_hooks})
         compare_runs(lammps, script, round(arguments.seconds / 5 / step_seconds), arguments.rounds)
     for script in scripts:
         compare_checkers(lammps, script)

@@ -1,4 +1,4 @@
-// A tool that does nothing, so that what is measured around it is the chain's own cost.
+// A tool that does nothing, so that what is measured around it is the cost of the chain, or of Kokkos's calls.
 #include <stdint.h>
 
 void kokkosp_init_library(int sequence, uint64_t version, uint32_t count, void *devices) {}

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from harness import perfetto, play
+from harness.command import analysis
 from reports import PROFILE, nodes_by_path, timer_rows
 from stand_ins import DEVICE, DRIVER, device_times, fake_cupti, fake_vendors
 
@@ -173,6 +174,12 @@ assert k.tool_fences == 0
     step = nodes_by_path(profile)["step"]["host"]
     assert step["calls"] == timer_rows(result.out)["a", "ParFor"][1] == 20 and step["total_ns"] >= 20e6
     assert "since CUPTI failed" in result.out
+
+
+def test_after_a_fatal_error_a_quick_launch_is_not_taken_for_a_tiny_kernel(tmp_path):
+    script = f'{DRIVER}cupti.fake_fatal_error()\nfor _ in range(50_000): launch("long", 1000)'
+    play(tmp_path, "space_time_stack", script, DEVICE | PROFILE | fake_cupti(13))
+    assert "tiny-kernels" not in [it["rule"] for it in analysis(tmp_path)["advice"]]
 
 
 def test_the_records_of_a_thread_that_launched_once_and_ended_keep_their_label_and_time(tmp_path):

@@ -95,6 +95,20 @@ def test_after_a_write_that_was_not_seen_no_read_is_an_error(tmp_path):
     assert [it[:2] for it in alarms(watched(tmp_path, script))] == [("stale-read", "warning")]
 
 
+def test_a_watch_that_another_thread_cuts_into_leads_to_no_error(tmp_path):
+    script = """
+        on_host[2000] = 0.1; modify(False)
+        begun = k.begin("zero", device=CUDA)
+        api.fake_kernel(c_void_p(device), N, 1, ctypes.c_double(0))
+        in_threads(1, lambda _: kernel("beside", 0, 10))
+        k.end(begun)
+        assert counter("watched_launches") == 1
+        kernel("reads")
+        assert counter("watched_launches") == 2
+    """
+    assert "error" not in [it[1] for it in alarms(watched(tmp_path, script))]
+
+
 def test_an_unmarked_write_names_its_kernel_also_at_a_launch_that_is_not_watched(tmp_path):
     script = """
         for step in range(7):
@@ -141,6 +155,20 @@ def test_the_driver_is_not_called_from_a_fault_inside_it(tmp_path):
     script = 'kernel("writes", value=1); ctypes.CDLL("libcuda.so.1").fake_raw_upload(c_void_p(host + 16000))'
     [view] = watched(tmp_path, script).json("*.dualview.json")["views"]
     assert "device side not watched" in view["not_watched"][0]
+
+
+def test_a_fault_inside_the_driver_does_not_wait_for_a_look_that_waits_for_the_driver(tmp_path):
+    script = """
+        kernel("writes", value=1)
+        driver, start = ctypes.CDLL("libcuda.so.1"), time.time()
+        def work(index):
+            if index: return driver.fake_upload_when_waited_for(c_void_p(host + 16000))
+            while not ctypes.c_int.in_dll(driver, "fake_is_locked").value: pass
+            modify(True); sync(False)
+        in_threads(2, work)
+        assert time.time() < start + 30, "only the limit of a minute has ended the wait"
+    """
+    assert alarms(watched(tmp_path, script)) == []
 
 
 def test_the_command_has_the_driver_load_the_checker(tmp_path):

@@ -7,7 +7,9 @@ import re
 
 import pytest
 from harness import play
-from harness.command import analysis, report, words
+from harness.command import analysis, kokkoscope, report, words
+from harness.mpi import mpirun, ranks_program
+from harness.programs import marked_line
 from reports import PROFILE, nodes_by_path
 from stand_ins import DEVICE, DRIVER, fake_cupti, fake_vendors
 
@@ -65,6 +67,17 @@ def test_the_report_names_each_cause_with_its_frames(idle_loop):
     ):
         assert line in section
     assert "unknown" not in section
+
+
+def test_a_gpu_that_waits_for_another_rank_is_idle_because_of_mpi(tmp_path):
+    command = [*mpirun("mpich", 2), ranks_program("mpich", "gpu_waits_for_mpi")]
+    kokkoscope(tmp_path, "run", "--output=.", "--", *command, env=DEVICE | fake_cupti(13))
+    waiting, dawdling = (totals(tmp_path, "--loop", f"--rank={rank}") for rank in (0, 1))
+    assert waiting["gpu_idle_mpi_ns"] > 0.45e9 > waiting["gpu_idle_host_ns"]
+    assert dawdling["gpu_idle_host_ns"] > 0.45e9 > dawdling["gpu_idle_mpi_ns"]
+    section = words(report(tmp_path, "text", "--rank=0").split("Why the GPU was idle in the loop")[1])
+    line = marked_line("gpu_waits_for_mpi", "barrier")
+    assert f"MPI MPI_Barrier in main at gpu_waits_for_mpi.cpp:{line}" in section
 
 
 def test_energy_and_power_are_given_for_the_run_and_the_loop(idle_loop):
@@ -153,7 +166,7 @@ for _ in range(20):
         assert run[f"gpu_busy_ns_gpu{gpu}"] == pytest.approx(busy_ns, rel=0.001)
         assert busy_ns + idle_ns == pytest.approx(profile["wall"]["total_ns"], rel=0.001)
         assert run[f"gpu_power_mw_gpu{gpu}"] == pytest.approx(100e3 * (gpu + 1), rel=0.02)
-        assert f"Why the GPU {gpu} was idle" in report(tmp_path)
+        assert f"Why GPU {gpu} was idle" in report(tmp_path)
     loop = json.loads(report(tmp_path, "json", "--loop"))
     assert loop["device"]["busy_ns"] + loop["device"]["idle_ns"] == 2 * loop["wall"]["total_ns"]
 

@@ -2,11 +2,12 @@
 
 import csv
 import io
+import json
 import re
 
 import pytest
 from harness import play
-from harness.command import analysis, report, words
+from harness.command import analysis, kokkoscope, report, words
 from reports import PROFILE, nodes_by_path
 from stand_ins import DRIVER, SAMPLED, device_times, fake_cupti
 
@@ -22,7 +23,7 @@ def until(name, count):
 """
 THREE_WINDOWS = f"""{LOOP}
 until("detachments", 1)
-launch("rare", 5)
+with k.region("output"): launch("rare", 5)
 k.copy(("Host", "h", 8), ("Cuda", "d", 16), 64)
 until("detachments", 3)
 for _ in range(100): step()
@@ -62,6 +63,10 @@ def test_every_format_marks_the_estimates_and_what_no_window_saw(sampled):
     assert re.search(r"not timed \S+ \S+ \S+ 1 .{,30}rare", text)
     rows = {row["name"]: row for row in csv.DictReader(io.StringIO(report(sampled.folder, "csv")))}
     assert (rows["rare"]["device_seconds"], rows["rare"]["gpu_untimed_calls"]) == ("", "1")
+    assert rows["output"]["device_seconds"] == ""
+    [run] = json.loads(report(sampled.folder, "hatchet"))
+    [output] = [it["metrics"] for it in run["children"] if it["frame"]["name"] == "output"]
+    assert "device time (inc)" not in output
     [rare] = [it for it in analysis(sampled.folder)["kernels"] if it["name"] == "rare"]
     assert "device_ns" not in rare and rare["metrics"]["gpu_untimed_calls"] == 1
     assert "- rare\n (ParFor)   not timed 1\n" in sampled.out and "Its Uncertainty" in sampled.out
@@ -84,6 +89,89 @@ print(truth, file=sys.stderr)
     drifts, early = rows["drifts"], rows["early"]
     assert abs(drifts["total-time"] - truth / 1e6) < drifts["device-time-uncertainty"] < drifts["total-time"]
     assert early["device-time-uncertainty"] == pytest.approx(early["total-time"] - 2048e-6, abs=20e-6)
+
+
+def test_a_kernel_in_regions_that_no_window_saw_gets_its_mean_from_the_others(tmp_path):
+    script = f"""{DRIVER}
+steps = 0
+while knob("detachments").value < 2:
+    steps += 1
+    with k.region(f"step {{steps}}"):
+        for _ in range(500): launch("a", 20); cupti.fake_wait(7)
+print(steps, file=sys.stderr)
+"""
+    result = play(tmp_path, "space_time_stack", script, SAMPLED | PROFILE | fake_cupti(13))
+    truth, [row] = int(result.err) * 500 * 20_000, analysis(tmp_path)["kernels"]
+    assert row["device_ns"] == pytest.approx(truth, rel=0.01)
+    assert result.json("*.profile.json")["device"]["busy_ns"] == pytest.approx(truth, rel=0.01)
+    assert row["metrics"]["gpu_uncertainty_ns"] > 0.3 * truth and "gpu_untimed_calls" not in row["metrics"]
+
+
+def test_the_work_of_a_thread_without_events_is_estimated_by_the_clock(tmp_path):
+    script = f"""{DRIVER}
+counts = [0]
+def loop(index):
+    while knob("detachments").value < 3:
+        if index: counts[0] += 1; work(b"_Z7libraryv", 2, stream=1); time.sleep(0.001)
+        else: launch("a", 50); cupti.fake_wait(7)
+in_threads(2, loop)
+print(counts[0], file=sys.stderr)
+"""
+    result = play(tmp_path, "space_time_stack", script, SAMPLED | PROFILE | fake_cupti(13))
+    calls, _ = device_times(result.json("*.profile.json"))["library()"]
+    assert calls == pytest.approx(int(result.err), rel=0.5)
+
+
+def test_records_that_a_snapshot_lacks_do_not_lower_the_estimate_before_them(tmp_path):
+    script = f"""{LOOP}
+until("attachments", 2)
+before = steps
+for _ in range(100): step()
+launch("endless", 60_000_000, stream=1)
+time.sleep(2.5)
+print(before, file=sys.stderr, flush=True); os._exit(0)
+"""
+    env = SAMPLED | fake_cupti(13) | {"KOKKOSCOPE_SNAPSHOT_SECONDS": 1}
+    result = play(tmp_path, "space_time_stack", script, env)
+    calls, _ = device_times(result.json("*.profile.json"))["long"]
+    assert calls == pytest.approx(int(result.err), rel=0.01)
+
+
+@pytest.fixture(scope="module")
+def seen_once(tmp_path_factory):
+    """Two runs, of which only the second has its costly kernel in a window."""
+    folders = []
+    for rank, event in enumerate(["detachments", "attachments"]):
+        script = f'{LOOP}until("{event}", 1); launch("rare", 400_000); until("detachments", 2)'
+        folders.append(tmp_path_factory.mktemp("seen"))
+        env = {"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": 2}
+        play(folders[-1], "space_time_stack", script, SAMPLED | PROFILE | fake_cupti(13) | env)
+    return folders
+
+
+def test_diff_does_not_take_a_kernel_that_was_not_timed_for_a_fast_one(seen_once):
+    text = words(kokkoscope(seen_once[0], "diff", "--fail-above", 50_000, *seen_once).out)
+    assert "not timed 400 ms 1 rare" in text and "0 regressions" in text
+
+
+def test_a_kernel_that_one_rank_never_timed_is_uncertain_and_no_imbalance(tmp_path, seen_once):
+    for rank, folder in enumerate(seen_once):
+        [file] = folder.glob("*.profile.json")
+        (tmp_path / f"{rank}.profile.json").write_bytes(file.read_bytes())
+    text = words(report(tmp_path))
+    assert "sampled on only some ranks" in text and "~200 ms 100.0%" in text
+    assert not any("`rare`" in line for it in analysis(tmp_path)["advice"] for line in it["evidence"])
+
+
+def test_it_does_not_detach_beside_another_thread_that_uses_graphs(tmp_path):
+    script = f"""{LOOP}
+in_threads(1, lambda _: [cupti.fake_graph(verb, 5) for verb in (b"make", b"destroy")])
+start = time.time()
+while time.time() < start + 2.5: step()
+assert knob("detachments").value == 0
+"""
+    [warning] = play(tmp_path, "kernel_timer", script, SAMPLED | fake_cupti(13)).warnings
+    assert "uses graphs on another thread" in warning
 
 
 def test_it_does_not_detach_during_a_capture_even_one_that_began_before_the_window(tmp_path):
@@ -111,6 +199,15 @@ until("detachments", 1)
 """
     [warning] = play(tmp_path, "kernel_timer", script, SAMPLED | fake_cupti(13)).warnings
     assert "cannot detach while the program keeps a CUDA graph" in warning
+
+
+def test_a_program_may_exit_from_a_signal_handler_that_interrupts_the_attaching(tmp_path):
+    script = f"""{LOOP}
+libc.signal(signal.SIGTERM, libc.exit)
+knob("signal_at_attach").value = signal.SIGTERM
+until("attachments", 2)
+"""
+    assert "abort" not in play(tmp_path, "kernel_timer", script, SAMPLED | fake_cupti(13), code=15).err
 
 
 def test_launches_of_several_threads_are_all_counted(tmp_path):

@@ -1,5 +1,6 @@
 //! What all threads share, and how the guard's interruptions reach it.
 
+use crate::cuda;
 use crate::guard::{self, Mode};
 use crate::names::Names;
 use crate::report::Reporter;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 /// The holder may be reading the debug information of a large program, or wait for a lock of the interrupted code.
 const PATIENCE: Duration = Duration::from_secs(60);
 const PATIENCE_WITH_THE_UNKNOWN: Duration = Duration::from_secs(1);
+const PATIENCE_INSIDE_THE_DRIVER: Duration = Duration::from_millis(100);
 
 static RUNNING: OnceLock<Arc<Shared>> = OnceLock::new();
 
@@ -87,7 +89,9 @@ impl Shared {
             let (holder, now) = (self.holder.load(Relaxed), Instant::now());
             last_known = last_known.filter(|_| holder == 0).or(Some(now));
             let is_unknown = last_known.is_some_and(|then| now - then > PATIENCE_WITH_THE_UNKNOWN);
-            if holder == this_thread() || is_unknown || now - *start.get_or_insert(now) > PATIENCE {
+            let waited = now - *start.get_or_insert(now);
+            let is_deadlock = waited > PATIENCE_INSIDE_THE_DRIVER && cuda::is_waiting_for_this_thread();
+            if holder == this_thread() || is_unknown || is_deadlock || waited > PATIENCE {
                 break;
             }
             if attempt < 1000 { thread::yield_now() } else { thread::sleep(Duration::from_micros(200)) }

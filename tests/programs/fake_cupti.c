@@ -6,6 +6,7 @@
 #include <cupti_version.h>
 #include <assert.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -19,7 +20,7 @@ static int hears_of_errors, is_capturing;
 static _Thread_local int is_at_exit;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 size_t fake_dropped;
-int fake_attachments, fake_detachments, fake_gpu = 3, fake_is_pageable = 1;
+int fake_attachments, fake_detachments, fake_gpu = 3, fake_is_pageable = 1, fake_signal_at_attach;
 // Blocks, threads, registers and shared bytes.
 int fake_shape[4] = {1056, 256, 32, 0};
 
@@ -60,6 +61,7 @@ CUptiResult cuptiGetTimestamp(uint64_t *ns) {
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function, void *data) {
   if (callback) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+  if (fake_signal_at_attach) raise(fake_signal_at_attach);
   return callback = function, fake_attachments++, result_of("subscribe");
 }
 

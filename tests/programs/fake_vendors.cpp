@@ -1,5 +1,6 @@
 // Stands in for the CUDA driver, NVML, the Compute Sanitizer API and HIP, under each of their names.
 // It has four H100s, whose memory is the host's.
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
@@ -37,7 +38,12 @@ int cuDeviceGetAttribute(int* value, int attribute, int) {
 
 static thread_local bool is_in_driver;
 int cuCtxGetCurrent(long* context) { return *context = 1, 0; }
-int cuCtxPushCurrent_v2(long) { return is_in_driver ? std::abort(), 1 : 0; }
+std::atomic<int> fake_is_locked, fake_is_waited_for;
+int cuCtxPushCurrent_v2(long) {
+  if (is_in_driver) std::abort();
+  while (fake_is_locked) fake_is_waited_for = 1;
+  return 0;
+}
 int cuCtxPopCurrent_v2(long*) { return 0; }
 int cuThreadExchangeStreamCaptureMode(int*) { return 0; }
 int cuStreamCreate(long* stream, unsigned) { return *stream = 1, 0; }
@@ -101,5 +107,11 @@ double fake_raw_upload(const volatile double* host) {
   const double value = *host;
   asm volatile("" ::: "memory");
   return is_in_driver = false, value;
+}
+
+void fake_upload_when_waited_for(const volatile double* host) {
+  for (fake_is_locked = 1; !fake_is_waited_for;) continue;
+  fake_raw_upload(host);
+  fake_is_locked = 0;
 }
 }

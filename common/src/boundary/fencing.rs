@@ -83,11 +83,11 @@ impl Fencer {
         let device = DeviceId(self.device.load(Relaxed));
         if self.host_kernels.load(Relaxed) > 0 {
             return Err("a device kernel was launched during a host kernel, so it was not fenced; \
-                        its time is that of its launch");
+                        only its launch is seen");
         }
         if is_being_captured(device.backend()) {
             return Err("a kernel was captured into a graph, where a fence is an error; \
-                        its time is that of its capture");
+                        only its capture is seen");
         }
         let fence = lock(&self.runtimes).last().copied().flatten();
         if let Some(fence) = fence {

@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 
 use crate::driver::{Driver, answer};
-use kokkoscope_common::boundary::{Library, is_forked_child, spawn_without_signals};
+use kokkoscope_common::boundary::{Library, enter, is_forked_child, spawn_without_signals};
 use kokkoscope_common::clock::ticks;
 use kokkoscope_common::{functions, lock};
 use std::collections::BTreeMap;
@@ -81,6 +81,6 @@ impl EnergyMeter {
 
 extern "C" fn stop() {
     if !is_forked_child() {
-        lock(&METER).libraries = None;
+        enter(|| lock(&METER).libraries = None);
     }
 }

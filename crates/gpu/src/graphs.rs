@@ -7,6 +7,7 @@
 
 use crate::cupti::{DriverCall, Role};
 use hashbrown::HashSet;
+use kokkoscope_common::boundary::this_thread;
 
 #[derive(Default)]
 pub struct Graphs {
@@ -14,6 +15,8 @@ pub struct Graphs {
     alive: HashSet<usize>,
     /// Captures and instantiations that are under way.
     in_the_making: u32,
+    first_user: Option<usize>,
+    has_several_users: bool,
 }
 
 impl Graphs {
@@ -22,6 +25,7 @@ impl Graphs {
     /// # Safety
     /// `call` is CUPTI's, and has this role.
     pub unsafe fn follow(&mut self, role: Role, call: &DriverCall) {
+        self.has_several_users |= *self.first_user.get_or_insert(this_thread()) != this_thread();
         // SAFETY: each of these calls returns a status, and takes a graph first, or else the place for one.
         unsafe {
             let (is_entry, has_worked) = (call.site == 0, call.site != 0 && *call.result == 0);
@@ -43,7 +47,9 @@ impl Graphs {
         }
     }
 
-    pub fn are_in_use(&self) -> bool {
-        self.in_the_making > 0 || !self.alive.is_empty()
+    /// Another thread that uses graphs could begin one between this answer and the detaching.
+    pub fn forbid_detaching(&self) -> bool {
+        let has_other_user = self.has_several_users || self.first_user.is_some_and(|it| it != this_thread());
+        has_other_user || self.in_the_making > 0 || !self.alive.is_empty()
     }
 }

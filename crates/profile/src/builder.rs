@@ -36,6 +36,10 @@ impl TreeBuilder {
         node.device_history.add(history);
     }
 
+    pub fn node(&self, index: NodeIndex) -> &Node {
+        &self.nodes[index as usize]
+    }
+
     pub(crate) fn absorb(&mut self, parent: Option<NodeIndex>, node: &Node, join: Join) -> NodeIndex {
         let index = self.find_or_insert(parent, node);
         let ours = &mut self.nodes[index as usize];

@@ -112,7 +112,7 @@ impl Metric {
     pub fn of_gpu(&self, gpu: u32) -> Self {
         let named = |name: &Cow<'_, str>| Cow::from(format!("{name}_gpu{gpu}"));
         let titled = |group: Group| Group {
-            title: group.title.replacen("GPU", &format!("GPU {gpu}"), 1).into(),
+            title: group.title.replace("the GPU", "GPU").replacen("GPU", &format!("GPU {gpu}"), 1).into(),
             ..group
         };
         let (group, rate_of) =

@@ -8,7 +8,7 @@ use crate::tree::{self, Site};
 use kokkoscope_common::FrameType;
 use kokkoscope_gpu::{Capacity, EnergyReading};
 use kokkoscope_profile::estimate::{UNCERTAINTY, UNTIMED_CALLS};
-use kokkoscope_profile::{History, Measure, Metric, Node, NodeIndex, Owner, units::ratio};
+use kokkoscope_profile::{History, Measure, Metric, Node, NodeIndex, Owner, Slice, units::ratio};
 use std::collections::{BTreeMap, BTreeSet};
 
 fn of_node(node: NodeIndex, (metric, value): (Metric, u64)) -> Measure {
@@ -16,15 +16,21 @@ fn of_node(node: NodeIndex, (metric, value): (Metric, u64)) -> Measure {
 }
 
 impl Joiner<'_> {
-    pub fn add_device_times(&mut self, times: &GpuTimes, readings: &BTreeMap<u32, Vec<EnergyReading>>) {
+    pub fn add_device_times(&mut self, times: &mut GpuTimes, readings: &BTreeMap<u32, Vec<EnergyReading>>) {
+        times.borrow_from_namesakes(|site| {
+            self.node(site).filter(|node| node.is_on_gpu)?;
+            self.position(site).map(|node| self.builder.node(node)).map(|node| (node.kind, &node.name))
+        });
         let gpus: BTreeSet<_> = times.rows.values().flat_map(|row| row.by_gpu.keys().copied()).collect();
         let mut gpus: BTreeMap<_, _> =
             gpus.into_iter().map(|gpu| (gpu, (Capacity::of(gpu), Vec::new()))).collect();
         let has_several = gpus.len() > 1;
         for ((site, own_name), row) in &times.rows {
             let (stats, history) = row.series.results(self.scale, 1.0, 1.0);
-            let (frame, growth) =
-                (self.position(*site), ratio(stats.total_ns as f64, row.series.seen.sum().total as f64));
+            let (frame, growth) = (
+                self.position(*site),
+                ratio(stats.total_ns as f64, row.by_gpu.values().map(|it| it.ns as f64).sum()),
+            );
             let node = frame.filter(|_| own_name.is_none()).unwrap_or_else(|| {
                 let name = own_name.as_deref().unwrap_or(kokkoscope_common::Label::UNNAMED);
                 self.builder.add(frame, &Node::new(None, FrameType::Device, name.into()))
@@ -44,13 +50,9 @@ impl Joiner<'_> {
                 measures.extend(values.chain(time).map(|value| of_node(node, value)));
             }
         }
-        for (Spot { thread, place }, calls) in times.windows.never_seen() {
-            if let Place::Frame(node) = place
-                && self.node(Site { thread, node }).is_some_and(|node| node.is_on_gpu)
-            {
-                self.measures.extend(
-                    self.position(Site { thread, node }).map(|node| of_node(node, (UNTIMED_CALLS, calls))),
-                );
+        for (site, Slice { calls, .. }) in times.windows.never_seen() {
+            if self.node(site).is_some_and(|node| node.is_on_gpu) && !times.rows.contains_key(&(site, None)) {
+                self.measures.extend(self.position(site).map(|node| of_node(node, (UNTIMED_CALLS, calls))));
             }
         }
         for (gpu, (_, mut measures)) in gpus {

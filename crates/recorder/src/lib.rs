@@ -6,6 +6,7 @@
 
 mod gaps;
 mod gpu;
+mod gpu_consumer;
 mod gpu_snapshot;
 mod levels;
 mod memory;

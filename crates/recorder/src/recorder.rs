@@ -7,18 +7,15 @@ use crate::sections::SectionTimes;
 use crate::snapshot::Joiner;
 use crate::tally::Scale;
 use crate::thread::Thread;
-use crate::trail::Spot;
 use crate::tree::MAX_ROWS;
-use kokkoscope_common::boundary::table_limit;
+use kokkoscope_common::boundary::{table_limit, this_thread};
 use kokkoscope_common::clock::{Clock, ticks};
 use kokkoscope_common::frames::Frames;
 use kokkoscope_common::text::decode;
-use kokkoscope_common::{
-    Backend, Event, KernelId, Label, Launcher, Occasion, Setting, lock, process, warnings,
-};
-use kokkoscope_gpu::{Consumer, Coverage, DeviceTimer, EnergyMeter, Operation};
+use kokkoscope_common::{Backend, Event, KernelId, Launcher, Occasion, Setting, lock, process, warnings};
+use kokkoscope_gpu::{Coverage, DeviceTimer, EnergyMeter};
 use kokkoscope_mpi::CallTimer;
-use kokkoscope_profile::{DeviceUse, Partial, Peak, Profile, RankSet, Run, Slice, Stats, Timing};
+use kokkoscope_profile::{DeviceUse, Partial, Peak, Profile, RankSet, Run, Stats, Timing};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -27,7 +24,7 @@ pub const JOB: Setting =
     Setting::new("KOKKOSCOPE_JOB", "a name", "Goes into the profile, to tell runs in one folder apart.");
 
 pub struct Recorder {
-    clock: Clock,
+    pub clock: Clock,
     run: Run,
     pub frames: Frames<Thread>,
     /// One lock for all threads: a peak is exact only if allocations have one order.
@@ -35,17 +32,12 @@ pub struct Recorder {
     sections: Mutex<SectionTimes>,
     metadata: Mutex<BTreeMap<String, String>>,
     has_fenced: AtomicBool,
-    device_timer: DeviceTimer<Launch>,
+    pub device_timer: DeviceTimer<Launch>,
     /// Taken before a thread's state.
-    gpu_times: Mutex<(GpuTimes, Names)>,
-    is_detailed: bool,
+    pub gpu_times: Mutex<(GpuTimes, Names)>,
+    pub is_detailed: bool,
     /// For threads that are new.
-    is_in_window: Arc<AtomicBool>,
-}
-
-fn thread_id() -> usize {
-    thread_local!(static MARK: u8 = const { 0 });
-    MARK.with(|mark| std::ptr::from_ref(mark).addr())
+    pub is_in_window: Arc<AtomicBool>,
 }
 
 impl Recorder {
@@ -65,10 +57,10 @@ impl Recorder {
             start_unix_ns: clock.start_unix_ns,
             end_unix_ns: 0,
         };
-        let (starter, is_in_window) = (thread_id(), Arc::<AtomicBool>::default());
+        let (starter, is_in_window) = (this_thread(), Arc::<AtomicBool>::default());
         let for_new_threads = Arc::clone(&is_in_window);
         let frames = Frames::new(move |index| {
-            let mut thread = Thread::new(index, clock.start_ticks, is_detailed, thread_id() == starter);
+            let mut thread = Thread::new(index, clock.start_ticks, is_detailed, this_thread() == starter);
             if for_new_threads.load(Relaxed) {
                 thread.enter_window(is_detailed, clock.start_ticks);
             }
@@ -191,8 +183,8 @@ impl Recorder {
         let scale = Scale { reading: clock, start_ticks: self.clock.start_ticks };
 
         let mut joiner = Joiner::new(&scale, &threads);
-        times.finish(counts.as_deref(), clock.ticks);
-        joiner.add_device_times(&times, &energy);
+        times.finish(counts.as_deref(), clock.ticks, occasion != Occasion::Finalize);
+        joiner.add_device_times(&mut times, &energy);
         let mut profile = Profile {
             run: Run { end_unix_ns: self.run.start_unix_ns + clock.elapsed_ns, ..self.run.clone() },
             wall: Stats::of(clock.elapsed_ns),
@@ -228,60 +220,5 @@ impl CallTimer for Recorder {
 
     fn mpi_ends(&self, bytes: u64) {
         self.frames.with(|thread, _| thread.end_mpi(bytes));
-    }
-}
-
-impl Consumer for Recorder {
-    type Launch = Launch;
-
-    fn timer(&self) -> &DeviceTimer<Launch> {
-        &self.device_timer
-    }
-
-    fn connected(&self) -> bool {
-        self.is_in_window.store(true, Relaxed);
-        self.frames.visit(|thread, _| thread.enter_window(self.is_detailed, ticks()));
-        self.is_detailed
-    }
-
-    #[inline]
-    fn launching(&self, _: u32) -> Option<Launch> {
-        self.frames.with(|thread, stack| {
-            thread.trail.iter_mut().for_each(|trail| trail.launching());
-            let (site, owns_work) = thread.site(stack);
-            Launch { site, ticks: ticks(), owns_work, is_in_window: thread.is_in_window }
-        })
-    }
-
-    fn allocating(&self, begins: bool) {
-        self.frames.with(|thread, _| thread.trail.as_mut().map(|trail| trail.allocating(begins, ticks())));
-    }
-
-    fn completed<'a>(&self, work: impl Iterator<Item = (Option<Launch>, &'a Operation<Label<'a>>)>) {
-        let (times, names) = &mut *lock(&self.gpu_times);
-        times.add(names, self.clock.read(), work);
-        if let Some(idle) = times.idle.as_mut().filter(|idle| idle.is_full()) {
-            self.frames.visit(|thread, _| {
-                _ = thread.trail.as_mut().map(|it| idle.extend_trail(thread.index, it.take()))
-            });
-            idle.settle_older_half();
-        }
-    }
-
-    fn window(&self, opens: bool) {
-        let ((times, _), mut counts) = (&mut *lock(&self.gpu_times), Vec::<(Spot, Slice)>::new());
-        self.is_in_window.store(opens, Relaxed);
-        self.frames.visit(|thread, _| {
-            counts.extend(thread.counts());
-            if let Some((idle, mut trail)) = times.idle.as_mut().zip(thread.trail.take()) {
-                idle.extend_trail(thread.index, trail.take());
-            }
-            if opens { thread.enter_window(self.is_detailed, ticks()) } else { thread.is_in_window = false }
-        });
-        if opens {
-            times.open_window(&counts);
-        } else {
-            times.windows.close(&counts, ticks());
-        }
     }
 }

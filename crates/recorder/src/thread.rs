@@ -26,6 +26,9 @@ pub struct Thread {
     /// Only if there will be a file to put the stacks in.
     unwinder: Option<Unwinder>,
     started_kokkos: bool,
+    first_seen: u64,
+    /// Decided at the first edge of a window, since all windows must count alike.
+    is_counted_by_time: Option<bool>,
     /// Kernels, copies, fences and MPI calls. A gap runs while there are none.
     open_work: u32,
     open_mpi: Option<Timed>,
@@ -70,6 +73,8 @@ impl Thread {
             trail: None,
             unwinder: unwinds.then(Unwinder::default),
             started_kokkos,
+            first_seen: ticks(),
+            is_counted_by_time: None,
             open_work: 0,
             open_mpi: None,
             latest: ROOT,
@@ -252,8 +257,14 @@ impl Thread {
     }
 
     /// The calls of each frame and gap so far.
-    pub fn counts(&self) -> impl Iterator<Item = (Spot, Slice)> {
-        let of_frames = (0..).map(Place::Frame).zip(self.tree.progress());
+    pub fn counts(&mut self) -> impl Iterator<Item = (Spot, Slice)> {
+        let mut progress = self.tree.progress();
+        // A thread without events, such as a library's, is taken to launch at an even pace.
+        if *self.is_counted_by_time.get_or_insert(self.latest == ROOT && !self.started_kokkos) {
+            let (from, to) = (self.first_seen, ticks());
+            progress[ROOT as usize] = Slice { from, to, calls: to.saturating_sub(from), ..Slice::EMPTY };
+        }
+        let of_frames = (0..).map(Place::Frame).zip(progress);
         let of_gaps = (0..).map(Place::Gap).zip(self.gaps.tallies().map(|tally| tally.sum()));
         of_frames.chain(of_gaps).map(|(place, calls)| (Spot { thread: self.index, place }, calls))
     }

@@ -44,7 +44,7 @@ function frame([identity, calls, host, device, longest, bytes, spread, metrics, 
     bytes: (bytes * called.calls) / processes,
     longest: window ? null : longest,
     isUntimed: uncertainty === null,
-    uncertainty: uncertainty * (window && device ? onDevice.time : 1),
+    uncertainty: uncertainty * worked.time,
     metrics: window ? [] : metrics,
     ranks: spread && { min: spread[0] * worked.time, max: spread[1] * worked.time, slowest: spread[2], present: spread[3] },
   };

@@ -6,7 +6,7 @@ use crate::places::{Place, Places};
 use crate::steady_loop::SteadyLoop;
 use crate::{Report, units};
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::{Combine, Gap, Metric, Node, NodeIndex, Profile, RankSet, StackId, Tree};
+use kokkoscope_profile::{Combine, Gap, Metric, Node, NodeIndex, Profile, RankSet, StackId, Timing, Tree};
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -266,6 +266,17 @@ impl<'a> Analysis<'a> {
         }
         if let Some(dropped) = self.profile.device.map(|device| device.dropped_records).filter(|&n| n > 0) {
             warnings.push(format!("{dropped} device records were dropped, so GPU times are too low."));
+        }
+        let is_partly_timed = |row: &Node| row.device.is_some() && row.has_untimed_calls();
+        if self.has_ranks() && self.rows.iter().any(is_partly_timed) {
+            warnings.push(
+                "Some kernels or copies were sampled on only some ranks, so their means are too low \
+                           and their imbalance is not known."
+                    .into(),
+            );
+        }
+        if self.profile.timing.contains(&Timing::Stopped) && self.profile.device.is_some() {
+            warnings.push("CUPTI failed on some ranks, so the means of GPU times are too low.".into());
         }
         if self.report.dualview.as_ref().is_some_and(|check| check.partial) {
             warnings.push("Partial DualView check: the run did not reach its end.".into());

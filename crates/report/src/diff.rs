@@ -26,6 +26,10 @@ struct Change {
     /// A change matters if the larger side reaches `least_value` and the step `least_step`.
     least_value: f64,
     least_step: f64,
+    /// How far sampled times may be off, on both sides together.
+    uncertainty: f64,
+    /// Such a side has only the time of the launches.
+    is_untimed: [bool; 2],
 }
 
 impl Change {
@@ -35,7 +39,12 @@ impl Change {
 
     fn matters(&self) -> bool {
         self.values.iter().flatten().any(|&value| value >= self.least_value)
-            && self.step().abs() >= self.least_step
+            && self.step().abs() >= self.least_step + self.doubt()
+    }
+
+    /// How much of the step may come from sampling.
+    fn doubt(&self) -> f64 {
+        if self.is_untimed.contains(&true) { self.step().abs() } else { self.uncertainty }
     }
 
     fn percent(&self) -> Option<f64> {
@@ -87,6 +96,10 @@ impl<'a> Diff<'a> {
                     .entry((row.kind, &row.name))
                     .or_insert_with(|| timed(names.of(row.kind, &row.name)));
                 add(change, row.work_ns(), row.calls());
+                if row.kind != FrameType::Region {
+                    change.uncertainty += analysis.mean(row.uncertainty_ns());
+                    change.is_untimed[side] |= row.is_untimed();
+                }
                 if row.kind.is_kernel() && row.device.is_some() {
                     add(&mut launches, row.host.total_ns, row.calls());
                 }
@@ -100,6 +113,9 @@ impl<'a> Diff<'a> {
             resident.values[side] =
                 Some(analysis.profile.process_peak.bytes as f64).filter(|&bytes| bytes > 0.0);
         }
+        let is_kernel = |kind: FrameType| kind.is_kernel() || kind == FrameType::Device;
+        all_kernels.uncertainty =
+            frames.iter().filter(|(key, _)| is_kernel(key.0)).map(|(_, it)| it.doubt()).sum();
         // Both grow when kernels get faster or the launch queue fills, so they are only shown.
         (launches.least_step, idle.least_step) = (f64::INFINITY, f64::INFINITY);
         let mut frames: Vec<_> = frames.into_iter().collect();
@@ -178,7 +194,10 @@ fn write_table(changes: &[&Change], unit: Unit, top: usize, limit: Option<f64>, 
             hidden += 1;
             continue;
         }
-        let [old, new] = change.values.map(|value| value.map_or("-".into(), unit));
+        let [old, new] = [0, 1].map(|side| match change.is_untimed[side] {
+            true => "not timed".into(),
+            false => change.values[side].map_or("-".into(), unit),
+        });
         let step = format!("{}{}", if change.step() > 0.0 { "+" } else { "" }, unit(change.step()));
         let percent = match change.percent() {
             Some(percent) => format!("{}{percent:+.1}%", if regresses(change) { "! " } else { "" }),
@@ -189,6 +208,8 @@ fn write_table(changes: &[&Change], unit: Unit, top: usize, limit: Option<f64>, 
             [old, new] if old == new || change.percent().is_none() => count(old.max(new)),
             [old, new] => format!("{} → {}", count(old), count(new)),
         };
+        let [step, percent] =
+            if change.is_untimed.contains(&true) { <_>::default() } else { [step, percent] };
         table.add([old, new, step, percent, calls], &change.name).tone = match change.step() {
             _ if regresses(change) => Tone::Bad,
             _ if !change.matters() => Tone::Plain,

@@ -1,11 +1,13 @@
 //! Copies to and from CUDA's memory, on a stream of our own.
 
+use super::sanitizer;
 use crate::blocks::{AnyAddress, Block, Kind};
 use kokkoscope_common::{boundary::Library, functions};
 use kokkoscope_relink::with_loaded;
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 const NON_BLOCKING: u32 = 1;
 /// In this mode a thread's calls do not break a graph capture.
@@ -23,6 +25,8 @@ functions!(Driver {
     allocate = "cuMemAlloc_v2": extern "C" fn(&mut usize, usize) -> c_int,
     free = "cuMemFree_v2": unsafe extern "C" fn(usize) -> c_int,
 });
+
+static CALLS_UNDER_WAY: AtomicU32 = AtomicU32::new(0);
 
 pub(super) struct Gpu {
     driver: Driver,
@@ -48,14 +52,18 @@ impl Gpu {
     fn run(&self, call: impl FnOnce(&Driver, usize) -> c_int) -> Option<()> {
         let (driver, mut mode) = (&self.driver, CAPTURE_MODE_RELAXED);
         // SAFETY: the context and the stream are the driver's own.
-        unsafe {
+        let run = || unsafe {
             ((driver.push_context)(self.context) == 0).then_some(())?;
             (driver.swap_capture_mode)(&mut mode);
             let has_worked = call(driver, self.stream) == 0 && (driver.wait)(self.stream) == 0;
             (driver.swap_capture_mode)(&mut mode);
             (driver.pop_context)(&mut 0);
             has_worked.then_some(())
-        }
+        };
+        CALLS_UNDER_WAY.fetch_add(1, Relaxed);
+        let outcome = run();
+        CALLS_UNDER_WAY.fetch_sub(1, Relaxed);
+        outcome
     }
 }
 
@@ -70,6 +78,11 @@ fn is_inside_driver() -> bool {
         });
     });
     is_inside
+}
+
+/// Whether a call of ours may be waiting for the driver's locks, which this thread holds.
+pub fn is_waiting_for_this_thread() -> bool {
+    CALLS_UNDER_WAY.load(Relaxed) > 0 && is_inside_driver()
 }
 
 /// Live memory of a GPU.
@@ -116,9 +129,9 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        // SAFETY: it came from `allocate`. Inside the driver it is left to the end of the process.
+        // SAFETY: it came from `allocate`. Where freeing is not safe, it is left to the end of the process.
         Gpu::get()
-            .filter(|_| !is_inside_driver())
+            .filter(|_| !is_inside_driver() && !sanitizer::watches_another_thread())
             .map(|gpu| gpu.run(|driver, _| unsafe { (driver.free)(self.0.0.start) }));
     }
 }

@@ -2,10 +2,11 @@
 
 #![allow(unsafe_code)]
 
+mod kernels;
 mod memory;
 mod modules;
 mod probe;
 pub mod sanitizer;
 
-pub use memory::{DeviceMemory, Scratch};
+pub use memory::{DeviceMemory, Scratch, is_waiting_for_this_thread};
 pub use probe::{Probe, Seen, Watched};

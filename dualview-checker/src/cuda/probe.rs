@@ -1,7 +1,8 @@
 //! The table through which patch.cu tells what one kernel has done to the views.
 
+use super::kernels::Watch;
 use super::memory::{DeviceMemory, Scratch};
-use super::sanitizer::{self, Watch};
+use super::sanitizer;
 use crate::names::Id;
 use crate::state::ViewId;
 
@@ -69,9 +70,9 @@ impl Probe {
 
     /// The kernel has ended. `None` if it was not watched.
     pub fn finish(&mut self) -> Option<Vec<Seen>> {
-        let (views, has_run) = (std::mem::take(&mut self.views), sanitizer::stop_watching());
+        let views = sanitizer::stop_watching().then(|| std::mem::take(&mut self.views))?;
         let mut table = vec![entry(0, 0, 0); views.len()];
-        self.on_device.as_ref().filter(|_| has_run && !views.is_empty())?.0.read(1, &mut table)?;
+        self.on_device.as_ref().filter(|_| !views.is_empty())?.0.read(1, &mut table)?;
         let seen = |(id, Entry { stale_read, was_written, .. })| Seen {
             id,
             stale_read: (stale_read != NO_READ).then_some(((stale_read >> 32) as usize, stale_read as u32)),

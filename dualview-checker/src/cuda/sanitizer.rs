@@ -3,10 +3,10 @@
 //! It must be subscribed to before CUDA makes its context, and Kokkos does that before it loads a
 //! tool. So the driver loads this library first, as `CUDA_INJECTION64_PATH` tells it to.
 
+use super::kernels::{Kernel, OpenKernels, Watch};
 use super::memory::{DeviceMemory, Gpu};
 use super::modules::Modules;
-use crate::names::Id;
-use kokkoscope_common::boundary::{Library, enter, is_being_captured, this_thread};
+use kokkoscope_common::boundary::{Library, enter, is_being_captured};
 use kokkoscope_common::{Backend, Setting, functions, lock, process, warnings};
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -75,21 +75,10 @@ functions!(Api {
     set_data = "sanitizerSetLaunchCallbackData": unsafe extern "C" fn(usize, usize, usize, usize) -> c_int,
 });
 
-#[derive(Clone, Copy)]
-pub(super) struct Watch {
-    pub kernel: Id,
-    /// Its address on the device.
-    pub table: usize,
-}
-
 #[derive(Default)]
 struct State {
     modules: Modules,
-    /// With the thread that launches it.
-    watched: Option<(usize, Watch)>,
-    has_run: bool,
-    /// The running kernel is known to leave all stale words alone.
-    is_harmless: bool,
+    kernels: OpenKernels,
     /// The end of each view's device side, by its start.
     views: BTreeMap<usize, usize>,
 }
@@ -149,14 +138,13 @@ impl Api {
 
     fn launch_begins(&self, launch: &Launch) -> Result<(), String> {
         let table = with_state(|state| {
-            let is_ours = |&(thread, _): &_| {
-                thread == this_thread() && Gpu::get().is_some_and(|it| it.context == launch.context)
-            };
-            let watch = state.watched.filter(is_ours).map(|(_, watch)| watch);
+            let mut unknown = Kernel::default();
+            let kernel = state.kernels.own().unwrap_or(&mut unknown);
+            let watch = kernel.watch.filter(|_| Gpu::get().is_some_and(|it| it.context == launch.context));
             let is_patched = state.modules.launched(launch.module, watch.map(|it| it.kernel));
             let is_seen = is_patched && watch.is_some();
-            state.has_run |= is_seen;
-            UNSEEN_WORK.fetch_add((!is_seen && !state.is_harmless).into(), Relaxed);
+            kernel.was_seen |= is_seen;
+            UNSEEN_WORK.fetch_add((!is_seen && !kernel.is_harmless).into(), Relaxed);
             is_patched.then(|| watch.map_or(0, |it| it.table))
         });
         // SAFETY: the handles are those of this launch.
@@ -224,6 +212,16 @@ pub fn is_working() -> bool {
     working_api().is_some()
 }
 
+/// Whether this thread's next kernel can be watched.
+pub fn can_watch() -> bool {
+    is_working() && with_state(|state| state.kernels.of_others().next().is_none())
+}
+
+/// Such a kernel may still write to our memory on the GPU.
+pub(super) fn watches_another_thread() -> bool {
+    with_state(|state| state.kernels.of_others().any(|it| it.watch.is_some()))
+}
+
 /// Counts the GPU's work whose writes were not seen. `None` if none are.
 pub fn unseen_work() -> Option<u64> {
     working_api().map(|_| UNSEEN_WORK.load(Relaxed))
@@ -235,7 +233,7 @@ pub fn announce(is_in_kernel_or_copy: bool) {
 
 /// Until the kernel ends.
 pub fn trust_kernel() {
-    with_state(|state| state.is_harmless = true);
+    with_state(|state| state.kernels.begin(Kernel { is_harmless: true, ..Kernel::default() }));
 }
 
 pub fn set_view(memory: &DeviceMemory, is_live: bool) {
@@ -253,8 +251,12 @@ pub(super) fn kernel_begins(watch: Option<Watch>) {
     let Some(api) = working_api() else { return };
     let may_change = !is_being_captured(Backend::Cuda);
     let changes = with_state(|state| {
-        (state.watched, state.has_run) = (watch.map(|it| (this_thread(), it)), false);
-        if may_change { state.modules.changes(watch.map(|it| it.kernel)) } else { Vec::new() }
+        state.kernels.begin(Kernel { watch, ..Kernel::default() });
+        if may_change && state.kernels.of_others().next().is_none() {
+            state.modules.changes(watch.map(|it| it.kernel))
+        } else {
+            Vec::new()
+        }
     });
     // SAFETY: these modules are loaded.
     let change = |module| unsafe {
@@ -265,12 +267,10 @@ pub(super) fn kernel_begins(watch: Option<Watch>) {
 
 /// Whether a launch was watched.
 pub(super) fn stop_watching() -> bool {
-    let has_run = with_state(|state| {
-        state.is_harmless = false;
-        state.watched.take().is_some() && state.has_run
-    });
+    let Kernel { was_seen, had_company, .. } = with_state(|state| state.kernels.end()).unwrap_or_default();
+    UNSEEN_WORK.fetch_add((was_seen && had_company).into(), Relaxed);
     if FAILURE.get().is_some() {
         warn_of_failure();
     }
-    has_run && is_working()
+    was_seen && !had_company && is_working()
 }

@@ -177,7 +177,9 @@ impl Tracker {
             _ if needs_sync => (lacks_sync, is_visible || !is_kernels_read, None),
             // `clear_sync_state()` has said that the difference is meant.
             _ if marks_said_so => return None,
-            (_, Some(Dropped::ByPartialSync(sync))) => (Problem::PartlySynced, true, Some(sync)),
+            (_, Some(Dropped::ByPartialSync(sync))) => {
+                (Problem::PartlySynced, is_visible || !is_kernels_read, Some(sync))
+            }
             (_, Some(Dropped::ByOtherMark(mark))) => (Problem::OverruledUpdate, is_visible, Some(mark)),
             // A real device may have been given the same values.
             _ if !is_visible => return None,

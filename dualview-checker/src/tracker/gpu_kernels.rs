@@ -61,7 +61,7 @@ impl Tracker {
         let is_due = work != Work::Application
             || kernel.watched.0 < WATCHED_LAUNCHES
             || kernel.writes.keys().any(|id| on_gpu.stale.contains(id));
-        if sanitizer::is_working() && (is_sampled || !on_gpu.stale.is_empty() && is_due) {
+        if (is_sampled || !on_gpu.stale.is_empty() && is_due) && sanitizer::can_watch() {
             kernel.watched.0 += 1;
             let watched = on_gpu.views.iter().filter_map(|&id| {
                 let remote = self.views[id as usize].watch.as_ref()?.remote.as_ref()?;

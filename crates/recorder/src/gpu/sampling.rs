@@ -4,7 +4,8 @@
 //! the calls of its frame had in them.
 
 use crate::tally::{Scale, Tally};
-use crate::trail::Spot;
+use crate::trail::{Place, Spot};
+use crate::tree::Site;
 use hashbrown::HashMap;
 use kokkoscope_profile::{History, Slice, Stats, units::ratio};
 
@@ -51,7 +52,14 @@ impl Series {
         self.in_window = [self.in_window[0] + 1, self.in_window[1] + length];
     }
 
-    fn estimate(&mut self, calls: &Slice, [count, length]: [f64; 2]) {
+    /// How many there are, seen or not, and their sum.
+    pub fn sums(&self) -> [f64; 2] {
+        let (seen, unseen) = (self.seen.sum(), self.unseen.sum());
+        [(seen.calls + unseen.calls) as f64, (seen.total + unseen.total) as f64]
+    }
+
+    /// Gives each of these calls that many, with that sum.
+    pub fn estimate(&mut self, calls: &Slice, [count, length]: [f64; 2]) {
         let times = |each: f64| (each * calls.calls as f64).round() as u64;
         if times(length) > 0 {
             self.unseen.add_many(calls.from, calls.to, times(count).max(1), times(length));
@@ -75,12 +83,19 @@ impl Windows {
         (self.is_closed, self.closed_at) = (true, now);
     }
 
-    /// All records of the closed window have come.
-    pub fn open<'a>(&mut self, counts: &[(Spot, Slice)], all: impl Iterator<Item = (Spot, &'a mut Series)>) {
+    /// No more records of the closed window will come. If it `is_cut_short`, some are missing.
+    pub fn open<'a>(
+        &mut self,
+        counts: &[(Spot, Slice)],
+        all: impl Iterator<Item = (Spot, &'a mut Series)>,
+        is_cut_short: bool,
+    ) {
         for (spot, series) in all {
             let in_window = std::mem::take(&mut series.in_window);
             let Some(calls) = self.calls.get(&spot).filter(|calls| calls.in_window > 0) else { continue };
             let now = in_window.map(|sum| sum as f64 / calls.in_window as f64);
+            let now =
+                if is_cut_short && now[0] < series.for_each_call[0] { series.for_each_call } else { now };
             let before = if calls.was_seen_later { series.for_each_call } else { now };
             series.estimate(&calls.unseen, [0, 1].map(|at| (before[at] + now[at]) / 2.0));
             (series.for_each_call, series.sum, series.squares) =
@@ -126,11 +141,18 @@ impl Windows {
         (unseen as f64 * factor * ratio((variance / count).sqrt(), mean)) as u64
     }
 
-    /// What no window saw, and its calls.
-    pub fn never_seen(&self) -> impl Iterator<Item = (Spot, u64)> {
-        self.calls
-            .iter()
-            .filter(|(_, calls)| calls.windows == 0)
-            .map(|(&spot, calls)| (spot, calls.unseen.calls))
+    /// 0 if no window saw it.
+    pub fn calls_if_seen(&self, spot: Spot) -> u64 {
+        self.calls.get(&spot).filter(|calls| calls.windows > 0).map_or(0, |calls| calls.at_edge)
+    }
+
+    /// The frames that no window saw, and their calls.
+    pub fn never_seen(&self) -> impl Iterator<Item = (Site, Slice)> {
+        self.calls.iter().filter(|(_, calls)| calls.windows == 0).filter_map(|(spot, calls)| {
+            match spot.place {
+                Place::Frame(node) => Some((Site { thread: spot.thread, node }, calls.unseen)),
+                Place::Gap(_) => None,
+            }
+        })
     }
 }

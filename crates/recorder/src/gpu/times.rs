@@ -1,13 +1,16 @@
 //! All that is kept of the GPUs' records.
 
 use super::idle::{Idle, Work};
-use super::rows::{self, DeviceRows, Launch, Names};
+use super::rows::{self, DeviceRow, DeviceRows, Launch, Names};
 use super::sampling::{Series, Windows};
 use crate::trail::Spot;
+use crate::tree::Site;
+use hashbrown::HashMap;
 use kokkoscope_common::Label;
 use kokkoscope_common::clock::Reading;
 use kokkoscope_gpu::Operation;
 use kokkoscope_profile::Slice;
+use std::hash::Hash;
 use std::time::SystemTime;
 
 #[derive(Clone)]
@@ -61,21 +64,46 @@ impl GpuTimes {
     }
 
     /// `counts` has the calls of every frame and gap so far.
-    pub fn open_window(&mut self, counts: &[(Spot, Slice)]) {
+    pub fn open_window(&mut self, counts: &[(Spot, Slice)], is_cut_short: bool) {
         self.idle.iter_mut().for_each(|idle| idle.settle_all(None));
-        self.windows.open(counts, all_series(&mut self.rows, &mut self.idle));
+        self.windows.open(counts, all_series(&mut self.rows, &mut self.idle), is_cut_short);
     }
 
     /// Accounts for all time up to now. Only sampled timing has `counts`.
-    pub fn finish(&mut self, counts: Option<&[(Spot, Slice)]>, now: u64) {
+    pub fn finish(&mut self, counts: Option<&[(Spot, Slice)]>, now: u64, lacks_records: bool) {
         if !self.windows.is_closed {
             self.idle.iter_mut().for_each(|idle| idle.settle_all(Some(now)));
             counts.inspect(|counts| self.windows.close(counts, now));
         }
         if let Some(counts) = counts {
-            self.open_window(counts);
+            self.open_window(counts, lacks_records);
             self.windows.finish(all_series(&mut self.rows, &mut self.idle));
         }
+    }
+
+    /// Gives a frame that no window saw the mean of its namesakes in other regions and threads. Call it after `finish`.
+    pub fn borrow_from_namesakes<K: Hash + Eq>(&mut self, name_of: impl Fn(Site) -> Option<K>) {
+        let mut known = HashMap::<K, (u64, [f64; 2], &DeviceRow)>::new();
+        for ((site, _), row) in self.rows.iter().filter(|((_, own_name), _)| own_name.is_none()) {
+            let (Some(name), calls @ 1..) = (name_of(*site), self.windows.calls_if_seen((*site).into()))
+            else {
+                continue;
+            };
+            let (all_calls, sums, heaviest) = known.entry(name).or_insert((0, [0.0; 2], row));
+            let own = row.series.sums();
+            (*all_calls, *sums) = (*all_calls + calls, [sums[0] + own[0], sums[1] + own[1]]);
+            *heaviest = if own[1] > heaviest.series.sums()[1] { row } else { heaviest };
+        }
+        let borrow = |(site, calls): (Site, Slice)| {
+            let (all_calls, sums, heaviest) = known.get(&name_of(site)?)?;
+            let mut row = DeviceRow { series: Series::default(), by_gpu: heaviest.by_gpu.clone() };
+            row.series.estimate(&calls, sums.map(|sum| sum / *all_calls as f64));
+            Some(((site, None), row))
+                .filter(|(key, row)| row.series.unseen.is_used() && !self.rows.contains_key(key))
+        };
+        let borrowed = Vec::from_iter(self.windows.never_seen().filter_map(borrow));
+        drop(known);
+        self.rows.extend(borrowed);
     }
 
     /// The estimated time of all work over that which was seen.

@@ -122,6 +122,7 @@ pub fn imbalance(analysis: &Analysis<'_>) -> Option<Advice> {
         |stats: &Stats| analysis.profile.spread(stats).max_ns as f64 - analysis.mean(stats.total_ns);
     // Uneven waiting is the effect, and not the cause.
     let nodes = analysis.nodes().filter(|(_, node)| !matches!(node.kind, FrameType::Fence | FrameType::Mpi));
+    let nodes = nodes.filter(|(_, node)| !analysis.profile.lacks_times_of(node));
     let gaps = analysis.profile.gaps.iter().map(|gap| (Work::Gap(gap), &gap.host));
     let mut cases: Vec<_> = nodes.map(|(index, node)| (Work::Node(index), node.work())).chain(gaps).collect();
     cases.retain(|case| analysis.matters(excess_ns(case.1)));

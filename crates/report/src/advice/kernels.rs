@@ -21,7 +21,7 @@ pub fn tiny_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
     {
         is_tiny[row] |= node.kind.is_kernel()
             && !is_enclosed
-            && !analysis.rows[row].is_untimed()
+            && !analysis.profile.lacks_times_of(&analysis.rows[row])
             && !node.name.starts_with("Kokkos::")
             && each_ns(&analysis.rows[row]) < limit_ns;
     }

@@ -18,7 +18,7 @@ fn metrics(analysis: &Analysis<'_>, index: Option<NodeIndex>) -> Value {
         "rank max": seconds(spread.max_ns),
         "slowest rank": spread.slowest,
     });
-    if analysis.has_device_times() && !node.is_some_and(Node::is_untimed) {
+    if analysis.has_device_times() && !index.is_some_and(|index| analysis.tree.is_untimed(index)) {
         metrics["device time"] = mean(node.and_then(|node| node.device).map_or(0, |it| it.total_ns)).into();
         metrics["device time (inc)"] = mean(analysis.tree.subtree(index).device_ns).into();
     }

@@ -183,7 +183,7 @@ impl Lists {
                 metrics,
                 host,
                 device,
-                (!node.is_untimed()).then(|| part.mean(node.uncertainty_ns())),
+                (!part.tree.is_untimed(index)).then(|| part.mean(node.uncertainty_ns())),
             )
         };
         let nodes = part.nodes().map(frame).collect();

@@ -35,7 +35,10 @@ impl Text<'_> {
     ) -> impl Iterator<Item = String> + use<> {
         let within = ratio(node.map_or(0, Node::uncertainty_ns) as f64, device_ns as f64);
         let on_device = match device_ns {
-            0 => [if node.is_some_and(Node::is_untimed) { "not timed" } else { "-" }.into(), String::new()],
+            0 => [
+                if node.is_some_and(Node::has_untimed_calls) { "not timed" } else { "-" }.into(),
+                String::new(),
+            ],
             _ => [part.device_time(part.mean(device_ns)), percent(within)],
         };
         on_device.into_iter().take(self.time_columns().len() - 1).chain([time(part.mean(host_ns))])

@@ -6,21 +6,20 @@
 
 #![allow(unsafe_code)]
 
+mod buffers;
+
 use crate::clients::{self, News};
 use crate::cupti::{Cupti, DriverCall, FatalError, Role, STATE};
 use crate::driver::Driver;
 use crate::graphs::Graphs;
 use crate::schedule::{self, CALLS_PER_WINDOW, USUAL_SWITCH};
-use crate::{Operation, records};
 use kokkoscope_common::boundary::{enter, is_being_captured, this_thread};
 use kokkoscope_common::{Backend, lock, warnings};
 use std::ffi::c_void;
-use std::ptr::null;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-const BUFFER_BYTES: usize = 1 << 20;
 const POLL: Duration = Duration::from_millis(1);
 /// A window that has found no moment to detach by then is followed by the next.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -123,7 +122,7 @@ impl Session {
     }
 
     fn attach(&self) -> Result<(), String> {
-        self.cupti.attach(&self.roles, on_callback, on_buffer_needed, on_buffer_filled)?;
+        self.cupti.attach(&self.roles, on_callback, buffers::on_needed, buffers::on_filled)?;
         self.clock_offset_ns.store(self.cupti.clock_offset_ns(), Relaxed);
         // SAFETY: the library stays loaded. Registered after the exit handlers of CUDA and CUPTI, this runs before them.
         unsafe { libc::atexit(before_cuda_shuts_down) };
@@ -197,9 +196,10 @@ impl Session {
                 (self.cupti.flush_all)(0);
                 let is_drained = self.buffers_out.load(Relaxed) == 0;
                 if is_drained && now - since > PATIENCE.max(pause) {
-                    if lock(&self.graphs).are_in_use() {
+                    if lock(&self.graphs).forbid_detaching() {
                         warnings::once(
-                            "CUPTI cannot detach while the program keeps a CUDA graph, so sampling saves less time",
+                            "CUPTI cannot detach while the program keeps a CUDA graph, or uses graphs on another thread, \
+                             so sampling saves less time",
                         );
                     }
                     return self.open_window(|| self.cupti.start_records());
@@ -237,8 +237,8 @@ impl Session {
     fn detach(&self) {
         if let Ok(mut state) = self.phase.try_lock()
             && let (Phase::Closing { since, pause, .. }, _) = *state
-            && !lock(&self.graphs).are_in_use()
             && !is_being_captured(Backend::Cuda)
+            && !lock(&self.graphs).forbid_detaching()
         {
             let start = Instant::now();
             self.may_detach.store(false, Relaxed);
@@ -288,36 +288,14 @@ impl Session {
             _ => {}
         }
     }
-
-    /// # Safety
-    /// The buffer has `used` bytes of records.
-    unsafe fn deliver(&self, buffer: *mut u8, used: usize, mut dropped: usize) {
-        let (mut work, mut record, offset) = (Vec::new(), null(), self.clock_offset_ns.load(Relaxed));
-        // SAFETY: as promised.
-        while used > 0 && unsafe { (self.cupti.next_record)(buffer, used, &mut record) } == 0 {
-            // SAFETY: CUPTI has just given the record.
-            match unsafe { records::decode(record) } {
-                Some(it) if it.start_unix_ns == 0 || it.end_unix_ns < it.start_unix_ns => dropped += 1,
-                Some(it) => {
-                    let [start_unix_ns, end_unix_ns] =
-                        [it.start_unix_ns, it.end_unix_ns].map(|ns| ns.wrapping_add(offset));
-                    work.push(Operation { start_unix_ns, end_unix_ns, ..it });
-                }
-                None => {}
-            }
-        }
-        let latest = self.unanswered.load(Relaxed);
-        if work.iter().any(|it| it.correlation == latest) {
-            let _ = self.unanswered.compare_exchange(latest, 0, Relaxed, Relaxed);
-        }
-        clients::deliver(&work, dropped as u64);
-    }
 }
 
 extern "C" fn before_cuda_shuts_down() {
     if let Some(session) = Session::running().filter(|session| session.is_usable()) {
-        enter(|| _ = session.flush(Flush::Forced));
-        lock(&session.phase).0 = Phase::Over;
+        enter(|| {
+            session.flush(Flush::Forced);
+            lock(&session.phase).0 = Phase::Over;
+        });
     }
 }
 
@@ -331,32 +309,4 @@ unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data: *co
         // SAFETY: all other callbacks are those of driver calls.
         unsafe { session.follow(role, &*data.cast()) };
     }
-}
-
-unsafe extern "C" fn on_buffer_needed(buffer: *mut *mut u8, size: *mut usize, max_records: *mut usize) {
-    // SAFETY: CUPTI passes three places to write. Given null, it drops records and counts them.
-    enter(|| unsafe {
-        (*buffer, *size, *max_records) = (libc::malloc(BUFFER_BYTES).cast(), BUFFER_BYTES, 0);
-        Session::running().map(|it| it.buffers_out.fetch_add(usize::from(!(*buffer).is_null()), Relaxed));
-    });
-}
-
-unsafe extern "C" fn on_buffer_filled(
-    context: *mut c_void,
-    stream: u32,
-    buffer: *mut u8,
-    _size: usize,
-    used: usize,
-) {
-    let Some(session) = Session::running() else { return };
-    // SAFETY: the buffer is one from `on_buffer_needed`, with `used` bytes of records.
-    enter(|| unsafe {
-        if !session.is_broken.load(Relaxed) {
-            let mut dropped = 0;
-            (session.cupti.dropped_records)(context, stream, &mut dropped);
-            session.deliver(buffer, used, dropped);
-        }
-        libc::free(buffer.cast());
-    });
-    session.buffers_out.fetch_sub(usize::from(!buffer.is_null()), Relaxed);
 }
