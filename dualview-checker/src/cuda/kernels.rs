@@ -3,8 +3,9 @@
 //! There is one table for a kernel to write to, so a kernel is watched only while it is alone.
 
 use crate::names::Id;
-use hashbrown::HashMap;
-use kokkoscope_common::boundary::this_thread;
+use kokkoscope_common::{boundary::this_thread, lock};
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 #[derive(Clone, Copy)]
 pub struct Watch {
@@ -23,24 +24,32 @@ pub struct Kernel {
     pub had_company: bool,
 }
 
-#[derive(Default)]
-pub struct OpenKernels(HashMap<usize, Kernel>);
+static BY_THREAD: Mutex<BTreeMap<usize, Kernel>> = Mutex::new(BTreeMap::new());
 
-impl OpenKernels {
-    pub fn begin(&mut self, kernel: Kernel) {
-        self.0.values_mut().for_each(|it| it.had_company = true);
-        self.0.insert(this_thread(), kernel);
-    }
+pub fn begin(kernel: Kernel) {
+    let mut open = lock(&BY_THREAD);
+    open.values_mut().for_each(|it| it.had_company = true);
+    open.insert(this_thread(), kernel);
+}
 
-    pub fn own(&mut self) -> Option<&mut Kernel> {
-        self.0.get_mut(&this_thread())
-    }
+/// Outside a kernel, `work` gets one that is not watched.
+pub fn with_own<R>(work: impl FnOnce(&mut Kernel) -> R) -> R {
+    work(lock(&BY_THREAD).get_mut(&this_thread()).unwrap_or(&mut Kernel::default()))
+}
 
-    pub fn end(&mut self) -> Option<Kernel> {
-        self.0.remove(&this_thread())
-    }
+pub fn end() -> Kernel {
+    lock(&BY_THREAD).remove(&this_thread()).unwrap_or_default()
+}
 
-    pub fn of_others(&self) -> impl Iterator<Item = &Kernel> {
-        self.0.iter().filter(|(thread, _)| **thread != this_thread()).map(|(_, kernel)| kernel)
-    }
+fn any_of_another_thread(test: fn(&Kernel) -> bool) -> bool {
+    lock(&BY_THREAD).iter().any(|(&thread, kernel)| thread != this_thread() && test(kernel))
+}
+
+pub fn is_alone() -> bool {
+    !any_of_another_thread(|_| true)
+}
+
+/// Its kernel may still write to our memory on the GPU.
+pub fn watches_another_thread() -> bool {
+    any_of_another_thread(|kernel| kernel.watch.is_some())
 }

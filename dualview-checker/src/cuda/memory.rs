@@ -1,6 +1,6 @@
 //! Copies to and from CUDA's memory, on a stream of our own.
 
-use super::sanitizer;
+use super::kernels;
 use crate::blocks::{AnyAddress, Block, Kind};
 use kokkoscope_common::{boundary::Library, functions};
 use kokkoscope_relink::with_loaded;
@@ -131,7 +131,7 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         // SAFETY: it came from `allocate`. Where freeing is not safe, it is left to the end of the process.
         Gpu::get()
-            .filter(|_| !is_inside_driver() && !sanitizer::watches_another_thread())
+            .filter(|_| !is_inside_driver() && !kernels::watches_another_thread())
             .map(|gpu| gpu.run(|driver, _| unsafe { (driver.free)(self.0.0.start) }));
     }
 }

@@ -3,7 +3,7 @@
 //! It must be subscribed to before CUDA makes its context, and Kokkos does that before it loads a
 //! tool. So the driver loads this library first, as `CUDA_INJECTION64_PATH` tells it to.
 
-use super::kernels::{Kernel, OpenKernels, Watch};
+use super::kernels::{self, Kernel, Watch};
 use super::memory::{DeviceMemory, Gpu};
 use super::modules::Modules;
 use kokkoscope_common::boundary::{Library, enter, is_being_captured};
@@ -78,7 +78,6 @@ functions!(Api {
 #[derive(Default)]
 struct State {
     modules: Modules,
-    kernels: OpenKernels,
     /// The end of each view's device side, by its start.
     views: BTreeMap<usize, usize>,
 }
@@ -137,11 +136,10 @@ impl Api {
     }
 
     fn launch_begins(&self, launch: &Launch) -> Result<(), String> {
-        let table = with_state(|state| {
-            let mut unknown = Kernel::default();
-            let kernel = state.kernels.own().unwrap_or(&mut unknown);
+        let table = kernels::with_own(|kernel| {
             let watch = kernel.watch.filter(|_| Gpu::get().is_some_and(|it| it.context == launch.context));
-            let is_patched = state.modules.launched(launch.module, watch.map(|it| it.kernel));
+            let is_patched =
+                with_state(|state| state.modules.launched(launch.module, watch.map(|it| it.kernel)));
             let is_seen = is_patched && watch.is_some();
             kernel.was_seen |= is_seen;
             UNSEEN_WORK.fetch_add((!is_seen && !kernel.is_harmless).into(), Relaxed);
@@ -214,12 +212,7 @@ pub fn is_working() -> bool {
 
 /// Whether this thread's next kernel can be watched.
 pub fn can_watch() -> bool {
-    is_working() && with_state(|state| state.kernels.of_others().next().is_none())
-}
-
-/// Such a kernel may still write to our memory on the GPU.
-pub(super) fn watches_another_thread() -> bool {
-    with_state(|state| state.kernels.of_others().any(|it| it.watch.is_some()))
+    is_working() && kernels::is_alone()
 }
 
 /// Counts the GPU's work whose writes were not seen. `None` if none are.
@@ -233,7 +226,7 @@ pub fn announce(is_in_kernel_or_copy: bool) {
 
 /// Until the kernel ends.
 pub fn trust_kernel() {
-    with_state(|state| state.kernels.begin(Kernel { is_harmless: true, ..Kernel::default() }));
+    kernels::begin(Kernel { is_harmless: true, ..Kernel::default() });
 }
 
 pub fn set_view(memory: &DeviceMemory, is_live: bool) {
@@ -249,15 +242,11 @@ pub fn set_view(memory: &DeviceMemory, is_live: bool) {
 /// Call before each kernel, while the GPU is idle. This thread's launches are watched from then on, if at all.
 pub(super) fn kernel_begins(watch: Option<Watch>) {
     let Some(api) = working_api() else { return };
-    let may_change = !is_being_captured(Backend::Cuda);
-    let changes = with_state(|state| {
-        state.kernels.begin(Kernel { watch, ..Kernel::default() });
-        if may_change && state.kernels.of_others().next().is_none() {
-            state.modules.changes(watch.map(|it| it.kernel))
-        } else {
-            Vec::new()
-        }
-    });
+    kernels::begin(Kernel { watch, ..Kernel::default() });
+    if !kernels::is_alone() || is_being_captured(Backend::Cuda) {
+        return;
+    }
+    let changes = with_state(|state| state.modules.changes(watch.map(|it| it.kernel)));
     // SAFETY: these modules are loaded.
     let change = |module| unsafe {
         if watch.is_some() { api.patch_module(module) } else { api.check((api.unpatch)(module)) }
@@ -267,7 +256,7 @@ pub(super) fn kernel_begins(watch: Option<Watch>) {
 
 /// Whether a launch was watched.
 pub(super) fn stop_watching() -> bool {
-    let Kernel { was_seen, had_company, .. } = with_state(|state| state.kernels.end()).unwrap_or_default();
+    let Kernel { was_seen, had_company, .. } = kernels::end();
     UNSEEN_WORK.fetch_add((was_seen && had_company).into(), Relaxed);
     if FAILURE.get().is_some() {
         warn_of_failure();
