@@ -174,6 +174,19 @@ assert knob("detachments").value == 0
     assert "uses graphs on another thread" in warning
 
 
+def test_a_thread_that_only_runs_graphs_detaches_when_it_has_destroyed_them(tmp_path):
+    script = f"""{LOOP}
+end = time.time() + 20
+def loop(index):
+    while knob("detachments").value < 1 and time.time() < end:
+        if index: step()
+        else: [cupti.fake_graph(verb, 5) for verb in (b"make", b"destroy")]; time.sleep(0.001)
+in_threads(2, loop)
+assert knob("detachments").value >= 1
+"""
+    assert play(tmp_path, "kernel_timer", script, SAMPLED | fake_cupti(13)).warnings == []
+
+
 def test_it_does_not_detach_during_a_capture_even_one_that_began_before_the_window(tmp_path):
     script = f"""{LOOP}
 for detached in range(2):

@@ -278,7 +278,7 @@ impl Session {
             Role::Launch | Role::LaunchGraph | Role::Copy if is_entry && is_open => {
                 self.work_begins(role, call.correlation)
             }
-            Role::Launch | Role::Copy if !is_entry && self.may_detach.load(Relaxed) => {
+            Role::Launch | Role::Copy | Role::DestroyGraph if !is_entry && self.may_detach.load(Relaxed) => {
                 enter(|| self.detach())
             }
             Role::Allocation if is_open => {
