@@ -33,7 +33,7 @@ pub use merge::Merger;
 pub use metric::{Combine, Group, Layout, Metric, MetricHistories, MetricValues};
 pub use model::{
     Alive, AllocationSite, DeviceUse, Node, Partial, Peak, Profile, Run, Section, SpaceMemory, Timing,
-    Transfer,
+    Transfer, counts_as_kernel,
 };
 pub use ranks::RankSet;
 pub use stats::{Spread, Stats};

@@ -210,6 +210,11 @@ pub struct Section {
     pub history: History,
 }
 
+/// Whether a report lists it with the kernels, as it does the GPU's work without a Kokkos label.
+pub fn counts_as_kernel(kind: FrameType) -> bool {
+    kind.is_kernel() || kind == FrameType::Device
+}
+
 impl Node {
     /// A node that has not been called yet.
     pub fn new(parent: Option<NodeIndex>, kind: FrameType, name: String) -> Self {

@@ -6,7 +6,9 @@ use crate::places::{Place, Places};
 use crate::steady_loop::SteadyLoop;
 use crate::{Report, units};
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::{Combine, Gap, Metric, Node, NodeIndex, Profile, RankSet, StackId, Timing, Tree};
+use kokkoscope_profile::{
+    Combine, Gap, Metric, Node, NodeIndex, Profile, RankSet, StackId, Timing, Tree, counts_as_kernel,
+};
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -207,7 +209,7 @@ impl<'a> Analysis<'a> {
     }
 
     pub(crate) fn kernel_rows(&self) -> impl Iterator<Item = (usize, &Node)> {
-        self.rows.iter().enumerate().filter(|(_, row)| row.kind.is_kernel() || row.kind == FrameType::Device)
+        self.rows.iter().enumerate().filter(|(_, row)| counts_as_kernel(row.kind))
     }
 
     pub(crate) fn program(&self) -> &'a str {
@@ -271,7 +273,7 @@ impl<'a> Analysis<'a> {
         if self.has_ranks() && self.rows.iter().any(is_partly_timed) {
             warnings.push(
                 "Some kernels or copies were sampled on only some ranks, so their means are too low \
-                           and their imbalance is not known."
+                 and their imbalance is not known."
                     .into(),
             );
         }

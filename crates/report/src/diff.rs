@@ -6,6 +6,7 @@ use crate::terminal::{Screen, Table, Tone};
 use crate::units::{count, counted, size, time};
 use crate::{Analysis, Error, Result};
 use kokkoscope_common::FrameType;
+use kokkoscope_profile::counts_as_kernel;
 use std::collections::BTreeMap;
 
 /// A time is too small to matter below this share of the run, and a change of it below `LEAST_NS`.
@@ -113,9 +114,8 @@ impl<'a> Diff<'a> {
             resident.values[side] =
                 Some(analysis.profile.process_peak.bytes as f64).filter(|&bytes| bytes > 0.0);
         }
-        let is_kernel = |kind: FrameType| kind.is_kernel() || kind == FrameType::Device;
         all_kernels.uncertainty =
-            frames.iter().filter(|(key, _)| is_kernel(key.0)).map(|(_, it)| it.doubt()).sum();
+            frames.iter().filter(|(key, _)| counts_as_kernel(key.0)).map(|(_, it)| it.doubt()).sum();
         // Both grow when kernels get faster or the launch queue fills, so they are only shown.
         (launches.least_step, idle.least_step) = (f64::INFINITY, f64::INFINITY);
         let mut frames: Vec<_> = frames.into_iter().collect();

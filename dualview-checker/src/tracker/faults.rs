@@ -170,16 +170,15 @@ impl Tracker {
         let write = guard.writes.of(tag);
         let is_visible = watch.is_sure_of(write.side);
         let is_kernels_read = side == Side::Device && lacks_sync == Problem::StaleAccess;
+        let is_surely_stale = is_visible || !is_kernels_read;
         let (problem, is_certain, via) = match (write.loss, watch.dropped[write.side]) {
             _ if lacks_sync == Problem::StaleResize => (lacks_sync, false, None),
             (Some(loss), _) if loss.overruled.is_some() => (Problem::LostUpdate, is_visible, Some(loss.sync)),
-            (Some(loss), _) => (Problem::LostWrite, is_visible || !is_kernels_read, Some(loss.sync)),
-            _ if needs_sync => (lacks_sync, is_visible || !is_kernels_read, None),
+            (Some(loss), _) => (Problem::LostWrite, is_surely_stale, Some(loss.sync)),
+            _ if needs_sync => (lacks_sync, is_surely_stale, None),
             // `clear_sync_state()` has said that the difference is meant.
             _ if marks_said_so => return None,
-            (_, Some(Dropped::ByPartialSync(sync))) => {
-                (Problem::PartlySynced, is_visible || !is_kernels_read, Some(sync))
-            }
+            (_, Some(Dropped::ByPartialSync(sync))) => (Problem::PartlySynced, is_surely_stale, Some(sync)),
             (_, Some(Dropped::ByOtherMark(mark))) => (Problem::OverruledUpdate, is_visible, Some(mark)),
             // A real device may have been given the same values.
             _ if !is_visible => return None,

@@ -54,7 +54,7 @@ impl Line {
 
     /// Unlabelled GPU work counts.
     pub fn is_kernel(&self) -> bool {
-        self.kind.is_kernel() || self.kind == FrameType::Device
+        crate::counts_as_kernel(self.kind)
     }
 
     pub fn seconds_per_call(&self) -> f64 {

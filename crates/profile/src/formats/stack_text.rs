@@ -122,8 +122,10 @@ impl StackText<'_> {
             }
             writeln!(f)?;
         }
-        for row in rows.tree.rows().iter().filter(|row| row.is_untimed()) {
-            writeln!(f, "NOT TIMED: {} {} [{}]", row.calls(), printable(&row.name), row.kind)?;
+        if self.profile.is_sampled() {
+            for row in rows.tree.rows().iter().filter(|row| row.is_untimed()) {
+                writeln!(f, "NOT TIMED: {} {} [{}]", row.calls(), printable(&row.name), row.kind)?;
+            }
         }
         writeln!(f)
     }
