@@ -21,16 +21,18 @@ pub struct LabelTable<V> {
 #[derive(Clone)]
 struct Entry<V> {
     label: Arc<[u8]>,
-    /// The label that was asked for after this one, last time.
-    successor: LabelId,
+    /// The labels that were last asked for after this one, by length. That of a fence is followed by many.
+    successors: [LabelId; SUCCESSORS],
     value: V,
 }
+
+const SUCCESSORS: usize = 8;
 
 impl<V> LabelTable<V> {
     /// Programs repeat their sequence of events, so one comparison mostly spares the hashing.
     #[inline(always)]
     pub fn find(&mut self, label: Label<'_>) -> Option<LabelId> {
-        let guess = self.entries.get(self.latest as usize)?.successor;
+        let guess = self.entries.get(self.latest as usize)?.successors[label.bytes().len() % SUCCESSORS];
         self.latest = if self.label(guess) == label { guess } else { self.look_up(label)? };
         Some(self.latest)
     }
@@ -38,7 +40,7 @@ impl<V> LabelTable<V> {
     #[cold]
     fn look_up(&mut self, label: Label<'_>) -> Option<LabelId> {
         let id = *self.index.find(self.hasher.hash_one(label), |&id| self.label(id) == label)?;
-        self.entries[self.latest as usize].successor = id;
+        self.entries[self.latest as usize].successors[label.bytes().len() % SUCCESSORS] = id;
         Some(id)
     }
 
@@ -47,7 +49,7 @@ impl<V> LabelTable<V> {
     pub fn insert(&mut self, label: Label<'_>, value: V) -> LabelId {
         let id = self.entries.len() as LabelId;
         self.text_bytes += label.bytes().len();
-        self.entries.push(Entry { label: label.bytes().into(), successor: id, value });
+        self.entries.push(Entry { label: label.bytes().into(), successors: [id; SUCCESSORS], value });
         let mut index = std::mem::take(&mut self.index);
         index.insert_unique(self.hasher.hash_one(label), id, |&id| self.hasher.hash_one(self.label(id)));
         (self.index, self.latest) = (index, id);

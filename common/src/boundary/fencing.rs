@@ -23,10 +23,10 @@ pub(super) struct Fencer {
 }
 
 impl Fencer {
+    #[inline(always)]
     pub fn is_caused_by_a_tool(fence: Label<'_>) -> bool {
-        [&b"Kokkos Profile Tool Fence"[..], b"Tool Requested Fence"]
-            .iter()
-            .any(|end| fence.bytes().ends_with(end))
+        fence.bytes().ends_with(b"Kokkos Profile Tool Fence")
+            || fence.bytes().ends_with(b"Tool Requested Fence")
     }
 
     pub fn add_runtime(&self, fence: Option<abi::ToolFence>) {

@@ -103,8 +103,17 @@ impl Thread {
         self.latest
     }
 
+    /// Kokkos's own fences come under many parents, but mostly after the same node.
+    #[inline(never)]
+    fn look_up(&mut self, key: Key) -> u32 {
+        let guess = self.tree.node(self.latest).successor;
+        let node = if self.tree.node(guess).key == key { guess } else { self.find_or_add(key) };
+        self.tree.node(self.latest).successor = node;
+        node
+    }
+
     #[cold]
-    fn look_up(&mut self, mut key: Key) -> u32 {
+    fn find_or_add(&mut self, mut key: Key) -> u32 {
         self.tree.find(key).unwrap_or_else(|| {
             if !self.has_room(false) {
                 key.label = fold_label();

@@ -119,6 +119,7 @@ impl Trail {
     /// The stretches that have ended since the last call.
     pub fn take(&mut self) -> Vec<Stretch> {
         (self.at_launch, self.fold_at) = (0, FOLDED_AT);
-        std::mem::take(&mut self.stretches)
+        // The room stays, since growing again would cost the launching thread page faults.
+        Vec::from_iter(self.stretches.drain(..))
     }
 }

@@ -45,6 +45,8 @@ pub struct Node {
     pub key: Key,
     /// The rows of the gaps that led to its start and to its end last time.
     pub gaps: [u32; 2],
+    /// A guess at the node that is looked up next.
+    pub successor: u32,
     pub tally: Tally,
     /// Of a copy that is running.
     pub open_bytes: u64,
@@ -118,10 +120,11 @@ impl Tree {
     }
 
     pub fn add(&mut self, key: Key, stack: Option<StackId>) -> u32 {
-        let (gaps, tally, open_bytes, account, empty, metrics) = Default::default();
+        let (gaps, successor, tally, open_bytes, account, empty, metrics) = Default::default();
         self.nodes.push(Node {
             key,
             gaps,
+            successor,
             tally,
             open_bytes,
             account,
