@@ -11,7 +11,7 @@ const COST_OF_A_CALL: Duration = Duration::from_micros(4);
 /// Stands in until a switch has been measured.
 pub const USUAL_SWITCH: Duration = Duration::from_millis(25);
 /// A window and its pause take this many times what the window costs.
-const THRIFT: u32 = 250;
+const THRIFT: u32 = 400;
 /// Early pauses are shorter, so that a run of a few seconds has more than its start.
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const EARLY_GROWTH: u32 = 4;
@@ -37,7 +37,7 @@ mod tests {
     #[test]
     fn windows_are_spread_over_short_and_long_runs() {
         let counts = [1, 20, 86_400].map(|seconds| windows_in(seconds, Duration::from_millis(30)));
-        assert_eq!(counts, [2, 4, 146]);
+        assert_eq!(counts, [2, 4, 137]);
     }
 
     #[test]
