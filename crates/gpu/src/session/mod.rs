@@ -77,6 +77,7 @@ pub struct Session {
     is_due: AtomicBool,
     may_detach: AtomicBool,
     calls: AtomicU32,
+    pauses: AtomicU32,
     buffers_out: AtomicUsize,
     graphs: Mutex<Graphs>,
     /// The correlation id of the latest launch, until its record has come.
@@ -104,6 +105,7 @@ impl Session {
             is_due: false.into(),
             may_detach: false.into(),
             calls: 0.into(),
+            pauses: 0.into(),
             buffers_out: 0.into(),
             graphs: Mutex::default(),
             unanswered: 0.into(),
@@ -174,8 +176,10 @@ impl Session {
     fn next_phase(&self, phase: Phase, switch: &mut Duration, now: Instant) -> Phase {
         match phase {
             Phase::Open(since) => {
-                let pause = schedule::pause(now - self.started, now - since, *switch);
+                let pause =
+                    schedule::pause(self.pauses.load(Relaxed), now - self.started, now - since, *switch);
                 if let Some(pause) = pause.filter(|_| self.is_sampled) {
+                    self.pauses.fetch_add(1, Relaxed);
                     clients::tell(News::WindowCloses);
                     let latest = self.unanswered.load(Relaxed);
                     self.cupti.stop_records();
