@@ -22,6 +22,7 @@ FORCE, MOVE = ("for", "force", 0.008), ("for", "move", 0.002)
 READ, WRITE = ("for", "read", 0.5), ("for", "write", 0.25)
 STEPS = [FORCE, MOVE] * 100
 SORT = ("for", "sort", 0.05)
+ZERO, COPY = ("for", "Kokkos::View::initialization [x] via memset", 0.04), ("copy", "x", 0.02)
 
 # The events, and the loop's start, end and steps.
 LOOPS = {
@@ -29,6 +30,8 @@ LOOPS = {
     "a first call in the set-up": ([READ, FORCE, *[MOVE, FORCE] * 100, WRITE], 0.508, 1.508, 100),
     "a warm-up": ([FORCE, MOVE, 0.49, *STEPS, WRITE], 0.5, 1.5, 100),
     "a loop in the set-up": ([*[("for", "fill", 0.0001)] * 500, 0.45, *STEPS, WRITE], 0.5, 1.5, 100),
+    "a long set-up that keeps growing its views": ([*[ZERO, COPY] * 90, *STEPS, WRITE], 5.4, 6.4, 100),
+    "only copies, after a loop in the set-up": ([*STEPS[:20], *[COPY] * 100, WRITE], 0.1, 2.1, 100),
     "heavy work every four steps": ([READ, *[*STEPS[:8], SORT] * 25, WRITE], 0.5, 2.75, 100),
     "an inner loop": ([READ, *[MOVE, *[FORCE] * 6] * 20, WRITE], 0.5, 1.5, 20),
     "two inner loops": (

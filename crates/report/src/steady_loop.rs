@@ -34,6 +34,12 @@ struct Beat<'a> {
     calls: u64,
     /// Its say in what a step is.
     weight: f64,
+    /// A region, or a kernel that is not one of Kokkos's own for filling and copying views.
+    computes: bool,
+}
+
+fn least_ns(profile: &Profile) -> f64 {
+    LEAST_SHARE_OF_RUN * profile.span().end.saturating_sub(profile.span().start) as f64
 }
 
 fn last_start(slice: &Slice) -> u64 {
@@ -126,6 +132,8 @@ fn beats(profile: &Profile) -> Vec<Beat<'_>> {
             is_covered[index] = true;
             let beat = beats.entry(key(node)).or_insert_with(|| Beat { name: &node.name, ..Beat::default() });
             beat.slices.extend(&node.history.0);
+            beat.computes |= node.kind == FrameType::Region
+                || node.kind.is_kernel() && !node.name.starts_with("Kokkos::View");
             let say = match node.kind {
                 // They help to count the steps of a loop, but make none.
                 FrameType::Fence | FrameType::Mpi => 0.0,
@@ -148,6 +156,10 @@ fn beats(profile: &Profile) -> Vec<Beat<'_>> {
         beat.trim();
     }
     beats.retain(|beat| beat.calls >= LEAST_STEPS);
+    // A set-up that keeps growing its views can take longer than the loop after it.
+    let first_work = beats.iter().find(|beat| beat.computes && beat.cover() > least_ns(profile));
+    let work_starts = first_work.map_or(0, Beat::first_start);
+    beats.retain(|beat| beat.computes || beat.last().to > work_starts);
     let longest = beats.iter().filter(|beat| beat.weight > 0.0).map(Beat::cover).fold(0.0, f64::max);
     beats.retain(|beat| beat.cover() >= longest / 4.0);
     beats
@@ -229,9 +241,8 @@ impl SteadyLoop {
         let curve =
             History(near.max_by_key(|beat| beat.slices.len())?.slices.clone()).within(&(from_ns..to_ns));
         let curve = curve.0.iter().map(|slice| (slice.from, slice.calls)).collect();
-        let least_ns = LEAST_SHARE_OF_RUN * profile.span().end.saturating_sub(profile.span().start) as f64;
         let (steps, marker) = (marker.calls.saturating_add(odd_end.is_some().into()), marker.name.into());
-        (to_ns.saturating_sub(from_ns) as f64 > least_ns).then_some(Self {
+        (to_ns.saturating_sub(from_ns) as f64 > least_ns(profile)).then_some(Self {
             from_ns,
             to_ns,
             steps,
