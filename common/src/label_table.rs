@@ -21,7 +21,9 @@ pub struct LabelTable<V> {
 #[derive(Clone)]
 struct Entry<V> {
     label: Arc<[u8]>,
-    /// The labels that were last asked for after this one, by length. That of a fence is followed by many.
+    /// The label that last had to be looked up after this one. Trying it need not wait for a length.
+    successor: LabelId,
+    /// Earlier ones, by their length: the label of a fence is followed by many.
     successors: [LabelId; SUCCESSORS],
     value: V,
 }
@@ -32,15 +34,18 @@ impl<V> LabelTable<V> {
     /// Programs repeat their sequence of events, so one comparison mostly spares the hashing.
     #[inline(always)]
     pub fn find(&mut self, label: Label<'_>) -> Option<LabelId> {
-        let guess = self.entries.get(self.latest as usize)?.successors[label.bytes().len() % SUCCESSORS];
-        self.latest = if self.label(guess) == label { guess } else { self.look_up(label)? };
+        let latest = self.entries.get(self.latest as usize)?;
+        let guesses = [latest.successor, latest.successors[label.bytes().len() % SUCCESSORS]];
+        self.latest =
+            guesses.into_iter().find(|&id| self.label(id) == label).or_else(|| self.look_up(label))?;
         Some(self.latest)
     }
 
     #[cold]
     fn look_up(&mut self, label: Label<'_>) -> Option<LabelId> {
         let id = *self.index.find(self.hasher.hash_one(label), |&id| self.label(id) == label)?;
-        self.entries[self.latest as usize].successors[label.bytes().len() % SUCCESSORS] = id;
+        let Entry { successor, successors, .. } = &mut self.entries[self.latest as usize];
+        (*successor, successors[label.bytes().len() % SUCCESSORS]) = (id, id);
         Some(id)
     }
 
@@ -49,7 +54,12 @@ impl<V> LabelTable<V> {
     pub fn insert(&mut self, label: Label<'_>, value: V) -> LabelId {
         let id = self.entries.len() as LabelId;
         self.text_bytes += label.bytes().len();
-        self.entries.push(Entry { label: label.bytes().into(), successors: [id; SUCCESSORS], value });
+        self.entries.push(Entry {
+            label: label.bytes().into(),
+            successor: id,
+            successors: [id; SUCCESSORS],
+            value,
+        });
         let mut index = std::mem::take(&mut self.index);
         index.insert_unique(self.hasher.hash_one(label), id, |&id| self.hasher.hash_one(self.label(id)));
         (self.index, self.latest) = (index, id);
