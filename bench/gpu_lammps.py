@@ -22,7 +22,8 @@ from measure import RELEASE, ROOT
 
 INPUTS = {"in.lj": [], "in.eam": [], "in.rhodo": ["-pk", "kokkos", "neigh", "half"]}
 # LAMMPS sums with atomics on a GPU, so two runs drift apart as any chaotic system does.
-ENERGY_TOLERANCE = 0.005
+# The energy of in.rhodo swings by this much within one run.
+ENERGY_TOLERANCE = 0.035
 TOP_KERNELS = 5
 CHECKED_STEPS = 300
 TURN_SECONDS = 0.04
