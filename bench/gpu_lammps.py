@@ -22,8 +22,8 @@ from measure import RELEASE, ROOT
 
 INPUTS = {"in.lj": [], "in.eam": [], "in.rhodo": ["-pk", "kokkos", "neigh", "half"]}
 # LAMMPS sums with atomics on a GPU, so two runs drift apart as any chaotic system does.
-# The energy of in.rhodo swings by this much within one run.
-ENERGY_TOLERANCE = 0.035
+# The energy of in.rhodo swings by 3.4% within one run.
+ENERGY_TOLERANCES = {"in.lj": 0.005, "in.eam": 0.005, "in.rhodo": 0.035}
 TOP_KERNELS = 5
 CHECKED_STEPS = 300
 TURN_SECONDS = 0.04
@@ -136,7 +136,7 @@ def compare_runs(lammps: Path, script: Path, steps: int, rounds: int) -> None:
     alone, full = (run_once(lammps, script, steps, tool) for tool in ([], RUN))
     sampled = [run_once(lammps, script, steps, SAMPLED) for _ in range(rounds)]
     drift = max(abs(it.energy / alone.energy - 1) for it in sampled)
-    if drift > ENERGY_TOLERANCE:
+    if drift > ENERGY_TOLERANCES[script.name]:
         raise SystemExit(f"{script.name}: the final energies differ by {drift:.1e}")
     top = sorted(full.shares, key=lambda name: -full.shares[name])[:TOP_KERNELS]
     worst = max(abs(it.shares[name] - full.shares[name]) for it in sampled for name in top)
