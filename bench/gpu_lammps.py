@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
-from measure import RELEASE, ROOT
+from measure import RELEASE, small_tool
 
 INPUTS = {"in.lj": [], "in.eam": [], "in.rhodo": ["-pk", "kokkos", "neigh", "half"]}
 # LAMMPS sums with atomics on a GPU, so two runs drift apart as any chaotic system does.
@@ -71,12 +71,7 @@ def run_once(lammps: Path, script: Path, steps: int, tool: list[str]) -> Outcome
         return Outcome(float(seconds), float(energy), shares_in(folder))
 
 
-def small_tool(name: str, *flags: str) -> list[str]:
-    """Builds it, and returns the words that load it."""
-    library = ROOT / "target" / "bench" / f"lib{name}.so"
-    library.parent.mkdir(parents=True, exist_ok=True)
-    source = ROOT / "bench" / f"{name}.c"
-    subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, *flags, "-o", library], check=True)
+def loading(library: Path) -> list[str]:
     return ["env", f"KOKKOS_TOOLS_LIBS={library}"]
 
 
@@ -85,7 +80,7 @@ def bare_client() -> list[str]:
     folders = [
         f"-{flag}{toolkit / it}" for it in ("lib64", "extras/CUPTI/lib64") for flag in ("L", "Wl,-rpath,")
     ]
-    return small_tool("bare_cupti", *folders, "-lcupti")
+    return loading(small_tool("bare_cupti", *folders, "-lcupti"))
 
 
 def start_turn(process: subprocess.Popen[str], text: str) -> None:
@@ -126,8 +121,8 @@ def compare_by_turns(lammps: Path, script: Path, seconds: float, tools: dict[str
     print(f"{script.name}, {len(turns)} turns of {steps} steps")
     for name in list(tools)[1:]:
         cost = sum(turn[name] for turn in turns) / sum(turn["No tool"] for turn in turns) - 1
-        error = statistics.stdev(turn[name] / turn["No tool"] for turn in turns) / math.sqrt(len(turns))
-        usual = statistics.median(turn[name] / turn["No tool"] for turn in turns) - 1
+        ratios = [turn[name] / turn["No tool"] for turn in turns]
+        error, usual = statistics.stdev(ratios) / math.sqrt(len(turns)), statistics.median(ratios) - 1
         print(f"  {name}: {cost:+.1%} ± {2 * error:.1%}, and {usual:+.1%} in the median turn", flush=True)
     return statistics.median(turn["No tool"] for turn in turns) / steps
 
@@ -167,11 +162,11 @@ def main() -> None:
     lammps = arguments.lammps.resolve()
     even = {"No tool": [], "Full": RUN}
     if arguments.other_timer:
-        even["Other timer"] = ["env", f"KOKKOS_TOOLS_LIBS={arguments.other_timer.resolve()}"]
+        even["Other timer"] = loading(arguments.other_timer.resolve())
     bare = {"Bare CUPTI": bare_client()}
     bare["Bare CUPTI with copies"] = ["env", "WITH_COPIES=1", *bare["Bare CUPTI"]]
     # What Kokkos itself spends on labels once any tool is loaded.
-    empty_hooks = small_tool("idle_tool")
+    empty_hooks = loading(small_tool("idle_tool"))
     scripts = [arguments.inputs.resolve() / name for name in INPUTS]
     for script in scripts:
         step_seconds = compare_by_turns(lammps, script, arguments.seconds / 10, even | bare)

@@ -31,6 +31,14 @@ def driver() -> Path:
     return program
 
 
+def small_tool(name: str, *flags: str) -> Path:
+    """Builds bench/NAME.c as a library."""
+    source, library = ROOT / "bench" / f"{name}.c", ROOT / "target" / "bench" / f"lib{name}.so"
+    library.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, *flags, "-o", library], check=True)
+    return library
+
+
 def run_in_scratch_folder(command: list[str], env: dict[str, str]) -> str:
     """The last line of stderr. Raises CalledProcessError if the command fails."""
     with tempfile.TemporaryDirectory() as folder:

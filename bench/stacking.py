@@ -2,11 +2,10 @@
 
 import argparse
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import RELEASE, ROOT, Cost, measure
+from measure import RELEASE, Cost, measure, small_tool
 
 PAIRS = 3_000_000
 TIMELINE_PAIRS = 500_000
@@ -22,11 +21,9 @@ def stacked(tools: list[Path], case: str = "named", threads: int = 1, **env: str
 
 def idle_tools(folder: Path, count: int) -> list[Path]:
     tools = [folder / f"idle_{number}.so" for number in range(count)]
-    subprocess.run(
-        ["cc", "-O2", "-shared", "-fPIC", ROOT / "bench" / "idle_tool.c", "-o", tools[0]], check=True
-    )
-    for copy in tools[1:]:
-        shutil.copy(tools[0], copy)
+    library = small_tool("idle_tool")
+    for copy in tools:
+        shutil.copy(library, copy)
     return tools
 
 

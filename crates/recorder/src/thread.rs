@@ -184,9 +184,13 @@ impl Thread {
         self.tree.add_call(timed.node, timed.start, now)
     }
 
+    fn uses_kokkos(&self) -> bool {
+        self.started_kokkos || self.latest != ROOT
+    }
+
     /// False inside another MPI call, and on a thread that does not use Kokkos, whose waiting delays nothing.
     pub fn begin_mpi(&mut self, name: &str, caller: usize, stack: &mut Stack<Self>) -> bool {
-        if self.open_mpi.is_some() || !(self.started_kokkos || self.latest != ROOT) {
+        if self.open_mpi.is_some() || !self.uses_kokkos() {
             return false;
         }
         let (parent, label) =
@@ -269,7 +273,8 @@ impl Thread {
     pub fn counts(&mut self) -> impl Iterator<Item = (Spot, Slice)> {
         let mut progress = self.tree.progress();
         // A thread without events, such as a library's, is taken to launch at an even pace.
-        if *self.is_counted_by_time.get_or_insert(self.latest == ROOT && !self.started_kokkos) {
+        let has_no_events = !self.uses_kokkos();
+        if *self.is_counted_by_time.get_or_insert(has_no_events) {
             let (from, to) = (self.first_seen, ticks());
             progress[ROOT as usize] = Slice { from, to, calls: to.saturating_sub(from), ..Slice::EMPTY };
         }
