@@ -17,7 +17,7 @@ demo: build $(call kokkos,4.5-fake) $(if $(Kokkos_ROOT),,$(call kokkos,4.5)) | $
 # pytest loads the examples that cargo test builds.
 test: build deps
 	cargo test --workspace --locked
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest --numprocesses 2 --dist loadfile
 
 # Needs a GPU, and nvcc 12 and ncu on the PATH. KOKKOS_CUDA_ARCH names the GPU (default: HOPPER90).
 # With LAMMPS it runs the next target too.

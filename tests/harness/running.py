@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .paths import library
 
-OURS = ("KOKKOS", "OMPI_", "PMI", "SLURM_", "PALS_", "FLUX_")
+OURS = ("KOKKOS", "OMPI_", "PMI", "SLURM_", "PALS_", "FLUX_", "COLUMNS")
 
 
 @dataclass
