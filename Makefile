@@ -6,7 +6,7 @@ PYTHON ?= python3
 PREFIX ?= /usr/local
 kokkos = $(DEPS)/kokkos-$(1)/lib/libkokkoscore.a
 
-.PHONY: build demo test test-gpu kernel-patch test-install test-fake-gpu fuzz bench bench-lammps bench-gpu-lammps lint install dist deps browser clean
+.PHONY: build demo test test-gpu kernel-patch test-install test-fake-gpu fuzz bench lammps bench-lammps bench-compare bench-gpu-lammps lint install dist deps browser clean
 
 build:
 	cargo build --release --locked
@@ -53,11 +53,18 @@ bench: build $(call kokkos,4.5)
 	$(VENV)/bin/python bench/connectors.py target/release $(PEER) \
 		--program $$(cd tests && $(VENV)/bin/python -m harness short_kernels 4.5)
 
-# The DualView checker against LAMMPS with one call dropped. LAMMPS_SOURCE may name its source folder.
-bench-lammps: build $(call kokkos,4.5-fake) $(DEPS)/mpich/done
+# On the fake GPU. LAMMPS_SOURCE may name its source folder.
+lammps: build $(call kokkos,4.5-fake) $(DEPS)/mpich/done
 	PATH="$(VENV)/bin:$$PATH" bench/lammps/build.sh $(DEPS)/lammps $(DEPS)/kokkos-4.5-fake $(DEPS)/mpich
+
+# The DualView checker against LAMMPS with one call dropped.
+bench-lammps: lammps
 	$(VENV)/bin/python bench/lammps/mutants.py $(DEPS)/lammps $(DEPS)/mpich/bin/mpiexec \
 		target/release/libkp_dualview_checker.so
+
+# How often `kokkoscope compare` is right on LAMMPS.
+bench-compare: lammps
+	$(VENV)/bin/python bench/lammps/verdicts.py target/release/kokkoscope $(DEPS)/lammps/build/lmp
 
 lint: $(VENV)/requirements.txt
 	cargo fmt --check

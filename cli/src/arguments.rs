@@ -1,6 +1,6 @@
 //! The command line. The doc comments are its help.
 
-use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint, value_parser};
 use kokkoscope_report::Selection;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -19,14 +19,26 @@ pub enum Command {
     Run(RunOptions),
     /// Write a report of profile files, folders of them or .dat files to stdout
     Report(ReportOptions),
-    /// Compare two runs
+    /// Run two commands in turn, and say whether the new one is faster or slower
+    Compare(CompareOptions),
+    /// Compare two stored runs, or baselines from `run --repeat`
     Diff(DiffOptions),
+    /// Hold a run to limits on its memory, allocations, fences and copies
+    Check(CheckOptions),
+    /// Show how runs with different numbers of ranks or threads scale
+    Scaling(ScalingOptions),
     /// Build and install your Kokkos with a fake GPU, to find sync bugs without a real one
     FakeKokkos(FakeKokkosOptions),
     /// Show the tools and their options
     List,
     /// Print the exports that load the tools, for a job script: eval "$(kokkoscope env)"
-    Env(ToolOptions),
+    Env {
+        #[command(flatten)]
+        tools: ToolOptions,
+        /// Make the folder that `run` would. Private to the Python package
+        #[arg(long, hide = true)]
+        new_folder: bool,
+    },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -37,7 +49,7 @@ pub struct ToolOptions {
     /// [default: space-time-stack]
     #[arg(short, long = "tool", value_name = "NAME", value_hint = ValueHint::FilePath)]
     pub tools: Vec<PathBuf>,
-    /// The folder for all files [default for `run`: a new kokkoscope-N]
+    /// The folder for all files [default for `run` and `compare`: a new kokkoscope-N]
     #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub output: Option<PathBuf>,
 }
@@ -46,6 +58,9 @@ pub struct ToolOptions {
 pub struct RunOptions {
     #[command(flatten)]
     pub tools: ToolOptions,
+    /// Run it this many times, as a baseline with a spread for `diff`
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    pub repeat: u32,
     /// The program and its arguments. It may be a launcher such as mpirun
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM", value_hint = ValueHint::CommandWithArguments)]
     pub command: Vec<OsString>,
@@ -82,14 +97,32 @@ pub enum Format {
     Trace,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum DocumentFormat {
+    /// For the terminal
+    Text,
+    /// For a pull request
+    Markdown,
+    /// One page that works offline
+    Html,
+    /// For scripts
+    Json,
+}
+
 #[derive(Args)]
-pub struct ViewOptions {
+pub struct DocumentOptions {
+    #[arg(short, long, value_enum, default_value_t = DocumentFormat::Text)]
+    pub format: DocumentFormat,
+    /// The most rows in a table
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    pub top: usize,
+}
+
+#[derive(Args)]
+pub struct RunChoice {
     /// Where the files hold several runs: a run's number, `last` or `all`
     #[arg(long, value_name = "WHICH")]
     pub run: Option<Selection>,
-    /// The most rows in a text table
-    #[arg(long, value_name = "N", default_value_t = 20)]
-    pub top: usize,
 }
 
 #[derive(Args)]
@@ -97,7 +130,10 @@ pub struct ReportOptions {
     #[arg(short, long, value_enum, default_value_t = Format::Text)]
     pub format: Format,
     #[command(flatten)]
-    pub view: ViewOptions,
+    pub choice: RunChoice,
+    /// The most rows in a text table
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    pub top: usize,
     /// Only the main loop, without set-up and wind-down
     #[arg(long = "loop")]
     pub only_loop: bool,
@@ -124,11 +160,57 @@ pub struct DiffOptions {
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     pub fail_above: Option<f64>,
     #[command(flatten)]
-    pub view: ViewOptions,
+    pub choice: RunChoice,
+    #[command(flatten)]
+    pub output: DocumentOptions,
     /// The file or folder of the old run
     pub old: PathBuf,
     /// The file or folder of the new run
     pub new: PathBuf,
+}
+
+#[derive(Args)]
+pub struct CompareOptions {
+    /// Run each command this many times [default: until the verdict is clear, for at most 60 turns or 30 minutes]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(2..))]
+    pub runs: Option<u32>,
+    /// Exit with 1 if the run, its loop, a kernel or a region is shown to be slower by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    pub fail_above: Option<f64>,
+    #[command(flatten)]
+    pub output: DocumentOptions,
+    #[command(flatten)]
+    pub tools: ToolOptions,
+    /// A shell command in quotes. It may start with mpirun or srun
+    #[arg(value_name = "OLD_COMMAND", value_hint = ValueHint::CommandString)]
+    pub old: OsString,
+    /// The same for the changed program
+    #[arg(value_name = "NEW_COMMAND", value_hint = ValueHint::CommandString)]
+    pub new: OsString,
+}
+
+#[derive(Args)]
+pub struct CheckOptions {
+    /// A TOML file with the tables [peak_memory], [per_step] and [region.NAME]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub limits: PathBuf,
+    #[command(flatten)]
+    pub choice: RunChoice,
+    /// The folder or the files of a run
+    #[arg(required = true, value_name = "PROFILE")]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ScalingOptions {
+    /// The problem grows with the ranks and threads [default: it is the same in all runs]
+    #[arg(long)]
+    pub weak: bool,
+    #[command(flatten)]
+    pub output: DocumentOptions,
+    /// Each holds one or more runs
+    #[arg(required = true, value_name = "FOLDER")]
+    pub folders: Vec<PathBuf>,
 }
 
 fn amount(text: &str, unit: char) -> Result<f64, &'static str> {

@@ -3,6 +3,7 @@
 mod arguments;
 mod classic;
 mod fake_kokkos;
+mod judge;
 mod libraries;
 mod list;
 mod report;
@@ -14,6 +15,7 @@ pub use classic::{kp_json_writer, kp_reader};
 
 use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
+use kokkoscope_common::Launcher;
 use std::process::ExitCode;
 use streams::{exit, print};
 
@@ -24,10 +26,20 @@ pub fn kokkoscope() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Run(options) => run::run(&options),
         Command::Report(options) => report::report(&options),
-        Command::Diff(options) => report::diff(&options),
+        Command::Compare(options) => run::compare(&options),
+        Command::Diff(options) => judge::diff(&options),
+        Command::Check(options) => judge::check(&options),
+        Command::Scaling(options) => judge::scaling(&options),
         Command::FakeKokkos(options) => fake_kokkos::build(&options),
         Command::List => list::list(),
-        Command::Env(options) => variables::print_exports(&options),
+        Command::Env { tools, new_folder: false } => {
+            variables::print_exports(&tools.tools, tools.output.as_deref())
+        }
+        Command::Env { tools, .. } => run::Folder::make(
+            tools.output.as_deref(),
+            Launcher::detect().filter(Launcher::has_peers).as_ref(),
+        )
+        .and_then(|folder| variables::print_exports(&tools.tools, Some(&folder.path))),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "kokkoscope", &mut script);

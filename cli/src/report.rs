@@ -1,10 +1,10 @@
-//! `kokkoscope report` and `kokkoscope diff`.
+//! `kokkoscope report`
 
-use crate::arguments::{DiffOptions, Format, ReportOptions};
+use crate::arguments::{Format, ReportOptions};
 use crate::streams::print;
 use kokkoscope_report::formats::{csv, folded, hatchet, html, json, text, trace};
 use kokkoscope_report::terminal::Screen;
-use kokkoscope_report::{Analysis, Diff, Error, Inputs, Result, Scope};
+use kokkoscope_report::{Analysis, Error, Inputs, Result, Scope};
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -19,10 +19,10 @@ fn scope(options: &ReportOptions) -> Result<Scope> {
 
 pub fn report(options: &ReportOptions) -> Result<ExitCode> {
     let mut scope = scope(options)?;
-    let (inputs, selection) = (Inputs::find(&options.paths)?, options.view.run.unwrap_or_default());
+    let (inputs, selection) = (Inputs::find(&options.paths)?, options.choice.run.unwrap_or_default());
     let write_text = |analysis: &Analysis<'_>, out: &mut dyn Write| {
         let mut screen = Screen::stdout();
-        text::write(analysis, options.view.top, &mut screen);
+        text::write(analysis, options.top, &mut screen);
         out.write_all(screen.text().as_bytes())
     };
     let write: &dyn Fn(&Analysis<'_>, &mut dyn Write) -> io::Result<()> = match options.format {
@@ -42,18 +42,4 @@ pub fn report(options: &ReportOptions) -> Result<ExitCode> {
     };
     let report = inputs.report(selection, &scope)?;
     print(|out| write(&Analysis::new(&report), out))
-}
-
-pub fn diff(options: &DiffOptions) -> Result<ExitCode> {
-    let read = |path| {
-        Inputs::find(std::slice::from_ref(path))?
-            .report(options.view.run.unwrap_or_default(), &Scope::default())
-    };
-    let (old, new) = (read(&options.old)?, read(&options.new)?);
-    let (old, new) = (Analysis::new(&old), Analysis::new(&new));
-    let (diff, mut screen) = (Diff::new(&old, &new), Screen::stdout());
-    diff.write(options.view.top, options.fail_above, &mut screen);
-    print(|out| out.write_all(screen.text().as_bytes()))?;
-    let regressions = options.fail_above.map_or(Ok(0), |limit| diff.regressions(limit))?;
-    Ok(u8::from(regressions > 0).into())
 }

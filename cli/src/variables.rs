@@ -1,13 +1,13 @@
 //! The environment variables that load the tools, for `run` and `env`.
 
-use crate::arguments::ToolOptions;
 use crate::libraries::{CHAIN, DEFAULT_TOOL, GATES, Libraries};
 use kokkoscope_common::Setting;
 use kokkoscope_common::settings::{CATCH_SIGNALS, OUTPUT_DIR, QUIET};
+use kokkoscope_common::text::printable;
 use kokkoscope_report::{Error, Result};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 pub const TOOLS: &str = "KOKKOS_TOOLS_LIBS";
@@ -68,9 +68,9 @@ fn library_list(tools: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 /// `kokkoscope env`
-pub fn print_exports(options: &ToolOptions) -> Result<ExitCode> {
-    let mut variables = for_tools(&options.tools)?;
-    if let Some(folder) = &options.output {
+pub fn print_exports(tools: &[PathBuf], folder: Option<&Path>) -> Result<ExitCode> {
+    let mut variables = for_tools(tools)?;
+    if let Some(folder) = folder {
         variables.push((OUTPUT_DIR.name(), std::path::absolute(folder)?.into()));
     }
     crate::streams::print(|out| {
@@ -80,8 +80,13 @@ pub fn print_exports(options: &ToolOptions) -> Result<ExitCode> {
     })
 }
 
+/// For a command that the user may copy.
+pub fn shell_path(path: &Path) -> String {
+    printable(&String::from_utf8_lossy(&shell_word(path.as_os_str()))).into_owned()
+}
+
 /// Quoted for a POSIX shell, if need be.
-pub fn shell_word(text: &OsStr) -> Vec<u8> {
+fn shell_word(text: &OsStr) -> Vec<u8> {
     let bytes = text.as_bytes();
     if bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(byte)) {
         return bytes.to_vec();

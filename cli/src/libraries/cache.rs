@@ -30,7 +30,7 @@ pub fn unpacked() -> Result<Option<PathBuf>> {
 
 /// Any number of ranks may do this at once. A file appears whole, and a whole one is never
 /// replaced, since on NFS that would pull it from under the processes that have it loaded.
-fn unpack(files: &[(&str, &[u8])], folder: &Path) -> io::Result<()> {
+pub fn unpack(files: &[(&str, &[u8])], folder: &Path) -> io::Result<()> {
     for (name, bytes) in files {
         let path = folder.join(name);
         let is_whole = || path.metadata().ok().map(|metadata| metadata.len() == bytes.len() as u64);

@@ -21,8 +21,17 @@ const PASSED_ON: [libc::c_int; 9] = [
     libc::SIGXCPU,
 ];
 
+/// Those of them after which no further run should start.
+const INTERRUPTS: [libc::c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+
+pub struct Ended {
+    pub status: ExitStatus,
+    /// We were told to stop, whatever the program made of that.
+    pub is_interrupted: bool,
+}
+
 /// Call this while the process has one thread: any other would take the signals.
-pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
+pub fn run(command: &mut Command) -> io::Result<Ended> {
     let (awaited, mut earlier) = (signal_set(PASSED_ON.into_iter().chain([libc::SIGCHLD])), signal_set([]));
     // SAFETY: all pointers are to locals, and between fork and exec only system calls are made.
     unsafe {
@@ -38,29 +47,32 @@ pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
         });
     }
     let mut witness = Witness::start().ok();
+    let mut is_interrupted = false;
     let status = command.spawn().and_then(|mut child| {
         loop {
             if let Some(status) = child.try_wait()? {
                 return Ok(status);
             }
-            pass_on_next_signal(&awaited, child.id(), witness.as_mut());
+            // SAFETY: the set is a local.
+            let signal = unsafe { libc::sigwaitinfo(&awaited, null_mut()) };
+            is_interrupted |= INTERRUPTS.contains(&signal);
+            if PASSED_ON.contains(&signal) {
+                pass_on(signal, child.id() as libc::pid_t, witness.as_mut());
+            }
         }
     });
     // Signals that were meant for the program are dropped with it.
+    is_interrupted |= take_signal(&signal_set(INTERRUPTS), 0);
     while take_signal(&awaited, 0) {}
     // SAFETY: as above.
     unsafe { libc::sigprocmask(libc::SIG_SETMASK, &earlier, null_mut()) };
-    status
+    Ok(Ended { status: status?, is_interrupted })
 }
 
 /// Only one that has not reached the program by itself: many take a second as "quit at once".
-fn pass_on_next_signal(awaited: &libc::sigset_t, child: u32, witness: Option<&mut Witness>) {
+fn pass_on(signal: libc::c_int, child: libc::pid_t, witness: Option<&mut Witness>) {
     // SAFETY: plain system calls. The child has not been reaped, so its id is still its own.
     unsafe {
-        let (signal, child) = (libc::sigwaitinfo(awaited, null_mut()), child as libc::pid_t);
-        if !PASSED_ON.contains(&signal) {
-            return;
-        }
         if witness.is_some_and(|witness| witness.got(signal)) && libc::getpgid(child) == libc::getpgrp() {
             // The witness has counted a quick repeat as the same signal.
             take_signal(&signal_set([signal]), 0);

@@ -1,19 +1,17 @@
 //! What `run` says and writes once the program has ended.
 
+use super::folder::write_page;
+use super::launch::Launch;
 use crate::streams::print_stderr;
-use crate::variables::shell_word;
-use kokkoscope_common::Launcher;
-use kokkoscope_profile::Run;
+use crate::variables::shell_path;
 use kokkoscope_report::formats::{html, text};
 use kokkoscope_report::terminal::{Screen, Tone};
-use kokkoscope_report::{Analysis, Error, Inputs, Result, Scope, Selection};
+use kokkoscope_report::{Analysis, Inputs, Result, Scope, Selection};
 use std::collections::HashMap;
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
 use std::process::ExitStatus;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 const PAGE: &str = "report.html";
 const MOST_LISTED: usize = 6;
@@ -22,32 +20,21 @@ const MOST_RANKS_MERGED_IN_JOB: u32 = 2048;
 /// How long rank 0 waits for the next rank's file.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// One start of a program.
-pub struct Launch {
-    /// As the user would write it.
-    pub folder: PathBuf,
-    /// Names the job, unless this process is one of its ranks.
-    pub name: String,
-    pub start_unix_ns: u64,
-    /// By the file system's clock, which may be another machine's.
-    pub start_in_folder: SystemTime,
-    /// Set if this process is one of several ranks: `mpirun kokkoscope run`.
-    pub launcher: Option<Launcher>,
-    /// A file with a line `+PID` for each tool that has started, and `-PID` for each report.
-    pub mark: PathBuf,
-}
-
-pub fn print(launch: &Launch, status: ExitStatus) -> Result<()> {
+/// `launch` is the last of so many `repeats`.
+pub fn print(launch: &Launch, status: ExitStatus, repeats: u32) -> Result<()> {
     let mark = fs::read_to_string(&launch.mark).ok();
     // The program may have deleted the folder.
-    let _ = (fs::remove_file(&launch.mark), fs::create_dir_all(&launch.folder));
+    let _ = fs::create_dir_all(&launch.folder);
     let mut screen = Screen::stderr();
     screen.blank();
     let unreported = mark.as_deref().map(unreported_processes);
     if let Some(processes @ 1..) = unreported {
         screen.warning(&explain_lost_results(processes, status));
     }
-    let outcome = write(launch, status, unreported, &mut screen);
+    let outcome = write(launch, status, unreported, &mut screen).and_then(|()| {
+        let has_baseline = repeats > 1 && status.success() && !launch.runs(&launch.inputs()?).is_empty();
+        if has_baseline { describe_baseline(launch, &mut screen) } else { Ok(()) }
+    });
     print_stderr(screen.text());
     outcome
 }
@@ -73,7 +60,7 @@ fn explain_lost_results(processes: usize, status: ExitStatus) -> String {
 /// `unreported` is `None` if no Kokkos has loaded a tool.
 fn write(launch: &Launch, status: ExitStatus, unreported: Option<usize>, screen: &mut Screen) -> Result<()> {
     let was_loaded = unreported.is_some();
-    let folder = String::from_utf8_lossy(&shell_word(launch.folder.as_os_str())).into_owned();
+    let folder = shell_path(&launch.folder);
     let size = launch.launcher.as_ref().and_then(|launcher| launcher.size);
     if was_loaded && launch.launcher.is_some() && size.is_none_or(|size| size > MOST_RANKS_MERGED_IN_JOB) {
         screen.line(Tone::Plain, &format!("When the job has ended: kokkoscope report {folder}"));
@@ -81,8 +68,7 @@ fn write(launch: &Launch, status: ExitStatus, unreported: Option<usize>, screen:
     }
     // After a failure the launcher must hear of it at once, to end the other ranks.
     let inputs = find_inputs(launch, size.filter(|_| status.success()))?;
-    let ours = our_runs(launch, &inputs);
-    let longest = ours.iter().copied().max_by_key(|number| inputs.runs[number - 1].duration_ns());
+    let (ours, longest) = (launch.runs(&inputs), launch.longest_run(&inputs));
     let report = match longest {
         Some(number) => Some(inputs.report(Selection::Number(number), &Scope::default())?),
         // The DualView checker alone has findings, but no profile.
@@ -121,8 +107,7 @@ fn write(launch: &Launch, status: ExitStatus, unreported: Option<usize>, screen:
     timeline.inspect(|line| screen.line(Tone::Plain, line));
     screen.line(Tone::Plain, &format!("More: kokkoscope report {run}"));
     let page = launch.folder.join(PAGE);
-    write_page(&analysis, launch)
-        .map_err(|error| Error::about(&page, format_args!("cannot be written: {error}")))?;
+    write_page(&page, |out| html::write(&analysis, out))?;
     screen.line(Tone::Strong, &format!("Page: {}", page.display()));
     Ok(())
 }
@@ -132,8 +117,8 @@ fn find_inputs(launch: &Launch, size: Option<u32>) -> Result<Inputs> {
     let (mut seen, mut seen_at) = (0, Instant::now());
     loop {
         let started = Instant::now();
-        let inputs = Inputs::find(std::slice::from_ref(&launch.folder))?;
-        let ranks = our_runs(launch, &inputs).last().map(|number| inputs.runs[number - 1].run.ranks.count());
+        let inputs = launch.inputs()?;
+        let ranks = launch.runs(&inputs).last().map(|number| inputs.runs[number - 1].run.ranks.count());
         let (Some(ranks), Some(size)) = (ranks, size) else { return Ok(inputs) };
         if ranks > seen {
             (seen, seen_at) = (ranks, Instant::now());
@@ -145,28 +130,14 @@ fn find_inputs(launch: &Launch, size: Option<u32>) -> Result<Inputs> {
     }
 }
 
-/// The numbers of the runs that this launch made.
-fn our_runs(launch: &Launch, inputs: &Inputs) -> Vec<usize> {
-    let is_ours = |run: &Run| match &launch.launcher {
-        None => run.job.as_ref().is_some_and(|job| job.starts_with(&launch.name)),
-        Some(launcher) => {
-            let is_our_job = launcher
-                .job
-                .as_ref()
-                .is_none_or(|ours| run.job.as_ref().is_some_and(|job| job.ends_with(ours)));
-            is_our_job && run.ranks.first() == 0 && run.end_unix_ns >= launch.start_unix_ns
-        }
-    };
-    (1..).zip(&inputs.runs).filter(|(_, files)| is_ours(&files.run)).map(|(number, _)| number).collect()
-}
-
-fn write_page(analysis: &Analysis<'_>, launch: &Launch) -> std::io::Result<()> {
-    let mut draft = tempfile::Builder::new()
-        .suffix(".tmp")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(&launch.folder)?;
-    html::write(analysis, &mut draft)?;
-    draft.persist(launch.folder.join(PAGE))?;
+/// What `run --repeat` has stored, and how to use it.
+fn describe_baseline(launch: &Launch, screen: &mut Screen) -> Result<()> {
+    let (inputs, folder) = (launch.inputs()?, shell_path(&launch.folder));
+    let reports = inputs.repeats(Selection::Last)?;
+    let runs: Vec<_> = reports.iter().map(Analysis::new).collect();
+    let choice = if inputs.runs.len() > runs.len() { "--run last " } else { "" };
+    screen.paragraph(Tone::Strong, 0, &text::spread_of_repeats(&runs));
+    screen.line(Tone::Plain, &format!("Compare with them: kokkoscope diff {choice}{folder} NEW"));
     Ok(())
 }
 

@@ -54,6 +54,12 @@ impl Witness {
     }
 }
 
+impl Drop for Witness {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
 /// What the witness itself runs.
 pub fn serve() -> io::Result<()> {
     io::stdin().lock().bytes().try_for_each(|signal| {

@@ -60,6 +60,11 @@ macro_rules! __library {
             &$crate::boundary::OWN
         }
 
+        #[unsafe(no_mangle)]
+        extern "C" fn kokkoscope_snapshot_v1() {
+            $crate::boundary::snapshot();
+        }
+
         #[used]
         #[unsafe(link_section = ".init_array")]
         static AT_LOAD: extern "C" fn() = {

@@ -17,7 +17,7 @@ pub use crate::entry::{
 };
 pub use crate::library::Library;
 pub use crate::own_stack::on_own_stack;
-pub use crate::owner::{Notice, OWN, Owner, catch_signals, owner};
+pub use crate::owner::{Notice, OWN, Owner, catch_signals, owner, snapshot};
 pub use connector::{Connector, report_safely};
 pub use export::EXPORTED;
 pub use library_list::libraries_to_the_right;

@@ -15,7 +15,7 @@ pub use signals::FaultFilter;
 pub(crate) use signals::name as signal_name;
 
 use crate::entry::is_forked_child;
-use crate::process;
+use crate::{lock, process};
 use std::sync::{LazyLock, Once};
 
 #[repr(C)]
@@ -43,6 +43,14 @@ pub fn owner() -> &'static Owner {
 pub fn catch_signals() {
     extern "C" fn ignore(_: Notice) {}
     (owner().join)(ignore, true, 0);
+}
+
+/// Has every member write a partial report now.
+pub fn snapshot() {
+    if !is_forked_child() {
+        members::notify(Notice::Snapshot);
+        lock::WAITS_WITHOUT_LIMIT.set(false);
+    }
 }
 
 extern "C" fn join(member: extern "C" fn(Notice), catch_signals: bool, snapshot_ns: u64) {

@@ -123,6 +123,7 @@ fn merge_runs(ours: &mut Run, theirs: Run) {
     }
     ours.ranks.add(&theirs.ranks);
     ours.size = ours.size.max(theirs.size);
+    ours.threads = ours.threads.max(theirs.threads);
     ours.start_unix_ns = ours.start_unix_ns.min(theirs.start_unix_ns);
     ours.end_unix_ns = ours.end_unix_ns.max(theirs.end_unix_ns);
 }

@@ -67,6 +67,9 @@ pub struct Run {
     pub ranks: RankSet,
     /// How many ranks were launched, if known.
     pub size: Option<u32>,
+    /// The most threads that a process ran kernels on, if they ran on the host and it is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threads: Option<u32>,
     pub start_unix_ns: u64,
     pub end_unix_ns: u64,
 }

@@ -2,12 +2,11 @@
 //!
 //! A connector is a [`View`] of the profile, exported as a [`Recording`].
 
-#![forbid(unsafe_code)]
-
 mod gaps;
 mod gpu;
 mod gpu_consumer;
 mod gpu_snapshot;
+mod host_threads;
 mod levels;
 mod memory;
 mod metrics;

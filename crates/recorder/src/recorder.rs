@@ -2,12 +2,12 @@
 
 use crate::gpu::{GpuTimes, Launch, Names};
 use crate::memory::Memory;
-use crate::metrics;
 use crate::sections::SectionTimes;
 use crate::snapshot::Joiner;
 use crate::tally::Scale;
 use crate::thread::Thread;
 use crate::tree::MAX_ROWS;
+use crate::{host_threads, metrics};
 use kokkoscope_common::boundary::{table_limit, this_thread};
 use kokkoscope_common::clock::{Clock, ticks};
 use kokkoscope_common::frames::Frames;
@@ -18,7 +18,7 @@ use kokkoscope_mpi::CallTimer;
 use kokkoscope_profile::{DeviceUse, Partial, Peak, Profile, RankSet, Run, Stats, Timing};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub const JOB: Setting =
     Setting::new("KOKKOSCOPE_JOB", "a name", "Goes into the profile, to tell runs in one folder apart.");
@@ -31,6 +31,7 @@ pub struct Recorder {
     memory: Mutex<Memory>,
     sections: Mutex<SectionTimes>,
     metadata: Mutex<BTreeMap<String, String>>,
+    host_threads: OnceLock<u32>,
     has_fenced: AtomicBool,
     pub device_timer: DeviceTimer<Launch>,
     /// Taken before a thread's state.
@@ -54,6 +55,7 @@ impl Recorder {
             pid: std::process::id(),
             ranks: RankSet::one(launcher.map_or(0, |launcher| launcher.rank)),
             size: launcher.and_then(|launcher| launcher.size),
+            threads: None,
             start_unix_ns: clock.start_unix_ns,
             end_unix_ns: 0,
         };
@@ -69,7 +71,7 @@ impl Recorder {
         let device_timer = DeviceTimer::from_settings();
         let gpu_times =
             Mutex::new((GpuTimes::new(is_detailed.then_some(clock.start_ticks)), Names::default()));
-        let (memory, sections, metadata, has_fenced) = Default::default();
+        let (memory, sections, metadata, host_threads, has_fenced) = Default::default();
         Self {
             clock,
             run,
@@ -77,6 +79,7 @@ impl Recorder {
             memory,
             sections,
             metadata,
+            host_threads,
             has_fenced,
             device_timer,
             gpu_times,
@@ -137,6 +140,7 @@ impl Recorder {
     }
 
     fn declare_metadata(&self, key: &str, value: &str) {
+        host_threads::declared_by(key, value).map(|threads| self.host_threads.set(threads));
         let mut metadata = lock(&self.metadata);
         if metadata.len() < table_limit(MAX_ROWS) || metadata.contains_key(key) {
             metadata.insert(key.to_owned(), value.to_owned());
@@ -186,7 +190,11 @@ impl Recorder {
         times.finish(counts.as_deref(), clock.ticks, occasion != Occasion::Finalize);
         joiner.add_device_times(&mut times, &energy);
         let mut profile = Profile {
-            run: Run { end_unix_ns: self.run.start_unix_ns + clock.elapsed_ns, ..self.run.clone() },
+            run: Run {
+                threads: self.host_threads.get().copied(),
+                end_unix_ns: self.run.start_unix_ns + clock.elapsed_ns,
+                ..self.run.clone()
+            },
             wall: Stats::of(clock.elapsed_ns),
             kernel_ns: clock.ns(threads.iter().map(|thread| thread.kernel_ticks).sum()),
             timing: self.timing(coverage),

@@ -13,7 +13,7 @@ let shown = {};
 function go(change, replacesAll = false) {
   const parts = Object.entries({ ...(replacesAll ? {} : currentLink()), ...change }).filter((part) => part[1] !== undefined);
   const hash = String(new URLSearchParams(parts));
-  if (hash !== location.hash.slice(1)) history.pushState(null, "", `#${hash}`);
+  if (hash !== location.hash.slice(1)) history.pushState(null, "", `${location.href.split("#")[0]}#${hash}`);
   follow();
 }
 

@@ -242,6 +242,11 @@ impl<'a> Analysis<'a> {
         Some(format!("Partial profile ({}{rank}){inside}{}", partial.cause, partial.open.join(" > ")))
     }
 
+    /// Why it cannot be measured against another run or a limit, if so.
+    pub fn why_unfit(&self) -> Option<String> {
+        self.partial().or_else(|| (!self.has_times()).then(|| "It has no times: add --tool stack".into()))
+    }
+
     /// What a reader must know before trusting the numbers.
     pub(crate) fn warnings(&self) -> Vec<String> {
         let run = &self.profile.run;

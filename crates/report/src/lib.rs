@@ -7,23 +7,31 @@
 
 mod advice;
 mod analysis;
+mod comparison;
 mod costs;
-mod diff;
+mod counts;
+mod document;
 mod dualview;
 mod error;
 pub mod formats;
 mod groups;
 mod host_time;
+mod limits;
 mod load;
 mod metric_groups;
 mod names;
+mod page;
 mod places;
+mod scaling;
 mod source;
 mod steady_loop;
 pub mod terminal;
 
 pub use analysis::Analysis;
-pub use diff::Diff;
+pub use comparison::{Comparison, Gate, LEAST_TURNS, MOST_TURNS};
+pub use document::Document;
 pub use error::{Error, Result};
 use kokkoscope_profile::units;
-pub use load::{Inputs, Report, RunFiles, Scope, Selection, read_timer_file};
+pub use limits::Limits;
+pub use load::{Inputs, Repeat, Report, RunFiles, Scope, Selection, read_timer_file};
+pub use scaling::Scaling;

@@ -1,10 +1,11 @@
-//! One page that works offline. The data is JSON in the page, and the scripts of `page/` draw it.
+//! The page of a run.
 
 use crate::advice::advise;
 use crate::analysis::plain_name;
 use crate::costs::Subject;
 use crate::load::why_no_loop;
 use crate::metric_groups::MetricTable;
+use crate::page::write_page;
 use crate::places::Place;
 use crate::source::Sources;
 use crate::{Analysis, groups};
@@ -18,15 +19,7 @@ use serde_json::{Value, json};
 use std::io::{self, Write};
 use std::rc::Rc;
 
-const PAGE: &str = concat!(
-    include_str!("../../page/head.html"),
-    "<style>\n",
-    include_str!("../../page/page.css"),
-    "</style>\n",
-    include_str!("../../page/body.html"),
-);
-const SCRIPTS: [&str; 11] = [
-    include_str!("../../page/basics.js"),
+const SCRIPTS: [&str; 10] = [
     include_str!("../../page/view.js"),
     include_str!("../../page/table.js"),
     include_str!("../../page/flame.js"),
@@ -272,8 +265,5 @@ fn data(analysis: &Analysis<'_>) -> Data {
 }
 
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
-    // Without a `<`, no label can end the script element or open a comment in it.
-    let data = serde_json::to_string(&data(analysis))?.replace('<', "\\u003c");
-    write!(out, "{PAGE}<script id=\"data\" type=\"application/json\">{data}</script>\n<script>\n")?;
-    writeln!(out, "\"use strict\";\n{}</script>\n</html>", SCRIPTS.join("\n"))
+    write_page(&data(analysis), &SCRIPTS, out)
 }

@@ -3,11 +3,13 @@
 pub(crate) mod files;
 mod merge;
 mod part;
+mod repeats;
 mod runs;
 
 pub use merge::read_timer_file;
 pub use part::Scope;
 pub(crate) use part::{Phases, RankTime};
+pub use repeats::Repeat;
 pub use runs::RunFiles;
 
 use crate::dualview::DualViewCheck;
@@ -73,7 +75,7 @@ pub(crate) fn why_no_loop() -> String {
 /// Which of several runs to take.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Selection {
-    /// Several runs are an error.
+    /// Several runs are an error, unless they repeat one command.
     #[default]
     Only,
     /// From 1, the oldest first.
@@ -140,11 +142,40 @@ impl Inputs {
         if runs.len() > 1 {
             report.notes.push(format!("{} different runs are merged, as if they were ranks.", runs.len()));
         }
+        if selection == Selection::Only && self.runs.len() > 1 {
+            let runs = self.runs.len();
+            report.notes.push(format!(
+                "Of {runs} runs of one command, this has the median time. --run chooses another."
+            ));
+        }
         if !self.others.dats.is_empty() {
             let files = units::counted(self.others.dats.len() as f64, ".dat file");
             report.notes.push(format!("Not read: {files} beside the profiles."));
         }
         Ok(report)
+    }
+
+    /// The selected run, with all its repeats unless it is chosen by its number.
+    pub fn repeats(&self, selection: Selection) -> Result<Vec<Report>> {
+        let all = repeats::series(&self.runs);
+        match (selection, all.as_slice()) {
+            (Selection::Only, [series]) | (Selection::Last, [.., series]) => self.reports(series),
+            _ => Ok(vec![self.report(selection, &Scope::default())?]),
+        }
+    }
+
+    /// Every run. Of the repeats of one command, only that of median length.
+    pub fn different_runs(&self) -> Result<Vec<Report>> {
+        let typical =
+            repeats::series(&self.runs).into_iter().map(|series| repeats::typical(&self.runs, &series));
+        match Vec::from_iter(typical).as_slice() {
+            [] => Ok(vec![self.report(Selection::Only, &Scope::default())?]),
+            positions => self.reports(positions),
+        }
+    }
+
+    fn reports(&self, positions: &[usize]) -> Result<Vec<Report>> {
+        positions.iter().map(|at| self.report(Selection::Number(at + 1), &Scope::default())).collect()
     }
 
     /// The findings of the DualView checker that were written from `start` on, without a profile.
@@ -158,7 +189,9 @@ impl Inputs {
 
     /// The timeline files of the selected run.
     pub fn timelines(&self, selection: Selection) -> Result<Vec<PathBuf>> {
-        let runs = if selection == Selection::Only { &[] } else { self.select(selection)? };
+        let has_no_choice =
+            selection == Selection::Only && (self.runs.len() < 2 || self.select(selection).is_err());
+        let runs = if has_no_choice { &[] } else { self.select(selection)? };
         let timelines = of_runs(&self.others.timelines, runs);
         if timelines.is_empty() {
             let hint = "`kokkoscope run --tool chrome-tracing` writes them";
@@ -170,10 +203,13 @@ impl Inputs {
     fn select(&self, selection: Selection) -> Result<&[RunFiles]> {
         let count = self.runs.len();
         match selection {
-            Selection::Only if count > 1 => Err(self.list_runs(format!(
-                "{} holds {count} different runs: choose with --run NUMBER, --run last or --run all",
-                self.paths_in_words()
-            ))),
+            Selection::Only if count > 1 => match repeats::series(&self.runs).as_slice() {
+                [series] => Ok(std::slice::from_ref(&self.runs[repeats::typical(&self.runs, series)])),
+                _ => Err(self.list_runs(format!(
+                    "{} holds {count} different runs: choose with --run NUMBER, --run last or --run all",
+                    self.paths_in_words()
+                ))),
+            },
             Selection::Only | Selection::All => Ok(&self.runs),
             Selection::Last => Ok(&self.runs[count.saturating_sub(1)..]),
             Selection::Number(number) if (1..=count).contains(&number) => Ok(&self.runs[number - 1..number]),

@@ -9,11 +9,13 @@ pub(crate) use table::Table;
 use crate::units::count;
 use console::Term;
 use kokkoscope_common::text::printable;
+use serde::Serialize;
 
 const WIDTH_OF_FILES: usize = 120;
 const LEAST_WIDTH: usize = 40;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Tone {
     Plain,
     Strong,

@@ -1,26 +1,35 @@
 //! Columns of numbers with a name at the end, fitted to the width.
 
 use super::{Screen, Tone, shorten};
+use kokkoscope_common::text::printable;
+use serde::{Serialize, Serializer};
 use unicode_width::UnicodeWidthStr;
 
 const GAP: &str = "  ";
 /// Columns are given up until the longest name fits, within these bounds.
 const NAME_ROOM: (usize, usize) = (22, 48);
 
+#[derive(Clone, Serialize)]
 pub struct Table {
     /// Each title, and how soon the column is given up: 0 for never.
-    columns: Vec<(String, u8)>,
+    pub columns: Vec<(String, u8)>,
     name_title: &'static str,
-    lines: Vec<Line>,
+    pub lines: Vec<Line>,
 }
 
+#[derive(Clone, Serialize)]
 pub struct Line {
-    cells: Vec<String>,
-    name: String,
+    pub cells: Vec<String>,
+    #[serde(serialize_with = "as_printable")]
+    pub name: String,
     pub indent: usize,
     /// Goes below the name.
     pub note: Option<String>,
     pub tone: Tone,
+}
+
+fn as_printable<S: Serializer>(name: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&printable(name))
 }
 
 impl Table {

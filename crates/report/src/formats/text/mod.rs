@@ -7,7 +7,7 @@ mod summary;
 mod tables;
 mod writer;
 
-pub use summary::{one_line, write_summary};
+pub use summary::{one_line, spread_of_repeats, write_summary};
 
 use crate::Analysis;
 use crate::terminal::Screen;

@@ -13,6 +13,17 @@ pub fn one_line(analysis: &Analysis<'_>) -> String {
     format!("{}: {}{longest}", analysis.title(), time(analysis.host.wall))
 }
 
+/// `In 5 runs the loop takes 1.00 s, from 950 ms to 1.20 s.` There must be a run.
+pub fn spread_of_repeats(runs: &[Analysis<'_>]) -> String {
+    let all_have_loops = runs.iter().all(|run| run.steady_loop().is_some());
+    let mut times: Vec<_> =
+        runs.iter().map(|run| if all_have_loops { run.focus() } else { run }.host.wall).collect();
+    times.sort_by(f64::total_cmp);
+    let [least, median, most] = [0, (times.len() - 1) / 2, times.len() - 1].map(|at| time(times[at]));
+    let what = if all_have_loops { "loop" } else { "program" };
+    format!("In {} runs the {what} takes {median}, from {least} to {most}.", runs.len())
+}
+
 pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
     const MOST_ADVICE: usize = 2;
     let all = advise(analysis);

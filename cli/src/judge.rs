@@ -1,0 +1,72 @@
+//! `kokkoscope diff`, `check` and `scaling`, which judge stored runs.
+
+use crate::arguments::{CheckOptions, DiffOptions, DocumentFormat, DocumentOptions, ScalingOptions};
+use crate::streams::print;
+use kokkoscope_report::terminal::Screen;
+use kokkoscope_report::{Analysis, Comparison, Document, Gate, Inputs, Limits, Result, Scaling, Scope};
+use serde_json::Value;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+fn inputs(path: &PathBuf) -> Result<Inputs> {
+    Inputs::find(std::slice::from_ref(path))
+}
+
+fn write_text(document: &Document, out: &mut dyn Write) -> io::Result<()> {
+    let mut screen = Screen::stdout();
+    document.write_text(&mut screen);
+    out.write_all(screen.text().as_bytes())
+}
+
+fn print_as(
+    options: &DocumentOptions,
+    document: impl FnOnce(usize) -> Document,
+    json: impl FnOnce() -> Value,
+) -> Result<ExitCode> {
+    print(|out| match options.format {
+        DocumentFormat::Text => write_text(&document(options.top), out),
+        DocumentFormat::Markdown => document(options.top).write_markdown(out),
+        DocumentFormat::Html => document(options.top).write_html(out),
+        DocumentFormat::Json => writeln!(out, "{}", json()),
+    })
+}
+
+fn exit_code(passes: bool) -> ExitCode {
+    u8::from(!passes).into()
+}
+
+pub fn print_comparison(comparison: &Comparison<'_>, options: &DocumentOptions) -> Result<ExitCode> {
+    print_as(options, |top| comparison.document(top), || comparison.json())?;
+    comparison.passes().map(exit_code)
+}
+
+pub fn diff(options: &DiffOptions) -> Result<ExitCode> {
+    let read = |path| inputs(path)?.repeats(options.choice.run.unwrap_or_default());
+    let reports = [read(&options.old)?, read(&options.new)?];
+    let [old, new] = reports.each_ref().map(|runs| Vec::from_iter(runs.iter().map(Analysis::new)));
+    let gate = options.fail_above.map(|percent| Gate { percent, includes_memory: true });
+    print_comparison(&Comparison::new(&old, &new, gate), &options.output)
+}
+
+pub fn check(options: &CheckOptions) -> Result<ExitCode> {
+    let limits = Limits::read(&options.limits)?;
+    let report =
+        Inputs::find(&options.paths)?.report(options.choice.run.unwrap_or_default(), &Scope::default())?;
+    let (document, passes) = limits.check(&Analysis::new(&report))?;
+    print(|out| write_text(&document, out))?;
+    Ok(exit_code(passes))
+}
+
+pub fn scaling(options: &ScalingOptions) -> Result<ExitCode> {
+    let mut reports = Vec::new();
+    for path in &options.folders {
+        let runs = inputs(path)?.different_runs()?;
+        let name =
+            if runs.len() > 1 { format!("a run in {}", path.display()) } else { path.display().to_string() };
+        reports.extend(runs.into_iter().map(|report| (name.clone(), report)));
+    }
+    let runs: Vec<_> = reports.iter().map(|(name, report)| (name.clone(), Analysis::new(report))).collect();
+    let scaling = Scaling::new(&runs, options.weak)?;
+    print_as(&options.output, |top| scaling.document(top), || scaling.json())
+}

@@ -1,0 +1,142 @@
+//! The verdict of a comparison in words, with the rows and lines behind it.
+
+use super::change::{Change, Verdict};
+use super::exact::{Tally, different_steps};
+use super::interval::Interval;
+use super::rows::{LOOP, WHOLE_RUN};
+use super::verdict::Comparison;
+use crate::document::Block;
+use crate::terminal::Tone;
+use crate::units::{counted, time};
+
+const MOST_CAUSES: usize = 3;
+/// A row that makes less of the change than this does not explain it.
+const LEAST_SHARE_OF_CHANGE: f64 = 0.1;
+
+pub fn signed(amount: f64, unit: fn(f64) -> String) -> String {
+    format!("{}{}", if amount > 0.0 { "+" } else { "" }, unit(amount))
+}
+
+/// `+2.0% to +7.5%`
+pub fn bounds(Interval { low, high }: Interval) -> String {
+    if high < 10_000.0 { format!("{low:+.1}% to {high:+.1}%") } else { format!("{low:+.1}% or more") }
+}
+
+fn subject(change: &Change) -> &str {
+    if change.name == WHOLE_RUN { "the whole run" } else { &change.name }
+}
+
+impl Comparison<'_> {
+    pub(super) fn answer(&self, tallies: &[Tally]) -> Vec<Block> {
+        let mut blocks = match self.flaw() {
+            Some(flaw) => vec![Block::Paragraph(Tone::Warning, format!("There is no verdict on {flaw}"))],
+            None => self.verdict().into_iter().chain(self.causes()).collect(),
+        };
+        blocks.extend(different_steps(self.sides).and_then(|steps| self.step_times(steps)));
+        let changed: Vec<_> =
+            tallies.iter().filter(|it| !it.changes.is_empty()).map(|it| it.quantity.title()).collect();
+        if !changed.is_empty() {
+            blocks.push(Block::Paragraph(
+                Tone::Warning,
+                format!("These counts have changed: {}.", changed.join(", ")),
+            ));
+        }
+        blocks.extend(self.gate_result());
+        blocks
+    }
+
+    /// `the loop: +2.0% to +7.5%`
+    pub fn progress(&self) -> Option<String> {
+        Some(format!("{}: {}", subject(self.headline()), bounds(self.headline().interval?)))
+    }
+
+    fn verdict(&self) -> Option<Block> {
+        if !self.knows_noise() {
+            let text = "With one run on each side, diff cannot judge noise: any change in time may be chance. \
+                        Use `kokkoscope compare`, or store a baseline with `kokkoscope run --repeat 10`.";
+            return Some(Block::Paragraph(Tone::Warning, text.into()));
+        }
+        let change = self.headline();
+        let (what, percent, within) = (subject(change), change.percent()?.abs(), bounds(change.interval?));
+        let (tone, text) = match self.verdict_of(change)? {
+            Verdict::Slower => {
+                (Tone::Bad, format!("Slower: {what} takes {percent:.1}% more time ({within})."))
+            }
+            Verdict::Faster => {
+                (Tone::Good, format!("Faster: {what} takes {percent:.1}% less time ({within})."))
+            }
+            Verdict::NoChange => {
+                (Tone::Strong, format!("No change: {what} stays within {}% ({within}).", self.tolerance()))
+            }
+            Verdict::TooNoisy => {
+                let remedy = "More runs, longer runs or a quieter machine would narrow that.";
+                (Tone::Warning, format!("Too noisy to tell: {what} changes by {within}. {remedy}"))
+            }
+        };
+        Some(Block::Paragraph(tone, text))
+    }
+
+    /// The rows that make up the change of the headline, or else any that have changed.
+    fn causes(&self) -> Vec<Block> {
+        let has_changed = |it: &Change| self.has_changed(it);
+        let whole = Some(self.headline()).filter(|it| has_changed(it)).map(Change::step);
+        let explains = |it: &&Change| match whole {
+            Some(whole) => it.step() / whole >= LEAST_SHARE_OF_CHANGE && !it.is_untimed.contains(&true),
+            None => has_changed(it) && it.matters(),
+        };
+        let mut causes: Vec<_> =
+            self.rows.kernels.iter().chain(&self.rows.between).filter(explains).collect();
+        causes.sort_by(|a, b| b.step().abs().total_cmp(&a.step().abs()));
+        let item = |change: &Change| {
+            let size = change.percent().map_or(change.presence().into(), |percent| format!("{percent:+.1}%"));
+            let doubt = if has_changed(change) || change.percent().is_none() { "" } else { ", not sure" };
+            let place = self.place(change).map(|place| format!(", {place}")).unwrap_or_default();
+            Block::Item(
+                change.short_name.clone(),
+                format!("{} ({size}{doubt}){place}", signed(change.step(), time)),
+            )
+        };
+        causes.into_iter().take(MOST_CAUSES).map(item).collect()
+    }
+
+    fn step_times(&self, steps: [u64; 2]) -> Option<Block> {
+        let times = self.total(LOOP)?.values();
+        let [old, new] = [0, 1].map(|side| {
+            Some(format!(
+                "{} of {}",
+                counted(steps[side] as f64, "step"),
+                time(times[side]? / steps[side] as f64)
+            ))
+        });
+        Some(Block::Paragraph(
+            Tone::Warning,
+            format!("The loops differ in length: {}, and now {}.", old?, new?),
+        ))
+    }
+
+    fn gate_result(&self) -> Option<Block> {
+        let (limit, failures) =
+            (self.gate.filter(|_| self.flaw().is_none())?.percent, self.failures().count());
+        let text = format!("{} above {limit}%.", counted(failures as f64, "regression"));
+        Some(match self.suspects().count() {
+            _ if failures > 0 => Block::Paragraph(Tone::Bad, text),
+            0 => Block::Paragraph(Tone::Good, text),
+            rows => {
+                let rows = counted(rows as f64, "row");
+                Block::Paragraph(Tone::Warning, format!("{text} Noise could hide one in {rows}."))
+            }
+        })
+    }
+
+    /// Where a row is called: in the new program, if that has it.
+    pub(super) fn place(&self, change: &Change) -> Option<String> {
+        let run = self.sides[usize::from(!change.samples[1].is_empty())].typical;
+        if change.kind == "gap" {
+            let gaps = run.profile.gaps.iter().filter(|gap| run.gap_ends(gap).join(" → ") == change.name);
+            return run.gap_place(gaps.max_by_key(|gap| gap.host.total_ns)?);
+        }
+        run.row_place(
+            run.rows.iter().position(|row| row.kind.name() == change.kind && row.name == change.name)?,
+        )
+    }
+}

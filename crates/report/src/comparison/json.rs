@@ -1,0 +1,60 @@
+//! A comparison for scripts.
+
+use super::change::Change;
+use super::exact::{Tally, cause_of_peak};
+use super::side::steps;
+use super::verdict::Comparison;
+use serde_json::{Value, json};
+
+impl Comparison<'_> {
+    pub fn json(&self) -> Value {
+        let [old, new] = self.sides.map(|side| {
+            let run = side.typical;
+            json!({
+                "program": run.profile.run.program,
+                "runs": side.runs.len(),
+                "ranks": run.profile.processes(),
+                "steps": steps(run),
+                "timing": run.profile.timing,
+                "warnings": run.warnings(),
+            })
+        });
+        let time = |change: &Change| {
+            let [old, new] = change.values();
+            json!({
+                "kind": change.kind,
+                "name": change.name,
+                "short_name": change.short_name,
+                "old_ns": old,
+                "new_ns": new,
+                "calls": change.calls,
+                "runs_ns": change.samples,
+                "percent": change.percent().filter(|_| !change.is_untimed.contains(&true)),
+                "interval": change.interval,
+                "verdict": self.verdict_of(change),
+                "regression": self.fails(change),
+                "place": change.is_large().then(|| self.place(change)),
+            })
+        };
+        let peak = |change: &Change| {
+            let ([old, new], cause) =
+                (change.values(), cause_of_peak(self.sides, &change.name, change.step() > 0.0));
+            json!({ "name": change.name, "old_bytes": old, "new_bytes": new, "cause": cause, "regression": self.fails(change) })
+        };
+        let is_sound = self.flaw().is_none();
+        json!({
+            "format": "kokkoscope-comparison",
+            "version": 1,
+            "verdict": self.verdict_of(self.headline()).filter(|_| is_sound),
+            "verdict_of": self.headline().name,
+            "fail_above": self.gate.map(|gate| gate.percent),
+            "regressions": is_sound.then(|| self.failures().count()),
+            "by_turns": self.by_turns,
+            "old": old,
+            "new": new,
+            "times": Vec::from_iter(self.rows.times().map(time)),
+            "counts": Tally::all(self.sides),
+            "peak_memory": Vec::from_iter(self.rows.memory.iter().map(peak)),
+        })
+    }
+}

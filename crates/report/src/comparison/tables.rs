@@ -1,0 +1,166 @@
+//! A comparison as a document.
+
+use super::answer::{bounds, signed};
+use super::change::{Change, Verdict};
+use super::exact::{Amounts, Tally, cause_of_peak};
+use super::verdict::Comparison;
+use crate::document::{Block, Document};
+use crate::formats::remarks;
+use crate::terminal::{Table, Tone};
+use crate::units::{count, counted, size, time};
+
+impl Comparison<'_> {
+    /// Each table has the `top` largest changes, and every regression.
+    pub fn document(&self, top: usize) -> Document {
+        let (rows, tallies, mut body) = (&self.rows, Tally::all(self.sides), self.preamble());
+        body.push(Block::Flame(self.flame()));
+        let with = |present: [bool; 2]| {
+            rows.kernels
+                .iter()
+                .filter(|it| it.samples.each_ref().map(|runs| !runs.is_empty()) == present)
+                .collect()
+        };
+        let tables: [(_, Vec<&Change>); 7] = [
+            ("Totals", rows.totals.iter().collect()),
+            ("Kernels and copies", with([true, true])),
+            ("New", with([false, true])),
+            ("Vanished", with([true, false])),
+            ("Regions", rows.regions.iter().collect()),
+            ("Gaps and MPI calls", rows.between.iter().filter(|it| it.is_large()).collect()),
+            ("Peak memory", rows.memory.iter().collect()),
+        ];
+        let filled = tables.into_iter().filter(|table| !table.1.is_empty());
+        body.extend(filled.map(|(title, changes)| self.table(title, &changes, top)));
+        body.extend(exact_changes(&tallies, top));
+        Document { title: "Kokkoscope comparison", answer: self.answer(&tallies), body }
+    }
+
+    fn preamble(&self) -> Vec<Block> {
+        let mut blocks = Vec::new();
+        for (which, side) in ["Old", "New"].into_iter().zip(self.sides) {
+            let (run, runs) = (side.typical, side.runs.len());
+            let runs = if runs > 1 { format!(", {runs} runs") } else { String::new() };
+            let title =
+                format!("{which}: {}{runs} (timing method: {})", run.title(), run.profile.describe_timing());
+            blocks.push(Block::Paragraph(Tone::Strong, title));
+            blocks.extend(remarks(run).into_iter().map(Block::Remark));
+        }
+        let [old, new] = self.sides;
+        let is_apart = self.knows_noise() && !self.by_turns;
+        let notes = [
+            (
+                old.typical.profile.timing != new.typical.profile.timing,
+                Tone::Warning,
+                "The runs were timed by different methods, which alone changes kernel times.",
+            ),
+            (
+                old.typical.has_ranks() || new.typical.has_ranks(),
+                Tone::Faint,
+                "Times and counts are means per rank.",
+            ),
+            (self.knows_noise(), Tone::Faint, "All intervals together hold with 95% confidence."),
+            (
+                is_apart,
+                Tone::Faint,
+                "The sides did not run in turn, so a change in the machine counts as one in the program.",
+            ),
+            (
+                is_apart && old.runs.len().min(new.runs.len()) == 1,
+                Tone::Faint,
+                "The single run is taken to vary as the others do.",
+            ),
+        ];
+        blocks.extend(
+            notes.into_iter().filter(|it| it.0).map(|(_, tone, text)| Block::Paragraph(tone, text.into())),
+        );
+        blocks
+    }
+
+    fn table(&self, title: &str, changes: &[&Change], top: usize) -> Block {
+        let has_intervals = changes.iter().any(|change| change.interval.is_some());
+        let of_noise = [("interval", 0), ("verdict", 1)].into_iter().filter(|_| has_intervals);
+        let columns = [("old", 2), ("new", 2), ("change", 3), ("", 0)]
+            .into_iter()
+            .chain(of_noise)
+            .chain([("calls", 4)]);
+        let mut table = Table::new(columns, "");
+        // Beside rows with a verdict, those that are too short for one are clutter.
+        let is_clutter = |change: &Change| has_intervals && !change.is_large();
+        let candidates = changes.iter().filter(|change| !is_clutter(change)).enumerate();
+        for (_, change) in candidates.filter(|&(position, change)| position < top || self.fails(change)) {
+            let verdict = self.verdict_of(change);
+            let mut cells = self.cells(change);
+            if has_intervals {
+                let interval = change.interval.map(bounds).unwrap_or_default();
+                cells.splice(4..4, [interval, verdict.map_or("", Verdict::words).into()]);
+            }
+            let is_real = verdict.is_none() || self.has_changed(change);
+            let line = table.add(cells, &change.short_name);
+            line.tone = match change.step() {
+                _ if self.fails(change) => Tone::Bad,
+                _ if !change.matters() || !is_real => Tone::Plain,
+                ..0.0 => Tone::Good,
+                _ => Tone::Warning,
+            };
+            line.note = match change.kind {
+                "space" if change.step() != 0.0 => {
+                    cause_of_peak(self.sides, &change.name, change.step() > 0.0)
+                }
+                _ if line.tone == Tone::Plain => None,
+                _ => self.place(change),
+            };
+        }
+        let hidden = changes.len() - table.lines.len();
+        Block::Table(title.into(), table, hidden)
+    }
+
+    fn cells(&self, change: &Change) -> Vec<String> {
+        let unit = if change.is_memory() { size } else { time };
+        let [old, new] = [0, 1].map(|side| match change.is_untimed[side] {
+            true => "not timed".into(),
+            false => change.values()[side].map_or("-".into(), unit),
+        });
+        let mark = if self.fails(change) { "! " } else { "" };
+        let percent =
+            change.percent().map_or(change.presence().into(), |percent| format!("{mark}{percent:+.1}%"));
+        let calls = match change.calls.map(count) {
+            _ if change.calls == [0.0; 2] => String::new(),
+            [old, new] if old != new && change.percent().is_some() => format!("{old} → {new}"),
+            _ => count(change.calls[0].max(change.calls[1])),
+        };
+        let [step, percent] = if change.is_untimed.contains(&true) {
+            <_>::default()
+        } else {
+            [signed(change.step(), unit), percent]
+        };
+        vec![old, new, step, percent, calls]
+    }
+}
+
+fn exact_changes(tallies: &[Tally], top: usize) -> Vec<Block> {
+    let has_steps = tallies.iter().any(|tally| tally.amounts.per_step.is_some());
+    let columns = [("per step", 0), ("in the run", u8::from(has_steps))];
+    let (mut table, mut hidden) = (Table::new(columns.into_iter().skip(usize::from(!has_steps)), ""), 0);
+    for Tally { quantity, amounts, changes, .. } in tallies {
+        let cells = |amounts: &Amounts| {
+            let pair = |[old, new]: [String; 2]| if old == new { old } else { format!("{old} → {new}") };
+            let pairs = amounts.per_step.into_iter().chain([amounts.total]);
+            pairs.map(|it| pair(it.map(|amount| quantity.show(amount)))).collect::<Vec<_>>()
+        };
+        table.add(cells(amounts), quantity.title()).tone =
+            if changes.is_empty() { Tone::Plain } else { Tone::Strong };
+        for row in changes.iter().take(top.div_ceil(4)) {
+            let line = table.add(cells(&row.amounts), &row.short_name);
+            (line.indent, line.note) = (1, row.place.clone());
+            line.tone = if row.amounts.total[1] > row.amounts.total[0] { Tone::Warning } else { Tone::Good };
+        }
+        hidden += changes.len().saturating_sub(top.div_ceil(4));
+    }
+    let varying: usize = tallies.iter().map(|tally| tally.varying_rows).sum();
+    let note = format!(
+        "The program itself varies from run to run in {}. Only a change beyond that is listed.",
+        counted(varying as f64, "count")
+    );
+    let table = (!tallies.is_empty()).then(|| Block::Table("Exact counts".into(), table, hidden));
+    table.into_iter().chain((varying > 0).then_some(Block::Paragraph(Tone::Faint, note))).collect()
+}

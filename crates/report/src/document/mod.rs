@@ -1,0 +1,55 @@
+//! What a comparison or a study of scaling says, made once for the terminal, Markdown and the page.
+
+mod html;
+mod markdown;
+
+use crate::terminal::{Screen, Table, Tone};
+use serde::Serialize;
+use serde_json::Value;
+
+#[derive(Serialize)]
+#[serde(tag = "type", content = "content", rename_all = "lowercase")]
+pub(crate) enum Block {
+    Paragraph(Tone, String),
+    /// It belongs to the paragraph before it.
+    Remark(String),
+    /// A label, and what there is to say of it.
+    Item(String, String),
+    /// With its title, and how many lines it leaves out.
+    Table(String, Table, usize),
+    /// Only the page draws these.
+    Flame(Value),
+    Curves(Value),
+}
+
+#[derive(Serialize)]
+pub struct Document {
+    pub(crate) title: &'static str,
+    /// A terminal has it last, and the others first: where the eye lands.
+    pub(crate) answer: Vec<Block>,
+    pub(crate) body: Vec<Block>,
+}
+
+impl Document {
+    pub fn write_text(&self, screen: &mut Screen) {
+        self.body.iter().for_each(|block| block.draw(screen));
+        screen.blank();
+        self.answer.iter().for_each(|block| block.draw(screen));
+    }
+}
+
+impl Block {
+    pub(crate) fn draw(&self, screen: &mut Screen) {
+        match self {
+            Self::Paragraph(tone, text) => screen.paragraph(*tone, 0, text),
+            Self::Remark(text) => screen.paragraph(Tone::Warning, 2, text),
+            Self::Item(label, text) => screen.item(&format!("{label}: {text}")),
+            Self::Table(title, table, hidden) => {
+                screen.heading(title);
+                table.clone().draw(screen);
+                screen.more(*hidden, 0);
+            }
+            Self::Flame(_) | Self::Curves(_) => {}
+        }
+    }
+}

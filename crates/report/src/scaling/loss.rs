@@ -1,0 +1,107 @@
+//! Names what stops a program from scaling.
+
+use super::point::{Cause, Point};
+use super::study::Scaling;
+use crate::costs::Subject;
+use crate::counts::largest;
+use crate::document::Block;
+use crate::terminal::Tone;
+use crate::units::{percent, ratio, time};
+
+/// At this efficiency, nothing stops it yet.
+const GOOD_EFFICIENCY: f64 = 0.9;
+
+impl Cause {
+    pub const ALL: [Self; 6] =
+        [Self::Kernels, Self::Copies, Self::Fences, Self::Gaps, Self::Mpi, Self::Imbalance];
+
+    pub fn title(self) -> &'static str {
+        ["kernels", "copies", "fences", "gaps", "MPI", "imbalance"][self as usize]
+    }
+
+    fn explanation(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Kernels => (
+                "a kernel",
+                "Its time does not follow its share of the work. It may be bound by memory bandwidth, work on ghost \
+                 cells, or have too little to do on each core or GPU.",
+            ),
+            Self::Copies => ("a copy", "Copy only the part that a rank needs, or copy less often."),
+            Self::Fences => ("a fence", "Fence less often, or only the instance that has the work."),
+            Self::Gaps => (
+                "a gap",
+                "No kernel runs there. Look for serial code or I/O that could be shared out, or done less often.",
+            ),
+            Self::Mpi => ("MPI", "Send fewer and larger messages, or let kernels run while they travel."),
+            Self::Imbalance => {
+                ("imbalance", "The other ranks wait for the busiest. Share the work out more evenly.")
+            }
+        }
+    }
+}
+
+impl<'a> Scaling<'a> {
+    /// `None` if it scales well.
+    pub(super) fn limiter(&self) -> Option<(Cause, f64)> {
+        let point = self.largest();
+        let losses = Cause::ALL.map(|cause| (cause, self.lost(point, |it| it.time_of(cause))));
+        largest(losses).filter(|_| self.efficiency(point, Point::ns) < GOOD_EFFICIENCY)
+    }
+
+    /// The row that has the largest part in a cause: its name, and what there is to say of it.
+    pub(super) fn culprit(&self, cause: Cause) -> Option<(String, String)> {
+        let (point, part) = (self.largest(), self.largest().part);
+        let with_place = |text: String, subject: &Subject<'_>| {
+            let (_, name, place) = part.describe(subject);
+            (name, text + &place.map(|place| format!(", {place}")).unwrap_or_default())
+        };
+        if cause != Cause::Imbalance {
+            let keys = point.rows.keys().filter(|key| key.0 == cause);
+            let (key, _) = largest(keys.map(|key| (key, self.lost(point, |it| it.ns_of(key)))))?;
+            let (ns, ideal) = (point.ns_of(key), self.ideal(point, |it| it.ns_of(key)));
+            let text = match ideal {
+                0.0 => format!("{}, and none on {}", time(ns), self.smallest().size()),
+                _ => format!("{} in place of {}", time(ns), time(ideal)),
+            };
+            return Some(with_place(text, &point.rows[key].subject));
+        }
+        let uneven = point.rows.iter().filter(|(key, _)| key.0 != Cause::Mpi).map(|(key, row)| {
+            let spread = part.profile.spread(match row.subject {
+                Subject::Row(at) => part.rows[at].work(),
+                Subject::Gap(gap) => &gap.host,
+            });
+            ((key, spread.slowest, spread.max_ns), spread.max_ns as f64 - row.ns)
+        });
+        let ((key, rank, most), _) = largest(uneven.filter(|it| it.0.1 == point.imbalance().0))?;
+        let text =
+            format!("{} on rank {rank}, and {} in the mean", time(most as f64), time(point.ns_of(key)));
+        Some(with_place(text, &point.rows[key].subject))
+    }
+
+    pub(super) fn answer(&self) -> Vec<Block> {
+        let point = self.largest();
+        let efficiency =
+            format!("On {} the efficiency is {}", point.size(), percent(self.efficiency(point, Point::ns)));
+        let Some((cause, lost)) = self.limiter() else {
+            return vec![Block::Paragraph(
+                Tone::Good,
+                format!("{efficiency}. Nothing stops the scaling yet."),
+            )];
+        };
+        let ((what, remedy), all) = (cause.explanation(), self.lost(point, Point::ns));
+        let share = match ratio(lost, all) {
+            1.0.. => "all".into(),
+            share => percent(share),
+        };
+        let text = format!(
+            "{efficiency}. What stops the scaling is {what}: {share} of the {} lost is in {}.",
+            time(all),
+            cause.title()
+        );
+        let culprit = self.culprit(cause).map(|(name, text)| Block::Item(name, text));
+        [Some(Block::Paragraph(Tone::Bad, text)), culprit, Some(Block::Paragraph(Tone::Faint, remedy.into()))]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+}
