@@ -36,7 +36,7 @@ kernel-patch:
 	cd dualview-checker/src/cuda && nvcc --fatbin --compile-as-tools-patch -Wno-deprecated-gpu-targets -Xfatbin -compress-all \
 		$(foreach gpu,70 75 80 90 100 120,-gencode arch=compute_$(gpu),code=sm_$(gpu)) patch.cu -o patch.fatbin
 
-# Builds everything twice more, so `make test` leaves it out.
+# Builds everything four times more, so `make test` leaves it out.
 test-install: build deps dist
 	$(VENV)/bin/pytest tests/install_from_scratch.py
 
@@ -79,7 +79,7 @@ lint: $(VENV)/requirements.txt
 install: build
 	scripts/install.sh "$(or $(CARGO_TARGET_DIR),target)/release" "$(DESTDIR)$(PREFIX)"
 
-dist: $(VENV)/bin/cargo-zigbuild
+dist: $(VENV)/bin/maturin
 	PATH="$(VENV)/bin:$$PATH" scripts/dist.sh
 
 clean:
@@ -98,8 +98,8 @@ $(VENV)/requirements.txt: requirements.txt | $(VENV)/bin/cmake
 	$(PIP) --requirement $<
 	cp $< $@
 
-$(VENV)/bin/cargo-zigbuild: | $(VENV)/bin/cmake
-	$(PIP) cargo-zigbuild ziglang
+$(VENV)/bin/maturin: | $(VENV)/bin/cmake
+	$(PIP) cargo-zigbuild ziglang maturin
 
 $(call kokkos,%): | $(VENV)/bin/cmake
 	scripts/get-kokkos.sh $(DEPS) $*

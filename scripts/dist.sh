@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Makes target/dist/kokkoscope-VERSION-ARCH-linux.tar.gz, which runs on old clusters and needs no Rust.
-# Needs cargo-zigbuild, which `make dist` installs.
+# Makes a tarball and a wheel in target/dist, which run on old clusters and need no Rust.
+# Needs cargo-zigbuild and maturin, which `make dist` installs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -20,3 +20,6 @@ if ! printf '%s\n' "$newest" "GLIBC_$glibc" | sort -V -C; then
 fi
 tar -czf "$dist/$name.tar.gz" --owner=0 --group=0 -C $dist "$name"
 echo "$dist/$name.tar.gz needs $newest"
+
+rm -f $dist/*.whl
+maturin build --release --zig --compatibility "manylinux_${glibc/./_}" --target-dir $dist/wheel --out $dist

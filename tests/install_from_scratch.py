@@ -1,12 +1,23 @@
-"""`cargo install --git` of the last commit, and the tarball of `make dist`. Run by `make test-install`."""
+"""Cargo and pip on the last commit, and the tarball and wheel of `make dist`. Run by `make test-install`."""
 
 import re
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import ROOT, kokkos_program, run
 from harness.installs import check_install
+
+NO_RUST = {"PATH": "/usr/bin:/bin"}
+
+
+def check_needs_only_an_old_glibc(*paths):
+    for path in paths:
+        elf = subprocess.check_output(["readelf", "--wide", "--dynamic", "--version-info", path], text=True)
+        assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", elf))) <= 28
+        needed = re.findall(r"NEEDED.*\[(.*)\]", elf)
+        assert all(re.match(r"lib(c|m|dl|rt|util|pthread|gcc_s)\.so|ld-linux", it) for it in needed), needed
 
 
 @pytest.mark.timeout(1800)
@@ -38,10 +49,39 @@ def test_the_tarball_runs_anywhere_and_needs_only_an_old_glibc(tmp_path):
     run(tmp_path, (), ["tar", "-xzf", tarball])
     (prefix,) = tmp_path.iterdir()
     assert check_install(prefix, tmp_path / "work") == prefix / "lib"
-    for path in [*prefix.glob("bin/*"), *prefix.glob("lib/*")]:
-        elf = subprocess.check_output(["readelf", "--wide", "--dynamic", "--version-info", path], text=True)
-        assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", elf))) <= 28
-        needed = re.findall(r"NEEDED.*\[(.*)\]", elf)
-        assert all(re.match(r"lib(c|m|dl|rt|util|pthread|gcc_s)\.so|ld-linux", name) for name in needed), (
-            needed
-        )
+    check_needs_only_an_old_glibc(*prefix.glob("bin/*"), *prefix.glob("lib/*"))
+
+
+def pip_install(tmp_path, source, env):
+    """Into a new environment, where it must profile a real Python program. Returns the installed binaries."""
+    prefix, cache = tmp_path / "venv", {"XDG_CACHE_HOME": tmp_path / "cache"}
+    run(tmp_path, (), [sys.executable, "-m", "venv", prefix])
+    run(
+        tmp_path,
+        (),
+        [prefix / "bin" / "pip", "install", source, "peclet-dem==1.1.0", "pandas"],
+        env,
+        timeout=1800,
+    )
+    script = f"""
+import runpy, sys, kokkoscope, pandas
+kokkoscope.enable()
+sys.argv[1:] = "500", "7"
+runpy.run_path({str(ROOT / "tests" / "programs" / "dem_settle.py")!r})
+print(pandas.DataFrame(kokkoscope.read().kernels).groupby("name").calls.sum()["peclet::dem::np::contacts"])"""
+    done = run(tmp_path / "python", (), [prefix / "bin" / "python", "-c", script], cache | NO_RUST)
+    assert done.out.endswith("\n7\n") and "deprecated" not in done.err
+    assert list(prefix.glob("lib/*/site-packages/kokkoscope/py.typed"))
+    libraries = check_install(prefix, tmp_path / "work", cache, has_other_programs=True)
+    return [*prefix.glob("bin/k[op]*"), *libraries.iterdir()]
+
+
+def test_the_wheel_is_a_whole_install_without_rust(tmp_path):
+    (wheel,) = (ROOT / "target" / "dist").glob("kokkoscope-*-manylinux_2_28_*.whl")
+    check_needs_only_an_old_glibc(*pip_install(tmp_path, wheel, NO_RUST))
+
+
+@pytest.mark.timeout(1800)
+def test_pip_installs_from_a_git_url(tmp_path):
+    run(tmp_path, (), ["git", "clone", ROOT, "clone"])
+    assert pip_install(tmp_path, f"git+{(tmp_path / 'clone').as_uri()}", {})

@@ -68,6 +68,10 @@ def test_runs_of_different_sizes_compare_per_rank(tmp_path):
     assert "2.00 s 2.00 s 0 ns +0.0% 1 a" in diff(tmp_path, run_of(a=2), two, "--fail-above=0")
 
 
+def test_one_run_on_each_side_cannot_show_noise(tmp_path):
+    assert "cannot judge noise" in diff(tmp_path, run_of(a=2), run_of(a=3), "--fail-above=10", code=1)
+
+
 def test_a_run_that_ended_early_does_not_pass_for_faster(tmp_path):
     cut = [profile(1, partial={"rank": 0, "cause": "SIGSEGV", "open": ["a"]})]
     assert "cannot judge the new run" in diff(tmp_path, run_of(a=2), cut, "--fail-above=10", code=2)

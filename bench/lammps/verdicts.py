@@ -24,7 +24,9 @@ def compare(options: argparse.Namespace, growth: float) -> dict[str, Any]:
     old, new = command(options.cells), command(round(options.cells * growth))
     with tempfile.TemporaryDirectory() as folder:
         flags = ["--fail-above", "5", "--format", "json", "--output", folder]
-        done = subprocess.run([options.kokkoscope, "compare", *flags, old, new], capture_output=True, text=True)
+        done = subprocess.run(
+            [options.kokkoscope, "compare", *flags, old, new], capture_output=True, text=True
+        )
     if done.returncode > 1:
         sys.exit(done.stderr)
     result: dict[str, Any] = json.loads(done.stdout)
@@ -37,11 +39,12 @@ def summarize(title: str, results: list[dict[str, Any]]) -> None:
     pairs = [pair for it in results for pair in zip(*it["loop"]["runs_ns"], strict=True)]
     turns = [it["old"]["runs"] for it in results]
     old_times = [old for old, _ in pairs]
+    growth = statistics.geometric_mean(new / old for old, new in pairs) - 1
     print(
         f"{title}: {sum(it['failed'] for it in results)} of {len(results)} fail,",
         f"verdicts {dict(Counter(it['verdict'] for it in results))},",
         f"{min(turns)} to {max(turns)} turns (median {statistics.median(turns)}).",
-        f"Over all runs the loop changes by {statistics.geometric_mean(new / old for old, new in pairs) - 1:+.1%},",
+        f"Over all runs the loop changes by {growth:+.1%},",
         f"and varies by {statistics.stdev(old_times) / statistics.mean(old_times):.1%}",
         f"around {statistics.mean(old_times) / 1e9:.2f} s.",
         f"Of single pairs, {sum(new > 1.05 * old for old, new in pairs) / len(pairs):.0%} are above 5%.",

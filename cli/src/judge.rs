@@ -3,7 +3,9 @@
 use crate::arguments::{CheckOptions, DiffOptions, DocumentFormat, DocumentOptions, ScalingOptions};
 use crate::streams::print;
 use kokkoscope_report::terminal::Screen;
-use kokkoscope_report::{Analysis, Comparison, Document, Gate, Inputs, Limits, Result, Scaling, Scope};
+use kokkoscope_report::{
+    Analysis, Comparison, Document, Gate, Inputs, Limits, Report, Result, Scaling, Scope,
+};
 use serde_json::Value;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -11,6 +13,10 @@ use std::process::ExitCode;
 
 fn inputs(path: &PathBuf) -> Result<Inputs> {
     Inputs::find(std::slice::from_ref(path))
+}
+
+pub fn analyses(reports: &[Report]) -> Vec<Analysis<'_>> {
+    reports.iter().map(Analysis::new).collect()
 }
 
 fn write_text(document: &Document, out: &mut dyn Write) -> io::Result<()> {
@@ -44,7 +50,7 @@ pub fn print_comparison(comparison: &Comparison<'_>, options: &DocumentOptions) 
 pub fn diff(options: &DiffOptions) -> Result<ExitCode> {
     let read = |path| inputs(path)?.repeats(options.choice.run.unwrap_or_default());
     let reports = [read(&options.old)?, read(&options.new)?];
-    let [old, new] = reports.each_ref().map(|runs| Vec::from_iter(runs.iter().map(Analysis::new)));
+    let [old, new] = reports.each_ref().map(|runs| analyses(runs));
     let gate = options.fail_above.map(|percent| Gate { percent, includes_memory: true });
     print_comparison(&Comparison::new(&old, &new, gate), &options.output)
 }
@@ -61,12 +67,12 @@ pub fn check(options: &CheckOptions) -> Result<ExitCode> {
 pub fn scaling(options: &ScalingOptions) -> Result<ExitCode> {
     let mut reports = Vec::new();
     for path in &options.folders {
-        let runs = inputs(path)?.different_runs()?;
+        let runs = inputs(path)?.all_repeats()?;
         let name =
             if runs.len() > 1 { format!("a run in {}", path.display()) } else { path.display().to_string() };
-        reports.extend(runs.into_iter().map(|report| (name.clone(), report)));
+        reports.extend(runs.into_iter().map(|repeats| (name.clone(), repeats)));
     }
-    let runs: Vec<_> = reports.iter().map(|(name, report)| (name.clone(), Analysis::new(report))).collect();
+    let runs: Vec<_> = reports.iter().map(|(name, repeats)| (name.clone(), analyses(repeats))).collect();
     let scaling = Scaling::new(&runs, options.weak)?;
     print_as(&options.output, |top| scaling.document(top), || scaling.json())
 }

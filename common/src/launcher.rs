@@ -33,8 +33,10 @@ impl Launcher {
 
     fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
         let number = |name: &str| variable(name)?.trim().parse::<u32>().ok();
-        // A batch script has a rank and a task count too, but is no launch.
-        let is_batch_script = variable("SLURM_JOB_ID").is_some() && variable("SLURM_STEP_ID").is_none();
+        // A batch script has a rank and a task count too, but is no launch. Its step, if any, is a
+        // negative number, which some versions print as unsigned.
+        let is_step = number("SLURM_STEP_ID").is_some_and(|step| i32::try_from(step).is_ok());
+        let is_batch_script = variable("SLURM_JOB_ID").is_some() && !is_step;
         let (rank, sizes) = LAUNCHERS.iter().find_map(|&(name, sizes)| {
             let rank = number(name)?;
             (name != "SLURM_PROCID" || rank > 0 || !is_batch_script).then_some((rank, sizes))
@@ -92,7 +94,9 @@ mod tests {
     #[test]
     fn mpirun_inside_a_slurm_job_wins_and_a_batch_script_is_no_launch() {
         let job = "SLURM_JOB_ID=1 SLURM_PROCID=0 SLURM_NTASKS=64";
-        assert_eq!(rank_and_size(job), None);
+        for step in ["", "SLURM_STEP_ID=-5", "SLURM_STEP_ID=4294967290"] {
+            assert_eq!(rank_and_size(&format!("{job} {step}")), None);
+        }
         assert_eq!(rank_and_size(&format!("{job} SLURM_STEP_ID=0")), Some((0, Some(64))));
         assert_eq!(rank_and_size(&format!("{job} PMI_RANK=3 PMI_SIZE=4")), Some((3, Some(4))));
     }

@@ -42,20 +42,22 @@ class Profile:
         """The page of `kokkoscope run`, in a frame that keeps it apart from the notebook."""
         page = html.escape(_command.run("report", "--format=html", *self._report).decode())
         style = f"width: 100%; height: {FRAME_HEIGHT}px; border: 0"
-        return f'<iframe title="Kokkoscope report" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+        return f'<iframe title="Report" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
 
 def _table(rows: list[dict[str, Any]], processes: int) -> Table:
     """Makes columns of what is nested, and gives each row all columns."""
     table: Table = []
     for row in rows:
-        cells = {}
+        cells: dict[str, Any] = {}
         for key, value in row.items():
             if isinstance(value, dict):
                 prefix = "" if key == "metrics" else key.removesuffix("at")
                 cells |= {prefix + name: cell for name, cell in value.items()}
             else:
-                cells |= {"seconds": value / processes / 1e9, key: value} if key == "total_ns" else {key: value}
+                cells |= (
+                    {"seconds": value / processes / 1e9, key: value} if key == "total_ns" else {key: value}
+                )
         table.append(cells)
     blank = dict.fromkeys(column for cells in table for column in cells)
     return [blank | cells for cells in table]
@@ -67,9 +69,12 @@ def _profile(report: list[str]) -> Profile:
     rows = {name: found[name] for name in ("kernels", "regions", "copies", "fences", "gaps", "allocations")}
     rows["mpi"] = [place for function in found["mpi"] for place in function["places"]]
     rows["memory"] = [
-        {"space": it["name"], "peak_bytes": it["peak"]["bytes"], "rank": it["peak"]["rank"]} for it in whole["spaces"]
+        {"space": it["name"], "peak_bytes": it["peak"]["bytes"], "rank": it["peak"]["rank"]}
+        for it in whole["spaces"]
     ]
-    rows["ranks"] = [{key + "_ns" * (key != "rank"): value for key, value in it.items()} for it in found["ranks"]]
+    rows["ranks"] = [
+        {key + "_ns" * (key != "rank"): value for key, value in it.items()} for it in found["ranks"]
+    ]
     return Profile(
         program=whole["run"]["program"],
         seconds=whole["wall"]["total_ns"] / processes / 1e9,
@@ -94,7 +99,9 @@ def read(
     source = own if path is None else Path(path).resolve()
     is_live = source == own and own is not None and _live.save_so_far()
     if source is None or (path is None and not is_live):
-        raise _command.Error("this process has no profile: give a path, or call enable() and start Kokkos first")
+        raise _command.Error(
+            "this process has no profile: give a path, or call enable() and start Kokkos first"
+        )
     choices = {"region": region, "rank": rank, "run": "last" if is_live and run is None else run}
     options = [f"--{name}={value}" for name, value in choices.items() if value is not None]
     return _profile([*options, *["--loop"] * loop, str(source)])

@@ -20,10 +20,10 @@ def shipped_libraries():
     return sorted(f"lib{name}.so" for name in names if name.startswith("kp_"))
 
 
-def check_install(prefix, folder, env=None):
+def check_install(prefix, folder, env=None, has_other_programs=False):
     """Profiles a real program from `folder`, with no Rust on the PATH. Returns where the libraries are."""
     env = {"PATH": f"{prefix}/bin:/usr/bin:/bin"} | (env or {})
-    assert sorted(path.name for path in (prefix / "bin").iterdir()) == PROGRAMS
+    assert sorted(path.name for path in prefix.glob("bin/k*" if has_other_programs else "bin/*")) == PROGRAMS
     done = run(folder, (), ["kokkoscope", "run", "-t", "stack", "-t", "hwm", kokkos_program("heat")], env)
     assert "diffuse" in done.err and "High water mark" in done.out and done.file("*/report.html")
     assert "- diffuse\n" in run(folder, (), ["kp_reader", done.file("*/*.profile.json")], env).out

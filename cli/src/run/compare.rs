@@ -6,7 +6,7 @@ use super::launch::{Launch, fresh_name};
 use super::program::Program;
 use super::summary;
 use crate::arguments::CompareOptions;
-use crate::judge::print_comparison;
+use crate::judge::{analyses, print_comparison};
 use crate::streams::print_stderr;
 use crate::variables::shell_path;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -86,10 +86,6 @@ impl Rival {
         self.reports.push(report);
         Ok(None)
     }
-
-    fn analyses(&self) -> Vec<Analysis<'_>> {
-        self.reports.iter().map(Analysis::new).collect()
-    }
 }
 
 fn progress_bar(turns: Option<u32>) -> ProgressBar {
@@ -112,7 +108,7 @@ fn take_turns(rivals: &mut [Rival; 2], turns: Option<u32>, gate: Option<Gate>) -
             }
         }
         if turns.is_none() {
-            let [old, new] = rivals.each_ref().map(Rival::analyses);
+            let [old, new] = rivals.each_ref().map(|rival| analyses(&rival.reports));
             let so_far = Comparison::new(&old, &new, gate);
             bar.set_message(so_far.progress().unwrap_or_default());
             if turn >= LEAST_TURNS && (so_far.is_clear() || bar.elapsed() > MOST_TIME) {
@@ -173,7 +169,7 @@ pub fn compare(options: &CompareOptions) -> Result<ExitCode> {
         drop(rivals);
         return explain(stop, &folder, finished_turns);
     }
-    let [old, new] = rivals.each_ref().map(Rival::analyses);
+    let [old, new] = rivals.each_ref().map(|rival| analyses(&rival.reports));
     let (comparison, page) = (Comparison::new(&old, &new, gate), folder.join(PAGE));
     let outcome = print_comparison(&comparison, &options.output);
     // Whatever happens to the page, the exit code stays the gate's.

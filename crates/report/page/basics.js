@@ -50,6 +50,12 @@ function chooser(label, choices, onChange) {
   return select;
 }
 
+/** Unlike the resize event, this also serves a notebook's frame, which can start without a width. */
+function onNewWidth(redraw) {
+  let width = document.body.clientWidth;
+  new ResizeObserver(() => width !== (width = document.body.clientWidth) && requestAnimationFrame(redraw)).observe(document.body);
+}
+
 const tip = document.getElementById("tip");
 
 function showTip(event, title, lines) {

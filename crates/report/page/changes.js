@@ -60,8 +60,8 @@ function changeSection({ frames, onGpu, knowsNoise }) {
 
   const key = [[changeColour(FULL_CHANGE), "50% slower, or new"], [changeColour(0), knowsNoise ? "no sure change" : "no change"],
     [changeColour(-FULL_CHANGE), "50% faster, or gone"]];
-  const hint = `A frame is as wide as its longer ${onGpu ? "GPU" : "host"} time, old or new. Click to zoom in.`;
+  const hint = `A frame is as wide as its longer time, old or new${onGpu ? ", on the GPU if it ran there" : ""}. Click to zoom in.`;
   section("flame", "Flame graph", hint, reset).append(graph, legend(key));
-  addEventListener("resize", () => zoom(focus));
+  onNewWidth(() => zoom(focus));
   zoom(focus);
 }

@@ -74,5 +74,5 @@ function follow() {
 
 document.title = `${data.title} · Kokkoscope`;
 addEventListener("popstate", follow);
-addEventListener("resize", follow);
+onNewWidth(follow);
 follow();

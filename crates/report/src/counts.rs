@@ -1,7 +1,9 @@
 //! What a run did that no clock measures: launches, fences, copies and allocations, and their lines.
 
-use crate::analysis::{is_fill, plain_name};
-use crate::{Analysis, groups, units};
+use crate::analysis::is_fill;
+use crate::groups::directed_name;
+use crate::names::ShortNames;
+use crate::{Analysis, units};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{Gap, SpaceMemory, StackId};
 use serde::{Deserialize, Serialize};
@@ -52,7 +54,6 @@ impl Quantity {
 /// One quantity of one frame or label, as a mean over the ranks.
 #[derive(Default)]
 pub(crate) struct Count<'a> {
-    pub short_name: String,
     pub amount: f64,
     calls: f64,
     pub sources: Vec<Source<'a>>,
@@ -103,8 +104,7 @@ impl<'a> Analysis<'a> {
     fn allocation_counts(&self, quantity: Quantity) -> Counts<'a> {
         let mut counts = Counts::new();
         for site in &self.profile.allocations {
-            let name = format!("\"{}\" in {}", site.label, site.space);
-            let count = counts.entry(name.clone()).or_insert(Count { short_name: name, ..Count::default() });
+            let count = counts.entry(format!("\"{}\" in {}", site.label, site.space)).or_default();
             let amount = self.mean(if quantity.is_size() { site.bytes } else { site.count });
             let after = site.node.map_or("", |node| &self.tree.node(node).name);
             count.sources.push(Source { after, stack: site.stack, amount });
@@ -126,10 +126,7 @@ impl<'a> Analysis<'a> {
                 (Quantity::BytesCopied, FrameType::Copy) if !is_fill(node) => node.bytes(),
                 _ => continue,
             });
-            let direction = groups::title(node).filter(|_| node.kind == FrameType::Copy);
-            let direction = direction.map(|title| format!(" ({title})")).unwrap_or_default();
-            let count = counts.entry(format!("{}{direction}", plain_name(node))).or_default();
-            count.short_name = self.short_name(node) + &direction;
+            let count = counts.entry(directed_name(node)).or_default();
             (count.amount, count.calls) = (count.amount + amount, count.calls + self.mean(node.calls()));
 
             let (gaps, stack) = (&gaps_before[index as usize], self.stacks[index as usize]);
@@ -157,6 +154,12 @@ impl<'a> Analysis<'a> {
         }
         labels
     }
+}
+
+/// Gives each of these names of counts a short form that no other has.
+pub(crate) fn shortener<'a>(names: impl Iterator<Item = &'a String>) -> impl Fn(&str) -> String {
+    let short_names = ShortNames::new(names.map(|name| (FrameType::For, name.into())));
+    move |name| short_names.of(FrameType::For, name).into()
 }
 
 /// The key whose amounts have the largest sum, and that sum.

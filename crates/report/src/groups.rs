@@ -26,6 +26,12 @@ pub(crate) fn title(node: &Node) -> Option<String> {
     }
 }
 
+/// Where copies in both directions stand side by side: `"a"="b" (Host → Cuda)`.
+pub(crate) fn directed_name(node: &Node) -> String {
+    let has_labels = node.transfer.as_ref().is_some_and(|copy| !copy.to_label.is_empty());
+    title(node).filter(|_| has_labels).map_or(node.name.clone(), |it| format!("{} ({it})", plain_name(node)))
+}
+
 impl Analysis<'_> {
     pub(crate) fn groups(&self, kind: FrameType) -> Vec<Group> {
         let mut sums: BTreeMap<String, BTreeMap<Cow<'_, str>, (NodeIndex, Amount)>> = BTreeMap::new();

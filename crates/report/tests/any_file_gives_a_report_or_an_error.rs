@@ -8,7 +8,7 @@ use kokkoscope_profile::{
 };
 use kokkoscope_report::formats::{csv, folded, hatchet, html, json, text};
 use kokkoscope_report::terminal::{Screen, shorten};
-use kokkoscope_report::{Analysis, Diff, Report};
+use kokkoscope_report::{Analysis, Comparison, Gate, Report, Scaling};
 use proptest::collection::vec;
 use proptest::option::of as maybe;
 use proptest::prelude::*;
@@ -156,7 +156,17 @@ fn write_all(profile: Profile) -> String {
     let mut screen = Screen::new(WIDTH, false);
     text::write(&analysis, 20, &mut screen);
     text::write_summary(&twice, &mut screen);
-    Diff::new(&analysis, &twice).write(20, Some(5.0), &mut screen);
+    let (runs, gate) = ([analysis, twice], Some(Gate { percent: 5.0, includes_memory: true }));
+    let mut documents =
+        Vec::from([&runs[..1], &runs].map(|old| Comparison::new(old, &runs[1..], gate).document(20)));
+    let sizes = runs.map(|run| (String::new(), vec![run]));
+    documents.extend(Scaling::new(&sizes, false).map(|scaling| scaling.document(20)));
+    for document in documents {
+        document.write_text(&mut screen);
+        let mut page = Vec::new();
+        document.write_html(&mut page).unwrap();
+        assert_eq!(String::from_utf8(page).unwrap().matches("</script").count(), 2);
+    }
     assert!(!screen.text().contains(|c: char| c.is_control() && c != '\n'));
     screen.text().into()
 }

@@ -33,8 +33,10 @@ impl Comparison<'_> {
             None => self.verdict().into_iter().chain(self.causes()).collect(),
         };
         blocks.extend(different_steps(self.sides).and_then(|steps| self.step_times(steps)));
-        let changed: Vec<_> =
+        let mut changed: Vec<_> =
             tallies.iter().filter(|it| !it.changes.is_empty()).map(|it| it.quantity.title()).collect();
+        let has_new_peak = self.rows.memory.iter().any(|it| it.kind == "space" && it.matters());
+        changed.extend(has_new_peak.then_some("peak memory"));
         if !changed.is_empty() {
             blocks.push(Block::Paragraph(
                 Tone::Warning,
@@ -80,12 +82,15 @@ impl Comparison<'_> {
     fn causes(&self) -> Vec<Block> {
         let has_changed = |it: &Change| self.has_changed(it);
         let whole = Some(self.headline()).filter(|it| has_changed(it)).map(Change::step);
+        let rows = || self.rows.kernels.iter().chain(&self.rows.between);
+        // A row that is new may only take the place of one that is gone.
+        let one_sided: f64 = rows().filter(|it| it.percent().is_none()).map(Change::step).sum();
         let explains = |it: &&Change| match whole {
+            Some(whole) if it.percent().is_none() && one_sided / whole < LEAST_SHARE_OF_CHANGE => false,
             Some(whole) => it.step() / whole >= LEAST_SHARE_OF_CHANGE && !it.is_untimed.contains(&true),
             None => has_changed(it) && it.matters(),
         };
-        let mut causes: Vec<_> =
-            self.rows.kernels.iter().chain(&self.rows.between).filter(explains).collect();
+        let mut causes: Vec<_> = rows().filter(explains).collect();
         causes.sort_by(|a, b| b.step().abs().total_cmp(&a.step().abs()));
         let item = |change: &Change| {
             let size = change.percent().map_or(change.presence().into(), |percent| format!("{percent:+.1}%"));

@@ -1,7 +1,7 @@
 //! Changes in what is counted, which no noise of the machine touches.
 
 use super::side::{Side, steps};
-use crate::counts::{Count, Counts, Quantity, largest};
+use crate::counts::{Count, Counts, Quantity, largest, shortener};
 use serde::Serialize;
 use std::collections::BTreeSet;
 
@@ -114,7 +114,8 @@ impl Tally {
         let counted = sides.map(|side| Counted::new(side, quantity));
         let names: BTreeSet<_> = counted.iter().flat_map(|side| side.typical.keys()).collect();
         let (mut changes, mut varying_rows) = (Vec::new(), 0);
-        for name in names {
+        let shorten = shortener(names.iter().copied());
+        for &name in &names {
             let [old, new] = counted.each_ref().map(|side| side.range(name));
             let (spread, distance) = ((old.1 - old.0) + (new.1 - new.0), (new.0 - old.1).max(old.0 - new.1));
             varying_rows += usize::from(spread > 0.0);
@@ -124,7 +125,7 @@ impl Tally {
             }
             let counts = counted.each_ref().map(|side| side.typical.get(name));
             let more = usize::from(amounts.total[1] > amounts.total[0]);
-            let short_name = counts[more].map_or(name, |count| &count.short_name).clone();
+            let short_name = shorten(name);
             changes.push(ChangedRow {
                 name: name.clone(),
                 short_name,

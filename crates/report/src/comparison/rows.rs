@@ -3,6 +3,7 @@
 use super::change::Change;
 use super::side::Side;
 use crate::Analysis;
+use crate::groups::directed_name;
 use crate::names::ShortNames;
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
@@ -16,6 +17,7 @@ const LEAST_BYTES: f64 = (1 << 20) as f64;
 const LEAST_RESIDENT_BYTES: f64 = 32.0 * LEAST_BYTES;
 
 pub const WHOLE_RUN: &str = "whole run";
+pub const ALL_KERNELS: &str = "all kernels";
 pub const LOOP: &str = "the loop";
 
 /// In all but the totals and the memory, the largest change is first.
@@ -97,8 +99,8 @@ fn frames<'a>(sides: [Side<'a>; 2]) -> Frames<'a> {
     let mut frames = Frames::new();
     for (slot, run) in slots(sides) {
         for row in run.rows.iter().filter(|row| row.kind != FrameType::Fence) {
-            let change =
-                frames.entry((row.kind, &row.name)).or_insert_with(|| named(row.kind.name(), &row.name));
+            let new = || Change { short_name: directed_name(row), ..named(row.kind.name(), &row.name) };
+            let change = frames.entry((row.kind, &row.name)).or_insert_with(new);
             slot.add(change, run.mean(row.work_ns()), run.mean(row.calls()));
             if row.kind != FrameType::Region {
                 change.uncertainty += run.mean(row.uncertainty_ns());
@@ -106,8 +108,11 @@ fn frames<'a>(sides: [Side<'a>; 2]) -> Frames<'a> {
             }
         }
     }
-    let names = ShortNames::new(frames.keys().map(|&(kind, name)| (kind, name.into())));
-    frames.iter_mut().for_each(|(&(kind, name), change)| change.short_name = names.of(kind, name).into());
+    let names =
+        ShortNames::new(frames.iter().map(|(key, change)| (key.0, change.short_name.as_str().into())));
+    frames
+        .iter_mut()
+        .for_each(|(key, change)| change.short_name = names.of(key.0, &change.short_name).into());
     // A functor can run both as a `for` and as a `reduce`.
     let mut uses = HashMap::<String, u32>::new();
     let is_work = |change: &&mut Change| change.kind != FrameType::Region.name();
@@ -132,7 +137,7 @@ fn gaps(sides: [Side<'_>; 2]) -> Vec<Change> {
 
 fn totals(sides: [Side<'_>; 2], frames: &Frames<'_>) -> Vec<Change> {
     let [mut whole, mut steady, mut kernels, mut launches, mut idle] =
-        [WHOLE_RUN, LOOP, "all kernels", "kernel launches on the host", "GPU idle"]
+        [WHOLE_RUN, LOOP, ALL_KERNELS, "kernel launches on the host", "GPU idle"]
             .map(|name| named("total", name));
     let all_have_loops = slots(sides).all(|(_, run)| run.steady_loop().is_some());
     for (slot, run) in slots(sides) {

@@ -46,6 +46,7 @@ impl Comparison<'_> {
             blocks.extend(remarks(run).into_iter().map(Block::Remark));
         }
         let [old, new] = self.sides;
+        blocks.extend(new.typical.notices().into_iter().map(Block::Remark));
         let is_apart = self.knows_noise() && !self.by_turns;
         let notes = [
             (
@@ -143,9 +144,14 @@ fn exact_changes(tallies: &[Tally], top: usize) -> Vec<Block> {
     let (mut table, mut hidden) = (Table::new(columns.into_iter().skip(usize::from(!has_steps)), ""), 0);
     for Tally { quantity, amounts, changes, .. } in tallies {
         let cells = |amounts: &Amounts| {
-            let pair = |[old, new]: [String; 2]| if old == new { old } else { format!("{old} → {new}") };
-            let pairs = amounts.per_step.into_iter().chain([amounts.total]);
-            pairs.map(|it| pair(it.map(|amount| quantity.show(amount)))).collect::<Vec<_>>()
+            let pair = |amounts: [f64; 2]| match amounts.map(|amount| quantity.show(amount)) {
+                [old, new] if old != new => format!("{old} → {new}"),
+                [old, _] if quantity.is_size() && (amounts[1] - amounts[0]).abs() >= 1.0 => {
+                    format!("{old}, {}", signed(amounts[1] - amounts[0], size))
+                }
+                [old, _] => old,
+            };
+            Vec::from_iter(amounts.per_step.into_iter().chain([amounts.total]).map(pair))
         };
         table.add(cells(amounts), quantity.title()).tone =
             if changes.is_empty() { Tone::Plain } else { Tone::Strong };

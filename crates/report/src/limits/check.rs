@@ -1,7 +1,7 @@
 //! Measures what each limit is on, and finds the line that adds most to it.
 
 use super::file::{Limit, Limits, Subject};
-use crate::counts::{Count, Quantity, largest};
+use crate::counts::{Count, Quantity, largest, shortener};
 use crate::document::{Block, Document};
 use crate::load::why_no_loop;
 use crate::terminal::{Table, Tone};
@@ -52,11 +52,13 @@ fn peak(run: &Analysis<'_>, name: &str) -> Outcome {
 
 fn sum(run: &Analysis<'_>, quantity: Quantity, amount_of: impl Fn(&Count<'_>) -> f64) -> Measured {
     let mut measured = Measured { total: 0.0, parts: Vec::new() };
-    for count in run.counts(quantity).values().filter(|count| count.amount > 0.0) {
+    let counts = run.counts(quantity);
+    let shorten = shortener(counts.keys());
+    for (name, count) in counts.iter().filter(|it| it.1.amount > 0.0) {
         measured.total += amount_of(count);
         measured.parts.extend(count.sources.iter().map(|source| Part {
             amount: amount_of(count) * source.amount / count.amount,
-            name: count.short_name.clone(),
+            name: shorten(name),
             place: run.stack_place(source.stack),
         }));
     }

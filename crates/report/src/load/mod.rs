@@ -164,13 +164,11 @@ impl Inputs {
         }
     }
 
-    /// Every run. Of the repeats of one command, only that of median length.
-    pub fn different_runs(&self) -> Result<Vec<Report>> {
-        let typical =
-            repeats::series(&self.runs).into_iter().map(|series| repeats::typical(&self.runs, &series));
-        match Vec::from_iter(typical).as_slice() {
-            [] => Ok(vec![self.report(Selection::Only, &Scope::default())?]),
-            positions => self.reports(positions),
+    /// Every run, those that repeat one command together.
+    pub fn all_repeats(&self) -> Result<Vec<Vec<Report>>> {
+        match repeats::series(&self.runs).as_slice() {
+            [] => Ok(vec![self.repeats(Selection::Only)?]),
+            all => all.iter().map(|series| self.reports(series)).collect(),
         }
     }
 

@@ -19,23 +19,18 @@ impl Cause {
         ["kernels", "copies", "fences", "gaps", "MPI", "imbalance"][self as usize]
     }
 
-    fn explanation(self) -> (&'static str, &'static str) {
+    fn remedy(self) -> &'static str {
         match self {
-            Self::Kernels => (
-                "a kernel",
-                "Its time does not follow its share of the work. It may be bound by memory bandwidth, work on ghost \
-                 cells, or have too little to do on each core or GPU.",
-            ),
-            Self::Copies => ("a copy", "Copy only the part that a rank needs, or copy less often."),
-            Self::Fences => ("a fence", "Fence less often, or only the instance that has the work."),
-            Self::Gaps => (
-                "a gap",
-                "No kernel runs there. Look for serial code or I/O that could be shared out, or done less often.",
-            ),
-            Self::Mpi => ("MPI", "Send fewer and larger messages, or let kernels run while they travel."),
-            Self::Imbalance => {
-                ("imbalance", "The other ranks wait for the busiest. Share the work out more evenly.")
+            Self::Kernels => {
+                "It may be bound by memory bandwidth, work on ghost cells, or have too little to do on each core or GPU."
             }
+            Self::Copies => "Copy only the part that a rank needs, or copy less often.",
+            Self::Fences => "Fence less often, or only the instance that has the work.",
+            Self::Gaps => {
+                "No kernel runs there. Look for serial code or I/O that could be shared out, or done less often."
+            }
+            Self::Mpi => "Send fewer and larger messages, or let kernels run while they travel.",
+            Self::Imbalance => "The other ranks wait for the busiest. Share the work out more evenly.",
         }
     }
 }
@@ -88,20 +83,18 @@ impl<'a> Scaling<'a> {
                 format!("{efficiency}. Nothing stops the scaling yet."),
             )];
         };
-        let ((what, remedy), all) = (cause.explanation(), self.lost(point, Point::ns));
+        let all = self.lost(point, Point::ns);
         let share = match ratio(lost, all) {
             1.0.. => "all".into(),
             share => percent(share),
         };
-        let text = format!(
-            "{efficiency}. What stops the scaling is {what}: {share} of the {} lost is in {}.",
-            time(all),
-            cause.title()
-        );
         let culprit = self.culprit(cause).map(|(name, text)| Block::Item(name, text));
-        [Some(Block::Paragraph(Tone::Bad, text)), culprit, Some(Block::Paragraph(Tone::Faint, remedy.into()))]
-            .into_iter()
-            .flatten()
-            .collect()
+        let (what, lead) = (cause.title(), if culprit.is_some() { " The largest part:" } else { "" });
+        let text = format!(
+            "{efficiency}. The scaling is stopped by {what}, with {share} of the {} lost.{lead}",
+            time(all)
+        );
+        let remedy = Block::Paragraph(Tone::Faint, cause.remedy().into());
+        [Block::Paragraph(Tone::Bad, text)].into_iter().chain(culprit).chain([remedy]).collect()
     }
 }

@@ -12,14 +12,19 @@ pub struct Scaling<'a> {
 }
 
 impl<'a> Scaling<'a> {
-    /// Each run comes with the name by which the user knows it.
-    pub fn new(runs: &'a [(String, Analysis<'a>)], is_weak: bool) -> Result<Self> {
-        if let Some((name, why)) = runs.iter().find_map(|(name, run)| Some((name, run.why_unfit()?))) {
+    /// The repeats of each command come with the name by which the user knows them. Their median counts.
+    pub fn new(series: &'a [(String, Vec<Analysis<'a>>)], is_weak: bool) -> Result<Self> {
+        let runs = || series.iter().flat_map(|(name, runs)| runs.iter().map(move |run| (name, run)));
+        if let Some((name, why)) = runs().find_map(|(name, run)| Some((name, run.why_unfit()?))) {
             return Err(Error::new(format_args!("{name} cannot show how the program scales. {why}")));
         }
-        let all_have_loops = runs.iter().all(|(_, run)| run.steady_loop().is_some());
-        let mut points: Vec<_> =
-            runs.iter().map(|(name, run)| (name, Point::new(run, all_have_loops))).collect();
+        let all_have_loops = runs().all(|(_, run)| run.steady_loop().is_some());
+        let median = |runs: &'a [Analysis<'a>]| {
+            let mut points: Vec<_> = runs.iter().map(|run| Point::new(run, all_have_loops)).collect();
+            points.sort_by(|a, b| a.ns().total_cmp(&b.ns()));
+            points.swap_remove((runs.len() - 1) / 2)
+        };
+        let mut points: Vec<_> = series.iter().map(|(name, runs)| (name, median(runs))).collect();
         points.sort_by(|a, b| a.1.workers().total_cmp(&b.1.workers()).then(a.1.ranks.cmp(&b.1.ranks)));
         let size = |point: &Point<'_>| (point.ranks, point.threads);
         if let Some([(first, point), (second, _)]) =
