@@ -258,7 +258,8 @@ def test_a_label_stays_text_in_every_format(tmp_path, page, label):
     assert page.locator("a, img, em, script").count() == 0
     (tmp_path / "page.html").write_text(other["html"])
     page.goto((tmp_path / "page.html").as_uri())
-    assert page.locator("td.name").all_text_contents().count(shown(label)) == 2
+    assert shown(label) in page.locator("#kernels-and-copies td.name").all_text_contents()
+    assert page.locator("#peak-memory .place").text_content() == f'+1.00 MiB in "{shown(label)}"'
     assert page.locator("img").count() == 0 and page.locator("script").count() == 2
 
 

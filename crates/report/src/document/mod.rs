@@ -3,7 +3,7 @@
 mod html;
 mod markdown;
 
-use crate::terminal::{Screen, Table, Tone};
+use crate::terminal::{Screen, Table, Tone, as_printable};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ pub(crate) enum Block {
     /// It belongs to the paragraph before it.
     Remark(String),
     /// A label, and what there is to say of it.
-    Item(String, String),
+    Item(#[serde(serialize_with = "as_printable")] String, String),
     /// With its title, and how many lines it leaves out.
     Table(String, Table, usize),
     /// Only the page draws these.

@@ -4,7 +4,7 @@ mod names;
 mod table;
 
 pub use names::shorten;
-pub(crate) use table::Table;
+pub(crate) use table::{Table, as_printable};
 
 use crate::units::count;
 use console::Term;

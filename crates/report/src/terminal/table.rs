@@ -24,12 +24,18 @@ pub struct Line {
     pub name: String,
     pub indent: usize,
     /// Goes below the name.
+    #[serde(serialize_with = "note_as_printable")]
     pub note: Option<String>,
     pub tone: Tone,
 }
 
-fn as_printable<S: Serializer>(name: &str, serializer: S) -> Result<S::Ok, S::Error> {
+/// For the page, which shows a label as the terminal does.
+pub fn as_printable<S: Serializer>(name: &str, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&printable(name))
+}
+
+fn note_as_printable<S: Serializer>(note: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {
+    note.as_deref().map(printable).serialize(serializer)
 }
 
 impl Table {
