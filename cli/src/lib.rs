@@ -13,9 +13,9 @@ mod variables;
 
 pub use classic::{kp_json_writer, kp_reader};
 
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Command, ToolOptions};
 use clap::{CommandFactory, Parser};
-use kokkoscope_common::Launcher;
+use kokkoscope_report::Result;
 use std::process::ExitCode;
 use streams::{exit, print};
 
@@ -32,14 +32,7 @@ pub fn kokkoscope() -> ExitCode {
         Command::Scaling(options) => judge::scaling(&options),
         Command::FakeKokkos(options) => fake_kokkos::build(&options),
         Command::List => list::list(),
-        Command::Env { tools, new_folder: false } => {
-            variables::print_exports(&tools.tools, tools.output.as_deref())
-        }
-        Command::Env { tools, .. } => run::Folder::make(
-            tools.output.as_deref(),
-            Launcher::detect().filter(Launcher::has_peers).as_ref(),
-        )
-        .and_then(|folder| variables::print_exports(&tools.tools, Some(&folder.path))),
+        Command::Env { tools, new_folder } => env(&tools, new_folder),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "kokkoscope", &mut script);
@@ -47,4 +40,12 @@ pub fn kokkoscope() -> ExitCode {
         }
     };
     exit("kokkoscope", outcome)
+}
+
+fn env(options: &ToolOptions, makes_folder: bool) -> Result<ExitCode> {
+    let mut folder = options.output.clone();
+    if makes_folder {
+        folder = Some(run::Folder::make(folder.as_deref(), run::launcher_with_peers().as_ref())?.path);
+    }
+    variables::print_exports(&options.tools, folder.as_deref())
 }

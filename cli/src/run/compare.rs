@@ -2,7 +2,7 @@
 
 use super::child::{self, Ended};
 use super::folder::{Folder, cannot_write, write_page};
-use super::launch::{Launch, fresh_name};
+use super::launch::{Launch, fresh_name, launcher_with_peers};
 use super::program::Program;
 use super::summary;
 use crate::arguments::CompareOptions;
@@ -10,7 +10,6 @@ use crate::judge::{analyses, print_comparison};
 use crate::streams::print_stderr;
 use crate::variables::shell_path;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use kokkoscope_common::Launcher;
 use kokkoscope_report::{
     Analysis, Comparison, Error, Gate, LEAST_TURNS, MOST_TURNS, Repeat, Report, Result, Scope, Selection,
 };
@@ -153,7 +152,7 @@ fn explain(stop: Stop, folder: &Path, finished_turns: usize) -> Result<ExitCode>
 }
 
 pub fn compare(options: &CompareOptions) -> Result<ExitCode> {
-    if Launcher::detect().is_some_and(|launcher| launcher.has_peers()) {
+    if launcher_with_peers().is_some() {
         return Err(Error::new("compare cannot work inside a launcher")
             .line("Put the launcher in each command: kokkoscope compare 'mpirun ./old' 'mpirun ./new'"));
     }

@@ -31,6 +31,11 @@ fn unix_ns() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
 }
 
+/// Set if this process is one of several ranks.
+pub fn launcher_with_peers() -> Option<Launcher> {
+    Launcher::detect().filter(Launcher::has_peers)
+}
+
 pub fn fresh_name() -> String {
     format!("{}-{}-{:x}", file_name_part(process::host_name().as_bytes()), std::process::id(), unix_ns())
 }

@@ -12,4 +12,5 @@ pub mod witness;
 
 pub use compare::compare;
 pub use folder::Folder;
+pub use launch::launcher_with_peers;
 pub use profile::run;

@@ -2,7 +2,7 @@
 
 use super::child::{self, Ended};
 use super::folder::Folder;
-use super::launch::{Launch, fresh_name};
+use super::launch::{Launch, fresh_name, launcher_with_peers};
 use super::program::Program;
 use super::summary;
 use crate::arguments::RunOptions;
@@ -17,7 +17,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 
 pub fn run(options: &RunOptions) -> Result<ExitCode> {
-    let launcher = Launcher::detect().filter(Launcher::has_peers);
+    let launcher = launcher_with_peers();
     if launcher.is_some() && options.repeat > 1 {
         return Err(Error::new(
             "--repeat cannot work inside a launcher, where a rank can start MPI only once",

@@ -2,6 +2,7 @@
 
 use super::folder::write_page;
 use super::launch::Launch;
+use crate::judge::analyses;
 use crate::streams::print_stderr;
 use crate::variables::shell_path;
 use kokkoscope_report::formats::{html, text};
@@ -32,7 +33,7 @@ pub fn print(launch: &Launch, status: ExitStatus, repeats: u32) -> Result<()> {
         screen.warning(&explain_lost_results(processes, status));
     }
     let outcome = write(launch, status, unreported, &mut screen).and_then(|()| {
-        let has_baseline = repeats > 1 && status.success() && !launch.runs(&launch.inputs()?).is_empty();
+        let has_baseline = repeats > 1 && status.success();
         if has_baseline { describe_baseline(launch, &mut screen) } else { Ok(()) }
     });
     print_stderr(screen.text());
@@ -133,8 +134,11 @@ fn find_inputs(launch: &Launch, size: Option<u32>) -> Result<Inputs> {
 /// What `run --repeat` has stored, and how to use it.
 fn describe_baseline(launch: &Launch, screen: &mut Screen) -> Result<()> {
     let (inputs, folder) = (launch.inputs()?, shell_path(&launch.folder));
+    if launch.runs(&inputs).is_empty() {
+        return Ok(());
+    }
     let reports = inputs.repeats(Selection::Last)?;
-    let runs: Vec<_> = reports.iter().map(Analysis::new).collect();
+    let runs = analyses(&reports);
     let choice = if inputs.runs.len() > runs.len() { "--run last " } else { "" };
     screen.paragraph(Tone::Strong, 0, &text::spread_of_repeats(&runs));
     screen.line(Tone::Plain, &format!("Compare with them: kokkoscope diff {choice}{folder} NEW"));

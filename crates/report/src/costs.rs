@@ -104,13 +104,18 @@ impl<'a> Analysis<'a> {
         })
     }
 
+    /// `a → b`
+    pub(crate) fn gap_name(&self, gap: &Gap) -> String {
+        self.gap_ends(gap).join(" → ")
+    }
+
     /// Its kind, its short name and its place.
     pub(crate) fn describe(&self, subject: &Subject<'_>) -> (&'static str, String, Option<String>) {
         match *subject {
             Subject::Row(at) => {
                 (self.rows[at].kind.name(), self.short_name(&self.rows[at]), self.row_place(at))
             }
-            Subject::Gap(gap) => ("gap", self.gap_ends(gap).join(" → "), self.gap_place(gap)),
+            Subject::Gap(gap) => ("gap", self.gap_name(gap), self.gap_place(gap)),
         }
     }
 

@@ -137,7 +137,7 @@ impl Comparison<'_> {
     pub(super) fn place(&self, change: &Change) -> Option<String> {
         let run = self.sides[usize::from(!change.samples[1].is_empty())].typical;
         if change.kind == "gap" {
-            let gaps = run.profile.gaps.iter().filter(|gap| run.gap_ends(gap).join(" → ") == change.name);
+            let gaps = run.profile.gaps.iter().filter(|gap| run.gap_name(gap) == change.name);
             return run.gap_place(gaps.max_by_key(|gap| gap.host.total_ns)?);
         }
         run.row_place(

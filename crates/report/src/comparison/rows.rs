@@ -128,7 +128,7 @@ fn gaps(sides: [Side<'_>; 2]) -> Vec<Change> {
     for (slot, run) in slots(sides) {
         for gap in &run.profile.gaps {
             let new = |name: &String| Change { is_only_shown: true, ..named("gap", name) };
-            let change = gaps.entry(run.gap_ends(gap).join(" → ")).or_insert_with_key(new);
+            let change = gaps.entry(run.gap_name(gap)).or_insert_with_key(new);
             slot.add(change, run.mean(gap.host.total_ns), run.mean(gap.host.calls));
         }
     }

@@ -125,7 +125,7 @@ impl Lists {
 
     /// Its name and its place.
     fn gap(&mut self, part: &Analysis<'_>, gap: &Gap) -> (usize, Option<usize>) {
-        let title = part.gap_ends(gap).join(" → ");
+        let title = part.gap_name(gap);
         let places = [gap.after_stack, gap.before_stack].map(|stack| part.places.of(stack));
         (self.name(&title, &title), self.place(part.gap_place(gap), &places))
     }

@@ -39,7 +39,7 @@ impl<'a> Point<'a> {
         let (part, mut rows) = (if takes_loop { run.focus() } else { run }, BTreeMap::new());
         for cost in part.costs() {
             let (cause, name) = match cost.subject {
-                Subject::Gap(gap) => (Cause::Gaps, part.gap_ends(gap).join(" → ")),
+                Subject::Gap(gap) => (Cause::Gaps, part.gap_name(gap)),
                 Subject::Row(at) => {
                     let cause = match part.rows[at].kind {
                         // It waits for kernels that are counted already.
