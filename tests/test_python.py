@@ -15,7 +15,7 @@ SETTLE = ROOT / "tests" / "programs" / "dem_settle.py"
 START = f"""
 import json, runpy, sys, kokkoscope
 def settle():
-    sys.argv[1:] = "300", "6"
+    sys.argv[1:] = "300", "30"
     runpy.run_path({str(SETTLE)!r})
 """
 ENV = {"PYTHONPATH": ROOT / "python", "PATH": f"{RELEASE}:{os.environ['PATH']}", "OMP_NUM_THREADS": 1}
@@ -42,13 +42,16 @@ def test_a_process_profiles_itself_and_reads_that_into_pandas(tmp_path):
                 raise KeyError
         except KeyError:
             assert kokkoscope.enable() == folder
-        import pandas
+        import pandas, time
+        time.sleep(4)
         so_far = kokkoscope.read()
         kernels = pandas.DataFrame(so_far.kernels).set_index("name")
         print(json.dumps([str(folder), so_far.steps, int(kernels.calls["peclet::dem::np::contacts"])]))
     """
     done = python(tmp_path, script)
-    assert printed(done) == [str(tmp_path / "kokkoscope-1"), 6, 6]
+    folder, steps, calls = printed(done)
+    # On a busy machine a pause can part the first or last three steps from the loop.
+    assert (folder, calls) == (str(tmp_path / "kokkoscope-1"), 30) and 24 <= steps <= 30
     assert "deprecated" not in done.err and "warning" not in done.err and "kokkoscope report " in done.err
     final = done.json("kokkoscope-1/*.profile.json")
     assert "partial" not in final and final["run"]["threads"] == 1

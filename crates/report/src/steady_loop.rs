@@ -39,7 +39,9 @@ struct Beat<'a> {
 }
 
 fn least_ns(profile: &Profile) -> f64 {
-    LEAST_SHARE_OF_RUN * profile.span().end.saturating_sub(profile.span().start) as f64
+    let span = profile.span().end.saturating_sub(profile.span().start);
+    // A notebook may have idled, and a job hung, for any time before its partial profile.
+    LEAST_SHARE_OF_RUN * if profile.partial.is_some() { span.min(profile.kernel_ns) } else { span } as f64
 }
 
 fn last_start(slice: &Slice) -> u64 {
