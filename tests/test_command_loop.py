@@ -6,6 +6,7 @@ import json
 import pytest
 from harness import kokkos_program, play
 from harness.command import (
+    START_NS,
     analysis,
     kernel,
     kokkoscope,
@@ -97,6 +98,13 @@ def test_a_run_without_a_loop_says_so(tmp_path, events):
     assert "holds no loop" in kokkoscope(tmp_path, "report", "--loop", ".", code=2).err
 
 
+@pytest.mark.parametrize("events", [[*STEPS, 3600], [READ, 3600, *STEPS, 60]])
+def test_idle_time_does_not_hide_the_loop_of_a_partial_profile(tmp_path, events):
+    content = scheduled(*events, partial={"rank": 0, "cause": "snapshot", "open": []})
+    loop = analysis(save(tmp_path, content))["loop"]
+    assert (loop["steps"], loop["to_ns"] - loop["from_ns"]) == (100, pytest.approx(1e9, rel=0.02))
+
+
 def test_the_text_leads_with_the_loop(tmp_path):
     text = words(
         report(save(tmp_path, scheduled(READ, *[FORCE, 0.001, ("fence", "wait", 0.001)] * 100, WRITE)))
@@ -160,6 +168,21 @@ def test_every_format_and_the_timeline_narrow_to_a_region_or_the_loop(tmp_path):
     assert (inside.count("k_loop"), inside.count("wait"), "k_in" in inside) == (20, 20, False)
     assert slices("--to=0.04", "--rank=0") == ["k_in"]
     assert slices("--loop").count("k_loop") == 20 and "k_in" not in slices("--loop")
+
+
+def test_a_timeline_narrows_to_the_loop_of_its_own_rank_whenever_it_started(tmp_path):
+    # Each rank's set-up, and by how much its timeline starts after its profile.
+    for rank, (set_up, delay) in enumerate([(0.5, 0.2), (2, -0.3)]):
+        save(tmp_path, scheduled(("for", "read", set_up), *STEPS, WRITE, rank=rank, size=2))
+        header = {"version": 1, "start_unix_ns": str(START_NS + round(delay * 1e9)), "rank": rank}
+        times = {"before": -0.01, "first": 0.001, "last": 0.99, "after": 1.01}
+        events = [{"ph": "M", "name": "kokkoscope", "pid": rank, "args": header}] + [
+            {"name": name, "ph": "X", "pid": rank, "ts": (set_up + time - delay) * 1e6, "dur": 1}
+            for name, time in times.items()
+        ]
+        (tmp_path / f"node-1-{rank}.json").write_text("[\n" + ",\n".join(map(json.dumps, events)) + "\n]")
+    trace = json.loads(report(tmp_path, "trace", "--loop"))
+    assert [it["name"] for it in trace if it["ph"] == "X"] == ["first", "last"] * 2
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ fn scope(options: &ReportOptions) -> Result<Scope> {
 }
 
 pub fn report(options: &ReportOptions) -> Result<ExitCode> {
-    let mut scope = scope(options)?;
+    let scope = scope(options)?;
     let (inputs, selection) = (Inputs::find(&options.paths)?, options.choice.run.unwrap_or_default());
     let write_text = |analysis: &Analysis<'_>, out: &mut dyn Write| {
         let mut screen = Screen::stdout();
@@ -33,10 +33,8 @@ pub fn report(options: &ReportOptions) -> Result<ExitCode> {
         Format::Folded => &folded::write,
         Format::Hatchet => &hatchet::write,
         Format::Trace => {
-            if scope.is_loop {
-                scope.window = Some(inputs.report(selection, &scope)?.profile.span());
-            }
-            let timelines = trace::Timelines::open(inputs.timelines(selection)?, &scope)?;
+            let of_loop = scope.is_loop.then(|| inputs.report(selection, &scope)).transpose()?;
+            let timelines = trace::Timelines::open(inputs.timelines(selection)?, &scope, of_loop.as_ref())?;
             return print(|out| timelines.write(out));
         }
     };

@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (file, mut trace) = (tempfile::NamedTempFile::new().unwrap(), Vec::new());
     std::fs::write(&file, bytes).unwrap();
-    if Timelines::open(vec![file.path().into()]).is_ok_and(|it| it.write(&mut trace).is_ok()) {
+    let timelines = Timelines::open(vec![file.path().into()], &Default::default(), None);
+    if timelines.is_ok_and(|it| it.write(&mut trace).is_ok()) {
         assert!(!serde_json::from_slice::<Vec<&RawValue>>(&trace).unwrap().is_empty());
     }
 });

@@ -1,6 +1,6 @@
 //! Joins the timelines of many ranks into one trace, a line at a time.
 
-use crate::{Error, Result, Scope};
+use crate::{Error, Report, Result, Scope};
 use kokkoscope_profile::RankSet;
 use kokkoscope_profile::formats::timeline;
 use serde::Deserialize;
@@ -42,8 +42,8 @@ impl Extent {
 }
 
 /// The times of a timeline that are in a scope, in order and apart.
-fn spans_in_scope(path: &Path, scope: &Scope) -> Result<Vec<Range<u64>>> {
-    let window = scope.window.clone().unwrap_or(0..u64::MAX);
+fn spans_in_scope(path: &Path, scope: &Scope, window: Option<Range<u64>>) -> Result<Vec<Range<u64>>> {
+    let window = window.unwrap_or(0..u64::MAX);
     let Some(region) = &scope.region else { return Ok(vec![window]) };
     let (mut lines, mut spans) = (Lines::open(path)?, Vec::new());
     while let Some(line) = lines.next()? {
@@ -78,8 +78,8 @@ struct Timeline {
 pub struct Timelines(Vec<Timeline>);
 
 impl Timelines {
-    /// Only a profile tells where the loop is, so the scope must give it as a window.
-    pub fn open(paths: Vec<PathBuf>, scope: &Scope) -> Result<Self> {
+    /// Only a profile tells where the loop is, so that scope needs its report.
+    pub fn open(paths: Vec<PathBuf>, scope: &Scope, of_loop: Option<&Report>) -> Result<Self> {
         let (mut ranks, mut job, mut timelines) = (RankSet::default(), None, Vec::new());
         for path in paths {
             let mut lines = Lines::open(&path)?;
@@ -93,8 +93,12 @@ impl Timelines {
             }
             ranks.add(&rank);
             if scope.rank.is_none_or(|rank| rank == header.rank) {
-                let is_narrowed = scope.window.is_some() || scope.region.is_some();
-                let spans = is_narrowed.then(|| spans_in_scope(&path, scope)).transpose()?;
+                // The tools of a process start one after the other, and each counts from its own start.
+                let own = |unix_ns: u64| unix_ns.saturating_sub(start_unix_ns);
+                let steady = of_loop.map(|report| report.loop_unix_ns(header.rank));
+                let window = steady.map(|it| own(it.start)..own(it.end)).or(scope.window.clone());
+                let is_narrowed = window.is_some() || scope.region.is_some();
+                let spans = is_narrowed.then(|| spans_in_scope(&path, scope, window)).transpose()?;
                 timelines.push(Timeline { path, start_unix_ns, spans });
             }
         }

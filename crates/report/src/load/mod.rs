@@ -19,6 +19,7 @@ use files::{File, Found};
 use hashbrown::HashSet;
 use kokkoscope_profile::Profile;
 use part::Part;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::SystemTime;
@@ -48,6 +49,13 @@ impl Report {
     fn of(Part { profile, phases, ranks }: Part, scope: Scope) -> Self {
         let of_loop = phases.as_ref().filter(|_| scope.is_loop).map(|phases| phases.profiles[1].clone());
         Self { profile: of_loop.unwrap_or(profile), phases, ranks, scope, ..Self::default() }
+    }
+
+    /// When a rank ran its loop, in a report of the loop. A rank without one gets the time of the others.
+    pub(crate) fn loop_unix_ns(&self, rank: u32) -> Range<u64> {
+        let own = self.ranks.binary_search_by_key(&rank, |it| it.rank).ok();
+        let own = own.and_then(|at| self.ranks[at].loop_unix_ns.clone());
+        own.unwrap_or_else(|| part::unix_span(&self.profile))
     }
 
     /// Why nothing is in the scope, if that is so.

@@ -32,6 +32,8 @@ pub(crate) struct RankTime {
     pub rank: u32,
     #[serde(flatten)]
     pub host: HostTime,
+    #[serde(skip)]
+    pub loop_unix_ns: Option<Range<u64>>,
 }
 
 /// One or more processes, narrowed to a scope.
@@ -40,6 +42,11 @@ pub(super) struct Part {
     pub profile: Profile,
     pub phases: Option<Phases>,
     pub ranks: Vec<RankTime>,
+}
+
+pub(super) fn unix_span(profile: &Profile) -> Range<u64> {
+    let (start, span) = (profile.run.start_unix_ns, profile.span());
+    start.saturating_add(span.start)..start.saturating_add(span.end)
 }
 
 impl Scope {
@@ -70,9 +77,14 @@ impl Scope {
                 profiles: [0..from, from..to, to..u64::MAX].map(|window| profile.within(window)),
             }
         });
-        let host = HostTime::of(phases.as_ref().map_or(&profile, |phases| &phases.profiles[1]));
+        let of_loop = phases.as_ref().map(|phases| &phases.profiles[1]);
+        let (host, loop_unix_ns) = (HostTime::of(of_loop.unwrap_or(&profile)), of_loop.map(unix_span));
         let is_one_rank = profile.processes() == 1 && profile.has_history();
-        let ranks = Vec::from_iter(is_one_rank.then(|| RankTime { rank: profile.run.ranks.first(), host }));
+        let ranks = Vec::from_iter(is_one_rank.then(|| RankTime {
+            rank: profile.run.ranks.first(),
+            host,
+            loop_unix_ns,
+        }));
         Ok(Some(Part { profile, phases, ranks }))
     }
 }
