@@ -4,15 +4,46 @@
 
 use std::time::{Instant, SystemTime};
 
-/// The processor's cycle counter, which is steady and shared by the cores of any cluster node.
+/// The processor's cycle counter, where that runs at one rate in every power state. Elsewhere, the
+/// nanoseconds of the monotonic clock.
 #[inline(always)]
 pub fn ticks() -> u64 {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has this instruction, and it touches no memory.
-    return unsafe { std::arch::x86_64::_rdtsc() };
+    if has_invariant_counter() {
+        // SAFETY: every x86-64 processor has this instruction, and it touches no memory.
+        return unsafe { std::arch::x86_64::_rdtsc() };
+    }
+    monotonic_ns()
+}
 
-    #[cfg(not(target_arch = "x86_64"))]
-    return monotonic_ns();
+/// It takes no lock, since a signal handler may read the clock.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn has_invariant_counter() -> bool {
+    use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+    const NO: u8 = 1;
+    const YES: u8 = 2;
+    static ANSWER: AtomicU8 = AtomicU8::new(0);
+
+    #[cold]
+    #[allow(unused_unsafe, reason = "newer compilers call it safe")]
+    fn ask_processor() -> bool {
+        const EXTENDED_LEAVES: u32 = 0x8000_0000;
+        const POWER_MANAGEMENT: u32 = 0x8000_0007;
+        const INVARIANT_TSC: u32 = 1 << 8;
+        // SAFETY: every x86-64 processor has this instruction.
+        let leaf = |number| unsafe { std::arch::x86_64::__cpuid(number) };
+        let is_invariant =
+            leaf(EXTENDED_LEAVES).eax >= POWER_MANAGEMENT && leaf(POWER_MANAGEMENT).edx & INVARIANT_TSC != 0;
+        ANSWER.store(if is_invariant { YES } else { NO }, Relaxed);
+        is_invariant
+    }
+
+    match ANSWER.load(Relaxed) {
+        YES => true,
+        NO => false,
+        _ => ask_processor(),
+    }
 }
 
 /// The system's monotonic clock. A signal handler may call this.

@@ -5,6 +5,8 @@ use std::fmt;
 
 const BACKEND_SHIFT: u32 = 24;
 const INSTANCE_BITS: u32 = 17;
+const INSTANCE: u32 = (1 << INSTANCE_BITS) - 1;
+const LAST_BACKEND_OF_3_6: u32 = 7;
 const BELOW_BACKEND: u32 = (1 << BACKEND_SHIFT) - 1;
 /// Kokkos 3.4 has no device field: all 24 bits are the instance.
 const LAST_VERSION_WITHOUT_DEVICE: u64 = 20_210_225;
@@ -55,10 +57,21 @@ pub enum SyncReason {
 }
 
 impl DeviceId {
-    /// The backend, which every interface version puts in the same place.
+    /// Kokkos 3.6.00 adds its backend where the device belongs, under the interface version of its
+    /// successors. Its ids read as Serial or OpenMP on a device other than 0, which no release has.
+    #[inline]
+    fn in_usual_layout(self) -> u32 {
+        let (backend, rest) = match self.0.checked_sub(BELOW_BACKEND) {
+            Some(root) if root & INSTANCE == 0 => (root >> INSTANCE_BITS, BELOW_BACKEND),
+            _ => (self.0 >> INSTANCE_BITS, self.0 & INSTANCE),
+        };
+        if (1..=LAST_BACKEND_OF_3_6).contains(&backend) { backend << BACKEND_SHIFT | rest } else { self.0 }
+    }
+
+    /// The backend, whichever release has sent the id.
     #[inline]
     pub fn backend(self) -> Backend {
-        match (self.0 >> BACKEND_SHIFT) as u8 {
+        match (self.in_usual_layout() >> BACKEND_SHIFT) as u8 {
             0 => Backend::Serial,
             1 => Backend::OpenMP,
             2 => Backend::Cuda,
@@ -74,11 +87,11 @@ impl DeviceId {
 
     /// All the fields, as [`Startup::interface_version`](crate::Startup) lays them out.
     pub fn decode(self, interface_version: u64) -> ExecutionSpace {
-        let low = self.0 & BELOW_BACKEND;
+        let low = self.in_usual_layout() & BELOW_BACKEND;
         let (device, instance) = if interface_version <= LAST_VERSION_WITHOUT_DEVICE {
             (0, low)
         } else {
-            (low >> INSTANCE_BITS, low & ((1 << INSTANCE_BITS) - 1))
+            (low >> INSTANCE_BITS, low & INSTANCE)
         };
         ExecutionSpace { backend: self.backend(), device, instance }
     }
@@ -86,7 +99,7 @@ impl DeviceId {
     /// What a fence with this id waits for.
     #[inline]
     pub fn sync_reason(self) -> SyncReason {
-        match self.0 & BELOW_BACKEND {
+        match self.in_usual_layout() & BELOW_BACKEND {
             0 => SyncReason::Global,
             BELOW_BACKEND => SyncReason::DeepCopy,
             _ => SyncReason::Instance,
@@ -143,6 +156,15 @@ mod tests {
         assert_eq!(DeviceId(0x0200_0000).sync_reason(), SyncReason::Global);
         assert_eq!(DeviceId(0x02ff_ffff).sync_reason(), SyncReason::DeepCopy);
         assert_eq!(DeviceId(0x0200_0001).sync_reason(), SyncReason::Instance);
+    }
+
+    #[test]
+    fn an_id_of_kokkos_3_6_00_means_what_its_successors_id_does() {
+        for (backend, rest) in (0..8).flat_map(|backend| [0, 1, 5, BELOW_BACKEND].map(|it| (backend, it))) {
+            let meaning = |id: DeviceId| (id.decode(20_211_015), id.sync_reason());
+            assert_eq!(meaning(DeviceId((backend << 17) + rest)), meaning(DeviceId((backend << 24) + rest)));
+        }
+        assert_eq!(DeviceId(2 << 17 | 1).decode(20_211_015).to_string(), "Cuda, device 0, instance 1");
     }
 
     #[test]

@@ -121,6 +121,7 @@ mod regions;
 mod sections;
 pub mod settings;
 mod space;
+mod static_program;
 mod stdio;
 pub mod testing;
 pub mod text;

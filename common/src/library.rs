@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use crate::static_program::is_static;
 use libloading::os::unix::{self, RTLD_LAZY};
 use std::error::Error;
 use std::ffi::{c_int, c_void};
@@ -15,6 +16,9 @@ pub struct Library(*mut c_void);
 impl Library {
     /// Loads a library that the user has asked for, with the flags of `dlopen`.
     pub fn open(path: &Path, flags: c_int) -> Result<Self, String> {
+        if is_static() {
+            return Err("a statically linked program cannot load a library".into());
+        }
         // SAFETY: the library's start-up code is the user's choice.
         let opened = unsafe { unix::Library::open(Some(path), flags) };
         opened.map(|it| Self(it.into_raw())).map_err(|error| error.source().unwrap_or(&error).to_string())

@@ -61,6 +61,12 @@ pub fn loaded_named(start: &str) -> impl Iterator<Item = PathBuf> {
     loaded_libraries().into_iter().filter(move |path| path.file_name().is_some_and(is_named))
 }
 
+/// Whether a connector such as `kp_hwm.so` is loaded, under that name or with `lib` before it.
+#[doc(hidden)]
+pub fn has_loaded_tool(name: &str) -> bool {
+    loaded_named(name).chain(loaded_named(&format!("lib{name}"))).next().is_some()
+}
+
 /// The folders in which a CUDA toolkit may be.
 #[doc(hidden)]
 pub fn cuda_toolkits() -> impl Iterator<Item = PathBuf> {

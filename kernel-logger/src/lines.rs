@@ -1,6 +1,6 @@
 //! The lines for each event, which users' scripts parse.
 
-use crate::log::{Log, Style};
+use super::log::{Log, Style};
 use kokkoscope_common::frames::{Ending, Follower, Frame, Stack};
 use kokkoscope_common::text::printable;
 use kokkoscope_common::{Address, DeepCopy, Event, FrameType, KernelId, Label, lock};

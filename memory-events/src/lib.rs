@@ -38,7 +38,9 @@ impl Tool for MemoryEvents {
         "Logs every allocation and free to HOST-PID.mem_events, and lists what was never freed.";
 
     fn start(startup: &Startup) -> Self {
-        startup.announce("MemoryEvents");
+        let Startup { sequence, interface_version, .. } = startup;
+        let banner = format!("KokkosP: MemoryEvents loaded (sequence: {sequence}, version: {interface_version})\n");
+        startup.output.banner(banner);
         let log = Arc::new(Mutex::new(EventLog::new(&startup.output)));
         Self { log: Arc::clone(&log), frames: Frames::new(move |_| RegionLines(Arc::clone(&log))) }
     }

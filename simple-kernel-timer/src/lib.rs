@@ -4,7 +4,7 @@
 
 use kokkoscope_common::{Output, Setting, Startup, export_tool};
 use kokkoscope_profile::Profile;
-use kokkoscope_profile::formats::dat;
+use kokkoscope_profile::formats::{dat, ranks};
 use kokkoscope_profile::formats::sheet::Sheet;
 use kokkoscope_profile::formats::timer_json::TimerJson;
 use kokkoscope_profile::formats::timer_table::TimerTable;
@@ -27,7 +27,7 @@ impl View for Timer {
     const NAME: &str = "kernel-timer";
     const ABOUT: &str = "Times each kernel and region, and prints a table.";
     const SETTINGS: &[Setting] = settings![BINARY, JSON, DELIMITER];
-    const LEAVES_PROFILE_TO: Option<&str> = Some("libkp_space_time_stack.so");
+    const LEAVES_PROFILE_TO: Option<&str> = Some("kp_space_time_stack.so");
 
     fn start(startup: &Startup) -> Self {
         startup.announce("Simple Kernel Timer");
@@ -51,14 +51,14 @@ impl View for Timer {
         Ok(self.binary || self.json)
     }
 
-    fn text(&self, profile: &Profile) -> String {
-        TimerTable {
+    fn text(&self, profile: &Profile, out: &Output) -> String {
+        let table = TimerTable {
             sheet: &Sheet::of(profile),
             profile: Some(profile),
             delimiter: self.delimiter,
             fixed_width: false,
-        }
-        .to_string()
+        };
+        format!("{table}{}", ranks::one_rank_line(profile, out.launcher()))
     }
 }
 

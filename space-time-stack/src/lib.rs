@@ -6,7 +6,7 @@ use kokkoscope_common::{Output, Setting, Startup, export_tool, warnings};
 use kokkoscope_profile::Profile;
 use kokkoscope_profile::formats::stack_json::StackJson;
 use kokkoscope_profile::formats::stack_text::StackText;
-use kokkoscope_recorder::{Recording, View, settings};
+use kokkoscope_recorder::{Recording, View, is_under_mpi, settings};
 use std::io;
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -66,8 +66,9 @@ impl View for Stack {
         Ok(self.json)
     }
 
-    fn text(&self, profile: &Profile) -> String {
-        StackText { profile, threshold: self.threshold() }.to_string()
+    fn text(&self, profile: &Profile, out: &Output) -> String {
+        let (is_under_mpi, launcher) = (is_under_mpi(profile, out), out.launcher());
+        StackText { profile, threshold: self.threshold(), is_under_mpi, launcher }.to_string()
     }
 }
 

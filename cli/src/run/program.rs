@@ -1,6 +1,6 @@
 //! A command that loads the tools.
 
-use super::version;
+use super::version::{Kokkos, kokkos_in};
 use crate::libraries::unpack;
 use crate::streams::print_stderr;
 use crate::variables::{self, OLD_TOOLS, TOOLS};
@@ -29,9 +29,10 @@ impl Program {
         let folder = std::path::absolute(folder)?;
         command.envs(variables::for_tools(tools)?).env(OUTPUT_DIR.name(), &folder);
         let mut python_start = None;
-        match version::names_newer_kokkos(words) {
-            Some(true) => _ = command.env_remove(OLD_TOOLS),
-            Some(false) => {}
+        match kokkos_in(words) {
+            Some(Kokkos::Older) => {}
+            Some(Kokkos::Newer) => _ = command.env_remove(OLD_TOOLS),
+            Some(Kokkos::InStaticProgram) => _ = command.env_remove(OLD_TOOLS).env_remove(TOOLS),
             // Only a running Python knows which Kokkos it will load.
             None => python_start = start_python_from(folder.join(".python.tmp"), &mut command),
         }

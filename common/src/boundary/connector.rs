@@ -8,7 +8,7 @@ use super::{arguments, library_list};
 use crate::own_stack::on_own_stack;
 use crate::owner::{self, Notice, owner};
 use crate::{Event, Label, Occasion, Output, Startup, Tool, abi, allocator, entry, lock, process};
-use crate::{settings, stdio, text, warnings};
+use crate::{settings, static_program, stdio, text, warnings};
 use std::ffi::{CStr, CString, c_char};
 use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, Once, OnceLock};
@@ -92,6 +92,9 @@ impl<T: Tool> Connector<T> {
     }
 
     pub fn init(&'static self, sequence: i32, interface_version: u64, _: u32, _: *mut abi::DeviceInfo) {
+        if static_program::refuses_to_start() {
+            return entry::silence();
+        }
         if entry::is_forked_child() && !T::LOADS_OTHER_TOOLS {
             stdio::warn("a process that was forked after Kokkos had started is not recorded; use spawn");
         }
@@ -120,8 +123,7 @@ impl<T: Tool> Connector<T> {
         if T::LOADS_OTHER_TOOLS {
             (owner().join)(hear, false, 0);
         } else {
-            let snapshot_ns = settings::SNAPSHOT_SECONDS.number(0.01..=1e9).unwrap_or(0.0) * 1e9;
-            (owner().join)(hear, settings::CATCH_SIGNALS.is_on(), snapshot_ns as u64);
+            (owner().join)(hear, settings::CATCH_SIGNALS.is_on(), snapshot_interval_ns().unwrap_or(0));
         }
         let startup = Startup { output: Output::from_environment(T::NAME), sequence, interface_version };
         Running { tool: T::start(&startup), fencer: Fencer::default(), output: startup.output }
@@ -218,6 +220,10 @@ impl<T: Tool> Connector<T> {
     fn settings() -> impl Iterator<Item = &'static settings::Setting> {
         T::SETTINGS.iter().chain(settings::SHARED)
     }
+}
+
+pub fn snapshot_interval_ns() -> Option<u64> {
+    settings::SNAPSHOT_SECONDS.number(0.01..=1e9).map(|seconds| (seconds * 1e9) as u64)
 }
 
 /// Runs a report with the stack and the memory that it needs. An error becomes a warning.

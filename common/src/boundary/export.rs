@@ -27,26 +27,7 @@ macro_rules! export_tool {
 #[macro_export]
 macro_rules! __library {
     ($c:ident, $tool:ty: $($group:ident)*) => {
-        const _: () = {
-            #[allow(unused_imports)]
-            use {::std::ffi::{c_char, c_int, c_void}, $crate::boundary::{TuningCall, arguments::*}};
-            #[allow(unused_imports)]
-            use $crate::{DeviceId, Event, FrameType, Label, SpaceHandle, abi};
-
-            $crate::__hooks! {
-                kokkosp_init_library(sequence: c_int, version: u64, count: u32, devices: *mut abi::DeviceInfo)
-                    => $c.init(sequence, version, count, devices);
-                kokkosp_finalize_library() => $c.finalize();
-                kokkosp_request_tool_settings(count: u32, settings: *mut abi::ToolSettings)
-                    => $c.request_settings(count, settings);
-                kokkosp_provide_tool_programming_interface(count: u32, interface: abi::ToolProgrammingInterface)
-                    => $c.provide_interface(count, interface);
-                kokkosp_parse_args(count: c_int, list: *mut *mut c_char)
-                    => $c.parse_args(&Vec::from_iter(words(count, list)));
-                kokkosp_print_help(program: *mut c_char) => $c.print_help(program);
-            }
-            $($crate::__library!(@$group $c);)*
-        };
+        $crate::__library!(@hooks "" $c: $($group)*);
 
         #[unsafe(no_mangle)]
         extern "C" fn kokkoscope_describe() -> *const ::std::ffi::c_char {
@@ -74,35 +55,58 @@ macro_rules! __library {
             at_load
         };
     };
-    (@kernels $c:ident) => {
-        $crate::__library!(@kernel $c, For, kokkosp_begin_parallel_for, kokkosp_end_parallel_for);
-        $crate::__library!(@kernel $c, Reduce, kokkosp_begin_parallel_reduce, kokkosp_end_parallel_reduce);
-        $crate::__library!(@kernel $c, Scan, kokkosp_begin_parallel_scan, kokkosp_end_parallel_scan);
-        $crate::__library!(@kernel $c, Single, kokkosp_begin_single, kokkosp_end_single);
+    // The name of each hook starts with `$p`.
+    (@hooks $p:literal $c:ident: $($group:ident)*) => {
+        const _: () = {
+            #[allow(unused_imports)]
+            use {::std::ffi::{c_char, c_int, c_void}, $crate::boundary::{TuningCall, arguments::*}};
+            #[allow(unused_imports)]
+            use $crate::{DeviceId, Event, FrameType, Label, SpaceHandle, abi};
+
+            $crate::__hooks! { $p;
+                kokkosp_init_library(sequence: c_int, version: u64, count: u32, devices: *mut abi::DeviceInfo)
+                    => $c.init(sequence, version, count, devices);
+                kokkosp_finalize_library() => $c.finalize();
+                kokkosp_request_tool_settings(count: u32, settings: *mut abi::ToolSettings)
+                    => $c.request_settings(count, settings);
+                kokkosp_provide_tool_programming_interface(count: u32, interface: abi::ToolProgrammingInterface)
+                    => $c.provide_interface(count, interface);
+                kokkosp_parse_args(count: c_int, list: *mut *mut c_char)
+                    => $c.parse_args(&Vec::from_iter(words(count, list)));
+                kokkosp_print_help(program: *mut c_char) => $c.print_help(program);
+            }
+            $($crate::__library!(@$group $p $c);)*
+        };
     };
-    (@kernel $c:ident, $kind:ident, $begin:ident, $end:ident) => { $crate::__hooks! {
+    (@kernels $p:literal $c:ident) => {
+        $crate::__library!(@kernel $p $c, For, kokkosp_begin_parallel_for, kokkosp_end_parallel_for);
+        $crate::__library!(@kernel $p $c, Reduce, kokkosp_begin_parallel_reduce, kokkosp_end_parallel_reduce);
+        $crate::__library!(@kernel $p $c, Scan, kokkosp_begin_parallel_scan, kokkosp_end_parallel_scan);
+        $crate::__library!(@kernel $p $c, Single, kokkosp_begin_single, kokkosp_end_single);
+    };
+    (@kernel $p:literal $c:ident, $kind:ident, $begin:ident, $end:ident) => { $crate::__hooks! { $p;
         $begin(label: *const c_char, device: u32, id: *mut u64) => store(id, $c.receive(Event::BeginKernel(
             $crate::Kernel { kind: FrameType::$kind, label: Label::from_c(label), device: DeviceId(device) }
         )));
         $end(raw: u64) => $c.receive(Event::EndKernel(FrameType::$kind, id(raw)));
     }};
-    (@fences $c:ident) => { $crate::__hooks! {
+    (@fences $p:literal $c:ident) => { $crate::__hooks! { $p;
         kokkosp_begin_fence(label: *const c_char, device: u32, id: *mut u64) => store(id, $c.receive(
             Event::BeginFence($crate::Fence { label: Label::from_c(label), device: DeviceId(device) })
         ));
         kokkosp_end_fence(raw: u64) => $c.receive(Event::EndFence(id(raw)));
     }};
-    (@regions $c:ident) => { $crate::__hooks! {
+    (@regions $p:literal $c:ident) => { $crate::__hooks! { $p;
         kokkosp_push_profile_region(label: *const c_char) => $c.receive(Event::PushRegion(Label::from_c(label)));
         kokkosp_pop_profile_region() => $c.receive(Event::PopRegion);
     }};
-    (@memory $c:ident) => { $crate::__hooks! {
+    (@memory $p:literal $c:ident) => { $crate::__hooks! { $p;
         kokkosp_allocate_data(space: SpaceHandle, label: *const c_char, at: *const c_void, bytes: u64)
             => $c.receive(Event::Allocate(allocation(side(&space, label, at), bytes)));
         kokkosp_deallocate_data(space: SpaceHandle, label: *const c_char, at: *const c_void, bytes: u64)
             => $c.receive(Event::Deallocate(allocation(side(&space, label, at), bytes)));
     }};
-    (@copies $c:ident) => { $crate::__hooks! {
+    (@copies $p:literal $c:ident) => { $crate::__hooks! { $p;
         kokkosp_begin_deep_copy(
             to_space: SpaceHandle, to_label: *const c_char, to: *const c_void,
             from_space: SpaceHandle, from_label: *const c_char, from: *const c_void, bytes: u64
@@ -111,27 +115,27 @@ macro_rules! __library {
         ));
         kokkosp_end_deep_copy() => $c.receive(Event::EndCopy);
     }};
-    (@sections $c:ident) => { $crate::__hooks! {
+    (@sections $p:literal $c:ident) => { $crate::__hooks! { $p;
         kokkosp_create_profile_section(label: *const c_char, id: *mut u32)
             => store(id, $c.receive(Event::CreateSection(Label::from_c(label))) as u32);
         kokkosp_start_profile_section(id: u32) => $c.receive(Event::StartSection(id));
         kokkosp_stop_profile_section(id: u32) => $c.receive(Event::StopSection(id));
         kokkosp_destroy_profile_section(id: u32) => $c.receive(Event::DestroySection(id));
     }};
-    (@markers $c:ident) => { $crate::__hooks! {
+    (@markers $p:literal $c:ident) => { $crate::__hooks! { $p;
         kokkosp_profile_event(label: *const c_char) => $c.receive(Event::Mark(Label::from_c(label)));
     }};
-    (@dual_views $c:ident) => { $crate::__hooks! {
+    (@dual_views $p:literal $c:ident) => { $crate::__hooks! { $p;
         kokkosp_dual_view_modify(label: *const c_char, at: *const c_void, on_device: bool)
             => $c.receive(Event::DualViewModify(dual_view(Label::from_c(label), at, on_device)));
         kokkosp_dual_view_sync(label: *const c_char, at: *const c_void, to_device: bool)
             => $c.receive(Event::DualViewSync(dual_view(Label::from_c(label), at, to_device)));
     }};
-    (@metadata $c:ident) => { $crate::__hooks! {
+    (@metadata $p:literal $c:ident) => { $crate::__hooks! { $p;
         kokkosp_declare_metadata(key: *const c_char, value: *const c_char)
             => $c.receive(Event::Metadata(Label::from_c(key), Label::from_c(value)));
     }};
-    (@tuning $c:ident) => { $crate::__hooks! {
+    (@tuning $p:literal $c:ident) => { $crate::__hooks! { $p;
         kokkosp_declare_input_type(name: *const c_char, id: usize, info: *mut abi::VariableInfo)
             => $c.tune(TuningCall::Declare(false, name, id, info));
         kokkosp_declare_output_type(name: *const c_char, id: usize, info: *mut abi::VariableInfo)
@@ -151,8 +155,8 @@ macro_rules! __library {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __hooks {
-    ($($symbol:ident($($parameter:ident: $type:ty),*) => $call:expr;)*) => {$(
-        #[unsafe(no_mangle)]
+    ($prefix:literal; $($symbol:ident($($parameter:ident: $type:ty),*) => $call:expr;)*) => {$(
+        #[unsafe(export_name = concat!($prefix, stringify!($symbol)))]
         #[allow(unused_unsafe, clippy::macro_metavars_in_unsafe)]
         unsafe extern "C" fn $symbol($($parameter: $type),*) {
             // SAFETY: Kokkos calls each hook with the arguments that its header documents.

@@ -18,7 +18,8 @@ pub use crate::entry::{
 pub use crate::library::Library;
 pub use crate::own_stack::on_own_stack;
 pub use crate::owner::{Notice, OWN, Owner, catch_signals, owner, snapshot};
-pub use connector::{Connector, report_safely};
+pub use crate::static_program::{declare_linked_in, is_static};
+pub use connector::{Connector, report_safely, snapshot_interval_ns};
 pub use export::EXPORTED;
 pub use library_list::libraries_to_the_right;
 pub use tuning::TuningCall;

@@ -1,6 +1,6 @@
 //! A counter of the live bytes in each memory space.
 
-use crate::events::{Encoder, Subject};
+use super::events::{Encoder, Subject};
 use kokkoscope_common::{Event, text::decode};
 use kokkoscope_memory::Ledger;
 

@@ -1,7 +1,7 @@
 //! The file that all threads write to. After each write it is valid JSON, and ends with the
 //! frames that are still open.
 
-use crate::events;
+use super::events;
 use kokkoscope_common::clock::Clock;
 use kokkoscope_common::{Output, Stream, lock, process};
 use std::collections::BTreeMap;

@@ -1,8 +1,8 @@
 //! With device timing: a track for each GPU stream, and an arrow from each launch to its work.
 
-use crate::events::{Encoder, Quoted, Subject};
-use crate::file::TraceFile;
-use crate::track::{BATCH_BYTES, Track};
+use super::events::{Encoder, Quoted, Subject};
+use super::file::TraceFile;
+use super::track::{BATCH_BYTES, Track};
 use hashbrown::HashMap;
 use kokkoscope_common::frames::{Frames, LabelTable};
 use kokkoscope_common::{FrameType, Label, LabelMap, lock};

@@ -1,8 +1,8 @@
 //! One thread's part of the timeline: the events that wait to be written.
 
-use crate::events::{self, Encoder, Quoted, Subject};
-use crate::file::TraceFile;
-use crate::time::ThreadClock;
+use super::events::{self, Encoder, Quoted, Subject};
+use super::file::TraceFile;
+use super::time::ThreadClock;
 use kokkoscope_common::frames::{Ending, Follower, Frame, Stack};
 use kokkoscope_common::{Event, FrameType, Label, Pace};
 use serde_json::Value;

@@ -53,6 +53,8 @@ impl Tool for Filter {
     fn start(startup: &Startup) -> Self {
         let patterns = read_patterns(&startup.output)
             .inspect_err(|problem| warnings::once(format!("{problem}; every kernel passes")));
+        let state = if patterns.is_ok() { "enabled" } else { "disabled" };
+        startup.output.banner(format_args!("KokkosP: Kernel Filtering is {state}\n"));
         let (verdicts, has_admitted, has_rejected) = Default::default();
         Self { patterns: patterns.ok(), verdicts, has_admitted, has_rejected }
     }

@@ -2,75 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-use kokkoscope_common::frames::{Follower, Frames};
-use kokkoscope_common::{Event, KernelId, Output, Setting, Startup, Tool, export_tool, process, settings};
-use kokkoscope_mpi::{Participant, RankMerge};
-use kokkoscope_profile::{Partial, Peak, Profile, Stats};
-use std::io;
+use kokkoscope_common::export_tool;
+use kokkoscope_mpi::HighWaterMark;
 
-struct ProcessPeak;
-
-impl Participant for ProcessPeak {
-    fn profile(&self) -> Profile {
-        let process_peak = Peak { bytes: process::peak_resident_bytes(), rank: 0 };
-        Profile { process_peak, wall: Stats::of(0), ..Profile::default() }
-    }
-
-    fn publish(&self, profile: &Profile, out: &Output) -> io::Result<()> {
-        let Peak { bytes, rank } = profile.process_peak;
-        let mut lines = format!("KokkosP: High water mark memory consumption: {} kB\n", bytes / 1024);
-        if profile.processes() > 1 {
-            lines +=
-                &format!("KokkosP: MPI RANK WITH MAX MEMORY: {rank} (of {} ranks)\n", profile.processes());
-        }
-        if out.occasion().partial_cause().is_none() {
-            out.banner("\nKokkosP: Finalization of profiling library.\n");
-        }
-        out.print_naming(profile.open_frames(), lines + "\n")
-    }
-}
-
-struct HighWaterMark {
-    rank_merge: RankMerge,
-    /// Only in a run that can give a partial report, which names them.
-    frames: Option<Frames<NamesOnly>>,
-}
-
-struct NamesOnly;
-
-impl Follower for NamesOnly {
-    type Name = ();
-    type Note = ();
-}
-
-impl Tool for HighWaterMark {
-    const NAME: &str = "memory-hwm";
-    const ABOUT: &str = "Prints the most memory that the process has had resident.";
-    const SETTINGS: &[Setting] = &[kokkoscope_mpi::MERGE, kokkoscope_mpi::TIMEOUT];
-
-    fn start(startup: &Startup) -> Self {
-        startup.announce("High Water Mark");
-        let rank_merge = RankMerge::start(Self::NAME, &ProcessPeak, &startup.output);
-        let may_be_partial = settings::CATCH_SIGNALS.is_on() || settings::SNAPSHOT_SECONDS.raw().is_some();
-        Self { rank_merge, frames: may_be_partial.then(|| Frames::new(|_| NamesOnly)) }
-    }
-
-    #[inline(always)]
-    fn event(&self, event: Event<'_>) -> KernelId {
-        self.rank_merge.notice_mpi(&event);
-        if let Some(frames) = &self.frames { frames.follow(event) } else { KernelId::default() }
-    }
-
-    fn process_ends(&self) {
-        self.rank_merge.process_ends();
-    }
-
-    fn report(&self, out: &Output) -> io::Result<()> {
-        let open = self.frames.as_ref().map(|frames| frames.report(out.occasion())).unwrap_or_default();
-        let cause = out.occasion().partial_cause();
-        let partial = cause.map(|cause| Partial { rank: out.rank(), cause: cause.into(), open });
-        self.rank_merge.report(&ProcessPeak, Profile { partial, ..ProcessPeak.profile() }, out)
-    }
-}
-
-export_tool!(HighWaterMark: kernels, regions, fences);
+export_tool!(HighWaterMark<false>: kernels, regions, fences);

@@ -8,7 +8,7 @@ use std::sync::{LazyLock, Mutex};
 
 /// That connector writes the same files. At the first event, all of a chain are loaded.
 static IS_LEFT_TO_MEMORY_EVENTS: LazyLock<bool> =
-    LazyLock::new(|| process::loaded_named("libkp_memory_events.so").next().is_some());
+    LazyLock::new(|| process::has_loaded_tool("kp_memory_events.so"));
 
 struct MemoryUsage(Mutex<(Ledger<()>, UsageLog)>);
 

@@ -8,8 +8,8 @@ use std::path::Path;
 const MAX_SHOWN: usize = 3;
 
 #[rustfmt::skip]
-const SYSTEM_LIBRARIES: [&str; 18] = [
-    "libkp_", "libkokkos", "libc.", "libc-", "ld-", "libpthread", "libstdc++", "libgomp", "libomp", "libcuda",
+const SYSTEM_LIBRARIES: [&str; 19] = [
+    "libkp_", "kp_", "libkokkos", "libc.", "libc-", "ld-", "libpthread", "libstdc++", "libgomp", "libomp", "libcuda",
     "libmpi.", "libmpi_", "libmpifort", "libmpicxx", "python3", "libpython", "libffi", "_ctypes",
 ];
 #[rustfmt::skip]
@@ -59,6 +59,9 @@ pub fn file_name(path: &Path) -> String {
 
 /// Whether a function belongs to Kokkos or the standard libraries: by its file, or else by its symbol.
 fn is_system(file: Option<&str>, symbol: &[u8]) -> bool {
+    if is_of_linked_tool(file, symbol) {
+        return true;
+    }
     if let Some(file) = file {
         let name = file_name(file.as_ref());
         return SYSTEM_FILES.iter().any(|start| name.starts_with(start))
@@ -67,6 +70,13 @@ fn is_system(file: Option<&str>, symbol: &[u8]) -> bool {
     let name = symbol.strip_prefix(b"_Z").unwrap_or_default();
     let name = &name[name.iter().take_while(|letter| b"ZNK".contains(letter)).count()..];
     SYSTEM_NAMESPACES.iter().any(|it| name.starts_with(it.as_bytes()))
+}
+
+/// A tool that is linked into the program has no file of its own, but is its only part in Rust.
+fn is_of_linked_tool(file: Option<&str>, symbol: &[u8]) -> bool {
+    let has_rust_hash = symbol.last_chunk::<20>().is_some_and(|end| end.starts_with(b"17h") && end.ends_with(b"E"));
+    let starts: [&[u8]; 3] = [b"_R", b"kokkoscope_", b"_Unwind_"];
+    has_rust_hash || file.is_some_and(|it| it.ends_with(".rs")) || starts.iter().any(|it| symbol.starts_with(it))
 }
 
 /// Of frames that each say whether they are the system's: the innermost ones that are not.

@@ -3,7 +3,7 @@
 use crate::gate::Role;
 use crate::list;
 use crate::router::Router;
-use kokkoscope_common::boundary::Connector;
+use kokkoscope_common::boundary::{Connector, is_static};
 use kokkoscope_common::{Tool, abi};
 use std::ffi::{c_char, c_int};
 use std::ops::Deref;
@@ -36,7 +36,7 @@ impl<T: Tool> Loader<T> {
         // SAFETY: these are Kokkos's arguments, but for the tool's own place in the list.
         let init = |hook: abi::Init, sequence| unsafe { hook(sequence, version, count, all) };
         self.members.iter().for_each(|it| _ = it.hooks.init_library.map(|hook| init(hook, it.sequence)));
-        if !self.is_settled.swap(true, Relaxed) {
+        if !is_static() && !self.is_settled.swap(true, Relaxed) {
             let _ = self.router.set(Router::new(list::load(self.role, sequence, init)));
         }
     }

@@ -5,6 +5,8 @@
 
 mod buffers;
 mod channel;
+mod endings;
+mod high_water;
 mod library;
 mod message_size;
 mod rank_merge;
@@ -13,6 +15,7 @@ mod timing;
 
 pub use buffers::{Span, handle_bytes, rank_in, span_of};
 pub use library::function_of;
-pub use library::report_at_abort;
-pub use rank_merge::{MERGE, Participant, RankMerge, TIMEOUT};
+pub use endings::report_at_abort;
+pub use high_water::HighWaterMark;
+pub use rank_merge::{MERGE, Participant, RankMerge, TIMEOUT, is_under_mpi};
 pub use timing::{CALLS, CallTimer, time_calls, time_calls_of_new_libraries};

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use kokkoscope_common::boundary::{Library, Notice, enter, owner};
+use kokkoscope_common::boundary::Library;
 use kokkoscope_common::{functions, process};
 use std::ffi::{CStr, c_int, c_void};
 
@@ -25,6 +25,7 @@ functions!(Functions {
     initialized = "MPI_Initialized": extern "C" fn(&mut c_int) -> c_int,
     finalized = "MPI_Finalized": extern "C" fn(&mut c_int) -> c_int,
     is_thread_main = "MPI_Is_thread_main": unsafe extern "C" fn(&mut c_int) -> c_int,
+    query_thread = "MPI_Query_thread": unsafe extern "C" fn(&mut c_int) -> c_int,
     comm_rank = "MPI_Comm_rank": unsafe extern "C" fn(Handle, &mut c_int) -> c_int,
     comm_size = "MPI_Comm_size": unsafe extern "C" fn(Handle, &mut c_int) -> c_int,
     create_keyval = "MPI_Comm_create_keyval": unsafe extern "C" fn(CopyAttribute, AtFinalize, &mut c_int, usize) -> c_int,
@@ -58,7 +59,7 @@ pub fn library_with(name: &str) -> Option<Library> {
 }
 
 /// The caller names the function's true type.
-unsafe fn function<F: Copy>(name: &str) -> Option<F> {
+pub(crate) unsafe fn function<F: Copy>(name: &str) -> Option<F> {
     // SAFETY: `F` is its type.
     unsafe { library_with(name)?.function(name) }
 }
@@ -66,22 +67,6 @@ unsafe fn function<F: Copy>(name: &str) -> Option<F> {
 fn symbol(name: &str) -> Option<usize> {
     // SAFETY: any symbol has an address.
     unsafe { function::<*mut c_void>(name) }.map(|address| address.addr())
-}
-
-/// Has every tool report when the application calls `MPI_Abort`, after which no exit handler runs.
-pub fn report_at_abort() {
-    type Abort = extern "C" fn(Handle, c_int) -> c_int;
-    /// Fortran's bindings call the second.
-    const NAMES: [&str; 2] = ["MPI_Abort", "PMPI_Abort"];
-    extern "C" fn abort<const NAME: usize>(communicator: Handle, code: c_int) -> c_int {
-        enter(|| (owner().end)(Notice::MpiAbort));
-        // SAFETY: the standard gives it this signature.
-        unsafe { function::<Abort>(NAMES[NAME]) }.map_or(0, |real| real(communicator, code))
-    }
-    let ours: [Abort; 2] = [abort::<0>, abort::<1>];
-    let target = |name: &str, _, _| Some(ours[NAMES.iter().position(|it| *it == name)?] as *mut c_void);
-    // SAFETY: ours have the signature of the standard.
-    kokkoscope_relink::with_loaded(|all| all.iter().for_each(|it| unsafe { it.redirect(target) }));
 }
 
 /// `MPI_COMM_WORLD`, `MPI_COMM_SELF` and `MPI_BYTE`.
@@ -113,9 +98,28 @@ impl Mpi {
         Ok(Self { world, this_process, byte, call: call.or(Err(Absent::Unknown))? })
     }
 
-    /// Has `MPI_Finalize` call `callback` while MPI still works. Does nothing, and returns false,
-    /// unless MPI is running and this is its main thread. No other rank is involved.
-    pub fn call_at_finalize(&self, callback: AtFinalize) -> bool {
+    /// Whether this thread may call MPI now. `None` unless MPI is running.
+    ///
+    /// The standard lets any thread ask these four questions at any time.
+    pub fn allows_this_thread(&self) -> Option<bool> {
+        /// In Open MPI and MPICH, and in the MPI 5 ABI.
+        const THREAD_SERIALIZED: [c_int; 2] = [2, 2048];
+        let (mut initialized, mut finalized, mut is_main, mut level) = (0, 0, 0, 0);
+        (self.call.initialized)(&mut initialized);
+        (self.call.finalized)(&mut finalized);
+        // SAFETY: MPI is running.
+        (initialized != 0 && finalized == 0).then(|| unsafe {
+            ((self.call.is_thread_main)(&mut is_main), (self.call.query_thread)(&mut level));
+            // At that level the program takes turns by a lock of its own, which we do not hold.
+            is_main != 0 && !THREAD_SERIALIZED.contains(&level)
+        })
+    }
+
+    /// Has `MPI_Finalize` call `callback` while MPI still works. No other rank is involved.
+    ///
+    /// # Safety
+    /// MPI is running, and this thread may call it.
+    pub unsafe fn call_at_finalize(&self, callback: AtFinalize) -> bool {
         extern "C" fn never_copy(
             _: Handle,
             _: c_int,
@@ -127,14 +131,10 @@ impl Mpi {
             *copy = 0;
             0
         }
-        let (mut initialized, mut finalized, mut is_main, mut key) = (0, 0, 0, 0);
-        (self.call.initialized)(&mut initialized);
-        (self.call.finalized)(&mut finalized);
-        // SAFETY: MPI is running, and past the first call this thread may use it.
+        let mut key = 0;
+        // SAFETY: the caller has promised that.
         unsafe {
-            (initialized != 0 && finalized == 0)
-                && ((self.call.is_thread_main)(&mut is_main) == 0 && is_main != 0)
-                && (self.call.create_keyval)(never_copy, callback, &mut key, 0) == 0
+            (self.call.create_keyval)(never_copy, callback, &mut key, 0) == 0
                 && (self.call.set_attr)(self.this_process, key, 0) == 0
         }
     }

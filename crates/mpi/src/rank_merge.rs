@@ -1,14 +1,15 @@
 //! When a rank's results are merged, held back, or written on their own.
 
-use crate::library::{Absent, Handle, Mpi, report_at_abort};
+use crate::endings::{before_finalize, report_at_abort};
+use crate::library::{Absent, Handle, Mpi};
 use crate::reduce::{Outcome, reduce};
-use kokkoscope_common::boundary::{enter, may_report, report_safely};
-use kokkoscope_common::{Event, Occasion, Output, Setting, lock, warnings};
+use kokkoscope_common::boundary::{enter, is_static, may_report, report_safely};
+use kokkoscope_common::{Event, Occasion, Output, Setting, lock, process, warnings};
 use kokkoscope_profile::{Profile, RankSet};
 use std::ffi::{c_int, c_void};
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, Once, OnceLock};
 use std::time::{Duration, Instant};
 
 pub const MERGE: Setting = Setting::flag(
@@ -23,6 +24,11 @@ pub const TIMEOUT: Setting = Setting::new(
 
 /// How often to look for an MPI library that is loaded late.
 const SEARCH_INTERVAL: Duration = Duration::from_millis(20);
+
+/// Whether a report gets the lines that the C++ tools print under MPI.
+pub fn is_under_mpi(profile: &Profile, out: &Output) -> bool {
+    profile.processes() > 1 || out.launcher().is_some() || process::loaded_named("libmpi").next().is_some()
+}
 
 /// A tool whose results are a profile.
 pub trait Participant: Sync {
@@ -71,8 +77,8 @@ enum Stage {
 static MERGE_OF_THIS_LIBRARY: OnceLock<Merge> = OnceLock::new();
 
 impl RankMerge {
-    pub fn start(tool_name: &str, participant: &'static dyn Participant, output: &Output) -> Self {
-        let merge = MERGE.is_on().then(|| {
+    pub fn start(tool_name: &str, participant: &'static dyn Participant, output: &Output, by_default: bool) -> Self {
+        let merge = MERGE.switch().unwrap_or(by_default).then(|| {
             MERGE_OF_THIS_LIBRARY.get_or_init(|| Merge {
                 participant,
                 output: output.clone(),
@@ -111,7 +117,7 @@ impl RankMerge {
             };
         }
         *stage = match std::mem::replace(&mut *stage, Stage::OnItsOwn) {
-            Stage::NotRunning(mpi) if mpi.call_at_finalize(at_mpi_finalize) => {
+            Stage::NotRunning(mpi) if attach(&mpi) => {
                 report_at_abort();
                 Stage::Attached(mpi, None)
             }
@@ -144,9 +150,11 @@ impl RankMerge {
                 return Ok(());
             }
             Stage::Attached(..) => *stage = merge.give_up(NO_MPI_FINALIZE),
-            Stage::NoLibrary(_) | Stage::NotRunning(_) => {
-                *stage = merge.give_up("no Kokkos event came while MPI was running");
+            Stage::NoLibrary(_) if is_static() => {
+                *stage = merge.give_up("the MPI of a statically linked program cannot be found")
             }
+            Stage::NoLibrary(_) => *stage = merge.give_up("the program has loaded no MPI library"),
+            Stage::NotRunning(_) => *stage = merge.give_up("no Kokkos event came while MPI was running"),
             Stage::OnItsOwn => {}
         }
         participant.publish(&profile, out)
@@ -209,6 +217,25 @@ impl Merge {
             }
         }
         Ok(())
+    }
+}
+
+/// Where this thread may not call MPI now, that is left to the thread that will call `MPI_Finalize`.
+#[allow(unsafe_code)]
+fn attach(mpi: &Mpi) -> bool {
+    fn attach_late() {
+        static ONCE: Once = Once::new();
+        let Some(merge) = MERGE_OF_THIS_LIBRARY.get().filter(|_| may_report()) else { return };
+        if let Stage::Attached(mpi, _) = &*lock(&merge.stage) {
+            // SAFETY: the application is about to call MPI on this thread.
+            ONCE.call_once(|| _ = unsafe { mpi.call_at_finalize(at_mpi_finalize) });
+        }
+    }
+    match mpi.allows_this_thread() {
+        // SAFETY: MPI has said so.
+        Some(true) => unsafe { mpi.call_at_finalize(at_mpi_finalize) },
+        Some(false) => (before_finalize(attach_late), true).1,
+        None => false,
     }
 }
 

@@ -18,6 +18,8 @@ mod metric;
 mod model;
 mod narrow;
 mod narrow_metrics;
+mod partial;
+mod pool;
 mod ranks;
 mod stats;
 mod tree;
@@ -32,9 +34,11 @@ pub use measure::{Measure, Owner};
 pub use merge::Merger;
 pub use metric::{Combine, Group, Layout, Metric, MetricHistories, MetricValues};
 pub use model::{
-    Alive, AllocationSite, DeviceUse, Node, Partial, Peak, Profile, Run, Section, SpaceMemory, Timing,
+    Alive, AllocationSite, DeviceUse, Node, Peak, PeakSpread, Profile, Run, Section, SpaceMemory, Timing,
     Transfer, counts_as_kernel,
 };
+pub use partial::{Activity, Partial, TimedFrame};
+pub use pool::{POOLS, Pool, pool_of};
 pub use ranks::RankSet;
 pub use stats::{Spread, Stats};
 pub use tree::{Subtree, Tree, preorder};

@@ -1,7 +1,7 @@
 //! The one merge of processes, for files and for MPI. It is associative and commutative.
 
 use crate::metric::work_out_total_rates;
-use crate::{Join, Node, NodeIndex, Profile, Run, Stats, TreeBuilder};
+use crate::{Join, Node, NodeIndex, PeakSpread, Profile, Run, SpaceMemory, Stats, TreeBuilder};
 use std::collections::BTreeMap;
 
 /// Joins any number of profiles, in memory that grows with the distinct frames only.
@@ -63,6 +63,7 @@ impl Merger {
         profile.renumber(|old| Some(new_index[old]));
         profile.sum_rows(OVER_RANKS);
         profile.spaces.sort_by(|a, b| a.name.cmp(&b.name));
+        profile.pools.sort_by(|a, b| a.name.cmp(&b.name));
         if profile.processes() == 1 {
             all_stats(&mut profile).for_each(|stats| stats.ranks = None);
         }
@@ -79,6 +80,9 @@ impl FromIterator<Profile> for Profile {
 }
 
 fn merge_summaries(ours: &mut Profile, theirs: Profile) {
+    let [a, b] = [&*ours, &theirs].map(Profile::peak_spread);
+    let total_bytes = a.total_bytes.saturating_add(b.total_bytes);
+    ours.process_peaks = Some(PeakSpread { min_bytes: a.min_bytes.min(b.min_bytes), total_bytes });
     ours.wall.merge(&theirs.wall, theirs.run.ranks.first());
     merge_runs(&mut ours.run, theirs.run);
     ours.version = ours.version.max(theirs.version);
@@ -88,13 +92,8 @@ fn merge_summaries(ours: &mut Profile, theirs: Profile) {
     ours.gaps.extend(theirs.gaps);
     ours.sections.extend(theirs.sections);
     ours.stacks.add(theirs.stacks);
-    let mut spaces: BTreeMap<_, _> = ours.spaces.drain(..).map(|space| (space.name.clone(), space)).collect();
-    for space in theirs.spaces {
-        if spaces.get(&space.name).is_none_or(|ours| space.peak.beats(ours.peak)) {
-            spaces.insert(space.name.clone(), space);
-        }
-    }
-    ours.spaces = spaces.into_values().collect();
+    keep_highest(&mut ours.spaces, theirs.spaces);
+    keep_highest(&mut ours.pools, theirs.pools);
     ours.kernel_ns = ours.kernel_ns.saturating_add(theirs.kernel_ns);
     ours.timing.extend(theirs.timing);
     ours.partial = ours.partial.take().into_iter().chain(theirs.partial).min();
@@ -112,6 +111,16 @@ fn merge_summaries(ours: &mut Profile, theirs: Profile) {
             ours.metadata.insert(key, value);
         }
     }
+}
+
+fn keep_highest(ours: &mut Vec<SpaceMemory>, theirs: Vec<SpaceMemory>) {
+    let mut spaces: BTreeMap<_, _> = ours.drain(..).map(|space| (space.name.clone(), space)).collect();
+    for space in theirs {
+        if spaces.get(&space.name).is_none_or(|ours| space.peak.beats(ours.peak)) {
+            spaces.insert(space.name.clone(), space);
+        }
+    }
+    *ours = spaces.into_values().collect();
 }
 
 fn merge_runs(ours: &mut Run, theirs: Run) {

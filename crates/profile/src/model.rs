@@ -3,7 +3,7 @@
 use crate::formats::Version;
 use crate::join::{Join, either, sum_rows};
 use crate::{
-    Gap, History, Levels, Metric, MetricHistories, MetricValues, NodeIndex, RankSet, Spread, StackId, Stacks,
+    Gap, History, Levels, Metric, MetricHistories, MetricValues, NodeIndex, Partial, RankSet, Spread, StackId, Stacks,
     Stats, units::ratio,
 };
 use kokkoscope_common::{FrameType, SyncReason};
@@ -27,9 +27,15 @@ pub struct Profile {
     pub device: Option<DeviceUse>,
     /// The most resident memory of a process.
     pub process_peak: Peak,
+    /// Only in a merged profile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub process_peaks: Option<PeakSpread>,
     /// The call tree. A parent comes before its children.
     pub nodes: Vec<Node>,
     pub spaces: Vec<SpaceMemory>,
+    /// The spaces of each [`pool_of`](crate::pool_of) as one, where a process has used several of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pools: Vec<SpaceMemory>,
     pub allocations: Vec<AllocationSite>,
     pub sections: Vec<Section>,
     pub metadata: BTreeMap<String, String>,
@@ -90,16 +96,6 @@ pub enum Timing {
     Stopped,
 }
 
-/// Why a profile ends before its run did. In a merged one, that of the lowest such rank.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Partial {
-    pub rank: u32,
-    /// `SIGTERM` or the like, or `snapshot`.
-    pub cause: String,
-    /// The open regions and running kernels, outermost first.
-    pub open: Vec<String>,
-}
-
 /// What device timing saw of the GPUs as a whole.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DeviceUse {
@@ -114,6 +110,13 @@ pub struct Peak {
     pub bytes: u64,
     /// The rank that reached it.
     pub rank: u32,
+}
+
+/// The lowest peak of a process, and the sum of them all.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PeakSpread {
+    pub min_bytes: u64,
+    pub total_bytes: u64,
 }
 
 /// One frame under one path of frames.
@@ -347,7 +350,8 @@ impl Profile {
 
     /// Points everything that refers to a node at its new position.
     pub(crate) fn renumber(&mut self, new_index: impl Fn(usize) -> Option<NodeIndex>) {
-        let alive = self.spaces.iter_mut().flat_map(|space| &mut space.alive).map(|alive| &mut alive.node);
+        let spaces = self.spaces.iter_mut().chain(&mut self.pools);
+        let alive = spaces.flat_map(|space| &mut space.alive).map(|alive| &mut alive.node);
         let sites = self.allocations.iter_mut().map(|site| &mut site.node);
         for node in alive.chain(sites).chain(self.gaps.iter_mut().flat_map(Gap::nodes)) {
             *node = node.and_then(|old| new_index(old as usize));
@@ -369,6 +373,11 @@ impl Profile {
 
     pub fn processes(&self) -> u64 {
         self.wall.calls.max(1)
+    }
+
+    pub(crate) fn peak_spread(&self) -> PeakSpread {
+        let bytes = self.process_peak.bytes;
+        self.process_peaks.unwrap_or(PeakSpread { min_bytes: bytes, total_bytes: bytes })
     }
 
     /// How a total is shared among the processes. One that lacks the frame counts as zero.

@@ -85,6 +85,7 @@ impl Profile {
             version: self.version,
             wall: self.wall,
             process_peak: self.process_peak,
+            process_peaks: self.process_peaks,
             ..Self::default()
         }
     }

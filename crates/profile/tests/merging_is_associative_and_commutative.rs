@@ -46,6 +46,7 @@ fn process(rank: u32, calls: &[Call]) -> Profile {
             (Some(new_index[last as usize]), format!("view {name}"), Peak { bytes, rank });
         let alive = vec![Alive { node, label: label.clone(), bytes, count: 1 }];
         profile.spaces.push(SpaceMemory { name: "Host".into(), peak, alive, ..SpaceMemory::default() });
+        profile.pools.extend(profile.spaces.iter().filter(|_| ns > 1).cloned());
         profile.allocations.push(AllocationSite {
             node,
             label: label.clone(),
@@ -60,7 +61,7 @@ fn process(rank: u32, calls: &[Call]) -> Profile {
         profile.gaps.push(Gap { after: node, after_stack: Some(ns), host, history, ..Gap::default() });
         profile.metadata.insert("key".into(), label);
         profile.process_peak = peak;
-        profile.partial = (ns == 0).then(|| Partial { rank, cause: "SIGTERM".into(), open: Vec::new() });
+        profile.partial = (ns == 0).then(|| Partial { rank, cause: "SIGTERM".into(), ..Partial::default() });
     }
     profile
 }

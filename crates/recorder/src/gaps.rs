@@ -130,6 +130,16 @@ impl Gaps {
         (self.after, self.since) = (after, now);
     }
 
+    /// The edge and time at which the running gap began, and the stack at the end of the one before.
+    pub fn running(&self) -> (Edge, u64, Option<StackId>) {
+        (self.after, self.since, self.rows[self.latest as usize].seen)
+    }
+
+    /// The edge at which a gap ended last.
+    pub fn latest_end(&self) -> Edge {
+        self.rows[self.latest as usize].before
+    }
+
     /// The row that the running gap has in a snapshot, which lacks the first.
     pub fn next_row(&self) -> u32 {
         self.rows.len() as u32

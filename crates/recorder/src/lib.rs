@@ -2,6 +2,7 @@
 //!
 //! A connector is a [`View`] of the profile, exported as a [`Recording`].
 
+mod activity;
 mod gaps;
 mod gpu;
 mod gpu_consumer;
@@ -20,6 +21,6 @@ mod trail;
 mod tree;
 
 pub use kokkoscope_gpu::{CUPTI, GPU_TIMING};
-pub use kokkoscope_mpi::{CALLS as MPI_CALLS, MERGE as MPI, TIMEOUT as MPI_TIMEOUT};
+pub use kokkoscope_mpi::{is_under_mpi, CALLS as MPI_CALLS, MERGE as MPI, TIMEOUT as MPI_TIMEOUT};
 pub use recorder::JOB;
 pub use recording::{PROFILE, Recording, View};

@@ -4,8 +4,8 @@ use crate::levels::LevelHistory;
 use crate::tree::Site;
 use hashbrown::HashMap;
 use kokkoscope_common::{Allocation, text::decode};
-use kokkoscope_memory::{Ledger, Live};
-use kokkoscope_profile::Levels;
+use kokkoscope_memory::{Ledger, Live, SpaceLedger};
+use kokkoscope_profile::{Levels, POOLS, pool_of};
 use std::num::NonZeroU64;
 
 /// The live memory of one site.
@@ -36,19 +36,30 @@ struct Origin {
 
 #[derive(Default)]
 pub struct Memory {
-    ledger: Ledger<Origin, Peak>,
+    ledger: Ledger<Origin, SpaceNote>,
     accounts: Vec<Account>,
+    /// In the order of `POOLS`.
+    pools: [Peak; POOLS.len()],
     last_serial: u64,
+}
+
+#[derive(Default)]
+struct SpaceNote {
+    peak: Peak,
+    history: LevelHistory<256>,
+    /// Its position in `POOLS`, from its first allocation on. The host is alone in its pool, and is spared the work.
+    pool: Option<Option<usize>>,
 }
 
 /// The allocations at a peak are those no younger than it that are still alive, and those in
 /// `freed_since`. So a new peak costs nothing.
 #[derive(Default)]
 struct Peak {
+    live_bytes: u128,
+    bytes: u64,
     serial: u64,
     at: u64,
     freed_since: Vec<(u32, u64)>,
-    history: LevelHistory<256>,
 }
 
 pub struct SpaceSnapshot {
@@ -59,6 +70,21 @@ pub struct SpaceSnapshot {
     pub alive: HashMap<(Site, u64), u64>,
     /// (ticks, bytes)
     pub history: Vec<(u64, u64)>,
+}
+
+pub struct MemorySnapshot {
+    /// By position.
+    pub spaces: Vec<SpaceSnapshot>,
+    /// Those with several spaces.
+    pub pools: Vec<SpaceSnapshot>,
+    /// In ticks since the start.
+    pub levels: HashMap<Site, Levels>,
+}
+
+#[cold]
+fn shared_pool(space: &[u8]) -> Option<usize> {
+    let pool = pool_of(&decode(space)).filter(|_| space != b"Host")?;
+    POOLS.iter().position(|it| *it == pool)
 }
 
 impl Memory {
@@ -73,16 +99,17 @@ impl Memory {
         let (space, serial) =
             (self.ledger.space(event.space), NonZeroU64::MIN.saturating_add(self.last_serial));
         self.last_serial = serial.get();
-        let (peak_before, account) = (space.peak_bytes(), account_in(space.position, &mut self.accounts));
+        let account = account_in(space.position, &mut self.accounts);
+        let mut pool = space.note.pool.get_or_insert_with(|| shared_pool(&space.name)).map(|at| &mut self.pools[at]);
         if let Some(replaced) = space.allocate(event.address, event.bytes, Origin { account, serial }) {
-            space.note.note_freed(&replaced, now, &mut self.accounts);
+            self.accounts[replaced.note.account as usize].change(now, 0, replaced.bytes);
+            space.note.peak.free(&replaced);
+            pool.iter_mut().for_each(|pool| pool.free(&replaced));
         }
         if !event.address.is_null() {
             self.accounts[account as usize].change(now, event.bytes, 0);
-        }
-        if space.peak_bytes() > peak_before {
-            (space.note.serial, space.note.at) = (self.last_serial, now);
-            space.note.freed_since.clear();
+            space.note.peak.allocate(event.bytes, serial.get(), now);
+            pool.iter_mut().for_each(|pool| pool.allocate(event.bytes, serial.get(), now));
         }
         space.note.history.record(now, space.bytes());
     }
@@ -91,38 +118,52 @@ impl Memory {
     pub fn deallocate(&mut self, event: Allocation<'_>, now: u64) {
         let space = self.ledger.space(event.space);
         if let Some(freed) = space.free(event.address) {
-            space.note.note_freed(&freed, now, &mut self.accounts);
+            self.accounts[freed.note.account as usize].change(now, 0, freed.bytes);
+            space.note.peak.free(&freed);
+            space.note.pool.flatten().inspect(|&at| self.pools[at].free(&freed));
             space.note.history.record(now, space.bytes());
         }
     }
 
-    /// In ticks since the start.
-    pub fn levels_by_site(&self) -> HashMap<Site, Levels> {
-        self.accounts.iter().map(|account| (account.site, account.history.steps())).collect()
+    pub fn snapshot(&self) -> MemorySnapshot {
+        let all = self.ledger.spaces();
+        let spaces = all.iter().map(|space| SpaceSnapshot {
+            history: space.note.history.steps(),
+            ..self.at_peak(&decode(&space.name), &space.note.peak, &[space])
+        });
+        let pools = POOLS.iter().zip(&self.pools).enumerate().filter_map(|(at, (pool, peak))| {
+            let members: Vec<_> = all.iter().filter(|space| space.note.pool == Some(Some(at))).collect();
+            (members.len() > 1).then(|| self.at_peak(pool.name, peak, &members))
+        });
+        let levels = self.accounts.iter().map(|account| (account.site, account.history.steps())).collect();
+        MemorySnapshot { spaces: spaces.collect(), pools: pools.collect(), levels }
     }
 
-    /// By position.
-    pub fn snapshot(&self) -> Vec<SpaceSnapshot> {
-        let spaces = self.ledger.spaces().iter().map(|space| {
-            let (peak, mut alive) = (&space.note, HashMap::new());
-            let survivors = space.live().filter(|(_, live)| live.note.serial.get() <= peak.serial);
-            let all = survivors
-                .map(|(_, live)| (live.note.account, live.bytes))
-                .chain(peak.freed_since.iter().copied());
-            all.for_each(|(account, bytes)| {
-                *alive.entry((self.accounts[account as usize].site, bytes)).or_default() += 1
-            });
-            let (name, history) = (decode(&space.name).into(), peak.history.steps());
-            SpaceSnapshot { name, peak_bytes: space.peak_bytes(), peak_at: peak.at, alive, history }
-        });
-        spaces.collect()
+    fn at_peak(&self, name: &str, peak: &Peak, spaces: &[&SpaceLedger<Origin, SpaceNote>]) -> SpaceSnapshot {
+        let live = spaces.iter().flat_map(|space| space.live()).map(|(_, live)| live);
+        let survivors = live.filter(|it| it.note.serial.get() <= peak.serial).map(|it| (it.note.account, it.bytes));
+        let mut alive = HashMap::new();
+        for (account, bytes) in survivors.chain(peak.freed_since.iter().copied()) {
+            *alive.entry((self.accounts[account as usize].site, bytes)).or_default() += 1;
+        }
+        SpaceSnapshot { name: name.into(), peak_bytes: peak.bytes, peak_at: peak.at, alive, history: Vec::new() }
     }
 }
 
 impl Peak {
-    #[inline]
-    fn note_freed(&mut self, freed: &Live<Origin>, now: u64, accounts: &mut [Account]) {
-        accounts[freed.note.account as usize].change(now, 0, freed.bytes);
+    #[inline(always)]
+    fn allocate(&mut self, bytes: u64, serial: u64, now: u64) {
+        self.live_bytes += u128::from(bytes);
+        let live_bytes = self.live_bytes.try_into().unwrap_or(u64::MAX);
+        if live_bytes > self.bytes {
+            (self.bytes, self.serial, self.at) = (live_bytes, serial, now);
+            self.freed_since.clear();
+        }
+    }
+
+    #[inline(always)]
+    fn free(&mut self, freed: &Live<Origin>) {
+        self.live_bytes -= u128::from(freed.bytes);
         if freed.note.serial.get() <= self.serial {
             self.freed_since.push((freed.note.account, freed.bytes));
         }

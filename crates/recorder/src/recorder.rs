@@ -7,8 +7,8 @@ use crate::snapshot::Joiner;
 use crate::tally::Scale;
 use crate::thread::Thread;
 use crate::tree::MAX_ROWS;
-use crate::{host_threads, metrics};
-use kokkoscope_common::boundary::{table_limit, this_thread};
+use crate::{activity, host_threads, metrics};
+use kokkoscope_common::boundary::{snapshot_interval_ns, table_limit, this_thread};
 use kokkoscope_common::clock::{Clock, ticks};
 use kokkoscope_common::frames::Frames;
 use kokkoscope_common::text::decode;
@@ -170,12 +170,11 @@ impl Recorder {
         // These two first, so that the threads' trees have every site that they refer to.
         let kept_times = lock(&self.gpu_times);
         let mut times = if totals.is_some() { kept_times.0.clone() } else { GpuTimes::new(None) };
-        let memory = lock(&self.memory);
-        let (spaces, levels) = (memory.snapshot(), memory.levels_by_site());
-        drop(memory);
+        let (memory, mut activities) = (lock(&self.memory).snapshot(), Vec::new());
         let (mut threads, mut counts) = (Vec::new(), (coverage == Some(Coverage::Windows)).then(Vec::new));
         self.frames.visit(|thread, stack| {
             open.extend(thread.open_mpi(stack));
+            activities.extend(occasion.partial_cause().and_then(|_| thread.activity(stack)));
             counts.iter_mut().for_each(|counts| counts.extend(thread.counts()));
             if let Some((idle, rest)) = times.idle.as_mut().zip(thread.rest_of_trail(stack)) {
                 idle.extend_trail(thread.index, rest);
@@ -210,13 +209,15 @@ impl Recorder {
                 rank: process_peak.rank,
                 cause: cause.into(),
                 open,
+                activity: activity::most_telling(activities, &clock),
+                interval_ns: snapshot_interval_ns(),
             }),
             process_peak,
             sections: lock(&self.sections).snapshot(&scale),
             metadata: lock(&self.metadata).clone(),
             ..Profile::default()
         };
-        joiner.finish(spaces, levels, &mut profile);
+        joiner.finish(memory, &mut profile);
         profile
     }
 }

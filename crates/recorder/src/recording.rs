@@ -31,7 +31,7 @@ pub trait View: Sized + Send + Sync + 'static {
     /// Writes the files that the user asked for in place of the text. False if there are none.
     fn write_files(&self, profile: &Profile, out: &Output) -> io::Result<bool>;
 
-    fn text(&self, profile: &Profile) -> String;
+    fn text(&self, profile: &Profile, out: &Output) -> String;
 }
 
 /// A view's own settings, followed by those of the recorder.
@@ -57,7 +57,7 @@ struct Publisher<V> {
 
 impl<V: View> Publisher<V> {
     fn write_profile(&self, profile: &Profile, out: &Output) -> io::Result<()> {
-        if V::LEAVES_PROFILE_TO.is_none_or(|library| process::loaded_named(library).next().is_none()) {
+        if V::LEAVES_PROFILE_TO.is_none_or(|library| !process::has_loaded_tool(library)) {
             out.write_file(&format!("{}{}", out.stem(), file::ENDING), |writer| {
                 file::write(profile, writer)
             })?;
@@ -92,7 +92,7 @@ impl<V: View> Participant for Publisher<V> {
     }
 
     fn print(&self, profile: &Profile, out: &Output) -> io::Result<()> {
-        out.print_naming(profile.open_frames(), self.view.text(profile))
+        out.print_naming(profile.open_frames(), self.view.text(profile, out))
     }
 }
 
@@ -121,7 +121,7 @@ impl<V: View> Tool for Recording<V> {
         let publisher: &Publisher<V> = Box::leak(Box::new(Publisher { recorder, view, profile_file }));
         kokkoscope_mpi::time_calls(&publisher.recorder);
         publisher.recorder.timer().start(&publisher.recorder);
-        Self { publisher, rank_merge: RankMerge::start(V::NAME, publisher, out) }
+        Self { publisher, rank_merge: RankMerge::start(V::NAME, publisher, out, false) }
     }
 
     fn report(&self, out: &Output) -> io::Result<()> {

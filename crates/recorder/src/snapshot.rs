@@ -1,6 +1,6 @@
 //! Joins the trees of all threads into the nodes and memory of a profile.
 
-use crate::memory::SpaceSnapshot;
+use crate::memory::{MemorySnapshot, SpaceSnapshot};
 use crate::metrics;
 use crate::tally::Scale;
 use crate::thread::ThreadSnapshot;
@@ -136,12 +136,7 @@ impl<'a> Joiner<'a> {
     }
 
     /// Fills in the profile's nodes, metrics, gaps, stacks, spaces and allocations.
-    pub fn finish(
-        mut self,
-        spaces: Vec<SpaceSnapshot>,
-        mut levels: HashMap<Site, Levels>,
-        profile: &mut Profile,
-    ) {
+    pub fn finish(mut self, MemorySnapshot { spaces, pools, mut levels }: MemorySnapshot, profile: &mut Profile) {
         let new_index;
         profile.metrics = self.builder.metrics.extract_if(.., |metric| metric.total > 0).collect();
         (profile.nodes, new_index) = std::mem::take(&mut self.builder).finish();
@@ -188,7 +183,7 @@ impl<'a> Joiner<'a> {
         thin_light_rows(profile);
 
         let rank = profile.run.ranks.first();
-        for space in spaces {
+        let convert = |space: SpaceSnapshot| {
             let mut alive = BTreeMap::<_, u64>::new();
             for ((site, bytes), count) in space.alive {
                 if let Some(origin) = origins.get(&site) {
@@ -196,15 +191,18 @@ impl<'a> Joiner<'a> {
                 }
             }
             let group = |((Reverse(bytes), (node, label)), count)| Alive { node, label, bytes, count };
-            profile.spaces.push(SpaceMemory {
+            SpaceMemory {
                 name: space.name,
                 peak: Peak { bytes: space.peak_bytes, rank },
                 peak_at_ns: reading.ns(space.peak_at),
                 alive: alive.into_iter().map(group).collect(),
                 history: in_ns(space.history),
-            });
+            }
+        };
+        for (ours, snapshots) in [(&mut profile.spaces, spaces), (&mut profile.pools, pools)] {
+            ours.extend(snapshots.into_iter().map(convert));
+            ours.sort_by(|a, b| a.name.cmp(&b.name));
         }
-        profile.spaces.sort_by(|a, b| a.name.cmp(&b.name));
     }
 }
 

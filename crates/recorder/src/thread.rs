@@ -10,7 +10,7 @@ use kokkoscope_common::boundary::table_limit;
 use kokkoscope_common::clock::ticks;
 use kokkoscope_common::frames::{Ending, Follower, Frame, LabelId, LabelTable, Stack, fold_label};
 use kokkoscope_common::{Allocation, Backend, DeepCopy, Event, FrameType, Label};
-use kokkoscope_profile::Slice;
+use kokkoscope_profile::{Activity, Slice, StackId, TimedFrame};
 
 /// Later rows of a thread get no call stack.
 const MAX_UNWOUND_ROWS: usize = 50_000;
@@ -211,6 +211,26 @@ impl Thread {
     /// The name of the MPI call that is running.
     pub fn open_mpi(&mut self, stack: &Stack<Self>) -> Option<String> {
         self.open_mpi.map(|timed| stack.labels.label(self.tree.node(timed.node).key.label).name())
+    }
+
+    /// With times in ticks. `None` for a thread that does not use Kokkos.
+    pub fn activity(&self, stack: &Stack<Self>) -> Option<Activity> {
+        let now = ticks();
+        let timed = |node: u32, since: u64, called_at: Option<StackId>| {
+            let Node { key, stack: first_called_at, .. } = &self.tree.nodes[node as usize];
+            let (name, ns) = (stack.labels.label(key.label).name(), now.saturating_sub(since));
+            Some(TimedFrame { kind: key.kind.frame_type()?, name, ns, stack: called_at.or(*first_called_at) })
+        };
+        let (edge, since, last_seen) = self.gaps.running();
+        let open = Vec::from_iter(stack.open().iter().map(|frame| frame.note).chain(self.open_mpi));
+        // The gap before the outermost piece of work knows a later call of it than the first.
+        let latest_start = self.gaps.latest_end();
+        let frames = open.iter().filter_map(|it| {
+            timed(it.node, it.start, last_seen.filter(|_| latest_start == Edge::start(it.node)))
+        });
+        let is_after_frame = self.open_work == 0 && !edge.is_start();
+        let after = timed(edge.node(), since, last_seen).filter(|_| is_after_frame);
+        self.uses_kokkos().then(|| Activity { frames: frames.collect(), after })
     }
 
     fn copy_kind(&mut self, DeepCopy { to, from, .. }: DeepCopy<'_>, stack: &mut Stack<Self>) -> Kind {

@@ -33,6 +33,18 @@ pub enum Kind {
     Mpi(usize),
 }
 
+impl Kind {
+    pub fn frame_type(self) -> Option<FrameType> {
+        match self {
+            Self::Frame(kind) => Some(kind),
+            Self::Fence(_) => Some(FrameType::Fence),
+            Self::Copy(_) => Some(FrameType::Copy),
+            Self::Mpi(_) => Some(FrameType::Mpi),
+            Self::Allocation(_) => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Key {
     pub parent: u32,

@@ -6,8 +6,7 @@ use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::sync::Mutex;
 
-const TOOLS: &[&str] = &["libkp_"];
-const EXEMPT: &[&str] = &["libkp_", "libc.so", "ld-", "linux-vdso"];
+const EXEMPT: &[&str] = &["libc.so", "ld-", "linux-vdso"];
 /// What overrides a function of these does so for the whole process.
 const RUNTIMES: &[&str] = &["libc.so", "libstdc++", "libc++"];
 
@@ -44,8 +43,10 @@ pub fn cover_new_libraries(
     with_loaded(|all| {
         // Another library may now have the place of one that was covered.
         let has_unloaded = covered.changes.1 != changes().1;
-        let is_exempt = |it: &Loaded| it.is_named(EXEMPT) || it.contains((&raw const COVERED).cast());
-        let is_a_tools = |now: *mut c_void| all.iter().any(|it| it.contains(now) && it.is_named(TOOLS));
+        // A program that has the tool linked in is covered all the same.
+        let is_ours = |it: &Loaded| it.contains((&raw const COVERED).cast()) && !it.name().is_empty();
+        let is_exempt = |it: &Loaded| it.is_named(EXEMPT) || it.is_a_tool() || is_ours(it);
+        let is_a_tools = |now: *mut c_void| all.iter().any(|it| it.contains(now) && it.is_a_tool());
         let before = std::mem::take(&mut covered.seen);
         for library in all.iter().filter(|it| it.is_linked()) {
             let was_seen = before.contains(&library.bias());

@@ -54,6 +54,11 @@ impl Loaded {
         starts.iter().any(|start| file.starts_with(start.as_bytes()))
     }
 
+    /// By its name, or its older one.
+    pub fn is_a_tool(&self) -> bool {
+        self.is_named(&["libkp_", "kp_"])
+    }
+
     /// What has been added to the addresses of its file.
     pub fn bias(&self) -> u64 {
         self.0.dlpi_addr

@@ -3,6 +3,7 @@
 pub mod dat;
 pub mod file;
 pub mod findings;
+pub mod ranks;
 pub mod sheet;
 pub mod stack_json;
 mod stack_rows;
@@ -14,22 +15,12 @@ mod versioned;
 
 pub use versioned::{ReadError, Version};
 
-use crate::Transfer;
+use crate::{POOLS, Transfer};
 use crate::units::{ratio, seconds};
-use kokkoscope_common::Space;
 use std::fmt;
 
-/// The spaces that the stack report always shows, and its titles for them.
-const CLASSIC_SPACES: [(Space, &str); 5] = [
-    (Space::Host, "HOST"),
-    (Space::Cuda, "CUDA"),
-    (Space::Hip, "HIP"),
-    (Space::SyclDevice, "SYCL"),
-    (Space::OpenMpTarget, "OpenMPTarget"),
-];
-
 fn space_title(name: &str) -> &str {
-    CLASSIC_SPACES.iter().find(|(space, _)| space.name() == name).map_or(name, |(_, title)| title)
+    POOLS.iter().find(|pool| pool.main_space == name).map_or(name, |pool| pool.title)
 }
 
 /// The name of a copy's row. The destination comes first on both sides, whatever the arrow suggests.

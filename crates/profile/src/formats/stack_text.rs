@@ -1,9 +1,9 @@
 //! The stack's text report.
 
 use super::stack_rows::{StackRow, StackRows};
-use super::{CLASSIC_SPACES, percent, scientific, seconds, six_digits};
-use crate::{Profile, SpaceMemory, Timing, Tree};
-use kokkoscope_common::FrameType;
+use super::{percent, ranks, scientific, seconds, six_digits};
+use crate::{POOLS, Profile, SpaceMemory, Timing, Tree, pool_of};
+use kokkoscope_common::{FrameType, Launcher};
 use kokkoscope_common::text::printable;
 use std::fmt::{self, Formatter};
 
@@ -17,6 +17,8 @@ pub struct StackText<'a> {
     pub profile: &'a Profile,
     /// In percent of the run.
     pub threshold: f64,
+    pub is_under_mpi: bool,
+    pub launcher: Option<&'a Launcher>,
 }
 
 /// The lines that lead from a row's ancestors to it.
@@ -52,25 +54,17 @@ impl fmt::Display for StackText<'_> {
         self.write_tree(f, &tree, &rows.top_down())?;
         writeln!(f, "BOTTOM-UP TIME TREE:\n{COLUMNS} <number of calls> <name> [type]")?;
         self.write_tree(f, &tree, &rows.bottom_up())?;
+        for pool in POOLS {
+            self.write_space(f, pool.title, profile.memory_of(pool).unwrap_or(&SpaceMemory::default()))?;
+        }
+        for memory in profile.spaces.iter().filter(|memory| pool_of(&memory.name).is_none()) {
+            self.write_space(f, &printable(&memory.name), memory)?;
+        }
+        self.write_high_water_mark(f)?;
+        // Scripts take everything before that for a memory space.
         self.write_device_tree(f, &rows)?;
-
-        let absent = SpaceMemory::default();
-        for (space, title) in &CLASSIC_SPACES {
-            let found = profile.spaces.iter().find(|memory| memory.name == space.name());
-            self.write_space(f, title, found.unwrap_or(&absent))?;
-        }
-        for memory in &profile.spaces {
-            if CLASSIC_SPACES.iter().all(|(space, _)| space.name() != memory.name) {
-                self.write_space(f, &printable(&memory.name), memory)?;
-            }
-        }
         self.write_copies_fences_and_sections(f, &tree)?;
-        let peak = profile.process_peak;
-        writeln!(f, "Host process high water mark memory consumption: {} kB", peak.bytes / 1024)?;
-        if profile.processes() > 1 {
-            writeln!(f, "  Max: {} kB on rank {}", peak.bytes / 1024, peak.rank)?;
-        }
-        writeln!(f, "\nEND KOKKOS PROFILING REPORT.")
+        writeln!(f, "END KOKKOS PROFILING REPORT.")
     }
 }
 
@@ -98,6 +92,18 @@ impl StackText<'_> {
             writeln!(f, " {} {} [{}]", row.calls, printable(&node.name), node.kind)?;
         }
         writeln!(f)
+    }
+
+    fn write_high_water_mark(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (profile, peak) = (self.profile, self.profile.process_peak);
+        writeln!(f, "Host process high water mark memory consumption: {} kB", peak.bytes / 1024)?;
+        if self.is_under_mpi {
+            f.write_str(&ranks::peaks_line(profile))?;
+        }
+        if profile.processes() > 1 {
+            writeln!(f, "  Max: {} kB on rank {}", peak.bytes / 1024, peak.rank)?;
+        }
+        writeln!(f, "{}", ranks::one_rank_line(profile, self.launcher))
     }
 
     fn write_device_tree(&self, f: &mut Formatter<'_>, rows: &StackRows<'_>) -> fmt::Result {
@@ -133,7 +139,7 @@ impl StackText<'_> {
     fn write_space(&self, f: &mut Formatter<'_>, title: &str, memory: &SpaceMemory) -> fmt::Result {
         writeln!(f, "KOKKOS {title} SPACE:\n{RULE}")?;
         writeln!(f, "MAX MEMORY ALLOCATED: {:.1} kB", memory.peak.bytes as f64 / 1024.0)?;
-        if self.profile.processes() > 1 {
+        if self.is_under_mpi && ranks::one_rank_line(self.profile, self.launcher).is_empty() {
             writeln!(f, "MPI RANK WITH MAX MEMORY: {}", memory.peak.rank)?;
         }
         writeln!(f, "ALLOCATIONS AT TIME OF HIGH WATER MARK:")?;
