@@ -5,8 +5,9 @@ PIP := $(VENV)/bin/pip install --quiet
 PYTHON ?= python3
 PREFIX ?= /usr/local
 kokkos = $(DEPS)/kokkos-$(1)/lib/libkokkoscore.a
+DEBIAN_ARCH := $(if $(filter aarch64,$(shell uname -m)),arm64,amd64)
 
-.PHONY: build demo test test-gpu kernel-patch test-install test-fake-gpu fuzz bench lammps bench-lammps bench-compare bench-gpu-lammps lint install dist deps browser clean
+.PHONY: build demo test test-gpu kernel-patch test-install test-slurm test-arm test-kokkos-5.2 test-fake-gpu fuzz bench lammps bench-lammps bench-compare bench-gpu-lammps lint install dist deps browser clean
 
 build:
 	cargo build --release --locked
@@ -39,6 +40,21 @@ kernel-patch:
 # Builds everything four times more, so `make test` leaves it out.
 test-install: build deps dist
 	$(VENV)/bin/pytest tests/install_from_scratch.py
+
+# Starts and stops a Slurm of one node. It needs micromamba, which gets Slurm from conda-forge.
+test-slurm: build $(VENV)/requirements.txt $(call kokkos,4.5) $(DEPS)/mpich/done $(DEPS)/slurm/bin/slurmd
+	$(VENV)/bin/pytest tests/slurm
+
+# The aarch64 build of `make dist` under emulation. It needs qemu-aarch64 and aarch64-linux-gnu-g++.
+test-arm: $(VENV)/requirements.txt $(VENV)/bin/maturin $(call kokkos,4.5-arm) $(DEPS)/cuda-13/done $(DEPS)/arm/unpacked
+	PATH="$(VENV)/bin:$$PATH" scripts/dist.sh aarch64
+	EMULATED=aarch64 $(VENV)/bin/pytest --numprocesses 2 -m 'not native' $(EMULATED_TESTS:%=tests/test_%.py)
+EMULATED_TESTS = bridges chain chrome_tracing demangling dualview_checker ended_early gates kernel_logger kernel_timer \
+	life_cycle memory_connectors odd_event_streams random_event_streams real_kokkos space_time_stack view_of_views
+
+# As Debian's unstable suite has it, with that suite's C library.
+test-kokkos-5.2: build $(VENV)/requirements.txt $(DEPS)/kokkos-5.2/unpacked
+	KOKKOS_VERSIONS=5.2 $(VENV)/bin/pytest -m 'not native' tests/test_real_kokkos.py tests/test_view_of_views.py
 
 # Kokkos's own unit tests, on the fake GPU. They need GoogleTest, and half an hour of one core.
 test-fake-gpu: $(call kokkos,4.5-fake)
@@ -85,7 +101,8 @@ dist: $(VENV)/bin/maturin
 clean:
 	rm -rf target $(DEPS)
 
-deps: browser $(call kokkos,3.4) $(call kokkos,4.5) $(call kokkos,4.5-fake) $(patsubst %,$(DEPS)/%/done,mpich openmpi cuda-12 cuda-13)
+deps: browser $(call kokkos,3.4) $(call kokkos,4.5) $(call kokkos,4.5-fake) $(patsubst %,$(DEPS)/%/done,mpich openmpi cuda-12 cuda-13) \
+	$(DEPS)/papi/unpacked $(DEPS)/roctx/unpacked
 
 browser: $(VENV)/requirements.txt
 	command -v chromium >/dev/null || $(VENV)/bin/playwright install chromium
@@ -117,3 +134,17 @@ gpu-packages = --target $(@D) peclet-dem-cu13==1.1.0 'nvidia-cuda-cupti==13.0.*'
 $(DEPS)/%/done: | $(VENV)/bin/cmake
 	$(PIP) --upgrade $($*)
 	touch $@
+
+# Debian's packages: the suite, the architecture and their names.
+papi = bookworm $(DEBIAN_ARCH) libpapi7.0 libpfm4 libsde1
+roctx = trixie $(DEBIAN_ARCH) libroctx64-4
+kokkos-5.2 = sid $(DEBIAN_ARCH) libkokkos-dev libkokkos5.2 libc6 libstdc++6 libgcc-s1 libgomp1
+arm = bookworm arm64 libc6 libstdc++6 libgcc-s1 libgomp1 python3.11-minimal libpython3.11-minimal libpython3.11-stdlib \
+	libffi8 libexpat1 zlib1g libssl3 libpapi7.0 libpfm4 libsde1
+
+$(DEPS)/%/unpacked:
+	scripts/get-debs.sh $(@D) $($*)
+	touch $@
+
+$(DEPS)/slurm/bin/slurmd:
+	micromamba create --yes --quiet --prefix $(DEPS)/slurm --channel conda-forge slurm

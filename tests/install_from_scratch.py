@@ -1,5 +1,6 @@
 """Cargo and pip on the last commit, and the tarball and wheel of `make dist`. Run by `make test-install`."""
 
+import platform
 import re
 import subprocess
 import sys
@@ -45,11 +46,11 @@ def test_cargo_install_brings_the_libraries_along(tmp_path):
 
 
 def test_the_tarball_runs_anywhere_and_needs_only_an_old_glibc(tmp_path):
-    tarball = max((ROOT / "target" / "dist").glob("*.tar.gz"), key=lambda path: path.stat().st_mtime)
+    tarball = max((ROOT / "target" / "dist").glob(f"*-{platform.machine()}-*.tar.gz"), key=lambda path: path.stat().st_mtime)
     run(tmp_path, (), ["tar", "-xzf", tarball])
     (prefix,) = tmp_path.iterdir()
     assert check_install(prefix, tmp_path / "work") == prefix / "lib"
-    check_needs_only_an_old_glibc(*prefix.glob("bin/*"), *prefix.glob("lib/*"))
+    check_needs_only_an_old_glibc(*prefix.glob("bin/*"), *prefix.glob("lib/*.so"))
 
 
 def pip_install(tmp_path, source, env):

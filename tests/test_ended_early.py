@@ -71,7 +71,9 @@ def test_every_connector_of_a_chain_writes_what_it_has(tmp_path):
     )
     assert "partial report (SIGTERM)" in result.text("*.memspace_usage")
     assert any("inside: solve > work" in event["name"] for event in result.json("*-0.json"))
-    assert result.json("*.profile.json")["partial"] == {
+    partial = result.json("*.profile.json")["partial"]
+    assert [frame["name"] for frame in partial.pop("activity")["frames"]] == ["solve", "work"]
+    assert partial == {
         "rank": 0,
         "cause": "SIGTERM",
         "open": ["solve", "work"],

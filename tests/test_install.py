@@ -2,8 +2,8 @@
 
 import shutil
 
-from harness import RELEASE, ROOT, run
-from harness.installs import check_install
+from harness import RELEASE, ROOT, kokkos_program, run
+from harness.installs import check_install, shipped_libraries
 
 
 def test_make_install_gives_a_prefix_that_can_be_moved(tmp_path):
@@ -14,6 +14,17 @@ def test_make_install_gives_a_prefix_that_can_be_moved(tmp_path):
 
     (tmp_path / "link").symlink_to(prefix / "bin" / "kokkoscope")
     assert str(prefix / "lib") in run(tmp_path, (), [tmp_path / "link", "env"]).out
+
+
+def test_the_older_names_load_the_same_tools(tmp_path):
+    run(tmp_path, (), [ROOT / "scripts" / "install.sh", RELEASE, "prefix"])
+    lib = tmp_path / "prefix" / "lib"
+    assert all((lib / name[3:]).samefile(lib / name) for name in shipped_libraries())
+    assert (lib / "kp_sampler.so").samefile(lib / "libkp_kokkos_sampler.so")
+    tools = [lib / f"kp_{name}.so" for name in ("chain", "kernel_timer", "space_time_stack")]
+    result = run(tmp_path / "work", tools, [kokkos_program("heat")], {"KOKKOSCOPE_PROFILE": 1})
+    text = run(tmp_path, (), [RELEASE / "kokkoscope", "report", result.file("*.profile.json")]).out
+    assert "heat.cpp:" in text and "kp_" not in text
 
 
 def test_a_program_that_was_parted_from_its_libraries_says_so(tmp_path):

@@ -183,3 +183,15 @@ def test_a_library_exports_only_the_hooks_that_it_uses():
 
     assert {"allocate_data", "begin_parallel_for"} & hooks("memory_events") == {"allocate_data"}
     assert {"allocate_data", "begin_parallel_for"} & hooks("kernel_timer") == {"begin_parallel_for"}
+
+
+@pytest.mark.parametrize(
+    ("tools", "banner"),
+    [
+        ("memory_events", "KokkosP: MemoryEvents loaded (sequence: 0, version: 20240906)\n"),
+        (["kernel_filter", "hwm"], "KokkosP: Kernel Filtering is enabled\n"),
+    ],
+)
+def test_the_banners_that_test_suites_search_for(tmp_path, tools, banner):
+    (tmp_path / "patterns").write_text("a\n")
+    assert banner in play(tmp_path, tools, 'k.kernel("a")', {"KOKKOSP_KERNEL_FILTER": "patterns"}).out

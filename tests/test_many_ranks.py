@@ -157,7 +157,7 @@ def test_a_program_that_never_finalizes_mpi_gets_its_report_at_exit(tmp_path):
 
 def test_an_unknown_mpi_or_none_gives_one_warning_and_the_usual_report(tmp_path):
     unknown = c_program("unknown_mpi", ["-shared", "-fPIC"], "libunknown_mpi.so")
-    for env, cause in ({"LD_PRELOAD": unknown}, "this MPI is not"), ({}, "while MPI was running"):
+    for env, cause in ({"LD_PRELOAD": unknown}, "this MPI is not"), ({}, "has loaded no MPI library"):
         result = play(tmp_path, "kernel_timer", TOUR, MERGE | env)
         [warning] = result.warnings
         assert cause in warning and ("advect", "ParFor") in timer_rows(result.out)
@@ -186,3 +186,43 @@ def test_a_region_around_mpi_finalize_is_no_fault(tmp_path):
 def test_tools_merge_in_one_order_whichever_event_a_rank_starts_with(tmp_path):
     result = launch(tmp_path, "mpich", 2, ["chain", "hwm", "kernel_timer"], ["KMkm", "uneven"], MERGE)
     assert result.warnings == [] and "(of 2 ranks)" in result.out and "2 ranks, summed" in result.out
+
+
+PEAKS = r"consumption: (\d+) kB\n  Max: (\d+), Min: (\d+), Ave: (\d+) kB\n"
+
+
+@pytest.mark.parametrize(("tool", "env"), [("space_time_stack", MERGE), ("hwm", MERGE), ("hwm_mpi", {})])
+def test_the_peaks_of_all_ranks_directly_follow_the_high_water_mark(tmp_path, tool, env):
+    result = launch(tmp_path, "mpich", 4, tool, env=env)
+    [(mark, most, least, mean)] = [map(int, line) for line in re.findall(PEAKS, result.out)]
+    # Rank 2 alone has a view of 32 MiB.
+    assert mark == most and most - least == pytest.approx(32768, abs=4096)
+    assert mean - least == pytest.approx(32768 / 4, abs=2048)
+    assert "alone" not in result.out and result.warnings == []
+
+
+@pytest.mark.parametrize("tool", ["space_time_stack", "hwm", "kernel_timer"])
+@pytest.mark.parametrize("size", [1, 4])
+def test_figures_that_are_rank_0s_alone_say_so(tmp_path, tool, size):
+    out = play(tmp_path, tool, TOUR, {"PMI_RANK": 0, "PMI_SIZE": size}).out
+    assert ("All figures above are rank 0's alone, of 4 ranks.\n" in out) == (size > 1)
+    assert [len(set(line)) for line in re.findall(PEAKS, out)] == [1] * (tool != "kernel_timer")
+
+
+def test_hwm_mpi_without_mpi_gives_one_notice_and_its_lines(tmp_path):
+    result = play(tmp_path, "hwm_mpi", TOUR)
+    [warning] = result.warnings
+    assert "no MPI library" in warning and re.search(PEAKS, result.out)
+
+
+@pytest.mark.parametrize("flavour", FLAVOURS)
+@pytest.mark.parametrize("order", ["MKkm", "TKkm", "KTmk"])
+def test_where_the_program_serializes_its_calls_the_merge_waits_for_mpi_finalize(tmp_path, flavour, order):
+    spy = c_program("mpi_spy", ["-shared", "-fPIC"], "spy.so")
+    program = ["env", f"LD_PRELOAD={spy}", "stdbuf", "-o0", ranks_program(flavour), order]
+    tools = ["chain", "kernel_timer", "hwm"]
+    alone = run(tmp_path, tools, [*mpirun(flavour, 1), *program], MERGE).out
+    assert alone.count("a tool calls MPI") == 2
+    assert (alone.index("sum of ranks") < alone.index("a tool calls MPI")) == ("T" in order)
+    result = launch(tmp_path / "merged", flavour, 3, tools, [order], MERGE)
+    assert "3 ranks, summed" in result.out and "(of 3 ranks)" in result.out and result.warnings == []

@@ -121,7 +121,7 @@ def test_frees_match_by_space_and_address_only(tmp_path):
     result = play(tmp_path, "space_time_stack", script)
     peaks = {title: kb for title, (kb, _) in stack_peaks(result.out).items() if kb}
     assert (peaks, result.err) == (
-        {"HOST": 2.0, "CudaHostPinned": 1.0, "OpenACCSpace": 4.0, "Odd": 2.0**54},
+        {"HOST": 2.0, "CUDA": 1.0, "OpenACCSpace": 4.0, "Odd": 2.0**54},
         "",
     )
 

@@ -1,16 +1,17 @@
-"""The connectors under Kokkos 3.4, 4.5 and, inside a real application, 5.1."""
+"""The connectors under Kokkos 3.4, 4.5 and, inside a real application, 5.1. `make test-kokkos-5.2` adds that."""
 
 import signal
 import sys
 
 import pytest
 from harness import ROOT, kokkos_program, run
+from harness.programs import VERSIONS
 from reports import PROFILE, stack_peaks, stack_rows, timer_rows
 
 DEM = [sys.executable, ROOT / "tests" / "programs" / "dem_settle.py", 2000, 5]
 
 
-@pytest.fixture(scope="module", params=["3.4", "4.5"])
+@pytest.fixture(scope="module", params=VERSIONS)
 def tour(request):
     return kokkos_program("tour", request.param)
 
@@ -46,8 +47,8 @@ def test_the_stack_has_the_tree_the_copies_and_the_peak(tmp_path, tour):
         ("all steps", 1)
     ]
     assert profile["timing"] == ["host"] and not any("Tool" in node["name"] for node in profile["nodes"])
-    if tour.name.endswith("4.5"):
-        assert profile["metadata"]["Kokkos Version"] == "4.5.1"
+    if not tour.name.endswith("3.4"):
+        assert profile["metadata"]["Kokkos Version"].startswith(tour.name.removeprefix("tour-"))
         assert any(node["kind"] == "fence" and node["reason"] == "global" for node in profile["nodes"])
 
 
@@ -83,6 +84,7 @@ def test_help_lists_the_settings_and_gives_no_report(tmp_path, tour):
     assert "KOKKOS_TOOLS_TIMER_JSON" in out and "Summary:" not in out
 
 
+@pytest.mark.native
 def test_peclet_dem_gives_its_own_result_and_the_connectors_agree(tmp_path):
     env = {"OMP_NUM_THREADS": 1}
     results = {

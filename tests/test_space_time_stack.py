@@ -1,3 +1,4 @@
+import re
 import pytest
 from event_scripts import TOUR
 from harness import play
@@ -13,7 +14,10 @@ def shape(rows):
 def test_both_trees_and_the_five_classic_spaces_appear(tmp_path):
     result = play(tmp_path, "space_time_stack", TOUR)
     assert result.out.startswith("\nBEGIN KOKKOS PROFILING REPORT:\nTOTAL TIME: ")
-    assert result.out.endswith(" kB\n\nEND KOKKOS PROFILING REPORT.\n")
+    assert result.out.endswith("\n\nEND KOKKOS PROFILING REPORT.\n")
+    titles = re.findall(r"^(KOKKOS \w+ SPACE|Host process|[A-Z ]+(?=:\n<))", result.out, re.MULTILINE)
+    assert titles[4:] == ["KOKKOS OpenMPTarget SPACE", "Host process", "DEEP COPIES", "FENCES"]
+    assert "Max:" not in result.out and "alone" not in result.out
     assert shape(stack_rows(result.out)) == [
         (0, "step", "region", 1),
         (1, COPY, "copy", 1),
@@ -137,3 +141,25 @@ def test_the_memory_history_is_bounded_and_keeps_the_peak(tmp_path):
     assert [
         (it["node"], it["label"], it["space"], it["count"], it["bytes"]) for it in profile["allocations"]
     ] == [(None, "a", "Host", 5000, (1 << 30) + 499900)]
+
+
+@pytest.mark.parametrize(
+    ("title", "spaces"),
+    [
+        ("CUDA", ["Cuda", "CudaUVM", "CudaHostPinned"]),
+        ("HIP", ["HIP", "HIPManaged", "HIPHostPinned"]),
+        ("SYCL", ["SYCLDeviceUSM", "SYCLSharedUSM", "SYCLHostUSM"]),
+    ],
+)
+def test_a_section_has_the_peak_of_its_spaces_together_and_the_profile_keeps_them_apart(tmp_path, title, spaces):
+    script = f"""
+        device, shared, pinned = {spaces}
+        k.alloc("early", 0x1000, 5 << 10, device); k.free("early", 0x1000, 5 << 10, device)
+        k.alloc("a", 0x1000, 2 << 10, device); k.alloc("b", 0x1000, 6 << 10, shared)
+        k.free("b", 0x1000, 6 << 10, shared); k.alloc("late", 0x1000, 3 << 10, pinned)
+    """
+    result = play(tmp_path, "space_time_stack", script, {"KOKKOSCOPE_PROFILE": 1})
+    peaks = stack_peaks(result.out)
+    assert len(peaks) == 5 and peaks[title] == (8.0, ["75.0% b", "25.0% a"])
+    own = {space["name"]: space["peak"]["bytes"] >> 10 for space in result.json("*.profile.json")["spaces"]}
+    assert own == dict(zip(spaces, [5, 6, 3], strict=True))

@@ -17,8 +17,10 @@ pub struct Arguments {
 pub enum Command {
     /// Run a program under the tools, print a summary and write an HTML report
     Run(RunOptions),
-    /// Write a report of profile files, folders of them or .dat files to stdout
+    /// Write a report of profiles, or of the files and job logs of the C++ tools, to stdout
     Report(ReportOptions),
+    /// Show where each rank of a running or killed job is, and which one is odd
+    Status(StatusOptions),
     /// Run two commands in turn, and say whether the new one is faster or slower
     Compare(CompareOptions),
     /// Compare two stored runs, or baselines from `run --repeat`
@@ -152,6 +154,19 @@ pub struct ReportOptions {
     /// Files and folders. The ranks of a run are merged
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct StatusOptions {
+    /// Where the folder holds several runs: a run's number [default: last]
+    #[arg(long, value_name = "WHICH")]
+    pub run: Option<Selection>,
+    /// The most groups of ranks
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    pub top: usize,
+    /// The folder of a job that has KOKKOSCOPE_SNAPSHOT_SECONDS set, or that a signal has ended
+    #[arg(value_hint = ValueHint::DirPath)]
+    pub folder: PathBuf,
 }
 
 #[derive(Args)]

@@ -26,6 +26,7 @@ pub fn kokkoscope() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Run(options) => run::run(&options),
         Command::Report(options) => report::report(&options),
+        Command::Status(options) => report::status(&options),
         Command::Compare(options) => run::compare(&options),
         Command::Diff(options) => judge::diff(&options),
         Command::Check(options) => judge::check(&options),

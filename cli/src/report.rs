@@ -1,6 +1,6 @@
-//! `kokkoscope report`
+//! `kokkoscope report` and `status`
 
-use crate::arguments::{Format, ReportOptions};
+use crate::arguments::{Format, ReportOptions, StatusOptions};
 use crate::streams::print;
 use kokkoscope_report::formats::{csv, folded, hatchet, html, json, text, trace};
 use kokkoscope_report::terminal::Screen;
@@ -40,4 +40,10 @@ pub fn report(options: &ReportOptions) -> Result<ExitCode> {
     };
     let report = inputs.report(selection, &scope)?;
     print(|out| write(&Analysis::new(&report), out))
+}
+
+pub fn status(options: &StatusOptions) -> Result<ExitCode> {
+    let (inputs, mut screen) = (Inputs::find(std::slice::from_ref(&options.folder))?, Screen::stdout());
+    kokkoscope_report::status::write(&inputs, options.run, options.top, &mut screen)?;
+    print(|out| out.write_all(screen.text().as_bytes()))
 }

@@ -30,5 +30,5 @@ def check_install(prefix, folder, env=None, has_other_programs=False):
     libraries = folder / run(folder, (), ["kokkoscope", "list"], env).out.splitlines()[0].removeprefix(
         "Tools in "
     )
-    assert sorted(path.name for path in libraries.iterdir()) == shipped_libraries()
+    assert sorted(path.name for path in libraries.glob("libkp_*")) == shipped_libraries()
     return libraries

@@ -1,10 +1,14 @@
 """Where `make` leaves things."""
 
+import os
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 DEPS = ROOT / ".deps"
-RELEASE = ROOT / "target" / "release"
+# `make test-arm` sets it to aarch64. Libraries, programs and Python are then those of that processor.
+EMULATED = os.environ.get("EMULATED")
+EMULATED_ROOT = DEPS / "arm"
+RELEASE = ROOT / "target" / (f"dist/build-{EMULATED}/{EMULATED}-unknown-linux-gnu/release" if EMULATED else "release")
 
 
 def library(name):

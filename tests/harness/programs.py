@@ -4,10 +4,14 @@ import os
 import re
 import subprocess
 
-from .paths import DEPS, ROOT
+from .paths import DEPS, EMULATED, ROOT
 
 SOURCES = ROOT / "tests" / "programs"
-BUILT = ROOT / "target" / "test-programs"
+BUILT = ROOT / "target" / "test-programs" / (EMULATED or "")
+CC = f"{EMULATED}-linux-gnu-gcc" if EMULATED else os.environ.get("CC", "cc")
+CXX = f"{EMULATED}-linux-gnu-g++" if EMULATED else os.environ.get("CXX", "c++")
+# What the tests under each Kokkos run under.
+VERSIONS = os.environ.get("KOKKOS_VERSIONS", "4.5" if EMULATED else "3.4 4.5").split()
 
 
 def compile_if_stale(output, source, command, libraries=()):
@@ -20,24 +24,36 @@ def compile_if_stale(output, source, command, libraries=()):
     return output
 
 
+def debian_flags(usr):
+    """For a Kokkos from Debian's packages. The program runs on the C library that came with them."""
+    [config], [loader] = usr.glob("include/**/KokkosCore_config.h"), usr.glob("lib/*/ld-linux*")
+    folders = ("-isystem", config.parent, "-isystem", usr / "include", "-isystem", usr / "include" / "kokkos")
+    shared = (loader.with_name(f"libkokkos{name}.so") for name in ("containers", "core"))
+    linking = f"-Wl,--dynamic-linker={loader},--disable-new-dtags,-rpath,{loader.parent},--allow-shlib-undefined"
+    return (*folders, *shared, linking)
+
+
 def kokkos_program(name, version="4.5", flags=(), variant=""):
     """tests/programs/NAME.cpp, built against the pinned Kokkos of that version, such as 4.5-cuda."""
-    prefix = DEPS / f"kokkos-{version}"
+    prefix = DEPS / f"kokkos-{version}{'-arm' if EMULATED else ''}"
     source, output = SOURCES / f"{name}.cpp", BUILT / f"{name}{variant}-{version}"
     if output.exists() and not prefix.exists():
         return output  # Built elsewhere and copied here, as to a node with a GPU.
     assert prefix.exists(), f"{prefix} is missing: run `make deps`, or `make test-gpu` for CUDA"
-    compiler = (os.environ.get("CXX", "c++"), "-O1", "-g1", "-fopenmp", "-pthread", "-include", "cstdint")
+    compiler = (CXX, "-O1", "-g1", "-fopenmp", "-pthread", "-include", "cstdint")
     if version.endswith("cuda"):
         architecture = re.sub(r"\D", "", os.environ.get("KOKKOS_CUDA_ARCH", "HOPPER90"))
         compiler = (prefix / "bin" / "nvcc_wrapper", "-O2", f"-arch=sm_{architecture}", "-extended-lambda")
         flags = (*flags, "-g", "-lcuda")
+    is_debians = (prefix / "usr").exists()
+    libraries = debian_flags(prefix / "usr") if is_debians else (f"-L{prefix}/lib", "-lkokkoscontainers", "-lkokkoscore")
     standard = "-std=c++20" if version.startswith("5") else "-std=c++17"
     command = [
         *(*compiler, standard, "-isystem", prefix / "include", f"-I{ROOT / 'include'}", source),
-        *(f"-L{prefix / 'lib'}", "-lkokkoscontainers", "-lkokkoscore", *flags, "-ldl"),
+        *(*libraries, *flags, "-ldl"),
     ]
-    return compile_if_stale(output, source, command, [prefix / "lib" / "libkokkoscore.a"])
+    archives = [word for word in flags if str(word).endswith(".a")]
+    return compile_if_stale(output, source, command, [*prefix.glob("lib/libkokkoscore.*"), *archives])
 
 
 def marked_line(name, mark):
@@ -50,5 +66,5 @@ def marked_line(name, mark):
 def c_program(name, flags=(), output=None):
     """tests/programs/NAME.c. For a tool, pass `-shared -fPIC` and an output name."""
     source = SOURCES / f"{name}.c"
-    command = [os.environ.get("CC", "cc"), "-O2", "-Wall", "-pthread", source, *flags, "-ldl"]
+    command = [CC, "-O2", "-Wall", "-pthread", source, *flags, "-ldl"]
     return compile_if_stale(BUILT / (output or name), source, command)

@@ -8,7 +8,7 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-from .paths import library
+from .paths import EMULATED, EMULATED_ROOT, library
 
 OURS = ("KOKKOS", "OMPI_", "PMI", "SLURM_", "PALS_", "FLUX_", "COLUMNS")
 
@@ -51,12 +51,22 @@ def environment(tools=(), env=None):
     return clean | {name: str(value) for name, value in (env or {}).items()}
 
 
+def emulated(command):
+    """The command, under qemu if its program is for aarch64."""
+    program = Path(command[0])
+    if not EMULATED or not program.is_file():
+        return command
+    with program.open("rb") as file:
+        is_foreign = file.read(20).endswith(b"\xb7\0")
+    return [f"qemu-{EMULATED}", "-L", EMULATED_ROOT, *command] if is_foreign else command
+
+
 def run(folder, tools, command, env=None, code=0, timeout=120, **options):
     """Runs `command` in `folder`, and checks its exit code unless `code` is None."""
     folder.mkdir(parents=True, exist_ok=True)
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     done = subprocess.run(
-        [str(word) for word in command],
+        [str(word) for word in emulated(command)],
         cwd=folder,
         env=environment(tools, env),
         timeout=timeout,
@@ -69,7 +79,8 @@ def run(folder, tools, command, env=None, code=0, timeout=120, **options):
 
 
 def play_command(script):
-    return [sys.executable, "-S", Path(__file__).with_name("runtime.py"), textwrap.dedent(script)]
+    python = EMULATED_ROOT / "usr" / "bin" / "python3.11" if EMULATED else sys.executable
+    return emulated([python, "-S", Path(__file__).with_name("runtime.py"), textwrap.dedent(script)])
 
 
 def play(folder, tools, script, env=None, **options):

@@ -1,10 +1,11 @@
 // An MPI program on Kokkos. Usage: ranks [ORDER [FAULT [SECONDS]]]
 //
 // ORDER    of M (MPI_Init), m (MPI_Finalize), K (Kokkos::initialize) and k (Kokkos::finalize);
-//          the default is MKkm. The work is done once both are running. In between may come
+//          the default is MKkm. T is M with MPI_THREAD_SERIALIZED.
+//          The work is done once both are running. In between may come
 //          R and r (push and pop a region), L (a kernel on rank 0 alone) and S (sleep 0.3 s).
 // FAULT    of rank 1: none, abort (finalize Kokkos alone, then MPI_Abort), late (arrive 3 s late),
-//          uneven (start with a region, where the others start with a kernel),
+//          hang (in a kernel, for good), uneven (start with a region, where the others start with a kernel),
 //          exit and sudden-abort (exit or MPI_Abort while Kokkos runs), finalize-exit
 // SECONDS  that even ranks spend in "work" (default 0.05); odd ranks spend three times that
 #include <mpi.h>
@@ -49,6 +50,7 @@ void work(const std::string& fault, double seconds) {
     Kokkos::Profiling::popRegion();
   }
   if (rank == 1) {
+    if (fault == "hang") Kokkos::parallel_for("stuck", 1, [](int) { while (true) sleep(1); });  // at stuck
     if (fault == "abort" || fault == "finalize-exit") Kokkos::finalize();
     if (fault == "abort" || fault == "sudden-abort") MPI_Abort(MPI_COMM_WORLD, 7);
     if (fault == "exit" || fault == "finalize-exit") std::exit(7);
@@ -67,6 +69,7 @@ int main(int argc, char** argv) {
   int running = 0;
   for (char step : order) {
     if (step == 'M') MPI_Init(nullptr, nullptr);
+    if (int provided; step == 'T') MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
     if (step == 'm') MPI_Finalize();
     if (step == 'K') Kokkos::initialize(Kokkos::InitializationSettings().set_num_threads(1).set_disable_warnings(true));
     if (step == 'k') Kokkos::finalize();
@@ -74,6 +77,6 @@ int main(int argc, char** argv) {
     if (step == 'r') Kokkos::Profiling::popRegion();
     if (step == 'L' && rank == 0) empty_kernel("afterwards");
     if (step == 'S') usleep(300000);
-    if ((step == 'M' || step == 'K') && ++running == 2) work(fault, argc > 3 ? std::stod(argv[3]) : 0.05);
+    if ((step == 'M' || step == 'T' || step == 'K') && ++running == 2) work(fault, argc > 3 ? std::stod(argv[3]) : 0.05);
   }
 }

@@ -17,7 +17,7 @@ unsafe impl Send for Domain {}
 // SAFETY: as above.
 unsafe impl Sync for Domain {}
 
-/// The pointers are set once, by the first call through any of them.
+/// The pointers are set once, by the first call that needs the collector.
 macro_rules! call {
     ($pointer:ident($($argument:expr),*)) => {
         // SAFETY: each call has the arguments that ittnotify.h declares.
@@ -30,7 +30,7 @@ impl Itt {
         let Some(path) = std::env::var_os("INTEL_LIBITTNOTIFY64").filter(|path| !path.is_empty()) else {
             return Err("VTune is not attached: start the program under `vtune -collect`".into());
         };
-        call!(__itt_domain_create_ptr__3_0(c"Kokkos".as_ptr()));
+        call!(__itt_event_create_ptr__3_0(c"Kokkos".as_ptr(), 6));
         // SAFETY: that call has set the pointers.
         let takes_frames = unsafe { sys::__itt_frame_begin_v3_ptr__3_0 }.is_some();
         let problem = || format!("INTEL_LIBITTNOTIFY64 names {}, which does not start as a collector", path.display());

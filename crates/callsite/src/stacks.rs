@@ -88,10 +88,14 @@ impl Unwinder {
     }
 
     #[cold]
-    fn innermost(&mut self, most: usize) -> Option<StackId> {
+    fn innermost(&mut self, mut most: usize) -> Option<StackId> {
         let Stack(addresses) = Stack::here();
         let mut frames = vec![None; addresses.len()];
         with_loaded(|all| {
+            // The frames of a tool that is linked into the program are told from its own only in the report.
+            if all.first().is_some_and(|program| program.contains(build_of as _)) {
+                most = MAX_FRAMES;
+            }
             for (frame, &address) in frames.iter_mut().zip(&addresses) {
                 let call = (address as u64).wrapping_sub(1);
                 let binary = all.iter().find(|it| it.contains(call as _));
@@ -114,7 +118,7 @@ impl Unwinder {
             let path = name
                 .canonicalize()
                 .unwrap_or_else(|_| std::fs::read_link(name).unwrap_or(PathBuf::from(name)));
-            let is_ours = loaded.contains(build_of as _);
+            let is_ours = loaded.contains(build_of as _) && !loaded.name().is_empty();
             if is_ours || code::is_system_library(name) || code::is_system_library(&path) {
                 return None;
             }

@@ -64,6 +64,7 @@ impl<T> Deref for Loader<T> {
 
     #[inline(always)]
     fn deref(&self) -> &Router {
+        // Making it uses no thread-local variable, as a `HashMap` would: a static program gets here too.
         static EMPTY: LazyLock<Router> = LazyLock::new(|| Router::new(Vec::new()));
         self.router.get().unwrap_or_else(|| &EMPTY)
     }

@@ -4,12 +4,12 @@
 use crate::hooks::Hooks;
 use crate::lock;
 use kokkoscope_common::boundary::TuningCall;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 /// The private pointers, by member and variable.
 #[derive(Default)]
-pub struct Tuners(Mutex<HashMap<(usize, usize), usize>>);
+pub struct Tuners(Mutex<BTreeMap<(usize, usize), usize>>);
 
 impl Tuners {
     pub unsafe fn send(&self, index: usize, hooks: &Hooks, call: TuningCall) -> Option<()> {

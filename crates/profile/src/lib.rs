@@ -21,6 +21,7 @@ mod narrow_metrics;
 mod partial;
 mod pool;
 mod ranks;
+mod source;
 mod stats;
 mod tree;
 pub mod units;
@@ -40,6 +41,7 @@ pub use model::{
 pub use partial::{Activity, Partial, TimedFrame};
 pub use pool::{POOLS, Pool, pool_of};
 pub use ranks::RankSet;
+pub use source::Source;
 pub use stats::{Spread, Stats};
 pub use tree::{Subtree, Tree, preorder};
 pub use units::Unit;

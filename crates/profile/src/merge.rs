@@ -85,6 +85,7 @@ fn merge_summaries(ours: &mut Profile, theirs: Profile) {
     ours.process_peaks = Some(PeakSpread { min_bytes: a.min_bytes.min(b.min_bytes), total_bytes });
     ours.wall.merge(&theirs.wall, theirs.run.ranks.first());
     merge_runs(&mut ours.run, theirs.run);
+    ours.source = ours.source.max(theirs.source);
     ours.version = ours.version.max(theirs.version);
     ours.window = ours.window.zip(theirs.window).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
     ours.region = ours.region.take().max(theirs.region);

@@ -3,7 +3,7 @@
 use crate::formats::Version;
 use crate::join::{Join, either, sum_rows};
 use crate::{
-    Gap, History, Levels, Metric, MetricHistories, MetricValues, NodeIndex, Partial, RankSet, Spread, StackId, Stacks,
+    Gap, History, Levels, Metric, MetricHistories, MetricValues, NodeIndex, Partial, RankSet, Source, Spread, StackId, Stacks,
     Stats, units::ratio,
 };
 use kokkoscope_common::{FrameType, SyncReason};
@@ -16,6 +16,8 @@ pub struct Profile {
     /// 2 if it has MPI frames, or sampled or stopped timing, which the readers of version 1 do not know.
     pub version: Version<2>,
     pub run: Run,
+    #[serde(default, skip_serializing_if = "Source::is_recorder")]
+    pub source: Source,
     /// From init to the report: one call for each process.
     pub wall: Stats,
     /// Time during which a thread had a kernel open, so nested kernels count once.
@@ -333,6 +335,12 @@ impl Peak {
 }
 
 impl Profile {
+    /// One process without frames, for the reader of another format to fill.
+    pub fn imported(source: Source, seconds: f64) -> Self {
+        let run = Run { ranks: RankSet::one(0), ..Run::default() };
+        Self { run, source, wall: Stats::of(crate::units::nanoseconds(seconds)), ..Self::default() }
+    }
+
     /// The frames that a partial profile was taken in; none for a whole one.
     pub fn open_frames(&self) -> &[String] {
         self.partial.as_ref().map_or(&[], |partial| &partial.open)

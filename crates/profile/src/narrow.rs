@@ -83,6 +83,7 @@ impl Profile {
             stacks: self.stacks.clone(),
             region: self.region.clone(),
             version: self.version,
+            source: self.source,
             wall: self.wall,
             process_peak: self.process_peak,
             process_peaks: self.process_peaks,

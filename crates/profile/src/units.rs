@@ -78,6 +78,10 @@ pub fn percent(fraction: f64) -> String {
     format!("{:.1}%", 100.0 * fraction)
 }
 
+pub fn nanoseconds(seconds: f64) -> u64 {
+    (seconds * 1e9).round() as u64
+}
+
 pub fn seconds(ns: u64) -> f64 {
     ns as f64 / 1e9
 }

@@ -20,7 +20,7 @@ function memorySection(whole) {
   const ranks = hasRanks ? ", as it was on the rank with its highest peak" : "";
   const parent = section("memory", "Memory", `What Kokkos allocated in each space over the whole ${whole.id}${ranks}.`);
   for (const space of data.spaces) {
-    const when = ` peak ${size(space.peak.bytes)} after ${time(space.peak_at_ns)}${hasRanks ? ` on rank ${space.peak.rank}` : ""}`;
+    const when = ` peak ${size(space.peak.bytes)}${data.isOfStack ? "" : ` after ${time(space.peak_at_ns)}`}${hasRanks ? ` on rank ${space.peak.rank}` : ""}`;
     const bytes = (alive) => alive.bytes * alive.count;
     const items = space.alive.map((it) => ({ ...it, name: it.label, short: it.label, place: data.places[it.place] }));
     const alive = table([
@@ -30,6 +30,6 @@ function memorySection(whole) {
       column("Of peak", (it) => bytes(it) / space.peak.bytes, percent),
     ], items, "Size", 6);
     const heading = el("h3", space.name, el("span.faint", when));
-    parent.append(el("div.space", el("div", heading, memoryChart(space)), items.length > 0 && alive.element));
+    parent.append(el("div.space", el("div", heading, !data.isOfStack && memoryChart(space)), items.length > 0 && alive.element));
   }
 }

@@ -34,7 +34,7 @@ function kernelSection() {
     kindColumn,
     timeColumns(),
     callColumns,
-    !data.isFlat && rows.some((row) => row.longest !== null) &&
+    !data.isImported && rows.some((row) => row.longest !== null) &&
       column("Longest", (row) => (row.kind === "region" && row.device ? null : row.longest), time),
     metricColumns(rows),
     hasRanks && column("Imbalance", (row) => row.ranks.imbalance, (it) => (it === null ? "–" : percent(it))),
@@ -99,6 +99,7 @@ function imbalanceSection() {
 
 function groupSection(id, title, hint, kind) {
   const areCopies = kind === "copy";
+  const hasSizes = areCopies && !data.isOfStack;
   const nodes = view.called.filter((node) => node.kind === kind && node.group !== null);
   if (!nodes.length) return [];
   const members = summed(nodes, (node) => `${node.group} ${node.name}`, view.wall);
@@ -106,14 +107,14 @@ function groupSection(id, title, hint, kind) {
   const columns = [
     timeColumns().slice(areCopies ? 0 : -2),
     callColumns[0],
-    areCopies && [
+    hasSizes && [
       column("Size", (it) => it.bytes, size),
       column("Rate", (it) => ratio(it.bytes, it.time / 1e9), (rate) => `${size(rate)}/s`),
     ],
   ];
   const parent = section(id, title, hint);
   return groups.slice(0, 100).map((group, index) => {
-    const facts = [time(group.time), counted(group.calls, "call"), areCopies && size(group.bytes)];
+    const facts = [time(group.time), counted(group.calls, "call"), hasSizes && size(group.bytes)];
     const summary = el("summary", el("b", named(group.group).name), el("span.faint", facts.filter(Boolean).join(" · ")));
     const list = frameTable(columns, members.filter((member) => member.group === group.group), 5);
     parent.append(el("details", { open: index < 2 }, summary, list.element));

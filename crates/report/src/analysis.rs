@@ -184,9 +184,9 @@ impl<'a> Analysis<'a> {
         self.profile.device.is_some() || self.tree.subtree(None).device_ns > 0
     }
 
-    /// Whether a node belongs in a picture of nested times. A `.dat` file's regions overlap its kernels.
+    /// Whether a node belongs in a picture of nested times. The timer's regions overlap its kernels.
     pub(crate) fn is_stacked(&self, node: &Node) -> bool {
-        !(self.report.is_flat && node.kind == FrameType::Region)
+        !(self.profile.source.is_flat() && node.kind == FrameType::Region)
     }
 
     /// Host time outside all children, summed over the ranks. `None` is the whole run.

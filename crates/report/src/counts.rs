@@ -85,12 +85,14 @@ impl Count<'_> {
 }
 
 impl<'a> Analysis<'a> {
-    /// The timer records no memory, and its `.dat` files only kernels.
+    /// The timer records no memory, and the stack's reports leave out rows.
     pub(crate) fn has_counts_of(&self, quantity: Quantity) -> bool {
+        let source = self.profile.source;
         match quantity {
-            Quantity::Launches => self.has_times(),
+            _ if source.is_stack() => false,
+            Quantity::Launches => self.has_times() && source.records(FrameType::For),
             Quantity::Allocations | Quantity::BytesAllocated => !self.profile.spaces.is_empty(),
-            _ => self.has_times() && !self.report.is_flat,
+            _ => self.has_times() && source.is_recorder(),
         }
     }
 

@@ -24,6 +24,7 @@ mod page;
 mod places;
 mod scaling;
 mod source;
+pub mod status;
 mod steady_loop;
 pub mod terminal;
 

@@ -2,7 +2,7 @@
 
 use super::ReadError;
 use super::sheet::{Line, Sheet};
-use crate::{Node, Profile, RankSet, Run, Stats, TreeBuilder};
+use crate::{Profile, Source};
 use kokkoscope_common::{FrameType, Label};
 use std::io::{self, Write};
 
@@ -39,23 +39,8 @@ pub fn read_sheet(mut bytes: &[u8]) -> Result<Sheet, ReadError> {
     Ok(Sheet::of_lines(run_seconds, lines))
 }
 
-/// A flat profile of one process. The file has no shortest and longest call, so both are the mean.
 pub fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
-    let (sheet, mut tree) = (read_sheet(bytes)?, TreeBuilder::default());
-    let ns = |seconds: f64| (seconds * 1e9).round() as u64;
-    for Line { kind, name, calls, seconds, squared_seconds, .. } in sheet.lines {
-        let (total_ns, mean_ns) = (ns(seconds), ns(seconds) / calls.max(1));
-        let squares = squared_seconds * 1e18;
-        let host = Stats { calls, total_ns, min_ns: mean_ns, max_ns: mean_ns, squares, ranks: None };
-        tree.add(None, &Node { host, ..Node::new(None, kind, name) });
-    }
-    Ok(Profile {
-        run: Run { ranks: RankSet::one(0), ..Run::default() },
-        wall: Stats::of(ns(sheet.run_seconds)),
-        kernel_ns: ns(sheet.kernel_seconds),
-        nodes: tree.finish().0,
-        ..Profile::default()
-    })
+    Ok(read_sheet(bytes)?.into_profile(Source::TimerDat))
 }
 
 fn take_record(bytes: &mut &[u8]) -> Result<Line, ReadError> {
@@ -73,7 +58,7 @@ fn take_record(bytes: &mut &[u8]) -> Result<Line, ReadError> {
     let kind = u32::from_ne_bytes(take(bytes)?);
     let kind =
         *KINDS.get(kind as usize).ok_or_else(|| foreign(&format!("there is no kernel kind {kind}")))?;
-    Ok(Line { kind, name, calls, seconds, squared_seconds, on_device: None, is_untimed: false })
+    Ok(Line { squared_seconds, ..Line::new(kind, name, calls, seconds) })
 }
 
 fn take<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], ReadError> {

@@ -10,7 +10,7 @@ pub const ENDING: &str = ".profile.json";
 /// Larger files are refused.
 pub const MAX_BYTES: u64 = 1 << 30;
 /// Twice what the recorder keeps.
-const MAX_TREE_DEPTH: u32 = 2 * kokkoscope_common::MAX_DEPTH as u32;
+pub const MAX_TREE_DEPTH: u32 = 2 * kokkoscope_common::MAX_DEPTH as u32;
 
 pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(&to_bytes(profile))?;
@@ -27,8 +27,8 @@ pub fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
     check(&profile).map(|()| profile)
 }
 
-/// Files of the first release have a copy's two labels only in its name, `"TO"="FROM" (SPACES)`.
-fn recover_copy_labels(Node { name, transfer, .. }: &mut Node) -> Option<()> {
+/// Files of the first release and the stack's reports have a copy's two labels only in its name, `"TO"="FROM" (SPACES)`.
+pub fn recover_copy_labels(Node { name, transfer, .. }: &mut Node) -> Option<()> {
     let transfer = transfer.as_mut().filter(|it| it.to_label.is_empty())?;
     let (to, from) = name.strip_prefix('"')?.rsplit_once("\" (")?.0.rsplit_once("\"=\"")?;
     (transfer.to_label, transfer.from_label) = (to.into(), from.into());

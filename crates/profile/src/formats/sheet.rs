@@ -1,7 +1,7 @@
 //! The timer's flat list, in seconds as its files hold them.
 
-use crate::units::{ratio, seconds};
-use crate::{Node, Profile, Tree};
+use crate::units::{nanoseconds, ratio, seconds};
+use crate::{Node, Profile, Source, Stats, Tree, TreeBuilder};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 
@@ -34,6 +34,20 @@ pub struct OnDevice {
 }
 
 impl Line {
+    /// With calls of equal length.
+    pub fn new(kind: FrameType, name: String, calls: u64, seconds: f64) -> Self {
+        let squared_seconds = seconds * seconds / calls.max(1) as f64;
+        Self { kind, name, calls, seconds, squared_seconds, on_device: None, is_untimed: false }
+    }
+
+    /// A line has no shortest and longest call, so both are the mean.
+    pub fn into_node(self) -> Node {
+        let (calls, total_ns) = (self.calls, nanoseconds(self.seconds));
+        let (mean_ns, squares) = (total_ns / calls.max(1), self.squared_seconds * 1e18);
+        let host = Stats { calls, total_ns, min_ns: mean_ns, max_ns: mean_ns, squares, ranks: None };
+        Node { host, ..Node::new(None, self.kind, self.name) }
+    }
+
     fn of(row: &Node) -> Self {
         let (host_seconds, device) =
             (seconds(row.host.total_ns), row.device.filter(|_| row.kind != FrameType::Region));
@@ -79,7 +93,18 @@ impl Sheet {
         }
     }
 
-    pub(super) fn of_lines(run_seconds: f64, lines: Vec<Line>) -> Self {
+    /// A flat profile of one process.
+    pub fn into_profile(self, source: Source) -> Profile {
+        let mut tree = TreeBuilder::default();
+        self.lines.into_iter().for_each(|line| _ = tree.add(None, &line.into_node()));
+        Profile {
+            kernel_ns: nanoseconds(self.kernel_seconds),
+            nodes: tree.finish().0,
+            ..Profile::imported(source, self.run_seconds)
+        }
+    }
+
+    pub fn of_lines(run_seconds: f64, lines: Vec<Line>) -> Self {
         let kernel_seconds =
             lines.iter().filter(|line| line.is_kernel()).fold(0.0, |sum, line| sum + line.seconds);
         Self { run_seconds, kernel_seconds, lines }

@@ -95,12 +95,12 @@ fn unnamed_time(analysis: &Analysis<'_>) -> (f64, Vec<String>, &'static str) {
     let regions = analysis.nodes().filter(|(_, node)| node.kind == FrameType::Region);
     let places = regions.map(|(index, _)| Some(index)).chain([None]);
     let mut places: Vec<_> = places.map(|place| (place, analysis.mean(analysis.self_ns(place)))).collect();
-    places.retain(|&(_, ns)| ns >= 0.05 * outside && !analysis.report.is_flat);
-    let finding = format!(
-        "{} of the {} is in no kernel, copy or fence.",
-        percent(analysis.share(outside)),
-        analysis.whole
-    );
+    places.retain(|&(_, ns)| ns >= 0.05 * outside && !analysis.profile.source.is_flat());
+    let frames = match analysis.profile.source.is_recorder() {
+        true => "kernel, copy or fence",
+        false => "kernel or copy that the file lists",
+    };
+    let finding = format!("{} of the {} is in no {frames}.", percent(analysis.share(outside)), analysis.whole);
     let evidence = evidence(finding, &largest(places, |place| place.1), |&(place, ns)| {
         let region = place
             .map(|node| format!("directly in region `{}`", analysis.short_name(analysis.tree.node(node))));

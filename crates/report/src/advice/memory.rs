@@ -144,7 +144,10 @@ pub fn repeated_copies(analysis: &Analysis<'_>) -> Option<Advice> {
         }
     }
     analysis.matters(all.time).then(|| {
-        let finding = format!("{} repeated copies move {}.", count(all.calls), size(all.bytes));
+        let finding = match analysis.profile.source.is_stack() {
+            true => format!("{} repeated copies take {}.", count(all.calls), time(all.time)),
+            false => format!("{} repeated copies move {}.", count(all.calls), size(all.bytes)),
+        };
         let evidence = evidence(finding, &largest(copies, |it| it.2.time), |&(at, copy, amount)| {
             let (name, times) = (analysis.short_name(&analysis.rows[at]), count(amount.calls));
             (

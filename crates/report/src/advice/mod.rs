@@ -9,9 +9,13 @@ mod occupancy;
 pub use item::Advice;
 
 use crate::Analysis;
+use kokkoscope_common::FrameType;
 
 /// On the loop if there is one. The most time at stake comes first.
 pub fn advise(analysis: &Analysis<'_>) -> Vec<Advice> {
+    if !analysis.profile.source.records(FrameType::For) {
+        return Vec::new();
+    }
     let rules = [
         kernels::tiny_kernels,
         occupancy::underfilled_gpu,

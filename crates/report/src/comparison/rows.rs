@@ -7,6 +7,7 @@ use crate::groups::directed_name;
 use crate::names::ShortNames;
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
+use kokkoscope_profile::Profile;
 use std::collections::BTreeMap;
 
 /// A time is too small to matter below this share of the run, and a change of it below `LEAST_NS`.
@@ -55,6 +56,11 @@ fn named(kind: &'static str, name: &str) -> Change {
     Change { kind, name: name.into(), short_name: name.into(), ..Change::default() }
 }
 
+/// A row that the file of one side cannot have is not new, and not gone.
+fn all_record(sides: [Side<'_>; 2], kind: FrameType) -> bool {
+    sides.iter().all(|side| side.typical.profile.source.records(kind))
+}
+
 fn is_known(change: &Change) -> bool {
     change.values() != [None; 2]
 }
@@ -98,7 +104,7 @@ type Frames<'a> = BTreeMap<(FrameType, &'a str), Change>;
 fn frames<'a>(sides: [Side<'a>; 2]) -> Frames<'a> {
     let mut frames = Frames::new();
     for (slot, run) in slots(sides) {
-        for row in run.rows.iter().filter(|row| row.kind != FrameType::Fence) {
+        for row in run.rows.iter().filter(|row| row.kind != FrameType::Fence && all_record(sides, row.kind)) {
             let new = || Change { short_name: directed_name(row), ..named(row.kind.name(), &row.name) };
             let change = frames.entry((row.kind, &row.name)).or_insert_with(new);
             slot.add(change, run.mean(row.work_ns()), run.mean(row.calls()));
@@ -107,6 +113,12 @@ fn frames<'a>(sides: [Side<'a>; 2]) -> Frames<'a> {
                 change.is_untimed[slot.0] |= row.is_untimed();
             }
         }
+    }
+    for (at, side) in sides.iter().enumerate().filter(|(_, side)| side.typical.profile.source.is_stack()) {
+        // A row that the stack's report lacks may have been below its threshold.
+        let least = side.typical.profile.nodes.iter().map(|it| it.host.total_ns).min().unwrap_or(0) as f64;
+        let least = least.min(LEAST_SHARE * side.typical.host.wall);
+        frames.retain(|_, it| !it.samples[at].is_empty() || it.values()[1 - at].is_some_and(|ns| ns > least));
     }
     let names =
         ShortNames::new(frames.iter().map(|(key, change)| (key.0, change.short_name.as_str().into())));
@@ -125,7 +137,8 @@ fn frames<'a>(sides: [Side<'a>; 2]) -> Frames<'a> {
 
 fn gaps(sides: [Side<'_>; 2]) -> Vec<Change> {
     let mut gaps = BTreeMap::new();
-    for (slot, run) in slots(sides) {
+    let all_have_gaps = sides.iter().all(|side| side.typical.profile.source.is_recorder());
+    for (slot, run) in slots(sides).filter(|_| all_have_gaps) {
         for gap in &run.profile.gaps {
             let new = |name: &String| Change { is_only_shown: true, ..named("gap", name) };
             let change = gaps.entry(run.gap_name(gap)).or_insert_with_key(new);
@@ -145,6 +158,9 @@ fn totals(sides: [Side<'_>; 2], frames: &Frames<'_>) -> Vec<Change> {
         if let Some(found) = run.steady_loop().filter(|_| all_have_loops) {
             slot.add(&mut steady, run.focus().host.wall, found.steps as f64);
         }
+        if !all_record(sides, FrameType::For) {
+            continue;
+        }
         slot.add(&mut kernels, 0.0, 0.0);
         for row in run.kernels() {
             slot.add(&mut kernels, run.mean(row.work_ns()), run.mean(row.calls()));
@@ -158,6 +174,8 @@ fn totals(sides: [Side<'_>; 2], frames: &Frames<'_>) -> Vec<Change> {
     kernels.uncertainty = of_kernels.map(|(_, change)| change.doubt()).sum();
     // Both grow when kernels get faster or the launch queue fills.
     (launches.is_only_shown, idle.is_only_shown) = (true, true);
+    // A log of memory events ends with its last one.
+    whole.is_only_shown = !all_record(sides, FrameType::For);
     // Where the loop ends is a judgement, which one run on each side cannot check.
     steady.is_only_shown = sides.iter().all(|side| side.runs.len() == 1);
     [whole, steady, kernels, launches, idle].into_iter().filter(is_known).collect()
@@ -175,5 +193,11 @@ fn memory(sides: [Side<'_>; 2]) -> Vec<Change> {
             slot.add(&mut resident, run.profile.process_peak.bytes as f64, 0.0);
         }
     }
-    spaces.into_values().chain([resident]).filter(is_known).collect()
+    // What a file of another format lacks is unknown, and not new.
+    let is_unknown = |change: &Change, at: usize| {
+        let Profile { source, spaces, .. } = sides[at].typical.profile;
+        change.samples[at].is_empty() && !source.is_recorder() && (change.kind == "process" || spaces.is_empty())
+    };
+    let all = spaces.into_values().chain([resident]).filter(is_known);
+    all.filter(|change| !is_unknown(change, 0) && !is_unknown(change, 1)).collect()
 }

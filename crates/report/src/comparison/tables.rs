@@ -48,9 +48,10 @@ impl Comparison<'_> {
         let [old, new] = self.sides;
         blocks.extend(new.typical.notices().into_iter().map(Block::Remark));
         let is_apart = self.knows_noise() && !self.by_turns;
+        let timings = [old, new].map(|side| &side.typical.profile.timing);
         let notes = [
             (
-                old.typical.profile.timing != new.typical.profile.timing,
+                timings[0] != timings[1] && timings.iter().all(|it| !it.is_empty()),
                 Tone::Warning,
                 "The runs were timed by different methods, which alone changes kernel times.",
             ),

@@ -4,7 +4,7 @@ use crate::Analysis;
 use crate::units::seconds;
 use kokkoscope_callsite::Code;
 use kokkoscope_common::text::printable;
-use kokkoscope_profile::Stats;
+use kokkoscope_profile::{Source, Stats};
 use serde::Serialize;
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -26,8 +26,8 @@ struct Line<'a> {
     seconds: f64,
     host_seconds: f64,
     device_seconds: Option<f64>,
-    shortest_call_seconds: f64,
-    longest_call_seconds: f64,
+    shortest_call_seconds: Option<f64>,
+    longest_call_seconds: Option<f64>,
     rank_min_seconds: f64,
     rank_mean_seconds: f64,
     rank_max_seconds: f64,
@@ -48,13 +48,15 @@ fn as_text(label: &str) -> Cow<'_, str> {
 
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
     let (profile, tree) = (analysis.profile, &analysis.tree);
+    // For `.dat` files both have been the mean since the first release.
+    let of_one_call = |ns| matches!(profile.source, Source::Recorder | Source::TimerDat).then(|| seconds(ns));
     let line = |node, work: &Stats| {
         let spread = profile.spread(work);
         Line {
             seconds: seconds(work.total_ns),
             device_seconds: analysis.has_device_times().then(|| seconds(tree.subtree(node).device_ns)),
-            shortest_call_seconds: seconds(work.min_ns),
-            longest_call_seconds: seconds(work.max_ns),
+            shortest_call_seconds: of_one_call(work.min_ns),
+            longest_call_seconds: of_one_call(work.max_ns),
             rank_min_seconds: seconds(spread.min_ns),
             rank_mean_seconds: analysis.mean(work.total_ns) / 1e9,
             rank_max_seconds: seconds(spread.max_ns),
@@ -103,7 +105,7 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
             calls: node.calls(),
             host_seconds: seconds(node.host.total_ns),
             device_seconds: timed.device_seconds.filter(|_| !tree.is_untimed(index)),
-            bytes: node.transfer.as_ref().map(|transfer| transfer.bytes),
+            bytes: node.transfer.as_ref().map(|transfer| transfer.bytes).filter(|_| !profile.source.is_stack()),
             metrics: profile.metrics.iter().map(|metric| metric.of(&node.metrics)).collect(),
             place: if place_columns.is_empty() { Vec::new() } else { place(index) },
             ..timed

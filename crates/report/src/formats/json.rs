@@ -7,7 +7,7 @@ use crate::dualview::DualViewCheck;
 use crate::load::RankTime;
 use kokkoscope_callsite::Code;
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::{MetricValues, Node, Profile, StackId, Transfer};
+use kokkoscope_profile::{MetricValues, Node, Profile, StackId};
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -56,7 +56,7 @@ struct Row<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     device_ns: Option<u64>,
     #[serde(flatten)]
-    transfer: Option<&'a Transfer>,
+    transfer: Option<Value>,
     #[serde(skip_serializing_if = "MetricValues::is_empty")]
     metrics: &'a MetricValues,
     #[serde(flatten)]
@@ -124,7 +124,11 @@ fn row<'a>(analysis: &Analysis<'_>, row: &'a Node) -> Row<'a> {
         total_ns: row.work_ns(),
         host_ns: row.host.total_ns,
         device_ns: row.device.map(|device| device.total_ns),
-        transfer: row.transfer.as_deref(),
+        transfer: row.transfer.as_deref().map(|transfer| {
+            let mut value = json!(transfer);
+            value["bytes"] = json!((!analysis.profile.source.is_stack()).then_some(transfer.bytes));
+            value
+        }),
         metrics: &row.metrics,
         location: location(analysis, row.stack),
     }

@@ -77,7 +77,7 @@ fn in_region(run: &Analysis<'_>, quantity: Quantity, region: &str) -> Outcome {
 impl Limit {
     fn measure(&self, run: &Analysis<'_>) -> Outcome {
         match &self.subject {
-            _ if run.report.is_flat || !run.has_counts_of(self.subject.unit()) => {
+            _ if run.profile.source.is_flat() || !run.has_counts_of(self.subject.unit()) => {
                 Err("the profile has no data for this. `kokkoscope run` with its default tool records it"
                     .into())
             }

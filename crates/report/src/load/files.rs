@@ -10,6 +10,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub const HEAD_BYTES: usize = 4096;
+
 /// A path, kept small because there can be one for each of 100,000 ranks.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct File {
@@ -31,7 +33,7 @@ impl File {
         self.folder.is_none()
     }
 
-    fn file_name(&self) -> String {
+    pub fn file_name(&self) -> String {
         self.name.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
@@ -57,6 +59,8 @@ pub struct Found {
     pub dats: Vec<File>,
     pub dualviews: Vec<File>,
     pub timelines: Vec<File>,
+    /// Named files that are none of those, and what may be a file of the C++ tools in a folder.
+    pub unsorted: Vec<File>,
 }
 
 impl Found {
@@ -74,7 +78,7 @@ impl Found {
                 found.add(File { folder: Some(Arc::clone(&folder)), name });
             }
         }
-        for files in [&mut found.dats, &mut found.dualviews, &mut found.timelines] {
+        for files in [&mut found.dats, &mut found.dualviews, &mut found.timelines, &mut found.unsorted] {
             files.sort_unstable_by_key(File::path);
             files.dedup_by_key(|file| file.path());
         }
@@ -89,9 +93,9 @@ impl Found {
             () if name.ends_with(".dat") => &mut self.dats,
             () if name.ends_with(findings::ENDING) => &mut self.dualviews,
             () if !file.is_named() && timeline_stem(&name).is_some() => &mut self.timelines,
-            () if !file.is_named() => return,
-            () if is_timeline(&file.path()) => &mut self.timelines,
-            () => &mut self.profiles,
+            () if !file.is_named() && !name.ends_with(".json") && !name.ends_with(".mem_events") => return,
+            () if file.is_named() && is_timeline(&file.path()) => &mut self.timelines,
+            () => &mut self.unsorted,
         };
         list.push(file);
     }
@@ -105,8 +109,8 @@ fn is_timeline(path: &Path) -> bool {
 
 /// The first page of a regular file. A pipe can be read only once, so it has none.
 pub fn head(path: &Path) -> Option<String> {
-    let mut head = Vec::with_capacity(4096);
-    path.is_file().then(|| fs::File::open(path).ok()?.take(4096).read_to_end(&mut head).ok())??;
+    let mut head = Vec::with_capacity(HEAD_BYTES);
+    path.is_file().then(|| fs::File::open(path).ok()?.take(HEAD_BYTES as u64).read_to_end(&mut head).ok())??;
     Some(String::from_utf8_lossy(&head).into_owned())
 }
 
@@ -124,7 +128,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// Drawn on stderr if that is a terminal and there are many files.
-pub(super) fn progress_bar(verb: &'static str, files: usize) -> ProgressBar {
+pub fn progress_bar(verb: &'static str, files: usize) -> ProgressBar {
     if files < 200 {
         return ProgressBar::hidden();
     }
@@ -133,6 +137,6 @@ pub(super) fn progress_bar(verb: &'static str, files: usize) -> ProgressBar {
     bar.with_prefix(verb).with_finish(ProgressFinish::AndClear)
 }
 
-pub(super) fn read_profile(path: &Path) -> Result<Profile> {
+pub fn read_profile(path: &Path) -> Result<Profile> {
     file::read(&read(path)?).map_err(|error| Error::about(path, error))
 }

@@ -1,22 +1,35 @@
 //! Merges files one at a time, so that memory follows the distinct frames and not the ranks.
 
-use super::RunFiles;
+use super::{RunFiles, classic};
 use super::files::{self, File, progress_bar, read_profile};
 use super::part::{self, Part, Scope};
 use crate::{Error, Result};
 use kokkoscope_profile::formats::{dat, file, sheet::Sheet};
-use kokkoscope_profile::{Partial, Profile, RankSet};
+use kokkoscope_profile::{Partial, Profile, RankSet, Source};
 use std::path::Path;
 
 const FILES_PER_THREAD: usize = 64;
 const MOST_THREADS: usize = 8;
 
-/// A `.dat` file names no rank, so it gets its position among the files.
-fn read_dat(path: &Path, position: usize) -> Result<Profile> {
-    let mut profile = dat::read(&files::read(path)?).map_err(|error| Error::about(path, error))?;
-    profile.run.ranks = RankSet::one(position as u32);
+/// A file of the C++ tools names no rank, so it gets its position among the files.
+fn read(path: &Path, source: Source, position: usize) -> Result<Profile> {
+    let read = match source {
+        Source::TimerDat => dat::read,
+        Source::Timer => classic::read_timer_json,
+        Source::MemoryEvents => classic::read_memory_events,
+        _ => return read_profile(path),
+    };
+    let mut profile = read(&files::read(path)?).map_err(|error| Error::about(path, error))?;
     profile.run.program = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    Ok(profile)
+    Ok(as_rank(profile, position))
+}
+
+fn as_rank(mut profile: Profile, position: usize) -> Profile {
+    let rank = position as u32;
+    profile.run.ranks = RankSet::one(rank);
+    profile.spaces.iter_mut().for_each(|space| space.peak.rank = rank);
+    profile.process_peak.rank = rank;
+    profile
 }
 
 /// A `.dat` file, whatever its name. A profile file may stand in for one, and may be partial.
@@ -29,9 +42,13 @@ pub fn read_timer_file(path: &Path) -> Result<(Sheet, Option<Partial>)> {
 
 /// `None` if no file is in the scope.
 pub(super) fn merge_runs(runs: &[RunFiles], scope: &Scope) -> Result<Option<Part>> {
-    part::merge(runs.iter().map(|run| {
+    part::merge(runs.iter().enumerate().map(|(number, run)| {
         merge(&run.files, |path, position| {
-            let profile = if run.is_dat { read_dat(path, position) } else { read_profile(path) }?;
+            let profile = match run.imported.as_deref().map(|it| it.profile.clone()) {
+                Some(profile) if run.source.is_recorder() => profile,
+                Some(profile) => as_rank(profile, number),
+                None => read(path, run.source, position)?,
+            };
             scope.take(profile).map_err(|why| Error::about(path, why))
         })
     }))

@@ -1,10 +1,12 @@
 //! From the paths that a user names to the report of one run.
 
+mod classic;
 pub(crate) mod files;
 mod merge;
 mod part;
 mod repeats;
 mod runs;
+mod unsorted;
 
 pub use merge::read_timer_file;
 pub use part::Scope;
@@ -17,12 +19,13 @@ use crate::steady_loop::LEAST_STEPS;
 use crate::{Error, Result, units};
 use files::{File, Found};
 use hashbrown::HashSet;
-use kokkoscope_profile::Profile;
+use kokkoscope_profile::{Profile, Source};
 use part::Part;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::SystemTime;
+use unsorted::Sorted;
 
 /// All that is known of one run.
 #[derive(Debug, Default)]
@@ -32,8 +35,6 @@ pub struct Report {
     pub(crate) ranks: Vec<RankTime>,
     pub(crate) scope: Scope,
     pub(crate) dualview: Option<DualViewCheck>,
-    /// From `.dat` files, which do not say what ran inside what.
-    pub(crate) is_flat: bool,
     /// What was left out or put together while reading.
     pub notes: Vec<String>,
 }
@@ -110,42 +111,56 @@ pub struct Inputs {
     /// The oldest first.
     pub runs: Vec<RunFiles>,
     others: Found,
+    /// Files of the C++ tools that richer ones stand for.
+    unread: usize,
 }
 
 impl Inputs {
     pub fn find(paths: &[PathBuf]) -> Result<Self> {
         let mut others = Found::under(paths)?;
-        let mut runs = runs::sort_into_runs(std::mem::take(&mut others.profiles))?;
-        // The timer can write both kinds of file, so in a folder the richer kind wins.
+        // A folder may hold what several tools wrote of one run, so the richest kind wins. In one without
+        // profiles, what is named like a timeline may be the timer's JSON from a host such as `node-7`.
+        let has_richer = [&others.profiles, &others.dats, &others.dualviews].iter().any(|it| !it.is_empty());
+        let timelines = others.timelines.iter().filter(|file| !has_richer && !file.is_named()).cloned();
+        let unsorted = others.unsorted.drain(..).filter(|file| file.is_named() || !has_richer);
+        let Sorted { profiles, runs: imported, unread } = unsorted::sort(unsorted.chain(timelines))?;
+        let mut runs = runs::sort_into_runs(others.profiles.drain(..).chain(profiles).collect())?;
         let has_profiles = !runs.is_empty();
         let dats: Vec<File> = others.dats.extract_if(.., |file| file.is_named() || !has_profiles).collect();
         if !dats.is_empty() {
-            runs.insert(0, RunFiles::of_dats(dats));
+            runs.insert(0, RunFiles::of_ranks(dats, Source::TimerDat));
         }
-        Ok(Self { paths: paths.to_vec(), runs, others })
+        runs.splice(0..0, imported);
+        Ok(Self { paths: paths.to_vec(), runs, others, unread })
     }
 
     pub fn report(&self, selection: Selection, scope: &Scope) -> Result<Report> {
         if self.runs.is_empty() && self.others.dualviews.is_empty() {
             let hint =
                 "`kokkoscope run` writes them, and so do the timer and the stack with KOKKOSCOPE_PROFILE=1";
-            return Err(self.lacks("profile (*.profile.json) or timer file (*.dat)").line(hint));
+            return Err(self.lacks("profile (*.profile.json) or timer file (*.dat)").line(hint).line(
+                "Files of the C++ tools are read too. To read a report in a job's log, name that file.",
+            ));
         }
         let runs = self.select(selection)?;
-        let is_flat = runs.iter().any(|run| run.is_dat);
-        if is_flat && scope.region.is_some() {
-            return Err(Error::new(
-                "a .dat file does not say what ran inside a region, which --region needs",
-            ));
+        if runs.iter().any(|run| run.source.is_flat()) && scope.region.is_some() {
+            let what = if runs[0].source == Source::TimerDat { "a .dat file" } else { "the timer's output" };
+            return Err(Error::new(format_args!("{what} does not say what ran inside a region, which --region needs")));
         }
         let part = merge::merge_runs(runs, scope)?;
         let dualview = DualViewCheck::read(&of_runs(&self.others.dualviews, runs), scope.rank)?;
         if let (None, None, Some(rank)) = (&part, &dualview, scope.rank) {
             return Err(self.lacks(&format!("rank {rank}")));
         }
-        let mut report = Report { dualview, is_flat, ..Report::of(part.unwrap_or_default(), scope.clone()) };
+        let mut report = Report { dualview, ..Report::of(part.unwrap_or_default(), scope.clone()) };
         if let Some(what) = report.emptiness() {
             return Err(Error::new(format_args!("{} holds {what}", self.paths_in_words())));
+        }
+        report.notes.extend(classic::unknowns(report.profile.source).map(String::from));
+        report.notes.extend(runs.iter().filter(|_| runs.len() == 1).flat_map(RunFiles::notes));
+        if self.unread > 0 {
+            let files = units::counted(self.unread as f64, "file");
+            report.notes.push(format!("Not read: {files} of other tools. Name one to read it."));
         }
         if runs.len() > 1 {
             report.notes.push(format!("{} different runs are merged, as if they were ranks.", runs.len()));
@@ -191,6 +206,17 @@ impl Inputs {
         let paths: Vec<_> = self.others.dualviews.iter().map(File::path).filter(is_new).collect();
         Ok(DualViewCheck::read(&paths, None)?
             .map(|check| Report { dualview: Some(check), ..Report::default() }))
+    }
+
+    /// One run of profile files, by default the last, and how many other runs there are.
+    pub(crate) fn run_with_profiles(&self, selection: Option<Selection>) -> Result<(&RunFiles, usize)> {
+        match self.select(selection.unwrap_or(Selection::Last))? {
+            [run] if run.source.is_recorder() && run.imported.is_none() => Ok((run, self.runs.len() - 1)),
+            [] | [_] => Err(self.lacks("snapshot (*.profile.json)").line(
+                "The stack and the timer write one every minute with KOKKOSCOPE_SNAPSHOT_SECONDS=60.",
+            )),
+            _ => Err(self.list_runs("a status is of one run: choose with --run NUMBER".into())),
+        }
     }
 
     /// The timeline files of the selected run.

@@ -1,11 +1,13 @@
 //! Tells which profile files are the ranks of one run.
 
+use super::classic::Imported;
 use super::files::{self, File, progress_bar, read_profile};
 use crate::{Result, units};
 use hashbrown::HashMap;
-use kokkoscope_profile::{RankSet, Run};
+use kokkoscope_profile::{Profile, RankSet, Run, Source};
 use std::cmp::Reverse;
 use std::fmt;
+use std::path::PathBuf;
 
 /// Without a job name, a rank that starts this long after all others have ended is another run's.
 /// It allows for clocks that differ between nodes.
@@ -17,7 +19,9 @@ pub struct RunFiles {
     /// The ranks and the time span of them all, and the names of the first.
     pub run: Run,
     pub(super) files: Vec<File>,
-    pub(super) is_dat: bool,
+    pub(super) source: Source,
+    /// The run of a file that cannot be read again by itself.
+    pub(super) imported: Option<Box<Imported>>,
     /// The ranks that a merged profile holds, and when it ended.
     merged: Option<(RankSet, u64)>,
 }
@@ -42,10 +46,10 @@ struct Entry {
 
 pub(super) fn sort_into_runs(files: Vec<File>) -> Result<Vec<RunFiles>> {
     if let [file] = files.as_slice() {
-        // It may be a pipe, and what is wrong with it shows when it is read.
+        // What is wrong with it shows when it is read.
         let run = peek(file).unwrap_or_default();
         let merged = (run.ranks.count() > 1).then(|| (run.ranks.clone(), run.end_unix_ns));
-        return Ok(vec![RunFiles { run, files, is_dat: false, merged }]);
+        return Ok(vec![RunFiles { run, files, merged, ..RunFiles::default() }]);
     }
     let mut families = HashMap::new();
     let mut entries = Vec::with_capacity(files.len());
@@ -97,9 +101,17 @@ fn header(file: &File) -> Result<Run> {
 }
 
 impl RunFiles {
-    /// `.dat` files name no run, so they all count as one.
-    pub(super) fn of_dats(files: Vec<File>) -> Self {
-        Self { files, is_dat: true, ..Self::default() }
+    /// These files name no run, so they all count as one.
+    pub(super) fn of_ranks(files: Vec<File>, source: Source) -> Self {
+        Self { files, source, ..Self::default() }
+    }
+
+    pub(super) fn of_imported(file: File, mut imported: Imported) -> Self {
+        let Profile { run, source, .. } = &mut imported.profile;
+        if !source.is_recorder() {
+            run.program = file.file_name();
+        }
+        Self { run: run.clone(), source: *source, files: vec![file], imported: Some(imported.into()), merged: None }
     }
 
     pub(super) fn is_merged(&self) -> bool {
@@ -132,6 +144,22 @@ impl RunFiles {
         self.files.push(entry.file);
     }
 
+    /// What a reader must know of how they were read.
+    pub(super) fn notes(&self) -> impl Iterator<Item = String> {
+        let of_ranks = match (self.source, self.files.len()) {
+            (Source::Timer, 1) => Some("If it was made of several ranks, its figures are their sums.".into()),
+            (Source::Timer | Source::MemoryEvents, files @ 2..) => {
+                Some(format!("The {files} files count as the ranks of one run, in the order of their names."))
+            }
+            _ => None,
+        };
+        self.imported.iter().flat_map(|it| it.notes.clone()).chain(of_ranks)
+    }
+
+    pub(crate) fn paths(&self) -> impl ExactSizeIterator<Item = PathBuf> {
+        self.files.iter().map(File::path)
+    }
+
     pub fn duration_ns(&self) -> u64 {
         self.run.end_unix_ns.saturating_sub(self.run.start_unix_ns)
     }
@@ -140,8 +168,17 @@ impl RunFiles {
 impl fmt::Display for RunFiles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let first = self.files.first().map(File::path).unwrap_or_default();
-        if self.is_dat {
-            write!(f, "{}", units::counted(self.files.len() as f64, ".dat file"))?;
+        if let Some(Imported { profile, line: Some(line), .. }) = self.imported.as_deref() {
+            let what = if self.source.is_stack() { "the stack's report" } else { "the timer's table" };
+            write!(f, "{what} in line {line}, {}", units::time(profile.wall.total_ns as f64))?;
+        } else if !self.source.is_recorder() {
+            let what = match self.source {
+                Source::TimerDat => ".dat file",
+                Source::MemoryEvents => ".mem_events file",
+                Source::Timer => "timer JSON file",
+                _ => "stack JSON file",
+            };
+            write!(f, "{}", units::counted(self.files.len() as f64, what))?;
         } else {
             let ranks = units::counted(self.run.ranks.count() as f64, "rank");
             write!(f, "{}, {ranks}, {}", self.run.program, units::time(self.duration_ns() as f64))?;

@@ -8,6 +8,7 @@ use crate::host_time::HostTime;
 use crate::load::why_no_loop;
 use crate::terminal::{Table, Tone};
 use crate::units::{count, percent, ratio, time};
+use kokkoscope_common::FrameType;
 
 /// A phase that is a smaller share of the run gets no table.
 const LEAST_PHASE: f64 = 0.01;
@@ -124,6 +125,12 @@ impl Text<'_> {
 fn host_time(part: &Analysis<'_>) -> String {
     let (host, has_gaps) = (part.host, !part.profile.gaps.is_empty());
     let kernels = if part.has_device_times() { "launches and host kernels" } else { "kernels" };
+    let source = part.profile.source;
+    if !source.is_recorder() {
+        let known = |kind, ns| if source.records(kind) { percent(part.share(ns)) } else { "unknown".into() };
+        let (kernels, copies) = (known(FrameType::For, host.kernels), known(FrameType::Copy, host.copies));
+        return format!("kernels {kernels}, copies {copies}, fences unknown");
+    }
     let unnamed = host.outside - host.gaps;
     let parts = [
         (kernels, host.kernels, true),

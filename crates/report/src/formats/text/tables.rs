@@ -89,7 +89,7 @@ impl Text<'_> {
         let is_listed = |index: &NodeIndex| match tree.node(*index).kind {
             FrameType::Region => true,
             FrameType::Fence | FrameType::Mpi => !analysis.is_enclosed[*index as usize],
-            _ => !analysis.report.is_flat,
+            _ => !analysis.profile.source.is_flat(),
         };
         let below = |node| tree.subtree(node).children.iter().copied().filter(is_listed);
         let mut is_shown = vec![false; analysis.profile.nodes.len()];
@@ -127,7 +127,7 @@ impl Text<'_> {
             "frame",
             lines.collect(),
         );
-        self.screen.heading(if analysis.report.is_flat { "Regions" } else { "Call tree" });
+        self.screen.heading(if analysis.profile.source.is_flat() { "Regions" } else { "Call tree" });
         table.draw(self.screen);
         self.screen.more(analysis.nodes().map(|(index, _)| index).filter(is_listed).count(), shown);
     }
@@ -153,9 +153,10 @@ impl Text<'_> {
         let (analysis, profile) = (self.analysis, self.analysis.profile);
         let on_rank = |rank| if analysis.has_ranks() { format!(" on rank {rank}") } else { String::new() };
         for space in profile.spaces.iter().filter(|space| space.peak.bytes > 0) {
-            let (peak, at) = (space.peak.bytes as f64, time(space.peak_at_ns as f64));
+            let at = (!profile.source.is_stack()).then(|| format!(" after {}", time(space.peak_at_ns as f64)));
+            let (peak, at) = (space.peak.bytes as f64, at.unwrap_or_default());
             let (name, rank) = (&space.name, on_rank(space.peak.rank));
-            self.screen.heading(&format!("Memory in {name}: peak {} after {at}{rank}", size(peak)));
+            self.screen.heading(&format!("Memory in {name}: peak {}{at}{rank}", size(peak)));
             let mut table = Table::new([("size", 0), ("of peak", 1), ("count", 2)], "alive at the peak");
             for alive in space.alive.iter().take(self.top) {
                 let bytes = alive.bytes as f64 * alive.count as f64;
@@ -179,6 +180,7 @@ impl Text<'_> {
         if groups.is_empty() {
             return;
         }
+        let bytes = |bytes| if analysis.profile.source.is_stack() { "unknown".into() } else { size(bytes) };
         let has_host_column = are_copies && self.analysis.has_device_times();
         let columns =
             [(self.time_title(), 0), ("calls", 1)].into_iter().chain(has_host_column.then_some(("host", 2)));
@@ -194,7 +196,7 @@ impl Text<'_> {
                 let cells = [time(amount.time), count(amount.calls)]
                     .into_iter()
                     .chain(has_host_column.then(|| time(amount.host)));
-                let line = table.add(cells.chain(are_copies.then(|| size(amount.bytes))), &name);
+                let line = table.add(cells.chain(are_copies.then(|| bytes(amount.bytes))), &name);
                 line.note = place;
                 (line.indent, line.tone) = (indent, if indent == 0 { Tone::Plain } else { Tone::Faint });
             }

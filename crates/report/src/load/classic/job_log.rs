@@ -1,0 +1,103 @@
+//! Finds the reports of the stack and the timer among all else that a job has printed.
+
+use super::{Imported, Lines, stack_text, timer_text};
+use hashbrown::HashMap;
+use kokkoscope_profile::formats::ReadError;
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+struct Format {
+    title: &'static str,
+    first_line: &'static str,
+    last_line: &'static str,
+    read: fn(&Lines<'_>) -> Result<Imported, ReadError>,
+}
+
+static FORMATS: [Format; 2] = [
+    Format {
+        title: "stack's report",
+        first_line: "BEGIN KOKKOS PROFILING REPORT:",
+        last_line: "END KOKKOS PROFILING REPORT.",
+        read: stack_text::read,
+    },
+    Format {
+        title: "timer's table",
+        first_line: " (Type)   Total Time, Call Count,",
+        last_line: "Total Calls to Kokkos Kernels:",
+        read: timer_text::read,
+    },
+];
+/// The longest label that a launcher puts before a rank's lines.
+const MOST_LABEL_BYTES: usize = 80;
+
+struct Open<'a> {
+    format: &'static Format,
+    start: usize,
+    lines: Vec<(usize, Cow<'a, str>)>,
+}
+
+impl Open<'_> {
+    fn cut_off(&self) -> String {
+        let Format { title, last_line, .. } = self.format;
+        format!("is cut off: the {title} that starts in line {} has no line `{last_line}`", self.start)
+    }
+}
+
+/// What `srun --label` or `mpirun --tag-output` has put before a line. Anything else is the program's
+/// own output, which lacked a line end.
+fn rank_label(before: &str) -> &str {
+    let is_label = before.len() <= MOST_LABEL_BYTES && before.trim_end().ends_with([':', ']']);
+    if is_label { before } else { "" }
+}
+
+/// MPICH's launcher puts its `[0] ` before each piece in which a line was written.
+fn without_label<'a>(line: &'a str, label: &str) -> Cow<'a, str> {
+    let rest = &line[label.len()..];
+    if label.starts_with('[') && rest.contains(label) { rest.replace(label, "").into() } else { rest.into() }
+}
+
+/// In the order of their first lines. A report that is cut off is an error only if there is no other.
+pub fn reports_in(log: &str) -> Result<Vec<Imported>, ReadError> {
+    let (mut open, mut label_lengths) = (HashMap::<&str, Open<'_>>::new(), BTreeSet::new());
+    let (mut reports, mut unfinished) = (Vec::new(), Vec::<(&str, Open<'_>)>::new());
+    for (number, line) in (1..).zip(log.lines()) {
+        if let Some((format, at)) = FORMATS.iter().find_map(|it| Some((it, line.find(it.first_line)?))) {
+            let label = rank_label(&line[..at]);
+            label_lengths.insert(label.len());
+            let earlier = open.insert(label, Open { format, start: number, lines: Vec::new() });
+            unfinished.extend(earlier.map(|it| (label, it)));
+            continue;
+        }
+        let mut labels = label_lengths.iter().rev().filter_map(|&length| line.get(..length));
+        let Some(label) = labels.find(|label| open.contains_key(label)) else {
+            let ends = |(label, it): &&(&str, Open<'_>)| line.starts_with(label) && line.contains(it.format.last_line);
+            match unfinished.last().filter(ends) {
+                Some((_, it)) => return Err(mixed(it)),
+                None => continue,
+            }
+        };
+        let Some(mut report) = open.remove(label) else { continue };
+        report.lines.push((number, without_label(line, label)));
+        if report.lines.last().is_some_and(|(_, line)| line.contains(report.format.last_line)) {
+            reports.push(Imported { line: Some(report.start), ..(report.format.read)(&report.lines)? });
+        } else {
+            open.insert(label, report);
+        }
+    }
+    reports.sort_by_key(|report| report.line);
+    let first_unfinished = unfinished.iter().map(|(_, it)| it).chain(open.values()).min_by_key(|it| it.start);
+    match first_unfinished.map(Open::cut_off) {
+        Some(why) if reports.is_empty() => return Err(why),
+        Some(why) => reports.iter_mut().for_each(|it| it.notes.push(format!("Another part of the log {why}."))),
+        None => {}
+    }
+    Ok(reports)
+}
+
+fn mixed(report: &Open<'_>) -> String {
+    format!(
+        "is ambiguous: the {} that starts in line {} is mixed with that of another process. \
+         Have the launcher label each rank's lines, as `srun --label` does",
+        report.format.title, report.start
+    )
+}

@@ -1,0 +1,72 @@
+//! Reads what the C++ Kokkos Tools have left behind, and our own output in their formats.
+
+mod job_log;
+mod json;
+mod memory_events;
+mod stack;
+mod stack_text;
+mod timer_text;
+
+pub use job_log::reports_in;
+pub use json::{read_stack_json, read_timer_json};
+pub use memory_events::read_memory_events;
+
+use kokkoscope_profile::{Profile, Source};
+use std::borrow::Cow;
+
+/// The lines of one report in a log, with their numbers from 1.
+type Lines<'a> = [(usize, Cow<'a, str>)];
+
+/// A run that has been read whole.
+#[derive(Debug)]
+pub struct Imported {
+    pub profile: Profile,
+    /// The line of a log at which its report starts.
+    pub line: Option<usize>,
+    pub notes: Vec<String>,
+}
+
+/// A label in these files is any bytes.
+pub fn text(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+}
+
+/// What a file that starts so is. `Recorder` for any other JSON, and `None` for text that may be a log.
+pub fn recognize(head: &str) -> Option<Source> {
+    let head = head.trim_start_matches('\u{feff}').trim_start();
+    let has_key = |key: &str| head.contains(&format!("\"{key}\""));
+    match () {
+        () if head.starts_with("# Memory Events") => Some(Source::MemoryEvents),
+        () if !head.strip_prefix('{')?.trim_start().starts_with('"') && head.trim_end() != "{" => None,
+        () if has_key("kokkoscope-profile") => Some(Source::Recorder),
+        () if has_key("total-app-time") || has_key("kokkos-kernel-data") => Some(Source::Timer),
+        () if has_key("space-time-stack-data") || has_key("device-data") => Some(Source::StackJson),
+        () => Some(Source::Recorder),
+    }
+}
+
+/// What a report of such a file says first. One of `.dat` files has said nothing since the first release.
+pub fn unknowns(source: Source) -> Option<&'static str> {
+    Some(match source {
+        Source::Recorder | Source::TimerDat => return None,
+        Source::Timer => {
+            "From the timer's output. Unknown: what ran inside what, copies, fences, memory, the loop and lines."
+        }
+        Source::StackText => {
+            "From the stack's text, with times to three digits, and the spaces of a GPU as one. Unknown: rows below \
+             its threshold, fences, the sizes of copies, the loop and lines."
+        }
+        Source::StackJson => {
+            "From the stack's JSON, with times to three digits; the run's time is worked out from their shares. \
+             Unknown: rows below its threshold, fences, the sizes of copies, memory, the loop and lines."
+        }
+        Source::MemoryEvents => {
+            "From a log of memory events, up to its last one. Unknown: kernels, copies, fences, the loop and lines."
+        }
+    })
+}
+
+/// A time or size as these files print it.
+fn amount(word: &str) -> Option<f64> {
+    word.parse().ok().filter(|number| (0.0..1e18).contains(number))
+}

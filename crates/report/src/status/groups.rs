@@ -1,0 +1,101 @@
+//! Groups the ranks that are at the same place.
+
+use super::rank::Rank;
+use kokkoscope_common::FrameType;
+use kokkoscope_profile::{RankSet, Run};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// A snapshot may come this late, beyond twice the interval: it takes time, and the nodes' clocks differ.
+const SLACK_NS: u64 = 5_000_000_000;
+
+/// A rank that has sent no event for this long may be stuck.
+pub const STILL_NS: u64 = 1_000_000_000;
+
+pub struct Job {
+    pub run: Run,
+    /// The largest first.
+    pub groups: Vec<Group>,
+    pub missing: RankSet,
+    pub interval_ns: Option<u64>,
+    /// Of the newest file.
+    pub age_ns: u64,
+}
+
+pub struct Group {
+    pub ranks: RankSet,
+    /// The one that has been still for longest is first.
+    pub members: Vec<Rank>,
+    /// Their snapshots have stopped, while others' went on.
+    pub is_silent: bool,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    is_silent: bool,
+    /// Ranks that pass through a place are not with one that is stuck there.
+    is_still: bool,
+    cause: Option<String>,
+    /// With their kinds, if the file has those.
+    frames: Vec<(Option<FrameType>, String)>,
+    after: Option<String>,
+}
+
+impl Place {
+    fn of(rank: &Rank, is_silent: bool) -> Self {
+        let frames = match (rank.activity(), &rank.partial) {
+            (Some(activity), _) => activity.frames.iter().map(|it| (Some(it.kind), it.name.clone())).collect(),
+            (None, partial) => partial.iter().flat_map(|it| &it.open).map(|name| (None, name.clone())).collect(),
+        };
+        let after = rank.activity().and_then(|it| Some(it.after.as_ref()?.name.clone()));
+        Self { is_silent, is_still: rank.still_ns() >= STILL_NS, cause: rank.cause().map(String::from), frames, after }
+    }
+}
+
+fn is_overdue(age_ns: u64, interval_ns: Option<u64>) -> bool {
+    interval_ns.is_some_and(|interval| age_ns > interval.saturating_mul(2).saturating_add(SLACK_NS))
+}
+
+impl Job {
+    pub fn new(run: Run, ranks: Vec<Rank>, now_ns: u64) -> Self {
+        let newest_ns = ranks.iter().map(|rank| rank.run.end_unix_ns).max().unwrap_or(0);
+        let interval_ns = ranks.iter().filter_map(|rank| rank.partial.as_ref()?.interval_ns).max();
+        let mut places = BTreeMap::<_, Vec<Rank>>::new();
+        for rank in ranks {
+            let is_silent = rank.is_snapshot() && is_overdue(newest_ns - rank.run.end_unix_ns, interval_ns);
+            places.entry(Place::of(&rank, is_silent)).or_default().push(rank);
+        }
+        let group = |(place, mut members): (Place, Vec<Rank>)| {
+            let mut ranks = RankSet::default();
+            members.sort_by_key(Rank::number);
+            members.iter().for_each(|rank| ranks.add(&rank.run.ranks));
+            members.sort_by_key(|rank| Reverse(rank.still_ns()));
+            Group { ranks, members, is_silent: place.is_silent }
+        };
+        let mut groups: Vec<_> = places.into_iter().map(group).collect();
+        groups.sort_by_cached_key(|group| (Reverse(group.ranks.count()), group.ranks.first()));
+        let (missing, age_ns) = (run.ranks.missing(run.size), now_ns.saturating_sub(newest_ns));
+        Self { run, groups, missing, interval_ns, age_ns }
+    }
+
+    pub fn ranks(&self) -> impl Iterator<Item = &Rank> {
+        self.groups.iter().flat_map(|group| &group.members)
+    }
+
+    /// Whether snapshots still come. `None` if the files do not say how often they should.
+    pub fn is_running(&self) -> Option<bool> {
+        let has_snapshots = self.groups.iter().any(|it| it.first().is_snapshot() && !it.is_silent);
+        if has_snapshots { self.interval_ns.map(|it| !is_overdue(self.age_ns, Some(it))) } else { Some(false) }
+    }
+}
+
+impl Group {
+    pub fn first(&self) -> &Rank {
+        &self.members[0]
+    }
+
+    /// How long its median rank has sent no event.
+    pub fn still_ns(&self) -> u64 {
+        self.members[self.members.len() / 2].still_ns()
+    }
+}

@@ -1,0 +1,20 @@
+//! `kokkoscope status`: what each rank of a running or killed job is doing, from its last snapshot.
+
+mod groups;
+mod odd;
+mod rank;
+mod text;
+
+use crate::terminal::Screen;
+use crate::{Inputs, Result, Selection};
+use groups::Job;
+use std::time::SystemTime;
+
+/// With at most `top` groups of ranks.
+pub fn write(inputs: &Inputs, selection: Option<Selection>, top: usize, screen: &mut Screen) -> Result<()> {
+    let (run, others) = inputs.run_with_profiles(selection)?;
+    let now_ns = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+    let job = Job::new(run.run.clone(), rank::read_all(run.paths())?, now_ns);
+    text::write(&job, others, top, screen);
+    Ok(())
+}

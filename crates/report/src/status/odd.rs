@@ -1,0 +1,54 @@
+//! Which ranks to look at first.
+
+use super::groups::{Group, Job, STILL_NS};
+use super::rank::Rank;
+
+/// A scheduler or launcher sends these, so they say nothing of the rank that gets one.
+const FROM_OUTSIDE: [&str; 7] = ["snapshot", "SIGTERM", "SIGINT", "SIGHUP", "SIGALRM", "SIGUSR2", "SIGXCPU"];
+
+pub enum Why {
+    Crashed,
+    Silent,
+    /// So many others wait in MPI.
+    OthersWait(u64),
+    /// So many others are still, at one other place.
+    OthersAgree(u64),
+    /// It is still, and most others are not.
+    OthersMove,
+    /// So many others are at one other place, where none has been for long.
+    MaybeChance(u64),
+}
+
+pub struct Odd<'a> {
+    /// The likeliest first.
+    pub groups: Vec<&'a Group>,
+    pub why: Why,
+}
+
+fn count<'a>(groups: impl IntoIterator<Item = &'a &'a Group>) -> u64 {
+    groups.into_iter().map(|group| group.ranks.count()).sum()
+}
+
+/// By the first rule that singles out at most half of the ranks.
+pub fn find(job: &Job) -> Option<Odd<'_>> {
+    let (largest, all) = (job.groups.first()?, job.run.ranks.count());
+    let least_ns = job.interval_ns.unwrap_or(STILL_NS).min(STILL_NS);
+    let is_still = |group: &Group| group.still_ns() >= least_ns;
+    let those = |test: &dyn Fn(&Group) -> bool| Vec::from_iter(job.groups.iter().filter(|it| test(it)));
+    let has_crashed = |rank: &Rank| rank.cause().is_some_and(|cause| !FROM_OUTSIDE.contains(&cause));
+    let waiting = count(&those(&|it| it.first().is_in_mpi() && is_still(it)));
+    let (agreeing, is_majority) = (largest.ranks.count(), 2 * largest.ranks.count() > all);
+    let others = || those(&|it| !std::ptr::eq(it, largest));
+    let rules = [
+        (true, those(&|it| has_crashed(it.first())), Why::Crashed),
+        (true, those(&|it| it.is_silent), Why::Silent),
+        (2 * waiting >= all, those(&|it| !it.first().is_in_mpi()), Why::OthersWait(waiting)),
+        (is_majority && is_still(largest), others(), Why::OthersAgree(agreeing)),
+        (true, those(&|it| it.still_ns() >= STILL_NS), Why::OthersMove),
+        (is_majority && job.groups.len() == 2, others(), Why::MaybeChance(agreeing)),
+    ];
+    let singles_out = |groups: &[&Group]| !groups.is_empty() && 2 * count(groups) <= all;
+    let (_, mut groups, why) = rules.into_iter().find(|(applies, groups, _)| *applies && singles_out(groups))?;
+    groups.sort_by_key(|group| (std::cmp::Reverse(is_still(group)), group.ranks.count()));
+    Some(Odd { groups, why })
+}
