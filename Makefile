@@ -41,8 +41,8 @@ kernel-patch:
 test-install: build deps dist
 	$(VENV)/bin/pytest tests/install_from_scratch.py
 
-# Starts and stops a Slurm of one node. It needs micromamba, which gets Slurm from conda-forge.
-test-slurm: build $(VENV)/requirements.txt $(call kokkos,4.5) $(DEPS)/mpich/done $(DEPS)/slurm/bin/slurmd
+# Starts and stops a Slurm of one node.
+test-slurm: build $(VENV)/requirements.txt $(call kokkos,4.5) $(DEPS)/mpich/done $(DEPS)/slurm/unpacked
 	$(VENV)/bin/pytest tests/slurm
 
 # The aarch64 build of `make dist` under emulation. It needs qemu-aarch64 and aarch64-linux-gnu-g++.
@@ -139,12 +139,10 @@ $(DEPS)/%/done: | $(VENV)/bin/cmake
 papi = bookworm $(DEBIAN_ARCH) libpapi7.0 libpfm4 libsde1
 roctx = trixie $(DEBIAN_ARCH) libroctx64-4
 kokkos-5.2 = sid $(DEBIAN_ARCH) libkokkos-dev libkokkos5.2 libc6 libstdc++6 libgcc-s1 libgomp1
+slurm = bookworm $(DEBIAN_ARCH) slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge libmunge2 libhwloc15 libnuma1
 arm = bookworm arm64 libc6 libstdc++6 libgcc-s1 libgomp1 python3.11-minimal libpython3.11-minimal libpython3.11-stdlib \
 	libffi8 libexpat1 zlib1g libssl3 libpapi7.0 libpfm4 libsde1
 
 $(DEPS)/%/unpacked:
 	scripts/get-debs.sh $(@D) $($*)
 	touch $@
-
-$(DEPS)/slurm/bin/slurmd:
-	micromamba create --yes --quiet --prefix $(DEPS)/slurm --channel conda-forge slurm

@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import re
 
 import pytest
 from classic_files import COPY, FILES, FLAT, MEM_EVENTS, STACK_TEXT, TIMER_TEXT, TREE, in_log, stack_json, timer_json
@@ -54,7 +55,8 @@ def test_what_a_format_lacks_is_unknown_in_every_output(tmp_path, page, name, ho
     page.goto((tmp_path / "page.html").as_uri())
     expect(page.locator(".warning").first).to_contain_text("Unknown:")
     shown = page.locator("main").inner_text()
-    assert not any(it in shown for it in ("0 B", "NaN", "after 0", "Longest call", "0 launches"))
+    assert re.findall(r"\t0 B|· 0 B|NaN|after 0|Longest|\b0 launches", shown) == []
+    assert ("Advice" in shown) == ("kernels unknown" not in host_time)
 
 
 def test_the_stacks_text_gives_memory_copies_and_imbalance(tmp_path):
@@ -173,6 +175,6 @@ def test_diff_finds_a_slower_kernel_and_calls_nothing_unknown_new(tmp_path, name
     others = {"spaces": [space("Host", mesh=4 * MIB)], "process_peak": {"bytes": 20 * MIB, "rank": 0}}
     save(tmp_path / "new", profile(2.4, region("step", 1.9, *work, calls=10), **others))
     text = kokkoscope(tmp_path, "diff", "--fail-above", 5, name, "new", code=1).out
-    assert "800 ms 1.20 s +400 ms +50.0%" in words(text) and "Unknown:" in text
+    assert "800 ms 1.20 s +400 ms ! +50.0%" in words(text) and "Unknown:" in text
     assert [line for line in text.splitlines() if " new " in line and "old" not in line] == []
     assert "different methods" not in text

@@ -39,7 +39,8 @@ impl Tool for MemoryEvents {
 
     fn start(startup: &Startup) -> Self {
         let Startup { sequence, interface_version, .. } = startup;
-        let banner = format!("KokkosP: MemoryEvents loaded (sequence: {sequence}, version: {interface_version})\n");
+        let banner =
+            format!("KokkosP: MemoryEvents loaded (sequence: {sequence}, version: {interface_version})\n");
         startup.output.banner(banner);
         let log = Arc::new(Mutex::new(EventLog::new(&startup.output)));
         Self { log: Arc::clone(&log), frames: Frames::new(move |_| RegionLines(Arc::clone(&log))) }

@@ -4,10 +4,10 @@
 
 use kokkoscope_common::{Output, Setting, Startup, export_tool};
 use kokkoscope_profile::Profile;
-use kokkoscope_profile::formats::{dat, ranks};
 use kokkoscope_profile::formats::sheet::Sheet;
 use kokkoscope_profile::formats::timer_json::TimerJson;
 use kokkoscope_profile::formats::timer_table::TimerTable;
+use kokkoscope_profile::formats::{dat, ranks};
 use kokkoscope_recorder::{Recording, View, settings};
 use std::io;
 

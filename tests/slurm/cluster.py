@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import DEPS, environment
 
-PROGRAMS = DEPS / "slurm" / "bin"
+USR = DEPS / "slurm" / "usr"
 # More than the machine may have: the tests' ranks mostly sleep.
 CORES = 16
 
@@ -21,10 +21,11 @@ def free_port():
         return server.getsockname()[1]
 
 
-def configuration(folder):
+def configuration(folder, plugins):
     host, user = socket.gethostname().split(".")[0], getpass.getuser()
     return f"""
 ClusterName=test
+PluginDir={plugins}
 SlurmctldHost={host}(127.0.0.1)
 SlurmctldPort={free_port()}
 SlurmdPort={free_port()}
@@ -59,9 +60,12 @@ def wait_for(condition, seconds=60):
 @contextlib.contextmanager
 def daemon(command, folder, env):
     with (folder / f"{command[0]}.log").open("w") as log:
-        process = subprocess.Popen([PROGRAMS / command[0], *command[1:]], env=env, stdout=log, stderr=log)
+        process = subprocess.Popen([USR / "sbin" / command[0], *command[1:]], env=env, stdout=log, stderr=log)
     try:
         yield
+    except AssertionError:
+        print((folder / f"{command[0]}.log").read_text())
+        raise
     finally:
         process.terminate()
         process.wait(30)
@@ -70,19 +74,21 @@ def daemon(command, folder, env):
 @contextlib.contextmanager
 def running_cluster():
     """Gives the variables with which a command reaches it."""
-    assert PROGRAMS.exists(), f"{PROGRAMS} is missing: run `make test-slurm`"
+    assert USR.exists(), f"{USR} is missing: run `make test-slurm`"
+    [plugins] = USR.glob("lib/*/slurm-wlm")
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as daemons:
         folder = Path(name)
-        (folder / "slurm.conf").write_text(configuration(folder))
+        (folder / "slurm.conf").write_text(configuration(folder, plugins))
         (folder / "munge.key").write_bytes(os.urandom(128))
-        variables = {"SLURM_CONF": folder / "slurm.conf", "PATH": f"{PROGRAMS}:{os.environ['PATH']}"}
+        variables = {"SLURM_CONF": folder / "slurm.conf", "PATH": f"{USR}/bin:{os.environ['PATH']}"}
+        variables["LD_LIBRARY_PATH"] = f"{plugins}:{plugins.parent}"
         env = environment((), variables)
         files = {"socket": "socket", "key-file": "key", "pid-file": "pid", "seed-file": "seed"}
         munge = [f"--{option}={folder}/munge.{ending}" for option, ending in files.items()]
         daemons.enter_context(daemon(["munged", "--foreground", "--force", *munge], folder, env))
         wait_for((folder / "munge.socket").exists)
-        for program in "slurmctld", "slurmd":
-            daemons.enter_context(daemon([program, "-D"], folder, env))
+        for command in ["slurmctld-wlm", "-D"], ["slurmd-wlm", "-D", "-d", USR / "sbin" / "slurmstepd-wlm"]:
+            daemons.enter_context(daemon(command, folder, env))
 
         def ask(*command):
             return subprocess.run(command, env=env, capture_output=True, text=True, check=False).stdout

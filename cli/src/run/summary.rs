@@ -151,8 +151,10 @@ fn explain_missing_kokkos(status: ExitStatus, screen: &mut Screen) {
         screen.item(&format!("The program ended before Kokkos::initialize ({status})."));
     }
     screen.item("The program does not use Kokkos, or was not told to (LAMMPS needs -k on -sf kk).");
-    screen.item("Kokkos was built with Kokkos_ENABLE_LIBDL=OFF, or the program is linked statically: \
-                 link a tool in, as docs/linking.md shows.");
+    screen.item(
+        "Kokkos was built with Kokkos_ENABLE_LIBDL=OFF, or the program is linked statically: \
+                 link a tool in, as docs/linking.md shows.",
+    );
     screen.item(
         "A launcher, container or script dropped the environment. Put `kokkoscope run` inside it, \
          just before the program.",

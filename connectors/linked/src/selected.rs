@@ -27,7 +27,8 @@ pub fn select(name: Label<'_>, tools: &[(&str, &'static Linked)]) -> Option<&'st
         return None;
     };
     declare_linked_in();
-    let too_late = |_| warnings::once(format!("a tool has been selected already, so \"{name}\" does not run"));
+    let too_late =
+        |_| warnings::once(format!("a tool has been selected already, so \"{name}\" does not run"));
     SELECTED.set(tool).map_err(too_late).ok().map(|()| tool.groups)
 }
 

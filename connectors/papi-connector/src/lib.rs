@@ -6,7 +6,8 @@ use kokkoscope_bridge::{Bridge, Fences, Kind, Vendor, c_string, find_library};
 use kokkoscope_common::{FrameType, Label, export_tool, functions};
 use std::ffi::{CString, c_char, c_int};
 
-const FILES: [&str; 5] = ["libpapi.so", "libpapi.so.7.2", "libpapi.so.7.1", "libpapi.so.7.0", "libpapi.so.6.0"];
+const FILES: [&str; 5] =
+    ["libpapi.so", "libpapi.so.7.2", "libpapi.so.7.1", "libpapi.so.7.0", "libpapi.so.6.0"];
 
 functions!(Papi {
     begin = "PAPI_hl_region_begin": extern "C" fn(*const c_char) -> c_int,

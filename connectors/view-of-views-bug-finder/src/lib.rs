@@ -4,7 +4,9 @@ mod offence;
 
 use kokkoscope_common::boundary::{Library, on_own_stack, this_thread};
 use kokkoscope_common::frames::{Follower, Frame, Frames, Stack};
-use kokkoscope_common::{Backend, Event, KernelId, Label, Output, Startup, Tool, export_tool, lock, text, warnings};
+use kokkoscope_common::{
+    Backend, Event, KernelId, Label, Output, Startup, Tool, export_tool, lock, text, warnings,
+};
 use offence::Offence;
 use std::collections::BTreeSet;
 use std::ffi::c_int;
@@ -67,13 +69,19 @@ impl Finder {
 
 impl Tool for Finder {
     const NAME: &str = "view-of-views-bug-finder";
-    const ABOUT: &str = "Names the line where a view is made or freed inside a host kernel, before that hangs.";
+    const ABOUT: &str =
+        "Names the line where a view is made or freed inside a host kernel, before that hangs.";
 
     #[allow(unsafe_code)]
     fn start(startup: &Startup) -> Self {
         // SAFETY: OpenMP gives the function this type.
         let openmp_level = unsafe { Library::global().function("omp_get_level") };
-        Self { frames: Frames::new(|_| Launches), output: startup.output.clone(), told: Mutex::default(), openmp_level }
+        Self {
+            frames: Frames::new(|_| Launches),
+            output: startup.output.clone(),
+            told: Mutex::default(),
+            openmp_level,
+        }
     }
 
     fn event(&self, event: Event<'_>) -> KernelId {

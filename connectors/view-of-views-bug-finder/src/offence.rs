@@ -31,10 +31,14 @@ impl<'a> Offence<'a> {
         // A launch resizes Kokkos's own scratch buffers.
         let is_the_programs = |label: &Label<'_>| !label.bytes().starts_with(b"Kokkos::");
         match event {
-            Event::BeginKernel(it) => view_in(it.label, "Kokkos::View::initialization [").map(Self::Constructs),
+            Event::BeginKernel(it) => {
+                view_in(it.label, "Kokkos::View::initialization [").map(Self::Constructs)
+            }
             Event::Allocate(view) => Some(view.label).filter(is_the_programs).map(Self::Allocates),
             Event::Deallocate(view) => Some(view.label).filter(is_the_programs).map(Self::Frees),
-            Event::BeginFence(it) if !HARMLESS_FENCES.contains(&it.label.bytes()) => Some(Self::Fences(it.label)),
+            Event::BeginFence(it) if !HARMLESS_FENCES.contains(&it.label.bytes()) => {
+                Some(Self::Fences(it.label))
+            }
             _ => None,
         }
     }
@@ -43,11 +47,16 @@ impl<'a> Offence<'a> {
     pub fn inside(self, kernel: Label<'_>) -> Option<(String, &'static str)> {
         let outer = view_in(kernel, "Kokkos::View::destruction [");
         let finding = match self {
-            Self::Constructs(view) => format!("constructing view \"{view}\" within a parallel region \"{kernel}\""),
+            Self::Constructs(view) => {
+                format!("constructing view \"{view}\" within a parallel region \"{kernel}\"")
+            }
             Self::Allocates(view) => format!("allocating \"{view}\" within parallel region \"{kernel}\""),
             Self::Frees(view) => format!("deallocating \"{view}\" within parallel region \"{kernel}\""),
             Self::Fences(fence) => {
-                format!("view of views \"{}\" not properly cleared this fence labelled \"{fence}\" will hang", outer?)
+                format!(
+                    "view of views \"{}\" not properly cleared this fence labelled \"{fence}\" will hang",
+                    outer?
+                )
             }
         };
         Some((finding, if outer.is_some() { CLEAR_FIRST } else { MOVE_OUT }))

@@ -4,7 +4,9 @@ use crate::ranges::Ranges;
 use crate::vendor::{Fences, GLOBAL_FENCES, Kind, Vendor};
 use kokkoscope_common::boundary::is_static;
 use kokkoscope_common::frames::Frames;
-use kokkoscope_common::{Backend, Event, KernelId, Label, Occasion, Output, Sections, Setting, Startup, Tool, lock, warnings};
+use kokkoscope_common::{
+    Backend, Event, KernelId, Label, Occasion, Output, Sections, Setting, Startup, Tool, lock, warnings,
+};
 use std::sync::{Arc, Mutex};
 
 const RULE: &str = "-----------------------------------------------------------";
@@ -28,7 +30,8 @@ impl<V: Vendor> Bridge<V> {
     fn follow_section(&self, event: Event<'_>, vendor: &V, frames: &Frames<Ranges<V>>) -> KernelId {
         let switch = |id: u32, section: &mut Section<V::Name>, starts: bool| {
             let kind = Kind::Section(id);
-            let name = section.name.get_or_insert_with(|| vendor.name(kind, Label::new(&section.label)).into());
+            let name =
+                section.name.get_or_insert_with(|| vendor.name(kind, Label::new(&section.label)).into());
             match (V::NESTS_SECTIONS, starts) {
                 (false, true) => section.range = vendor.begin(kind, name),
                 (false, false) => vendor.end(kind, name, section.range),
@@ -78,7 +81,9 @@ impl<V: Vendor> Tool for Bridge<V> {
     fn event(&self, event: Event<'_>) -> KernelId {
         match &self.attached {
             None => KernelId::default(),
-            Some((vendor, frames)) if event.group() == "sections" => self.follow_section(event, vendor, frames),
+            Some((vendor, frames)) if event.group() == "sections" => {
+                self.follow_section(event, vendor, frames)
+            }
             Some((_, frames)) => frames.follow(event),
         }
     }

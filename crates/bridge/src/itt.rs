@@ -33,7 +33,8 @@ impl Itt {
         call!(__itt_event_create_ptr__3_0(c"Kokkos".as_ptr(), 6));
         // SAFETY: that call has set the pointers.
         let takes_frames = unsafe { sys::__itt_frame_begin_v3_ptr__3_0 }.is_some();
-        let problem = || format!("INTEL_LIBITTNOTIFY64 names {}, which does not start as a collector", path.display());
+        let problem =
+            || format!("INTEL_LIBITTNOTIFY64 names {}, which does not start as a collector", path.display());
         takes_frames.then_some(Self(())).ok_or_else(problem)
     }
 

@@ -103,7 +103,9 @@ impl Nvtx {
             unsafe { library.and_then(|it| it.function("InitializeInjectionNvtx2")) };
         if initialize.is_none_or(|initialize| initialize(export_table) == 0) {
             let path = path.display();
-            return Err(format!("NVTX_INJECTION64_PATH names {path}, which does not start as an NVTX profiler"));
+            return Err(format!(
+                "NVTX_INJECTION64_PATH names {path}, which does not start as an NVTX profiler"
+            ));
         }
         const CORE: usize = 1;
         const CORE2: usize = 5;
@@ -151,8 +153,13 @@ impl Nvtx {
     pub fn start_in(&self, domain: Domain, name: &CStr) -> u64 {
         const ASCII: i32 = 1;
         let (version, size) = (NVTX_VERSION as u16, size_of::<Attributes>() as u16);
-        let attributes =
-            Attributes { version, size, category_to_payload: [0; 7], message_type: ASCII, message: name.as_ptr() };
+        let attributes = Attributes {
+            version,
+            size,
+            category_to_payload: [0; 7],
+            message_type: ASCII,
+            message: name.as_ptr(),
+        };
         self.start_in_domain.map_or(0, |start| start(domain, &attributes))
     }
 

@@ -33,7 +33,8 @@ impl<V: Vendor> Ranges<V> {
 
     /// Any thread may call this.
     pub fn set_due(&mut self, kind: Kind, id: u64) {
-        let is_meant = |range: &&mut Range<_>| (range.kind, range.id, range.is_due_to_end) == (kind, id, false);
+        let is_meant =
+            |range: &&mut Range<_>| (range.kind, range.id, range.is_due_to_end) == (kind, id, false);
         if let Some(range) = self.open.iter_mut().rfind(is_meant) {
             (range.is_due_to_end, self.has_due_ends) = (true, true);
         }

@@ -74,9 +74,12 @@ fn is_system(file: Option<&str>, symbol: &[u8]) -> bool {
 
 /// A tool that is linked into the program has no file of its own, but is its only part in Rust.
 fn is_of_linked_tool(file: Option<&str>, symbol: &[u8]) -> bool {
-    let has_rust_hash = symbol.last_chunk::<20>().is_some_and(|end| end.starts_with(b"17h") && end.ends_with(b"E"));
+    let has_rust_hash =
+        symbol.last_chunk::<20>().is_some_and(|end| end.starts_with(b"17h") && end.ends_with(b"E"));
     let starts: [&[u8]; 3] = [b"_R", b"kokkoscope_", b"_Unwind_"];
-    has_rust_hash || file.is_some_and(|it| it.ends_with(".rs")) || starts.iter().any(|it| symbol.starts_with(it))
+    has_rust_hash
+        || file.is_some_and(|it| it.ends_with(".rs"))
+        || starts.iter().any(|it| symbol.starts_with(it))
 }
 
 /// Of frames that each say whether they are the system's: the innermost ones that are not.

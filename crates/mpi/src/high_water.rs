@@ -1,8 +1,8 @@
 //! The tool of both high-water libraries, which print the most memory that a process has had resident.
 
+use crate::rank_merge::{MERGE, Participant, RankMerge, TIMEOUT, is_under_mpi};
 use kokkoscope_common::frames::{Follower, Frames};
 use kokkoscope_common::{Event, KernelId, Output, Setting, Startup, Tool, process, settings};
-use crate::rank_merge::{MERGE, Participant, RankMerge, TIMEOUT, is_under_mpi};
 use kokkoscope_profile::formats::ranks;
 use kokkoscope_profile::{Partial, Peak, Profile, Stats};
 use std::io;
@@ -49,14 +49,17 @@ impl Follower for NamesOnly {
 impl<const OF_ALL_RANKS: bool> Tool for HighWaterMark<OF_ALL_RANKS> {
     const NAME: &str = if OF_ALL_RANKS { "memory-hwm-mpi" } else { "memory-hwm" };
     const ABOUT: &str = match OF_ALL_RANKS {
-        true => "Prints the highest, lowest and mean resident memory of all ranks, which it merges by default.",
+        true => {
+            "Prints the highest, lowest and mean resident memory of all ranks, which it merges by default."
+        }
         false => "Prints the most memory that the process has had resident.",
     };
     const SETTINGS: &[Setting] = &[MERGE, TIMEOUT];
 
     fn start(startup: &Startup) -> Self {
         startup.announce("High Water Mark");
-        let rank_merge = RankMerge::start(Self::NAME, &ProcessPeak::<OF_ALL_RANKS>, &startup.output, OF_ALL_RANKS);
+        let rank_merge =
+            RankMerge::start(Self::NAME, &ProcessPeak::<OF_ALL_RANKS>, &startup.output, OF_ALL_RANKS);
         let may_be_partial = settings::CATCH_SIGNALS.is_on() || settings::SNAPSHOT_SECONDS.raw().is_some();
         Self { rank_merge, frames: may_be_partial.then(|| Frames::new(|_| NamesOnly)) }
     }
@@ -74,7 +77,8 @@ impl<const OF_ALL_RANKS: bool> Tool for HighWaterMark<OF_ALL_RANKS> {
     fn report(&self, out: &Output) -> io::Result<()> {
         let open = self.frames.as_ref().map(|frames| frames.report(out.occasion())).unwrap_or_default();
         let cause = out.occasion().partial_cause();
-        let partial = cause.map(|cause| Partial { rank: out.rank(), cause: cause.into(), open, ..Partial::default() });
+        let partial =
+            cause.map(|cause| Partial { rank: out.rank(), cause: cause.into(), open, ..Partial::default() });
         let peak = ProcessPeak::<OF_ALL_RANKS>;
         self.rank_merge.report(&peak, Profile { partial, ..peak.profile() }, out)
     }

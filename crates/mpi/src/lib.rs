@@ -14,8 +14,8 @@ mod reduce;
 mod timing;
 
 pub use buffers::{Span, handle_bytes, rank_in, span_of};
-pub use library::function_of;
 pub use endings::report_at_abort;
 pub use high_water::HighWaterMark;
+pub use library::function_of;
 pub use rank_merge::{MERGE, Participant, RankMerge, TIMEOUT, is_under_mpi};
 pub use timing::{CALLS, CallTimer, time_calls, time_calls_of_new_libraries};

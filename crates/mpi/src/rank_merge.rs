@@ -77,7 +77,12 @@ enum Stage {
 static MERGE_OF_THIS_LIBRARY: OnceLock<Merge> = OnceLock::new();
 
 impl RankMerge {
-    pub fn start(tool_name: &str, participant: &'static dyn Participant, output: &Output, by_default: bool) -> Self {
+    pub fn start(
+        tool_name: &str,
+        participant: &'static dyn Participant,
+        output: &Output,
+        by_default: bool,
+    ) -> Self {
         let merge = MERGE.switch().unwrap_or(by_default).then(|| {
             MERGE_OF_THIS_LIBRARY.get_or_init(|| Merge {
                 participant,

@@ -3,8 +3,8 @@
 use crate::formats::Version;
 use crate::join::{Join, either, sum_rows};
 use crate::{
-    Gap, History, Levels, Metric, MetricHistories, MetricValues, NodeIndex, Partial, RankSet, Source, Spread, StackId, Stacks,
-    Stats, units::ratio,
+    Gap, History, Levels, Metric, MetricHistories, MetricValues, NodeIndex, Partial, RankSet, Source, Spread,
+    StackId, Stacks, Stats, units::ratio,
 };
 use kokkoscope_common::{FrameType, SyncReason};
 use serde::{Deserialize, Serialize};

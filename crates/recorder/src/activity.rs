@@ -7,13 +7,14 @@ use kokkoscope_profile::Activity;
 /// The times of `threads` are in ticks.
 pub fn most_telling(threads: Vec<Activity>, clock: &Reading) -> Option<Activity> {
     // A thread that has been between frames for long is probably one whose work is done.
-    let interest = |it: &Activity| match (it.frames.last().filter(|it| it.kind != FrameType::Region), &it.after) {
-        (Some(work), _) => (2, work.ns),
-        (None, after) => {
-            let since = after.as_ref().or(it.frames.last()).map_or(u64::MAX, |frame| frame.ns);
-            (u8::from(!it.frames.is_empty()), u64::MAX - since)
-        }
-    };
+    let interest =
+        |it: &Activity| match (it.frames.last().filter(|it| it.kind != FrameType::Region), &it.after) {
+            (Some(work), _) => (2, work.ns),
+            (None, after) => {
+                let since = after.as_ref().or(it.frames.last()).map_or(u64::MAX, |frame| frame.ns);
+                (u8::from(!it.frames.is_empty()), u64::MAX - since)
+            }
+        };
     let mut activity = threads.into_iter().max_by_key(interest)?;
     activity.frames.iter_mut().chain(&mut activity.after).for_each(|frame| frame.ns = clock.ns(frame.ns));
     Some(activity)

@@ -100,7 +100,8 @@ impl Memory {
             (self.ledger.space(event.space), NonZeroU64::MIN.saturating_add(self.last_serial));
         self.last_serial = serial.get();
         let account = account_in(space.position, &mut self.accounts);
-        let mut pool = space.note.pool.get_or_insert_with(|| shared_pool(&space.name)).map(|at| &mut self.pools[at]);
+        let mut pool =
+            space.note.pool.get_or_insert_with(|| shared_pool(&space.name)).map(|at| &mut self.pools[at]);
         if let Some(replaced) = space.allocate(event.address, event.bytes, Origin { account, serial }) {
             self.accounts[replaced.note.account as usize].change(now, 0, replaced.bytes);
             space.note.peak.free(&replaced);
@@ -141,12 +142,19 @@ impl Memory {
 
     fn at_peak(&self, name: &str, peak: &Peak, spaces: &[&SpaceLedger<Origin, SpaceNote>]) -> SpaceSnapshot {
         let live = spaces.iter().flat_map(|space| space.live()).map(|(_, live)| live);
-        let survivors = live.filter(|it| it.note.serial.get() <= peak.serial).map(|it| (it.note.account, it.bytes));
+        let survivors =
+            live.filter(|it| it.note.serial.get() <= peak.serial).map(|it| (it.note.account, it.bytes));
         let mut alive = HashMap::new();
         for (account, bytes) in survivors.chain(peak.freed_since.iter().copied()) {
             *alive.entry((self.accounts[account as usize].site, bytes)).or_default() += 1;
         }
-        SpaceSnapshot { name: name.into(), peak_bytes: peak.bytes, peak_at: peak.at, alive, history: Vec::new() }
+        SpaceSnapshot {
+            name: name.into(),
+            peak_bytes: peak.bytes,
+            peak_at: peak.at,
+            alive,
+            history: Vec::new(),
+        }
     }
 }
 

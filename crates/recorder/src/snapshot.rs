@@ -136,7 +136,11 @@ impl<'a> Joiner<'a> {
     }
 
     /// Fills in the profile's nodes, metrics, gaps, stacks, spaces and allocations.
-    pub fn finish(mut self, MemorySnapshot { spaces, pools, mut levels }: MemorySnapshot, profile: &mut Profile) {
+    pub fn finish(
+        mut self,
+        MemorySnapshot { spaces, pools, mut levels }: MemorySnapshot,
+        profile: &mut Profile,
+    ) {
         let new_index;
         profile.metrics = self.builder.metrics.extract_if(.., |metric| metric.total > 0).collect();
         (profile.nodes, new_index) = std::mem::take(&mut self.builder).finish();

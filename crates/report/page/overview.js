@@ -49,7 +49,7 @@ function overview(go) {
          tile("GPU idle", gpuTime(device.idle), `${percent(ratio(device.idle, device.idle + device.busy))} of its time`)]
       : !data.hasKernels ? tile("In kernels", "unknown", "not in this file")
       : tile("In kernels", percent(Math.min(1, ofWhole(parts[0][2]))), time(parts[0][2])),
-    data.hasKernels && tile("Kernel launches", count(sum(kernels, (row) => row.calls)), `of ${counted(kernels.length, "kernel")}`),
+    data.hasKernels && tile("Kernel launches", count(sum(kernels, (row) => row.calls)), `of ${counted(kernels.length, data.isOfStack ? "listed kernel" : "kernel")}`),
     spaces.map((space) => tile(`${space.name} memory`, size(space.peak.bytes), "at the peak")),
     data.processPeak.bytes > 0 && tile("Resident memory", size(data.processPeak.bytes), "peak of a process"),
   ));

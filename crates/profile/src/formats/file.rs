@@ -48,7 +48,8 @@ fn check(profile: &Profile) -> Result<(), ReadError> {
         }
         depths.push(above + 1);
     }
-    let alive = profile.spaces.iter().chain(&profile.pools).flat_map(|space| &space.alive).map(|alive| alive.node);
+    let alive =
+        profile.spaces.iter().chain(&profile.pools).flat_map(|space| &space.alive).map(|alive| alive.node);
     let of_gaps = profile.gaps.iter().flat_map(|gap| [gap.region, gap.after, gap.before]);
     let of_memory = alive.chain(profile.allocations.iter().map(|site| site.node));
     let referred = of_memory.map(|node| ("an allocation", node)).chain(of_gaps.map(|node| ("a gap", node)));

@@ -15,8 +15,8 @@ mod versioned;
 
 pub use versioned::{ReadError, Version};
 
-use crate::{POOLS, Transfer};
 use crate::units::{ratio, seconds};
+use crate::{POOLS, Transfer};
 use std::fmt;
 
 fn space_title(name: &str) -> &str {

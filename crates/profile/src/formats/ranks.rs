@@ -6,7 +6,8 @@ use kokkoscope_common::Launcher;
 /// Scripts match this line together with the high-water mark before it.
 pub fn peaks_line(profile: &Profile) -> String {
     let spread = profile.peak_spread();
-    let [max, min, total] = [profile.process_peak.bytes, spread.min_bytes, spread.total_bytes].map(|it| it / 1024);
+    let [max, min, total] =
+        [profile.process_peak.bytes, spread.min_bytes, spread.total_bytes].map(|it| it / 1024);
     format!("  Max: {max}, Min: {min}, Ave: {} kB\n", total / profile.processes())
 }
 

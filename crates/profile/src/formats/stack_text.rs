@@ -3,8 +3,8 @@
 use super::stack_rows::{StackRow, StackRows};
 use super::{percent, ranks, scientific, seconds, six_digits};
 use crate::{POOLS, Profile, SpaceMemory, Timing, Tree, pool_of};
-use kokkoscope_common::{FrameType, Launcher};
 use kokkoscope_common::text::printable;
+use kokkoscope_common::{FrameType, Launcher};
 use std::fmt::{self, Formatter};
 
 const RULE: &str = "===================";

@@ -100,7 +100,8 @@ fn unnamed_time(analysis: &Analysis<'_>) -> (f64, Vec<String>, &'static str) {
         true => "kernel, copy or fence",
         false => "kernel or copy that the file lists",
     };
-    let finding = format!("{} of the {} is in no {frames}.", percent(analysis.share(outside)), analysis.whole);
+    let finding =
+        format!("{} of the {} is in no {frames}.", percent(analysis.share(outside)), analysis.whole);
     let evidence = evidence(finding, &largest(places, |place| place.1), |&(place, ns)| {
         let region = place
             .map(|node| format!("directly in region `{}`", analysis.short_name(analysis.tree.node(node))));

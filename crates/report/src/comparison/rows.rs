@@ -196,7 +196,9 @@ fn memory(sides: [Side<'_>; 2]) -> Vec<Change> {
     // What a file of another format lacks is unknown, and not new.
     let is_unknown = |change: &Change, at: usize| {
         let Profile { source, spaces, .. } = sides[at].typical.profile;
-        change.samples[at].is_empty() && !source.is_recorder() && (change.kind == "process" || spaces.is_empty())
+        change.samples[at].is_empty()
+            && !source.is_recorder()
+            && (change.kind == "process" || spaces.is_empty())
     };
     let all = spaces.into_values().chain([resident]).filter(is_known);
     all.filter(|change| !is_unknown(change, 0) && !is_unknown(change, 1)).collect()

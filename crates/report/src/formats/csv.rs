@@ -105,7 +105,11 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
             calls: node.calls(),
             host_seconds: seconds(node.host.total_ns),
             device_seconds: timed.device_seconds.filter(|_| !tree.is_untimed(index)),
-            bytes: node.transfer.as_ref().map(|transfer| transfer.bytes).filter(|_| !profile.source.is_stack()),
+            bytes: node
+                .transfer
+                .as_ref()
+                .map(|transfer| transfer.bytes)
+                .filter(|_| !profile.source.is_stack()),
             metrics: profile.metrics.iter().map(|metric| metric.of(&node.metrics)).collect(),
             place: if place_columns.is_empty() { Vec::new() } else { place(index) },
             ..timed

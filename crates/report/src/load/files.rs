@@ -110,7 +110,8 @@ fn is_timeline(path: &Path) -> bool {
 /// The first page of a regular file. A pipe can be read only once, so it has none.
 pub fn head(path: &Path) -> Option<String> {
     let mut head = Vec::with_capacity(HEAD_BYTES);
-    path.is_file().then(|| fs::File::open(path).ok()?.take(HEAD_BYTES as u64).read_to_end(&mut head).ok())??;
+    path.is_file()
+        .then(|| fs::File::open(path).ok()?.take(HEAD_BYTES as u64).read_to_end(&mut head).ok())??;
     Some(String::from_utf8_lossy(&head).into_owned())
 }
 

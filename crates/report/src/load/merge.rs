@@ -1,8 +1,8 @@
 //! Merges files one at a time, so that memory follows the distinct frames and not the ranks.
 
-use super::{RunFiles, classic};
 use super::files::{self, File, progress_bar, read_profile};
 use super::part::{self, Part, Scope};
+use super::{RunFiles, classic};
 use crate::{Error, Result};
 use kokkoscope_profile::formats::{dat, file, sheet::Sheet};
 use kokkoscope_profile::{Partial, Profile, RankSet, Source};

@@ -145,7 +145,9 @@ impl Inputs {
         let runs = self.select(selection)?;
         if runs.iter().any(|run| run.source.is_flat()) && scope.region.is_some() {
             let what = if runs[0].source == Source::TimerDat { "a .dat file" } else { "the timer's output" };
-            return Err(Error::new(format_args!("{what} does not say what ran inside a region, which --region needs")));
+            return Err(Error::new(format_args!(
+                "{what} does not say what ran inside a region, which --region needs"
+            )));
         }
         let part = merge::merge_runs(runs, scope)?;
         let dualview = DualViewCheck::read(&of_runs(&self.others.dualviews, runs), scope.rank)?;
@@ -212,9 +214,9 @@ impl Inputs {
     pub(crate) fn run_with_profiles(&self, selection: Option<Selection>) -> Result<(&RunFiles, usize)> {
         match self.select(selection.unwrap_or(Selection::Last))? {
             [run] if run.source.is_recorder() && run.imported.is_none() => Ok((run, self.runs.len() - 1)),
-            [] | [_] => Err(self.lacks("snapshot (*.profile.json)").line(
-                "The stack and the timer write one every minute with KOKKOSCOPE_SNAPSHOT_SECONDS=60.",
-            )),
+            [] | [_] => Err(self
+                .lacks("snapshot (*.profile.json)")
+                .line("The stack and the timer write one every minute with KOKKOSCOPE_SNAPSHOT_SECONDS=60.")),
             _ => Err(self.list_runs("a status is of one run: choose with --run NUMBER".into())),
         }
     }

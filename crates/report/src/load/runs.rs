@@ -111,7 +111,13 @@ impl RunFiles {
         if !source.is_recorder() {
             run.program = file.file_name();
         }
-        Self { run: run.clone(), source: *source, files: vec![file], imported: Some(imported.into()), merged: None }
+        Self {
+            run: run.clone(),
+            source: *source,
+            files: vec![file],
+            imported: Some(imported.into()),
+            merged: None,
+        }
     }
 
     pub(super) fn is_merged(&self) -> bool {

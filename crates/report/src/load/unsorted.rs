@@ -32,7 +32,8 @@ pub(super) fn sort(files: impl Iterator<Item = File>) -> Result<Sorted> {
             None => sorted.runs.extend(read_whole(&file)?),
         }
     }
-    let is_in_folder = |source: &Source| by_source.get(source).is_some_and(|all| !all.iter().all(File::is_named));
+    let is_in_folder =
+        |source: &Source| by_source.get(source).is_some_and(|all| !all.iter().all(File::is_named));
     let richest = BY_RICHNESS.into_iter().find(is_in_folder);
     for (source, mut files) in by_source {
         sorted.unread += files.extract_if(.., |file| !file.is_named() && Some(source) != richest).count();
@@ -62,7 +63,8 @@ fn runs_in(bytes: &[u8]) -> std::result::Result<Vec<Imported>, ReadError> {
         None => match (classic::text(bytes).trim().is_empty(), classic::reports_in(&classic::text(bytes))?) {
             (true, _) => Err("is empty".into()),
             (_, runs) if runs.is_empty() => {
-                Err("is not a Kokkoscope profile, and holds no report of the stack or table of the timer".into())
+                Err("is not a Kokkoscope profile, and holds no report of the stack or table of the timer"
+                    .into())
             }
             (_, runs) => Ok(runs),
         },

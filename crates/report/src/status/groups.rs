@@ -44,11 +44,21 @@ struct Place {
 impl Place {
     fn of(rank: &Rank, is_silent: bool) -> Self {
         let frames = match (rank.activity(), &rank.partial) {
-            (Some(activity), _) => activity.frames.iter().map(|it| (Some(it.kind), it.name.clone())).collect(),
-            (None, partial) => partial.iter().flat_map(|it| &it.open).map(|name| (None, name.clone())).collect(),
+            (Some(activity), _) => {
+                activity.frames.iter().map(|it| (Some(it.kind), it.name.clone())).collect()
+            }
+            (None, partial) => {
+                partial.iter().flat_map(|it| &it.open).map(|name| (None, name.clone())).collect()
+            }
         };
         let after = rank.activity().and_then(|it| Some(it.after.as_ref()?.name.clone()));
-        Self { is_silent, is_still: rank.still_ns() >= STILL_NS, cause: rank.cause().map(String::from), frames, after }
+        Self {
+            is_silent,
+            is_still: rank.still_ns() >= STILL_NS,
+            cause: rank.cause().map(String::from),
+            frames,
+            after,
+        }
     }
 }
 
@@ -85,7 +95,11 @@ impl Job {
     /// Whether snapshots still come. `None` if the files do not say how often they should.
     pub fn is_running(&self) -> Option<bool> {
         let has_snapshots = self.groups.iter().any(|it| it.first().is_snapshot() && !it.is_silent);
-        if has_snapshots { self.interval_ns.map(|it| !is_overdue(self.age_ns, Some(it))) } else { Some(false) }
+        if has_snapshots {
+            self.interval_ns.map(|it| !is_overdue(self.age_ns, Some(it)))
+        } else {
+            Some(false)
+        }
     }
 }
 

@@ -48,7 +48,8 @@ pub fn find(job: &Job) -> Option<Odd<'_>> {
         (is_majority && job.groups.len() == 2, others(), Why::MaybeChance(agreeing)),
     ];
     let singles_out = |groups: &[&Group]| !groups.is_empty() && 2 * count(groups) <= all;
-    let (_, mut groups, why) = rules.into_iter().find(|(applies, groups, _)| *applies && singles_out(groups))?;
+    let (_, mut groups, why) =
+        rules.into_iter().find(|(applies, groups, _)| *applies && singles_out(groups))?;
     groups.sort_by_key(|group| (std::cmp::Reverse(is_still(group)), group.ranks.count()));
     Some(Odd { groups, why })
 }

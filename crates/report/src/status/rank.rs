@@ -26,10 +26,16 @@ pub fn read_all(paths: impl ExactSizeIterator<Item = PathBuf>) -> Result<Vec<Ran
 
 fn read(path: &Path) -> Result<Rank> {
     // Our writers put all that is needed before this key, which no JSON string can hold.
-    let of_start = |text: &str| serde_json::from_str(&format!("{}}}", text.split_once(",\"process_peak\":")?.0)).ok();
+    let of_start =
+        |text: &str| serde_json::from_str(&format!("{}}}", text.split_once(",\"process_peak\":")?.0)).ok();
     let of_whole = || {
         let profile = read_profile(path)?;
-        Ok::<_, Error>(Rank { path: path.into(), _version: profile.version, run: profile.run, partial: profile.partial })
+        Ok::<_, Error>(Rank {
+            path: path.into(),
+            _version: profile.version,
+            run: profile.run,
+            partial: profile.partial,
+        })
     };
     files::head(path).and_then(|head| of_start(&head)).map_or_else(of_whole, Ok)
 }

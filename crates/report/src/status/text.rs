@@ -30,7 +30,10 @@ pub fn write(job: &Job, other_runs: usize, top: usize, screen: &mut Screen) {
     let odd = odd::find(job);
     match &odd {
         Some(odd) => point_at(job, odd, screen),
-        None if job.run.ranks.count() > 1 && job.missing.is_empty() && job.ranks().any(|it| it.partial.is_some()) => {
+        None if job.run.ranks.count() > 1
+            && job.missing.is_empty()
+            && job.ranks().any(|it| it.partial.is_some()) =>
+        {
             screen.paragraph(Tone::Plain, 0, "No rank stands out.")
         }
         None => {}
@@ -58,7 +61,11 @@ fn duration(ns: u64) -> String {
 
 /// `rank 3` or `ranks 0-2, 7`
 fn named(ranks: &RankSet) -> String {
-    format!("rank{} {}", if ranks.count() > 1 { "s" } else { "" }, shorten(&ranks.to_string(), MOST_RANK_COLUMNS))
+    format!(
+        "rank{} {}",
+        if ranks.count() > 1 { "s" } else { "" },
+        shorten(&ranks.to_string(), MOST_RANK_COLUMNS)
+    )
 }
 
 fn state(job: &Job) -> String {
@@ -66,7 +73,9 @@ fn state(job: &Job) -> String {
     let causes: BTreeSet<_> = job.ranks().filter(|it| !it.is_snapshot()).filter_map(Rank::cause).collect();
     let age = duration(job.age_ns);
     match job.is_running() {
-        _ if !causes.is_empty() => format!("got {} after {length}, {age} ago", Vec::from_iter(causes).join(" and ")),
+        _ if !causes.is_empty() => {
+            format!("got {} after {length}, {age} ago", Vec::from_iter(causes).join(" and "))
+        }
         _ if job.ranks().all(|rank| rank.partial.is_none()) => format!("finished after {length}, {age} ago"),
         Some(true) => format!("running for {length}, as of {age} ago"),
         Some(false) => format!("killed or suspended after {length}: the last snapshot is {age} old"),
@@ -76,7 +85,9 @@ fn state(job: &Job) -> String {
 
 /// ``kernel `dot` ``
 fn frame_in_words(frame: &TimedFrame) -> String {
-    let name = ShortNames::new([(frame.kind, frame.name.as_str().into())].into_iter()).of(frame.kind, &frame.name).to_owned();
+    let name = ShortNames::new([(frame.kind, frame.name.as_str().into())].into_iter())
+        .of(frame.kind, &frame.name)
+        .to_owned();
     match frame.kind {
         FrameType::Mpi => name,
         FrameType::Copy => format!("copy to `{name}`"),
@@ -89,9 +100,15 @@ fn frame_in_words(frame: &TimedFrame) -> String {
 fn whereabouts(rank: &Rank) -> String {
     match (rank.innermost(), rank.activity().and_then(|it| it.after.as_ref()), &rank.partial) {
         (_, _, None) => "has finished".into(),
-        (_, Some(after), _) => format!("is in the program's own code for {}, after {}", duration(after.ns), frame_in_words(after)),
+        (_, Some(after), _) => format!(
+            "is in the program's own code for {}, after {}",
+            duration(after.ns),
+            frame_in_words(after)
+        ),
         (Some(frame), ..) => format!("is in {} for {}", frame_in_words(frame), duration(frame.ns)),
-        (None, _, Some(partial)) => partial.open.last().map_or("is in no region or kernel".into(), |it| format!("is in `{it}`")),
+        (None, _, Some(partial)) => {
+            partial.open.last().map_or("is in no region or kernel".into(), |it| format!("is in `{it}`"))
+        }
     }
 }
 
@@ -110,15 +127,25 @@ fn point_at(job: &Job, Odd { groups, why }: &Odd<'_>, screen: &mut Screen) {
         Why::OthersMove => format!("{place}, while most ranks move on"),
         Why::MaybeChance(count) => format!("{place}, with {} at one other place", others(count)),
     };
-    let (title, subject) = if all.count() > 1 { ("The odd ones are", format!("Rank {}", rank.number())) } else { ("The odd one is", "It".into()) };
+    let (title, subject) = if all.count() > 1 {
+        ("The odd ones are", format!("Rank {}", rank.number()))
+    } else {
+        ("The odd one is", "It".into())
+    };
     screen.blank();
     screen.paragraph(Tone::Bad, 0, &format!("{title} {}. {subject} {finding}.", named(&all)));
     let (host, pid) = (&rank.run.host, rank.run.pid);
     let next = match why {
-        Why::Silent => format!("It was probably killed or stopped. Look in the logs of {host} for process {pid}: was it out of memory?"),
-        Why::MaybeChance(_) if job.is_running() == Some(true) => "That may be chance. Ask again after the next snapshot.".into(),
+        Why::Silent => format!(
+            "It was probably killed or stopped. Look in the logs of {host} for process {pid}: was it out of memory?"
+        ),
+        Why::MaybeChance(_) if job.is_running() == Some(true) => {
+            "That may be chance. Ask again after the next snapshot.".into()
+        }
         Why::MaybeChance(_) => "That may be chance.".into(),
-        _ if rank.partial.is_none() => "Look for a way out of the program that skips what the others wait for.".into(),
+        _ if rank.partial.is_none() => {
+            "Look for a way out of the program that skips what the others wait for.".into()
+        }
         _ if rank.is_snapshot() && job.is_running() == Some(true) => {
             format!("To see its stack, run on {host}: gdb -p {pid} -batch -ex 'thread apply all bt'")
         }
@@ -137,13 +164,21 @@ fn write_group(group: &Group, notices: &mut BTreeSet<String>, screen: &mut Scree
     };
     let who = match group.ranks.count() {
         1 => format!("Rank {} (process {} on {})", rank.number(), rank.run.pid, rank.run.host),
-        count => format!("{} ({})", counted(count as f64, "rank"), shorten(&group.ranks.to_string(), MOST_RANK_COLUMNS)),
+        count => format!(
+            "{} ({})",
+            counted(count as f64, "rank"),
+            shorten(&group.ranks.to_string(), MOST_RANK_COLUMNS)
+        ),
     };
     screen.heading(&format!("{who}{remark}"));
     let Some(partial) = &rank.partial else { return };
     let mut table = Table::new([("for", 0)], "in");
     let Some(activity) = &partial.activity else {
-        partial.open.iter().enumerate().for_each(|(depth, name)| table.add(["unknown".into()], name).indent = depth);
+        partial
+            .open
+            .iter()
+            .enumerate()
+            .for_each(|(depth, name)| table.add(["unknown".into()], name).indent = depth);
         return table.draw(screen);
     };
     // Without its lines a status is still of use, and the file may just have been replaced.

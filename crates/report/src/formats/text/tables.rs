@@ -153,7 +153,8 @@ impl Text<'_> {
         let (analysis, profile) = (self.analysis, self.analysis.profile);
         let on_rank = |rank| if analysis.has_ranks() { format!(" on rank {rank}") } else { String::new() };
         for space in profile.spaces.iter().filter(|space| space.peak.bytes > 0) {
-            let at = (!profile.source.is_stack()).then(|| format!(" after {}", time(space.peak_at_ns as f64)));
+            let at =
+                (!profile.source.is_stack()).then(|| format!(" after {}", time(space.peak_at_ns as f64)));
             let (peak, at) = (space.peak.bytes as f64, at.unwrap_or_default());
             let (name, rank) = (&space.name, on_rank(space.peak.rank));
             self.screen.heading(&format!("Memory in {name}: peak {}{at}{rank}", size(peak)));

@@ -70,7 +70,9 @@ pub fn reports_in(log: &str) -> Result<Vec<Imported>, ReadError> {
         }
         let mut labels = label_lengths.iter().rev().filter_map(|&length| line.get(..length));
         let Some(label) = labels.find(|label| open.contains_key(label)) else {
-            let ends = |(label, it): &&(&str, Open<'_>)| line.starts_with(label) && line.contains(it.format.last_line);
+            let ends = |(label, it): &&(&str, Open<'_>)| {
+                line.starts_with(label) && line.contains(it.format.last_line)
+            };
             match unfinished.last().filter(ends) {
                 Some((_, it)) => return Err(mixed(it)),
                 None => continue,
@@ -88,7 +90,9 @@ pub fn reports_in(log: &str) -> Result<Vec<Imported>, ReadError> {
     let first_unfinished = unfinished.iter().map(|(_, it)| it).chain(open.values()).min_by_key(|it| it.start);
     match first_unfinished.map(Open::cut_off) {
         Some(why) if reports.is_empty() => return Err(why),
-        Some(why) => reports.iter_mut().for_each(|it| it.notes.push(format!("Another part of the log {why}."))),
+        Some(why) => {
+            reports.iter_mut().for_each(|it| it.notes.push(format!("Another part of the log {why}.")))
+        }
         None => {}
     }
     Ok(reports)

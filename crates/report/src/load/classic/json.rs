@@ -95,13 +95,15 @@ pub fn read_timer_json(bytes: &[u8]) -> Result<Profile, ReadError> {
     let mut file: TimerFile = parse(bytes, "the timer's JSON")?;
     let partial = file.ours.partial.take();
     // The totals of the older shape are wrong, and so are the types of its regions. Neither is used.
-    let file = file.kokkos_kernel_data.take().filter(|_| file.kernel_data.is_none()).map_or(file, |older| *older);
+    let file =
+        file.kokkos_kernel_data.take().filter(|_| file.kernel_data.is_none()).map_or(file, |older| *older);
     let lacks = |key| format!("is damaged as the timer's JSON: it has no `{key}`");
     let kernels = file.kernel_data.ok_or_else(|| lacks("kernel-data"))?;
     let kind_of = |row: &TimerRow| {
         use FrameType::*;
         let name = row.kernel_type.replace('-', "_");
-        let kind = [For, Reduce, Scan, Single, Device, Region].into_iter().find(|it| it.constant_name() == name);
+        let kind =
+            [For, Reduce, Scan, Single, Device, Region].into_iter().find(|it| it.constant_name() == name);
         kind.ok_or_else(|| format!("is damaged as the timer's JSON: there is no kernel type {name}"))
     };
     let regions = file.region_data.iter().map(|row| Ok((FrameType::Region, row)));
@@ -118,10 +120,21 @@ pub fn read_stack_json(bytes: &[u8]) -> Result<Imported, ReadError> {
     let (mut tree, mut nodes) = (StackTree::default(), HashMap::new());
     tree.ranks = ours.ranks.unwrap_or(1);
     let (mut outermost_seconds, mut outermost_percent) = (0.0, 0.0);
-    for StackRow { average_time: seconds, percent, imbalance, number_of_calls: calls, name, parent_id, id, kernel_type: kind } in rows {
+    for StackRow {
+        average_time: seconds,
+        percent,
+        imbalance,
+        number_of_calls: calls,
+        name,
+        parent_id,
+        id,
+        kernel_type: kind,
+    } in rows
+    {
         let parent = nodes.get(&parent_id).copied();
         if parent.is_none() {
-            (outermost_seconds, outermost_percent) = (outermost_seconds + seconds, outermost_percent + percent);
+            (outermost_seconds, outermost_percent) =
+                (outermost_seconds + seconds, outermost_percent + percent);
         }
         let imbalance = imbalance.unwrap_or(0.0);
         nodes.insert(id, tree.add(parent, Row { kind, name, calls, seconds, percent, imbalance })?);

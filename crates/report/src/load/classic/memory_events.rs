@@ -7,7 +7,8 @@ use kokkoscope_profile::formats::ReadError;
 use kokkoscope_profile::formats::file::MAX_TREE_DEPTH;
 use kokkoscope_profile::units::nanoseconds;
 use kokkoscope_profile::{
-    Alive, AllocationSite, Join, Levels, Node, NodeIndex, Partial, Profile, Source, SpaceMemory, Stats, TreeBuilder,
+    Alive, AllocationSite, Join, Levels, Node, NodeIndex, Partial, Profile, Source, SpaceMemory, Stats,
+    TreeBuilder,
 };
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -88,7 +89,12 @@ impl<'a> Space<'a> {
             if span.contains(&peak) {
                 *alive.entry((Reverse(bytes), node, label)).or_default() += 1;
             }
-            let new = || AllocationSite { node, label: label.into(), space: name.into(), ..AllocationSite::default() };
+            let new = || AllocationSite {
+                node,
+                label: label.into(),
+                space: name.into(),
+                ..AllocationSite::default()
+            };
             let site = sites.entry((node, label)).or_insert_with(new);
             (site.count, site.empty) = (site.count + 1, site.empty + u64::from(bytes == 0));
             site.bytes = site.bytes.saturating_add(bytes);
@@ -98,7 +104,12 @@ impl<'a> Space<'a> {
         let mut memory = SpaceMemory { name: name.into(), peak_at_ns, ..SpaceMemory::default() };
         (memory.peak.bytes, memory.history) = (peak_bytes, ends.flatten().copied().collect());
         memory.history.dedup();
-        let group = |((Reverse(bytes), node, label), count): ((_, _, &str), _)| Alive { node, label: label.into(), bytes, count };
+        let group = |((Reverse(bytes), node, label), count): ((_, _, &str), _)| Alive {
+            node,
+            label: label.into(),
+            bytes,
+            count,
+        };
         memory.alive = alive.into_iter().map(group).collect();
         profile.spaces.push(memory);
         profile.allocations.extend(sites.into_values());
@@ -160,9 +171,14 @@ pub fn read_memory_events(bytes: &[u8]) -> Result<Profile, ReadError> {
     }
     let mut open = Vec::from_iter(std::iter::from_fn(|| regions.pop(last_ns)));
     open.reverse();
-    let partial = (!open.is_empty()).then(|| Partial { cause: "the log is cut off".into(), open, ..Partial::default() });
+    let partial = (!open.is_empty()).then(|| Partial {
+        cause: "the log is cut off".into(),
+        open,
+        ..Partial::default()
+    });
     let (nodes, new_index) = regions.tree.finish();
-    let mut profile = Profile { nodes, partial, ..Profile::imported(Source::MemoryEvents, last_ns as f64 / 1e9) };
+    let mut profile =
+        Profile { nodes, partial, ..Profile::imported(Source::MemoryEvents, last_ns as f64 / 1e9) };
     spaces.into_iter().for_each(|(name, space)| space.add_to(&mut profile, name, &new_index));
     profile.sum_rows(Join::Calls);
     Ok(profile)

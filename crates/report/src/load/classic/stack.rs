@@ -38,7 +38,11 @@ pub fn space_named(title: &str) -> &str {
 /// From `"TO"="FROM" (TO->FROM)`.
 fn transfer(name: &str) -> Option<Box<Transfer>> {
     let (to, from) = name.strip_suffix(')')?.rsplit_once(" (")?.1.split_once("->")?;
-    Some(Box::new(Transfer { to: space_named(to).into(), from: space_named(from).into(), ..Transfer::default() }))
+    Some(Box::new(Transfer {
+        to: space_named(to).into(),
+        from: space_named(from).into(),
+        ..Transfer::default()
+    }))
 }
 
 impl StackTree {

@@ -56,7 +56,8 @@ pub fn read(lines: &Lines<'_>) -> Result<Imported, ReadError> {
 fn spaces(lines: &Lines<'_>, profile: &Profile) -> Vec<SpaceMemory> {
     let (tree, mut spaces) = (Tree::new(profile), Vec::<SpaceMemory>::new());
     for (_, line) in lines.iter().take_while(|(_, line)| !line.starts_with("Host process high water")) {
-        if let Some(title) = line.trim_end().strip_prefix("KOKKOS ").and_then(|it| it.strip_suffix(" SPACE:")) {
+        if let Some(title) = line.trim_end().strip_prefix("KOKKOS ").and_then(|it| it.strip_suffix(" SPACE:"))
+        {
             spaces.push(SpaceMemory { name: space_named(title).into(), ..SpaceMemory::default() });
         }
         let Some(space) = spaces.last_mut() else { continue };
@@ -65,8 +66,13 @@ fn spaces(lines: &Lines<'_>, profile: &Profile) -> Vec<SpaceMemory> {
         } else if let Some((share, path)) = line.strip_prefix("  ").and_then(|it| it.split_once("% "))
             && let Some(share) = amount(share)
         {
-            let ((node, label), bytes) = (allocator(&tree, path.trim_end()), share / 100.0 * space.peak.bytes as f64);
-            match space.alive.last_mut().filter(|it| (it.node, &*it.label, it.bytes) == (node, label, bytes as u64)) {
+            let ((node, label), bytes) =
+                (allocator(&tree, path.trim_end()), share / 100.0 * space.peak.bytes as f64);
+            match space
+                .alive
+                .last_mut()
+                .filter(|it| (it.node, &*it.label, it.bytes) == (node, label, bytes as u64))
+            {
                 Some(same) => same.count += 1,
                 None => space.alive.push(Alive { node, label: label.into(), bytes: bytes as u64, count: 1 }),
             }

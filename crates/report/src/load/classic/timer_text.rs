@@ -6,8 +6,14 @@ use kokkoscope_profile::Source;
 use kokkoscope_profile::formats::ReadError;
 use kokkoscope_profile::formats::sheet::{Line, Sheet};
 
-const KINDS: [FrameType; 6] =
-    [FrameType::For, FrameType::Reduce, FrameType::Scan, FrameType::Single, FrameType::Device, FrameType::Region];
+const KINDS: [FrameType; 6] = [
+    FrameType::For,
+    FrameType::Reduce,
+    FrameType::Scan,
+    FrameType::Single,
+    FrameType::Device,
+    FrameType::Region,
+];
 
 /// The kind of a line such as ` (ParFor)   0.04 2 ...`, and what follows that.
 fn figures(line: &str) -> Option<(FrameType, &str)> {
@@ -27,13 +33,18 @@ pub fn read(lines: &Lines<'_>) -> Result<Imported, ReadError> {
         } else if let Some((kind, rest)) = figures(line).filter(|(_, rest)| !rest.contains("not timed")) {
             let mut numbers = numbers(rest);
             let row = || Some((name.take()?, amount(numbers.next()?)?, numbers.next()?.parse().ok()?));
-            let (name, seconds, calls) =
-                { row }().ok_or_else(|| format!("is damaged: line {number} is not a whole row of the timer's table"))?;
+            let (name, seconds, calls) = { row }().ok_or_else(|| {
+                format!("is damaged: line {number} is not a whole row of the timer's table")
+            })?;
             rows.push(Line::new(kind, name, calls, seconds));
         } else if let Some((_, rest)) = line.split_once("Total Execution Time (incl. Kokkos + non-Kokkos):") {
             run_seconds = numbers(rest).next().and_then(amount);
         }
     }
     let run_seconds = run_seconds.ok_or("is damaged: the timer's table has no `Total Execution Time`")?;
-    Ok(Imported { profile: Sheet::of_lines(run_seconds, rows).into_profile(Source::Timer), line: None, notes: Vec::new() })
+    Ok(Imported {
+        profile: Sheet::of_lines(run_seconds, rows).into_profile(Source::Timer),
+        line: None,
+        notes: Vec::new(),
+    })
 }
