@@ -39,7 +39,8 @@ elif [ "$version" = 4.5-cuda ]; then
   options+=(-DKokkos_ENABLE_CUDA=ON "-DKokkos_ARCH_${KOKKOS_CUDA_ARCH:-HOPPER90}=ON"
     "-DCMAKE_CXX_COMPILER=$source/bin/nvcc_wrapper")
 elif [ "$version" = 4.5-arm ]; then
-  options+=(-DKokkos_ENABLE_OPENMP=ON -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++)
+  options+=(-DKokkos_ENABLE_OPENMP=ON -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++
+    -DCMAKE_PREFIX_PATH=/usr/aarch64-linux-gnu)
 else
   options+=(-DKokkos_ENABLE_OPENMP=ON)
 fi

@@ -97,8 +97,17 @@ def timer_json(shape):
         calls, seconds = FLAT[kind, name]
         word = "REGION" if kind == "region" else f"PARALLEL_{kind.upper()}"
         if shape == "older":
-            word, name = word.replace("REGION", "PARALLEL_SCAN").replace("_", "-"), name.replace(DEMANGLED, MANGLED)
-        return {key: name, "call-count": calls, "total-time": seconds, "time-per-call": seconds / calls, "kernel-type": word}
+            word, name = (
+                word.replace("REGION", "PARALLEL_SCAN").replace("_", "-"),
+                name.replace(DEMANGLED, MANGLED),
+            )
+        return {
+            key: name,
+            "call-count": calls,
+            "total-time": seconds,
+            "time-per-call": seconds / calls,
+            "kernel-type": word,
+        }
 
     regions = [row("region", "step", "region-name" if shape == "newer" else "kernel-name")]
     kernels = [row("for", "advect"), row("reduce", DEMANGLED)]
@@ -106,14 +115,30 @@ def timer_json(shape):
         totals = {"total-app-time": 2.0, "total-kernel-times": 2.7, "total-non-kernel-times": -0.7}
         content = {"kokkos-kernel-data": totals | {"region-perf-info": regions, "kernel-perf-info": kernels}}
     else:
-        content = {"total-app-time": 2.0, "total-kernel-time": 1.2, "region-data": regions, "kernel-data": kernels}
+        content = {
+            "total-app-time": 2.0,
+            "total-kernel-time": 1.2,
+            "region-data": regions,
+            "kernel-data": kernels,
+        }
     return json.dumps(content, indent=2, separators=(",", " : "))
 
 
 def stack_json():
     rows = [
-        {"average-time": seconds, "percent": 50 * seconds, "imbalance": 0.0, "remainder": "N/A", "number-of-calls": calls}
-        | {"name": name, "parent-id": "0x1" if kind == "region" else "0x20", "id": f"0x2{at}", "kernel-type": kind}
+        {
+            "average-time": seconds,
+            "percent": 50 * seconds,
+            "imbalance": 0.0,
+            "remainder": "N/A",
+            "number-of-calls": calls,
+        }
+        | {
+            "name": name,
+            "parent-id": "0x1" if kind == "region" else "0x20",
+            "id": f"0x2{at}",
+            "kernel-type": kind,
+        }
         for at, ((kind, name), (calls, seconds)) in enumerate(TREE.items())
     ]
     return json.dumps({"space-time-stack-data": rows}, indent=0, separators=(",", " : "))

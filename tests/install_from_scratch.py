@@ -46,7 +46,10 @@ def test_cargo_install_brings_the_libraries_along(tmp_path):
 
 
 def test_the_tarball_runs_anywhere_and_needs_only_an_old_glibc(tmp_path):
-    tarball = max((ROOT / "target" / "dist").glob(f"*-{platform.machine()}-*.tar.gz"), key=lambda path: path.stat().st_mtime)
+    tarball = max(
+        (ROOT / "target" / "dist").glob(f"*-{platform.machine()}-*.tar.gz"),
+        key=lambda path: path.stat().st_mtime,
+    )
     run(tmp_path, (), ["tar", "-xzf", tarball])
     (prefix,) = tmp_path.iterdir()
     assert check_install(prefix, tmp_path / "work") == prefix / "lib"

@@ -48,7 +48,13 @@ def test_without_its_vendor_a_bridge_gives_its_banners_and_one_notice(tmp_path, 
         (tmp_path / name).write_text("no library")
     for version in "6.0", "7.0", "7.1", "7.2":
         (tmp_path / f"libpapi.so.{version}").write_text("no library")
-    env = {"KOKKOS_TOOLS_GLOBALFENCES": 1, "LD_LIBRARY_PATH": tmp_path, "ROCM_PATH": "", "PAPI_ROOT": "", "PAPI_DIR": ""}
+    env = {
+        "KOKKOS_TOOLS_GLOBALFENCES": 1,
+        "LD_LIBRARY_PATH": tmp_path,
+        "ROCM_PATH": "",
+        "PAPI_ROOT": "",
+        "PAPI_DIR": "",
+    }
     result = play(tmp_path / "run", tool, EVENTS, env)
     (first, last, hint), rule = BRIDGES[tool], "-" * 59
     assert result.out.splitlines() == [
@@ -60,7 +66,8 @@ def test_without_its_vendor_a_bridge_gives_its_banners_and_one_notice(tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("tool", "variable"), [("nvtx_connector", "NVTX_INJECTION64_PATH"), ("vtune_connector", "INTEL_LIBITTNOTIFY64")]
+    ("tool", "variable"),
+    [("nvtx_connector", "NVTX_INJECTION64_PATH"), ("vtune_connector", "INTEL_LIBITTNOTIFY64")],
 )
 def test_a_profiler_that_does_not_load_is_named(tmp_path, tool, variable):
     [warning] = play(tmp_path, tool, EVENTS, {variable: "/no/such.so"}).warnings
@@ -144,7 +151,9 @@ def itt_collector():
     """Intel's reference collector, whose source comes with the ITT crate."""
     command = ["cargo", "metadata", "--format-version", "1", "--locked", "--filter-platform", "host-tuple"]
     packages = json.loads(subprocess.check_output(command, cwd=ROOT))["packages"]
-    [source] = [Path(it["manifest_path"]).with_name("c-library") for it in packages if it["name"] == "ittapi-sys"]
+    [source] = [
+        Path(it["manifest_path"]).with_name("c-library") for it in packages if it["name"] == "ittapi-sys"
+    ]
     flags = ["-shared", "-fPIC", "-w", f"-I{source}/include", f"-I{source}/src/ittnotify"]
     return c_program(source / "src" / "ittnotify_refcol" / "itt_refcol_impl", flags, "libitt_collector.so")
 
@@ -153,7 +162,10 @@ def itt_collector():
 def test_intels_collector_sees_a_frame_for_each_kernel(tmp_path, is_focused):
     env = {"INTEL_LIBITTNOTIFY64": itt_collector(), "INTEL_LIBITTNOTIFY_LOG_DIR": tmp_path}
     result = play(tmp_path, "vtune_focused_connector" if is_focused else "vtune_connector", NESTED, env)
-    log = re.findall(r"__itt_(pause|resume|detach|frame_begin|frame_end)\w*\(\.\.\.\)(?:.*domain=(\S+))?", result.text("*.log"))
+    log = re.findall(
+        r"__itt_(pause|resume|detach|frame_begin|frame_end)\w*\(\.\.\.\)(?:.*domain=(\S+))?",
+        result.text("*.log"),
+    )
     kernels = [
         "frame_begin ParallelFor.a|frame_begin ParallelReduce.a|frame_end ParallelReduce.a|frame_end ParallelFor.a",
         "frame_begin ParallelScan.b|frame_end ParallelScan.b",
@@ -209,8 +221,20 @@ def test_a_tracer_reads_the_arguments_of_the_static_probes(tmp_path):
     (tmp_path / "trace").write_text("set breakpoint pending on\n" + "".join(traces) + "run\n")
     script = """k.push("step"); k.kernel("a"); k.kernel("dot", kind="reduce", device=OPENMP)
 k.alloc("x", 0x1000, 64, "Cuda"); k.copy(("Host", "to", 16), ("Cuda", "from", 32), 48); k.pop()"""
-    command = ["gdb", "-nx", "-batch", "-readnever", "-iex", "set debuginfod enabled off", "-x", "trace", "--args"]
-    out = subprocess.check_output([*command, *play_command(script)], cwd=tmp_path, env=environment("systemtap_connector"), text=True)
+    command = [
+        "gdb",
+        "-nx",
+        "-batch",
+        "-readnever",
+        "-iex",
+        "set debuginfod enabled off",
+        "-x",
+        "trace",
+        "--args",
+    ]
+    out = subprocess.check_output(
+        [*command, *play_command(script)], cwd=tmp_path, env=environment("systemtap_connector"), text=True
+    )
     assert re.findall(r"^@(.*?) *$", out, re.MULTILINE) == [
         "push_profile_region step",
         "begin_parallel_reduce dot 1000001 1",

@@ -6,7 +6,18 @@ import random
 import re
 
 import pytest
-from classic_files import COPY, FILES, FLAT, MEM_EVENTS, STACK_TEXT, TIMER_TEXT, TREE, in_log, stack_json, timer_json
+from classic_files import (
+    COPY,
+    FILES,
+    FLAT,
+    MEM_EVENTS,
+    STACK_TEXT,
+    TIMER_TEXT,
+    TREE,
+    in_log,
+    stack_json,
+    timer_json,
+)
 from event_scripts import TOUR
 from harness import RELEASE, play, run
 from harness.command import MIB, copy, kernel, kokkoscope, profile, region, save, space, words
@@ -29,7 +40,12 @@ def test_each_format_gives_its_rows_however_it_was_saved(tmp_path, name):
     text, rows = FILES[name]
     clean = read(tmp_path, text, "-f", "json", name=name)
     assert rows_of(clean) == rows and json.loads(clean)["wall"]["total_ns"] == 2e9
-    for saved in text.replace("\n", "\r\n"), "\ufeff" + text, "\n" + text.replace("\n", "\n\n"), text.rstrip():
+    for saved in (
+        text.replace("\n", "\r\n"),
+        "\ufeff" + text,
+        "\n" + text.replace("\n", "\n\n"),
+        text.rstrip(),
+    ):
         assert read(tmp_path, saved, "-f", "json", name=name) == clean
     piped = kokkoscope(tmp_path, "report", "-f", "json", "/dev/stdin", stdin=None, input=text.encode()).out
     assert rows_of(piped) == rows
@@ -87,9 +103,13 @@ def test_a_launchers_labels_part_the_ranks(tmp_path, label):
 
 
 def test_other_output_inside_a_report_changes_nothing(tmp_path):
-    pieces = "".join(f"[0] {line.replace(' sec ', '[0]  sec [0] ')}\n[1] done\n" for line in STACK_TEXT.splitlines())
+    pieces = "".join(
+        f"[0] {line.replace(' sec ', '[0]  sec [0] ')}\n[1] done\n" for line in STACK_TEXT.splitlines()
+    )
     noisy = STACK_TEXT.replace("\n", "\nrank 3 is done\n").encode().replace(b"is done", b"\xff\xfe")
-    assert rows_of(read(tmp_path, pieces, "-f", "json")) == rows_of(read(tmp_path, noisy, "-f", "json")) == TREE
+    assert (
+        rows_of(read(tmp_path, pieces, "-f", "json")) == rows_of(read(tmp_path, noisy, "-f", "json")) == TREE
+    )
 
 
 def test_the_faults_of_their_json_are_put_up_with(tmp_path):
@@ -100,15 +120,24 @@ def test_the_faults_of_their_json_are_put_up_with(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (in_log(STACK_TEXT[:400]), "is cut off: the stack's report that starts in line 4 has no line `END KOKKOS"),
+        (
+            in_log(STACK_TEXT[:400]),
+            "is cut off: the stack's report that starts in line 4 has no line `END KOKKOS",
+        ),
         (TIMER_TEXT[:500], "is cut off: the timer's table that starts in line 1"),
         (timer_json("older")[:300], "is cut off: the timer's JSON ends early"),
         (stack_json()[:300], "is cut off: the stack's JSON ends early"),
         (MEM_EVENTS[:-30], "is cut off in line 10"),
         (MEM_EVENTS.replace("PushRegion", "Push"), "is damaged: line 5 is no memory event"),
         (STACK_TEXT.replace("[for]", "[fo", 1), "is damaged: line 8 is not a whole row"),
-        (STACK_TEXT[:400] + STACK_TEXT + STACK_TEXT[400:], "is ambiguous: the stack's report that starts in line 2"),
-        (in_log(STACK_TEXT, TIMER_TEXT), "1: the stack's report in line 4, 2.00 s (file) 2: the timer's table in"),
+        (
+            STACK_TEXT[:400] + STACK_TEXT + STACK_TEXT[400:],
+            "is ambiguous: the stack's report that starts in line 2",
+        ),
+        (
+            in_log(STACK_TEXT, TIMER_TEXT),
+            "1: the stack's report in line 4, 2.00 s (file) 2: the timer's table in",
+        ),
         (timer_json("newer").replace("kernel-data", "data"), "has no `kernel-data`"),
         (in_log(), "holds no report of the stack or table of the timer"),
         ("# Memory Events\n" + "0 PushRegion a {\n" * 2000, "is nested too deeply"),
@@ -150,7 +179,11 @@ def test_a_folder_gives_its_richest_kind_and_its_files_are_ranks(tmp_path):
         ("kernel_timer", {"KOKKOSP_OUTPUT_DELIM": ";"}, None),
         ("kernel_timer", {"KOKKOS_TOOLS_TIMER_JSON": 1}, "*[0-9].json"),
         ("space_time_stack", {"KOKKOSCOPE_STACK_THRESHOLD": 0}, None),
-        ("space_time_stack", {"KOKKOS_PROFILE_EXPORT_JSON": 1, "KOKKOSCOPE_STACK_THRESHOLD": 0}, "noname.json"),
+        (
+            "space_time_stack",
+            {"KOKKOS_PROFILE_EXPORT_JSON": 1, "KOKKOSCOPE_STACK_THRESHOLD": 0},
+            "noname.json",
+        ),
     ],
 )
 def test_our_own_output_in_these_formats_reads_back(tmp_path, tool, env, pattern):

@@ -243,3 +243,16 @@ def test_completions_work_in_bash(tmp_path):
         echo "${{COMPREPLY[*]}}" """
     assert run(tmp_path, (), ["bash", "-c", script]).out == "html hatchet\n"
     assert "#compdef kokkoscope" in kokkoscope(tmp_path, "completions", "zsh").out
+
+
+@pytest.mark.parametrize(
+    ("word", "library"),
+    [
+        ("nvtx", "nvtx_connector"),
+        ("vtune-focused", "vtune_focused_connector"),
+        ("memory-hwm", "hwm"),
+        ("memory-hwm-mpi", "hwm_mpi"),
+    ],
+)
+def test_a_word_means_the_plainest_tool_that_has_it(tmp_path, word, library):
+    assert f"/libkp_{library}.so\n" in kokkoscope(tmp_path, "env", "--tool", word).out

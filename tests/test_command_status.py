@@ -25,7 +25,12 @@ def snapshot(rank, frames, size=4, age=1, cause="snapshot", after=None):
     if frames is None:
         return content
     activity = {"frames": [timed(*frame) for frame in frames]} | ({"after": timed(*after)} if after else {})
-    partial = {"rank": rank, "cause": cause, "open": [frame[1] for frame in frames], "interval_ns": 60 * 10**9}
+    partial = {
+        "rank": rank,
+        "cause": cause,
+        "open": [frame[1] for frame in frames],
+        "interval_ns": 60 * 10**9,
+    }
     return {"partial": partial | {"activity": activity}} | content
 
 
@@ -35,7 +40,9 @@ def status(folder, *snapshots, options=()):
 
 def job(folder, usual, odd, **options):
     """Rank 2 of four is the other one."""
-    return status(folder, *(snapshot(2, odd, **options) if rank == 2 else snapshot(rank, usual) for rank in range(4)))
+    return status(
+        folder, *(snapshot(2, odd, **options) if rank == 2 else snapshot(rank, usual) for rank in range(4))
+    )
 
 
 def test_the_rank_that_the_others_wait_for_comes_first(tmp_path):
@@ -53,8 +60,18 @@ def test_the_rank_that_the_others_wait_for_comes_first(tmp_path):
     ("usual", "odd", "options", "finding"),
     [
         (WAITS, MOVING, {}, "for 2.00 ms, with 3 other ranks waiting in MPI"),
-        (WAITS, [STEP], {"after": ("for", "pack", 800)}, "in the program's own code for 13 min, after kernel `pack`"),
-        (WAITS, [STEP, ("mpi", "MPI_Recv", 850)], {}, "in MPI_Recv for 14 min, with 3 other ranks standing still"),
+        (
+            WAITS,
+            [STEP],
+            {"after": ("for", "pack", 800)},
+            "in the program's own code for 13 min, after kernel `pack`",
+        ),
+        (
+            WAITS,
+            [STEP, ("mpi", "MPI_Recv", 850)],
+            {},
+            "in MPI_Recv for 14 min, with 3 other ranks standing still",
+        ),
         (WAITS, None, {}, "It has finished, with 3 other ranks waiting in MPI. Look for a way out"),
         (WAITS, MOVING, {"cause": "SIGSEGV"}, "It got SIGSEGV, and is in kernel `advect`"),
         (MOVING, MOVING, {"age": 630}, "wrote its last snapshot 10 min before the others"),
@@ -81,7 +98,10 @@ def test_no_rank_is_blamed_without_a_reason(tmp_path, places):
 @pytest.mark.parametrize(
     ("options", "state"),
     [
-        ({"frames": STUCK, "age": 7500}, "killed or suspended after 60 min: the last snapshot is 2 h 05 min old"),
+        (
+            {"frames": STUCK, "age": 7500},
+            "killed or suspended after 60 min: the last snapshot is 2 h 05 min old",
+        ),
         ({"frames": STUCK, "cause": "SIGTERM"}, "got SIGTERM after 60 min"),
         ({"frames": None}, "finished after 60 min"),
     ],
@@ -94,7 +114,9 @@ def test_the_first_line_says_whether_the_job_still_runs(tmp_path, options, state
 def test_a_snapshot_of_the_first_release_has_no_times(tmp_path):
     old = profile(5, partial={"rank": 0, "cause": "snapshot", "open": ["step", "\x1b[2Jadvect"]})
     text = status(tmp_path, old)
-    assert "had run for 5.00 s at its last snapshot" in text and text.endswith("unknown step unknown \\x1b[2Jadvect")
+    assert "had run for 5.00 s at its last snapshot" in text and text.endswith(
+        "unknown step unknown \\x1b[2Jadvect"
+    )
 
 
 def test_10_000_ranks_make_one_screen(tmp_path):
@@ -108,7 +130,9 @@ def test_10_000_ranks_make_one_screen(tmp_path):
 
 def test_the_last_run_is_shown_and_a_folder_without_snapshots_says_how_to_get_them(tmp_path):
     assert "KOKKOSCOPE_SNAPSHOT_SECONDS" in kokkoscope(tmp_path, "status", ".", code=2).err
-    assert "also hold 1 other run" in status(tmp_path, profile(1, program="first"), snapshot(0, STUCK, size=1))
+    assert "also hold 1 other run" in status(
+        tmp_path, profile(1, program="first"), snapshot(0, STUCK, size=1)
+    )
     assert status(tmp_path, options=["--run", 1]).startswith("first, 1 rank: finished")
 
 
@@ -126,7 +150,9 @@ def test_a_snapshot_has_the_thread_that_is_at_work_or_the_time_since_the_last_fr
     assert [frame["name"] for frame in between["frames"]] == ["step"] and between["after"]["name"] == "first"
     assert between["frames"][0]["ns"] >= between["after"]["ns"] >= 49e6
     [frame] = inside["frames"]
-    assert (frame["kind"], frame["name"], "after" in inside) == ("scan", "stuck", False) and frame["ns"] >= 49e6
+    assert (frame["kind"], frame["name"], "after" in inside) == ("scan", "stuck", False) and frame[
+        "ns"
+    ] >= 49e6
 
 
 def test_a_real_job_that_hangs(tmp_path):

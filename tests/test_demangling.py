@@ -2,6 +2,7 @@ import re
 
 import pytest
 from harness import kokkos_program, play, run
+from harness.programs import VERSIONS
 
 SMALL_STACK = 256 * 1024
 
@@ -46,7 +47,7 @@ def test_readable_names_and_typed_labels_stay(tmp_path, type_names):
     assert shown(tmp_path, labels) == labels
 
 
-@pytest.mark.parametrize("version", ["3.4", "4.5"])
+@pytest.mark.parametrize("version", VERSIONS)
 def test_unnamed_kernels_under_real_kokkos(tmp_path, version):
     program = kokkos_program("unnamed_kernels", version, flags=("-O0", "-g0"))
     result = run(tmp_path, "kernel_logger", [program])

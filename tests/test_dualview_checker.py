@@ -201,6 +201,7 @@ def test_one_memory_for_both_sides_is_never_touched_or_stale(tmp_path, space):
     assert 'both sides are the same memory: "x"' in result.err
 
 
+@pytest.mark.native
 def test_the_guard_fences_a_gpu_and_never_reads_its_memory(tmp_path):
     script = """
         host = ctypes.create_string_buffer(1 << 16)

@@ -9,6 +9,7 @@ import time
 
 import pytest
 from harness import c_program, environment, library, play, run
+from harness.running import emulated
 from reports import PROFILE, calls_by_path, stack_rows, timer_rows
 
 CATCH = {"KOKKOSCOPE_CATCH_SIGNALS": 1}
@@ -18,7 +19,7 @@ SIGNALS = [signal.SIGTERM, signal.SIGINT, signal.SIGABRT, signal.SIGSEGV]
 
 def start_busy(folder, tools, env, *words):
     folder.mkdir(exist_ok=True)
-    command = [c_program("busy"), library(tools[0]), *words]
+    command = emulated([c_program("busy"), library(tools[0]), *words])
     process = subprocess.Popen(command, cwd=folder, env=environment(tools, env), stdout=subprocess.DEVNULL)
     while not (folder / "ready").exists():
         assert process.poll() is None
@@ -102,6 +103,7 @@ def test_files_of_the_old_formats_are_marked_too(tmp_path):
     )
 
 
+@pytest.mark.native
 def test_by_default_there_is_no_handler_and_no_thread(tmp_path):
     script = 'print(len(os.listdir("/proc/self/task")), flush=True); kill("SIGTERM")'
     assert play(tmp_path, "space_time_stack", script, code=-15).out == "1\n"
@@ -119,6 +121,7 @@ def test_a_program_that_handles_the_signal_runs_on_to_a_whole_report(tmp_path):
     assert "partial" not in result.json("*.profile.json")
 
 
+@pytest.mark.native
 def test_a_main_that_ends_with_pthread_exit_still_ends_the_process(tmp_path):
     tools = ["chain", "kernel_timer", "hwm"]
     result = play(tmp_path, tools, 'k.kernel("a"); libc.pthread_exit(None)', CATCH, timeout=20)
@@ -187,6 +190,7 @@ def test_the_final_report_replaces_the_snapshots(tmp_path):
     assert result.out.count("Summary:") == 1 and "partial" not in result.json("*")
 
 
+@pytest.mark.native
 def test_a_signal_lets_the_final_report_finish(tmp_path):
     script = """
         for index in range(100_000): k.kernel(f"step {index}")

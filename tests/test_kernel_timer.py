@@ -108,7 +108,9 @@ def test_the_json_has_the_older_shape_too_with_right_totals(tmp_path):
     new = play(tmp_path, "kernel_timer", TOUR, {"KOKKOS_TOOLS_TIMER_JSON": 1}).json("*.json")
     old = new["kokkos-kernel-data"]
     assert old["total-app-time"] == new["total-app-time"] and old["unique-kernel-calls"] == 3
-    assert old["total-kernel-times"] == pytest.approx(sum(row["total-time"] for row in old["kernel-perf-info"]))
+    assert old["total-kernel-times"] == pytest.approx(
+        sum(row["total-time"] for row in old["kernel-perf-info"])
+    )
     assert old["total-non-kernel-times"] > 0 and old["percent-in-kernels"] < 100
     assert old["kernel-perf-info"] == [
         row | {"kernel-type": row["kernel-type"].replace("_", "-")} for row in new["kernel-data"]

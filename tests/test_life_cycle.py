@@ -17,7 +17,6 @@ FILE_WRITERS = [
     ("memory_usage", {}),
 ]
 PRINTERS = ["kernel_timer", "space_time_stack", "kernel_logger", "hwm"]
-PAGES = {"kernel_timer": "simple-kernel-timer", "hwm": "memory-hwm", "kokkos_sampler": "sampler"}
 
 
 def kernels(result):
@@ -152,6 +151,7 @@ def test_a_bad_setting_is_named_once_and_the_default_is_used(tmp_path):
     assert 'KOKKOS_TOOLS_TIMER_JSON takes 0 or 1, not "maybe"' in warning and kernels(result) == {"a": 1}
 
 
+@pytest.mark.native
 def test_a_panic_gives_one_message_and_the_program_runs_on(tmp_path):
     faulty = ROOT / "target" / "debug" / "examples" / "libpanicking_tool.so"
     result = play(tmp_path, faulty, 'k.kernel("a"); k.kernel("b"); print("result")')
@@ -165,11 +165,12 @@ def test_a_panic_gives_one_message_and_the_program_runs_on(tmp_path):
     ids=lambda path: path.stem,
 )
 def test_every_variable_in_the_help_is_in_the_manual(tmp_path, path):
-    name = path.stem.removeprefix("libkp_")
     result = play(tmp_path, path, 'k.call("print_help", b"app")', {"KOKKOSCOPE_QUIET": 1})
     variables = re.findall(r"^  (KOKKOS\w+) \(", result.out, re.MULTILINE)
-    pages = PAGES.get(name, name.replace("_", "-")), "settings"
-    manual = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)
+    # Each is found from the table of the C++ tools.
+    links = re.findall(rf"\[`{path.name}`\]\(([\w.-]+)", (ROOT / "docs" / "kokkos-tools.md").read_text())
+    [page] = links or [path.stem.removeprefix("libkp_").replace("_", "-") + ".md"]
+    manual = "".join((ROOT / "docs" / name).read_text() for name in (page, "settings.md"))
     assert "KOKKOSCOPE_QUIET" in variables and [name for name in variables if f"`{name}" not in manual] == []
     assert "Summary" not in result.out and not result.files()
 

@@ -63,6 +63,7 @@ def test_a_large_allocation_or_a_pause_puts_the_log_on_disk_before_a_kill(tmp_pa
     assert len(result.text("*.memspace_usage").splitlines()) == 4
 
 
+@pytest.mark.native
 def test_the_high_water_mark_is_that_of_this_process(tmp_path):
     script = 'held = b"x" * (100 << 20); del held'
     found = re.fullmatch(

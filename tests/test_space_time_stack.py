@@ -1,4 +1,5 @@
 import re
+
 import pytest
 from event_scripts import TOUR
 from harness import play
@@ -151,7 +152,9 @@ def test_the_memory_history_is_bounded_and_keeps_the_peak(tmp_path):
         ("SYCL", ["SYCLDeviceUSM", "SYCLSharedUSM", "SYCLHostUSM"]),
     ],
 )
-def test_a_section_has_the_peak_of_its_spaces_together_and_the_profile_keeps_them_apart(tmp_path, title, spaces):
+def test_a_section_has_the_peak_of_its_spaces_together_and_the_profile_keeps_them_apart(
+    tmp_path, title, spaces
+):
     script = f"""
         device, shared, pinned = {spaces}
         k.alloc("early", 0x1000, 5 << 10, device); k.free("early", 0x1000, 5 << 10, device)

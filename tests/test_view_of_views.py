@@ -16,13 +16,19 @@ def test_a_correct_program_gets_no_finding(tmp_path):
 @pytest.mark.parametrize(
     ("fault", "finding", "fix"),
     [
-        ("uncleared", 'view of views "ou]ter" not properly cleared this fence labelled "', "SequentialHostInit"),
+        (
+            "uncleared",
+            'view of views "ou]ter" not properly cleared this fence labelled "',
+            "SequentialHostInit",
+        ),
         ("in-kernel", 'allocating "late" within parallel region "fill"', "outside the kernel"),
     ],
 )
 def test_a_bug_is_told_with_its_line_before_the_program_hangs(fault, finding, fix):
     command = [kokkos_program("view_of_views", VERSIONS[-1]), fault]
-    with subprocess.Popen(emulated(command), env=environment(TOOL), stderr=subprocess.PIPE, text=True) as program:
+    with subprocess.Popen(
+        emulated(command), env=environment(TOOL), stderr=subprocess.PIPE, text=True
+    ) as program:
         told = ""
         while "fix: " not in told and (line := program.stderr.readline()):
             told += line

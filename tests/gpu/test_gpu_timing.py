@@ -99,3 +99,11 @@ def test_under_another_profiler_timing_is_fenced_with_one_notice(tmp_path):
     assert (result.out + result.err).count(
         "CUPTI is held by another profiler"
     ) == 1 and "between fences" in result.out
+
+
+def test_nsight_compute_collects_only_in_the_kernels_that_pass_the_filter(tmp_path):
+    (tmp_path / "patterns").write_text("left\n")
+    command = ncu("--nvtx", "--profile-from-start", "off", *gpu_work("mixed", 2))
+    tools = ["kernel_filter", "nvtx_focused_connector"]
+    out = run(tmp_path, tools, command, {"KOKKOSP_KERNEL_FILTER": "patterns"}).out
+    assert out.count("ParallelFor.left") == out.count("Profiling") == 2

@@ -8,7 +8,11 @@ DEPS = ROOT / ".deps"
 # `make test-arm` sets it to aarch64. Libraries, programs and Python are then those of that processor.
 EMULATED = os.environ.get("EMULATED")
 EMULATED_ROOT = DEPS / "arm"
-RELEASE = ROOT / "target" / (f"dist/build-{EMULATED}/{EMULATED}-unknown-linux-gnu/release" if EMULATED else "release")
+RELEASE = (
+    ROOT
+    / "target"
+    / (f"dist/build-{EMULATED}/{EMULATED}-unknown-linux-gnu/release" if EMULATED else "release")
+)
 
 
 def library(name):

@@ -29,7 +29,9 @@ def debian_flags(usr):
     [config], [loader] = usr.glob("include/**/KokkosCore_config.h"), usr.glob("lib/*/ld-linux*")
     folders = ("-isystem", config.parent, "-isystem", usr / "include", "-isystem", usr / "include" / "kokkos")
     shared = (loader.with_name(f"libkokkos{name}.so") for name in ("containers", "core"))
-    linking = f"-Wl,--dynamic-linker={loader},--disable-new-dtags,-rpath,{loader.parent},--allow-shlib-undefined"
+    linking = (
+        f"-Wl,--dynamic-linker={loader},--disable-new-dtags,-rpath,{loader.parent},--allow-shlib-undefined"
+    )
     return (*folders, *shared, linking)
 
 
@@ -46,7 +48,11 @@ def kokkos_program(name, version="4.5", flags=(), variant=""):
         compiler = (prefix / "bin" / "nvcc_wrapper", "-O2", f"-arch=sm_{architecture}", "-extended-lambda")
         flags = (*flags, "-g", "-lcuda")
     is_debians = (prefix / "usr").exists()
-    libraries = debian_flags(prefix / "usr") if is_debians else (f"-L{prefix}/lib", "-lkokkoscontainers", "-lkokkoscore")
+    libraries = (
+        debian_flags(prefix / "usr")
+        if is_debians
+        else (f"-L{prefix}/lib", "-lkokkoscontainers", "-lkokkoscore")
+    )
     standard = "-std=c++20" if version.startswith("5") else "-std=c++17"
     command = [
         *(*compiler, standard, "-isystem", prefix / "include", f"-I{ROOT / 'include'}", source),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -73,7 +74,8 @@ def run(folder, tools, command, env=None, code=0, timeout=120, **options):
         check=False,
         **(streams | options),
     )
-    result = Result(done.returncode, (done.stdout or b"").decode(), (done.stderr or b"").decode(), folder)
+    err = re.sub(r"qemu: uncaught target signal.*\n", "", (done.stderr or b"").decode())
+    result = Result(done.returncode, (done.stdout or b"").decode(), err, folder)
     assert code in (None, result.code), f"exit code {result.code}\n{result.out[-2000:]}\n{result.err}"
     return result
 

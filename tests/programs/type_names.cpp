@@ -23,7 +23,7 @@ template <auto...> struct Values {};
 template <const int&> struct Bound {};
 template <template <class...> class> struct Higher {};
 enum Plain { first, second };
-enum class Side : char { left = -1, right = 1 };
+enum class Side : signed char { left = -1, right = 1 };
 struct Point { int x; double y; };
 int counter;
 void advance(int) {}
@@ -122,7 +122,10 @@ void local_types() {
 
 int main() {
   show<Axpy, Axpy::Tag, Plain, Hidden, sim::Tagged, Größe, List<>, Nested<40>::type>();
-  show<List<signed char, unsigned short, long double, unsigned __int128, __float128, _Complex double, Vector4, int* __restrict*>>();
+#ifdef __x86_64__
+  show<List<__float128>>();
+#endif
+  show<List<signed char, unsigned short, long double, unsigned __int128, _Complex double, Vector4, int* __restrict*>>();
   show_derived<int, Hidden, const char*, void (*)(int), int(*)[3], int Axpy::*, void (Axpy::*)() const>();
   values();
   library_types();

@@ -36,7 +36,9 @@ class Jobs:
         """Returns what the job has printed."""
         wait_for(lambda: not self.command("squeue", "-hj", job), 240)
         log = "".join(path.read_text() for path in self.folder.glob(f"slurm-{job}*.out"))
-        assert set(re.findall(r"JobState=(\w+)", self.command("scontrol", "show", "job", job))) == {state}, log
+        assert set(re.findall(r"JobState=(\w+)", self.command("scontrol", "show", "job", job))) == {state}, (
+            log
+        )
         return log
 
     def status(self):
@@ -45,10 +47,14 @@ class Jobs:
     def runs(self):
         """The job name, program and number of ranks of each run, the oldest first. None may lack a rank."""
         found = []
-        while (done := kokkoscope(self.out, "report", "-f", "json", "--run", len(found) + 1, ".", code=None)).out:
+        while (
+            done := kokkoscope(self.out, "report", "-f", "json", "--run", len(found) + 1, ".", code=None)
+        ).out:
             content = json.loads(done.out)
             assert not any("Missing" in warning for warning in content["analysis"]["warnings"])
-            found.append((content["run"]["job"], content["run"]["program"].split("/")[-1], content["wall"]["calls"]))
+            found.append(
+                (content["run"]["job"], content["run"]["program"].split("/")[-1], content["wall"]["calls"])
+            )
         assert sum(ranks for *_, ranks in found) >= len(list(self.out.glob("*.profile.json")))
         return found
 
@@ -105,7 +111,9 @@ def test_compare_takes_turns_with_srun(jobs):
 
 @pytest.mark.parametrize("end", ["TIMEOUT", "CANCELLED"])
 def test_a_job_that_is_ended_leaves_each_ranks_partial_profile(jobs, end):
-    job = jobs.submit(f"{LOAD}\nKOKKOSCOPE_SNAPSHOT_SECONDS=1 srun $RANKS MKkm hang", "--ntasks=4", "--time=1")
+    job = jobs.submit(
+        f"{LOAD}\nKOKKOSCOPE_SNAPSHOT_SECONDS=1 srun $RANKS MKkm hang", "--ntasks=4", "--time=1"
+    )
     wait_for(lambda: "running" in jobs.status() and "3 other ranks waiting" in jobs.status())
     if end == "CANCELLED":
         jobs.command("scancel", job)

@@ -58,8 +58,10 @@ impl Libraries {
             let found = [std::path::absolute(tool)?].into_iter().chain(ours).find(|path| path.is_file());
             return found.ok_or_else(|| Error::new(format_args!("the tool {text} is not a file")));
         }
-        if self.path(&text).exists() {
-            return Ok(self.path(&text));
+        // A vendor's name means its plain connector, and not the focused one.
+        let mut exact = [self.path(&text), self.path(&format!("{text}-connector"))].into_iter();
+        if let Some(path) = exact.find(|path| path.exists()) {
+            return Ok(path);
         }
         let (all, wanted) = (self.all()?, format!("-{}-", text.replace('_', "-")));
         // The C++ tools' folders have longer names: simple-kernel-timer, memory-hwm.

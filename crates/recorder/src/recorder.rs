@@ -44,6 +44,10 @@ pub struct Recorder {
 impl Recorder {
     /// If it `is_detailed`, it takes what only a profile's file holds: call stacks, idle causes and energy.
     pub fn start(launcher: Option<&Launcher>, is_detailed: bool) -> Self {
+        if is_detailed {
+            // LLVM's unwinder calls `dlsym` at its first use. In an event, that could wait for a `dlopen` for good.
+            kokkoscope_callsite::walk(|_| false);
+        }
         let clock = Clock::start();
         let own_job = JOB.raw().map(|name| name.to_string_lossy().into_owned());
         let job: Vec<_> =
