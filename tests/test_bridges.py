@@ -1,4 +1,4 @@
-"""The connectors to other profilers: under the real ROCTx, PAPI and ITT collector, gdb, and an NVTX stand-in."""
+"""The connectors to other profilers: the real ROCTx, PAPI, ITT collector and gdb, and an NVTX stand-in."""
 
 import functools
 import json
@@ -117,7 +117,7 @@ def test_whatever_the_order_of_ends_the_vendor_has_just_the_open_kernels(tmp_pat
 
 def test_focused_nvtx_collects_only_during_kernels_and_fences_by_default(tmp_path):
     driver = shutil.copy(nvtx_profiler()["NVTX_INJECTION64_PATH"], tmp_path / "libcuda.so.1")
-    script = f"ctypes.CDLL({str(driver)!r}); k.init(); {NESTED}; k.kernel('b', kind='scan', device=CUDA); k.push('r'); k.pop()"
+    script = f"ctypes.CDLL({str(driver)!r}); k.init(); {NESTED}; k.kernel('b', kind='scan', device=CUDA)"
     env = nvtx_profiler() | QUIET | {"NO_INIT": 1}
     result = play(tmp_path, "nvtx_focused_connector", f"{script}; print(k.tool_fences, file=sys.stderr)", env)
     assert result.out.splitlines()[1:] == [
@@ -126,6 +126,15 @@ def test_focused_nvtx_collects_only_during_kernels_and_fences_by_default(tmp_pat
         *("resume", "start ParallelScan.b@my range", "end ParallelScan.b 78", "pause") * 2,
     ]
     assert result.err == "2\n"
+
+
+def test_focused_nvtx_leaves_the_driver_alone_while_a_graph_is_captured(tmp_path):
+    driver = shutil.copy(nvtx_profiler()["NVTX_INJECTION64_PATH"], tmp_path / "libcuda.so.1")
+    script = f"""
+        status = ctypes.c_int.in_dll(ctypes.CDLL({str(driver)!r}), "capture_status")
+        k.init(); status.value = 906; k.kernel("captured", device=CUDA); status.value = 0; k.kernel("launched")
+    """
+    assert play(tmp_path, "nvtx_focused_connector", script, QUIET | {"NO_INIT": 1}).out == "resume\npause\n"
 
 
 @pytest.mark.native
@@ -167,7 +176,8 @@ def test_intels_collector_sees_a_frame_for_each_kernel(tmp_path, is_focused):
         result.text("*.log"),
     )
     kernels = [
-        "frame_begin ParallelFor.a|frame_begin ParallelReduce.a|frame_end ParallelReduce.a|frame_end ParallelFor.a",
+        "frame_begin ParallelFor.a|frame_begin ParallelReduce.a|"
+        "frame_end ParallelReduce.a|frame_end ParallelFor.a",
         "frame_begin ParallelScan.b|frame_end ParallelScan.b",
     ]
     focused = ["pause", *(f"resume|{calls}|pause" for calls in kernels), "detach"]
@@ -215,7 +225,8 @@ def test_a_tracer_reads_the_arguments_of_the_static_probes(tmp_path):
         "finalize_library": '""',
     }
     traces = (
-        f'break -probe-stap kokkos:{name}\ncommands\nsilent\nprintf "@{name} "\nprintf {what}\necho \\n\ncontinue\nend\n'
+        f"break -probe-stap kokkos:{name}\ncommands\nsilent\n"
+        f'printf "@{name} "\nprintf {what}\necho \\n\ncontinue\nend\n'
         for name, what in shown.items()
     )
     (tmp_path / "trace").write_text("set breakpoint pending on\n" + "".join(traces) + "run\n")

@@ -1,4 +1,4 @@
-"""The connectors under Kokkos 3.4, 4.5 and, inside a real application, 5.1. `make test-kokkos-5.2` adds that."""
+"""The connectors under Kokkos 3.4, 4.5 and, inside a real application, 5.1. KOKKOS_VERSIONS may name 5.2."""
 
 import signal
 import sys

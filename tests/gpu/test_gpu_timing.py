@@ -107,3 +107,7 @@ def test_nsight_compute_collects_only_in_the_kernels_that_pass_the_filter(tmp_pa
     tools = ["kernel_filter", "nvtx_focused_connector"]
     out = run(tmp_path, tools, command, {"KOKKOSP_KERNEL_FILTER": "patterns"}).out
     assert out.count("ParallelFor.left") == out.count("Profiling") == 2
+
+
+def test_the_focused_connector_does_not_break_the_capture_of_a_graph(tmp_path):
+    assert "done\n" in run(tmp_path, "nvtx_focused_connector", gpu_work("mixed", 2)).out

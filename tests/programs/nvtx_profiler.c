@@ -17,6 +17,8 @@ static nvtxRangeId_t start_in(nvtxDomainHandle_t domain, const nvtxEventAttribut
 static void end_in(nvtxDomainHandle_t domain, nvtxRangeId_t range) { printf("end %s %d\n", (char *)domain, (int)range); }
 
 // Loaded as libcuda.so.1, it stands in for the driver too.
+int capture_status;
+int cuStreamIsCapturing(void) { return capture_status; }
 int cuProfilerStart(void) { return puts("resume"), 0; }
 int cuProfilerStop(void) { return puts("pause"), 0; }
 

@@ -4,8 +4,8 @@
 
 use kokkoscope_bridge::nvtx::{Domain, Nvtx};
 use kokkoscope_bridge::{Bridge, Fences, Focus, Kind, Vendor, domain_name};
-use kokkoscope_common::boundary::Library;
-use kokkoscope_common::{Label, export_tool, functions, process};
+use kokkoscope_common::boundary::{Library, is_being_captured};
+use kokkoscope_common::{Backend, Label, export_tool, functions, process};
 use std::ffi::c_int;
 
 // The runtime's `cudaProfilerStart` is often linked statically, and would leave its errors to the program.
@@ -19,6 +19,13 @@ struct FocusedNsight {
     nvtx: Option<Nvtx>,
     driver: Option<Driver>,
     focus: Focus,
+}
+
+impl FocusedNsight {
+    /// Starting or stopping the profiler would break the capture of a graph.
+    fn usable_driver(&self) -> Option<&Driver> {
+        self.driver.as_ref().filter(|_| !is_being_captured(Backend::Cuda))
+    }
 }
 
 impl Vendor for FocusedNsight {
@@ -41,14 +48,14 @@ impl Vendor for FocusedNsight {
     }
 
     fn begin(&self, _: Kind, domain: &Domain) -> u64 {
-        self.focus.enter(|| _ = self.driver.as_ref().map(|driver| (driver.start)()));
+        self.focus.enter(|| _ = self.usable_driver().map(|driver| (driver.start)()));
         // Users' filters for the C++ tool's ranges have this name in them.
         self.nvtx.as_ref().map_or(0, |nvtx| nvtx.start_in(*domain, c"my range"))
     }
 
     fn end(&self, _: Kind, domain: &Domain, range: u64) {
         self.nvtx.as_ref().inspect(|nvtx| nvtx.end_in(*domain, range));
-        self.focus.leave(|| _ = self.driver.as_ref().map(|driver| (driver.stop)()));
+        self.focus.leave(|| _ = self.usable_driver().map(|driver| (driver.stop)()));
     }
 }
 

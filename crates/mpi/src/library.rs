@@ -109,7 +109,8 @@ impl Mpi {
         (self.call.finalized)(&mut finalized);
         // SAFETY: MPI is running.
         (initialized != 0 && finalized == 0).then(|| unsafe {
-            ((self.call.is_thread_main)(&mut is_main), (self.call.query_thread)(&mut level));
+            (self.call.is_thread_main)(&mut is_main);
+            (self.call.query_thread)(&mut level);
             // At that level the program takes turns by a lock of its own, which we do not hold.
             is_main != 0 && !THREAD_SERIALIZED.contains(&level)
         })

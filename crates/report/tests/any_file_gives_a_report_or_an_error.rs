@@ -108,7 +108,12 @@ fn profile() -> impl Strategy<Value = Profile> {
                 ..Metric::new("size", "", Unit::Bytes, Combine::Sum, Combine::Max)
             }],
             run: Run { program: label.clone(), ranks: RankSet::one(rank), size, ..Run::default() },
-            partial: size.map(|_| Partial { rank, cause: label.clone(), open: vec![label.clone()] }),
+            partial: size.map(|_| Partial {
+                rank,
+                cause: label.clone(),
+                open: vec![label.clone()],
+                ..Partial::default()
+            }),
             device: is_on_gpu.then_some(DeviceUse { busy_ns: bytes, idle_ns: count, dropped_records: count }),
             spaces: vec![SpaceMemory {
                 name: label.clone(),

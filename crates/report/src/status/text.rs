@@ -120,20 +120,23 @@ fn point_at(job: &Job, Odd { groups, why }: &Odd<'_>, screen: &mut Screen) {
         Why::Crashed => format!("got {}, and {place}", rank.cause().unwrap_or_default()),
         Why::Silent => {
             let silence = duration(job.run.end_unix_ns.saturating_sub(rank.run.end_unix_ns));
-            format!("wrote its last snapshot {silence} before the others, and {place} there")
+            format!("wrote its last snapshot {silence} before the others. In that, it {place}")
         }
         Why::OthersWait(count) => format!("{place}, with {} waiting in MPI", others(count)),
         Why::OthersAgree(count) => format!("{place}, with {} standing still elsewhere", others(count)),
         Why::OthersMove => format!("{place}, while most ranks move on"),
         Why::MaybeChance(count) => format!("{place}, with {} at one other place", others(count)),
     };
-    let (title, subject) = if all.count() > 1 {
-        ("The odd ones are", format!("Rank {}", rank.number()))
-    } else {
-        ("The odd one is", "It".into())
+    let (title, subject) = match all.count() {
+        1 => ("The odd one is", "It".into()),
+        _ => ("The odd ones are", format!("Rank {}", rank.number())),
+    };
+    let (tone, doubt) = match why {
+        Why::MaybeChance(_) => (Tone::Plain, "No rank seems stuck. "),
+        _ => (Tone::Bad, ""),
     };
     screen.blank();
-    screen.paragraph(Tone::Bad, 0, &format!("{title} {}. {subject} {finding}.", named(&all)));
+    screen.paragraph(tone, 0, &format!("{doubt}{title} {}. {subject} {finding}.", named(&all)));
     let (host, pid) = (&rank.run.host, rank.run.pid);
     let next = match why {
         Why::Silent => format!(
