@@ -23,7 +23,7 @@ impl View for AsJson {
         out.write_file("result", |writer| file::write(profile, writer)).map(|_| true)
     }
 
-    fn text(&self, _: &Profile) -> String {
+    fn text(&self, _: &Profile, _: &Output) -> String {
         unreachable!("the file takes its place")
     }
 }
