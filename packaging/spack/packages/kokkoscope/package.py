@@ -1,7 +1,8 @@
 from pathlib import Path
 
-from spack.package import Package, Prefix, Spec, depends_on, license, version, which
+from spack.package import Package, Spec, depends_on, license, version, which
 from spack.util.environment import EnvironmentModifications
+from spack.util.prefix import Prefix
 
 
 class Kokkoscope(Package):
