@@ -132,7 +132,8 @@ def test_focused_nvtx_leaves_the_driver_alone_while_a_graph_is_captured(tmp_path
     driver = shutil.copy(nvtx_profiler()["NVTX_INJECTION64_PATH"], tmp_path / "libcuda.so.1")
     script = f"""
         status = ctypes.c_int.in_dll(ctypes.CDLL({str(driver)!r}), "capture_status")
-        k.init(); status.value = 906; k.kernel("captured", device=CUDA); status.value = 0; k.kernel("launched")
+        k.init(); status.value = 906; k.kernel("captured", device=CUDA)
+        status.value = 0; k.kernel("launched")
     """
     assert play(tmp_path, "nvtx_focused_connector", script, QUIET | {"NO_INIT": 1}).out == "resume\npause\n"
 
@@ -210,6 +211,12 @@ def test_the_real_papi_counts_in_each_frame_and_its_json_holds_any_label(tmp_pat
         ("kokkosp_deep_copy", "0"),
     ]
     assert result.warnings == []
+
+
+def test_counters_that_the_machine_lacks_get_one_warning(tmp_path):
+    env = {"LD_LIBRARY_PATH": debian_libraries("papi"), "PAPI_EVENTS": "NONE"}
+    [warning] = play(tmp_path, "papi_connector", "k.kernel('a'); k.kernel('b')", env).warnings
+    assert "PAPI does not count" in warning
 
 
 @pytest.mark.native

@@ -112,6 +112,50 @@ def test_other_output_inside_a_report_changes_nothing(tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", ["stack.out", "timer.out"])
+@pytest.mark.parametrize("prefix", ["    ", "2026-01-01T10:00:{:02}.1234567Z ", "[Jan 1 12:00:{:02}] 0: "])
+def test_an_indent_or_time_stamps_change_nothing(tmp_path, name, prefix):
+    text, rows = FILES[name]
+    log = "".join(prefix.format(at % 60) + line for at, line in enumerate(text.splitlines(keepends=True)))
+    assert rows_of(read(tmp_path, log, "-f", "json")) == rows
+
+
+@pytest.mark.parametrize("unended", ["Progress [=====]", "step 100: ", "done at 12:00:00 "])
+def test_a_line_without_its_end_is_no_label(tmp_path, unended):
+    assert rows_of(read(tmp_path, unended + STACK_TEXT.lstrip(), "-f", "json")) == TREE
+
+
+def test_a_stack_without_copies_may_not_have_taken_them(tmp_path):
+    text = "".join(line for line in STACK_TEXT.splitlines(keepends=True) if "[copy]" not in line)
+    assert "copies unknown" in read(tmp_path, text, name="old")
+    (tmp_path / "new").write_text(STACK_TEXT)
+    assert "Cuda" not in kokkoscope(tmp_path, "diff", "old", "new").out.split("Peak memory")[0]
+
+
+def test_diff_chooses_the_run_on_the_side_that_has_several(tmp_path):
+    (tmp_path / "two").write_text(in_log(TIMER_TEXT, STACK_TEXT))
+    (tmp_path / "one").write_text(STACK_TEXT)
+    assert "timer's output" not in kokkoscope(tmp_path, "diff", "--run", 2, "two", "one").out
+    assert "holds no run 2" in kokkoscope(tmp_path, "diff", "--run", 2, "one", "one", code=2).err
+
+
+def test_files_that_may_not_belong_together_get_a_warning(tmp_path):
+    (tmp_path / "sum.out").write_text(TIMER_TEXT)
+    for process in 41, 42:
+        (tmp_path / f"node-{process}.json").write_text(timer_json("older"))
+    (tmp_path / "table.dat").write_text("# r g(r)\n0.1 0.0\n")
+    assert "it holds sums over the ranks" in words(kokkoscope(tmp_path, "diff", "sum.out", ".").out)
+    assert "Are they of one job?" not in words(kokkoscope(tmp_path, "report", ".").out)
+    (tmp_path / "node-43.json").write_text('{"total-app-time": 9, "kernel-data": []}')
+    assert "from 2.00 s to 9.00 s. Are they of one job?" in words(kokkoscope(tmp_path, "report", ".").out)
+
+
+def test_a_peak_in_a_log_can_be_held_to_a_limit(tmp_path):
+    (tmp_path / "log").write_text(STACK_TEXT)
+    (tmp_path / "limits.toml").write_text('[peak_memory]\nHost = "3 MiB"\n')
+    assert "4.00 MiB" in kokkoscope(tmp_path, "check", "--limits", "limits.toml", "log", code=1).out
+
+
 def test_the_faults_of_their_json_are_put_up_with(tmp_path):
     faulty = stack_json().replace('"advect"', '"a\\d "x""').replace('"imbalance" : 0.0', '"imbalance" : -nan')
     assert set(rows_of(read(tmp_path, faulty, "-f", "json"))) >= {("for", 'a\\d "x"'), ("copy", COPY)}
@@ -141,8 +185,9 @@ def test_the_faults_of_their_json_are_put_up_with(tmp_path):
         (timer_json("newer").replace("kernel-data", "data"), "has no `kernel-data`"),
         (in_log(), "holds no report of the stack or table of the timer"),
         ("# Memory Events\n" + "0 PushRegion a {\n" * 2000, "is nested too deeply"),
+        (TIMER_TEXT.replace("- advect\n", "- advect\n- saving\n"), "gets a second name"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_cut_off_or_ambiguous_file_is_refused_with_its_cause(tmp_path, text, cause):
     assert cause in read(tmp_path, text, code=2)

@@ -5,7 +5,7 @@ import subprocess
 import time
 
 import pytest
-from harness import environment, play
+from harness import environment, play, run
 from harness.command import START_NS, kokkoscope, profile, save, words
 from harness.mpi import mpirun, ranks_program
 from harness.programs import marked_line
@@ -73,7 +73,8 @@ def test_the_rank_that_the_others_wait_for_comes_first(tmp_path):
             "in MPI_Recv for 14 min, with 3 other ranks standing still",
         ),
         (WAITS, None, {}, "It has finished, with 3 other ranks waiting in MPI. Look for a way out"),
-        (WAITS, MOVING, {"cause": "SIGSEGV"}, "It got SIGSEGV, and is in kernel `advect`"),
+        (WAITS, MOVING, {"cause": "SIGSEGV"}, "It got SIGSEGV in kernel `advect`."),
+        (MOVING, None, {}, "It has finished, and 3 other ranks had not. Look for a way out"),
         (MOVING, MOVING, {"age": 630}, "wrote its last snapshot 10 min before the others"),
         (ALSO_MOVING, STUCK, {}, "for 14 min, while most ranks move on"),
         (MOVING, STUCK, {}, "for 14 min, while most ranks move on"),
@@ -90,6 +91,18 @@ def test_waiting_in_several_calls_still_points_at_the_rank_that_does_not(tmp_pat
     assert "The odd one is rank 2." in status(tmp_path, *map(snapshot, range(4), places))
 
 
+def test_without_mpi_calls_the_rank_that_is_still_at_work_is_odd(tmp_path):
+    idle = (snapshot(rank, [STEP], after=("for", f"pack {rank}", 800)) for rank in (0, 1, 3))
+    text = status(tmp_path, snapshot(2, STUCK), *idle)
+    assert (
+        "The odd one is rank 2." in text and "3 other ranks standing still in the program's own code" in text
+    )
+
+
+def test_a_job_has_not_finished_while_ranks_are_missing(tmp_path):
+    assert status(tmp_path, snapshot(1, None)).startswith("app, 4 ranks: rank 1 finished after")
+
+
 @pytest.mark.parametrize("places", [[MOVING, MOVING, ALSO_MOVING, ALSO_MOVING], [STUCK] * 4])
 def test_no_rank_is_blamed_without_a_reason(tmp_path, places):
     assert "No rank stands out." in status(tmp_path, *map(snapshot, range(4), places))
@@ -103,7 +116,7 @@ def test_no_rank_is_blamed_without_a_reason(tmp_path, places):
             "killed or suspended after 60 min: the last snapshot is 2 h 05 min old",
         ),
         ({"frames": STUCK, "cause": "SIGTERM"}, "got SIGTERM after 60 min"),
-        ({"frames": None}, "finished after 60 min"),
+        ({"frames": None}, "ranks 0-1, 3 finished after 60 min"),
     ],
 )
 def test_the_first_line_says_whether_the_job_still_runs(tmp_path, options, state):
@@ -167,3 +180,12 @@ def test_a_real_job_that_hangs(tmp_path):
     assert "The odd one is rank 1. It is in kernel `stuck` for " in text
     assert f"kernel `stuck` in work at ranks.cpp:{marked_line('ranks', 'stuck')} " in text
     assert "MPI_Wait in work at ranks.cpp:" in text and "MPI_Allreduce in work at ranks.cpp:" in text
+
+
+@pytest.mark.parametrize("flavour", ["mpich", "openmpi"])
+@pytest.mark.parametrize("variable", ["KOKKOSCOPE_CATCH_SIGNALS", "KOKKOSCOPE_SNAPSHOT_SECONDS"])
+def test_a_real_rank_that_aborts_says_so(tmp_path, flavour, variable):
+    command = [*mpirun(flavour, 3), ranks_program(flavour), "MKkm", "sudden-abort"]
+    run(tmp_path, "kernel_timer", command, {variable: 1}, code=7, timeout=60)
+    text = words(kokkoscope(tmp_path, "status", ".").out)
+    assert "called MPI_Abort" in text.partition(" ago ")[0] and "Rank 1 (process" in text

@@ -80,3 +80,12 @@ def test_a_static_program_that_loads_a_library_gets_a_notice_and_runs_on(tmp_pat
 def test_kokkos_3_4_which_starts_no_tool_by_itself(tmp_path):
     program = kokkos_program("linked", "3.4", flags=[RELEASE / "libkokkoscope.a", "-Wl,--gc-sections"])
     assert timer_rows(run(tmp_path, (), [program, "kernel-timer"]).out)["fill", "ParFor"][1] == 3
+
+
+@pytest.mark.parametrize("when", ["early", "late"])
+def test_a_loaded_tool_wins_over_the_linked_one(tmp_path, when):
+    program = kokkos_program("linked", "3.4", flags=[RELEASE / "libkokkoscope.a", "-Wl,--gc-sections"])
+    env = {"KOKKOS_PROFILE_LIBRARY": RELEASE / "libkp_kernel_timer.so"}
+    result = run(tmp_path, (), [program, "hwm", when], env)
+    assert "tool: 0" in result.out and timer_rows(result.out)["fill", "ParFor"][1] == 3
+    assert "the linked tool does not run" in result.err

@@ -48,8 +48,13 @@ pub fn print_comparison(comparison: &Comparison<'_>, options: &DocumentOptions) 
 }
 
 pub fn diff(options: &DiffOptions) -> Result<ExitCode> {
-    let read = |path| inputs(path)?.repeats(options.choice.run.unwrap_or_default());
-    let reports = [read(&options.old)?, read(&options.new)?];
+    let sides = [inputs(&options.old)?, inputs(&options.new)?];
+    let has_choice = |side: &Inputs| side.runs.len() > 1;
+    let read = |side: &Inputs| {
+        let is_meant = has_choice(side) || !sides.iter().any(has_choice);
+        side.repeats(options.choice.run.filter(|_| is_meant).unwrap_or_default())
+    };
+    let reports = [read(&sides[0])?, read(&sides[1])?];
     let [old, new] = reports.each_ref().map(|runs| analyses(runs));
     let gate = options.fail_above.map(|percent| Gate { percent, includes_memory: true });
     print_comparison(&Comparison::new(&old, &new, gate), &options.output)

@@ -5,6 +5,8 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <type_traits>
 
@@ -49,10 +51,31 @@ KOKKOSCOPE_HOOKS(KOKKOSCOPE_DECLARE)
 
 namespace Kokkoscope {
 
+namespace detail {
+
+// Whether Kokkos has a tool already, or is about to load one in place of ours.
+inline bool has_other_tool() {
+  if (Kokkos::is_initialized()) return Kokkos::Tools::profileLibraryLoaded();
+#ifdef KOKKOS_ENABLE_LIBDL
+  for (const char* variable : {"KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"}) {
+    const char* library = std::getenv(variable);
+    if (library && *library) return true;
+  }
+#endif
+  return false;
+}
+
+}  // namespace detail
+
 // Call it once, best before Kokkos::initialize. Returns whether the tool runs. A null or empty name
 // selects none, and an unknown one gets a warning that lists them all.
 inline bool use_tool(const char* name) {
-  const char* groups = name && *name ? kokkoscope_select_tool_v1(name) : nullptr;
+  if (!name || !*name) return false;
+  if (detail::has_other_tool()) {
+    std::fprintf(stderr, "KokkosP: kokkoscope: warning: the linked tool does not run, since Kokkos is given another\n");
+    return false;
+  }
+  const char* groups = kokkoscope_select_tool_v1(name);
   if (!groups) return false;
 
   Kokkos::Tools::Experimental::EventSet events{};

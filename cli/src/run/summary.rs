@@ -51,6 +51,8 @@ fn unreported_processes(mark: &str) -> usize {
 fn explain_lost_results(processes: usize, status: ExitStatus) -> String {
     let why = match status.signal() {
         Some(_) => format!("the program ended ({status}). KOKKOSCOPE_SNAPSHOT_SECONDS saves a profile that outlives any signal"),
+        None if !status.success() => format!("it was killed, or left by _exit. A launcher kills all ranks when one fails ({status}). \
+            With KOKKOSCOPE_SNAPSHOT_SECONDS, its last snapshot remains"),
         None => "nothing runs after _exit, exec or a kill, and the workers of Python's multiprocessing leave by _exit. \
             Call Kokkos::finalize in each before it ends, or set KOKKOSCOPE_SNAPSHOT_SECONDS".into(),
     };

@@ -3,7 +3,7 @@
 #![allow(unsafe_code, reason = "it calls PAPI")]
 
 use kokkoscope_bridge::{Bridge, Fences, Kind, Vendor, c_string, find_library};
-use kokkoscope_common::{FrameType, Label, export_tool, functions};
+use kokkoscope_common::{FrameType, Label, export_tool, functions, warnings};
 use std::ffi::{CString, c_char, c_int};
 
 const FILES: [&str; 5] =
@@ -42,7 +42,12 @@ impl Vendor for Papi {
     }
 
     fn begin(&self, _: Kind, name: &CString) -> u64 {
-        (self.begin)(name.as_ptr());
+        let error = (self.begin)(name.as_ptr());
+        if error != 0 {
+            let advice =
+                "does this machine have the counters of PAPI_EVENTS? PAPI_HL_VERBOSE=1 shows the cause";
+            warnings::warn("papi", format_args!("PAPI does not count (error {error}): {advice}"));
+        }
         0
     }
 

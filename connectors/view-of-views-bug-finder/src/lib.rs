@@ -58,7 +58,7 @@ impl Finder {
         let (finding, fix) = offence.inside(Label::new(&kernel))?;
         let mut told = lock(&self.told);
         if told.len() == MOST_FINDINGS || !told.insert(kernel) {
-            warnings::count("more went wrong inside kernels than is shown: each shows its first finding");
+            warnings::count("findings after the first of a kernel are not shown");
             return None;
         }
         let code = on_own_stack(|| kokkoscope_callsite::Stack::here().application_code());

@@ -18,7 +18,12 @@ pub fn report_at_abort() {
         unsafe { function::<Abort>(NAMES[NAME]) }.map_or(0, |real| real(communicator, code))
     }
     let ours: [Abort; 2] = [abort::<0>, abort::<1>];
-    let target = |name: &str, _, _| Some(ours[NAMES.iter().position(|it| *it == name)?] as *mut c_void);
+    // SAFETY: any symbol has an address.
+    let can_pass_on = NAMES.map(|name| unsafe { function::<*mut c_void>(name) }.is_some());
+    let target = |name: &str, _, _| {
+        let at = NAMES.iter().position(|it| *it == name)?;
+        can_pass_on[at].then_some(ours[at] as *mut c_void)
+    };
     // SAFETY: ours have the signature of the standard.
     with_loaded(|all| all.iter().for_each(|it| unsafe { it.redirect(target) }));
 }

@@ -1,5 +1,6 @@
 //! What a profile was made from, and so what it cannot say.
 
+use crate::Profile;
 use kokkoscope_common::FrameType;
 use serde::{Deserialize, Serialize};
 
@@ -31,12 +32,17 @@ impl Source {
     pub fn is_stack(self) -> bool {
         matches!(self, Self::StackText | Self::StackJson)
     }
+}
 
-    pub fn records(self, kind: FrameType) -> bool {
-        match self {
-            _ if self.is_recorder() || kind == FrameType::Region => true,
-            Self::MemoryEvents => false,
-            _ => kind.is_kernel() || kind == FrameType::Copy && self.is_stack(),
+impl Profile {
+    /// Whether having no frames of this kind would mean that there were none.
+    pub fn records(&self, kind: FrameType) -> bool {
+        match self.source {
+            _ if self.source.is_recorder() || kind == FrameType::Region => true,
+            Source::MemoryEvents => false,
+            // Some releases of the C++ stack take no copies.
+            _ if kind == FrameType::Copy => self.nodes.iter().any(|node| node.kind == kind),
+            _ => kind.is_kernel(),
         }
     }
 }

@@ -120,6 +120,9 @@ impl<V: View> Tool for Recording<V> {
         let recorder = Recorder::start(out.launcher(), profile_file != ProfileFile::No);
         let publisher: &Publisher<V> = Box::leak(Box::new(Publisher { recorder, view, profile_file }));
         kokkoscope_mpi::time_calls(&publisher.recorder);
+        if settings::CATCH_SIGNALS.is_on() || settings::SNAPSHOT_SECONDS.raw().is_some() {
+            kokkoscope_mpi::report_at_abort();
+        }
         publisher.recorder.timer().start(&publisher.recorder);
         Self { publisher, rank_merge: RankMerge::start(V::NAME, publisher, out, false) }
     }

@@ -90,7 +90,7 @@ impl<'a> Analysis<'a> {
         let source = self.profile.source;
         match quantity {
             _ if source.is_stack() => false,
-            Quantity::Launches => self.has_times() && source.records(FrameType::For),
+            Quantity::Launches => self.has_times() && self.profile.records(FrameType::For),
             Quantity::Allocations | Quantity::BytesAllocated => !self.profile.spaces.is_empty(),
             _ => self.has_times() && source.is_recorder(),
         }

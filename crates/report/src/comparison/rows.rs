@@ -58,7 +58,7 @@ fn named(kind: &'static str, name: &str) -> Change {
 
 /// A row that the file of one side cannot have is not new, and not gone.
 fn all_record(sides: [Side<'_>; 2], kind: FrameType) -> bool {
-    sides.iter().all(|side| side.typical.profile.source.records(kind))
+    sides.iter().all(|side| side.typical.profile.records(kind))
 }
 
 fn is_known(change: &Change) -> bool {
@@ -103,8 +103,14 @@ type Frames<'a> = BTreeMap<(FrameType, &'a str), Change>;
 
 fn frames<'a>(sides: [Side<'a>; 2]) -> Frames<'a> {
     let mut frames = Frames::new();
+    let has_copies = all_record(sides, FrameType::Copy);
+    let is_compared = |kind| match kind {
+        FrameType::Fence => false,
+        FrameType::Copy => has_copies,
+        _ => all_record(sides, kind),
+    };
     for (slot, run) in slots(sides) {
-        for row in run.rows.iter().filter(|row| row.kind != FrameType::Fence && all_record(sides, row.kind)) {
+        for row in run.rows.iter().filter(|row| is_compared(row.kind)) {
             let new = || Change { short_name: directed_name(row), ..named(row.kind.name(), &row.name) };
             let change = frames.entry((row.kind, &row.name)).or_insert_with(new);
             slot.add(change, run.mean(row.work_ns()), run.mean(row.calls()));

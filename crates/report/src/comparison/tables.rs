@@ -4,10 +4,12 @@ use super::answer::{bounds, signed};
 use super::change::{Change, Verdict};
 use super::exact::{Amounts, Tally, cause_of_peak};
 use super::verdict::Comparison;
+use crate::Analysis;
 use crate::document::{Block, Document};
 use crate::formats::remarks;
 use crate::terminal::{Table, Tone};
 use crate::units::{count, counted, size, time};
+use kokkoscope_profile::Source;
 
 impl Comparison<'_> {
     /// Each table has the `top` largest changes, and every regression.
@@ -49,6 +51,9 @@ impl Comparison<'_> {
         blocks.extend(new.typical.notices().into_iter().map(Block::Remark));
         let is_apart = self.knows_noise() && !self.by_turns;
         let timings = [old, new].map(|side| &side.typical.profile.timing);
+        let may_be_sums = |one: &Analysis<'_>, other: &Analysis<'_>| {
+            one.profile.source == Source::Timer && !one.has_ranks() && other.has_ranks()
+        };
         let notes = [
             (
                 timings[0] != timings[1] && timings.iter().all(|it| !it.is_empty()),
@@ -59,6 +64,12 @@ impl Comparison<'_> {
                 old.typical.has_ranks() || new.typical.has_ranks(),
                 Tone::Faint,
                 "Times and counts are means per rank.",
+            ),
+            (
+                may_be_sums(old.typical, new.typical) || may_be_sums(new.typical, old.typical),
+                Tone::Warning,
+                "If the timer's output is that of kp_reader or kp_json_writer, it holds sums over the ranks, \
+                 which cannot be compared with means. Give both sides to that program, or compare the .dat files.",
             ),
             (self.knows_noise(), Tone::Faint, "All intervals together hold with 95% confidence."),
             (

@@ -246,7 +246,7 @@ fn data(analysis: &Analysis<'_>) -> Data {
         "isFlat": profile.source.is_flat(),
         "isImported": !profile.source.is_recorder(),
         "isOfStack": profile.source.is_stack(),
-        "hasKernels": profile.source.records(FrameType::For),
+        "hasKernels": profile.records(FrameType::For),
         "isRegion": profile.region.is_some(),
         "loop": steady,
         "whyNoLoop": why_no_loop(),

@@ -76,8 +76,12 @@ fn in_region(run: &Analysis<'_>, quantity: Quantity, region: &str) -> Outcome {
 
 impl Limit {
     fn measure(&self, run: &Analysis<'_>) -> Outcome {
+        let has_data = match self.subject {
+            Subject::Peak { .. } => !run.profile.spaces.is_empty(),
+            _ => !run.profile.source.is_flat() && run.has_counts_of(self.subject.unit()),
+        };
         match &self.subject {
-            _ if run.profile.source.is_flat() || !run.has_counts_of(self.subject.unit()) => {
+            _ if !has_data => {
                 Err("the profile has no data for this. `kokkoscope run` with its default tool records it"
                     .into())
             }

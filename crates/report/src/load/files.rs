@@ -90,6 +90,7 @@ impl Found {
         let list = match () {
             () if name.starts_with('.') && (name.ends_with(".tmp") || !file.is_named()) => return,
             () if name.ends_with(file::ENDING) => &mut self.profiles,
+            () if name.ends_with(".dat") && !file.is_named() && is_text(&file.path()) => return,
             () if name.ends_with(".dat") => &mut self.dats,
             () if name.ends_with(findings::ENDING) => &mut self.dualviews,
             () if !file.is_named() && timeline_stem(&name).is_some() => &mut self.timelines,
@@ -99,6 +100,11 @@ impl Found {
         };
         list.push(file);
     }
+}
+
+/// Simulations name their own tables `.dat` too. Each record of the timer has a zero byte.
+fn is_text(path: &Path) -> bool {
+    head(path).is_some_and(|head| head.contains('\n') && !head.contains(['\0', char::REPLACEMENT_CHARACTER]))
 }
 
 fn is_timeline(path: &Path) -> bool {

@@ -59,6 +59,18 @@ impl Report {
         own.unwrap_or_else(|| part::unix_span(&self.profile))
     }
 
+    /// The files of the C++ tools do not name their run, but the ranks of one end at about the same time.
+    fn doubt_of_one_run(&self) -> Option<String> {
+        let walls = || self.ranks.iter().map(|rank| rank.host.wall);
+        let (least, most) = (walls().reduce(f64::min)?, walls().reduce(f64::max)?);
+        (self.profile.source.is_flat() && most > 1.5 * least).then(|| {
+            let (least, most) = (units::time(least), units::time(most));
+            format!(
+                "These files count as ranks, but their runs took from {least} to {most}. Are they of one job?"
+            )
+        })
+    }
+
     /// Why nothing is in the scope, if that is so.
     fn emptiness(&self) -> Option<String> {
         let span = self.profile.span();
@@ -158,7 +170,8 @@ impl Inputs {
         if let Some(what) = report.emptiness() {
             return Err(Error::new(format_args!("{} holds {what}", self.paths_in_words())));
         }
-        report.notes.extend(classic::unknowns(report.profile.source).map(String::from));
+        report.notes.extend(classic::unknowns(&report.profile));
+        report.notes.extend(report.doubt_of_one_run());
         report.notes.extend(runs.iter().filter(|_| runs.len() == 1).flat_map(RunFiles::notes));
         if self.unread > 0 {
             let files = units::counted(self.unread as f64, "file");

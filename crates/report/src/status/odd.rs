@@ -13,6 +13,10 @@ pub enum Why {
     OthersWait(u64),
     /// So many others are still, at one other place.
     OthersAgree(u64),
+    /// It is at work, and so many others are still in the program's own code.
+    OthersIdle(u64),
+    /// It has ended, and so many others have not.
+    Finished(u64),
     /// It is still, and most others are not.
     OthersMove,
     /// So many others are at one other place, where none has been for long.
@@ -39,11 +43,17 @@ pub fn find(job: &Job) -> Option<Odd<'_>> {
     let waiting = count(&those(&|it| it.first().is_in_mpi() && is_still(it)));
     let (agreeing, is_majority) = (largest.ranks.count(), 2 * largest.ranks.count() > all);
     let others = || those(&|it| !std::ptr::eq(it, largest));
+    let finished = those(&|it| it.first().partial.is_none());
+    let unfinished = all - count(&finished);
+    let idle = count(&those(&|it| it.first().is_in_own_code() && is_still(it)));
     let rules = [
         (true, those(&|it| has_crashed(it.first())), Why::Crashed),
         (true, those(&|it| it.is_silent), Why::Silent),
+        (2 * waiting >= all, finished.clone(), Why::OthersWait(waiting)),
         (2 * waiting >= all, those(&|it| !it.first().is_in_mpi()), Why::OthersWait(waiting)),
+        (true, finished, Why::Finished(unfinished)),
         (is_majority && is_still(largest), others(), Why::OthersAgree(agreeing)),
+        (2 * idle >= all, those(&|it| !it.first().is_in_own_code() && is_still(it)), Why::OthersIdle(idle)),
         (true, those(&|it| it.still_ns() >= STILL_NS), Why::OthersMove),
         (is_majority && job.groups.len() == 2, others(), Why::MaybeChance(agreeing)),
     ];

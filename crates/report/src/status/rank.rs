@@ -63,6 +63,10 @@ impl Rank {
         self.activity().and_then(|it| it.frames.last()).is_some_and(|frame| frame.kind == FrameType::Mpi)
     }
 
+    pub fn is_in_own_code(&self) -> bool {
+        self.activity().is_some_and(|it| it.after.is_some())
+    }
+
     pub fn cause(&self) -> Option<&str> {
         self.partial.as_ref().map(|partial| partial.cause.as_str())
     }

@@ -74,9 +74,14 @@ fn state(job: &Job) -> String {
     let age = duration(job.age_ns);
     match job.is_running() {
         _ if !causes.is_empty() => {
-            format!("got {} after {length}, {age} ago", Vec::from_iter(causes).join(" and "))
+            let causes = Vec::from_iter(causes.into_iter().map(befell));
+            format!("{} after {length}, {age} ago", causes.join(" and "))
         }
-        _ if job.ranks().all(|rank| rank.partial.is_none()) => format!("finished after {length}, {age} ago"),
+        _ if job.ranks().all(|rank| rank.partial.is_none()) => {
+            let who =
+                if job.missing.is_empty() { String::new() } else { format!("{} ", named(&job.run.ranks)) };
+            format!("{who}finished after {length}, {age} ago")
+        }
         Some(true) => format!("running for {length}, as of {age} ago"),
         Some(false) => format!("killed or suspended after {length}: the last snapshot is {age} old"),
         None => format!("had run for {length} at its last snapshot, {age} ago"),
@@ -112,18 +117,39 @@ fn whereabouts(rank: &Rank) -> String {
     }
 }
 
+/// `got SIGSEGV` or `called MPI_Abort`
+fn befell(cause: &str) -> String {
+    format!("{} {cause}", if cause.starts_with("SIG") { "got" } else { "called" })
+}
+
+/// ``in kernel `dot` ``
+fn last_place(rank: &Rank) -> String {
+    match rank.innermost() {
+        Some(frame) if rank.is_in_own_code() => format!("after {}", frame_in_words(frame)),
+        Some(frame) => format!("in {}", frame_in_words(frame)),
+        None => "outside every kernel".into(),
+    }
+}
+
 fn point_at(job: &Job, Odd { groups, why }: &Odd<'_>, screen: &mut Screen) {
     let (rank, mut all) = (groups[0].first(), RankSet::default());
     groups.iter().for_each(|group| all.add(&group.ranks));
     let (place, others) = (whereabouts(rank), |count: &u64| counted(*count as f64, "other rank"));
     let finding = match why {
-        Why::Crashed => format!("got {}, and {place}", rank.cause().unwrap_or_default()),
+        Why::Crashed => format!("{} {}", befell(rank.cause().unwrap_or_default()), last_place(rank)),
         Why::Silent => {
             let silence = duration(job.run.end_unix_ns.saturating_sub(rank.run.end_unix_ns));
             format!("wrote its last snapshot {silence} before the others. In that, it {place}")
         }
         Why::OthersWait(count) => format!("{place}, with {} waiting in MPI", others(count)),
         Why::OthersAgree(count) => format!("{place}, with {} standing still elsewhere", others(count)),
+        Why::OthersIdle(count) => {
+            format!(
+                "{place}, with {} standing still in the program's own code, perhaps in MPI",
+                others(count)
+            )
+        }
+        Why::Finished(count) => format!("{place}, and {} had not", others(count)),
         Why::OthersMove => format!("{place}, while most ranks move on"),
         Why::MaybeChance(count) => format!("{place}, with {} at one other place", others(count)),
     };

@@ -125,9 +125,9 @@ impl Text<'_> {
 fn host_time(part: &Analysis<'_>) -> String {
     let (host, has_gaps) = (part.host, !part.profile.gaps.is_empty());
     let kernels = if part.has_device_times() { "launches and host kernels" } else { "kernels" };
-    let source = part.profile.source;
-    if !source.is_recorder() {
-        let known = |kind, ns| if source.records(kind) { percent(part.share(ns)) } else { "unknown".into() };
+    if !part.profile.source.is_recorder() {
+        let known =
+            |kind, ns| if part.profile.records(kind) { percent(part.share(ns)) } else { "unknown".into() };
         let (kernels, copies) = (known(FrameType::For, host.kernels), known(FrameType::Copy, host.copies));
         return format!("kernels {kernels}, copies {copies}, fences unknown");
     }

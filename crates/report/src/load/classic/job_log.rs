@@ -17,7 +17,7 @@ static FORMATS: [Format; 2] = [
     Format {
         title: "stack's report",
         first_line: "BEGIN KOKKOS PROFILING REPORT:",
-        last_line: "END KOKKOS PROFILING REPORT.",
+        last_line: "END KOKKOS PROFILING REPORT",
         read: stack_text::read,
     },
     Format {
@@ -43,11 +43,24 @@ impl Open<'_> {
     }
 }
 
-/// What `srun --label` or `mpirun --tag-output` has put before a line. Anything else is the program's
-/// own output, which lacked a line end.
+/// What `srun --label` or `mpirun --tag-output` has put before a line, or an indent. Anything else is the
+/// program's own output, which lacked a line end.
 fn rank_label(before: &str) -> &str {
-    let is_label = before.len() <= MOST_LABEL_BYTES && before.trim_end().ends_with([':', ']']);
-    if is_label { before } else { "" }
+    let word = before.trim();
+    let names_a_rank =
+        word.ends_with([':', ']']) && word.contains(|it: char| it.is_ascii_digit()) && !word.contains(' ');
+    if before.len() <= MOST_LABEL_BYTES && (names_a_rank || word.is_empty()) { before } else { "" }
+}
+
+/// The bytes of a time stamp at the start, as CI services write it: up to the space after `HH:MM:SS`.
+fn time_stamp_bytes(line: &str) -> Option<usize> {
+    let start = &line.as_bytes()[..line.len().min(MOST_LABEL_BYTES)];
+    let is_time = |bytes: &[u8]| {
+        let shape = bytes.iter().map(|it| if it.is_ascii_digit() { &b'0' } else { it });
+        shape.eq(b"00:00:00")
+    };
+    let at = start.windows(8).position(is_time)?;
+    Some(at + start[at..].iter().position(|&it| it == b' ')? + 1)
 }
 
 /// MPICH's launcher puts its `[0] ` before each piece in which a line was written.
@@ -60,8 +73,14 @@ fn without_label<'a>(line: &'a str, label: &str) -> Cow<'a, str> {
 pub fn reports_in(log: &str) -> Result<Vec<Imported>, ReadError> {
     let (mut open, mut label_lengths) = (HashMap::<&str, Open<'_>>::new(), BTreeSet::new());
     let (mut reports, mut unfinished) = (Vec::new(), Vec::<(&str, Open<'_>)>::new());
+    let mut stamp_bytes = None;
     for (number, line) in (1..).zip(log.lines()) {
-        if let Some((format, at)) = FORMATS.iter().find_map(|it| Some((it, line.find(it.first_line)?))) {
+        let start_in = |line: &str| FORMATS.iter().find_map(|it| Some((it, line.find(it.first_line)?)));
+        if let Some((_, at)) = start_in(line) {
+            stamp_bytes = time_stamp_bytes(&line[..at]);
+        }
+        let line = &line[stamp_bytes.filter(|&bytes| time_stamp_bytes(line) == Some(bytes)).unwrap_or(0)..];
+        if let Some((format, at)) = start_in(line) {
             let label = rank_label(&line[..at]);
             label_lengths.insert(label.len());
             let earlier = open.insert(label, Open { format, start: number, lines: Vec::new() });

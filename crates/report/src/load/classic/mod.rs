@@ -11,6 +11,7 @@ pub use job_log::reports_in;
 pub use json::{read_stack_json, read_timer_json};
 pub use memory_events::read_memory_events;
 
+use kokkoscope_common::FrameType;
 use kokkoscope_profile::{Profile, Source};
 use std::borrow::Cow;
 
@@ -46,24 +47,24 @@ pub fn recognize(head: &str) -> Option<Source> {
 }
 
 /// What a report of such a file says first. One of `.dat` files has said nothing since the first release.
-pub fn unknowns(source: Source) -> Option<&'static str> {
-    Some(match source {
+pub fn unknowns(profile: &Profile) -> Option<String> {
+    let copies = if profile.records(FrameType::Copy) { "the sizes of copies" } else { "copies" };
+    let (origin, unknown) = match profile.source {
         Source::Recorder | Source::TimerDat => return None,
-        Source::Timer => {
-            "From the timer's output. Unknown: what ran inside what, copies, fences, memory, the loop and lines."
-        }
-        Source::StackText => {
-            "From the stack's text, with times to three digits, and the spaces of a GPU as one. Unknown: rows below \
-             its threshold, fences, the sizes of copies, the loop and lines."
-        }
-        Source::StackJson => {
-            "From the stack's JSON, with times to three digits; the run's time is worked out from their shares. \
-             Unknown: rows below its threshold, fences, the sizes of copies, memory, the loop and lines."
-        }
+        Source::Timer => ("the timer's output", "what ran inside what, copies, fences, memory".into()),
+        Source::StackText => (
+            "the stack's text, with times to three digits, and the spaces of a GPU as one",
+            format!("rows below its threshold, fences, {copies}"),
+        ),
+        Source::StackJson => (
+            "the stack's JSON, with times to three digits; the run's time is worked out from their shares",
+            format!("rows below its threshold, fences, {copies}, memory"),
+        ),
         Source::MemoryEvents => {
-            "From a log of memory events, up to its last one. Unknown: kernels, copies, fences, the loop and lines."
+            ("a log of memory events, up to its last one", "kernels, copies, fences".into())
         }
-    })
+    };
+    Some(format!("From {origin}. Unknown: {unknown}, the loop and lines."))
 }
 
 /// A time or size as these files print it.

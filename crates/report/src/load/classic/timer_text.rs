@@ -29,8 +29,17 @@ pub fn read(lines: &Lines<'_>) -> Result<Imported, ReadError> {
     let (mut rows, mut name, mut run_seconds) = (Vec::new(), None, None);
     for (number, line) in lines {
         if let Some(text) = line.strip_prefix("- ").or((line == "-").then_some("")) {
-            name = Some(Label::new(text.trim().as_bytes()).name());
-        } else if let Some((kind, rest)) = figures(line).filter(|(_, rest)| !rest.contains("not timed")) {
+            if name.replace(Label::new(text.trim().as_bytes()).name()).is_some() {
+                return Err(format!(
+                    "is ambiguous: in line {number}, a row of the timer's table gets a second name. \
+                     Delete the line that is other output"
+                ));
+            }
+        } else if let Some((kind, rest)) = figures(line) {
+            if rest.contains("not timed") {
+                name = None;
+                continue;
+            }
             let mut numbers = numbers(rest);
             let row = || Some((name.take()?, amount(numbers.next()?)?, numbers.next()?.parse().ok()?));
             let (name, seconds, calls) = { row }().ok_or_else(|| {
