@@ -185,7 +185,7 @@ def test_the_faults_of_their_json_are_put_up_with(tmp_path):
         (timer_json("newer").replace("kernel-data", "data"), "has no `kernel-data`"),
         (in_log(), "holds no report of the stack or table of the timer"),
         ("# Memory Events\n" + "0 PushRegion a {\n" * 2000, "is nested too deeply"),
-        (TIMER_TEXT.replace("- advect\n", "- advect\n- saving\n"), "gets a second name"),
+        (TIMER_TEXT.replace("advect\n", "advect\n- saving\n"), "gets a second name"),
     ],
     ids=range(13),
 )

@@ -341,6 +341,17 @@ impl Profile {
         Self { run, source, wall: Stats::of(crate::units::nanoseconds(seconds)), ..Self::default() }
     }
 
+    /// Whether having no frames of this kind would mean that there were none.
+    pub fn records(&self, kind: FrameType) -> bool {
+        match self.source {
+            _ if self.source.is_recorder() || kind == FrameType::Region => true,
+            Source::MemoryEvents => false,
+            // Some releases of the C++ stack take no copies.
+            _ if kind == FrameType::Copy => self.nodes.iter().any(|node| node.kind == kind),
+            _ => kind.is_kernel(),
+        }
+    }
+
     /// The frames that a partial profile was taken in; none for a whole one.
     pub fn open_frames(&self) -> &[String] {
         self.partial.as_ref().map_or(&[], |partial| &partial.open)

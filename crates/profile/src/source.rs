@@ -1,7 +1,5 @@
 //! What a profile was made from, and so what it cannot say.
 
-use crate::Profile;
-use kokkoscope_common::FrameType;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -31,18 +29,5 @@ impl Source {
     /// Whether it leaves out small rows, and has no sizes of copies or times of peaks.
     pub fn is_stack(self) -> bool {
         matches!(self, Self::StackText | Self::StackJson)
-    }
-}
-
-impl Profile {
-    /// Whether having no frames of this kind would mean that there were none.
-    pub fn records(&self, kind: FrameType) -> bool {
-        match self.source {
-            _ if self.source.is_recorder() || kind == FrameType::Region => true,
-            Source::MemoryEvents => false,
-            // Some releases of the C++ stack take no copies.
-            _ if kind == FrameType::Copy => self.nodes.iter().any(|node| node.kind == kind),
-            _ => kind.is_kernel(),
-        }
     }
 }

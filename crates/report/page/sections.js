@@ -40,7 +40,7 @@ function kernelSection() {
     hasRanks && column("Imbalance", (row) => row.ranks.imbalance, (it) => (it === null ? "–" : percent(it))),
   ], rows, 15);
   const total = el("p.faint.total");
-  const kinds = chooser("Rows", ["Kernels", "Regions"], update);
+  const kinds = chooser("Rows", data.hasKernels ? ["Kernels", "Regions"] : ["Regions"], update);
   const search = searchBox("Search by name", update);
   function update() {
     const [query, wantsRegions] = [search.value.trim().toLowerCase(), kinds.value === "Regions"];
@@ -51,7 +51,7 @@ function kernelSection() {
     total.textContent = wantsRegions ? "" : `${launches(kept)}: ${time(ns)}, ${percent(ofWhole(ns))} of the ${view.id}`;
     list.filter(keep);
   }
-  section("kernels", "Kernels", "Click a heading to sort, and a name to see all of it.", kinds, search).append(list.element, total);
+  section("kernels", data.hasKernels ? "Kernels" : "Regions", "Click a heading to sort, and a name to see all of it.", kinds, search).append(list.element, total);
   update();
   return (short) => {
     [search.value, kinds.value] = ["", rows.find((row) => row.short === short)?.kind === "region" ? "Regions" : "Kernels"];

@@ -57,6 +57,8 @@ fn timeline_stem(name: &str) -> Option<&str> {
 pub struct Found {
     pub profiles: Vec<File>,
     pub dats: Vec<File>,
+    /// Text files named `.dat` in a folder.
+    pub tables: Vec<File>,
     pub dualviews: Vec<File>,
     pub timelines: Vec<File>,
     /// Named files that are none of those, and what may be a file of the C++ tools in a folder.
@@ -90,7 +92,7 @@ impl Found {
         let list = match () {
             () if name.starts_with('.') && (name.ends_with(".tmp") || !file.is_named()) => return,
             () if name.ends_with(file::ENDING) => &mut self.profiles,
-            () if name.ends_with(".dat") && !file.is_named() && is_text(&file.path()) => return,
+            () if name.ends_with(".dat") && !file.is_named() && is_text(&file.path()) => &mut self.tables,
             () if name.ends_with(".dat") => &mut self.dats,
             () if name.ends_with(findings::ENDING) => &mut self.dualviews,
             () if !file.is_named() && timeline_stem(&name).is_some() => &mut self.timelines,

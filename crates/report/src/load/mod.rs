@@ -61,8 +61,7 @@ impl Report {
 
     /// The files of the C++ tools do not name their run, but the ranks of one end at about the same time.
     fn doubt_of_one_run(&self) -> Option<String> {
-        let walls = || self.ranks.iter().map(|rank| rank.host.wall);
-        let (least, most) = (walls().reduce(f64::min)?, walls().reduce(f64::max)?);
+        let (least, most) = (self.profile.wall.min_ns as f64, self.profile.wall.max_ns as f64);
         (self.profile.source.is_flat() && most > 1.5 * least).then(|| {
             let (least, most) = (units::time(least), units::time(most));
             format!(
@@ -143,6 +142,10 @@ impl Inputs {
             runs.insert(0, RunFiles::of_ranks(dats, Source::TimerDat));
         }
         runs.splice(0..0, imported);
+        if runs.is_empty() && others.dualviews.is_empty() && !others.tables.is_empty() {
+            // With nothing else to read, the reader says why these will not do.
+            runs.push(RunFiles::of_ranks(std::mem::take(&mut others.tables), Source::TimerDat));
+        }
         Ok(Self { paths: paths.to_vec(), runs, others, unread })
     }
 
