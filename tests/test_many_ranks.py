@@ -212,7 +212,7 @@ def test_figures_that_are_rank_0s_alone_say_so(tmp_path, tool, size):
 def test_hwm_mpi_without_mpi_gives_one_notice_and_its_lines(tmp_path):
     result = play(tmp_path, "hwm_mpi", TOUR)
     [warning] = result.warnings
-    assert "no MPI library" in warning and re.search(PEAKS, result.out)
+    assert "no MPI library" in warning and "KOKKOSCOPE_MPI" not in warning and re.search(PEAKS, result.out)
 
 
 @pytest.mark.parametrize("flavour", FLAVOURS)

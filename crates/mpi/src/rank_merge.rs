@@ -187,7 +187,8 @@ impl Merge {
     /// Two ranks tell, since either may be the one that failed, and the others would only repeat it.
     fn warn(&self, message: &str) {
         if self.output.rank() < 2 {
-            warnings::warn("mpi", format_args!("{}: {message}", MERGE.name()));
+            let asked_by = MERGE.raw().map(|_| format!("{}: ", MERGE.name())).unwrap_or_default();
+            warnings::warn("mpi", format_args!("{asked_by}{message}"));
         }
     }
 
