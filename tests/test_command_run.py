@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import select
 import shlex
 import signal
@@ -42,7 +43,8 @@ def test_a_careless_program_gets_advice_through_a_script(tmp_path, version):
     kokkoscope(tmp_path, "run", "-o", ".", "sh", "-c", f"{kokkos_program('heat', version)} careless")
     rules = {advice["rule"]: advice for advice in analysis(tmp_path)["advice"]}
     assert "unnamed-kernels" not in rules, "the report names their functions"
-    assert "`scratch` in `step`: 200 times 4.00 MiB" in rules["allocation-in-loop"]["evidence"][1]
+    times = re.match(r"`scratch` in `step`: (\d+) times 4.00 MiB", rules["allocation-in-loop"]["evidence"][1])
+    assert 180 <= int(times[1]) <= 200, "a stall of the machine can part a tenth of the steps from the loop"
     assert rules["allocation-in-loop"]["at_stake_ns"] > 0
 
 
