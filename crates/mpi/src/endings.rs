@@ -4,9 +4,15 @@
 
 use crate::library::{Handle, function};
 use kokkoscope_common::boundary::{Notice, enter, owner};
+use kokkoscope_common::settings;
 use kokkoscope_relink::with_loaded;
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
+
+/// Whether the user has asked for reports of a run that has not come to its end.
+pub fn wants_partial_reports() -> bool {
+    settings::CATCH_SIGNALS.is_on() || settings::SNAPSHOT_SECONDS.raw().is_some()
+}
 
 /// Has every tool report when the application calls `MPI_Abort`, after which no exit handler runs.
 pub fn report_at_abort() {

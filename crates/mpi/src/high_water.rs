@@ -1,8 +1,9 @@
 //! The tool of both high-water libraries, which print the most memory that a process has had resident.
 
+use crate::endings::wants_partial_reports;
 use crate::rank_merge::{MERGE, Participant, RankMerge, TIMEOUT, is_under_mpi};
 use kokkoscope_common::frames::{Follower, Frames};
-use kokkoscope_common::{Event, KernelId, Output, Setting, Startup, Tool, process, settings};
+use kokkoscope_common::{Event, KernelId, Output, Setting, Startup, Tool, process};
 use kokkoscope_profile::formats::ranks;
 use kokkoscope_profile::{Partial, Peak, Profile, Stats};
 use std::io;
@@ -60,8 +61,7 @@ impl<const OF_ALL_RANKS: bool> Tool for HighWaterMark<OF_ALL_RANKS> {
         startup.announce("High Water Mark");
         let rank_merge =
             RankMerge::start(Self::NAME, &ProcessPeak::<OF_ALL_RANKS>, &startup.output, OF_ALL_RANKS);
-        let may_be_partial = settings::CATCH_SIGNALS.is_on() || settings::SNAPSHOT_SECONDS.raw().is_some();
-        Self { rank_merge, frames: may_be_partial.then(|| Frames::new(|_| NamesOnly)) }
+        Self { rank_merge, frames: wants_partial_reports().then(|| Frames::new(|_| NamesOnly)) }
     }
 
     #[inline(always)]

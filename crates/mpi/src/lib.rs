@@ -14,7 +14,7 @@ mod reduce;
 mod timing;
 
 pub use buffers::{Span, handle_bytes, rank_in, span_of};
-pub use endings::report_at_abort;
+pub use endings::{report_at_abort, wants_partial_reports};
 pub use high_water::HighWaterMark;
 pub use library::function_of;
 pub use rank_merge::{MERGE, Participant, RankMerge, TIMEOUT, is_under_mpi};

@@ -120,7 +120,7 @@ impl<V: View> Tool for Recording<V> {
         let recorder = Recorder::start(out.launcher(), profile_file != ProfileFile::No);
         let publisher: &Publisher<V> = Box::leak(Box::new(Publisher { recorder, view, profile_file }));
         kokkoscope_mpi::time_calls(&publisher.recorder);
-        if settings::CATCH_SIGNALS.is_on() || settings::SNAPSHOT_SECONDS.raw().is_some() {
+        if kokkoscope_mpi::wants_partial_reports() {
             kokkoscope_mpi::report_at_abort();
         }
         publisher.recorder.timer().start(&publisher.recorder);

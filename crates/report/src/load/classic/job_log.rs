@@ -75,18 +75,15 @@ pub fn reports_in(log: &str) -> Result<Vec<Imported>, ReadError> {
     let (mut reports, mut unfinished) = (Vec::new(), Vec::<(&str, Open<'_>)>::new());
     let mut stamp_bytes = None;
     for (number, line) in (1..).zip(log.lines()) {
-        let start_in = |line: &str| FORMATS.iter().find_map(|it| Some((it, line.find(it.first_line)?)));
-        if let Some((_, at)) = start_in(line) {
+        if let Some((format, at)) = FORMATS.iter().find_map(|it| Some((it, line.find(it.first_line)?))) {
             stamp_bytes = time_stamp_bytes(&line[..at]);
-        }
-        let line = &line[stamp_bytes.filter(|&bytes| time_stamp_bytes(line) == Some(bytes)).unwrap_or(0)..];
-        if let Some((format, at)) = start_in(line) {
-            let label = rank_label(&line[..at]);
+            let label = rank_label(&line[stamp_bytes.unwrap_or(0)..at]);
             label_lengths.insert(label.len());
             let earlier = open.insert(label, Open { format, start: number, lines: Vec::new() });
             unfinished.extend(earlier.map(|it| (label, it)));
             continue;
         }
+        let line = &line[stamp_bytes.filter(|&bytes| time_stamp_bytes(line) == Some(bytes)).unwrap_or(0)..];
         let mut labels = label_lengths.iter().rev().filter_map(|&length| line.get(..length));
         let Some(label) = labels.find(|label| open.contains_key(label)) else {
             let ends = |(label, it): &&(&str, Open<'_>)| {
