@@ -4,13 +4,13 @@
 
 use super::fencing::{Fencer, TOOLS_OWN_FENCE};
 use super::tuning::TuningCall;
-use super::{arguments, library_list};
+use super::{arguments, library_list, loaded_mark};
 use crate::own_stack::on_own_stack;
 use crate::owner::{self, Notice, owner};
 use crate::{Event, Label, Occasion, Output, Startup, Tool, abi, allocator, entry, lock, process};
 use crate::{settings, static_program, stdio, text, warnings};
 use std::ffi::{CStr, CString, c_char};
-use std::io::{self, Write};
+use std::io;
 use std::sync::{Mutex, MutexGuard, Once, OnceLock};
 
 /// Kokkos's stand-in for "no arguments".
@@ -129,14 +129,9 @@ impl<T: Tool> Connector<T> {
         Running { tool: T::start(&startup), fencer: Fencer::default(), output: startup.output }
     }
 
-    /// Tells `kokkoscope run` that Kokkos has loaded a tool (`+`), or that the tool has reported (`-`).
     fn note_in_loaded_mark(&self, sign: char) {
-        if let Some(path) = settings::LOADED_MARK.raw()
-            && self.running.get().is_some_and(|running| running.output.rank() == 0)
-            && let Ok(mut file) = std::fs::File::options().create(true).append(true).open(path)
-            && !T::LOADS_OTHER_TOOLS
-        {
-            let _ = stdio::harmless(|| file.write_all(format!("{sign}{}\n", std::process::id()).as_bytes()));
+        if let Some(running) = self.running.get() {
+            loaded_mark::note(&running.output, (!T::LOADS_OTHER_TOOLS).then_some(sign));
         }
     }
 

@@ -8,6 +8,7 @@ mod connector;
 mod export;
 mod fencing;
 mod library_list;
+mod loaded_mark;
 mod tuning;
 
 pub use crate::allocator::{is_short as is_memory_short, table_limit};
