@@ -21,6 +21,7 @@ mod narrow_metrics;
 mod partial;
 mod pool;
 mod ranks;
+mod run;
 mod source;
 mod stats;
 mod tree;
@@ -35,12 +36,13 @@ pub use measure::{Measure, Owner};
 pub use merge::Merger;
 pub use metric::{Combine, Group, Layout, Metric, MetricHistories, MetricValues};
 pub use model::{
-    Alive, AllocationSite, DeviceUse, Node, Peak, PeakSpread, Profile, Run, Section, SpaceMemory, Timing,
+    Alive, AllocationSite, DeviceUse, Node, Peak, PeakSpread, Profile, Section, SpaceMemory, Timing,
     Transfer, counts_as_kernel,
 };
 pub use partial::{Activity, Partial, TimedFrame};
 pub use pool::{POOLS, Pool, pool_of};
 pub use ranks::RankSet;
+pub use run::{JOB, Run};
 pub use source::Source;
 pub use stats::{Spread, Stats};
 pub use tree::{Subtree, Tree, preorder};

@@ -3,8 +3,8 @@
 use crate::formats::Version;
 use crate::join::{Join, either, sum_rows};
 use crate::{
-    Gap, History, Levels, Metric, MetricHistories, MetricValues, NodeIndex, Partial, RankSet, Source, Spread,
-    StackId, Stacks, Stats, units::ratio,
+    Gap, History, Levels, Metric, MetricHistories, MetricValues, NodeIndex, Partial, RankSet, Run, Source,
+    Spread, StackId, Stacks, Stats, units::ratio,
 };
 use kokkoscope_common::{FrameType, SyncReason};
 use serde::{Deserialize, Serialize};
@@ -62,24 +62,6 @@ pub enum Format {
     #[default]
     #[serde(rename = "kokkoscope-profile")]
     Profile,
-}
-
-/// Which processes a profile is of. In a merged one, the names are those of the lowest rank.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Run {
-    /// Shared by the ranks of one launch, if the launcher or `kokkoscope run` names it.
-    pub job: Option<String>,
-    pub program: String,
-    pub host: String,
-    pub pid: u32,
-    pub ranks: RankSet,
-    /// How many ranks were launched, if known.
-    pub size: Option<u32>,
-    /// The most threads that a process ran kernels on, if they ran on the host and it is known.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub threads: Option<u32>,
-    pub start_unix_ns: u64,
-    pub end_unix_ns: u64,
 }
 
 /// How kernel times were taken.

@@ -244,13 +244,17 @@ impl<'a> Analysis<'a> {
 
     /// Why it cannot be measured against another run or a limit, if so.
     pub fn why_unfit(&self) -> Option<String> {
-        self.partial().or_else(|| (!self.has_times()).then(|| "It has no times: add --tool stack".into()))
+        let damaged = self.report.damaged.warnings().into_iter().next();
+        self.partial()
+            .or(damaged)
+            .or_else(|| (!self.has_times()).then(|| "It has no times: add --tool stack".into()))
     }
 
     /// What a reader must know before trusting the numbers.
     pub(crate) fn warnings(&self) -> Vec<String> {
         let run = &self.profile.run;
         let mut warnings: Vec<_> = self.partial().into_iter().collect();
+        warnings.extend(self.report.damaged.warnings());
         let missing = run.ranks.missing(run.size);
         let in_loop = self.report.phases.as_ref().map(|phases| &phases.profiles[1].run.ranks);
         let without_loop = self.report.ranks.iter().map(|it| RankSet::one(it.rank));

@@ -1,8 +1,8 @@
 //! The findings of the DualView checker, joined over the ranks.
 
+use crate::Result;
 use crate::load::files;
 use crate::units::counted;
-use crate::{Error, Result};
 use kokkoscope_profile::RankSet;
 use kokkoscope_profile::formats::findings::{self, Finding, Severity, Shortlist};
 use serde::Serialize;
@@ -50,7 +50,7 @@ impl DualViewCheck {
         let (mut check, mut ranks, mut findings) = (None, RankSet::default(), BTreeMap::new());
         let mut left_out = 0;
         for path in paths {
-            let body = findings::read(&files::read(path)?).map_err(|cause| Error::about(path, cause))?;
+            let body = files::read_as(path, findings::read)?;
             if only_rank.is_some_and(|rank| rank != body.rank) {
                 continue;
             }

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 /// What went wrong, in words for the user. It is safe to show on a terminal.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Error(String);
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -34,5 +34,5 @@ pub use document::Document;
 pub use error::{Error, Result};
 use kokkoscope_profile::units;
 pub use limits::Limits;
-pub use load::{Inputs, Repeat, Report, RunFiles, Scope, Selection, read_timer_file};
+pub use load::{Damaged, Inputs, Repeat, Report, RunFiles, Scope, Selection, read_timer_file};
 pub use scaling::Scaling;

@@ -13,6 +13,7 @@ use crate::tracker::Tracker;
 use kokkoscope_common::boundary::{catch_signals, report_safely};
 use kokkoscope_common::clock::Clock;
 use kokkoscope_common::{Output, lock};
+use kokkoscope_profile::Run;
 use kokkoscope_profile::formats::Version;
 use kokkoscope_profile::formats::findings::{self as file, File, Format, RegionSyncs, Syncs};
 use std::cmp::Reverse;
@@ -30,13 +31,16 @@ const MAX_PRINTED_AT_ONCE: usize = 20;
 pub struct Reporter {
     output: Output,
     clock: Clock,
+    run: Run,
     printed_at_once: AtomicUsize,
     alarms: AtomicUsize,
 }
 
 impl Reporter {
     pub fn new(output: &Output) -> Self {
-        Self { output: output.clone(), clock: Clock::start(), printed_at_once: 0.into(), alarms: 0.into() }
+        let clock = Clock::start();
+        let run = Run::of_this_process(output.launcher(), clock.start_unix_ns);
+        Self { output: output.clone(), clock, run, printed_at_once: 0.into(), alarms: 0.into() }
     }
 
     /// A program that has read stale data is likely to crash, or to be killed when another rank does.
@@ -75,10 +79,12 @@ impl Reporter {
         views.sort_by_key(|view| most_bytes_first(view.syncs));
         let synced_bytes =
             views.iter().fold(0, |sum: u64, view| sum.saturating_add(most_bytes_first(view.syncs).0));
+        let run = Run { end_unix_ns: self.run.start_unix_ns + wording.time.elapsed_ns, ..self.run.clone() };
         File {
             format: Format::DualView,
             version: Version::NEWEST,
-            rank: self.output.rank(),
+            rank: run.ranks.first(),
+            run: Some(run),
             partial: partial.map(String::from),
             guard: tracker.is_guarded(),
             events: tracker.counts.events,

@@ -1,7 +1,7 @@
 //! The DualView checker's file of findings.
 
 use super::versioned::{self, ReadError, Version};
-use crate::RankSet;
+use crate::{RankSet, Run};
 use kokkoscope_callsite::Code;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,8 @@ pub const ENDING: &str = ".dualview.json";
 pub struct File {
     pub format: Format,
     pub version: Version,
+    /// The process that wrote it. Files of earlier releases do not say.
+    pub run: Option<Run>,
     pub rank: u32,
     pub partial: Option<String>,
     /// Whether plain reads and writes were watched.

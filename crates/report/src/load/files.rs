@@ -4,9 +4,9 @@ use crate::{Error, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use kokkoscope_profile::Profile;
 use kokkoscope_profile::formats::file::{self, MAX_BYTES};
-use kokkoscope_profile::formats::findings;
+use kokkoscope_profile::formats::{ReadError, findings};
 use std::fs;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -123,7 +123,16 @@ pub fn head(path: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&head).into_owned())
 }
 
-pub fn read(path: &Path) -> Result<Vec<u8>> {
+pub fn ends_with<const N: usize>(path: &Path, ending: [u8; N]) -> bool {
+    let mut tail = [0; N];
+    let read = fs::File::open(path).and_then(|mut file| {
+        file.seek(SeekFrom::End(-(N as i64)))?;
+        file.read_exact(&mut tail)
+    });
+    read.is_ok() && tail == ending
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
     let unreadable = |error| Error::unreadable(path, error);
     let too_large = || Error::about(path, format_args!("is too large: the limit is {} GiB", MAX_BYTES >> 30));
     let file = fs::File::open(path).map_err(unreadable)?;
@@ -146,6 +155,31 @@ pub fn progress_bar(verb: &'static str, files: usize) -> ProgressBar {
     bar.with_prefix(verb).with_finish(ProgressFinish::AndClear)
 }
 
+/// Reads a file and parses it. An error names the file and the cause.
+pub fn read_as<T>(path: &Path, parse: impl FnOnce(&[u8]) -> std::result::Result<T, ReadError>) -> Result<T> {
+    let bytes = read(path)?;
+    parse(&bytes).map_err(|why| Error::about(path, packing(&bytes).unwrap_or(&why)))
+}
+
+/// Why a file that no parser takes is not plain text, if its first bytes tell.
+fn packing(bytes: &[u8]) -> Option<&'static str> {
+    Some(match bytes {
+        [0x1f, 0x8b, 8, ..] => "is compressed: unpack it with gunzip",
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => "is compressed: unpack it with unzstd",
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => "is compressed: unpack it with unxz",
+        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => "is compressed: unpack it with bunzip2",
+        [b'P', b'K', 3, 4, ..] => "is a zip archive: unpack it with unzip",
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "is UTF-16 text: convert it with `iconv -f UTF-16 -t UTF-8`",
+        [1..=255, 0, 1..=255, 0, 1..=255, 0, 1..=255, 0, ..] => {
+            "is UTF-16 text: convert it with `iconv -f UTF-16LE -t UTF-8`"
+        }
+        [0, 1..=255, 0, 1..=255, 0, 1..=255, 0, 1..=255, ..] => {
+            "is UTF-16 text: convert it with `iconv -f UTF-16BE -t UTF-8`"
+        }
+        _ => return None,
+    })
+}
+
 pub fn read_profile(path: &Path) -> Result<Profile> {
-    file::read(&read(path)?).map_err(|error| Error::about(path, error))
+    read_as(path, file::read)
 }

@@ -1,12 +1,15 @@
 //! Merges files one at a time, so that memory follows the distinct frames and not the ranks.
 
+use super::damaged::Damaged;
 use super::files::{self, File, progress_bar, read_profile};
 use super::part::{self, Part, Scope};
 use super::{RunFiles, classic};
 use crate::{Error, Result};
+use kokkoscope_common::lock;
 use kokkoscope_profile::formats::{dat, file, sheet::Sheet};
 use kokkoscope_profile::{Partial, Profile, RankSet, Source};
 use std::path::Path;
+use std::sync::Mutex;
 
 const FILES_PER_THREAD: usize = 64;
 const MOST_THREADS: usize = 8;
@@ -19,7 +22,7 @@ fn read(path: &Path, source: Source, position: usize) -> Result<Profile> {
         Source::MemoryEvents => classic::read_memory_events,
         _ => return read_profile(path),
     };
-    let mut profile = read(&files::read(path)?).map_err(|error| Error::about(path, error))?;
+    let mut profile = files::read_as(path, read)?;
     profile.run.program = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     Ok(as_rank(profile, position))
 }
@@ -37,17 +40,22 @@ pub fn read_timer_file(path: &Path) -> Result<(Sheet, Option<Partial>)> {
     if path.to_string_lossy().ends_with(file::ENDING) {
         return read_profile(path).map(|profile| (Sheet::of(&profile), profile.partial));
     }
-    Ok((dat::read_sheet(&files::read(path)?).map_err(|error| Error::about(path, error))?, None))
+    Ok((files::read_as(path, dat::read_sheet)?, None))
 }
 
 /// `None` if no file is in the scope.
-pub(super) fn merge_runs(runs: &[RunFiles], scope: &Scope) -> Result<Option<Part>> {
+pub(super) fn merge_runs(runs: &[RunFiles], scope: &Scope, damaged: &mut Damaged) -> Result<Option<Part>> {
+    let damaged = Mutex::new(damaged);
     part::merge(runs.iter().enumerate().map(|(number, run)| {
         merge(&run.files, |path, position| {
             let profile = match run.imported.as_deref().map(|it| it.profile.clone()) {
                 Some(profile) if run.source.is_recorder() => profile,
                 Some(profile) => as_rank(profile, number),
-                None => read(path, run.source, position)?,
+                None => {
+                    let outcome = read(path, run.source, position);
+                    let Some(profile) = lock(&damaged).note(outcome) else { return Ok(None) };
+                    profile
+                }
             };
             scope.take(profile).map_err(|why| Error::about(path, why))
         })

@@ -1,13 +1,16 @@
 //! From the paths that a user names to the report of one run.
 
 mod classic;
+mod damaged;
 pub(crate) mod files;
+mod findings;
 mod merge;
 mod part;
 mod repeats;
 mod runs;
 mod unsorted;
 
+pub use damaged::Damaged;
 pub use merge::read_timer_file;
 pub use part::Scope;
 pub(crate) use part::{Phases, RankTime};
@@ -37,6 +40,7 @@ pub struct Report {
     pub(crate) dualview: Option<DualViewCheck>,
     /// What was left out or put together while reading.
     pub notes: Vec<String>,
+    pub(crate) damaged: Damaged,
 }
 
 impl From<Profile> for Report {
@@ -124,6 +128,10 @@ pub struct Inputs {
     others: Found,
     /// Files of the C++ tools that richer ones stand for.
     unread: usize,
+    /// Findings of earlier releases that belong to none of the profiles.
+    stray_findings: usize,
+    /// They are part of no run.
+    pub damaged: Damaged,
 }
 
 impl Inputs {
@@ -134,23 +142,30 @@ impl Inputs {
         let has_richer = [&others.profiles, &others.dats, &others.dualviews].iter().any(|it| !it.is_empty());
         let timelines = others.timelines.iter().filter(|file| !has_richer && !file.is_named()).cloned();
         let unsorted = others.unsorted.drain(..).filter(|file| file.is_named() || !has_richer);
-        let Sorted { profiles, runs: imported, unread } = unsorted::sort(unsorted.chain(timelines))?;
-        let mut runs = runs::sort_into_runs(others.profiles.drain(..).chain(profiles).collect())?;
+        let mut damaged = Damaged::default();
+        let Sorted { profiles, runs: imported, unread } =
+            unsorted::sort(unsorted.chain(timelines), &mut damaged);
+        let mut runs =
+            runs::sort_into_runs(others.profiles.drain(..).chain(profiles).collect(), &mut damaged);
         let has_profiles = !runs.is_empty();
         let dats: Vec<File> = others.dats.extract_if(.., |file| file.is_named() || !has_profiles).collect();
         if !dats.is_empty() {
             runs.insert(0, RunFiles::of_ranks(dats, Source::TimerDat));
         }
         runs.splice(0..0, imported);
-        if runs.is_empty() && others.dualviews.is_empty() && !others.tables.is_empty() {
+        let stray_findings = findings::add_to_runs(&others.dualviews, &mut runs, &mut damaged);
+        if runs.is_empty() && !others.tables.is_empty() {
             // With nothing else to read, the reader says why these will not do.
             runs.push(RunFiles::of_ranks(std::mem::take(&mut others.tables), Source::TimerDat));
         }
-        Ok(Self { paths: paths.to_vec(), runs, others, unread })
+        Ok(Self { paths: paths.to_vec(), runs, others, unread, stray_findings, damaged })
     }
 
     pub fn report(&self, selection: Selection, scope: &Scope) -> Result<Report> {
-        if self.runs.is_empty() && self.others.dualviews.is_empty() {
+        if self.runs.is_empty() {
+            if let Some(error) = self.damaged.error() {
+                return Err(error);
+            }
             let hint =
                 "`kokkoscope run` writes them, and so do the timer and the stack with KOKKOSCOPE_PROFILE=1";
             return Err(self.lacks("profile (*.profile.json) or timer file (*.dat)").line(hint).line(
@@ -164,12 +179,22 @@ impl Inputs {
                 "{what} does not say what ran inside a region, which --region needs"
             )));
         }
-        let part = merge::merge_runs(runs, scope)?;
-        let dualview = DualViewCheck::read(&of_runs(&self.others.dualviews, runs), scope.rank)?;
-        if let (None, None, Some(rank)) = (&part, &dualview, scope.rank) {
-            return Err(self.lacks(&format!("rank {rank}")));
+        let mut damaged = self.damaged.clone();
+        let part = merge::merge_runs(runs, scope, &mut damaged)?;
+        let mut findings: Vec<_> = runs.iter().flat_map(|run| &run.findings).map(File::path).collect();
+        findings.sort_unstable();
+        findings.dedup();
+        let dualview = DualViewCheck::read(&findings, scope.rank)?;
+        if part.is_none() && dualview.is_none() {
+            let what = scope.rank.map_or("profile".into(), |rank| format!("rank {rank}"));
+            return Err(damaged.error().unwrap_or_else(|| self.lacks(&what)));
         }
-        let mut report = Report { dualview, ..Report::of(part.unwrap_or_default(), scope.clone()) };
+        let mut report = Report { dualview, damaged, ..Report::of(part.unwrap_or_default(), scope.clone()) };
+        if let [run] = runs
+            && !run.has_profiles()
+        {
+            report.profile.run = run.run.clone();
+        }
         if let Some(what) = report.emptiness() {
             return Err(Error::new(format_args!("{} holds {what}", self.paths_in_words())));
         }
@@ -179,6 +204,12 @@ impl Inputs {
         if self.unread > 0 {
             let files = units::counted(self.unread as f64, "file");
             report.notes.push(format!("Not read: {files} of other tools. Name one to read it."));
+        }
+        if self.stray_findings > 0 {
+            let files = units::counted(self.stray_findings as f64, "file");
+            report
+                .notes
+                .push(format!("Not read: {files} of DualView findings of another run. Name one to read it."));
         }
         if runs.len() > 1 {
             report.notes.push(format!("{} different runs are merged, as if they were ranks.", runs.len()));
@@ -221,18 +252,27 @@ impl Inputs {
     pub fn findings_since(&self, start: SystemTime) -> Result<Option<Report>> {
         let is_new =
             |path: &PathBuf| path.metadata().and_then(|it| it.modified()).is_ok_and(|at| at >= start);
-        let paths: Vec<_> = self.others.dualviews.iter().map(File::path).filter(is_new).collect();
-        Ok(DualViewCheck::read(&paths, None)?
-            .map(|check| Report { dualview: Some(check), ..Report::default() }))
+        let paths: Vec<_> =
+            self.runs.iter().flat_map(|run| &run.findings).map(File::path).filter(is_new).collect();
+        Ok(DualViewCheck::read(&paths, None)?.map(|check| Report {
+            dualview: Some(check),
+            damaged: self.damaged.clone(),
+            ..Report::default()
+        }))
     }
 
     /// One run of profile files, by default the last, and how many other runs there are.
     pub(crate) fn run_with_profiles(&self, selection: Option<Selection>) -> Result<(&RunFiles, usize)> {
-        match self.select(selection.unwrap_or(Selection::Last))? {
-            [run] if run.source.is_recorder() && run.imported.is_none() => Ok((run, self.runs.len() - 1)),
-            [] | [_] => Err(self
-                .lacks("snapshot (*.profile.json)")
-                .line("The stack and the timer write one every minute with KOKKOSCOPE_SNAPSHOT_SECONDS=60.")),
+        let last = self.runs.iter().rposition(RunFiles::has_profiles).map(|at| Selection::Number(at + 1));
+        match self.select(selection.or(last).unwrap_or(Selection::Last))? {
+            [run] if run.has_profiles() && run.source.is_recorder() && run.imported.is_none() => {
+                Ok((run, self.runs.len() - 1))
+            }
+            [] | [_] => Err(self.damaged.error().unwrap_or_else(|| {
+                self.lacks("snapshot (*.profile.json)").line(
+                    "The stack and the timer write one every minute with KOKKOSCOPE_SNAPSHOT_SECONDS=60.",
+                )
+            })),
             _ => Err(self.list_runs("a status is of one run: choose with --run NUMBER".into())),
         }
     }
@@ -292,7 +332,8 @@ fn of_runs(files: &[File], runs: &[RunFiles]) -> Vec<PathBuf> {
     if files.is_empty() {
         return Vec::new();
     }
-    let processes: HashSet<_> = runs.iter().flat_map(|run| &run.files).map(File::process).collect();
+    let processes: HashSet<_> =
+        runs.iter().flat_map(|run| run.files.iter().chain(&run.findings)).map(File::process).collect();
     // A profile that was merged in the run does not name the processes behind it.
     let takes_all = runs.is_empty() || runs.iter().any(RunFiles::is_merged);
     let belongs = |file: &&File| takes_all || file.is_named() || processes.contains(&file.process());

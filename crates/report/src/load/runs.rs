@@ -1,9 +1,10 @@
-//! Tells which profile files are the ranks of one run.
+//! Tells which files are the ranks of one run.
 
 use super::classic::Imported;
+use super::damaged::Damaged;
 use super::files::{self, File, progress_bar, read_profile};
 use crate::{Result, units};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use kokkoscope_profile::{Profile, RankSet, Run, Source};
 use std::cmp::Reverse;
 use std::fmt;
@@ -18,7 +19,11 @@ const SLACK_NS: u64 = 10_000_000_000;
 pub struct RunFiles {
     /// The ranks and the time span of them all, and the names of the first.
     pub run: Run,
+    /// Its profiles. A run of the DualView checker alone has none.
     pub(super) files: Vec<File>,
+    pub(super) findings: Vec<File>,
+    /// The first rank and the process id of each of `files`.
+    processes: HashSet<(u32, u32)>,
     pub(super) source: Source,
     /// The run of a file that cannot be read again by itself.
     pub(super) imported: Option<Box<Imported>>,
@@ -44,23 +49,31 @@ struct Entry {
     end_ns: u64,
 }
 
-pub(super) fn sort_into_runs(files: Vec<File>) -> Result<Vec<RunFiles>> {
-    if let [file] = files.as_slice() {
-        // What is wrong with it shows when it is read.
-        let run = peek(file).unwrap_or_default();
-        let merged = (run.ranks.count() > 1).then(|| (run.ranks.clone(), run.end_unix_ns));
-        return Ok(vec![RunFiles { run, files, merged, ..RunFiles::default() }]);
+/// The oldest run is first.
+pub(super) fn sort_into_runs(files: Vec<File>, damaged: &mut Damaged) -> Vec<RunFiles> {
+    match files.as_slice() {
+        // A pipe can be read only once.
+        [file] if !file.path().is_file() => vec![RunFiles { files, ..RunFiles::default() }],
+        _ => group(files, header, damaged),
     }
+}
+
+/// Sorts files of one kind into runs, by the processes that `header` says they are of.
+pub(super) fn group(
+    files: Vec<File>,
+    header: impl Fn(&File) -> Result<Run>,
+    damaged: &mut Damaged,
+) -> Vec<RunFiles> {
     let mut families = HashMap::new();
     let mut entries = Vec::with_capacity(files.len());
     let bar = progress_bar("Scanning", files.len());
     for file in files {
-        let run = header(&file)?;
+        bar.inc(1);
+        let Some(run) = damaged.note(header(&file)) else { continue };
         let (family, new) = (run.job.map_or(Family::Program(run.program), Family::Job), families.len());
         let family = *families.entry(family).or_insert(new);
         let Run { ranks, size, pid, start_unix_ns: start_ns, end_unix_ns: end_ns, .. } = run;
         entries.push(Entry { file, family, ranks, size, pid, start_ns, end_ns });
-        bar.inc(1);
     }
     // A merged profile comes before the ranks that it holds.
     entries.sort_unstable_by_key(|it| (it.start_ns, Reverse(it.ranks.count()), it.ranks.first(), it.pid));
@@ -79,15 +92,16 @@ pub(super) fn sort_into_runs(files: Vec<File>) -> Result<Vec<RunFiles>> {
             Some(&index) => runs[index].add(entry),
             None => {
                 const MOST_AT_ONCE: usize = 16;
+                let Some(run) = damaged.note(header(&entry.file)) else { continue };
                 open.drain(..open.len().saturating_sub(MOST_AT_ONCE));
                 open.push(runs.len());
-                let mut run = RunFiles { run: header(&entry.file)?, ..RunFiles::default() };
+                let mut run = RunFiles { run, ..RunFiles::default() };
                 run.add(entry);
                 runs.push(run);
             }
         }
     }
-    Ok(runs)
+    runs
 }
 
 /// The `run` record, which our writers put at the start of the file.
@@ -96,14 +110,23 @@ fn peek(file: &File) -> Option<Run> {
     serde_json::Deserializer::from_str(head.split_once("\"run\":")?.1).into_iter().next()?.ok()
 }
 
+/// A file that does not end as ours do is read whole, so that one that was cut off makes no run.
 fn header(file: &File) -> Result<Run> {
-    peek(file).map_or_else(|| read_profile(&file.path()).map(|profile| profile.run), Ok)
+    match peek(file).filter(|_| files::ends_with(&file.path(), *b"}\n")) {
+        Some(run) => Ok(run),
+        None => Ok(read_profile(&file.path())?.run),
+    }
 }
 
 impl RunFiles {
     /// These files name no run, so they all count as one.
     pub(super) fn of_ranks(files: Vec<File>, source: Source) -> Self {
         Self { files, source, ..Self::default() }
+    }
+
+    /// The same for findings.
+    pub(super) fn of_findings(findings: Vec<File>) -> Self {
+        Self { findings, ..Self::default() }
     }
 
     pub(super) fn of_imported(file: File, mut imported: Imported) -> Self {
@@ -113,15 +136,38 @@ impl RunFiles {
         }
         Self {
             run: run.clone(),
+            processes: [(run.ranks.first(), run.pid)].into(),
             source: *source,
             files: vec![file],
             imported: Some(imported.into()),
-            merged: None,
+            ..Self::default()
         }
     }
 
     pub(super) fn is_merged(&self) -> bool {
         self.merged.is_some()
+    }
+
+    /// Whether its files do not say which processes wrote them.
+    pub(super) fn is_anonymous(&self) -> bool {
+        self.run.start_unix_ns == 0
+    }
+
+    /// A run of the DualView checker alone has none.
+    pub fn has_profiles(&self) -> bool {
+        !self.files.is_empty()
+    }
+
+    pub(super) fn has_profile_of(&self, process: &Run) -> bool {
+        self.processes.contains(&(process.ranks.first(), process.pid))
+    }
+
+    /// Whether the process could be a rank whose profile is missing, or has gone into a merged one.
+    pub(super) fn could_have_rank(&self, process: &Run) -> bool {
+        match &self.merged {
+            Some((ranks, _)) if ranks.overlaps(&process.ranks) => true,
+            _ => self.run.size == process.size && !self.run.ranks.overlaps(&process.ranks),
+        }
     }
 
     /// Whether a merged profile has counted this process already.
@@ -147,6 +193,7 @@ impl RunFiles {
             ranks.add(&entry.ranks);
             *end_ns = entry.end_ns.max(*end_ns);
         }
+        self.processes.insert((entry.ranks.first(), entry.pid));
         self.files.push(entry.file);
     }
 
@@ -173,7 +220,8 @@ impl RunFiles {
 
 impl fmt::Display for RunFiles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let first = self.files.first().map(File::path).unwrap_or_default();
+        let files = if self.has_profiles() { &self.files } else { &self.findings };
+        let first = files.first().map(File::path).unwrap_or_default();
         if let Some(Imported { profile, line: Some(line), .. }) = self.imported.as_deref() {
             let what = if self.source.is_stack() { "the stack's report" } else { "the timer's table" };
             write!(f, "{what} in line {line}, {}", units::time(profile.wall.total_ns as f64))?;
@@ -185,10 +233,12 @@ impl fmt::Display for RunFiles {
                 _ => "stack JSON file",
             };
             write!(f, "{}", units::counted(self.files.len() as f64, what))?;
+        } else if !self.has_profiles() && self.is_anonymous() {
+            write!(f, "{} of DualView findings", units::counted(files.len() as f64, "file"))?;
         } else {
             let ranks = units::counted(self.run.ranks.count() as f64, "rank");
             write!(f, "{}, {ranks}, {}", self.run.program, units::time(self.duration_ns() as f64))?;
         }
-        write!(f, " ({}{})", first.display(), if self.files.len() > 1 { ", ..." } else { "" })
+        write!(f, " ({}{})", first.display(), if files.len() > 1 { ", ..." } else { "" })
     }
 }

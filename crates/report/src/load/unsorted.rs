@@ -2,8 +2,8 @@
 
 use super::RunFiles;
 use super::classic::{self, Imported};
+use super::damaged::Damaged;
 use super::files::{self, File};
-use crate::{Error, Result};
 use kokkoscope_profile::Source;
 use kokkoscope_profile::formats::{ReadError, file};
 use std::collections::BTreeMap;
@@ -20,7 +20,7 @@ pub(super) struct Sorted {
 }
 
 /// Named files are all taken. Of those in a folder, only the richest kind is.
-pub(super) fn sort(files: impl Iterator<Item = File>) -> Result<Sorted> {
+pub(super) fn sort(files: impl Iterator<Item = File>, damaged: &mut Damaged) -> Sorted {
     let (mut sorted, mut by_source) = (Sorted::default(), BTreeMap::<_, Vec<File>>::new());
     for file in files {
         let head = files::head(&file.path());
@@ -29,7 +29,7 @@ pub(super) fn sort(files: impl Iterator<Item = File>) -> Result<Sorted> {
             Some(Source::Recorder) | None if !file.is_named() => {}
             Some(Source::Recorder) => sorted.profiles.push(file),
             Some(source) => by_source.entry(source).or_default().push(file),
-            None => sorted.runs.extend(read_whole(&file)?),
+            None => sorted.runs.extend(read_whole(&file, damaged)),
         }
     }
     let is_in_folder =
@@ -38,22 +38,21 @@ pub(super) fn sort(files: impl Iterator<Item = File>) -> Result<Sorted> {
     for (source, mut files) in by_source {
         sorted.unread += files.extract_if(.., |file| !file.is_named() && Some(source) != richest).count();
         if source == Source::StackJson {
-            files.iter().try_for_each(|file| read_whole(file).map(|runs| sorted.runs.extend(runs)))?;
+            sorted.runs.extend(files.iter().flat_map(|file| read_whole(file, damaged)));
         } else if !files.is_empty() {
             sorted.runs.push(RunFiles::of_ranks(files, source));
         }
     }
-    Ok(sorted)
+    sorted
 }
 
 /// For a log, which may hold several runs, and for a pipe, which can be read only once.
-fn read_whole(file: &File) -> Result<Vec<RunFiles>> {
-    let path = file.path();
-    let runs = runs_in(&files::read(&path)?).map_err(|why| Error::about(&path, why))?;
-    Ok(runs.into_iter().map(|run| RunFiles::of_imported(file.clone(), run)).collect())
+fn read_whole(file: &File, damaged: &mut Damaged) -> Vec<RunFiles> {
+    let runs = damaged.note(files::read_as(&file.path(), runs_in)).unwrap_or_default();
+    runs.into_iter().map(|run| RunFiles::of_imported(file.clone(), run)).collect()
 }
 
-fn runs_in(bytes: &[u8]) -> std::result::Result<Vec<Imported>, ReadError> {
+fn runs_in(bytes: &[u8]) -> Result<Vec<Imported>, ReadError> {
     let one = |profile| vec![Imported { profile, line: None, notes: Vec::new() }];
     match classic::recognize(&classic::text(&bytes[..bytes.len().min(files::HEAD_BYTES)])) {
         Some(Source::StackJson) => classic::read_stack_json(bytes).map(|run| vec![run]),

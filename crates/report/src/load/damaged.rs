@@ -1,0 +1,42 @@
+//! The files that cannot be read. A report names them and goes on with the rest.
+
+use crate::{Error, Result, units};
+
+const MOST_NAMED: usize = 3;
+
+#[derive(Clone, Debug, Default)]
+pub struct Damaged(Vec<Error>);
+
+impl Damaged {
+    /// What was read, or `None` once the error is noted.
+    pub(crate) fn note<T>(&mut self, outcome: Result<T>) -> Option<T> {
+        outcome.map_err(|error| self.0.push(error)).ok()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The first few, each with its cause, and the number of the rest.
+    fn causes(&self) -> Vec<String> {
+        let mut causes: Vec<_> = self.0.iter().map(Error::to_string).collect();
+        causes.sort_unstable();
+        causes.dedup();
+        let rest = causes.split_off(MOST_NAMED.min(causes.len())).len();
+        if rest > 0 {
+            causes.push(format!("{} cannot be read", units::counted(rest as f64, "more file")));
+        }
+        causes
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.causes().iter().map(|cause| format!("Left out: {cause}")).collect()
+    }
+
+    /// For when nothing else is left to read.
+    pub(crate) fn error(&self) -> Option<Error> {
+        let causes = self.causes();
+        let (first, rest) = causes.split_first()?;
+        Some(rest.iter().fold(Error::new(first), Error::line))
+    }
+}
