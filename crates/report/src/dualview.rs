@@ -46,6 +46,22 @@ impl DualViewCheck {
         self.list.findings.iter().any(|finding| finding.severity != Severity::Advice)
     }
 
+    /// Adds the check of another program. Its findings stay apart, since they are of other code.
+    pub(crate) fn and(self, other: Self) -> Self {
+        let left_out = self.list.advice_left_out.saturating_add(other.list.advice_left_out);
+        let mut list = Shortlist::of([self.list.findings, other.list.findings].concat(), 0);
+        list.advice_left_out = list.advice_left_out.saturating_add(left_out);
+        Self {
+            events: self.events.saturating_add(other.events),
+            suppressed: self.suppressed.saturating_add(other.suppressed),
+            partial: self.partial || other.partial,
+            guard: self.guard && other.guard,
+            nothing_checked: self.nothing_checked.and(other.nothing_checked),
+            mixes_runs: self.mixes_runs || other.mixes_runs,
+            list,
+        }
+    }
+
     pub(crate) fn read(paths: &[PathBuf], only_rank: Option<u32>) -> Result<Option<Self>> {
         let (mut check, mut ranks, mut findings) = (None, RankSet::default(), BTreeMap::new());
         let mut left_out = 0;

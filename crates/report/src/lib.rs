@@ -29,7 +29,7 @@ mod steady_loop;
 pub mod terminal;
 
 pub use analysis::Analysis;
-pub use comparison::{Comparison, Gate, LEAST_TURNS, MOST_TURNS};
+pub use comparison::*;
 pub use document::Document;
 pub use error::{Error, Result};
 use kokkoscope_profile::units;

@@ -56,6 +56,11 @@ impl Report {
         Self { profile: of_loop.unwrap_or(profile), phases, ranks, scope, ..Self::default() }
     }
 
+    /// Adds the findings of another program of the same command.
+    pub fn add_findings_of(&mut self, other: Self) {
+        self.dualview = self.dualview.take().into_iter().chain(other.dualview).reduce(DualViewCheck::and);
+    }
+
     /// When a rank ran its loop, in a report of the loop. A rank without one gets the time of the others.
     pub(crate) fn loop_unix_ns(&self, rank: u32) -> Range<u64> {
         let own = self.ranks.binary_search_by_key(&rank, |it| it.rank).ok();
