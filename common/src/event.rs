@@ -141,8 +141,16 @@ pub struct DeepCopy<'a> {
     pub to: CopySide<'a>,
     /// The source.
     pub from: CopySide<'a>,
-    /// How much is copied.
+    /// The size that Kokkos reports. See [`bytes_moved`](Self::bytes_moved).
     pub bytes: u64,
+}
+
+impl DeepCopy<'_> {
+    /// How much is copied. Kokkos reports the full size for a copy of a view to itself, and then skips it.
+    #[inline]
+    pub fn bytes_moved(&self) -> u64 {
+        if self.to.address.opaque() == self.from.address.opaque() { 0 } else { self.bytes }
+    }
 }
 
 /// One side of a DualView was marked as modified, or overwritten by a sync.
