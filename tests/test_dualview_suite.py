@@ -10,7 +10,7 @@ import signal
 import dualview_cases as cases
 import pytest
 from dualview_cases import GUARD, TOOL, findings, unfolded
-from harness import kokkos_program, run
+from harness import c_program, kokkos_program, run
 
 CATCH_SIGNALS = {"KOKKOSCOPE_CATCH_SIGNALS": 1}
 VERSION = os.environ.get("SUITE_KOKKOS", "4.5")
@@ -222,6 +222,25 @@ def test_the_application_gets_its_own_faults_and_no_others(guarded, case, faults
     result = guarded(case, env)
     assert result.out == f"0\n{faults}\n"
     assert counts(result) == [("stale-read", "x", 1)]
+
+
+@pytest.mark.parametrize("env", [{}, CATCH_SIGNALS])
+def test_the_old_action_for_faults_can_be_put_back(guarded, env):
+    result = guarded("puts_the_old_action_back", env)
+    assert (result.out, counts(result)) == ("1\n0\n", [("stale-read", "x", 1)])
+
+
+@pytest.mark.parametrize("at", ["load", "call"])
+@pytest.mark.parametrize("call", ["fread", "fwrite", "read", "write"])
+def test_a_library_that_was_just_loaded_can_transfer_a_view(guarded, call, at):
+    plugin = c_program("transfers", ["-shared", "-fPIC"], "transfers.so")
+    assert guarded("transfers_in_a_new_library", {"PLUGIN": plugin, "CALL": call, "AT": at}).out == "whole\n"
+
+
+@pytest.mark.parametrize("env", [{}, CATCH_SIGNALS, {"STALE_READ": 1}])
+def test_a_handler_may_finalize_after_an_abort_inside_malloc(guarded, env):
+    result = guarded("finalizes_after_an_abort_in_malloc", env, code=6)
+    assert len(counts(result)) == ("STALE_READ" in env)
 
 
 @pytest.mark.parametrize("case", ["crash_after_a_stale_read", "raise_sigsegv"])

@@ -32,10 +32,10 @@ def at_work(tmp_path_factory):
     return gates | nvtx_profiler() | {"KOKKOSCOPE_STACK_THRESHOLD": 0}
 
 
-def host(folder, tools, habit, env, before=(), flags=(), name=None):
+def host(folder, tools, habit, env, before=(), flags=(), name=None, code=0):
     # A C++ program has these two from its start.
     program = c_program("demanding_host", [*flags, "-Wl,--no-as-needed", "-lm", "-lgcc_s"], name)
-    return run(folder, tools, [*before, program, library(tools[0]), habit], env)
+    return run(folder, tools, [*before, program, library(tools[0]), habit], env, code=code)
 
 
 def everything(result):
@@ -69,6 +69,28 @@ def test_short_of_memory_a_tool_says_so_once_and_the_program_goes_on(tmp_path, a
     assert len(said) == len(set(said)) and all("memory" in line for line in result.warnings)
     if tools[-1] in RECORDERS:
         assert said and (habit == "takes_all_memory" or "[other labels]" in result.out)
+
+
+@pytest.mark.parametrize("tool", [*WITH_KERNEL_NAMES, "memory_events", "dualview_checker"])
+def test_a_tool_reserves_tens_of_mib_whatever_it_stores(tmp_path, tool):
+    env = CATCH | {"KOKKOSCOPE_PROFILE": "only", "KOKKOSCOPE_LOGGER_FILE": "log"}
+    result = host(tmp_path, [tool], "allocates_late_under_a_limit", env)
+    idle, later = map(int, re.findall(r"untouched (\d+)", result.out))
+    assert idle <= 32 and later <= 64 and result.warnings == []
+    assert tool not in RECORDERS or calls_by_path(result.json("*.profile.json"))["step 19999/work"] == 1
+
+
+@every_list
+@pytest.mark.parametrize(
+    "env",
+    [{}, CATCH | PROFILE, CATCH | PROFILE | {"HANDLER_FIRST": 1}, {"KOKKOSCOPE_DUALVIEW_GUARD": 1}],
+    ids=["default", "signals", "handler first", "guard"],
+)
+def test_a_handler_may_finalize_after_an_abort_inside_malloc(tmp_path, at_work, tools, env):
+    # Without its cache, each call of malloc needs the lock.
+    env = env | {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    result = host(tmp_path, tools, "finalizes_after_an_abort_in_malloc", at_work | env, code=-signal.SIGABRT)
+    assert "work" in everything(result) or not names_kernels(tools)
 
 
 @every_list

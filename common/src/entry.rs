@@ -13,6 +13,7 @@ use std::thread::{self, JoinHandle};
 static TAKES_EVENTS: AtomicBool = AtomicBool::new(false);
 static IS_SILENCED: AtomicBool = AtomicBool::new(false);
 static STARTED_IN_PROCESS: AtomicU32 = AtomicU32::new(0);
+static IS_WORKER: AtomicBool = AtomicBool::new(false);
 /// Spares each event a call. 0 until the tool starts, and under ThreadSanitizer.
 static ERRNO_DISTANCE: AtomicUsize = AtomicUsize::new(0);
 static WHEN_EVENTS_STOP: OnceLock<fn()> = OnceLock::new();
@@ -47,14 +48,19 @@ fn enter_slowly() -> (*mut i32, Option<extern "C" fn()>) {
 
 /// Starts a thread that never takes one of the application's signals.
 pub fn spawn_without_signals(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
-    // SAFETY: zero is valid for a signal set. The thread inherits the mask.
+    without_signals(|| thread::Builder::new().name(name.into()).spawn(|| enter(work)))
+}
+
+/// Runs `work` with all signals blocked. A thread that it starts inherits that.
+pub fn without_signals<R>(work: impl FnOnce() -> R) -> R {
+    // SAFETY: zero is valid for a signal set.
     unsafe {
         let (mut all, mut before) = std::mem::zeroed();
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let spawned = thread::Builder::new().name(name.into()).spawn(|| enter(work));
+        let result = work();
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        spawned
+        result
     }
 }
 
@@ -84,10 +90,27 @@ pub(crate) fn prepare() {
     }
 }
 
-/// Whether this process is a copy of the one that started the tool. Such a copy must write nothing,
+/// Whether this process is a copy of the one in which the tool started. Such a copy must write nothing,
 /// and its locks may be held by threads that it does not have.
 pub fn is_forked_child() -> bool {
     ![0, std::process::id()].contains(&STARTED_IN_PROCESS.load(Relaxed))
+}
+
+/// Makes a forked child a worker, in which the tool starts afresh. ThreadSanitizer allows no thread there.
+pub(crate) fn become_worker(owner_follows: impl FnOnce() -> bool) -> bool {
+    let can_start = IGNORE_RACES.get().is_none() && !IS_SILENCED.load(Relaxed) && owner_follows();
+    if can_start {
+        IS_WORKER.store(true, Relaxed);
+        STARTED_IN_PROCESS.store(std::process::id(), Relaxed);
+    }
+    can_start
+}
+
+/// Whether the tool has started afresh in a forked child. That is no rank of a job, its stdout may be a pipe
+/// for data, and what its parent left in static variables may be locked for good.
+#[inline]
+pub fn is_worker() -> bool {
+    IS_WORKER.load(Relaxed)
 }
 
 /// False before init, after finalize, in a forked child, after a panic and without memory.

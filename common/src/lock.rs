@@ -5,7 +5,7 @@
 
 #![allow(unsafe_code)]
 
-use crate::stdio;
+use crate::{entry, stdio};
 use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
@@ -19,7 +19,7 @@ thread_local! {
 
 /// Locks a mutex, poisoned or not: after a panic the tool gets no more events anyway.
 ///
-/// Inside a signal handler it waits for 5 s at most, and then stops the tool as a panic does.
+/// Inside a signal handler or a forked worker it waits for 5 s at most, and then stops the tool as a panic does.
 #[inline]
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     lock_unless_stuck(mutex).unwrap_or_else(|| stop_tool())
@@ -41,7 +41,7 @@ fn try_lock<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
 
 #[cold]
 fn wait_for<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
-    if !may_be_in_signal_handler() {
+    if !may_be_in_signal_handler() && !entry::is_worker() {
         return Some(mutex.lock().unwrap_or_else(PoisonError::into_inner));
     }
     let start = Instant::now();
@@ -55,7 +55,7 @@ fn wait_for<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
 }
 
 /// A handler runs with its signal blocked.
-fn may_be_in_signal_handler() -> bool {
+pub(crate) fn may_be_in_signal_handler() -> bool {
     // SAFETY: zero is valid for a signal set, and the calls only ask.
     let blocks_a_signal = unsafe {
         let mut blocked = std::mem::zeroed();
@@ -71,6 +71,6 @@ fn may_be_in_signal_handler() -> bool {
 
 #[cold]
 fn stop_tool() -> ! {
-    stdio::warn("a signal handler seems to have interrupted the tool for good; it stops here");
+    stdio::warn("a signal handler or a fork seems to have interrupted the tool for good; it stops here");
     std::panic::resume_unwind(Box::new(()))
 }

@@ -22,6 +22,9 @@ const FULL_PIPE_PATIENCE_MS: c_int = 10_000;
 /// By descriptor. The application may have put a file of its own there since.
 static CLOSED_AT_START: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
 
+/// Set where the application may never write what it has buffered for stdout: at `_exit`, and after a fork.
+static LEAVES_BUFFER_ALONE: AtomicBool = AtomicBool::new(false);
+
 static TOOL_NAME: OnceLock<&str> = OnceLock::new();
 
 /// Call when the tool starts.
@@ -31,6 +34,10 @@ pub(crate) fn prepare(tool_name: &'static str) {
         // SAFETY: F_GETFD only asks.
         closed.store(unsafe { libc::fcntl(descriptor, libc::F_GETFD) } < 0, Relaxed);
     }
+}
+
+pub(crate) fn leave_buffer_alone() {
+    LEAVES_BUFFER_ALONE.store(true, Relaxed);
 }
 
 /// Runs `write` so that a closed pipe or a file size limit gives an error instead of a fatal signal.
@@ -68,6 +75,9 @@ impl Stdout {
 /// Writes to stdout in one piece, after what the application has printed so far.
 pub(crate) fn write_stdout(bytes: &[u8]) -> io::Result<()> {
     harmless(|| {
+        if LEAVES_BUFFER_ALONE.load(Relaxed) {
+            return write_all(libc::STDOUT_FILENO, bytes);
+        }
         // SAFETY: C's stdout is a valid stream, and it is unlocked only if it was locked here.
         unsafe {
             let start = Instant::now();

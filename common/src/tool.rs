@@ -46,6 +46,9 @@ pub trait Tool: Sized + Send + Sync + 'static {
     /// For the chain and the gates, which have no report of their own.
     #[doc(hidden)]
     const LOADS_OTHER_TOOLS: bool = false;
+    /// Whether the tool starts afresh in a forked child that goes on to use Kokkos, as a worker of Python's
+    /// `multiprocessing` does. It must keep its state in `Self`, and not in static variables.
+    const FOLLOWS_FORKS: bool = false;
 
     /// Makes the tool, once per process.
     fn start(startup: &Startup) -> Self;

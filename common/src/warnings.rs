@@ -65,6 +65,11 @@ pub(crate) fn count_with_details(cause: &'static str, message: impl FnOnce() -> 
     lock(&CAUSES).counted.entry(cause).or_insert_with(|| (message(), 0)).1 += 1;
 }
 
+/// For a forked worker: the parent reports what it has counted.
+pub(crate) fn forget_counted() {
+    lock(&CAUSES).counted.clear();
+}
+
 /// Prints and forgets what has been counted.
 pub(crate) fn print_counted() {
     let counted = std::mem::take(&mut lock(&CAUSES).counted);

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fenv.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
@@ -74,11 +75,15 @@ static void step_on_threads(uintptr_t count) {
 static void contends(void) { step_on_threads(3000); }
 static void uses_threads(void) { step_on_threads(30); }
 
-static void limit_memory_to_what_is_used_and(long more_bytes) {
-  long pages;
+static long mapped_bytes(int are_resident) {
+  long pages[2];
   FILE *status = fopen("/proc/self/statm", "r");
-  assert(fscanf(status, "%ld", &pages) == 1);
-  struct rlimit limit = {.rlim_cur = pages * getpagesize() + more_bytes, .rlim_max = RLIM_INFINITY};
+  assert(fscanf(status, "%ld %ld", &pages[0], &pages[1]) == 2);
+  return pages[are_resident] * getpagesize();
+}
+
+static void limit_memory_to_what_is_used_and(long more_bytes) {
+  struct rlimit limit = {.rlim_cur = mapped_bytes(0) + more_bytes, .rlim_max = RLIM_INFINITY};
   assert(setrlimit(RLIMIT_AS, &limit) == 0);
 }
 
@@ -154,16 +159,59 @@ static void finalizes_on_a_fiber(void) {
   swapcontext(&caller, &fiber);
 }
 
-static void numbers_its_steps(void) {
-  start();
-  for (int index = 0; index < 300000; index++) {
+static void number_steps(int count) {
+  for (int index = 0; index < count; index++) {
     char label[40];
     sprintf(label, "step %d", index);
     SEND(push_profile_region, label);
     launch("work");
     SEND(pop_profile_region);
   }
+}
+
+static void numbers_its_steps(void) {
+  start();
+  number_steps(300000);
   finish();
+}
+
+// It prints the MiB of address space that the tool holds and has not touched: when idle, and later.
+static void allocates_late_under_a_limit(void) {
+  const long before = mapped_bytes(0) - mapped_bytes(1);
+  assert(setrlimit(RLIMIT_AS, &(struct rlimit){2048L << 20, 2048L << 20}) == 0);
+  start();
+  for (int count = 1; count <= 20000; count *= 20000) {
+    number_steps(count);
+    usleep(10000);
+    printf("untouched %ld\n", (mapped_bytes(0) - mapped_bytes(1) - before) >> 20);
+  }
+  void *volatile block = malloc(1800L << 20);
+  assert(block);
+  free(block);
+  finish();
+}
+
+static void finish_and_die(int number) {
+  step("last", &number);
+  finish();
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
+static void *sleep_for_good(void *_) { return pause(), NULL; }
+
+// With a second thread, malloc takes its lock. It still holds that when it finds the damage and aborts.
+static void finalizes_after_an_abort_in_malloc(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, sleep_for_good, NULL);
+  alarm(8);
+  if (getenv("HANDLER_FIRST")) signal(SIGABRT, finish_and_die);
+  start();
+  if (!getenv("HANDLER_FIRST")) signal(SIGABRT, finish_and_die);
+  step("work", &thread);
+  size_t *volatile block = malloc(100000);
+  block[malloc_usable_size(block) / sizeof *block] = -1;
+  free(block);
 }
 
 int main(int argc, char **argv) {
@@ -180,5 +228,7 @@ int main(int argc, char **argv) {
   HABIT(traps_floats);
   HABIT(finalizes_on_a_fiber);
   HABIT(numbers_its_steps);
+  HABIT(allocates_late_under_a_limit);
+  HABIT(finalizes_after_an_abort_in_malloc);
   return 2;
 }

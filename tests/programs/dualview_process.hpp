@@ -3,6 +3,8 @@
 
 #include "dualview_case.hpp"
 
+#include <dlfcn.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -12,6 +14,7 @@
 #include <cstdlib>
 #include <numeric>
 #include <random>
+#include <thread>
 #include <vector>
 
 inline char* own_page = static_cast<char*>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
@@ -64,6 +67,37 @@ CASE(own_handlers_before_and_after) {
   print(x.view_host()(MIDDLE));
   touch_own_page();
   print(own_faults);
+}
+
+CASE(puts_the_old_action_back) {
+  Dual x("x", N);
+  update_device(x, 1);
+  const auto old = std::signal(SIGSEGV, [](int) { _exit(8); });
+  std::signal(SIGSEGV, old);
+  print(old == SIG_DFL);
+  print(x.view_host()(MIDDLE));
+}
+
+// The library makes its transfer before the next event.
+CASE(transfers_in_a_new_library) {
+  Dual x("x", N);
+  update_device(x, 1);
+  setenv("BUFFER", std::to_string(reinterpret_cast<uintptr_t>(x.view_host().data())).c_str(), 1);
+  setenv("BYTES", std::to_string(N * sizeof(double)).c_str(), 1);
+  void* library = dlopen(std::getenv("PLUGIN"), RTLD_LAZY);
+  reinterpret_cast<void (*)()>(dlsym(library, "transfer"))();
+}
+
+CASE(finalizes_after_an_abort_in_malloc) {
+  Dual x("x", N);
+  update_device(x, 1);
+  if (std::getenv("STALE_READ")) print(x.view_host()(MIDDLE));
+  std::thread([] { pause(); }).detach();
+  std::signal(SIGABRT, [](int) { Kokkos::finalize(), _exit(6); });
+  alarm(8);
+  size_t* volatile block = static_cast<size_t*>(std::malloc(100000));
+  block[malloc_usable_size(block) / sizeof *block] = -1;
+  std::free(block);
 }
 
 CASE(crash_after_a_stale_read) {

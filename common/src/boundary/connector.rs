@@ -11,22 +11,39 @@ use crate::{Event, Label, Occasion, Output, Startup, Tool, abi, allocator, entry
 use crate::{settings, static_program, stdio, text, warnings};
 use std::ffi::{CStr, CString, c_char};
 use std::io;
+use std::ptr::{from_ref, null_mut};
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{Mutex, MutexGuard, Once, OnceLock};
 
 /// Kokkos's stand-in for "no arguments".
 const NO_ARGUMENT: &str = "kokkos_tools_impl_unset_option";
 
 pub struct Connector<T> {
-    /// Never dropped: another thread may be inside an event at any time.
-    running: OnceLock<Running<T>>,
-    /// How many Kokkos runtimes have called init and not yet finalize. Held during a report.
-    runtimes: Mutex<usize>,
+    first: OnceLock<Running<T>>,
+    /// The first, or that of this worker. None is ever dropped: another thread may be inside an event at any time.
+    running: AtomicPtr<Running<T>>,
+    /// Set in a forked child whose parent's Kokkos was running, until the child uses it.
+    has_inherited_kokkos: AtomicBool,
 }
 
 struct Running<T> {
     tool: T,
     fencer: Fencer,
-    output: Output,
+    startup: Startup,
+    process: u32,
+    /// How many Kokkos runtimes have called init and not yet finalize. Held during a report.
+    runtimes: Mutex<usize>,
+    /// Only a forked child fills it, so each child finds it empty and unlocked.
+    in_worker: OnceLock<Option<Box<Self>>>,
+}
+
+impl<T: Tool> Running<T> {
+    fn start(sequence: i32, interface_version: u64) -> Self {
+        let startup = Startup { output: Output::from_environment(T::NAME), sequence, interface_version };
+        let (fencer, runtimes, in_worker) = Default::default();
+        Self { tool: T::start(&startup), fencer, startup, process: std::process::id(), runtimes, in_worker }
+    }
 }
 
 /// Passes the owner's notices to this library's connector, once that has started.
@@ -49,12 +66,22 @@ static AT_EXIT: extern "C" fn() = {
 impl<T: Tool> Connector<T> {
     #[allow(clippy::new_without_default, reason = "it only ever initializes a static")]
     pub const fn new() -> Self {
-        Self { running: OnceLock::new(), runtimes: Mutex::new(0) }
+        Self {
+            first: OnceLock::new(),
+            running: AtomicPtr::new(null_mut()),
+            has_inherited_kokkos: AtomicBool::new(false),
+        }
+    }
+
+    #[inline(always)]
+    fn running(&self) -> Option<&Running<T>> {
+        // SAFETY: it is null, or points into `self.first`.
+        unsafe { self.running.load(Acquire).as_ref() }
     }
 
     #[inline(always)]
     fn taking_events(&self) -> Option<&Running<T>> {
-        self.running.get().filter(|_| entry::takes_events())
+        self.running().filter(|_| entry::takes_events())
     }
 
     /// The tool, while it takes events.
@@ -63,9 +90,24 @@ impl<T: Tool> Connector<T> {
         self.taking_events().map(|running| &running.tool)
     }
 
+    /// Call before an event that begins work. Most forked children never do any, and get no tool.
+    #[inline(always)]
+    pub fn notice_work(&self) {
+        if !entry::takes_events() && self.has_inherited_kokkos.load(Acquire) {
+            self.start_in_worker();
+        }
+    }
+
     /// Gives the tool an event, between the fences that it wants. Returns the id for Kokkos to keep.
     #[inline(always)]
     pub fn receive(&self, mut event: Event<'_>) -> u64 {
+        let is_work = matches!(
+            event,
+            Event::BeginKernel(_) | Event::BeginCopy(_) | Event::PushRegion(_) | Event::Allocate(_)
+        );
+        if is_work {
+            self.notice_work();
+        }
         let Some(Running { tool, fencer, .. }) = self.taking_events() else { return 0 };
         let mut notes = 0;
         match &mut event {
@@ -88,18 +130,23 @@ impl<T: Tool> Connector<T> {
 
     /// `None` where the life cycle must stand still.
     fn runtimes(&self) -> Option<MutexGuard<'_, usize>> {
-        entry::may_report().then(|| lock::lock_unless_stuck(&self.runtimes))?
+        lock::lock_unless_stuck(&self.running().filter(|_| entry::may_report())?.runtimes)
     }
 
     pub fn init(&'static self, sequence: i32, interface_version: u64, _: u32, _: *mut abi::DeviceInfo) {
         if static_program::refuses_to_start() {
             return entry::silence();
         }
-        if entry::is_forked_child() && !T::LOADS_OTHER_TOOLS {
-            stdio::warn("a process that was forked after Kokkos had started is not recorded; use spawn");
+        self.start_in_worker();
+        if entry::may_report() {
+            let first = self.first.get_or_init(|| on_own_stack(|| self.start(sequence, interface_version)));
+            let _ = self.running.compare_exchange(null_mut(), from_ref(first).cast_mut(), Release, Acquire);
         }
+        self.add_runtime();
+    }
+
+    fn add_runtime(&self) {
         let Some(mut runtimes) = self.runtimes() else { return };
-        self.running.get_or_init(|| on_own_stack(|| self.start(sequence, interface_version)));
         *runtimes += 1;
         if *runtimes == 1 {
             self.note_in_loaded_mark('+');
@@ -125,20 +172,44 @@ impl<T: Tool> Connector<T> {
         } else {
             (owner().join)(hear, settings::CATCH_SIGNALS.is_on(), snapshot_interval_ns().unwrap_or(0));
         }
-        let startup = Startup { output: Output::from_environment(T::NAME), sequence, interface_version };
-        Running { tool: T::start(&startup), fencer: Fencer::default(), output: startup.output }
+        Running::start(sequence, interface_version)
+    }
+
+    /// It does nothing in a process that has its own tool, and waits for a thread that is starting one.
+    #[cold]
+    fn start_in_worker(&self) {
+        let lineage = std::iter::successors(self.first.get(), |it| it.in_worker.get()?.as_deref());
+        let Some(parent) = lineage.take_while(|it| it.process != std::process::id()).last() else { return };
+        let _ = parent.in_worker.get_or_init(|| {
+            if !(T::FOLLOWS_FORKS && entry::become_worker(|| (owner().follow_fork)())) {
+                if !T::LOADS_OTHER_TOOLS {
+                    stdio::warn("this tool cannot record a process that was forked after Kokkos had started; use spawn");
+                }
+                return None;
+            }
+            stdio::leave_buffer_alone();
+            warnings::forget_counted();
+            let Startup { sequence, interface_version, .. } = parent.startup;
+            let running = on_own_stack(|| Box::new(Running::start(sequence, interface_version)));
+            self.running.store(from_ref(&*running).cast_mut(), Release);
+            if self.has_inherited_kokkos.load(Acquire) {
+                self.add_runtime();
+            }
+            Some(running)
+        });
+        self.has_inherited_kokkos.store(false, Release);
     }
 
     fn note_in_loaded_mark(&self, sign: char) {
-        if let Some(running) = self.running.get() {
-            loaded_mark::note(&running.output, (!T::LOADS_OTHER_TOOLS).then_some(sign));
+        if let Some(running) = self.running() {
+            loaded_mark::note(&running.startup.output, (!T::LOADS_OTHER_TOOLS).then_some(sign));
         }
     }
 
     pub fn finalize(&self) {
         let Some(mut runtimes) = self.runtimes().filter(|runtimes| **runtimes > 0) else { return };
         *runtimes -= 1;
-        self.running.get().inspect(|running| running.fencer.forget_newest_runtime());
+        self.running().inspect(|running| running.fencer.forget_newest_runtime());
         if *runtimes == 0 {
             entry::stop_events();
             self.report(Occasion::Finalize);
@@ -148,7 +219,15 @@ impl<T: Tool> Connector<T> {
     fn hear(&self, notice: Notice) {
         let occasion = match notice {
             Notice::Stop => return entry::stop_events(),
+            Notice::Fork => {
+                self.has_inherited_kokkos.fetch_or(entry::takes_events(), Release);
+                return entry::stop_events();
+            }
             Notice::Exit => Occasion::Exit,
+            Notice::QuickExit => {
+                stdio::leave_buffer_alone();
+                Occasion::Exit
+            }
             _ if T::LOADS_OTHER_TOOLS => return,
             Notice::MpiAbort => Occasion::Signal("MPI_Abort"),
             Notice::Signal(signal) => Occasion::Signal(owner::signal_name(signal)),
@@ -157,7 +236,8 @@ impl<T: Tool> Connector<T> {
         // At a signal, the interrupted thread may hold a lock for good.
         lock::WAITS_WITHOUT_LIMIT.set(notice == Notice::Snapshot);
         let Some(mut runtimes) = self.runtimes() else { return };
-        let (was_running, ends) = (*runtimes > 0, matches!(notice, Notice::Exit | Notice::MpiAbort));
+        let (was_running, ends) =
+            (*runtimes > 0, matches!(notice, Notice::Exit | Notice::QuickExit | Notice::MpiAbort));
         if ends {
             *runtimes = 0;
             entry::stop_events();
@@ -165,12 +245,12 @@ impl<T: Tool> Connector<T> {
         if was_running {
             self.report(occasion);
         }
-        self.running.get().filter(|_| ends).inspect(|running| running.tool.process_ends());
+        self.running().filter(|_| ends).inspect(|running| running.tool.process_ends());
     }
 
     fn report(&self, occasion: Occasion) {
-        let Some(Running { tool, output, .. }) = self.running.get() else { return };
-        report_safely(|| tool.report(&output.on(occasion)));
+        let Some(Running { tool, startup, .. }) = self.running() else { return };
+        report_safely(|| tool.report(&startup.output.on(occasion)));
         if occasion != Occasion::Snapshot {
             warnings::print_counted();
             self.note_in_loaded_mark('-');

@@ -37,7 +37,7 @@ macro_rules! __library {
         }
 
         #[unsafe(no_mangle)]
-        extern "C" fn kokkoscope_owner_v1() -> &'static $crate::boundary::Owner {
+        extern "C" fn kokkoscope_owner_v2() -> &'static $crate::boundary::Owner {
             &$crate::boundary::OWN
         }
 
@@ -50,6 +50,7 @@ macro_rules! __library {
         #[unsafe(link_section = ".init_array")]
         static AT_LOAD: extern "C" fn() = {
             extern "C" fn at_load() {
+                $crate::boundary::use_own_heap();
                 let _ = $crate::boundary::EXPORTED.set((::std::any::TypeId::of::<$tool>(), &[$(stringify!($group)),*]));
             }
             at_load

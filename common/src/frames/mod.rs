@@ -21,7 +21,7 @@ mod thread;
 pub use crate::label_table::{LabelId, LabelTable};
 pub use stack::{Ending, Follower, Frame, OTHER_LABELS, Stack, fold_label};
 
-use crate::{Event, FrameType, KernelId, Occasion, PerThread, allocator, clock, warnings};
+use crate::{Event, FrameType, KernelId, Occasion, PerThread, allocator, clock, entry, warnings};
 use thread::{End, Thread};
 
 /// The open frames of all threads, and a follower for each thread.
@@ -73,6 +73,10 @@ impl<F: Follower> Frames<F> {
     }
 
     fn warn_of_stray_end(&self, kind: FrameType) {
+        // A worker may end what its parent has begun.
+        if entry::is_worker() {
+            return;
+        }
         if kind != FrameType::Region {
             return warnings::count(warnings::END_WITHOUT_BEGIN);
         }

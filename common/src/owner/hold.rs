@@ -4,9 +4,9 @@
 //! when the watcher makes no progress, the handler returns for a moment and has a timer deliver the
 //! signal again. The moments grow, since the interrupted code may be a long final report.
 
-use super::watcher;
+use super::action::LAST_SIGNAL;
+use super::{fatal, watcher};
 use crate::clock::{monotonic_ns, timespec};
-use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV};
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
@@ -17,8 +17,14 @@ const PROGRESS_CHECK_NS: u64 = 20_000_000;
 const FIRST_STEP_ASIDE_NS: u64 = 50_000;
 const LONGEST_STEP_ASIDE_NS: u64 = 50_000_000;
 
+const SIGNALS: usize = LAST_SIGNAL as usize + 1;
+/// The value that marks a signal as delivered again by our timer.
+const DELIVERED_AGAIN: *mut c_void = std::ptr::without_provenance_mut(0x6b6f_6b6b_6f73);
+
 /// By signal: until when it gets no new report.
-static QUIET_UNTIL: [AtomicU64; 32] = [const { AtomicU64::new(0) }; 32];
+static QUIET_UNTIL: [AtomicU64; SIGNALS] = [const { AtomicU64::new(0) }; SIGNALS];
+/// By signal: the part of its record that is in use, while it is put off. The handler after ours gets it back.
+static SENDERS: [[AtomicU64; 6]; SIGNALS] = [const { [const { AtomicU64::new(0) }; 6] }; SIGNALS];
 static DEADLINE: AtomicU64 = AtomicU64::new(0);
 static STEP_ASIDE_NS: AtomicU64 = AtomicU64::new(FIRST_STEP_ASIDE_NS);
 /// A signal has arrived and not yet taken its course.
@@ -35,14 +41,36 @@ pub(super) fn signal_has_passed() {
     PENDING.store(false, SeqCst);
 }
 
+/// For a forked child.
+pub(super) fn forget() {
+    QUIET_UNTIL.iter().for_each(|until| until.store(0, SeqCst));
+    signal_has_passed();
+}
+
+/// A watchdog may be ending a process that is stuck, so this wait has its limit too.
+pub(super) fn await_final_report() {
+    wait_for_pending_signal();
+    let (deadline, mut has_asked) = (monotonic_ns() + PATIENCE_NS, false);
+    while watcher::is_running() && (!has_asked || watcher::is_reporting()) && monotonic_ns() < deadline {
+        if !has_asked {
+            watcher::request_report(watcher::AT_QUICK_EXIT, || has_asked = true);
+        }
+        pause();
+    }
+}
+
 fn pause() {
     // SAFETY: sleeping touches nothing.
     unsafe { libc::nanosleep(&timespec(200_000), null_mut()) };
 }
 
 /// Whether the signal is to take its course now. If not, it will come again.
-pub(super) fn await_report(signal: c_int, info: Option<&libc::siginfo_t>) -> bool {
-    let (now, is_fault) = (monotonic_ns(), matches!(signal, SIGSEGV | SIGBUS | SIGFPE | SIGILL));
+pub(super) fn await_report(signal: c_int, info: Option<&mut libc::siginfo_t>) -> bool {
+    let (now, is_fault) = (monotonic_ns(), fatal::is_fault(signal));
+    let may_return = info.is_some_and(|info| {
+        keep_sender(signal, info);
+        fatal::can_be_put_off(signal, info)
+    });
     if now > QUIET_UNTIL[signal as usize].load(SeqCst) && watcher::is_running() {
         // Set first, so that a second thread with a signal waits too.
         if !watcher::is_reporting() {
@@ -55,10 +83,6 @@ pub(super) fn await_report(signal: c_int, info: Option<&libc::siginfo_t>) -> boo
             QUIET_UNTIL[signal as usize].store(if is_fault { u64::MAX } else { now + PATIENCE_NS }, SeqCst);
         });
     }
-    // Returning from a real fault repeats it, and returning into `abort` ends the process.
-    let was_sent =
-        info.is_some_and(|it| matches!(it.si_code, libc::SI_USER | libc::SI_QUEUE | libc::SI_TIMER));
-    let may_return = was_sent || !is_fault && signal != libc::SIGABRT;
     let (mut checked_at, mut cpu_then) = (now, watcher::cpu_ns());
     while watcher::is_reporting() && monotonic_ns() < DEADLINE.load(SeqCst) {
         pause();
@@ -74,6 +98,18 @@ pub(super) fn await_report(signal: c_int, info: Option<&libc::siginfo_t>) -> boo
     true
 }
 
+/// Stores who has sent a signal, or puts that back into one that our timer has delivered again.
+fn keep_sender(signal: c_int, info: &mut libc::siginfo_t) {
+    // SAFETY: a timer's record has a value, and each record is longer than the words that are kept.
+    let (is_again, words) = unsafe {
+        let is_again = info.si_code == libc::SI_TIMER && info.si_value().sival_ptr == DELIVERED_AGAIN;
+        (is_again, &mut *std::ptr::from_mut(info).cast::<[u64; 6]>())
+    };
+    for (kept, word) in SENDERS[signal as usize].iter().zip(words) {
+        if is_again { *word = kept.load(SeqCst) } else { kept.store(*word, SeqCst) }
+    }
+}
+
 /// Raw system calls, since the C library's timers may allocate. The timer is never deleted: there
 /// are at most a few hundred, in a process that is ending.
 fn deliver_again_shortly(signal: c_int) -> bool {
@@ -85,6 +121,7 @@ fn deliver_again_shortly(signal: c_int) -> bool {
         event.sigev_notify = libc::SIGEV_THREAD_ID;
         event.sigev_notify_thread_id = libc::syscall(libc::SYS_gettid) as c_int;
         event.sigev_signo = signal;
+        event.sigev_value.sival_ptr = DELIVERED_AGAIN;
         let mut timer: c_int = 0;
         let once = libc::itimerspec { it_interval: timespec(0), it_value: timespec(step_ns) };
         libc::syscall(libc::SYS_timer_create, libc::CLOCK_MONOTONIC, &event, &mut timer) == 0

@@ -11,7 +11,11 @@ pub enum Notice {
     Signal(c_int),
     Exit,
     MpiAbort,
-    /// Take no more events: this is a forked child, or a crash handler is about to run.
+    /// The process ends by `_exit`, and so drops what it has buffered for stdout.
+    QuickExit,
+    /// This is a forked child. The notice comes inside `fork`.
+    Fork,
+    /// Take no more events: a crash handler is about to run.
     Stop,
 }
 

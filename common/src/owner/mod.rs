@@ -5,18 +5,27 @@
 
 #![allow(unsafe_code, missing_docs)]
 
+mod action;
+mod disguise;
+mod fatal;
 mod hold;
+mod home;
 mod members;
+mod quick_exit;
 mod signals;
 mod watcher;
 
+pub(crate) use fatal::name as signal_name;
 pub use members::Notice;
 pub use signals::FaultFilter;
-pub(crate) use signals::name as signal_name;
 
-use crate::entry::is_forked_child;
+use crate::entry::{self, is_forked_child};
+use crate::library::loads_and_unloads;
 use crate::{lock, process};
-use std::sync::{LazyLock, Once};
+use std::sync::{LazyLock, Once, OnceLock, mpsc};
+use std::time::Duration;
+
+const LINKER_PATIENCE: Duration = Duration::from_secs(5);
 
 #[repr(C)]
 pub struct Owner {
@@ -27,15 +36,20 @@ pub struct Owner {
     pub end: extern "C" fn(Notice),
     /// Has the filter see each SIGSEGV before any handler. False if that cannot be arranged.
     pub filter_faults: extern "C" fn(FaultFilter) -> bool,
+    /// Serves this forked child from now on. False if no tool can run in it.
+    pub(crate) follow_fork: extern "C" fn() -> bool,
 }
 
-pub static OWN: Owner = Owner { join, end, filter_faults: signals::filter_faults };
+pub static OWN: Owner = Owner { join, end, filter_faults, follow_fork };
+
+/// Whether to catch signals, and the time between snapshots.
+static PARTIAL_REPORTS: OnceLock<(bool, u64)> = OnceLock::new();
 
 /// The owner of this process.
 pub fn owner() -> &'static Owner {
     // SAFETY: `export_tool!` defines the symbol as a function of this type.
     static FIRST: LazyLock<&Owner> =
-        LazyLock::new(|| unsafe { process::first_exported("kokkoscope_owner_v1") }.unwrap_or(&OWN));
+        LazyLock::new(|| unsafe { process::first_exported("kokkoscope_owner_v2") }.unwrap_or(&OWN));
     &FIRST
 }
 
@@ -47,7 +61,7 @@ pub fn catch_signals() {
 
 /// Has every member write a partial report now.
 pub fn snapshot() {
-    if !is_forked_child() {
+    if !is_forked_child() || home::is_this_process() {
         members::notify(Notice::Snapshot);
         lock::WAITS_WITHOUT_LIMIT.set(false);
     }
@@ -56,24 +70,55 @@ pub fn snapshot() {
 extern "C" fn join(member: extern "C" fn(Notice), catch_signals: bool, snapshot_ns: u64) {
     extern "C" fn in_forked_child() {
         watcher::forget();
-        members::notify(Notice::Stop);
+        hold::forget();
+        members::notify(Notice::Fork);
     }
-    static FORKS: Once = Once::new();
-    static PARTIAL_REPORTS: Once = Once::new();
+    static FIRST_MEMBER: Once = Once::new();
     members::add(member);
-    // SAFETY: the handler only stores to atomics and changes protections.
-    FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) });
-    if catch_signals || snapshot_ns > 0 {
-        PARTIAL_REPORTS.call_once(|| {
-            if watcher::start(snapshot_ns) && catch_signals {
-                signals::catch();
-            }
-        });
+    FIRST_MEMBER.call_once(|| {
+        home::move_to_this_process();
+        // SAFETY: the handler only stores to atomics and changes protections.
+        unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
+    });
+    if (catch_signals || snapshot_ns > 0) && PARTIAL_REPORTS.set((catch_signals, snapshot_ns)).is_ok() {
+        start_watcher();
     }
 }
 
+fn start_watcher() {
+    let (catch_signals, snapshot_ns) = PARTIAL_REPORTS.get().copied().unwrap_or_default();
+    if watcher::start(snapshot_ns) {
+        quick_exit::report_first();
+        // A handler that the application could see would change what it does.
+        if catch_signals && disguise::install() {
+            signals::catch();
+        }
+    }
+}
+
+extern "C" fn filter_faults(filter: FaultFilter) -> bool {
+    disguise::install();
+    signals::filter_faults(filter)
+}
+
+extern "C" fn follow_fork() -> bool {
+    if !home::is_this_process() && is_linker_free() {
+        home::move_to_this_process();
+        start_watcher();
+    }
+    home::is_this_process()
+}
+
+/// A thread that was listing the libraries during the fork holds the dynamic linker's lock for good.
+/// Only a wait can tell, so a spare thread does the waiting.
+fn is_linker_free() -> bool {
+    let (sender, receiver) = mpsc::channel();
+    entry::spawn_without_signals("kokkoscope", move || _ = sender.send(loads_and_unloads())).is_ok()
+        && receiver.recv_timeout(LINKER_PATIENCE).is_ok()
+}
+
 extern "C" fn end(notice: Notice) {
-    if !is_forked_child() {
+    if home::is_this_process() {
         hold::wait_for_pending_signal();
         members::notify(notice);
         watcher::stop();

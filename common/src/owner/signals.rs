@@ -1,7 +1,9 @@
-//! The only signal handlers that we install, and how a signal goes on to the handler before ours.
+//! The only signal handler that we install, which actions it stands before, and how it passes a signal on.
 
+use super::action::{self, Hidden, LAST_SIGNAL, exchange_in_kernel};
 use super::hold::{await_report, signal_has_passed};
 use super::members::{self, Notice};
+use super::{fatal, home};
 use crate::entry::enter;
 use crate::own_stack::STACK_BYTES;
 use corosensei::stack::{DefaultStack, Stack};
@@ -9,69 +11,70 @@ use libc::{SIG_DFL, SIG_IGN, SIGSEGV, sigaction, siginfo_t};
 use std::ffi::{c_int, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
-
-/// What batch systems send to end a job, and what a program crashes with.
-const CAUGHT: [(c_int, &str); 11] = [
-    (libc::SIGTERM, "SIGTERM"),
-    (libc::SIGINT, "SIGINT"),
-    (libc::SIGHUP, "SIGHUP"),
-    (libc::SIGALRM, "SIGALRM"),
-    (libc::SIGUSR2, "SIGUSR2"),
-    (libc::SIGXCPU, "SIGXCPU"),
-    (libc::SIGABRT, "SIGABRT"),
-    (libc::SIGSEGV, "SIGSEGV"),
-    (libc::SIGBUS, "SIGBUS"),
-    (libc::SIGFPE, "SIGFPE"),
-    (libc::SIGILL, "SIGILL"),
-];
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 /// Gets a handler's records, and says whether it has dealt with the fault.
 pub type FaultFilter = unsafe extern "C" fn(&siginfo_t, *mut c_void) -> bool;
 type Handler = unsafe extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
 
-/// Layer 0 writes partial reports. The others only filter faults: when the application installs a
-/// handler over ours, ours goes on top again under another address. A handler that calls the one
-/// before it then walks down the chain, and not in a circle.
-const LAYERS: [Handler; 6] = [handle::<0>, handle::<1>, handle::<2>, handle::<3>, handle::<4>, handle::<5>];
-/// By layer and signal.
-static EARLIER: [[OnceLock<sigaction>; 32]; LAYERS.len()] = [const { [const { OnceLock::new() }; 32] }; 6];
+static CATCHES: AtomicBool = AtomicBool::new(false);
+static HAS_GIVEN_A_STACK: AtomicBool = AtomicBool::new(false);
 static FAULT_FILTER: OnceLock<FaultFilter> = OnceLock::new();
 
-pub(crate) fn name(signal: c_int) -> &'static str {
-    CAUGHT.iter().find(|(number, _)| *number == signal).map_or("signal", |(_, name)| name)
+fn is_ours(action: &sigaction) -> bool {
+    action.sa_sigaction == handle as Handler as usize
 }
 
-fn current_action(signal: c_int) -> sigaction {
-    // SAFETY: zero is valid for `sigaction`, and the call only asks.
-    unsafe {
-        let mut action = std::mem::zeroed();
-        sigaction(signal, null(), &mut action);
-        action
+fn is_in_front(signal: c_int) -> bool {
+    exchange_in_kernel(signal, None).is_some_and(|action| is_ours(&action))
+}
+
+/// What `sigaction` does for the application. `None` leaves the cause in `errno`.
+pub(super) fn exchange(signal: c_int, new: Option<&sigaction>) -> Option<sigaction> {
+    let stands_before = |action: &&sigaction| {
+        let ends_the_process = action.sa_sigaction == SIG_DFL && fatal::is_fatal(signal);
+        let is_wanted =
+            ends_the_process && CATCHES.load(SeqCst) || signal == SIGSEGV && FAULT_FILTER.get().is_some();
+        // The child of a `vfork` has actions of its own, but shares our memory.
+        is_wanted && !is_ours(action) && home::is_this_process()
+    };
+    let hidden = Hidden::of(signal);
+    let old = match new.filter(stands_before) {
+        Some(action) => stand_before(signal, action::as_set(*action))?,
+        None => exchange_in_kernel(signal, new)?,
+    };
+    Some(if is_ours(&old) { hidden.reveal(old) } else { old })
+}
+
+/// The application's handler keeps its mask, its stack and its choice about restarting system calls.
+fn stand_before(signal: c_int, mut action: sigaction) -> Option<sigaction> {
+    Hidden::keep(signal, &action);
+    let has_handler = ![SIG_DFL, SIG_IGN].contains(&action.sa_sigaction);
+    action.sa_flags = action.sa_flags & !libc::SA_RESETHAND | libc::SA_SIGINFO;
+    if !has_handler {
+        action.sa_flags |= libc::SA_RESTART;
     }
+    // A stack overflow can be handled only on another stack. The application's own may be too
+    // small for a handler that did not ask for it.
+    if signal == SIGSEGV && CATCHES.load(SeqCst) && (HAS_GIVEN_A_STACK.load(SeqCst) || !has_handler) {
+        action.sa_flags |= libc::SA_ONSTACK;
+    }
+    action.sa_sigaction = handle as Handler as usize;
+    exchange_in_kernel(signal, Some(&action))
 }
 
-/// An earlier handler keeps its mask, its stack and its choice about restarting system calls.
-fn install(signal: c_int, layer: usize, mut action: sigaction, more_flags: c_int) -> bool {
-    let _ = EARLIER[layer][signal as usize].set(action);
-    let restart = if action.sa_sigaction == SIG_DFL { libc::SA_RESTART } else { 0 };
-    action.sa_flags = action.sa_flags & !libc::SA_RESETHAND | restart | libc::SA_SIGINFO | more_flags;
-    action.sa_sigaction = LAYERS[layer] as usize;
-    // SAFETY: the layers have the signature that SA_SIGINFO asks.
-    unsafe { sigaction(signal, &action, null_mut()) == 0 }
-}
-
+/// From now on, a signal that is about to end the process gets partial reports first.
 pub(super) fn catch() {
-    for (signal, _) in CAUGHT {
-        let action = current_action(signal);
-        let has_handler = action.sa_sigaction != SIG_DFL;
-        // A program that handles SIGALRM uses it as a timer.
-        if action.sa_sigaction == SIG_IGN || signal == libc::SIGALRM && has_handler {
-            continue;
+    HAS_GIVEN_A_STACK.fetch_or(give_thread_an_alternate_stack(), SeqCst);
+    CATCHES.store(true, SeqCst);
+    for signal in (1..=LAST_SIGNAL).filter(|&signal| fatal::is_fatal(signal)) {
+        match exchange(signal, None) {
+            Some(action) if action.sa_sigaction == SIG_IGN => {}
+            Some(action) if action.sa_sigaction == SIG_DFL || fatal::announces_the_end(signal) => {
+                stand_before(signal, action);
+            }
+            _ => {}
         }
-        // A stack overflow can be handled only on another stack. The application's own may be too
-        // small for a handler that did not ask for it.
-        let changes_stack = signal == SIGSEGV && (give_thread_an_alternate_stack() || !has_handler);
-        install(signal, 0, action, if changes_stack { libc::SA_ONSTACK } else { 0 });
     }
 }
 
@@ -87,56 +90,73 @@ fn give_thread_an_alternate_stack() -> bool {
     }
 }
 
-pub(super) extern "C" fn filter_faults(filter: FaultFilter) -> bool {
-    let action = current_action(SIGSEGV);
-    let covers = |layer: &usize| {
-        EARLIER[*layer][SIGSEGV as usize].get().is_none_or(|it| it.sa_sigaction == action.sa_sigaction)
-    };
-    let is_on_top = LAYERS.iter().any(|&layer| layer as usize == action.sa_sigaction);
-    *FAULT_FILTER.get_or_init(|| filter) as usize == filter as usize
-        && (is_on_top
-            || (1..LAYERS.len()).find(covers).is_some_and(|layer| install(SIGSEGV, layer, action, 0)))
+/// False if another filter came first, or the application has set a handler past our stand-ins.
+pub(super) fn filter_faults(filter: FaultFilter) -> bool {
+    if FAULT_FILTER.set(filter).is_ok()
+        && let Some(action) = exchange(SIGSEGV, None)
+    {
+        stand_before(SIGSEGV, action);
+    }
+    FAULT_FILTER.get().is_some_and(|&first| std::ptr::fn_addr_eq(first, filter)) && is_in_front(SIGSEGV)
 }
 
-unsafe extern "C" fn handle<const LAYER: usize>(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
-    // SAFETY: the kernel, or a later handler, passes null or valid records.
+unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    let action = Hidden::of(signal).reveal(action::plain(SIG_DFL, 0));
+    // SAFETY: the kernel passes valid records. So does a handler that has found ours, if it is one for faults.
     unsafe {
-        let is_dealt_with = enter(|| {
-            let fault = FAULT_FILTER.get().zip(info.as_ref()).filter(|_| signal == SIGSEGV);
-            fault.is_some_and(|(filter, info)| filter(info, context))
-                || LAYER == 0 && !await_report(signal, info.as_ref())
-        });
-        if !is_dealt_with && let Some(earlier) = EARLIER[LAYER][signal as usize].get() {
-            pass_on(earlier, signal, info, context);
+        let fault = FAULT_FILTER.get().filter(|_| signal == SIGSEGV).zip(info.as_ref());
+        if fault.is_some_and(|(filter, info)| enter(|| filter(info, context))) {
+            return;
         }
+        if enter(|| is_in_front(signal)) {
+            if enter(|| CATCHES.load(SeqCst) && !await_report(signal, info.as_mut())) {
+                return;
+            }
+        } else if [SIG_DFL, SIG_IGN].contains(&action.sa_sigaction) && !fatal::is_fault(signal) {
+            // A handler that was set past our stand-ins calls the one before it. Without us, there would be none.
+            return;
+        }
+        pass_on(&action, signal, info, context);
     }
 }
 
-unsafe fn pass_on(earlier: &sigaction, signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
-    // SAFETY: `info` is null or valid, and a handler of one parameter ignores the other two.
+unsafe fn pass_on(action: &sigaction, signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    // SAFETY: the records are null or valid, and a handler of one parameter ignores the other two.
     unsafe {
         // On return a real fault repeats, and leaves the core file that it would have left.
         let repeats =
             signal == SIGSEGV && info.as_ref().is_some_and(|info| matches!(info.si_code, 1..libc::SI_KERNEL));
-        match earlier.sa_sigaction {
+        match action.sa_sigaction {
             SIG_IGN if !repeats => {}
             SIG_DFL | SIG_IGN => {
-                libc::signal(signal, SIG_DFL);
+                exchange_in_kernel(signal, Some(&action::plain(SIG_DFL, 0)));
                 if !repeats {
                     libc::raise(signal);
                 }
+                // A call such as `sigsuspend` blocks the signal again when it returns.
+                if let Some(context) =
+                    context.cast::<libc::ucontext_t>().as_mut().filter(|_| !fatal::is_fault(signal))
+                {
+                    libc::sigdelset(&mut context.uc_sigmask, signal);
+                }
             }
             handler => {
-                if earlier.sa_flags & libc::SA_RESETHAND != 0 {
-                    libc::signal(signal, SIG_DFL);
-                    // A crash handler may print the views, so no page may stay protected.
-                    if signal == SIGSEGV {
-                        members::notify(Notice::Stop);
-                    }
+                if action.sa_flags & libc::SA_RESETHAND != 0 {
+                    enter(|| reset_to_default(signal));
                 }
                 signal_has_passed();
                 std::mem::transmute::<usize, Handler>(handler)(signal, info, context);
             }
         }
+    }
+}
+
+fn reset_to_default(signal: c_int) {
+    if let Some(action) = exchange(signal, None) {
+        exchange(signal, Some(&sigaction { sa_sigaction: SIG_DFL, ..action }));
+    }
+    // A crash handler may print the views, so no page may stay protected.
+    if signal == SIGSEGV {
+        members::notify(Notice::Stop);
     }
 }

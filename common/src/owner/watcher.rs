@@ -1,25 +1,31 @@
-//! The thread that writes partial reports. It exists only if signals or snapshots are turned on.
+//! The thread that writes partial reports. It exists only if signals or snapshots are turned on, and in a forked worker.
 //!
 //! A signal handler may not allocate or lock, so it wakes this thread and waits.
+//!
+//! A thread's first `malloc` takes 64 MiB of address space for an arena, and the first use of a thread-local
+//! variable calls `malloc`. So this is a bare C thread, which does neither until it has a report to write.
 
 use super::members::{self, Notice};
 use crate::clock::{self, timespec};
-use crate::{entry, stdio};
-use std::os::unix::thread::JoinHandleExt;
+use crate::{allocator, entry, stdio};
+use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::Barrier;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
 
 const LONGEST_SLEEP_NS: u64 = 3_600_000_000_000;
 const LAST_THREAD_CHECK_NS: u64 = 200_000_000;
 const STOP_PATIENCE_NS: u64 = 1_000_000_000;
+/// Reports run on another stack.
+const STACK_BYTES: usize = 2 << 20;
+/// A request that is not that of a signal.
+pub(super) const AT_QUICK_EXIT: i32 = -1;
 
 /// The memory of a semaphore, which a signal handler may post.
 static WAKE: [AtomicU64; size_of::<libc::sem_t>().div_ceil(8)] = [const { AtomicU64::new(0) }; 4];
 /// The thread's `pthread_t`, or 0.
 static THREAD: AtomicUsize = AtomicUsize::new(0);
-/// The signal whose report is being written, or 0.
+/// The signal whose report is being written, `AT_QUICK_EXIT`, or 0.
 static REQUEST: AtomicI32 = AtomicI32::new(0);
 static CPU_CLOCK: AtomicI32 = AtomicI32::new(libc::CLOCK_MONOTONIC);
 static FIRST_THREAD_ENDED: AtomicBool = AtomicBool::new(false);
@@ -39,30 +45,39 @@ fn deadline_in(ns: u64) -> libc::timespec {
 
 /// Whether the thread could be started.
 pub(super) fn start(snapshot_ns: u64) -> bool {
-    unsafe extern "C" fn first_thread_ends(_: *mut std::ffi::c_void) {
+    unsafe extern "C" fn first_thread_ends(_: *mut c_void) {
         FIRST_THREAD_ENDED.store(true, SeqCst);
         wake();
     }
-    static HAS_STARTED: Barrier = Barrier::new(2);
+    extern "C" fn run(snapshot_ns: *mut c_void) -> *mut c_void {
+        // SAFETY: the name is short enough.
+        unsafe { libc::prctl(libc::PR_SET_NAME, c"kokkoscope".as_ptr()) };
+        entry::enter(|| watch(snapshot_ns.addr() as u64));
+        null_mut()
+    }
     // SAFETY: the semaphore has no user yet, and all other pointers are to locals or atomics.
     unsafe {
         libc::sem_init(semaphore(), 0, 0);
-        let mut key = 0;
+        let (mut thread, mut key, mut attributes) = (0, 0, std::mem::zeroed());
+        let argument = std::ptr::without_provenance_mut(snapshot_ns as usize);
+        libc::pthread_attr_init(&mut attributes);
+        libc::pthread_attr_setstacksize(&mut attributes, STACK_BYTES);
         THREAD.store(usize::MAX, SeqCst);
-        let spawned =
-            entry::spawn_without_signals("kokkoscope", move || (HAS_STARTED.wait(), watch(snapshot_ns)).1);
-        let warn = |error| stdio::warn(format_args!("no partial reports: cannot start a thread: {error}"));
-        let thread = spawned.map(JoinHandleExt::into_pthread_t).map_err(warn).unwrap_or(0);
-        THREAD.store(thread as usize, SeqCst);
-        // A new thread takes address space for `malloc`, which the application may go on to limit.
-        (thread != 0).then(|| HAS_STARTED.wait());
+        let error = entry::without_signals(|| libc::pthread_create(&mut thread, &attributes, run, argument));
+        libc::pthread_attr_destroy(&mut attributes);
+        THREAD.store(if error == 0 { thread as usize } else { 0 }, SeqCst);
+        if error != 0 {
+            let error = std::io::Error::from_raw_os_error(error);
+            stdio::warn(format_args!("no partial reports: cannot start a thread: {error}"));
+            return false;
+        }
+        libc::pthread_getcpuclockid(thread, CPU_CLOCK.as_ptr());
         // A key, because `pthread_exit` in `main` runs no destructor of a `thread_local!`.
-        if thread != 0 && libc::pthread_key_create(&mut key, Some(first_thread_ends)) == 0 {
+        if libc::pthread_key_create(&mut key, Some(first_thread_ends)) == 0 {
             libc::pthread_setspecific(key, std::ptr::dangling());
-            libc::pthread_getcpuclockid(thread, CPU_CLOCK.as_ptr());
         }
     }
-    is_running()
+    true
 }
 
 /// Ends the thread, which a leak checker would otherwise list.
@@ -78,6 +93,8 @@ pub(super) fn stop() {
 /// For a forked child, which lacks the thread.
 pub(super) fn forget() {
     THREAD.store(0, SeqCst);
+    REQUEST.store(0, SeqCst);
+    FIRST_THREAD_ENDED.store(false, SeqCst);
 }
 
 pub(super) fn is_running() -> bool {
@@ -97,12 +114,29 @@ fn watch(snapshot_ns: u64) {
         // SAFETY: `start` has initialized the semaphore.
         unsafe { libc::sem_timedwait(semaphore(), &deadline_in(sleep_ns)) };
         if is_reporting() {
-            members::notify(Notice::Signal(REQUEST.load(SeqCst)));
+            let request = REQUEST.load(SeqCst);
+            notify(if request == AT_QUICK_EXIT { Notice::QuickExit } else { Notice::Signal(request) });
             REQUEST.store(0, SeqCst);
         } else if clock::monotonic_ns() >= snapshot_at {
-            members::notify(Notice::Snapshot);
+            notify(Notice::Snapshot);
             snapshot_at = next_snapshot();
         }
+    }
+}
+
+/// The C library ends the process if it has no memory for a thread-local variable, so that is tried first.
+fn notify(notice: Notice) {
+    // SAFETY: the block is only freed.
+    let has_memory = || unsafe {
+        let block = std::hint::black_box(libc::malloc(1 << 16));
+        libc::free(block);
+        !block.is_null()
+    };
+    if !has_memory() {
+        allocator::give_up_reserve();
+    }
+    if has_memory() {
+        members::notify(notice);
     }
 }
 

@@ -8,7 +8,9 @@ use object::read::elf::NoteIterator;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -115,11 +117,10 @@ impl Unwinder {
             // The link reaches the running program even if another has taken its name.
             let name = if loaded.name().is_empty() { b"/proc/self/exe" } else { loaded.name() };
             let name = Path::new(OsStr::from_bytes(name));
-            let path = name
-                .canonicalize()
-                .unwrap_or_else(|_| std::fs::read_link(name).unwrap_or(PathBuf::from(name)));
-            let is_ours = loaded.contains(build_of as _) && !loaded.name().is_empty();
-            if is_ours || code::is_system_library(name) || code::is_system_library(&path) {
+            // Unlike `canonicalize`, this does not call `malloc`, inside which the program may have crashed.
+            let link = |file: File| std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()));
+            let path = File::open(name).and_then(link).unwrap_or_else(|_| PathBuf::from(name));
+            if loaded.is_ours() || code::is_system_library(name) || code::is_system_library(&path) {
                 return None;
             }
             let binary =

@@ -8,7 +8,7 @@ use crate::tally::Scale;
 use crate::thread::Thread;
 use crate::tree::MAX_ROWS;
 use crate::{activity, host_threads, metrics};
-use kokkoscope_common::boundary::{snapshot_interval_ns, table_limit, this_thread};
+use kokkoscope_common::boundary::{is_worker, snapshot_interval_ns, table_limit, this_thread};
 use kokkoscope_common::clock::{Clock, ticks};
 use kokkoscope_common::frames::Frames;
 use kokkoscope_common::text::decode;
@@ -228,7 +228,9 @@ impl Recorder {
 
 impl CallTimer for Recorder {
     fn mpi_begins(&self, name: &str, caller: usize) -> bool {
-        self.frames.with(|thread, stack| thread.begin_mpi(name, caller, stack)).unwrap_or(false)
+        // In a forked worker, the calls still come to the parent's recorder.
+        !is_worker()
+            && self.frames.with(|thread, stack| thread.begin_mpi(name, caller, stack)).unwrap_or(false)
     }
 
     fn mpi_ends(&self, bytes: u64) {

@@ -1,7 +1,7 @@
 //! Puts a stand-in before chosen functions, in every library that calls one.
 
-use crate::loaded::{Loaded, changes, with_loaded};
-use crate::stand_in::{Handler, stand_in_for};
+use crate::stand_in::{Handler, behind, stand_in_for};
+use kokkoscope_common::boundary::{Loaded, interpose, loads_and_unloads as changes, with_loaded};
 use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::sync::Mutex;
@@ -33,6 +33,15 @@ impl Callee<'_> {
     }
 }
 
+/// Covers these functions in all libraries, also in those that are loaded later, from their first instruction.
+pub fn cover_for_good<'a>(
+    names: impl IntoIterator<Item = &'a str>,
+    handler_for: impl Fn(&str) -> Option<Handler>,
+) {
+    // SAFETY: a stand-in passes on all arguments and the result.
+    unsafe { interpose(names, |name, next| stand_in_for(name, next, handler_for(name)?)) };
+}
+
 /// Covers the libraries that were loaded since the last call, each once, so that several tools can
 /// stand before one function. It is quick if there are none.
 pub fn cover_new_libraries(
@@ -43,9 +52,6 @@ pub fn cover_new_libraries(
     with_loaded(|all| {
         // Another library may now have the place of one that was covered.
         let has_unloaded = covered.changes.1 != changes().1;
-        // A program that has the tool linked in is covered all the same.
-        let is_ours = |it: &Loaded| it.contains((&raw const COVERED).cast()) && !it.name().is_empty();
-        let is_exempt = |it: &Loaded| it.is_named(EXEMPT) || it.is_a_tool() || is_ours(it);
         let is_a_tools = |now: *mut c_void| all.iter().any(|it| it.contains(now) && it.is_a_tool());
         let before = std::mem::take(&mut covered.seen);
         for library in all.iter().filter(|it| it.is_linked()) {
@@ -54,11 +60,22 @@ pub fn cover_new_libraries(
             let target = |name: &str, is_its_own: bool, now| {
                 let is_due = !is_its_own && wants(name) && !(was_seen && is_a_tools(now));
                 let address = is_due.then(|| destination(all, library, name, now))??;
+                if behind(address).is_some() {
+                    return None;
+                }
                 stand_in_for(name, address, handler_for(name, Callee { all, address })?)
             };
-            if !is_exempt(library) && (!was_seen || has_unloaded) {
-                // SAFETY: a stand-in passes on all arguments and the result.
-                unsafe { library.redirect(target) };
+            if library.is_named(EXEMPT) || was_seen && !has_unloaded {
+                continue;
+            }
+            // SAFETY: a stand-in passes on all arguments and the result.
+            unsafe {
+                if library.is_ours() {
+                    // A tool that was loaded after `cover_for_good` has been given the stand-ins.
+                    library.redirect(|_, _, now| behind(now));
+                } else {
+                    library.redirect(target);
+                }
             }
         }
         let (loads, unloads) = changes();

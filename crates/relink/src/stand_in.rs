@@ -64,6 +64,12 @@ pub(crate) fn stand_in_for(name: &str, next: *mut c_void, handler: Handler) -> O
     Some(ENTRIES.as_flattened()[position])
 }
 
+/// The function to which this passes its calls, if it is one of our stand-ins.
+pub(crate) fn behind(function: *mut c_void) -> Option<*mut c_void> {
+    let mut taken = ENTRIES.as_flattened().iter().zip(SLOTS.iter().map_while(OnceLock::get));
+    taken.find(|(entry, _)| **entry == function).map(|(_, slot)| slot.next as *mut c_void)
+}
+
 /// Rust cannot ask for its return address, so this hands it on in the first register for floats.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #[unsafe(naked)]

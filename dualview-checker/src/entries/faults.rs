@@ -5,7 +5,7 @@
 use crate::guard::{Fault, Resume, instruction, pages};
 use crate::shared::running;
 use crate::tracker::Tracker;
-use kokkoscope_common::boundary::{enter, on_own_stack, owner};
+use kokkoscope_common::boundary::{enter, on_own_stack, owner, without_signals};
 use std::ffi::c_void;
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -28,7 +28,7 @@ unsafe extern "C" fn is_handled(info: &libc::siginfo_t, context: *mut c_void) ->
     let Some(context) = (unsafe { context.cast::<libc::ucontext_t>().as_mut() }) else { return false };
     // A signal that was sent may find the thread anywhere.
     if info.si_code > 0 && instruction::leave_copy(context) {
-        without_signals(|| running()?.interrupt(|tracker| tracker.finish_step()));
+        undisturbed(|| running()?.interrupt(|tracker| tracker.finish_step()));
         return true;
     }
     // SAFETY: with this code there is an address, and the fault is one on data.
@@ -47,7 +47,7 @@ unsafe fn let_through(address: usize, context: &mut libc::ucontext_t) -> bool {
         }
         Some(())
     };
-    without_signals(|| running()?.interrupt(judge)?).is_some()
+    undisturbed(|| running()?.interrupt(judge)?).is_some()
         || pages::open_around(address)
         || deserves_retry(address)
 }
@@ -59,16 +59,8 @@ unsafe fn fault_at(address: usize, context: &libc::ucontext_t) -> Fault {
 }
 
 /// The handler may be on a small alternate stack. Once we have left it, another signal would overwrite it.
-fn without_signals<R>(work: impl FnOnce() -> Option<R>) -> Option<R> {
-    // SAFETY: zero is valid for a signal set.
-    unsafe {
-        let (mut all, mut before) = std::mem::zeroed();
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut before);
-        let result = enter(|| on_own_stack(work));
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        result
-    }
+fn undisturbed<R>(work: impl FnOnce() -> Option<R>) -> Option<R> {
+    without_signals(|| enter(|| on_own_stack(work)))
 }
 
 /// Another thread may have freed the view since the fault. A foreign fault just comes again.

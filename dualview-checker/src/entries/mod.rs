@@ -15,7 +15,7 @@ pub fn start_guard(shared: &Shared) {
     }
 }
 
-/// Covers new libraries and signal handlers. False if faults would not reach the guard.
+/// Covers new libraries. False if faults would not reach the guard.
 pub fn stay_in_front() -> bool {
     calls::cover_new_libraries();
     faults::sees_faults_first()

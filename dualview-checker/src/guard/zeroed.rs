@@ -1,9 +1,11 @@
 //! Tables as large as the application's views. They may fail to fit, and cost nothing until they are written.
 
+use kokkoscope_common::boundary::heap;
+use std::alloc::Layout;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
-/// Integers that start at zero. They are outside the tool's allocator, whose reserve would grow with them.
+/// Integers that start at zero. They bypass the tool's allocator, which would look for room to report on them.
 pub struct Zeroed<T>(NonNull<[T]>);
 
 // SAFETY: it owns its memory, as a `Box` does.
@@ -11,8 +13,7 @@ unsafe impl<T: Send> Send for Zeroed<T> {}
 
 impl<T: Into<u32>> Zeroed<T> {
     pub fn new(length: usize) -> Option<Self> {
-        // SAFETY: any size is allowed.
-        let start = NonNull::new(unsafe { libc::calloc(length.max(1), size_of::<T>()) })?;
+        let start = NonNull::new(heap::allocate_zeroed(Layout::array::<T>(length).ok()?))?;
         Some(Self(NonNull::slice_from_raw_parts(start.cast(), length)))
     }
 }
@@ -35,7 +36,7 @@ impl<T> DerefMut for Zeroed<T> {
 
 impl<T> Drop for Zeroed<T> {
     fn drop(&mut self) {
-        // SAFETY: it came from `calloc`.
-        unsafe { libc::free(self.0.as_ptr().cast()) };
+        // SAFETY: it came from the heap with this layout.
+        unsafe { heap::free(self.0.as_ptr().cast(), Layout::for_value(self.0.as_ref())) };
     }
 }

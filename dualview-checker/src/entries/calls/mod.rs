@@ -3,27 +3,27 @@
 mod buffers;
 mod table;
 
-use super::faults::sees_faults_first;
 use crate::guard::Until;
 use crate::shared::{Shared, running};
 use crate::tracker::Tracker;
 use kokkoscope_common::boundary::enter;
 use kokkoscope_relink::{Arguments, Handler, Intercepted};
 use std::ffi::c_int;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 use table::Call;
 
 static HANDLE_BYTES: LazyLock<Option<usize>> = LazyLock::new(kokkoscope_mpi::handle_bytes);
 
+fn handler_for(name: &str) -> Option<Handler> {
+    let call = table::named(name)?;
+    // SAFETY: these are the arguments of that function.
+    Some(Box::new(move |made| unsafe { Guarded { call, made }.run() }))
+}
+
 pub fn cover_new_libraries() {
-    kokkoscope_relink::cover_new_libraries(
-        |name| table::named(name).is_some(),
-        |name, _| {
-            let call = table::named(name)?;
-            // SAFETY: these are the arguments of that function.
-            Some(Box::new(move |made| unsafe { Guarded { call, made }.run() }) as Handler)
-        },
-    );
+    static SYSTEM: Once = Once::new();
+    SYSTEM.call_once(|| kokkoscope_relink::cover_for_good(table::of_system().map(|it| it.0), handler_for));
+    kokkoscope_relink::cover_new_libraries(|name| table::named(name).is_some(), |name, _| handler_for(name));
 }
 
 struct Guarded {
@@ -48,7 +48,11 @@ impl Guarded {
             match self.call {
                 Call::Transfers { until, is_mpi, .. } => self.transfer(arguments, until, is_mpi, shared),
                 Call::Completes { is_array } => self.complete(arguments, is_array, shared),
-                Call::MayHandleFaults => self.stay_in_front(arguments, shared),
+                Call::LoadsLibraries => {
+                    let result = self.call(arguments);
+                    enter(cover_new_libraries);
+                    result
+                }
                 // A fault that is blocked ends the process.
                 Call::SetsAction => {
                     let mut action = (arguments[1] as *const libc::sigaction).as_ref().copied();
@@ -56,7 +60,7 @@ impl Guarded {
                         libc::sigdelset(&mut action.sa_mask, libc::SIGSEGV);
                         arguments[1] = (&raw const *action).addr();
                     }
-                    self.stay_in_front(arguments, shared)
+                    self.call(arguments)
                 }
                 Call::MayBlockFaults => {
                     let mut set = (arguments[1] as *const libc::sigset_t).as_ref().copied();
@@ -92,16 +96,6 @@ impl Guarded {
             });
             result
         }
-    }
-
-    unsafe fn stay_in_front(&self, arguments: Arguments, shared: &Shared) -> usize {
-        // SAFETY: see `run`.
-        let result = unsafe { self.call(arguments) };
-        if self.made.name.contains("MPI_") {
-            enter(cover_new_libraries);
-        }
-        enter(|| (!sees_faults_first()).then(|| shared.interrupt(Tracker::stop_guard)));
-        result
     }
 
     /// MPI changes the handle of each request that it completes. Its low half tells a handle apart.

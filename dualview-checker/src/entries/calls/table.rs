@@ -42,8 +42,8 @@ pub enum Call {
     Completes {
         is_array: bool,
     },
-    MayHandleFaults,
-    /// `sigaction`, which may also block faults while a handler runs.
+    LoadsLibraries,
+    /// `sigaction`, which may block faults while a handler runs.
     SetsAction,
     /// The aligned `operator delete`, with which Kokkos frees host memory.
     Frees,
@@ -53,27 +53,42 @@ pub enum Call {
 use Size::{Bytes, Items, Message, Pieces, Typed, Unknown};
 use Use::{Broadcast, Read, Sent, Written};
 
-fn of_system(name: &str) -> Option<&'static [Buffer]> {
-    Some(match name {
-        "read" | "pread" | "pread64" | "recv" | "recvfrom" => &[(1, Bytes(2), Written)],
-        "__read_chk" | "__pread_chk" | "__pread64_chk" | "__recv_chk" | "__recvfrom_chk" => {
-            &[(1, Bytes(2), Written)]
-        }
-        "write" | "pwrite" | "pwrite64" | "send" | "sendto" => &[(1, Bytes(2), Read)],
-        "readv" | "preadv" | "preadv64" | "preadv2" | "preadv64v2" | "process_vm_readv" => {
-            &[(1, Pieces(2), Written)]
-        }
-        "writev" | "pwritev" | "pwritev64" | "pwritev2" | "pwritev64v2" | "process_vm_writev" => {
-            &[(1, Pieces(2), Read)]
-        }
-        "fread" | "fread_unlocked" => &[(0, Items(1, 2), Written)],
-        "__fread_chk" | "__fread_unlocked_chk" => &[(0, Items(2, 3), Written)],
-        "fwrite" | "fwrite_unlocked" => &[(0, Items(1, 2), Read)],
-        "recvmsg" => &[(1, Message, Written)],
-        "sendmsg" => &[(1, Message, Read)],
-        "getrandom" | "getentropy" => &[(0, Bytes(1), Written)],
-        _ => return None,
-    })
+const SYSTEM_TRANSFERS: &[(&[&str], &[Buffer])] = &[
+    (&["read", "pread", "pread64", "recv", "recvfrom"], &[(1, Bytes(2), Written)]),
+    (
+        &["__read_chk", "__pread_chk", "__pread64_chk", "__recv_chk", "__recvfrom_chk"],
+        &[(1, Bytes(2), Written)],
+    ),
+    (&["write", "pwrite", "pwrite64", "send", "sendto"], &[(1, Bytes(2), Read)]),
+    (
+        &["readv", "preadv", "preadv64", "preadv2", "preadv64v2", "process_vm_readv"],
+        &[(1, Pieces(2), Written)],
+    ),
+    (
+        &["writev", "pwritev", "pwritev64", "pwritev2", "pwritev64v2", "process_vm_writev"],
+        &[(1, Pieces(2), Read)],
+    ),
+    (&["fread", "fread_unlocked"], &[(0, Items(1, 2), Written)]),
+    (&["__fread_chk", "__fread_unlocked_chk"], &[(0, Items(2, 3), Written)]),
+    (&["fwrite", "fwrite_unlocked"], &[(0, Items(1, 2), Read)]),
+    (&["recvmsg"], &[(1, Message, Written)]),
+    (&["sendmsg"], &[(1, Message, Read)]),
+    (&["getrandom", "getentropy"], &[(0, Bytes(1), Written)]),
+];
+
+const OTHER_SYSTEM_CALLS: &[(&[&str], Call)] = &[
+    (&["sigaction"], Call::SetsAction),
+    (&["sigprocmask", "pthread_sigmask"], Call::MayBlockFaults),
+    (&["_ZdlPvSt11align_val_t", "_ZdlPvSt11align_val_tRKSt9nothrow_t"], Call::Frees),
+];
+
+/// The functions of the C and C++ libraries.
+pub fn of_system() -> impl Iterator<Item = (&'static str, Call)> {
+    let transfer =
+        |buffers| Call::Transfers { buffers, until: Until::Return, is_mpi: false, has_large_counts: false };
+    let transfers = SYSTEM_TRANSFERS.iter().map(move |&(names, buffers)| (names, transfer(buffers)));
+    let all = transfers.chain(OTHER_SYSTEM_CALLS.iter().copied());
+    all.flat_map(|(names, call)| names.iter().map(move |&name| (name, call)))
 }
 
 /// The buffers of a blocking call, and where its nonblocking twin has its request.
@@ -131,22 +146,10 @@ fn of_mpi(name: &str) -> Option<(&'static [Buffer], Until)> {
 
 pub fn named(symbol: &str) -> Option<Call> {
     let Some((name, has_large_counts)) = kokkoscope_mpi::function_of(symbol) else {
-        return match symbol {
-            "sigaction" => Some(Call::SetsAction),
-            "_ZdlPvSt11align_val_t" | "_ZdlPvSt11align_val_tRKSt9nothrow_t" => Some(Call::Frees),
-            "signal" | "__sysv_signal" => Some(Call::MayHandleFaults),
-            "sigprocmask" | "pthread_sigmask" => Some(Call::MayBlockFaults),
-            _ => of_system(symbol).map(|buffers| Call::Transfers {
-                buffers,
-                until: Until::Return,
-                is_mpi: false,
-                has_large_counts: false,
-            }),
-        };
+        return of_system().find(|it| it.0 == symbol).map(|it| it.1);
     };
     match name {
-        // They load libraries, which install crash handlers.
-        "Init" | "Init_thread" => Some(Call::MayHandleFaults),
+        "Init" | "Init_thread" => Some(Call::LoadsLibraries),
         "Wait" | "Test" => Some(Call::Completes { is_array: false }),
         "Waitall" | "Waitany" | "Waitsome" | "Testall" | "Testany" | "Testsome" => {
             Some(Call::Completes { is_array: true })

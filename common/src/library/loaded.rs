@@ -1,5 +1,7 @@
 //! The program and libraries of this process, as the dynamic linker lists them.
 
+#![allow(missing_docs)]
+
 use std::ffi::{CStr, c_int, c_void};
 use std::slice;
 
@@ -32,7 +34,7 @@ pub fn with_loaded(mut work: impl FnMut(&[Loaded])) {
 }
 
 /// How many libraries have been loaded so far, and how many unloaded.
-pub(crate) fn changes() -> (u64, u64) {
+pub fn loads_and_unloads() -> (u64, u64) {
     let mut changes = (0, 0);
     iterate(|Loaded(first)| {
         changes = (first.dlpi_adds, first.dlpi_subs);
@@ -59,12 +61,17 @@ impl Loaded {
         self.is_named(&["libkp_", "kp_"])
     }
 
+    /// Whether it is a tool or holds this code. A program that has a tool linked in is not ours.
+    pub fn is_ours(&self) -> bool {
+        self.is_a_tool() || self.contains(loads_and_unloads as *const c_void) && !self.name().is_empty()
+    }
+
     /// What has been added to the addresses of its file.
     pub fn bias(&self) -> u64 {
         self.0.dlpi_addr
     }
 
-    pub(crate) fn segments(&self, kind: u32) -> impl Iterator<Item = &libc::Elf64_Phdr> {
+    pub(super) fn segments(&self, kind: u32) -> impl Iterator<Item = &libc::Elf64_Phdr> {
         // SAFETY: the loader's record has that many.
         let all = unsafe { slice::from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) };
         all.iter().filter(move |segment| segment.p_type == kind)

@@ -1,8 +1,8 @@
 //! Reads a library's symbols, and edits the tables through which it makes its calls.
 
-use crate::loaded::Loaded;
+use super::loaded::Loaded;
 use libc::Elf64_Sym;
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 
 /// `Elf64_Rela`
 #[repr(C)]
@@ -61,7 +61,7 @@ impl Loaded {
     }
 
     /// False while another thread is loading it. The last entry then still has an address of the file.
-    pub(crate) fn is_linked(&self) -> bool {
+    pub fn is_linked(&self) -> bool {
         // SAFETY: the word lies in the library.
         let last = self.relocations(DT_JMPREL, DT_PLTRELSZ).last().map(|it| unsafe { *self.word(it) });
         self.bias() == 0
@@ -97,6 +97,43 @@ impl Loaded {
         })
     }
 
+    /// Has the dynamic linker find `new` wherever it would find this library's function at `old`.
+    ///
+    /// # Safety
+    /// The two functions have one type.
+    pub(super) unsafe fn redefine(&self, name: &str, old: *mut c_void, new: *mut c_void) -> bool {
+        let (Some(symbol_at), Some(mut candidates)) = (self.symbols(), self.candidates(name)) else {
+            return false;
+        };
+        let [old, new] = [old, new].map(|address| (address as u64).wrapping_sub(self.bias()));
+        // Each version of the symbol has an entry.
+        candidates.all(|index| {
+            let (symbol, its_name) = symbol_at(index);
+            let is_other = symbol.st_value != old || its_name.to_bytes() != name.as_bytes();
+            // SAFETY: the word is a part of this library's table.
+            is_other || unsafe { self.write_constant((&raw const symbol.st_value).cast_mut(), new) }
+        })
+    }
+
+    /// Other threads may be running code on the same page, so it keeps its other rights meanwhile.
+    unsafe fn write_constant(&self, word: *mut u64, value: u64) -> bool {
+        let offset = (word as u64).wrapping_sub(self.bias());
+        let segment = self.segments(libc::PT_LOAD).find(|it| offset.wrapping_sub(it.p_vaddr) < it.p_memsz);
+        let Some(flags) = segment.map(|it| it.p_flags) else { return false };
+        let right = |flag, right| if flags & flag != 0 { right } else { 0 };
+        let rights =
+            libc::PROT_READ | right(libc::PF_W, libc::PROT_WRITE) | right(libc::PF_X, libc::PROT_EXEC);
+        // SAFETY: the word lies in a loaded segment, and is written only while that is allowed.
+        unsafe {
+            let is_writable = protect_page(word.cast(), rights | libc::PROT_WRITE);
+            if is_writable {
+                word.write_volatile(value);
+                protect_page(word.cast(), rights);
+            }
+            is_writable
+        }
+    }
+
     /// Has each call that the library makes of a named function go to the `target` for that name, if there
     /// is one. `target` is also told whether the library defines the function itself, and where the call goes now.
     ///
@@ -129,9 +166,16 @@ unsafe fn replace(word: *mut *mut c_void, target: *mut c_void) {
     // SAFETY: the word lies in a data page of the library. The page stays writable, since it may
     // have been so before.
     unsafe {
-        let page = word.map_addr(|at| at & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1));
-        if *word != target && libc::mprotect(page.cast(), 1, libc::PROT_READ | libc::PROT_WRITE) == 0 {
+        if *word != target && protect_page(word.cast(), libc::PROT_READ | libc::PROT_WRITE) {
             *word = target;
         }
+    }
+}
+
+unsafe fn protect_page(within: *mut c_void, rights: c_int) -> bool {
+    // SAFETY: the caller knows that the page can do with these rights.
+    unsafe {
+        let page = within.map_addr(|at| at & !(libc::sysconf(libc::_SC_PAGESIZE) as usize - 1));
+        libc::mprotect(page, 1, rights) == 0
     }
 }

@@ -2,6 +2,13 @@
 
 #![allow(unsafe_code)]
 
+mod interpose;
+mod loaded;
+mod tables;
+
+pub use interpose::interpose;
+pub use loaded::{Loaded, loads_and_unloads, with_loaded};
+
 use crate::static_program::is_static;
 use libloading::os::unix::{self, RTLD_LAZY};
 use std::error::Error;
