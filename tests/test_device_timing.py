@@ -144,6 +144,17 @@ def test_without_cupti_one_notice_names_the_cause_and_timing_is_fenced(tmp_path,
     assert cause in warning and "Timing method: host clock between fences" in result.out
 
 
+@pytest.mark.parametrize("folder", ["lib64", "targets/x86_64-linux/lib"])
+def test_cupti_is_found_in_the_toolkit_whose_runtime_is_loaded(tmp_path, folder):
+    runtime, cupti = tmp_path / folder / "libcudart.so.13", tmp_path / "extras/CUPTI/lib64/libcupti.so.13"
+    stand_ins = {runtime: fake_vendors()["LD_PRELOAD"], cupti: fake_cupti(13)["KOKKOSCOPE_CUPTI"]}
+    for path, stand_in in stand_ins.items():
+        path.parent.mkdir(parents=True)
+        path.write_bytes(stand_in.read_bytes())
+    script = f'ctypes.CDLL("{runtime}"); k.init(); k.kernel("a", device=CUDA); assert k.tool_fences == 0'
+    assert play(tmp_path, "kernel_timer", script, DEVICE | {"NO_INIT": 1}).warnings == []
+
+
 def test_the_default_is_fenced_auto_is_silent_on_a_cpu_and_hip_is_always_fenced(tmp_path):
     def fences(device, env):
         return play(

@@ -238,6 +238,32 @@ print(sum(counts), file=sys.stderr)
     assert node["device"]["total_ns"] == pytest.approx(2000 * int(result.err), rel=0.01)
 
 
+def test_every_launching_thread_enters_the_detaching_and_has_left_it_before_the_next_window(tmp_path):
+    script = f"""{DRIVER}
+knob("finalizers").value = 3
+def loop(index):
+    while knob("attachments").value < 2: launch("a", 2, stream=index); cupti.fake_wait(index)
+in_threads(3, loop)
+print(knob("detachments").value, file=sys.stderr)
+"""
+    assert play(tmp_path, "space_time_stack", script, SAMPLED | fake_cupti(13)).err == "1\n"
+
+
+def test_timing_goes_on_if_cupti_refuses_to_detach(tmp_path):
+    script = f"""{LOOP}
+until("refusals", 1)
+end = time.time() + 3
+while time.time() < end: step()
+print("calls", steps, knob("refusals").value, knob("attachments").value)
+"""
+    env = SAMPLED | PROFILE | fake_cupti(13) | {"FAKE_CUPTI_FAILS": "finalize"}
+    result = play(tmp_path, "space_time_stack", script, env)
+    [warning], node = result.warnings, nodes_by_path(result.json("*.profile.json"))["long"]
+    assert "CUPTI refused to detach (FAKE_ERROR)" in warning
+    assert f"calls {node['host']['calls']} 1 1\n" in result.out
+    assert node["device"]["total_ns"] == pytest.approx(3000 * node["host"]["calls"], rel=0.01)
+
+
 def test_a_cupti_that_cannot_detach_safely_times_everything_and_says_so(tmp_path):
     result = play(
         tmp_path,

@@ -107,6 +107,13 @@ def test_sampling_among_threads_streams_and_graphs_warns_only_if_it_cannot_detac
     assert nodes["add"]["metrics"]["gpu_uncertainty_ns"] < nodes["add"]["device"]["total_ns"] / 2
 
 
+@pytest.mark.parametrize(("name", "kernel"), [("launchers", "add"), ("handshakes", "wait")])
+def test_sampling_detaches_and_attaches_among_threads_that_launch(tmp_path, name, kernel):
+    result, nodes = habit(tmp_path, name, 8, SAMPLED)
+    assert f"launched {nodes[kernel]['host']['calls']}\n" in result.out
+    assert 0 < nodes[kernel]["metrics"]["gpu_uncertainty_ns"] < nodes[kernel]["device"]["total_ns"]
+
+
 @pytest.fixture(scope="module")
 def dem_result(tmp_path_factory):
     [line] = re.findall(r"settled on Cuda.*", run(tmp_path_factory.mktemp("dem"), (), DEM).out)

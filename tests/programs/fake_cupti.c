@@ -10,8 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
-static CUpti_CallbackFunc callback;
+static _Atomic CUpti_CallbackFunc callback;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static char callback_is_on[CUPTI_DRIVER_TRACE_CBID_SIZE], kind_is_on[CUPTI_ACTIVITY_KIND_COUNT];
@@ -19,7 +20,9 @@ static uint32_t correlation;
 static int hears_of_errors, is_capturing;
 static _Thread_local int is_at_exit;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic int threads_in_finalize;
 size_t fake_dropped;
+int fake_finalizers = 1, fake_refusals;
 int fake_attachments, fake_detachments, fake_gpu = 3, fake_is_pageable = 1, fake_signal_at_attach;
 // Blocks, threads, registers and shared bytes.
 int fake_shape[4] = {1056, 256, 32, 0};
@@ -60,6 +63,7 @@ CUptiResult cuptiGetTimestamp(uint64_t *ns) {
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function, void *data) {
+  assert(!threads_in_finalize);
   if (callback) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   if (fake_signal_at_attach) raise(fake_signal_at_attach);
   return callback = function, fake_attachments++, result_of("subscribe");
@@ -122,10 +126,19 @@ static void detach(void) {
   memset(callback_is_on, 0, sizeof callback_is_on), memset(kind_is_on, 0, sizeof kind_is_on);
 }
 
+// It waits until fake_finalizers threads are inside, and then lets them out one by one.
 CUptiResult cuptiFinalize(void) {
+  static _Atomic int arrivals;
   assert(is_at_exit && !is_capturing && CUPTI_API_VERSION >= 24);
   for (int thread = 0; thread < threads; thread++) assert(!buffers[thread].records);
-  return detach(), fake_detachments++, 0;
+  if (result_of("finalize")) return fake_refusals++, result_of("finalize");
+  const int position = arrivals++, all = fake_finalizers;
+  threads_in_finalize++;
+  for (int waits = 0; callback && arrivals < all; waits++) assert(waits < 20000), usleep(1000);
+  if (position == 0) detach(), fake_detachments++;
+  else if (all > 1) usleep(700000 * position);
+  if (--threads_in_finalize == 0) arrivals = 0;
+  return 0;
 }
 
 #if CUPTI_API_VERSION >= 130000
@@ -144,7 +157,8 @@ static uint32_t driver_call(CUpti_CallbackId id, long ns) {
   for (call.callbackSite = CUPTI_API_ENTER; call.callbackSite <= CUPTI_API_EXIT; call.callbackSite++) {
     is_at_exit = call.callbackSite == CUPTI_API_EXIT;
     if (is_at_exit && ns) nanosleep(&(struct timespec){0, ns}, NULL);
-    if (callback && callback_is_on[id]) callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+    const CUpti_CallbackFunc now = callback;
+    if (now && callback_is_on[id]) now(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
   }
   return is_at_exit = 0, call.correlationId;
 }

@@ -1,4 +1,5 @@
 // CUDA programs with one known habit each. Usage: gpu_habits HABIT COUNT
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <map>
@@ -139,11 +140,49 @@ void crowd(int seconds) {
   std::printf("launched %ld\n", 1 + expected[0] / 2 + expected[1] + expected[2] + expected[3]);
 }
 
+// Each kernel waits for its thread, so a detaching that waited for the GPU at a launch would never end.
+void handshakes(int seconds) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(seconds);
+  const auto spaces = Kokkos::Experimental::partition_space(Kokkos::Cuda(), std::vector<int>(4, 1));
+  Kokkos::View<long*, Kokkos::CudaHostPinnedSpace> rounds("rounds", spaces.size());
+  const auto work = [&](int index) {
+    volatile long* const released = &rounds(index);
+    for (long round = 1; std::chrono::steady_clock::now() < end; ++round) {
+      const Kokkos::RangePolicy<Kokkos::Cuda> one(spaces[index], 0, 1);
+      Kokkos::parallel_for("wait", one, KOKKOS_LAMBDA(int) { while (*released < round) {} });
+      *released = round;
+      spaces[index].fence("round");
+    }
+  };
+  std::vector<std::thread> threads;
+  for (size_t index = 0; index < spaces.size(); ++index) threads.emplace_back(work, index);
+  for (auto& thread : threads) thread.join();
+  std::printf("launched %ld\n", rounds(0) + rounds(1) + rounds(2) + rounds(3));
+}
+
+// Threads launch and copy on streams of their own, without graphs.
+void launchers(int seconds) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(seconds);
+  const auto spaces = Kokkos::Experimental::partition_space(Kokkos::Cuda(), std::vector<int>(8, 1));
+  std::atomic<long> launched = 0;
+  const auto work = [&](Kokkos::Cuda space, Counter counter) {
+    for (long expected = 50, counted; std::chrono::steady_clock::now() < end; expected += 50, launched += 50) {
+      for (int launch = 0; launch < 50; ++launch) add_one(space, counter);
+      Kokkos::deep_copy(space, counted, counter), space.fence("round");
+      if (counted != expected) Kokkos::abort("a launch was lost");
+    }
+  };
+  std::vector<std::thread> threads;
+  for (const auto& space : spaces) threads.emplace_back(work, space, Counter("counter"));
+  for (auto& thread : threads) thread.join();
+  std::printf("launched %ld\n", launched.load());
+}
+
 int main(int argc, char** argv) {
   Kokkos::ScopeGuard kokkos(argc, argv);
   const std::map<std::string, void (*)(int)> habits = {
       {"idle", idle}, {"shapes", shapes}, {"quiet_threads", quiet_threads}, {"rare", rare},
-      {"crowd", crowd<false>}, {"crowd_with_old_graph", crowd<true>}};
+      {"handshakes", handshakes}, {"launchers", launchers}, {"crowd", crowd<false>}, {"crowd_with_old_graph", crowd<true>}};
   if (argc != 3) return 2;
   habits.at(argv[1])(std::stoi(argv[2]));
 }

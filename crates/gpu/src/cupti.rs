@@ -9,7 +9,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 use std::time::SystemTime;
 
-type Status = c_int;
+pub type Status = c_int;
 const HELD_BY_ANOTHER_PROFILER: Status = 39;
 const DRIVER_API: u32 = 1;
 /// The domain in which CUPTI speaks of itself, and its callback for an error that ends its work.

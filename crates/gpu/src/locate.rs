@@ -9,6 +9,10 @@ pub const CUPTI: Setting = Setting::new(
     "The CUPTI library (default: search the library path, the CUDA toolkit and beside libcudart).",
 );
 
+/// From the folder of `libcudart`: in Python's wheels, and in a toolkit, whose `lib64` may link to `targets/*/lib`.
+const FROM_RUNTIME: [&str; 4] =
+    ["", "../../cuda_cupti/lib", "../extras/CUPTI/lib64", "../../../extras/CUPTI/lib64"];
+
 pub fn is_driver_loaded() -> bool {
     process::loaded_named("libcuda.so").next().is_some()
 }
@@ -23,7 +27,7 @@ pub fn candidates(majors: &[u32]) -> Vec<PathBuf> {
         return vec![path];
     }
     let runtimes = process::loaded_named("libcudart").filter_map(|path| Some(path.parent()?.to_owned()));
-    let beside_runtime = runtimes.flat_map(|folder| [folder.clone(), folder.join("../../cuda_cupti/lib")]);
+    let beside_runtime = runtimes.flat_map(|folder| FROM_RUNTIME.map(|relative| folder.join(relative)));
     let in_toolkit = process::cuda_toolkits()
         .flat_map(|root| ["lib64", "extras/CUPTI/lib64", "lib"].map(|folder| root.join(folder)));
     let folders = [PathBuf::new()].into_iter().chain(beside_runtime).chain(in_toolkit);

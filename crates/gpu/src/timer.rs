@@ -4,7 +4,7 @@ use crate::clients::{Client, News, RawOperation};
 use crate::hub::Hub;
 use crate::session::{Coverage, Flush};
 use crate::{BusyTime, EnergyMeter, Join, Operation, locate};
-use kokkoscope_common::boundary::{enter, takes_events};
+use kokkoscope_common::boundary::{enter, is_worker, takes_events};
 use kokkoscope_common::{Backend, Label, Occasion, Setting, lock, warnings};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -96,6 +96,8 @@ impl<L: Copy + Send> DeviceTimer<L> {
             "auto" => Some(Mode::Auto),
             _ => None,
         });
+        // CUPTI's threads are missing in a forked worker.
+        let mode = mode.filter(|_| !is_worker());
         let (hub, passed_chances, launches, join, usage) = Default::default();
         Self { mode: mode.unwrap_or(Mode::Fenced), hub, passed_chances, launches, join, usage }
     }

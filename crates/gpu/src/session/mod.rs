@@ -1,12 +1,12 @@
 //! The process's use of CUPTI: attaching, its callbacks, and detaching between windows.
 //!
 //! A window ends in three steps, none of which waits for the GPU. New work gets no records. Later,
-//! all buffers have come back. Then `cuptiFinalize` is called at the exit of a driver call, where
-//! CUPTI holds the other threads back.
+//! all buffers have come back. Then the threads call `cuptiFinalize`, each at the exit of a driver call.
 
 #![allow(unsafe_code)]
 
 mod buffers;
+mod teardown;
 
 use crate::clients::{self, News};
 use crate::cupti::{Cupti, DriverCall, FatalError, Role, STATE};
@@ -19,6 +19,7 @@ use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
+use teardown::Teardown;
 
 const POLL: Duration = Duration::from_millis(1);
 /// A window that has found no moment to detach by then is followed by the next.
@@ -54,6 +55,10 @@ enum Phase {
         next_poll: Instant,
         pause: Duration,
     },
+    /// Other threads may still be inside `cuptiFinalize`.
+    Detaching {
+        until: Instant,
+    },
     Detached {
         until: Instant,
     },
@@ -76,6 +81,8 @@ pub struct Session {
     /// Whether `between_kernels` has anything to do.
     is_due: AtomicBool,
     may_detach: AtomicBool,
+    teardown: Teardown,
+    has_refused_to_detach: AtomicBool,
     calls: AtomicU32,
     pauses: AtomicU32,
     buffers_out: AtomicUsize,
@@ -104,6 +111,8 @@ impl Session {
             is_broken: false.into(),
             is_due: false.into(),
             may_detach: false.into(),
+            teardown: Teardown::default(),
+            has_refused_to_detach: false.into(),
             calls: 0.into(),
             pauses: 0.into(),
             buffers_out: 0.into(),
@@ -209,9 +218,22 @@ impl Session {
                     return self.open_window(|| self.cupti.start_records());
                 }
                 // A launch without a record was captured, perhaps by a capture that began before the window.
-                self.may_detach.store(is_drained && self.unanswered.load(Relaxed) == 0, Relaxed);
+                let is_ready = is_drained && self.unanswered.load(Relaxed) == 0;
+                self.may_detach.store(is_ready && !self.has_refused_to_detach.load(Relaxed), Relaxed);
                 Phase::Closing { since, next_poll: now + POLL, pause }
             }
+            Phase::Detaching { until } => match self.teardown.outcome() {
+                None => phase,
+                Some(Ok(())) => Phase::Detached { until },
+                Some(Err(status)) => {
+                    let status = self.cupti.name_of(status);
+                    warnings::once(format!(
+                        "CUPTI refused to detach ({status}), so sampling saves less time"
+                    ));
+                    self.has_refused_to_detach.store(true, Relaxed);
+                    Phase::Closing { since: now, next_poll: now, pause: until.saturating_duration_since(now) }
+                }
+            },
             Phase::Detached { .. } if is_being_captured(Backend::Cuda) => {
                 Phase::Detached { until: now + POLL }
             }
@@ -246,8 +268,8 @@ impl Session {
         {
             let start = Instant::now();
             self.may_detach.store(false, Relaxed);
-            (self.cupti.finalize)();
-            *state = (Phase::Detached { until: since + pause }, start.elapsed());
+            self.teardown.lead(&self.cupti);
+            *state = (Phase::Detaching { until: since + pause }, start.elapsed());
         }
     }
 
@@ -278,6 +300,9 @@ impl Session {
             enter(|| unsafe { lock(&self.graphs).follow(role, call) });
         }
         let (is_entry, is_open) = (call.site == 0, self.is_open.load(Relaxed));
+        if !is_entry && self.teardown.is_requested() {
+            return enter(|| self.teardown.follow(&self.cupti));
+        }
         match role {
             Role::Launch | Role::LaunchGraph | Role::Copy if is_entry && is_open => {
                 self.work_begins(role, call.correlation)
