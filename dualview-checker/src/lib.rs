@@ -48,8 +48,13 @@ struct Checker {
 impl Tool for Checker {
     const NAME: &str = "dualview-checker";
     const ABOUT: &str = "Finds the missing sync or modify of a DualView, and names the line.";
-    const SETTINGS: &[Setting] =
-        &[guard::GUARD, sanitizer::KERNELS, suppressions::FILE, exit_code::EXIT_CODE];
+    const SETTINGS: &[Setting] = &[
+        guard::GUARD,
+        sanitizer::KERNELS,
+        suppressions::FILE,
+        exit_code::EXIT_CODE,
+        kokkoscope_profile::JOB,
+    ];
 
     fn start(startup: &Startup) -> Self {
         startup.announce("DualView Checker");

@@ -55,7 +55,8 @@ impl Subject {
     }
 }
 
-pub fn copy_args(DeepCopy { to, from, bytes, .. }: DeepCopy<'_>) -> Value {
+pub fn copy_args(copy: DeepCopy<'_>) -> Value {
+    let (to, from, bytes) = (copy.to, copy.from, copy.bytes_moved());
     json!({
         "bytes": bytes,
         "to": to.label.name(),

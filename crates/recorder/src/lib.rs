@@ -22,5 +22,5 @@ mod tree;
 
 pub use kokkoscope_gpu::{CUPTI, GPU_TIMING};
 pub use kokkoscope_mpi::{CALLS as MPI_CALLS, MERGE as MPI, TIMEOUT as MPI_TIMEOUT, is_under_mpi};
-pub use recorder::JOB;
+pub use kokkoscope_profile::JOB;
 pub use recording::{PROFILE, Recording, View};

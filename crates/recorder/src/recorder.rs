@@ -12,23 +12,20 @@ use kokkoscope_common::boundary::{is_worker, snapshot_interval_ns, table_limit, 
 use kokkoscope_common::clock::{Clock, ticks};
 use kokkoscope_common::frames::Frames;
 use kokkoscope_common::text::decode;
-use kokkoscope_common::{Backend, Event, KernelId, Launcher, Occasion, Setting, lock, process, warnings};
+use kokkoscope_common::{Backend, Event, KernelId, Launcher, Occasion, lock, process, warnings};
 use kokkoscope_gpu::{Coverage, DeviceTimer, EnergyMeter};
 use kokkoscope_mpi::CallTimer;
-use kokkoscope_profile::{DeviceUse, Partial, Peak, Profile, RankSet, Run, Stats, Timing};
+use kokkoscope_profile::{DeviceUse, Partial, Peak, Profile, Run, Stats, Timing};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
-
-pub const JOB: Setting =
-    Setting::new("KOKKOSCOPE_JOB", "a name", "Goes into the profile, to tell runs in one folder apart.");
 
 pub struct Recorder {
     pub clock: Clock,
     run: Run,
     pub frames: Frames<Thread>,
     /// One lock for all threads: a peak is exact only if allocations have one order.
-    memory: Mutex<Memory>,
+    pub memory: Mutex<Memory>,
     sections: Mutex<SectionTimes>,
     metadata: Mutex<BTreeMap<String, String>>,
     host_threads: OnceLock<u32>,
@@ -49,20 +46,7 @@ impl Recorder {
             kokkoscope_callsite::walk(|_| false);
         }
         let clock = Clock::start();
-        let own_job = JOB.raw().map(|name| name.to_string_lossy().into_owned());
-        let job: Vec<_> =
-            own_job.into_iter().chain(launcher.and_then(|launcher| launcher.job.clone())).collect();
-        let run = Run {
-            job: (!job.is_empty()).then(|| job.join("/")),
-            program: std::env::args_os().next().unwrap_or_default().to_string_lossy().into_owned(),
-            host: process::host_name(),
-            pid: std::process::id(),
-            ranks: RankSet::one(launcher.map_or(0, |launcher| launcher.rank)),
-            size: launcher.and_then(|launcher| launcher.size),
-            threads: None,
-            start_unix_ns: clock.start_unix_ns,
-            end_unix_ns: 0,
-        };
+        let run = Run::of_this_process(launcher, clock.start_unix_ns);
         let (starter, is_in_window) = (this_thread(), Arc::<AtomicBool>::default());
         let for_new_threads = Arc::clone(&is_in_window);
         let frames = Frames::new(move |index| {

@@ -379,7 +379,7 @@ impl Follower for Thread {
         match begin {
             Event::BeginKernel(kernel) => *is_on_gpu = kernel.device.backend() == Backend::Cuda,
             Event::BeginCopy(copy) => {
-                *open_bytes = copy.bytes;
+                *open_bytes = copy.bytes_moved();
                 *is_on_gpu = [copy.to, copy.from].iter().any(|end| end.space.bytes() == b"Cuda");
             }
             _ => {}
