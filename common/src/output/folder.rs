@@ -1,7 +1,7 @@
 //! The folder that a tool's files go to.
 
 use super::own_file::OwnFile;
-use crate::{lock, stdio};
+use crate::{lock, stdio, warnings};
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -23,27 +23,36 @@ impl Folder {
         Self { path, stem, rank_among_peers, claimed: Mutex::default() }
     }
 
-    /// A name with the stem is never taken from another process: ranks in containers can share host
-    /// name and process id, and `exec` keeps both. `take` fails on a file that exists.
+    /// No name is taken from another file. Even one with the stem may exist: ranks in containers can
+    /// share host name and process id, and `exec` keeps both. `take` fails on a file that exists.
     fn claim(&self, name: &str, take: impl Fn(&Path) -> io::Result<()>) -> PathBuf {
         let mut claimed = lock(&self.claimed);
         let path = claimed.entry(name.to_owned()).or_insert_with(|| {
-            let Some(ending) = name.strip_prefix(&self.stem) else { return self.path.join(name) };
-            let of_rank = self.rank_among_peers.map(|rank| format!("-rank{rank}"));
+            let has_stem = name.starts_with(&self.stem);
+            let (start, ending) = name.split_at(if has_stem { self.stem.len() } else { end_of_base(name) });
+            let of_rank = self.rank_among_peers.filter(|_| has_stem).map(|rank| format!("-rank{rank}"));
             let infixes = [String::new()].into_iter().chain(of_rank).chain((2..).map(|n| format!("-run{n}")));
-            let mut paths = infixes.map(|infix| self.path.join(format!("{}{infix}{ending}", self.stem)));
+            let mut paths = infixes.map(|infix| self.path.join(format!("{start}{infix}{ending}")));
             let is_taken =
                 |path: &Path| take(path).is_err_and(|it| it.kind() == io::ErrorKind::AlreadyExists);
-            paths.find(|path| !path.exists() && !is_taken(path)).unwrap_or_default()
+            let path = paths.find(|path| !path.exists() && !is_taken(path)).unwrap_or_default();
+            // A script that knows the fixed name would read the earlier file.
+            if !has_stem && path != self.path.join(name) && self.rank_among_peers.unwrap_or(0) == 0 {
+                warnings::once(format!("{name} exists and is kept; this run writes {}", path.display()));
+            }
+            path
         });
         path.clone()
     }
 
-    /// Opens a file that is written bit by bit.
+    /// Opens a file that is written bit by bit. A name without the stem is the user's choice, which may
+    /// be a pipe or a device, and is opened as a shell opens it for `>`.
     pub fn create(&self, name: &str) -> io::Result<(PathBuf, OwnFile)> {
-        let wanted = self.path.join(name);
-        fs::create_dir_all(&self.path).map_err(|error| cannot_write(&wanted, error))?;
-        let path = self.claim(name, |path| File::create_new(path).map(drop));
+        let mut path = self.path.join(name);
+        fs::create_dir_all(&self.path).map_err(|error| cannot_write(&path, error))?;
+        if name.starts_with(&self.stem) {
+            path = self.claim(name, |path| File::create_new(path).map(drop));
+        }
         let file = OwnFile::open(&path, true).map_err(|error| cannot_write(&path, error))?;
         Ok((path, file))
     }
@@ -80,6 +89,12 @@ impl Folder {
             let _ = fs::remove_file(path);
         }
     }
+}
+
+/// Where the endings of a file's name start: after `noname` in `noname.3.json`.
+fn end_of_base(name: &str) -> usize {
+    let start = name.rfind('/').map_or(0, |slash| slash + 1);
+    name.match_indices('.').map(|(at, _)| at).find(|&at| at > start).unwrap_or(name.len())
 }
 
 pub(super) fn cannot_write(path: &Path, error: io::Error) -> io::Error {

@@ -153,7 +153,8 @@ impl Output {
     }
 
     /// Writes a file in the output folder. It appears whole or not at all, and replaces the one
-    /// that this tool wrote under that name before. Returns its path.
+    /// that this tool wrote under that name before in this process. Any other file of that name
+    /// stays, and the new one gets `-run2` before its ending. Returns its path.
     pub fn write_file(
         &self,
         name: &str,
@@ -167,7 +168,8 @@ impl Output {
         self.folder.remove_all();
     }
 
-    /// A log in the output folder, or at `name` if that is an absolute path.
+    /// A log in the output folder, or at `name` if that is an absolute path. Start the name with
+    /// the [`stem`](Self::stem) unless the user chose it: a log of any other name replaces an earlier file.
     pub fn file_stream(&self, name: &str) -> Stream {
         Stream::new(Target::NotCreated(Arc::clone(&self.folder), name.into()))
     }
