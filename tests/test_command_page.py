@@ -19,7 +19,6 @@ from harness.command import (
     space,
     stats,
 )
-from harness.programs import marked_line
 from playwright.sync_api import expect
 from reports import PROFILE
 from stand_ins import DRIVER, SAMPLED, fake_cupti, fake_vendors
@@ -237,19 +236,14 @@ def test_the_loop_leads_and_a_drag_selects_a_window(show):
     expect(page.locator("#kernels .label")).to_have_text(["read"])
 
 
-def test_a_name_opens_to_its_source_and_can_be_selected(show, tmp_path):
-    kokkoscope(tmp_path, "run", "--output=.", kokkos_program("time_loop"))
-    page = show()
+def test_a_name_opens_to_its_full_form_and_can_be_selected(show):
+    page = show(profile(1, kernel("md::Compute<Kokkos::Cuda>", 0.5)))
     label = page.locator("#kernels .label").first
     label.dblclick()
-    assert page.evaluate("String(getSelection())") == "Diffuse"
+    assert page.evaluate("String(getSelection())") == "Compute"
     page.reload()
     label.click()
-    expect(page.locator("#kernels .full")).to_contain_text("physics::Diffuse<Kokkos::Serial, 2>")
-    line = page.locator("#kernels .source mark")
-    expect(line).to_contain_text(
-        f"{marked_line('time_loop', 'diffuse')}  Kokkos::parallel_for(once, Diffuse<"
-    )
+    expect(page.locator("#kernels .full")).to_have_text("md::Compute<Kokkos::Cuda>")
 
 
 def test_the_keyboard_passes_through_the_flame_graph(show):

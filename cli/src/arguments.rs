@@ -151,6 +151,9 @@ pub struct ReportOptions {
     /// Only this rank
     #[arg(long, value_name = "N")]
     pub rank: Option<u32>,
+    /// Put the lines of your source into the HTML page, so that whoever gets the page can read them
+    #[arg(long)]
+    pub embed_source: bool,
     /// Files and folders. The ranks of a run are merged
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
@@ -189,7 +192,7 @@ pub struct CompareOptions {
     /// Run each command this many times [default: until the verdict is clear, for at most 60 turns or 30 minutes]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(2..))]
     pub runs: Option<u32>,
-    /// Exit with 1 if the run, its loop, a kernel or a region is shown to be slower by more than this
+    /// Exit with 1 if the command, a run, its loop, a kernel or a region is shown to be slower by more than this
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     pub fail_above: Option<f64>,
     #[command(flatten)]

@@ -18,6 +18,9 @@ fn scope(options: &ReportOptions) -> Result<Scope> {
 }
 
 pub fn report(options: &ReportOptions) -> Result<ExitCode> {
+    if options.embed_source && options.format != Format::Html {
+        return Err(Error::new("--embed-source needs --format html"));
+    }
     let scope = scope(options)?;
     let (inputs, selection) = (Inputs::find(&options.paths)?, options.choice.run.unwrap_or_default());
     let write_text = |analysis: &Analysis<'_>, out: &mut dyn Write| {
@@ -27,6 +30,7 @@ pub fn report(options: &ReportOptions) -> Result<ExitCode> {
     };
     let write: &dyn Fn(&Analysis<'_>, &mut dyn Write) -> io::Result<()> = match options.format {
         Format::Text => &write_text,
+        Format::Html if options.embed_source => &html::write_with_source,
         Format::Html => &html::write,
         Format::Csv => &csv::write,
         Format::Json => &json::write,

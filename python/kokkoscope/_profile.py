@@ -33,14 +33,14 @@ class Profile:
     warnings: list[str]
     json: dict[str, Any]
     """All of `kokkoscope report --format json`."""
-    _report: list[str] = field(compare=False)
+    _page_arguments: list[str] = field(compare=False)
 
     def __repr__(self) -> str:
         return f"<kokkoscope.Profile of {self.program!r}: {self.seconds:.3g} s, {len(self.kernels)} kernels>"
 
     def _repr_html_(self) -> str:
         """The page of `kokkoscope run`, in a frame that keeps it apart from the notebook."""
-        page = html.escape(_command.run("report", "--format=html", *self._report).decode())
+        page = html.escape(_command.run("report", "--format=html", *self._page_arguments).decode())
         style = f"width: 100%; height: {FRAME_HEIGHT}px; border: 0"
         return f'<iframe title="Report" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
@@ -63,7 +63,7 @@ def _table(rows: list[dict[str, Any]], processes: int) -> Table:
     return [blank | cells for cells in table]
 
 
-def _profile(report: list[str]) -> Profile:
+def _profile(report: list[str], embed_source: bool) -> Profile:
     whole = json.loads(_command.run("report", "--format=json", *report))
     found, processes = whole["analysis"], max(1, whole["wall"]["calls"])
     rows = {name: found[name] for name in ("kernels", "regions", "copies", "fences", "gaps", "allocations")}
@@ -81,7 +81,7 @@ def _profile(report: list[str]) -> Profile:
         steps=found["loop"] and found["loop"]["steps"],
         warnings=found["warnings"],
         json=whole,
-        _report=report,
+        _page_arguments=[*["--embed-source"] * embed_source, *report],
         **{name: _table(each, processes) for name, each in rows.items()},
     )
 
@@ -93,6 +93,7 @@ def read(
     region: str | None = None,
     rank: int | None = None,
     run: int | Literal["last", "all"] | None = None,
+    embed_source: bool = False,
 ) -> Profile:
     """Reads a folder or file, or with no path this process so far. The options are those of `report`."""
     own = _live.own_folder()
@@ -104,4 +105,4 @@ def read(
         )
     choices = {"region": region, "rank": rank, "run": "last" if is_live and run is None else run}
     options = [f"--{name}={value}" for name, value in choices.items() if value is not None]
-    return _profile([*options, *["--loop"] * loop, str(source)])
+    return _profile([*options, *["--loop"] * loop, str(source)], embed_source)

@@ -30,13 +30,6 @@ function pager(page, draw) {
   return { element, show };
 }
 
-function sourceLines({ file, line, source }) {
-  if (!source.lines) return el("p.faint", `${file}:${line} ${source}.`);
-  const lines = source.lines.map((code, at) =>
-    el(source.first + at === line ? "mark" : "span", el("i", String(source.first + at)), `${code}\n`));
-  return el("div", el("p.faint", `${file}:${line}`), el("pre.source", lines));
-}
-
 /** The full name, and the source around each place. */
 const details = (item) =>
   el("div.details", el("p.full", item.name), item.place?.sources.map(sourceLines));

@@ -1,28 +1,45 @@
 //! The lines of the user's source around a place.
+//!
+//! Pages get mailed around, so the lines go to a script beside the page, which the page loads by name.
 
 use hashbrown::HashMap;
 use kokkoscope_callsite::Code;
 use kokkoscope_common::text::printable;
 use serde::Serialize;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::SystemTime;
 
 const LINES_AROUND: usize = 5;
 const MOST_COLUMNS: usize = 200;
 const MOST_FILE_BYTES: u64 = 16 << 20;
 
-/// Reads each file once.
+/// Reads each file once, and keeps the excerpts.
 #[derive(Default)]
-pub(crate) struct Sources(HashMap<String, Result<(String, SystemTime), &'static str>>);
+pub(crate) struct Sources {
+    files: HashMap<String, Result<(String, SystemTime), &'static str>>,
+    pub excerpts: Vec<Excerpt>,
+}
 
 #[derive(Serialize)]
+pub(crate) struct Excerpt {
+    first: usize,
+    lines: Vec<String>,
+}
+
+/// What the page itself holds of an excerpt.
+#[derive(Serialize)]
 #[serde(untagged)]
-pub(crate) enum Excerpt {
-    Lines {
-        first: usize,
-        lines: Vec<String>,
-    },
+pub(crate) enum Reference {
+    Position(usize),
     /// Follows the file's name.
     Lacking(&'static str),
+}
+
+/// The script that gives a page its lines of source.
+pub struct SourceFile {
+    /// Made from the content, so that no page shows the lines of another, and a page may be renamed.
+    pub name: String,
+    pub content: String,
 }
 
 fn read(path: &str) -> Option<(String, SystemTime)> {
@@ -32,12 +49,12 @@ fn read(path: &str) -> Option<(String, SystemTime)> {
 
 impl Sources {
     /// `None` if the code has no line.
-    pub fn around(&mut self, code: &Code, built: Option<SystemTime>) -> Option<Excerpt> {
+    pub fn around(&mut self, code: &Code, built: Option<SystemTime>) -> Option<Reference> {
         let (path, line) = (code.file.as_deref()?, code.line? as usize);
-        Some(match self.0.entry_ref(path).or_insert_with(|| read(path).ok_or("cannot be read here")) {
-            Err(why) => Excerpt::Lacking(why),
+        Some(match self.files.entry_ref(path).or_insert_with(|| read(path).ok_or("cannot be read here")) {
+            Err(why) => Reference::Lacking(why),
             Ok((_, changed)) if built.is_none_or(|built| *changed > built) => {
-                Excerpt::Lacking("has changed since the build")
+                Reference::Lacking("has changed since the build")
             }
             Ok((text, _)) => {
                 let first = line.saturating_sub(LINES_AROUND).max(1);
@@ -45,8 +62,22 @@ impl Sources {
                     text.trim_start_matches('\u{feff}').lines().take(line + LINES_AROUND).skip(first - 1);
                 let shown =
                     |line: &str| printable(&line.replace('\t', "    ")).chars().take(MOST_COLUMNS).collect();
-                Excerpt::Lines { first, lines: lines.map(shown).collect() }
+                self.excerpts.push(Excerpt { first, lines: lines.map(shown).collect() });
+                Reference::Position(self.excerpts.len() - 1)
             }
         })
+    }
+
+    /// `None` if there is no excerpt.
+    pub fn file(&self) -> Option<SourceFile> {
+        let data =
+            serde_json::json!({ "format": "kokkoscope-source", "version": 1, "excerpts": self.excerpts });
+        let content = format!(
+            "// Lines of source code for a Kokkoscope page in this folder.\nreceiveSource({data});\n"
+        );
+        let mut hasher = DefaultHasher::new();
+        content.hash(&mut hasher);
+        let name = format!("source-{:016x}.js", hasher.finish());
+        (!self.excerpts.is_empty()).then_some(SourceFile { name, content })
     }
 }

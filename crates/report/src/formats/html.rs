@@ -7,7 +7,7 @@ use crate::load::why_no_loop;
 use crate::metric_groups::MetricTable;
 use crate::page::write_page;
 use crate::places::Place;
-use crate::source::Sources;
+use crate::source::{Excerpt, Sources};
 use crate::{Analysis, groups};
 use hashbrown::HashMap;
 use kokkoscope_callsite::Code;
@@ -19,8 +19,12 @@ use serde_json::{Value, json};
 use std::io::{self, Write};
 use std::rc::Rc;
 
-const SCRIPTS: [&str; 10] = [
+pub use crate::page::is_page;
+pub use crate::source::SourceFile;
+
+const SCRIPTS: [&str; 11] = [
     include_str!("../../page/view.js"),
+    include_str!("../../page/source.js"),
     include_str!("../../page/table.js"),
     include_str!("../../page/flame.js"),
     include_str!("../../page/chart.js"),
@@ -216,6 +220,10 @@ struct Data {
     lists: Lists,
     /// All that the report is of, and then its phases.
     views: Vec<View>,
+    /// A page has either the name of the script with its lines of source, or the lines.
+    #[serde(rename = "sourceFile")]
+    source_file: Option<String>,
+    excerpts: Option<Vec<Excerpt>>,
 }
 
 fn data(analysis: &Analysis<'_>) -> Data {
@@ -264,9 +272,39 @@ fn data(analysis: &Analysis<'_>) -> Data {
         "warnings": analysis.warnings(),
         "notices": analysis.notices(),
     });
-    Data { summary, lists, views }
+    Data { summary, lists, views, source_file: None, excerpts: None }
 }
 
+/// A page that holds no line of source, and the file that belongs beside it.
+pub struct Page {
+    data: Data,
+    source_file: Option<SourceFile>,
+}
+
+impl Page {
+    pub fn new(analysis: &Analysis<'_>) -> Self {
+        let mut data = data(analysis);
+        let source_file = data.lists.sources.file();
+        data.source_file = source_file.as_ref().map(|file| file.name.clone());
+        Self { data, source_file }
+    }
+
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        write_page(&self.data, &SCRIPTS, out)
+    }
+
+    pub fn source_file(&self) -> Option<&SourceFile> {
+        self.source_file.as_ref()
+    }
+}
+
+/// The page alone, without lines of source.
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
-    write_page(&data(analysis), &SCRIPTS, out)
+    Page::new(analysis).write(out)
+}
+
+pub fn write_with_source(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let mut data = data(analysis);
+    data.excerpts = Some(std::mem::take(&mut data.lists.sources.excerpts));
+    write_page(&data, &SCRIPTS, out)
 }
