@@ -3,7 +3,7 @@
 use super::change::{Change, Verdict};
 use super::exact::{Tally, different_steps};
 use super::interval::Interval;
-use super::rows::{LOOP, WHOLE_RUN};
+use super::totals::{BEFORE_AND_AFTER, LOOP, RUN, WHOLE_COMMAND, WHOLE_RUN};
 use super::verdict::Comparison;
 use crate::document::Block;
 use crate::terminal::Tone;
@@ -23,16 +23,25 @@ pub fn bounds(Interval { low, high }: Interval) -> String {
 }
 
 fn subject(change: &Change) -> &str {
-    if change.name == WHOLE_RUN { "the whole run" } else { &change.name }
+    match change.name.as_str() {
+        WHOLE_RUN => "the whole run",
+        WHOLE_COMMAND => "the whole command",
+        name => name,
+    }
 }
 
 impl Comparison<'_> {
     pub(super) fn answer(&self, tallies: &[Tally]) -> Vec<Block> {
         let mut blocks = match self.flaw() {
             Some(flaw) => vec![Block::Paragraph(Tone::Warning, format!("There is no verdict on {flaw}"))],
-            None => self.verdict().into_iter().chain(self.causes()).collect(),
+            None => self
+                .verdict(self.headline())
+                .into_iter()
+                .chain(self.causes())
+                .chain(self.gain_elsewhere())
+                .collect(),
         };
-        blocks.extend(different_steps(self.sides).and_then(|steps| self.step_times(steps)));
+        blocks.extend(different_steps(&self.sides).and_then(|steps| self.step_times(steps)));
         let mut changed: Vec<_> =
             tallies.iter().filter(|it| !it.changes.is_empty()).map(|it| it.quantity.title()).collect();
         let has_new_peak = self.rows.memory.iter().any(|it| it.kind == "space" && it.matters());
@@ -52,13 +61,12 @@ impl Comparison<'_> {
         Some(format!("{}: {}", subject(self.headline()), bounds(self.headline().interval?)))
     }
 
-    fn verdict(&self) -> Option<Block> {
+    fn verdict(&self, change: &Change) -> Option<Block> {
         if !self.knows_noise() {
             let text = "With one run on each side, diff cannot judge noise: any change in time may be chance. \
                         Use `kokkoscope compare`, or store a baseline with `kokkoscope run --repeat 10`.";
             return Some(Block::Paragraph(Tone::Warning, text.into()));
         }
-        let change = self.headline();
         let (what, percent, within) = (subject(change), change.percent()?.abs(), bounds(change.interval?));
         let (tone, text) = match self.verdict_of(change)? {
             Verdict::Slower => {
@@ -78,11 +86,24 @@ impl Comparison<'_> {
         Some(Block::Paragraph(tone, text))
     }
 
+    /// What is faster, although the verdict is that something else is slower.
+    fn gain_elsewhere(&self) -> Option<Block> {
+        self.first_that_is(Verdict::Slower)?;
+        self.verdict(self.first_that_is(Verdict::Faster)?)
+    }
+
     /// The rows that make up the change of the headline, or else any that have changed.
     fn causes(&self) -> Vec<Block> {
         let has_changed = |it: &Change| self.has_changed(it);
         let whole = Some(self.headline()).filter(|it| has_changed(it)).map(Change::step);
-        let rows = || self.rows.kernels.iter().chain(&self.rows.between);
+        let headline = self.headline().name.as_str();
+        let is_part = |it: &&Change| match headline {
+            WHOLE_COMMAND => it.kind == RUN || it.name == BEFORE_AND_AFTER,
+            WHOLE_RUN => it.kind == RUN,
+            _ => false,
+        };
+        let rows =
+            || self.rows.totals.iter().filter(is_part).chain(&self.rows.kernels).chain(&self.rows.between);
         // A row that is new may only take the place of one that is gone.
         let one_sided: f64 = rows().filter(|it| it.percent().is_none()).map(Change::step).sum();
         let explains = |it: &&Change| match whole {
@@ -135,13 +156,15 @@ impl Comparison<'_> {
 
     /// Where a row is called: in the new program, if that has it.
     pub(super) fn place(&self, change: &Change) -> Option<String> {
-        let run = self.sides[usize::from(!change.samples[1].is_empty())].typical;
-        if change.kind == "gap" {
-            let gaps = run.profile.gaps.iter().filter(|gap| run.gap_name(gap) == change.name);
-            return run.gap_place(gaps.max_by_key(|gap| gap.host.total_ns)?);
-        }
-        run.row_place(
-            run.rows.iter().position(|row| row.kind.name() == change.kind && row.name == change.name)?,
-        )
+        let turn = &self.sides[usize::from(!change.samples[1].is_empty())].typical;
+        turn.runs.iter().find_map(|run| {
+            if change.kind == "gap" {
+                let gaps = run.profile.gaps.iter().filter(|gap| run.gap_name(gap) == change.name);
+                return run.gap_place(gaps.max_by_key(|gap| gap.host.total_ns)?);
+            }
+            run.row_place(
+                run.rows.iter().position(|row| row.kind.name() == change.kind && row.name == change.name)?,
+            )
+        })
     }
 }

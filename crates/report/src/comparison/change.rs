@@ -44,6 +44,14 @@ pub struct Change {
 }
 
 impl Change {
+    pub fn named(kind: &'static str, name: &str) -> Self {
+        Self { kind, name: name.into(), short_name: name.into(), ..Self::default() }
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.values() != [None; 2]
+    }
+
     pub fn values(&self) -> [Option<f64>; 2] {
         self.samples.each_ref().map(|runs| (!runs.is_empty()).then(|| centre(runs)))
     }

@@ -1,7 +1,7 @@
 //! The call trees of both sides as one, for the differential flame graph.
 
 use super::change::Verdict;
-use super::rows::{ALL_KERNELS, WHOLE_RUN};
+use super::totals::{ALL_KERNELS, WHOLE_RUN};
 use super::verdict::Comparison;
 use crate::Analysis;
 use hashbrown::HashMap;
@@ -42,7 +42,7 @@ fn times(run: &Analysis<'_>, on_gpu: bool) -> Vec<f64> {
 
 impl Comparison<'_> {
     pub(super) fn flame(&self) -> Value {
-        let runs = || (0..2).flat_map(|side| self.sides[side].runs.iter().map(move |run| (side, run)));
+        let runs = || (0..2).flat_map(|side| self.sides[side].runs().map(move |run| (side, run)));
         let on_gpu = runs().any(|(_, run)| run.has_device_times());
         let rows: HashMap<_, _> = self.rows.times().map(|it| ((it.kind, it.name.as_str()), it)).collect();
         let whole = self.total(if on_gpu { ALL_KERNELS } else { WHOLE_RUN });
@@ -63,7 +63,7 @@ impl Comparison<'_> {
                 }));
             }
             for (position, time) in positions.into_iter().chain([0]).zip(times(run, on_gpu)) {
-                frames[position].times[side] += time / self.sides[side].runs.len() as f64;
+                frames[position].times[side] += time / self.sides[side].turns.len() as f64;
             }
         }
         json!({ "frames": frames, "onGpu": on_gpu, "knowsNoise": self.knows_noise() })

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 impl Comparison<'_> {
     pub fn json(&self) -> Value {
-        let [old, new] = self.sides.map(|side| {
-            let run = side.typical;
+        let [old, new] = self.sides.each_ref().map(|side| {
+            let run = side.main();
             json!({
                 "program": run.profile.run.program,
-                "runs": side.runs.len(),
+                "runs": side.turns.len(),
                 "ranks": run.profile.processes(),
                 "steps": steps(run),
                 "timing": run.profile.timing,
@@ -38,7 +38,7 @@ impl Comparison<'_> {
         };
         let peak = |change: &Change| {
             let ([old, new], cause) =
-                (change.values(), cause_of_peak(self.sides, &change.name, change.step() > 0.0));
+                (change.values(), cause_of_peak(&self.sides, &change.name, change.step() > 0.0));
             json!({ "name": change.name, "old_bytes": old, "new_bytes": new, "cause": cause, "regression": self.fails(change) })
         };
         let is_sound = self.flaw().is_none();
@@ -53,7 +53,7 @@ impl Comparison<'_> {
             "old": old,
             "new": new,
             "times": Vec::from_iter(self.rows.times().map(time)),
-            "counts": Tally::all(self.sides),
+            "counts": Tally::all(&self.sides),
             "peak_memory": Vec::from_iter(self.rows.memory.iter().map(peak)),
         })
     }

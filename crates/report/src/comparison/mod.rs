@@ -2,14 +2,20 @@
 
 mod answer;
 mod change;
+mod elapsed;
 mod exact;
+mod execution;
 mod flame;
 mod interval;
 mod json;
 mod rows;
 mod side;
+mod slots;
 mod tables;
+mod totals;
 mod verdict;
 
+pub use elapsed::Elapsed;
+pub use execution::Execution;
 pub use interval::{LEAST_TURNS, MOST_TURNS};
 pub use verdict::{Comparison, Gate};

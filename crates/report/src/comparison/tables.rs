@@ -3,6 +3,7 @@
 use super::answer::{bounds, signed};
 use super::change::{Change, Verdict};
 use super::exact::{Amounts, Tally, cause_of_peak};
+use super::side::{all_turns, runs_in_each};
 use super::verdict::Comparison;
 use crate::Analysis;
 use crate::document::{Block, Document};
@@ -14,7 +15,7 @@ use kokkoscope_profile::Source;
 impl Comparison<'_> {
     /// Each table has the `top` largest changes, and every regression.
     pub fn document(&self, top: usize) -> Document {
-        let (rows, tallies, mut body) = (&self.rows, Tally::all(self.sides), self.preamble());
+        let (rows, tallies, mut body) = (&self.rows, Tally::all(&self.sides), self.preamble());
         body.push(Block::Flame(self.flame()));
         let with = |present: [bool; 2]| {
             rows.kernels
@@ -39,34 +40,53 @@ impl Comparison<'_> {
 
     fn preamble(&self) -> Vec<Block> {
         let mut blocks = Vec::new();
-        for (which, side) in ["Old", "New"].into_iter().zip(self.sides) {
-            let (run, runs) = (side.typical, side.runs.len());
+        for (which, side) in ["Old", "New"].into_iter().zip(&self.sides) {
+            let (run, runs) = (side.main(), side.turns.len());
             let runs = if runs > 1 { format!(", {runs} runs") } else { String::new() };
             let title =
                 format!("{which}: {}{runs} (timing method: {})", run.title(), run.profile.describe_timing());
             blocks.push(Block::Paragraph(Tone::Strong, title));
             blocks.extend(remarks(run).into_iter().map(Block::Remark));
+            if let runs @ 2.. = side.typical.runs.len() {
+                blocks.push(Block::Remark(format!(
+                    "The command makes {runs} Kokkos runs. Times and counts are their sums, and the loop is that of {}.",
+                    run.program()
+                )));
+            }
         }
-        let [old, new] = self.sides;
-        blocks.extend(new.typical.notices().into_iter().map(Block::Remark));
+        let [old, new] = &self.sides;
+        blocks.extend(new.main().notices().into_iter().map(Block::Remark));
         let is_apart = self.knows_noise() && !self.by_turns;
-        let timings = [old, new].map(|side| &side.typical.profile.timing);
+        let timings = [old, new].map(|side| &side.main().profile.timing);
         let may_be_sums = |one: &Analysis<'_>, other: &Analysis<'_>| {
             one.profile.source == Source::Timer && !one.has_ranks() && other.has_ranks()
         };
+        let has_command_time =
+            |is_known: bool| all_turns(&self.sides).any(|it| it.command_ns.is_some() == is_known);
         let notes = [
+            (
+                has_command_time(false) && (has_command_time(true) || self.knows_noise()),
+                Tone::Faint,
+                "Time before and after Kokkos is not compared: that needs the .elapsed files of `compare` or \
+                 `run --repeat` on both sides.",
+            ),
+            (
+                runs_in_each(all_turns(&self.sides)).is_none(),
+                Tone::Warning,
+                "The number of Kokkos runs differs, so they are compared only as sums.",
+            ),
             (
                 timings[0] != timings[1] && timings.iter().all(|it| !it.is_empty()),
                 Tone::Warning,
                 "The runs were timed by different methods, which alone changes kernel times.",
             ),
             (
-                old.typical.has_ranks() || new.typical.has_ranks(),
+                old.main().has_ranks() || new.main().has_ranks(),
                 Tone::Faint,
                 "Times and counts are means per rank.",
             ),
             (
-                may_be_sums(old.typical, new.typical) || may_be_sums(new.typical, old.typical),
+                may_be_sums(old.main(), new.main()) || may_be_sums(new.main(), old.main()),
                 Tone::Warning,
                 "If the timer's output is that of kp_reader or kp_json_writer, it holds sums over the ranks, \
                  which cannot be compared with means. Give both sides to that program, or compare the .dat files.",
@@ -78,7 +98,7 @@ impl Comparison<'_> {
                 "The sides did not run in turn, so a change in the machine counts as one in the program.",
             ),
             (
-                is_apart && old.runs.len().min(new.runs.len()) == 1,
+                is_apart && old.turns.len().min(new.turns.len()) == 1,
                 Tone::Faint,
                 "The single run is taken to vary as the others do.",
             ),
@@ -117,7 +137,7 @@ impl Comparison<'_> {
             };
             line.note = match change.kind {
                 "space" if change.step() != 0.0 => {
-                    cause_of_peak(self.sides, &change.name, change.step() > 0.0)
+                    cause_of_peak(&self.sides, &change.name, change.step() > 0.0)
                 }
                 _ if line.tone == Tone::Plain => None,
                 _ => self.place(change),

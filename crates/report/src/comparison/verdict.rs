@@ -1,9 +1,11 @@
 //! Gives each row its interval, and decides.
 
 use super::change::{Change, LEAST_PERCENT, Verdict};
+use super::execution::Execution;
 use super::interval::{COST_OF_LOOKING, Interval, RISK};
-use super::rows::{LOOP, Rows, WHOLE_RUN};
-use super::side::Side;
+use super::rows::Rows;
+use super::side::{Side, Turn};
+use super::totals::{LOOP, RUN, WHOLE_COMMAND, WHOLE_RUN};
 use crate::{Analysis, Error, Repeat, Result};
 
 /// Without a gate, a change in percent that is sure to be within this is none.
@@ -25,19 +27,33 @@ pub struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    /// Each side has one run, or the repeats of one command.
-    pub fn new(mut old: &'a [Analysis<'a>], mut new: &'a [Analysis<'a>], gate: Option<Gate>) -> Self {
-        let repeats =
-            [old, new].map(|runs| Vec::from_iter(runs.iter().map_while(|it| Repeat::of(&it.profile.run))));
-        let pairs = old.len().min(new.len());
+    pub fn new(old: &'a [Analysis<'a>], new: &'a [Analysis<'a>], gate: Option<Gate>) -> Self {
+        let turn = |run| Turn { runs: vec![run], command_ns: None };
+        Self::of_turns([old, new].map(|runs| runs.iter().map(turn).collect()), gate)
+    }
+
+    /// Each side has one execution, or the repeats of one command.
+    pub fn of_executions(
+        old: &'a [Execution<Analysis<'a>>],
+        new: &'a [Execution<Analysis<'a>>],
+        gate: Option<Gate>,
+    ) -> Self {
+        Self::of_turns([old, new].map(|side| side.iter().map(Turn::of).collect()), gate)
+    }
+
+    fn of_turns(mut turns: [Vec<Turn<'a>>; 2], gate: Option<Gate>) -> Self {
+        let repeats = turns
+            .each_ref()
+            .map(|side| Vec::from_iter(side.iter().map_while(|it| Repeat::of(&it.main().profile.run))));
+        let pairs = turns[0].len().min(turns[1].len());
         let by_turns =
             repeats.iter().all(|it| it.len() >= pairs) && repeats[0][..pairs] == repeats[1][..pairs];
         if by_turns {
             // A series that was cut short can end with half a pair.
-            (old, new) = (&old[..pairs], &new[..pairs]);
+            turns.iter_mut().for_each(|side| side.truncate(pairs));
         }
-        let sides = [Side::new("old", old), Side::new("new", new)];
-        let mut comparison = Self { sides, gate, by_turns, rows: Rows::new(sides) };
+        let sides = Side::both(turns);
+        let mut comparison = Self { rows: Rows::new(&sides), sides, gate, by_turns };
         if comparison.knows_noise() {
             let was_open_ended = by_turns && repeats[0][0].turns.is_none();
             comparison.add_intervals(if was_open_ended { RISK / COST_OF_LOOKING } else { RISK });
@@ -46,7 +62,7 @@ impl<'a> Comparison<'a> {
     }
 
     pub(super) fn knows_noise(&self) -> bool {
-        self.sides.iter().any(|side| side.runs.len() > 1)
+        self.sides.iter().any(|side| side.turns.len() > 1)
     }
 
     /// The loop has half the risk, or else the whole run has. The other rows share the rest.
@@ -67,16 +83,33 @@ impl<'a> Comparison<'a> {
     }
 
     fn main(&self) -> &Change {
-        self.total(LOOP).filter(|it| it.can_be_tested()).unwrap_or(&self.rows.totals[0])
+        let steady = self.total(LOOP).filter(|it| it.can_be_tested());
+        steady.or_else(|| self.total(WHOLE_RUN)).expect("every comparison has the whole run")
     }
 
-    /// The row whose verdict is that of all: the loop, unless only the whole run has changed.
+    /// The rows that can give the verdict of all, the loop first.
+    /// One of several runs does so only if it seems to change by more than the tolerance.
+    fn deciding(&self) -> impl Iterator<Item = &Change> {
+        let wholes = [WHOLE_RUN, WHOLE_COMMAND].into_iter().filter_map(|name| self.total(name));
+        let runs = self.rows.totals.iter().filter(|it| it.kind == RUN && self.seems_beyond_tolerance(it));
+        [self.main()].into_iter().chain(wholes).chain(runs)
+    }
+
+    fn seems_beyond_tolerance(&self, change: &Change) -> bool {
+        change.matters() && change.percent().is_some_and(|percent| percent.abs() > self.tolerance())
+    }
+
+    pub(super) fn first_that_is(&self, verdict: Verdict) -> Option<&Change> {
+        self.deciding().find(|it| self.verdict_of(it) == Some(verdict))
+    }
+
+    /// The row whose verdict is that of all. No gain hides a slowdown, and a steady loop hides no doubt about the rest.
     pub(super) fn headline(&self) -> &Change {
-        let has_changed = |it: &&Change| self.has_changed(it);
-        [Some(self.main()), self.total(WHOLE_RUN)]
-            .into_iter()
-            .flatten()
-            .find(has_changed)
+        let is_in_doubt =
+            |it: &&Change| self.verdict_of(it) == Some(Verdict::TooNoisy) && self.seems_beyond_tolerance(it);
+        self.first_that_is(Verdict::Slower)
+            .or_else(|| self.first_that_is(Verdict::Faster))
+            .or_else(|| self.deciding().find(is_in_doubt))
             .unwrap_or(self.main())
     }
 
@@ -121,7 +154,7 @@ impl<'a> Comparison<'a> {
     /// Which side has a run that proves nothing, and why.
     pub(super) fn flaw(&self) -> Option<String> {
         self.sides.iter().find_map(|side| {
-            let why = side.runs.iter().find_map(Analysis::why_unfit)?;
+            let why = side.runs().find_map(Analysis::why_unfit)?;
             Some(format!("the {} run. {why}", side.name))
         })
     }
