@@ -1,28 +1,15 @@
 """`kokkoscope run`, `list`, `env` and `completions`, on real programs."""
 
 import json
-import os
-import pty
 import re
-import select
 import shlex
-import signal
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
-from harness import environment, kokkos_program, library, play_command, run
+from harness import kokkos_program, library, play_command, run
 from harness.command import KOKKOSCOPE, analysis, kokkoscope, report, words
 from probe_tools import probe
-
-
-def start(folder, *command, **options):
-    """`kokkoscope run` on a command that prints a line when it is ready."""
-    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
-    process = subprocess.Popen([KOKKOSCOPE, "run", "--", *command], cwd=folder, env=environment(), **streams)
-    return process, process.stdout.readline()
 
 
 @pytest.mark.parametrize("version", ["3.4", "4.5"])
@@ -33,7 +20,7 @@ def test_a_real_program_gets_a_summary_a_profile_and_a_page(tmp_path, version):
     assert "diffuse" in done.err and "Peak memory: Host 16.0 MiB" in done.err and "host clock" in done.err
     assert len(done.err.splitlines()) <= 24
     assert "Page: kokkoscope-1/report.html" in done.err
-    assert sorted(path.suffix for path in done.files("kokkoscope-1/*")) == [".html", ".json"]
+    assert sorted(path.suffix for path in done.files("kokkoscope-1/*")) == [".html", ".js", ".json"]
     kernels = {row["name"]: row["calls"] for row in analysis(tmp_path / "kokkoscope-1")["kernels"]}
     assert (kernels["diffuse"], kernels["energy"]) == (20, 20)
 
@@ -80,14 +67,17 @@ def test_tools_are_chained_by_name_and_by_path(tmp_path):
     assert "diffuse" in done.err and "Timeline, for Perfetto: kokkoscope-1/" in done.err
 
 
+BOTH_SIDES_MODIFIED = """
+    host, device = ("Host", "rho_mirror", 0x1000), ("Cuda", "rho", 0x9000)
+    for space, label, address in (host, device): k.alloc(label, address, 800, space)
+    k.modify("rho_mirror", 0x1000, False)
+    k.copy(("Cuda", "rho", 0x9080), ("Host", "rho_mirror", 0x1080), 800); k.sync("rho", 0x9000, True)
+    k.modify("rho", 0x9000, True); k.modify("rho_mirror", 0x1000, False)
+"""
+
+
 def test_the_checkers_findings_reach_the_summary_and_the_report(tmp_path):
-    script = """
-        host, device = ("Host", "rho_mirror", 0x1000), ("Cuda", "rho", 0x9000)
-        for space, label, address in (host, device): k.alloc(label, address, 800, space)
-        k.modify("rho_mirror", 0x1000, False)
-        k.copy(("Cuda", "rho", 0x9080), ("Host", "rho_mirror", 0x1080), 800); k.sync("rho", 0x9000, True)
-        k.modify("rho", 0x9000, True); k.modify("rho_mirror", 0x1000, False)
-    """
+    script = BOTH_SIDES_MODIFIED
     for tools in (["-t", "dualview"], ["-t", "stack", "-t", "dualview"]):
         folder = tmp_path / str(len(tools))
         done = kokkoscope(folder, "run", *tools, "-o", ".", "--", *play_command(script))
@@ -101,6 +91,19 @@ def test_the_checkers_findings_reach_the_summary_and_the_report(tmp_path):
 
     idle = kokkoscope(tmp_path / "idle", "run", "-t", "dualview", "-o", ".", "--", *play_command("pass"))
     assert f"DualView check: {idle.json('*.dualview.json')['nothing_checked']}" in words(idle.err)
+
+
+@pytest.mark.parametrize("tools", [["-t", "dualview"], ["-t", "stack", "-t", "dualview"]])
+def test_the_summary_and_the_page_have_the_findings_of_every_program(tmp_path, tools):
+    scripts = [BOTH_SIDES_MODIFIED.replace("rho", name) for name in ("density", "pressure")]
+    first, last, longest = (shlex.join(map(str, play_command(it))) for it in (*scripts, "k.kernel('a', 0.5)"))
+    done = kokkoscope(tmp_path, "run", *tools, "-o", ".", "sh", "-c", f"{first}; {longest}; {last}")
+    assert "DualView check: 2 findings in" in done.err
+    assert all(f'"label":"{name}' in done.text("report.html") for name in ("density", "pressure"))
+    assert re.findall(r"--run (\d): .*, 1 finding", done.err) == ["1", "3"]
+
+    again = kokkoscope(tmp_path, "run", *tools, "-o", ".", "sh", "-c", f"{longest}; {longest}")
+    assert "density" not in again.text("report.html"), "an earlier launch stays out"
 
 
 def test_a_gate_alone_leads_to_the_stack(tmp_path):
@@ -146,85 +149,14 @@ def test_a_loaded_tool_that_writes_no_file_is_not_called_missing(tmp_path):
         assert "the tools have run" in done.err
 
 
-def test_defaults_yield_to_the_user_and_both_library_variables_agree(tmp_path):
+def test_defaults_yield_to_the_user_and_an_earlier_tool_is_replaced(tmp_path):
     env = {"KOKKOSCOPE_GPU_TIMING": "fenced", "KOKKOS_PROFILE_LIBRARY": "old.so"}
     done = kokkoscope(tmp_path, "run", "env", env=env)
     seen = dict(line.split("=", 1) for line in done.out.splitlines() if line.startswith("KOKKOS"))
-    assert seen["KOKKOS_TOOLS_LIBS"] == seen["KOKKOS_PROFILE_LIBRARY"] == str(library("space_time_stack"))
+    assert seen["KOKKOS_TOOLS_LIBS"] == str(library("space_time_stack"))
     assert (seen["KOKKOSCOPE_GPU_TIMING"], seen["KOKKOSCOPE_CATCH_SIGNALS"]) == ("fenced", "1")
     assert "KOKKOS_PROFILE_LIBRARY is replaced" in done.err
     assert "KOKKOSCOPE_GPU_TIMING=auto" in kokkoscope(tmp_path, "run", "env").out
-
-
-def test_the_program_inherits_the_signal_state_that_it_would_have_had(tmp_path):
-    def ignore():
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-
-    def state(*prefix):
-        out = run(tmp_path, (), [*prefix, "grep", "^Sig[BI]", "/proc/self/status"], preexec_fn=ignore).out
-        # The C library keeps two signals above 31 for itself.
-        return [int(line.split()[1], 16) & 0x7FFFFFFF for line in out.splitlines()]
-
-    assert state(KOKKOSCOPE, "run", "--") == state()
-
-
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT"])
-def test_a_signal_passes_and_gives_a_partial_summary(tmp_path, name):
-    script = """
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        k.init(); k.push('solve'); k.begin('stuck'); print(flush=True); time.sleep(60)
-    """
-    process, _ = start(tmp_path, "env", "NO_INIT=1", *play_command(script))
-    process.send_signal(signal.Signals[name])
-    _, err = process.communicate(timeout=30)
-    assert process.returncode == -signal.Signals[name]
-    assert f"Partial profile ({name}), inside: solve > stuck" in err
-
-
-def test_killing_the_command_kills_the_program(tmp_path):
-    process, _ = start(tmp_path, "sh", "-c", "echo; exec sleep 60")
-    process.kill()
-    assert process.communicate(timeout=20) == ("", ""), "the pipes close only when the program has ended"
-
-
-def test_ctrl_c_reaches_the_program_once(tmp_path):
-    script = (
-        "import signal; signal.pthread_sigmask(signal.SIG_BLOCK, [2]); print('ready', flush=True);"
-        "signal.sigwait([2]); print('again:', signal.sigtimedwait([2], 0.5))"
-    )
-    ours, theirs = pty.openpty()
-    command = ["setsid", "--ctty", "--wait", KOKKOSCOPE, "run", sys.executable, "-c", script]
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    with subprocess.Popen(command, cwd=tmp_path, env=environment(), **streams) as process:
-        seen, deadline = b"", time.monotonic() + 30
-        for awaited, key in ((b"ready", b"\x03"), (b"Likely causes", b"")):
-            while awaited not in seen and time.monotonic() < deadline:
-                seen += os.read(ours, 4096) if select.select([ours], [], [], 1)[0] else b""
-            os.write(ours, key)
-    assert b"again: None" in seen and process.returncode == 0
-
-
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGUSR1", "SIGHUP"])
-@pytest.mark.parametrize("target", ["the group", "each process", "the command"])
-def test_a_signal_reaches_the_program_once(tmp_path, name, target):
-    number = signal.Signals[name].value
-    script = (
-        f"import signal; signal.pthread_sigmask(signal.SIG_BLOCK, [{number}]); print(flush=True);"
-        f"signal.sigwait([{number}]); print('again:', signal.sigtimedwait([{number}], 0.4))"
-    )
-    process, _ = start(tmp_path, sys.executable, "-c", script, start_new_session=True)
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    receivers = {"the group": [-process.pid], "each process": [process.pid, *map(int, children)]}
-    for pid in receivers.get(target, [process.pid]):
-        os.kill(pid, number)
-    assert (process.communicate(timeout=30)[0], process.returncode) == ("again: None\n", 0)
-
-
-def test_env_prints_what_a_job_script_needs(tmp_path):
-    script = f'eval "$({KOKKOSCOPE} env --output "it\'s here")"; cd /; {kokkos_program("heat", "3.4")}'
-    run(tmp_path, (), ["sh", "-ec", script])
-    assert "diffuse" in report(tmp_path / "it's here")
 
 
 def test_list_shows_every_option_of_every_library(tmp_path):

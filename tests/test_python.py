@@ -120,26 +120,54 @@ def test_python_under_run_gets_no_warning_from_kokkos(tmp_path):
     assert sorted(path.suffix for path in done.files("kokkoscope-1/*")) == [".html", ".json"]
 
 
-@pytest.mark.parametrize("versions", [["3.4"], ["4.5", "3.4", "4.5"]])
-def test_each_kokkos_that_python_starts_loads_the_tool_without_a_warning(tmp_path, versions):
-    programs = [str(kokkos_program("heat", version)) for version in versions]
-    script = f"import subprocess\nfor it in {programs}: subprocess.run([it], check=True)"
-    done = kokkoscope(tmp_path, "run", "-o", ".", sys.executable, "-c", script)
-    assert "deprecated" not in done.err and len(done.files("*.profile.json")) == len(versions)
-
-
-@pytest.mark.parametrize("version", ["3.4", "4.5"])
-def test_kokkos_in_a_library_loads_the_tool_without_a_warning(tmp_path, version):
+def heat_library(folder, version):
+    """The line of Python that runs a solver in a library."""
     library = kokkos_program("heat", version, flags=("-shared", "-fPIC"), variant="-library")
-    shutil.copy(library, tmp_path / "libheat.so")
-    run(tmp_path, (), ["cc", "-L.", "-lheat", f"-Wl,-rpath,{tmp_path}", "-o", "linked"])
-    load = "import ctypes; ctypes.CDLL('./libheat.so').main(0, None)"
+    shutil.copy(library, folder / "libheat.so")
+    return "import ctypes; ctypes.CDLL('./libheat.so').main(0, None)"
+
+
+def test_kokkos_in_a_library_loads_the_tool_without_a_warning(tmp_path):
+    load = heat_library(tmp_path, "4.5")
+    stale = "import os; os.environ['KOKKOS_PROFILE_LIBRARY'] = 'earlier.so'"
     for name, done in {
-        "linked": kokkoscope(tmp_path, "run", "-o", "linked.out", "./linked"),
         "loaded": kokkoscope(tmp_path, "run", "-o", "loaded.out", sys.executable, "-c", load),
-        "enabled": python(tmp_path, f"kokkoscope.enable(output='enabled.out'); {load}"),
+        "enabled": python(tmp_path, f"{stale}; kokkoscope.enable(output='enabled.out'); {load}"),
     }.items():
         assert "deprecated" not in done.err and '"diffuse"' in done.text(f"{name}.out/*.json"), name
+
+
+def test_an_old_kokkos_gets_a_line_that_works(tmp_path):
+    load = heat_library(tmp_path, "3.4")
+    assert "comes too late" in python(tmp_path, f"{load}; kokkoscope.enable()", code=1).err
+    line = python(tmp_path, f"kokkoscope.enable(); {load}").err.split("add after enable(): ")[1].strip()
+    done = python(tmp_path, f"import os; kokkoscope.enable(output='out'); {line}; {load}")
+    assert '"diffuse"' in done.text("out/*.json")
+
+
+@pytest.mark.parametrize("way", ["run", "enable"])
+def test_python_does_not_read_the_programs_that_it_starts(tmp_path, way):
+    script = """
+        import subprocess
+        opened = []
+        sys.addaudithook(lambda event, arguments: event == "open" and opened.append(str(arguments[0])))
+        subprocess.run(["/bin/true"], check=True)
+        print(json.dumps(opened))
+    """
+    script = textwrap.dedent(script)
+    if way == "run":
+        done = python(tmp_path, script, "kokkoscope", "run")
+    else:
+        done = python(tmp_path, f"kokkoscope.enable(){script}")
+    assert "/bin/true" not in printed(done)
+
+
+def test_a_notebook_gets_source_code_only_on_request(tmp_path):
+    kokkoscope(tmp_path, "run", "--output=.", kokkos_program("heat"))
+    script = "print(['KOKKOS_LAMBDA' in kokkoscope.read('.', **it)._repr_html_() for it in OPTIONS])"
+    assert (
+        python(tmp_path, script.replace("OPTIONS", "({}, {'embed_source': True})")).out == "[False, True]\n"
+    )
 
 
 def test_python_under_run_keeps_its_path_and_its_own_start_up(tmp_path):

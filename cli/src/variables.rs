@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 pub const TOOLS: &str = "KOKKOS_TOOLS_LIBS";
-/// The only one that Kokkos 3.4 reads. Later versions abort if the two differ.
+/// The only one that Kokkos before 3.7 reads. Later versions abort if the two differ.
 pub const OLD_TOOLS: &str = "KOKKOS_PROFILE_LIBRARY";
 const INJECTION: &str = "CUDA_INJECTION64_PATH";
 const CHECKER: &str = "libkp_dualview_checker.so";
@@ -40,7 +40,7 @@ pub fn for_tools(tools: &[PathBuf]) -> Result<Variables> {
     let checker =
         paths.iter().find(|path| path.ends_with(CHECKER)).filter(|_| KERNELS.is_on() && is_unset(INJECTION));
     let injection = checker.map(|path| (INJECTION, path.into()));
-    Ok([(TOOLS, list.clone()), (OLD_TOOLS, list)].into_iter().chain(defaults).chain(injection).collect())
+    Ok([(TOOLS, list)].into_iter().chain(defaults).chain(injection).collect())
 }
 
 fn library_list(tools: &[PathBuf]) -> Result<Vec<PathBuf>> {
@@ -76,7 +76,12 @@ pub fn print_exports(tools: &[PathBuf], folder: Option<&Path>) -> Result<ExitCod
     crate::streams::print(|out| {
         variables.iter().try_for_each(|(name, value)| {
             out.write_all(&[b"export ", name.as_bytes(), b"=", &shell_word(value), b"\n"].concat())
-        })
+        })?;
+        if std::env::var_os(OLD_TOOLS).is_some() {
+            // Kokkos would abort at an earlier value, which differs from our list.
+            writeln!(out, "unset {OLD_TOOLS}")?;
+        }
+        Ok(())
     })
 }
 

@@ -39,7 +39,7 @@ pub const SNAPSHOT_SECONDS: Setting = Setting::new(
 pub const LOADED_MARK: Setting = Setting::new(
     "KOKKOSCOPE_LOADED_MARK",
     "a file name",
-    "Where rank 0 notes each start and report of a tool.",
+    "Where a rank notes each start and report of a tool.",
 );
 /// The settings that every connector has.
 pub const SHARED: &[Setting] = &[OUTPUT_DIR, QUIET, CATCH_SIGNALS, SNAPSHOT_SECONDS];

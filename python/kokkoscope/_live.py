@@ -3,6 +3,7 @@
 import atexit
 import ctypes
 import functools
+import mmap
 import os
 import shlex
 import sys
@@ -11,21 +12,39 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from . import _command, _versions
+from . import _command
 
+TOOLS = "KOKKOS_TOOLS_LIBS"
+# The only one that Kokkos before 3.7 reads. Later versions abort if the two differ.
+OLD_TOOLS = "KOKKOS_PROFILE_LIBRARY"
 OUTPUT_DIR = "KOKKOSCOPE_OUTPUT_DIR"
 SET_BY_RUN = "KOKKOSCOPE_LOADED_MARK"
 INTERFACE_VERSION = 20211015
+# Constants come before debug information, which can be far larger.
+MOST_BYTES_SEARCHED = 128 << 20
 
 _folder: Path | None = None
 _tool: ctypes.CDLL | None = None
 _tool_lock = threading.Lock()
 
 
+def _holds_kokkos(path: str) -> bool:
+    """Every Kokkos names a variable that loads a tool. So do our own libraries."""
+    if os.path.basename(path).startswith(("libkp_", "kp_")) or not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            return any(
+                content.find(name.encode(), 0, MOST_BYTES_SEARCHED) >= 0 for name in (OLD_TOOLS, TOOLS)
+            )
+    except (OSError, ValueError):
+        return False
+
+
 def _loaded_kokkos() -> str | None:
     lines = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
     files = dict.fromkeys(line.split(maxsplit=5)[-1] for line in lines if " r-xp " in line)
-    return next((file for file in files if _versions.is_newer_kokkos(file) is not None), None)
+    return next(filter(_holds_kokkos, files), None)
 
 
 def enable(*, tools: Iterable[_command.StrPath] = (), output: _command.StrPath | None = None) -> Path:
@@ -46,20 +65,28 @@ def enable(*, tools: Iterable[_command.StrPath] = (), output: _command.StrPath |
     options = [f"--tool={os.fspath(name)}" for name in names]
     options += [f"--output={os.fspath(output)}"] if output else []
     exports = shlex.split(os.fsdecode(_command.run("env", "--new-folder", *options)))
-    os.environ.update(word.partition("=")[::2] for word in exports[1::2])
-    _versions.follow_loads()
+    os.environ.update(word.partition("=")[::2] for word in exports if "=" in word)
+    os.environ.pop(OLD_TOOLS, None)
     _folder = Path(os.environ[OUTPUT_DIR])
     atexit.register(_name_results, _folder, os.getpid())
     return _folder
 
 
 def _name_results(folder: Path, process: int) -> None:
-    if process == os.getpid() and _loaded_tool():
+    if process != os.getpid():
+        return
+    if _loaded_tool():
         print(f"kokkoscope: for the results: kokkoscope report {shlex.quote(str(folder))}", file=sys.stderr)
+    elif library := _loaded_kokkos():
+        print(
+            f"kokkoscope: the Kokkos in {library} did not load the tool. If it was started and is older "
+            f'than 3.7, add after enable(): os.environ["{OLD_TOOLS}"] = os.environ["{TOOLS}"]',
+            file=sys.stderr,
+        )
 
 
 def _first_library() -> str:
-    return (os.environ.get(_versions.TOOLS) or os.environ.get(_versions.OLD_TOOLS) or "").split(";")[0]
+    return (os.environ.get(TOOLS) or os.environ.get(OLD_TOOLS) or "").split(";")[0]
 
 
 def _loaded_tool() -> ctypes.CDLL | None:

@@ -3,7 +3,6 @@
 mod cache;
 mod describe;
 
-pub use cache::unpack;
 pub use describe::{ToolOption, describe};
 
 use kokkoscope_report::{Error, Result};

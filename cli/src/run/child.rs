@@ -2,95 +2,83 @@
 
 #![allow(unsafe_code)]
 
-use super::witness::{Witness, signal_set, take_signal};
+use super::signals::Signal;
+use super::witness::{self, Witness};
 use std::io;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitCode, ExitStatus};
-use std::ptr::null_mut;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitStatus};
+use std::time::{Duration, Instant};
 
-/// What users and batch systems send to end, warn or prod a job.
-const PASSED_ON: [libc::c_int; 9] = [
-    libc::SIGHUP,
-    libc::SIGINT,
-    libc::SIGQUIT,
-    libc::SIGABRT,
-    libc::SIGUSR1,
-    libc::SIGUSR2,
-    libc::SIGALRM,
-    libc::SIGTERM,
-    libc::SIGXCPU,
-];
-
-/// Those of them after which no further run should start.
-const INTERRUPTS: [libc::c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+/// How soon a signal is sent again that did not fit into the program's queue.
+const RETRY: Duration = Duration::from_millis(10);
+/// The end of the program wakes us before this.
+const LONG_WAIT: Duration = Duration::from_secs(3600);
 
 pub struct Ended {
     pub status: ExitStatus,
     /// We were told to stop, whatever the program made of that.
     pub is_interrupted: bool,
+    /// From the start of the program to its end.
+    pub elapsed: Duration,
 }
 
-/// Call this while the process has one thread: any other would take the signals.
-pub fn run(command: &mut Command) -> io::Result<Ended> {
-    let (awaited, mut earlier) = (signal_set(PASSED_ON.into_iter().chain([libc::SIGCHLD])), signal_set([]));
-    // SAFETY: all pointers are to locals, and between fork and exec only system calls are made.
+/// SIGKILL cannot be passed on, so the kernel does it.
+pub fn end_with_us(command: &mut Command) {
+    // SAFETY: between fork and exec only a system call is made.
     unsafe {
-        // While SIGCHLD is ignored, a child leaves no exit status.
-        let earlier_action = libc::signal(libc::SIGCHLD, libc::SIG_DFL);
-        libc::sigprocmask(libc::SIG_BLOCK, &awaited, &mut earlier);
-        command.pre_exec(move || {
-            // SIGKILL cannot be passed on, so the kernel does it.
+        command.pre_exec(|| {
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            libc::signal(libc::SIGCHLD, earlier_action);
-            libc::sigprocmask(libc::SIG_SETMASK, &earlier, null_mut());
             Ok(())
         });
     }
+}
+
+/// All signals must be blocked.
+pub fn run(command: &mut Command) -> io::Result<Ended> {
     let mut witness = Witness::start().ok();
-    let mut is_interrupted = false;
-    let status = command.spawn().and_then(|mut child| {
-        loop {
-            if let Some(status) = child.try_wait()? {
-                return Ok(status);
-            }
-            // SAFETY: the set is a local.
-            let signal = unsafe { libc::sigwaitinfo(&awaited, null_mut()) };
-            is_interrupted |= INTERRUPTS.contains(&signal);
-            if PASSED_ON.contains(&signal) {
-                pass_on(signal, child.id() as libc::pid_t, witness.as_mut());
+    let start = Instant::now();
+    let mut child = command.spawn()?;
+    // The id stays the child's own until the child is reaped.
+    let id = child.id() as libc::pid_t;
+    let (mut is_interrupted, mut unsent) = (false, Vec::new());
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        let signals = Signal::take_all(if unsent.is_empty() { LONG_WAIT } else { RETRY });
+        let deadline = Instant::now() + witness::PATIENCE;
+        for signal in signals {
+            is_interrupted |= signal.is_interrupt();
+            if !witness.as_mut().is_some_and(|witness| has_reached(id, &signal, witness, deadline)) {
+                unsent.push(signal);
             }
         }
-    });
+        send_in_order(&mut unsent, id);
+    };
+    let elapsed = start.elapsed();
     // Signals that were meant for the program are dropped with it.
-    is_interrupted |= take_signal(&signal_set(INTERRUPTS), 0);
-    while take_signal(&awaited, 0) {}
-    // SAFETY: as above.
-    unsafe { libc::sigprocmask(libc::SIG_SETMASK, &earlier, null_mut()) };
-    Ok(Ended { status: status?, is_interrupted })
+    is_interrupted |= Signal::take_all(Duration::ZERO).iter().any(Signal::is_interrupt);
+    Ok(Ended { status, is_interrupted, elapsed })
 }
 
-/// Only one that has not reached the program by itself: many take a second as "quit at once".
-fn pass_on(signal: libc::c_int, child: libc::pid_t, witness: Option<&mut Witness>) {
-    // SAFETY: plain system calls. The child has not been reaped, so its id is still its own.
-    unsafe {
-        if witness.is_some_and(|witness| witness.got(signal)) && libc::getpgid(child) == libc::getpgrp() {
-            // The witness has counted a quick repeat as the same signal.
-            take_signal(&signal_set([signal]), 0);
-        } else {
-            libc::kill(child, signal);
-        }
+/// Whether the program got the signal by itself. Many programs take a second one as "quit at once".
+fn has_reached(child: libc::pid_t, signal: &Signal, witness: &mut Witness, deadline: Instant) -> bool {
+    // SAFETY: the calls only ask.
+    let has_reached =
+        witness.got(signal.number(), deadline) && unsafe { libc::getpgid(child) == libc::getpgrp() };
+    if has_reached && !signal.is_real_time() {
+        // The witness has counted a quick repeat as the same signal.
+        Signal::take([signal.number()], Duration::ZERO);
     }
+    has_reached
 }
 
-/// Ends as the program did. A shell loop stops at Ctrl-C only if the signal ends us too.
-pub fn end_like(status: ExitStatus) -> ExitCode {
-    let Some(signal) = status.signal() else { return ExitCode::from(status.code().unwrap_or(1) as u8) };
-    // SAFETY: plain system calls. Our core dump would replace the program's, so there is none.
-    unsafe {
-        libc::prctl(libc::PR_SET_DUMPABLE, 0);
-        libc::signal(signal, libc::SIG_DFL);
-        libc::sigprocmask(libc::SIG_UNBLOCK, &signal_set([signal]), null_mut());
-        libc::raise(signal);
-    }
-    ExitCode::from(128 + signal as u8)
+/// Keeps the real-time signals from the first one on that does not fit into the program's queue.
+fn send_in_order(signals: &mut Vec<Signal>, child: libc::pid_t) {
+    let mut is_full = false;
+    signals.retain(|signal| {
+        let stays = (is_full && signal.is_real_time()) || !signal.send_to(child);
+        is_full |= stays;
+        stays
+    });
 }

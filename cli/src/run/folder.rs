@@ -3,9 +3,8 @@
 use kokkoscope_common::Launcher;
 use kokkoscope_common::settings::OUTPUT_DIR;
 use kokkoscope_report::{Error, Result};
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 pub struct Folder {
@@ -15,17 +14,17 @@ pub struct Folder {
     is_own: bool,
 }
 
+pub fn job_in_file_names(launcher: &Launcher) -> String {
+    launcher.job.as_deref().unwrap_or("mpi").replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-")
+}
+
 impl Folder {
     /// Ranks must agree on the default without talking, so theirs is named after the job.
     pub fn make(chosen: Option<&Path>, launcher: Option<&Launcher>) -> Result<Self> {
-        let of_job = |launcher: &Launcher| {
-            let job = launcher.job.as_deref().unwrap_or("mpi");
-            let job = job.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
-            PathBuf::from(format!("kokkoscope-{job}"))
-        };
+        let of_job = |launcher| PathBuf::from(format!("kokkoscope-{}", job_in_file_names(launcher)));
         let chosen = chosen.map(Path::to_owned).or_else(|| OUTPUT_DIR.raw().map(PathBuf::from));
         if let Some(path) = chosen.or_else(|| launcher.map(of_job)) {
-            fs::create_dir_all(&path).map_err(|error| cannot_write(&path, &error))?;
+            tolerate_full_disk(&path, fs::create_dir_all(&path))?;
             return Ok(Self { path, is_own: false });
         }
         let number = |entry: fs::DirEntry| {
@@ -37,9 +36,8 @@ impl Folder {
             last += 1;
             let path = PathBuf::from(format!("kokkoscope-{last}"));
             match fs::create_dir(&path) {
-                Ok(()) => return Ok(Self { path, is_own: true }),
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                Err(error) => return Err(cannot_write(&path, &error)),
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+                made => return Ok(Self { is_own: tolerate_full_disk(&path, made)?.is_some(), path }),
             }
         }
     }
@@ -51,19 +49,16 @@ impl Folder {
     }
 }
 
+/// A wrong folder is the user's mistake, and stops the command. A full disk must not keep a job from running.
+pub fn tolerate_full_disk<T>(folder: &Path, result: io::Result<T>) -> Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => Ok(None),
+        Err(error) => Err(cannot_write(folder, &error)),
+    }
+}
+
 pub fn cannot_write(folder: &Path, error: &io::Error) -> Error {
     Error::new(format_args!("cannot write to {}: {error}", folder.display()))
         .line("Choose another folder with --output.")
-}
-
-/// The file appears whole, or not at all.
-pub fn write_page(page: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let write = || {
-        let mut builder = tempfile::Builder::new();
-        builder.suffix(".tmp").permissions(Permissions::from_mode(0o666));
-        let mut draft = builder.tempfile_in(page.with_file_name(""))?;
-        fill(&mut draft)?;
-        draft.persist(page).map(drop).map_err(io::Error::from)
-    };
-    write().map_err(|error| Error::about(page, format_args!("cannot be written: {error}")))
 }

@@ -1,6 +1,6 @@
 //! One start of a program, and which of the runs in its folder it made.
 
-use super::folder::cannot_write;
+use super::folder::{job_in_file_names, tolerate_full_disk};
 use kokkoscope_common::settings::LOADED_MARK;
 use kokkoscope_common::text::file_name_part;
 use kokkoscope_common::{Launcher, process};
@@ -9,7 +9,7 @@ use kokkoscope_report::{Inputs, Result};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 const JOB: &str = "KOKKOSCOPE_JOB";
 
@@ -19,12 +19,27 @@ pub struct Launch {
     /// Names the job, unless this process is one of its ranks.
     name: String,
     start_unix_ns: u64,
-    /// By the file system's clock, which may be another machine's.
-    pub start_in_folder: SystemTime,
     /// Set if this process is one of several ranks: `mpirun kokkoscope run`.
     pub launcher: Option<Launcher>,
-    /// A file with a line `+PID` for each tool that has started, and `-PID` for each report.
-    pub mark: PathBuf,
+    pub marks: MarkPaths,
+}
+
+/// Where the [marks](super::mark) of a launch are.
+pub struct MarkPaths {
+    folder: PathBuf,
+    launch: String,
+}
+
+impl MarkPaths {
+    /// The ranks agree on these without talking.
+    pub fn of_job(folder: &Path, launcher: &Launcher) -> Result<Self> {
+        Ok(Self { folder: std::path::absolute(folder)?, launch: job_in_file_names(launcher) })
+    }
+
+    /// A tool reads the rank from the end of this name.
+    pub fn of_rank(&self, rank: u32) -> PathBuf {
+        self.folder.join(format!(".{}-loaded.{rank}.tmp", self.launch))
+    }
 }
 
 fn unix_ns() -> u64 {
@@ -48,16 +63,23 @@ impl Launch {
         name: String,
         launcher: Option<Launcher>,
     ) -> Result<Self> {
-        let mark = std::path::absolute(folder)?.join(format!(".{name}-loaded.tmp"));
-        let start_in_folder = fs::File::create(&mark)
-            .and_then(|file| file.metadata()?.modified())
-            .and_then(|now| fs::remove_file(&mark).map(|()| now))
-            .map_err(|error| cannot_write(folder, &error))?;
+        let marks = match &launcher {
+            Some(launcher) => MarkPaths::of_job(folder, launcher)?,
+            None => MarkPaths { folder: std::path::absolute(folder)?, launch: name.clone() },
+        };
+        let mark = marks.of_rank(0);
+        // This shows a wrong folder before the program starts, and removes the mark of a killed job.
+        tolerate_full_disk(folder, fs::File::create(&mark))?;
+        let _ = fs::remove_file(&mark);
         command.env(LOADED_MARK.name(), &mark);
         if launcher.is_none() {
             command.env(JOB, &name);
         }
-        Ok(Self { folder: folder.into(), name, start_unix_ns: unix_ns(), start_in_folder, launcher, mark })
+        Ok(Self { folder: folder.into(), name, start_unix_ns: unix_ns(), launcher, marks })
+    }
+
+    pub fn age(&self) -> Duration {
+        Duration::from_nanos(unix_ns().saturating_sub(self.start_unix_ns))
     }
 
     pub fn inputs(&self) -> Result<Inputs> {
@@ -73,19 +95,20 @@ impl Launch {
                     .job
                     .as_ref()
                     .is_none_or(|ours| run.job.as_ref().is_some_and(|job| job.ends_with(ours)));
-                is_our_job && run.ranks.first() == 0 && run.end_unix_ns >= self.start_unix_ns
+                is_our_job && run.end_unix_ns >= self.start_unix_ns
             }
         };
         (1..).zip(&inputs.runs).filter(|(_, files)| is_ours(&files.run)).map(|(number, _)| number).collect()
     }
 
     pub fn longest_run(&self, inputs: &Inputs) -> Option<usize> {
-        self.runs(inputs).into_iter().max_by_key(|number| inputs.runs[number - 1].duration_ns())
+        let runs = self.runs(inputs).into_iter().map(|number| (number, &inputs.runs[number - 1]));
+        runs.max_by_key(|(_, files)| (files.has_profiles(), files.duration_ns())).map(|(number, _)| number)
     }
 }
 
 impl Drop for Launch {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.mark);
+        let _ = fs::remove_file(self.marks.of_rank(0));
     }
 }

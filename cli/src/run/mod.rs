@@ -2,10 +2,15 @@
 
 mod child;
 mod compare;
+mod files;
 mod folder;
 mod launch;
+mod mark;
+mod no_profile;
+mod peers;
 mod profile;
 mod program;
+mod signals;
 mod summary;
 mod version;
 pub mod witness;

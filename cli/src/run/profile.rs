@@ -1,20 +1,23 @@
 //! `kokkoscope run`
 
 use super::child::{self, Ended};
+use super::files::write_unique;
 use super::folder::Folder;
-use super::launch::{Launch, fresh_name, launcher_with_peers};
-use super::program::Program;
-use super::summary;
+use super::launch::{Launch, MarkPaths, fresh_name, launcher_with_peers};
+use super::mark::Mark;
+use super::signals::{self, Inherited};
+use super::{peers, program, summary};
 use crate::arguments::RunOptions;
 use crate::streams::print_stderr;
 use kokkoscope_common::Launcher;
-use kokkoscope_report::{Error, Repeat, Result};
+use kokkoscope_common::settings::LOADED_MARK;
+use kokkoscope_report::{Elapsed, Error, Repeat, Result};
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{ExitCode, ExitStatus};
 
 pub fn run(options: &RunOptions) -> Result<ExitCode> {
     let launcher = launcher_with_peers();
@@ -24,21 +27,44 @@ pub fn run(options: &RunOptions) -> Result<ExitCode> {
         )
         .line("Put the launcher after it: kokkoscope run --repeat 10 -- mpirun ..."));
     }
+    let inherited = signals::block_all();
     let folder = Folder::make(options.tools.output.as_deref(), launcher.as_ref())?;
-    let outcome = run_in(&folder.path, options, launcher);
+    let outcome = match launcher {
+        Some(launcher) if launcher.rank > 0 => {
+            become_program(&folder.path, options, &launcher, inherited).map(Err)
+        }
+        _ => run_in(&folder.path, options, launcher, inherited),
+    };
     folder.remove_if_unused();
-    Ok(outcome?.map_or_else(|error| cannot_start(options.command[0].as_ref(), &error), child::end_like))
+    Ok(outcome?.map_or_else(|error| cannot_start(options.command[0].as_ref(), &error), signals::end_like))
 }
 
-fn run_in(folder: &Path, options: &RunOptions, launcher: Option<Launcher>) -> Result<io::Result<ExitStatus>> {
-    let mut command = Command::new(&options.command[0]);
-    command.args(&options.command[1..]);
-    let mut program = Program::new(command, &options.command, &options.tools.tools, folder)?;
-    if launcher.as_ref().is_some_and(|launcher| launcher.rank > 0) {
-        // Rank 0 gives the summary, so the others become the program.
-        return Ok(Err(program.command.exec()));
+/// Rank 0 gives the summary, so the other ranks replace themselves. Returns why that has failed.
+fn become_program(
+    folder: &Path,
+    options: &RunOptions,
+    launcher: &Launcher,
+    inherited: Inherited,
+) -> Result<io::Error> {
+    let mark = MarkPaths::of_job(folder, launcher)?.of_rank(launcher.rank);
+    if peers::merged_size(launcher).is_some() {
+        // Without the mark, rank 0 only does not wait for this rank.
+        let _ = Mark::announce(&mark);
     }
-    program.warn_of_replaced_tools();
+    let mut command = program::with_tools(&options.command, &options.tools.tools, folder, inherited)?;
+    signals::drop_those_of_our_writes();
+    Ok(command.env(LOADED_MARK.name(), mark).exec())
+}
+
+fn run_in(
+    folder: &Path,
+    options: &RunOptions,
+    launcher: Option<Launcher>,
+    inherited: Inherited,
+) -> Result<io::Result<ExitStatus>> {
+    let mut command = program::with_tools(&options.command, &options.tools.tools, folder, inherited)?;
+    child::end_with_us(&mut command);
+    program::warn_of_replaced_tools(&command);
     let (turns, rewind) = (options.repeat, input_rewinder());
     let mut repeat = Repeat { series: fresh_name(), turn: 0, turns: Some(turns) };
     let (launch, status) = loop {
@@ -48,21 +74,26 @@ fn run_in(folder: &Path, options: &RunOptions, launcher: Option<Launcher>) -> Re
             rewind();
             print_stderr(format_args!("kokkoscope: run {} of {turns}\n", repeat.turn));
         }
-        let launch = Launch::new(&mut program.command, folder, name, launcher.clone())?;
-        match child::run(&mut program.command) {
+        let launch = Launch::new(&mut command, folder, name, launcher.clone())?;
+        let Ended { status, is_interrupted, elapsed } = match child::run(&mut command) {
+            Ok(ended) => ended,
             Err(error) => return Ok(Err(error)),
-            Ok(Ended { status, is_interrupted })
-                if is_interrupted || !status.success() || repeat.turn == turns =>
-            {
-                break (launch, status);
-            }
-            Ok(_) => {}
+        };
+        if turns > 1 && launch.marks.of_rank(0).exists() {
+            warn_of(write_unique(folder, &Elapsed::file_name(&repeat), &Elapsed::from(elapsed).to_json()));
+        }
+        if is_interrupted || !status.success() || repeat.turn == turns {
+            break (launch, status);
         }
     };
-    // Whatever happens to the summary, the exit code stays the program's.
-    summary::print(&launch, status, repeat.turn)
-        .unwrap_or_else(|error| print_stderr(format_args!("kokkoscope: {error}\n")));
+    signals::allow_ctrl_c();
+    warn_of(summary::print(&launch, status, repeat.turn));
     Ok(Ok(status))
+}
+
+/// Whatever happens to our files, the exit code stays the program's.
+fn warn_of(outcome: Result<()>) {
+    outcome.unwrap_or_else(|error| print_stderr(format_args!("kokkoscope: {error}\n")));
 }
 
 /// With `< FILE`, each run reads the same. A pipe or a terminal goes on where it is.

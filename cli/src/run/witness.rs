@@ -3,31 +3,16 @@
 //! Nothing in a signal says which it is. So a second, idle process stays in the job: if it got the
 //! signal too, so did the program. Its name keeps it from `pkill kokkoscope`.
 
-#![allow(unsafe_code)]
-
+use super::signals::Signal;
 use std::ffi::c_int;
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 pub const NAME: &str = "signal-witness";
 /// A batch system signals the processes of a job one by one.
-const PATIENCE_NS: i64 = 100_000_000;
-
-pub fn signal_set(signals: impl IntoIterator<Item = c_int>) -> libc::sigset_t {
-    // SAFETY: the set is a local, for which zero is valid.
-    unsafe {
-        let mut set = std::mem::zeroed();
-        signals.into_iter().for_each(|signal| _ = libc::sigaddset(&mut set, signal));
-        set
-    }
-}
-
-/// Takes one of these blocked signals, if it comes within the time.
-pub fn take_signal(signals: &libc::sigset_t, tv_nsec: i64) -> bool {
-    // SAFETY: the pointers are to locals.
-    unsafe { libc::sigtimedwait(signals, std::ptr::null_mut(), &libc::timespec { tv_sec: 0, tv_nsec }) > 0 }
-}
+pub const PATIENCE: Duration = Duration::from_millis(100);
 
 /// It ends when this is dropped.
 pub struct Witness(Child);
@@ -36,20 +21,17 @@ impl Witness {
     /// It inherits the blocked signals, and can be asked about those.
     pub fn start() -> io::Result<Self> {
         let mut command = Command::new("/proc/self/exe");
-        command
-            .arg0(NAME)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .map(Self)
+        command.arg0(NAME).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.spawn().map(Self)
     }
 
-    pub fn got(&mut self, signal: c_int) -> bool {
+    /// Signals that came together share a `deadline`, so that a burst waits only once.
+    pub fn got(&mut self, signal: c_int, deadline: Instant) -> bool {
         let (Some(input), Some(output), mut answer) = (&mut self.0.stdin, &mut self.0.stdout, [0]) else {
             return false;
         };
-        input.write_all(&[signal as u8]).and_then(|()| output.read_exact(&mut answer)).is_ok()
+        let milliseconds = deadline.saturating_duration_since(Instant::now()).as_millis() as u8;
+        input.write_all(&[signal as u8, milliseconds]).and_then(|()| output.read_exact(&mut answer)).is_ok()
             && answer == [1]
     }
 }
@@ -60,10 +42,14 @@ impl Drop for Witness {
     }
 }
 
-/// What the witness itself runs.
+/// What the witness itself runs, until `run` closes its input.
 pub fn serve() -> io::Result<()> {
-    io::stdin().lock().bytes().try_for_each(|signal| {
-        let got = take_signal(&signal_set([signal?.into()]), PATIENCE_NS);
-        io::stdout().write_all(&[got.into()]).and_then(|()| io::stdout().flush())
-    })
+    let mut question = [0; 2];
+    while io::stdin().read_exact(&mut question).is_ok() {
+        let [signal, milliseconds] = question;
+        let got = Signal::take([signal.into()], Duration::from_millis(milliseconds.into())).is_some();
+        io::stdout().write_all(&[got.into()])?;
+        io::stdout().flush()?;
+    }
+    Ok(())
 }

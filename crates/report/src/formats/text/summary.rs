@@ -1,16 +1,31 @@
 //! The one screen that `kokkoscope run` ends with.
 
 use super::writer::Text;
-use crate::Analysis;
 use crate::advice::advise;
 use crate::terminal::{Screen, Tone};
-use crate::units::{size, time};
+use crate::units::{counted, size, time};
+use crate::{Analysis, Report};
 
-/// `app: 2.00 s, longest kernel: solve`
+impl Report {
+    pub fn has_findings(&self) -> bool {
+        self.dualview.as_ref().is_some_and(|check| !check.list.findings.is_empty())
+    }
+
+    /// Whether a finding is an error or a warning.
+    pub fn has_alarms(&self) -> bool {
+        self.dualview.as_ref().is_some_and(|check| check.has_alarms())
+    }
+}
+
+/// `app: 2.00 s, 1 finding, longest kernel: solve`
 pub fn one_line(analysis: &Analysis<'_>) -> String {
+    let findings = analysis.report.dualview.as_ref().map(|check| check.list.findings.len());
+    let findings =
+        findings.map(|count| format!(", {}", counted(count as f64, "finding"))).unwrap_or_default();
     let longest = analysis.kernels().next().map(|row| analysis.short_name(row));
     let longest = longest.map(|name| format!(", longest kernel: {name}")).unwrap_or_default();
-    format!("{}: {}{longest}", analysis.title(), time(analysis.host.wall))
+    let took = if analysis.has_times() { format!(": {}", time(analysis.host.wall)) } else { String::new() };
+    format!("{}{took}{findings}{longest}", analysis.title())
 }
 
 /// `In 5 runs the loop takes 1.00 s, from 950 ms to 1.20 s.` There must be a run.
