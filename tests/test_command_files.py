@@ -75,6 +75,16 @@ def test_a_limit_on_file_sizes_leaves_the_exit_code(tmp_path, limit, said, repea
     assert done.files("*/*.html") == done.files("*/*.tmp") == []
 
 
+def test_a_report_in_place_of_a_profile_leaves_the_program_the_room_in_its_log(tmp_path):
+    def restrict():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    program = play_command("k.kernel('a'); k.finalize(); os.write(1, b'done')")
+    with (tmp_path / "log").open("w") as log:
+        done = kokkoscope(tmp_path, "run", *program, stdout=log, preexec_fn=restrict)
+    assert done.text("log") == "done" and "under the same size limit" in done.err
+
+
 @pytest.mark.parametrize("options", [[], ["--output=new"], ["--output=."]])
 def test_a_full_disk_does_not_keep_the_program_from_running(tmp_path, options):
     env = {"LD_PRELOAD": c_program("full_disk", ("-shared", "-fPIC"), "libfull_disk.so")}

@@ -7,6 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(super) struct Folder {
     path: PathBuf,
@@ -16,11 +17,17 @@ pub(super) struct Folder {
     rank_among_peers: Option<u32>,
     /// The files of this tool, by the name that it asked for.
     claimed: Mutex<HashMap<String, PathBuf>>,
+    has_met_size_limit: AtomicBool,
 }
 
 impl Folder {
     pub fn new(path: PathBuf, stem: String, rank_among_peers: Option<u32>) -> Self {
-        Self { path, stem, rank_among_peers, claimed: Mutex::default() }
+        Self { path, stem, rank_among_peers, claimed: Mutex::default(), has_met_size_limit: false.into() }
+    }
+
+    /// Whether a file was too large for `ulimit -f`.
+    pub fn has_met_size_limit(&self) -> bool {
+        self.has_met_size_limit.load(Relaxed)
     }
 
     /// No name is taken from another file. Even one with the stem may exist: ranks in containers can
@@ -74,6 +81,9 @@ impl Folder {
             fs::rename(&draft, &path).map(|()| path)
         });
         let _ = fs::remove_file(&draft);
+        if written.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::FileTooLarge) {
+            self.has_met_size_limit.store(true, Relaxed);
+        }
         written.map_err(|error| cannot_write(&self.path.join(name), error))
     }
 

@@ -13,7 +13,7 @@ use crate::{Launcher, lock, process, settings, text, warnings};
 use folder::Folder;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use stream::Target;
 
@@ -141,6 +141,12 @@ impl Output {
                 Ok(_) => return Ok(()),
                 Err(error) => warnings::warn_of(&error),
             }
+        }
+        // The text would use up the file's room, and SIGXFSZ would end the application at its next line.
+        if self.folder.has_met_size_limit() && Path::new("/proc/self/fd/1").is_file() {
+            return Err(io::Error::other(
+                "the report is not printed, since stdout is a file under the same size limit",
+            ));
         }
         self.stdout.write(text.as_bytes())?;
         self.folder.remove(&file_name);
