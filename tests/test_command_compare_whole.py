@@ -16,7 +16,7 @@ def program(name, seconds):
 
 
 def store(folder, runs, outside=1):
-    """Four turns of a command, which makes the Kokkos runs of `runs(wobble)` and takes `outside` seconds more."""
+    """Four turns, each with the Kokkos runs of `runs(wobble)` and `outside` seconds more."""
     for turn, wobble in enumerate(WOBBLE, 1):
         job, now = f"s-repeat-{turn}-of-4", 0
         for it in runs(wobble):

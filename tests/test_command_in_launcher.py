@@ -9,9 +9,10 @@ from harness.programs import c_program
 
 
 def launch(folder, flavour, *scripts, options=()):
-    """Each rank runs one of the `scripts` under the command."""
+    """Each rank runs one of the `scripts` under the command, once all have started."""
     cases = " ".join(f"{rank}) {script};;" for rank, script in enumerate(scripts))
-    script = f"case ${{PMI_RANK:-$OMPI_COMM_WORLD_RANK}} in {cases} esac"
+    barrier = f"echo >> started; until [ $(wc -l < started) = {len(scripts)} ]; do sleep 0.01; done"
+    script = f"{barrier}; case ${{PMI_RANK:-$OMPI_COMM_WORLD_RANK}} in {cases} esac"
     ours = [KOKKOSCOPE, "run", "--output=out", *options, "sh", "-c", script]
     return run(folder, (), [*mpi.mpirun(flavour, len(scripts)), *ours])
 

@@ -53,7 +53,7 @@ def queue(process, count):
 @pytest.mark.parametrize("env", [{}, {"PMI_RANK": 1, "PMI_SIZE": 2}], ids=["child", "replaced"])
 @pytest.mark.parametrize(
     ("ignored", "blocked"),
-    [([], []), (PASSED_ON[::2] + [signal.SIGCHLD], PASSED_ON[1::2]), (PASSED_ON[1::2], PASSED_ON[::2])],
+    [([], []), ([*PASSED_ON[::2], signal.SIGCHLD], PASSED_ON[1::2]), (PASSED_ON[1::2], PASSED_ON[::2])],
     ids=["plain", "odd", "even"],
 )
 def test_the_program_inherits_the_signal_state_that_it_would_have_had(tmp_path, ignored, blocked, env):
@@ -157,7 +157,7 @@ def test_signals_during_the_summary_leave_the_exit_code_and_the_page(tmp_path):
 
 @pytest.mark.parametrize("redirection", ["", "2>&1"])
 def test_a_reader_that_leaves_ends_the_command_like_the_program(tmp_path, redirection):
-    program = play_command("k.kernel('work'); k.finalize()\nwhile True: os.write(1, b'line\\n')")
+    program = play_command("k.kernel('work')\nwhile True: os.write(1, b'line\\n')")
     pipeline = f'"$@" {redirection} | head -n 1; exit ${{PIPESTATUS[0]}}'
     command = ["bash", "-c", pipeline, "-", KOKKOSCOPE, "run", *program]
     done = run(tmp_path, (), command, code=128 + signal.SIGPIPE)

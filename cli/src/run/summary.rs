@@ -78,7 +78,7 @@ fn warn_of_lost_results(processes: usize, status: ExitStatus, screen: &mut Scree
 /// For rank 0, where other ranks may yet write profiles.
 fn leave_to_report(launch: &Launch, was_loaded: bool, status: ExitStatus, screen: &mut Screen) {
     if !was_loaded {
-        screen.warning("kokkoscope: rank 0 has not loaded the tool, but other ranks may. If it should have:");
+        screen.warning("kokkoscope: rank 0 has not loaded the tool, but other ranks may. If rank 0 uses Kokkos, likely causes:");
         no_profile::list_causes(status, screen);
     }
     screen.line(

@@ -19,7 +19,8 @@ impl Report {
 
 /// `app: 2.00 s, 1 finding, longest kernel: solve`
 pub fn one_line(analysis: &Analysis<'_>) -> String {
-    let findings = analysis.report.dualview.as_ref().map(|check| check.list.findings.len());
+    let findings =
+        analysis.report.dualview.as_ref().map(|check| check.list.findings.len()).filter(|&count| count > 0);
     let findings =
         findings.map(|count| format!(", {}", counted(count as f64, "finding"))).unwrap_or_default();
     let longest = analysis.kernels().next().map(|row| analysis.short_name(row));
