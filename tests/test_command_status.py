@@ -1,11 +1,12 @@
 """`kokkoscope status`"""
 
 import json
+import os
 import subprocess
 import time
 
 import pytest
-from harness import environment, play, run
+from harness import environment, play, play_command, run
 from harness.command import START_NS, kokkoscope, profile, save, words
 from harness.mpi import mpirun, ranks_program
 from harness.programs import marked_line
@@ -72,10 +73,11 @@ def test_the_rank_that_the_others_wait_for_comes_first(tmp_path):
             {},
             "in MPI_Recv for 14 min, with 3 other ranks standing still",
         ),
-        (WAITS, None, {}, "It has finished, with 3 other ranks waiting in MPI. Look for a way out"),
+        (WAITS, None, {}, "It has finalized Kokkos, with 3 other ranks waiting in MPI. Look for a way out"),
         (WAITS, MOVING, {"cause": "SIGSEGV"}, "It got SIGSEGV in kernel `advect`."),
-        (MOVING, None, {}, "It has finished, and 3 other ranks had not. Look for a way out"),
+        (MOVING, None, {}, "It has finalized Kokkos, and 3 other ranks had not. Look for a way out"),
         (MOVING, MOVING, {"age": 630}, "wrote its last snapshot 10 min before the others"),
+        (MOVING, MOVING, {"cause": "SIGTERM", "age": 30}, "It got SIGTERM in kernel `advect`."),
         (ALSO_MOVING, STUCK, {}, "for 14 min, while most ranks move on"),
         (MOVING, STUCK, {}, "for 14 min, while most ranks move on"),
         (MOVING, ALSO_MOVING, {}, "That may be chance. Ask again"),
@@ -100,7 +102,7 @@ def test_without_mpi_calls_the_rank_that_is_still_at_work_is_odd(tmp_path):
 
 
 def test_a_job_has_not_finished_while_ranks_are_missing(tmp_path):
-    assert status(tmp_path, snapshot(1, None)).startswith("app, 4 ranks: rank 1 finished after")
+    assert status(tmp_path, snapshot(1, None)).startswith("app, 4 ranks: rank 1 finalized Kokkos after")
 
 
 @pytest.mark.parametrize("places", [[MOVING, MOVING, ALSO_MOVING, ALSO_MOVING], [STUCK] * 4])
@@ -116,12 +118,52 @@ def test_no_rank_is_blamed_without_a_reason(tmp_path, places):
             "killed or suspended after 60 min: the last snapshot is 2 h 05 min old",
         ),
         ({"frames": STUCK, "cause": "SIGTERM"}, "got SIGTERM after 60 min"),
-        ({"frames": None}, "ranks 0-1, 3 finished after 60 min"),
+        ({"frames": None}, "ranks 0-1, 3 finalized Kokkos after 60 min"),
     ],
 )
 def test_the_first_line_says_whether_the_job_still_runs(tmp_path, options, state):
     text = status(tmp_path, *(snapshot(rank, **options) for rank in (0, 1, 3)))
     assert text.startswith(f"app, 4 ranks: {state}") and "There is no file of rank 2." in text
+
+
+@pytest.mark.parametrize("options", [{"age": 7500}, {"cause": "SIGTERM"}])
+def test_the_ranks_of_a_job_that_has_ended_are_nowhere_now(tmp_path, options):
+    text = status(tmp_path, *(snapshot(rank, STUCK if rank == 2 else WAITS, **options) for rank in range(4)))
+    assert "The odd one is rank 2. It was in kernel `advect` for 14 min" in text and "gdb" not in text
+
+
+def test_a_rank_that_exits_inside_kokkos_has_not_finished(tmp_path):
+    for rank, script in enumerate(["k.kernel('a')", "k.push('step'); libc.exit(7)"]):
+        play(tmp_path, "kernel_timer", script, {"PMI_RANK": rank, "PMI_SIZE": 2}, code=None)
+    text = status(tmp_path)
+    assert ", 2 ranks: rank 1 exited without finalizing Kokkos after " in text and "finished" not in text
+
+
+def test_a_rank_that_was_just_killed_on_this_machine_is_dead(tmp_path):
+    command = play_command("k.begin('advect'); k.tool.kokkoscope_snapshot_v1(); print(flush=True); input()")
+    env = {"KOKKOSCOPE_SNAPSHOT_SECONDS": 600, "KOKKOSCOPE_QUIET": 1, "PMI_SIZE": 2}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": tmp_path}
+    with (
+        subprocess.Popen(command, env=environment("kernel_timer", env | {"PMI_RANK": 0}), **pipes) as first,
+        subprocess.Popen(command, env=environment("kernel_timer", env | {"PMI_RANK": 1}), **pipes) as second,
+    ):
+        first.stdout.readline(), second.stdout.readline()
+        texts = [status(tmp_path)]
+        second.kill()
+        # It stays a zombie, as under a launcher that has not noticed yet.
+        os.waitid(os.P_PID, second.pid, os.WEXITED | os.WNOWAIT)
+        texts.append(status(tmp_path))
+        first.kill()
+    assert "2 ranks: running for" in texts[0] and "died" not in texts[0]
+    assert "without rank 1, as of" in texts[1]
+    assert "The odd one is rank 1. It has died. In its last snapshot, it was in kernel `advect`" in texts[1]
+    assert "2 ranks: died after" in status(tmp_path)
+
+
+def test_a_process_id_of_another_machine_says_nothing(tmp_path):
+    content = snapshot(0, STUCK, size=1) | {"pid_scope": "elsewhere"}
+    content["run"]["pid"] = 1 << 30
+    assert status(tmp_path, content).startswith("app, 1 rank: running for")
 
 
 def test_a_snapshot_of_the_first_release_has_no_times(tmp_path):

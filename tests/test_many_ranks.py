@@ -1,4 +1,4 @@
-"""Ranks under real Open MPI and MPICH."""
+"""Ranks under real Open MPI, MPICH and Intel MPI."""
 
 import json
 import re
@@ -6,7 +6,8 @@ import re
 import pytest
 from event_scripts import TOUR
 from harness import c_program, play, run
-from harness.mpi import FLAVOURS, mpirun, ranks_program
+from harness.command import analysis
+from harness.mpi import FLAVOURS, WITH_INTEL, mpirun, ranks_program
 from reports import nodes_by_path, stack_rows, timer_rows
 
 MERGE = {"KOKKOSCOPE_MPI": 1}
@@ -52,7 +53,7 @@ def test_ranks_with_the_same_host_name_and_process_id_keep_their_files_apart(tmp
 
 
 @pytest.mark.parametrize(
-    ("flavour", "count"), [*((flavour, 4) for flavour in FLAVOURS), *((name, 16) for name in LAUNCHERS)]
+    ("flavour", "count"), [*((flavour, 4) for flavour in WITH_INTEL), *((name, 16) for name in LAUNCHERS)]
 )
 def test_the_merge_gives_one_report_from_each_tool(tmp_path, flavour, count):
     tools = ["chain", "space_time_stack", "kernel_timer", "hwm"]
@@ -84,6 +85,16 @@ def test_ranks_of_1_s_and_3_s_are_50_percent_out_of_balance(tmp_path, flavour):
     assert imbalance == pytest.approx(50, abs=3) and re.search(
         r"\|-> 2\.0\de\+00 sec .* 2 work \[for\]", result.out
     )
+
+
+def test_the_loop_of_a_merged_run_adds_up_though_a_rank_reaches_it_late(tmp_path):
+    launch(
+        tmp_path, "mpich", 2, "space_time_stack", ["MKWkm", "none", 0], MERGE | {"KOKKOSCOPE_MPI_CALLS": 1}
+    )
+    found = analysis(tmp_path)
+    host = found["loop"]["host"]
+    shares = [host[part] / host["wall"] for part in ("kernels", "copies", "fences", "mpi", "gaps")]
+    assert sum(shares) == pytest.approx(1, abs=0.03) and [it["rank"] for it in found["ranks"]] == [0, 1]
 
 
 @pytest.mark.parametrize("flavour", FLAVOURS)

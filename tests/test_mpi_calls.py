@@ -4,7 +4,7 @@ import json
 
 import pytest
 from harness.command import analysis, kokkoscope, report, words
-from harness.mpi import FLAVOURS, mpirun, ranks_program
+from harness.mpi import WITH_INTEL, mpirun, ranks_program
 from harness.programs import marked_line
 
 
@@ -15,7 +15,7 @@ def launch(folder, flavour, *tools, **options):
     )
 
 
-@pytest.mark.parametrize("flavour", FLAVOURS)
+@pytest.mark.parametrize("flavour", WITH_INTEL)
 def test_waiting_is_told_from_work_on_each_rank(tmp_path, flavour):
     launch(tmp_path, flavour)
     found = analysis(tmp_path)
@@ -33,10 +33,21 @@ def test_waiting_is_told_from_work_on_each_rank(tmp_path, flavour):
     assert "Host time of each rank" in words(report(tmp_path))
 
 
+@pytest.mark.parametrize("flavour", WITH_INTEL)
+def test_a_datatype_above_2_gib_counts_and_a_receive_from_no_process_does_not(tmp_path, flavour):
+    kokkoscope(
+        tmp_path, "run", "--output=.", "--", *mpirun(flavour, 1), ranks_program(flavour), "MKBkm", "none", 0
+    )
+    calls = {it["name"]: (it["calls"], it["bytes"]) for it in analysis(tmp_path)["mpi"]}
+    # The other receive is that of one int from any source.
+    assert calls["MPI_Irecv"] == (2, (3 << 30) + 4)
+    assert (calls["MPI_Recv"], calls["MPI_Mrecv"]) == ((1, 0), (2, 99))
+
+
 def test_it_can_be_turned_off(tmp_path):
     launch(tmp_path, "mpich", env={"KOKKOSCOPE_MPI_CALLS": 0})
     assert analysis(tmp_path)["mpi"] == []
-    assert json.loads(report(tmp_path, "json"))["version"] == 1
+    assert [json.loads(path.read_text())["version"] for path in tmp_path.glob("*.profile.json")] == [1, 1]
 
 
 @pytest.mark.parametrize("tools", [("stack", "dualview"), ("dualview", "stack")])

@@ -2,7 +2,6 @@
 
 use crate::streams::{exit, print, print_stderr};
 use clap::Parser;
-use kokkoscope_common::text::partial_line;
 use kokkoscope_profile::formats::sheet::Sheet;
 use kokkoscope_profile::formats::timer_json::TimerJson;
 use kokkoscope_profile::formats::timer_table::TimerTable;
@@ -32,11 +31,11 @@ struct JsonWriter {
     files: Vec<PathBuf>,
 }
 
-/// The classic layouts have no room to mark a partial profile, so stderr does.
+/// The classic layouts have no room to say what a profile lacks, so stderr does.
 fn sum(files: &[PathBuf]) -> Result<Sheet> {
     let read = |path: &PathBuf| {
-        let (sheet, partial) = read_timer_file(path)?;
-        partial.inspect(|partial| print_stderr(partial_line(&partial.cause, &partial.open)));
+        let (sheet, remarks) = read_timer_file(path)?;
+        print_stderr(remarks);
         Ok(sheet)
     };
     files.iter().map(read).collect()

@@ -3,9 +3,7 @@
 use crate::arguments::{CheckOptions, DiffOptions, DocumentFormat, DocumentOptions, ScalingOptions};
 use crate::streams::print;
 use kokkoscope_report::terminal::Screen;
-use kokkoscope_report::{
-    Analysis, Comparison, Document, Gate, Inputs, Limits, Report, Result, Scaling, Scope,
-};
+use kokkoscope_report::{Analysis, Comparison, Document, Gate, Inputs, Limits, Report, Result, Scaling};
 use serde_json::Value;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -62,9 +60,8 @@ pub fn diff(options: &DiffOptions) -> Result<ExitCode> {
 
 pub fn check(options: &CheckOptions) -> Result<ExitCode> {
     let limits = Limits::read(&options.limits)?;
-    let report =
-        Inputs::find(&options.paths)?.report(options.choice.run.unwrap_or_default(), &Scope::default())?;
-    let (document, passes) = limits.check(&Analysis::new(&report))?;
+    let reports = Inputs::find(&options.paths)?.repeats(options.choice.run.unwrap_or_default())?;
+    let (document, passes) = limits.check(&analyses(&reports))?;
     print(|out| write_text(&document, out))?;
     Ok(exit_code(passes))
 }

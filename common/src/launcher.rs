@@ -13,11 +13,14 @@ pub struct Launcher {
 }
 
 /// Rank and size variables. MPI launchers come first, since they run inside a scheduler's job.
-const LAUNCHERS: [(&str, &[&str]); 6] = [
+const LAUNCHERS: [(&str, &[&str]); 8] = [
     ("OMPI_COMM_WORLD_RANK", &["OMPI_COMM_WORLD_SIZE"]),
+    ("MV2_COMM_WORLD_RANK", &["MV2_COMM_WORLD_SIZE"]),
     ("PMI_RANK", &["PMI_SIZE"]),
-    ("PMIX_RANK", &["PMIX_SIZE", "PMI_SIZE", "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"]),
-    ("PALS_RANKID", &["PALS_WORLD_SIZE", "PMI_SIZE"]),
+    // Hydra sets it in place of the one above when it serves PMI on a port.
+    ("PMI_ID", &[]),
+    ("PMIX_RANK", &["PMIX_SIZE"]),
+    ("PALS_RANKID", &["PALS_WORLD_SIZE"]),
     ("FLUX_TASK_RANK", &["FLUX_JOB_SIZE"]),
     ("SLURM_PROCID", &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]),
 ];
@@ -37,18 +40,18 @@ impl Launcher {
         // negative number, which some versions print as unsigned.
         let is_step = number("SLURM_STEP_ID").is_some_and(|step| i32::try_from(step).is_ok());
         let is_batch_script = variable("SLURM_JOB_ID").is_some() && !is_step;
-        let (rank, sizes) = LAUNCHERS.iter().find_map(|&(name, sizes)| {
-            let rank = number(name)?;
-            (name != "SLURM_PROCID" || rank > 0 || !is_batch_script).then_some((rank, sizes))
-        })?;
+        let is_launch = |name: &str| name != "SLURM_PROCID" || !is_batch_script || number(name) > Some(0);
+        let launchers = || LAUNCHERS.iter().filter(|(name, _)| is_launch(name));
+        let (own, rank) = launchers().find_map(|&(name, _)| Some((name, number(name)?)))?;
+        // One launcher often sets the variables of several. Hydra is the exception: what is beside
+        // its own comes from the scheduler that started its proxies.
+        let agrees = |name: &str| own != "PMI_ID" && number(name).is_none_or(|other| other == rank);
+        let sizes = launchers().filter(|(name, _)| agrees(name)).flat_map(|(_, sizes)| *sizes);
+        let size = sizes.filter_map(|name| number(name)).find(|&size| size > rank);
         // Open MPI starts ranks on other nodes through a Slurm step, and those on its own without.
         let is_shared = |name: &&str| *name != "SLURM_STEP_ID" || variable("OMPI_COMM_WORLD_RANK").is_none();
         let job: Vec<String> = JOB_NAMES.into_iter().filter(is_shared).filter_map(&variable).collect();
-        Some(Self {
-            rank,
-            size: sizes.iter().find_map(|name| number(name)).filter(|&size| size > rank),
-            job: (!job.is_empty()).then(|| job.join(".")),
-        })
+        Some(Self { rank, size, job: (!job.is_empty()).then(|| job.join(".")) })
     }
 
     /// Whether other ranks may be running beside this one.
@@ -89,6 +92,19 @@ mod tests {
         assert_eq!(rank_and_size("FLUX_TASK_RANK=2 FLUX_JOB_SIZE=8"), Some((2, Some(8))));
         assert_eq!(rank_and_size("SLURM_PROCID=6 SLURM_NTASKS=9"), Some((6, Some(9))));
         assert_eq!(rank_and_size("PMI_RANK=none"), None);
+    }
+
+    #[test]
+    fn the_size_comes_from_any_launcher_that_agrees_on_the_rank() {
+        assert_eq!(rank_and_size("PMIX_RANK=3 PALS_RANKID=3 PALS_WORLD_SIZE=8"), Some((3, Some(8))));
+        assert_eq!(rank_and_size("PALS_RANKID=3 FLUX_TASK_RANK=3 FLUX_JOB_SIZE=8"), Some((3, Some(8))));
+        assert_eq!(rank_and_size("PALS_RANKID=3 PMI_SIZE=8"), Some((3, Some(8))));
+        assert_eq!(rank_and_size("PALS_RANKID=3 FLUX_TASK_RANK=1 FLUX_JOB_SIZE=8"), Some((3, None)));
+        assert_eq!(
+            rank_and_size("PMIX_RANK=0 SLURM_JOB_ID=1 SLURM_PROCID=0 SLURM_NTASKS=9"),
+            Some((0, None))
+        );
+        assert_eq!(rank_and_size("PMI_ID=0 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2"), Some((0, None)));
     }
 
     #[test]

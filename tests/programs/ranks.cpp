@@ -3,12 +3,14 @@
 // ORDER    of M (MPI_Init), m (MPI_Finalize), K (Kokkos::initialize) and k (Kokkos::finalize);
 //          the default is MKkm. T is M with MPI_THREAD_SERIALIZED.
 //          The work is done once both are running. In between may come
-//          R and r (push and pop a region), L (a kernel on rank 0 alone) and S (sleep 0.3 s).
+//          R and r (push and pop a region), L (a kernel on rank 0 alone), S (sleep 0.3 s),
+//          W (a loop, which rank 1 reaches late) and B (receives of odd sizes).
 // FAULT    of rank 1: none, abort (finalize Kokkos alone, then MPI_Abort), late (arrive 3 s late),
 //          hang (in a kernel, for good), uneven (start with a region, where the others start with a kernel),
 //          exit and sudden-abort (exit or MPI_Abort while Kokkos runs), finalize-exit
 // SECONDS  that even ranks spend in "work" (default 0.05); odd ranks spend three times that
 #include <mpi.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <Kokkos_Core.hpp>
@@ -64,6 +66,39 @@ void work(const std::string& fault, double seconds) {
   if (rank == 1 && fault == "late") sleep(3);
 }
 
+void time_loop() {
+  if (rank == 1) usleep(200000);
+  for (int step = 0; step < 50; step++) {
+    Kokkos::parallel_for("advance", Kokkos::RangePolicy<Kokkos::Serial>(0, 1), [](int) { usleep(2000); });
+    int sum = 0;
+    MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  }
+}
+
+void odd_receives() {
+  MPI_Datatype mib, three_gib;
+  MPI_Type_contiguous(1 << 20, MPI_BYTE, &mib);
+  MPI_Type_contiguous(3 << 10, mib, &three_gib);
+  MPI_Type_commit(&three_gib);
+  void* room = mmap(nullptr, 3ul << 30, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  char bytes[100] = {};
+  MPI_Request request;
+  MPI_Irecv(room, 1, three_gib, 0, 0, MPI_COMM_SELF, &request);
+  MPI_Send(bytes, 1, MPI_BYTE, 0, 0, MPI_COMM_SELF);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Type_free(&three_gib);
+  MPI_Type_free(&mib);
+
+  MPI_Recv(bytes, 100, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+  MPI_Isend(bytes, 1, MPI_BYTE, 0, 0, MPI_COMM_SELF, &request);
+  for (int source : {int(MPI_PROC_NULL), 0}) {
+    MPI_Message message;
+    MPI_Mprobe(source, 0, MPI_COMM_SELF, &message, MPI_STATUS_IGNORE);
+    MPI_Mrecv(bytes + 1, 99, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+  }
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 int main(int argc, char** argv) {
   const std::string order = argc > 1 ? argv[1] : "MKkm", fault = argc > 2 ? argv[2] : "none";
   int running = 0;
@@ -76,6 +111,8 @@ int main(int argc, char** argv) {
     if (step == 'R') Kokkos::Profiling::pushRegion("main");
     if (step == 'r') Kokkos::Profiling::popRegion();
     if (step == 'L' && rank == 0) empty_kernel("afterwards");
+    if (step == 'W') time_loop();
+    if (step == 'B') odd_receives();
     if (step == 'S') usleep(300000);
     if ((step == 'M' || step == 'T' || step == 'K') && ++running == 2) work(fault, argc > 3 ? std::stod(argv[3]) : 0.05);
   }

@@ -68,6 +68,8 @@ impl Tool for Filter {
 }
 
 impl Gate for Filter {
+    const KIND: &std::ffi::CStr = c"filter";
+
     #[inline(always)]
     fn admits(&self, _: FrameType, label: Label<'_>) -> bool {
         let Some(patterns) = &self.patterns else { return true };

@@ -126,6 +126,8 @@ fn say(out: &Output, what: std::fmt::Arguments<'_>) {
 }
 
 impl Gate for Sampler {
+    const KIND: &std::ffi::CStr = c"sampler";
+
     #[inline]
     fn admits(&self, kind: FrameType, label: Label<'_>) -> bool {
         let is_sample = self.threads.with(|launches| launches.is_sample(&self.rule, kind)).unwrap_or(false);

@@ -89,14 +89,17 @@ macro_rules! export_loader {
             extern "C" fn fences_admitted() -> bool {
                 enter(|| LOADER.connector.tool().is_some_and(Gate::fences_admitted))
             }
-            $crate::Role::Gate($crate::Verdicts { rejects, fences_admitted })
+            extern "C" fn kind() -> *const ::std::ffi::c_char {
+                <$tool as Gate>::KIND.as_ptr()
+            }
+            $crate::Role::Gate($crate::Verdicts { rejects, fences_admitted, kind })
         });
     };
     (@library $tool:ty, $loader:ident, $role:expr) => {
         static $loader: $crate::Loader<$tool> = $crate::Loader::new($role);
 
         #[unsafe(no_mangle)]
-        extern "C" fn kokkoscope_join_v1() -> $crate::Role {
+        extern "C" fn kokkoscope_join_v2() -> $crate::Role {
             $loader.join()
         }
 

@@ -1,7 +1,7 @@
 //! Gates, and how one loader asks another library for its verdicts.
 
 use kokkoscope_common::{FrameType, Label, Tool};
-use std::ffi::c_char;
+use std::ffi::{CStr, c_char};
 
 /// The frames that have an id. The rest of the crate names one by its position here.
 pub const FRAME_TYPES: [FrameType; 5] =
@@ -9,6 +9,9 @@ pub const FRAME_TYPES: [FrameType; 5] =
 
 /// A tool that decides which kernels reach the libraries to its right.
 pub trait Gate: Tool {
+    /// What the profiles behind it call it.
+    const KIND: &CStr;
+
     /// Whether this launch goes on.
     fn admits(&self, kind: FrameType, label: Label<'_>) -> bool;
 
@@ -24,9 +27,10 @@ pub struct Verdicts {
     /// Takes a position in `FRAME_TYPES` and a label.
     pub rejects: unsafe extern "C" fn(usize, *const c_char) -> bool,
     pub fences_admitted: extern "C" fn() -> bool,
+    pub kind: extern "C" fn() -> *const c_char,
 }
 
-/// What `kokkoscope_join_v1` returns. A change to it needs a new symbol name.
+/// What `kokkoscope_join_v2` returns. A change to it needs a new symbol name.
 #[repr(C, u8)]
 #[derive(Clone, Copy)]
 pub enum Role {

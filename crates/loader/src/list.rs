@@ -4,9 +4,11 @@ use crate::gate::{Role, Verdicts};
 use crate::hooks::Hooks;
 use kokkoscope_common::boundary::{Library, libraries_to_the_right};
 use kokkoscope_common::{abi, process, warnings::once as warn};
-use std::ffi::c_int;
+use std::ffi::{c_char, c_int};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
+
+pub type HearOfGate = unsafe extern "C" fn(*const c_char);
 
 /// A tool or gate of the list.
 #[derive(Default)]
@@ -15,6 +17,8 @@ pub struct Member {
     /// Its place in the list. A C++ filter or sampler finds its successor by it.
     pub sequence: c_int,
     pub gate: Option<Verdicts>,
+    /// A tool that keeps a profile is told the kind of each gate that holds back a kernel from it.
+    pub hear_of_gate: Option<HearOfGate>,
     /// Whether it needs fences around its events that Kokkos does not make.
     pub needs_our_fences: AtomicBool,
 }
@@ -27,7 +31,11 @@ pub fn load(role: Role, own_sequence: c_int, init: impl Fn(abi::Init, c_int)) ->
         let name = own_path.file_name().unwrap_or_default().display();
         warn(format!("no tool follows it: list them as in KOKKOS_TOOLS_LIBS=\"{name};a.so;b.so\""));
     }
-    let mut seen = Seen { libraries: Vec::from_iter(Library::loaded(&own_path)), has_chain: false };
+    let mut seen = Seen {
+        libraries: Vec::from_iter(Library::loaded(&own_path)),
+        has_chain: false,
+        is_first: own_sequence == 0,
+    };
     let mut members = Vec::new();
     match role {
         Role::Chain => seen.has_chain = true,
@@ -79,6 +87,8 @@ fn keep_own_calls_inside(tool: Library) {
 struct Seen {
     libraries: Vec<Library>,
     has_chain: bool,
+    /// Kokkos itself has loaded this library, so every kernel reaches it.
+    is_first: bool,
 }
 
 impl Seen {
@@ -91,7 +101,7 @@ impl Seen {
             format!("cannot be loaded: {}", why.strip_prefix(&prefix).unwrap_or(&why))
         })?;
         // SAFETY: `export_loader!` defines the symbol with this type.
-        let join = unsafe { library.function::<extern "C" fn() -> Role>("kokkoscope_join_v1") };
+        let join = unsafe { library.function::<extern "C" fn() -> Role>("kokkoscope_join_v2") };
         let gate = match join.map(|join| join()) {
             Some(Role::Chain) if self.has_chain => return Err("is the chain itself, listed again".into()),
             Some(Role::Chain) => {
@@ -111,6 +121,16 @@ impl Seen {
             let Hooks { init_library, finalize_library, print_help, .. } = hooks;
             hooks = Hooks { init_library, finalize_library, print_help, ..Hooks::default() };
         }
-        Ok(Some(Member { hooks, sequence, gate, ..Member::default() }))
+        // SAFETY: the recorder defines the two symbols with these types.
+        let (hear_of_loader, hear_of_gate) = unsafe {
+            (
+                library.function::<extern "C" fn()>("kokkoscope_routed_v1"),
+                library.function("kokkoscope_held_back_v1"),
+            )
+        };
+        if let Some(tell) = hear_of_loader.filter(|_| self.is_first) {
+            tell();
+        }
+        Ok(Some(Member { hooks, sequence, gate, hear_of_gate, ..Member::default() }))
     }
 }

@@ -1,7 +1,7 @@
 //! Kernels and fences: through the gates, with an id for each tool.
 
 use crate::gate::{FRAME_TYPES, Verdicts};
-use crate::list::Member;
+use crate::list::{HearOfGate, Member};
 use crate::open_ids::{NO_TICKET, OpenIds};
 use kokkoscope_common::abi;
 use std::ffi::c_char;
@@ -36,6 +36,33 @@ struct Stage {
     members: usize,
     reach: usize,
     fenced: AtomicBool,
+    /// Of all tools to the gate's right.
+    listeners: Vec<HearOfGate>,
+    has_told: AtomicBool,
+}
+
+impl Stage {
+    fn new(gate: Verdicts, to_the_right: &[Member]) -> Self {
+        let listeners = to_the_right.iter().filter_map(|member| member.hear_of_gate).collect();
+        Self { gate, members: 0, reach: 0, fenced: false.into(), listeners, has_told: false.into() }
+    }
+
+    #[inline(always)]
+    unsafe fn admits(&self, kind: usize, label: *const c_char) -> bool {
+        // SAFETY: Kokkos's label is passed on.
+        let rejects = unsafe { (self.gate.rejects)(kind, label) };
+        if rejects && !self.has_told.load(Relaxed) {
+            self.tell_of_rejection();
+        }
+        !rejects
+    }
+
+    #[cold]
+    fn tell_of_rejection(&self) {
+        // SAFETY: a gate's kind is a C string that lives as long as its library.
+        self.listeners.iter().for_each(|tell| unsafe { tell((self.gate.kind)()) });
+        self.has_told.store(true, Relaxed);
+    }
 }
 
 impl Route {
@@ -43,7 +70,7 @@ impl Route {
         let mut route = Self { kind, pairs: Vec::new(), ungated: 0, stages: Vec::new() };
         for (count, member) in (1..).zip(members) {
             if let Some(gate) = member.gate.filter(|_| FRAME_TYPES[kind].is_kernel()) {
-                route.stages.push(Stage { gate, members: 0, reach: 0, fenced: AtomicBool::new(false) });
+                route.stages.push(Stage::new(gate, &members[count..]));
             }
             if member.hooks.takes(kind) {
                 let (begin, end) = member.hooks.pairs[kind];
@@ -82,7 +109,7 @@ impl Route {
                 (pair.begin)(label, device, &mut id);
                 return id;
             }
-            let admitted = self.stages.iter().take_while(|it| !(it.gate.rejects)(self.kind, label)).last();
+            let admitted = self.stages.iter().take_while(|it| it.admits(self.kind, label)).last();
             let (reach, fenced) =
                 admitted.map_or((self.ungated, false), |it| (it.reach, it.fenced.load(Relaxed)));
             if reach == 0 {

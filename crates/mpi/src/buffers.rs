@@ -2,14 +2,14 @@
 
 #![allow(unsafe_code)]
 
-use crate::library::{Handle, MPICH_WORLD, constants, library_with};
+use crate::library::{Handle, constants, library_with};
 use kokkoscope_common::functions;
 use std::ffi::c_int;
 use std::sync::LazyLock;
 
 functions!(Questions {
     rank = "PMPI_Comm_rank": extern "C" fn(Handle, &mut c_int) -> c_int,
-    size = "PMPI_Type_size": extern "C" fn(Handle, &mut c_int) -> c_int,
+    size = "PMPI_Type_size_x": extern "C" fn(Handle, &mut i64) -> c_int,
     extent = "PMPI_Type_get_extent": extern "C" fn(Handle, &mut isize, &mut isize) -> c_int,
     true_extent = "PMPI_Type_get_true_extent": extern "C" fn(Handle, &mut isize, &mut isize) -> c_int,
 });
@@ -41,5 +41,5 @@ pub fn rank_in(communicator: usize) -> Option<c_int> {
 
 /// The size of a request, or `None` for an unknown MPI.
 pub fn handle_bytes() -> Option<usize> {
-    constants().map(|[world, ..]| if world == MPICH_WORLD { size_of::<c_int>() } else { size_of::<usize>() })
+    constants().map(|constants| constants.handle_bytes)
 }

@@ -2,10 +2,11 @@
 
 use crate::endings::wants_partial_reports;
 use crate::rank_merge::{MERGE, Participant, RankMerge, TIMEOUT, is_under_mpi};
+use crate::world;
 use kokkoscope_common::frames::{Follower, Frames};
-use kokkoscope_common::{Event, KernelId, Output, Setting, Startup, Tool, process};
+use kokkoscope_common::{Event, KernelId, Occasion, Output, Setting, Startup, Tool, process};
 use kokkoscope_profile::formats::ranks;
-use kokkoscope_profile::{Partial, Peak, Profile, Stats};
+use kokkoscope_profile::{Partial, Peak, Profile, Run, Stats};
 use std::io;
 
 struct ProcessPeak<const OF_ALL_RANKS: bool>;
@@ -59,6 +60,7 @@ impl<const OF_ALL_RANKS: bool> Tool for HighWaterMark<OF_ALL_RANKS> {
 
     fn start(startup: &Startup) -> Self {
         startup.announce("High Water Mark");
+        world::ask();
         let rank_merge =
             RankMerge::start(Self::NAME, &ProcessPeak::<OF_ALL_RANKS>, &startup.output, OF_ALL_RANKS);
         Self { rank_merge, frames: wants_partial_reports().then(|| Frames::new(|_| NamesOnly)) }
@@ -77,9 +79,14 @@ impl<const OF_ALL_RANKS: bool> Tool for HighWaterMark<OF_ALL_RANKS> {
     fn report(&self, out: &Output) -> io::Result<()> {
         let open = self.frames.as_ref().map(|frames| frames.report(out.occasion())).unwrap_or_default();
         let cause = out.occasion().partial_cause();
-        let partial =
-            cause.map(|cause| Partial { rank: out.rank(), cause: cause.into(), open, ..Partial::default() });
+        let partial = cause.map(|cause| Partial { cause: cause.into(), open, ..Partial::default() });
+        if out.occasion() == Occasion::Finalize {
+            world::ask();
+        }
         let peak = ProcessPeak::<OF_ALL_RANKS>;
-        self.rank_merge.report(&peak, Profile { partial, ..peak.profile() }, out)
+        let mut profile = Profile { run: Run::of_this_process(out.launcher(), 0), partial, ..peak.profile() };
+        world::place(&mut profile.run);
+        profile.set_rank(profile.run.ranks.first());
+        self.rank_merge.report(&peak, profile, out)
     }
 }

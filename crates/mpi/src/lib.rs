@@ -3,6 +3,7 @@
 //! The merge runs inside `MPI_Finalize`. That is the one point where this rank has no collective
 //! of its own left that ours could be paired with, and a failing rank never gets there.
 
+mod abi;
 mod buffers;
 mod channel;
 mod endings;
@@ -12,6 +13,7 @@ mod message_size;
 mod rank_merge;
 mod reduce;
 mod timing;
+pub mod world;
 
 pub use buffers::{Span, handle_bytes, rank_in, span_of};
 pub use endings::{report_at_abort, wants_partial_reports};

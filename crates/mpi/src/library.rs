@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use crate::abi::Constants;
 use kokkoscope_common::boundary::Library;
 use kokkoscope_common::{functions, process};
 use std::ffi::{CStr, c_int, c_void};
@@ -12,7 +13,6 @@ use std::ffi::{CStr, c_int, c_void};
 #[derive(Clone, Copy, Default)]
 pub struct Handle(pub(crate) usize);
 
-pub const MPICH_WORLD: usize = 0x4400_0000;
 const _: () = assert!(cfg!(target_endian = "little"));
 
 /// Larger than `MPI_Status` in every ABI.
@@ -64,51 +64,55 @@ pub(crate) unsafe fn function<F: Copy>(name: &str) -> Option<F> {
     unsafe { library_with(name)?.function(name) }
 }
 
-fn symbol(name: &str) -> Option<usize> {
+/// The constants of the MPI that is loaded, if it is one that we know.
+pub fn constants() -> Option<Constants> {
     // SAFETY: any symbol has an address.
-    unsafe { function::<*mut c_void>(name) }.map(|address| address.addr())
-}
-
-/// `MPI_COMM_WORLD`, `MPI_COMM_SELF` and `MPI_BYTE`.
-pub fn constants() -> Option<[usize; 3]> {
+    let symbol = |name: &str| unsafe { function::<*mut c_void>(name) }.map(|address| address.addr());
     // SAFETY: these two have the standard's signatures, and may be called before `MPI_Init`.
     unsafe {
         let (mut major, mut minor) = (-1, -1);
         let abi_version = function::<extern "C" fn(&mut c_int, &mut c_int) -> c_int>("MPI_Abi_get_version");
         abi_version.map(|get| get(&mut major, &mut minor));
         if major >= 1 {
-            return Some([0x101, 0x102, 0x247]);
+            return Some(Constants::STANDARD);
         }
-        if let Some(world) = symbol("ompi_mpi_comm_world") {
-            return Some([world, symbol("ompi_mpi_comm_self")?, symbol("ompi_mpi_byte")?]);
+        if let Some(constants) = Constants::of_open_mpi(symbol) {
+            return Some(constants);
         }
         let (mut version, mut length) = (vec![0_u8; 1 << 16], 0);
         let get_version: extern "C" fn(*mut u8, &mut c_int) -> c_int = function("MPI_Get_library_version")?;
         get_version(version.as_mut_ptr(), &mut length);
         let version = CStr::from_bytes_until_nul(&version).ok()?.to_string_lossy();
         let is_mpich_family = ["MPICH", "MVAPICH", "Intel(R) MPI"].iter().any(|name| version.contains(name));
-        is_mpich_family.then_some([MPICH_WORLD, 0x4400_0001, 0x4c00_010d])
+        is_mpich_family.then_some(Constants::MPICH)
     }
 }
 
 impl Mpi {
     pub fn find() -> Result<Self, Absent> {
         let call = Functions::resolve(library_with("MPI_Initialized").ok_or(Absent::NotLoaded)?);
-        let [world, this_process, byte] = constants().ok_or(Absent::Unknown)?.map(Handle);
+        let Constants { comm_world, comm_self, byte, .. } = constants().ok_or(Absent::Unknown)?;
+        let [world, this_process, byte] = [comm_world, comm_self, byte].map(Handle);
         Ok(Self { world, this_process, byte, call: call.or(Err(Absent::Unknown))? })
+    }
+
+    /// The standard lets any thread ask this at any time.
+    pub fn is_running(&self) -> bool {
+        let (mut initialized, mut finalized) = (0, 0);
+        (self.call.initialized)(&mut initialized);
+        (self.call.finalized)(&mut finalized);
+        initialized != 0 && finalized == 0
     }
 
     /// Whether this thread may call MPI now. `None` unless MPI is running.
     ///
-    /// The standard lets any thread ask these four questions at any time.
+    /// The standard lets any thread ask these two questions too.
     pub fn allows_this_thread(&self) -> Option<bool> {
         /// In Open MPI and MPICH, and in the MPI 5 ABI.
         const THREAD_SERIALIZED: [c_int; 2] = [2, 2048];
-        let (mut initialized, mut finalized, mut is_main, mut level) = (0, 0, 0, 0);
-        (self.call.initialized)(&mut initialized);
-        (self.call.finalized)(&mut finalized);
+        let (mut is_main, mut level) = (0, 0);
         // SAFETY: MPI is running.
-        (initialized != 0 && finalized == 0).then(|| unsafe {
+        self.is_running().then(|| unsafe {
             (self.call.is_thread_main)(&mut is_main);
             (self.call.query_thread)(&mut level);
             // At that level the program takes turns by a lock of its own, which we do not hold.
@@ -140,10 +144,11 @@ impl Mpi {
         }
     }
 
-    /// For use inside that callback only.
-    pub fn rank_and_size(&self) -> (u32, u32) {
+    /// # Safety
+    /// MPI is running or in that callback, and this thread may call it.
+    pub unsafe fn rank_and_size(&self) -> (u32, u32) {
         let (mut rank, mut size) = (0, 1);
-        // SAFETY: MPI works there.
+        // SAFETY: the caller has promised that.
         unsafe {
             ((self.call.comm_rank)(self.world, &mut rank), (self.call.comm_size)(self.world, &mut size))
         };

@@ -5,7 +5,7 @@ use crate::library::{Absent, Handle, Mpi};
 use crate::reduce::{Outcome, reduce};
 use kokkoscope_common::boundary::{enter, is_static, may_report, report_safely};
 use kokkoscope_common::{Event, Occasion, Output, Setting, lock, process, warnings};
-use kokkoscope_profile::{Profile, RankSet};
+use kokkoscope_profile::Profile;
 use std::ffi::{c_int, c_void};
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -197,16 +197,18 @@ impl Merge {
         Stage::OnItsOwn
     }
 
+    #[allow(unsafe_code)]
     fn run(&self) -> io::Result<()> {
         let Stage::Attached(mpi, held) = std::mem::replace(&mut *lock(&self.stage), Stage::OnItsOwn) else {
             return Ok(());
         };
         let mut own = held.as_deref().cloned().unwrap_or_else(|| self.participant.profile());
         let calls = kernel_calls(&own);
-        let (rank, size) = mpi.rank_and_size();
-        (own.run.ranks, own.run.size, own.process_peak.rank) = (RankSet::one(rank), Some(size), rank);
-        own.spaces.iter_mut().for_each(|space| space.peak.rank = rank);
-        match reduce(&mpi, self.tag, own, self.limit) {
+        // SAFETY: this runs in the callback of `MPI_Finalize`.
+        let (rank, size) = unsafe { mpi.rank_and_size() };
+        own.set_rank(rank);
+        own.run.size = Some(size);
+        match reduce(&mpi, (rank, size), self.tag, own, self.limit) {
             Some(outcome) => {
                 // Held while writing, so that a signal's report waits for the merged one.
                 let mut stage = lock(&self.stage);

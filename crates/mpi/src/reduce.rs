@@ -23,8 +23,13 @@ fn parent(rank: u32) -> Option<u32> {
 }
 
 /// `None` if the ranks do not all arrive within `limit`, or do not finish within another.
-pub fn reduce(mpi: &Mpi, tag: u16, own: Profile, limit: Duration) -> Option<Outcome> {
-    let (rank, size) = mpi.rank_and_size();
+pub fn reduce(
+    mpi: &Mpi,
+    (rank, size): (u32, u32),
+    tag: u16,
+    own: Profile,
+    limit: Duration,
+) -> Option<Outcome> {
     let channel = Channel::open(mpi, tag, limit)?;
     let mut merger = Merger::default();
     merger.add(own);

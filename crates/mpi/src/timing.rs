@@ -4,6 +4,7 @@
 
 use crate::library::function_of;
 use crate::message_size::{Sizer, size_of_message};
+use crate::world;
 use kokkoscope_common::Setting;
 use kokkoscope_common::boundary::{enter, takes_events};
 use kokkoscope_relink::{Callee, Handler, Intercepted};
@@ -58,9 +59,14 @@ unsafe fn timed(timer: &'static dyn CallTimer, name: &str, sizer: &Sizer, call: 
         enter(|| takes_events() && timer.mpi_begins(name, call.caller)).then(|| Running(timer, 0));
     // SAFETY: the arguments are untouched. Once MPI has accepted them, it is safe to ask about them.
     unsafe {
+        let is_empty = running.is_some() && enter(|| sizer.receives_nothing(&call.arguments));
         let result = call.pass_on();
         if let Some(running) = running.as_mut().filter(|_| result as c_int == 0) {
-            running.1 = enter(|| sizer.bytes(&call.arguments)).unwrap_or(0);
+            let bytes = enter(|| {
+                world::ask_during_call();
+                sizer.bytes(&call.arguments)
+            });
+            running.1 = bytes.filter(|_| !is_empty).unwrap_or(0);
         }
         result
     }

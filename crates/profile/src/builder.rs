@@ -1,6 +1,6 @@
 //! Builds one call tree from several.
 
-use crate::join::{Join, either};
+use crate::join::{Join, add_histories, either};
 use crate::{History, Metric, Node, NodeIndex, StackId, Stats, preorder};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use kokkoscope_common::{FrameType, SyncReason};
@@ -44,11 +44,11 @@ impl TreeBuilder {
         let index = self.find_or_insert(parent, node);
         let ours = &mut self.nodes[index as usize];
         ours.absorb(node, &node.host, |ours, theirs| join.stats(ours, theirs));
-        join.history(&mut ours.history, &node.history);
-        join.history(&mut ours.device_history, &node.device_history);
+        ours.history.add(&node.history);
+        ours.device_history.add(&node.device_history);
         either(&mut ours.stack, node.stack);
         join.metrics(&self.metrics, &mut ours.metrics, &node.metrics);
-        join.metric_histories(&mut ours.metric_histories, &node.metric_histories);
+        add_histories(&mut ours.metric_histories, &node.metric_histories);
         index
     }
 

@@ -1,6 +1,6 @@
 //! Host time in which no kernel, copy, fence or MPI call was open.
 
-use crate::join::{Join, either, sum_rows};
+use crate::join::{Join, add_histories, either, sum_rows};
 use crate::{Combine, History, MetricHistories, MetricValues, NodeIndex, StackId, Stats};
 use serde::{Deserialize, Serialize};
 
@@ -42,11 +42,11 @@ impl Gap {
         }
         let add = |sum: &mut Self, more: &Self| {
             join.stats(&mut sum.host, &more.host);
-            join.history(&mut sum.history, &more.history);
+            sum.history.add(&more.history);
             for (name, &value) in &more.metrics {
                 Combine::Sum.add(sum.metrics.entry(name.clone()).or_default(), value);
             }
-            join.metric_histories(&mut sum.metric_histories, &more.metric_histories);
+            add_histories(&mut sum.metric_histories, &more.metric_histories);
             either(&mut sum.after_stack, more.after_stack);
             either(&mut sum.before_stack, more.before_stack);
         };

@@ -106,20 +106,13 @@ impl History {
         width
     }
 
-    /// Adds more calls by the same process.
+    /// Adds more calls. Those of another rank count from that rank's own start.
     pub fn add(&mut self, other: &Self) {
         let needs_order = !self.is_empty() && !other.is_empty();
         self.0.extend(&other.0);
         if needs_order {
             self.0.sort_unstable();
             self.thin(Self::MOST);
-        }
-    }
-
-    /// Ranks have no common clock, so the one that took longest stands for all.
-    pub fn merge(&mut self, other: &Self) {
-        if (other.sum().total, &other.0) > (self.sum().total, &self.0) {
-            self.clone_from(other);
         }
     }
 

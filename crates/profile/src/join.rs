@@ -2,7 +2,7 @@
 
 use crate::history::{Levels, add_levels};
 use crate::metric::work_out_rates;
-use crate::{History, Metric, MetricHistories, MetricValues, StackId, Stats};
+use crate::{Metric, MetricHistories, MetricValues, StackId, Stats};
 
 #[derive(Clone, Copy)]
 pub enum Join {
@@ -17,13 +17,6 @@ impl Join {
         match self {
             Self::Calls => ours.add(theirs),
             Self::Ranks(rank) => ours.merge(theirs, rank),
-        }
-    }
-
-    pub(crate) fn history(self, ours: &mut History, theirs: &History) {
-        match self {
-            Self::Calls => ours.add(theirs),
-            Self::Ranks(_) => ours.merge(theirs),
         }
     }
 
@@ -43,11 +36,11 @@ impl Join {
         }
         work_out_rates(metrics, ours);
     }
+}
 
-    pub(crate) fn metric_histories(self, ours: &mut MetricHistories, theirs: &MetricHistories) {
-        theirs
-            .iter()
-            .for_each(|(name, history)| self.history(ours.entry(name.clone()).or_default(), history));
+pub(crate) fn add_histories(ours: &mut MetricHistories, theirs: &MetricHistories) {
+    for (name, history) in theirs {
+        ours.entry(name.clone()).or_default().add(history);
     }
 }
 

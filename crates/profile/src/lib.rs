@@ -5,18 +5,24 @@
 
 #![forbid(unsafe_code)]
 
+mod breakdown;
 mod builder;
 pub mod estimate;
 mod flat;
 pub mod formats;
 mod gap;
+mod held_back;
 mod history;
+mod host_time;
 mod join;
+pub mod liveness;
 mod measure;
+mod memory;
 mod merge;
 mod metric;
 mod model;
 mod narrow;
+mod narrow_memory;
 mod narrow_metrics;
 mod partial;
 mod pool;
@@ -24,20 +30,25 @@ mod ranks;
 mod run;
 mod source;
 mod stats;
+mod steady_loop;
+mod sum;
+mod times;
 mod tree;
 pub mod units;
 
 pub use builder::TreeBuilder;
 pub use gap::Gap;
+pub use held_back::{HeldBack, KernelGate};
 pub use history::{History, Levels, Part, Slice, level_at};
+pub use host_time::enclosed;
 pub use join::Join;
 pub use kokkoscope_callsite::{StackId, Stacks};
 pub use measure::{Measure, Owner};
+pub use memory::{Alive, AllocationSite, Peak, PeakSpread, RegionPeak, SpaceMemory};
 pub use merge::Merger;
 pub use metric::{Combine, Group, Layout, Metric, MetricHistories, MetricValues};
 pub use model::{
-    Alive, AllocationSite, DeviceUse, Node, Peak, PeakSpread, Profile, Section, SpaceMemory, Timing,
-    Transfer, counts_as_kernel,
+    Breakdown, DeviceUse, Node, Phases, Profile, ProfileVersion, Section, Timing, Transfer, counts_as_kernel,
 };
 pub use partial::{Activity, Partial, TimedFrame};
 pub use pool::{POOLS, Pool, pool_of};
@@ -45,6 +56,8 @@ pub use ranks::RankSet;
 pub use run::{JOB, Run};
 pub use source::Source;
 pub use stats::{Spread, Stats};
+pub use steady_loop::LEAST_STEPS;
+pub use times::{HostTime, RankTime, SteadyLoop};
 pub use tree::{Subtree, Tree, preorder};
 pub use units::Unit;
 

@@ -1,20 +1,23 @@
 //! The data of a run. Times are nanoseconds, summed over threads and ranks.
 
 use crate::formats::Version;
-use crate::join::{Join, either, sum_rows};
+use crate::join::{Join, sum_rows};
 use crate::{
-    Gap, History, Levels, Metric, MetricHistories, MetricValues, NodeIndex, Partial, RankSet, Run, Source,
-    Spread, StackId, Stacks, Stats, units::ratio,
+    Alive, AllocationSite, Gap, HeldBack, History, Layout, Metric, MetricHistories, MetricValues, NodeIndex,
+    Partial, Peak, PeakSpread, RankSet, RankTime, RegionPeak, Run, Source, SpaceMemory, Spread, StackId,
+    Stacks, Stats, SteadyLoop, units::ratio,
 };
 use kokkoscope_common::{FrameType, SyncReason};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
+pub type ProfileVersion = Version<3>;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
     pub format: Format,
-    /// 2 if it has MPI frames, or sampled or stopped timing, which the readers of version 1 do not know.
-    pub version: Version<2>,
+    /// The lowest whose readers understand it.
+    pub version: ProfileVersion,
     pub run: Run,
     #[serde(default, skip_serializing_if = "Source::is_recorder")]
     pub source: Source,
@@ -25,6 +28,14 @@ pub struct Profile {
     pub timing: BTreeSet<Timing>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub partial: Option<Partial>,
+    /// Only in a partial profile: equal for processes that can look each other up by their ids.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pid_scope: Option<String>,
+    /// A process exited while Kokkos was running.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exited_without_finalize: bool,
+    #[serde(default, skip_serializing_if = "HeldBack::is_empty")]
+    pub held_back_by: HeldBack,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device: Option<DeviceUse>,
     /// The most resident memory of a process.
@@ -38,6 +49,8 @@ pub struct Profile {
     /// The spaces of each [`pool_of`](crate::pool_of) as one, where a process has used several of them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pools: Vec<SpaceMemory>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub region_peaks: Vec<RegionPeak>,
     pub allocations: Vec<AllocationSite>,
     pub sections: Vec<Section>,
     pub metadata: BTreeMap<String, String>,
@@ -55,6 +68,27 @@ pub struct Profile {
     /// The region that it is of. Its calls are then the roots, and their time is `wall`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub region: Option<String>,
+    /// Only in a merged profile. Read it through [`breakdown`](Self::breakdown).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub breakdown: Option<Box<Breakdown>>,
+}
+
+/// What must be taken from each process before a merge, while its times are still its own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Breakdown {
+    pub phases: Option<Phases>,
+    /// In the order of their ranks.
+    pub ranks: Vec<RankTime>,
+}
+
+/// A run around its loop.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Phases {
+    /// As the lowest rank that has one ran it.
+    #[serde(rename = "loop")]
+    pub steady: SteadyLoop,
+    /// Set-up, loop and wind-down, of the ranks that have a loop. Their stacks and metadata are the whole run's.
+    pub profiles: [Profile; 3],
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -87,20 +121,6 @@ pub struct DeviceUse {
     pub busy_ns: u64,
     pub idle_ns: u64,
     pub dropped_records: u64,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Peak {
-    pub bytes: u64,
-    /// The rank that reached it.
-    pub rank: u32,
-}
-
-/// The lowest peak of a process, and the sum of them all.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PeakSpread {
-    pub min_bytes: u64,
-    pub total_bytes: u64,
 }
 
 /// One frame under one path of frames.
@@ -146,49 +166,6 @@ pub struct Transfer {
     pub to_label: String,
     #[serde(default)]
     pub from_label: String,
-}
-
-/// One memory space. In a merged profile, as it was on the rank with the highest peak.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SpaceMemory {
-    pub name: String,
-    pub peak: Peak,
-    /// When the peak was reached, from the start of that process.
-    pub peak_at_ns: u64,
-    /// What made up the peak, largest first.
-    pub alive: Vec<Alive>,
-    pub history: Levels,
-}
-
-/// `count` allocations of `bytes` each.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Alive {
-    /// The frame that allocated them.
-    pub node: Option<NodeIndex>,
-    pub label: String,
-    pub bytes: u64,
-    pub count: u64,
-}
-
-/// All allocations that one frame made under one label.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct AllocationSite {
-    pub node: Option<NodeIndex>,
-    pub label: String,
-    pub space: String,
-    pub count: u64,
-    /// How many of those had no bytes.
-    #[serde(default)]
-    pub empty: u64,
-    /// Of all of them together.
-    pub bytes: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stack: Option<StackId>,
-    #[serde(default, skip_serializing_if = "History::is_empty")]
-    pub history: History,
-    /// How much of it was alive.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub live: Levels,
 }
 
 /// The profile sections of one name.
@@ -283,36 +260,14 @@ impl Node {
     }
 }
 
-impl AllocationSite {
-    /// One for each frame, label and space, in that order.
-    fn sum(sites: Vec<Self>, join: Join) -> Vec<Self> {
-        let add = |sum: &mut Self, more: &Self| {
-            (sum.count, sum.bytes) =
-                (sum.count.saturating_add(more.count), sum.bytes.saturating_add(more.bytes));
-            sum.empty = sum.empty.saturating_add(more.empty);
-            either(&mut sum.stack, more.stack);
-            join.history(&mut sum.history, &more.history);
-            join.levels(&mut sum.live, &more.live);
-        };
-        sum_rows(sites, |a, b| (a.node, &a.label, &a.space).cmp(&(b.node, &b.label, &b.space)), add)
-    }
-}
-
 impl Section {
     /// One for each name, in that order.
     fn sum(sections: Vec<Self>, join: Join) -> Vec<Self> {
         let add = |sum: &mut Self, more: &Self| {
             join.stats(&mut sum.host, &more.host);
-            join.history(&mut sum.history, &more.history);
+            sum.history.add(&more.history);
         };
         sum_rows(sections, |a, b| a.name.cmp(&b.name), add)
-    }
-}
-
-impl Peak {
-    /// Of two equal peaks, the lower rank's wins.
-    pub(crate) fn beats(self, other: Self) -> bool {
-        (self.bytes, other.rank) > (other.bytes, self.rank)
     }
 }
 
@@ -359,9 +314,10 @@ impl Profile {
         }
     }
 
-    /// Adds up the allocations, gaps and sections that have become the same row.
+    /// Joins the allocations, peaks, gaps and sections that have become the same row.
     pub fn sum_rows(&mut self, join: Join) {
         self.allocations = AllocationSite::sum(std::mem::take(&mut self.allocations), join);
+        self.region_peaks = RegionPeak::highest(std::mem::take(&mut self.region_peaks));
         self.gaps = Gap::sum(std::mem::take(&mut self.gaps), join);
         self.sections = Section::sum(std::mem::take(&mut self.sections), join);
     }
@@ -370,6 +326,27 @@ impl Profile {
     pub fn site_of(&self, alive: &Alive) -> Option<&AllocationSite> {
         let order = |site: &AllocationSite| (site.node, &site.label).cmp(&(alive.node, &alive.label));
         self.allocations.binary_search_by(order).ok().map(|at| &self.allocations[at])
+    }
+
+    /// Makes the profile of one process that of this rank.
+    pub fn set_rank(&mut self, rank: u32) {
+        self.run.ranks = RankSet::one(rank);
+        let of_spaces = self.spaces.iter_mut().chain(&mut self.pools).map(|space| &mut space.peak);
+        let of_regions = self.region_peaks.iter_mut().map(|it| &mut it.peak);
+        of_spaces.chain(of_regions).chain([&mut self.process_peak]).for_each(|peak| peak.rank = rank);
+        if let Some(partial) = &mut self.partial {
+            partial.rank = rank;
+        }
+    }
+
+    /// Notes that kernels are missing, and drops what would take their time for the program's own.
+    pub fn mark_held_back(&mut self, by: HeldBack) {
+        self.held_back_by.add(by);
+        if !self.held_back_by.is_empty() {
+            (self.version, self.gaps, self.breakdown) = (Version::NEWEST, Vec::new(), None);
+            // These are the causes of the GPU's idle time.
+            self.metrics.retain(|metric| metric.group.as_ref().is_none_or(|it| it.layout != Layout::Parts));
+        }
     }
 
     pub fn processes(&self) -> u64 {

@@ -2,8 +2,8 @@
 
 use crate::history::levels_within;
 use crate::{
-    AllocationSite, DeviceUse, Gap, History, Join, Metric, Node, NodeIndex, Part, Peak, Profile, Section,
-    SpaceMemory, Stats, Tree, TreeBuilder, units::ratio,
+    AllocationSite, Breakdown, DeviceUse, Gap, History, Join, Metric, Node, NodeIndex, Part, Phases, Profile,
+    Section, Stats, Tree, TreeBuilder, units::ratio,
 };
 use kokkoscope_common::FrameType;
 use std::ops::Range;
@@ -34,12 +34,7 @@ impl Profile {
             new_index.push(is_kept.then_some(part.nodes.len() as NodeIndex));
             part.nodes.extend(is_kept.then_some(Node { parent, ..node }));
         }
-        let length = Stats::of(window.end - window.start);
-        part.wall = Stats {
-            calls: self.wall.calls,
-            total_ns: length.total_ns.saturating_mul(self.wall.calls),
-            ..length
-        };
+        part.wall = self.wall_within(&window);
         part.complete(self, &new_index)
     }
 
@@ -58,13 +53,13 @@ impl Profile {
         let mut part = Self {
             window: Some((self.span().start, self.span().end)),
             region: Some(region.into()),
+            spaces: self.spaces_inside(region, nodes.first()),
             nodes,
-            spaces: self.spaces.clone(),
+            breakdown: self.breakdown_inside(region),
             allocations: self.allocations.iter().filter(|site| is_inside(site.node)).cloned().collect(),
             gaps: self.gaps.iter().filter(|gap| is_inside(gap.region)).cloned().collect(),
             ..self.summary()
         };
-        part.spaces.iter_mut().for_each(|space| space.alive.retain(|alive| is_inside(alive.node)));
         for metric in &mut part.metrics {
             metric.total = part.nodes.first().map_or(0, |root| metric.of(&root.metrics));
             metric.history = History::default();
@@ -72,7 +67,31 @@ impl Profile {
         part.complete(self, &new_index)
     }
 
-    /// All that has no rows.
+    /// A rank that has ended spends no more time in a window.
+    fn wall_within(&self, window: &Range<u64>) -> Stats {
+        let ranks = self.breakdown.as_ref().map_or(&[][..], |it| &it.ranks);
+        if ranks.len() as u64 != self.processes() {
+            let (length, calls) = (Stats::of(window.end - window.start), self.wall.calls);
+            return Stats { calls, total_ns: length.total_ns.saturating_mul(calls), ..length };
+        }
+        let mut wall = Stats::default();
+        for rank in ranks {
+            let ns = rank.span_ns.end.min(window.end).saturating_sub(rank.span_ns.start.max(window.start));
+            wall.merge(&Stats::of(ns), rank.rank);
+        }
+        wall
+    }
+
+    /// The stored phases of a merged profile, if the region runs in its loop.
+    fn breakdown_inside(&self, region: &str) -> Option<Box<Breakdown>> {
+        let Phases { steady, profiles } = self.breakdown.as_ref()?.phases.as_ref()?;
+        let profiles = profiles.each_ref().map(|phase| phase.inside(region));
+        let has_loop = !profiles[1].nodes.is_empty();
+        let phases = Some(Phases { steady: steady.clone(), profiles });
+        has_loop.then(|| Box::new(Breakdown { phases, ranks: Vec::new() }))
+    }
+
+    /// All that has no rows. The peak of resident memory is known for the whole run only.
     fn summary(&self) -> Self {
         Self {
             run: self.run.clone(),
@@ -85,8 +104,8 @@ impl Profile {
             version: self.version,
             source: self.source,
             wall: self.wall,
-            process_peak: self.process_peak,
-            process_peaks: self.process_peaks,
+            exited_without_finalize: self.exited_without_finalize,
+            held_back_by: self.held_back_by.clone(),
             ..Self::default()
         }
     }
@@ -170,23 +189,5 @@ impl AllocationSite {
             history: part.history,
             ..*self
         })
-    }
-}
-
-impl SpaceMemory {
-    /// What was alive is known only for the peak of the whole run.
-    fn within(&self, window: &Range<u64>) -> Self {
-        let history = levels_within(&self.history, window);
-        if window.contains(&self.peak_at_ns) {
-            return Self { history, ..self.clone() };
-        }
-        let (peak_at_ns, bytes) = history.iter().rev().max_by_key(|step| step.1).copied().unwrap_or_default();
-        Self {
-            name: self.name.clone(),
-            peak: Peak { bytes, ..self.peak },
-            peak_at_ns,
-            alive: Vec::new(),
-            history,
-        }
     }
 }

@@ -8,35 +8,69 @@ pub struct LevelHistory<const MOST_SLOTS: usize> {
     slot_bits: u32,
 }
 
+/// A slot knows when its highest level began and ended, so a peak does not spread over all of it.
 #[derive(Clone, Copy)]
 struct Slot {
     number: u64,
     most: u64,
+    from: u64,
+    /// It counts once `last` is below `most`.
+    until: u64,
+    /// The highest levels on either side of that time.
+    before: u64,
+    after: u64,
     last: u64,
+}
+
+impl Slot {
+    #[inline(always)]
+    fn record(&mut self, now: u64, bytes: u64) {
+        if bytes > self.most {
+            (self.before, self.most, self.from) = (self.most, bytes, now.max(self.from));
+        } else if self.last == self.most {
+            (self.until, self.after) = (now.max(self.from + 1), bytes);
+        } else {
+            self.after = self.after.max(bytes);
+        }
+        self.last = bytes;
+    }
+
+    fn append(&mut self, later: &Self) {
+        if later.most > self.most {
+            *self = Self { before: self.most.max(later.before), ..*later };
+        } else if later.most == self.most {
+            *self = Self { before: self.before, from: self.from, ..*later };
+        } else {
+            (self.after, self.last) = (self.after.max(later.most), later.last);
+        }
+    }
 }
 
 impl<const MOST_SLOTS: usize> LevelHistory<MOST_SLOTS> {
     #[inline]
     pub fn record(&mut self, now: u64, bytes: u64) {
-        let number = now >> self.slot_bits;
         match self.slots.last_mut() {
             // Threads read the clock before they take their turn, so time can step back.
-            Some(slot) if number <= slot.number => (slot.most, slot.last) = (slot.most.max(bytes), bytes),
-            _ => self.open_slot(number, bytes),
+            Some(slot) if now >> self.slot_bits <= slot.number => slot.record(now, bytes),
+            _ => self.open_slot(now, bytes),
         }
     }
 
     #[cold]
-    fn open_slot(&mut self, number: u64, bytes: u64) {
-        let before = self.slots.last().map_or(0, |slot| slot.last);
-        self.slots.push(Slot { number, most: before.max(bytes), last: bytes });
+    fn open_slot(&mut self, now: u64, bytes: u64) {
+        let (number, level) = (now >> self.slot_bits, self.slots.last().map_or(0, |slot| slot.last));
+        let from = number << self.slot_bits;
+        let mut slot =
+            Slot { number, most: level, from, until: from, before: level, after: level, last: level };
+        slot.record(now, bytes);
+        self.slots.push(slot);
         while self.slots.len() > MOST_SLOTS {
             self.slot_bits += 1;
             self.slots.iter_mut().for_each(|slot| slot.number >>= 1);
             self.slots.dedup_by(|later, earlier| {
                 let same = later.number == earlier.number;
                 if same {
-                    (earlier.most, earlier.last) = (earlier.most.max(later.most), later.last);
+                    earlier.append(later);
                 }
                 same
             });
@@ -47,10 +81,46 @@ impl<const MOST_SLOTS: usize> LevelHistory<MOST_SLOTS> {
         let mut steps: Vec<(u64, u64)> = Vec::new();
         for slot in &self.slots {
             let start = slot.number << self.slot_bits;
-            steps.pop_if(|step| step.0 == start);
-            steps.extend([(start, slot.most), (start + (1 << self.slot_bits), slot.last)]);
+            let fall = (slot.last < slot.most).then_some((slot.until, slot.after));
+            let end = (start + (1 << self.slot_bits), slot.last);
+            for (time, bytes) in
+                [(start, slot.before), (slot.from, slot.most)].into_iter().chain(fall).chain([end])
+            {
+                steps.pop_if(|step| step.0 == time);
+                steps.push((time, bytes));
+            }
         }
         steps.dedup_by_key(|step| step.1);
         steps
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use kokkoscope_profile::level_at;
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn steps_are_never_too_low_and_a_single_peak_has_its_own_time(
+            changes in prop::collection::vec((1..50_u64, 0..9_u64), 2..200),
+            peak: prop::sample::Index,
+        ) {
+            let (mut history, mut levels, mut now) = (LevelHistory::<8>::default(), Vec::new(), 0);
+            for (at, &(wait, bytes)) in changes.iter().enumerate() {
+                now += wait;
+                levels.push((now, if at == peak.index(changes.len()) { 100 } else { bytes }));
+                history.record(now, levels[at].1);
+            }
+            let steps = history.steps();
+            for time in 0..now + 2 {
+                let (shown, real) = (level_at(&steps, time), level_at(&levels, time));
+                prop_assert!(shown >= real && (shown == 100) == (real == 100), "at {}", time);
+            }
+        }
     }
 }

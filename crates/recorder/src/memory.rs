@@ -13,11 +13,13 @@ pub struct Account {
     site: Site,
     bytes: u64,
     history: LevelHistory<32>,
+    /// The most that its space held just after one of its allocations, and when.
+    reached: (u64, u64),
 }
 
 impl Account {
     pub fn new(site: Site) -> Self {
-        Self { site, bytes: 0, history: LevelHistory::default() }
+        Self { site, bytes: 0, history: LevelHistory::default(), reached: (0, 0) }
     }
 
     #[inline(always)]
@@ -79,6 +81,8 @@ pub struct MemorySnapshot {
     pub pools: Vec<SpaceSnapshot>,
     /// In ticks since the start.
     pub levels: HashMap<Site, Levels>,
+    /// (bytes, ticks)
+    pub reached: HashMap<Site, (u64, u64)>,
 }
 
 #[cold]
@@ -113,6 +117,10 @@ impl Memory {
             pool.iter_mut().for_each(|pool| pool.allocate(event.bytes, serial.get(), now));
         }
         space.note.history.record(now, space.bytes());
+        let reached = &mut self.accounts[account as usize].reached;
+        if space.bytes() > reached.0 {
+            *reached = (space.bytes(), now);
+        }
     }
 
     #[inline(always)]
@@ -126,6 +134,15 @@ impl Memory {
         }
     }
 
+    /// The bytes of each space, by position.
+    pub fn levels(&self) -> impl Iterator<Item = u64> {
+        self.ledger.spaces().iter().map(SpaceLedger::bytes)
+    }
+
+    pub fn space_names(&self) -> Vec<String> {
+        self.ledger.spaces().iter().map(|space| decode(&space.name).into_owned()).collect()
+    }
+
     pub fn snapshot(&self) -> MemorySnapshot {
         let all = self.ledger.spaces();
         let spaces = all.iter().map(|space| SpaceSnapshot {
@@ -137,7 +154,8 @@ impl Memory {
             (members.len() > 1).then(|| self.at_peak(pool.name, peak, &members))
         });
         let levels = self.accounts.iter().map(|account| (account.site, account.history.steps())).collect();
-        MemorySnapshot { spaces: spaces.collect(), pools: pools.collect(), levels }
+        let reached = self.accounts.iter().map(|account| (account.site, account.reached)).collect();
+        MemorySnapshot { spaces: spaces.collect(), pools: pools.collect(), levels, reached }
     }
 
     fn at_peak(&self, name: &str, peak: &Peak, spaces: &[&SpaceLedger<Origin, SpaceNote>]) -> SpaceSnapshot {

@@ -10,8 +10,8 @@ use kokkoscope_common::frames::LabelTable;
 use kokkoscope_common::{FrameType, Label, text::decode};
 use kokkoscope_profile::formats::{Version, copy_name};
 use kokkoscope_profile::{
-    Alive, AllocationSite, Gap, Join, Levels, Measure, Node, NodeIndex, Owner, Peak, Profile, SpaceMemory,
-    Timing, Transfer, TreeBuilder,
+    Alive, AllocationSite, Gap, Join, Levels, Measure, Node, NodeIndex, Owner, Peak, Profile, RegionPeak,
+    SpaceMemory, Timing, Transfer, TreeBuilder,
 };
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -138,7 +138,7 @@ impl<'a> Joiner<'a> {
     /// Fills in the profile's nodes, metrics, gaps, stacks, spaces and allocations.
     pub fn finish(
         mut self,
-        MemorySnapshot { spaces, pools, mut levels }: MemorySnapshot,
+        MemorySnapshot { spaces, pools, mut levels, reached }: MemorySnapshot,
         profile: &mut Profile,
     ) {
         let new_index;
@@ -148,7 +148,7 @@ impl<'a> Joiner<'a> {
         if profile.nodes.iter().any(|node| node.kind == FrameType::Mpi)
             || profile.timing.last() > Some(&Timing::Device)
         {
-            profile.version = Version::NEWEST;
+            profile.version = Version::new(2);
         }
         profile.gaps = self.gaps();
         profile.add_measures(std::mem::take(&mut self.measures).into_iter().map(
@@ -159,17 +159,22 @@ impl<'a> Joiner<'a> {
         ));
         let reading = self.scale.reading;
         let in_ns = |levels: Levels| levels.into_iter().map(|(at, bytes)| (reading.ns(at), bytes)).collect();
+        // By frame and space: the most bytes after an allocation directly in it, and when.
+        let mut peaks = Peaks::new();
         let mut origins: HashMap<Site, (Option<NodeIndex>, String)> = HashMap::new();
         for thread in self.threads {
             profile.stacks.add(thread.stacks.clone());
             for (index, node) in (0..).zip(&thread.nodes) {
                 let Kind::Allocation(space) = node.key.kind else { continue };
                 // A space that is newer than the memory's snapshot waits for the next report.
-                let Some(space) = spaces.get(space as usize) else { continue };
+                let (position, Some(space)) = (space as usize, spaces.get(space as usize)) else { continue };
                 let (site, sum) = (Site { thread: thread.index, node: index }, node.tally.sum());
                 let frame = self.positions[&thread.index][index as usize];
                 let label = self.name(thread.labels.label(node.key.label));
                 origins.insert(site, (frame, label.clone()));
+                if let Some((frame, &(bytes, at))) = frame.zip(reached.get(&site)) {
+                    raise(&mut peaks, (frame, position), (bytes, Reverse(reading.ns(at))));
+                }
                 profile.allocations.push(AllocationSite {
                     node: frame,
                     label,
@@ -183,6 +188,7 @@ impl<'a> Joiner<'a> {
                 });
             }
         }
+        profile.region_peaks = region_peaks(profile, peaks, &spaces);
         profile.sum_rows(Join::Calls);
         thin_light_rows(profile);
 
@@ -208,6 +214,29 @@ impl<'a> Joiner<'a> {
             ours.sort_by(|a, b| a.name.cmp(&b.name));
         }
     }
+}
+
+type Peaks = BTreeMap<(NodeIndex, usize), (u64, Reverse<u64>)>;
+
+fn raise(peaks: &mut Peaks, place: (NodeIndex, usize), peak: (u64, Reverse<u64>)) {
+    peaks.entry(place).and_modify(|highest| *highest = peak.max(*highest)).or_insert(peak);
+}
+
+/// A peak in a frame is also one in the regions around it.
+fn region_peaks(profile: &Profile, mut peaks: Peaks, spaces: &[SpaceSnapshot]) -> Vec<RegionPeak> {
+    let (mut of_regions, rank) = (Vec::new(), profile.run.ranks.first());
+    // A parent comes before its children, so it is taken after them.
+    while let Some(((node, space), (bytes, Reverse(at_ns)))) = peaks.pop_last() {
+        let Node { parent, kind, name, .. } = &profile.nodes[node as usize];
+        if let Some(parent) = *parent {
+            raise(&mut peaks, (parent, space), (bytes, Reverse(at_ns)));
+        }
+        if *kind == FrameType::Region {
+            let (region, space) = (name.clone(), spaces[space].name.clone());
+            of_regions.push(RegionPeak { region, space, peak: Peak { bytes, rank }, at_ns });
+        }
+    }
+    of_regions
 }
 
 /// Keeps the file small.

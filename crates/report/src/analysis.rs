@@ -1,13 +1,12 @@
 //! What every format shows, worked out once. Times here are means over the ranks, in nanoseconds.
 
-use crate::host_time::{self, HostTime};
 use crate::names::ShortNames;
 use crate::places::{Place, Places};
-use crate::steady_loop::SteadyLoop;
 use crate::{Report, units};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{
-    Combine, Gap, Metric, Node, NodeIndex, Profile, RankSet, StackId, Timing, Tree, counts_as_kernel,
+    Combine, HostTime, Metric, Node, NodeIndex, Profile, StackId, SteadyLoop, Tree, counts_as_kernel,
+    enclosed,
 };
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -108,7 +107,7 @@ impl<'a> Analysis<'a> {
                 (most_calls[row], rows[row].stack) = (node.calls(), stack);
             }
         }
-        let (host, is_enclosed) = (HostTime::of(profile), host_time::enclosed(profile));
+        let (host, is_enclosed) = (HostTime::of(profile), enclosed(profile));
         Self {
             report,
             profile,
@@ -232,71 +231,6 @@ impl<'a> Analysis<'a> {
                 .map(|(from, to)| format!("from {} to {}", time(from), time(to))),
         ];
         Vec::from_iter(parts.into_iter().flatten()).join(", ")
-    }
-
-    /// Why the numbers do not cover the whole run, if so.
-    pub(crate) fn partial(&self) -> Option<String> {
-        let partial = self.profile.partial.as_ref()?;
-        let rank = if self.has_ranks() { format!(" on rank {}", partial.rank) } else { String::new() };
-        let inside = if partial.open.is_empty() { "" } else { ", inside: " };
-        Some(format!("Partial profile ({}{rank}){inside}{}", partial.cause, partial.open.join(" > ")))
-    }
-
-    /// Why it cannot be measured against another run or a limit, if so.
-    pub fn why_unfit(&self) -> Option<String> {
-        let damaged = self.report.damaged.warnings().into_iter().next();
-        self.partial()
-            .or(damaged)
-            .or_else(|| (!self.has_times()).then(|| "It has no times: add --tool stack".into()))
-    }
-
-    /// What a reader must know before trusting the numbers.
-    pub(crate) fn warnings(&self) -> Vec<String> {
-        let run = &self.profile.run;
-        let mut warnings: Vec<_> = self.partial().into_iter().collect();
-        warnings.extend(self.report.damaged.warnings());
-        let missing = run.ranks.missing(run.size);
-        let in_loop = self.report.phases.as_ref().map(|phases| &phases.profiles[1].run.ranks);
-        let without_loop = self.report.ranks.iter().map(|it| RankSet::one(it.rank));
-        let mut left_out = RankSet::default();
-        without_loop
-            .filter(|it| in_loop.is_some_and(|all| !all.overlaps(it)))
-            .for_each(|it| left_out.add(&it));
-        if left_out.count() > 0 {
-            warnings.push(format!("Ranks without a loop are left out of its figures: {left_out}"));
-        }
-        let is_all = self.report.scope.rank.is_none() && !(self.report.scope.is_loop && left_out.count() > 0);
-        if missing.count() > 0 && is_all {
-            let all = missing.count() + run.ranks.count();
-            warnings.push(format!("Missing ranks: {missing} ({} of {all})", missing.count()));
-        }
-        let focus = self.focus();
-        if self.profile.gaps.len() >= Gap::MOST && focus.share(focus.host.outside - focus.host.gaps) >= 0.01 {
-            warnings.push("There are too many different gaps to name, so their times and the advice on them are too low. \
-                           Give the regions of all steps one name.".into());
-        }
-        if let Some(dropped) = self.profile.device.map(|device| device.dropped_records).filter(|&n| n > 0) {
-            warnings.push(format!("{dropped} device records were dropped, so GPU times are too low."));
-        }
-        let is_partly_timed = |row: &Node| row.device.is_some() && row.has_untimed_calls();
-        if self.has_ranks() && self.rows.iter().any(is_partly_timed) {
-            warnings.push(
-                "Some kernels or copies were sampled on only some ranks, so their means are too low \
-                 and their imbalance is not known."
-                    .into(),
-            );
-        }
-        if self.profile.timing.contains(&Timing::Stopped) && self.profile.device.is_some() {
-            warnings.push("CUPTI failed on some ranks, so the means of GPU times are too low.".into());
-        }
-        if self.report.dualview.as_ref().is_some_and(|check| check.partial) {
-            warnings.push("Partial DualView check: the run did not reach its end.".into());
-        }
-        if self.report.dualview.as_ref().is_some_and(|check| check.mixes_runs) {
-            warnings.push("The DualView findings are those of several runs together.".into());
-        }
-        warnings.extend(self.report.notes.iter().cloned());
-        warnings
     }
 
     pub(crate) fn amount(&self, node: &Node) -> Amount {

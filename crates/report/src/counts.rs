@@ -90,6 +90,7 @@ impl<'a> Analysis<'a> {
         let source = self.profile.source;
         match quantity {
             _ if source.is_stack() => false,
+            Quantity::Launches if !self.profile.held_back_by.is_empty() => false,
             Quantity::Launches => self.has_times() && self.profile.records(FrameType::For),
             Quantity::Allocations | Quantity::BytesAllocated => !self.profile.spaces.is_empty(),
             _ => self.has_times() && source.is_recorder(),

@@ -13,9 +13,9 @@ mod counts;
 mod document;
 mod dualview;
 mod error;
+mod flaws;
 pub mod formats;
 mod groups;
-mod host_time;
 mod limits;
 mod load;
 mod metric_groups;
@@ -25,7 +25,6 @@ mod places;
 mod scaling;
 mod source;
 pub mod status;
-mod steady_loop;
 pub mod terminal;
 
 pub use analysis::Analysis;

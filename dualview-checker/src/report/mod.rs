@@ -38,6 +38,7 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(output: &Output) -> Self {
+        kokkoscope_mpi::world::ask();
         let clock = Clock::start();
         let run = Run::of_this_process(output.launcher(), clock.start_unix_ns);
         Self { output: output.clone(), clock, run, printed_at_once: 0.into(), alarms: 0.into() }
@@ -79,7 +80,9 @@ impl Reporter {
         views.sort_by_key(|view| most_bytes_first(view.syncs));
         let synced_bytes =
             views.iter().fold(0, |sum: u64, view| sum.saturating_add(most_bytes_first(view.syncs).0));
-        let run = Run { end_unix_ns: self.run.start_unix_ns + wording.time.elapsed_ns, ..self.run.clone() };
+        let mut run =
+            Run { end_unix_ns: self.run.start_unix_ns + wording.time.elapsed_ns, ..self.run.clone() };
+        kokkoscope_mpi::world::place(&mut run);
         File {
             format: Format::DualView,
             version: Version::NEWEST,

@@ -22,7 +22,7 @@ pub fn to_bytes(profile: &Profile) -> Vec<u8> {
 }
 
 pub fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
-    let mut profile = versioned::read::<Format, Profile, 2>(bytes, "a Kokkoscope profile")?;
+    let mut profile = versioned::read::<Format, Profile, 3>(bytes, "a Kokkoscope profile")?;
     profile.nodes.iter_mut().for_each(|node| _ = recover_copy_labels(node));
     check(&profile).map(|()| profile)
 }
@@ -38,6 +38,12 @@ pub fn recover_copy_labels(Node { name, transfer, .. }: &mut Node) -> Option<()>
 /// After this, no index in the profile can be out of range.
 fn check(profile: &Profile) -> Result<(), ReadError> {
     let damaged = |what: String| Err(format!("is damaged: {what}"));
+    if let Some(phases) = profile.breakdown.as_ref().and_then(|it| it.phases.as_ref()) {
+        phases.profiles.iter().try_for_each(check)?;
+        if phases.steady.steps == 0 {
+            return damaged("its loop has no steps".into());
+        }
+    }
     let mut depths: Vec<u32> = Vec::with_capacity(profile.nodes.len());
     for (index, node) in profile.nodes.iter().enumerate() {
         let Some(&above) = node.parent.map_or(Some(&0), |parent| depths.get(parent as usize)) else {

@@ -61,6 +61,10 @@ fn write_run_keys(f: &mut fmt::Formatter<'_>, profile: &crate::Profile, indent: 
         ("ranks", Some(profile.processes().into())),
         ("timing", serde_json::to_value(&profile.timing).ok()),
         ("partial", profile.partial.as_ref().and_then(|partial| serde_json::to_value(partial).ok())),
+        (
+            "held-back-by",
+            serde_json::to_value(&profile.held_back_by).ok().filter(|_| !profile.held_back_by.is_empty()),
+        ),
         ("gpu-busy-time", profile.device.map(|device| seconds(device.busy_ns).into())),
         ("gpu-idle-time", profile.device.map(|device| seconds(device.idle_ns).into())),
         ("dropped-device-records", profile.device.map(|device| device.dropped_records.into())),

@@ -11,11 +11,20 @@ pub fn peaks_line(profile: &Profile) -> String {
     format!("  Max: {max}, Min: {min}, Ave: {} kB\n", total / profile.processes())
 }
 
+const ONE_RANK: &str = "KokkosP: All figures above are rank ";
+
 /// Empty unless the profile is of one rank among others.
 pub fn one_rank_line(profile: &Profile, launcher: Option<&Launcher>) -> String {
-    let Some(launcher) = launcher.filter(|it| it.has_peers() && profile.processes() == 1) else {
+    let run = &profile.run;
+    if profile.processes() > 1 || !run.size.map_or(launcher.is_some(), |size| size > 1) {
         return String::new();
-    };
-    let of_all = launcher.size.map(|size| format!(", of {size} ranks")).unwrap_or_default();
-    format!("KokkosP: All figures above are rank {}'s alone{of_all}.\n", launcher.rank)
+    }
+    let of_all = run.size.map(|size| format!(", of {size} ranks")).unwrap_or_default();
+    format!("{ONE_RANK}{}'s alone{of_all}.\n", run.ranks.first())
+}
+
+/// The rank and the size, if this is such a line and has both.
+pub fn read_one_rank_line(line: &str) -> Option<(u32, u32)> {
+    let (rank, rest) = line.split_once(ONE_RANK)?.1.split_once("'s alone, of ")?;
+    Some((rank.parse().ok()?, rest.split_once(' ')?.0.parse().ok()?))
 }

@@ -43,6 +43,9 @@ impl fmt::Display for StackText<'_> {
         if profile.processes() > 1 {
             writeln!(f, "MERGED: {} ranks", profile.processes())?;
         }
+        if let Some(sentence) = profile.held_back_by.sentence() {
+            writeln!(f, "{sentence}")?;
+        }
         if profile.timing.iter().any(|&timing| timing != Timing::Host) {
             let note = if profile.device.is_some() { " (the first two trees show host time)" } else { "" };
             writeln!(f, "TIMING METHOD: {}{note}", profile.describe_timing())?;

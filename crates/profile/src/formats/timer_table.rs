@@ -31,6 +31,9 @@ impl fmt::Display for TimerTable<'_> {
         writeln!(f, "\n{RULE}\nKernels: \n")?;
         sheet.kernels().try_for_each(|line| self.write_line(f, line))?;
         writeln!(f, "\n{RULE}\nSummary:\n")?;
+        if let Some(sentence) = self.profile.and_then(|profile| profile.held_back_by.sentence()) {
+            writeln!(f, "{sentence}")?;
+        }
         let mut time = |title, seconds: f64| writeln!(f, "{title:<55}{seconds:20.5} seconds");
         time("Total Execution Time (incl. Kokkos + non-Kokkos):", sheet.run_seconds)?;
         time("Total Time in Kokkos kernels:", sheet.kernel_seconds)?;

@@ -13,6 +13,11 @@ pub struct Version<const NEWEST: u64 = 1>(u64);
 
 impl<const NEWEST: u64> Version<NEWEST> {
     pub const NEWEST: Self = Self(NEWEST);
+
+    pub const fn new(version: u64) -> Self {
+        assert!(version >= 1 && version <= NEWEST);
+        Self(version)
+    }
 }
 
 impl<const NEWEST: u64> Default for Version<NEWEST> {

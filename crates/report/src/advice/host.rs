@@ -3,10 +3,9 @@
 use super::item::{Advice, RESTART_NS, evidence, largest};
 use crate::Analysis;
 use crate::costs::{Cost, GapRow, Subject};
-use crate::steady_loop::LEAST_STEPS;
 use crate::units::{counted, percent, ratio, time};
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::{Gap, NodeIndex, Stats, Timing};
+use kokkoscope_profile::{Gap, LEAST_STEPS, NodeIndex, Stats, Timing};
 
 /// A shorter gap is mostly Kokkos's own work for a launch.
 const LEAST_GAP_NS: f64 = 20e3;

@@ -13,7 +13,7 @@ use kokkoscope_common::FrameType;
 
 /// On the loop if there is one. The most time at stake comes first.
 pub fn advise(analysis: &Analysis<'_>) -> Vec<Advice> {
-    if !analysis.profile.records(FrameType::For) {
+    if !analysis.profile.records(FrameType::For) || !analysis.profile.held_back_by.is_empty() {
         return Vec::new();
     }
     let rules = [

@@ -136,9 +136,14 @@ fn row<'a>(analysis: &Analysis<'_>, row: &'a Node) -> Row<'a> {
 
 fn steady_loop(analysis: &Analysis<'_>) -> Option<Value> {
     let (steady, host) = (analysis.steady_loop()?, analysis.focus().host);
-    let mut value = json!(steady);
-    (value["step_ns"], value["host"]) = (json!(host.wall / steady.steps as f64), json!(host));
-    Some(value)
+    Some(json!({
+        "from_ns": steady.from_ns,
+        "to_ns": steady.to_ns,
+        "steps": steady.steps,
+        "marker": steady.marker,
+        "step_ns": host.wall / steady.steps as f64,
+        "host": host,
+    }))
 }
 
 fn mpi<'a>(analysis: &'a Analysis<'_>) -> Vec<Mpi<'a>> {

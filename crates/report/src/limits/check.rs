@@ -3,7 +3,6 @@
 use super::file::{Limit, Limits, Subject};
 use crate::counts::{Count, Quantity, largest, shortener};
 use crate::document::{Block, Document};
-use crate::load::why_no_loop;
 use crate::terminal::{Table, Tone};
 use crate::units::counted;
 use crate::{Analysis, Error, Report, Result};
@@ -88,8 +87,14 @@ impl Limit {
             Subject::Peak { space } => peak(run, space),
             Subject::InRegion(quantity, region) => in_region(run, *quantity, region),
             Subject::PerStep(quantity) => {
-                let steady =
-                    run.steady_loop().ok_or_else(|| format!("the run has no loop: {}", why_no_loop()))?;
+                let steady = run
+                    .steady_loop()
+                    .ok_or_else(|| format!("the run has no loop: {}", run.profile.why_no_loop()))?;
+                if let Some(ranks) = run.ranks_without_loop() {
+                    return Err(format!(
+                        "these ranks have no loop: {ranks}. A limit on a region would cover them"
+                    ));
+                }
                 Ok(sum(run.focus(), *quantity, |count| count.per_step(steady.steps)))
             }
         }
@@ -119,9 +124,21 @@ impl Measured {
 }
 
 impl Limits {
+    /// Whether all repeats of a command keep them. The document is of the first that does not, or else the last.
+    pub fn check(&self, runs: &[Analysis<'_>]) -> Result<(Document, bool)> {
+        let outcomes = runs.iter().map(|run| self.check_one(run)).collect::<Result<Vec<_>>>()?;
+        let at = outcomes.iter().position(|(_, passes)| !passes).unwrap_or(runs.len() - 1);
+        let (mut document, passes) = outcomes.into_iter().nth(at).expect("there is a run");
+        if runs.len() > 1 {
+            let text = format!("All {} repeats were checked. This is number {}.", runs.len(), at + 1);
+            document.answer.push(Block::Paragraph(Tone::Faint, text));
+        }
+        Ok((document, passes))
+    }
+
     /// What the run has of each, and whether it keeps them all.
-    pub fn check(&self, run: &Analysis<'_>) -> Result<(Document, bool)> {
-        if let Some(why) = run.why_unfit() {
+    fn check_one(&self, run: &Analysis<'_>) -> Result<(Document, bool)> {
+        if let Some(why) = run.why_incomplete() {
             return Err(Error::new(format_args!("limits cannot be checked on this run. {why}")));
         }
         let (mut table, mut broken) = (Table::new([("run", 0), ("limit", 0), ("", 0)], ""), 0);

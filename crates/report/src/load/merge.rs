@@ -2,12 +2,13 @@
 
 use super::damaged::Damaged;
 use super::files::{self, File, progress_bar, read_profile};
-use super::part::{self, Part, Scope};
+use super::scope::Scope;
 use super::{RunFiles, classic};
 use crate::{Error, Result};
 use kokkoscope_common::lock;
+use kokkoscope_common::text::partial_line;
 use kokkoscope_profile::formats::{dat, file, sheet::Sheet};
-use kokkoscope_profile::{Partial, Profile, RankSet, Source};
+use kokkoscope_profile::{Profile, Source};
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -27,26 +28,29 @@ fn read(path: &Path, source: Source, position: usize) -> Result<Profile> {
     Ok(as_rank(profile, position))
 }
 
+/// A report that says which rank it is of keeps that.
 fn as_rank(mut profile: Profile, position: usize) -> Profile {
-    let rank = position as u32;
-    profile.run.ranks = RankSet::one(rank);
-    profile.spaces.iter_mut().for_each(|space| space.peak.rank = rank);
-    profile.process_peak.rank = rank;
+    if profile.run.size.is_none() {
+        profile.set_rank(position as u32);
+    }
     profile
 }
 
-/// A `.dat` file, whatever its name. A profile file may stand in for one, and may be partial.
-pub fn read_timer_file(path: &Path) -> Result<(Sheet, Option<Partial>)> {
-    if path.to_string_lossy().ends_with(file::ENDING) {
-        return read_profile(path).map(|profile| (Sheet::of(&profile), profile.partial));
+/// A `.dat` file, whatever its name, or a profile file. The text has a line for each thing that the sheet lacks.
+pub fn read_timer_file(path: &Path) -> Result<(Sheet, String)> {
+    if !path.to_string_lossy().ends_with(file::ENDING) {
+        return Ok((files::read_as(path, dat::read_sheet)?, String::new()));
     }
-    Ok((files::read_as(path, dat::read_sheet)?, None))
+    let profile = read_profile(path)?;
+    let partial = profile.partial.as_ref().map(|it| partial_line(&it.cause, &it.open));
+    let held_back = profile.held_back_by.sentence().map(|sentence| format!("KokkosP: {sentence}\n"));
+    Ok((Sheet::of(&profile), partial.into_iter().chain(held_back).collect()))
 }
 
 /// `None` if no file is in the scope.
-pub(super) fn merge_runs(runs: &[RunFiles], scope: &Scope, damaged: &mut Damaged) -> Result<Option<Part>> {
+pub(super) fn merge_runs(runs: &[RunFiles], scope: &Scope, damaged: &mut Damaged) -> Result<Option<Profile>> {
     let damaged = Mutex::new(damaged);
-    part::merge(runs.iter().enumerate().map(|(number, run)| {
+    join(runs.iter().enumerate().map(|(number, run)| {
         merge(&run.files, |path, position| {
             let profile = match run.imported.as_deref().map(|it| it.profile.clone()) {
                 Some(profile) if run.source.is_recorder() => profile,
@@ -62,13 +66,16 @@ pub(super) fn merge_runs(runs: &[RunFiles], scope: &Scope, damaged: &mut Damaged
     }))
 }
 
-fn merge(files: &[File], read: impl Fn(&Path, usize) -> Result<Option<Part>> + Sync) -> Result<Option<Part>> {
+fn merge(
+    files: &[File],
+    read: impl Fn(&Path, usize) -> Result<Option<Profile>> + Sync,
+) -> Result<Option<Profile>> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
     let share = files.len().div_ceil(threads).max(FILES_PER_THREAD);
     let bar = progress_bar("Merging", files.len());
     let merge_share = |first: usize| {
         let ours = files.iter().enumerate().skip(first).take(share);
-        part::merge(ours.map(|(position, file)| read(&file.path(), position).inspect(|_| bar.inc(1))))
+        join(ours.map(|(position, file)| read(&file.path(), position).inspect(|_| bar.inc(1))))
     };
     if files.len() <= share {
         return merge_share(0);
@@ -76,6 +83,16 @@ fn merge(files: &[File], read: impl Fn(&Path, usize) -> Result<Option<Part>> + S
     std::thread::scope(|scope| {
         let firsts = (0..files.len()).step_by(share);
         let threads: Vec<_> = firsts.map(|first| scope.spawn(move || merge_share(first))).collect();
-        part::merge(threads.into_iter().map(|thread| thread.join().expect("merging does not panic")))
+        join(threads.into_iter().map(|thread| thread.join().expect("merging does not panic")))
     })
+}
+
+/// One profile alone stays as it is.
+fn join(profiles: impl Iterator<Item = Result<Option<Profile>>>) -> Result<Option<Profile>> {
+    let mut profiles = profiles.filter_map(Result::transpose).peekable();
+    let first = profiles.next().transpose()?;
+    if profiles.peek().is_none() {
+        return Ok(first);
+    }
+    first.map(Ok).into_iter().chain(profiles).collect::<Result<_>>().map(Some)
 }

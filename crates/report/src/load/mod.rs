@@ -5,100 +5,32 @@ mod damaged;
 pub(crate) mod files;
 mod findings;
 mod merge;
-mod part;
 mod repeats;
+mod report;
 mod runs;
+mod scope;
 mod unsorted;
 
 pub use damaged::Damaged;
 pub use merge::read_timer_file;
-pub use part::Scope;
-pub(crate) use part::{Phases, RankTime};
 pub use repeats::Repeat;
+pub(crate) use report::RankTime;
+pub use report::Report;
 pub use runs::RunFiles;
+pub use scope::Scope;
 
 use crate::dualview::DualViewCheck;
-use crate::steady_loop::LEAST_STEPS;
 use crate::{Error, Result, units};
 use files::{File, Found};
 use hashbrown::HashSet;
-use kokkoscope_profile::{Profile, Source};
-use part::Part;
-use std::ops::Range;
+use kokkoscope_profile::Source;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::SystemTime;
 use unsorted::Sorted;
 
-/// All that is known of one run.
-#[derive(Debug, Default)]
-pub struct Report {
-    pub profile: Profile,
-    pub(crate) phases: Option<Phases>,
-    pub(crate) ranks: Vec<RankTime>,
-    pub(crate) scope: Scope,
-    pub(crate) dualview: Option<DualViewCheck>,
-    /// What was left out or put together while reading.
-    pub notes: Vec<String>,
-    pub(crate) damaged: Damaged,
-}
-
-impl From<Profile> for Report {
-    fn from(profile: Profile) -> Self {
-        let scope = Scope::default();
-        Self::of(scope.take(profile).ok().flatten().unwrap_or_default(), scope)
-    }
-}
-
-impl Report {
-    fn of(Part { profile, phases, ranks }: Part, scope: Scope) -> Self {
-        let of_loop = phases.as_ref().filter(|_| scope.is_loop).map(|phases| phases.profiles[1].clone());
-        Self { profile: of_loop.unwrap_or(profile), phases, ranks, scope, ..Self::default() }
-    }
-
-    /// Adds the findings of another program of the same command.
-    pub fn add_findings_of(&mut self, other: Self) {
-        self.dualview = self.dualview.take().into_iter().chain(other.dualview).reduce(DualViewCheck::and);
-    }
-
-    /// When a rank ran its loop, in a report of the loop. A rank without one gets the time of the others.
-    pub(crate) fn loop_unix_ns(&self, rank: u32) -> Range<u64> {
-        let own = self.ranks.binary_search_by_key(&rank, |it| it.rank).ok();
-        let own = own.and_then(|at| self.ranks[at].loop_unix_ns.clone());
-        own.unwrap_or_else(|| part::unix_span(&self.profile))
-    }
-
-    /// The files of the C++ tools do not name their run, but the ranks of one end at about the same time.
-    fn doubt_of_one_run(&self) -> Option<String> {
-        let (least, most) = (self.profile.wall.min_ns as f64, self.profile.wall.max_ns as f64);
-        (self.profile.source.is_flat() && most > 1.5 * least).then(|| {
-            let (least, most) = (units::time(least), units::time(most));
-            format!(
-                "These files count as ranks, but their runs took from {least} to {most}. Are they of one job?"
-            )
-        })
-    }
-
-    /// Why nothing is in the scope, if that is so.
-    fn emptiness(&self) -> Option<String> {
-        let span = self.profile.span();
-        match &self.scope {
-            Scope { window: Some(_), .. } if span.is_empty() => {
-                Some(format!("nothing in that time: the run ends after {}", units::time(span.end as f64)))
-            }
-            Scope { region: Some(name), window, .. } if self.profile.nodes.is_empty() => {
-                Some(format!("no region `{name}`{}", if window.is_some() { " in that time" } else { "" }))
-            }
-            Scope { is_loop: true, .. } if self.phases.is_none() => {
-                Some(format!("no loop: {}", why_no_loop()))
-            }
-            _ => None,
-        }
-    }
-}
-
 pub(crate) fn why_no_loop() -> String {
-    format!("no kernel, copy or region repeats {LEAST_STEPS} times over 2% of the time")
+    kokkoscope_profile::Profile::default().why_no_loop()
 }
 
 /// Which of several runs to take.
@@ -185,16 +117,17 @@ impl Inputs {
             )));
         }
         let mut damaged = self.damaged.clone();
-        let part = merge::merge_runs(runs, scope, &mut damaged)?;
+        let profile = merge::merge_runs(runs, scope, &mut damaged)?;
         let mut findings: Vec<_> = runs.iter().flat_map(|run| &run.findings).map(File::path).collect();
         findings.sort_unstable();
         findings.dedup();
         let dualview = DualViewCheck::read(&findings, scope.rank)?;
-        if part.is_none() && dualview.is_none() {
+        if profile.is_none() && dualview.is_none() {
             let what = scope.rank.map_or("profile".into(), |rank| format!("rank {rank}"));
             return Err(damaged.error().unwrap_or_else(|| self.lacks(&what)));
         }
-        let mut report = Report { dualview, damaged, ..Report::of(part.unwrap_or_default(), scope.clone()) };
+        let mut report =
+            Report { dualview, damaged, ..Report::of(profile.unwrap_or_default(), scope.clone()) };
         if let [run] = runs
             && !run.has_profiles()
         {

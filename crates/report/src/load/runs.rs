@@ -22,8 +22,8 @@ pub struct RunFiles {
     /// Its profiles. A run of the DualView checker alone has none.
     pub(super) files: Vec<File>,
     pub(super) findings: Vec<File>,
-    /// The first rank and the process id of each of `files`.
-    processes: HashSet<(u32, u32)>,
+    /// The process ids that `files` name.
+    processes: HashSet<u32>,
     pub(super) source: Source,
     /// The run of a file that cannot be read again by itself.
     pub(super) imported: Option<Box<Imported>>,
@@ -136,7 +136,7 @@ impl RunFiles {
         }
         Self {
             run: run.clone(),
-            processes: [(run.ranks.first(), run.pid)].into(),
+            processes: [run.pid].into(),
             source: *source,
             files: vec![file],
             imported: Some(imported.into()),
@@ -159,14 +159,17 @@ impl RunFiles {
     }
 
     pub(super) fn has_profile_of(&self, process: &Run) -> bool {
-        self.processes.contains(&(process.ranks.first(), process.pid))
+        self.processes.contains(&process.pid)
     }
 
     /// Whether the process could be a rank whose profile is missing, or has gone into a merged one.
     pub(super) fn could_have_rank(&self, process: &Run) -> bool {
         match &self.merged {
             Some((ranks, _)) if ranks.overlaps(&process.ranks) => true,
-            _ => self.run.size == process.size && !self.run.ranks.overlaps(&process.ranks),
+            _ => {
+                process.size.is_none_or(|size| self.run.size == Some(size))
+                    && !self.run.ranks.overlaps(&process.ranks)
+            }
         }
     }
 
@@ -182,18 +185,21 @@ impl RunFiles {
     fn takes(&self, entry: &Entry) -> bool {
         let run = &self.run;
         let is_in_time = run.job.is_some() || entry.start_ns <= run.end_unix_ns.saturating_add(SLACK_NS);
-        is_in_time && run.size == entry.size && !run.ranks.overlaps(&entry.ranks)
+        // A rank that ends before it has asked MPI may not know the size.
+        let one_knows_none = run.size.is_none() != entry.size.is_none() && entry.start_ns <= run.end_unix_ns;
+        is_in_time && (run.size == entry.size || one_knows_none) && !run.ranks.overlaps(&entry.ranks)
     }
 
     fn add(&mut self, entry: Entry) {
         self.run.ranks.add(&entry.ranks);
+        self.run.size = self.run.size.or(entry.size);
         self.run.end_unix_ns = self.run.end_unix_ns.max(entry.end_ns);
         if entry.ranks.count() > 1 {
             let (ranks, end_ns) = self.merged.get_or_insert_default();
             ranks.add(&entry.ranks);
             *end_ns = entry.end_ns.max(*end_ns);
         }
-        self.processes.insert((entry.ranks.first(), entry.pid));
+        self.processes.insert(entry.pid);
         self.files.push(entry.file);
     }
 

@@ -33,6 +33,8 @@ pub struct Group {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Place {
     is_silent: bool,
+    has_died: bool,
+    has_exited: bool,
     /// Ranks that pass through a place are not with one that is stuck there.
     is_still: bool,
     cause: Option<String>,
@@ -54,6 +56,8 @@ impl Place {
         let after = rank.activity().and_then(|it| Some(it.after.as_ref()?.name.clone()));
         Self {
             is_silent,
+            has_died: rank.has_died,
+            has_exited: rank.exited_without_finalize,
             is_still: rank.still_ns() >= STILL_NS,
             cause: rank.cause().map(String::from),
             frames,
@@ -67,12 +71,16 @@ fn is_overdue(age_ns: u64, interval_ns: Option<u64>) -> bool {
 }
 
 impl Job {
-    pub fn new(run: Run, ranks: Vec<Rank>, now_ns: u64) -> Self {
+    pub fn new(mut run: Run, ranks: Vec<Rank>, now_ns: u64) -> Self {
+        run.ranks = RankSet::default();
+        ranks.iter().for_each(|rank| run.ranks.add(&rank.run.ranks));
         let newest_ns = ranks.iter().map(|rank| rank.run.end_unix_ns).max().unwrap_or(0);
         let interval_ns = ranks.iter().filter_map(|rank| rank.partial.as_ref()?.interval_ns).max();
         let mut places = BTreeMap::<_, Vec<Rank>>::new();
         for rank in ranks {
-            let is_silent = rank.is_snapshot() && is_overdue(newest_ns - rank.run.end_unix_ns, interval_ns);
+            let is_silent = rank.is_snapshot()
+                && !rank.has_died
+                && is_overdue(newest_ns - rank.run.end_unix_ns, interval_ns);
             places.entry(Place::of(&rank, is_silent)).or_default().push(rank);
         }
         let group = |(place, mut members): (Place, Vec<Rank>)| {
@@ -92,9 +100,26 @@ impl Job {
         self.groups.iter().flat_map(|group| &group.members)
     }
 
+    pub fn ranks_that(&self, test: impl Fn(&Rank) -> bool) -> RankSet {
+        let mut ranks = RankSet::default();
+        self.ranks().filter(|rank| test(rank)).for_each(|rank| ranks.add(&rank.run.ranks));
+        ranks
+    }
+
+    /// Whether other ranks wrote snapshots well after the last file of this one.
+    pub fn goes_on_without(&self, rank: &Rank) -> bool {
+        let later_ns = rank.run.end_unix_ns.saturating_add(SLACK_NS);
+        self.ranks().any(|other| other.is_snapshot() && other.run.end_unix_ns > later_ns)
+    }
+
+    /// Whether the group's last snapshots say what its ranks are doing now.
+    pub fn is_current(&self, group: &Group) -> bool {
+        group.writes_snapshots() && self.is_running() == Some(true)
+    }
+
     /// Whether snapshots still come. `None` if the files do not say how often they should.
     pub fn is_running(&self) -> Option<bool> {
-        let has_snapshots = self.groups.iter().any(|it| it.first().is_snapshot() && !it.is_silent);
+        let has_snapshots = self.groups.iter().any(Group::writes_snapshots);
         if has_snapshots {
             self.interval_ns.map(|it| !is_overdue(self.age_ns, Some(it)))
         } else {
@@ -106,6 +131,10 @@ impl Job {
 impl Group {
     pub fn first(&self) -> &Rank {
         &self.members[0]
+    }
+
+    fn writes_snapshots(&self) -> bool {
+        self.first().is_snapshot() && !self.is_silent && !self.first().has_died
     }
 
     /// How long its median rank has sent no event.

@@ -14,7 +14,11 @@ use std::time::SystemTime;
 pub fn write(inputs: &Inputs, selection: Option<Selection>, top: usize, screen: &mut Screen) -> Result<()> {
     let (run, others) = inputs.run_with_profiles(selection)?;
     let now_ns = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-    let job = Job::new(run.run.clone(), rank::read_all(run.paths())?, now_ns);
-    text::write(&job, others, top, screen);
+    let mut damaged = inputs.damaged.clone();
+    let ranks = rank::read_all(run.paths(), &mut damaged);
+    if let Some(error) = damaged.error().filter(|_| ranks.is_empty()) {
+        return Err(error);
+    }
+    text::write(&Job::new(run.run.clone(), ranks, now_ns), others, &damaged, top, screen);
     Ok(())
 }

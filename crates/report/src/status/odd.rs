@@ -3,11 +3,13 @@
 use super::groups::{Group, Job, STILL_NS};
 use super::rank::Rank;
 
-/// A scheduler or launcher sends these, so they say nothing of the rank that gets one.
-const FROM_OUTSIDE: [&str; 7] = ["snapshot", "SIGTERM", "SIGINT", "SIGHUP", "SIGALRM", "SIGUSR2", "SIGXCPU"];
+/// A scheduler or launcher sends these, so they single out a rank only if the others go on.
+const FROM_OUTSIDE: [&str; 8] =
+    ["SIGTERM", "SIGINT", "SIGQUIT", "SIGHUP", "SIGALRM", "SIGUSR1", "SIGUSR2", "SIGXCPU"];
 
 pub enum Why {
     Crashed,
+    Died,
     Silent,
     /// So many others wait in MPI.
     OthersWait(u64),
@@ -15,7 +17,7 @@ pub enum Why {
     OthersAgree(u64),
     /// It is at work, and so many others are still in the program's own code.
     OthersIdle(u64),
-    /// It has ended, and so many others have not.
+    /// It has left Kokkos, and so many others have not.
     Finished(u64),
     /// It is still, and most others are not.
     OthersMove,
@@ -39,7 +41,11 @@ pub fn find(job: &Job) -> Option<Odd<'_>> {
     let least_ns = job.interval_ns.unwrap_or(STILL_NS).min(STILL_NS);
     let is_still = |group: &Group| group.still_ns() >= least_ns;
     let those = |test: &dyn Fn(&Group) -> bool| Vec::from_iter(job.groups.iter().filter(|it| test(it)));
-    let has_crashed = |rank: &Rank| rank.cause().is_some_and(|cause| !FROM_OUTSIDE.contains(&cause));
+    let has_crashed = |rank: &Rank| {
+        rank.cause().is_some_and(|cause| {
+            !rank.is_snapshot() && (!FROM_OUTSIDE.contains(&cause) || job.goes_on_without(rank))
+        })
+    };
     let waiting = count(&those(&|it| it.first().is_in_mpi() && is_still(it)));
     let (agreeing, is_majority) = (largest.ranks.count(), 2 * largest.ranks.count() > all);
     let others = || those(&|it| !std::ptr::eq(it, largest));
@@ -49,6 +55,7 @@ pub fn find(job: &Job) -> Option<Odd<'_>> {
     let rules = [
         (true, those(&|it| has_crashed(it.first())), Why::Crashed),
         (true, those(&|it| it.is_silent), Why::Silent),
+        (true, those(&|it| it.first().has_died), Why::Died),
         (2 * waiting >= all, finished.clone(), Why::OthersWait(waiting)),
         (2 * waiting >= all, those(&|it| !it.first().is_in_mpi()), Why::OthersWait(waiting)),
         (true, finished, Why::Finished(unfinished)),

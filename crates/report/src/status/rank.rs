@@ -1,10 +1,9 @@
 //! The last that is known of one rank. Only the start of its file is read.
 
-use crate::load::files::{self, progress_bar, read_profile};
-use crate::{Error, Result};
+use crate::load::files::{self, progress_bar};
+use crate::{Damaged, Result};
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::formats::Version;
-use kokkoscope_profile::{Activity, Partial, Run, TimedFrame};
+use kokkoscope_profile::{Activity, Partial, ProfileVersion, Run, TimedFrame, liveness};
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
 
@@ -13,31 +12,49 @@ pub struct Rank {
     #[serde(skip)]
     pub path: PathBuf,
     #[serde(rename = "version")]
-    _version: Version<2>,
+    _version: ProfileVersion,
     pub run: Run,
-    /// `None` once it has finished.
+    /// `None` once it has finalized Kokkos, or has exited.
     pub partial: Option<Partial>,
+    pid_scope: Option<String>,
+    #[serde(default)]
+    pub exited_without_finalize: bool,
+    /// Its process is known to be gone, and its last file is a snapshot.
+    #[serde(skip)]
+    pub has_died: bool,
 }
 
-pub fn read_all(paths: impl ExactSizeIterator<Item = PathBuf>) -> Result<Vec<Rank>> {
-    let bar = progress_bar("Reading", paths.len());
-    paths.map(|path| Ok(Rank { path: path.clone(), ..read(&path).inspect(|_| bar.inc(1))? })).collect()
+pub fn read_all(paths: impl ExactSizeIterator<Item = PathBuf>, damaged: &mut Damaged) -> Vec<Rank> {
+    let (bar, our_scope) = (progress_bar("Reading", paths.len()), liveness::pid_scope());
+    let look_up = |path: &Path| {
+        let rank = read(path)?;
+        let is_ours = our_scope.is_some() && rank.pid_scope == our_scope;
+        if !(rank.is_snapshot() && is_ours && liveness::has_ended(rank.run.pid)) {
+            return Ok(rank);
+        }
+        // The process may have written its final profile since the first look.
+        read(path).map(|rank| Rank { has_died: rank.is_snapshot(), ..rank })
+    };
+    paths.inspect(|_| bar.inc(1)).filter_map(|path| damaged.note(look_up(&path))).collect()
 }
 
 fn read(path: &Path) -> Result<Rank> {
     // Our writers put all that is needed before this key, which no JSON string can hold.
     let of_start =
         |text: &str| serde_json::from_str(&format!("{}}}", text.split_once(",\"process_peak\":")?.0)).ok();
-    let of_whole = || {
-        let profile = read_profile(path)?;
-        Ok::<_, Error>(Rank {
-            path: path.into(),
-            _version: profile.version,
-            run: profile.run,
-            partial: profile.partial,
-        })
-    };
-    files::head(path).and_then(|head| of_start(&head)).map_or_else(of_whole, Ok)
+    if let Some(rank) = files::head(path).and_then(|head| of_start(&head)) {
+        return Ok(Rank { path: path.into(), ..rank });
+    }
+    let profile = files::read_profile(path)?;
+    Ok(Rank {
+        path: path.into(),
+        _version: profile.version,
+        run: profile.run,
+        partial: profile.partial,
+        pid_scope: profile.pid_scope,
+        exited_without_finalize: profile.exited_without_finalize,
+        has_died: false,
+    })
 }
 
 impl Rank {

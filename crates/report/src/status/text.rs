@@ -3,6 +3,7 @@
 use super::groups::{Group, Job};
 use super::odd::{self, Odd, Why};
 use super::rank::Rank;
+use crate::Damaged;
 use crate::load::files::read_profile;
 use crate::names::ShortNames;
 use crate::places::Places;
@@ -14,8 +15,9 @@ use std::collections::BTreeSet;
 
 /// The room for a list of ranks.
 const MOST_RANK_COLUMNS: usize = 60;
+const EXITED: &str = "exited without finalizing Kokkos";
 
-pub fn write(job: &Job, other_runs: usize, top: usize, screen: &mut Screen) {
+pub fn write(job: &Job, other_runs: usize, damaged: &Damaged, top: usize, screen: &mut Screen) {
     let program = job.run.program.rsplit('/').next().unwrap_or_default();
     let ranks = counted((job.run.ranks.count() + job.missing.count()) as f64, "rank");
     screen.paragraph(Tone::Strong, 0, &format!("{program}, {ranks}: {}", state(job)));
@@ -23,9 +25,14 @@ pub fn write(job: &Job, other_runs: usize, top: usize, screen: &mut Screen) {
         let others = counted(other_runs as f64, "other run");
         screen.paragraph(Tone::Faint, 0, &format!("The files also hold {others}. --run chooses one."));
     }
+    damaged.warnings().iter().for_each(|warning| screen.paragraph(Tone::Bad, 0, warning));
     if !job.missing.is_empty() {
         let advice = "If they have had time for a snapshot, they were killed or have not started Kokkos.";
-        screen.paragraph(Tone::Bad, 0, &format!("There is no file of {}. {advice}", named(&job.missing)));
+        let text = match damaged.is_empty() {
+            true => format!("There is no file of {}. {advice}", named(&job.missing)),
+            false => format!("There is no readable file of {}.", named(&job.missing)),
+        };
+        screen.paragraph(Tone::Bad, 0, &text);
     }
     let odd = odd::find(job);
     match &odd {
@@ -71,18 +78,32 @@ fn named(ranks: &RankSet) -> String {
 fn state(job: &Job) -> String {
     let length = duration(job.run.end_unix_ns.saturating_sub(job.run.start_unix_ns));
     let causes: BTreeSet<_> = job.ranks().filter(|it| !it.is_snapshot()).filter_map(Rank::cause).collect();
-    let age = duration(job.age_ns);
+    let (age, dead) = (duration(job.age_ns), job.ranks_that(|rank| rank.has_died));
+    let who = |ranks: &RankSet| match *ranks == job.run.ranks && job.missing.is_empty() {
+        true => String::new(),
+        false => format!("{} ", named(ranks)),
+    };
+    if !causes.is_empty() {
+        let causes = Vec::from_iter(causes.into_iter().map(befell)).join(" and ");
+        let struck = job.ranks_that(|rank| rank.partial.is_some() && !rank.is_snapshot());
+        let who = if job.is_running() == Some(true) { who(&struck) } else { String::new() };
+        return format!("{who}{causes} after {length}, {age} ago");
+    }
+    if job.ranks().all(|rank| rank.partial.is_none()) {
+        let exited = job.ranks_that(|rank| rank.exited_without_finalize);
+        let ending = match () {
+            () if !exited.is_empty() => format!("{}{EXITED}", who(&exited)),
+            () if !job.missing.is_empty() => format!("{}finalized Kokkos", who(&job.run.ranks)),
+            () => "finished".into(),
+        };
+        return format!("{ending} after {length}, {age} ago");
+    }
     match job.is_running() {
-        _ if !causes.is_empty() => {
-            let causes = Vec::from_iter(causes.into_iter().map(befell));
-            format!("{} after {length}, {age} ago", causes.join(" and "))
-        }
-        _ if job.ranks().all(|rank| rank.partial.is_none()) => {
-            let who =
-                if job.missing.is_empty() { String::new() } else { format!("{} ", named(&job.run.ranks)) };
-            format!("{who}finished after {length}, {age} ago")
+        Some(true) if !dead.is_empty() => {
+            format!("running for {length} without {}, as of {age} ago", named(&dead))
         }
         Some(true) => format!("running for {length}, as of {age} ago"),
+        _ if !dead.is_empty() => format!("{}died after {length}: the last snapshot is {age} old", who(&dead)),
         Some(false) => format!("killed or suspended after {length}: the last snapshot is {age} old"),
         None => format!("had run for {length} at its last snapshot, {age} ago"),
     }
@@ -101,20 +122,22 @@ fn frame_in_words(frame: &TimedFrame) -> String {
     }
 }
 
-/// ``in kernel `dot` for 3 s``
-fn whereabouts(rank: &Rank) -> String {
-    match (rank.innermost(), rank.activity().and_then(|it| it.after.as_ref()), &rank.partial) {
-        (_, _, None) => "has finished".into(),
-        (_, Some(after), _) => format!(
-            "is in the program's own code for {}, after {}",
-            duration(after.ns),
-            frame_in_words(after)
-        ),
-        (Some(frame), ..) => format!("is in {} for {}", frame_in_words(frame), duration(frame.ns)),
-        (None, _, Some(partial)) => {
-            partial.open.last().map_or("is in no region or kernel".into(), |it| format!("is in `{it}`"))
+/// A rank that has finalized Kokkos may still run, or may have failed later.
+fn ending(rank: &Rank) -> &'static str {
+    if rank.exited_without_finalize { EXITED } else { "finalized Kokkos" }
+}
+
+/// ``is in kernel `dot` for 3 s``
+fn whereabouts(rank: &Rank, is_current: bool) -> String {
+    let Some(partial) = &rank.partial else { return format!("has {}", ending(rank)) };
+    let place = match rank.innermost() {
+        Some(frame) if rank.is_in_own_code() => {
+            format!("the program's own code for {}, after {}", duration(frame.ns), frame_in_words(frame))
         }
-    }
+        Some(frame) => format!("{} for {}", frame_in_words(frame), duration(frame.ns)),
+        None => partial.open.last().map_or("no region or kernel".into(), |it| format!("`{it}`")),
+    };
+    format!("{} in {place}", if is_current { "is" } else { "was" })
 }
 
 /// `got SIGSEGV` or `called MPI_Abort`
@@ -134,9 +157,11 @@ fn last_place(rank: &Rank) -> String {
 fn point_at(job: &Job, Odd { groups, why }: &Odd<'_>, screen: &mut Screen) {
     let (rank, mut all) = (groups[0].first(), RankSet::default());
     groups.iter().for_each(|group| all.add(&group.ranks));
-    let (place, others) = (whereabouts(rank), |count: &u64| counted(*count as f64, "other rank"));
+    let is_current = job.is_current(groups[0]);
+    let (place, others) = (whereabouts(rank, is_current), |count: &u64| counted(*count as f64, "other rank"));
     let finding = match why {
         Why::Crashed => format!("{} {}", befell(rank.cause().unwrap_or_default()), last_place(rank)),
+        Why::Died => format!("has died. In its last snapshot, it {place}"),
         Why::Silent => {
             let silence = duration(job.run.end_unix_ns.saturating_sub(rank.run.end_unix_ns));
             format!("wrote its last snapshot {silence} before the others. In that, it {place}")
@@ -165,6 +190,9 @@ fn point_at(job: &Job, Odd { groups, why }: &Odd<'_>, screen: &mut Screen) {
     screen.paragraph(tone, 0, &format!("{doubt}{title} {}. {subject} {finding}.", named(&all)));
     let (host, pid) = (&rank.run.host, rank.run.pid);
     let next = match why {
+        Why::Died => format!(
+            "It was killed, or left by _exit. Look in the logs of {host} for process {pid}: was it out of memory?"
+        ),
         Why::Silent => format!(
             "It was probably killed or stopped. Look in the logs of {host} for process {pid}: was it out of memory?"
         ),
@@ -175,7 +203,7 @@ fn point_at(job: &Job, Odd { groups, why }: &Odd<'_>, screen: &mut Screen) {
         _ if rank.partial.is_none() => {
             "Look for a way out of the program that skips what the others wait for.".into()
         }
-        _ if rank.is_snapshot() && job.is_running() == Some(true) => {
+        _ if is_current => {
             format!("To see its stack, run on {host}: gdb -p {pid} -batch -ex 'thread apply all bt'")
         }
         _ => format!("For all that it did before: kokkoscope report {}", rank.path.display()),
@@ -186,7 +214,8 @@ fn point_at(job: &Job, Odd { groups, why }: &Odd<'_>, screen: &mut Screen) {
 fn write_group(group: &Group, notices: &mut BTreeSet<String>, screen: &mut Screen) {
     let rank = group.first();
     let remark = match rank.cause() {
-        None => ": finished".into(),
+        None => format!(": {}", ending(rank)),
+        Some(_) if rank.has_died => ": died after this snapshot".into(),
         Some(_) if group.is_silent => ": no longer writing snapshots".into(),
         Some("snapshot") => String::new(),
         Some(cause) => format!(": at {cause}"),

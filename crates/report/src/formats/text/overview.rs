@@ -4,11 +4,10 @@ use super::writer::Text;
 use crate::Analysis;
 use crate::costs::{Cost, Subject};
 use crate::formats::gpu_use;
-use crate::host_time::HostTime;
-use crate::load::why_no_loop;
 use crate::terminal::{Table, Tone};
 use crate::units::{count, percent, ratio, time};
 use kokkoscope_common::FrameType;
+use kokkoscope_profile::HostTime;
 
 /// A phase that is a smaller share of the run gets no table.
 const LEAST_PHASE: f64 = 0.01;
@@ -38,7 +37,10 @@ impl Text<'_> {
     fn loop_line(&mut self) {
         let analysis = self.analysis;
         let Some(steady) = analysis.steady_loop() else {
-            let line = analysis.profile.has_history().then(|| format!("No loop: {}.", why_no_loop()));
+            let line = analysis
+                .profile
+                .has_history()
+                .then(|| format!("No loop: {}.", analysis.profile.why_no_loop()));
             return line.iter().for_each(|line| self.screen.paragraph(Tone::Plain, 0, line));
         };
         let (ns, steps) = (analysis.focus().host.wall, steady.steps as f64);
@@ -125,24 +127,24 @@ impl Text<'_> {
 fn host_time(part: &Analysis<'_>) -> String {
     let (host, has_gaps) = (part.host, !part.profile.gaps.is_empty());
     let kernels = if part.has_device_times() { "launches and host kernels" } else { "kernels" };
+    let (kernels, rest) = match part.profile.held_back_by.is_empty() {
+        true => (kernels.into(), if has_gaps { "other" } else { "outside Kokkos" }),
+        false => (format!("{kernels} that passed"), "held-back kernels and all else"),
+    };
     if !part.profile.source.is_recorder() {
         let known =
             |kind, ns| if part.profile.records(kind) { percent(part.share(ns)) } else { "unknown".into() };
-        let (kernels, copies) = (known(FrameType::For, host.kernels), known(FrameType::Copy, host.copies));
-        return format!("kernels {kernels}, copies {copies}, fences unknown");
+        let (share, copies) = (known(FrameType::For, host.kernels), known(FrameType::Copy, host.copies));
+        return format!("{kernels} {share}, copies {copies}, fences unknown");
     }
     let unnamed = host.outside - host.gaps;
     let parts = [
-        (kernels, host.kernels, true),
+        (kernels.as_str(), host.kernels, true),
         ("copies", host.copies, true),
         ("fences", host.fences, true),
         ("MPI", host.mpi, host.mpi > 0.0),
         ("gaps", host.gaps, has_gaps),
-        (
-            if has_gaps { "other" } else { "outside Kokkos" },
-            unnamed,
-            !has_gaps || part.share(unnamed) >= 0.005,
-        ),
+        (rest, unnamed, !has_gaps || part.share(unnamed) >= 0.005),
     ];
     let shown =
         parts.iter().filter(|it| it.2).map(|(what, ns, _)| format!("{what} {}", percent(part.share(*ns))));

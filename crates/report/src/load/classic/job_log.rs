@@ -2,7 +2,8 @@
 
 use super::{Imported, Lines, stack_text, timer_text};
 use hashbrown::HashMap;
-use kokkoscope_profile::formats::ReadError;
+use kokkoscope_profile::formats::{ReadError, ranks};
+use kokkoscope_profile::{HeldBack, Partial, Profile};
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
@@ -29,18 +30,46 @@ static FORMATS: [Format; 2] = [
 ];
 /// The longest label that a launcher puts before a rank's lines.
 const MOST_LABEL_BYTES: usize = 80;
+/// Other tools print the heading of a partial report too, so it counts only just before a report.
+const MOST_LINES_FROM_HEADING: usize = 4;
 
 struct Open<'a> {
     format: &'static Format,
     start: usize,
     lines: Vec<(usize, Cow<'a, str>)>,
+    partial: Option<Partial>,
 }
 
 impl Open<'_> {
+    /// With what our own connectors add to say that a report is not of all.
+    fn read(self) -> Result<Imported, ReadError> {
+        let mut report = Imported { line: Some(self.start), ..(self.format.read)(&self.lines)? };
+        report.profile.partial = self.partial;
+        for (_, line) in &self.lines {
+            report.profile.mark_held_back(HeldBack::in_line(line));
+            note_rank(&mut report.profile, line);
+        }
+        Ok(report)
+    }
+
     fn cut_off(&self) -> String {
         let Format { title, last_line, .. } = self.format;
         format!("is cut off: the {title} that starts in line {} has no line `{last_line}`", self.start)
     }
+}
+
+fn note_rank(profile: &mut Profile, line: &str) {
+    if let Some((rank, size)) = ranks::read_one_rank_line(line) {
+        profile.set_rank(rank);
+        profile.run.size = Some(size);
+    }
+}
+
+/// From the line that heads a partial report.
+fn partial_in(line: &str) -> Option<Partial> {
+    let (cause, rest) = line.split_once("KokkosP: partial report (")?.1.split_once(')')?;
+    let open = rest.strip_prefix(", inside: ").into_iter().flat_map(|frames| frames.split(" > "));
+    Some(Partial { cause: cause.into(), open: open.map(String::from).collect(), ..Partial::default() })
 }
 
 /// What `srun --label` or `mpirun --tag-output` has put before a line, or an indent. Anything else is the
@@ -72,20 +101,27 @@ fn without_label<'a>(line: &'a str, label: &str) -> Cow<'a, str> {
 /// In the order of their first lines. A report that is cut off is an error only if there is no other.
 pub fn reports_in(log: &str) -> Result<Vec<Imported>, ReadError> {
     let (mut open, mut label_lengths) = (HashMap::<&str, Open<'_>>::new(), BTreeSet::new());
-    let (mut reports, mut unfinished) = (Vec::new(), Vec::<(&str, Open<'_>)>::new());
-    let mut stamp_bytes = None;
+    let (mut reports, mut unfinished) = (Vec::<Imported>::new(), Vec::<(&str, Open<'_>)>::new());
+    let (mut stamp_bytes, mut heading) = (None, None);
     for (number, line) in (1..).zip(log.lines()) {
         if let Some((format, at)) = FORMATS.iter().find_map(|it| Some((it, line.find(it.first_line)?))) {
             stamp_bytes = time_stamp_bytes(&line[..at]);
             let label = rank_label(&line[stamp_bytes.unwrap_or(0)..at]);
             label_lengths.insert(label.len());
-            let earlier = open.insert(label, Open { format, start: number, lines: Vec::new() });
+            let partial =
+                heading.take().filter(|(at, _)| number - at <= MOST_LINES_FROM_HEADING).map(|it| it.1);
+            let earlier = open.insert(label, Open { format, start: number, lines: Vec::new(), partial });
             unfinished.extend(earlier.map(|it| (label, it)));
             continue;
         }
+        heading = partial_in(line).map(|partial| (number, partial)).or(heading);
         let line = &line[stamp_bytes.filter(|&bytes| time_stamp_bytes(line) == Some(bytes)).unwrap_or(0)..];
         let mut labels = label_lengths.iter().rev().filter_map(|&length| line.get(..length));
         let Some(label) = labels.find(|label| open.contains_key(label)) else {
+            // The timer names its rank after its table.
+            if let Some(report) = reports.last_mut() {
+                note_rank(&mut report.profile, line);
+            }
             let ends = |(label, it): &&(&str, Open<'_>)| {
                 line.starts_with(label) && line.contains(it.format.last_line)
             };
@@ -97,7 +133,7 @@ pub fn reports_in(log: &str) -> Result<Vec<Imported>, ReadError> {
         let Some(mut report) = open.remove(label) else { continue };
         report.lines.push((number, without_label(line, label)));
         if report.lines.last().is_some_and(|(_, line)| line.contains(report.format.last_line)) {
-            reports.push(Imported { line: Some(report.start), ..(report.format.read)(&report.lines)? });
+            reports.push(report.read()?);
         } else {
             open.insert(label, report);
         }

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use kokkoscope_common::{FrameType, Label};
 use kokkoscope_profile::formats::sheet::{Line, Sheet};
 use kokkoscope_profile::formats::{ReadError, Version};
-use kokkoscope_profile::{Partial, Profile, Source};
+use kokkoscope_profile::{HeldBack, Partial, Profile, Source};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,6 +18,8 @@ struct Additions {
     _version: Version,
     ranks: Option<u64>,
     partial: Option<Partial>,
+    #[serde(rename = "held-back-by", default)]
+    held_back_by: HeldBack,
 }
 
 #[derive(Deserialize)]
@@ -93,7 +95,7 @@ fn parse<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T, ReadError> 
 
 pub fn read_timer_json(bytes: &[u8]) -> Result<Profile, ReadError> {
     let mut file: TimerFile = parse(bytes, "the timer's JSON")?;
-    let partial = file.ours.partial.take();
+    let (partial, held_back_by) = (file.ours.partial.take(), file.ours.held_back_by.clone());
     // The totals of the older shape are wrong, and so are the types of its regions. Neither is used.
     let file =
         file.kokkos_kernel_data.take().filter(|_| file.kernel_data.is_none()).map_or(file, |older| *older);
@@ -112,7 +114,9 @@ pub fn read_timer_json(bytes: &[u8]) -> Result<Profile, ReadError> {
         Some(Line::new(kind, Label::new(row.kernel_name.as_bytes()).name(), row.call_count, row.total_time?))
     });
     let sheet = Sheet::of_lines(file.total_app_time.ok_or_else(|| lacks("total-app-time"))?, lines.collect());
-    Ok(Profile { partial, ..sheet.into_profile(Source::Timer) })
+    let mut profile = Profile { partial, ..sheet.into_profile(Source::Timer) };
+    profile.mark_held_back(held_back_by);
+    Ok(profile)
 }
 
 pub fn read_stack_json(bytes: &[u8]) -> Result<Imported, ReadError> {
@@ -144,5 +148,6 @@ pub fn read_stack_json(bytes: &[u8]) -> Result<Imported, ReadError> {
     }
     let mut imported = tree.finish(Source::StackJson, 100.0 * outermost_seconds / outermost_percent);
     imported.profile.partial = ours.partial;
+    imported.profile.mark_held_back(ours.held_back_by);
     Ok(imported)
 }

@@ -67,7 +67,7 @@ impl StackTree {
 
     pub fn finish(self, source: Source, run_seconds: f64) -> Imported {
         let mut profile = Profile { nodes: self.tree.finish().0, ..Profile::imported(source, run_seconds) };
-        profile.kernel_ns = crate::host_time::HostTime::of(&profile).kernels as u64;
+        profile.kernel_ns = kokkoscope_profile::HostTime::of(&profile).kernels as u64;
         let note = self.most_uneven.map(|Row { kind, name, imbalance, .. }| {
             let names = ShortNames::new([(kind, name.as_str().into())].into_iter());
             let name = names.of(kind, &name);

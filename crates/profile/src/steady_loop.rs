@@ -1,30 +1,16 @@
 //! Finds the main loop of a run from when its frames repeat. docs/reports.md gives the method.
 
-use crate::host_time::enclosed;
+use crate::{History, Node, Profile, Slice, StackId, SteadyLoop, enclosed};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 use kokkoscope_common::frames::OTHER_LABELS;
-use kokkoscope_profile::{History, Node, Profile, Slice, StackId};
-use serde::Serialize;
 
-pub(crate) const LEAST_STEPS: u64 = 5;
+pub const LEAST_STEPS: u64 = 5;
 const LEAST_SHARE_OF_RUN: f64 = 0.02;
 /// A wait of this many usual distances between calls is a pause, and no step.
 const PAUSE: f64 = 10.0;
 /// Enough to find the loop of any real program, and few enough to compare each with each.
 const MOST_VOTERS: usize = 512;
-
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct SteadyLoop {
-    pub from_ns: u64,
-    pub to_ns: u64,
-    pub steps: u64,
-    /// A frame that runs once in each step.
-    pub marker: String,
-    /// The start of a run of steps, and how many they are.
-    #[serde(skip)]
-    pub curve: Vec<(u64, u64)>,
-}
 
 /// The calls of all outermost frames of one name.
 #[derive(Default)]
@@ -215,7 +201,7 @@ fn marker<'a>(members: &[&'a Beat<'a>]) -> Option<&'a Beat<'a>> {
 }
 
 impl SteadyLoop {
-    pub fn find(profile: &Profile) -> Option<Self> {
+    pub(crate) fn find(profile: &Profile) -> Option<Self> {
         let beats = beats(profile);
         let members = members(&beats)?;
         let marker = marker(&members)?;

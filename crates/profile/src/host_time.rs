@@ -1,25 +1,10 @@
 //! Where the host spent its time.
 
+use crate::{HostTime, NodeIndex, Profile};
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::{NodeIndex, Profile};
-use serde::Serialize;
-
-/// Means over the ranks, in nanoseconds. What is nested counts for the outermost frame.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub(crate) struct HostTime {
-    pub wall: f64,
-    pub kernels: f64,
-    pub copies: f64,
-    pub fences: f64,
-    pub mpi: f64,
-    /// In none of those.
-    pub outside: f64,
-    /// The part of `outside` that has a name.
-    pub gaps: f64,
-}
 
 /// By node: whether it ran inside a kernel, copy or fence.
-pub(crate) fn enclosed(profile: &Profile) -> Vec<bool> {
+pub fn enclosed(profile: &Profile) -> Vec<bool> {
     let mut is_enclosed: Vec<bool> = Vec::with_capacity(profile.nodes.len());
     for node in &profile.nodes {
         let encloses =

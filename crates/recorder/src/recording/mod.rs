@@ -1,12 +1,16 @@
 //! The `Tool` that every view of a profile shares.
 
+mod gates;
+mod region_levels;
+
 use crate::recorder::Recorder;
 use kokkoscope_common::{Backend, Event, KernelId, Occasion, Output, Setting, Startup, Tool};
 use kokkoscope_common::{process, settings, warnings};
 use kokkoscope_gpu::Consumer;
-use kokkoscope_mpi::{Participant, RankMerge};
-use kokkoscope_profile::Profile;
+use kokkoscope_mpi::{Participant, RankMerge, world};
 use kokkoscope_profile::formats::file;
+use kokkoscope_profile::{Profile, liveness};
+use region_levels::RegionLevels;
 use std::io;
 
 pub const PROFILE: Setting = Setting::new(
@@ -53,9 +57,23 @@ struct Publisher<V> {
     recorder: Recorder,
     view: V,
     profile_file: ProfileFile,
+    region_levels: RegionLevels,
+    /// This library's place in the list of tools.
+    sequence: i32,
 }
 
 impl<V: View> Publisher<V> {
+    fn take_profile(&self, occasion: Occasion, open: Vec<String>) -> Profile {
+        let mut profile = self.recorder.profile(occasion, open);
+        self.region_levels.add_to(&mut profile, &self.recorder);
+        world::place(&mut profile.run);
+        profile.set_rank(profile.run.ranks.first());
+        profile.mark_held_back(gates::held_back(self.sequence));
+        profile.exited_without_finalize = occasion == Occasion::Exit;
+        profile.pid_scope = occasion.partial_cause().and_then(|_| liveness::pid_scope());
+        profile
+    }
+
     fn write_profile(&self, profile: &Profile, out: &Output) -> io::Result<()> {
         if V::LEAVES_PROFILE_TO.is_none_or(|library| !process::has_loaded_tool(library)) {
             out.write_file(&format!("{}{}", out.stem(), file::ENDING), |writer| {
@@ -68,7 +86,7 @@ impl<V: View> Publisher<V> {
 
 impl<V: View> Participant for Publisher<V> {
     fn profile(&self) -> Profile {
-        self.recorder.profile(Occasion::Finalize, Vec::new())
+        self.take_profile(Occasion::Finalize, Vec::new())
     }
 
     /// Where a file cannot be written, the text takes its place.
@@ -80,7 +98,17 @@ impl<V: View> Participant for Publisher<V> {
             return Ok(());
         }
         match self.view.write_files(profile, out).inspect_err(warnings::warn_of) {
-            Ok(true) => out.occasion().partial_log_line(open).map_or(Ok(()), |line| out.print_stderr(line)),
+            // A `.dat` file has no room to say what it lacks.
+            Ok(true) => {
+                let is_due = out.occasion() != Occasion::Snapshot && out.rank() == 0;
+                let held_back =
+                    profile.held_back_by.sentence().filter(|_| is_due).map(|it| format!("KokkosP: {it}\n"));
+                out.occasion()
+                    .partial_log_line(open)
+                    .into_iter()
+                    .chain(held_back)
+                    .try_for_each(|line| out.print_stderr(line))
+            }
             _ => self.print(profile, out),
         }
     }
@@ -109,8 +137,8 @@ impl<V: View> Tool for Recording<V> {
 
     fn start(startup: &Startup) -> Self {
         let (out, view) = (&startup.output, V::start(startup));
-        let by_default =
-            out.launcher().is_some_and(|it| it.has_peers()) || settings::SNAPSHOT_SECONDS.raw().is_some();
+        world::ask();
+        let by_default = world::has_peers(out.launcher()) || settings::SNAPSHOT_SECONDS.raw().is_some();
         let profile_file = match PROFILE.raw() {
             Some(value) if value == "only" => ProfileFile::Only,
             _ if PROFILE.switch().unwrap_or(by_default) => ProfileFile::Beside,
@@ -118,7 +146,9 @@ impl<V: View> Tool for Recording<V> {
         };
         // MPI and CUPTI call back at times of their own, so this lives as long as the process.
         let recorder = Recorder::start(out.launcher(), profile_file != ProfileFile::No);
-        let publisher: &Publisher<V> = Box::leak(Box::new(Publisher { recorder, view, profile_file }));
+        let (region_levels, sequence) = (RegionLevels::default(), startup.sequence);
+        let publisher: &Publisher<V> =
+            Box::leak(Box::new(Publisher { recorder, view, profile_file, region_levels, sequence }));
         kokkoscope_mpi::time_calls(&publisher.recorder);
         if kokkoscope_mpi::wants_partial_reports() {
             kokkoscope_mpi::report_at_abort();
@@ -128,8 +158,11 @@ impl<V: View> Tool for Recording<V> {
     }
 
     fn report(&self, out: &Output) -> io::Result<()> {
-        let recorder = &self.publisher.recorder;
-        let profile = recorder.profile(out.occasion(), recorder.frames.report(out.occasion()));
+        if out.occasion() == Occasion::Finalize {
+            world::ask();
+        }
+        let open = self.publisher.recorder.frames.report(out.occasion());
+        let profile = self.publisher.take_profile(out.occasion(), open);
         self.rank_merge.report(self.publisher, profile, out)
     }
 
@@ -148,6 +181,8 @@ impl<V: View> Tool for Recording<V> {
     #[inline(always)]
     fn event(&self, event: Event<'_>) -> KernelId {
         self.rank_merge.notice_mpi(&event);
-        self.publisher.recorder.event(event)
+        let id = self.publisher.recorder.event(event);
+        self.publisher.region_levels.follow(event, &self.publisher.recorder);
+        id
     }
 }

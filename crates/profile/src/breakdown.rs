@@ -1,0 +1,56 @@
+//! Parts a profile into its set-up, loop and wind-down, and gives the times of its ranks.
+
+use crate::{Breakdown, HostTime, LEAST_STEPS, Phases, Profile, ProfileVersion, RankTime, SteadyLoop};
+use std::ops::Range;
+
+impl Profile {
+    /// A merged profile has the one that its processes had.
+    pub fn breakdown(&self) -> Breakdown {
+        if self.needs_stored_breakdown() || !self.held_back_by.is_empty() {
+            return self.breakdown.as_deref().cloned().unwrap_or_default();
+        }
+        let phases = SteadyLoop::find(self).map(|steady| {
+            let (from, to) = (steady.from_ns, steady.to_ns);
+            let phase = |window| {
+                let (stacks, metadata) = Default::default();
+                Self { stacks, metadata, ..self.within(window) }
+            };
+            Phases { steady, profiles: [0..from, from..to, to..u64::MAX].map(phase) }
+        });
+        let of_loop = phases.as_ref().map(|phases| &phases.profiles[1]);
+        let time = || RankTime {
+            rank: self.run.ranks.first(),
+            span_ns: self.span(),
+            host: HostTime::of(of_loop.unwrap_or(self)),
+            loop_unix_ns: of_loop.map(Self::unix_span),
+        };
+        let ranks = Vec::from_iter((self.processes() == 1 && self.has_history()).then(time));
+        Breakdown { phases, ranks }
+    }
+
+    /// The histories of several ranks together do not show the steps of any.
+    pub(crate) fn needs_stored_breakdown(&self) -> bool {
+        self.processes() > 1 && self.version == ProfileVersion::NEWEST
+    }
+
+    /// Before version 3, a merge kept for each row the history of the rank on which it took longest.
+    pub fn has_history_of_slowest_rank(&self) -> bool {
+        self.processes() > 1 && self.version < ProfileVersion::NEWEST && self.has_history()
+    }
+
+    /// For a profile whose breakdown has none.
+    pub fn why_no_loop(&self) -> String {
+        if !self.held_back_by.is_empty() {
+            "steps cannot be counted where kernels were held back".into()
+        } else if self.needs_stored_breakdown() && self.breakdown.is_none() {
+            "finding one in this part of the run needs the file of each rank, and not a merged one".into()
+        } else {
+            format!("no kernel, copy or region repeats {LEAST_STEPS} times over 2% of the time")
+        }
+    }
+
+    pub fn unix_span(&self) -> Range<u64> {
+        let (start, span) = (self.run.start_unix_ns, self.span());
+        start.saturating_add(span.start)..start.saturating_add(span.end)
+    }
+}

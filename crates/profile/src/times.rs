@@ -1,0 +1,39 @@
+//! What is worked out from the times of one process: its loop, and where its host spent them.
+
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SteadyLoop {
+    pub from_ns: u64,
+    pub to_ns: u64,
+    pub steps: u64,
+    /// A frame that runs once in each step.
+    pub marker: String,
+    /// The start of a run of steps, and how many they are.
+    pub curve: Vec<(u64, u64)>,
+}
+
+/// Means over the ranks, in nanoseconds. What is nested counts for the outermost frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct HostTime {
+    pub wall: f64,
+    pub kernels: f64,
+    pub copies: f64,
+    pub fences: f64,
+    pub mpi: f64,
+    /// In none of those.
+    pub outside: f64,
+    /// The part of `outside` that has a name.
+    pub gaps: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RankTime {
+    pub rank: u32,
+    /// The times that its profile covered, from its start.
+    pub span_ns: Range<u64>,
+    /// In its loop, or in all if it has none.
+    pub host: HostTime,
+    pub loop_unix_ns: Option<Range<u64>>,
+}
