@@ -3,7 +3,7 @@
 use crate::arguments::{CheckOptions, DiffOptions, DocumentFormat, DocumentOptions, ScalingOptions};
 use crate::streams::print;
 use kokkoscope_report::terminal::Screen;
-use kokkoscope_report::{Analysis, Comparison, Document, Gate, Inputs, Limits, Report, Result, Scaling};
+use kokkoscope_report::{Analysis, Comparison, Document, Execution, Gate, Inputs, Limits, Report, Result, Scaling};
 use serde_json::Value;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -52,8 +52,11 @@ pub fn diff(options: &DiffOptions) -> Result<ExitCode> {
         let is_meant = has_choice(side) || !sides.iter().any(has_choice);
         side.repeats(options.choice.run.filter(|_| is_meant).unwrap_or_default())
     };
-    let reports = [read(&sides[0])?, read(&sides[1])?];
-    let [old, new] = reports.each_ref().map(|runs| analyses(runs));
+    let (old, new) = (read(&sides[0])?, read(&sides[1])?);
+    let are_repeats = old.len() > 1 && new.len() > 1;
+    let old = Execution::stored(old, &sides[0], &options.old, are_repeats)?;
+    let new = Execution::stored(new, &sides[1], &options.new, are_repeats)?;
+    let (old, new) = (Execution::analyze(&old), Execution::analyze(&new));
     let gate = options.fail_above.map(|percent| Gate { percent, includes_memory: true });
     print_comparison(&Comparison::new(&old, &new, gate), &options.output)
 }

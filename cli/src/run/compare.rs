@@ -117,7 +117,7 @@ fn take_turns(
         }
         if turns.is_none() {
             let [old, new] = rivals.each_ref().map(|rival| Execution::analyze(&rival.executions));
-            let so_far = Comparison::of_executions(&old, &new, gate);
+            let so_far = Comparison::new(&old, &new, gate);
             bar.set_message(so_far.progress().unwrap_or_default());
             if turn >= LEAST_TURNS && (so_far.is_clear() || bar.elapsed() > MOST_TIME) {
                 break;
@@ -172,7 +172,7 @@ pub fn compare(options: &CompareOptions) -> Result<ExitCode> {
     }
     signals::allow_ctrl_c();
     let [old, new] = rivals.each_ref().map(|rival| Execution::analyze(&rival.executions));
-    let comparison = Comparison::of_executions(&old, &new, gate);
+    let comparison = Comparison::new(&old, &new, gate);
     let outcome = print_comparison(&comparison, &options.output);
     // Whatever happens to the page, the exit code stays the gate's.
     match write_page(&folder, "compare", |out| comparison.document(ROWS_IN_PAGE).write_html(out)) {

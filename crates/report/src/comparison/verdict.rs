@@ -27,21 +27,13 @@ pub struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(old: &'a [Analysis<'a>], new: &'a [Analysis<'a>], gate: Option<Gate>) -> Self {
-        let turn = |run| Turn { runs: vec![run], command_ns: None };
-        Self::of_turns([old, new].map(|runs| runs.iter().map(turn).collect()), gate)
-    }
-
     /// Each side has one execution, or the repeats of one command.
-    pub fn of_executions(
+    pub fn new(
         old: &'a [Execution<Analysis<'a>>],
         new: &'a [Execution<Analysis<'a>>],
         gate: Option<Gate>,
     ) -> Self {
-        Self::of_turns([old, new].map(|side| side.iter().map(Turn::of).collect()), gate)
-    }
-
-    fn of_turns(mut turns: [Vec<Turn<'a>>; 2], gate: Option<Gate>) -> Self {
+        let mut turns = [old, new].map(|side| Vec::from_iter(side.iter().map(Turn::of)));
         let repeats = turns
             .each_ref()
             .map(|side| Vec::from_iter(side.iter().map_while(|it| Repeat::of(&it.main().profile.run))));

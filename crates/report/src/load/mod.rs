@@ -26,7 +26,6 @@ use hashbrown::HashSet;
 use kokkoscope_profile::Source;
 use std::path::PathBuf;
 use std::str::FromStr;
-use std::time::SystemTime;
 use unsorted::Sorted;
 
 pub(crate) fn why_no_loop() -> String {
@@ -184,19 +183,6 @@ impl Inputs {
 
     fn reports(&self, positions: &[usize]) -> Result<Vec<Report>> {
         positions.iter().map(|at| self.report(Selection::Number(at + 1), &Scope::default())).collect()
-    }
-
-    /// The findings of the DualView checker that were written from `start` on, without a profile.
-    pub fn findings_since(&self, start: SystemTime) -> Result<Option<Report>> {
-        let is_new =
-            |path: &PathBuf| path.metadata().and_then(|it| it.modified()).is_ok_and(|at| at >= start);
-        let paths: Vec<_> =
-            self.runs.iter().flat_map(|run| &run.findings).map(File::path).filter(is_new).collect();
-        Ok(DualViewCheck::read(&paths, None)?.map(|check| Report {
-            dualview: Some(check),
-            damaged: self.damaged.clone(),
-            ..Report::default()
-        }))
     }
 
     /// One run of profile files, by default the last, and how many other runs there are.
