@@ -99,3 +99,11 @@ def test_every_repeat_must_keep_the_limits(tmp_path):
         tmp_path, "run", 1, 'peak_memory.Host = "2 MiB"'
     )
     assert "0 of 1 limit broken" in check(tmp_path, "run", 0)
+
+
+def test_the_longest_program_of_a_repeat_does_not_answer_for_the_others(tmp_path):
+    for turn in 1, 2:
+        for seconds in 1, 2:
+            run = {"job": f"x-repeat-{turn}-of-2", "after": 10 * turn + seconds}
+            save(tmp_path / "run", profile(seconds, spaces=[space("Host", u=MIB)], **run))
+    assert "2 Kokkos runs in a repeat: choose with --run NUMBER" in check(tmp_path, "run", 2)

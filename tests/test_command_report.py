@@ -223,7 +223,7 @@ BAD_FILES = {
     "binary.profile.json": (b"\x89PNG\r\n", "is not a Kokkoscope profile"),
     "brackets.profile.json": (b'{"x":' * 100_000, "is truncated"),
     "deep.profile.json": (json.dumps(chain_of_regions(9000)).encode(), "nested too deeply"),
-    "newer.profile.json": (json.dumps(PLAIN | {"version": 3}).encode(), "has format version 3"),
+    "newer.profile.json": (json.dumps(PLAIN | {"version": 4}).encode(), "has format version 4"),
     "empty.dat": (b"", "is empty"),
     "cut.dat": (dat(1, (b"a", 1, 1, 0))[:-3], "is truncated"),
     "huge.dat": (dat(1) + struct.pack("=II", 0xFFFFFFF0, 0xFFFFFFD0), "is truncated"),

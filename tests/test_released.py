@@ -1,4 +1,4 @@
-"""What the first release offered still works, and its files still open. See released/README.md."""
+"""What earlier releases offered still works, and their files still open. See released/README.md."""
 
 import json
 import re
@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from event_scripts import TOUR
 from harness import RELEASE, ROOT, play, run
+from harness.command import kokkoscope
 from harness.kit import BUILT_TEMPLATE, copy_template, shell
 
 RELEASED = ROOT / "tests" / "released"
@@ -59,6 +60,17 @@ def test_stored_files_give_the_same_text(tmp_path, command, output):
 def test_stored_files_give_the_same_json(tmp_path, form):
     new = json.loads(printed(tmp_path, f"kokkoscope report -f {form} {WHOLE_RUN}"))
     assert includes(new, json.loads(stored(f"profile.{form}")))
+
+
+def test_a_stored_profile_of_version_2_opens_whole_with_its_findings_and_limits(tmp_path):
+    shutil.copytree(RELEASED / "second", tmp_path, dirs_exist_ok=True)
+    for name in "ranks", "merged":
+        new = json.loads(kokkoscope(tmp_path, "report", "--format=json", name).out)["analysis"]
+        old = json.loads((tmp_path / f"{name}.analysis.json").read_text())
+        assert includes(new, old), name
+    assert "An earlier release merged these ranks" in " ".join(new["warnings"])
+    checked = kokkoscope(tmp_path, "check", "--limits=limits.toml", "ranks", code=1).out
+    assert "1 of 4 limits broken" in checked
 
 
 def test_new_files_have_every_key_of_the_stored_ones(tmp_path):

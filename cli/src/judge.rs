@@ -63,7 +63,7 @@ pub fn diff(options: &DiffOptions) -> Result<ExitCode> {
 
 pub fn check(options: &CheckOptions) -> Result<ExitCode> {
     let limits = Limits::read(&options.limits)?;
-    let reports = Inputs::find(&options.paths)?.repeats(options.choice.run.unwrap_or_default())?;
+    let reports = Inputs::find(&options.paths)?.repeats_of_one_program(options.choice.run.unwrap_or_default())?;
     let (document, passes) = limits.check(&analyses(&reports))?;
     print(|out| write_text(&document, out))?;
     Ok(exit_code(passes))

@@ -6,7 +6,7 @@
 #![allow(unsafe_code)]
 
 use crate::library::Mpi;
-use kokkoscope_common::boundary::is_static;
+use kokkoscope_common::boundary::{is_forked_child, is_static, is_worker};
 use kokkoscope_common::{Launcher, process};
 use kokkoscope_profile::{RankSet, Run};
 use std::sync::OnceLock;
@@ -16,8 +16,11 @@ static RANK_AND_SIZE: OnceLock<(u32, u32)> = OnceLock::new();
 
 /// For the start and the finalize of Kokkos. It looks up symbols, so no event may call it.
 pub fn ask() {
+    // A forked process must not call its parent's MPI.
+    if is_static() || is_forked_child() || is_worker() {
+        return;
+    }
     if MPI.get().is_none()
-        && !is_static()
         && process::loaded_named("libmpi").next().is_some()
         && let Ok(mpi) = Mpi::find()
     {

@@ -173,6 +173,19 @@ impl Inputs {
         }
     }
 
+    /// The same, where the longest run of each repeat must not stand for its others.
+    pub fn repeats_of_one_program(&self, selection: Selection) -> Result<Vec<Report>> {
+        let reports = self.repeats(selection)?;
+        let runs_in = |repeat: Repeat| self.runs.iter().filter(|it| Repeat::of(&it.run).as_ref() == Some(&repeat)).count();
+        let most = reports.iter().filter_map(|report| Repeat::of(&report.profile.run)).map(runs_in).max();
+        match (selection, most) {
+            (Selection::Only | Selection::Last, Some(runs @ 2..)) => {
+                Err(self.list_runs(format!("the command made {runs} Kokkos runs in a repeat: choose with --run NUMBER")))
+            }
+            _ => Ok(reports),
+        }
+    }
+
     /// Every run, those that repeat one command together.
     pub fn all_repeats(&self) -> Result<Vec<Vec<Report>>> {
         match repeats::series(&self.runs).as_slice() {
