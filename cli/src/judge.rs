@@ -3,7 +3,9 @@
 use crate::arguments::{CheckOptions, DiffOptions, DocumentFormat, DocumentOptions, ScalingOptions};
 use crate::streams::print;
 use kokkoscope_report::terminal::Screen;
-use kokkoscope_report::{Analysis, Comparison, Document, Execution, Gate, Inputs, Limits, Report, Result, Scaling};
+use kokkoscope_report::{
+    Analysis, Comparison, Document, Execution, Gate, Inputs, Limits, Report, Result, Scaling,
+};
 use serde_json::Value;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -63,7 +65,8 @@ pub fn diff(options: &DiffOptions) -> Result<ExitCode> {
 
 pub fn check(options: &CheckOptions) -> Result<ExitCode> {
     let limits = Limits::read(&options.limits)?;
-    let reports = Inputs::find(&options.paths)?.repeats_of_one_program(options.choice.run.unwrap_or_default())?;
+    let reports =
+        Inputs::find(&options.paths)?.repeats_of_one_program(options.choice.run.unwrap_or_default())?;
     let (document, passes) = limits.check(&analyses(&reports))?;
     print(|out| write_text(&document, out))?;
     Ok(exit_code(passes))

@@ -49,6 +49,18 @@ impl Slice {
         (each, if calls > 1.0 { (span - each) / (calls - 1.0) } else { span })
     }
 
+    /// By how much the time of a call could be off, if the later slice were added to this one.
+    fn blur_with(&self, later: &Self) -> u64 {
+        let span = self.to.max(later.to).saturating_sub(self.from);
+        if later.from >= self.to {
+            return span;
+        }
+        // Long calls that ranks or threads make at the same time lose little.
+        span.saturating_sub(
+            self.total.saturating_add(later.total) / self.calls.saturating_add(later.calls).max(1),
+        )
+    }
+
     /// The fraction of its calls that is done at this time.
     fn done_at(&self, time: u64) -> f64 {
         if time <= self.from || time >= self.to {
@@ -95,8 +107,11 @@ impl History {
         while self.0.len() > most {
             let first = self.0.remove(0);
             self.0.dedup_by(|later, earlier| {
-                let fits = later.to.saturating_sub(earlier.from) <= width;
-                fits.then(|| earlier.add(later)).is_some()
+                let fits = earlier.blur_with(later) <= width;
+                if fits {
+                    earlier.add(later);
+                }
+                fits
             });
             self.0.insert(0, first);
             if self.0.len() > most {

@@ -119,7 +119,9 @@ mod tests {
             let steps = history.steps();
             for time in 0..now + 2 {
                 let (shown, real) = (level_at(&steps, time), level_at(&levels, time));
-                prop_assert!(shown >= real && (shown == 100) == (real == 100), "at {}", time);
+                // A level lasts for at least one tick.
+                let is_at_peak = real == 100 || level_at(&levels, time.saturating_sub(1)) == 100;
+                prop_assert!(shown >= real && (shown < 100 || is_at_peak), "at {}", time);
             }
         }
     }
