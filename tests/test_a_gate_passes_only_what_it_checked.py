@@ -107,3 +107,10 @@ def test_the_longest_program_of_a_repeat_does_not_answer_for_the_others(tmp_path
             run = {"job": f"x-repeat-{turn}-of-2", "after": 10 * turn + seconds}
             save(tmp_path / "run", profile(seconds, spaces=[space("Host", u=MIB)], **run))
     assert "2 Kokkos runs in a repeat: choose with --run NUMBER" in check(tmp_path, "run", 2)
+
+
+def test_files_with_no_figure_in_common(tmp_path):
+    script = "k.alloc('u', 0x1000, 64); k.kernel('a', 0.01)"
+    play(tmp_path / "old", "kernel_timer", script, {"KOKKOS_TOOLS_TIMER_BINARY": 1})
+    play(tmp_path / "new", "memory_events", script)
+    assert "no figure in common" in diff(tmp_path, "old", "new", 2)

@@ -19,6 +19,7 @@ from harness.command import (
     report,
     save,
     save_findings,
+    scheduled,
     words,
 )
 
@@ -196,3 +197,11 @@ def test_rank_0_of_a_large_job_only_points_to_the_report(tmp_path):
     env = {"SLURM_PROCID": 0, "SLURM_NTASKS": 100_000, "SLURM_JOB_ID": 42, "SLURM_STEP_ID": 3}
     done = kokkoscope(tmp_path, "run", *play_command("k.kernel('a')"), env=env)
     assert done.err == "\nWhen the job has ended: kokkoscope report kokkoscope-42.3\n"
+
+
+def test_the_page_plots_a_kernel_of_several_ranks_with_its_mean_share(tmp_path, page):
+    steps = [("for", "a", 0.001), 0.001] * 2000
+    save(tmp_path / "run", *(scheduled(*steps, rank=rank) for rank in range(4)))
+    (tmp_path / "page.html").write_text(report(tmp_path / "run", "html"))
+    page.goto((tmp_path / "page.html").as_uri())
+    assert page.evaluate("kernelPlot(viewAt(0)).tip(2e9)[1]").startswith(("49.", "50."))

@@ -90,3 +90,21 @@ def test_the_classic_outputs_say_so_and_read_back_so(tmp_path, tool, as_json):
         "held back by the sampler"
         in kokkoscope(tmp_path, "diff", "--fail-above=5", stored, stored, code=2).err
     )
+
+
+@pytest.mark.parametrize(("gate", "rows"), [("kokkos_sampler", []), ("kernel_filter", ["sort"])])
+def test_diff_shows_only_the_kernels_of_which_every_call_passed(tmp_path, gate, rows):
+    gated(tmp_path / "part", gate, "space_time_stack")
+    gated(tmp_path / "whole", "space_time_stack")
+    found = json.loads(kokkoscope(tmp_path, "diff", "--format=json", "whole", "part").out)
+    assert found["verdict"] is None and [it["name"] for it in found["times"]] == ["whole run", *rows]
+
+
+def test_the_page_takes_no_held_back_time_for_the_programs_own(tmp_path, page):
+    (tmp_path / "page.html").write_text(
+        report(gated(tmp_path / "run", "kokkos_sampler", "space_time_stack").folder, "html")
+    )
+    page.goto((tmp_path / "page.html").as_uri())
+    text = page.inner_text("main")
+    assert "In kernels that passed" in text and "steps cannot be counted" in text
+    assert "outside Kokkos" not in text and "no known pattern" not in text

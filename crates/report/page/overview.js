@@ -38,7 +38,10 @@ function overview(go) {
     ...[["copy", "copies"], ["fence", "fences"], ["mpi", "MPI"], ["gap", "gaps"]].map(([kind, what]) =>
       [kind, what, hostTime((cost) => cost.kind === kind)]),
   ];
-  parts.push(["run", view.gaps.length || data.isImported ? "other" : "outside Kokkos", wall - sum(parts, (part) => part[2])]);
+  const rest = data.isHeldBack ? "held-back kernels and all else" : view.gaps.length || data.isImported ? "other" : "outside Kokkos";
+  const passed = data.isHeldBack ? " that passed" : "";
+  parts[0][1] += passed;
+  parts.push(["run", rest, wall - sum(parts, (part) => part[2])]);
   const slowest = hasRanks && view.id === "run" && `slowest: rank ${data.wallSpread[2]}, ${time(data.wallSpread[1])}`;
   const spaces = data.spaces.toSorted((a, b) => b.peak.bytes - a.peak.bytes).slice(0, 2);
   main.append(el("div.tiles",
@@ -48,8 +51,8 @@ function overview(go) {
       ? [tile("GPU busy", gpuTime(device.busy), counted(device.dropped, "dropped record")),
          tile("GPU idle", gpuTime(device.idle), `${percent(ratio(device.idle, device.idle + device.busy))} of its time`)]
       : !data.hasKernels ? tile("In kernels", "unknown", "not in this file")
-      : tile("In kernels", percent(Math.min(1, ofWhole(parts[0][2]))), time(parts[0][2])),
-    data.hasKernels && tile("Kernel launches", count(sum(kernels, (row) => row.calls)), `of ${counted(kernels.length, data.isOfStack ? "listed kernel" : "kernel")}`),
+      : tile(`In kernels${passed}`, percent(Math.min(1, ofWhole(parts[0][2]))), time(parts[0][2])),
+    data.hasKernels && tile(`Kernel launches${passed}`, count(sum(kernels, (row) => row.calls)), `of ${counted(kernels.length, data.isOfStack ? "listed kernel" : "kernel")}`),
     spaces.map((space) => tile(`${space.name} memory`, size(space.peak.bytes), "at the peak")),
     data.processPeak.bytes > 0 && tile("Resident memory", size(data.processPeak.bytes), "peak of a process"),
   ));

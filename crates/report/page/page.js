@@ -41,7 +41,7 @@ function draw() {
   const plots = data.hasHistory && plotSection(whole, go);
   if (data.hasHistory && view.costs.length) costSection();
   view.parts.forEach(metricSection);
-  if (data.hasTimes && data.hasKernels) adviceSection(viewAt(LEADING).rows, reveal);
+  if (data.hasTimes && data.hasKernels && !data.isHeldBack) adviceSection(viewAt(LEADING).rows, reveal);
   if (data.dualview) dualViewSection();
   const flame = view.called.length > 0 && flameSection(go);
   if (view.rows.some((row) => isKernel(row) || row.kind === "region")) revealers.push(kernelSection());

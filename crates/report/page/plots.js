@@ -13,6 +13,12 @@ function stepPlot() {
   return { label: "Time per step", series: [["for", steps]], most, unitStep: 1000, show: time, tip };
 }
 
+/** The start, end and time of each slice. A merged profile has the calls of all ranks in them. */
+function slicesPerRank(node) {
+  const scale = ratio(node.own || node.host, sum(node.slices, (slice) => slice[3]));
+  return node.slices.map(([from, to, , total]) => [from, to, total * scale]);
+}
+
 /** The share of each moment that the longest kernels take, stacked. */
 function kernelPlot(whole) {
   const kernels = whole.costs.filter(isKernel).sort((a, b) => b.time - a.time).slice(0, KERNEL_FILLS.length);
@@ -21,7 +27,7 @@ function kernelPlot(whole) {
   const binOf = (ns) => Math.max(0, Math.min(BINS - 1, Math.floor(BINS * ratio(ns - start, end - start))));
   const shares = kernels.map((kernel) => {
     const bins = Array(BINS).fill(0);
-    for (const [from, to, , total] of whole.called.flatMap((node) => (node.row === kernel.row ? node.slices : []))) {
+    for (const [from, to, total] of whole.called.flatMap((node) => (node.row === kernel.row ? slicesPerRank(node) : []))) {
       for (let bin = binOf(from); bin <= binOf(to); bin++) {
         const part = to > from ? (Math.min(to, edge(bin + 1)) - Math.max(from, edge(bin))) / (to - from) : 1;
         bins[bin] += ratio(total * part, edge(1) - start);

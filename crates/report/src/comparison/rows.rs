@@ -2,7 +2,7 @@
 
 use super::change::Change;
 use super::side::Side;
-use super::slots::{all_record, run_slots};
+use super::slots::{all_record, have_all_kernels, run_slots};
 use super::totals::{LEAST_SHARE, totals};
 use crate::groups::directed_name;
 use crate::names::ShortNames;
@@ -91,6 +91,16 @@ fn frames<'a>(sides: &[Side<'a>; 2]) -> Frames<'a> {
         let least = least.min(LEAST_SHARE * side.main().host.wall);
         frames.retain(|_, it| !it.samples[at].is_empty() || it.values()[1 - at].is_some_and(|ns| ns > least));
     }
+    for (slot, run) in run_slots(sides).filter(|(_, run)| !run.profile.held_back_by.is_empty()) {
+        // A filter passes all calls of a kernel or none, and a sampler only some of them.
+        let is_whole =
+            |it: &Change| !run.profile.held_back_by.thins_calls() && !it.samples[slot.side].is_empty();
+        frames.retain(|&(kind, _), change| match kind {
+            // On a GPU, the kernels that were held back run without a label.
+            FrameType::Device => false,
+            _ => !kind.is_kernel() || is_whole(change),
+        });
+    }
     let names =
         ShortNames::new(frames.iter().map(|(key, change)| (key.0, change.short_name.as_str().into())));
     frames
@@ -108,7 +118,8 @@ fn frames<'a>(sides: &[Side<'a>; 2]) -> Frames<'a> {
 
 fn gaps(sides: &[Side<'_>; 2]) -> Vec<Change> {
     let mut gaps = BTreeMap::new();
-    let all_have_gaps = sides.iter().all(|side| side.main().profile.source.is_recorder());
+    let all_have_gaps =
+        have_all_kernels(sides) && sides.iter().all(|side| side.main().profile.source.is_recorder());
     for (slot, run) in run_slots(sides).filter(|_| all_have_gaps) {
         for gap in &run.profile.gaps {
             let new = |name: &String| Change { is_only_shown: true, ..Change::named("gap", name) };

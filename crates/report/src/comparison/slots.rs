@@ -46,3 +46,8 @@ pub fn run_slots<'a>(sides: &[Side<'a>; 2]) -> impl Iterator<Item = (Slot, &'a A
 pub fn all_record(sides: &[Side<'_>; 2], kind: FrameType) -> bool {
     sides.iter().all(|side| side.main().profile.records(kind))
 }
+
+/// Whether no filter or sampler has held back a kernel from any run.
+pub fn have_all_kernels(sides: &[Side<'_>; 2]) -> bool {
+    run_slots(sides).all(|(_, run)| run.profile.held_back_by.is_empty())
+}

@@ -4,6 +4,7 @@ use super::answer::{bounds, signed};
 use super::change::{Change, Verdict};
 use super::exact::{Amounts, Tally, cause_of_peak};
 use super::side::{all_turns, runs_in_each};
+use super::slots::have_all_kernels;
 use super::verdict::Comparison;
 use crate::Analysis;
 use crate::document::{Block, Document};
@@ -16,7 +17,9 @@ impl Comparison<'_> {
     /// Each table has the `top` largest changes, and every regression.
     pub fn document(&self, top: usize) -> Document {
         let (rows, tallies, mut body) = (&self.rows, Tally::all(&self.sides), self.preamble());
-        body.push(Block::Flame(self.flame()));
+        if have_all_kernels(&self.sides) {
+            body.push(Block::Flame(self.flame()));
+        }
         let with = |present: [bool; 2]| {
             rows.kernels
                 .iter()

@@ -3,7 +3,7 @@
 use super::change::Change;
 use super::interval::centre;
 use super::side::{Side, all_turns, runs_in_each};
-use super::slots::{all_record, run_slots, turn_slots};
+use super::slots::{all_record, have_all_kernels, run_slots, turn_slots};
 use kokkoscope_common::FrameType;
 
 /// A time is too small to matter below this share of the run.
@@ -31,7 +31,7 @@ pub fn totals(sides: &[Side<'_>; 2], kernel_doubt: f64) -> Vec<Change> {
         }
     }
     let has_kernels = all_record(sides, FrameType::For);
-    for (slot, run) in run_slots(sides).filter(|_| has_kernels) {
+    for (slot, run) in run_slots(sides).filter(|_| has_kernels && have_all_kernels(sides)) {
         slot.add(&mut kernels, 0.0, 0.0);
         for row in run.kernels() {
             slot.add(&mut kernels, run.mean(row.work_ns()), run.mean(row.calls()));

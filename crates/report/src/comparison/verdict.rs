@@ -145,10 +145,13 @@ impl<'a> Comparison<'a> {
 
     /// Which side has a run that proves nothing, and why.
     pub(super) fn flaw(&self) -> Option<String> {
-        self.sides.iter().find_map(|side| {
+        let of_side = self.sides.iter().find_map(|side| {
             let why = side.runs().find_map(Analysis::why_unfit)?;
             Some(format!("the {} run. {why}", side.name))
-        })
+        });
+        let is_judged = |it: &Change| !it.is_only_shown && it.percent().is_some();
+        let has_nothing = !self.rows.times().chain(&self.rows.memory).any(is_judged);
+        of_side.or_else(|| has_nothing.then(|| "these runs. Their files have no figure in common.".into()))
     }
 
     /// Whether the gate, if there is one, lets the new runs pass.

@@ -3,7 +3,6 @@
 use crate::advice::advise;
 use crate::analysis::plain_name;
 use crate::costs::Subject;
-use crate::load::why_no_loop;
 use crate::metric_groups::MetricTable;
 use crate::page::write_page;
 use crate::places::Place;
@@ -257,7 +256,8 @@ fn data(analysis: &Analysis<'_>) -> Data {
         "hasKernels": profile.records(FrameType::For),
         "isRegion": profile.region.is_some(),
         "loop": steady,
-        "whyNoLoop": why_no_loop(),
+        "whyNoLoop": profile.why_no_loop(),
+        "isHeldBack": !profile.held_back_by.is_empty(),
         "ranks": analysis.report.ranks,
         "wallSpread": spread(analysis, &profile.wall),
         "processPeak": profile.process_peak,

@@ -28,10 +28,6 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use unsorted::Sorted;
 
-pub(crate) fn why_no_loop() -> String {
-    kokkoscope_profile::Profile::default().why_no_loop()
-}
-
 /// Which of several runs to take.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Selection {
@@ -176,12 +172,14 @@ impl Inputs {
     /// The same, where the longest run of each repeat must not stand for its others.
     pub fn repeats_of_one_program(&self, selection: Selection) -> Result<Vec<Report>> {
         let reports = self.repeats(selection)?;
-        let runs_in = |repeat: Repeat| self.runs.iter().filter(|it| Repeat::of(&it.run).as_ref() == Some(&repeat)).count();
+        let runs_in = |repeat: Repeat| {
+            self.runs.iter().filter(|it| Repeat::of(&it.run).as_ref() == Some(&repeat)).count()
+        };
         let most = reports.iter().filter_map(|report| Repeat::of(&report.profile.run)).map(runs_in).max();
         match (selection, most) {
-            (Selection::Only | Selection::Last, Some(runs @ 2..)) => {
-                Err(self.list_runs(format!("the command made {runs} Kokkos runs in a repeat: choose with --run NUMBER")))
-            }
+            (Selection::Only | Selection::Last, Some(runs @ 2..)) => Err(self.list_runs(format!(
+                "the command made {runs} Kokkos runs in a repeat: choose with --run NUMBER"
+            ))),
             _ => Ok(reports),
         }
     }
