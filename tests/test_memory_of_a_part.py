@@ -82,3 +82,10 @@ def test_a_copy_of_a_view_to_itself_moves_no_bytes(tmp_path):
     assert [(it["calls"], it["bytes"]) for it in analysis(tmp_path)["copies"]] == [(2, 400)]
     (tmp_path / "limits.toml").write_text("region.same.bytes_copied = 0")
     assert "0 of 1 limit broken" in kokkoscope(tmp_path, "check", "--limits=limits.toml", ".").out
+
+
+def test_a_region_in_the_loop_of_a_merged_profile_has_its_own_peak(tmp_path):
+    for rank in 0, 1:
+        play(tmp_path / "ranks", "space_time_stack", SCRIPT, {"PMI_RANK": rank, "PMI_SIZE": 2})
+    (tmp_path / "merged.profile.json").write_text(report(tmp_path / "ranks", "json"))
+    assert (peak(tmp_path, "--loop"), peak(tmp_path, "--loop", "--region=solve")) == (9, 1)

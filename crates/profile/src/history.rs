@@ -126,7 +126,8 @@ impl History {
         let needs_order = !self.is_empty() && !other.is_empty();
         self.0.extend(&other.0);
         if needs_order {
-            self.0.sort_unstable();
+            // This sort is quick on two lists that are in order.
+            self.0.sort();
             self.thin(Self::MOST);
         }
     }

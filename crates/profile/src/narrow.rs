@@ -3,7 +3,7 @@
 use crate::history::levels_within;
 use crate::{
     AllocationSite, Breakdown, DeviceUse, Gap, History, Join, Metric, Node, NodeIndex, Part, Phases, Profile,
-    Section, Stats, Tree, TreeBuilder, units::ratio,
+    Section, SpaceMemory, Stats, Tree, TreeBuilder, units::ratio,
 };
 use kokkoscope_common::FrameType;
 use std::ops::Range;
@@ -50,12 +50,13 @@ impl Profile {
         let (nodes, moved) = tree.finish();
         new_index.iter_mut().flatten().for_each(|index| *index = moved[*index as usize]);
         let is_inside = |node: Option<NodeIndex>| node.is_some_and(|node| new_index[node as usize].is_some());
+        let spaces = self.spaces_inside(region, nodes.first());
         let mut part = Self {
             window: Some((self.span().start, self.span().end)),
             region: Some(region.into()),
-            spaces: self.spaces_inside(region, nodes.first()),
             nodes,
-            breakdown: self.breakdown_inside(region),
+            breakdown: self.breakdown_inside(region, &spaces),
+            spaces,
             allocations: self.allocations.iter().filter(|site| is_inside(site.node)).cloned().collect(),
             gaps: self.gaps.iter().filter(|gap| is_inside(gap.region)).cloned().collect(),
             ..self.summary()
@@ -82,10 +83,13 @@ impl Profile {
         wall
     }
 
-    /// The stored phases of a merged profile, if the region runs in its loop.
-    fn breakdown_inside(&self, region: &str) -> Option<Box<Breakdown>> {
+    /// The stored phases of a merged profile, if the region runs in its loop. `spaces` are the region's.
+    fn breakdown_inside(&self, region: &str, spaces: &[SpaceMemory]) -> Option<Box<Breakdown>> {
         let Phases { steady, profiles } = self.breakdown.as_ref()?.phases.as_ref()?;
-        let profiles = profiles.each_ref().map(|phase| phase.inside(region));
+        let profiles = profiles.each_ref().map(|phase| Self {
+            spaces: spaces.iter().map(|space| space.within(&phase.span())).collect(),
+            ..phase.inside(region)
+        });
         let has_loop = !profiles[1].nodes.is_empty();
         let phases = Some(Phases { steady: steady.clone(), profiles });
         has_loop.then(|| Box::new(Breakdown { phases, ranks: Vec::new() }))

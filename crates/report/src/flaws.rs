@@ -66,8 +66,9 @@ impl Analysis<'_> {
                 .map(|it| format!("Ranks without a loop are left out of its figures: {it}")),
         );
         warnings.extend(self.missing_ranks());
-        warnings
-            .extend(profile.held_back_by.sentence().map(|it| it + " For gaps and advice, run without that."));
+        warnings.extend(
+            profile.held_back_by.sentence().map(|it| it + " For gaps and advice, let all of them pass."),
+        );
         warnings.extend(self.dropped_records());
         let is_partly_timed = |row: &Node| row.device.is_some() && row.has_untimed_calls();
         let is_narrowed = profile.window.is_some();
