@@ -37,7 +37,7 @@ def test_an_mpi_that_starts_and_ends_inside_kokkos_is_asked_during_a_call(tmp_pa
 
 @pytest.mark.parametrize("flavour", WITH_INTEL)
 def test_mpi_overrules_a_launcher_that_names_other_ranks(tmp_path, flavour):
-    wrong = ["env", "MV2_COMM_WORLD_RANK=0", "MV2_COMM_WORLD_SIZE=9", "OMPI_COMM_WORLD_SIZE=9"]
+    wrong = ["env", "OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_SIZE=9"]
     command = [*mpirun(flavour, 2), *wrong, ranks_program(flavour), "MKkm", "none", 0]
     kokkoscope(tmp_path, "run", "--output=.", "--tool=stack", "--tool=dualview", "--", *command)
     found = analysis(tmp_path)
@@ -46,7 +46,9 @@ def test_mpi_overrules_a_launcher_that_names_other_ranks(tmp_path, flavour):
 
 @pytest.mark.parametrize("tool", ["space_time_stack", "kernel_timer", "hwm"])
 def test_an_open_mpi_program_that_is_started_alone_is_the_whole_job(tmp_path, tool):
-    result = run(tmp_path, tool, [ranks_program("openmpi")], {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self"})
+    # Open MPI 4 sets the rank's variable in such a program, and none for the size.
+    env = {"PMIX_RANK": 0, "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self"}
+    result = run(tmp_path, tool, [ranks_program("openmpi")], env)
     assert "sum of ranks: 0" in result.out and "alone" not in result.out and result.files() == []
 
 
