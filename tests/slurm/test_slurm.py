@@ -121,7 +121,7 @@ def test_a_job_that_is_ended_leaves_each_ranks_partial_profile(jobs, end):
     assert [run[2] for run in jobs.runs()] == [4]
     assert "Partial profile (SIGTERM on rank 0)" in report(jobs.out)
     text = jobs.status()
-    assert "4 ranks: got SIGTERM" in text and "The odd one is rank 1. It is in kernel `stuck`" in text
+    assert "4 ranks: got SIGTERM" in text and "The odd one is rank 1. It was in kernel `stuck`" in text
     assert f"ranks.cpp:{marked_line('ranks', 'stuck')} " in text and text.count(": at SIGTERM") == 3
 
 
@@ -129,5 +129,5 @@ def test_a_job_that_is_killed_leaves_its_snapshots(jobs):
     job = jobs.submit(f"{LOAD}\nKOKKOSCOPE_SNAPSHOT_SECONDS=0.5 srun $RANKS MKkm hang", "--ntasks=4")
     wait_for(lambda: "3 other ranks waiting" in jobs.status())
     jobs.command("scancel", "--signal=KILL", f"{job}.0")
-    wait_for(lambda: "killed or suspended" in jobs.status())
+    wait_for(lambda: "4 ranks: died after" in jobs.status())
     assert "The odd one is rank 1." in jobs.status() and [run[2] for run in jobs.runs()] == [4]
