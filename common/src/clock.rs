@@ -8,12 +8,28 @@ use std::time::{Instant, SystemTime};
 /// nanoseconds of the monotonic clock.
 #[inline(always)]
 pub fn ticks() -> u64 {
+    if has_counter() { counter() } else { monotonic_ns() }
+}
+
+/// Whether [`counter`] gives what [`ticks`] does.
+#[doc(hidden)]
+#[inline(always)]
+pub fn has_counter() -> bool {
     #[cfg(target_arch = "x86_64")]
-    if has_invariant_counter() {
-        // SAFETY: every x86-64 processor has this instruction, and it touches no memory.
-        return unsafe { std::arch::x86_64::_rdtsc() };
-    }
-    monotonic_ns()
+    return has_invariant_counter();
+    #[cfg(not(target_arch = "x86_64"))]
+    return true;
+}
+
+/// [`ticks`] without its check.
+#[doc(hidden)]
+#[inline(always)]
+pub fn counter() -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has this instruction, and it touches no memory.
+    return unsafe { std::arch::x86_64::_rdtsc() };
+    #[cfg(not(target_arch = "x86_64"))]
+    return monotonic_ns();
 }
 
 /// It takes no lock, since a signal handler may read the clock.

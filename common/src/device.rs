@@ -6,6 +6,8 @@ use std::fmt;
 const BACKEND_SHIFT: u32 = 24;
 const INSTANCE_BITS: u32 = 17;
 const INSTANCE: u32 = (1 << INSTANCE_BITS) - 1;
+/// All that the usual id of a Serial or OpenMP kernel has. No release gives such an id another meaning.
+const OF_USUAL_HOST: u32 = 1 << BACKEND_SHIFT | INSTANCE >> 1;
 const LAST_BACKEND_OF_3_6: u32 = 7;
 const BELOW_BACKEND: u32 = (1 << BACKEND_SHIFT) - 1;
 /// Kokkos 3.4 has no device field: all 24 bits are the instance.
@@ -83,6 +85,12 @@ impl DeviceId {
             8 => Backend::OpenACC,
             other => Backend::Unknown(other),
         }
+    }
+
+    /// Whether its backend is asynchronous. It is quickest for the usual host backends.
+    #[inline(always)]
+    pub(crate) fn is_asynchronous(self) -> bool {
+        self.0 & !OF_USUAL_HOST != 0 && self.backend().is_asynchronous()
     }
 
     /// All the fields, as [`Startup::interface_version`](crate::Startup) lays them out.

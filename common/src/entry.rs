@@ -31,13 +31,19 @@ pub fn enter<R: Default>(work: impl FnOnce() -> R) -> R {
     // SAFETY: the C library gives each thread a valid `errno`, at the same distance from its record.
     let errno = unsafe { AtomicI32::from_ptr(errno) };
     let before = errno.load(Relaxed);
-    let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
-        silence();
-        R::default()
-    });
+    let result = stop_panics(work);
     attend_to_races.inspect(|end| end());
     errno.store(before, Relaxed);
     result
+}
+
+/// The part of [`enter`] that work needs which never changes `errno`.
+#[inline(always)]
+pub fn stop_panics<R: Default>(work: impl FnOnce() -> R) -> R {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        silence();
+        R::default()
+    })
 }
 
 #[cold]

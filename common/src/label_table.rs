@@ -1,9 +1,9 @@
 //! Labels as small numbers, interned by content: Kokkos reuses a label's address for other text.
 
+use crate::frames::LabelText;
 use crate::{Label, allocator};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use std::hash::BuildHasher;
-use std::sync::Arc;
 
 /// A label's position in its [`LabelTable`], from 0.
 pub type LabelId = u32;
@@ -20,7 +20,7 @@ pub struct LabelTable<V> {
 
 #[derive(Clone)]
 struct Entry<V> {
-    label: Arc<[u8]>,
+    label: LabelText,
     /// The label that last had to be looked up after this one. Trying it need not wait for a length.
     successor: LabelId,
     /// Earlier ones, by their length: the label of a fence is followed by many.
@@ -55,7 +55,7 @@ impl<V> LabelTable<V> {
         let id = self.entries.len() as LabelId;
         self.text_bytes += label.bytes().len();
         self.entries.push(Entry {
-            label: label.bytes().into(),
+            label: LabelText::new(label),
             successor: id,
             successors: [id; SUCCESSORS],
             value,
@@ -84,7 +84,14 @@ impl<V> LabelTable<V> {
     /// The label with this id.
     #[inline(always)]
     pub fn label(&self, id: LabelId) -> Label<'_> {
-        Label::new(&self.entries[id as usize].label)
+        self.text(id).label()
+    }
+
+    /// The same, to keep.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn text(&self, id: LabelId) -> &LabelText {
+        &self.entries[id as usize].label
     }
 
     /// What is kept for it.

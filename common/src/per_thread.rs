@@ -145,17 +145,29 @@ impl<T: Reusable> PerThread<T> {
         make: impl Fn(usize) -> T,
         work: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        let shortcut = &self.shortcuts[this_thread().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56];
-        // SAFETY: here and in the key is null, or a slot that `self.slots` keeps alive.
-        let slot = match unsafe { shortcut.load(Acquire).as_ref() } {
-            Some(slot) if slot.owner.load(Relaxed) == this_thread() => slot,
-            _ => self.own_slot(shortcut, make),
-        };
+        let slot = self.slot_at_hand().unwrap_or_else(|| self.own_slot(make));
         let mut held = match slot.try_hold(HELD_BY_OWNER) {
             Ok(held) => held,
             Err(_) => slot.hold_after_visitor()?,
         };
         Some(work(held.state()))
+    }
+
+    /// `None` if that would need a search or a wait.
+    #[inline(always)]
+    pub(crate) fn with_if_at_hand<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        Some(work(self.slot_at_hand()?.try_hold(HELD_BY_OWNER).ok()?.state()))
+    }
+
+    #[inline(always)]
+    fn shortcut(&self) -> &AtomicPtr<Slot<T>> {
+        &self.shortcuts[this_thread().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56]
+    }
+
+    #[inline(always)]
+    fn slot_at_hand(&self) -> Option<&Slot<T>> {
+        // SAFETY: here and in the key is null, or a slot that `self.slots` keeps alive.
+        unsafe { self.shortcut().load(Acquire).as_ref() }.filter(|it| it.owner.load(Relaxed) == this_thread())
     }
 
     pub(crate) fn visit_all(&self, mut work: impl FnMut(&mut T)) {
@@ -169,8 +181,9 @@ impl<T: Reusable> PerThread<T> {
     }
 
     #[cold]
-    fn own_slot(&self, shortcut: &AtomicPtr<Slot<T>>, make: impl Fn(usize) -> T) -> &Slot<T> {
-        // SAFETY: see `with_made`.
+    fn own_slot(&self, make: impl Fn(usize) -> T) -> &Slot<T> {
+        let shortcut = self.shortcut();
+        // SAFETY: see `slot_at_hand`.
         let [own, other] = unsafe {
             [libc::pthread_getspecific(self.key).cast(), shortcut.load(Acquire)].map(|it| it.as_ref())
         };

@@ -1,5 +1,6 @@
 //! The trait that a connector implements.
 
+use crate::frames::FastEvent;
 use crate::tuning::{Assignment, Goal, Variable};
 use crate::{Allocation, Backend, DeepCopy, DualViewEvent, Event, Fence, FrameType, Kernel, KernelId};
 use crate::{Label, Output, Setting, text};
@@ -77,6 +78,12 @@ pub trait Tool: Sized + Send + Sync + 'static {
     /// It returns the id of a kernel, fence or section that the event begins.
     #[inline(always)]
     fn event(&self, event: Event<'_>) -> KernelId { call_method(self, event) }
+
+    /// Is tried before [`event`](Self::event) for regions, fences and the kernels of host backends. It must leave
+    /// `errno` alone, change nothing if it returns `None`, and do so once the tool has wanted fences.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn fast_event(&self, event: FastEvent<'_>) -> Option<KernelId> { None }
 
     /// Group `kernels`: a kernel is about to be launched.
     fn begin_kernel(&self, kernel: Kernel<'_>) -> KernelId { unwritten() }

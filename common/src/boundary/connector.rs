@@ -5,9 +5,10 @@
 use super::fencing::{Fencer, TOOLS_OWN_FENCE};
 use super::tuning::TuningCall;
 use super::{arguments, library_list, loaded_mark};
+use crate::frames::FastEvent;
 use crate::own_stack::on_own_stack;
 use crate::owner::{self, Notice, owner};
-use crate::{Event, Label, Occasion, Output, Startup, Tool, abi, allocator, entry, lock, process};
+use crate::{Event, KernelId, Label, Occasion, Output, Startup, Tool, abi, allocator, entry, lock, process};
 use crate::{settings, static_program, stdio, text, warnings};
 use std::ffi::{CStr, CString, c_char};
 use std::io;
@@ -96,6 +97,16 @@ impl<T: Tool> Connector<T> {
         if !entry::takes_events() && self.has_inherited_kokkos.load(Acquire) {
             self.start_in_worker();
         }
+    }
+
+    /// The fast path of [`receive`](Self::receive). `None` if the event has to take that.
+    #[inline(always)]
+    pub fn receive_fast(&self, event: FastEvent<'_>) -> Option<u64> {
+        if matches!(event, FastEvent::Begin(kind, _, device) if kind.is_kernel() && device.is_asynchronous())
+        {
+            return None;
+        }
+        self.tool()?.fast_event(event).map(KernelId::get)
     }
 
     /// Gives the tool an event, between the fences that it wants. Returns the id for Kokkos to keep.

@@ -22,6 +22,16 @@ macro_rules! export_tool {
     };
 }
 
+/// A `Connector` has a method of this name itself, which comes first.
+pub trait NoFastPath {
+    #[inline(always)]
+    fn receive_fast(&self, _: crate::frames::FastEvent<'_>) -> Option<u64> {
+        None
+    }
+}
+
+impl<T> NoFastPath for T {}
+
 /// The symbols of a library whose calls go to `$c`: a `Connector`, or a loader with the same methods.
 #[doc(hidden)]
 #[macro_export]
@@ -60,9 +70,9 @@ macro_rules! __library {
     (@hooks $p:literal $c:ident: $($group:ident)*) => {
         const _: () = {
             #[allow(unused_imports)]
-            use {::std::ffi::{c_char, c_int, c_void}, $crate::boundary::{TuningCall, arguments::*}};
+            use {::std::ffi::{c_char, c_int, c_void}, $crate::boundary::{NoFastPath, TuningCall, arguments::*}};
             #[allow(unused_imports)]
-            use $crate::{DeviceId, Event, FrameType, Label, SpaceHandle, abi};
+            use $crate::{DeviceId, Event, FrameType, Label, SpaceHandle, abi, frames::{FastEvent, UnmeasuredLabel}};
 
             $crate::__hooks! { $p;
                 kokkosp_init_library(sequence: c_int, version: u64, count: u32, devices: *mut abi::DeviceInfo)
@@ -85,21 +95,23 @@ macro_rules! __library {
         $crate::__library!(@kernel $p $c, Scan, kokkosp_begin_parallel_scan, kokkosp_end_parallel_scan);
         $crate::__library!(@kernel $p $c, Single, kokkosp_begin_single, kokkosp_end_single);
     };
-    (@kernel $p:literal $c:ident, $kind:ident, $begin:ident, $end:ident) => { $crate::__hooks! { $p;
-        $begin(label: *const c_char, device: u32, id: *mut u64) => store(id, $c.receive(Event::BeginKernel(
-            $crate::Kernel { kind: FrameType::$kind, label: Label::from_c(label), device: DeviceId(device) }
-        )));
-        $end(raw: u64) => $c.receive(Event::EndKernel(FrameType::$kind, id(raw)));
+    (@kernel $p:literal $c:ident, $kind:ident, $begin:ident, $end:ident) => { $crate::__frequent_hooks! { $p $c;
+        $begin(label: *const c_char, device: u32, id: *mut u64) -> id
+            => FastEvent::Begin(FrameType::$kind, UnmeasuredLabel::from_c(label), DeviceId(device)),
+            Event::BeginKernel($crate::Kernel { kind: FrameType::$kind, label: Label::from_c(label), device: DeviceId(device) });
+        $end(raw: u64) => FastEvent::End(FrameType::$kind, Some(raw)), Event::EndKernel(FrameType::$kind, id(raw));
     }};
-    (@fences $p:literal $c:ident) => { $crate::__hooks! { $p;
-        kokkosp_begin_fence(label: *const c_char, device: u32, id: *mut u64) => store(id, $c.receive(
-            Event::BeginFence($crate::Fence { label: Label::from_c(label), device: DeviceId(device) })
-        ));
-        kokkosp_end_fence(raw: u64) => $c.receive(Event::EndFence(id(raw)));
+    (@fences $p:literal $c:ident) => { $crate::__frequent_hooks! { $p $c;
+        kokkosp_begin_fence(label: *const c_char, device: u32, id: *mut u64) -> id
+            => FastEvent::Begin(FrameType::Fence, UnmeasuredLabel::from_c(label), DeviceId(device)),
+            Event::BeginFence($crate::Fence { label: Label::from_c(label), device: DeviceId(device) });
+        kokkosp_end_fence(raw: u64) => FastEvent::End(FrameType::Fence, Some(raw)), Event::EndFence(id(raw));
     }};
-    (@regions $p:literal $c:ident) => { $crate::__hooks! { $p;
-        kokkosp_push_profile_region(label: *const c_char) => $c.receive(Event::PushRegion(Label::from_c(label)));
-        kokkosp_pop_profile_region() => $c.receive(Event::PopRegion);
+    (@regions $p:literal $c:ident) => { $crate::__frequent_hooks! { $p $c;
+        kokkosp_push_profile_region(label: *const c_char)
+            => FastEvent::Begin(FrameType::Region, UnmeasuredLabel::from_c(label), DeviceId(0)),
+            Event::PushRegion(Label::from_c(label));
+        kokkosp_pop_profile_region() => FastEvent::End(FrameType::Region, None), Event::PopRegion;
     }};
     (@memory $p:literal $c:ident) => { $crate::__hooks! { $p;
         kokkosp_allocate_data(space: SpaceHandle, label: *const c_char, at: *const c_void, bytes: u64)
@@ -162,6 +174,39 @@ macro_rules! __hooks {
         unsafe extern "C" fn $symbol($($parameter: $type),*) {
             // SAFETY: Kokkos calls each hook with the arguments that its header documents.
             $crate::boundary::enter(#[inline(always)] || unsafe { _ = $call });
+        }
+    )*};
+}
+
+/// Hooks that try the fast path first. The general one is a function apart, so that it costs the fast one nothing.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __frequent_hooks {
+    ($prefix:literal $c:ident; $($symbol:ident($($parameter:ident: $type:ty),*) $(-> $id:ident)? => $fast:expr, $event:expr;)*) => {$(
+        #[unsafe(export_name = concat!($prefix, stringify!($symbol)))]
+        #[allow(unused_unsafe, clippy::macro_metavars_in_unsafe)]
+        unsafe extern "C" fn $symbol($($parameter: $type),*) {
+            #[inline(never)]
+            unsafe extern "C" fn general($($parameter: $type),*) {
+                // SAFETY: Kokkos calls each hook with the arguments that its header documents.
+                $crate::boundary::enter(#[inline(always)] || unsafe {
+                    let _answer = $c.receive($event);
+                    $(store($id, _answer);)?
+                });
+            }
+            /// A call of this tells the compiler to lay the fast path out straight.
+            #[cold]
+            #[inline(never)]
+            unsafe extern "C" fn rarely($($parameter: $type),*) {
+                // SAFETY: as above.
+                unsafe { general($($parameter),*) }
+            }
+            // SAFETY: as above.
+            unsafe {
+                let answer = $crate::boundary::stop_panics(#[inline(always)] || $c.receive_fast($fast));
+                let Some(_answer) = answer else { return rarely($($parameter),*) };
+                $(store($id, _answer);)?
+            }
         }
     )*};
 }

@@ -13,12 +13,15 @@
 //! | Nests deeper than [`MAX_DEPTH`](crate::MAX_DEPTH) | The deeper frames are [folded](Frame::is_folded) |
 //! | Leaves frames open | [`Frames::report`] closes them, with a warning |
 
+mod fast_event;
 mod stack;
 #[cfg(test)]
 mod tests;
 mod thread;
 
 pub use crate::label_table::{LabelId, LabelTable};
+#[doc(hidden)]
+pub use fast_event::{FastEvent, LabelText, UnmeasuredLabel};
 pub use stack::{Ending, Follower, Frame, OTHER_LABELS, Stack, fold_label};
 
 use crate::{Event, FrameType, KernelId, Occasion, PerThread, allocator, clock, entry, warnings};
@@ -46,6 +49,17 @@ impl<F: Follower> Frames<F> {
             |thread| thread.follow(event, ticks),
         );
         followed.unwrap_or(Ok(0)).unwrap_or_else(|end| self.end_on_another_thread(end)).into()
+    }
+
+    /// The answer for `Tool::fast_event`. The clock is read first, so that the rest overlaps with that.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn follow_fast(&self, event: FastEvent<'_>, now: u64) -> Option<KernelId> {
+        let followed = self.threads.with_if_at_hand(
+            #[inline(always)]
+            |thread| thread.follow_fast(event, now),
+        );
+        followed.flatten().map(KernelId)
     }
 
     #[inline(always)]

@@ -1,7 +1,8 @@
 //! One thread's open frames, as a tool sees them.
 
+use super::fast_event::UnmeasuredLabel;
 use crate::label_table::{LabelId, LabelTable};
-use crate::{Event, FrameType, KernelId, Label, allocator, warnings};
+use crate::{DeviceId, Event, FrameType, KernelId, Label, allocator, warnings};
 
 /// Stands for the labels that a [`Follower`] had no room for.
 pub const OTHER_LABELS: (LabelId, &str) = (0, "[other labels]");
@@ -65,6 +66,12 @@ pub trait Follower: Send + Sized + 'static {
     fn opened(&mut self, frame: &mut Frame<Self::Note>, begin: Event<'_>, stack: &mut Stack<Self>) {}
     /// `frame` has left `stack`.
     fn closed(&mut self, frame: Frame<Self::Note>, ending: Ending, stack: &mut Stack<Self>) {}
+    /// The fast path of `opened`, at the time `now`. It returns the frame's label and note, or changes nothing.
+    #[doc(hidden)]
+    fn opened_fast(&mut self, begin: (FrameType, UnmeasuredLabel<'_>, DeviceId), now: u64, stack: &Stack<Self>) -> Option<(LabelId, Self::Note)> { None }
+    /// The fast path of `closed`, for the innermost frame. If it returns false, it has changed nothing.
+    #[doc(hidden)]
+    fn closed_fast(&mut self, kind: FrameType, frame: &Frame<Self::Note>, now: u64) -> bool { false }
     /// Any other event. Returns the id of a section that it creates.
     fn happened(&mut self, event: Event<'_>, stack: &mut Stack<Self>) -> KernelId { KernelId::default() }
     /// The thread has ended. Another may still close its frames.

@@ -1,5 +1,6 @@
 //! The rules by which one thread's frames open and close.
 
+use super::fast_event::FastEvent;
 use super::stack::{DEEPER_FRAMES, Ending, Follower, Frame, Stack};
 use crate::label_table::LabelId;
 use crate::per_thread::Reusable;
@@ -63,6 +64,36 @@ impl<F: Follower> Thread<F> {
             None => return Err(End { kind, id }),
         }
         Ok(IGNORED_ID)
+    }
+
+    /// It takes nothing that is folded, and only the end of the innermost frame.
+    #[inline(always)]
+    pub fn follow_fast(&mut self, event: FastEvent<'_>, now: u64) -> Option<u64> {
+        let open = &self.stack.open;
+        match event {
+            FastEvent::Begin(kind, label, device) if open.len() < MAX_DEPTH => {
+                let (label, note) = self.follower.opened_fast((kind, label, device), now, &self.stack)?;
+                self.last_id += 1;
+                let id = if kind == FrameType::Region { WITHOUT_ID | now } else { self.last_id };
+                self.stack.open.push(Frame { kind, label, id, is_folded: false, note });
+                Some(id)
+            }
+            FastEvent::End(kind, id) if id.is_some() || self.folded == [0; 2] => {
+                let depth = open.len().wrapping_sub(1);
+                let frame =
+                    open.get(depth).filter(|it| it.kind == kind && id.is_none_or(|id| id == it.id))?;
+                let label = frame.label;
+                if !self.follower.closed_fast(kind, frame, now) {
+                    return None;
+                }
+                if kind == FrameType::Region {
+                    self.stack.last_closed = Some(label);
+                }
+                self.stack.open.truncate(depth);
+                Some(IGNORED_ID)
+            }
+            _ => None,
+        }
     }
 
     fn folded_count(&mut self, kind: FrameType) -> &mut u64 {

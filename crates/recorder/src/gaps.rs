@@ -39,15 +39,17 @@ impl Edge {
     }
 }
 
+/// Its fields are in order of use, as those of a node are.
 #[derive(Clone)]
+#[repr(C)]
 pub struct Gap {
     pub after: Edge,
     pub before: Edge,
+    /// Counts down to the next look at the stack.
+    calls_to_look: u64,
     pub tally: Tally,
     /// Of the two edges. A frame that is called from several places has another in each gap.
     pub stacks: [Option<StackId>; 2],
-    /// Counts down to the next look at the stack.
-    calls_to_look: u64,
     /// The stack at the latest look.
     seen: Option<StackId>,
     /// Of the looks in a row: how many so far, and their longest gap.
@@ -123,6 +125,19 @@ impl Gaps {
         tally.add_call(self.since, now, rows);
         *calls_to_look = calls_to_look.wrapping_sub(1);
         self.latest = row;
+    }
+
+    /// Ends the running gap if it [`is`](Self::is) this row and needs no new slice.
+    #[inline(always)]
+    pub fn end_as_guessed(&mut self, row: u32, now: u64) -> bool {
+        let Some(gap) = self.rows.get_mut(row as usize) else { return false };
+        let is_expected = gap.after == self.after && gap.calls_to_look > 0 && !gap.tally.needs_new_slice(now);
+        if is_expected {
+            gap.tally.add_to_slice(now, now.saturating_sub(self.since));
+            gap.calls_to_look -= 1;
+            self.latest = row;
+        }
+        is_expected
     }
 
     #[inline(always)]

@@ -17,6 +17,7 @@ impl Consumer for Recorder {
     }
 
     fn connected(&self) -> bool {
+        self.may_go_fast.store(false, Relaxed);
         self.is_in_window.store(true, Relaxed);
         self.frames.visit(|thread, _| thread.enter_window(self.is_detailed, ticks()));
         self.is_detailed

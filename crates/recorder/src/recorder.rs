@@ -9,8 +9,8 @@ use crate::thread::Thread;
 use crate::tree::MAX_ROWS;
 use crate::{activity, host_threads, metrics};
 use kokkoscope_common::boundary::{is_worker, snapshot_interval_ns, table_limit, this_thread};
-use kokkoscope_common::clock::{Clock, ticks};
-use kokkoscope_common::frames::Frames;
+use kokkoscope_common::clock::{self, Clock, ticks};
+use kokkoscope_common::frames::{FastEvent, Frames};
 use kokkoscope_common::text::decode;
 use kokkoscope_common::{Backend, Event, KernelId, Launcher, Occasion, lock, process, warnings};
 use kokkoscope_gpu::{Coverage, DeviceTimer, EnergyMeter};
@@ -30,6 +30,8 @@ pub struct Recorder {
     metadata: Mutex<BTreeMap<String, String>>,
     host_threads: OnceLock<u32>,
     has_fenced: AtomicBool,
+    /// The fast path knows nothing of GPUs, and only one clock.
+    pub may_go_fast: AtomicBool,
     pub device_timer: DeviceTimer<Launch>,
     /// Taken before a thread's state.
     pub gpu_times: Mutex<(GpuTimes, Names)>,
@@ -69,6 +71,7 @@ impl Recorder {
             metadata,
             host_threads,
             has_fenced,
+            may_go_fast: clock::has_counter().into(),
             device_timer,
             gpu_times,
             is_detailed,
@@ -78,11 +81,17 @@ impl Recorder {
 
     #[inline]
     pub fn wants_fences(&'static self, backend: Backend) -> bool {
+        self.may_go_fast.store(false, Relaxed);
         let wants = self.device_timer.wants_fences(self, backend);
         if wants {
             self.has_fenced.store(true, Relaxed);
         }
         wants
+    }
+
+    #[inline(always)]
+    pub fn fast_event(&self, event: FastEvent<'_>) -> Option<KernelId> {
+        if self.may_go_fast.load(Relaxed) { self.frames.follow_fast(event, clock::counter()) } else { None }
     }
 
     #[inline(always)]

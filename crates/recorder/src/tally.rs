@@ -10,11 +10,12 @@ const SLICES_OF_A_THREAD: usize = 1 << 17;
 const LEAST_WIDTH: u64 = 1 << 18;
 
 #[derive(Clone)]
+#[repr(C)]
 pub struct Tally {
     /// A call that ends from this time on starts a new slice.
     until: u64,
-    latest: Slice,
     squares: f64,
+    latest: Slice,
     width: u64,
     earlier: History,
 }
@@ -38,6 +39,11 @@ impl Scale {
 }
 
 impl Tally {
+    /// All its calls after the first share one slice.
+    pub fn without_history() -> Self {
+        Self { width: u64::MAX, ..Self::default() }
+    }
+
     /// `rows` is how many share the room for slices.
     #[inline(always)]
     pub fn add_call(&mut self, start: u64, end: u64, rows: usize) {
@@ -47,7 +53,20 @@ impl Tally {
     /// A call whose length is measured in another way.
     #[inline(always)]
     pub fn add(&mut self, start: u64, end: u64, length: u64, rows: usize) {
-        let slice = self.slice(start, end, rows);
+        self.slice(start, end, rows);
+        self.add_to_slice(end, length);
+    }
+
+    #[inline(always)]
+    pub fn needs_new_slice(&self, end: u64) -> bool {
+        end >= self.until
+    }
+
+    /// A call that needs no new slice.
+    #[inline(always)]
+    pub fn add_to_slice(&mut self, end: u64, length: u64) {
+        let slice = &mut self.latest;
+        slice.to = end;
         (slice.calls, slice.total) = (slice.calls + 1, slice.total + length);
         (slice.min, slice.max) = (slice.min.min(length), slice.max.max(length));
         // The signed conversion is one instruction.
@@ -72,7 +91,7 @@ impl Tally {
     /// The slice that this time belongs to.
     #[inline(always)]
     pub fn slice(&mut self, start: u64, end: u64, rows: usize) -> &mut Slice {
-        if end >= self.until {
+        if self.needs_new_slice(end) {
             self.start_slice(start, rows);
         }
         self.latest.to = end;

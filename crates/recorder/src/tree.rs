@@ -4,8 +4,8 @@ use crate::metrics::Values;
 use crate::tally::Tally;
 use crate::trail::Doing;
 use hashbrown::HashMap;
-use kokkoscope_common::frames::LabelId;
-use kokkoscope_common::{FrameType, SyncReason};
+use kokkoscope_common::frames::{LabelId, LabelText};
+use kokkoscope_common::{FrameType, Label, SyncReason};
 use kokkoscope_profile::{Slice, StackId};
 
 /// How many rows (a label under a path) one thread keeps apart.
@@ -52,8 +52,12 @@ pub struct Key {
     pub kind: Kind,
 }
 
+/// What each call uses comes first, and so shares the processor's cache lines.
 #[derive(Clone)]
+#[repr(C)]
 pub struct Node {
+    /// That of the key's label.
+    pub text: LabelText,
     pub key: Key,
     /// The rows of the gaps that led to its start and to its end last time.
     pub gaps: [u32; 2],
@@ -91,17 +95,20 @@ pub struct Tree {
     /// A parent comes before its children.
     pub nodes: Vec<Node>,
     index: HashMap<Key, u32>,
-}
-
-impl Default for Tree {
-    fn default() -> Self {
-        let mut tree = Self { nodes: Vec::new(), index: HashMap::new() };
-        tree.add(Key { parent: u32::MAX, label: 0, kind: Kind::Frame(FrameType::Region) }, None);
-        tree
-    }
+    keeps_histories: bool,
 }
 
 impl Tree {
+    pub fn new(keeps_histories: bool) -> Self {
+        let mut tree = Self { nodes: Vec::new(), index: HashMap::new(), keeps_histories };
+        tree.add(
+            Key { parent: u32::MAX, label: 0, kind: Kind::Frame(FrameType::Region) },
+            LabelText::new(Label::new(b"")),
+            None,
+        );
+        tree
+    }
+
     #[inline(always)]
     pub fn node(&mut self, index: u32) -> &mut Node {
         &mut self.nodes[index as usize]
@@ -131,9 +138,11 @@ impl Tree {
         calls
     }
 
-    pub fn add(&mut self, key: Key, stack: Option<StackId>) -> u32 {
-        let (gaps, successor, tally, open_bytes, account, empty, metrics) = Default::default();
+    pub fn add(&mut self, key: Key, text: LabelText, stack: Option<StackId>) -> u32 {
+        let (gaps, successor, open_bytes, account, empty, metrics) = Default::default();
+        let tally = if self.keeps_histories { Tally::default() } else { Tally::without_history() };
         self.nodes.push(Node {
+            text,
             key,
             gaps,
             successor,

@@ -1,5 +1,7 @@
 //! Times one thread's frames into its call tree.
 
+mod fast_path;
+
 use crate::gaps::{Edge, Gap, Gaps};
 use crate::memory::Account;
 use crate::metrics;
@@ -8,8 +10,10 @@ use crate::tree::{Key, Kind, MAX_LABEL_BYTES, MAX_ROWS, Node, ROOT, Site, Tree};
 use kokkoscope_callsite::{Stacks, Unwinder};
 use kokkoscope_common::boundary::table_limit;
 use kokkoscope_common::clock::ticks;
-use kokkoscope_common::frames::{Ending, Follower, Frame, LabelId, LabelTable, Stack, fold_label};
-use kokkoscope_common::{Allocation, Backend, DeepCopy, Event, FrameType, Label};
+use kokkoscope_common::frames::{
+    Ending, Follower, Frame, LabelId, LabelTable, Stack, UnmeasuredLabel, fold_label,
+};
+use kokkoscope_common::{Allocation, Backend, DeepCopy, DeviceId, Event, FrameType, Label};
 use kokkoscope_profile::{Activity, Slice, StackId, TimedFrame};
 
 /// Later rows of a thread get no call stack.
@@ -25,6 +29,8 @@ pub struct Thread {
     pub trail: Option<Box<Trail>>,
     /// Only if there will be a file to put the stacks in.
     unwinder: Option<Unwinder>,
+    /// Gaps and histories, too, are only for that file.
+    is_detailed: bool,
     started_kokkos: bool,
     first_seen: u64,
     /// Decided at the first edge of a window, since all windows must count alike.
@@ -32,8 +38,9 @@ pub struct Thread {
     /// Kernels, copies, fences and MPI calls. A gap runs while there are none.
     open_work: u32,
     open_mpi: Option<Timed>,
-    /// The node that was looked up last.
+    /// The node that was looked up last, and its successor.
     latest: u32,
+    guess: u32,
     labels_of_work: usize,
     open_kernels: u32,
     kernels_open_since: u64,
@@ -44,8 +51,15 @@ pub struct Thread {
 pub struct Timed {
     start: u64,
     node: u32,
-    /// The parent of what happens inside: the node itself, unless it is a fence.
+    /// The parent of what happens inside: the node itself, unless it is a fence or an MPI call.
     context: u32,
+}
+
+impl Timed {
+    #[inline(always)]
+    fn new(kind: Kind, (node, parent): (u32, u32), start: u64) -> Self {
+        Self { start, node, context: if let Kind::Fence(_) | Kind::Mpi(_) = kind { parent } else { node } }
+    }
 }
 
 /// A thread's results, with its open frames timed up to now.
@@ -60,24 +74,26 @@ pub struct ThreadSnapshot {
 
 #[inline(always)]
 fn context(open: &[Frame<Timed>]) -> u32 {
-    open.last().map_or(ROOT, |frame| frame.note.context)
+    open.get(open.len().wrapping_sub(1)).map_or(ROOT, |frame| frame.note.context)
 }
 
 impl Thread {
-    pub fn new(index: usize, start_ticks: u64, unwinds: bool, started_kokkos: bool) -> Self {
+    pub fn new(index: usize, start_ticks: u64, is_detailed: bool, started_kokkos: bool) -> Self {
         Self {
             index: index as u32,
-            tree: Tree::default(),
+            tree: Tree::new(is_detailed),
             gaps: Gaps::new(ROOT, start_ticks),
             is_in_window: false,
             trail: None,
-            unwinder: unwinds.then(Unwinder::default),
+            unwinder: is_detailed.then(Unwinder::default),
+            is_detailed,
             started_kokkos,
             first_seen: ticks(),
             is_counted_by_time: None,
             open_work: 0,
             open_mpi: None,
             latest: ROOT,
+            guess: ROOT,
             labels_of_work: 0,
             open_kernels: 0,
             kernels_open_since: 0,
@@ -95,36 +111,42 @@ impl Thread {
     /// Finds or makes a node. A label mostly comes under the same parent as last time.
     #[inline(always)]
     fn node(&mut self, key: Key, stack: &mut Stack<Self>) -> u32 {
-        let last_time = stack.labels.value_mut(key.label);
-        if self.tree.node(*last_time).key != key {
-            *last_time = self.look_up(key);
+        let mut node = *stack.labels.value(key.label);
+        if self.tree.node(node).key != key {
+            node = self.look_up(key, &stack.labels);
+            *stack.labels.value_mut(key.label) = node;
         }
-        self.latest = *last_time;
-        self.latest
+        self.tree.node(self.latest).successor = node;
+        (self.latest, self.guess) = (node, self.tree.node(node).successor);
+        node
     }
 
     /// Kokkos's own fences come under many parents, but mostly after the same node.
     #[inline(never)]
-    fn look_up(&mut self, key: Key) -> u32 {
-        let guess = self.tree.node(self.latest).successor;
-        let node = if self.tree.node(guess).key == key { guess } else { self.find_or_add(key) };
-        self.tree.node(self.latest).successor = node;
-        node
+    fn look_up(&mut self, key: Key, labels: &LabelTable<u32>) -> u32 {
+        if self.tree.node(self.guess).key == key { self.guess } else { self.find_or_add(key, labels) }
     }
 
     #[cold]
-    fn find_or_add(&mut self, mut key: Key) -> u32 {
+    fn find_or_add(&mut self, mut key: Key, labels: &LabelTable<u32>) -> u32 {
         self.tree.find(key).unwrap_or_else(|| {
             if !self.has_room(false) {
                 key.label = fold_label();
                 key.kind = if let Kind::Copy(_) = key.kind { Kind::Frame(FrameType::Copy) } else { key.kind };
             }
             self.tree.find(key).unwrap_or_else(|| {
+                kokkoscope_mpi::time_calls_of_new_libraries();
                 let unwind = if let Kind::Mpi(_) = key.kind { Unwinder::caller } else { Unwinder::here };
                 let unwinder = self.unwinder.as_mut().filter(|_| self.tree.nodes.len() < MAX_UNWOUND_ROWS);
-                self.tree.add(key, unwinder.and_then(unwind))
+                self.tree.add(key, labels.text(key.label).clone(), unwinder.and_then(unwind))
             })
         })
+    }
+
+    /// Whether a gap is being timed.
+    #[inline(always)]
+    fn is_in_gap(&self) -> bool {
+        self.is_detailed && self.open_work == 0
     }
 
     /// The row of the gap that ends at this edge of a node. It mostly follows the same frame as last time.
@@ -150,18 +172,40 @@ impl Thread {
 
     /// Ends the gap before a node, and returns the time at which the node starts.
     #[inline(always)]
-    fn start(&mut self, node: u32, is_region: bool) -> u64 {
-        let gap = (self.open_work == 0).then(|| self.gap_before(Edge::start(node), true));
+    fn start(&mut self, node: u32, kind: FrameType) -> u64 {
+        let gap = self.is_in_gap().then(|| self.gap_before(Edge::start(node), true));
         // Last, so that our own work is outside the frame.
         let now = ticks();
         if let Some(gap) = gap {
             self.end_gap(gap, now);
         }
-        if is_region {
-            self.gaps.start(Edge::start(node), now);
-        }
-        self.open_work += u32::from(!is_region);
+        self.count_begin(kind, node, now);
         now
+    }
+
+    #[inline(always)]
+    fn count_begin(&mut self, kind: FrameType, node: u32, now: u64) {
+        if kind == FrameType::Region {
+            return self.gaps.start(Edge::start(node), now);
+        }
+        self.open_work += 1;
+        if kind.is_kernel() {
+            if self.open_kernels == 0 {
+                self.kernels_open_since = now;
+            }
+            self.open_kernels += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn count_end(&mut self, kind: FrameType, now: u64) {
+        self.open_work -= u32::from(kind != FrameType::Region);
+        if kind.is_kernel() {
+            self.open_kernels -= 1;
+            if self.open_kernels == 0 {
+                self.kernel_ticks += now.saturating_sub(self.kernels_open_since);
+            }
+        }
     }
 
     #[inline(always)]
@@ -196,7 +240,7 @@ impl Thread {
         let (parent, label) =
             (context(stack.open()), stack.intern(self, FrameType::Mpi, Label::new(name.as_bytes())));
         let node = self.node(Key { parent, label, kind: Kind::Mpi(caller) }, stack);
-        self.open_mpi = Some(Timed { start: self.start(node, false), node, context: parent });
+        self.open_mpi = Some(Timed::new(Kind::Mpi(caller), (node, parent), self.start(node, FrameType::Mpi)));
         true
     }
 
@@ -320,8 +364,7 @@ impl Thread {
             // The stack now is that of the frame that has ended.
             let new = self.tree.node(timed.node);
             (new.open_bytes, new.stack) = (bytes, called_at);
-            timed.context = if let Kind::Fence(_) = key.kind { parent } else { timed.node };
-            *stack.note(position) = timed;
+            *stack.note(position) = Timed::new(key.kind, (timed.node, parent), timed.start);
         }
     }
 
@@ -332,7 +375,7 @@ impl Thread {
             tally.add_call(timed.start, now, 1);
             tally.add_bytes(*open_bytes);
         }
-        let gaps = self.gaps.snapshot((self.open_work == 0).then(|| (Edge::end(context(stack.open())), now)));
+        let gaps = self.gaps.snapshot(self.is_in_gap().then(|| (Edge::end(context(stack.open())), now)));
         let stacks = self.unwinder.as_ref().map(|it| it.stacks.clone()).unwrap_or_default();
         let running = if self.open_kernels > 0 { now.saturating_sub(self.kernels_open_since) } else { 0 };
         let (labels, kernel_ticks) = (stack.labels.clone(), self.kernel_ticks + running);
@@ -384,14 +427,22 @@ impl Follower for Thread {
             }
             _ => {}
         }
-        let start = self.start(node, matches!(begin, Event::PushRegion(_)));
-        frame.note = Timed { start, node, context: if let Kind::Fence(_) = kind { parent } else { node } };
-        if frame.kind.is_kernel() {
-            if self.open_kernels == 0 {
-                self.kernels_open_since = frame.note.start;
-            }
-            self.open_kernels += 1;
-        }
+        frame.note = Timed::new(kind, (node, parent), self.start(node, frame.kind));
+    }
+
+    #[inline(always)]
+    fn opened_fast(
+        &mut self,
+        begin: (FrameType, UnmeasuredLabel<'_>, DeviceId),
+        now: u64,
+        stack: &Stack<Self>,
+    ) -> Option<(LabelId, Timed)> {
+        self.begin_as_guessed(begin, now, stack)
+    }
+
+    #[inline(always)]
+    fn closed_fast(&mut self, kind: FrameType, frame: &Frame<Timed>, now: u64) -> bool {
+        self.end_as_guessed(kind, frame, now)
     }
 
     #[inline(always)]
@@ -400,21 +451,14 @@ impl Follower for Thread {
         if frame.is_folded {
             return;
         }
-        if frame.kind != FrameType::Region {
-            self.open_work -= 1;
-        } else if self.open_work == 0 {
+        self.count_end(frame.kind, now);
+        if frame.kind == FrameType::Region && self.is_in_gap() {
             let gap = self.gap_before(Edge::end(frame.note.node), ending.is_on_own_thread);
             self.end_gap(gap, now);
         }
         let node = self.end(frame.note, now);
         if frame.kind == FrameType::Copy {
             node.tally.add_bytes(node.open_bytes);
-        }
-        if frame.kind.is_kernel() {
-            self.open_kernels -= 1;
-            if self.open_kernels == 0 {
-                self.kernel_ticks += now.saturating_sub(self.kernels_open_since);
-            }
         }
         if ending.position < stack.open().len() {
             self.move_up(ending.position, now, stack);
