@@ -17,6 +17,18 @@ def knob(name): return ctypes.c_int.in_dll(cupti, f"fake_{name}")
 def launch(label, *arguments, **options):
     begun = k.begin(label, device=CUDA); work(b"_Z6kernelv", *arguments, **options); k.end(begun)
 """
+# Each 20th launch of a thread is followed by a global fence.
+FENCING_DRIVER = f"""{DRIVER}
+launch_only, launches = launch, threading.local()
+def global_fence():
+    knob("is_in_global_fence").value += 1
+    begun = k.begin("Kokkos::fence", "fence", CUDA - 1); cupti.fake_synchronize(); k.end(begun)
+    knob("is_in_global_fence").value -= 1
+def launch(*arguments, **options):
+    launch_only(*arguments, **options)
+    launches.count = getattr(launches, "count", 0) + 1
+    if launches.count % 20 == 0: global_fence()
+"""
 
 
 def fake_cupti(major):

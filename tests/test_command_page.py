@@ -21,7 +21,7 @@ from harness.command import (
 )
 from playwright.sync_api import expect
 from reports import PROFILE
-from stand_ins import DRIVER, SAMPLED, fake_cupti, fake_vendors
+from stand_ins import FENCING_DRIVER, SAMPLED, fake_cupti, fake_vendors
 
 STEP = region(
     "step",
@@ -84,8 +84,8 @@ def test_a_metric_gets_a_column_that_sorts_and_a_line_in_the_tip(show):
 
 
 def test_a_gpu_run_has_its_idle_causes_shapes_energy_and_marked_estimates(show, tmp_path):
-    script = f"""{DRIVER}
-while knob("attachments").value < 2:
+    script = f"""{FENCING_DRIVER}
+while knob("windows").value < 2:
     launch("<b>push", 5); launch("pull", 5); cupti.fake_wait(7); k.fence("wait")
     if knob("detachments").value and "rare" not in globals(): rare = launch("rare", 5)
 """

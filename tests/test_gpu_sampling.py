@@ -9,9 +9,9 @@ import pytest
 from harness import play
 from harness.command import analysis, kokkoscope, report, words
 from reports import PROFILE, nodes_by_path
-from stand_ins import DRIVER, SAMPLED, device_times, fake_cupti
+from stand_ins import FENCING_DRIVER, SAMPLED, device_times, fake_cupti
 
-LOOP = f"""{DRIVER}
+LOOP = f"""{FENCING_DRIVER}
 steps = 0
 def step():
     global steps
@@ -74,7 +74,7 @@ def test_every_format_marks_the_estimates_and_what_no_window_saw(sampled):
 
 
 def test_the_uncertainty_covers_a_kernel_that_drifts_and_is_total_after_one_window(tmp_path):
-    script = f"""{DRIVER}
+    script = f"""{FENCING_DRIVER}
 start, truth, early = time.time(), 0, 0
 while knob("detachments").value < 3:
     length = 10 + int(time.time() - start); truth += length
@@ -92,7 +92,7 @@ print(truth, file=sys.stderr)
 
 
 def test_a_kernel_in_regions_that_no_window_saw_gets_its_mean_from_the_others(tmp_path):
-    script = f"""{DRIVER}
+    script = f"""{FENCING_DRIVER}
 steps = 0
 while knob("detachments").value < 2:
     steps += 1
@@ -108,10 +108,10 @@ print(steps, file=sys.stderr)
 
 
 def test_the_work_of_a_thread_without_events_is_estimated_by_the_clock(tmp_path):
-    script = f"""{DRIVER}
+    script = f"""{FENCING_DRIVER}
 counts = [0]
 def loop(index):
-    while knob("detachments").value < 3:
+    while knob("windows").value < 4:
         if index: counts[0] += 1; work(b"_Z7libraryv", 2, stream=1); time.sleep(0.001)
         else: launch("a", 50); cupti.fake_wait(7)
 in_threads(2, loop)
@@ -124,7 +124,7 @@ print(counts[0], file=sys.stderr)
 
 def test_records_that_a_snapshot_lacks_do_not_lower_the_estimate_before_them(tmp_path):
     script = f"""{LOOP}
-until("attachments", 2)
+until("windows", 2)
 before = steps
 for _ in range(100): step()
 launch("endless", 60_000_000, stream=1)
@@ -166,25 +166,23 @@ def test_a_kernel_that_one_rank_never_timed_is_uncertain_and_no_imbalance(tmp_pa
 def test_it_does_not_detach_beside_another_thread_that_uses_graphs(tmp_path):
     script = f"""{LOOP}
 in_threads(1, lambda _: [cupti.fake_graph(verb, 5) for verb in (b"make", b"destroy")])
-start = time.time()
-while time.time() < start + 2.5: step()
+until("windows", 2)
 assert knob("detachments").value == 0
 """
-    [warning] = play(tmp_path, "kernel_timer", script, SAMPLED | fake_cupti(13)).warnings
-    assert "uses graphs on another thread" in warning
-
-
-def test_a_thread_that_only_runs_graphs_detaches_when_it_has_destroyed_them(tmp_path):
-    script = f"""{LOOP}
-end = time.time() + 20
-def loop(index):
-    while knob("detachments").value < 1 and time.time() < end:
-        if index: step()
-        else: [cupti.fake_graph(verb, 5) for verb in (b"make", b"destroy")]; time.sleep(0.001)
-in_threads(2, loop)
-assert knob("detachments").value >= 1
-"""
     assert play(tmp_path, "kernel_timer", script, SAMPLED | fake_cupti(13)).warnings == []
+
+
+def test_without_a_global_fence_it_stays_attached_and_goes_on_sampling(tmp_path):
+    script = f'{LOOP}launch = launch_only\nuntil("windows", 3)\nprint("calls", steps, knob("detachments").value)'
+    result = play(tmp_path, "space_time_stack", script, SAMPLED | PROFILE | fake_cupti(13))
+    calls, microseconds = device_times(result.json("*.profile.json"))["long"]
+    assert f"calls {calls} 0\n" in result.out and microseconds == 3 * calls and result.warnings == []
+
+
+def test_the_timeline_alone_detaches_and_attaches(tmp_path):
+    result = play(tmp_path, "chrome_tracing", f'{LOOP}until("detachments", 2)', SAMPLED | fake_cupti(13))
+    seen = sum(it["name"] == "long" and it.get("cat") == "device" for it in result.json("*-0.json"))
+    assert 2 * 1300 < seen < 2 * 1400
 
 
 def test_it_does_not_detach_during_a_capture_even_one_that_began_before_the_window(tmp_path):
@@ -201,17 +199,15 @@ for detached in range(2):
 
 
 @pytest.mark.parametrize("verb", ["make", "launch"])
-def test_it_stays_attached_while_a_graph_that_it_has_seen_is_alive_and_says_so(tmp_path, verb):
+def test_it_stays_attached_while_a_graph_that_it_has_seen_is_alive(tmp_path, verb):
     script = f"""{LOOP}
 cupti.fake_graph(b"{verb}", 5)
-start = time.time()
-while time.time() < start + 2.5: step()
+until("windows", 2)
 assert knob("detachments").value == 0
 cupti.fake_graph(b"destroy", 5)
 until("detachments", 1)
 """
-    [warning] = play(tmp_path, "kernel_timer", script, SAMPLED | fake_cupti(13)).warnings
-    assert "cannot detach while the program keeps a CUDA graph" in warning
+    assert play(tmp_path, "kernel_timer", script, SAMPLED | fake_cupti(13)).warnings == []
 
 
 def test_a_program_may_exit_from_a_signal_handler_that_interrupts_the_attaching(tmp_path):
@@ -223,13 +219,14 @@ until("attachments", 2)
     assert "abort" not in play(tmp_path, "kernel_timer", script, SAMPLED | fake_cupti(13), code=15).err
 
 
-def test_launches_of_several_threads_are_all_counted(tmp_path):
-    script = f"""{DRIVER}
+def test_launches_of_several_threads_are_all_counted_and_keep_it_attached(tmp_path):
+    script = f"""{FENCING_DRIVER}
 counts = [0] * 3
 def loop(index):
-    while knob("detachments").value < 2:
+    while knob("windows").value < 3:
         counts[index] += 1; launch("a", 2, stream=index); cupti.fake_wait(index)
 in_threads(3, loop)
+assert knob("detachments").value == 0
 print(sum(counts), file=sys.stderr)
 """
     result = play(tmp_path, "space_time_stack", script, SAMPLED | PROFILE | fake_cupti(13))
@@ -238,11 +235,13 @@ print(sum(counts), file=sys.stderr)
     assert node["device"]["total_ns"] == pytest.approx(2000 * int(result.err), rel=0.01)
 
 
-def test_every_launching_thread_enters_the_detaching_and_has_left_it_before_the_next_window(tmp_path):
-    script = f"""{DRIVER}
+def test_threads_that_begin_to_launch_enter_the_detaching_and_leave_it_before_the_next_window(tmp_path):
+    script = f"""{FENCING_DRIVER}
 knob("finalizers").value = 3
 def loop(index):
-    while knob("attachments").value < 2: launch("a", 2, stream=index); cupti.fake_wait(index)
+    while index and knob("threads_in_finalize").value == 0: time.sleep(0.001)
+    if index: return launch_only("late", 2, stream=index)
+    while knob("attachments").value < 2: launch("a", 2); cupti.fake_wait(7)
 in_threads(3, loop)
 print(knob("detachments").value, file=sys.stderr)
 """
@@ -252,8 +251,7 @@ print(knob("detachments").value, file=sys.stderr)
 def test_timing_goes_on_if_cupti_refuses_to_detach(tmp_path):
     script = f"""{LOOP}
 until("refusals", 1)
-end = time.time() + 3
-while time.time() < end: step()
+until("windows", 3)
 print("calls", steps, knob("refusals").value, knob("attachments").value)
 """
     env = SAMPLED | PROFILE | fake_cupti(13) | {"FAKE_CUPTI_FAILS": "finalize"}

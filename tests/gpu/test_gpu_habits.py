@@ -14,14 +14,14 @@ from stand_ins import DEVICE, SAMPLED
 DEM = [sys.executable, ROOT / "tests" / "programs" / "dem_settle.py", 50000, 400]
 
 
-def habit(folder, name, count, env=DEVICE, tools="space_time_stack", warnings=0):
+def habit(folder, name, count, env=DEVICE, tools="space_time_stack"):
     result = run(
         folder,
         tools,
         [kokkos_program("gpu_habits", "4.5-cuda"), name, count],
         env | {"KOKKOSCOPE_PROFILE": "only"},
     )
-    assert len(result.warnings) == warnings, result.warnings
+    assert result.warnings == []
     return result, nodes_by_path(result.json("*.profile.json"))
 
 
@@ -100,15 +100,15 @@ def test_sampling_estimates_times_counts_exactly_and_leaves_a_rare_kernel_untime
     assert 2 * 2000 < seen < 5 * 2100
 
 
-@pytest.mark.parametrize(("name", "warnings"), [("crowd", 0), ("crowd_with_old_graph", 1)])
-def test_sampling_among_threads_streams_and_graphs_warns_only_if_it_cannot_detach(tmp_path, name, warnings):
-    result, nodes = habit(tmp_path, name, 8, SAMPLED, warnings=warnings)
+@pytest.mark.parametrize("name", ["crowd", "crowd_with_old_graph"])
+def test_sampling_among_threads_streams_and_graphs_counts_each_launch(tmp_path, name):
+    result, nodes = habit(tmp_path, name, 8, SAMPLED)
     assert f"launched {nodes['add']['host']['calls']}\n" in result.out
     assert nodes["add"]["metrics"]["gpu_uncertainty_ns"] < nodes["add"]["device"]["total_ns"] / 2
 
 
-@pytest.mark.parametrize(("name", "kernel"), [("launchers", "add"), ("handshakes", "wait")])
-def test_sampling_detaches_and_attaches_among_threads_that_launch(tmp_path, name, kernel):
+@pytest.mark.parametrize(("name", "kernel"), [("launchers", "add"), ("handshakes", "wait"), ("handshakes_of_four", "wait")])
+def test_sampling_hangs_neither_threads_nor_kernels_that_wait_for_them(tmp_path, name, kernel):
     result, nodes = habit(tmp_path, name, 8, SAMPLED)
     assert f"launched {nodes[kernel]['host']['calls']}\n" in result.out
     assert 0 < nodes[kernel]["metrics"]["gpu_uncertainty_ns"] < nodes[kernel]["device"]["total_ns"]
@@ -123,5 +123,5 @@ def dem_result(tmp_path_factory):
 @pytest.mark.parametrize("attempt", range(10))
 def test_sampled_runs_of_peclet_dem_keep_their_result(tmp_path, attempt, dem_result):
     result = run(tmp_path, "space_time_stack", DEM, SAMPLED | PROFILE)
-    assert dem_result in result.out and all("cannot detach" in it for it in result.warnings), attempt
+    assert dem_result in result.out and result.warnings == [], attempt
     assert result.json("*.profile.json")["timing"] == ["sampled"]

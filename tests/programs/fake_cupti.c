@@ -18,11 +18,13 @@ static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static char callback_is_on[CUPTI_DRIVER_TRACE_CBID_SIZE], kind_is_on[CUPTI_ACTIVITY_KIND_COUNT];
 static uint32_t correlation;
 static int hears_of_errors, is_capturing;
-static _Thread_local int is_at_exit;
+static _Thread_local int is_at_exit, is_synchronizing;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic int threads_in_finalize;
+_Atomic int fake_threads_in_finalize;
 size_t fake_dropped;
-int fake_finalizers = 1, fake_refusals;
+// Real attaching and detaching wait for the GPU, which is safe only in a global fence.
+int fake_is_in_global_fence;
+int fake_finalizers = 1, fake_refusals, fake_windows;
 int fake_attachments, fake_detachments, fake_gpu = 3, fake_is_pageable = 1, fake_signal_at_attach;
 // Blocks, threads, registers and shared bytes.
 int fake_shape[4] = {1056, 256, 32, 0};
@@ -52,7 +54,10 @@ static CUptiResult result_of(const char *call) {
 CUptiResult cuptiGetVersion(uint32_t *version) { return *version = result_of("version") ? 140000 : CUPTI_API_VERSION, 0; }
 CUptiResult cuptiGetResultString(CUptiResult result, const char **text) { return *text = "FAKE_ERROR", 0; }
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) { return callback = NULL, 0; }
-CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return kind_is_on[kind] = 1, result_of("enable"); }
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  fake_windows += kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  return kind_is_on[kind] = 1, result_of("enable");
+}
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return kind_is_on[kind] = 0; }
 
 // A clock with an origin of its own, as CUPTI may have.
@@ -63,7 +68,7 @@ CUptiResult cuptiGetTimestamp(uint64_t *ns) {
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc function, void *data) {
-  assert(!threads_in_finalize);
+  assert(!fake_threads_in_finalize && (fake_is_in_global_fence || !fake_attachments));
   if (callback) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
   if (fake_signal_at_attach) raise(fake_signal_at_attach);
   return callback = function, fake_attachments++, result_of("subscribe");
@@ -73,6 +78,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
   if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id >= CUPTI_DRIVER_TRACE_CBID_SIZE) return CUPTI_ERROR_INVALID_PARAMETER;
   switch (id) {
     case CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel: return *name = "cuLaunchKernel", 0;
+    case CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize: return *name = "cuCtxSynchronize", 0;
     case CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2: return *name = "cuMemAlloc_v2", 0;
     case CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2: return *name = "cuStreamBeginCapture_v2", 0;
     case CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture: return *name = "cuStreamEndCapture", 0;
@@ -133,11 +139,12 @@ CUptiResult cuptiFinalize(void) {
   for (int thread = 0; thread < threads; thread++) assert(!buffers[thread].records);
   if (result_of("finalize")) return fake_refusals++, result_of("finalize");
   const int position = arrivals++, all = fake_finalizers;
-  threads_in_finalize++;
+  assert(position > 0 || is_synchronizing);
+  fake_threads_in_finalize++;
   for (int waits = 0; callback && arrivals < all; waits++) assert(waits < 20000), usleep(1000);
   if (position == 0) detach(), fake_detachments++;
   else if (all > 1) usleep(700000 * position);
-  if (--threads_in_finalize == 0) arrivals = 0;
+  if (--fake_threads_in_finalize == 0) arrivals = 0;
   return 0;
 }
 
@@ -152,7 +159,8 @@ void fake_fatal_error(void) {
 static _Thread_local long first_argument;
 
 static uint32_t driver_call(CUpti_CallbackId id, long ns) {
-  CUpti_CallbackData call = {.correlationId = __sync_add_and_fetch(&correlation, 1), .functionReturnValue = &(int){0}};
+  int result = is_synchronizing && is_capturing ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : 0;
+  CUpti_CallbackData call = {.correlationId = __sync_add_and_fetch(&correlation, 1), .functionReturnValue = &result};
   call.functionParams = &first_argument;
   for (call.callbackSite = CUPTI_API_ENTER; call.callbackSite <= CUPTI_API_EXIT; call.callbackSite++) {
     is_at_exit = call.callbackSite == CUPTI_API_EXIT;
@@ -161,6 +169,12 @@ static uint32_t driver_call(CUpti_CallbackId id, long ns) {
     if (now && callback_is_on[id]) now(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
   }
   return is_at_exit = 0, call.correlationId;
+}
+
+void fake_synchronize(void) {
+  is_synchronizing = 1;
+  driver_call(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, 0);
+  is_synchronizing = 0;
 }
 
 void fake_allocation(int ns) { driver_call(CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2, ns); }

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdio>
 #include <map>
+#include <numeric>
 #include <string>
 #include <thread>
 #include <vector>
@@ -140,24 +141,30 @@ void crowd(int seconds) {
   std::printf("launched %ld\n", 1 + expected[0] / 2 + expected[1] + expected[2] + expected[3]);
 }
 
-// Each kernel waits for its thread, so a detaching that waited for the GPU at a launch would never end.
+// Each kernel waits until its thread has launched another, so a tool must not wait for the GPU meanwhile.
+template <int Threads>
 void handshakes(int seconds) {
   const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(seconds);
-  const auto spaces = Kokkos::Experimental::partition_space(Kokkos::Cuda(), std::vector<int>(4, 1));
+  const auto spaces = Kokkos::Experimental::partition_space(Kokkos::Cuda(), std::vector<int>(Threads, 1));
   Kokkos::View<long*, Kokkos::CudaHostPinnedSpace> rounds("rounds", spaces.size());
-  const auto work = [&](int index) {
+  const auto work = [&](int index, bool warms_up) {
     volatile long* const released = &rounds(index);
-    for (long round = 1; std::chrono::steady_clock::now() < end; ++round) {
+    for (long round = *released + 1; std::chrono::steady_clock::now() < end; ++round) {
+      if (warms_up) *released = round;
       const Kokkos::RangePolicy<Kokkos::Cuda> one(spaces[index], 0, 1);
       Kokkos::parallel_for("wait", one, KOKKOS_LAMBDA(int) { while (*released < round) {} });
+      Kokkos::parallel_for("next", one, KOKKOS_LAMBDA(int) {});
       *released = round;
-      spaces[index].fence("round");
+      round % 100 ? spaces[index].fence("round") : Kokkos::fence("all");
+      if (warms_up) break;
     }
   };
+  // Loading a kernel's code waits for the GPU too.
+  work(0, true);
   std::vector<std::thread> threads;
-  for (size_t index = 0; index < spaces.size(); ++index) threads.emplace_back(work, index);
+  for (size_t index = 0; index < spaces.size(); ++index) threads.emplace_back(work, index, false);
   for (auto& thread : threads) thread.join();
-  std::printf("launched %ld\n", rounds(0) + rounds(1) + rounds(2) + rounds(3));
+  std::printf("launched %ld\n", std::accumulate(rounds.data(), rounds.data() + Threads, 0L));
 }
 
 // Threads launch and copy on streams of their own, without graphs.
@@ -182,7 +189,8 @@ int main(int argc, char** argv) {
   Kokkos::ScopeGuard kokkos(argc, argv);
   const std::map<std::string, void (*)(int)> habits = {
       {"idle", idle}, {"shapes", shapes}, {"quiet_threads", quiet_threads}, {"rare", rare},
-      {"handshakes", handshakes}, {"launchers", launchers}, {"crowd", crowd<false>}, {"crowd_with_old_graph", crowd<true>}};
+      {"handshakes", handshakes<1>}, {"handshakes_of_four", handshakes<4>}, {"launchers", launchers},
+      {"crowd", crowd<false>}, {"crowd_with_old_graph", crowd<true>}};
   if (argc != 3) return 2;
   habits.at(argv[1])(std::stoi(argv[2]));
 }

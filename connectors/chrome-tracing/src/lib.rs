@@ -88,6 +88,9 @@ impl Tool for Timeline {
 
     #[inline(always)]
     fn event(&self, event: Event<'_>) -> KernelId {
+        if let Event::BeginFence(fence) = event {
+            self.streams.timer().fence_begins(fence.device, || false);
+        }
         match event {
             Event::BeginKernel(it) if it.device.backend().is_asynchronous() => {
                 self.describe_next_kernel(it.device)

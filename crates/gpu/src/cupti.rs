@@ -28,6 +28,8 @@ pub enum Role {
     Launch,
     Copy,
     Allocation,
+    /// A wait for all work of a context.
+    Synchronize,
     BeginCapture,
     EndCapture,
     MakeGraph,
@@ -36,7 +38,7 @@ pub enum Role {
 }
 
 /// By the start of the name.
-const ROLES: [(&str, Role); 14] = [
+const ROLES: [(&str, Role); 15] = [
     ("cuLaunchKernel", Role::Launch),
     ("cuLaunchCooperative", Role::Launch),
     ("cuLaunchGrid", Role::Launch),
@@ -49,6 +51,7 @@ const ROLES: [(&str, Role); 14] = [
     ("cuMemFree", Role::Allocation),
     ("cuMemHostAlloc", Role::Allocation),
     ("cuMemHostRegister", Role::Allocation),
+    ("cuCtxSynchronize", Role::Synchronize),
     ("cuStreamBeginCapture", Role::BeginCapture),
     ("cuStreamEndCapture", Role::EndCapture),
 ];
@@ -160,7 +163,7 @@ impl Cupti {
         (0..CALLBACK_IDS).map(role).collect()
     }
 
-    /// Turns on a callback for each driver call that has a role, and the records of the GPU's work.
+    /// Turns on a callback for each driver call that has a role, and undoes all unless `then` succeeds.
     /// Subscribing comes first: it fails if another profiler is there, whose records we would take.
     pub fn attach(
         &self,
@@ -168,6 +171,7 @@ impl Cupti {
         on_callback: OnCallback,
         needed: OnBufferNeeded,
         filled: OnBufferFilled,
+        then: impl FnOnce() -> Result<(), String>,
     ) -> Result<(), String> {
         let mut subscriber = null_mut();
         self.check((self.subscribe)(&mut subscriber, on_callback, null_mut()))?;
@@ -178,13 +182,11 @@ impl Cupti {
             // SAFETY: the subscriber is live. Work whose call is not seen gets a row of its own.
             unsafe { (self.enable_callback)(1, subscriber, domain, id) };
         }
-        self.check((self.register_callbacks)(needed, filled)).and_then(|()| self.start_records()).inspect_err(
-            |_| {
-                self.stop_records();
-                // SAFETY: the subscriber is live.
-                unsafe { (self.unsubscribe)(subscriber) };
-            },
-        )
+        self.check((self.register_callbacks)(needed, filled)).and_then(|()| then()).inspect_err(|_| {
+            self.stop_records();
+            // SAFETY: the subscriber is live.
+            unsafe { (self.unsubscribe)(subscriber) };
+        })
     }
 
     pub fn start_records(&self) -> Result<(), String> {

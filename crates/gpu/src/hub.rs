@@ -19,22 +19,23 @@ pub struct Hub {
     /// Null, or why there is no device timing.
     subscribe: extern "C" fn(&'static Client, wants_sampling: bool) -> *const c_char,
     pub between_kernels: extern "C" fn(),
+    pub at_global_fence: extern "C" fn(),
     pub flush: extern "C" fn(Flush) -> Coverage,
     /// True for the first to ask, who then tells the user of a failure.
     pub claim_notice: extern "C" fn() -> bool,
 }
 
-static OWN_HUB: Hub = Hub { subscribe, between_kernels, flush, claim_notice };
+static OWN_HUB: Hub = Hub { subscribe, between_kernels, at_global_fence, flush, claim_notice };
 
 #[unsafe(no_mangle)]
-extern "C" fn kokkoscope_gpu_hub_v2() -> &'static Hub {
+extern "C" fn kokkoscope_gpu_hub_v3() -> &'static Hub {
     &OWN_HUB
 }
 
 impl Hub {
     pub fn of_process() -> &'static Self {
         // SAFETY: the symbol's name fixes its type.
-        unsafe { process::first_exported("kokkoscope_gpu_hub_v2") }.unwrap_or(&OWN_HUB)
+        unsafe { process::first_exported("kokkoscope_gpu_hub_v3") }.unwrap_or(&OWN_HUB)
     }
 
     /// The error continues the sentence "CUPTI ...".
@@ -59,6 +60,10 @@ extern "C" fn subscribe(client: &'static Client, wants_sampling: bool) -> *const
 
 extern "C" fn between_kernels() {
     enter(|| Session::running().map(Session::between_kernels));
+}
+
+extern "C" fn at_global_fence() {
+    enter(|| Session::running().map(Session::at_global_fence));
 }
 
 extern "C" fn flush(how: Flush) -> Coverage {

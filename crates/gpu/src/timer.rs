@@ -5,7 +5,7 @@ use crate::hub::Hub;
 use crate::session::{Coverage, Flush};
 use crate::{BusyTime, EnergyMeter, Join, Operation, locate};
 use kokkoscope_common::boundary::{enter, is_worker, takes_events};
-use kokkoscope_common::{Backend, Label, Occasion, Setting, lock, warnings};
+use kokkoscope_common::{Backend, DeviceId, Label, Occasion, Setting, SyncReason, lock, warnings};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock};
@@ -122,14 +122,24 @@ impl<L: Copy + Send> DeviceTimer<L> {
         !is_timed
     }
 
+    /// Call as a fence begins. A loop may hold nothing but graphs and fences.
     #[inline]
-    pub fn is_sampled(&self) -> bool {
+    pub fn fence_begins(&self, device: DeviceId, has_nothing_open: impl FnOnce() -> bool) {
+        let Some(hub) = self.hub.get().copied().flatten().filter(|_| self.is_sampled()) else { return };
+        if device.backend() == Backend::Cuda && device.sync_reason() == SyncReason::Global {
+            (hub.at_global_fence)();
+        }
+        self.between_kernels(has_nothing_open);
+    }
+
+    #[inline]
+    fn is_sampled(&self) -> bool {
         self.mode == Mode::Sampled
     }
 
     /// Now and then lets a window open or close, unless a kernel or copy is open on this thread.
     #[inline]
-    pub fn between_kernels(&self, has_nothing_open: impl FnOnce() -> bool) {
+    fn between_kernels(&self, has_nothing_open: impl FnOnce() -> bool) {
         // Threads may lose a count between them.
         let passed = self.passed_chances.load(Relaxed);
         self.passed_chances.store(passed.wrapping_add(1), Relaxed);

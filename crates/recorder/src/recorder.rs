@@ -113,10 +113,9 @@ impl Recorder {
             );
             return KernelId::default();
         }
-        // A loop may hold nothing but graphs and fences.
-        if matches!(event, Event::BeginFence(_)) && self.device_timer.is_sampled() {
-            self.device_timer
-                .between_kernels(|| self.frames.with(|thread, _| thread.is_between_work()) == Some(true));
+        if let Event::BeginFence(fence) = event {
+            let has_nothing_open = || self.frames.with(|thread, _| thread.is_between_work()) == Some(true);
+            self.device_timer.fence_begins(fence.device, has_nothing_open);
         }
         // The frame that an event begins measures it itself.
         if metrics::wants(&event) && event.begins().is_none() {

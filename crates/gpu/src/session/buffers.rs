@@ -27,10 +27,6 @@ impl Session {
                 None => {}
             }
         }
-        let latest = self.unanswered.load(Relaxed);
-        if work.iter().any(|it| it.correlation == latest) {
-            let _ = self.unanswered.compare_exchange(latest, 0, Relaxed, Relaxed);
-        }
         clients::deliver(&work, dropped as u64);
     }
 }

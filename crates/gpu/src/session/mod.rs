@@ -1,7 +1,10 @@
 //! The process's use of CUPTI: attaching, its callbacks, and detaching between windows.
 //!
-//! A window ends in three steps, none of which waits for the GPU. New work gets no records. Later,
-//! all buffers have come back. Then the threads call `cuptiFinalize`, each at the exit of a driver call.
+//! A window ends when new work gets no more records. Once all buffers have come back, CUPTI can detach.
+//!
+//! Detaching and attaching hold back all launches and wait until the GPU is idle. That would never end if a kernel
+//! waited for its host. So both happen only inside a global fence of the program, and detaching only where one
+//! thread launches. Otherwise CUPTI stays attached between the windows.
 
 #![allow(unsafe_code)]
 
@@ -13,8 +16,8 @@ use crate::cupti::{Cupti, DriverCall, FatalError, Role, STATE};
 use crate::driver::Driver;
 use crate::graphs::Graphs;
 use crate::schedule::{self, CALLS_PER_WINDOW, USUAL_SWITCH};
-use kokkoscope_common::boundary::{enter, is_being_captured, this_thread};
-use kokkoscope_common::{Backend, lock, warnings};
+use kokkoscope_common::boundary::{enter, this_thread};
+use kokkoscope_common::{lock, warnings};
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
@@ -22,8 +25,7 @@ use std::time::{Duration, Instant};
 use teardown::Teardown;
 
 const POLL: Duration = Duration::from_millis(1);
-/// A window that has found no moment to detach by then is followed by the next.
-const PATIENCE: Duration = Duration::from_secs(2);
+const SEVERAL: usize = usize::MAX;
 
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq)]
@@ -50,10 +52,10 @@ pub enum Coverage {
 enum Phase {
     /// Since then, or since it was last due.
     Open(Instant),
-    Closing {
-        since: Instant,
+    /// Attached, and without records until then.
+    Closed {
+        until: Instant,
         next_poll: Instant,
-        pause: Duration,
     },
     /// Other threads may still be inside `cuptiFinalize`.
     Detaching {
@@ -80,6 +82,7 @@ pub struct Session {
     is_broken: AtomicBool,
     /// Whether `between_kernels` has anything to do.
     is_due: AtomicBool,
+    /// Set at a global fence, for the exit of its driver call.
     may_detach: AtomicBool,
     teardown: Teardown,
     has_refused_to_detach: AtomicBool,
@@ -87,10 +90,9 @@ pub struct Session {
     pauses: AtomicU32,
     buffers_out: AtomicUsize,
     graphs: Mutex<Graphs>,
-    /// The correlation id of the latest launch, until its record has come.
-    unanswered: AtomicU32,
-    first_launcher: AtomicUsize,
     has_several_launchers: AtomicBool,
+    /// The one thread that has launched since the latest window opened, 0 or `SEVERAL`.
+    recent_launcher: AtomicUsize,
 }
 
 static SESSION: OnceLock<Session> = OnceLock::new();
@@ -117,11 +119,10 @@ impl Session {
             pauses: 0.into(),
             buffers_out: 0.into(),
             graphs: Mutex::default(),
-            unanswered: 0.into(),
-            first_launcher: 0.into(),
             has_several_launchers: false.into(),
+            recent_launcher: 0.into(),
         });
-        session.attach()?;
+        session.attach(|| session.cupti.start_records())?;
         if wants_sampling && !session.is_sampled {
             warnings::once("CUPTI before CUDA 12.6 cannot detach safely, so all of the run is timed");
         }
@@ -132,8 +133,8 @@ impl Session {
         SESSION.get()
     }
 
-    fn attach(&self) -> Result<(), String> {
-        self.cupti.attach(&self.roles, on_callback, buffers::on_needed, buffers::on_filled)?;
+    fn attach(&self, then: impl FnOnce() -> Result<(), String>) -> Result<(), String> {
+        self.cupti.attach(&self.roles, on_callback, buffers::on_needed, buffers::on_filled, then)?;
         self.clock_offset_ns.store(self.cupti.clock_offset_ns(), Relaxed);
         // SAFETY: the library stays loaded. Registered after the exit handlers of CUDA and CUPTI, this runs before them.
         unsafe { libc::atexit(before_cuda_shuts_down) };
@@ -152,7 +153,7 @@ impl Session {
 
     pub fn flush(&self, how: Flush) -> Coverage {
         if self.is_usable()
-            && let (Phase::Open(_) | Phase::Closing { .. }, _) = &*lock(&self.phase)
+            && let (Phase::Open(_) | Phase::Closed { .. }, _) = &*lock(&self.phase)
         {
             if how == Flush::AfterWaiting {
                 Driver::loaded().map(|driver| (driver.synchronize)());
@@ -174,85 +175,88 @@ impl Session {
         {
             let ((phase, switch), now) = (&mut *state, Instant::now());
             match *phase {
-                Phase::Closing { next_poll: at, .. } | Phase::Detached { until: at } if now < at => {}
-                _ if self.is_usable() => *phase = self.next_phase(*phase, switch, now),
+                Phase::Open(since) if self.is_usable() => {
+                    *phase = self.close_if_worth_it(since, *switch, now)
+                }
+                Phase::Closed { until, next_poll } if now >= next_poll && self.is_usable() => {
+                    *phase = self.poll(until, now)
+                }
                 _ => {}
             }
         }
     }
 
     #[cold]
-    fn next_phase(&self, phase: Phase, switch: &mut Duration, now: Instant) -> Phase {
-        match phase {
-            Phase::Open(since) => {
-                let pause =
-                    schedule::pause(self.pauses.load(Relaxed), now - self.started, now - since, *switch);
-                if let Some(pause) = pause.filter(|_| self.is_sampled) {
-                    self.pauses.fetch_add(1, Relaxed);
-                    clients::tell(News::WindowCloses);
-                    let latest = self.unanswered.load(Relaxed);
-                    self.cupti.stop_records();
-                    self.is_open.store(false, Relaxed);
-                    // A launch by another thread since then may have no record.
-                    let _ =
-                        self.unanswered.fetch_update(Relaxed, Relaxed, |now| (now != latest).then_some(0));
-                    return Phase::Closing { since: now, next_poll: now, pause };
-                }
-                // CUPTI may keep a buffer for each thread, and one that launches little never fills its own.
-                if self.has_several_launchers.load(Relaxed) {
-                    (self.cupti.flush_all)(0);
-                }
-                self.is_due.store(false, Relaxed);
-                Phase::Open(now)
+    fn close_if_worth_it(&self, since: Instant, switch: Duration, now: Instant) -> Phase {
+        let pause = schedule::pause(self.pauses.load(Relaxed), now - self.started, now - since, switch);
+        if let Some(pause) = pause.filter(|_| self.is_sampled) {
+            self.pauses.fetch_add(1, Relaxed);
+            clients::tell(News::WindowCloses);
+            self.cupti.stop_records();
+            self.is_open.store(false, Relaxed);
+            return Phase::Closed { until: now + pause, next_poll: now };
+        }
+        // CUPTI may keep a buffer for each thread, and one that launches little never fills its own.
+        if self.has_several_launchers.load(Relaxed) {
+            (self.cupti.flush_all)(0);
+        }
+        self.is_due.store(false, Relaxed);
+        Phase::Open(now)
+    }
+
+    fn is_drained(&self) -> bool {
+        self.buffers_out.load(Relaxed) == 0
+    }
+
+    #[cold]
+    fn poll(&self, until: Instant, now: Instant) -> Phase {
+        if !self.is_drained() {
+            (self.cupti.flush_all)(0);
+        }
+        if self.is_drained() && now >= until {
+            return self.open_window();
+        }
+        Phase::Closed { until, next_poll: now + POLL }
+    }
+
+    /// The program is about to wait for all its work on the GPU.
+    pub fn at_global_fence(&self) {
+        if self.is_open.load(Relaxed) || !self.is_usable() {
+            return;
+        }
+        let Ok(mut state) = self.phase.try_lock() else { return };
+        let ((phase, switch), now) = (&mut *state, Instant::now());
+        match *phase {
+            Phase::Closed { until, .. } if now < until && !self.has_refused_to_detach.load(Relaxed) => {
+                self.may_detach.store(self.is_drained(), Relaxed)
             }
-            Phase::Closing { since, pause, .. } => {
-                (self.cupti.flush_all)(0);
-                let is_drained = self.buffers_out.load(Relaxed) == 0;
-                if is_drained && now - since > PATIENCE.max(pause) {
-                    if lock(&self.graphs).forbid_detaching() {
-                        warnings::once(
-                            "CUPTI cannot detach while the program keeps a CUDA graph, or uses graphs on another thread, \
-                             so sampling saves less time",
-                        );
-                    }
-                    return self.open_window(|| self.cupti.start_records());
-                }
-                // A launch without a record was captured, perhaps by a capture that began before the window.
-                let is_ready = is_drained && self.unanswered.load(Relaxed) == 0;
-                self.may_detach.store(is_ready && !self.has_refused_to_detach.load(Relaxed), Relaxed);
-                Phase::Closing { since, next_poll: now + POLL, pause }
-            }
-            Phase::Detaching { until } => match self.teardown.outcome() {
-                None => phase,
-                Some(Ok(())) => Phase::Detached { until },
-                Some(Err(status)) => {
-                    let status = self.cupti.name_of(status);
-                    warnings::once(format!(
-                        "CUPTI refused to detach ({status}), so sampling saves less time"
-                    ));
-                    self.has_refused_to_detach.store(true, Relaxed);
-                    Phase::Closing { since: now, next_poll: now, pause: until.saturating_duration_since(now) }
-                }
-            },
-            Phase::Detached { .. } if is_being_captured(Backend::Cuda) => {
-                Phase::Detached { until: now + POLL }
-            }
-            Phase::Detached { .. } => {
-                let phase = self.open_window(|| self.attach());
-                *switch += now.elapsed();
-                phase
-            }
-            Phase::Over => phase,
+            Phase::Detaching { until } => *phase = self.after_teardown(until, now).unwrap_or(*phase),
+            _ => {}
+        }
+        if let Phase::Detached { until } = *phase
+            && now >= until
+        {
+            self.attach(|| Ok(())).unwrap_or_else(|why| self.give_up(&why));
+            (*phase, *switch) = (Phase::Closed { until, next_poll: now }, *switch + now.elapsed());
         }
     }
 
+    fn after_teardown(&self, until: Instant, now: Instant) -> Option<Phase> {
+        let Err(status) = self.teardown.outcome()? else { return Some(Phase::Detached { until }) };
+        let status = self.cupti.name_of(status);
+        warnings::once(format!("CUPTI refused to detach ({status}), so sampling saves less time"));
+        self.has_refused_to_detach.store(true, Relaxed);
+        Some(Phase::Closed { until, next_poll: now })
+    }
+
     /// Other threads go on launching, so records begin before the clients' window and end after it.
-    fn open_window(&self, start_records: impl FnOnce() -> Result<(), String>) -> Phase {
+    fn open_window(&self) -> Phase {
+        self.recent_launcher.store(0, Relaxed);
         self.may_detach.store(false, Relaxed);
         self.is_due.store(false, Relaxed);
         self.is_open.store(true, Relaxed);
         self.calls.store(0, Relaxed);
-        match start_records() {
+        match self.cupti.start_records() {
             Ok(()) => clients::tell(News::WindowOpens),
             Err(why) => self.give_up(&why),
         }
@@ -261,33 +265,36 @@ impl Session {
 
     #[cold]
     fn detach(&self) {
+        self.may_detach.store(false, Relaxed);
         if let Ok(mut state) = self.phase.try_lock()
-            && let (Phase::Closing { since, pause, .. }, _) = *state
-            && !is_being_captured(Backend::Cuda)
+            && let (Phase::Closed { until, .. }, _) = *state
+            && self.recent_launcher.load(Relaxed) == this_thread()
             && !lock(&self.graphs).forbid_detaching()
         {
             let start = Instant::now();
-            self.may_detach.store(false, Relaxed);
             self.teardown.lead(&self.cupti);
-            *state = (Phase::Detaching { until: since + pause }, start.elapsed());
+            *state = (Phase::Detaching { until }, start.elapsed());
         }
     }
 
     #[inline]
-    fn work_begins(&self, role: Role, correlation: u32) {
-        clients::tell(News::Launch(correlation));
-        if role != Role::Copy {
-            self.unanswered.store(correlation, Relaxed);
+    fn note_launcher(&self) {
+        if ![this_thread(), SEVERAL].contains(&self.recent_launcher.load(Relaxed))
+            && self.recent_launcher.compare_exchange(0, this_thread(), Relaxed, Relaxed).is_err()
+        {
+            self.recent_launcher.store(SEVERAL, Relaxed);
+            self.has_several_launchers.store(true, Relaxed);
         }
+    }
+
+    #[inline]
+    fn work_begins(&self, correlation: u32) {
+        clients::tell(News::Launch(correlation));
         // Threads may lose a count between them, which is cheaper than a locked addition.
         let calls = self.calls.load(Relaxed) + 1;
         self.calls.store(calls % CALLS_PER_WINDOW, Relaxed);
         if calls == CALLS_PER_WINDOW {
             self.is_due.store(true, Relaxed);
-        }
-        if self.first_launcher.load(Relaxed) != this_thread() {
-            let is_first = self.first_launcher.compare_exchange(0, this_thread(), Relaxed, Relaxed).is_ok();
-            self.has_several_launchers.fetch_or(!is_first, Relaxed);
         }
     }
 
@@ -295,7 +302,9 @@ impl Session {
     /// `call` is CUPTI's, and has this role.
     #[inline]
     unsafe fn follow(&self, role: Role, call: &DriverCall) {
-        if self.is_sampled && !matches!(role, Role::Launch | Role::Copy | Role::Allocation) {
+        if self.is_sampled
+            && !matches!(role, Role::Launch | Role::Copy | Role::Allocation | Role::Synchronize)
+        {
             // SAFETY: as promised.
             enter(|| unsafe { lock(&self.graphs).follow(role, call) });
         }
@@ -304,16 +313,21 @@ impl Session {
             return enter(|| self.teardown.follow(&self.cupti));
         }
         match role {
-            Role::Launch | Role::LaunchGraph | Role::Copy if is_entry && is_open => {
-                self.work_begins(role, call.correlation)
+            Role::Launch | Role::LaunchGraph | Role::Copy if is_entry => {
+                self.note_launcher();
+                if is_open {
+                    self.work_begins(call.correlation);
+                }
             }
-            Role::Launch | Role::Copy | Role::DestroyGraph if !is_entry && self.may_detach.load(Relaxed) => {
+            // SAFETY: the call returns a status. It fails during a capture.
+            Role::Synchronize
+                if !is_entry && self.may_detach.load(Relaxed) && unsafe { *call.result } == 0 =>
+            {
                 enter(|| self.detach())
             }
             Role::Allocation if is_open => {
                 clients::tell(if is_entry { News::AllocationBegins } else { News::AllocationEnds })
             }
-            Role::EndCapture if !is_entry => self.unanswered.store(0, Relaxed),
             _ => {}
         }
     }
