@@ -129,10 +129,10 @@ before = steps
 for _ in range(100): step()
 launch("endless", 60_000_000, stream=1)
 time.sleep(2.5)
-print(before, file=sys.stderr, flush=True); os._exit(0)
+print(before, file=sys.stderr, flush=True); kill("SIGKILL")
 """
     env = SAMPLED | fake_cupti(13) | {"KOKKOSCOPE_SNAPSHOT_SECONDS": 1}
-    result = play(tmp_path, "space_time_stack", script, env)
+    result = play(tmp_path, "space_time_stack", script, env, code=-9)
     calls, _ = device_times(result.json("*.profile.json"))["long"]
     assert calls == pytest.approx(int(result.err), rel=0.01)
 

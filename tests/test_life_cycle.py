@@ -60,21 +60,6 @@ def test_a_newer_interface_version_is_accepted(tmp_path):
     assert (kernels(result), result.err) == ({"a": 1}, "")
 
 
-@pytest.mark.parametrize("ending", ["k.finalize(); os._exit(0)", "libc.exit(0)"])
-def test_a_forked_child_writes_nothing(tmp_path, ending):
-    script = f"""
-        k.kernel("parent"); k.alloc("parent", 8, 8)
-        if (child := os.fork()) == 0:
-            k.kernel("child"); k.alloc("child", 16, 1 << 20)
-            {ending}
-        os.waitpid(child, 0)
-    """
-    result = play(tmp_path, "kernel_timer", script)
-    assert (kernels(result), result.out.count("Summary:")) == ({"parent": 1}, 1)
-    log = play(tmp_path, "memory_events", script).text("*.mem_events")
-    assert (log.count("Allocate   parent"), log.count("child")) == (1, 0)
-
-
 @pytest.mark.parametrize("tool", ["kernel_timer", "space_time_stack", "kernel_logger"])
 def test_only_asynchronous_backends_are_fenced(tmp_path, tool):
     script = """

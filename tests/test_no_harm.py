@@ -4,8 +4,7 @@ import re
 import signal
 
 import pytest
-from harness import c_program, library, play, play_command, run
-from harness.command import kokkoscope
+from harness import c_program, library, play, run
 from probe_tools import nvtx_profiler
 from reports import PROFILE, calls_by_path, nodes_by_path, timer_rows
 
@@ -132,18 +131,6 @@ def test_both_stages_of_a_process_that_replaces_itself_are_reported(tmp_path, at
     result = play(tmp_path, tools, script, at_work | PROFILE)
     assert len(result.files("*-run2*")) * 2 == len(result.files()) and result.warnings == []
     assert not names_kernels(tools) or all(f"{it} stage" in everything(result) for it in ("first", "second"))
-
-
-@pytest.mark.parametrize("tool", ["stack", "timer", "memory-events"])
-def test_run_explains_workers_that_leave_without_finalizing(tmp_path, tool):
-    script = """
-        for _ in range(2):
-            if os.fork() == 0: k.init(); k.kernel("in worker"); os._exit(0)
-            os.wait()
-    """
-    result = kokkoscope(tmp_path, "run", "--tool", tool, "--", *play_command(script), env={"NO_INIT": 1})
-    said = " ".join(result.err.split())
-    assert "2 processes started Kokkos and left no final results" in said and "Call Kokkos::finalize" in said
 
 
 @every_list

@@ -22,7 +22,7 @@ const FULL_PIPE_PATIENCE_MS: c_int = 10_000;
 /// By descriptor. The application may have put a file of its own there since.
 static CLOSED_AT_START: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
 
-/// Set where the application may never write what it has buffered for stdout: at `_exit`, and after a fork.
+/// Set where the application may never write what it has buffered for stdout: at `_exit`.
 static LEAVES_BUFFER_ALONE: AtomicBool = AtomicBool::new(false);
 
 static TOOL_NAME: OnceLock<&str> = OnceLock::new();

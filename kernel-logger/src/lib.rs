@@ -21,6 +21,7 @@ impl Tool for Logger {
     const ABOUT: &str =
         "Prints every event as it happens; the last line before a crash names the running kernel.";
     const SETTINGS: &[Setting] = &[log::FILE, log::FLUSH, log::DECODE, log::STABLE];
+    const FOLLOWS_FORKS: bool = true;
 
     fn start(startup: &Startup) -> Self {
         startup.announce("Kernel Logger");

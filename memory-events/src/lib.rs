@@ -36,6 +36,7 @@ impl Tool for MemoryEvents {
     const NAME: &str = "memory-events";
     const ABOUT: &str =
         "Logs every allocation and free to HOST-PID.mem_events, and lists what was never freed.";
+    const FOLLOWS_FORKS: bool = true;
 
     fn start(startup: &Startup) -> Self {
         let Startup { sequence, interface_version, .. } = startup;

@@ -198,7 +198,6 @@ impl<T: Tool> Connector<T> {
                 }
                 return None;
             }
-            stdio::leave_buffer_alone();
             warnings::forget_counted();
             let Startup { sequence, interface_version, .. } = parent.startup;
             let running = on_own_stack(|| Box::new(Running::start(sequence, interface_version)));

@@ -9,7 +9,7 @@ pub use pace::Pace;
 pub use stream::Stream;
 
 use crate::stdio::{self, Stdout};
-use crate::{Launcher, lock, process, settings, text, warnings};
+use crate::{Launcher, entry, lock, process, settings, text, warnings};
 use folder::Folder;
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -67,14 +67,14 @@ pub struct Output {
 
 impl Output {
     pub(crate) fn from_environment(tool_name: &'static str) -> Self {
-        let launcher = Launcher::detect();
+        let launcher = Launcher::detect().filter(|_| !entry::is_worker());
         // Resolved now, since the application may change its working directory.
         let path = PathBuf::from(settings::OUTPUT_DIR.raw().unwrap_or_else(|| ".".into()));
         let path = std::path::absolute(&path).unwrap_or(path);
         let stem =
             format!("{}-{}", text::file_name_part(process::host_name().as_bytes()), std::process::id());
         let rank_among_peers = launcher.as_ref().filter(|it| it.has_peers()).map(|it| it.rank);
-        let (folder, quiet) = (Folder::new(path, stem, rank_among_peers).into(), settings::QUIET.is_on());
+        let (folder, quiet) = (Folder::new(path, stem, rank_among_peers).into(), settings::QUIET.is_on() || entry::is_worker());
         let (stdout, launcher) = (Stdout(None), launcher.map(Arc::new));
         Self { tool_name, folder, stdout, launcher, quiet, occasion: Occasion::Finalize }
     }
@@ -124,7 +124,7 @@ impl Output {
     /// Prints a report on stdout, whole and in order with the application's own output.
     ///
     /// A partial report gets a first line that says so. Snapshots, and the reports of ranks other
-    /// than 0, go to `HOST-PID.TOOL.txt` instead, because launchers interleave what ranks print.
+    /// than 0 and of forked workers, go to `HOST-PID.TOOL.txt` instead, because what they print is interleaved.
     pub fn print(&self, report: impl Display) -> io::Result<()> {
         self.print_naming(&[], report)
     }
@@ -132,8 +132,8 @@ impl Output {
     /// As [`print`](Self::print), and a partial report names these frames as open.
     pub fn print_naming(&self, open_frames: &[String], report: impl Display) -> io::Result<()> {
         let text = format!("{}{report}", self.occasion.partial_line(open_frames).unwrap_or_default());
-        let file_name = format!("{}.{}.txt", self.stem(), self.tool_name);
-        if self.occasion == Occasion::Snapshot {
+        let file_name = self.name_in_place_of_stdout();
+        if self.occasion == Occasion::Snapshot || entry::is_worker() {
             return self.write_file(&file_name, |file| file.write_all(text.as_bytes())).map(drop);
         }
         if self.rank() != 0 {
@@ -153,6 +153,19 @@ impl Output {
         Ok(())
     }
 
+    fn name_in_place_of_stdout(&self) -> String {
+        format!("{}.{}.txt", self.stem(), self.tool_name)
+    }
+
+    /// A fixed name is left to the process that forked a worker.
+    fn own_name(&self, name: &str) -> String {
+        if entry::is_worker() && !name.starts_with(self.stem()) {
+            let name = Path::new(name).file_name().unwrap_or_default();
+            return format!("{}.{}", self.stem(), name.display());
+        }
+        name.into()
+    }
+
     /// Prints on stderr, in one piece, on any rank.
     pub fn print_stderr(&self, text: impl Display) -> io::Result<()> {
         stdio::write_stderr(text.to_string().as_bytes())
@@ -166,7 +179,7 @@ impl Output {
         name: &str,
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> io::Result<PathBuf> {
-        self.folder.write(name, fill)
+        self.folder.write(&self.own_name(name), fill)
     }
 
     /// Removes the files that this tool has written.
@@ -177,11 +190,14 @@ impl Output {
     /// A log in the output folder, or at `name` if that is an absolute path. Start the name with
     /// the [`stem`](Self::stem) unless the user chose it: a log of any other name replaces an earlier file.
     pub fn file_stream(&self, name: &str) -> Stream {
-        Stream::new(Target::NotCreated(Arc::clone(&self.folder), name.into()))
+        Stream::new(Target::NotCreated(Arc::clone(&self.folder), self.own_name(name)))
     }
 
-    /// A log on stdout, on any rank. Flush whole lines.
+    /// A log on stdout, on any rank, or in `HOST-PID.TOOL.txt` in a forked worker. Flush whole lines.
     pub fn stdout_stream(&self) -> Stream {
+        if entry::is_worker() {
+            return self.file_stream(&self.name_in_place_of_stdout());
+        }
         Stream::new(Target::Stdout(self.stdout.clone()))
     }
 }

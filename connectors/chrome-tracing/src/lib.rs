@@ -73,6 +73,7 @@ impl Tool for Timeline {
     const NAME: &str = "chrome-tracing";
     const ABOUT: &str = "Writes a timeline, HOST-PID-RANK.json, that opens in Perfetto.";
     const SETTINGS: &[Setting] = &[kokkoscope_gpu::GPU_TIMING, kokkoscope_gpu::CUPTI];
+    const FOLLOWS_FORKS: bool = true;
 
     fn start(startup: &Startup) -> Self {
         startup.announce("Chrome Tracing");

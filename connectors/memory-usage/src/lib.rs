@@ -15,6 +15,7 @@ struct MemoryUsage(Mutex<(Ledger<()>, UsageLog)>);
 impl Tool for MemoryUsage {
     const NAME: &str = "memory-usage";
     const ABOUT: &str = "Logs the size of each memory space over time, to HOST-PID-SPACE.memspace_usage.";
+    const FOLLOWS_FORKS: bool = true;
 
     fn start(startup: &Startup) -> Self {
         Self(Mutex::new((Ledger::default(), UsageLog::new(&startup.output))))
