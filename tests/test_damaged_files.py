@@ -75,3 +75,11 @@ def test_many_are_counted_and_with_nothing_else_they_are_an_error(tmp_path):
 def test_a_packed_file_is_refused_with_the_way_to_unpack_it(tmp_path, name, pack, cause):
     (tmp_path / name).write_bytes(pack("BEGIN KOKKOS PROFILING REPORT:\n"))
     assert f"{name} {cause}" in kokkoscope(tmp_path, "report", name, code=2).err
+
+
+def test_a_trace_has_the_timelines_of_the_other_ranks(tmp_path):
+    play(tmp_path, "chrome_tracing", "k.kernel('advect')", {"PMI_RANK": 0, "PMI_SIZE": 2})
+    (tmp_path / "node-9-1.json").touch()
+    done = kokkoscope(tmp_path, "report", "--format=trace", ".")
+    assert "advect" in [event["name"] for event in json.loads(done.out)]
+    assert done.err == "kokkoscope: Left out: ./node-9-1.json is empty\n"

@@ -141,11 +141,10 @@ print(before, file=sys.stderr, flush=True); kill("SIGKILL")
 def seen_once(tmp_path_factory):
     """Two runs, of which only the second has its costly kernel in a window."""
     folders = []
-    for rank, event in enumerate(["detachments", "attachments"]):
+    for event in "detachments", "attachments":
         script = f'{LOOP}until("{event}", 1); launch("rare", 400_000); until("detachments", 2)'
         folders.append(tmp_path_factory.mktemp("seen"))
-        env = {"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": 2}
-        play(folders[-1], "space_time_stack", script, SAMPLED | PROFILE | fake_cupti(13) | env)
+        play(folders[-1], "space_time_stack", script, SAMPLED | PROFILE | fake_cupti(13))
     return folders
 
 
@@ -157,7 +156,9 @@ def test_diff_does_not_take_a_kernel_that_was_not_timed_for_a_fast_one(seen_once
 def test_a_kernel_that_one_rank_never_timed_is_uncertain_and_no_imbalance(tmp_path, seen_once):
     for rank, folder in enumerate(seen_once):
         [file] = folder.glob("*.profile.json")
-        (tmp_path / f"{rank}.profile.json").write_bytes(file.read_bytes())
+        content = json.loads(file.read_text())
+        content["run"] |= {"ranks": [[rank, rank]], "size": 2}
+        (tmp_path / f"{rank}.profile.json").write_text(json.dumps(content))
     text = words(report(tmp_path))
     assert "sampled on only some ranks" in text and "~200 ms 100.0%" in text
     assert not any("`rare`" in line for it in analysis(tmp_path)["advice"] for line in it["evidence"])

@@ -1,7 +1,7 @@
 //! `kokkoscope report` and `status`
 
 use crate::arguments::{Format, ReportOptions, StatusOptions};
-use crate::streams::print;
+use crate::streams::{print, print_stderr};
 use kokkoscope_report::formats::{csv, folded, hatchet, html, json, text, trace};
 use kokkoscope_report::terminal::Screen;
 use kokkoscope_report::{Analysis, Error, Inputs, Result, Scope};
@@ -39,6 +39,9 @@ pub fn report(options: &ReportOptions) -> Result<ExitCode> {
         Format::Trace => {
             let of_loop = scope.is_loop.then(|| inputs.report(selection, &scope)).transpose()?;
             let timelines = trace::Timelines::open(inputs.timelines(selection)?, &scope, of_loop.as_ref())?;
+            for warning in timelines.damaged.warnings() {
+                print_stderr(format_args!("kokkoscope: {warning}\n"));
+            }
             return print(|out| timelines.write(out));
         }
     };

@@ -1,6 +1,6 @@
 //! Joins the timelines of many ranks into one trace, a line at a time.
 
-use crate::{Error, Report, Result, Scope};
+use crate::{Damaged, Error, Report, Result, Scope};
 use kokkoscope_profile::RankSet;
 use kokkoscope_profile::formats::timeline;
 use serde::Deserialize;
@@ -75,17 +75,28 @@ struct Timeline {
 }
 
 /// The timelines of one run.
-pub struct Timelines(Vec<Timeline>);
+pub struct Timelines {
+    timelines: Vec<Timeline>,
+    /// The files that do not start as a timeline does.
+    pub damaged: Damaged,
+}
+
+/// With the time of its start.
+fn read_header(path: &Path) -> Result<(timeline::Header, u64)> {
+    let mut lines = Lines::open(path)?;
+    let first = lines.next()?.ok_or_else(|| Error::about(path, "is empty"))?;
+    let header = timeline::read_header(&first).map_err(|why| Error::about(path, why))?;
+    let start_unix_ns = header.start_unix_ns.parse().map_err(|error| lines.foreign(error))?;
+    Ok((header, start_unix_ns))
+}
 
 impl Timelines {
     /// Only a profile tells where the loop is, so that scope needs its report.
     pub fn open(paths: Vec<PathBuf>, scope: &Scope, of_loop: Option<&Report>) -> Result<Self> {
         let (mut ranks, mut job, mut timelines) = (RankSet::default(), None, Vec::new());
+        let mut damaged = Damaged::default();
         for path in paths {
-            let mut lines = Lines::open(&path)?;
-            let first = lines.next()?.ok_or_else(|| Error::about(&path, "is empty"))?;
-            let header = timeline::read_header(&first).map_err(|why| Error::about(&path, why))?;
-            let start_unix_ns = header.start_unix_ns.parse().map_err(|error| lines.foreign(error))?;
+            let Some((header, start_unix_ns)) = damaged.note(read_header(&path)) else { continue };
             let rank = RankSet::one(header.rank);
             if ranks.overlaps(&rank) || *job.get_or_insert_with(|| header.job.clone()) != header.job {
                 let error = Error::about(&path, "is of a different run than the timelines before it");
@@ -102,6 +113,9 @@ impl Timelines {
                 timelines.push(Timeline { path, start_unix_ns, spans });
             }
         }
+        if let Some(error) = damaged.error().filter(|_| timelines.is_empty()) {
+            return Err(error);
+        }
         let is_empty = |it: &Timeline| it.spans.as_ref().is_some_and(Vec::is_empty);
         match (scope.rank, &scope.region) {
             (Some(rank), _) if timelines.is_empty() => {
@@ -110,15 +124,15 @@ impl Timelines {
             (_, Some(name)) if timelines.iter().all(is_empty) => {
                 Err(Error::new(format_args!("no timeline holds a region `{name}`")))
             }
-            _ => Ok(Self(timelines)),
+            _ => Ok(Self { timelines, damaged }),
         }
     }
 
     /// Time counts from the earliest start. A damaged line ends it with an [`Error`] inside the `io::Error`.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let earliest = self.0.iter().map(|timeline| timeline.start_unix_ns).min().unwrap_or(0);
+        let earliest = self.timelines.iter().map(|timeline| timeline.start_unix_ns).min().unwrap_or(0);
         let mut separator = "[\n";
-        for (position, Timeline { path, start_unix_ns, spans }) in self.0.iter().enumerate() {
+        for (position, Timeline { path, start_unix_ns, spans }) in self.timelines.iter().enumerate() {
             let mut lines = Lines::open(path).map_err(io::Error::other)?;
             while let Some(line) = lines.next().map_err(io::Error::other)? {
                 if spans.as_ref().is_some_and(|spans| !is_in(spans, &line)) {
@@ -147,7 +161,7 @@ impl Timelines {
             let text = id.get().trim_matches('"');
             let number =
                 text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16));
-            let unique = number.ok()?.wrapping_mul(self.0.len() as u64).wrapping_add(position as u64);
+            let unique = number.ok()?.wrapping_mul(self.timelines.len() as u64).wrapping_add(position as u64);
             Some((id.get(), format!("\"{unique:#x}\"")))
         });
         let mut edits = [ts, id];
