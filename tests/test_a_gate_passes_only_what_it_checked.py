@@ -47,6 +47,12 @@ def test_missing_ranks(tmp_path, is_merged):
     assert f"the old run. {why}" in diff(tmp_path, part, "whole", 2)
 
 
+def test_without_a_gate_missing_ranks_are_named_and_the_rest_is_compared(tmp_path):
+    save(tmp_path / "part", *ranks([1, 2, 3]))
+    said = words(kokkoscope(tmp_path, "diff", "part", "part").out)
+    assert "Missing ranks: 0 (1 of 4)" in said and "no verdict" not in said
+
+
 def test_a_damaged_file(tmp_path):
     save(tmp_path / "run", *ranks(range(4)))
     (tmp_path / "run" / "other.profile.json").touch()

@@ -53,7 +53,10 @@ def test_a_worker_has_a_profile_of_its_own_and_prints_nothing(tmp_path, tools, e
 def test_a_worker_and_its_parent_write_apart(tmp_path, tool, env):
     result = play(tmp_path, tool, forking("os._exit(0)"), env)
     texts = {path.name: path.read_text() for path in result.files() if path.suffix != ".memspace_usage"}
-    assert sorted(("before" in it, "in worker" in it) for it in texts.values()) == [(False, True), (True, False)]
+    assert sorted(("before" in it, "in worker" in it) for it in texts.values()) == [
+        (False, True),
+        (True, False),
+    ]
     assert all("before" in texts[name] for name in {"log", "noname.json"} & set(texts)) and result.err == ""
 
 
@@ -63,7 +66,9 @@ def test_a_worker_is_no_rank_and_is_filtered_as_its_parent_is(tmp_path):
     script = 'if os.fork() == 0: k.kernel("kept"); k.kernel("dropped"); os._exit(0)\nos.wait()'
     env = PROFILE | {"KOKKOSP_KERNEL_FILTER": "patterns", "PMI_RANK": 1, "PMI_SIZE": 2, "KOKKOSCOPE_MPI": 1}
     result = play(tmp_path, ["kernel_filter", "kernel_timer"], script, env)
-    runs = {bool(it["nodes"]): it["run"] for it in map(result.json, (it.name for it in result.files("*.json")))}
+    runs = {
+        bool(it["nodes"]): it["run"] for it in map(result.json, (it.name for it in result.files("*.json")))
+    }
     assert profiles(tmp_path) == [{}, {"kept": 1}]
     assert (runs[False]["size"], runs[True].get("size")) == (2, None)
 
@@ -91,7 +96,11 @@ def test_run_has_the_kernels_of_a_pool_of_python(tmp_path):
     result = kokkoscope(tmp_path, "run", "--", *play_command(script))
     found = profiles(tmp_path, "*/*.profile.json")
     assert sum(it.get("task", 0) for it in found) == 30 and found.count({"set-up": 1}) == 1
-    assert f"made {len(found)} separate Kokkos runs" in words(result.err) and "no final results" not in result.err
+    assert "Partial" not in kokkoscope(tmp_path, "report", "--run", "all", "kokkoscope-1").out
+    assert (
+        f"made {len(found)} separate Kokkos runs" in words(result.err)
+        and "no final results" not in result.err
+    )
 
 
 @pytest.mark.native

@@ -174,7 +174,9 @@ assert knob("detachments").value == 0
 
 
 def test_without_a_global_fence_it_stays_attached_and_goes_on_sampling(tmp_path):
-    script = f'{LOOP}launch = launch_only\nuntil("windows", 3)\nprint("calls", steps, knob("detachments").value)'
+    script = (
+        f'{LOOP}launch = launch_only\nuntil("windows", 3)\nprint("calls", steps, knob("detachments").value)'
+    )
     result = play(tmp_path, "space_time_stack", script, SAMPLED | PROFILE | fake_cupti(13))
     calls, microseconds = device_times(result.json("*.profile.json"))["long"]
     assert f"calls {calls} 0\n" in result.out and microseconds == 3 * calls and result.warnings == []

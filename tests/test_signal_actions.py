@@ -59,7 +59,10 @@ def test_the_default_action_ends_the_job_at_once_and_leaves_a_profile(tmp_path, 
 
 def test_a_signal_that_was_put_off_still_names_its_sender(tmp_path):
     env = {"KOKKOSCOPE_CATCH_SIGNALS": 1}
-    assert "value 42\n" in habit(tmp_path, ["kernel_timer"], "reads_the_sender_while_it_holds_stdout", env=env).out
+    assert (
+        "value 42\n"
+        in habit(tmp_path, ["kernel_timer"], "reads_the_sender_while_it_holds_stdout", env=env).out
+    )
 
 
 @pytest.mark.native
@@ -79,7 +82,9 @@ def test_random_changes_of_actions_give_the_same_answers(tmp_path, tools, env, s
     assert habit(tmp_path, tools, "changes_actions_at_random", seed, env=env).out.splitlines() == alone
 
 
-@pytest.mark.parametrize("name", ["SIGUSR1", "SIGQUIT", "SIGPIPE", "SIGXFSZ", "SIGPROF", "SIGSYS", "SIGRTMIN"])
+@pytest.mark.parametrize(
+    "name", ["SIGUSR1", "SIGQUIT", "SIGPIPE", "SIGXFSZ", "SIGPROF", "SIGSYS", "SIGRTMIN"]
+)
 def test_any_signal_that_ends_the_job_leaves_a_profile(tmp_path, name):
     script = f'k.kernel("work"); kill("{name}"); time.sleep(5)'
     result = play(tmp_path, "space_time_stack", script, AS_UNDER_RUN, code=-signal.Signals[name])

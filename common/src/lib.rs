@@ -61,8 +61,8 @@
 //!
 //! This crate owns every raw pointer and the life cycle. A panic stops at the C boundary: one
 //! message, the tool goes quiet and the application runs on. That needs Cargo's default,
-//! `panic = "unwind"`. Events before the first init, after the last finalize or in a forked child
-//! never reach the tool.
+//! `panic = "unwind"`. Events before the first init or after the last finalize never reach the
+//! tool. Nor do those of a forked child, unless the tool [follows forks](Tool::FOLLOWS_FORKS).
 //!
 //! # Threads and speed
 //!

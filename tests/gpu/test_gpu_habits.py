@@ -107,7 +107,9 @@ def test_sampling_among_threads_streams_and_graphs_counts_each_launch(tmp_path, 
     assert nodes["add"]["metrics"]["gpu_uncertainty_ns"] < nodes["add"]["device"]["total_ns"] / 2
 
 
-@pytest.mark.parametrize(("name", "kernel"), [("launchers", "add"), ("handshakes", "wait"), ("handshakes_of_four", "wait")])
+@pytest.mark.parametrize(
+    ("name", "kernel"), [("launchers", "add"), ("handshakes", "wait"), ("handshakes_of_four", "wait")]
+)
 def test_sampling_hangs_neither_threads_nor_kernels_that_wait_for_them(tmp_path, name, kernel):
     result, nodes = habit(tmp_path, name, 8, SAMPLED)
     assert f"launched {nodes[kernel]['host']['calls']}\n" in result.out

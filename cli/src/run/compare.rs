@@ -61,7 +61,7 @@ impl Rival {
         Ok(Self { name, command, folder, output, executions: Vec::new() })
     }
 
-    fn run(&mut self, repeat: &Repeat) -> Result<Option<Stop>> {
+    fn run(&mut self, repeat: &Repeat, is_gated: bool) -> Result<Option<Stop>> {
         let output = File::create(&self.output).map_err(|error| cannot_write(&self.folder, &error))?;
         let command = self.command.stdout(output.try_clone()?).stderr(output);
         let launch = Launch::new(command, &self.folder, repeat.to_string(), None)?;
@@ -76,7 +76,7 @@ impl Rival {
         if runs.is_empty() {
             return Ok(Some(Stop::NoProfile(Box::new(launch))));
         }
-        if let Some(why) = runs.iter().find_map(|report| Analysis::new(report).why_unfit()) {
+        if let Some(why) = runs.iter().find_map(|report| Analysis::new(report).why_unfit(is_gated)) {
             return Err(Error::new(format_args!("the {} command cannot be compared. {why}", self.name)));
         }
         let elapsed = Elapsed::from(elapsed);
@@ -111,7 +111,7 @@ fn take_turns(
         // Each goes first equally often, so neither gains from a warm cache or a steady drift.
         for side in if turn % 2 == 1 { [0, 1] } else { [1, 0] } {
             bar.inc(1);
-            if let Some(stop) = rivals[side].run(&repeat)? {
+            if let Some(stop) = rivals[side].run(&repeat, gate.is_some())? {
                 return Ok(Some((side, stop)));
             }
         }

@@ -14,11 +14,16 @@ const MOST_FILES_LISTED: usize = 6;
 
 pub fn explain_lost_results(processes: usize, status: ExitStatus) -> String {
     let why = match status.signal() {
-        Some(_) => format!("the program ended ({status}). KOKKOSCOPE_SNAPSHOT_SECONDS saves a profile that outlives any signal"),
-        None if !status.success() => format!("it was killed, or left by _exit. A launcher kills all ranks when one fails ({status}). \
-            With KOKKOSCOPE_SNAPSHOT_SECONDS, its last snapshot remains"),
-        None => "nothing runs after _exit, exec or a kill, and the workers of Python's multiprocessing leave by _exit. \
-            Call Kokkos::finalize in each before it ends, or set KOKKOSCOPE_SNAPSHOT_SECONDS".into(),
+        Some(_) => format!(
+            "the program ended ({status}). KOKKOSCOPE_SNAPSHOT_SECONDS saves a profile that outlives any signal"
+        ),
+        None if !status.success() => format!(
+            "it was killed. A launcher kills all ranks when one fails ({status}). \
+            With KOKKOSCOPE_SNAPSHOT_SECONDS, its last snapshot remains"
+        ),
+        None => "nothing runs after exec or a kill, or after _exit in a signal handler. \
+            Call Kokkos::finalize in each before it ends, or set KOKKOSCOPE_SNAPSHOT_SECONDS"
+            .into(),
     };
     let processes = if processes == 1 { "1 process".into() } else { format!("{processes} processes") };
     format!("kokkoscope: {processes} started Kokkos and left no final results: {why}.")

@@ -152,8 +152,8 @@ pub unsafe fn free(block: *mut u8, layout: Layout) {
 /// The block is from this heap and has the `old` layout. The two layouts have one alignment.
 pub(super) unsafe fn resize(block: *mut u8, old: Layout, new: Layout) -> *mut u8 {
     match (Class::of(old), Class::of(new)) {
-        // SAFETY: a large block is a whole mapping.
         (None, None) => {
+            // SAFETY: a large block is a whole mapping.
             or_null(unsafe { libc::mremap(block.cast(), old.size(), new.size(), libc::MREMAP_MAYMOVE) })
         }
         (old, new) if old == new => block,

@@ -11,7 +11,8 @@ static RESERVE: Mutex<(usize, usize)> = Mutex::new((0, 0));
 
 /// Makes the reserve this large, and says whether that could be done. If not, it stays as it is.
 pub(super) fn resize(bytes: usize) -> bool {
-    let Ok(mut reserve) = RESERVE.try_lock() else { return false };
+    // Another thread is seeing to it.
+    let Ok(mut reserve) = RESERVE.try_lock() else { return true };
     let (start, length) = *reserve;
     if bytes != length {
         let new = if bytes == 0 { std::ptr::dangling_mut() } else { heap::map(bytes) };

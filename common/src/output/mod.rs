@@ -74,7 +74,8 @@ impl Output {
         let stem =
             format!("{}-{}", text::file_name_part(process::host_name().as_bytes()), std::process::id());
         let rank_among_peers = launcher.as_ref().filter(|it| it.has_peers()).map(|it| it.rank);
-        let (folder, quiet) = (Folder::new(path, stem, rank_among_peers).into(), settings::QUIET.is_on() || entry::is_worker());
+        let (folder, quiet) =
+            (Folder::new(path, stem, rank_among_peers).into(), settings::QUIET.is_on() || entry::is_worker());
         let (stdout, launcher) = (Stdout(None), launcher.map(Arc::new));
         Self { tool_name, folder, stdout, launcher, quiet, occasion: Occasion::Finalize }
     }

@@ -49,6 +49,7 @@ impl Tool for Filter {
     const ABOUT: &str = "Passes only the kernels that match a pattern to the tools that follow it.";
     const SETTINGS: &[Setting] = &[FILE];
     const LOADS_OTHER_TOOLS: bool = true;
+    const FOLLOWS_FORKS: bool = true;
 
     fn start(startup: &Startup) -> Self {
         let patterns = read_patterns(&startup.output)

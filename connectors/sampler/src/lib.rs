@@ -102,6 +102,7 @@ impl Tool for Sampler {
     const ABOUT: &str = "Passes only a sample of the kernels to the tools that follow it.";
     const SETTINGS: &[Setting] = &[SKIP, PROBABILITY, SEED, VERBOSE, FENCES];
     const LOADS_OTHER_TOOLS: bool = true;
+    const FOLLOWS_FORKS: bool = true;
 
     fn start(startup: &Startup) -> Self {
         let rule = Rule::from_settings();

@@ -84,7 +84,10 @@ macro_rules! export_loader {
             unsafe extern "C" fn rejects(kind: usize, label: *const ::std::ffi::c_char) -> bool {
                 // SAFETY: the loader passes Kokkos's label.
                 let label = unsafe { Label::from_c(label) };
-                enter(|| LOADER.connector.tool().is_some_and(|gate| !gate.admits(FRAME_TYPES[kind], label)))
+                enter(|| {
+                    LOADER.connector.notice_work();
+                    LOADER.connector.tool().is_some_and(|gate| !gate.admits(FRAME_TYPES[kind], label))
+                })
             }
             extern "C" fn fences_admitted() -> bool {
                 enter(|| LOADER.connector.tool().is_some_and(Gate::fences_admitted))

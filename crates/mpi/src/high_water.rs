@@ -57,6 +57,7 @@ impl<const OF_ALL_RANKS: bool> Tool for HighWaterMark<OF_ALL_RANKS> {
         false => "Prints the most memory that the process has had resident.",
     };
     const SETTINGS: &[Setting] = &[MERGE, TIMEOUT];
+    const FOLLOWS_FORKS: bool = true;
 
     fn start(startup: &Startup) -> Self {
         startup.announce("High Water Mark");

@@ -3,7 +3,7 @@
 use crate::endings::{before_finalize, report_at_abort};
 use crate::library::{Absent, Handle, Mpi};
 use crate::reduce::{Outcome, reduce};
-use kokkoscope_common::boundary::{enter, is_static, may_report, report_safely};
+use kokkoscope_common::boundary::{enter, is_static, is_worker, may_report, report_safely};
 use kokkoscope_common::{Event, Occasion, Output, Setting, lock, process, warnings};
 use kokkoscope_profile::Profile;
 use std::ffi::{c_int, c_void};
@@ -27,7 +27,8 @@ const SEARCH_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Whether a report gets the lines that the C++ tools print under MPI.
 pub fn is_under_mpi(profile: &Profile, out: &Output) -> bool {
-    profile.processes() > 1 || out.launcher().is_some() || process::loaded_named("libmpi").next().is_some()
+    let has_mpi = || !is_worker() && process::loaded_named("libmpi").next().is_some();
+    profile.processes() > 1 || out.launcher().is_some() || has_mpi()
 }
 
 /// A tool whose results are a profile.
@@ -83,7 +84,7 @@ impl RankMerge {
         output: &Output,
         by_default: bool,
     ) -> Self {
-        let merge = MERGE.switch().unwrap_or(by_default).then(|| {
+        let merge = (MERGE.switch().unwrap_or(by_default) && !is_worker()).then(|| {
             MERGE_OF_THIS_LIBRARY.get_or_init(|| Merge {
                 participant,
                 output: output.clone(),
@@ -102,9 +103,15 @@ impl RankMerge {
     #[inline(always)]
     pub fn notice_mpi(&self, event: &Event<'_>) {
         let begins = matches!(event, Event::BeginKernel(_) | Event::BeginFence(_) | Event::PushRegion(_));
-        if begins && self.waits_for_mpi.load(Relaxed) {
+        if begins && self.waits_for_mpi() {
             self.try_to_attach();
         }
+    }
+
+    /// Whether `notice_mpi` has anything to do.
+    #[inline(always)]
+    pub fn waits_for_mpi(&self) -> bool {
+        self.waits_for_mpi.load(Relaxed)
     }
 
     #[cold]

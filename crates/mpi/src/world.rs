@@ -49,7 +49,10 @@ fn unasked() -> Option<&'static Mpi> {
 
 /// The tasks of a launcher may each start an MPI of their own, and are one job all the same.
 fn overrides(rank: u32, size: Option<u32>) -> Option<(u32, u32)> {
-    RANK_AND_SIZE.get().copied().filter(|answer| answer.1 > 1 || rank == 0 && size.is_none())
+    RANK_AND_SIZE
+        .get()
+        .copied()
+        .filter(|answer| !is_worker() && (answer.1 > 1 || rank == 0 && size.is_none()))
 }
 
 /// Puts what MPI has said in the place of what the launcher has.

@@ -1,6 +1,7 @@
 //! Which processes a file is of. The files of one run are matched by this.
 
 use crate::RankSet;
+use kokkoscope_common::boundary::is_worker;
 use kokkoscope_common::{Launcher, Setting, process};
 use serde::{Deserialize, Serialize};
 
@@ -32,8 +33,13 @@ impl Run {
     /// The caller sets the end, when it writes a file.
     pub fn of_this_process(launcher: Option<&Launcher>, start_unix_ns: u64) -> Self {
         let own_job = JOB.raw().map(|name| name.to_string_lossy().into_owned());
-        let job: Vec<_> =
-            own_job.into_iter().chain(launcher.and_then(|launcher| launcher.job.clone())).collect();
+        // A name of its own keeps a forked worker from being taken for a rank of its parent's job.
+        let worker = is_worker().then(|| format!("worker-{}", std::process::id()));
+        let job: Vec<_> = own_job
+            .into_iter()
+            .chain(worker)
+            .chain(launcher.and_then(|launcher| launcher.job.clone()))
+            .collect();
         Self {
             job: (!job.is_empty()).then(|| job.join("/")),
             program: std::env::args_os().next().unwrap_or_default().to_string_lossy().into_owned(),

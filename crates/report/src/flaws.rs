@@ -16,12 +16,14 @@ impl Analysis<'_> {
         self.why_unsound().or_else(|| self.missing_ranks())
     }
 
-    /// Why it cannot be judged against another run, if so.
-    pub fn why_unfit(&self) -> Option<String> {
+    /// Why it cannot be judged against another run, if so. Some ranks of a job may never use Kokkos, so
+    /// only a gate needs them all.
+    pub fn why_unfit(&self, is_gated: bool) -> Option<String> {
         let is_stopped = self.profile.timing.contains(&Timing::Stopped);
         let stopped =
             || is_stopped.then(|| "CUPTI failed, so the times of GPU kernels are not known.".into());
-        self.why_incomplete().or_else(|| self.dropped_records()).or_else(stopped)
+        let why = if is_gated { self.why_incomplete() } else { self.why_unsound() };
+        why.or_else(|| self.dropped_records()).or_else(stopped)
     }
 
     fn partial(&self) -> Option<String> {

@@ -4,7 +4,9 @@ mod gates;
 mod region_levels;
 
 use crate::recorder::Recorder;
-use kokkoscope_common::{Backend, Event, KernelId, Occasion, Output, Setting, Startup, Tool};
+use kokkoscope_common::boundary::is_worker;
+use kokkoscope_common::frames::FastEvent;
+use kokkoscope_common::{Backend, Event, FrameType, KernelId, Occasion, Output, Setting, Startup, Tool};
 use kokkoscope_common::{process, settings, warnings};
 use kokkoscope_gpu::Consumer;
 use kokkoscope_mpi::{Participant, RankMerge, world};
@@ -64,12 +66,15 @@ struct Publisher<V> {
 
 impl<V: View> Publisher<V> {
     fn take_profile(&self, occasion: Occasion, open: Vec<String>) -> Profile {
+        // SIGTERM is how a pool dismisses its idle workers. Their work is whole.
+        let is_dismissed = is_worker() && occasion == Occasion::Signal("SIGTERM") && open.is_empty();
+        let occasion = if is_dismissed { Occasion::Exit } else { occasion };
         let mut profile = self.recorder.profile(occasion, open);
         self.region_levels.add_to(&mut profile, &self.recorder);
         world::place(&mut profile.run);
         profile.set_rank(profile.run.ranks.first());
         profile.mark_held_back(gates::held_back(self.sequence));
-        profile.exited_without_finalize = occasion == Occasion::Exit;
+        profile.exited_without_finalize = occasion == Occasion::Exit && !is_worker();
         profile.pid_scope = occasion.partial_cause().and_then(|_| liveness::pid_scope());
         profile
     }
@@ -134,6 +139,7 @@ impl<V: View> Tool for Recording<V> {
     const NAME: &str = V::NAME;
     const ABOUT: &str = V::ABOUT;
     const SETTINGS: &[Setting] = V::SETTINGS;
+    const FOLLOWS_FORKS: bool = true;
 
     fn start(startup: &Startup) -> Self {
         let (out, view) = (&startup.output, V::start(startup));
@@ -176,6 +182,17 @@ impl<V: View> Tool for Recording<V> {
 
     fn arguments(&self, words: &[String]) {
         self.publisher.view.arguments(words);
+    }
+
+    #[inline(always)]
+    fn fast_event(&self, event: FastEvent<'_>) -> Option<KernelId> {
+        if let FastEvent::Begin(kind, ..) = event
+            && (self.rank_merge.waits_for_mpi()
+                || kind == FrameType::Region && self.publisher.region_levels.are_followed())
+        {
+            return None;
+        }
+        self.publisher.recorder.fast_event(event)
     }
 
     #[inline(always)]

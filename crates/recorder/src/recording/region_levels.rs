@@ -51,6 +51,12 @@ impl RegionLevels {
         }
     }
 
+    /// Whether `follow` needs to see the start of a region.
+    #[inline(always)]
+    pub fn are_followed(&self) -> bool {
+        self.changes.load(Relaxed) > 0
+    }
+
     pub fn add_to(&self, profile: &mut Profile, recorder: &Recorder) {
         let (clock, rank) = (recorder.clock.read(), profile.run.ranks.first());
         let spaces = lock(&recorder.memory).space_names();

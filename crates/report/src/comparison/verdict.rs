@@ -146,7 +146,7 @@ impl<'a> Comparison<'a> {
     /// Which side has a run that proves nothing, and why.
     pub(super) fn flaw(&self) -> Option<String> {
         let of_side = self.sides.iter().find_map(|side| {
-            let why = side.runs().find_map(Analysis::why_unfit)?;
+            let why = side.runs().find_map(|run| run.why_unfit(self.gate.is_some()))?;
             Some(format!("the {} run. {why}", side.name))
         });
         let is_judged = |it: &Change| !it.is_only_shown && it.percent().is_some();
