@@ -2,7 +2,6 @@
 
 import json
 import re
-import signal
 
 import pytest
 from harness import kokkos_program, play, play_command, run
@@ -74,7 +73,11 @@ def test_a_worker_is_no_rank_and_is_filtered_as_its_parent_is(tmp_path):
 
 
 def test_a_child_that_does_no_work_gets_no_tool(tmp_path):
-    script = 'k.alloc("view", 8, 8)\nif os.fork() == 0: k.free("view", 8, 8); k.fence("all"); sys.exit()\nos.wait()'
+    script = """
+        k.alloc("view", 8, 8)
+        if os.fork() == 0: k.free("view", 8, 8); k.fence("all"); sys.exit()
+        os.wait()
+    """
     result = play(tmp_path, ["chain", "space_time_stack", "dualview_checker"], script, PROFILE)
     assert len(result.files("*.profile.json")) == 1 and result.warnings == []
 
@@ -109,7 +112,8 @@ def test_workers_are_recorded_whatever_the_other_threads_do_at_the_fork(tmp_path
         is_done = False
         def work(index):
             global is_done
-            while index and not is_done: k.kernel("busy"); k.alloc("view", 8, 8); k.free("view", 8, 8); k.pop()
+            while index and not is_done:
+                k.kernel("busy"); k.alloc("view", 8, 8); k.free("view", 8, 8); k.pop()
             for _ in range(0 if index else 40):
                 if os.fork() == 0: in_threads(3, lambda _: k.kernel("in worker")); os._exit(0)
                 assert os.wait()[1] == 0
@@ -128,17 +132,20 @@ def test_a_worker_of_real_kokkos_keeps_its_kernels(tmp_path):
 
 
 def test_with_signals_caught_a_process_that_leaves_by_quick_exit_reports(tmp_path):
-    script = 'k.kernel("work"); libc.setvbuf(c_void_p.in_dll(libc, "stdout"), None, 0, 4096); libc.puts(b"dropped")'
-    result = play(tmp_path, "kernel_timer", f"{script}; os._exit(3)", CATCH, code=3)
+    script = """
+        libc.setvbuf(c_void_p.in_dll(libc, "stdout"), None, 0, 4096); libc.puts(b"dropped")
+        k.kernel("work"); os._exit(3)
+    """
+    result = play(tmp_path, "kernel_timer", script, CATCH, code=3)
     assert timer_rows(result.out)["work", "ParFor"][1] == 1 and "dropped" not in result.out
 
 
 @pytest.mark.native
 @pytest.mark.parametrize("tool", ["stack", "timer", "memory-events"])
 def test_run_counts_the_workers_that_were_killed(tmp_path, tool):
-    script = f"""
+    script = """
         for _ in range(2):
-            if os.fork() == 0: k.kernel("in worker"); k.alloc("view", 8, 8); os.kill(os.getpid(), {signal.SIGKILL})
+            if os.fork() == 0: k.kernel("in worker"); k.alloc("view", 8, 8); kill("SIGKILL")
             os.wait()
     """
     said = words(kokkoscope(tmp_path, "run", "--tool", tool, "--", *play_command(script)).err)
