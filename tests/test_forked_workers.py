@@ -128,12 +128,13 @@ def test_workers_are_recorded_whatever_the_other_threads_do_at_the_fork(tmp_path
 def test_a_worker_of_real_kokkos_keeps_its_kernels(tmp_path):
     result = run(tmp_path, "space_time_stack", [kokkos_program("forking")], PROFILE)
     assert [it.get("worker's", 0) for it in profiles(tmp_path)] == [5, 5, 0]
-    assert len(re.findall("buffered", result.out)) == 1 and result.err == ""
+    assert len(re.findall("buffered", result.out)) == 1 and result.warnings == []
 
 
 def test_with_signals_caught_a_process_that_leaves_by_quick_exit_reports(tmp_path):
     script = """
-        libc.setvbuf(c_void_p.in_dll(libc, "stdout"), None, 0, 4096); libc.puts(b"dropped")
+        buffer = ctypes.create_string_buffer(4096)
+        libc.setvbuf(c_void_p.in_dll(libc, "stdout"), buffer, 0, 4096); libc.puts(b"dropped")
         k.kernel("work"); os._exit(3)
     """
     result = play(tmp_path, "kernel_timer", script, CATCH, code=3)

@@ -111,7 +111,7 @@ def test_the_work_of_a_thread_without_events_is_estimated_by_the_clock(tmp_path)
     script = f"""{FENCING_DRIVER}
 counts = [0]
 def loop(index):
-    while knob("windows").value < 4:
+    while knob("pauses").value < 3:
         if index: counts[0] += 1; work(b"_Z7libraryv", 2, stream=1); time.sleep(0.001)
         else: launch("a", 50); cupti.fake_wait(7)
 in_threads(2, loop)
@@ -226,7 +226,7 @@ def test_launches_of_several_threads_are_all_counted_and_keep_it_attached(tmp_pa
     script = f"""{FENCING_DRIVER}
 counts = [0] * 3
 def loop(index):
-    while knob("windows").value < 3:
+    while knob("pauses").value < 2:
         counts[index] += 1; launch("a", 2, stream=index); cupti.fake_wait(index)
 in_threads(3, loop)
 assert knob("detachments").value == 0

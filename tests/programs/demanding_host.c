@@ -185,6 +185,8 @@ static void allocates_late_under_a_limit(void) {
     usleep(10000);
     printf("untouched %ld\n", (mapped_bytes(0) - mapped_bytes(1) - before) >> 20);
   }
+  // Not even for a moment.
+  assert(system("awk '/VmPeak/ { exit $2 > 200 * 1024 }' /proc/$PPID/status") == 0);
   void *volatile block = malloc(1800L << 20);
   assert(block);
   free(block);

@@ -24,7 +24,7 @@ _Atomic int fake_threads_in_finalize;
 size_t fake_dropped;
 // Real attaching and detaching wait for the GPU, which is safe only in a global fence.
 int fake_is_in_global_fence;
-int fake_finalizers = 1, fake_refusals, fake_windows;
+int fake_finalizers = 1, fake_refusals, fake_windows, fake_pauses;
 int fake_attachments, fake_detachments, fake_gpu = 3, fake_is_pageable = 1, fake_signal_at_attach;
 // Blocks, threads, registers and shared bytes.
 int fake_shape[4] = {1056, 256, 32, 0};
@@ -58,7 +58,10 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   fake_windows += kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   return kind_is_on[kind] = 1, result_of("enable");
 }
-CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return kind_is_on[kind] = 0; }
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  fake_pauses += kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  return kind_is_on[kind] = 0;
+}
 
 // A clock with an origin of its own, as CUPTI may have.
 CUptiResult cuptiGetTimestamp(uint64_t *ns) {

@@ -13,7 +13,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
-/// A report takes up to this many times the memory of the tables that it is made from.
+/// A report takes about four times the memory of the tables that it is made from. This leaves a margin.
 const REPORT_FACTOR: usize = 8;
 const GROWTH_STEP: usize = 256 << 10;
 
@@ -140,7 +140,7 @@ fn check_room(held: usize) {
     CHECK_AT.store(check_at, Relaxed);
     // Half of the room stays with the application.
     let for_report = REPORT_FACTOR * check_at;
-    if !(reserve::has_room_for(2 * for_report) && reserve::resize(reserve::MOST_BYTES.min(2 * for_report))) {
+    if !(reserve::limits_allow(2 * for_report) && reserve::resize(reserve::MOST_BYTES.min(2 * for_report))) {
         if is_short() {
             entry::stop_events();
         }
@@ -175,7 +175,7 @@ pub(crate) fn prepare() {
 
 /// Runs a report, whose memory is given back and so needs no check. `None` if it might not fit.
 pub(crate) fn with_room_for_report<R>(report: impl FnOnce() -> R) -> Option<R> {
-    if !reserve::has_room_for(REPORT_FACTOR * HELD_BYTES.load(Relaxed) + GROWTH_STEP) {
+    if !reserve::can_map(REPORT_FACTOR * HELD_BYTES.load(Relaxed) + GROWTH_STEP) {
         return None;
     }
     REPORTS_UNDER_WAY.fetch_add(1, Relaxed);

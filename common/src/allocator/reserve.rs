@@ -1,6 +1,7 @@
 //! Untouched address space that the tool gives up when it needs memory and there is none.
 
 use super::heap;
+use std::io::Read;
 use std::sync::Mutex;
 
 /// The reserve counts against the application's `ulimit -v`, so it does not grow past this.
@@ -28,9 +29,32 @@ pub(super) fn resize(bytes: usize) -> bool {
     true
 }
 
-/// Whether the process could map this much more, if it gave up the reserve.
-pub(super) fn has_room_for(bytes: usize) -> bool {
-    let missing = bytes.saturating_sub(RESERVE.try_lock().map_or(0, |reserve| reserve.1));
+fn beyond_reserve(bytes: usize) -> usize {
+    bytes.saturating_sub(RESERVE.try_lock().map_or(0, |reserve| reserve.1))
+}
+
+/// Whether `ulimit -v` and `ulimit -d` leave this much, with the reserve. Trying would take it from the
+/// application's other threads for a moment. It allocates nothing.
+pub(super) fn limits_allow(bytes: usize) -> bool {
+    let leaves_enough = |(resource, column)| {
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+        // SAFETY: the calls only ask.
+        let page = unsafe { (libc::getrlimit(resource, &mut limit), libc::sysconf(libc::_SC_PAGESIZE)).1 };
+        let used = || pages_in_use(column).unwrap_or(0) * page as u64;
+        limit.rlim_cur == libc::RLIM_INFINITY || used() + beyond_reserve(bytes) as u64 <= limit.rlim_cur
+    };
+    [(libc::RLIMIT_AS, 0), (libc::RLIMIT_DATA, 5)].into_iter().all(leaves_enough)
+}
+
+fn pages_in_use(column: usize) -> Option<u64> {
+    let mut line = [0; 160];
+    let length = std::fs::File::open("/proc/self/statm").ok()?.read(&mut line).ok()?;
+    std::str::from_utf8(&line[..length]).ok()?.split(' ').nth(column)?.parse().ok()
+}
+
+/// Whether the process can map this much now, with the reserve. For memory that is about to be used.
+pub(super) fn can_map(bytes: usize) -> bool {
+    let missing = beyond_reserve(bytes);
     if missing == 0 {
         return true;
     }

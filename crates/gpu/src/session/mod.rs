@@ -319,11 +319,12 @@ impl Session {
                     self.work_begins(call.correlation);
                 }
             }
-            // SAFETY: the call returns a status. It fails during a capture.
-            Role::Synchronize
-                if !is_entry && self.may_detach.load(Relaxed) && unsafe { *call.result } == 0 =>
-            {
-                enter(|| self.detach())
+            Role::Synchronize if !is_entry && self.may_detach.load(Relaxed) => {
+                // SAFETY: the call returns a status.
+                let has_waited = unsafe { *call.result } == 0;
+                if has_waited {
+                    enter(|| self.detach());
+                }
             }
             Role::Allocation if is_open => {
                 clients::tell(if is_entry { News::AllocationBegins } else { News::AllocationEnds })
