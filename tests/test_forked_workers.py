@@ -142,6 +142,16 @@ def test_with_signals_caught_a_process_that_leaves_by_quick_exit_reports(tmp_pat
 
 
 @pytest.mark.native
+def test_a_signal_lets_the_report_at_a_quick_exit_finish(tmp_path):
+    script = """
+        for index in range(50_000): k.kernel(f"step {index}")
+        threading.Timer(0.02, kill, ["SIGTERM"]).start()
+        libc._exit(0)
+    """
+    assert len(timer_rows(play(tmp_path, "kernel_timer", script, CATCH, code=None).out)) == 50_000
+
+
+@pytest.mark.native
 @pytest.mark.parametrize("tool", ["stack", "timer", "memory-events"])
 def test_run_counts_the_workers_that_were_killed(tmp_path, tool):
     script = """

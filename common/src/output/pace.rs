@@ -14,6 +14,7 @@ const LONGEST_PAUSE_NS: u64 = 100_000_000;
 pub struct Pace {
     /// When the next write may be, on a clock that is `SAVINGS_NS` ahead, so that a run starts with savings.
     due_ns: u64,
+    has_written: bool,
 }
 
 impl Pace {
@@ -23,6 +24,10 @@ impl Pace {
     }
 
     pub fn charge(&mut self, start_ns: u64, end_ns: u64) {
+        // The first write makes the file, and says nothing of what the others cost.
+        if !std::mem::replace(&mut self.has_written, true) {
+            return;
+        }
         let due_ns = self.due_ns.max(end_ns) + end_ns.saturating_sub(start_ns) * PAUSE_PER_WRITE;
         self.due_ns = due_ns.min(end_ns + SAVINGS_NS + LONGEST_PAUSE_NS);
     }

@@ -51,6 +51,8 @@ pub(super) fn forget() {
 pub(super) fn await_final_report() {
     wait_for_pending_signal();
     let (deadline, mut has_asked) = (monotonic_ns() + PATIENCE_NS, false);
+    // A signal that comes meanwhile waits for this report too.
+    DEADLINE.store(deadline, SeqCst);
     while watcher::is_running() && (!has_asked || watcher::is_reporting()) && monotonic_ns() < deadline {
         if !has_asked {
             watcher::request_report(watcher::AT_QUICK_EXIT, || has_asked = true);
