@@ -43,6 +43,8 @@ pub struct Memory {
     /// In the order of `POOLS`.
     pools: [Peak; POOLS.len()],
     last_serial: u64,
+    /// The levels of sites and spaces over time are only for a profile file.
+    keeps_levels: bool,
 }
 
 #[derive(Default)]
@@ -92,6 +94,10 @@ fn shared_pool(space: &[u8]) -> Option<usize> {
 }
 
 impl Memory {
+    pub fn new(keeps_levels: bool) -> Self {
+        Self { keeps_levels, ..Self::default() }
+    }
+
     /// `now` is in ticks since the start. `account_in` is told the position of the space, and finds or adds the site's.
     #[inline(always)]
     pub fn allocate(
@@ -107,19 +113,25 @@ impl Memory {
         let mut pool =
             space.note.pool.get_or_insert_with(|| shared_pool(&space.name)).map(|at| &mut self.pools[at]);
         if let Some(replaced) = space.allocate(event.address, event.bytes, Origin { account, serial }) {
-            self.accounts[replaced.note.account as usize].change(now, 0, replaced.bytes);
+            if self.keeps_levels {
+                self.accounts[replaced.note.account as usize].change(now, 0, replaced.bytes);
+            }
             space.note.peak.free(&replaced);
             pool.iter_mut().for_each(|pool| pool.free(&replaced));
         }
         if !event.address.is_null() {
-            self.accounts[account as usize].change(now, event.bytes, 0);
             space.note.peak.allocate(event.bytes, serial.get(), now);
             pool.iter_mut().for_each(|pool| pool.allocate(event.bytes, serial.get(), now));
         }
-        space.note.history.record(now, space.bytes());
-        let reached = &mut self.accounts[account as usize].reached;
-        if space.bytes() > reached.0 {
-            *reached = (space.bytes(), now);
+        if self.keeps_levels {
+            let account = &mut self.accounts[account as usize];
+            if !event.address.is_null() {
+                account.change(now, event.bytes, 0);
+            }
+            space.note.history.record(now, space.bytes());
+            if space.bytes() > account.reached.0 {
+                account.reached = (space.bytes(), now);
+            }
         }
     }
 
@@ -127,10 +139,12 @@ impl Memory {
     pub fn deallocate(&mut self, event: Allocation<'_>, now: u64) {
         let space = self.ledger.space(event.space);
         if let Some(freed) = space.free(event.address) {
-            self.accounts[freed.note.account as usize].change(now, 0, freed.bytes);
             space.note.peak.free(&freed);
             space.note.pool.flatten().inspect(|&at| self.pools[at].free(&freed));
-            space.note.history.record(now, space.bytes());
+            if self.keeps_levels {
+                self.accounts[freed.note.account as usize].change(now, 0, freed.bytes);
+                space.note.history.record(now, space.bytes());
+            }
         }
     }
 

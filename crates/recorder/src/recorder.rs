@@ -61,12 +61,12 @@ impl Recorder {
         let device_timer = DeviceTimer::from_settings();
         let gpu_times =
             Mutex::new((GpuTimes::new(is_detailed.then_some(clock.start_ticks)), Names::default()));
-        let (memory, sections, metadata, host_threads, has_fenced) = Default::default();
+        let (sections, metadata, host_threads, has_fenced) = Default::default();
         Self {
             clock,
             run,
             frames,
-            memory,
+            memory: Memory::new(is_detailed).into(),
             sections,
             metadata,
             host_threads,

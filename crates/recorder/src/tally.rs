@@ -68,7 +68,13 @@ impl Tally {
         let slice = &mut self.latest;
         slice.to = end;
         (slice.calls, slice.total) = (slice.calls + 1, slice.total + length);
-        (slice.min, slice.max) = (slice.min.min(length), slice.max.max(length));
+        // A new extreme is rare, so a branch costs less than a store each time.
+        if length < slice.min {
+            slice.min = length;
+        }
+        if length > slice.max {
+            slice.max = length;
+        }
         // The signed conversion is one instruction.
         let length = length as i64 as f64;
         self.squares += length * length;

@@ -3,7 +3,7 @@
 use kokkoscope_common::testing::Driver;
 use kokkoscope_common::{DeviceId, Event, FrameType, Label, Occasion, Output, Setting, Startup};
 use kokkoscope_profile::{Node, Profile, formats::file};
-use kokkoscope_recorder::{Recording, View};
+use kokkoscope_recorder::{PROFILE, Recording, View};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use std::collections::BTreeMap;
@@ -125,7 +125,7 @@ proptest! {
 
     #[test]
     fn the_peak_is_made_of_what_was_alive_then(steps: Vec<(u8, Option<u16>)>) {
-        let (run, mut alive, mut at_peak) = (Run::start(), BTreeMap::new(), Vec::new());
+        let (run, mut alive, mut at_peak) = (Run::with_settings(&[(PROFILE, "1")]), BTreeMap::new(), Vec::new());
         let total = |views: &[(String, u64)]| views.iter().map(|view| view.1).sum::<u64>();
         for (number, (place, size)) in steps.into_iter().enumerate() {
             let (label, address) = (format!("view{number}"), usize::from(place % 8) + 1);

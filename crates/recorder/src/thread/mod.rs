@@ -29,8 +29,8 @@ pub struct Thread {
     pub trail: Option<Box<Trail>>,
     /// Only if there will be a file to put the stacks in.
     unwinder: Option<Unwinder>,
-    /// Gaps and histories, too, are only for that file.
-    is_detailed: bool,
+    /// The value of `open_work` during a gap. Gaps, too, are only for that file, so without one it is never reached.
+    work_in_gap: u32,
     started_kokkos: bool,
     first_seen: u64,
     /// Decided at the first edge of a window, since all windows must count alike.
@@ -86,7 +86,7 @@ impl Thread {
             is_in_window: false,
             trail: None,
             unwinder: is_detailed.then(Unwinder::default),
-            is_detailed,
+            work_in_gap: if is_detailed { 0 } else { u32::MAX },
             started_kokkos,
             first_seen: ticks(),
             is_counted_by_time: None,
@@ -146,7 +146,7 @@ impl Thread {
     /// Whether a gap is being timed.
     #[inline(always)]
     fn is_in_gap(&self) -> bool {
-        self.is_detailed && self.open_work == 0
+        self.open_work == self.work_in_gap
     }
 
     /// The row of the gap that ends at this edge of a node. It mostly follows the same frame as last time.
