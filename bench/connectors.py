@@ -72,9 +72,9 @@ def cells(folders: list[Path], case: Case) -> list[str]:
     return [reasons[library] or describe(costs[library], case, floor_ns) for library in libraries]
 
 
-def kernel_ns(program: Path, libraries: list[Path]) -> list[float]:
+def kernel_ns(program: Path, libraries: list[Path], more: dict[str, str]) -> list[float]:
     """Without a tool, and then with each. The runs take turns, so that all meet the same noise."""
-    settings = [{}, *({"KOKKOS_TOOLS_LIBS": str(library.resolve())} for library in libraries)]
+    settings = [{}, *({"KOKKOS_TOOLS_LIBS": str(library.resolve())} | more for library in libraries)]
     command = [str(program.resolve()), "1", "20000"]
     rounds = [
         [float(run_in_scratch_folder(command, {"OMP_NUM_THREADS": "1"} | env).split()[0]) for env in settings]
@@ -99,8 +99,13 @@ def main() -> None:
     for case in CASES:
         print_row(case.title, *cells(folders, case))
     if arguments.program:
-        for title, name in ("timer", TIMER), ("stack", STACK):
-            bare, *with_tool = kernel_ns(arguments.program, [folder / name for folder in folders])
+        rows = [
+            ("timer", TIMER, {}),
+            ("stack", STACK, {}),
+            ("stack as under `kokkoscope run`", STACK, UNDER_RUN),
+        ]
+        for title, name, more in rows:
+            bare, *with_tool = kernel_ns(arguments.program, [folder / name for folder in folders], more)
             print_row(
                 f"{title}, added to a kernel of {bare:.0f} ns", *(f"{ns - bare:.0f} ns" for ns in with_tool)
             )
