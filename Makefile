@@ -50,7 +50,7 @@ test-arm: $(VENV)/requirements.txt $(VENV)/bin/maturin $(call kokkos,4.5-arm) $(
 	PATH="$(VENV)/bin:$$PATH" scripts/dist.sh aarch64
 	EMULATED=aarch64 $(VENV)/bin/pytest --numprocesses 2 -m 'not native' $(EMULATED_TESTS:%=tests/test_%.py)
 EMULATED_TESTS = bridges chain chrome_tracing demangling dualview_checker ended_early gates kernel_logger kernel_timer \
-	life_cycle memory_connectors odd_event_streams plugins random_event_streams real_kokkos space_time_stack view_of_views
+	life_cycle memory_connectors odd_event_streams plugins random_event_streams real_kokkos signal_actions space_time_stack view_of_views
 
 # As Debian's unstable suite has it, with that suite's C library.
 test-kokkos-5.2: build $(VENV)/requirements.txt $(DEPS)/kokkos-5.2/unpacked

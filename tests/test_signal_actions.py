@@ -8,6 +8,8 @@ from harness.command import KOKKOSCOPE
 
 AS_UNDER_RUN = {"KOKKOSCOPE_CATCH_SIGNALS": 1, "KOKKOSCOPE_PROFILE": "only", "KOKKOSCOPE_QUIET": 1}
 GUARD = {"KOKKOSCOPE_DUALVIEW_GUARD": 1}
+# An emulator renumbers these.
+REAL_TIME = pytest.param("SIGRTMIN", marks=pytest.mark.native)
 LINKINGS = {"lazily": [], "at once": ["-Wl,-z,now"], "at a fixed address": ["-fno-pie", "-no-pie"]}
 
 
@@ -82,9 +84,7 @@ def test_random_changes_of_actions_give_the_same_answers(tmp_path, tools, env, s
     assert habit(tmp_path, tools, "changes_actions_at_random", seed, env=env).out.splitlines() == alone
 
 
-@pytest.mark.parametrize(
-    "name", ["SIGUSR1", "SIGQUIT", "SIGPIPE", "SIGXFSZ", "SIGPROF", "SIGSYS", "SIGRTMIN"]
-)
+@pytest.mark.parametrize("name", ["SIGUSR1", "SIGQUIT", "SIGPIPE", "SIGXFSZ", "SIGPROF", "SIGSYS", REAL_TIME])
 def test_any_signal_that_ends_the_job_leaves_a_profile(tmp_path, name):
     script = f'k.kernel("work"); kill("{name}"); time.sleep(5)'
     result = play(tmp_path, "space_time_stack", script, AS_UNDER_RUN, code=-signal.Signals[name])
