@@ -7,10 +7,7 @@ use crate::state::Side;
 use hashbrown::HashMap;
 use kokkoscope_callsite::Stack;
 use kokkoscope_common::boundary::table_limit;
-use kokkoscope_profile::formats::findings::Severity;
-
-pub const RULES: [&str; 6] =
-    ["stale-read", "discarded-update", "unmarked-write", "redundant-transfer", "ping-pong", "wrong-side"];
+use kokkoscope_findings::Severity;
 
 /// Past this many groups, a new place joins its view's group.
 const MAX_GROUPS: usize = 10_000;
@@ -45,12 +42,14 @@ pub enum Problem {
 impl Problem {
     pub fn rule(self) -> &'static str {
         match self {
-            Self::StaleCopy | Self::StaleAccess | Self::StaleResize | Self::PartlySynced => RULES[0],
-            Self::DiscardedUpdate | Self::OverruledUpdate | Self::LostUpdate => RULES[1],
-            Self::NeverMarked | Self::LostWrite | Self::OverwrittenWrite | Self::UnmarkedWrite => RULES[2],
-            Self::RedundantTransfer => RULES[3],
-            Self::PingPong => RULES[4],
-            Self::WrongSide => RULES[5],
+            Self::StaleCopy | Self::StaleAccess | Self::StaleResize | Self::PartlySynced => "stale-read",
+            Self::DiscardedUpdate | Self::OverruledUpdate | Self::LostUpdate => "discarded-update",
+            Self::NeverMarked | Self::LostWrite | Self::OverwrittenWrite | Self::UnmarkedWrite => {
+                "unmarked-write"
+            }
+            Self::RedundantTransfer => "redundant-transfer",
+            Self::PingPong => "ping-pong",
+            Self::WrongSide => "wrong-side",
         }
     }
 }

@@ -7,7 +7,6 @@ mod areas;
 mod blocks;
 mod cuda;
 mod entries;
-mod exit_code;
 mod findings;
 mod follower;
 mod guard;
@@ -17,7 +16,6 @@ mod places;
 mod report;
 mod shared;
 mod state;
-mod suppressions;
 #[cfg(test)]
 mod tests;
 mod thread;
@@ -32,11 +30,10 @@ use kokkoscope_common::frames::{Follower, Frames};
 use kokkoscope_common::{
     Backend, Event, KernelId, Occasion, Output, Setting, Startup, Tool, export_tool, lock,
 };
-use kokkoscope_profile::formats::findings::Severity;
+use kokkoscope_findings::{Severity, Suppressions, exit_code, suppressions};
 use report::Reporter;
 use shared::Shared;
 use std::sync::Arc;
-use suppressions::Suppressions;
 use tracker::Tracker;
 
 struct Checker {
@@ -46,7 +43,7 @@ struct Checker {
 }
 
 impl Tool for Checker {
-    const NAME: &str = "dualview-checker";
+    const NAME: &str = report::TOOL;
     const ABOUT: &str = "Finds the missing sync or modify of a DualView, and names the line.";
     const SETTINGS: &[Setting] = &[
         guard::GUARD,
@@ -113,10 +110,10 @@ impl Tool for Checker {
         if partial.is_none() && self.exit_code != 0 && has_errors {
             exit_code::replace_success_with(self.exit_code);
         }
-        let (written, open) = (self.shared.reporter.write_json(&file), self.frames.report(out.occasion()));
+        let (written, open) = (file.write(out), self.frames.report(out.occasion()));
         if out.occasion() != Occasion::Snapshot {
             let first_line = out.occasion().partial_line(&open).unwrap_or_default();
-            let _ = out.print_stderr(first_line + &report::text::whole(&file, written.as_deref().ok()));
+            let _ = out.print_stderr(first_line + &report::whole_text(&file, written.as_deref().ok()));
         }
         written.map(drop)
     }

@@ -5,7 +5,7 @@ use crate::blocks::HEADER_BYTES;
 use crate::state::{BySide, Side};
 use Side::{Device, Host};
 use kokkoscope_common::testing::{Driver, ViewData};
-use kokkoscope_profile::formats::findings::File;
+use kokkoscope_findings::File;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 

@@ -66,7 +66,9 @@ pub struct Output {
 }
 
 impl Output {
-    pub(crate) fn from_environment(tool_name: &'static str) -> Self {
+    /// For a library that Kokkos does not start as a tool.
+    #[doc(hidden)]
+    pub fn from_environment(tool_name: &'static str) -> Self {
         let launcher = Launcher::detect().filter(|_| !entry::is_worker());
         // Resolved now, since the application may change its working directory.
         let path = PathBuf::from(settings::OUTPUT_DIR.raw().unwrap_or_else(|| ".".into()));

@@ -4,9 +4,6 @@ use crate::function_name::readable;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
-/// How many frames of the application are kept of a stack.
-const MAX_SHOWN: usize = 3;
-
 #[rustfmt::skip]
 const SYSTEM_LIBRARIES: [&str; 19] = [
     "libkp_", "kp_", "libkokkos", "libc.", "libc-", "ld-", "libpthread", "libstdc++", "libgomp", "libomp", "libcuda",
@@ -58,7 +55,7 @@ pub fn file_name(path: &Path) -> String {
 }
 
 /// Whether a function belongs to Kokkos or the standard libraries: by its file, or else by its symbol.
-fn is_system(file: Option<&str>, symbol: &[u8]) -> bool {
+pub(crate) fn is_system(file: Option<&str>, symbol: &[u8]) -> bool {
     if is_of_linked_tool(file, symbol) {
         return true;
     }
@@ -82,14 +79,16 @@ fn is_of_linked_tool(file: Option<&str>, symbol: &[u8]) -> bool {
         || starts.iter().any(|it| symbol.starts_with(it))
 }
 
-/// Of frames that each say whether they are the system's: the innermost ones that are not.
-pub fn of_application(frames: impl Iterator<Item = (Code, bool)>) -> Vec<Code> {
+/// Of frames that each say whether they are the system's: the innermost ones that are not, up to `main`.
+pub fn of_application(frames: impl Iterator<Item = (Code, bool)>, most: usize) -> Vec<Code> {
     let own = frames.filter(|(code, is_system)| !is_system && code.function.as_deref() != Some("_start"));
     let mut own = Vec::from_iter(own.map(|(code, _)| code));
     // A kernel of one line is launched on that line.
     own.dedup_by(|outer, inner| {
         outer.line.is_some() && (&outer.file, outer.line) == (&inner.file, inner.line)
     });
-    own.truncate(MAX_SHOWN);
+    // A lambda has the name of its function, so only the outermost `main` ends the stack.
+    let main = own.iter().rposition(|code| code.function.as_deref() == Some("main"));
+    own.truncate(main.map_or(most, |main| most.min(main + 1)));
     own
 }

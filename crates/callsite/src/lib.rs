@@ -4,12 +4,15 @@
 //! [`Resolver`] reads them after the run.
 
 mod code;
+mod elf;
 mod function_name;
 mod resolve;
 mod stack;
 mod stacks;
+mod variable;
 
 pub use code::Code;
 pub use resolve::Resolver;
 pub use stack::{Stack, walk};
 pub use stacks::{StackId, Stacks, Unwinder};
+pub use variable::variable_at;

@@ -1,14 +1,18 @@
 //! Turns stored stacks into functions, files and lines, from the binaries as they are now.
 
 use crate::code::{self, Code};
+use crate::elf::{debug_file, open};
 use crate::stacks::{Binary, StackId, Stacks, build_of};
 use addr2line::Loader;
-use object::{File, Object, ObjectSymbol, ReadCache, SymbolKind};
+use object::{File, Object, ObjectSymbol, SymbolKind};
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+
+/// How many frames of the application a profile shows of a stack.
+const MAX_SHOWN: usize = 3;
 
 /// Opens each binary when a stack first needs it.
 pub struct Resolver<'a> {
@@ -42,7 +46,7 @@ impl<'a> Resolver<'a> {
                 continue;
             }
             let is_named = |(code, _): &(Code, bool)| code.function.is_some() || code.line.is_some();
-            let own = code::of_application(frames.into_iter().filter(is_named));
+            let own = code::of_application(frames.into_iter().filter(is_named), MAX_SHOWN);
             if own.first().is_none_or(|code| code.line.is_none()) {
                 let lacks = if binary.has_symbols { "lines" } else { "lines, and most functions," };
                 let why =
@@ -77,26 +81,6 @@ impl<'a> Resolver<'a> {
         };
         self.opened.get(key)?.get_or_init(|| Opened::new(binary).map_err(tell).ok()).as_ref()
     }
-}
-
-/// Only a regular file is opened, since a pipe would never answer.
-fn open(path: &Path) -> Option<ReadCache<std::fs::File>> {
-    path.is_file().then(|| std::fs::File::open(path).ok().map(ReadCache::new))?
-}
-
-type Elf<'a> = File<'a, &'a ReadCache<std::fs::File>>;
-
-/// Where packagers and `objcopy` put the debug information that they take out of a binary.
-fn debug_file(path: &Path, file: &Elf<'_>) -> Option<PathBuf> {
-    let id = file.build_id().ok()??;
-    let hex = build_of(path, Some(id));
-    let installed = format!("/usr/lib/debug/.build-id/{}/{}.debug", hex.get(..2)?, &hex[2..]);
-    let link = file.gnu_debuglink().ok().flatten();
-    let beside = link.map(|(name, _)| path.with_file_name(&*String::from_utf8_lossy(name)));
-    let is_its = |path: &PathBuf| {
-        open(path).is_some_and(|data| File::parse(&data).is_ok_and(|it| it.build_id() == Ok(Some(id))))
-    };
-    beside.into_iter().chain([installed.into()]).find(is_its)
 }
 
 impl Opened {

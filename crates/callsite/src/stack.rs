@@ -3,8 +3,12 @@
 use crate::code::{self, Code};
 use kokkoscope_common::process;
 use std::ffi::c_void;
+use std::path::Path;
 
-const MAX_FRAMES: usize = 40;
+/// An unoptimized kernel lies some dozens of frames inside its launch.
+const MAX_FRAMES: usize = 128;
+/// How many frames of the application a finding shows.
+const MAX_SHOWN: usize = 16;
 
 /// Return addresses, innermost first.
 #[derive(Clone)]
@@ -20,10 +24,14 @@ pub fn walk(mut each: impl FnMut(usize) -> bool) {
 impl Stack {
     #[cold]
     pub fn here() -> Self {
+        Self::innermost(MAX_FRAMES)
+    }
+
+    pub(crate) fn innermost(most: usize) -> Self {
         let mut frames = Vec::new();
         walk(|address| {
             frames.push(address);
-            frames.len() < MAX_FRAMES
+            frames.len() < most
         });
         Self(frames.into())
     }
@@ -44,9 +52,9 @@ impl Stack {
         self.0.iter().fold(0, |digest, &frame| (digest ^ frame as u64).wrapping_mul(0x100_0000_01b3))
     }
 
-    /// The innermost frames outside Kokkos, the tools and the standard libraries. This is slow.
+    /// The innermost frames outside Kokkos, the tools and the standard libraries, up to `main`. This is slow.
     pub fn application_code(&self) -> Vec<Code> {
-        code::of_application(self.frames())
+        code::of_application(self.frames(), MAX_SHOWN)
     }
 
     /// The names of all its functions, the system's too. This is slow.
@@ -54,14 +62,22 @@ impl Stack {
         self.frames().filter_map(|(code, _)| code.function)
     }
 
+    /// The source files of all its frames, the system's too, and those in a shared Kokkos. This is slow.
+    pub fn files(&self) -> impl Iterator<Item = String> {
+        let is_read =
+            |path: &Path| !code::is_system_library(path) || code::file_name(path).starts_with("libkokkos");
+        self.0.iter().flat_map(move |&address| frames_at(address, is_read)).filter_map(|(code, _)| code.file)
+    }
+
     fn frames(&self) -> impl Iterator<Item = (Code, bool)> {
-        self.0.iter().flat_map(|&address| frames_at(address))
+        self.0.iter().flat_map(|&address| frames_at(address, |path| !code::is_system_library(path)))
     }
 }
 
 /// The functions at an address, inlined ones first, and whether each is the system's.
-fn frames_at(address: usize) -> Vec<(Code, bool)> {
-    let module = process::module_at(address).filter(|(path, _)| !code::is_system_library(path));
+/// There are none unless `is_read` wants the file that holds the address.
+fn frames_at(address: usize, is_read: impl Fn(&Path) -> bool) -> Vec<(Code, bool)> {
+    let module = process::module_at(address).filter(|(path, _)| is_read(path));
     let Some((path, base)) = module else { return Vec::new() };
     // A return address points past its call.
     let bare = Code::at(&path, address.saturating_sub(base + 1) as u64);

@@ -20,6 +20,8 @@ pub type StackId = u64;
 
 /// Enough to get through an unoptimized Kokkos, and on to a few callers.
 const MAX_FRAMES: usize = 20;
+/// With the frames of the tools and the system's libraries.
+const MAX_UNWOUND: usize = 40;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stacks {
@@ -91,7 +93,7 @@ impl Unwinder {
 
     #[cold]
     fn innermost(&mut self, mut most: usize) -> Option<StackId> {
-        let Stack(addresses) = Stack::here();
+        let Stack(addresses) = Stack::innermost(MAX_UNWOUND);
         let mut frames = vec![None; addresses.len()];
         with_loaded(|all| {
             // The frames of a tool that is linked into the program are told from its own only in the report.

@@ -7,6 +7,7 @@
 
 mod breakdown;
 mod builder;
+pub mod cpp_type;
 pub mod estimate;
 mod flat;
 pub mod formats;

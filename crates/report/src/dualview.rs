@@ -3,8 +3,8 @@
 use crate::Result;
 use crate::load::files;
 use crate::units::counted;
+use kokkoscope_findings::{File, Finding, Severity, Shortlist};
 use kokkoscope_profile::RankSet;
-use kokkoscope_profile::formats::findings::{self, Finding, Severity, Shortlist};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -66,7 +66,7 @@ impl DualViewCheck {
         let (mut check, mut ranks, mut findings) = (None, RankSet::default(), BTreeMap::new());
         let mut left_out = 0;
         for path in paths {
-            let body = files::read_as(path, findings::read)?;
+            let body = files::read_as(path, File::read)?;
             if only_rank.is_some_and(|rank| rank != body.rank) {
                 continue;
             }

@@ -1,4 +1,4 @@
-//! One use of the application's memory, by an instruction or by a call.
+//! One use of the application's memory by an instruction.
 
 use std::ops::Range;
 
@@ -34,21 +34,4 @@ pub enum Resume {
     Freely,
     /// The tracker wants to close the pages again after this instruction.
     OneInstruction,
-}
-
-/// A buffer of a system call or of MPI.
-pub struct Lent {
-    pub bytes: Range<usize>,
-    /// If not, the call may use any part of the views that `bytes` touches.
-    pub is_exact: bool,
-    pub is_written: bool,
-}
-
-/// How long a call's buffers are in use.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Until {
-    Return,
-    /// The request at this position among the arguments completes.
-    Request(usize),
-    Freed,
 }

@@ -12,7 +12,7 @@ mod zeroed;
 
 use kokkoscope_common::Setting;
 
-pub use access::{Access, Fault, Lent, Resume, Rights, Until};
+pub use access::{Access, Fault, Resume, Rights};
 pub use memory::{Flags, Memory, PAGE, is_mapped};
 pub use pages::{Pages, open_all};
 pub use zeroed::Zeroed;

@@ -1,8 +1,10 @@
 //! Turns what the tracker has found into the file of findings.
 
 mod fold;
-pub mod text;
+mod terminal;
 mod wording;
+
+pub use terminal::{TOOL, whole_text};
 
 use crate::findings::{Finding, Problem};
 use crate::ledger::{Limit, Row};
@@ -13,18 +15,14 @@ use crate::tracker::Tracker;
 use kokkoscope_common::boundary::{catch_signals, report_safely};
 use kokkoscope_common::clock::Clock;
 use kokkoscope_common::{Output, lock};
+use kokkoscope_findings::advice::PING_PONG_TURNS;
+use kokkoscope_findings::{self as file, File, Format, RegionSyncs, Syncs, text};
 use kokkoscope_profile::Run;
-use kokkoscope_profile::formats::Version;
-use kokkoscope_profile::formats::findings::{self as file, File, Format, RegionSyncs, Syncs};
 use std::cmp::Reverse;
-use std::io;
-use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use wording::Wording;
 
-/// Four syncs each way, in turn.
-const PING_PONG_TURNS: u32 = 7;
 /// Later ones wait for the report.
 const MAX_PRINTED_AT_ONCE: usize = 20;
 
@@ -62,9 +60,9 @@ impl Reporter {
             let names = &*lock(names);
             let entry = Wording { tracker, names, time: self.clock.read() }.entry(finding);
             if is_printed && !tracker.suppressions.hide(&entry.rule, &entry.label) {
-                let _ = self.output.print_stderr(text::finding(&entry));
+                let _ = self.output.print_stderr(text::finding(TOOL, &entry));
             }
-            self.write_json(&self.gather(tracker, names, Some(&entry.rule))).map(drop)
+            self.gather(tracker, names, Some(&entry.rule)).write(&self.output).map(drop)
         });
     }
 
@@ -84,10 +82,6 @@ impl Reporter {
             Run { end_unix_ns: self.run.start_unix_ns + wording.time.elapsed_ns, ..self.run.clone() };
         kokkoscope_mpi::world::place(&mut run);
         File {
-            format: Format::DualView,
-            version: Version::NEWEST,
-            rank: run.ranks.first(),
-            run: Some(run),
             partial: partial.map(String::from),
             guard: tracker.is_guarded(),
             events: tracker.counts.events,
@@ -97,14 +91,8 @@ impl Reporter {
             suppressed: hidden.iter().map(|(entry, _)| entry.count).sum(),
             list: fold::shorten(shown, synced_bytes),
             views,
+            ..File::new(Format::DualView, run)
         }
-    }
-
-    pub fn write_json(&self, findings: &File) -> io::Result<PathBuf> {
-        self.output.write_file(&format!("{}{}", self.output.stem(), file::ENDING), |writer| {
-            serde_json::to_writer_pretty(&mut *writer, findings)?;
-            writer.write_all(b"\n")
-        })
     }
 }
 

@@ -1,15 +1,13 @@
 //! What each finding says: what happened, where, and the call that is missing.
 
-use super::text::{bytes, seconds};
 use crate::findings::{Finding, How, Problem};
 use crate::ledger::Traffic;
 use crate::names::{Id, Names, Site};
 use crate::places::Place;
 use crate::state::Side;
 use crate::tracker::Tracker;
-use kokkoscope_callsite::{Code, Stack};
 use kokkoscope_common::clock::Reading;
-use kokkoscope_profile::formats::findings::{self as file, Cost, Location};
+use kokkoscope_findings::{self as file, Cost, Location, advice, short_kernel_name};
 
 pub(super) struct Wording<'a> {
     pub tracker: &'a Tracker,
@@ -23,20 +21,17 @@ impl Wording<'_> {
     }
 
     pub fn entry(&self, finding: &Finding) -> file::Finding {
-        let Finding { problem, count, .. } = *finding;
+        let Finding { problem, count, side, .. } = *finding;
+        let (label, places) = (self.tracker.ledger.labels.name(finding.row), self.places(finding));
         let cost = self.cost(finding.traffic);
-        let (message, fix) = message_and_fix(finding, cost);
-        file::Finding {
-            rule: problem.rule().into(),
-            severity: finding.severity(),
-            label: self.tracker.ledger.labels.name(finding.row),
-            count,
-            message,
-            fix,
-            places: self.places(finding),
-            cost: (cost.syncs > 0).then_some(cost),
-            consequences: Vec::new(),
-            ranks: Default::default(),
+        match message_and_fix(finding) {
+            Some((message, fix)) => {
+                let entry =
+                    file::Finding::new(problem.rule(), finding.severity(), label, message, fix, places);
+                file::Finding { count, cost: (cost.syncs > 0).then_some(cost), ..entry }
+            }
+            None if problem == Problem::PingPong => advice::ping_pong(label, count, cost, places),
+            None => advice::redundant_transfer(label, count, cost, places, side.name()),
         }
     }
 
@@ -81,39 +76,16 @@ impl Wording<'_> {
     }
 
     fn location(&self, role: &'static str, Place { site, stack }: &Place) -> Location {
-        let mut callers = stack.as_ref().map(Stack::application_code).unwrap_or_default();
-        let code = (!callers.is_empty()).then(|| callers.remove(0));
-        let name = |kernel: Id| (kernel != 0).then(|| self.names.kernels.name(kernel));
-        let region = self.names.path(site.region);
+        let name = |kernel: Id| (kernel != 0).then(|| short_kernel_name(&self.names.kernels.name(kernel)));
         let (kernel, after_kernel) =
             if site.in_kernel { (name(site.kernel), None) } else { (None, name(site.kernel)) };
-        let before_kernel = name(site.next_kernel);
-
-        let quoted =
-            |words: &str, name: &Option<String>| name.as_ref().map(|name| format!("{words} \"{name}\""));
-        let has_line = code.as_ref().is_some_and(|code| code.line.is_some());
-        let parts = [
-            code.as_ref().map(Code::description),
-            quoted("in kernel", &kernel),
-            quoted("in region", &region).or(code.is_none().then(|| "outside any region".into())),
-            quoted("after kernel", &after_kernel).filter(|_| !has_line),
-            quoted("before kernel", &before_kernel),
-        ];
-        let description = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
-        Location {
-            role: role.into(),
-            description,
-            region,
-            kernel,
-            after_kernel,
-            before_kernel,
-            code: code.unwrap_or_default(),
-            callers,
-        }
+        Location::new(role, stack.as_ref(), kernel, self.names.path(site.region))
+            .between(after_kernel, name(site.next_kernel))
     }
 }
 
-fn message_and_fix(finding: &Finding, cost: Cost) -> (String, String) {
+/// `None` for advice, whose words the sanitizer shares.
+fn message_and_fix(finding: &Finding) -> Option<(String, String)> {
     let (side, other) = (finding.side.name(), finding.side.other().name());
     let changes = match finding.cause.0 {
         How::Resized => format!("a resize has left the data on the {other} side only"),
@@ -126,8 +98,7 @@ fn message_and_fix(finding: &Finding, cost: Cost) -> (String, String) {
     let sync_first = format!("call sync_{unwritten}() before the {unwritten} side is written and marked");
     let unless =
         |meant: &str| if finding.is_certain { String::new() } else { format!("; if {meant}, this is meant") };
-    let cost = format!("{} in {}", bytes(cost.bytes), seconds(cost.seconds));
-    match finding.problem {
+    Some(match finding.problem {
         Problem::StaleCopy => (
             format!("a deep copy read the {side} side while {changes}"),
             format!("call sync_{side}() before the copy"),
@@ -194,15 +165,8 @@ fn message_and_fix(finding: &Finding, cost: Cost) -> (String, String) {
             "host code used device memory, which crashes on a GPU".into(),
             "use a host mirror: view_host() after sync_host(), or create_mirror_view_and_copy()".into(),
         ),
-        Problem::RedundantTransfer => (
-            format!("a sync to the {side} copied data that was already there: {cost}"),
-            format!("call modify_{other}() only where the data changes"),
-        ),
-        Problem::PingPong => (
-            format!("the view keeps crossing in both directions: {cost}"),
-            "do the work on one side, or sync less often".to_owned(),
-        ),
-    }
+        Problem::RedundantTransfer | Problem::PingPong => return None,
+    })
 }
 
 pub(super) fn why_nothing_was_checked(tracker: &Tracker) -> Option<&'static str> {

@@ -2,10 +2,11 @@
 
 use super::Tracker;
 use crate::findings::Problem;
-use crate::guard::{Lent, Rights, Until};
+use crate::guard::Rights;
 use crate::places::{Place, PlaceId};
 use crate::state::{Side, ViewId};
 use crate::watch::{Hold, Loan, Write};
+use kokkoscope_transfers::{Buffer, Until};
 use std::ops::Range;
 
 impl Tracker {
@@ -56,7 +57,7 @@ impl Tracker {
     }
 
     /// Only MPI may take device memory, and the system calls that it makes while it holds some.
-    pub fn lend(&mut self, buffers: &[Lent], until: Until, is_mpi: bool) -> Option<Loan> {
+    pub fn lend(&mut self, buffers: &[Buffer], until: Until, is_mpi: bool) -> Option<Loan> {
         let mut loan = Loan::default();
         for lent in buffers {
             for start in Vec::from_iter(self.guard.as_ref()?.areas.over(&lent.bytes)) {
@@ -74,7 +75,7 @@ impl Tracker {
         Some(loan)
     }
 
-    fn lend_view(&mut self, id: ViewId, side: Side, lent: &Lent, until: Until) -> Option<Range<usize>> {
+    fn lend_view(&mut self, id: ViewId, side: Side, lent: &Buffer, until: Until) -> Option<Range<usize>> {
         let (watch, guard) = self.watched(id)?;
         watch.settle();
         let words = if lent.is_exact { watch.half(side)?.words_at(&lent.bytes) } else { watch.all_words() };

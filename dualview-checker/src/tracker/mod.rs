@@ -17,12 +17,12 @@ use crate::ledger::{Ledger, Limit};
 use crate::names::Id;
 use crate::places::Place;
 use crate::state::{BySide, Side, State, ViewId};
-use crate::suppressions::Suppressions;
 use crate::thread::Thread;
 use crate::watch::{Watch, Write};
 use guard_state::Guard;
 use kokkoscope_common::Event;
-use kokkoscope_profile::formats::findings::Severity;
+use kokkoscope_findings::Severity;
+use kokkoscope_findings::Suppressions;
 
 /// One pair of allocations. A resize makes a new one. What every event needs comes first.
 #[derive(Default)]

@@ -49,7 +49,11 @@ impl Tracker {
             && let Some(memory) = Memory::of(block, self.blocks.header_bytes())
         {
             let side = if block.kind == Kind::Host { Side::Host } else { Side::Device };
-            let is_sealed = !label.starts_with(b"Kokkos::") && !self.suppressions.leave_unprotected(label);
+            let is_sealed = !label.starts_with(b"Kokkos::")
+                && !self.suppressions.hide(
+                    Problem::StaleAccess.rule(),
+                    &kokkoscope_common::text::decode(crate::ledger::without_mirrors(label)),
+                );
             guard.areas.add(memory, side, is_sealed.then_some(label));
             if let Some(block) = self.blocks.get_mut(block.header()) {
                 block.area = Some(memory.start);
@@ -70,7 +74,8 @@ impl Tracker {
             // It has grown since then.
             row.limits.retain(|&limit| limit != Limit::NoWholePage);
         }
-        if self.suppressions.leave_unprotected(self.ledger.labels.name(view.row).as_bytes()) {
+        // Suppressing a view's stale reads is the way to keep the guard off its pages.
+        if self.suppressions.hide(Problem::StaleAccess.rule(), &self.ledger.labels.name(view.row)) {
             return self.ledger.row(view.row).note(Limit::Suppressed);
         }
         if host.may_be_empty && !has_data || memory[Side::Device].is_some_and(|it| it.bytes != host.bytes) {

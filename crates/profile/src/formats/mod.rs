@@ -2,7 +2,6 @@
 
 pub mod dat;
 pub mod file;
-pub mod findings;
 pub mod ranks;
 pub mod sheet;
 pub mod stack_json;
@@ -11,7 +10,7 @@ pub mod stack_text;
 pub mod timeline;
 pub mod timer_json;
 pub mod timer_table;
-mod versioned;
+pub mod versioned;
 
 pub use versioned::{ReadError, Version};
 

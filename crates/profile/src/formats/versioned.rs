@@ -41,7 +41,7 @@ impl<const NEWEST: u64> TryFrom<u64> for Version<NEWEST> {
 }
 
 /// `Format` is the type of the key `format`, and `what` follows "is not".
-pub(super) fn read<Format: DeserializeOwned, T: DeserializeOwned, const NEWEST: u64>(
+pub fn read<Format: DeserializeOwned, T: DeserializeOwned, const NEWEST: u64>(
     bytes: &[u8],
     what: &str,
 ) -> Result<T, ReadError> {

@@ -2,10 +2,10 @@
 
 use super::item::{Advice, RESTART_NS, evidence, largest};
 use crate::Analysis;
-use crate::names::is_unlabelled;
 use crate::units::{count, counted, ratio, time};
 use hashbrown::HashMap;
 use kokkoscope_common::Label;
+use kokkoscope_profile::cpp_type::is_unlabelled;
 use kokkoscope_profile::{Node, Timing};
 
 const LEAST_LAUNCHES: f64 = 1000.0;

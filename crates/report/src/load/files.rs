@@ -2,9 +2,10 @@
 
 use crate::{Error, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use kokkoscope_findings::Format;
 use kokkoscope_profile::Profile;
+use kokkoscope_profile::formats::ReadError;
 use kokkoscope_profile::formats::file::{self, MAX_BYTES};
-use kokkoscope_profile::formats::{ReadError, findings};
 use std::fs;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -40,7 +41,7 @@ impl File {
     /// The `HOST-PID` with which all files of one process start.
     pub fn process(&self) -> String {
         let name = self.file_name();
-        let endings = [file::ENDING, findings::ENDING, ".dat"];
+        let endings = [file::ENDING, Format::DualView.ending(), ".dat"];
         let stem = endings.iter().find_map(|ending| name.strip_suffix(ending));
         stem.or_else(|| timeline_stem(&name)).unwrap_or(&name).to_owned()
     }
@@ -94,7 +95,7 @@ impl Found {
             () if name.ends_with(file::ENDING) => &mut self.profiles,
             () if name.ends_with(".dat") && !file.is_named() && is_text(&file.path()) => &mut self.tables,
             () if name.ends_with(".dat") => &mut self.dats,
-            () if name.ends_with(findings::ENDING) => &mut self.dualviews,
+            () if name.ends_with(Format::DualView.ending()) => &mut self.dualviews,
             () if !file.is_named() && timeline_stem(&name).is_some() => &mut self.timelines,
             () if !file.is_named() && !name.ends_with(".json") && !name.ends_with(".mem_events") => return,
             () if file.is_named() && is_timeline(&file.path()) => &mut self.timelines,

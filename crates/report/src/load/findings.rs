@@ -6,10 +6,9 @@ use super::runs::{self, RunFiles};
 use crate::{Error, Result};
 use hashbrown::HashMap;
 use kokkoscope_profile::Run;
-use kokkoscope_profile::formats::findings;
 
 fn header(file: &File) -> Result<Option<Run>> {
-    Ok(files::read_as(&file.path(), findings::read)?.run)
+    Ok(files::read_as(&file.path(), kokkoscope_findings::File::read)?.run)
 }
 
 /// Gives each run its findings, and adds the runs that left nothing else.

@@ -1,13 +1,12 @@
 //! Puts a stand-in before each function of `table.rs`, in every library that calls one.
 
-mod buffers;
 mod table;
 
-use crate::guard::Until;
 use crate::shared::{Shared, running};
 use crate::tracker::Tracker;
 use kokkoscope_common::boundary::enter;
 use kokkoscope_relink::{Arguments, Handler, Intercepted};
+use kokkoscope_transfers::{Transfer, Until};
 use std::ffi::c_int;
 use std::sync::{LazyLock, Once};
 use table::Call;
@@ -22,7 +21,7 @@ fn handler_for(name: &str) -> Option<Handler> {
 
 pub fn cover_new_libraries() {
     static SYSTEM: Once = Once::new();
-    SYSTEM.call_once(|| kokkoscope_relink::cover_for_good(table::of_system().map(|it| it.0), handler_for));
+    SYSTEM.call_once(|| kokkoscope_relink::cover_for_good(table::of_system(), handler_for));
     kokkoscope_relink::cover_new_libraries(|name| table::named(name).is_some(), |name, _| handler_for(name));
 }
 
@@ -46,7 +45,7 @@ impl Guarded {
         unsafe {
             let Some(shared) = running() else { return self.call(arguments) };
             match self.call {
-                Call::Transfers { until, is_mpi, .. } => self.transfer(arguments, until, is_mpi, shared),
+                Call::Transfers(transfer) => self.transfer(arguments, transfer, shared),
                 Call::Completes { is_array } => self.complete(arguments, is_array, shared),
                 Call::LoadsLibraries => {
                     let result = self.call(arguments);
@@ -78,11 +77,16 @@ impl Guarded {
         }
     }
 
-    unsafe fn transfer(&self, arguments: Arguments, until: Until, is_mpi: bool, shared: &Shared) -> usize {
+    unsafe fn transfer(&self, arguments: Arguments, transfer: Transfer, shared: &Shared) -> usize {
+        let Transfer { until, is_mpi, .. } = transfer;
         // SAFETY: see `run`. A call that has succeeded has filled its request.
         unsafe {
             let loan = enter(|| {
-                let lent = buffers::of(self.call, &arguments, shared)?;
+                let lent = transfer
+                    .buffers(&arguments, |bytes| shared.interrupt(|it| it.watches(bytes)) == Some(true));
+                if lent.is_empty() {
+                    return None;
+                }
                 shared.interrupt(|tracker| tracker.lend(&lent, until, is_mpi))?
             });
             let result = self.call(arguments);

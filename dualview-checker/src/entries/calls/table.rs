@@ -1,43 +1,11 @@
-//! The functions that hand a buffer to the kernel, a network card or another process. Those get an
-//! error from protected pages, not a fault, so the pages are opened for the call.
-//!
-//! Numbers are positions among the arguments.
+//! The functions that the guard intercepts. Those that transfer a buffer get an error from protected
+//! pages, not a fault, so the pages are opened for the call.
 
-use crate::guard::Until;
-
-#[derive(Clone, Copy)]
-pub enum Size {
-    Bytes(usize),
-    Items(usize, usize),
-    /// An array of `iovec`, and its length.
-    Pieces(usize),
-    /// A `msghdr`.
-    Message,
-    /// A count, followed by an MPI datatype.
-    Typed(usize),
-    Unknown,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Use {
-    Read,
-    /// Read, unless the rank that follows the datatype is `MPI_PROC_NULL`.
-    Sent,
-    Written,
-    /// Read on the root, whose rank is followed by the communicator, and written elsewhere.
-    Broadcast(usize),
-}
-
-pub type Buffer = (usize, Size, Use);
+use kokkoscope_transfers::{Transfer, system_functions};
 
 #[derive(Clone, Copy)]
 pub enum Call {
-    Transfers {
-        buffers: &'static [Buffer],
-        until: Until,
-        is_mpi: bool,
-        has_large_counts: bool,
-    },
+    Transfers(Transfer),
     /// It may complete the one request of its first argument, or the array of its second.
     Completes {
         is_array: bool,
@@ -50,103 +18,25 @@ pub enum Call {
     MayBlockFaults,
 }
 
-use Size::{Bytes, Items, Message, Pieces, Typed, Unknown};
-use Use::{Broadcast, Read, Sent, Written};
-
-const SYSTEM_TRANSFERS: &[(&[&str], &[Buffer])] = &[
-    (&["read", "pread", "pread64", "recv", "recvfrom"], &[(1, Bytes(2), Written)]),
-    (
-        &["__read_chk", "__pread_chk", "__pread64_chk", "__recv_chk", "__recvfrom_chk"],
-        &[(1, Bytes(2), Written)],
-    ),
-    (&["write", "pwrite", "pwrite64", "send", "sendto"], &[(1, Bytes(2), Read)]),
-    (
-        &["readv", "preadv", "preadv64", "preadv2", "preadv64v2", "process_vm_readv"],
-        &[(1, Pieces(2), Written)],
-    ),
-    (
-        &["writev", "pwritev", "pwritev64", "pwritev2", "pwritev64v2", "process_vm_writev"],
-        &[(1, Pieces(2), Read)],
-    ),
-    (&["fread", "fread_unlocked"], &[(0, Items(1, 2), Written)]),
-    (&["__fread_chk", "__fread_unlocked_chk"], &[(0, Items(2, 3), Written)]),
-    (&["fwrite", "fwrite_unlocked"], &[(0, Items(1, 2), Read)]),
-    (&["recvmsg"], &[(1, Message, Written)]),
-    (&["sendmsg"], &[(1, Message, Read)]),
-    (&["getrandom", "getentropy"], &[(0, Bytes(1), Written)]),
+const OTHER_SYSTEM_CALLS: [(&str, Call); 5] = [
+    ("sigaction", Call::SetsAction),
+    ("sigprocmask", Call::MayBlockFaults),
+    ("pthread_sigmask", Call::MayBlockFaults),
+    ("_ZdlPvSt11align_val_t", Call::Frees),
+    ("_ZdlPvSt11align_val_tRKSt9nothrow_t", Call::Frees),
 ];
 
-const OTHER_SYSTEM_CALLS: &[(&[&str], Call)] = &[
-    (&["sigaction"], Call::SetsAction),
-    (&["sigprocmask", "pthread_sigmask"], Call::MayBlockFaults),
-    (&["_ZdlPvSt11align_val_t", "_ZdlPvSt11align_val_tRKSt9nothrow_t"], Call::Frees),
-];
-
-/// The functions of the C and C++ libraries.
-pub fn of_system() -> impl Iterator<Item = (&'static str, Call)> {
-    let transfer =
-        |buffers| Call::Transfers { buffers, until: Until::Return, is_mpi: false, has_large_counts: false };
-    let transfers = SYSTEM_TRANSFERS.iter().map(move |&(names, buffers)| (names, transfer(buffers)));
-    let all = transfers.chain(OTHER_SYSTEM_CALLS.iter().copied());
-    all.flat_map(|(names, call)| names.iter().map(move |&name| (name, call)))
-}
-
-/// The buffers of a blocking call, and where its nonblocking twin has its request.
-fn of_blocking_mpi(name: &str) -> Option<(&'static [Buffer], usize)> {
-    const REDUCTION: &[Buffer] = &[(0, Typed(2), Read), (1, Typed(2), Written)];
-    const GATHER: &[Buffer] = &[(0, Typed(1), Read), (3, Unknown, Written)];
-    const VARYING: &[Buffer] = &[(0, Unknown, Read), (4, Unknown, Written)];
-    Some(match name {
-        "send" | "ssend" | "bsend" | "rsend" => (&[(0, Typed(1), Sent)], 6),
-        "recv" => (&[(0, Typed(1), Written)], 6),
-        "mrecv" => (&[(0, Typed(1), Written)], 4),
-        "sendrecv" => (&[(0, Typed(1), Sent), (5, Typed(6), Written)], 11),
-        "sendrecv_replace" => (&[(0, Typed(1), Sent), (0, Typed(1), Written)], 8),
-        "pack" => (&[(0, Typed(1), Read), (3, Unknown, Written)], 7),
-        "unpack" => (&[(0, Unknown, Read), (3, Typed(4), Written)], 7),
-        "reduce_local" => (REDUCTION, 5),
-        "bcast" => (&[(0, Typed(1), Broadcast(3))], 5),
-        "allreduce" | "scan" | "exscan" => (REDUCTION, 6),
-        "reduce" => (REDUCTION, 7),
-        "reduce_scatter" | "reduce_scatter_block" => (&[(0, Unknown, Read), (1, Unknown, Written)], 6),
-        "allgather" | "neighbor_allgather" => (GATHER, 7),
-        "gather" | "allgatherv" | "neighbor_allgatherv" => (GATHER, 8),
-        "gatherv" => (GATHER, 9),
-        "alltoall" | "neighbor_alltoall" => (&[(0, Unknown, Read), (3, Unknown, Written)], 7),
-        "scatter" => (&[(0, Unknown, Read), (3, Unknown, Written)], 8),
-        "scatterv" | "alltoallv" | "alltoallw" | "neighbor_alltoallv" | "neighbor_alltoallw" => (VARYING, 9),
-        "file_read" | "file_read_all" | "file_read_shared" | "file_read_ordered" => {
-            (&[(1, Typed(2), Written)], 4)
-        }
-        "file_write" | "file_write_all" | "file_write_shared" | "file_write_ordered" => {
-            (&[(1, Typed(2), Read)], 4)
-        }
-        "file_read_at" | "file_read_at_all" => (&[(2, Typed(3), Written)], 5),
-        "file_write_at" | "file_write_at_all" => (&[(2, Typed(3), Read)], 5),
-        _ => return None,
-    })
-}
-
-fn of_mpi(name: &str) -> Option<(&'static [Buffer], Until)> {
-    let lasting: &[Buffer] = match name {
-        "win_create" | "buffer_attach" | "put" | "rput" | "get" | "rget" => &[(0, Unknown, Written)],
-        "accumulate" | "raccumulate" | "psend_init" | "precv_init" => &[(0, Unknown, Written)],
-        "get_accumulate" | "rget_accumulate" => &[(0, Unknown, Written), (3, Unknown, Written)],
-        "win_attach" => &[(1, Unknown, Written)],
-        _ => {
-            let twin = name.strip_prefix('i').map_or_else(|| name.replace("file_i", "file_"), str::to_owned);
-            let lasting = name.strip_suffix("_init").or(name.strip_suffix("_begin"));
-            return (of_blocking_mpi(name).map(|(buffers, _)| (buffers, Until::Return)))
-                .or(of_blocking_mpi(&twin).map(|(buffers, request)| (buffers, Until::Request(request))))
-                .or(lasting.and_then(of_blocking_mpi).map(|(buffers, _)| (buffers, Until::Freed)));
-        }
-    };
-    Some((lasting, Until::Freed))
+/// The symbols of the C and C++ libraries.
+pub fn of_system() -> impl Iterator<Item = &'static str> {
+    system_functions().chain(OTHER_SYSTEM_CALLS.map(|(name, _)| name))
 }
 
 pub fn named(symbol: &str) -> Option<Call> {
-    let Some((name, has_large_counts)) = kokkoscope_mpi::function_of(symbol) else {
-        return of_system().find(|it| it.0 == symbol).map(|it| it.1);
+    if let Some(transfer) = Transfer::named(symbol) {
+        return Some(Call::Transfers(transfer));
+    }
+    let Some((name, _)) = kokkoscope_mpi::function_of(symbol) else {
+        return OTHER_SYSTEM_CALLS.iter().find(|it| it.0 == symbol).map(|it| it.1);
     };
     match name {
         "Init" | "Init_thread" => Some(Call::LoadsLibraries),
@@ -154,11 +44,6 @@ pub fn named(symbol: &str) -> Option<Call> {
         "Waitall" | "Waitany" | "Waitsome" | "Testall" | "Testany" | "Testsome" => {
             Some(Call::Completes { is_array: true })
         }
-        _ => of_mpi(&name.to_ascii_lowercase()).map(|(buffers, until)| Call::Transfers {
-            buffers,
-            until,
-            is_mpi: true,
-            has_large_counts,
-        }),
+        _ => None,
     }
 }

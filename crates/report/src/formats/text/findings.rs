@@ -4,7 +4,7 @@ use super::writer::Text;
 use crate::advice::{Advice, advise};
 use crate::terminal::Tone;
 use crate::units::{counted, percent, time};
-use kokkoscope_profile::formats::findings::{Finding, Severity};
+use kokkoscope_findings::{Finding, Severity};
 
 impl Text<'_> {
     pub fn dualview(&mut self) {

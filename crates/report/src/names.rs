@@ -1,15 +1,9 @@
 //! A short name for each frame, which no other frame of its kind has.
 
-mod cpp_type;
-
-pub(crate) use cpp_type::is_unlabelled;
-
-use cpp_type::Detail;
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_common::FrameType;
+use kokkoscope_profile::cpp_type::{self, Detail, MOST_CHARACTERS, briefest, cut};
 use std::borrow::Cow;
-
-const MOST_CHARACTERS: usize = 80;
 
 /// Holds only the names that change.
 pub(crate) struct ShortNames(HashMap<FrameType, HashMap<String, String>>);
@@ -26,15 +20,6 @@ impl ShortNames {
     }
 }
 
-fn cut(name: &str, most: usize) -> String {
-    let letters: Vec<_> = name.chars().collect();
-    if letters.len() <= most {
-        return name.into();
-    }
-    let (head, tail) = (most / 2, (most - 1) - most / 2);
-    letters[..head].iter().chain(&['…']).chain(&letters[letters.len() - tail..]).collect()
-}
-
 fn shorten(name: &str, detail: Detail) -> Option<String> {
     let short = cpp_type::shorten(name, detail).unwrap_or_else(|| name.into());
     (short.chars().count() <= MOST_CHARACTERS).then_some(short)
@@ -47,8 +32,6 @@ fn distinct_short_names(names: &[Cow<'_, str>]) -> HashMap<String, String> {
         let stays = !cpp_type::is_type(name) && name.chars().count() <= MOST_CHARACTERS;
         _ = if stays { taken.insert(name) } else { changing.insert(name) };
     }
-    let briefest =
-        |name| cut(cpp_type::shorten(name, Detail::OwnTypes).as_deref().unwrap_or(name), MOST_CHARACTERS);
     let mut groups = by_short_name(changing.into_iter().map(|name| (briefest(name), name)));
     let clashes = |short: &str, names: &[&str]| names.len() > 1 || taken.contains(short);
     for detail in [Detail::Values, Detail::AllTypes, Detail::Namespaces] {

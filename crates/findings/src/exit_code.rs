@@ -9,7 +9,7 @@ use std::ffi::{c_int, c_void};
 pub const EXIT_CODE: Setting = Setting::new(
     "KOKKOSCOPE_DUALVIEW_EXIT_CODE",
     "0 to 255",
-    "Exit with this code, in place of 0, if an error was found (default: 0).",
+    "Exit with this code, in place of 0, if an error was found (default: 66 under the sanitizer, else 0).",
 );
 
 unsafe extern "C" {

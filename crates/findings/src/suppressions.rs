@@ -1,7 +1,6 @@
 //! The user's list of findings to leave out: lines of `rule:label`, where `*` matches any text.
 
-use crate::findings::{Problem, RULES};
-use crate::ledger::without_mirrors;
+use crate::RULES;
 use kokkoscope_common::{Setting, text, warnings};
 use std::path::Path;
 
@@ -29,11 +28,6 @@ impl Suppressions {
     pub fn hide(&self, rule: &str, label: &str) -> bool {
         let label = text::printable(label);
         self.0.iter().any(|(rules, labels)| matches(rules, rule) && matches(labels, &label))
-    }
-
-    /// Suppressing a view's stale reads is the way to keep the guard off its pages.
-    pub fn leave_unprotected(&self, label: &[u8]) -> bool {
-        !self.0.is_empty() && self.hide(Problem::StaleAccess.rule(), &text::decode(without_mirrors(label)))
     }
 }
 

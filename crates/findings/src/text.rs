@@ -1,53 +1,46 @@
 //! The short report for a terminal. The JSON file has what it leaves out.
 
-use crate::guard::GUARD;
+use crate::{Cost, File, Finding, Severity, Shortlist, Syncs};
 use kokkoscope_common::text::printable;
-use kokkoscope_profile::formats::findings::{Cost, File, Finding, Severity, Syncs};
 use std::collections::BTreeMap;
-use std::path::Path;
 
-const PREFIX: &str = "KokkosP: dualview-checker:";
 const MAX_FINDINGS: usize = 20;
 const MAX_VIEWS: usize = 10;
 const MAX_REGIONS: usize = 3;
 const MAX_LABELS: usize = 8;
 
-pub fn whole(file: &File, json: Option<&Path>) -> String {
-    let mut text = join([summary(file)]);
-    text.extend(file.list.findings.iter().take(MAX_FINDINGS).map(finding));
-    let mut lines = Vec::from_iter(more(file.list.findings.len(), MAX_FINDINGS, "findings"));
-    let left_out = file.list.advice_left_out;
-    lines.extend(
-        (left_out > 0).then(|| format!("    smaller items of advice that were left out: {left_out}")),
-    );
-    lines.extend(table(file));
-    lines.extend(limits(file));
-    if !file.guard && file.nothing_checked.is_none() {
-        lines.push(format!("{PREFIX} plain reads and writes were not watched; set {}=1", GUARD.name()));
-    }
-    lines.extend(json.map(|path| format!("{PREFIX} wrote {}", path.display())));
-    text + &join(lines)
+/// `KokkosP: TOOL: TEXT` as one line.
+pub fn line(tool: &str, text: &str) -> String {
+    join([prefixed(tool, text)])
 }
 
-fn summary(file: &File) -> String {
-    let rank = if file.rank == 0 { String::new() } else { format!(" rank {}:", file.rank) };
-    if let Some(why) = &file.nothing_checked {
-        return format!("{PREFIX}{rank} nothing was checked: {why}");
-    }
-    let count =
-        |severity| file.list.findings.iter().filter(|entry| entry.severity == severity).count() as u64;
-    let suppressed =
-        if file.suppressed == 0 { String::new() } else { format!(", {} suppressed", file.suppressed) };
+/// The first findings of a list, and how many more there are.
+pub fn findings(tool: &str, list: &Shortlist) -> String {
+    let shown: String = list.findings.iter().take(MAX_FINDINGS).map(|it| finding(tool, it)).collect();
+    shown + &join(more(list.findings.len(), MAX_FINDINGS, "findings"))
+}
+
+/// `1 error, 0 warnings`
+pub fn errors_and_warnings(list: &Shortlist) -> String {
     format!(
-        "{PREFIX}{rank} {}, {}, {} advice{suppressed} in {}",
-        counted(count(Severity::Error), "error"),
-        counted(count(Severity::Warning), "warning"),
-        count(Severity::Advice),
-        counted(file.events, "DualView event"),
+        "{}, {}",
+        counted(list.count(Severity::Error), "error"),
+        counted(list.count(Severity::Warning), "warning")
     )
 }
 
-fn table(file: &File) -> Vec<String> {
+/// How much advice was left out, the table of syncs, and the views that were not checked.
+pub fn transfers(tool: &str, file: &File) -> String {
+    let count = file.list.advice_left_out;
+    let left_out = (count > 0).then(|| format!("    smaller items of advice that were left out: {count}"));
+    join(left_out.into_iter().chain(table(tool, file)).chain(limits(tool, file)))
+}
+
+fn prefixed(tool: &str, text: &str) -> String {
+    format!("KokkosP: {tool}: {text}")
+}
+
+fn table(tool: &str, file: &File) -> Vec<String> {
     let synced: Vec<_> = file.views.iter().filter(|view| !view.regions.is_empty()).collect();
     if synced.is_empty() {
         return Vec::new();
@@ -57,7 +50,7 @@ fn table(file: &File) -> Vec<String> {
     let row = |flow: Syncs, name: &str| format!("  {}  {}  {name}", cell(flow.to_device), cell(flow.to_host));
     let heading = |syncs: &str| format!("{syncs:>9} {:>10} {:>9}", "bytes", "time");
     let mut lines =
-        vec![format!("{PREFIX} syncs"), format!("  {}  {}  view", heading("to device"), heading("to host"))];
+        vec![prefixed(tool, "syncs"), format!("  {}  {}  view", heading("to device"), heading("to host"))];
     for view in synced.iter().take(MAX_VIEWS) {
         lines.push(row(view.syncs, &view.label));
         if view.regions.iter().any(|entry| entry.region.is_some()) {
@@ -71,7 +64,7 @@ fn table(file: &File) -> Vec<String> {
     lines
 }
 
-fn limits(file: &File) -> Vec<String> {
+fn limits(tool: &str, file: &File) -> Vec<String> {
     let mut labels = BTreeMap::<_, Vec<_>>::new();
     for view in &file.views {
         for reason in &view.not_watched {
@@ -81,17 +74,17 @@ fn limits(file: &File) -> Vec<String> {
     let line = |(reason, labels): (_, Vec<_>)| {
         let shown = labels[..labels.len().min(MAX_LABELS)].join(", ");
         let rest = labels.len().checked_sub(MAX_LABELS + 1).map(|rest| format!(" and {} more", rest + 1));
-        format!("{PREFIX} {reason}: {shown}{}", rest.unwrap_or_default())
+        prefixed(tool, &format!("{reason}: {shown}{}", rest.unwrap_or_default()))
     };
     labels.into_iter().map(line).collect()
 }
 
-pub(super) fn finding(entry: &Finding) -> String {
-    let Finding { rule, label, message, fix, .. } = entry;
+pub fn finding(tool: &str, entry: &Finding) -> String {
+    let Finding { message, fix, .. } = entry;
     let severity = entry.severity.name();
     let times = if entry.count == 1 { String::new() } else { format!(" ({} times)", entry.count) };
     let mut lines =
-        vec![format!("{PREFIX} {severity}: {rule} of \"{label}\"{times}"), format!("    {message}")];
+        vec![prefixed(tool, &format!("{severity}: {}{times}", entry.heading())), format!("    {message}")];
     for place in &entry.places {
         lines.push(format!("    {}: {}", place.role, place.description));
         lines.extend(place.callers.iter().map(|caller| format!("        called {}", caller.description())));
@@ -111,11 +104,11 @@ fn more(count: usize, shown: usize, what: &str) -> Option<String> {
     (count > shown).then(|| format!("    {what} that only the JSON file lists: {}", count - shown))
 }
 
-fn counted(count: u64, noun: &str) -> String {
+pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub(super) fn bytes(bytes: u64) -> String {
+pub fn bytes(bytes: u64) -> String {
     match bytes.checked_ilog(1024).unwrap_or(0).min(4) {
         0 => format!("{bytes} B"),
         power => {
@@ -125,6 +118,6 @@ pub(super) fn bytes(bytes: u64) -> String {
     }
 }
 
-pub(super) fn seconds(seconds: f64) -> String {
+pub fn seconds(seconds: f64) -> String {
     if seconds < 1.0 { format!("{:.2} ms", seconds * 1e3) } else { format!("{seconds:.2} s") }
 }

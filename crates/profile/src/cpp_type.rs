@@ -23,6 +23,8 @@ const BUILT_IN: [&str; 11] =
 /// A name of this length may well be a label that only looks like a type, and needs no shortening.
 const SHORT_ENOUGH: usize = 32;
 const MOST_DEPTH: usize = 3;
+/// No name is shown longer.
+pub const MOST_CHARACTERS: usize = 80;
 
 /// Whether it is surely no label that a user wrote.
 pub fn is_unlabelled(name: &str) -> bool {
@@ -48,6 +50,21 @@ pub fn shorten(name: &str, detail: Detail) -> Option<String> {
     let parts = split(name, "/").filter(|_| is_type(name))?;
     let shorts = parts.iter().enumerate().map(|(at, part)| path(part, detail, 0, at > 0));
     Some(shorts.collect::<Option<Vec<_>>>()?.join("/")).filter(|short| !short.is_empty())
+}
+
+/// The name to show for any label, unless it must be told from a namesake.
+pub fn briefest(name: &str) -> String {
+    cut(shorten(name, Detail::OwnTypes).as_deref().unwrap_or(name), MOST_CHARACTERS)
+}
+
+/// Leaves out the middle of a name that has more than `most` characters.
+pub fn cut(name: &str, most: usize) -> String {
+    let letters: Vec<_> = name.chars().collect();
+    if letters.len() <= most {
+        return name.into();
+    }
+    let (head, tail) = (most / 2, (most - 1) - most / 2);
+    letters[..head].iter().chain(&['…']).chain(&letters[letters.len() - tail..]).collect()
 }
 
 /// Splits outside all brackets. `None` if they do not pair up.

@@ -1,0 +1,117 @@
+//! The file in which a process leaves its findings.
+
+use crate::shortlist::is_zero;
+use crate::{Cost, Shortlist};
+use kokkoscope_common::Output;
+use kokkoscope_profile::Run;
+use kokkoscope_profile::formats::{ReadError, Version, versioned};
+use serde::{Deserialize, Serialize};
+use std::io;
+use std::path::PathBuf;
+
+/// Both formats have the same keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Format {
+    #[serde(rename = "kokkoscope-sanitizer")]
+    Sanitizer,
+    #[serde(rename = "kokkoscope-dualview")]
+    DualView,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct File {
+    pub format: Format,
+    pub version: Version,
+    /// The process that wrote it. Files of earlier releases do not say.
+    pub run: Option<Run>,
+    pub rank: u32,
+    pub partial: Option<String>,
+    /// Whether plain reads and writes were watched.
+    #[serde(default)]
+    pub guard: bool,
+    /// How many DualView events there were.
+    pub events: u64,
+    /// How many kernels the sanitizer checked.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub kernels: u64,
+    /// Why no findings do not mean a clean run.
+    pub nothing_checked: Option<String>,
+    #[serde(default)]
+    pub suppressed: u64,
+    #[serde(flatten)]
+    pub list: Shortlist,
+    #[serde(default)]
+    pub views: Vec<View>,
+}
+
+/// All DualViews of one label.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct View {
+    pub label: String,
+    #[serde(flatten)]
+    pub syncs: Syncs,
+    pub regions: Vec<RegionSyncs>,
+    pub not_watched: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RegionSyncs {
+    pub region: Option<String>,
+    #[serde(flatten)]
+    pub syncs: Syncs,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Syncs {
+    pub to_device: Cost,
+    pub to_host: Cost,
+}
+
+impl Format {
+    pub const ALL: [Self; 2] = [Self::Sanitizer, Self::DualView];
+
+    /// File names end so.
+    pub const fn ending(self) -> &'static str {
+        match self {
+            Self::Sanitizer => ".sanitizer.json",
+            Self::DualView => ".dualview.json",
+        }
+    }
+}
+
+impl File {
+    /// The file of a whole run without findings.
+    pub fn new(format: Format, run: Run) -> Self {
+        Self {
+            format,
+            version: Version::NEWEST,
+            rank: run.ranks.first(),
+            run: Some(run),
+            partial: None,
+            guard: false,
+            events: 0,
+            kernels: 0,
+            nothing_checked: None,
+            suppressed: 0,
+            list: Shortlist::default(),
+            views: Vec::new(),
+        }
+    }
+
+    /// The sanitizer also writes the DualView checker's format, when it does that tool's work.
+    pub fn is_of_sanitizer(&self) -> bool {
+        self.format == Format::Sanitizer || self.kernels > 0
+    }
+
+    pub fn read(bytes: &[u8]) -> Result<Self, ReadError> {
+        versioned::read::<Format, _, 1>(bytes, "a file of findings")
+    }
+
+    /// Replaces the file that this process has written before, and returns its path.
+    pub fn write(&self, output: &Output) -> io::Result<PathBuf> {
+        output.write_file(&format!("{}{}", output.stem(), self.format.ending()), |writer| {
+            serde_json::to_writer_pretty(&mut *writer, self)?;
+            writer.write_all(b"\n")
+        })
+    }
+}

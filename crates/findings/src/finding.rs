@@ -1,0 +1,126 @@
+//! One finding: its rule, what it is about, its places and its fix.
+
+use crate::Location;
+use kokkoscope_profile::RankSet;
+use serde::{Deserialize, Serialize};
+
+/// The rules of all checkers, as reports and suppressions name them.
+pub const RULES: [&str; 12] = [
+    "stale-read",
+    "discarded-update",
+    "unmarked-write",
+    "redundant-transfer",
+    "ping-pong",
+    "wrong-side",
+    "stale-mirror",
+    "out-of-bounds",
+    "use-after-free",
+    "uninitialized",
+    "launch-limit",
+    "view-of-views",
+];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    pub severity: Severity,
+    pub label: String,
+    #[serde(default, skip_serializing_if = "Subject::is_view")]
+    pub subject: Subject,
+    /// The element of the view, such as `(3, 2)`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub index: Option<String>,
+    pub count: u64,
+    pub message: String,
+    pub fix: String,
+    pub places: Vec<Location>,
+    #[serde(flatten)]
+    pub cost: Option<Cost>,
+    /// Other findings that probably go away with this one's fix.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub consequences: Vec<Finding>,
+    /// Only where the files of several ranks are joined.
+    #[serde(default, skip_serializing_if = "RankSet::is_empty")]
+    pub ranks: RankSet,
+}
+
+/// What the label of a finding names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Subject {
+    #[default]
+    View,
+    Kernel,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    Advice,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Cost {
+    pub syncs: u64,
+    pub bytes: u64,
+    pub seconds: f64,
+}
+
+impl Finding {
+    /// A finding about a view that was made once.
+    pub fn new(
+        rule: &str,
+        severity: Severity,
+        label: String,
+        message: String,
+        fix: String,
+        places: Vec<Location>,
+    ) -> Self {
+        Self {
+            rule: rule.into(),
+            severity,
+            label,
+            subject: Subject::View,
+            index: None,
+            count: 1,
+            message,
+            fix,
+            places,
+            cost: None,
+            consequences: Vec::new(),
+            ranks: RankSet::default(),
+        }
+    }
+
+    /// `stale-read of "x"(3, 2)`, or `launch-limit in kernel "k"`.
+    pub fn heading(&self) -> String {
+        let link = if self.subject.is_view() { "of" } else { "in kernel" };
+        format!("{} {link} \"{}\"{}", self.rule, self.label, self.index.as_deref().unwrap_or_default())
+    }
+
+    /// A line for each of the first few consequences, and one for the rest.
+    pub fn consequence_lines(&self) -> Vec<String> {
+        const SHOWN: usize = 3;
+        let line = |it: &Self| {
+            let place = it.places.first().map(|place| format!(" {}", place.description)).unwrap_or_default();
+            it.heading() + &place
+        };
+        let rest =
+            self.consequences.len().checked_sub(SHOWN + 1).map(|rest| format!("and {} more", rest + 1));
+        self.consequences.iter().take(SHOWN).map(line).chain(rest).collect()
+    }
+}
+
+impl Subject {
+    fn is_view(&self) -> bool {
+        *self == Self::View
+    }
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        ["error", "warning", "advice"][self as usize]
+    }
+}

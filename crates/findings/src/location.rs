@@ -1,0 +1,57 @@
+//! A place in the program, with its callers and its part in a finding.
+
+use kokkoscope_callsite::{Code, Stack};
+use serde::{Deserialize, Serialize};
+
+/// Where in the program something happened.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Location {
+    pub role: String,
+    pub description: String,
+    pub region: Option<String>,
+    pub kernel: Option<String>,
+    pub after_kernel: Option<String>,
+    pub before_kernel: Option<String>,
+    #[serde(flatten)]
+    pub code: Code,
+    pub callers: Vec<Code>,
+}
+
+impl Location {
+    /// This is slow, since it reads debug information.
+    pub fn new(role: &str, stack: Option<&Stack>, kernel: Option<String>, region: Option<String>) -> Self {
+        let mut callers = stack.map(Stack::application_code).unwrap_or_default();
+        let code = if callers.is_empty() { Code::default() } else { callers.remove(0) };
+        Self { role: role.into(), region, kernel, code, callers, ..Self::default() }.described()
+    }
+
+    /// Adds the kernels around a place that is outside any kernel.
+    pub fn between(self, after_kernel: Option<String>, before_kernel: Option<String>) -> Self {
+        Self { after_kernel, before_kernel, ..self }.described()
+    }
+
+    pub fn has_code(&self) -> bool {
+        self.code != Code::default()
+    }
+
+    fn described(self) -> Self {
+        let quoted =
+            |words: &str, name: &Option<String>| name.as_ref().map(|name| format!("{words} \"{name}\""));
+        let is_nowhere = !self.has_code() && self.region.is_none();
+        let parts = [
+            self.has_code().then(|| self.code.description()),
+            quoted("in kernel", &self.kernel),
+            quoted("in region", &self.region),
+            is_nowhere.then(|| "outside any region".into()),
+            quoted("after kernel", &self.after_kernel).filter(|_| self.code.line.is_none()),
+            quoted("before kernel", &self.before_kernel),
+        ];
+        Self { description: parts.into_iter().flatten().collect::<Vec<_>>().join(", "), ..self }
+    }
+}
+
+/// A kernel's demangled label as the profiler shows it: of a functor's type, only the user's part.
+pub fn short_kernel_name(label: &str) -> String {
+    kokkoscope_profile::cpp_type::briefest(label)
+}

@@ -1,0 +1,67 @@
+//! How a tool leaves its work to the sanitizer, and how it notices a program that should have one.
+
+use crate::Format;
+use kokkoscope_common::boundary::with_loaded;
+use kokkoscope_common::{Backend, DeviceId, Event};
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// The memory space of the fake GPU, and of `kokkoscope/fake_device.hpp`.
+pub const FAKE_DEVICE: &[u8] = b"KokkoscopeFakeDevice";
+
+/// Whether the sanitizer checks this process. If so, it prints the findings, sets the exit status
+/// and writes the file of this format, and the caller has nothing to do.
+#[allow(unsafe_code)]
+pub fn hand_over(format: Format) -> bool {
+    type Report = extern "C" fn(c_int) -> bool;
+    let number = match format {
+        Format::Sanitizer => 0,
+        Format::DualView => 1,
+    };
+    // Every library is asked, since a tool's own copy of the sanitizer may be loaded beside the program's.
+    let mut reports = Vec::new();
+    with_loaded(|all| {
+        reports.extend(all.iter().filter_map(|it| it.function("kokkoscope_sanitizer_report_v1")))
+    });
+    // SAFETY: the version in the function's name fixes its type.
+    reports.into_iter().any(|report| unsafe { std::mem::transmute::<*mut c_void, Report>(report) }(number))
+}
+
+/// Learns from the events that a program runs on the fake GPU. Use it where [`hand_over`] has failed.
+#[derive(Default)]
+pub struct Unchecked {
+    has_unknown_backend: AtomicBool,
+    /// This alone proves nothing, since the header's fake device has the same space under a host backend.
+    has_fake_device: AtomicBool,
+}
+
+impl Unchecked {
+    /// It needs the groups `kernels`, `fences` and `memory`.
+    #[inline(always)]
+    pub fn see(&self, event: Event<'_>) {
+        match event {
+            Event::BeginKernel(kernel) => self.see_device(kernel.device),
+            Event::BeginFence(fence) => self.see_device(fence.device),
+            Event::Allocate(view) if view.space.is_named(FAKE_DEVICE) => {
+                self.has_fake_device.store(true, Relaxed)
+            }
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn see_device(&self, device: DeviceId) {
+        if matches!(device.backend(), Backend::Unknown(_)) {
+            self.has_unknown_backend.store(true, Relaxed);
+        }
+    }
+
+    /// What to tell the user, if the program runs on the fake GPU.
+    pub fn why(&self) -> Option<&'static str> {
+        (self.has_unknown_backend.load(Relaxed) && self.has_fake_device.load(Relaxed)).then_some(
+            "the program runs on the fake GPU, but the sanitizer does not check it; rebuild it against a Kokkos \
+             from this version's `kokkoscope fake-kokkos`, without -DKOKKOSCOPE_SANITIZE=OFF or another sanitizer, \
+             and run it without KOKKOSCOPE_SANITIZE=0",
+        )
+    }
+}

@@ -1,0 +1,42 @@
+//! The findings of a run in the order of their weight, without the advice that matters little.
+
+use crate::{Finding, Severity};
+use serde::{Deserialize, Serialize};
+
+/// The errors, the warnings, and the advice that is worth reading.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Shortlist {
+    pub findings: Vec<Finding>,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub advice_left_out: u64,
+}
+
+pub(crate) fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+impl Shortlist {
+    const MAX_ADVICE: usize = 3;
+    /// Advice on less than this part of the bytes that were synced is left out.
+    const SMALLEST_SHARE: u64 = 20;
+
+    /// Keeps the order of the errors and of the warnings. Advice goes by its bytes, one item for a view.
+    pub fn of(mut findings: Vec<Finding>, synced_bytes: u64) -> Self {
+        let bytes = |finding: &Finding| finding.cost.map_or(0, |cost| cost.bytes);
+        findings.sort_by_key(|it| (it.severity, std::cmp::Reverse(bytes(it))));
+        let (all, mut advised) = (findings.len(), Vec::new());
+        findings.retain(|it| {
+            let is_kept = it.severity == Severity::Advice
+                && advised.len() < Self::MAX_ADVICE
+                && bytes(it) >= synced_bytes / Self::SMALLEST_SHARE
+                && !advised.contains(&it.label);
+            advised.extend(is_kept.then(|| it.label.clone()));
+            is_kept || it.severity != Severity::Advice
+        });
+        Self { advice_left_out: (all - findings.len()) as u64, findings }
+    }
+
+    pub fn count(&self, severity: Severity) -> u64 {
+        self.findings.iter().filter(|finding| finding.severity == severity).count() as u64
+    }
+}
