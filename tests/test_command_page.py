@@ -191,8 +191,9 @@ def test_a_real_run_on_a_narrow_screen(show, tmp_path):
 
 
 def test_consequences_are_folded_under_their_cause(show, tmp_path):
-    suite = kokkos_program("dualview_suite", "4.5-fake")
-    kokkoscope(tmp_path, "run", "--tool=dualview", "--output=.", suite, "one_cause_with_many_readers")
+    suite = kokkos_program("dualview_suite")
+    command = ["run", "--tool=dualview", "--output=.", suite, "one_cause_with_many_readers"]
+    kokkoscope(tmp_path, *command, env={"KOKKOSCOPE_DUALVIEW_GUARD": 1})
     cards = show().locator("#dualview .card")
     assert cards.locator("h3").all_inner_texts() == ["unmarked-write: x", "stale-read: z"]
     expect(cards.first).to_contain_text("called at")

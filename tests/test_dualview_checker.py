@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 from dualview_cases import GUARD, TOOL, findings, unfolded
-from harness import ROOT, play
+from harness import ROOT, c_program, play
+from harness.programs import BUILT, CXX, SOURCES, compile_if_stale
 
 MODEL = (Path(__file__).parent / "dualview_model.py").read_text()
 STALE_COPY = "x = DualView(k, 'rho'); x.modify(DEVICE); x.read(HOST)\n"
@@ -289,3 +290,43 @@ def test_the_manual_has_every_variable(tmp_path):
     names = [word for word in text.split() if word.startswith("KOKKOSCOPE_DUALVIEW")]
     assert len(names) == 4
     assert all(f"`{name}`" in (ROOT / "docs" / "dualview-checker.md").read_text() for name in names)
+
+
+@pytest.mark.parametrize("answers", [[0], [0, 1]])
+def test_the_checker_does_nothing_once_a_copy_of_the_sanitizer_takes_over(tmp_path, answers):
+    flags = ["-shared", "-fPIC"]
+    copies = [c_program("sanitizer_answer", [*flags, f"-DANSWER={it}"], f"answer_{it}.so") for it in answers]
+    result = play(tmp_path, ["chain", *copies, TOOL], MODEL + STALE_COPY, GUARD)
+    asked = "".join(f"asked for 1, answered {it}\n" for it in answers)
+    assert result.err.startswith(asked)
+    assert (result.err == asked, result.files("*.json") == []) == (any(answers), any(answers))
+
+
+@pytest.mark.parametrize("script", ["", STALE_COPY])
+@pytest.mark.parametrize("first_work", ["kernel", "fence"])
+def test_a_program_on_the_fake_gpu_without_the_sanitizer_is_never_called_clean(tmp_path, first_work, script):
+    start = f"k.{first_work}('work', device=9 << 24); k.alloc('v', 0x100, 8, 'KokkoscopeFakeDevice')\n"
+    result = check(tmp_path, start + "DualView(k, 'clean').modify(HOST)\n" + script, GUARD)
+    report = result.json("*.json")
+    assert "rebuild it" in report["nothing_checked"] and report["nothing_checked"] in result.err
+    assert total(result, "stale-read") == result.err.count("1 error") == bool(script)
+    assert "0 errors" not in result.err and not report["guard"]
+
+
+@pytest.mark.parametrize(("device", "space"), [("9 << 24", "Cuda"), ("OPENMP", "KokkoscopeFakeDevice")])
+def test_a_new_backend_or_the_header_is_not_taken_for_the_fake_gpu(tmp_path, device, space):
+    start = f"k.kernel('work', device={device}); k.alloc('v', 0x100, 8, '{space}')\n"
+    assert check(tmp_path, start + STALE_COPY).json("*.json")["nothing_checked"] is None
+
+
+def test_an_exception_of_a_stream_passes_through_the_guard(tmp_path):
+    source = SOURCES / "throwing_streams.cpp"
+    library = compile_if_stale(BUILT / "throwing_streams.so", source, [CXX, "-shared", "-fPIC", source])
+    script = f"""
+        import ctypes
+        memory = ctypes.create_string_buffer(1 << 17)
+        k.alloc("x", ctypes.addressof(memory), 1 << 16)
+        print(ctypes.CDLL("{library}").count_failures(ctypes.byref(memory, HEADER), ctypes.c_long(1 << 16)))
+    """
+    libstdcxx = {"LD_PRELOAD": "libstdc++.so.6"}
+    assert check(tmp_path, script, GUARD | libstdcxx).out == "2\n"

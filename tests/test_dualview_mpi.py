@@ -1,4 +1,4 @@
-"""The guard among real MPI transfers, on the fake GPU."""
+"""The guard among real MPI transfers, with the fake device's header."""
 
 import json
 
@@ -23,7 +23,7 @@ ERRORS = {
 @pytest.mark.parametrize("case", ERRORS)
 @pytest.mark.parametrize("flavour", ["openmpi", "mpich"])
 def test_transfers_give_the_same_results_and_are_judged(tmp_path, flavour, case):
-    command = [*mpirun(flavour, 2), ranks_program(flavour, "dualview_mpi", "4.5-fake"), case]
+    command = [*mpirun(flavour, 2), ranks_program(flavour, "dualview_mpi"), case]
     alone = run(tmp_path, [], command)
     checked = run(tmp_path, TOOL, command, GUARD | {"KOKKOSCOPE_QUIET": 1})
     assert checked.out == alone.out

@@ -48,8 +48,21 @@ def test_each_kernel_shows_its_first_finding_and_the_program_runs_on(tmp_path):
         k.alloc("outside", 64, 8)
     """
     result = play(tmp_path, TOOL, script)
-    assert [line for line in result.err.splitlines() if not line.startswith(("  ", "KokkosP"))] == [
-        'constructing view "x" within a parallel region "a"',
-        'deallocating "y" within parallel region "b\\x0a"',
+    assert [line for line in result.err.splitlines() if "within" in line] == [
+        '    constructing view "x" within a parallel region "a"',
+        '    deallocating "y" within parallel region "b\\x0a"',
     ]
+    assert result.err.startswith('KokkosP: view-of-views-bug-finder: error: view-of-views of "x"\n')
     assert result.warnings[0].endswith("(1 time)")
+
+
+def test_a_suppressed_view_does_not_hide_the_next_of_its_kernel(tmp_path):
+    (tmp_path / "known.txt").write_text("view-of-views:known*\n")
+    script = """
+        kernel = k.begin("md::Fill<Kokkos::View<double*>>")
+        k.alloc("known one", 16, 8); k.alloc("new", 32, 8)
+        k.end(kernel)
+    """
+    result = play(tmp_path, TOOL, script, {"KOKKOSCOPE_DUALVIEW_SUPPRESSIONS": "known.txt"})
+    assert 'allocating "new" within parallel region "Fill"' in result.err
+    assert "known" not in result.err and result.warnings == []

@@ -29,7 +29,6 @@ pub fn for_tools(tools: &[PathBuf]) -> Result<Variables> {
         ("KOKKOSCOPE_PROFILE", profile),
         ("KOKKOSCOPE_GPU_TIMING", "auto"),
         ("KOKKOSCOPE_MPI_CALLS", "1"),
-        ("KOKKOSCOPE_DUALVIEW_GUARD", "auto"),
         (CATCH_SIGNALS.name(), "1"),
         (QUIET.name(), "1"),
     ];

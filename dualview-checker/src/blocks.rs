@@ -3,6 +3,7 @@
 use crate::state::{Side, ViewId};
 use hashbrown::HashMap;
 use kokkoscope_common::{Address, Allocation, DeviceValue};
+use kokkoscope_findings::sanitizer::FAKE_DEVICE;
 use std::collections::BTreeSet;
 
 /// An address of either side. It orders and compares, and never leads to memory.
@@ -11,9 +12,6 @@ pub type AnyAddress = DeviceValue<usize>;
 /// What DualView events subtract from a view's data, and the header that precedes it on most builds.
 pub const HEADER_BYTES: usize = 128;
 const AMD_HEADER_BYTES: usize = 256;
-
-/// The name of the space in `fake-gpu/` and in `include/kokkoscope/fake_device.hpp`.
-pub const FAKE_DEVICE: &[u8] = b"KokkoscopeFakeDevice";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -36,7 +36,6 @@ pub enum Problem {
     UnmarkedWrite,
     RedundantTransfer,
     PingPong,
-    WrongSide,
 }
 
 impl Problem {
@@ -49,7 +48,6 @@ impl Problem {
             }
             Self::RedundantTransfer => "redundant-transfer",
             Self::PingPong => "ping-pong",
-            Self::WrongSide => "wrong-side",
         }
     }
 }

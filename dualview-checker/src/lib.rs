@@ -2,6 +2,7 @@
 //!
 //! Events go to the `tracker`, which pairs allocations into views and applies the rules. With the
 //! `guard` each view also gets a `watch`, which knows what was really written. The `report` words what was found.
+//! In a program that the sanitizer checks, the sanitizer does all of this instead.
 
 mod areas;
 mod blocks;
@@ -24,21 +25,25 @@ mod watch;
 
 use cuda::sanitizer;
 use follower::ThreadChecker;
-use guard::Mode;
 use kokkoscope_common::boundary::when_events_stop;
 use kokkoscope_common::frames::{Follower, Frames};
 use kokkoscope_common::{
     Backend, Event, KernelId, Occasion, Output, Setting, Startup, Tool, export_tool, lock,
 };
-use kokkoscope_findings::{Severity, Suppressions, exit_code, suppressions};
+use kokkoscope_findings::sanitizer::hand_over;
+use kokkoscope_findings::{Format, Severity, Suppressions, exit_code, suppressions};
 use report::Reporter;
 use shared::Shared;
 use std::sync::Arc;
 use tracker::Tracker;
 
-struct Checker {
+/// `None` where the sanitizer has taken over.
+struct Checker(Option<Checking>);
+
+struct Checking {
     shared: Arc<Shared>,
     frames: Frames<ThreadChecker>,
+    wants_guard: bool,
     exit_code: u8,
 }
 
@@ -54,40 +59,51 @@ impl Tool for Checker {
     ];
 
     fn start(startup: &Startup) -> Self {
+        Self((!hand_over(Format::DualView)).then(|| Checking::start(startup)))
+    }
+
+    /// No asynchronous copy may be under way when host pages are protected or compared.
+    fn wants_fences(&self, _: Backend) -> bool {
+        self.0.as_ref().is_some_and(|checking| checking.wants_guard)
+    }
+
+    #[inline(always)]
+    fn event(&self, event: Event<'_>) -> KernelId {
+        let Some(checking) = &self.0 else { return KernelId::default() };
+        checking.event(event)
+    }
+
+    fn report(&self, out: &Output) -> std::io::Result<()> {
+        self.0.as_ref().map_or(Ok(()), |checking| checking.report(out))
+    }
+}
+
+impl Checking {
+    fn start(startup: &Startup) -> Self {
         startup.announce("DualView Checker");
         // Nothing else would unprotect the pages after a panic, or in a forked child.
         when_events_stop(guard::open_all);
         let tracker = Tracker::new(Suppressions::from_settings());
-        let mut mode = Mode::from_settings();
         if sanitizer::KERNELS.is_on() {
             sanitizer::warn_of_failure();
-            mode = Mode::On;
         }
-        let shared = Shared::start(tracker, mode, Reporter::new(&startup.output));
-        if shared.mode == Mode::On {
+        let wants_guard = guard::GUARD.is_on() || sanitizer::KERNELS.is_on();
+        let shared = Shared::start(tracker, Reporter::new(&startup.output));
+        if wants_guard {
             entries::start_guard(&shared);
         }
         let of_threads = Arc::clone(&shared);
         let frames =
             Frames::new(move |_| ThreadChecker { shared: Arc::clone(&of_threads), thread: <_>::default() });
-        Self { shared, frames, exit_code: exit_code::EXIT_CODE.number(0..=255).unwrap_or(0) }
-    }
-
-    /// No asynchronous copy may be under way when host pages are protected or compared.
-    fn wants_fences(&self, _: Backend) -> bool {
-        self.shared.mode == Mode::On
+        Self { shared, frames, wants_guard, exit_code: exit_code::EXIT_CODE.number(0..=255).unwrap_or(0) }
     }
 
     #[inline(always)]
     fn event(&self, event: Event<'_>) -> KernelId {
-        if let Event::Allocate(view) = event
-            && self.shared.mode == Mode::OnFakeDevice
-            && !self.shared.is_guarded()
-            && (view.space.bytes() == blocks::FAKE_DEVICE || guard::fake_gpu::activity().is_some())
-        {
-            entries::start_guard(&self.shared);
-        }
+        self.shared.reporter.unchecked.see(event);
         let id = match event {
+            // A fence only tells which backend the program has.
+            Event::BeginFence(_) | Event::EndFence(_) => return KernelId::default(),
             // The rules go by a thread's latest copy, which outlasts its frame.
             Event::BeginCopy(_) | Event::EndCopy => self.frames.with(|it, stack| it.happened(event, stack)),
             _ => Some(self.frames.follow(event)),
@@ -117,11 +133,10 @@ impl Tool for Checker {
         }
         written.map(drop)
     }
-}
 
-impl Checker {
     fn guard_after_event(&self) {
-        if !entries::stay_in_front() {
+        // Unlike the header, the fake GPU does not promise a view pages of its own.
+        if self.shared.reporter.unchecked.why().is_some() || !entries::stay_in_front() {
             self.shared.with_tracker(Tracker::stop_guard);
         }
         self.frames
@@ -130,4 +145,4 @@ impl Checker {
     }
 }
 
-export_tool!(Checker: kernels, regions, memory, copies, dual_views, metadata);
+export_tool!(Checker: kernels, regions, memory, copies, fences, dual_views, metadata);

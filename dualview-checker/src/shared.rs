@@ -1,7 +1,7 @@
 //! What all threads share, and how the guard's interruptions reach it.
 
 use crate::cuda;
-use crate::guard::{self, Mode};
+use crate::guard;
 use crate::names::Names;
 use crate::report::Reporter;
 use crate::tracker::Tracker;
@@ -30,16 +30,14 @@ pub struct Shared {
     /// The thread that has the tracker.
     holder: AtomicUsize,
     pub names: Mutex<Names>,
-    pub mode: Mode,
     is_guarded: AtomicBool,
     pub reporter: Reporter,
 }
 
 impl Shared {
-    pub fn start(tracker: Tracker, mode: Mode, reporter: Reporter) -> Arc<Self> {
+    pub fn start(tracker: Tracker, reporter: Reporter) -> Arc<Self> {
         let (holder, names, is_guarded) = Default::default();
-        let shared =
-            Arc::new(Self { tracker: Mutex::new(tracker), holder, names, mode, is_guarded, reporter });
+        let shared = Arc::new(Self { tracker: Mutex::new(tracker), holder, names, is_guarded, reporter });
         let _ = RUNNING.set(Arc::clone(&shared));
         shared
     }

@@ -64,7 +64,7 @@ impl<'a> DualView<'a> {
 }
 
 fn findings(run: &Driver<Checker>) -> File {
-    let shared = &run.tool().shared;
+    let shared = &run.tool().0.as_ref().unwrap().shared;
     shared.with_tracker(|tracker| shared.reporter.gather(tracker, &shared.names.lock().unwrap(), None))
 }
 

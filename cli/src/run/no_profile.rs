@@ -12,10 +12,13 @@ use std::process::ExitStatus;
 
 const MOST_FILES_LISTED: usize = 6;
 
-pub fn explain_lost_results(processes: usize, status: ExitStatus) -> String {
+pub fn explain_lost_results(processes: usize, status: ExitStatus, is_failed_by_sanitizer: bool) -> String {
     let why = match status.signal() {
         Some(_) => format!(
             "the program ended ({status}). KOKKOSCOPE_SNAPSHOT_SECONDS saves a profile that outlives any signal"
+        ),
+        None if is_failed_by_sanitizer => format!(
+            "the run ended at an error that the sanitizer found ({status}). The findings up to then are saved"
         ),
         None if !status.success() => format!(
             "it was killed. A launcher kills all ranks when one fails ({status}). \

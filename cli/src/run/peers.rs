@@ -65,7 +65,9 @@ impl Peers {
             if progress.replace((awaited, found.count())) != Some((awaited, found.count())) {
                 progress_at = Instant::now();
             }
-            let is_complete = awaited == 0 || found.count() > peers.0.len() as u64;
+            // The sanitizer's file is there from the start, and is partial until its process ends.
+            let may_grow = last_run.is_some_and(|files| files.has_partial_findings);
+            let is_complete = awaited == 0 || found.count() > peers.0.len() as u64 && !may_grow;
             if is_complete
                 || !may_wait
                 || progress_at.elapsed() > PATIENCE

@@ -8,6 +8,7 @@ use super::peers::{Peers, merged_size};
 use crate::judge::analyses;
 use crate::streams::print_stderr;
 use crate::variables::shell_path;
+use kokkoscope_findings::exit_code;
 use kokkoscope_report::formats::{html, text};
 use kokkoscope_report::terminal::{Screen, Tone};
 use kokkoscope_report::{Analysis, Inputs, Report, Result, Scope, Selection};
@@ -34,17 +35,24 @@ pub fn print(launch: &Launch, status: ExitStatus, repeats: u32) -> Result<()> {
 fn write(launch: &Launch, status: ExitStatus, screen: &mut Screen) -> Result<()> {
     // Only a tool makes this mark.
     let mark = Mark::read(&launch.marks.of_rank(0));
+    let has_sanitizers_code = !status.success() && status.code() == Some(exit_code::of_sanitizer().into());
     let own_unreported = mark.as_ref().map_or(0, |mark| mark.unreported);
     if launch.launcher.as_ref().is_some_and(|launcher| merged_size(launcher).is_none()) {
-        warn_of_lost_results(own_unreported, status, screen);
+        warn_of_lost_results(own_unreported, status, has_sanitizers_code, screen);
         leave_to_report(launch, mark.is_some(), status, screen);
         return Ok(());
     }
     // After a failure the launcher must hear of it at once, to end the other ranks.
-    let (peers, inputs) = Peers::gather(launch, status.success());
+    // The sanitizer's code stands for a run that reached its end, so those end by themselves.
+    let (peers, inputs) = Peers::gather(launch, status.success() || has_sanitizers_code);
     let (was_loaded, unreported) =
         (mark.is_some() || peers.have_loaded(), own_unreported + peers.unreported());
-    warn_of_lost_results(unreported, status, screen);
+    let has_errors = |inputs: &Inputs| {
+        launch.runs(inputs).into_iter().any(|it| read(inputs, it).is_ok_and(|it| it.has_sanitizer_errors()))
+    };
+    let is_failed_by_sanitizer =
+        unreported > 0 && has_sanitizers_code && inputs.as_ref().is_ok_and(has_errors);
+    warn_of_lost_results(unreported, status, is_failed_by_sanitizer, screen);
     let inputs = inputs.or_else(|error| no_profile::check_for_room(&launch.folder).and(Err(error)))?;
     if let Some(number) = launch.longest_run(&inputs) {
         return summarize(launch, &inputs, number, &peers, screen);
@@ -69,9 +77,14 @@ fn write(launch: &Launch, status: ExitStatus, screen: &mut Screen) -> Result<()>
     Ok(())
 }
 
-fn warn_of_lost_results(processes: usize, status: ExitStatus, screen: &mut Screen) {
+fn warn_of_lost_results(
+    processes: usize,
+    status: ExitStatus,
+    is_failed_by_sanitizer: bool,
+    screen: &mut Screen,
+) {
     if processes > 0 {
-        screen.warning(&no_profile::explain_lost_results(processes, status));
+        screen.warning(&no_profile::explain_lost_results(processes, status, is_failed_by_sanitizer));
     }
 }
 
@@ -106,7 +119,7 @@ fn summarize(
         report.add_findings_of(other);
     }
     if let runs @ 2.. = ours.len() {
-        let findings = if report.has_findings() { ", with the DualView findings of them all" } else { "" };
+        let findings = if report.has_findings() { ", with the findings of them all" } else { "" };
         report
             .notes
             .push(format!("The command made {runs} separate Kokkos runs. This is the longest{findings}."));

@@ -5,8 +5,9 @@ mod offence;
 use kokkoscope_common::boundary::{Library, on_own_stack, this_thread};
 use kokkoscope_common::frames::{Follower, Frame, Frames, Stack};
 use kokkoscope_common::{
-    Backend, Event, KernelId, Label, Output, Startup, Tool, export_tool, lock, text, warnings,
+    Backend, Event, KernelId, Label, Output, Setting, Startup, Tool, export_tool, lock, warnings,
 };
+use kokkoscope_findings::{Location, Suppressions, suppressions, text};
 use offence::Offence;
 use std::collections::BTreeSet;
 use std::ffi::c_int;
@@ -17,6 +18,7 @@ const MOST_FINDINGS: usize = 100;
 struct Finder {
     frames: Frames<Launches>,
     output: Output,
+    suppressions: Suppressions,
     /// The kernels that have had their finding.
     told: Mutex<BTreeSet<Vec<u8>>>,
     openmp_level: Option<extern "C" fn() -> c_int>,
@@ -52,18 +54,26 @@ impl Finder {
         found
     }
 
-    /// It tells at once, since the program may be about to hang. Other threads wait for that.
-    fn check(&self, offence: Offence<'_>) -> Option<()> {
-        let kernel = self.running_kernel()?;
-        let (finding, fix) = offence.inside(Label::new(&kernel))?;
-        let mut told = lock(&self.told);
-        if told.len() == MOST_FINDINGS || !told.insert(kernel) {
-            warnings::count("findings after the first of a kernel are not shown");
-            return None;
-        }
-        let code = on_own_stack(|| kokkoscope_callsite::Stack::here().application_code());
-        let places = code.iter().map(|code| format!("    {}\n", text::printable(&code.description())));
-        self.output.print_stderr(format!("{finding}\n{}    fix: {fix}\n", String::from_iter(places))).ok()
+    /// A finding is printed at once, since the program may be about to hang. Other threads wait for that.
+    fn check(&self, offence: Offence<'_>) {
+        let Some(kernel) = self.running_kernel() else { return };
+        on_own_stack(|| {
+            let finding = offence.inside(Label::new(&kernel));
+            let Some(mut finding) = finding.filter(|it| !self.suppressions.hide(&it.rule, &it.label)) else {
+                return;
+            };
+            let mut told = lock(&self.told);
+            if told.len() == MOST_FINDINGS || !told.insert(kernel) {
+                return warnings::count("findings after the first of a kernel are not shown");
+            }
+            finding.places.push(Location::new(
+                offence.role(),
+                Some(&kokkoscope_callsite::Stack::here()),
+                None,
+                None,
+            ));
+            let _ = self.output.print_stderr(text::finding(Self::NAME, &finding));
+        });
     }
 }
 
@@ -71,6 +81,7 @@ impl Tool for Finder {
     const NAME: &str = "view-of-views-bug-finder";
     const ABOUT: &str =
         "Names the line where a view is made or freed inside a host kernel, before that hangs.";
+    const SETTINGS: &[Setting] = &[suppressions::FILE];
 
     #[allow(unsafe_code)]
     fn start(startup: &Startup) -> Self {
@@ -79,13 +90,16 @@ impl Tool for Finder {
         Self {
             frames: Frames::new(|_| Launches),
             output: startup.output.clone(),
+            suppressions: Suppressions::from_settings(),
             told: Mutex::default(),
             openmp_level,
         }
     }
 
     fn event(&self, event: Event<'_>) -> KernelId {
-        Offence::of(event).and_then(|offence| self.check(offence));
+        if let Some(offence) = Offence::of(event) {
+            self.check(offence);
+        }
         self.frames.follow(event)
     }
 }

@@ -1,7 +1,9 @@
 //! What must not happen inside a host kernel, in the words of the C++ tool.
 
 use kokkoscope_common::{Event, Label};
+use kokkoscope_findings::{Finding, Severity, short_kernel_name};
 
+const RULE: &str = "view-of-views";
 /// Kokkos makes these around the destructors of a view's elements.
 const HARMLESS_FENCES: [&[u8]; 2] = [
     b"Kokkos::Impl::ViewValueFunctor: View init/destroy fence",
@@ -43,22 +45,35 @@ impl<'a> Offence<'a> {
         }
     }
 
-    /// The finding and its fix, unless this kernel may do it.
-    pub fn inside(self, kernel: Label<'_>) -> Option<(String, &'static str)> {
+    /// The finding without its place, unless this kernel may do it. Scripts search for its message.
+    pub fn inside(self, kernel: Label<'_>) -> Option<Finding> {
         let outer = view_in(kernel, "Kokkos::View::destruction [");
-        let finding = match self {
-            Self::Constructs(view) => {
+        let view = match self {
+            Self::Constructs(view) | Self::Allocates(view) | Self::Frees(view) => view.name(),
+            Self::Fences(_) => outer?.name(),
+        };
+        let kernel = short_kernel_name(&kernel.name());
+        let message = match self {
+            Self::Constructs(_) => {
                 format!("constructing view \"{view}\" within a parallel region \"{kernel}\"")
             }
-            Self::Allocates(view) => format!("allocating \"{view}\" within parallel region \"{kernel}\""),
-            Self::Frees(view) => format!("deallocating \"{view}\" within parallel region \"{kernel}\""),
-            Self::Fences(fence) => {
-                format!(
-                    "view of views \"{}\" not properly cleared this fence labelled \"{fence}\" will hang",
-                    outer?
-                )
-            }
+            Self::Allocates(_) => format!("allocating \"{view}\" within parallel region \"{kernel}\""),
+            Self::Frees(_) => format!("deallocating \"{view}\" within parallel region \"{kernel}\""),
+            Self::Fences(fence) => format!(
+                "view of views \"{view}\" not properly cleared this fence labelled \"{}\" will hang",
+                fence.name()
+            ),
         };
-        Some((finding, if outer.is_some() { CLEAR_FIRST } else { MOVE_OUT }))
+        let fix = if outer.is_some() { CLEAR_FIRST } else { MOVE_OUT };
+        Some(Finding::new(RULE, Severity::Error, view, message, fix.into(), Vec::new()))
+    }
+
+    /// The role of its place in the finding.
+    pub fn role(self) -> &'static str {
+        match self {
+            Self::Constructs(_) => "constructed",
+            Self::Allocates(_) => "allocated",
+            Self::Frees(_) | Self::Fences(_) => "freed",
+        }
     }
 }

@@ -12,6 +12,11 @@ pub const EXIT_CODE: Setting = Setting::new(
     "Exit with this code, in place of 0, if an error was found (default: 66 under the sanitizer, else 0).",
 );
 
+/// What a program exits with, in place of 0, when the sanitizer has found an error.
+pub fn of_sanitizer() -> u8 {
+    EXIT_CODE.number(0..=255).unwrap_or(66)
+}
+
 unsafe extern "C" {
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
 }

@@ -9,6 +9,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// The memory space of the fake GPU, and of `kokkoscope/fake_device.hpp`.
 pub const FAKE_DEVICE: &[u8] = b"KokkoscopeFakeDevice";
 
+pub(crate) const NOT_CHECKED: &str = "the program runs on the fake GPU, but the sanitizer does not check it; rebuild it against a Kokkos \
+    from this version's `kokkoscope fake-kokkos`, without -DKOKKOSCOPE_SANITIZE=OFF or another sanitizer, \
+    and run it without KOKKOSCOPE_SANITIZE=0";
+
 /// Whether the sanitizer checks this process. If so, it prints the findings, sets the exit status
 /// and writes the file of this format, and the caller has nothing to do.
 #[allow(unsafe_code)]
@@ -58,10 +62,6 @@ impl Unchecked {
 
     /// What to tell the user, if the program runs on the fake GPU.
     pub fn why(&self) -> Option<&'static str> {
-        (self.has_unknown_backend.load(Relaxed) && self.has_fake_device.load(Relaxed)).then_some(
-            "the program runs on the fake GPU, but the sanitizer does not check it; rebuild it against a Kokkos \
-             from this version's `kokkoscope fake-kokkos`, without -DKOKKOSCOPE_SANITIZE=OFF or another sanitizer, \
-             and run it without KOKKOSCOPE_SANITIZE=0",
-        )
+        (self.has_unknown_backend.load(Relaxed) && self.has_fake_device.load(Relaxed)).then_some(NOT_CHECKED)
     }
 }

@@ -1,4 +1,4 @@
-// Advice, and the findings of the DualView checker.
+// Advice, and the findings of the sanitizer and the DualView checker.
 
 /** Shows what is between backticks as code, or as `link` makes it. */
 const prose = (text, link) => text.split("`").map((part, index) => (index % 2 ? link?.(part) || el("code", part) : part));
@@ -19,32 +19,33 @@ function adviceSection(rows, reveal) {
   })));
 }
 
-function dualViewSection() {
-  const { findings, advice_left_out: leftOut } = data.dualview;
+function checkSection(check) {
+  const { findings, advice_left_out: leftOut } = check.list;
   const cards = el("div.cards");
   const where = (place) => [
     el("span.faint", `${place.role}: `),
     place.description,
-    ...place.callers.filter((at) => at.line).map((at) => el("div.faint", `called at ${at.file}:${at.line}`)),
+    ...place.callers.map((at) => el("div.faint", `called at ${at.line ? `${at.file}:${at.line}` : at.address ?? ""}`, at.function && `, in ${at.function}`)),
   ];
+  const heading = (it) => [it.subject === "kernel" ? `${it.rule} in kernel ` : `${it.rule}: `, el("code", it.label, it.index)];
   const folded = (all) => el(
     "details",
     el("summary", `${count(all.length)} more, probably from the same cause`),
-    el("ul", all.map((it) => el("li", `${it.rule}: `, el("code", it.label), ` ${it.places[0]?.description ?? ""}`))),
+    el("ul", all.map((it) => el("li", heading(it), ` ${it.places[0]?.description ?? ""}`))),
   );
   const draw = (it) => card(
-    [`${it.rule}: `, el("code", it.label)],
+    heading(it),
     el(it.severity === "error" ? "span.badge.error" : "span.badge", `${it.severity} · ${count(it.count)}×`),
     it.message,
     [
       ...it.places.map(where),
       ...(it.consequences ? [folded(it.consequences)] : []),
-      ...(hasRanks ? [`ranks ${it.ranks.map(([a, b]) => (a === b ? a : `${a}–${b}`)).join(", ")}`] : []),
+      ...(hasRanks || check.hasRanks ? [`ranks ${it.ranks.map(([a, b]) => (a === b ? a : `${a}–${b}`)).join(", ")}`] : []),
     ],
     `Fix: ${it.fix}`,
   );
   const pages = pager(12, (shown) => cards.replaceChildren(...shown.map(draw)));
-  const parent = section("dualview", "DualView", data.dualviewVerdict);
+  const parent = section(check.title.toLowerCase(), check.title, check.verdict);
   if (findings.length) parent.append(cards, pages.element);
   if (leftOut) parent.append(el("p.faint", `Smaller items of advice that were left out: ${count(leftOut)}`));
   pages.show(findings);

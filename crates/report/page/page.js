@@ -42,7 +42,7 @@ function draw() {
   if (data.hasHistory && view.costs.length) costSection();
   view.parts.forEach(metricSection);
   if (data.hasTimes && data.hasKernels && !data.isHeldBack) adviceSection(viewAt(LEADING).rows, reveal);
-  if (data.dualview) dualViewSection();
+  data.checks.forEach(checkSection);
   const flame = view.called.length > 0 && flameSection(go);
   if (view.rows.some((row) => isKernel(row) || row.kind === "region")) revealers.push(kernelSection());
   view.tables.forEach(metricSection);

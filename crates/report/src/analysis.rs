@@ -174,7 +174,7 @@ impl<'a> Analysis<'a> {
         self.profile.processes() > 1
     }
 
-    /// Whether there is a profile at all: the DualView checker can run alone.
+    /// Whether there is a profile at all: a checker can run alone.
     pub(crate) fn has_times(&self) -> bool {
         self.profile.wall.calls > 0 || !self.profile.nodes.is_empty()
     }

@@ -60,7 +60,7 @@ impl Analysis<'_> {
 
     /// What a reader must know before trusting the numbers.
     pub(crate) fn warnings(&self) -> Vec<String> {
-        let (profile, focus, check) = (self.profile, self.focus(), self.report.dualview.as_ref());
+        let (profile, focus) = (self.profile, self.focus());
         let mut warnings = Vec::from_iter(self.partial());
         warnings.extend(self.report.damaged.warnings());
         warnings.extend(
@@ -94,14 +94,9 @@ impl Analysis<'_> {
                 profile.timing.contains(&Timing::Stopped) && profile.device.is_some(),
                 "CUPTI failed on some ranks, so the means of GPU times are too low.",
             ),
-            (check.is_some_and(|it| it.partial), "Partial DualView check: the run did not reach its end."),
-            (
-                check.is_some_and(|it| it.mixes_runs),
-                "The DualView findings are those of several runs together.",
-            ),
-            (check.is_some() && is_narrowed, "The DualView findings are those of the whole run."),
         ];
         warnings.extend(cases.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()));
+        warnings.extend(self.report.checks.shown().flat_map(|check| check.warnings(is_narrowed)));
         warnings.extend(self.report.notes.iter().cloned());
         warnings
     }

@@ -7,11 +7,11 @@
 
 mod advice;
 mod analysis;
+mod checks;
 mod comparison;
 mod costs;
 mod counts;
 mod document;
-mod dualview;
 mod error;
 mod flaws;
 pub mod formats;

@@ -1,9 +1,8 @@
-//! The ways into the checker that are not Kokkos's events: faults, intercepted calls and the fake GPU.
+//! The ways into the checker that are not Kokkos's events: faults and intercepted calls.
 
 #![allow(unsafe_code)]
 
 mod calls;
-mod fake_gpu;
 mod faults;
 
 use crate::shared::Shared;

@@ -2,7 +2,7 @@
 //!
 //! The tracker drops these values at the allocation's free event, which comes before the free.
 
-use super::{fake_gpu, instruction};
+use super::instruction;
 use crate::blocks::{Block, Kind};
 use crate::state::Side;
 use kokkoscope_common::{Address, HostValue};
@@ -47,9 +47,7 @@ impl Memory {
     pub fn of(block: &Block, header_bytes: usize) -> Option<Self> {
         let header = host_header(block).filter(|_| is_mapped(block, header_bytes))?;
         let (start, bytes) = (header + header_bytes, block.bytes as usize);
-        // SAFETY: the header lies at the end of a mapped page.
-        let owns_its_pages = start.is_multiple_of(*PAGE)
-            && (block.kind == Kind::FakeDevice || unsafe { fake_gpu::has_allocated(header) });
+        let owns_its_pages = block.kind == Kind::FakeDevice && start.is_multiple_of(*PAGE);
         Some(Self { start, bytes, owns_its_pages, may_be_empty: !owns_its_pages && bytes == header_bytes })
     }
 

@@ -3,7 +3,6 @@
 #![allow(unsafe_code)]
 
 mod access;
-pub mod fake_gpu;
 #[cfg_attr(not(target_arch = "x86_64"), path = "other_processors.rs")]
 pub mod instruction;
 mod memory;
@@ -17,25 +16,7 @@ pub use memory::{Flags, Memory, PAGE, is_mapped};
 pub use pages::{Pages, open_all};
 pub use zeroed::Zeroed;
 
-pub const GUARD: Setting = Setting::new(
+pub const GUARD: Setting = Setting::flag(
     "KOKKOSCOPE_DUALVIEW_GUARD",
-    "0, 1 or auto",
-    "Judge by what is really read and written; auto does so on a fake device (default: 0).",
+    "Judge by what is really read and written, on a real GPU or the header's fake device. It protects pages.",
 );
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Mode {
-    Off,
-    On,
-    OnFakeDevice,
-}
-
-impl Mode {
-    pub fn from_settings() -> Self {
-        match GUARD.raw() {
-            Some(value) if value.eq_ignore_ascii_case("auto") => Self::OnFakeDevice,
-            _ if GUARD.is_on() => Self::On,
-            _ => Self::Off,
-        }
-    }
-}

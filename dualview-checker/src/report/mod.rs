@@ -16,6 +16,7 @@ use kokkoscope_common::boundary::{catch_signals, report_safely};
 use kokkoscope_common::clock::Clock;
 use kokkoscope_common::{Output, lock};
 use kokkoscope_findings::advice::PING_PONG_TURNS;
+use kokkoscope_findings::sanitizer::Unchecked;
 use kokkoscope_findings::{self as file, File, Format, RegionSyncs, Syncs, text};
 use kokkoscope_profile::Run;
 use std::cmp::Reverse;
@@ -30,6 +31,7 @@ pub struct Reporter {
     output: Output,
     clock: Clock,
     run: Run,
+    pub unchecked: Unchecked,
     printed_at_once: AtomicUsize,
     alarms: AtomicUsize,
 }
@@ -39,7 +41,8 @@ impl Reporter {
         kokkoscope_mpi::world::ask();
         let clock = Clock::start();
         let run = Run::of_this_process(output.launcher(), clock.start_unix_ns);
-        Self { output: output.clone(), clock, run, printed_at_once: 0.into(), alarms: 0.into() }
+        let (unchecked, printed_at_once, alarms) = Default::default();
+        Self { output: output.clone(), clock, run, unchecked, printed_at_once, alarms }
     }
 
     /// A program that has read stale data is likely to crash, or to be killed when another rank does.
@@ -81,13 +84,12 @@ impl Reporter {
         let mut run =
             Run { end_unix_ns: self.run.start_unix_ns + wording.time.elapsed_ns, ..self.run.clone() };
         kokkoscope_mpi::world::place(&mut run);
+        let lack_of_events = wording::why_nothing_was_checked(tracker).filter(|_| shown.is_empty());
         File {
             partial: partial.map(String::from),
             guard: tracker.is_guarded(),
             events: tracker.counts.events,
-            nothing_checked: wording::why_nothing_was_checked(tracker)
-                .filter(|_| shown.is_empty())
-                .map(String::from),
+            nothing_checked: self.unchecked.why().or(lack_of_events).map(String::from),
             suppressed: hidden.iter().map(|(entry, _)| entry.count).sum(),
             list: fold::shorten(shown, synced_bytes),
             views,

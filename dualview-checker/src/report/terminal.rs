@@ -9,7 +9,9 @@ pub const TOOL: &str = "dualview-checker";
 pub fn whole_text(file: &File, json: Option<&Path>) -> String {
     let mut whole =
         text::line(TOOL, &summary(file)) + &text::findings(TOOL, &file.list) + &text::transfers(TOOL, file);
-    if !file.guard && file.nothing_checked.is_none() {
+    if let Some(why) = file.nothing_checked.as_ref().filter(|_| !file.list.findings.is_empty()) {
+        whole += &text::line(TOOL, why);
+    } else if !file.guard && file.nothing_checked.is_none() {
         whole +=
             &text::line(TOOL, &format!("plain reads and writes were not watched; set {}=1", GUARD.name()));
     }
@@ -19,7 +21,7 @@ pub fn whole_text(file: &File, json: Option<&Path>) -> String {
 
 fn summary(file: &File) -> String {
     let rank = if file.rank == 0 { String::new() } else { format!("rank {}: ", file.rank) };
-    if let Some(why) = &file.nothing_checked {
+    if let Some(why) = file.nothing_checked.as_ref().filter(|_| file.list.findings.is_empty()) {
         return format!("{rank}nothing was checked: {why}");
     }
     let suppressed =

@@ -40,7 +40,6 @@ impl Wording<'_> {
             Problem::DiscardedUpdate | Problem::UnmarkedWrite => "marked",
             Problem::StaleResize => "resized",
             Problem::OverwrittenWrite | Problem::RedundantTransfer => "synced",
-            Problem::WrongSide => "used",
             Problem::PingPong => return self.busiest_places(finding.row),
             _ => "read",
         };
@@ -155,15 +154,6 @@ fn message_and_fix(finding: &Finding) -> Option<(String, String)> {
         Problem::UnmarkedWrite => (
             format!("the {side} side was written and never marked, and then the {other} side was marked"),
             mark_it + &unless("it was scratch"),
-        ),
-        Problem::WrongSide if finding.side == Side::Host => (
-            "a device kernel used host memory, which a GPU cannot reach".into(),
-            "give the kernel a device view, such as view_device(), or run it on the host execution space"
-                .into(),
-        ),
-        Problem::WrongSide => (
-            "host code used device memory, which crashes on a GPU".into(),
-            "use a host mirror: view_host() after sync_host(), or create_mirror_view_and_copy()".into(),
         ),
         Problem::RedundantTransfer | Problem::PingPong => return None,
     })

@@ -2,7 +2,6 @@
 
 use super::Tracker;
 use crate::findings::{Finding, How, Problem};
-use crate::guard::fake_gpu::{self, Activity};
 use crate::guard::{Access, Fault, Resume};
 use crate::places::{Place, PlaceId};
 use crate::state::{Side, ViewId};
@@ -20,21 +19,10 @@ impl Tracker {
         let guard = self.guard.as_mut()?;
         let start = guard.areas.over(&(address..address + 1)).next()?;
         let area = guard.areas.get(start).filter(|area| area.memory.pages().contains(&address))?;
-        let (side, view, fault) = (area.side, area.view, decode());
-        if area.is_sealed {
-            let user = fake_gpu::activity().unwrap_or(Activity::CopyEngine);
-            if let (Side::Host, Activity::Kernel) | (Side::Device, Activity::Host) = (side, user) {
-                let label = area.label.clone().unwrap_or_default();
-                self.find_wrong_side(&label, Some(fault.instruction));
-            }
-            self.guard.as_mut()?.areas.unseal(start);
-        } else if view.is_none() {
-            return None;
-        }
-        if let Some(id) = view {
-            self.view_fault(id, side, &fault);
-            self.protect(id);
-        }
+        let (side, id) = (area.side, area.view?);
+        let fault = decode();
+        self.view_fault(id, side, &fault);
+        self.protect(id);
         let is_stepping = !self.guard.as_ref()?.steps.is_empty() && fault.access.can_run_alone;
         Some(if is_stepping { Resume::OneInstruction } else { Resume::Freely })
     }
@@ -102,7 +90,7 @@ impl Tracker {
         let (watch, guard) = self.watched(id)?;
         let (start, words) = watch.half(side).map(|it| (it.memory.start, it.words_at(&access.bytes)))?;
         // Other threads of a host kernel would write unseen while the zone is open.
-        let has_company = guard.site.in_kernel && fake_gpu::activity() != Some(Activity::Kernel);
+        let has_company = guard.site.in_kernel;
         let steps = access.can_run_alone
             && !(access.writes && has_company)
             && watch.takes_step(side, zone, access.writes, &mut guard.budget);
@@ -188,14 +176,5 @@ impl Tracker {
         let [place, via, overruled] = [Some(at), via, overruled].map(|it| guard.places.get(it?));
         let finding = self.finding(problem, id, side, place.unwrap_or_default());
         Some(self.blame(write, id, Finding { is_certain, via, overruled, ..finding }))
-    }
-
-    /// `fault` is the instruction, where a raw pointer was used.
-    pub fn find_wrong_side(&mut self, label: &[u8], fault: Option<usize>) {
-        let side = if fake_gpu::activity() == Some(Activity::Kernel) { Side::Host } else { Side::Device };
-        let site = self.guard.as_ref().map(|guard| guard.site).unwrap_or_default();
-        let at = Place { site, stack: Some(fault.map_or_else(Stack::here, Stack::of_fault)) };
-        let finding = Finding::new(Problem::WrongSide, self.ledger.labels.id(label), side, at);
-        self.add(finding);
     }
 }

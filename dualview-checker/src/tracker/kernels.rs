@@ -3,7 +3,6 @@
 use super::Tracker;
 use crate::cuda::sanitizer;
 use crate::names::Site;
-use crate::state::Side;
 use crate::thread::{Thread, Work};
 use kokkoscope_callsite::Stack;
 use kokkoscope_common::boundary::this_thread;
@@ -30,7 +29,7 @@ impl Tracker {
             }
         }
         match work {
-            Work::Application => self.look_again(Side::Host, is_sampled),
+            Work::Application if is_sampled => self.look_again(),
             // Kokkos initializes a mirror after the event that completes the pair.
             Work::Initialization => {
                 let holds = thread.recent.pair.map(|id| self.hold_view(id)).unwrap_or_default();
@@ -39,7 +38,7 @@ impl Tracker {
                 guard.on_gpu.initialized = thread.recent.pair;
             }
             Work::ViewCopy | Work::ViewFill => self.leave_copy_to_faults(&mut thread.copy),
-            Work::OtherOfKokkos => {}
+            Work::Application | Work::OtherOfKokkos => {}
         }
         self.gpu_kernel_begins(thread.site, work, is_sampled);
     }
@@ -52,7 +51,7 @@ impl Tracker {
             self.release(hold, true);
         }
         if is_sampled {
-            self.look_again(Side::Device, true);
+            self.look_again();
         }
     }
 
@@ -63,22 +62,17 @@ impl Tracker {
         guard.fault_places.clear();
         guard.budget.refill();
         sanitizer::announce(site.in_kernel || guard.work != Work::Application || guard.open_copy.is_some());
-        if !site.in_kernel && guard.work == Work::Application {
-            self.look_again(Side::Device, false);
-        }
     }
 
-    /// Seals a side. At a sampled kernel, the next reader and writer of each view will be seen too.
-    fn look_again(&mut self, sealed: Side, is_sampled: bool) {
+    /// Around a sampled kernel: the next reader and writer of each view will be seen.
+    fn look_again(&mut self) {
         let Some(guard) = &mut self.guard else { return };
-        let restless = if is_sampled { Vec::from_iter(guard.restless.drain()) } else { Vec::new() };
-        let newly_sealed = guard.areas.seal(sealed, is_sampled);
-        for &id in &restless {
+        for id in Vec::from_iter(guard.restless.drain()) {
             if let Some((watch, _)) = self.watched(id) {
                 watch.settle();
                 watch.rearm();
             }
+            self.protect(id);
         }
-        restless.into_iter().chain(newly_sealed).for_each(|id| self.protect(id));
     }
 }

@@ -12,9 +12,7 @@ use std::ops::Range;
 impl Tracker {
     /// `zones` count only if the area has a watch.
     pub(super) fn hold(&mut self, start: usize, zones: Range<usize>, rights: Rights) -> Option<Hold> {
-        let areas = &mut self.guard.as_mut()?.areas;
-        areas.unseal(start);
-        let area = areas.get(start)?;
+        let area = self.guard.as_mut()?.areas.get(start)?;
         area.holds += 1;
         let (side, serial) = (area.side, area.serial);
         if let Some(id) = area.view {
@@ -56,18 +54,12 @@ impl Tracker {
         self.guard.as_ref().is_some_and(|guard| guard.areas.over(bytes).next().is_some())
     }
 
-    /// Only MPI may take device memory, and the system calls that it makes while it holds some.
-    pub fn lend(&mut self, buffers: &[Buffer], until: Until, is_mpi: bool) -> Option<Loan> {
+    pub fn lend(&mut self, buffers: &[Buffer], until: Until) -> Option<Loan> {
         let mut loan = Loan::default();
         for lent in buffers {
             for start in Vec::from_iter(self.guard.as_ref()?.areas.over(&lent.bytes)) {
                 let area = self.guard.as_mut()?.areas.get(start)?;
                 let (side, view) = (area.side, area.view);
-                if let Some(label) =
-                    area.label.clone().filter(|_| side == Side::Device && !is_mpi && area.holds == 0)
-                {
-                    self.find_wrong_side(&label, None);
-                }
                 let zones = view.and_then(|id| self.lend_view(id, side, lent, until));
                 loan.0.extend(self.hold(start, zones.unwrap_or_default(), Rights::Write));
             }

@@ -26,7 +26,7 @@ impl Tracker {
         self.deallocate(thread, block.header());
         self.blocks.is_for_amd |= allocation.space.bytes().starts_with(b"HIP");
         self.blocks.insert(block);
-        self.add_area(&block, label);
+        self.add_area(&block);
         // A kernel in the middle of a constructor or resize may make Kokkos grow its scratch space.
         if label.starts_with(b"Kokkos::") {
             return;

@@ -44,17 +44,12 @@ impl Tracker {
             .map_or(self.views[id as usize].state.stale() == Some(side), |flags| flags.need_sync(side))
     }
 
-    pub(super) fn add_area(&mut self, block: &Block, label: &[u8]) {
+    pub(super) fn add_area(&mut self, block: &Block) {
         if let Some(guard) = self.guard.as_mut().filter(|_| block.kind != Kind::Flags)
             && let Some(memory) = Memory::of(block, self.blocks.header_bytes())
         {
             let side = if block.kind == Kind::Host { Side::Host } else { Side::Device };
-            let is_sealed = !label.starts_with(b"Kokkos::")
-                && !self.suppressions.hide(
-                    Problem::StaleAccess.rule(),
-                    &kokkoscope_common::text::decode(crate::ledger::without_mirrors(label)),
-                );
-            guard.areas.add(memory, side, is_sealed.then_some(label));
+            guard.areas.add(memory, side);
             if let Some(block) = self.blocks.get_mut(block.header()) {
                 block.area = Some(memory.start);
             }
@@ -102,7 +97,7 @@ impl Tracker {
         watch.missed_the_start = !view.owns_blocks;
         for (side, memory) in Side::BOTH.into_iter().filter_map(|side| Some((side, memory[side]?))) {
             if guard.areas.get(memory.start).is_none() {
-                guard.areas.add(memory, side, None);
+                guard.areas.add(memory, side);
                 if let Some(block) = view.headers[side].and_then(|it| self.blocks.get_mut(it)) {
                     block.area = Some(memory.start);
                 }
@@ -140,13 +135,7 @@ impl Tracker {
     /// Every change to a watch ends with this.
     pub(super) fn protect(&mut self, id: ViewId) {
         let Some((watch, guard)) = self.watched(id) else { return };
-        let is_sealed = Side::BOTH.map(|side| {
-            watch
-                .half(side)
-                .and_then(|it| guard.areas.get(it.memory.start))
-                .is_some_and(|area| area.is_sealed)
-        });
-        watch.protect(BySide(is_sealed));
+        watch.protect();
         if watch.sees_both_sides() && watch.is_exposed() {
             guard.exposed.insert(id);
         }

@@ -123,12 +123,6 @@ impl Half {
         self.pages.set(|it, now| if zones.contains(&(it + 1)) { now.max(Rights::Read) } else { now });
     }
 
-    /// Makes the open zones readable until the next `protect`.
-    pub fn see_through_seal(&mut self) {
-        let zones = &self.zones;
-        self.pages.set(|it, now| if zones[it + 1].writer.is_some() { now.max(Rights::Read) } else { now });
-    }
-
     /// It has writes that were not looked at yet, and more come only with a fault.
     pub fn is_active(&self) -> bool {
         self.zones.iter().any(|zone| zone.writer.is_some() && zone.holds == 0)
@@ -147,9 +141,8 @@ impl Half {
         }
     }
 
-    pub fn protect(&mut self, is_sealed: bool, is_other_active: bool) {
+    pub fn protect(&mut self, is_other_active: bool) {
         let zones = &self.zones;
-        self.pages
-            .set(|it, _| if is_sealed { Rights::None } else { Self::rights(zones[it + 1], is_other_active) });
+        self.pages.set(|it, _| Self::rights(zones[it + 1], is_other_active));
     }
 }

@@ -147,10 +147,10 @@ impl Watch {
         })
     }
 
-    pub fn protect(&mut self, is_sealed: BySide<bool>) {
+    pub fn protect(&mut self) {
         for side in Side::BOTH {
             let is_other_active = self.is_active(side.other());
-            self.halves[side].iter_mut().for_each(|half| half.protect(is_sealed[side], is_other_active));
+            self.halves[side].iter_mut().for_each(|half| half.protect(is_other_active));
         }
     }
 
@@ -162,7 +162,6 @@ impl Watch {
             self.look();
         }
         for side in [Side::Device, Side::Host] {
-            self.halves[side].iter_mut().for_each(Half::see_through_seal);
             self.all_zones(side).for_each(|zone| self.settle_zone(side, zone));
             self.blame_edges(side, None);
         }

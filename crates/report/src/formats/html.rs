@@ -267,8 +267,12 @@ fn data(analysis: &Analysis<'_>) -> Data {
         "advice": advise(analysis),
         "metrics": Vec::from_iter(column_metrics(analysis)),
         "isSampled": profile.is_sampled(),
-        "dualview": analysis.report.dualview,
-        "dualviewVerdict": analysis.report.dualview.as_ref().map(|check| check.verdict()),
+        "checks": Vec::from_iter(analysis.report.checks.shown().map(|check| json!({
+            "title": check.title(),
+            "verdict": check.verdict(),
+            "hasRanks": check.0.ranks.count() > 1,
+            "list": check.0.list,
+        }))),
         "warnings": analysis.warnings(),
         "notices": analysis.notices(),
     });

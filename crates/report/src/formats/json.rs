@@ -3,10 +3,10 @@
 use crate::Analysis;
 use crate::advice::{Advice, advise};
 use crate::costs::GapRow;
-use crate::dualview::DualViewCheck;
 use crate::load::RankTime;
 use kokkoscope_callsite::Code;
 use kokkoscope_common::FrameType;
+use kokkoscope_findings::Joined;
 use kokkoscope_profile::{MetricValues, Node, Profile, StackId};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -34,7 +34,8 @@ struct Findings<'a> {
     allocations: Vec<Allocation<'a>>,
     ranks: &'a [RankTime],
     warnings: Vec<String>,
-    dualview: Option<&'a DualViewCheck>,
+    dualview: Option<&'a Joined>,
+    sanitizer: Option<&'a Joined>,
 }
 
 /// Each is null if it is not known.
@@ -103,7 +104,8 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
         allocations: allocations.collect(),
         ranks: &analysis.report.ranks,
         warnings: [analysis.warnings(), analysis.notices()].concat(),
-        dualview: analysis.report.dualview.as_ref(),
+        dualview: analysis.report.checks.dualview.as_ref(),
+        sanitizer: analysis.report.checks.sanitizer.as_ref(),
     };
     out.write_all(&serde_json::to_vec(&File { profile: analysis.profile, analysis: findings })?)?;
     writeln!(out)

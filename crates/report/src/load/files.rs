@@ -38,10 +38,15 @@ impl File {
         self.name.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    pub fn findings_format(&self) -> Option<Format> {
+        let name = self.file_name();
+        Format::ALL.into_iter().find(|format| name.ends_with(format.ending()))
+    }
+
     /// The `HOST-PID` with which all files of one process start.
     pub fn process(&self) -> String {
         let name = self.file_name();
-        let endings = [file::ENDING, Format::DualView.ending(), ".dat"];
+        let endings = [file::ENDING, Format::Sanitizer.ending(), Format::DualView.ending(), ".dat"];
         let stem = endings.iter().find_map(|ending| name.strip_suffix(ending));
         stem.or_else(|| timeline_stem(&name)).unwrap_or(&name).to_owned()
     }
@@ -60,7 +65,7 @@ pub struct Found {
     pub dats: Vec<File>,
     /// Text files named `.dat` in a folder.
     pub tables: Vec<File>,
-    pub dualviews: Vec<File>,
+    pub findings: Vec<File>,
     pub timelines: Vec<File>,
     /// Named files that are none of those, and what may be a file of the C++ tools in a folder.
     pub unsorted: Vec<File>,
@@ -81,7 +86,7 @@ impl Found {
                 found.add(File { folder: Some(Arc::clone(&folder)), name });
             }
         }
-        for files in [&mut found.dats, &mut found.dualviews, &mut found.timelines, &mut found.unsorted] {
+        for files in [&mut found.dats, &mut found.findings, &mut found.timelines, &mut found.unsorted] {
             files.sort_unstable_by_key(File::path);
             files.dedup_by_key(|file| file.path());
         }
@@ -95,7 +100,7 @@ impl Found {
             () if name.ends_with(file::ENDING) => &mut self.profiles,
             () if name.ends_with(".dat") && !file.is_named() && is_text(&file.path()) => &mut self.tables,
             () if name.ends_with(".dat") => &mut self.dats,
-            () if name.ends_with(Format::DualView.ending()) => &mut self.dualviews,
+            () if file.findings_format().is_some() => &mut self.findings,
             () if !file.is_named() && timeline_stem(&name).is_some() => &mut self.timelines,
             () if !file.is_named() && !name.ends_with(".json") && !name.ends_with(".mem_events") => return,
             () if file.is_named() && is_timeline(&file.path()) => &mut self.timelines,

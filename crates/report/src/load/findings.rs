@@ -1,28 +1,55 @@
-//! Tells which run each file of the DualView checker is of.
+//! Tells which run each file of findings is of, and reads those of a run.
 
 use super::damaged::Damaged;
 use super::files::{self, File};
 use super::runs::{self, RunFiles};
+use crate::checks::Checks;
 use crate::{Error, Result};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
+use kokkoscope_findings::{Format, Joined};
 use kokkoscope_profile::Run;
 
-fn header(file: &File) -> Result<Option<Run>> {
-    Ok(files::read_as(&file.path(), kokkoscope_findings::File::read)?.run)
+fn content(file: &File) -> Result<kokkoscope_findings::File> {
+    files::read_as(&file.path(), kokkoscope_findings::File::read)
+}
+
+pub(super) fn read(runs: &[RunFiles], only_rank: Option<u32>) -> Result<Checks> {
+    let mut files: Vec<_> = runs.iter().flat_map(|run| &run.findings).collect();
+    files.sort_by_cached_key(|file| file.path());
+    files.dedup_by_key(|file| file.path());
+    let is_of_other_rank = |file: &kokkoscope_findings::File| only_rank.is_some_and(|rank| rank != file.rank);
+    let joined = |format| {
+        let contents =
+            files.iter().copied().filter(|file| file.findings_format() == Some(format)).map(content);
+        Joined::of_ranks(contents.filter(|file| !file.as_ref().is_ok_and(is_of_other_rank)))
+    };
+    Ok(Checks { sanitizer: joined(Format::Sanitizer)?, dualview: joined(Format::DualView)? })
 }
 
 /// Gives each run its findings, and adds the runs that left nothing else.
 /// Returns how many files fit no run and do not name their own.
 pub(super) fn add_to_runs(files: &[File], runs: &mut Vec<RunFiles>, damaged: &mut Damaged) -> usize {
+    // One format at a time, so that a process with a file of each is not taken for two runs.
+    let add = |format| {
+        let files =
+            Vec::from_iter(files.iter().filter(|file| file.findings_format() == Some(format)).cloned());
+        add_one_format(&files, runs, damaged)
+    };
+    Format::ALL.map(add).iter().sum()
+}
+
+fn add_one_format(files: &[File], runs: &mut Vec<RunFiles>, damaged: &mut Damaged) -> usize {
     let mut by_name = HashMap::new();
     for (at, run) in runs.iter().enumerate().filter(|_| !files.is_empty()) {
         by_name.extend(run.files.iter().map(|file| (file.process(), at)));
     }
-    let (mut without_profile, mut anonymous) = (Vec::new(), Vec::new());
+    let (mut without_profile, mut anonymous, mut partial) = (Vec::new(), Vec::new(), HashSet::new());
     // By run: whether it has a file that names no run.
     let mut is_of_earlier_release = vec![false; runs.len()];
     for file in files.iter().cloned() {
-        let Some(process) = damaged.note(header(&file)) else { continue };
+        let Some(content) = damaged.note(content(&file)) else { continue };
+        partial.extend(content.partial.map(|_| file.path()));
+        let process = content.run;
         let namesake = by_name.get(&file.process()).copied();
         let owner = match &process {
             // A process id comes again, so a name counts only for a run whose files say no more.
@@ -53,10 +80,14 @@ pub(super) fn add_to_runs(files: &[File], runs: &mut Vec<RunFiles>, damaged: &mu
         }
         unread += usize::from(!is_taken);
     }
-    let header = |file: &File| header(file)?.ok_or_else(|| Error::about(&file.path(), "has been replaced"));
+    let header =
+        |file: &File| content(file)?.run.ok_or_else(|| Error::about(&file.path(), "has been replaced"));
     for mut run in runs::group(without_profile, header, damaged) {
         run.findings = std::mem::take(&mut run.files);
         runs.push(run);
+    }
+    for run in runs.iter_mut() {
+        run.has_partial_findings |= run.findings.iter().any(|file| partial.contains(&file.path()));
     }
     runs.sort_by_key(|run| run.run.start_unix_ns);
     unread

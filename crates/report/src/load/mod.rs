@@ -19,7 +19,6 @@ pub use report::Report;
 pub use runs::RunFiles;
 pub use scope::Scope;
 
-use crate::dualview::DualViewCheck;
 use crate::{Error, Result, units};
 use files::{File, Found};
 use hashbrown::HashSet;
@@ -71,7 +70,7 @@ impl Inputs {
         let mut others = Found::under(paths)?;
         // A folder may hold what several tools wrote of one run, so the richest kind wins. In one without
         // profiles, what is named like a timeline may be the timer's JSON from a host such as `node-7`.
-        let has_richer = [&others.profiles, &others.dats, &others.dualviews].iter().any(|it| !it.is_empty());
+        let has_richer = [&others.profiles, &others.dats, &others.findings].iter().any(|it| !it.is_empty());
         let timelines = others.timelines.iter().filter(|file| !has_richer && !file.is_named()).cloned();
         let unsorted = others.unsorted.drain(..).filter(|file| file.is_named() || !has_richer);
         let mut damaged = Damaged::default();
@@ -85,7 +84,7 @@ impl Inputs {
             runs.insert(0, RunFiles::of_ranks(dats, Source::TimerDat));
         }
         runs.splice(0..0, imported);
-        let stray_findings = findings::add_to_runs(&others.dualviews, &mut runs, &mut damaged);
+        let stray_findings = findings::add_to_runs(&others.findings, &mut runs, &mut damaged);
         if runs.is_empty() && !others.tables.is_empty() {
             // With nothing else to read, the reader says why these will not do.
             runs.push(RunFiles::of_ranks(std::mem::take(&mut others.tables), Source::TimerDat));
@@ -113,16 +112,12 @@ impl Inputs {
         }
         let mut damaged = self.damaged.clone();
         let profile = merge::merge_runs(runs, scope, &mut damaged)?;
-        let mut findings: Vec<_> = runs.iter().flat_map(|run| &run.findings).map(File::path).collect();
-        findings.sort_unstable();
-        findings.dedup();
-        let dualview = DualViewCheck::read(&findings, scope.rank)?;
-        if profile.is_none() && dualview.is_none() {
+        let checks = findings::read(runs, scope.rank)?;
+        if profile.is_none() && checks.shown().next().is_none() {
             let what = scope.rank.map_or("profile".into(), |rank| format!("rank {rank}"));
             return Err(damaged.error().unwrap_or_else(|| self.lacks(&what)));
         }
-        let mut report =
-            Report { dualview, damaged, ..Report::of(profile.unwrap_or_default(), scope.clone()) };
+        let mut report = Report { checks, damaged, ..Report::of(profile.unwrap_or_default(), scope.clone()) };
         if let [run] = runs
             && !run.has_profiles()
         {
@@ -140,9 +135,7 @@ impl Inputs {
         }
         if self.stray_findings > 0 {
             let files = units::counted(self.stray_findings as f64, "file");
-            report
-                .notes
-                .push(format!("Not read: {files} of DualView findings of another run. Name one to read it."));
+            report.notes.push(format!("Not read: {files} of findings of another run. Name one to read it."));
         }
         if runs.len() > 1 {
             report.notes.push(format!("{} different runs are merged, as if they were ranks.", runs.len()));

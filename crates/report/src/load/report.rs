@@ -2,7 +2,7 @@
 
 use super::damaged::Damaged;
 use super::scope::Scope;
-use crate::dualview::DualViewCheck;
+use crate::checks::Checks;
 use crate::units;
 use kokkoscope_profile::{Breakdown, HostTime, Phases, Profile};
 use serde::Serialize;
@@ -24,7 +24,7 @@ pub struct Report {
     pub(crate) phases: Option<Phases>,
     pub(crate) ranks: Vec<RankTime>,
     pub(crate) scope: Scope,
-    pub(crate) dualview: Option<DualViewCheck>,
+    pub(crate) checks: Checks,
     /// What was left out or put together while reading.
     pub notes: Vec<String>,
     pub(crate) damaged: Damaged,
@@ -52,7 +52,7 @@ impl Report {
 
     /// Adds the findings of another program of the same command.
     pub fn add_findings_of(&mut self, other: Self) {
-        self.dualview = self.dualview.take().into_iter().chain(other.dualview).reduce(DualViewCheck::and);
+        self.checks = std::mem::take(&mut self.checks).and(other.checks);
     }
 
     /// When a rank ran its loop, in a report of the loop. A rank without one gets the time of the others.

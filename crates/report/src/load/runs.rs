@@ -19,9 +19,11 @@ const SLACK_NS: u64 = 10_000_000_000;
 pub struct RunFiles {
     /// The ranks and the time span of them all, and the names of the first.
     pub run: Run,
-    /// Its profiles. A run of the DualView checker alone has none.
+    /// Its profiles. A run of a checker alone has none.
     pub(super) files: Vec<File>,
     pub(super) findings: Vec<File>,
+    /// A process may yet add to its findings.
+    pub has_partial_findings: bool,
     /// The process ids that `files` name.
     processes: HashSet<u32>,
     pub(super) source: Source,
@@ -153,7 +155,7 @@ impl RunFiles {
         self.run.start_unix_ns == 0
     }
 
-    /// A run of the DualView checker alone has none.
+    /// A run of a checker alone has none.
     pub fn has_profiles(&self) -> bool {
         !self.files.is_empty()
     }
@@ -240,7 +242,7 @@ impl fmt::Display for RunFiles {
             };
             write!(f, "{}", units::counted(self.files.len() as f64, what))?;
         } else if !self.has_profiles() && self.is_anonymous() {
-            write!(f, "{} of DualView findings", units::counted(files.len() as f64, "file"))?;
+            write!(f, "{} of findings", units::counted(files.len() as f64, "file"))?;
         } else {
             let ranks = units::counted(self.run.ranks.count() as f64, "rank");
             write!(f, "{}, {ranks}, {}", self.run.program, units::time(self.duration_ns() as f64))?;

@@ -78,7 +78,7 @@ impl Guarded {
     }
 
     unsafe fn transfer(&self, arguments: Arguments, transfer: Transfer, shared: &Shared) -> usize {
-        let Transfer { until, is_mpi, .. } = transfer;
+        let until = transfer.until;
         // SAFETY: see `run`. A call that has succeeded has filled its request.
         unsafe {
             let loan = enter(|| {
@@ -87,7 +87,7 @@ impl Guarded {
                 if lent.is_empty() {
                     return None;
                 }
-                shared.interrupt(|tracker| tracker.lend(&lent, until, is_mpi))?
+                shared.interrupt(|tracker| tracker.lend(&lent, until))?
             });
             let result = self.call(arguments);
             enter(|| match (loan?, until) {

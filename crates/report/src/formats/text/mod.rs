@@ -29,6 +29,6 @@ pub fn write(analysis: &Analysis<'_>, top: usize, screen: &mut Screen) {
     text.groups("Copies by direction", FrameType::Copy);
     text.groups("Fences by reason", FrameType::Fence);
     text.mpi();
-    text.dualview();
+    text.checks();
     text.advice();
 }
