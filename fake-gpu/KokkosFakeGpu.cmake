@@ -3,3 +3,20 @@ string(TOUPPER "${CMAKE_BUILD_TYPE}" _kokkoscope_build_type)
 if(NOT " ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${_kokkoscope_build_type}}" MATCHES " -g")
   set_property(TARGET Kokkos::kokkoscore APPEND PROPERTY INTERFACE_COMPILE_OPTIONS $<$<COMPILE_LANGUAGE:CXX>:-g1>)
 endif()
+
+option(KOKKOSCOPE_SANITIZE "Instrument the program, so that it checks itself on the fake GPU" ON)
+get_target_property(_kokkoscope_includes Kokkos::kokkoscore INTERFACE_INCLUDE_DIRECTORIES)
+list(GET _kokkoscope_includes 0 _kokkoscope_include)
+get_filename_component(_kokkoscope_folder "${_kokkoscope_include}/../lib/kokkoscope" ABSOLUTE)
+
+# The runtime is linked even without instrumentation, since it gives a refused launch its line.
+set_property(TARGET Kokkos::kokkoscore APPEND PROPERTY INTERFACE_LINK_LIBRARIES
+  -Wl,--push-state,--no-as-needed,-lkp_sanitizer,--pop-state)
+set_property(TARGET Kokkos::kokkoscore APPEND PROPERTY INTERFACE_LINK_OPTIONS
+  "-L${_kokkoscope_folder}" "-Wl,-rpath,${_kokkoscope_folder}")
+if(KOKKOSCOPE_SANITIZE)
+  set_property(TARGET Kokkos::kokkoscore APPEND PROPERTY INTERFACE_COMPILE_OPTIONS
+    "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-specs=${_kokkoscope_folder}/gcc.specs>"
+    "$<$<COMPILE_LANG_AND_ID:CXX,Clang,IntelLLVM>:SHELL:%CLANG_FLAGS%>")
+  set_property(TARGET Kokkos::kokkoscore APPEND PROPERTY INTERFACE_LINK_OPTIONS "%WRAP_FLAG%")
+endif()

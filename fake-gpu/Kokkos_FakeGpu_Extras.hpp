@@ -2,14 +2,12 @@
 #pragma once
 
 #include <Kokkos_UniqueToken.hpp>
-
-#include <memory>
-#include <vector>
+#include <Kokkos_View.hpp>
 
 namespace Kokkoscope::Impl {
 
 class Tokens {
-  std::shared_ptr<std::vector<char>> is_taken;
+  Kokkos::View<bool*, FakeGpuSpace> is_taken;
 
  public:
   using execution_space = FakeGpu;
@@ -17,16 +15,16 @@ class Tokens {
 
   explicit Tokens(const execution_space& = {}) : Tokens(execution_space::concurrency()) {}
   explicit Tokens(size_type size, const execution_space& = {})
-      : is_taken(std::make_shared<std::vector<char>>(size)) {}
+      : is_taken("Kokkos::UniqueToken::is_taken", size) {}
 
-  size_type size() const noexcept { return is_taken->size(); }
-  void release(size_type token) const noexcept { (*is_taken)[token] = false; }
+  size_type size() const noexcept { return is_taken.size(); }
+  void release(size_type token) const noexcept { is_taken.data()[token] = false; }
 
   size_type acquire() const {
-    const auto free = std::find(is_taken->begin(), is_taken->end(), false);
-    if (free == is_taken->end()) Kokkos::abort("Kokkos::UniqueToken: the threads of a team hold every token");
+    bool *const end = is_taken.data() + size(), *const free = std::find(is_taken.data(), end, false);
+    if (free == end) Kokkos::abort("Kokkos::UniqueToken: the threads of a team hold every token");
     *free = true;
-    return free - is_taken->begin();
+    return free - is_taken.data();
   }
 };
 
@@ -118,8 +116,9 @@ class ParallelFor<Functor, WorkGraphPolicy<Traits...>, Kokkoscope::FakeGpu> {
  public:
   ParallelFor(const Functor& functor_, const Policy& policy_) : functor(functor_), policy(policy_) {}
 
-  void execute() const {
-    const Kokkoscope::Impl::Launch launch;
+  void execute() const { Kokkoscope::Impl::launch(*this, functor); }
+
+  void run() const {
     for (std::int32_t work; (work = policy.pop_work()) != Policy::COMPLETED_TOKEN;) {
       if (work == Policy::END_TOKEN) continue;
       Kokkoscope::Impl::call<Policy>(functor, work);

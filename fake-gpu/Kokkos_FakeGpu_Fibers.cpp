@@ -6,6 +6,7 @@
 // The fortified longjmp refuses to change stacks. swapcontext would, but makes a system call each time.
 #undef _FORTIFY_SOURCE
 #define KOKKOS_IMPL_PUBLIC_INCLUDE
+#include <FakeGpu/Kokkos_FakeGpu_Link.hpp>
 #include <Kokkos_Core.hpp>
 
 #include <setjmp.h>
@@ -34,7 +35,7 @@ struct {
   int first;
   Fiber fibers[max_team_threads];
   void* shown[max_team_threads];
-  void* met[max_team_threads];
+  void** met;
 } team;
 
 jmp_buf& pause_of(int rank) { return rank == team.first ? team.launcher : team.fibers[rank].paused; }
@@ -63,6 +64,7 @@ void start_fiber(int rank) {
   void* stack = mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (stack == MAP_FAILED) Kokkos::abort("Kokkoscope fake GPU: no memory for the stack of a team's thread");
   mprotect(stack, guard_bytes, PROT_NONE);
+  if (sanitizer()) sanitizer()->add_team_stack(stack, stack_bytes);
   team.fibers[rank].has_stack = true;
   ucontext_t start;
   getcontext(&start);
@@ -88,7 +90,9 @@ bool is_alone() { return team.fibers[team.running].next == team.running; }
 }  // namespace
 
 void run_team(int size, void (*body)(void*, int), void* context) {
-  team.body = body, team.context = context, team.size = size, team.has_ring = false;
+  // The kernel's code reads it, so it must lie in the kernel's memory.
+  void* met[max_team_threads];
+  team.met = met, team.body = body, team.context = context, team.size = size, team.has_ring = false;
   for (int rank = 0; rank < size && !team.has_ring; ++rank) body(context, team.running = rank);
   while (team.has_ring && !is_alone()) barrier();
   team.running = 0;

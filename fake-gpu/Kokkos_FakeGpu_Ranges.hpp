@@ -20,13 +20,20 @@ __attribute__((always_inline)) inline void call(const Functor& functor, Argument
   }
 }
 
-// `Iterate<Policy>::all(policy, functor, rest...)` calls the functor for each index, with `rest` after it.
+// What a kernel does with the values of its iterations. An array is one whose length only the reducer knows.
+enum class Reduces { nothing, value, array };
+
+// The constructor of an `Iterate` checks a launch against CUDA's limits, on the host. On the device,
+// `all(policy, functor, rest...)` calls the functor for each index, with `rest` after it.
 template <class Policy>
 struct Iterate;
 
 template <class... Traits>
 struct Iterate<Kokkos::RangePolicy<Traits...>> {
   using Policy = Kokkos::RangePolicy<Traits...>;
+
+  template <class Functor>
+  Iterate(const Policy&, const Functor&, Reduces) {}
 
   template <class Functor, class... Rest>
   static void all(const Policy& policy, const Functor& functor, Rest&&... rest) {
@@ -36,10 +43,20 @@ struct Iterate<Kokkos::RangePolicy<Traits...>> {
   }
 };
 
+// `third_side` is 1 unless the tile's third dimension is that of CUDA's block.
+void check_tile(long threads, long third_side, Reduces);
+
 template <class... Traits>
 struct Iterate<Kokkos::MDRangePolicy<Traits...>> {
   using Policy = Kokkos::MDRangePolicy<Traits...>;
   using Index = typename Policy::index_type;
+
+  template <class Functor>
+  Iterate(const Policy& policy, const Functor&, Reduces reduces) {
+    // A tile that Kokkos chooses always fits.
+    if (policy.impl_tune_tile_size() || policy.m_num_tiles == 0) return;
+    check_tile(policy.m_prod_tile_dims, Policy::rank == 3 ? policy.m_tile[Policy::rank - 1] : 1, reduces);
+  }
 
   template <class Functor, class... Rest>
   static void all(const Policy& policy, const Functor& functor, Rest&&... rest) {
@@ -88,18 +105,21 @@ class Accumulator {
   }
 };
 
+template <class Policy>
+constexpr bool has_teams = std::is_same_v<typename Policy::member_type, Member>;
+
 template <class Functor, class Policy>
 class ForKernel {
   const Functor functor;
   const Policy policy;
+  const Iterate<Policy> iterate;
 
  public:
-  ForKernel(const Functor& functor_, const Policy& policy_) : functor(functor_), policy(policy_) {}
+  ForKernel(const Functor& functor_, const Policy& policy_)
+      : functor(functor_), policy(policy_), iterate(policy, functor, Reduces::nothing) {}
 
-  void execute() const {
-    const Launch launch;
-    Iterate<Policy>::all(policy, functor);
-  }
+  void execute() const { launch(*this, functor, has_teams<Policy>); }
+  void run() const { iterate.all(policy, functor); }
 
   template <class AnyPolicy, class AnyFunctor>
   static int max_tile_size_product(const AnyPolicy&, const AnyFunctor&) {
@@ -112,22 +132,27 @@ class ReduceKernel {
   using Reducer = typename FunctorAndReducer::reducer_type;
   const FunctorAndReducer both;
   const Policy policy;
+  const Iterate<Policy> iterate;
   void* const result;
 
  public:
   template <class View>
   ReduceKernel(const FunctorAndReducer& both_, const Policy& policy_, const View& view)
-      : both(both_), policy(policy_), result(view.data()) {}
+      : both(both_),
+        policy(policy_),
+        iterate(policy, both.get_functor(), Reducer::static_value_size() ? Reduces::value : Reduces::array),
+        result(view.data()) {}
 
-  void execute() const {
+  void execute() const { launch(*this, both.get_functor(), has_teams<Policy>); }
+
+  void run() const {
     const Reducer& reducer = both.get_reducer();
     const Accumulator<Reducer> sum(reducer);
-    const Launch launch;
     [[maybe_unused]] typename Reducer::reference_type update = reducer.init(sum.values);
-    if constexpr (std::is_same_v<typename Policy::member_type, Member>) {
-      Iterate<Policy>::reduce(policy, both.get_functor(), reducer, sum.values);
+    if constexpr (has_teams<Policy>) {
+      iterate.reduce(policy, both.get_functor(), reducer, sum.values);
     } else {
-      Iterate<Policy>::all(policy, both.get_functor(), update);
+      iterate.all(policy, both.get_functor(), update);
     }
     reducer.final(sum.values);
     sum.copy_to(result);
@@ -155,9 +180,10 @@ class ScanKernel {
     total = view.data();
   }
 
-  void execute() const {
+  void execute() const { launch(*this, both.get_functor()); }
+
+  void run() const {
     const Accumulator<Reducer> sum(both.get_reducer());
-    const Launch launch;
     // A GPU makes two passes, and a functor that writes in the first goes wrong there.
     for (const bool is_final : {false, true}) {
       typename Reducer::reference_type update = both.get_reducer().init(sum.values);

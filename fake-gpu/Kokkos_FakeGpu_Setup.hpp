@@ -5,14 +5,18 @@
 
 namespace Kokkoscope::Impl {
 
-// The DualView checker knows these numbers.
-enum class Activity : int { host = 0, kernel = 1, copy = 2 };
+extern __thread bool is_device __attribute__((tls_model("initial-exec")));
 
-// The checker reads it in a signal handler, where the other TLS models may allocate.
-extern __thread Activity activity __attribute__((tls_model("initial-exec")));
+// The answer changes only around the body of a kernel, which is never inlined, so a function may ask once.
+[[gnu::const]] bool ask_if_device() noexcept;
 
 __attribute__((always_inline)) constexpr bool on_device() {
-  return !__builtin_is_constant_evaluated() && activity == Activity::kernel;
+#ifdef KOKKOSCOPE_INSTRUMENTED
+  // Each read of the variable would cost a call of the sanitizer.
+  return !__builtin_is_constant_evaluated() && ask_if_device();
+#else
+  return !__builtin_is_constant_evaluated() && is_device;
+#endif
 }
 
 }  // namespace Kokkoscope::Impl

@@ -10,6 +10,7 @@
 #include <impl/Kokkos_ZeroMemset_fwd.hpp>
 
 #include <iosfwd>
+#include <memory>
 #include <string>
 
 namespace Kokkoscope {
@@ -21,16 +22,22 @@ constexpr int max_vector_length = 32;
 void* allocate(const char* space, const char* label, std::size_t bytes, std::size_t logical_bytes);
 void deallocate(const char* space, const char* label, void* header, std::size_t bytes, std::size_t logical_bytes);
 
-// The copy engine, which reaches all memory.
-void copy(void* to, const void* from, std::size_t bytes);
-void zero(void* to, std::size_t bytes);
+// Runs `body` as the device, on a bitwise copy of the closure, which is what a GPU gets. Kernels run one at a time.
+void launch(void (*body)(const void* closure), const void* closure, std::size_t closure_bytes, const void* functor,
+            std::size_t functor_bytes, bool has_teams);
 
-// While one lives, its thread is the device. Kernels run one at a time.
-struct Launch {
-  Launch();
-  ~Launch();
-  Launch(const Launch&) = delete;
-};
+template <class Kernel, class Functor>
+void launch(const Kernel& kernel, const Functor& functor, bool has_teams = false) {
+  const auto body = [](const void* copy) {
+    // This spares the code that is inlined here the question.
+    if (!on_device()) __builtin_unreachable();
+    static_cast<const Kernel*>(copy)->run();
+  };
+  launch(body, &kernel, sizeof kernel, std::addressof(functor), sizeof functor, has_teams);
+}
+
+// Throws as a launch does that CUDA refuses, with the line of the launch.
+[[noreturn]] void refuse_launch(const std::string& message, const char* fix);
 
 template <class Space, class Execution>
 class Memory {
@@ -64,7 +71,6 @@ constexpr bool is_fake = std::is_same_v<Space, FakeGpuSpace> || std::is_same_v<S
 
 class FakeGpuSpace : public Impl::Memory<FakeGpuSpace, FakeGpu> {
  public:
-  // The checker knows by this name that it may protect and read the memory.
   static constexpr const char* name() { return "KokkoscopeFakeDevice"; }
 };
 

@@ -6,7 +6,10 @@
 
 namespace Kokkoscope::Impl {
 
-constexpr std::size_t max_scratch_bytes[2] = {48 << 10, (KOKKOS_VERSION >= 50200 ? 80 : 20) << 20};
+// Of a block's 48 KiB of shared memory, Kokkos keeps a double for each thread and three more.
+constexpr std::size_t fast_scratch_bytes(int threads) { return (48 << 10) - 8 * (threads + 3); }
+constexpr std::size_t max_scratch_bytes[2] = {fast_scratch_bytes(max_team_threads),
+                                              (KOKKOS_VERSION >= 50200 ? 80 : 20) << 20};
 // Several threads, so that a missing barrier shows, and few, since each barrier switches through all.
 constexpr int automatic_team_size = 32;
 
@@ -29,21 +32,35 @@ struct TeamShape {
   template <class Functor>
   int largest(const Functor& functor, int limit = max_team_threads) const {
     int threads = std::min(limit, max_team_threads / lanes());
-    while (threads > 0 && level_0_bytes(functor, threads) > max_scratch_bytes[0]) --threads;
+    while (threads > 0 && level_0_bytes(functor, threads) > fast_scratch_bytes(threads)) --threads;
     return threads;
   }
 };
 
-// The scratch memory of one launch. Throws, as CUDA's launch does, if the team is beyond the limits.
+// The size of each team of a launch.
+struct TeamSize {
+  int threads, lanes;
+  std::size_t scratch_bytes[2];
+};
+
+// `bound` is the most threads that the policy's launch bounds allow.
+void check_team(const TeamSize&, int bound, Reduces);
+
+template <class Policy>
+constexpr int launch_bound = Policy::launch_bounds::maxTperB ? Policy::launch_bounds::maxTperB : max_team_threads;
+
+// The scratch memory of one launch, which its teams use in turn.
 class TeamScratch {
   std::size_t bytes[2];
   void* levels[2];
 
  public:
-  TeamScratch(int threads, int lanes, std::size_t level_0_bytes, std::size_t level_1_bytes);
+  explicit TeamScratch(const TeamSize&);
   ~TeamScratch();
   TeamScratch(const TeamScratch&) = delete;
 
+  // Forgets what the last team has left.
+  void renew() const;
   Kokkos::ScratchMemorySpace<FakeGpu> space() const { return {levels[0], bytes[0], levels[1], bytes[1]}; }
 };
 
@@ -52,14 +69,23 @@ struct Iterate<Kokkos::TeamPolicy<Traits...>> {
   using Policy = Kokkos::TeamPolicy<Traits...>;
 
   template <class Functor>
-  static void all(const Policy& policy, const Functor& functor) {
-    each_thread(policy, functor, [&](Member& member) { call<Policy>(functor, member); });
+  Iterate(const Policy& policy, const Functor& functor, Reduces reduces) {
+    const TeamShape& shape = policy.impl_shape;
+    const int recommended = std::max(1, policy.team_size_recommended(functor));
+    const int threads = shape.team_size > 0 ? shape.team_size : recommended;
+    size = {threads, shape.lanes(), {shape.level_0_bytes(functor, threads), shape.scratch_bytes(1, threads)}};
+    check_team(size, launch_bound<Policy>, reduces);
+  }
+
+  template <class Functor>
+  void all(const Policy& policy, const Functor& functor) const {
+    each_thread(policy, [&](Member& member) { call<Policy>(functor, member); });
   }
 
   // As on a GPU, each thread has a value of its own: it may hold one across a barrier.
   template <class Functor, class Reducer, class Pointer>
-  static void reduce(const Policy& policy, const Functor& functor, const Reducer& reducer, Pointer sum) {
-    each_thread(policy, functor, [&](Member& member) {
+  void reduce(const Policy& policy, const Functor& functor, const Reducer& reducer, Pointer sum) const {
+    each_thread(policy, [&](Member& member) {
       const Accumulator<Reducer> own(reducer);
       typename Reducer::reference_type update = reducer.init(own.values);
       call<Policy>(functor, member, update);
@@ -68,15 +94,16 @@ struct Iterate<Kokkos::TeamPolicy<Traits...>> {
   }
 
  private:
-  template <class Functor, class Body>
-  static void each_thread(const Policy& policy, const Functor& functor, const Body& body) {
-    const TeamShape& shape = policy.impl_shape;
-    const int threads = shape.team_size > 0 ? shape.team_size : std::max(1, shape.largest(functor, automatic_team_size));
-    const TeamScratch scratch(threads, shape.lanes(), shape.level_0_bytes(functor, threads),
-                              shape.scratch_bytes(1, threads));
-    for (int team = 0; team < shape.league_size; ++team) {
+  TeamSize size;
+
+  template <class Body>
+  void each_thread(const Policy& policy, const Body& body) const {
+    const int threads = size.threads, teams = policy.league_size();
+    const TeamScratch scratch(size);
+    for (int team = 0; team < teams; ++team) {
+      scratch.renew();
       auto thread = [&](int rank) {
-        Member member(scratch.space(), team, shape.league_size, rank, threads);
+        Member member(scratch.space(), team, teams, rank, threads);
         body(member);
       };
       run_team(threads, [](void* context, int rank) { (*static_cast<decltype(thread)*>(context))(rank); }, &thread);
@@ -98,6 +125,10 @@ class TeamPolicyInternal<Kokkoscope::FakeGpu, Properties...> : public PolicyTrai
   };
   Kokkoscope::FakeGpu instance;
 
+  int bounded_threads() const {
+    return std::max(1, Kokkoscope::Impl::launch_bound<PolicyTraits<Properties...>> / impl_shape.lanes());
+  }
+
  public:
   using execution_policy = TeamPolicyInternal;
   using traits = PolicyTraits<Properties...>;
@@ -108,7 +139,8 @@ class TeamPolicyInternal<Kokkoscope::FakeGpu, Properties...> : public PolicyTrai
 
   TeamPolicyInternal(int league, Size team, Size lanes = 1) : impl_shape{league, team.value, lanes.value} {
     if (team.value * impl_shape.lanes() > Kokkoscope::Impl::max_team_threads) {
-      throw_runtime_exception("Kokkos::TeamPolicy<FakeGpu>: the team size times the vector length is above 1024");
+      Kokkoscope::Impl::refuse_launch("the team size times the vector length is above 1024",
+                                      "use Kokkos::AUTO, or at most team_size_max() threads");
     }
   }
   TeamPolicyInternal(const execution_space&, int league, Size team, Size lanes = 1)
@@ -132,11 +164,11 @@ class TeamPolicyInternal<Kokkoscope::FakeGpu, Properties...> : public PolicyTrai
 
   template <class Functor, class... ReducerAndPattern>
   int team_size_max(const Functor& functor, const ReducerAndPattern&...) const {
-    return impl_shape.largest(functor);
+    return impl_shape.largest(functor, bounded_threads());
   }
   template <class Functor, class... ReducerAndPattern>
   int team_size_recommended(const Functor& functor, const ReducerAndPattern&...) const {
-    return impl_shape.largest(functor, Kokkoscope::Impl::automatic_team_size);
+    return impl_shape.largest(functor, std::min(bounded_threads(), Kokkoscope::Impl::automatic_team_size));
   }
 
   TeamPolicyInternal& set_chunk_size(typename traits::index_type size) { return impl_shape.chunk_size = size, *this; }

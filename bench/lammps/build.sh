@@ -1,12 +1,16 @@
 #!/usr/bin/env bash
 # Builds LAMMPS on a fake-GPU Kokkos as docs/fake-device.md says, with MPI, in FOLDER.
 # The source is LAMMPS_SOURCE, or else Debian's package of 4 Feb 2025.
-# Usage: build.sh FOLDER KOKKOS_PREFIX MPI_PREFIX
+# The instrumented build goes to FOLDER/checked, and the one without to FOLDER/plain.
+# Usage: build.sh FOLDER KOKKOS_PREFIX MPI_PREFIX checked|plain
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
 kokkos=$(realpath "$2")
 mpi=$(realpath "$3")
+build=$4
+sanitize=ON
+[ "$build" = checked ] || sanitize=OFF
 mkdir -p "$1"
 cd "$1"
 
@@ -38,10 +42,10 @@ if [ ! -d source ]; then
 fi
 
 # In a shared library every call of a function can be intercepted, and without tail calls each has its own caller.
-cmake --log-level=WARNING -G Ninja -S source/cmake -B build -DCMAKE_BUILD_TYPE=Release \
+cmake --log-level=WARNING -G Ninja -S source/cmake -B "$build" -DCMAKE_BUILD_TYPE=Release -DKOKKOSCOPE_SANITIZE=$sanitize \
   -DPKG_KOKKOS=ON -DEXTERNAL_KOKKOS=ON -DKokkos_ROOT="$kokkos" -DCMAKE_CXX_FLAGS=-DKOKKOSCOPE_POSE_AS_SYCL \
   -DCMAKE_CXX_FLAGS_RELEASE="-O2 -g1 -DNDEBUG -fno-optimize-sibling-calls" -DBUILD_SHARED_LIBS=ON \
   -DPKG_MANYBODY=ON -DPKG_MOLECULE=ON -DPKG_KSPACE=ON -DPKG_RIGID=ON -DBUILD_OMP=OFF \
   -DBUILD_MPI=ON -DMPI_CXX_COMPILER="$mpi/bin/mpicxx" -DWITH_JPEG=OFF -DWITH_PNG=OFF
-cmake --build build --target lmp --parallel "${JOBS:-$(nproc)}"
-c++ -O2 -shared -fPIC "$here/drop_call.cpp" -o build/libdrop_call.so
+cmake --build "$build" --target lmp --parallel "${JOBS:-$(nproc)}"
+c++ -O2 -shared -fPIC "$here/drop_call.cpp" -o "$build/libdrop_call.so"

@@ -35,10 +35,10 @@ def debian_flags(usr):
     return (*folders, *shared, linking)
 
 
-def kokkos_program(name, version="4.5", flags=(), variant=""):
+def kokkos_program(name, version="4.5", flags=(), variant="", folder=SOURCES):
     """tests/programs/NAME.cpp, built against the pinned Kokkos of that version, such as 4.5-cuda."""
     prefix = DEPS / f"kokkos-{version}{'-arm' if EMULATED else ''}"
-    source, output = SOURCES / f"{name}.cpp", BUILT / f"{name}{variant}-{version}"
+    source, output = folder / f"{name}.cpp", BUILT / f"{name}{variant}-{version}"
     if output.exists() and not prefix.exists():
         return output  # Built elsewhere and copied here, as to a node with a GPU.
     assert prefix.exists(), f"{prefix} is missing: run `make deps`, or `make test-gpu` for CUDA"
@@ -47,6 +47,9 @@ def kokkos_program(name, version="4.5", flags=(), variant=""):
         architecture = re.sub(r"\D", "", os.environ.get("KOKKOS_CUDA_ARCH", "HOPPER90"))
         compiler = (prefix / "bin" / "nvcc_wrapper", "-O2", f"-arch=sm_{architecture}", "-extended-lambda")
         flags = (*flags, "-g", "-lcuda")
+    if version.endswith("fake"):
+        compiler += (f"@{prefix}/lib/kokkoscope/{'clang' if 'clang' in CXX else 'gcc'}.flags",)
+        flags = (*flags, f"@{prefix}/lib/kokkoscope/link.flags")
     is_debians = (prefix / "usr").exists()
     libraries = (
         debian_flags(prefix / "usr")

@@ -67,6 +67,8 @@ CASE(bug_no_sync_after_resize) {
 
 CASE(bug_no_sync_after_resize_with_the_old_sides_kept) {
   Dual x("x", N);
+  update_host(x, 1);
+  x.sync_device();
   Dual old = x;
   x.resize(2 * N);
   print(sum_of_copy(x.view_host()));

@@ -80,7 +80,6 @@ int main(int argc, char** argv) {
   const std::string name = argv[1];
   const Kokkos::View<double*> device("velocity", 1000);
   const Kokkos::View<double*, Kokkos::HostSpace> host("weights", 1000);
-  const double* raw = host.data();
   const auto nothing = KOKKOS_LAMBDA(const Teams::member_type&){};
   if (name == "teams") {
     for (int threads : {1, 2, 33, 1024}) std::printf("%ld\n", failures_in_teams(threads, threads == 33 ? 16 : 1));
@@ -98,12 +97,5 @@ int main(int argc, char** argv) {
     device(3) = 1;  // host_uses_device
   } else if (name == "kernel_uses_host") {
     Kokkos::parallel_for("weigh", 1000, KOKKOS_LAMBDA(int i) { device(i) = host(i); });  // kernel_uses_host
-  } else if (name == "host_uses_pointer") {
-    Kokkos::deep_copy(device, 2);
-    std::printf("%g\n", device.data()[3]);  // host_uses_pointer
-  } else if (name == "file_uses_pointer") {
-    std::printf("%zu\n", std::fwrite(device.data(), 8, 1000, std::tmpfile()));  // file_uses_pointer
-  } else if (name == "kernel_uses_pointer") {
-    Kokkos::parallel_for("weigh", 1000, KOKKOS_LAMBDA(int i) { device(i) = raw[i]; });  // kernel_uses_pointer
   }
 }

@@ -1,6 +1,9 @@
 //! `kokkoscope fake-kokkos`: builds a copy of the user's Kokkos with the backend of `fake-gpu/`.
 
+mod edit;
 mod graft;
+mod hooks;
+mod instrumentation;
 mod source;
 
 use crate::arguments::FakeKokkosOptions;
@@ -15,6 +18,7 @@ pub fn build(options: &FakeKokkosOptions) -> Result<ExitCode> {
     let source = Source::open(&options.source)?;
     let prefix = std::path::absolute(&options.prefix)?;
     check_prefix(&prefix, &source)?;
+    let runtime = instrumentation::runtime()?;
     let work = tempfile::Builder::new().prefix("kokkoscope-fake-kokkos-").tempdir()?;
     let (copy, build) = (work.path().join("source"), work.path().join("build"));
 
@@ -35,9 +39,11 @@ pub fn build(options: &FakeKokkosOptions) -> Result<ExitCode> {
 
     progress(4, "installing");
     cmake(Command::new("cmake").arg("--install").arg(&build), "install")?;
+    instrumentation::install(&runtime, &prefix)?;
+    print_stderr(instrumentation::describe_flags(&prefix));
     print_stderr(format_args!(
         "kokkoscope: done. Next:\n  cmake -B build -DKokkos_ROOT={} && cmake --build build\n  \
-         kokkoscope run --tool dualview -- build/PROGRAM\n",
+         build/PROGRAM\n",
         prefix.display()
     ));
     Ok(ExitCode::SUCCESS)

@@ -86,6 +86,21 @@ impl Loaded {
         self.holds((address as u64).wrapping_sub(self.bias()))
     }
 
+    /// Whether the address is in its code or its constants, relocated ones too.
+    pub fn is_read_only(&self, address: usize) -> bool {
+        let offset = (address as u64).wrapping_sub(self.bias());
+        let constant = self.segments(libc::PT_LOAD).filter(|it| it.p_flags & libc::PF_W == 0);
+        constant
+            .chain(self.segments(libc::PT_GNU_RELRO))
+            .any(|it| offset.wrapping_sub(it.p_vaddr) < it.p_memsz)
+    }
+
+    /// Whether the address is that of one of its thread-local variables, in this thread.
+    pub fn has_thread_local(&self, address: usize) -> bool {
+        let start = self.0.dlpi_tls_data.addr();
+        start != 0 && self.segments(libc::PT_TLS).any(|it| (address.wrapping_sub(start) as u64) < it.p_memsz)
+    }
+
     /// Each segment of notes, with its alignment.
     pub fn notes(&self) -> impl Iterator<Item = (u64, &[u8])> {
         self.segments(libc::PT_NOTE).filter(|it| self.holds(it.p_vaddr)).map(|segment| {

@@ -1,0 +1,98 @@
+//! The flags that make a compiler report each access to our runtime, and the files that go with them.
+//!
+//! They are ThreadSanitizer's, but go past the compiler's driver. That would link ThreadSanitizer's own
+//! runtime, and refuse a build that asks for another sanitizer.
+
+use crate::libraries::Libraries;
+use crate::variables::shell_path;
+use kokkoscope_report::{Error, Result};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const FOLDER: &str = "lib/kokkoscope";
+const RUNTIME: &str = "sanitizer";
+
+/// Calls of the runtime skip the table of stubs, and each keeps its caller on the stack.
+const COMMON_FLAGS: &str = "-DKOKKOSCOPE_INSTRUMENTED -fno-plt -fno-optimize-sibling-calls";
+const GCC_FLAGS: &[&str] = &[
+    COMMON_FLAGS,
+    "-fsanitize=thread --param=tsan-instrument-func-entry-exit=0 -Wno-tsan -U__SANITIZE_THREAD__",
+    // Code that two lines share would name the wrong one.
+    "-fno-ipa-icf -fno-tree-tail-merge -fno-crossjumping",
+    // Nothing sees the accesses of a copy or fill that is put inline.
+    "-fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset",
+    if cfg!(target_arch = "x86_64") { "-mstringop-strategy=libcall" } else { "" },
+];
+const CLANG_FLAGS: &[&str] = &[
+    COMMON_FLAGS,
+    "-Xclang -fsanitize=thread -Xclang -mllvm -Xclang -tsan-instrument-func-entry-exit=0",
+    // Clang would drop the read of a `+=`, and the accesses of wide vectors.
+    "-Xclang -mllvm -Xclang -tsan-instrument-read-before-write=1 -fno-vectorize -fno-slp-vectorize",
+];
+
+/// The functions for which `connectors/sanitizer/src/wrapped.rs` has a wrapper.
+const WRAPPED: [&str; 12] = [
+    "memcpy",
+    "memmove",
+    "memset",
+    "__memcpy_chk",
+    "__memmove_chk",
+    "__memset_chk",
+    "malloc",
+    "_Znwm",
+    "_Znam",
+    "_exit",
+    "_Exit",
+    "quick_exit",
+];
+
+fn wrap_flag() -> String {
+    format!("-Wl,--wrap={}", WRAPPED.join(",--wrap="))
+}
+
+/// What Kokkos's CMake package gains.
+pub fn cmake_addition() -> String {
+    include_str!("../../../fake-gpu/KokkosFakeGpu.cmake")
+        .replace("%CLANG_FLAGS%", &CLANG_FLAGS.join(" "))
+        .replace("%WRAP_FLAG%", &wrap_flag())
+}
+
+pub fn runtime() -> Result<PathBuf> {
+    Libraries::locate()?.resolve(RUNTIME.as_ref())
+}
+
+/// Gives the installed Kokkos a runtime of its own, so that its programs outlive this Kokkoscope.
+pub fn install(runtime: &Path, prefix: &Path) -> Result<()> {
+    let folder = prefix.join(FOLDER);
+    // GCC adds the flags only if the build has no sanitizer that clashes with them.
+    let flags = GCC_FLAGS.join(" ");
+    let specs = format!(
+        "*cc1plus:\n+ %{{%:sanitize(address):;%:sanitize(hwaddress):;%:sanitize(thread):;%:sanitize(leak):;:{flags}}}\n"
+    );
+    let write = || {
+        fs::create_dir_all(&folder)?;
+        fs::write(folder.join("gcc.specs"), specs)?;
+        // Both compilers read flags from a file that follows an `@`.
+        let quoted = format!("\"{}\"", folder.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""));
+        fs::write(folder.join("gcc.flags"), format!("-specs={quoted}/gcc.specs\n"))?;
+        fs::write(folder.join("clang.flags"), CLANG_FLAGS.join("\n") + "\n")?;
+        let runtime_flag = "-Wl,--push-state,--no-as-needed,-lkp_sanitizer,--pop-state";
+        fs::write(
+            folder.join("link.flags"),
+            format!("-L{quoted} {runtime_flag} -Wl,-rpath,{quoted} {}\n", wrap_flag()),
+        )?;
+        // A running program may have the old file mapped.
+        let draft = tempfile::NamedTempFile::new_in(&folder)?.into_temp_path();
+        fs::copy(runtime, &draft)?;
+        draft.persist(folder.join(runtime.file_name().unwrap_or_default())).map_err(|error| error.error)
+    };
+    write().map_err(|error| Error::new(format_args!("cannot write to {}: {error}", folder.display())))
+}
+
+/// For a build without CMake.
+pub fn describe_flags(prefix: &Path) -> String {
+    let folder = shell_path(&prefix.join(FOLDER));
+    format!(
+        "Without CMake, compile with -g1 @{folder}/gcc.flags or clang.flags, and link with @{folder}/link.flags\n"
+    )
+}

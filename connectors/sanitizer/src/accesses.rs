@@ -1,0 +1,128 @@
+//! What the compiler calls before each load and store, by ThreadSanitizer's names. This is the hot path.
+
+use crate::processor::{Armed, Unused, with_caller};
+use crate::runtime;
+use kokkoscope_sanitizer::{Access, Agent, Kind, pages};
+use std::ops::Range;
+
+/// Tests the states of up to 16 bytes.
+#[inline(always)]
+pub fn check<const BYTES: usize>(address: usize, kind: Kind, caller: usize) {
+    let is_trapped = Armed::with(|armed| {
+        if armed.is_on_own_stack(address) {
+            return false;
+        }
+        let Some(states) = pages::state_of(address) else { return armed.unknown.get() != 0 };
+        let mask = if kind == Kind::Read { armed.read.get() } else { armed.write.get() };
+        // SAFETY: that many states can be read wherever there is one.
+        let bits = unsafe {
+            match BYTES {
+                1 => states.read().into(),
+                2 => states.cast::<u16>().read_unaligned().into(),
+                4 => states.cast::<u32>().read_unaligned().into(),
+                8 => states.cast::<u64>().read_unaligned(),
+                _ => states.cast::<[u64; 2]>().read_unaligned().into_iter().fold(0, |all, it| all | it),
+            }
+        };
+        bits & mask != 0
+    });
+    if is_trapped {
+        trap(address, BYTES, kind, caller);
+    }
+}
+
+/// Whether the sanitizer must see an access to these bytes.
+#[inline]
+pub fn is_trapped(bytes: Range<usize>, kind: Kind) -> bool {
+    Armed::with(|armed| {
+        let mask = if kind == Kind::Write { armed.write.get() } else { armed.read.get() };
+        !armed.is_on_own_stack(bytes.start)
+            && pages::has_any(bytes, mask as u8).unwrap_or(armed.unknown.get() != 0)
+    })
+}
+
+/// It is `extern`, which cannot unwind, so that the callers need no frame.
+#[cold]
+#[inline(never)]
+#[allow(improper_ctypes_definitions)]
+extern "C" fn trap(address: usize, bytes: usize, kind: Kind, caller: usize) {
+    // The compiler loads 16 bytes at once only to copy a struct.
+    let kind = if kind == Kind::Read && bytes > 8 { Kind::BulkRead } else { kind };
+    runtime::access(&Access {
+        bytes: address..address.saturating_add(bytes),
+        kind,
+        agent: Agent::Code(caller),
+    });
+}
+
+extern "C" fn read<const BYTES: usize>(
+    address: usize,
+    _: Unused,
+    _: Unused,
+    _: Unused,
+    _: Unused,
+    caller: usize,
+) {
+    check::<BYTES>(address, Kind::Read, caller);
+}
+
+extern "C" fn write<const BYTES: usize>(
+    address: usize,
+    _: Unused,
+    _: Unused,
+    _: Unused,
+    _: Unused,
+    caller: usize,
+) {
+    check::<BYTES>(address, Kind::Write, caller);
+}
+
+extern "C" fn range<const IS_WRITE: bool>(
+    address: usize,
+    bytes: usize,
+    _: Unused,
+    _: Unused,
+    _: Unused,
+    caller: usize,
+) {
+    let kind = if IS_WRITE { Kind::Write } else { Kind::BulkRead };
+    if is_trapped(address..address.saturating_add(bytes), kind) {
+        trap(address, bytes, kind, caller);
+    }
+}
+
+macro_rules! accesses {
+    ($($bytes:literal)*) => {$(
+        with_caller!(concat!("__tsan_read", $bytes), read::<$bytes>);
+        with_caller!(concat!("__tsan_write", $bytes), write::<$bytes>);
+        with_caller!(concat!("__tsan_unaligned_read", $bytes), read::<$bytes>);
+        with_caller!(concat!("__tsan_unaligned_write", $bytes), write::<$bytes>);
+    )*};
+}
+
+accesses!(1 2 4 8 16);
+with_caller!("__tsan_read_range", range::<false>);
+with_caller!("__tsan_write_range", range::<true>);
+with_caller!("__tsan_vptr_read", read::<8>);
+with_caller!("__tsan_vptr_update", write::<8>);
+
+/// Each instrumented file calls it before the program starts.
+#[unsafe(no_mangle)]
+extern "C" fn __tsan_init() {
+    runtime::note_instrumented();
+}
+
+/// Libraries that see the compiler's flag tell ThreadSanitizer of their locks, which no check here needs.
+macro_rules! ignored {
+    ($($name:ident)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name() {}
+    )*};
+}
+
+ignored! {
+    __tsan_func_entry __tsan_func_exit __tsan_acquire __tsan_release
+    __tsan_mutex_create __tsan_mutex_destroy __tsan_mutex_pre_lock __tsan_mutex_post_lock
+    __tsan_mutex_pre_unlock __tsan_mutex_post_unlock __tsan_mutex_pre_signal __tsan_mutex_post_signal
+    __tsan_mutex_pre_divert __tsan_mutex_post_divert
+}

@@ -1,0 +1,112 @@
+//! The compiler leaves atomic operations to the runtime. Each is checked, and then done in the strongest order.
+
+use crate::accesses::check;
+use crate::processor::{Unused, with_caller};
+use kokkoscope_common::lock;
+use kokkoscope_sanitizer::Kind;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, compiler_fence, fence};
+
+/// Exports one operation. Its arguments come first, and then `$unused` ones up to the caller.
+macro_rules! operation {
+    ($bits:literal $atomic:ty, $name:literal, $kind:ident, |$it:ident $(, $argument:ident: $type:ty)*| [$($unused:ty)*] -> $result:ty $body:block) => {
+        const _: () = {
+            unsafe extern "C" fn operate(address: *mut $atomic $(, $argument: $type)* $(, _: $unused)*, caller: usize) -> $result {
+                check::<{ $bits / 8 }>(address.addr(), Kind::$kind, caller);
+                // SAFETY: the program has asked for this operation at this address.
+                let $it = unsafe { &*address };
+                $body
+            }
+            with_caller!(concat!("__tsan_atomic", $bits, "_", $name), operate);
+        };
+    };
+}
+
+macro_rules! operations {
+    ($bits:literal $atomic:ty, $value:ty) => {
+        operations!($bits $atomic, $value: fetch_add fetch_sub fetch_and fetch_or fetch_xor fetch_nand);
+        operation!($bits $atomic, "load", Read, |it| [Unused Unused Unused Unused] -> $value { it.load(SeqCst) });
+        operation!($bits $atomic, "store", Write, |it, new: $value| [Unused Unused Unused] -> () { it.store(new, SeqCst) });
+        // Kokkos also stores with an exchange, whose result it drops.
+        operation!($bits $atomic, "exchange", Write, |it, new: $value| [Unused Unused Unused] -> $value { it.swap(new, SeqCst) });
+        operation!($bits $atomic, "compare_exchange_val", Update, |it, old: $value, new: $value| [Unused Unused] -> $value {
+            it.compare_exchange(old, new, SeqCst, SeqCst).unwrap_or_else(|found| found)
+        });
+        operations!($bits $atomic, $value, "compare_exchange_strong");
+        operations!($bits $atomic, $value, "compare_exchange_weak");
+    };
+    ($bits:literal $atomic:ty, $value:ty: $($method:ident)*) => {$(
+        const _: () = {
+            unsafe extern "C" fn operate(address: *mut $atomic, value: $value, _: Unused, _: Unused, _: Unused, caller: usize) -> $value {
+                check::<{ $bits / 8 }>(address.addr(), Kind::Update, caller);
+                // SAFETY: the program has asked for this operation at this address.
+                unsafe { &*address }.$method(value, SeqCst)
+            }
+            with_caller!(concat!("__tsan_atomic", $bits, "_", stringify!($method)), operate);
+        };
+    )*};
+    ($bits:literal $atomic:ty, $value:ty, $name:literal) => {
+        operation!($bits $atomic, $name, Update, |it, old: &mut $value, new: $value| [Unused Unused] -> i32 {
+            it.compare_exchange(*old, new, SeqCst, SeqCst).map_err(|found| *old = found).is_ok().into()
+        });
+    };
+}
+
+operations!(8 AtomicU8, u8);
+operations!(16 AtomicU16, u16);
+operations!(32 AtomicU32, u32);
+operations!(64 AtomicU64, u64);
+
+/// Stable Rust has no atomics of 16 bytes, so those share a lock. Their arguments leave no room for the caller.
+unsafe fn update_wide(address: *mut u128, kind: Kind, change: impl FnOnce(u128) -> Option<u128>) -> u128 {
+    static TURN: Mutex<()> = Mutex::new(());
+    check::<16>(address.addr(), kind, 0);
+    let _turn = lock(&TURN);
+    // SAFETY: the program has asked for this operation at this address.
+    unsafe {
+        let old = address.read();
+        change(old).inspect(|new| address.write(*new));
+        old
+    }
+}
+
+macro_rules! wide {
+    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $kind:ident |$old:ident| $new:expr => $answer:expr;)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(address: *mut u128 $(, $argument: $type)*) -> $result {
+            // SAFETY: as above.
+            #[allow(unused_variables)]
+            let $old = unsafe { update_wide(address, Kind::$kind, |$old| $new) };
+            $answer
+        }
+    )*};
+}
+
+wide! {
+    __tsan_atomic128_load() -> u128 = Read |old| None => old;
+    __tsan_atomic128_store(new: u128) -> () = Write |old| Some(new) => ();
+    __tsan_atomic128_exchange(new: u128) -> u128 = Write |old| Some(new) => old;
+    __tsan_atomic128_fetch_add(value: u128) -> u128 = Update |old| Some(old.wrapping_add(value)) => old;
+    __tsan_atomic128_fetch_sub(value: u128) -> u128 = Update |old| Some(old.wrapping_sub(value)) => old;
+    __tsan_atomic128_fetch_and(value: u128) -> u128 = Update |old| Some(old & value) => old;
+    __tsan_atomic128_fetch_or(value: u128) -> u128 = Update |old| Some(old | value) => old;
+    __tsan_atomic128_fetch_xor(value: u128) -> u128 = Update |old| Some(old ^ value) => old;
+    __tsan_atomic128_fetch_nand(value: u128) -> u128 = Update |old| Some(!(old & value)) => old;
+    __tsan_atomic128_compare_exchange_val(wanted: u128, new: u128) -> u128 =
+        Update |old| (old == wanted).then_some(new) => old;
+    __tsan_atomic128_compare_exchange_strong(wanted: &mut u128, new: u128) -> i32 =
+        Update |old| (old == *wanted).then_some(new) => (std::mem::replace(wanted, old) == old).into();
+    __tsan_atomic128_compare_exchange_weak(wanted: &mut u128, new: u128) -> i32 =
+        Update |old| (old == *wanted).then_some(new) => (std::mem::replace(wanted, old) == old).into();
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __tsan_atomic_thread_fence() {
+    fence(SeqCst);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __tsan_atomic_signal_fence() {
+    compiler_fence(SeqCst);
+}

@@ -1,0 +1,282 @@
+//! What the fake GPU tells, as `fake-gpu/Kokkos_FakeGpu_Sanitizer.hpp` declares it.
+
+use crate::runtime::{self, with_engine, with_event, with_own_thread};
+use crate::{ending, reporter, transfers};
+use kokkoscope_callsite::Stack;
+use kokkoscope_common::boundary::{enter, on_own_stack};
+use kokkoscope_common::settings::QUIET;
+use kokkoscope_common::{Launcher, clock, text};
+use kokkoscope_sanitizer::{
+    self as sanitizer, Agent, DualViewEvent, KernelName, OutOfMemory, Side, Space, pages,
+};
+use std::cell::OnceCell;
+use std::ffi::{CStr, c_char, c_int};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+/// A kernel's stack is taken to be no deeper, and so is one that the program has made itself.
+const DEEPEST_STACK: usize = 64 << 20;
+const DEEPEST_FOREIGN_STACK: usize = 64 << 10;
+
+#[repr(C)]
+struct Shape {
+    element_bytes: usize,
+    rank: usize,
+    strides: [usize; 8],
+    extents: [usize; 8],
+}
+
+#[repr(C)]
+struct DualView {
+    sides: [usize; 2],
+    bytes: usize,
+    flags: usize,
+    aborts_if_both_are_marked: bool,
+}
+
+#[repr(C)]
+struct Launch {
+    stack_end: usize,
+    functor: *const usize,
+    functor_bytes: usize,
+    has_teams: bool,
+}
+
+#[repr(C)]
+struct Index {
+    data: usize,
+    element: usize,
+    element_bytes: usize,
+    rank: usize,
+    indices: [i64; 8],
+    extents: [usize; 8],
+}
+
+type Text = *const c_char;
+
+#[repr(C)]
+struct Sanitizer {
+    checks: bool,
+    allocate: unsafe extern "C" fn(c_int, Text, usize, usize, &Shape) -> usize,
+    deallocate: extern "C" fn(usize),
+    copy: unsafe extern "C" fn(*mut u8, *const u8, usize),
+    zero: unsafe extern "C" fn(*mut u8, usize),
+    mirror: extern "C" fn(usize, usize, usize),
+    dual_view: extern "C" fn(c_int, &DualView),
+    resize: extern "C" fn(bool),
+    begin_kernel: unsafe extern "C" fn(Text, Text, Text),
+    end_kernel: extern "C" fn(),
+    push_region: unsafe extern "C" fn(Text),
+    pop_region: extern "C" fn(),
+    enter_device: unsafe extern "C" fn(&Launch),
+    leave_device: extern "C" fn(),
+    renew_scratch: extern "C" fn(usize),
+    add_team_stack: extern "C" fn(usize, usize),
+    index_outside: extern "C" fn(&Index),
+    wrong_side: extern "C" fn(usize, usize),
+    launch_limit: unsafe extern "C" fn(Text, Text, bool),
+    place: unsafe extern "C" fn(*mut u8, usize),
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkoscope_sanitizer_v1() -> &'static Sanitizer {
+    static SANITIZER: LazyLock<Sanitizer> = LazyLock::new(|| Sanitizer {
+        checks: enter(start),
+        allocate,
+        deallocate,
+        copy,
+        zero,
+        mirror,
+        dual_view,
+        resize,
+        begin_kernel,
+        end_kernel,
+        push_region,
+        pop_region,
+        enter_device,
+        leave_device,
+        renew_scratch,
+        add_team_stack,
+        index_outside,
+        wrong_side,
+        launch_limit,
+        place,
+    });
+    &SANITIZER
+}
+
+fn start() -> bool {
+    if let Err(why) = runtime::start() {
+        // Under `kokkoscope run`, the tool says it.
+        if !QUIET.is_on() && Launcher::detect().is_none_or(|launcher| launcher.rank == 0) {
+            reporter::print(&format!("nothing is checked: {why}"));
+        }
+        return false;
+    }
+    ending::prepare();
+    transfers::cover_system();
+    true
+}
+
+/// # Safety
+/// The backend passes C strings, here and wherever this is called.
+unsafe fn bytes_of<'a>(text: Text) -> &'a [u8] {
+    // SAFETY: see above.
+    unsafe { CStr::from_ptr(text) }.to_bytes()
+}
+
+unsafe extern "C" fn allocate(
+    space: c_int,
+    label: Text,
+    bytes: usize,
+    header_bytes: usize,
+    shape: &Shape,
+) -> usize {
+    enter(transfers::cover_new_libraries);
+    let dimensions = shape.extents.into_iter().zip(shape.strides).take(shape.rank).collect();
+    let allocation = sanitizer::Allocation {
+        space: [Space::Host, Space::Device, Space::Shared, Space::Scratch][space as usize],
+        // SAFETY: see `bytes_of`.
+        label: text::decode(unsafe { bytes_of(label) }).into(),
+        bytes: bytes - header_bytes,
+        header_bytes,
+        shape: sanitizer::Shape { element_bytes: shape.element_bytes, dimensions },
+    };
+    match with_event(|engine, thread| engine.allocate(thread, &allocation)) {
+        Some(Ok(header)) => header,
+        Some(Err(OutOfMemory::ForShadow)) => ending::fail(&format!(
+            "cannot allocate the shadow memory for \"{}\" ({bytes} bytes), so the run cannot be checked; \
+             it needs up to three times the memory of the views, so try a smaller input",
+            allocation.label
+        )),
+        Some(Err(OutOfMemory::ForView)) | None => 0,
+    }
+}
+
+extern "C" fn deallocate(header: usize) {
+    with_event(|engine, thread| engine.deallocate(thread, header));
+}
+
+unsafe extern "C" fn copy(to: *mut u8, from: *const u8, bytes: usize) {
+    with_event(|engine, thread| engine.copy(thread, to.addr(), from.addr(), bytes, Agent::CopyEngine));
+    let start = clock::ticks();
+    // SAFETY: Kokkos has asked for this copy.
+    unsafe { std::ptr::copy(from, to, bytes) };
+    with_own_thread(|thread| thread.time_last_copy(clock::ticks().saturating_sub(start)));
+}
+
+unsafe extern "C" fn zero(to: *mut u8, bytes: usize) {
+    with_event(|engine, thread| engine.fill(thread, to.addr()..to.addr() + bytes, Agent::CopyEngine));
+    // SAFETY: Kokkos has asked for this fill.
+    unsafe { to.write_bytes(0, bytes) };
+}
+
+extern "C" fn mirror(mirror: usize, source: usize, bytes: usize) {
+    with_event(|engine, _| engine.mirror(mirror, source..source + bytes));
+}
+
+extern "C" fn dual_view(
+    event: c_int,
+    &DualView { sides, bytes, flags, aborts_if_both_are_marked }: &DualView,
+) {
+    use {DualViewEvent::*, Side::*};
+    let event = [Made, Marked(Host), Marked(Device), Synced(Host), Synced(Device), Clearing][event as usize];
+    let view = sanitizer::DualView { sides, bytes, flags, aborts_if_both_are_marked };
+    with_event(|engine, thread| engine.dual_view(thread, event, &view));
+}
+
+extern "C" fn resize(is_under_way: bool) {
+    with_own_thread(|thread| thread.set_resizing(is_under_way));
+}
+
+unsafe extern "C" fn begin_kernel(label: Text, functor: Text, tag: Text) {
+    // SAFETY: see `bytes_of`.
+    let owned = |text: Text| Box::from(unsafe { bytes_of(text) });
+    let name = KernelName {
+        label: owned(label),
+        functor: owned(functor),
+        tag: (!tag.is_null()).then(|| owned(tag)),
+    };
+    with_event(|engine, thread| engine.begin_kernel(thread, name));
+}
+
+extern "C" fn end_kernel() {
+    with_event(|engine, thread| engine.end_kernel(thread));
+}
+
+unsafe extern "C" fn push_region(label: Text) {
+    // SAFETY: see `bytes_of`.
+    with_own_thread(|thread| thread.push_region(unsafe { bytes_of(label) }));
+}
+
+extern "C" fn pop_region() {
+    with_own_thread(sanitizer::Thread::pop_region);
+}
+
+unsafe extern "C" fn enter_device(&Launch { stack_end, functor, functor_bytes, has_teams }: &Launch) {
+    let whole = stack_of_thread();
+    let [below, above] = if whole.contains(&stack_end) {
+        [(stack_end - whole.start).min(DEEPEST_STACK), whole.end - stack_end]
+    } else {
+        [DEEPEST_FOREIGN_STACK; 2]
+    };
+    // SAFETY: the functor has that many words.
+    let words = (0..functor_bytes / size_of::<usize>()).map(|at| unsafe { functor.add(at).read_unaligned() });
+    let (stack, host_stack) = (stack_end - below..stack_end, stack_end..stack_end + above);
+    let launch = sanitizer::Launch { stack, host_stack, has_teams, functor: words.collect() };
+    with_event(|engine, thread| engine.enter_device(thread, launch));
+}
+
+fn stack_of_thread() -> Range<usize> {
+    thread_local!(static STACK: OnceCell<Range<usize>> = const { OnceCell::new() });
+    // SAFETY: the calls fill what they are given, and zero is valid for all of it.
+    let ask = || unsafe {
+        let (mut attributes, mut start, mut bytes) = std::mem::zeroed();
+        if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) == 0 {
+            libc::pthread_attr_getstack(&attributes, &mut start, &mut bytes);
+            libc::pthread_attr_destroy(&mut attributes);
+        }
+        start.addr()..start.addr() + bytes
+    };
+    STACK.with(|stack| stack.get_or_init(|| enter(ask)).clone())
+}
+
+extern "C" fn leave_device() {
+    with_event(|engine, thread| engine.leave_device(thread));
+}
+
+extern "C" fn renew_scratch(scratch: usize) {
+    with_engine(|engine, thread| engine.renew_scratch(thread, scratch));
+}
+
+extern "C" fn add_team_stack(stack: usize, bytes: usize) {
+    pages::map_as_harmless(stack..stack + bytes);
+}
+
+extern "C" fn index_outside(&Index { data, element, element_bytes, rank, indices, extents }: &Index) {
+    let element = element..element.saturating_add(element_bytes);
+    let index =
+        sanitizer::Index { data, element, indices: indices[..rank].into(), extents: extents[..rank].into() };
+    with_own_thread(|thread| thread.note_index(index));
+}
+
+extern "C" fn wrong_side(data: usize, caller: usize) {
+    with_engine(|engine, thread| engine.check_type_of_view(thread, data, caller));
+}
+
+unsafe extern "C" fn launch_limit(message: Text, fix: Text, is_refused: bool) {
+    // SAFETY: see `bytes_of`.
+    let [message, fix] = [message, fix].map(|it| text::decode(unsafe { bytes_of(it) }).into_owned());
+    with_event(|engine, thread| engine.report_launch(thread, message, fix, is_refused));
+}
+
+unsafe extern "C" fn place(text: *mut u8, room: usize) {
+    let stack = Stack::here();
+    let code = enter(|| on_own_stack(|| stack.application_code().into_iter().next()));
+    let Some((file, line)) = code.and_then(|code| code.file.zip(code.line)) else { return };
+    let place = format!("at {}:{line}\0", text::printable(&file));
+    if place.len() <= room {
+        // SAFETY: the backend has that much room.
+        unsafe { text.copy_from(place.as_ptr(), place.len()) };
+    }
+}

@@ -1,0 +1,72 @@
+//! The end of the process, and its forks.
+
+use crate::reporter;
+use crate::runtime::{self, running};
+use kokkoscope_common::boundary::on_own_stack;
+use kokkoscope_findings::exit_code;
+use kokkoscope_sanitizer::Engine;
+use std::cell::RefCell;
+use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
+use std::sync::MutexGuard;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+/// It is read in advance, since `_exit` may come from a signal handler.
+static STATUS_FOR_ERRORS: AtomicU8 = AtomicU8::new(0);
+
+thread_local! {
+    static HELD_FOR_FORK: RefCell<Option<MutexGuard<'static, Engine>>> = const { RefCell::new(None) };
+}
+
+unsafe extern "C" {
+    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+}
+
+pub fn prepare() {
+    STATUS_FOR_ERRORS.store(exit_code::of_sanitizer(), Relaxed);
+    // SAFETY: the library is never unloaded, so the handlers stay valid.
+    unsafe {
+        on_exit(at_exit, null_mut());
+        libc::pthread_atfork(Some(before_fork), Some(after_fork::<false>), Some(after_fork::<true>));
+    }
+}
+
+pub fn status_in_place_of(status: c_int) -> c_int {
+    let has_errors = running().is_some_and(|runtime| runtime.reporter.has_errors());
+    if status == 0 && has_errors { STATUS_FOR_ERRORS.load(Relaxed).into() } else { status }
+}
+
+extern "C" fn at_exit(status: c_int, _: *mut c_void) {
+    // The last verdicts are printed before the count.
+    runtime::with_event(|_, _| ());
+    runtime::with_engine(|engine, _| running().map(|it| on_own_stack(|| it.reporter.finish(engine))));
+    if status_in_place_of(status) != status {
+        // SAFETY: glibc, whose `on_exit` this is, lets a handler call `exit`. It goes on with the remaining
+        // handlers, flushes the streams and uses the last status.
+        unsafe { libc::exit(status_in_place_of(status)) };
+    }
+}
+
+/// A run that is only partly checked must not pass for a clean one.
+pub fn fail(why: &str) -> ! {
+    reporter::print(why);
+    // SAFETY: the calls take no pointer of ours.
+    unsafe {
+        libc::fflush(null_mut());
+        libc::_exit(libc::EXIT_FAILURE)
+    }
+}
+
+/// Another thread may hold the lock, and the child would not have that thread.
+extern "C" fn before_fork() {
+    let held = running().filter(|_| !runtime::is_inside()).map(|it| it.sanitizer.lock());
+    let _ = HELD_FOR_FORK.try_with(|slot| slot.replace(held));
+}
+
+extern "C" fn after_fork<const IS_CHILD: bool>() {
+    if let Ok(Some(mut engine)) = HELD_FOR_FORK.try_with(RefCell::take)
+        && IS_CHILD
+    {
+        engine.forget_findings();
+    }
+}

@@ -1,0 +1,18 @@
+//! The entry points of the sanitizer.
+//!
+//! A program on the fake GPU is linked with this library, and reaches it from its instrumented `accesses` and
+//! `atomics`, its `wrapped` functions, its `transfers` and the `backend`. Loaded as a Kokkos `tool`, the library
+//! only asks the program's own copy for a file.
+
+#![allow(unsafe_code, reason = "all of it is called from C")]
+
+mod accesses;
+mod atomics;
+mod backend;
+mod ending;
+mod processor;
+mod reporter;
+mod runtime;
+mod tool;
+mod transfers;
+mod wrapped;

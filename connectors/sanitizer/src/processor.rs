@@ -1,0 +1,95 @@
+//! What stable Rust cannot say: a thread-local variable that costs no call, and a function's return address.
+
+use kokkoscope_sanitizer::{Thread, Traps};
+use std::arch::{asm, global_asm};
+use std::cell::Cell;
+
+/// A thread's [`Traps`] in the form that an access tests. The masks repeat their byte.
+#[repr(C)]
+pub struct Armed {
+    stack_start: Cell<usize>,
+    stack_bytes: Cell<usize>,
+    pub read: Cell<u64>,
+    pub write: Cell<u64>,
+    pub unknown: Cell<u64>,
+}
+
+const fn repeated(bits: u8) -> u64 {
+    u64::from_ne_bytes([bits; 8])
+}
+
+global_asm!(
+    ".pushsection .tdata",
+    ".balign 8",
+    ".globl kokkoscope_armed",
+    ".hidden kokkoscope_armed",
+    "kokkoscope_armed: .quad 0, 0, {read}, {write}, 0",
+    ".popsection",
+    read = const repeated(Traps::OF_HOST.read),
+    write = const repeated(Traps::OF_HOST.write),
+);
+
+impl Armed {
+    #[inline(always)]
+    pub fn with<R>(work: impl FnOnce(&Self) -> R) -> R {
+        let address: *const Self;
+        // SAFETY: this is each processor's sequence for the initial-exec model, and the variable has this layout.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            asm!(
+                "mov {0}, fs:0",
+                "add {0}, qword ptr [rip + kokkoscope_armed@GOTTPOFF]",
+                out(reg) address, options(pure, nomem, nostack),
+            );
+            #[cfg(target_arch = "aarch64")]
+            asm!(
+                "adrp {0}, :gottprel:kokkoscope_armed",
+                "ldr {0}, [{0}, #:gottprel_lo12:kokkoscope_armed]",
+                "mrs {1}, tpidr_el0",
+                "add {0}, {0}, {1}",
+                out(reg) address, out(reg) _, options(pure, nomem, nostack),
+            );
+            work(&*address)
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_on_own_stack(&self, address: usize) -> bool {
+        address.wrapping_sub(self.stack_start.get()) < self.stack_bytes.get()
+    }
+
+    pub fn is_device(&self) -> bool {
+        self.stack_bytes.get() > 0
+    }
+
+    #[inline]
+    pub fn follow(&self, thread: &Thread) {
+        let (traps, stack) = (thread.traps(), thread.own_stack());
+        self.stack_start.set(stack.start);
+        self.stack_bytes.set(stack.len());
+        self.read.set(repeated(traps.read));
+        self.write.set(repeated(traps.write));
+        self.unknown.set(traps.unknown.into());
+    }
+}
+
+/// Exports a function that goes on to `$target`, with its return address as the sixth integer argument.
+macro_rules! with_caller {
+    ($name:expr, $target:path) => {
+        const _: () = {
+            #[unsafe(export_name = $name)]
+            #[unsafe(naked)]
+            unsafe extern "C" fn entry() {
+                #[cfg(target_arch = "x86_64")]
+        std::arch::naked_asm!("mov r9, [rsp]", "jmp {}", sym $target);
+                #[cfg(target_arch = "aarch64")]
+        std::arch::naked_asm!("mov x5, x30", "b {}", sym $target);
+            }
+        };
+    };
+}
+
+pub(crate) use with_caller;
+
+/// An argument that the function does not have, or does not need.
+pub type Unused = std::mem::MaybeUninit<usize>;

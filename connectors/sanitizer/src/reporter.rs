@@ -1,0 +1,122 @@
+//! Prints each error when it is found, and keeps the file of findings up to date if a tool has asked for one.
+
+use kokkoscope_common::boundary::on_own_stack;
+use kokkoscope_common::clock::Clock;
+use kokkoscope_common::settings::QUIET;
+use kokkoscope_common::{Output, lock, warnings};
+use kokkoscope_findings::{File, Format, Severity, Shortlist, text};
+use kokkoscope_profile::Run;
+use kokkoscope_sanitizer::Engine;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+
+pub const NAME: &str = "sanitizer";
+const MOST_PRINTED: usize = 50;
+
+pub struct Reporter {
+    output: Output,
+    clock: Clock,
+    run: Run,
+    formats: Mutex<Vec<Format>>,
+    printed: AtomicUsize,
+    /// The process that has found an error, which a child of `vfork` must not take for itself.
+    process_with_errors: AtomicU32,
+}
+
+pub fn print(line: &str) {
+    let _ = Output::from_environment(NAME).print_stderr(text::line(NAME, line));
+}
+
+impl Reporter {
+    pub fn new() -> Self {
+        let (output, clock) = (Output::from_environment(NAME), Clock::start());
+        kokkoscope_mpi::world::ask();
+        let run = Run::of_this_process(output.launcher(), clock.start_unix_ns);
+        let (formats, printed, process_with_errors) = Default::default();
+        Self { output, clock, run, formats, printed, process_with_errors }
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.process_with_errors.load(Relaxed) == std::process::id()
+    }
+
+    fn is_forked_child(&self) -> bool {
+        self.run.pid != std::process::id()
+    }
+
+    /// The file is there from now on, so that a process that dies leaves a trace.
+    pub fn keep_file(&self, engine: &Engine, format: Format) {
+        lock(&self.formats).push(format);
+        self.save(engine, Some("an early end"));
+    }
+
+    #[inline]
+    pub fn tell_news(&self, engine: &mut Engine) {
+        let (errors, has_changed) = engine.news();
+        if errors.is_empty() && !has_changed {
+            return;
+        }
+        on_own_stack(|| {
+            for error in &errors {
+                self.process_with_errors.store(std::process::id(), Relaxed);
+                if self.printed.fetch_add(1, Relaxed) < MOST_PRINTED {
+                    let _ = self.output.print_stderr(text::finding(&self.name(), error));
+                }
+            }
+            self.save(engine, Some("an early end"));
+        });
+    }
+
+    /// The ranks' lines are interleaved, so each names its own.
+    fn name(&self) -> String {
+        let rank = self.placed_run().ranks.first();
+        if rank == 0 { NAME.into() } else { format!("{NAME}: rank {rank}") }
+    }
+
+    fn placed_run(&self) -> Run {
+        let mut run =
+            Run { end_unix_ns: self.run.start_unix_ns + self.clock.read().elapsed_ns, ..self.run.clone() };
+        kokkoscope_mpi::world::place(&mut run);
+        run
+    }
+
+    fn file(&self, engine: &Engine, format: Format, partial: Option<&str>) -> File {
+        let mut file = File { partial: partial.map(String::from), ..File::new(format, self.placed_run()) };
+        engine.describe(&mut file, format == Format::DualView && partial.is_none());
+        file
+    }
+
+    fn save(&self, engine: &Engine, partial: Option<&str>) {
+        for &format in lock(&self.formats).iter().filter(|_| !self.is_forked_child()) {
+            if let Err(error) = self.file(engine, format, partial).write(&self.output) {
+                warnings::warn_of(&error);
+            }
+        }
+    }
+
+    /// Prints the warnings and the count. A clean run gets one line, on one rank.
+    pub fn finish(&self, engine: &Engine) {
+        self.save(engine, None);
+        let has_advice = lock(&self.formats).contains(&Format::DualView) && !self.is_forked_child();
+        let file = self.file(engine, if has_advice { Format::DualView } else { Format::Sanitizer }, None);
+        let is_silent = QUIET.is_on() || file.rank != 0 || self.is_forked_child();
+        if file.list.findings.is_empty() && is_silent && !has_advice {
+            return;
+        }
+        let (name, errors) = (self.name(), file.list.count(Severity::Error) as usize);
+        let others = Shortlist { findings: file.list.findings[errors..].to_vec(), ..Shortlist::default() };
+        let mut report = text::findings(&name, &others);
+        if has_advice {
+            report += &text::transfers(&name, &file);
+        }
+        let mut last =
+            format!("{} in {}", text::errors_and_warnings(&file.list), text::counted(file.kernels, "kernel"));
+        if file.suppressed > 0 {
+            last += &format!(", {} suppressed", file.suppressed);
+        }
+        if errors > MOST_PRINTED {
+            last += &format!("; the first {MOST_PRINTED} errors are above");
+        }
+        let _ = self.output.print_stderr(report + &text::line(&name, &last));
+    }
+}

@@ -1,0 +1,122 @@
+//! Starts the sanitizer, and takes each thread into it.
+
+use crate::processor::Armed;
+use crate::reporter::Reporter;
+use kokkoscope_common::boundary::{Library, enter};
+use kokkoscope_common::{Setting, process};
+use kokkoscope_findings::Suppressions;
+use kokkoscope_sanitizer::{Access, Engine, Sanitizer, Thread};
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+pub const SANITIZE: Setting = Setting::new(
+    "KOKKOSCOPE_SANITIZE",
+    "0 or 1",
+    "With 0, an instrumented program does not check itself (default: 1).",
+);
+
+/// Their runtimes have these functions.
+const OTHER_SANITIZERS: [&str; 4] = ["__asan_init", "__hwasan_init", "__msan_init", "__tsan_on_report"];
+
+pub struct Runtime {
+    pub sanitizer: Sanitizer,
+    pub reporter: Reporter,
+}
+
+static IS_INSTRUMENTED: AtomicBool = AtomicBool::new(false);
+static RUNTIME: OnceLock<Runtime> = OnceLock::new();
+
+thread_local! {
+    /// It has no destructor, since the destructors of statics run after those of the main thread.
+    static THREAD: RefCell<ManuallyDrop<Thread>> = RefCell::default();
+    static THREAD_END: ThreadEnd = const { ThreadEnd };
+}
+
+struct ThreadEnd;
+
+impl Drop for ThreadEnd {
+    fn drop(&mut self) {
+        with_engine(|engine, thread| {
+            engine.end_waiting(thread);
+            *thread = Thread::default();
+        });
+    }
+}
+
+pub fn note_instrumented() {
+    IS_INSTRUMENTED.store(true, Relaxed);
+}
+
+pub fn running() -> Option<&'static Runtime> {
+    RUNTIME.get()
+}
+
+/// The error says why the program is not checked.
+pub fn start() -> Result<&'static Runtime, &'static str> {
+    // SAFETY: the addresses are not used.
+    let has = |symbol: &&str| unsafe { Library::global().function::<*const u8>(symbol) }.is_some();
+    if SANITIZE.switch() == Some(false) {
+        return Err("KOKKOSCOPE_SANITIZE is 0");
+    } else if OTHER_SANITIZERS.iter().any(has) {
+        return Err("the program was built with another sanitizer");
+    } else if !IS_INSTRUMENTED.load(Relaxed) {
+        return Err("the program was built without instrumentation");
+    }
+    // Libraries that are loaded later must find this copy, and not the one that is loaded as a tool.
+    let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_GLOBAL | libc::RTLD_NODELETE;
+    process::own_library().map(|path| Library::open(&path, flags));
+    let sanitizer = Sanitizer::new(Engine::new(Suppressions::from_settings()));
+    Ok(RUNTIME.get_or_init(|| Runtime { sanitizer, reporter: Reporter::new() }))
+}
+
+/// Does nothing in a signal handler that has interrupted the sanitizer.
+#[inline]
+fn with_thread<R>(work: impl FnOnce(&'static Runtime, &mut Thread) -> R) -> Option<R> {
+    let runtime = running()?;
+    THREAD.with(|thread| Some(work(runtime, &mut *thread.try_borrow_mut().ok()?)))
+}
+
+fn locked<R>(is_event: bool, work: impl FnOnce(&mut Engine, &mut Thread) -> R) -> Option<R> {
+    let _ = THREAD_END.try_with(|_| ());
+    enter(|| {
+        with_thread(|Runtime { sanitizer, reporter }, thread| {
+            let engine = &mut *if is_event { sanitizer.lock_for_event(thread) } else { sanitizer.lock() };
+            let result = work(engine, thread);
+            Armed::with(|armed| armed.follow(thread));
+            reporter.tell_news(engine);
+            result
+        })
+    })
+}
+
+pub fn with_engine<R>(work: impl FnOnce(&mut Engine, &mut Thread) -> R) -> Option<R> {
+    locked(false, work)
+}
+
+pub fn with_event<R>(work: impl FnOnce(&mut Engine, &mut Thread) -> R) -> Option<R> {
+    locked(true, work)
+}
+
+/// For what concerns this thread alone.
+pub fn with_own_thread(work: impl FnOnce(&mut Thread)) {
+    enter(|| {
+        with_thread(|_, thread| {
+            work(thread);
+            Armed::with(|armed| armed.follow(thread));
+        })
+    });
+}
+
+#[inline]
+pub fn access(access: &Access) {
+    if with_thread(|runtime, thread| runtime.sanitizer.write_without_lock(thread, access)) == Some(false) {
+        with_engine(|engine, thread| engine.access(thread, access));
+    }
+}
+
+/// Whether this thread is inside the sanitizer, and may hold its lock.
+pub fn is_inside() -> bool {
+    with_thread(|_, _| ()).is_none()
+}

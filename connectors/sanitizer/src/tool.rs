@@ -1,0 +1,58 @@
+//! The library as a Kokkos tool, for `kokkoscope run`. It sees to it that each process leaves a file.
+
+use crate::reporter::NAME;
+use crate::runtime::{self, SANITIZE};
+use kokkoscope_common::clock::Clock;
+use kokkoscope_common::{Event, KernelId, Occasion, Output, Setting, Startup, Tool, export_tool};
+use kokkoscope_findings::sanitizer::{Unchecked, hand_over};
+use kokkoscope_findings::{File, Format, exit_code, suppressions, text};
+use kokkoscope_profile::Run;
+use std::ffi::c_int;
+
+const NOT_ON_FAKE_GPU: &str =
+    "the program does not run on the fake GPU; build it against the Kokkos of `kokkoscope fake-kokkos`";
+
+/// `None` where the program checks itself.
+struct Witness(Option<(Unchecked, Clock)>);
+
+impl Tool for Witness {
+    const NAME: &str = NAME;
+    const ABOUT: &str = "Gathers the findings of a program that checks itself on the fake GPU.";
+    const SETTINGS: &[Setting] =
+        &[SANITIZE, suppressions::FILE, exit_code::EXIT_CODE, kokkoscope_profile::JOB];
+
+    fn start(_: &Startup) -> Self {
+        kokkoscope_mpi::world::ask();
+        Self((!hand_over(Format::Sanitizer)).then(|| (Unchecked::default(), Clock::start())))
+    }
+
+    fn event(&self, event: Event<'_>) -> KernelId {
+        if let Some((unchecked, _)) = &self.0 {
+            unchecked.see(event);
+        }
+        KernelId::default()
+    }
+
+    fn report(&self, out: &Output) -> std::io::Result<()> {
+        let Some((unchecked, clock)) = &self.0 else { return Ok(()) };
+        let why = unchecked.why().unwrap_or(NOT_ON_FAKE_GPU);
+        if out.rank() == 0 && out.occasion() != Occasion::Snapshot {
+            let _ = out.print_stderr(text::line(NAME, &format!("nothing was checked: {why}")));
+        }
+        let mut run = Run::of_this_process(out.launcher(), clock.start_unix_ns);
+        run.end_unix_ns += clock.read().elapsed_ns;
+        kokkoscope_mpi::world::place(&mut run);
+        File { nothing_checked: Some(why.into()), ..File::new(Format::Sanitizer, run) }.write(out).map(drop)
+    }
+}
+
+export_tool!(Witness: kernels, fences, memory);
+
+/// What `hand_over` calls, in each copy of this library.
+#[unsafe(no_mangle)]
+extern "C" fn kokkoscope_sanitizer_report_v1(format: c_int) -> bool {
+    let (Some(runtime), Some(&format)) = (runtime::running(), Format::ALL.get(format as usize)) else {
+        return false;
+    };
+    runtime::with_engine(|engine, _| runtime.reporter.keep_file(engine, format)).is_some()
+}

@@ -1,0 +1,80 @@
+//! Takes an access that has trapped through the checks, and then into the shadow.
+
+use crate::block::Block;
+use crate::engine::Engine;
+use crate::origin::{How, NO_ORIGIN};
+use crate::state::{STALE, TRAPS_WRITE, UNINITIALIZED};
+use crate::thread::{Access, Agent, Kind, Thread};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// The part of an access that is among a live view's elements.
+pub(crate) struct Target {
+    pub block: Arc<Block>,
+    pub bytes: Range<usize>,
+    /// It has had its finding, so what it reads is beside the point.
+    pub is_faulty: bool,
+}
+
+impl Engine {
+    /// Call it before the access happens.
+    pub fn access(&mut self, thread: &mut Thread, access: &Access) {
+        self.judge_store(thread);
+        let is_outside = self.check_indices(thread, access);
+        let Some(Target { block, bytes, is_faulty }) = self.target(thread, access, is_outside) else {
+            return;
+        };
+        let access = &Access { bytes: bytes.clone(), ..*access };
+        self.follow_reads(thread, access);
+        if access.kind != Kind::Write {
+            let is_judged =
+                is_faulty || block.has_any(bytes.clone(), STALE) && self.check_stale(thread, &block, access);
+            if block.has_any(bytes.clone(), UNINITIALIZED) {
+                self.check_uninitialized(thread, &block, access, is_judged);
+            }
+        }
+        if matches!(access.kind, Kind::Write | Kind::Update) && block.has_any(bytes.clone(), TRAPS_WRITE) {
+            self.write(thread, &block, bytes.clone(), access.agent);
+            self.cache_write(thread, block, access);
+        }
+    }
+
+    /// Checks that the access is in bounds and on its own side. `is_outside` if its index has had a finding.
+    pub(crate) fn target(
+        &mut self,
+        thread: &mut Thread,
+        access: &Access,
+        is_outside: bool,
+    ) -> Option<Target> {
+        let Some(block) = self.block_at(access.bytes.start) else {
+            if !is_outside && thread.launch.is_some() && access.agent != Agent::CopyEngine {
+                self.check_host_memory(thread, access);
+            }
+            return None;
+        };
+        let is_faulty = is_outside
+            || self.check_bounds(thread, &block, access)
+            || self.check_side(thread, &block, access);
+        let bytes = block.clip(&access.bytes);
+        (!block.is_freed() && !bytes.is_empty()).then_some(Target { block, bytes, is_faulty })
+    }
+
+    fn cache_write(&mut self, thread: &mut Thread, block: Arc<Block>, access: &Access) {
+        let Agent::Code(instruction) = access.agent else { return };
+        let (links, mut origin) = (self.links(&block), NO_ORIGIN);
+        if !links.all().is_empty() {
+            let site = self.site_of(thread, access.agent);
+            origin = self.origin_of_write(&block, access.bytes.start, How::Wrote, site);
+        }
+        thread.cache(instruction, self.generation).writes = Some((block, links, origin));
+    }
+
+    /// Gives the verdicts that were waiting for this thread's next accesses.
+    pub fn end_waiting(&mut self, thread: &mut Thread) {
+        self.judge_store(thread);
+        thread.indices.clear();
+        while let Some(read) = thread.reads.pop_front() {
+            self.report_uninitialized(&read);
+        }
+    }
+}

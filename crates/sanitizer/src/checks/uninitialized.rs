@@ -1,0 +1,277 @@
+//! The use of bytes that nothing has written.
+//!
+//! A copy of such bytes is harmless, but the compiler reports a load alike for a copy and a use. So the program is
+//! given a zero, and the verdict waits for its next accesses. If it stores a zero of the same size in a view, the
+//! bytes there become uninitialized in turn. Anything else is a use.
+
+use crate::allocation::Space;
+use crate::block::{Block, CHUNK, WORD, pieces};
+use crate::engine::Engine;
+use crate::memory::{intersection, union, update};
+use crate::origin::{Copied, Origin, OriginId};
+use crate::reports::{Draft, Key, line_of};
+use crate::state::{STALE, UNINITIALIZED, UNSET};
+use crate::thread::{Access, Agent, Kind, Thread, UninitializedRead};
+use kokkoscope_findings::{Finding, Severity};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// A copy's store comes within this many accesses of its load.
+const PATIENCE: u32 = 32;
+/// GCC reports the store of a small struct's copy just before its load, with only the argument's set-up between.
+const STRUCT_COPY_CODE_BYTES: Range<usize> = 1..20;
+const LARGEST_SCALAR: usize = 16;
+
+/// The uninitialized bytes of a copy's source, at their addresses in its target.
+pub(crate) struct Carried(Vec<(Range<usize>, u8, OriginId)>);
+
+impl Carried {
+    pub fn apply(self, target: &Block) {
+        for (bytes, state, origin) in self.0 {
+            carry(target, bytes, state, origin);
+        }
+    }
+}
+
+fn carry(block: &Block, bytes: Range<usize>, state: u8, origin: OriginId) {
+    if !block.has_any(bytes.clone(), STALE) {
+        update(block.states(bytes.clone()), !UNSET, state);
+        block.set_origin(bytes, origin);
+    }
+}
+
+impl Engine {
+    /// `is_judged` if the read has had another finding.
+    pub(crate) fn check_uninitialized(
+        &mut self,
+        thread: &mut Thread,
+        block: &Arc<Block>,
+        access: &Access,
+        is_judged: bool,
+    ) {
+        self.show_zeros(block, access.bytes.clone());
+        // A wider load may take padding along.
+        let is_wholly_unset = intersection(block.states(access.bytes.clone())) & UNINITIALIZED != 0;
+        if is_judged || !is_wholly_unset || access.kind == Kind::BulkRead {
+            return;
+        }
+        let Agent::Code(instruction) = access.agent else { return };
+        let site = self.site_of(thread, access.agent);
+        let read = UninitializedRead {
+            block: block.clone(),
+            bytes: access.bytes.clone(),
+            instruction,
+            site,
+            accesses_since: 0,
+        };
+        if access.kind == Kind::Update {
+            self.report_uninitialized(&read);
+        } else {
+            thread.reads.push_back(read);
+        }
+    }
+
+    /// Readies bytes for a reader: it finds zeros where nothing has written, as it would without the sanitizer.
+    pub(crate) fn show_zeros(&mut self, block: &Block, bytes: Range<usize>) {
+        for chunk in pieces(bytes, CHUNK).filter(|it| block.has_any(it.clone(), UNINITIALIZED)) {
+            // A written value may equal the poison by chance, but then its neighbours do not.
+            let around = block.clip(&(chunk.start - 2 * WORD..chunk.end + 2 * WORD));
+            if around.clone().any(|address| block.is_written_unseen(address)) {
+                adopt_unseen_writes(
+                    block,
+                    block.clip(&(chunk.start.saturating_sub(CHUNK)..chunk.end + CHUNK)),
+                );
+            }
+            block.remove_poison(chunk);
+        }
+    }
+
+    /// Notes what an access says about the reads that wait for their verdict.
+    pub(crate) fn follow_reads(&mut self, thread: &mut Thread, access: &Access) {
+        if let (Kind::Write, Agent::Code(store)) = (access.kind, access.agent)
+            && let Some(at) = thread.reads.iter().position(|read| read.bytes.len() == access.bytes.len())
+            && let Some(read) = thread.reads.remove(at)
+        {
+            if STRUCT_COPY_CODE_BYTES.contains(&read.instruction.wrapping_sub(store)) {
+                self.reports.add(key_of(&read), || None);
+            } else if read.bytes == access.bytes {
+                self.report_uninitialized(&read);
+            } else {
+                thread.stored = Some((read, access.bytes.clone()));
+            }
+        }
+        thread.reads.iter_mut().for_each(|read| read.accesses_since += 1);
+        while thread.reads.front().is_some_and(|read| read.accesses_since > PATIENCE) {
+            if let Some(read) = thread.reads.pop_front() {
+                self.report_uninitialized(&read);
+            }
+        }
+    }
+
+    /// The store that may have been a copy has happened by now.
+    pub(crate) fn judge_store(&mut self, thread: &mut Thread) {
+        let Some((read, stored)) = thread.stored.take() else { return };
+        let Some(block) = self.live_block_with(&stored) else { return };
+        if union(block.data(stored.clone())) != 0 {
+            return self.report_uninitialized(&read);
+        }
+        let mut copied = self.source_of(&read.block, read.bytes.start);
+        if !is_of_kokkos(&read) {
+            copied.read.get_or_insert(read.site);
+        }
+        carry(&block, stored, UNSET, self.origins.id(Origin::Copied(copied)));
+    }
+
+    pub(crate) fn uninitialized_runs(&mut self, source: &Block, bytes: Range<usize>, to: usize) -> Carried {
+        if !(to.wrapping_sub(bytes.start)).is_multiple_of(WORD) {
+            self.show_zeros(source, bytes.clone());
+        }
+        let mut runs: Vec<(Range<usize>, u8, OriginId)> = Vec::new();
+        let mut last = None;
+        for chunk in pieces(bytes.clone(), CHUNK).filter(|it| source.has_any(it.clone(), UNINITIALIZED)) {
+            let mut start = chunk.start;
+            for run in source.states(chunk).chunk_by(|a, b| (a.get() ^ b.get()) & (UNSET | STALE) == 0) {
+                let (state, from) = (run[0].get(), start);
+                start += run.len();
+                if state & (UNINITIALIZED | STALE) != UNINITIALIZED {
+                    continue;
+                }
+                let known = last.filter(|&(theirs, _)| theirs == source.origin(from)).map(|(_, ours)| ours);
+                let origin =
+                    known.unwrap_or_else(|| self.origins.id(Origin::Copied(self.source_of(source, from))));
+                last = Some((source.origin(from), origin));
+                let target = from - bytes.start + to..start - bytes.start + to;
+                match runs
+                    .last_mut()
+                    .filter(|it| (it.0.end, it.1, it.2) == (target.start, state & UNSET, origin))
+                {
+                    Some(before) => before.0.end = target.end,
+                    None => runs.push((target, state & UNSET, origin)),
+                }
+            }
+        }
+        Carried(runs)
+    }
+
+    /// The bytes go where the sanitizer cannot follow them. That is a use of one value, and of what code has computed.
+    pub(crate) fn copy_out_of_views(
+        &mut self,
+        thread: &mut Thread,
+        block: &Arc<Block>,
+        access: &Access,
+        is_judged: bool,
+    ) {
+        if !block.has_any(access.bytes.clone(), UNINITIALIZED) {
+            return;
+        }
+        self.show_zeros(block, access.bytes.clone());
+        let is_scalar = access.agent == Agent::CopyEngine
+            && access.bytes.len() <= LARGEST_SCALAR
+            && intersection(block.states(access.bytes.clone())) & UNINITIALIZED != 0;
+        let is_computed = |address: &usize| {
+            block.state(*address).get() & (UNINITIALIZED | STALE) == UNINITIALIZED
+                && self.origins.copied(block.origin(*address)).is_some_and(|it| it.read.is_some())
+        };
+        let used = if is_scalar {
+            Some(access.bytes.start)
+        } else {
+            access.bytes.clone().step_by(WORD).find(is_computed)
+        };
+        if let Some(address) = used.filter(|_| !is_judged) {
+            let site = self.site_of(thread, access.agent);
+            let instruction = site.stack.digest() as usize;
+            let bytes = address..address + 1;
+            self.report_uninitialized(&UninitializedRead {
+                block: block.clone(),
+                bytes,
+                instruction,
+                site,
+                accesses_since: 0,
+            });
+        }
+    }
+
+    pub(crate) fn report_uninitialized(&mut self, read: &UninitializedRead) {
+        let key = key_of(read);
+        if !is_of_kokkos(read) && !self.reports.count(&key) {
+            let source = self.source_of(&read.block, read.bytes.start);
+            self.reports.add(key, || draft(read, &source));
+        }
+    }
+
+    /// Each team finds its scratch uninitialized.
+    pub fn renew_scratch(&mut self, thread: &mut Thread, scratch: usize) {
+        self.end_waiting(thread);
+        if let Some(block) = self.block_at(scratch) {
+            block.poison();
+            block.forget_origins();
+        }
+    }
+
+    fn source_of(&self, block: &Block, address: usize) -> Copied {
+        let own = || Copied {
+            label: block.label.clone(),
+            space: block.space,
+            allocated: block.allocated.clone(),
+            read: None,
+        };
+        self.origins.copied(block.origin(address)).cloned().unwrap_or_else(own)
+    }
+}
+
+/// Marks the words that have lost their poison as initialized, and their neighbours too.
+fn adopt_unseen_writes(block: &Block, bytes: Range<usize>) {
+    block.note_unseen_writer();
+    let written =
+        Vec::from_iter(pieces(bytes, WORD).filter(|word| word.clone().any(|it| block.is_written_unseen(it))));
+    for word in written {
+        update(block.states(block.clip(&(word.start - 2 * WORD..word.end + 2 * WORD))), !UNSET, 0);
+    }
+}
+
+fn key_of(read: &UninitializedRead) -> Key {
+    Key("uninitialized", read.instruction as u64, Some(read.block.label.clone()), 0)
+}
+
+/// Kokkos copies element by element for a `resize`, and between layouts.
+fn is_of_kokkos(read: &UninitializedRead) -> bool {
+    read.site.kernel.as_ref().is_some_and(|kernel| kernel.label.starts_with(b"Kokkos::ViewCopy"))
+}
+
+fn draft(read: &UninitializedRead, source: &Copied) -> Option<Draft> {
+    // Kokkos runs the destructors of elements that it has not constructed.
+    if read.site.stack.functions().any(|name| name.contains("ViewValueFunctor")) {
+        return None;
+    }
+    let block = &read.block;
+    let is_own = Arc::ptr_eq(&source.allocated, &block.allocated);
+    let mut places = match &source.read {
+        Some(first) => vec![first.location("read"), read.site.location("used")],
+        None => vec![read.site.location("read")],
+    };
+    places.push(source.allocated.location("allocated"));
+    let message = match &source.read {
+        Some(_) => format!(
+            "a value that nothing had written was read, went into \"{}\", and was used from there",
+            block.label
+        ),
+        None if is_own => "a value was read that nothing has written; a GPU leaves old data there".into(),
+        None => {
+            format!("a value that nothing has written was copied into \"{}\", and read there", block.label)
+        }
+    };
+    let fix = match source.space {
+        Space::Scratch => {
+            "write the scratch before the read, with a team_barrier() between if other threads do"
+        }
+        _ => "write the element first, or use a view that is allocated without WithoutInitializing",
+    };
+    let ties = vec![
+        format!("uninitialized {:?}", (&source.label, places.last().map(line_of))),
+        format!("uninitialized {}", line_of(&places[0])),
+    ];
+    let mut finding =
+        Finding::new("uninitialized", Severity::Error, source.label.to_string(), message, fix.into(), places);
+    finding.index = block.index_at(read.bytes.start).filter(|_| source.read.is_none());
+    Some((finding, ties))
+}

@@ -1,0 +1,32 @@
+//! Finds the memory bugs that only a GPU would show. Internal to the workspace.
+//!
+//! Each byte of each view has a [`state`] in shadow memory, which [`pages`] finds from its address. The entry
+//! points test that state against their thread's [`Traps`], and only an access that trips them comes here.
+//! A [`Sanitizer`] takes such accesses and the fake GPU's events, and each file of `checks` judges one kind of bug.
+
+mod access;
+mod allocation;
+mod block;
+mod checks;
+mod copies;
+mod engine;
+mod links;
+mod memory;
+mod origin;
+pub mod pages;
+mod reports;
+mod sanitizer;
+mod site;
+pub mod state;
+#[cfg(test)]
+mod tests;
+mod thread;
+mod traffic;
+
+pub use allocation::{Allocation, OutOfMemory, Shape, Space};
+pub use checks::dual_view::{DualView, DualViewEvent, Side};
+pub use copies::Transfer;
+pub use engine::Engine;
+pub use sanitizer::Sanitizer;
+pub use site::KernelName;
+pub use thread::{Access, Agent, Index, Kind, Launch, Thread, Traps};

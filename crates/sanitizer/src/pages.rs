@@ -1,0 +1,95 @@
+//! The table from an address to its state, which every access of the program reads without a lock.
+//!
+//! An allocation owns whole pages of this table. No range of addresses is reserved, so the sanitizer works with any
+//! layout of the address space, and under valgrind.
+
+#![allow(unsafe_code)]
+
+use crate::memory::{Bytes, union};
+use crate::state::NO_ACCESS;
+use std::ops::Range;
+use std::ptr::null_mut;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+
+pub(crate) const PAGE: usize = 1 << 10;
+/// The widest access that the entry points test in one load, which may pass the end of a page.
+pub(crate) const OVERHANG: usize = 16;
+const LEAF_ENTRIES: usize = 1 << 20;
+const LEAVES: usize = 1 << 18;
+
+/// Each entry is the distance from a page to its states, or 0.
+static TABLE: [AtomicPtr<AtomicUsize>; LEAVES] = [const { AtomicPtr::new(null_mut()) }; LEAVES];
+static FREED: [u8; PAGE + OVERHANG] = [NO_ACCESS; _];
+static HARMLESS: [u8; PAGE + OVERHANG] = [0; _];
+
+#[inline(always)]
+fn leaf_of(address: usize) -> &'static AtomicPtr<AtomicUsize> {
+    &TABLE[address / PAGE / LEAF_ENTRIES % LEAVES]
+}
+
+#[inline(always)]
+fn entry(address: usize) -> Option<&'static AtomicUsize> {
+    let leaf = leaf_of(address).load(Relaxed);
+    // SAFETY: a leaf has that many entries, and is never freed.
+    (!leaf.is_null()).then(|| unsafe { &*leaf.add(address / PAGE % LEAF_ENTRIES) })
+}
+
+/// Where the state of this byte is, if the sanitizer knows the page. At least `OVERHANG` bytes can be read there.
+#[inline(always)]
+pub fn state_of(address: usize) -> Option<*const u8> {
+    let distance = entry(address)?.load(Relaxed);
+    (distance != 0).then(|| std::ptr::with_exposed_provenance(address.wrapping_add(distance)))
+}
+
+/// Whether any of these bytes has one of the bits. `None` if the sanitizer knows nothing of one before that.
+pub fn has_any(bytes: Range<usize>, bits: u8) -> Option<bool> {
+    let mut start = bytes.start;
+    while start < bytes.end {
+        let length = (bytes.end - start).min(PAGE - start % PAGE);
+        // SAFETY: each page has its states in one piece.
+        let states: &Bytes = unsafe { std::slice::from_raw_parts(state_of(start)?.cast(), length) };
+        if union(states) & bits != 0 {
+            return Some(true);
+        }
+        start += length;
+    }
+    Some(false)
+}
+
+/// Returns false if the table cannot grow.
+fn set(pages: Range<usize>, distance: impl Fn(usize) -> usize) -> bool {
+    pages.step_by(PAGE).all(|page| {
+        if leaf_of(page).load(Acquire).is_null() {
+            // SAFETY: the calls only allocate, and free what no one else has seen.
+            unsafe {
+                let leaf = libc::calloc(LEAF_ENTRIES, size_of::<usize>());
+                if leaf_of(page).compare_exchange(null_mut(), leaf.cast(), AcqRel, Acquire).is_err() {
+                    libc::free(leaf);
+                }
+            }
+        }
+        entry(page).inspect(|entry| entry.store(distance(page), Relaxed)).is_some()
+    })
+}
+
+/// `states` must stay until the pages are set anew.
+pub(crate) fn map(pages: Range<usize>, states: usize) -> bool {
+    let distance = states.wrapping_sub(pages.start);
+    set(pages, |_| distance)
+}
+
+pub(crate) fn map_as_freed(pages: Range<usize>) {
+    set(pages, |page| FREED.as_ptr().expose_provenance().wrapping_sub(page));
+}
+
+/// For memory that is no view's, and that host and device may both use.
+pub fn map_as_harmless(bytes: Range<usize>) {
+    set(bytes.start / PAGE * PAGE..bytes.end, |page| {
+        HARMLESS.as_ptr().expose_provenance().wrapping_sub(page)
+    });
+}
+
+pub(crate) fn unmap(pages: Range<usize>) {
+    pages.step_by(PAGE).filter_map(entry).for_each(|entry| entry.store(0, Relaxed));
+}

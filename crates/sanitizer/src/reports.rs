@@ -1,0 +1,100 @@
+//! The findings so far: counted, suppressed, and folded by cause.
+
+use hashbrown::HashMap;
+use kokkoscope_common::boundary::on_own_stack;
+use kokkoscope_findings::{Causes, Finding, Location, Severity, Suppressions};
+use std::sync::Arc;
+
+/// Beyond this many, a new kind of finding only adds to the count of the last one.
+const MOST_GROUPS: usize = 10_000;
+
+/// What tells repeats of a finding apart without a look at the stack: its check, its code, its view and its cause.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Key(pub &'static str, pub u64, pub Option<Arc<str>>, pub u16);
+
+/// A finding, and its ties: texts that it shares with those that have the same cause.
+pub type Draft = (Finding, Vec<String>);
+
+#[derive(Default)]
+pub struct Reports {
+    pub suppressions: Suppressions,
+    /// `None` for what turned out to be no finding.
+    group_of_key: HashMap<Key, Option<usize>>,
+    /// Inlined and unrolled code reaches one line from several instructions.
+    group_of_text: HashMap<String, usize>,
+    groups: Vec<Group>,
+    errors: Causes,
+    /// The errors with a new cause that have not been printed yet.
+    pub unprinted: Vec<Finding>,
+    pub has_changed: bool,
+}
+
+struct Group {
+    finding: Finding,
+    ties: Vec<String>,
+    is_suppressed: bool,
+}
+
+/// The line of a place, or its code where that has none.
+pub fn line_of(place: &Location) -> String {
+    format!("{:?}", (&place.code.file, place.code.line, &place.code.address))
+}
+
+impl Reports {
+    /// Counts a repeat. Returns false if the finding is new, and must be [added](Self::add).
+    pub fn count(&mut self, key: &Key) -> bool {
+        let group = match self.group_of_key.get(key) {
+            Some(&group) => group,
+            None if self.group_of_key.len() >= MOST_GROUPS && !self.groups.is_empty() => {
+                Some(self.groups.len() - 1)
+            }
+            None => return false,
+        };
+        if let Some(group) = group {
+            self.groups[group].finding.count += 1;
+        }
+        true
+    }
+
+    /// `draft` may read debug information, so it runs on a stack that has room for that.
+    pub fn add(&mut self, key: Key, draft: impl FnOnce() -> Option<Draft>) {
+        let group = on_own_stack(draft).map(|(finding, ties)| self.group_of(finding, ties));
+        self.group_of_key.insert(key, group);
+    }
+
+    fn group_of(&mut self, finding: Finding, ties: Vec<String>) -> usize {
+        let lines = Vec::from_iter(finding.places.iter().take(2).map(line_of));
+        let text = format!("{:?}", (&finding.rule, finding.severity, &finding.label, &finding.fix, lines));
+        let group = *self.group_of_text.entry(text).or_insert(self.groups.len());
+        if let Some(known) = self.groups.get_mut(group) {
+            known.finding.count += 1;
+            return group;
+        }
+        let is_suppressed = self.suppressions.hide(&finding.rule, &finding.label);
+        if !is_suppressed
+            && finding.severity == Severity::Error
+            && self.errors.add(finding.clone(), ties.clone())
+        {
+            self.unprinted.push(finding.clone());
+        }
+        // The file is written anew for each change, so a flood of findings must not change it each time.
+        self.has_changed |= group < 32 || group.is_power_of_two();
+        self.groups.push(Group { finding, ties, is_suppressed });
+        group
+    }
+
+    pub fn suppressed(&self) -> u64 {
+        self.groups.iter().filter(|it| it.is_suppressed).map(|it| it.finding.count).sum()
+    }
+
+    /// Errors first, each with its consequences.
+    pub fn causes(&self) -> Vec<Finding> {
+        let mut shown = Vec::from_iter(self.groups.iter().filter(|it| !it.is_suppressed));
+        shown.sort_by_key(|it| it.finding.severity);
+        let mut causes = Causes::default();
+        for group in shown {
+            causes.add(group.finding.clone(), group.ties.clone());
+        }
+        causes.into_findings()
+    }
+}

@@ -1,0 +1,192 @@
+//! Random programs against a plain model: a view that has only one copy.
+
+use crate::block::Block;
+use crate::{Access, Agent, Allocation, Engine, Kind, Launch, Sanitizer, Shape, Space, Thread, pages};
+use kokkoscope_findings::Severity;
+use proptest::prelude::*;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// More than one chunk, so that the loops over whole views take each of their branches.
+const WORDS: usize = 200;
+
+/// A program with one view, which is copy 0, and mirrors of it.
+struct Program {
+    sanitizer: Sanitizer,
+    thread: Thread,
+    copies: Vec<Arc<Block>>,
+    instructions: usize,
+}
+
+impl Program {
+    fn new() -> Self {
+        Self {
+            sanitizer: Sanitizer::new(Engine::default()),
+            thread: Thread::default(),
+            copies: Vec::new(),
+            instructions: 0,
+        }
+    }
+
+    fn event<R>(&mut self, work: impl FnOnce(&mut Engine, &mut Thread) -> R) -> R {
+        work(&mut self.sanitizer.lock_for_event(&mut self.thread), &mut self.thread)
+    }
+
+    fn allocate(&mut self, space: Space, is_initialized: bool) -> usize {
+        let shape = Shape { element_bytes: 4, dimensions: vec![(WORDS, 1)] };
+        let allocation = Allocation { space, label: "v".into(), bytes: 4 * WORDS, header_bytes: 128, shape };
+        let block = self.event(|engine, thread| {
+            let header = engine.allocate(thread, &allocation).unwrap();
+            engine.block_at(header).unwrap()
+        });
+        if is_initialized {
+            self.event(|engine, thread| engine.fill(thread, block.range.clone(), Agent::CopyEngine));
+            crate::memory::fill(block.data(block.range.clone()), 0);
+        }
+        self.copies.push(block);
+        self.copies.len() - 1
+    }
+
+    fn add_mirror(&mut self) {
+        let mirror = self.allocate(Space::Host, true);
+        let (start, source) = (self.copies[mirror].range.start, self.copies[0].range.clone());
+        self.event(|engine, _| engine.mirror(start, source));
+    }
+
+    fn bytes(&self, copy: usize, words: &Range<usize>) -> Range<usize> {
+        let start = self.copies[copy].range.start;
+        start + 4 * words.start..start + 4 * words.end
+    }
+
+    /// One kernel or loop, whose accesses come as they do from the entry points.
+    fn run(&mut self, copy: usize, words: Range<usize>, value: Option<u8>) -> Vec<u8> {
+        let launch = Launch { stack: 1..2, host_stack: 2..3, has_teams: false, functor: Vec::new() };
+        let is_on_device = self.copies[copy].space == Space::Device;
+        self.event(|engine, thread| {
+            if is_on_device {
+                engine.enter_device(thread, launch)
+            }
+        });
+        self.instructions += 64;
+        let (kind, agent) =
+            (if value.is_some() { Kind::Write } else { Kind::Read }, Agent::Code(self.instructions));
+        let mut seen = Vec::new();
+        for word in words {
+            let (access, traps) =
+                (Access { bytes: self.bytes(copy, &(word..word + 1)), kind, agent }, self.thread.traps());
+            let is_trapped =
+                pages::has_any(access.bytes.clone(), if value.is_some() { traps.write } else { traps.read });
+            if is_trapped.unwrap() && !self.sanitizer.write_without_lock(&self.thread, &access) {
+                self.sanitizer.lock().access(&mut self.thread, &access);
+            }
+            let data = self.copies[copy].data(access.bytes);
+            value.inspect(|&value| crate::memory::fill(data, value));
+            seen.push(data[0].get());
+        }
+        self.event(|engine, thread| engine.leave_device(thread));
+        seen
+    }
+
+    fn copy(&mut self, to: usize, from: usize, words: &Range<usize>) {
+        let (target, source) = (self.bytes(to, words), self.bytes(from, words));
+        self.event(|engine, thread| {
+            engine.copy(thread, target.start, source.start, source.len(), Agent::CopyEngine)
+        });
+        for (to, from) in self.copies[to].data(target).iter().zip(self.copies[from].data(source)) {
+            to.set(from.get());
+        }
+    }
+
+    /// How often a read has had an error of this rule.
+    fn errors(&self, rule: &str) -> u64 {
+        let causes = self.sanitizer.lock().reports.causes();
+        let all = causes.iter().flat_map(|it| [it].into_iter().chain(&it.consequences));
+        all.inspect(|it| assert_eq!((it.rule.as_str(), it.severity), (rule, Severity::Error)))
+            .map(|it| it.count)
+            .sum()
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Step {
+    Write(usize, Range<usize>),
+    Read(usize, Range<usize>),
+    Copy(usize, usize, Range<usize>),
+    AddMirror,
+}
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    let words = || {
+        prop_oneof![
+            Just(0..WORDS),
+            (0..WORDS, 1..WORDS).prop_map(|(start, length)| start..WORDS.min(start + length))
+        ]
+    };
+    let step = prop_oneof![
+        3 => (0..4_usize, words()).prop_map(|(copy, words)| Step::Write(copy, words)),
+        3 => (0..4_usize, words()).prop_map(|(copy, words)| Step::Read(copy, words)),
+        4 => (0..4_usize, 0..4_usize, words()).prop_map(|(to, from, words)| Step::Copy(to, from, words)),
+        1 => Just(Step::AddMirror),
+    ];
+    prop::collection::vec(step, 1..14)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 60,
+        rng_seed: prop::test_runner::RngSeed::Fixed(25),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
+    #[test]
+    fn an_error_is_just_a_read_that_differs_from_what_one_copy_gives(steps in steps()) {
+        let (mut program, mut one_copy, mut wrong_reads) = (Program::new(), [0; WORDS], 0);
+        program.allocate(Space::Device, true);
+        program.add_mirror();
+        for (step, value) in steps.into_iter().zip(1..) {
+            let copies = program.copies.len();
+            match step {
+                Step::Write(copy, words) => {
+                    program.run(copy % copies, words.clone(), Some(value));
+                    one_copy[words].fill(value);
+                }
+                Step::Read(copy, words) => {
+                    let seen = program.run(copy % copies, words.clone(), None);
+                    wrong_reads += seen.iter().zip(&one_copy[words]).filter(|(seen, right)| seen != right).count() as u64;
+                }
+                Step::Copy(to, from, words) if to % copies != from % copies => program.copy(to % copies, from % copies, &words),
+                Step::Copy(..) => {}
+                Step::AddMirror => program.add_mirror(),
+            }
+        }
+        prop_assert_eq!(program.errors("stale-mirror"), wrong_reads);
+    }
+
+    #[test]
+    fn an_error_is_just_a_read_of_what_no_write_has_reached_through_copies(steps in steps()) {
+        let (mut program, mut values, mut wrong_reads) = (Program::new(), [[None; WORDS]; 4], 0);
+        for _ in values {
+            program.allocate(Space::Device, false);
+        }
+        for (step, value) in steps.into_iter().zip(1..) {
+            match step {
+                Step::Write(view, words) => {
+                    program.run(view, words.clone(), Some(value));
+                    values[view][words].fill(Some(value));
+                }
+                Step::Read(view, words) => {
+                    let expected = &values[view][words.clone()];
+                    prop_assert_eq!(program.run(view, words, None), Vec::from_iter(expected.iter().map(|it| it.unwrap_or(0))));
+                    wrong_reads += expected.iter().filter(|it| it.is_none()).count() as u64;
+                }
+                Step::Copy(to, from, words) if to != from => {
+                    program.copy(to, from, &words);
+                    words.for_each(|word| values[to][word] = values[from][word]);
+                }
+                Step::Copy(..) | Step::AddMirror => {}
+            }
+        }
+        prop_assert_eq!(program.errors("uninitialized"), wrong_reads);
+    }
+}

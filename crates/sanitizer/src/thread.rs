@@ -1,0 +1,206 @@
+//! What the sanitizer knows of one thread, which is the host or, during a launch, the device.
+
+use crate::block::Block;
+use crate::links::Links;
+use crate::origin::OriginId;
+use crate::site::{KernelName, Site};
+use crate::state::{NOT_FOR_DEVICE, NOT_FOR_HOST, TRAPS_READ, TRAPS_WRITE, VIEW};
+use kokkoscope_callsite::Stack;
+use kokkoscope_common::Label;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+const DEEPEST_REGIONS: usize = 32;
+const CACHED_INSTRUCTIONS: usize = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Read,
+    Write,
+    /// An atomic read and write.
+    Update,
+    /// A read of a whole struct, or by `memcpy`, which may take padding and unused elements along.
+    BulkRead,
+}
+
+/// Whose access it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Agent {
+    /// An instruction of the program, by its address.
+    Code(usize),
+    /// A function such as `memcpy` or `fwrite`, and where it is called.
+    Function(&'static str, usize),
+    /// A call of MPI, which may be GPU-aware.
+    Mpi(usize),
+    /// Kokkos's `deep_copy`, which reaches all memory.
+    CopyEngine,
+}
+
+#[derive(Clone)]
+pub struct Access {
+    pub bytes: Range<usize>,
+    pub kind: Kind,
+    pub agent: Agent,
+}
+
+impl Access {
+    pub(crate) fn verb(&self) -> &'static str {
+        if matches!(self.kind, Kind::Read | Kind::BulkRead) { "read" } else { "wrote" }
+    }
+
+    pub(crate) fn role(&self) -> &'static str {
+        if matches!(self.kind, Kind::Read | Kind::BulkRead) { "read" } else { "written" }
+    }
+}
+
+/// A kernel that is running on the fake GPU.
+pub struct Launch {
+    /// The stack that is the kernel's own.
+    pub stack: Range<usize>,
+    /// The host's stack above it.
+    pub host_stack: Range<usize>,
+    pub has_teams: bool,
+    /// The bytes of the functor as words, any of which may be a pointer.
+    pub functor: Vec<usize>,
+}
+
+/// An index beyond an extent. It is a bug only if the element is used, since programs take such addresses as ends.
+pub struct Index {
+    pub data: usize,
+    pub element: Range<usize>,
+    pub indices: Vec<i64>,
+    pub extents: Vec<usize>,
+}
+
+/// A read of uninitialized bytes. It is harmless if they are only stored elsewhere, which the next accesses show.
+pub(crate) struct UninitializedRead {
+    pub block: Arc<Block>,
+    pub bytes: Range<usize>,
+    pub instruction: usize,
+    pub site: Arc<Site>,
+    pub accesses_since: u32,
+}
+
+/// The states that must bring an access to the sanitizer.
+#[derive(Clone, Copy)]
+pub struct Traps {
+    pub read: u8,
+    pub write: u8,
+    /// Whether memory that has no state does too.
+    pub unknown: bool,
+}
+
+impl Traps {
+    pub const OF_HOST: Self =
+        Self { read: NOT_FOR_HOST | TRAPS_READ, write: NOT_FOR_HOST | TRAPS_WRITE, unknown: false };
+}
+
+/// What an instruction needs to write a view without the lock. It holds until the engine's next event.
+pub(crate) struct Cached {
+    pub instruction: usize,
+    pub generation: u64,
+    pub site: Option<Arc<Site>>,
+    pub writes: Option<(Arc<Block>, Arc<Links>, OriginId)>,
+}
+
+#[derive(Default)]
+pub struct Thread {
+    pub(crate) launch: Option<Launch>,
+    /// A team's threads may run on stacks of their own, which do not lead back to the launch.
+    pub(crate) launch_stack: Option<Stack>,
+    pub(crate) kernel: Option<Arc<KernelName>>,
+    /// A thread that never launches a kernel is taken for a worker of the host's.
+    pub(crate) has_launched: bool,
+    pub(crate) resizes: u32,
+    regions: Vec<Box<[u8]>>,
+    regions_left_out: usize,
+    /// Each with the number of accesses since.
+    pub(crate) indices: VecDeque<(Index, u32)>,
+    pub(crate) reads: VecDeque<UninitializedRead>,
+    /// A read, and the store that may have been its copy.
+    pub(crate) stored: Option<(UninitializedRead, Range<usize>)>,
+    /// The bytes, the clock's ticks, and whether they were there already.
+    pub(crate) last_copy: Option<(usize, u64, bool)>,
+    cache: Vec<Option<Cached>>,
+}
+
+impl Thread {
+    pub fn traps(&self) -> Traps {
+        let side = self.forbidden() | if self.is_waiting() { VIEW } else { 0 };
+        let unknown = self.launch.is_some() || !self.indices.is_empty();
+        Traps { read: side | TRAPS_READ, write: side | TRAPS_WRITE, unknown }
+    }
+
+    /// The memory that needs no check at all.
+    pub fn own_stack(&self) -> Range<usize> {
+        self.launch.as_ref().map_or(0..0, |launch| launch.stack.clone())
+    }
+
+    pub(crate) fn forbidden(&self) -> u8 {
+        if self.launch.is_some() { NOT_FOR_DEVICE } else { NOT_FOR_HOST }
+    }
+
+    /// Whether a verdict depends on the next accesses.
+    pub(crate) fn is_waiting(&self) -> bool {
+        !self.indices.is_empty() || !self.reads.is_empty() || self.stored.is_some()
+    }
+
+    pub fn push_region(&mut self, label: &[u8]) {
+        if self.regions.len() < DEEPEST_REGIONS {
+            self.regions.push(label.into());
+        } else {
+            self.regions_left_out += 1;
+        }
+        self.forget_sites();
+    }
+
+    pub fn pop_region(&mut self) {
+        match self.regions_left_out.checked_sub(1) {
+            Some(fewer) => self.regions_left_out = fewer,
+            None => _ = self.regions.pop(),
+        }
+        self.forget_sites();
+    }
+
+    pub fn set_resizing(&mut self, is_under_way: bool) {
+        self.resizes = self.resizes.saturating_add_signed(if is_under_way { 1 } else { -1 });
+    }
+
+    pub(crate) fn region(&self) -> Option<String> {
+        let names = Vec::from_iter(self.regions.iter().map(|label| Label::new(label).name()));
+        (!names.is_empty()).then(|| names.join("/"))
+    }
+
+    pub(crate) fn stack(&self) -> Stack {
+        let stack = Stack::here();
+        let is_on_own_stack = self.own_stack().contains(&(&raw const stack).addr());
+        match self.launch_stack.as_ref().filter(|_| !is_on_own_stack) {
+            Some(launch) => Stack([stack.0, launch.0.clone()].concat().into()),
+            None => stack,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn cached(&self, instruction: usize, generation: u64) -> Option<&Cached> {
+        let cached = self.cache.get(slot(instruction))?.as_ref()?;
+        (cached.instruction == instruction && cached.generation == generation).then_some(cached)
+    }
+
+    pub(crate) fn cache(&mut self, instruction: usize, generation: u64) -> &mut Cached {
+        self.cache.resize_with(CACHED_INSTRUCTIONS, || None);
+        let slot = &mut self.cache[slot(instruction)];
+        slot.take_if(|it| it.instruction != instruction || it.generation != generation);
+        slot.get_or_insert(Cached { instruction, generation, site: None, writes: None })
+    }
+
+    /// The cache also keeps freed blocks alive.
+    pub(crate) fn forget_sites(&mut self) {
+        self.cache.clear();
+    }
+}
+
+#[inline]
+fn slot(instruction: usize) -> usize {
+    instruction.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - CACHED_INSTRUCTIONS.ilog2())
+}

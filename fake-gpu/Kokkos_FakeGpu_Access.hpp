@@ -1,0 +1,172 @@
+// The checks of a view's side and of its indices, which run at each access to an element.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+namespace Kokkos {
+template <class AccessSpace, class MemorySpace>
+struct SpaceAccessibility;
+
+namespace Impl {
+union SharedAllocationTracker;
+}
+}  // namespace Kokkos
+
+#define KOKKOSCOPE_INLINE __attribute__((always_inline)) inline
+
+namespace Kokkoscope::Impl {
+
+// These two return 0, so that the program goes on. They claim to have no effect, since the compiler would otherwise
+// load everything again after each check. A use of the result stops it from dropping the call.
+//
+// `words` are Kokkos's own, which users search for. `record` and `data` are null where Kokkos does not tell them.
+[[gnu::const, gnu::cold]] int wrong_side(const char* words, std::uintptr_t record, const void* data) noexcept;
+// An index and an extent follow for each dimension.
+[[gnu::const, gnu::cold]] int index_outside(const void* data, std::size_t offset, std::size_t element_bytes, int rank,
+                                            ...) noexcept;
+
+KOKKOSCOPE_INLINE void keep(int result) { asm volatile("" : : "r"(result)); }
+
+// The element's address then depends on the result, so the compiler cannot move the access before the call.
+template <class First, class... Others>
+KOKKOSCOPE_INLINE void keep(int result, First& first, Others&...) {
+  if constexpr (std::is_const_v<First>) {
+    keep(result);
+  } else {
+    first = static_cast<First>(first + result);
+  }
+}
+
+template <std::size_t... Word>
+KOKKOSCOPE_INLINE void load_words(std::uint64_t* to, const void* from, std::index_sequence<Word...>) {
+  using Aliasing [[gnu::may_alias]] = std::uint64_t;
+  [[maybe_unused]] const auto load = [](const Aliasing& word) __attribute__((always_inline)) {
+    std::uint64_t value;
+#if defined(__x86_64__)
+    asm("mov{q %1, %0| %0, %1}" : "=r"(value) : "m"(word));
+#elif defined(__aarch64__)
+    asm("ldr %0, %1" : "=r"(value) : "m"(word));
+#else
+    value = word;
+#endif
+    return value;
+  };
+  ((to[Word] = load(static_cast<const Aliasing*>(from)[Word])), ...);
+}
+
+// A copy that the compiler does not instrument, and of which it loads only the words that are used.
+template <class Value>
+KOKKOSCOPE_INLINE decltype(auto) unobserved(const Value& value) {
+#ifdef __OPTIMIZE__
+  if constexpr (std::is_trivially_copyable_v<Value> && sizeof(Value) % 8 == 0) {
+    struct {
+      std::uint64_t all[sizeof(Value) / 8];
+    } words;
+    load_words(words.all, &value, std::make_index_sequence<sizeof(Value) / 8>());
+    return __builtin_bit_cast(Value, words);
+  } else
+#endif
+    return (value);
+}
+
+KOKKOSCOPE_INLINE std::uintptr_t record_of(const Kokkos::Impl::SharedAllocationTracker& tracker) {
+  std::uint64_t bits;
+  load_words(&bits, &tracker, std::index_sequence<0>());
+  return bits;
+}
+
+template <class Extent, class Offset, class Data, std::size_t... Dimension, class... Index>
+KOKKOSCOPE_INLINE void check_indices(const Extent& extent, const Offset& offset, const Data& data,
+                                     std::index_sequence<Dimension...>, Index&... index) {
+  if (__builtin_expect((... || (std::size_t(index) >= std::size_t(extent(Dimension)))), 0)) {
+    const auto* first = data();
+    keep(index_outside(const_cast<const void*>(static_cast<const volatile void*>(first)), offset(index...),
+                       sizeof *first, sizeof...(Index), std::int64_t(index)..., std::size_t(extent(Dimension))...),
+         index...);
+  }
+}
+
+// For the views of Kokkos 4. A specialized view, or a call with more indices than dimensions, takes the second form.
+template <class Map, class... Index, class = decltype(std::declval<const Map&>().m_impl_offset(Index()...)),
+          class = std::enable_if_t<sizeof...(Index) == Map::Rank>>
+KOKKOSCOPE_INLINE void check_bounds(int, const Map& map, Index&... index) {
+  const auto& offset = unobserved(map.m_impl_offset);
+  check_indices([&](std::size_t dimension) __attribute__((always_inline)) { return offset.m_dim.extent(dimension); },
+                offset, [&]() __attribute__((always_inline)) { return map.data(); },
+                std::index_sequence_for<Index...>(), index...);
+}
+
+template <class... Others>
+KOKKOSCOPE_INLINE void check_bounds(long, const Others&...) {}
+
+// For the views of Kokkos 5, whose handle is a pointer or holds one.
+template <class Handle, class Map, class... Index>
+KOKKOSCOPE_INLINE void check_bounds_of_mdspan(const Handle& handle, const Map& observed_map, Index&... index) {
+  const auto& map = unobserved(observed_map);
+  const auto data = [&]() __attribute__((always_inline)) {
+    if constexpr (std::is_pointer_v<Handle>) {
+      return handle;
+    } else {
+      return handle.get();
+    }
+  };
+  check_indices([&](std::size_t dimension) __attribute__((always_inline)) { return map.extents().extent(dimension); },
+                [&](auto... all) __attribute__((always_inline)) { return map(typename Map::index_type(all)...); },
+                data, std::index_sequence_for<Index...>(), index...);
+}
+
+template <class Handle, class = void>
+constexpr bool holds_pointer = std::is_pointer_v<Handle>;
+template <class Handle>
+constexpr bool holds_pointer<Handle, std::enable_if_t<std::is_pointer_v<decltype(std::declval<Handle>().get())>>> = true;
+
+template <class Handle, class Map, class... Index>
+KOKKOSCOPE_INLINE constexpr void check_mdspan([[maybe_unused]] const Handle& handle, [[maybe_unused]] const Map& map,
+                                              [[maybe_unused]] Index&... index) {
+#ifdef KOKKOSCOPE_INSTRUMENTED
+  if constexpr (holds_pointer<Handle> && sizeof...(Index) > 0 && (... && std::is_integral_v<Index>)) {
+    if (!__builtin_is_constant_evaluated()) check_bounds_of_mdspan(handle, map, index...);
+  }
+#endif
+}
+
+template <class Memory>
+KOKKOSCOPE_INLINE constexpr bool is_wrong_side() {
+  constexpr bool on_host_ok = Kokkos::SpaceAccessibility<Kokkos::HostSpace, Memory>::accessible;
+  constexpr bool on_device_ok = Kokkos::SpaceAccessibility<FakeGpuSpace, Memory>::accessible;
+  return !__builtin_is_constant_evaluated() && !(on_device() ? on_device_ok : on_host_ok);
+}
+
+// These stand in for Kokkos's own check, which names no line, and no view in a kernel.
+template <class Memory>
+KOKKOSCOPE_INLINE constexpr void check_access(const char* words) {
+  if (is_wrong_side<Memory>()) keep(wrong_side(words, 0, nullptr));
+}
+
+template <class Memory>
+KOKKOSCOPE_INLINE constexpr void check_access(const Kokkos::Impl::SharedAllocationTracker& tracker) {
+  if (is_wrong_side<Memory>()) keep(wrong_side(nullptr, record_of(tracker), nullptr));
+}
+
+template <class Memory, class Track, class Map, class... Index>
+KOKKOSCOPE_INLINE void check_access(const char* words, const Track& track, const Map& map,
+                                    [[maybe_unused]] Index&... index) {
+  if (is_wrong_side<Memory>()) {
+    const auto* data = const_cast<const void*>(static_cast<const volatile void*>(map.data()));
+    if constexpr (std::is_same_v<Track, Kokkos::Impl::SharedAllocationTracker>) {
+      keep(wrong_side(words, record_of(track), data));
+    } else {
+      keep(wrong_side(words, record_of(track.m_tracker), data));
+    }
+  }
+#ifdef KOKKOSCOPE_INSTRUMENTED
+  if constexpr (sizeof...(Index) > 0) check_bounds(0, map, index...);
+#endif
+}
+
+}  // namespace Kokkoscope::Impl
+
+#undef KOKKOSCOPE_INLINE

@@ -1,0 +1,21 @@
+// What the backend's own sources share, such as the way to the sanitizer.
+#pragma once
+
+#include <FakeGpu/Kokkos_FakeGpu_Sanitizer.hpp>
+
+#include <string>
+
+namespace Kokkoscope::Impl {
+
+// Null unless the program is being checked.
+const KokkoscopeSanitizer* sanitizer();
+
+void wait_for_kernel();
+
+// " at FILE:LINE" of the application's code that is running, where that is known.
+std::string place();
+
+// Tells the sanitizer of a launch that breaks a limit, if it is checking.
+void report_limit(const std::string& message, const char* fix, bool is_refused);
+
+}  // namespace Kokkoscope::Impl

@@ -1,0 +1,94 @@
+/* What the fake GPU tells the sanitizer, whose side of it is connectors/sanitizer/src/backend.rs.
+ * This is plain C, but Kokkos installs only files with this ending. A change that an installed fake Kokkos
+ * would not follow needs a new version in the name of the last function. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum KokkoscopeSpace { KOKKOSCOPE_HOST, KOKKOSCOPE_DEVICE, KOKKOSCOPE_SHARED, KOKKOSCOPE_SCRATCH };
+
+enum KokkoscopeDualViewEvent {
+  KOKKOSCOPE_MADE,
+  KOKKOSCOPE_MARKED_HOST,
+  KOKKOSCOPE_MARKED_DEVICE,
+  KOKKOSCOPE_SYNCED_HOST,
+  KOKKOSCOPE_SYNCED_DEVICE,
+  KOKKOSCOPE_CLEARING
+};
+
+/* How a view's elements lie in its allocation. `element_bytes` is 0 for memory that is no view's. */
+struct KokkoscopeShape {
+  size_t element_bytes, rank, strides[8], extents[8];
+};
+
+struct KokkoscopeDualView {
+  const void *host, *device;
+  size_t bytes;
+  /* Kokkos's two counters of marks, the host's first. */
+  const void* flags;
+  bool aborts_if_both_are_marked;
+};
+
+struct KokkoscopeLaunch {
+  /* The kernel's own stack ends here, and holds its copy of the functor. */
+  const void* stack_end;
+  const void* functor;
+  size_t functor_bytes;
+  bool has_teams;
+};
+
+struct KokkoscopeIndex {
+  const void *data, *element;
+  size_t element_bytes, rank;
+  int64_t indices[8];
+  size_t extents[8];
+};
+
+struct KokkoscopeSanitizer {
+  /* If this is false, only `place` may be called. */
+  bool checks;
+
+  /* `bytes` include Kokkos's header, whose address is the result. It is null if memory has run out. */
+  void* (*allocate)(int space, const char* label, size_t bytes, size_t header_bytes, const struct KokkoscopeShape*);
+  void (*deallocate)(void* header);
+  /* The sanitizer makes the copy or fill itself, since it needs the bytes from before and after. */
+  void (*copy)(void* to, const void* from, size_t bytes);
+  void (*zero)(void* to, size_t bytes);
+  /* `mirror` is a new allocation that a build without a GPU would not have made. */
+  void (*mirror)(const void* mirror, const void* source, size_t bytes);
+  void (*dual_view)(int event, const struct KokkoscopeDualView*);
+  void (*resize)(bool is_under_way);
+
+  /* These two are around each kernel of the host too. The types are mangled, and the tag may be null. */
+  void (*begin_kernel)(const char* label, const char* functor_type, const char* tag_type);
+  void (*end_kernel)(void);
+  void (*push_region)(const char* label);
+  void (*pop_region)(void);
+
+  /* The calling thread is the device between these two. */
+  void (*enter_device)(const struct KokkoscopeLaunch*);
+  void (*leave_device)(void);
+  void (*renew_scratch)(void* scratch);
+  void (*add_team_stack)(void* stack, size_t bytes);
+
+  void (*index_outside)(const struct KokkoscopeIndex*);
+  /* A view is used on a side that its type forbids. */
+  void (*wrong_side)(const void* data, const void* caller);
+
+  /* A launch breaks a limit. It is a warning if CUDA would make it all the same. */
+  void (*launch_limit)(const char* message, const char* fix, bool is_refused);
+  /* Writes "at FILE:LINE" of the application's innermost frame, or an empty text. */
+  void (*place)(char* text, size_t bytes);
+};
+
+const struct KokkoscopeSanitizer* kokkoscope_sanitizer_v1(void) __attribute__((weak));
+
+#ifdef __cplusplus
+}
+#endif
