@@ -7,12 +7,12 @@ PREFIX ?= /usr/local
 kokkos = $(DEPS)/kokkos-$(1)/lib/libkokkoscore.a
 DEBIAN_ARCH := $(if $(filter aarch64,$(shell uname -m)),arm64,amd64)
 
-.PHONY: build demo test test-gpu kernel-patch test-install test-slurm test-arm test-kokkos-5.2 test-fake-gpu fuzz bench lammps bench-lammps bench-compare bench-gpu-lammps lint install dist deps browser clean
+.PHONY: build fake-kokkos demo test test-gpu kernel-patch test-install test-slurm test-arm test-kokkos-5.2 test-fake-gpu fuzz bench bench-lammps bench-compare bench-gpu-lammps lint install dist deps browser clean
 
 build:
 	cargo build --release --locked
 
-demo: build $(call kokkos,4.5-fake) $(if $(Kokkos_ROOT),,$(call kokkos,4.5)) | $(VENV)/bin/cmake
+demo: fake-kokkos $(if $(Kokkos_ROOT),,$(call kokkos,4.5)) | $(VENV)/bin/cmake
 	PATH="$(VENV)/bin:$$PATH" scripts/demo.sh "$(or $(Kokkos_ROOT),$(DEPS)/kokkos-4.5)" $(DEPS)/kokkos-4.5-fake
 
 # pytest loads the examples that cargo test builds.
@@ -57,7 +57,7 @@ test-kokkos-5.2: build $(VENV)/requirements.txt $(DEPS)/kokkos-5.2/unpacked
 	KOKKOS_VERSIONS=5.2 $(VENV)/bin/pytest -m 'not native' tests/test_real_kokkos.py tests/test_view_of_views.py
 
 # Kokkos's own unit tests, on the fake GPU. They need GoogleTest, and half an hour of one core.
-test-fake-gpu: $(call kokkos,4.5-fake)
+test-fake-gpu: fake-kokkos
 	PATH="$(VENV)/bin:$$PATH" $(PYTHON) tests/kokkos_unit_tests.py $(DEPS)/src/pycompadre-*/kokkos $(DEPS)/kokkos-4.5-fake
 
 # Ten minutes for each parser.
@@ -69,18 +69,18 @@ bench: build $(call kokkos,4.5)
 	$(VENV)/bin/python bench/connectors.py target/release $(PEER) \
 		--program $$(cd tests && $(VENV)/bin/python -m harness short_kernels 4.5)
 
-# On the fake GPU. LAMMPS_SOURCE may name its source folder.
-lammps: build $(call kokkos,4.5-fake) $(DEPS)/mpich/done
-	PATH="$(VENV)/bin:$$PATH" bench/lammps/build.sh $(DEPS)/lammps $(DEPS)/kokkos-4.5-fake $(DEPS)/mpich
+# On the fake GPU: lammps-checked has the sanitizer, and lammps-plain does not. LAMMPS_SOURCE may name the source folder.
+lammps-%: fake-kokkos $(DEPS)/mpich/done
+	PATH="$(VENV)/bin:$$PATH" bench/lammps/build.sh $(DEPS)/lammps $(DEPS)/kokkos-4.5-fake $(DEPS)/mpich $*
 
-# The DualView checker against LAMMPS with one call dropped.
-bench-lammps: lammps
-	$(VENV)/bin/python bench/lammps/mutants.py $(DEPS)/lammps $(DEPS)/mpich/bin/mpiexec \
-		target/release/libkp_dualview_checker.so
+# The sanitizer against LAMMPS with one call dropped, and then its time and memory.
+bench-lammps: lammps-plain lammps-checked
+	$(VENV)/bin/python bench/lammps/mutants.py $(DEPS)/lammps $(DEPS)/mpich/bin/mpiexec target/release/libkp_sanitizer.so
+	$(VENV)/bin/python bench/lammps/cost.py $(DEPS)/lammps target/release/libkp_memory_usage.so
 
 # How often `kokkoscope compare` is right on LAMMPS.
-bench-compare: lammps
-	$(VENV)/bin/python bench/lammps/verdicts.py target/release/kokkoscope $(DEPS)/lammps/build/lmp
+bench-compare: lammps-plain
+	$(VENV)/bin/python bench/lammps/verdicts.py target/release/kokkoscope $(DEPS)/lammps/plain/lmp
 
 lint: $(VENV)/requirements.txt
 	cargo fmt --check
@@ -101,7 +101,7 @@ dist: $(VENV)/bin/maturin
 clean:
 	rm -rf target $(DEPS)
 
-deps: browser $(call kokkos,3.4) $(call kokkos,4.5) $(call kokkos,4.5-fake) $(patsubst %,$(DEPS)/%/done,mpich openmpi cuda-12 cuda-13) \
+deps: browser $(call kokkos,3.4) $(call kokkos,4.5) fake-kokkos $(patsubst %,$(DEPS)/%/done,mpich openmpi cuda-12 cuda-13) \
 	$(if $(filter amd64,$(DEBIAN_ARCH)),$(DEPS)/intelmpi/done) \
 	$(DEPS)/papi/unpacked $(DEPS)/roctx/unpacked
 
@@ -124,6 +124,10 @@ $(call kokkos,%): | $(VENV)/bin/cmake
 
 $(call kokkos,4.5-fake): $(wildcard fake-gpu/* cli/src/fake_kokkos/*) | build $(VENV)/bin/cmake
 	scripts/get-kokkos.sh $(DEPS) 4.5-fake
+
+# A fake Kokkos has its own copy of the sanitizer, which must follow the build.
+fake-kokkos: build $(call kokkos,4.5-fake)
+	install -C target/release/libkp_sanitizer.so $(DEPS)/kokkos-4.5-fake/lib/kokkoscope
 
 # Packages that would clash in one environment, each in a folder of its own.
 mpich = --no-deps --prefix $(@D) mpich==5.0.2

@@ -4,7 +4,7 @@ if(NOT " ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${_kokkoscope_build_type}}" MATCHE
   set_property(TARGET Kokkos::kokkoscore APPEND PROPERTY INTERFACE_COMPILE_OPTIONS $<$<COMPILE_LANGUAGE:CXX>:-g1>)
 endif()
 
-option(KOKKOSCOPE_SANITIZE "Instrument the program, so that it checks itself on the fake GPU" ON)
+option(KOKKOSCOPE_SANITIZE "Instrument the program, so that it checks itself on the fake GPU" %DEFAULT%)
 get_target_property(_kokkoscope_includes Kokkos::kokkoscore INTERFACE_INCLUDE_DIRECTORIES)
 list(GET _kokkoscope_includes 0 _kokkoscope_include)
 get_filename_component(_kokkoscope_folder "${_kokkoscope_include}/../lib/kokkoscope" ABSOLUTE)

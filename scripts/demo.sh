@@ -18,7 +18,8 @@ build missing_sync "$2"
 build poisson "$1"
 
 printf '\n== An ordinary GPU program that lacks a sync, caught without a GPU ==\n\n'
-"$kokkoscope" run --tool dualview --output "$work/missing_sync" -- "$work/build-missing_sync/missing_sync"
+# A program in which the sanitizer has found an error exits with 66.
+"$work/build-missing_sync/missing_sync" || [ $? = 66 ]
 
 printf '\n== A conjugate gradient solver ==\n\n'
 "$kokkoscope" run --output "$work/poisson" -- "$work/build-poisson/poisson"

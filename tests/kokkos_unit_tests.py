@@ -30,6 +30,8 @@ LEFT_OUT = [
     "view_remap",
     "view_memory_access_violations_from_device",
 ]
+# The findings that docs/fake-device.md explains, by file and rule.
+EXPLAINED = set()
 
 
 def generate(source, work, standard):
@@ -50,15 +52,20 @@ def failures(file, name, compiler, libraries):
     built = subprocess.run(command, capture_output=True, text=True)
     if built.returncode:
         return 0, [re.search(r"(error|undefined).*|$", built.stderr)[0][:200]]
+    # The sanitizer goes on after a view is used on the wrong side, where these tests expect an abort.
+    variables = {"KOKKOSCOPE_SANITIZE": "0"} if name == "core/ViewMemoryAccessViolation" else {}
     command = ["timeout", str(SECONDS_FOR_A_FILE), program, f"--gtest_output=json:{results}"]
     command += ["--gtest_filter=-" + ":".join(f"*.{name}" for name in LEFT_OUT)]
-    ran = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "errors": "replace"}
+    ran = subprocess.run(command, env=os.environ | variables, **streams)
     program.unlink()
     if not results.exists():
         return 0, [f"exit code {ran.returncode} in {re.findall(r'RUN +. (.*)', ran.stdout)[-1:]}"]
     tests = [test for suite in json.loads(results.read_text())["testsuites"] for test in suite["testsuite"]]
     failed = [test["name"] for test in tests if "failures" in test]
-    return sum(test["result"] == "COMPLETED" for test in tests) - len(failed), failed
+    passed = sum(test["result"] == "COMPLETED" for test in tests) - len(failed)
+    found = re.findall(r"^KokkosP: sanitizer: \w+: (\S+) (.*\n(?: .*\n)*)", ran.stdout, re.MULTILINE)
+    return passed, failed + [f"{rule} {text}" for rule, text in found if (name, rule) not in EXPLAINED]
 
 
 def main(source, prefix, pattern="core/|DualView"):
@@ -67,12 +74,14 @@ def main(source, prefix, pattern="core/|DualView"):
         work = Path(folder)
         files = generate(source, work, standard)
         includes = [work, *(f"{source}/{it}" for it in ("core/unit_test", "containers/unit_tests"))]
-        compiler = ["c++", f"-std=c++{standard}", "-w", f"-I{prefix}/include"]
+        compiler = ["c++", f"-std=c++{standard}", "-w", "-g1", f"-I{prefix}/include"]
+        compiler += [f"@{prefix}/lib/kokkoscope/gcc.flags"]
         compiler += [f"-I{it}" for it in includes]
         subprocess.run([*compiler, work / "TestSerial_Category.hpp"], check=True)  # precompiles it
         start = f"{source}/core/unit_test/UnitTestMainInit.cpp"
         subprocess.run([*compiler, "-c", start, "-o", work / "main.o"], check=True)
         libraries = [work / "main.o", f"-L{prefix}/lib", "-lkokkoscontainers", "-lkokkoscore", "-lgtest"]
+        libraries += [f"@{prefix}/lib/kokkoscope/link.flags"]
 
         def run(file):
             name = f"{file.parts[-4]}/{file.stem.removeprefix('TestSerial_')}"

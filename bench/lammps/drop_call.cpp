@@ -1,10 +1,11 @@
 // Preloaded into LAMMPS, makes one caller's AtomKokkos::sync or ::modified do nothing.
-//   DROP_CALL=OFFSET   the caller, by its offset in liblammps
+//   DROP_CALL=OFFSETS  the callers, by their offsets in liblammps, each followed by a comma
 //   LIST_CALLS=FILE    appends "OFFSET NAME" for each caller
 #include <dlfcn.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 
 namespace {
@@ -17,7 +18,9 @@ bool is_dropped(void* caller, const char* name, int space) {
     dladdr(caller, &library);
     const long offset = static_cast<char*>(caller) - static_cast<char*>(library.dli_fbase) - 1;
     const char *dropped = std::getenv("DROP_CALL"), *list = std::getenv("LIST_CALLS");
-    verdict->second = dropped && std::strtol(dropped, nullptr, 16) == offset;
+    char own[32];
+    std::snprintf(own, sizeof own, "%#lx,", offset);
+    verdict->second = dropped && std::strstr(dropped, own);
     if (FILE* file = list ? std::fopen(list, "a") : nullptr) {
       std::fprintf(file, "%#lx %s(%s)\n", offset, name, space ? "Device" : "Host");
       std::fclose(file);

@@ -1,7 +1,7 @@
-"""How many sync bugs does the DualView checker find in LAMMPS? Usage: FOLDER MPIEXEC CHECKER [INPUT...]
+"""How many sync bugs does the sanitizer find in LAMMPS? Usage: FOLDER MPIEXEC SANITIZER [INPUT...]
 
-FOLDER comes from build.sh. A mutant lacks one call of AtomKokkos::sync or ::modified. It is harmful if
-the program then crashes, hangs or prints other numbers, and found if the checker then reports an error.
+FOLDER has both builds of build.sh. A mutant lacks one call of AtomKokkos::sync or ::modified. It is harmful
+if the plain build then crashes, hangs or prints other numbers, and found if the checked one reports an error.
 """
 
 import json
@@ -13,13 +13,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 INPUTS = Path(__file__).resolve().parent / "inputs"
 ROW_OF_NUMBERS = re.compile(r"^(?: *(?:-?\d[-+.e\d]*|-?nan|-?inf)\b){5,} *$", re.MULTILINE)
-TIMED_RUNS = 3
 
 
 @dataclass
@@ -38,22 +38,22 @@ class Outcome:
 class Case:
     folder: Path
     mpiexec: str
-    checker: Path
+    sanitizer: Path
     script: Path
 
     @property
     def ranks(self) -> int:
         return max(map(int, re.findall(r"# ranks: (\d+)", self.script.read_text())), default=1)
 
-    def run(self, limit: float, *, checked: bool = False, **variables: str) -> Outcome:
-        variables["LD_PRELOAD"] = str(self.folder / "build/libdrop_call.so")
+    def run(self, build: str, limit: float, **variables: str) -> Outcome:
+        variables["LD_PRELOAD"] = str(self.folder / build / "libdrop_call.so")
         variables["LAMMPS_POTENTIALS"] = str(self.folder / "source/potentials")
-        if checked:
-            variables |= {"KOKKOS_TOOLS_LIBS": str(self.checker), "KOKKOSCOPE_DUALVIEW_GUARD": "1"}
+        if build == "checked":
+            variables["KOKKOS_TOOLS_LIBS"] = str(self.sanitizer)
         command = [self.mpiexec, "-n", str(self.ranks)] if self.ranks > 1 else []
         command += ["env", *(f"{name}={value}" for name, value in variables.items())]
         command += [
-            str(self.folder / "build/lmp"),
+            str(self.folder / build / "lmp"),
             "-k",
             "on",
             "g",
@@ -71,9 +71,17 @@ class Case:
             text = "".join(it.read_text() for it in [work / "screen", *work.glob("*.dump")])
             return Outcome(code, seconds, ROW_OF_NUMBERS.findall(text), *alarms(work))
 
-    def line_of(self, offset: str) -> str:
-        command = ["addr2line", "-se", str(self.folder / "build/liblammps.so"), offset]
-        return subprocess.check_output(command, text=True).split()[0]
+    def survey(self, build: str) -> tuple[Outcome, dict[str, str]]:
+        """Runs the unchanged program. Each call that it makes is named by its line, and has its DROP_CALL."""
+        with tempfile.NamedTemporaryFile("r") as listed:
+            outcome = self.run(build, 600, LIST_CALLS=listed.name)
+            offsets, names = zip(*sorted({tuple(line.split()) for line in listed}), strict=True)
+        command = ["addr2line", "-se", str(self.folder / build / "liblammps.so"), *offsets]
+        lines = subprocess.check_output(command, text=True).splitlines()
+        calls: dict[str, str] = defaultdict(str)
+        for offset, name, line in zip(offsets, names, lines, strict=True):
+            calls[f"{line.split()[0]} {name}"] += f"{offset},"
+        return outcome, dict(calls)
 
 
 def run_for(limit: float, command: list[str], work: Path) -> int:
@@ -92,7 +100,7 @@ def run_for(limit: float, command: list[str], work: Path) -> int:
 
 def alarms(work: Path) -> tuple[list[str], list[str]]:
     found: dict[str, list[str]] = {"error": [], "warning": [], "advice": []}
-    for file in sorted(work.glob("*.dualview.json")):
+    for file in sorted(work.glob("*.sanitizer.json")):
         for it in json.loads(file.read_text())["findings"]:
             lines = [f"{at['role']} {Path(at['file'] or '?').name}:{at['line']}" for at in it["places"][:2]]
             entry = f"{it['rule']} of {it['label']}, {', '.join(lines)}"
@@ -100,46 +108,38 @@ def alarms(work: Path) -> tuple[list[str], list[str]]:
     return found["error"], found["warning"]
 
 
-def judge(case: Case) -> tuple[int, int, int, float]:
-    """Mutants found, harmful mutants, alarms on the unchanged program, and the ratio of run times."""
-    with tempfile.NamedTemporaryFile("r") as listed:
-        plain = case.run(600, LIST_CALLS=listed.name)
-        calls = sorted({tuple(line.split()) for line in listed})
-    pairs = [(case.run(600), case.run(600, checked=True)) for _ in range(TIMED_RUNS)]
-    if plain.code or not plain.numbers or any(it.differs_from(plain) for pair in pairs for it in pair):
-        sys.exit(f"{case.script.name} fails, or its numbers differ between runs or under the checker")
-    alone, guarded = (min(it.seconds for it in runs) for runs in zip(*pairs, strict=True))
-    checked = pairs[0][1]
-    print(
-        f"{case.script.name}: {alone:.2f} s, {guarded / alone:.2f} times that under the checker", flush=True
-    )
+def judge(case: Case) -> tuple[int, int, int]:
+    """Mutants found, harmful mutants, and alarms on the unchanged program."""
+    (plain, calls), (checked, checked_calls) = case.survey("plain"), case.survey("checked")
+    if plain.code or not plain.numbers or checked.numbers != plain.numbers:
+        sys.exit(f"{case.script.name} fails, or its numbers differ under the sanitizer")
+    print(f"{case.script.name}:", flush=True)
     for alarm in checked.errors + checked.warnings:
         print(f"  UNCHANGED: {alarm}")
 
-    def is_found(call: tuple[str, ...]) -> bool | None:
-        offset, name = call
-        if not case.run(5 + 5 * alone, DROP_CALL=offset).differs_from(plain):
+    def is_found(call: str) -> bool | None:
+        if not case.run("plain", 5 + 5 * plain.seconds, DROP_CALL=calls[call]).differs_from(plain):
             return None
-        mutant = case.run(10 + 5 * guarded, checked=True, DROP_CALL=offset)
+        mutant = case.run("checked", 5 + 2 * checked.seconds, DROP_CALL=checked_calls[call])
         errors = [it for it in mutant.errors if it not in checked.errors]
         verdict = f"{errors[0]} (1 of {len(errors)})" if errors else f"MISSED {mutant.warnings}"
-        print(f"  {case.line_of(offset)} {name}, exit {mutant.code}: {verdict}", flush=True)
+        print(f"  {call}, exit {mutant.code}: {verdict}", flush=True)
         return bool(errors)
 
     with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // case.ranks)) as pool:
         verdicts = [it for it in pool.map(is_found, calls) if it is not None]
     print(f"  {len(calls)} mutants, {len(verdicts)} harmful, {sum(verdicts)} found")
-    return sum(verdicts), len(verdicts), len(checked.errors + checked.warnings), guarded / alone
+    return sum(verdicts), len(verdicts), len(checked.errors + checked.warnings)
 
 
-def main(folder: str, mpiexec: str, checker: str, *inputs: str) -> None:
+def main(folder: str, mpiexec: str, sanitizer: str, *inputs: str) -> None:
     scripts = [Path(it).resolve() for it in inputs] or sorted(INPUTS.glob("in.*"))
     cases = [
-        Case(Path(folder).resolve(), os.path.abspath(mpiexec), Path(checker).resolve(), it) for it in scripts
+        Case(Path(folder).resolve(), os.path.abspath(mpiexec), Path(sanitizer).resolve(), it) for it in scripts
     ]
-    found, harmful, alarmed, ratios = zip(*map(judge, cases), strict=True)
+    found, harmful, alarmed = zip(*map(judge, cases), strict=True)
     print(f"found {sum(found)} of {sum(harmful)} harmful mutants")
-    print(f"unchanged: {sum(alarmed)} errors and warnings, and at most {max(ratios):.2f} times the run time")
+    print(f"unchanged: {sum(alarmed)} errors and warnings")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 const FOLDER: &str = "lib/kokkoscope";
 const RUNTIME: &str = "sanitizer";
+const HAS_ENTRY_POINTS: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
 
 /// Calls of the runtime skip the table of stubs, and each keeps its caller on the stack.
 const COMMON_FLAGS: &str = "-DKOKKOSCOPE_INSTRUMENTED -fno-plt -fno-optimize-sibling-calls";
@@ -54,6 +55,7 @@ fn wrap_flag() -> String {
 pub fn cmake_addition() -> String {
     include_str!("../../../fake-gpu/KokkosFakeGpu.cmake")
         .replace("%CLANG_FLAGS%", &CLANG_FLAGS.join(" "))
+        .replace("%DEFAULT%", if HAS_ENTRY_POINTS { "ON" } else { "OFF" })
         .replace("%WRAP_FLAG%", &wrap_flag())
 }
 

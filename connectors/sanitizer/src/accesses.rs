@@ -91,16 +91,86 @@ extern "C" fn range<const IS_WRITE: bool>(
     }
 }
 
+/// The usual cases of [`check`] by hand, which spares each access the jump of `with_caller!`: a quarter of its time.
+#[cfg(target_arch = "x86_64")]
+macro_rules! access {
+    ($name:expr, $general:path, $mask:ident, $load:literal) => {
+        const _: () = {
+            #[unsafe(export_name = $name)]
+            #[unsafe(naked)]
+            unsafe extern "C" fn entry() {
+                std::arch::naked_asm!(
+                    ".p2align 6",
+                    "mov rax, qword ptr [rip + kokkoscope_armed@GOTTPOFF]",
+                    "mov rcx, rdi",
+                    "sub rcx, fs:[rax + {stack_start}]",
+                    "cmp rcx, fs:[rax + {stack_bytes}]",
+                    "jae 2f",
+                    "ret",
+                    "2: mov rcx, rdi",
+                    "shr rcx, {leaf_shift}",
+                    "and ecx, {leaves} - 1",
+                    "lea rdx, [rip + {table}]",
+                    "mov rdx, [rdx + 8 * rcx]",
+                    "test rdx, rdx",
+                    "jz 3f",
+                    "mov ecx, edi",
+                    "shr ecx, {page_shift}",
+                    "and ecx, {entries} - 1",
+                    "mov rdx, [rdx + 8 * rcx]",
+                    "test rdx, rdx",
+                    "jz 3f",
+                    concat!($load, " [rdi + rdx]"),
+                    "test fs:[rax + {mask}], rcx",
+                    "jnz 4f",
+                    "ret",
+                    "3: cmp qword ptr fs:[rax + {unknown}], 0",
+                    "jne 4f",
+                    "ret",
+                    "4: mov r9, [rsp]",
+                    "jmp {general}",
+                    stack_start = const std::mem::offset_of!(Armed, stack_start),
+                    stack_bytes = const std::mem::offset_of!(Armed, stack_bytes),
+                    mask = const std::mem::offset_of!(Armed, $mask),
+                    unknown = const std::mem::offset_of!(Armed, unknown),
+                    table = sym pages::TABLE,
+                    leaf_shift = const (pages::PAGE * pages::LEAF_ENTRIES).ilog2(),
+                    page_shift = const pages::PAGE.ilog2(),
+                    leaves = const pages::LEAVES,
+                    entries = const pages::LEAF_ENTRIES,
+                    general = sym $general,
+                );
+            }
+        };
+    };
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+macro_rules! access {
+    ($name:expr, $general:path, $mask:ident, $load:literal) => {
+        with_caller!($name, $general);
+    };
+}
+
 macro_rules! accesses {
-    ($($bytes:literal)*) => {$(
-        with_caller!(concat!("__tsan_read", $bytes), read::<$bytes>);
-        with_caller!(concat!("__tsan_write", $bytes), write::<$bytes>);
+    ($($bytes:literal: $load:literal,)*) => {$(
+        access!(concat!("__tsan_read", $bytes), read::<$bytes>, read, $load);
+        access!(concat!("__tsan_write", $bytes), write::<$bytes>, write, $load);
         with_caller!(concat!("__tsan_unaligned_read", $bytes), read::<$bytes>);
         with_caller!(concat!("__tsan_unaligned_write", $bytes), write::<$bytes>);
     )*};
 }
 
-accesses!(1 2 4 8 16);
+accesses! {
+    1: "movzx ecx, byte ptr",
+    2: "movzx ecx, word ptr",
+    4: "mov ecx, dword ptr",
+    8: "mov rcx, qword ptr",
+}
+with_caller!("__tsan_read16", read::<16>);
+with_caller!("__tsan_write16", write::<16>);
+with_caller!("__tsan_unaligned_read16", read::<16>);
+with_caller!("__tsan_unaligned_write16", write::<16>);
 with_caller!("__tsan_read_range", range::<false>);
 with_caller!("__tsan_write_range", range::<true>);
 with_caller!("__tsan_vptr_read", read::<8>);

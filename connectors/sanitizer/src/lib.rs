@@ -4,6 +4,7 @@
 //! `atomics`, its `wrapped` functions, its `transfers` and the `backend`. Loaded as a Kokkos `tool`, the library
 //! only asks the program's own copy for a file.
 
+#![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #![allow(unsafe_code, reason = "all of it is called from C")]
 
 mod accesses;

@@ -7,8 +7,8 @@ use std::cell::Cell;
 /// A thread's [`Traps`] in the form that an access tests. The masks repeat their byte.
 #[repr(C)]
 pub struct Armed {
-    stack_start: Cell<usize>,
-    stack_bytes: Cell<usize>,
+    pub stack_start: Cell<usize>,
+    pub stack_bytes: Cell<usize>,
     pub read: Cell<u64>,
     pub write: Cell<u64>,
     pub unknown: Cell<u64>,

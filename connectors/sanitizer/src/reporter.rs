@@ -111,6 +111,10 @@ impl Reporter {
         }
         let mut last =
             format!("{} in {}", text::errors_and_warnings(&file.list), text::counted(file.kernels, "kernel"));
+        let folded: usize = file.list.findings.iter().map(|it| it.consequences.len()).sum();
+        if folded > 0 {
+            last += &format!(", and {folded} more probably from the same causes");
+        }
         if file.suppressed > 0 {
             last += &format!(", {} suppressed", file.suppressed);
         }

@@ -3,7 +3,6 @@
 use crate::accesses::is_trapped;
 use crate::processor::{Armed, Unused, with_caller};
 use crate::{ending, runtime};
-use kokkoscope_common::boundary::Library;
 use kokkoscope_sanitizer::{Agent, Kind};
 use std::ffi::{c_int, c_void};
 use std::sync::LazyLock;
@@ -91,7 +90,9 @@ macro_rules! operators_new {
             extern "C-unwind" fn new(bytes: usize) -> Pointer {
                 type New = extern "C-unwind" fn(usize) -> Pointer;
                 // SAFETY: that is the operator's type. This library is not linked with C++'s, which a C program lacks.
-                static NEW: LazyLock<Option<New>> = LazyLock::new(|| unsafe { Library::global().function($symbol) });
+                static NEW: LazyLock<Option<New>> = LazyLock::new(|| unsafe {
+                    std::mem::transmute(libc::dlsym(libc::RTLD_DEFAULT, concat!($symbol, "\0").as_ptr().cast()))
+                });
                 NEW.map_or_else(|| __wrap_malloc(bytes), |new| allocated(new(bytes), bytes))
             }
         };

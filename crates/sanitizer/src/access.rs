@@ -25,7 +25,6 @@ impl Engine {
             return;
         };
         let access = &Access { bytes: bytes.clone(), ..*access };
-        self.follow_reads(thread, access);
         if access.kind != Kind::Write {
             let is_judged =
                 is_faulty || block.has_any(bytes.clone(), STALE) && self.check_stale(thread, &block, access);
@@ -33,6 +32,7 @@ impl Engine {
                 self.check_uninitialized(thread, &block, access, is_judged);
             }
         }
+        self.follow_reads(thread, access);
         if matches!(access.kind, Kind::Write | Kind::Update) && block.has_any(bytes.clone(), TRAPS_WRITE) {
             self.write(thread, &block, bytes.clone(), access.agent);
             self.cache_write(thread, block, access);

@@ -143,10 +143,10 @@ impl Block {
     /// Makes all elements uninitialized.
     pub fn poison(&self) {
         fill(self.states(self.range.clone()), self.space.state() | UNINITIALIZED);
-        let mut words = self.data(self.range.clone()).chunks_exact(WORD);
-        let set = |word: &Bytes| word.iter().zip(POISON).for_each(|(byte, poison)| byte.set(poison));
-        words.by_ref().for_each(set);
-        set(words.remainder());
+        // The last word may reach into the margin.
+        for word in self.data(self.range.start..self.range.end.next_multiple_of(WORD)).as_chunks::<WORD>().0 {
+            (0..WORD).for_each(|at| word[at].set(POISON[at]));
+        }
     }
 
     /// Whether the byte is marked as uninitialized, but something has written it.

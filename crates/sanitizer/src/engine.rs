@@ -189,7 +189,10 @@ impl Engine {
         how: How,
         site: Arc<Site>,
     ) -> OriginId {
-        let is_on_stale_side = self.dual_view_at(block, address).is_some_and(|(_, [own, other])| other > own);
+        // The mark that a resize sets has no site, and does not make a write scratch.
+        let is_on_stale_side = self.dual_view_at(block, address).is_some_and(|(part, [own, other])| {
+            other > own && self.entry(&part.flags).marks.sites[1 - part.side].is_some()
+        });
         let fate = if is_on_stale_side { Fate::OnStaleSide } else { Fate::Open };
         self.origins.of_write(Write { fate, ..Write::new(how, Some(site), block.space) })
     }
@@ -219,7 +222,8 @@ impl Engine {
     }
 
     pub fn leave_device(&mut self, thread: &mut Thread) {
-        (thread.launch, thread.launch_stack) = (None, None);
+        // A kernel that throws is not ended by Kokkos.
+        (thread.launch, thread.launch_stack, thread.kernel) = (None, None, None);
     }
 
     /// The errors that have a new cause since the last call, and whether the findings should be saved again.

@@ -78,7 +78,9 @@ impl Links {
         let mut links = self.over(bytes).peekable();
         if links.peek().is_some() {
             let origin = origin();
-            links.for_each(|(shared, link)| link.peer.set_stale(link.range_in_peer(&shared), origin));
+            for (shared, link) in links {
+                link.peer.set_stale(link.range_in_peer(&shared), origin);
+            }
         }
     }
 }

@@ -73,13 +73,17 @@ impl<T> Drop for Cells<T> {
 
 #[inline]
 pub fn fill(bytes: &Bytes, value: u8) {
-    bytes.iter().for_each(|byte| byte.set(value));
+    for byte in bytes {
+        byte.set(value);
+    }
 }
 
 /// Keeps the bits of `kept` in each byte, and adds those of `added`.
 #[inline]
 pub fn update(bytes: &Bytes, kept: u8, added: u8) {
-    bytes.iter().for_each(|byte| byte.set(byte.get() & kept | added));
+    for byte in bytes {
+        byte.set(byte.get() & kept | added);
+    }
 }
 
 /// The bits that any of the bytes has.

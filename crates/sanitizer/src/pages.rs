@@ -12,14 +12,14 @@ use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
-pub(crate) const PAGE: usize = 1 << 10;
+pub const PAGE: usize = 1 << 10;
 /// The widest access that the entry points test in one load, which may pass the end of a page.
 pub(crate) const OVERHANG: usize = 16;
-const LEAF_ENTRIES: usize = 1 << 20;
-const LEAVES: usize = 1 << 18;
+pub const LEAF_ENTRIES: usize = 1 << 20;
+pub const LEAVES: usize = 1 << 18;
 
-/// Each entry is the distance from a page to its states, or 0.
-static TABLE: [AtomicPtr<AtomicUsize>; LEAVES] = [const { AtomicPtr::new(null_mut()) }; LEAVES];
+/// Each entry of a leaf is the distance from a page to its states, or 0. It is public for readers in assembly.
+pub static TABLE: [AtomicPtr<AtomicUsize>; LEAVES] = [const { AtomicPtr::new(null_mut()) }; LEAVES];
 static FREED: [u8; PAGE + OVERHANG] = [NO_ACCESS; _];
 static HARMLESS: [u8; PAGE + OVERHANG] = [0; _];
 

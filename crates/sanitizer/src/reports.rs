@@ -71,10 +71,7 @@ impl Reports {
             return group;
         }
         let is_suppressed = self.suppressions.hide(&finding.rule, &finding.label);
-        if !is_suppressed
-            && finding.severity == Severity::Error
-            && self.errors.add(finding.clone(), ties.clone())
-        {
+        if !is_suppressed && finding.severity == Severity::Error && fold(&mut self.errors, &finding, &ties) {
             self.unprinted.push(finding.clone());
         }
         // The file is written anew for each change, so a flood of findings must not change it each time.
@@ -93,8 +90,15 @@ impl Reports {
         shown.sort_by_key(|it| it.finding.severity);
         let mut causes = Causes::default();
         for group in shown {
-            causes.add(group.finding.clone(), group.ties.clone());
+            fold(&mut causes, &group.finding, &group.ties);
         }
         causes.into_findings()
     }
+}
+
+/// Returns whether the finding has a new cause. Once a DualView has gone wrong, its marks clash too.
+fn fold(causes: &mut Causes, finding: &Finding, ties: &[String]) -> bool {
+    let offered = [ties, &[format!("view {:?}", finding.label)]].concat();
+    let sought = if finding.rule == "discarded-update" { &offered } else { ties };
+    causes.add_one_way(finding.clone(), sought, offered.clone())
 }

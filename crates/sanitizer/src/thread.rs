@@ -118,8 +118,8 @@ pub struct Thread {
     /// Each with the number of accesses since.
     pub(crate) indices: VecDeque<(Index, u32)>,
     pub(crate) reads: VecDeque<UninitializedRead>,
-    /// A read, and the store that may have been its copy.
-    pub(crate) stored: Option<(UninitializedRead, Range<usize>)>,
+    /// The latest access, if it is a store that follows some of those reads.
+    pub(crate) store: Option<Access>,
     /// The bytes, the clock's ticks, and whether they were there already.
     pub(crate) last_copy: Option<(usize, u64, bool)>,
     cache: Vec<Option<Cached>>,
@@ -143,7 +143,7 @@ impl Thread {
 
     /// Whether a verdict depends on the next accesses.
     pub(crate) fn is_waiting(&self) -> bool {
-        !self.indices.is_empty() || !self.reads.is_empty() || self.stored.is_some()
+        !self.indices.is_empty() || !self.reads.is_empty()
     }
 
     pub fn push_region(&mut self, label: &[u8]) {

@@ -124,6 +124,15 @@ OK(kernel_copies_a_buffer_with_an_unused_end) {
   print(std::fwrite(host.data(), sizeof(int), N, std::tmpfile()));
 }
 
+OK(unused_elements_are_summed_along_and_converted) {
+  Doubles part(unset("part"), N), total("total", N);
+  Ints rounded("rounded", N);
+  parallel_for("set", N / 2, KOKKOS_LAMBDA(int i) { part(i) = i; });
+  parallel_for("add", 3 * N, KOKKOS_LAMBDA(int i) { Kokkos::atomic_add(&total(i % N), 2 * part(i % N)); });
+  parallel_for("round", N, KOKKOS_LAMBDA(int i) { rounded(i) = total(i); });
+  print_sum(Kokkos::subview(rounded, std::make_pair(0, N / 2)));
+}
+
 template <class Rest>
 void copy_structs() {
   struct Particle {

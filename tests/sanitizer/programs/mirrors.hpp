@@ -184,6 +184,16 @@ BUG(cleared_side_is_read) {
   print(rain.view_host()(3));  // warning: stale-read clear_sync_state()
 }
 
+BUG(write_after_a_resize_is_not_marked) {
+  Dual tags("tags", 1);
+  tags.resize(N);
+  if (fixed) tags.sync_host();
+  tags.view_host()(3) = 7;  // also
+  if (fixed) tags.modify_host();
+  tags.sync_host();  // also
+  print(tags.view_host()(3));  // error: unmarked-write a sync overwrote it
+}
+
 BUG(one_of_many_dual_views_inside_a_view_is_not_synced) {
   constexpr int many = 7000;
   Kokkos::View<Dual*, Kokkos::HostSpace> all("all", many);

@@ -140,16 +140,17 @@ impl Engine {
         let counters = counters(flags);
         let (own, other) = (counters[side], counters[1 - side]);
         // Kokkos counts on from the higher of the two, so only the first mark of a side is one above the other.
-        if own != other + 1 {
+        let is_first = own == other + 1;
+        if !is_first && self.entry(flags).marks.sites[side].is_some() {
             return;
         }
         let site = self.here(thread);
         let sites = &mut self.entry_mut(flags).marks.sites;
         sites[side] = Some(site.clone());
         let earlier = sites[1 - side].clone();
-        if other > 0 {
+        if other > 0 && is_first {
             self.report_both_marked(name, side, &site, earlier, view.aborts_if_both_are_marked);
-        } else if let Some(sides) = sides {
+        } else if let Some(sides) = sides.filter(|_| other == 0) {
             self.adopt_unseen_changes(thread, &sides[side], Agent::CopyEngine);
             self.adopt_differences(
                 &sides[side],
@@ -226,7 +227,7 @@ impl Engine {
             let fix = format!("call sync_{side}() before the write, or clear_sync_state() if the {other} side's changes are not needed");
             let places = [Some(site.location("marked")), earlier.map(|it| it.location("marked before"))];
             let finding = Finding::new("discarded-update", severity, name.to_string(), message, fix, places.into_iter().flatten().collect());
-            Some((finding, vec![format!("marks {:?}", &**name)]))
+            Some((finding, Vec::new()))
         });
     }
 }

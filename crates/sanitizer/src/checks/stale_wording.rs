@@ -255,9 +255,6 @@ fn ties(name: &str, rule: &str, read: Option<&Location>, written: Option<&Locati
     let mut ties = Vec::from_iter(
         [read, written].into_iter().flatten().map(|it| format!("stale {name:?} {}", with_callers(it))),
     );
-    if rule == "discarded-update" || rule == "unmarked-write" || rule == "stale-read" {
-        ties.push(format!("marks {name:?}"));
-    }
     if let (Some(read), Some(written)) = (read, written)
         && read.code.function != written.code.function
     {

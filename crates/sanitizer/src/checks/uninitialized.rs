@@ -1,8 +1,8 @@
 //! The use of bytes that nothing has written.
 //!
-//! A copy of such bytes is harmless, but the compiler reports a load alike for a copy and a use. So the program is
-//! given a zero, and the verdict waits for its next accesses. If it stores a zero of the same size in a view, the
-//! bytes there become uninitialized in turn. Anything else is a use.
+//! It is harmless to copy such bytes, or to compute with them, as long as no one uses the result. But the compiler
+//! reports each load alike. So the program is given a zero, and the verdict waits for its next accesses. If it then
+//! stores a zero in a view, the bytes there become uninitialized in turn. Anything else is a use.
 
 use crate::allocation::Space;
 use crate::block::{Block, CHUNK, WORD, pieces};
@@ -64,11 +64,7 @@ impl Engine {
             site,
             accesses_since: 0,
         };
-        if access.kind == Kind::Update {
-            self.report_uninitialized(&read);
-        } else {
-            thread.reads.push_back(read);
-        }
+        thread.reads.push_back(read);
     }
 
     /// Readies bytes for a reader: it finds zeros where nothing has written, as it would without the sanitizer.
@@ -88,17 +84,15 @@ impl Engine {
 
     /// Notes what an access says about the reads that wait for their verdict.
     pub(crate) fn follow_reads(&mut self, thread: &mut Thread, access: &Access) {
-        if let (Kind::Write, Agent::Code(store)) = (access.kind, access.agent)
-            && let Some(at) = thread.reads.iter().position(|read| read.bytes.len() == access.bytes.len())
-            && let Some(read) = thread.reads.remove(at)
-        {
-            if STRUCT_COPY_CODE_BYTES.contains(&read.instruction.wrapping_sub(store)) {
-                self.reports.add(key_of(&read), || None);
-            } else if read.bytes == access.bytes {
-                self.report_uninitialized(&read);
-            } else {
-                thread.stored = Some((read, access.bytes.clone()));
+        if let (Kind::Write | Kind::Update, Agent::Code(store)) = (access.kind, access.agent) {
+            let is_of_struct = |read: &UninitializedRead| {
+                STRUCT_COPY_CODE_BYTES.contains(&read.instruction.wrapping_sub(store))
+            };
+            if let Some(read) = thread.reads.iter().find(|read| is_of_struct(read)) {
+                self.reports.add(key_of(read), || None);
             }
+            thread.reads.retain(|read| !is_of_struct(read));
+            thread.store = (!thread.reads.is_empty()).then(|| access.clone());
         }
         thread.reads.iter_mut().for_each(|read| read.accesses_since += 1);
         while thread.reads.front().is_some_and(|read| read.accesses_since > PATIENCE) {
@@ -108,18 +102,24 @@ impl Engine {
         }
     }
 
-    /// The store that may have been a copy has happened by now.
+    /// The store that followed the waiting reads has happened by now.
     pub(crate) fn judge_store(&mut self, thread: &mut Thread) {
-        let Some((read, stored)) = thread.stored.take() else { return };
-        let Some(block) = self.live_block_with(&stored) else { return };
-        if union(block.data(stored.clone())) != 0 {
-            return self.report_uninitialized(&read);
+        let Some(Access { bytes, kind, .. }) = thread.store.take() else { return };
+        let Some(block) = self.live_block_with(&bytes) else { return };
+        if union(block.data(bytes.clone())) != 0 {
+            // An atomic operation on another element may only have found the place for the copy.
+            let is_used = |read: &UninitializedRead| {
+                read.bytes == bytes || kind == Kind::Write && read.bytes.len() == bytes.len()
+            };
+            thread.reads.iter().filter(|read| is_used(read)).for_each(|read| self.report_uninitialized(read));
+            return thread.reads.retain(|read| !is_used(read));
         }
+        let Some(read) = std::mem::take(&mut thread.reads).pop_front() else { return };
         let mut copied = self.source_of(&read.block, read.bytes.start);
         if !is_of_kokkos(&read) {
             copied.read.get_or_insert(read.site);
         }
-        carry(&block, stored, UNSET, self.origins.id(Origin::Copied(copied)));
+        carry(&block, bytes, UNSET, self.origins.id(Origin::Copied(copied)));
     }
 
     pub(crate) fn uninitialized_runs(&mut self, source: &Block, bytes: Range<usize>, to: usize) -> Carried {
@@ -252,7 +252,7 @@ fn draft(read: &UninitializedRead, source: &Copied) -> Option<Draft> {
     places.push(source.allocated.location("allocated"));
     let message = match &source.read {
         Some(_) => format!(
-            "a value that nothing had written was read, went into \"{}\", and was used from there",
+            "a value was read that nothing has written, and what was then stored in \"{}\" was used",
             block.label
         ),
         None if is_own => "a value was read that nothing has written; a GPU leaves old data there".into(),
