@@ -105,9 +105,6 @@ class Accumulator {
   }
 };
 
-template <class Policy>
-constexpr bool has_teams = std::is_same_v<typename Policy::member_type, Member>;
-
 template <class Functor, class Policy>
 class ForKernel {
   const Functor functor;
@@ -118,7 +115,7 @@ class ForKernel {
   ForKernel(const Functor& functor_, const Policy& policy_)
       : functor(functor_), policy(policy_), iterate(policy, functor, Reduces::nothing) {}
 
-  void execute() const { launch(*this, functor, has_teams<Policy>); }
+  void execute() const { launch(*this, functor); }
   void run() const { iterate.all(policy, functor); }
 
   template <class AnyPolicy, class AnyFunctor>
@@ -143,13 +140,13 @@ class ReduceKernel {
         iterate(policy, both.get_functor(), Reducer::static_value_size() ? Reduces::value : Reduces::array),
         result(view.data()) {}
 
-  void execute() const { launch(*this, both.get_functor(), has_teams<Policy>); }
+  void execute() const { launch(*this, both.get_functor()); }
 
   void run() const {
     const Reducer& reducer = both.get_reducer();
     const Accumulator<Reducer> sum(reducer);
     [[maybe_unused]] typename Reducer::reference_type update = reducer.init(sum.values);
-    if constexpr (has_teams<Policy>) {
+    if constexpr (std::is_same_v<typename Policy::member_type, Member>) {
       iterate.reduce(policy, both.get_functor(), reducer, sum.values);
     } else {
       iterate.all(policy, both.get_functor(), update);

@@ -40,7 +40,6 @@ struct KokkoscopeLaunch {
   const void* stack_end;
   const void* functor;
   size_t functor_bytes;
-  bool has_teams;
 };
 
 struct KokkoscopeIndex {

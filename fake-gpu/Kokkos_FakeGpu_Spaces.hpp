@@ -24,16 +24,16 @@ void deallocate(const char* space, const char* label, void* header, std::size_t 
 
 // Runs `body` as the device, on a bitwise copy of the closure, which is what a GPU gets. Kernels run one at a time.
 void launch(void (*body)(const void* closure), const void* closure, std::size_t closure_bytes, const void* functor,
-            std::size_t functor_bytes, bool has_teams);
+            std::size_t functor_bytes);
 
 template <class Kernel, class Functor>
-void launch(const Kernel& kernel, const Functor& functor, bool has_teams = false) {
+void launch(const Kernel& kernel, const Functor& functor) {
   const auto body = [](const void* copy) {
     // This spares the code that is inlined here the question.
     if (!on_device()) __builtin_unreachable();
     static_cast<const Kernel*>(copy)->run();
   };
-  launch(body, &kernel, sizeof kernel, std::addressof(functor), sizeof functor, has_teams);
+  launch(body, &kernel, sizeof kernel, std::addressof(functor), sizeof functor);
 }
 
 // Throws as a launch does that CUDA refuses, with the line of the launch.

@@ -39,7 +39,6 @@ struct Launch {
     stack_end: usize,
     functor: *const usize,
     functor_bytes: usize,
-    has_teams: bool,
 }
 
 #[repr(C)]
@@ -213,7 +212,7 @@ extern "C" fn pop_region() {
     with_own_thread(sanitizer::Thread::pop_region);
 }
 
-unsafe extern "C" fn enter_device(&Launch { stack_end, functor, functor_bytes, has_teams }: &Launch) {
+unsafe extern "C" fn enter_device(&Launch { stack_end, functor, functor_bytes }: &Launch) {
     let whole = stack_of_thread();
     let [below, above] = if whole.contains(&stack_end) {
         [(stack_end - whole.start).min(DEEPEST_STACK), whole.end - stack_end]
@@ -223,7 +222,7 @@ unsafe extern "C" fn enter_device(&Launch { stack_end, functor, functor_bytes, h
     // SAFETY: the functor has that many words.
     let words = (0..functor_bytes / size_of::<usize>()).map(|at| unsafe { functor.add(at).read_unaligned() });
     let (stack, host_stack) = (stack_end - below..stack_end, stack_end..stack_end + above);
-    let launch = sanitizer::Launch { stack, host_stack, has_teams, functor: words.collect() };
+    let launch = sanitizer::Launch { stack, host_stack, functor: words.collect() };
     with_event(|engine, thread| engine.enter_device(thread, launch));
 }
 

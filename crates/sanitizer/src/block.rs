@@ -218,14 +218,20 @@ impl Block {
 
     /// Whether the byte's word is stale throughout, but something has written it since.
     pub fn is_changed_unseen(&self, address: usize) -> bool {
-        let word = address / WORD * WORD..address / WORD * WORD + WORD;
-        intersection(self.states(word.clone())) & STALE != 0
-            && fingerprint(self.data(word)) != self.detail(address).get() & !u32::from(OriginId::MAX)
+        intersection(self.states(word_at(address))) & STALE != 0 && !self.has_its_fingerprint(address)
+    }
+
+    pub fn has_its_fingerprint(&self, address: usize) -> bool {
+        fingerprint(self.data(word_at(address))) == self.detail(address).get() & !u32::from(OriginId::MAX)
     }
 
     pub fn index_at(&self, address: usize) -> Option<String> {
         self.shape.index_at(address.wrapping_sub(self.range.start) as isize)
     }
+}
+
+fn word_at(address: usize) -> Range<usize> {
+    address / WORD * WORD..address / WORD * WORD + WORD
 }
 
 /// In the upper half of a detail.

@@ -4,6 +4,7 @@ use crate::access::Target;
 use crate::block::Block;
 use crate::engine::Engine;
 use crate::memory::equal;
+use crate::origin::{How, NO_ORIGIN};
 use crate::state::STALE;
 use crate::thread::{Access, Agent, Kind, Thread};
 use std::ops::Range;
@@ -77,7 +78,6 @@ impl Engine {
         }
     }
 
-    /// It is not known how much will arrive, so nothing is held against bytes that were stale.
     fn receive(
         &mut self,
         thread: &mut Thread,
@@ -87,11 +87,18 @@ impl Engine {
         agent: Agent,
     ) {
         self.show_zeros(block, bytes.clone());
-        if is_exact && !block.has_any(bytes.clone(), STALE) {
-            return self.write(thread, block, bytes, agent);
+        if !is_exact {
+            block.set_current(bytes.clone(), 0);
+            return self.trust(block, bytes);
         }
-        block.set_current(bytes.clone(), 0);
-        self.trust(block, bytes);
+        let links = self.links(block);
+        if !links.all().is_empty() {
+            block.set_origin(bytes.clone(), NO_ORIGIN);
+        }
+        links.write(block, bytes.clone(), || {
+            let site = self.site_of(thread, agent);
+            self.origin_of_write(block, bytes.start, How::Received, site)
+        });
     }
 
     fn bulk_target(&mut self, thread: &mut Thread, access: &Access) -> Option<Target> {

@@ -68,7 +68,8 @@ pub struct Engine {
     pub(crate) traffic: Traffic,
     /// What kernels may use beside views, by its start: their own heap, and the variables of Kokkos.
     pub(crate) open_to_kernels: BTreeMap<usize, usize>,
-    host_kernel: Option<(Arc<KernelName>, Option<String>)>,
+    /// The launch of the kernel that the host's workers are running, and whether it is part of a resize.
+    host_kernel: Option<(Arc<Site>, bool)>,
     kernels: u64,
 }
 
@@ -90,7 +91,8 @@ impl Engine {
             pages::unmap(block.pages());
             return Err(OutOfMemory::ForShadow);
         }
-        let (name, header) = (block.label.clone(), block.header);
+        // Each resize of a DualView can add another `_mirror`.
+        let (name, header) = (block.label.trim_end_matches("_mirror").into(), block.header);
         let (links, dual_views, marks) = Default::default();
         let entry = Entry { block, links, name, dual_views, marks, is_shared: false, searched: None };
         self.entries.insert(entry.block.pages().start, entry);
@@ -147,11 +149,23 @@ impl Engine {
     }
 
     pub(crate) fn here(&self, thread: &Thread) -> Arc<Site> {
-        let (kernel, region) = match self.host_kernel.clone().filter(|_| !thread.has_launched) {
-            Some((kernel, region)) => (Some(kernel), region),
-            None => (thread.kernel.clone(), thread.region()),
-        };
-        Arc::new(Site { stack: thread.stack(), kernel, region })
+        let mut site = Site { stack: Stack::here(), kernel: thread.kernel.clone(), region: thread.region() };
+        // The stack of a worker or of a team's thread does not lead back to the launch.
+        let is_in_team = thread.launch.is_some() && !thread.own_stack().contains(&(&raw const site).addr());
+        let launch = thread.launch_site.as_ref().filter(|_| is_in_team);
+        if let Some(launch) = launch.or(self.launch_of_worker(thread).map(|(site, _)| site)) {
+            let stack = Stack([&site.stack.0[..], &launch.stack.0].concat().into());
+            site = Site { stack, kernel: launch.kernel.clone(), region: launch.region.clone() };
+        }
+        Arc::new(site)
+    }
+
+    fn launch_of_worker(&self, thread: &Thread) -> Option<&(Arc<Site>, bool)> {
+        self.host_kernel.as_ref().filter(|_| thread.launch_site.is_none())
+    }
+
+    pub(crate) fn is_resizing(&self, thread: &Thread) -> bool {
+        thread.resizes > 0 || self.launch_of_worker(thread).is_some_and(|&(_, is_resize)| is_resize)
     }
 
     /// An instruction's stack is unwound once in each generation.
@@ -205,9 +219,11 @@ impl Engine {
     }
 
     pub fn begin_kernel(&mut self, thread: &mut Thread, name: KernelName) {
-        let name = Arc::new(name);
-        self.host_kernel = Some((name.clone(), thread.region()));
-        (thread.kernel, thread.has_launched) = (Some(name), true);
+        thread.kernel = Some(Arc::new(name));
+        let site =
+            Arc::new(Site { stack: Stack::here(), kernel: thread.kernel.clone(), region: thread.region() });
+        self.host_kernel = Some((site.clone(), thread.resizes > 0));
+        thread.launch_site = Some(site);
     }
 
     pub fn end_kernel(&mut self, thread: &mut Thread) {
@@ -217,13 +233,12 @@ impl Engine {
     pub fn enter_device(&mut self, thread: &mut Thread, launch: Launch) {
         self.host_kernel = None;
         self.kernels += u64::from(thread.kernel.is_some());
-        thread.launch_stack = launch.has_teams.then(Stack::here);
         thread.launch = Some(launch);
     }
 
     pub fn leave_device(&mut self, thread: &mut Thread) {
         // A kernel that throws is not ended by Kokkos.
-        (thread.launch, thread.launch_stack, thread.kernel) = (None, None, None);
+        (thread.launch, thread.kernel) = (None, None);
     }
 
     /// The errors that have a new cause since the last call, and whether the findings should be saved again.

@@ -33,6 +33,8 @@ pub struct Write {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum How {
     Wrote,
+    /// A file or a message may have been shorter than its room, so only the words that have changed count.
+    Received,
     /// The stale copy was made later than the write, whose place is therefore unknown.
     MadeMirror,
     /// Code that is not instrumented wrote, and the site is where that was noticed.

@@ -60,7 +60,7 @@ impl Program {
 
     /// One kernel or loop, whose accesses come as they do from the entry points.
     fn run(&mut self, copy: usize, words: Range<usize>, value: Option<u8>) -> Vec<u8> {
-        let launch = Launch { stack: 1..2, host_stack: 2..3, has_teams: false, functor: Vec::new() };
+        let launch = Launch { stack: 1..2, host_stack: 2..3, functor: Vec::new() };
         let is_on_device = self.copies[copy].space == Space::Device;
         self.event(|engine, thread| {
             if is_on_device {

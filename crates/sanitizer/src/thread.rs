@@ -5,7 +5,6 @@ use crate::links::Links;
 use crate::origin::OriginId;
 use crate::site::{KernelName, Site};
 use crate::state::{NOT_FOR_DEVICE, NOT_FOR_HOST, TRAPS_READ, TRAPS_WRITE, VIEW};
-use kokkoscope_callsite::Stack;
 use kokkoscope_common::Label;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -60,7 +59,6 @@ pub struct Launch {
     pub stack: Range<usize>,
     /// The host's stack above it.
     pub host_stack: Range<usize>,
-    pub has_teams: bool,
     /// The bytes of the functor as words, any of which may be a pointer.
     pub functor: Vec<usize>,
 }
@@ -107,11 +105,9 @@ pub(crate) struct Cached {
 #[derive(Default)]
 pub struct Thread {
     pub(crate) launch: Option<Launch>,
-    /// A team's threads may run on stacks of their own, which do not lead back to the launch.
-    pub(crate) launch_stack: Option<Stack>,
     pub(crate) kernel: Option<Arc<KernelName>>,
-    /// A thread that never launches a kernel is taken for a worker of the host's.
-    pub(crate) has_launched: bool,
+    /// Of its latest kernel. A thread that has launched none is taken for a worker of the host's.
+    pub(crate) launch_site: Option<Arc<Site>>,
     pub(crate) resizes: u32,
     regions: Vec<Box<[u8]>>,
     regions_left_out: usize,
@@ -170,15 +166,6 @@ impl Thread {
     pub(crate) fn region(&self) -> Option<String> {
         let names = Vec::from_iter(self.regions.iter().map(|label| Label::new(label).name()));
         (!names.is_empty()).then(|| names.join("/"))
-    }
-
-    pub(crate) fn stack(&self) -> Stack {
-        let stack = Stack::here();
-        let is_on_own_stack = self.own_stack().contains(&(&raw const stack).addr());
-        match self.launch_stack.as_ref().filter(|_| !is_on_own_stack) {
-            Some(launch) => Stack([stack.0, launch.0.clone()].concat().into()),
-            None => stack,
-        }
     }
 
     #[inline]

@@ -61,6 +61,16 @@ OK(files_and_a_raw_system_call_fill_a_stale_mirror) {
   }
 }
 
+OK(short_file_fills_the_start_of_a_stale_mirror) {
+  Ints values = ramp("values");
+  auto host = create_mirror_view(values);
+  FILE* file = std::tmpfile();
+  std::fwrite("four", 1, 4, file);
+  std::rewind(file);
+  print(std::fread(host.data(), sizeof(int), N, file));
+  print_sum(Kokkos::subview(values, std::make_pair(1, N)));
+}
+
 BUG(library_fills_a_dual_view_that_is_not_synced) {
   Dual values("values", N);
   fill_unseen(values.view_host().data(), 5);

@@ -133,7 +133,8 @@ fn infer_way(launch: &Launch, site: &Site, address: usize, variable: Option<Opti
     let reads_vector = innermost_file.ends_with("stl_vector.h") || innermost_file.ends_with("/vector");
     // A lambda that captures by reference holds nothing but addresses on the stack.
     let has_only_references = words.iter().all(|word| launch.host_stack.contains(word));
-    let is_object = is_on_stack || variable.is_some() || innermost_file.contains("Kokkos_");
+    let is_object =
+        words.len() == 1 || is_on_stack || variable.is_some() || innermost_file.contains("Kokkos_");
     match home {
         _ if !is_on_stack && words.windows(3).any(is_in_vector) => Way::Vector,
         _ if !is_pointed_at => variable.map_or(Way::Unknown, Way::Static),

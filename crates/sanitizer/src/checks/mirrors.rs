@@ -89,9 +89,7 @@ impl Engine {
             {
                 for part in pieces(chunk, block.granule()).filter(|it| !block.has_any(it.clone(), STALE)) {
                     let in_peer = link.range_in_peer(&part);
-                    if block.has_any(part.clone(), UNINITIALIZED)
-                        || equal(block.data(part), link.peer.data(in_peer.clone()))
-                    {
+                    if !self.differs(&link.peer, in_peer.clone(), &block, part.start) {
                         update(link.peer.states(in_peer), !STALE, WATCHED);
                     }
                 }
@@ -136,9 +134,7 @@ impl Engine {
                     None
                 } else if target.has_any(in_target.clone(), STALE) {
                     Some(origin)
-                } else if target.has_any(in_target.clone(), UNINITIALIZED)
-                    || equal(source.data(part.clone()), target.data(in_target.clone()))
-                {
+                } else if !self.differs(source, part.clone(), target, in_target.start) {
                     None
                 } else if let Some(&(_, known)) = losses.iter().rev().find(|it| it.0 == origin) {
                     known
@@ -163,6 +159,16 @@ impl Engine {
         }
     }
 
+    /// Whether stale bytes of one word differ from the newest value, which `current` has from `start` on.
+    pub(crate) fn differs(&self, stale: &Block, bytes: Range<usize>, current: &Block, start: usize) -> bool {
+        let newest = start..start + bytes.len();
+        let was_received =
+            || self.origins.write(stale.origin(bytes.start)).is_some_and(|it| it.how == How::Received);
+        stale.data(bytes.clone()) != current.data(newest.clone())
+            && !current.has_any(newest, UNINITIALIZED)
+            && !(was_received() && current.has_its_fingerprint(start))
+    }
+
     /// The origin of bytes whose write a copy is about to destroy. `None` if that may well be meant.
     fn lose(
         &mut self,
@@ -182,7 +188,7 @@ impl Engine {
         let counters = self.dual_view_at(target, address).map(|(_, counters)| counters);
         let was_marked = matches!(write.fate, Fate::Cleared | Fate::LeftOutOfSync)
             || counters.is_some_and(|[own, _]| own > 0);
-        if counters.is_some() && !was_marked && write.how == How::Wrote {
+        if counters.is_some() && !was_marked && matches!(write.how, How::Wrote | How::Received) {
             self.warn_of_overwritten_write(target, address, origin, &site);
         }
         let is_scratch = write.fate == Fate::OnStaleSide && !was_marked;

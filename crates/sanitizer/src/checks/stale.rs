@@ -6,7 +6,7 @@ use crate::engine::Engine;
 use crate::origin::{How, OriginId, Write};
 use crate::reports::Key;
 use crate::site::Site;
-use crate::state::{STALE, UNINITIALIZED};
+use crate::state::STALE;
 use crate::thread::{Access, Thread};
 use std::ops::Range;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ impl Engine {
         {
             return false;
         }
-        let (origin, is_resize) = (block.origin(address), thread.resizes > 0);
+        let (origin, is_resize) = (block.origin(address), self.is_resizing(thread));
         let dual_view = self.dual_view_facts(block, address);
         // What `resize` takes along from a plain mirror is mostly overwritten by the next copy.
         if is_resize && dual_view.is_none() {
@@ -87,8 +87,7 @@ impl Engine {
             for part in pieces(chunk, block.granule()).filter(|it| block.has_any(it.clone(), STALE)) {
                 for address in part.clone().filter(|&it| block.state(it).get() & STALE != 0) {
                     let Some((peer, in_peer)) = links.current(address) else { return Some(address) };
-                    let is_unset = peer.state(in_peer).get() & UNINITIALIZED != 0;
-                    if !is_unset && block.byte(address) != peer.byte(in_peer) {
+                    if self.differs(block, address..address + 1, peer, in_peer) {
                         return Some(address);
                     }
                 }

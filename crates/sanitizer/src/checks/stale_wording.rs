@@ -218,7 +218,7 @@ impl StaleRead<'_> {
         let Write { how, site, fate, fate_site, loss, .. } = &self.write;
         let at = |role: &str, site: Option<&Arc<Site>>| site.map(|it| it.location(role));
         let cause = match how {
-            How::Wrote => "written",
+            How::Wrote | How::Received => "written",
             How::MadeMirror if self.dual_view.is_some() => "side made",
             How::MadeMirror => "mirror made",
             How::Unseen => "written, by code that is not instrumented, before",
