@@ -19,14 +19,18 @@ union SharedAllocationTracker;
 
 namespace Kokkoscope::Impl {
 
-// These two return 0, so that the program goes on. They claim to have no effect, since the compiler would otherwise
+// These three return 0, so that the program goes on. They claim to have no effect, since the compiler would otherwise
 // load everything again after each check. A use of the result stops it from dropping the call.
 //
 // `words` are Kokkos's own, which users search for. `record` and `data` are null where Kokkos does not tell them.
 [[gnu::const, gnu::cold]] int wrong_side(const char* words, std::uintptr_t record, const void* data) noexcept;
+// This one only tells the sanitizer, and never aborts.
+[[gnu::const, gnu::cold]] int wrong_side_at(const void* data) noexcept;
 // An index and an extent follow for each dimension.
 [[gnu::const, gnu::cold]] int index_outside(const void* data, std::size_t offset, std::size_t element_bytes, int rank,
                                             ...) noexcept;
+
+KOKKOSCOPE_INLINE const void* address_of(const volatile void* data) { return const_cast<const void*>(data); }
 
 KOKKOSCOPE_INLINE void keep(int result) { asm volatile("" : : "r"(result)); }
 
@@ -83,7 +87,7 @@ KOKKOSCOPE_INLINE void check_indices(const Extent& extent, const Offset& offset,
                                      std::index_sequence<Dimension...>, Index&... index) {
   if (__builtin_expect((... || (std::size_t(index) >= std::size_t(extent(Dimension)))), 0)) {
     const auto* first = data();
-    keep(index_outside(const_cast<const void*>(static_cast<const volatile void*>(first)), offset(index...),
+    keep(index_outside(address_of(first), offset(index...),
                        sizeof *first, sizeof...(Index), std::int64_t(index)..., std::size_t(extent(Dimension))...),
          index...);
   }
@@ -102,20 +106,11 @@ KOKKOSCOPE_INLINE void check_bounds(int, const Map& map, Index&... index) {
 template <class... Others>
 KOKKOSCOPE_INLINE void check_bounds(long, const Others&...) {}
 
-// For the views of Kokkos 5, whose handle is a pointer or holds one.
-template <class Handle, class Map, class... Index>
-KOKKOSCOPE_INLINE void check_bounds_of_mdspan(const Handle& handle, const Map& observed_map, Index&... index) {
-  const auto& map = unobserved(observed_map);
-  const auto data = [&]() __attribute__((always_inline)) {
-    if constexpr (std::is_pointer_v<Handle>) {
-      return handle;
-    } else {
-      return handle.get();
-    }
-  };
-  check_indices([&](std::size_t dimension) __attribute__((always_inline)) { return map.extents().extent(dimension); },
-                [&](auto... all) __attribute__((always_inline)) { return map(typename Map::index_type(all)...); },
-                data, std::index_sequence_for<Index...>(), index...);
+template <class Memory>
+KOKKOSCOPE_INLINE constexpr bool is_wrong_side() {
+  constexpr bool on_host_ok = Kokkos::SpaceAccessibility<Kokkos::HostSpace, Memory>::accessible;
+  constexpr bool on_device_ok = Kokkos::SpaceAccessibility<FakeGpuSpace, Memory>::accessible;
+  return !__builtin_is_constant_evaluated() && !(on_device() ? on_device_ok : on_host_ok);
 }
 
 template <class Handle, class = void>
@@ -123,21 +118,33 @@ constexpr bool holds_pointer = std::is_pointer_v<Handle>;
 template <class Handle>
 constexpr bool holds_pointer<Handle, std::enable_if_t<std::is_pointer_v<decltype(std::declval<Handle>().get())>>> = true;
 
-template <class Handle, class Map, class... Index>
+template <class Memory, class Handle, class Map, class... Index>
+KOKKOSCOPE_INLINE void check_mdspan_now(const Handle& handle, [[maybe_unused]] const Map& observed_map, Index&... index) {
+  const auto data = [&]() __attribute__((always_inline)) {
+    if constexpr (std::is_pointer_v<Handle>) {
+      return handle;
+    } else {
+      return handle.get();
+    }
+  };
+  if (is_wrong_side<Memory>()) keep(wrong_side_at(address_of(data())));
+  if constexpr (sizeof...(Index) > 0 && (... && std::is_integral_v<Index>)) {
+    const auto& map = unobserved(observed_map);
+    check_indices([&](std::size_t dimension) __attribute__((always_inline)) { return map.extents().extent(dimension); },
+                  [&](auto... all) __attribute__((always_inline)) { return map(typename Map::index_type(all)...); },
+                  data, std::index_sequence_for<Index...>(), index...);
+  }
+}
+
+// For the views of Kokkos 5, whose handle is a pointer or holds one. Their `check_access` gets neither it nor the indices.
+template <class Memory, class Handle, class Map, class... Index>
 KOKKOSCOPE_INLINE constexpr void check_mdspan([[maybe_unused]] const Handle& handle, [[maybe_unused]] const Map& map,
                                               [[maybe_unused]] Index&... index) {
 #ifdef KOKKOSCOPE_INSTRUMENTED
-  if constexpr (holds_pointer<Handle> && sizeof...(Index) > 0 && (... && std::is_integral_v<Index>)) {
-    if (!__builtin_is_constant_evaluated()) check_bounds_of_mdspan(handle, map, index...);
+  if constexpr (holds_pointer<Handle>) {
+    if (!__builtin_is_constant_evaluated()) check_mdspan_now<Memory>(handle, map, index...);
   }
 #endif
-}
-
-template <class Memory>
-KOKKOSCOPE_INLINE constexpr bool is_wrong_side() {
-  constexpr bool on_host_ok = Kokkos::SpaceAccessibility<Kokkos::HostSpace, Memory>::accessible;
-  constexpr bool on_device_ok = Kokkos::SpaceAccessibility<FakeGpuSpace, Memory>::accessible;
-  return !__builtin_is_constant_evaluated() && !(on_device() ? on_device_ok : on_host_ok);
 }
 
 // These stand in for Kokkos's own check, which names no line, and no view in a kernel.
@@ -155,7 +162,7 @@ template <class Memory, class Track, class Map, class... Index>
 KOKKOSCOPE_INLINE void check_access(const char* words, const Track& track, const Map& map,
                                     [[maybe_unused]] Index&... index) {
   if (is_wrong_side<Memory>()) {
-    const auto* data = const_cast<const void*>(static_cast<const volatile void*>(map.data()));
+    const auto* data = address_of(map.data());
     if constexpr (std::is_same_v<Track, Kokkos::Impl::SharedAllocationTracker>) {
       keep(wrong_side(words, record_of(track), data));
     } else {

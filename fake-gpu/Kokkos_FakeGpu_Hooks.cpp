@@ -35,6 +35,11 @@ int wrong_side(const char* words, std::uintptr_t record_bits, const void* data) 
   return 0;
 }
 
+int wrong_side_at(const void* data) noexcept {
+  if (sanitizer() && data) sanitizer()->wrong_side(data, __builtin_return_address(0));
+  return 0;
+}
+
 int index_outside(const void* data, std::size_t offset, std::size_t element_bytes, int rank, ...) noexcept {
   if (!sanitizer() || rank > 8) return 0;
   const auto element = reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(data) + offset * element_bytes);

@@ -56,11 +56,6 @@ void expect_mdspan(const Map& map) {
 }
 
 template <class View>
-const void* start_of(const View& view) {
-  return const_cast<const void*>(static_cast<const volatile void*>(view.data()));
-}
-
-template <class View>
 std::size_t bytes_of(const View& view) {
   return view.span() * sizeof(*view.data());
 }
@@ -74,7 +69,7 @@ class MirrorScope {
 
  public:
   template <class View>
-  explicit MirrorScope(const View& view) : MirrorScope(start_of(view), bytes_of(view)) {}
+  explicit MirrorScope(const View& view) : MirrorScope(address_of(view.data()), bytes_of(view)) {}
   ~MirrorScope();
 };
 
@@ -89,7 +84,7 @@ void tell_dual_view(KokkoscopeDualViewEvent, const void* host, const void* devic
 template <class Host, class Device, class Flags>
 void dual_view(KokkoscopeDualViewEvent event, const Host& host, const Device& device, const Flags& flags) {
   if (bytes_of(host) != bytes_of(device)) return;
-  tell_dual_view(event, start_of(host), start_of(device), bytes_of(host), flags.data());
+  tell_dual_view(event, address_of(host.data()), address_of(device.data()), bytes_of(host), flags.data());
 }
 
 // Returns `made`, which a DualView has just made from its other side, the last of the `arguments`.

@@ -1,6 +1,6 @@
 """What does the sanitizer cost on LAMMPS? Usage: FOLDER MEMORY_USAGE_TOOL
 
-FOLDER has both builds of build.sh. Each time is the best of three runs on one rank, in which the builds take turns.
+FOLDER has both builds of build.sh. Each time is the best of three runs on one rank, taken in turn.
 """
 
 import os

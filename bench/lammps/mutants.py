@@ -135,7 +135,8 @@ def judge(case: Case) -> tuple[int, int, int]:
 def main(folder: str, mpiexec: str, sanitizer: str, *inputs: str) -> None:
     scripts = [Path(it).resolve() for it in inputs] or sorted(INPUTS.glob("in.*"))
     cases = [
-        Case(Path(folder).resolve(), os.path.abspath(mpiexec), Path(sanitizer).resolve(), it) for it in scripts
+        Case(Path(folder).resolve(), os.path.abspath(mpiexec), Path(sanitizer).resolve(), it)
+        for it in scripts
     ]
     found, harmful, alarmed = zip(*map(judge, cases), strict=True)
     print(f"found {sum(found)} of {sum(harmful)} harmful mutants")

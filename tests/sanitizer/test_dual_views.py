@@ -1,4 +1,4 @@
-"""The DualView checker's cases on a program that checks itself, where that tool leaves its work to the sanitizer."""
+"""The DualView checker's cases on the fake GPU, where that tool leaves its work to the sanitizer."""
 
 import json
 import signal

@@ -84,7 +84,10 @@ def test_run_gathers_the_findings_of_all_processes(tmp_path, program, page):
     assert len(result.files("*.sanitizer.json")) == len(names)
     assert re.search(r"^Sanitizer.*2 errors, 0 warnings", result.err, re.MULTILINE)
     page.goto(result.file("report.html").as_uri())
-    assert sorted(page.locator(".card h3").all_inner_texts()) == ["out-of-bounds: odd(7)", "stale-mirror: heat(0)"]
+    assert sorted(page.locator(".card h3").all_inner_texts()) == [
+        "out-of-bounds: odd(7)",
+        "stale-mirror: heat(0)",
+    ]
 
 
 def test_a_process_that_dies_leaves_its_findings(tmp_path, program):

@@ -25,7 +25,7 @@ pub fn add(kokkos: &Tree) -> Result {
 
 fn add_to_accesses(kokkos: &Tree) -> Result {
     let redirect = |text: &str| {
-        let bounds = format!("{MDSPAN_CHECK} {OURS}check_mdspan(m_ptr, m_map, __VA_ARGS__);");
+        let bounds = format!("{MDSPAN_CHECK} {OURS}check_mdspan<memory_space>(m_ptr, m_map, __VA_ARGS__);");
         let check = format!("{OURS}check_access<");
         text.contains(ACCESS_CHECK).then(|| text.replace(ACCESS_CHECK, &check).replace(MDSPAN_CHECK, &bounds))
     };

@@ -23,6 +23,8 @@ impl Location {
     pub fn new(role: &str, stack: Option<&Stack>, kernel: Option<String>, region: Option<String>) -> Self {
         let mut callers = stack.map(Stack::application_code).unwrap_or_default();
         let code = if callers.is_empty() { Code::default() } else { callers.remove(0) };
+        // Where the program has lines, a frame without one is a library's, such as a test framework.
+        callers.retain(|caller| caller.line.is_some() || code.line.is_none());
         Self { role: role.into(), region, kernel, code, callers, ..Self::default() }.described()
     }
 

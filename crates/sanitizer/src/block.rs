@@ -41,11 +41,11 @@ pub(crate) struct Block {
 impl Block {
     pub fn new(allocation: &Allocation, allocated: Arc<Site>) -> Result<Self, OutOfMemory> {
         let Allocation { space, label, bytes, header_bytes, shape } = allocation;
-        // Kokkos rounds the size of a view up to 8 bytes.
-        let last: usize =
-            shape.dimensions.iter().map(|(extent, stride)| extent.saturating_sub(1) * stride).sum();
-        let used = (last + 1) * shape.element_bytes;
-        let bytes = if used > 0 && used.next_multiple_of(8) == *bytes { used } else { *bytes };
+        // Kokkos rounds the size of a view up to 8 bytes. One with gaps may also have some at its end.
+        let used = shape.dimensions.iter().fold(shape.element_bytes, |bytes, (extent, _)| bytes * extent);
+        let is_dense =
+            shape.dimensions.iter().all(|(extent, stride)| extent * stride * shape.element_bytes <= used);
+        let bytes = if is_dense && used > 0 && used.next_multiple_of(8) == *bytes { used } else { *bytes };
         let margin = (bytes / 8).clamp(ALIGNMENT, WIDEST_MARGIN).next_multiple_of(ALIGNMENT);
         let total = (bytes + 2 * margin).next_multiple_of(PAGE);
         let clear_margins =

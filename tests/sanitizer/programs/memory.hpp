@@ -43,6 +43,11 @@ BUG(pointer_leaves_the_scratch) {
   });
 }
 
+OK(view_with_gaps_ends_in_one) {
+  Kokkos::View<int*, Kokkos::LayoutStride> sparse("sparse", Kokkos::LayoutStride(7, 2));
+  print(sparse.extent(0));
+}
+
 OK(address_of_the_end_is_taken) {
   HostInts row("row", N), empty("empty", 0);
   int sum = &empty(0) == nullptr;

@@ -124,7 +124,7 @@ fn of_pointer(block: &Block, access: &Access, site: &Site) -> Draft {
         Agent::Code(_) => "a pointer",
         Agent::Function(name, _) => name,
         Agent::Mpi(_) => "MPI",
-        Agent::CopyEngine => "a deep copy",
+        Agent::CopyEngine => "a copy or fill of Kokkos",
     };
     let message = format!("{who} {verb} {length} bytes at offset {offset} of an allocation of {size} bytes");
     let fix = match block.space {

@@ -79,10 +79,19 @@ impl Engine {
                 row.turns = row.turns.max(turns);
                 row.add_sync(to as usize, site, copy);
             }
+            DualViewEvent::Clearing if counters(&flags) == [0, 0] => {}
             DualViewEvent::Clearing => {
-                for (block, _) in sides.iter().flatten().zip(counters(&flags)).filter(|(_, marks)| *marks > 0)
-                {
-                    self.drop_marks(block, &flags, Fate::Cleared, &self.here(thread));
+                let site = self.here(thread);
+                for (block, marks) in sides.iter().flatten().zip(counters(&flags)) {
+                    if marks > 0 {
+                        self.drop_marks(block, &flags, Fate::Cleared, &site);
+                    } else {
+                        // The other side's changes are given up, so this side's are no scratch.
+                        self.revise_side(block, &flags, |write| {
+                            (write.fate == Fate::OnStaleSide)
+                                .then(|| Write { fate: Fate::Open, ..write.clone() })
+                        });
+                    }
                 }
                 self.entry_mut(&flags).marks.sites = Default::default();
             }
@@ -185,15 +194,20 @@ impl Engine {
 
     /// The marks of `block` are gone, while the other side may still lack its writes.
     fn drop_marks(&mut self, block: &Block, flags: &Arc<Block>, fate: Fate, site: &Arc<Site>) {
-        let part = self.entry(block).dual_views.iter().find(|it| Arc::ptr_eq(&it.flags, flags));
-        let Some(bytes) = part.map(|it| it.bytes.clone()) else { return };
-        self.revise_writes(block, bytes, |write| {
+        self.revise_side(block, flags, |write| {
             matches!(write.fate, Fate::Open | Fate::OnStaleSide | Fate::Sent).then(|| Write {
                 fate,
                 fate_site: Some(site.clone()),
                 ..write.clone()
             })
         });
+    }
+
+    fn revise_side(&mut self, block: &Block, flags: &Arc<Block>, revise: impl Fn(&Write) -> Option<Write>) {
+        let part = self.entry(block).dual_views.iter().find(|it| Arc::ptr_eq(&it.flags, flags));
+        if let Some(bytes) = part.map(|it| it.bytes.clone()) {
+            self.revise_writes(block, bytes, revise);
+        }
     }
 
     /// A side that is sent without a mark may be only a send buffer.
