@@ -5,9 +5,7 @@ if(NOT " ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${_kokkoscope_build_type}}" MATCHE
 endif()
 
 option(KOKKOSCOPE_SANITIZE "Instrument the program, so that it checks itself on the fake GPU" %DEFAULT%)
-get_target_property(_kokkoscope_includes Kokkos::kokkoscore INTERFACE_INCLUDE_DIRECTORIES)
-list(GET _kokkoscope_includes 0 _kokkoscope_include)
-get_filename_component(_kokkoscope_folder "${_kokkoscope_include}/../lib/kokkoscope" ABSOLUTE)
+get_filename_component(_kokkoscope_folder "${CMAKE_CURRENT_LIST_DIR}/../../../lib/kokkoscope" ABSOLUTE)
 
 # The runtime is linked even without instrumentation, since it gives a refused launch its line.
 set_property(TARGET Kokkos::kokkoscore APPEND PROPERTY INTERFACE_LINK_LIBRARIES
@@ -17,6 +15,7 @@ set_property(TARGET Kokkos::kokkoscore APPEND PROPERTY INTERFACE_LINK_OPTIONS
 if(KOKKOSCOPE_SANITIZE)
   set_property(TARGET Kokkos::kokkoscore APPEND PROPERTY INTERFACE_COMPILE_OPTIONS
     "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-specs=${_kokkoscope_folder}/gcc.specs>"
+    "$<$<AND:$<COMPILE_LANG_AND_ID:CXX,GNU>,$<VERSION_GREATER_EQUAL:$<CXX_COMPILER_VERSION>,11>>:%NEW_GCC_FLAG%>"
     "$<$<COMPILE_LANG_AND_ID:CXX,Clang,IntelLLVM>:SHELL:%CLANG_FLAGS%>")
   set_property(TARGET Kokkos::kokkoscore APPEND PROPERTY INTERFACE_LINK_OPTIONS "%WRAP_FLAG%")
 endif()

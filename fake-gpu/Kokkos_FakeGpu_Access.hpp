@@ -64,7 +64,7 @@ KOKKOSCOPE_INLINE void load_words(std::uint64_t* to, const void* from, std::inde
 // A copy that the compiler does not instrument, and of which it loads only the words that are used.
 template <class Value>
 KOKKOSCOPE_INLINE decltype(auto) unobserved(const Value& value) {
-#ifdef __OPTIMIZE__
+#if defined(__OPTIMIZE__) && (defined(__clang__) || __GNUC__ >= 11)
   if constexpr (std::is_trivially_copyable_v<Value> && sizeof(Value) % 8 == 0) {
     struct {
       std::uint64_t all[sizeof(Value) / 8];

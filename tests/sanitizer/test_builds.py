@@ -42,7 +42,7 @@ def test_a_build_by_clang_is_judged_alike(tmp_path, built_by_clang, filler, name
 
 
 def test_an_ordinary_project_names_its_missing_sync(tmp_path):
-    result = run(tmp_path, "sanitizer", [build_demo(tmp_path)], code=66)
+    result = run(tmp_path, "sanitizer", [build_demo(tmp_path, "-DCMAKE_CXX_FLAGS=-O2 -flto")], code=66)
     (finding,) = result.json("*.sanitizer.json")["findings"]
     lines = (ROOT / "demo" / "missing_sync.cpp").read_text().splitlines()
     read, written = (lines[it["line"] - 1] for it in finding["places"][:2])

@@ -17,13 +17,17 @@ const HAS_ENTRY_POINTS: bool = cfg!(any(target_arch = "x86_64", target_arch = "a
 const COMMON_FLAGS: &str = "-DKOKKOSCOPE_INSTRUMENTED -fno-plt -fno-optimize-sibling-calls";
 const GCC_FLAGS: &[&str] = &[
     COMMON_FLAGS,
-    "-fsanitize=thread --param=tsan-instrument-func-entry-exit=0 -Wno-tsan -U__SANITIZE_THREAD__",
+    "-fsanitize=thread -Wno-tsan -U__SANITIZE_THREAD__",
+    // With link-time optimization, GCC would instrument only at the link.
+    "-fno-lto",
     // Code that two lines share would name the wrong one.
     "-fno-ipa-icf -fno-tree-tail-merge -fno-crossjumping",
     // Nothing sees the accesses of a copy or fill that is put inline.
     "-fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset",
     if cfg!(target_arch = "x86_64") { "-mstringop-strategy=libcall" } else { "" },
 ];
+/// It saves two calls for each function, from GCC 11 on.
+const NEW_GCC_FLAG: &str = "--param=tsan-instrument-func-entry-exit=0";
 const CLANG_FLAGS: &[&str] = &[
     COMMON_FLAGS,
     "-Xclang -fsanitize=thread -Xclang -mllvm -Xclang -tsan-instrument-func-entry-exit=0",
@@ -56,6 +60,7 @@ pub fn cmake_addition() -> String {
     include_str!("../../../fake-gpu/KokkosFakeGpu.cmake")
         .replace("%CLANG_FLAGS%", &CLANG_FLAGS.join(" "))
         .replace("%DEFAULT%", if HAS_ENTRY_POINTS { "ON" } else { "OFF" })
+        .replace("%NEW_GCC_FLAG%", NEW_GCC_FLAG)
         .replace("%WRAP_FLAG%", &wrap_flag())
 }
 
@@ -76,7 +81,7 @@ pub fn install(runtime: &Path, prefix: &Path) -> Result<()> {
         fs::write(folder.join("gcc.specs"), specs)?;
         // Both compilers read flags from a file that follows an `@`.
         let quoted = format!("\"{}\"", folder.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""));
-        fs::write(folder.join("gcc.flags"), format!("-specs={quoted}/gcc.specs\n"))?;
+        fs::write(folder.join("gcc.flags"), format!("-specs={quoted}/gcc.specs {NEW_GCC_FLAG}\n"))?;
         fs::write(folder.join("clang.flags"), CLANG_FLAGS.join("\n") + "\n")?;
         let runtime_flag = "-Wl,--push-state,--no-as-needed,-lkp_sanitizer,--pop-state";
         fs::write(
