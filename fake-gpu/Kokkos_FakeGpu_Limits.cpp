@@ -8,7 +8,7 @@ namespace {
 
 using std::to_string;
 
-constexpr long max_block_depth = 64, threads_of_a_multiprocessor = 2048;
+constexpr long max_block_depth = 64;
 constexpr const char* less_fast_scratch = "ask for at most scratch_size_max(0) bytes, or use level 1";
 
 void check_scratch(const TeamSize& size) {
@@ -62,12 +62,12 @@ void check_team(const TeamSize& size, int bound, Reduces reduces) {
 }
 
 void check_tile(long threads, long third_side, Reduces reduces) {
-  // A reduction chooses its own block, so only the policy's own limit holds for it.
-  const long limit = reduces == Reduces::nothing ? max_team_threads : threads_of_a_multiprocessor;
+  const long limit = max_team_threads;
   const char* fix = "choose a smaller tile, or leave it out and let Kokkos choose";
   if (threads > limit) {
     refuse_launch("a tile of the MDRangePolicy has " + to_string(threads) + " elements, and may have " + to_string(limit), fix);
   }
+  // A reduction lays its tile out in one dimension.
   if (reduces == Reduces::nothing && third_side > max_block_depth) {
     refuse_launch("the third side of the tile is " + to_string(third_side) + ", and may be " + to_string(max_block_depth), fix);
   }

@@ -116,6 +116,18 @@ WARNED_OF = {
     "ok_overwrite_the_stale_side_by_copy",
     "ok_stale_side_is_zeroed_again_and_accumulated",
 }
+# The errors of each case of programs/dualview_mpi.cpp.
+OVER_MPI = {
+    "kernel_beside_isend": [],
+    "collectives": [],
+    "strided": [],
+    "from_the_device": [],
+    "to_no_one": [],
+    "persistent": [],
+    "stale_send": [("stale-read", "out")],
+    "stale_after_wait": [("stale-read", "out")],
+    "received_never_marked": [("unmarked-write", "in")],
+}
 
 
 def findings(result):

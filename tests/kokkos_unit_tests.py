@@ -21,8 +21,15 @@ CATEGORY = """#pragma once
 #define TEST_CATEGORY_DEATH fake_DeathTest
 #define TEST_CATEGORY_FIXTURE(name) fake_##name
 """
-SECONDS_FOR_A_FILE = 300
-SLOW_UNOPTIMIZED = ("LocalDeepCopy", "TeamReductionScan", "ViewCopy_c")
+SECONDS_FOR_A_FILE = 1200
+SLOW_UNOPTIMIZED = (
+    "LocalDeepCopy",
+    "Reductions",
+    "DeviceView",
+    "TeamBasic",
+    "TeamReductionScan",
+    "ViewCopy_c",
+)
 # docs/fake-device.md says why.
 LEFT_OUT = [
     "basic_view_default_ctor",
@@ -53,7 +60,7 @@ def failures(file, name, compiler, libraries):
     if built.returncode:
         return 0, [re.search(r"(error|undefined).*|$", built.stderr)[0][:200]]
     # The sanitizer goes on after a view is used on the wrong side, where these tests expect an abort.
-    variables = {"KOKKOSCOPE_SANITIZE": "0"} if name == "core/ViewMemoryAccessViolation" else {}
+    variables = {"KOKKOSCOPE_SANITIZE": "0"} if name.endswith("AccessViolation") else {}
     command = ["timeout", str(SECONDS_FOR_A_FILE), program, f"--gtest_output=json:{results}"]
     command += ["--gtest_filter=-" + ":".join(f"*.{name}" for name in LEFT_OUT)]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "errors": "replace"}

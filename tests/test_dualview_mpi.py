@@ -3,24 +3,12 @@
 import json
 
 import pytest
-from dualview_cases import GUARD, TOOL, source_line
+from dualview_cases import GUARD, OVER_MPI, TOOL, source_line
 from harness import run
 from harness.mpi import mpirun, ranks_program
 
-ERRORS = {
-    "kernel_beside_isend": [],
-    "collectives": [],
-    "strided": [],
-    "from_the_device": [],
-    "to_no_one": [],
-    "persistent": [],
-    "stale_send": [("stale-read", "out")],
-    "stale_after_wait": [("stale-read", "out")],
-    "received_never_marked": [("unmarked-write", "in")],
-}
 
-
-@pytest.mark.parametrize("case", ERRORS)
+@pytest.mark.parametrize("case", OVER_MPI)
 @pytest.mark.parametrize("flavour", ["openmpi", "mpich"])
 def test_transfers_give_the_same_results_and_are_judged(tmp_path, flavour, case):
     command = [*mpirun(flavour, 2), ranks_program(flavour, "dualview_mpi"), case]
@@ -30,6 +18,6 @@ def test_transfers_give_the_same_results_and_are_judged(tmp_path, flavour, case)
     assert len(checked.files("*.dualview.json")) == 2
     for file in checked.files("*.dualview.json"):
         alarms = [it for it in json.loads(file.read_text())["findings"] if it["severity"] != "advice"]
-        assert [(it["rule"], it["label"]) for it in alarms] == ERRORS[case]
+        assert [(it["rule"], it["label"]) for it in alarms] == OVER_MPI[case]
         for it in alarms:
             assert source_line(it["places"][0]).endswith("// STALE")

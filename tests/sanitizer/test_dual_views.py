@@ -5,23 +5,12 @@ import signal
 
 import dualview_cases as cases
 import pytest
-from dualview_cases import TOOL, findings, source_line, unfolded
+from dualview_cases import OVER_MPI, TOOL, findings, source_line, unfolded
 from harness import kokkos_program, run
 from harness.mpi import mpirun, ranks_program
 from sanitizer_cases import ABORTS_IF_BOTH_ARE_MARKED, KOKKOS, UNCHECKED
 
 READ_WHAT_WAS_CLEARED = {"ok_clear_sync_state_and_read", "ok_sides_outlive_their_dual_view"}
-OVER_MPI = {
-    "kernel_beside_isend": [],
-    "collectives": [],
-    "strided": [],
-    "from_the_device": [],
-    "to_no_one": [],
-    "persistent": [],
-    "stale_send": [("stale-read", "out")],
-    "stale_after_wait": [("stale-read", "out")],
-    "received_never_marked": [("unmarked-write", "in")],
-}
 
 
 @pytest.fixture(scope="module")

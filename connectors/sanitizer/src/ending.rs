@@ -6,7 +6,7 @@ use kokkoscope_common::boundary::on_own_stack;
 use kokkoscope_findings::exit_code;
 use kokkoscope_sanitizer::Engine;
 use std::cell::RefCell;
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::MutexGuard;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
@@ -18,17 +18,11 @@ thread_local! {
     static HELD_FOR_FORK: RefCell<Option<MutexGuard<'static, Engine>>> = const { RefCell::new(None) };
 }
 
-unsafe extern "C" {
-    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-}
-
 pub fn prepare() {
     STATUS_FOR_ERRORS.store(exit_code::of_sanitizer(), Relaxed);
+    exit_code::choose_at_exit(finish);
     // SAFETY: the library is never unloaded, so the handlers stay valid.
-    unsafe {
-        on_exit(at_exit, null_mut());
-        libc::pthread_atfork(Some(before_fork), Some(after_fork::<false>), Some(after_fork::<true>));
-    }
+    unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork::<false>), Some(after_fork::<true>)) };
 }
 
 pub fn status_in_place_of(status: c_int) -> c_int {
@@ -36,15 +30,11 @@ pub fn status_in_place_of(status: c_int) -> c_int {
     if status == 0 && has_errors { STATUS_FOR_ERRORS.load(Relaxed).into() } else { status }
 }
 
-extern "C" fn at_exit(status: c_int, _: *mut c_void) {
+fn finish(status: c_int) -> c_int {
     // The last verdicts are printed before the count.
     runtime::with_event(|_, _| ());
     runtime::with_engine(|engine, _| running().map(|it| on_own_stack(|| it.reporter.finish(engine))));
-    if status_in_place_of(status) != status {
-        // SAFETY: glibc, whose `on_exit` this is, lets a handler call `exit`. It goes on with the remaining
-        // handlers, flushes the streams and uses the last status.
-        unsafe { libc::exit(status_in_place_of(status)) };
-    }
+    status_in_place_of(status)
 }
 
 /// A run that is only partly checked must not pass for a clean one.

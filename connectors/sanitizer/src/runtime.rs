@@ -18,7 +18,8 @@ pub const SANITIZE: Setting = Setting::new(
 );
 
 /// Their runtimes have these functions.
-const OTHER_SANITIZERS: [&str; 4] = ["__asan_init", "__hwasan_init", "__msan_init", "__tsan_on_report"];
+const OTHER_SANITIZERS: [&str; 4] =
+    ["__asan_init", "__hwasan_init", "__msan_init", "__tsan_ignore_thread_begin"];
 
 pub struct Runtime {
     pub sanitizer: Sanitizer,
@@ -111,7 +112,7 @@ pub fn with_own_thread(work: impl FnOnce(&mut Thread)) {
 
 #[inline]
 pub fn access(access: &Access) {
-    if with_thread(|runtime, thread| runtime.sanitizer.write_without_lock(thread, access)) == Some(false) {
+    if with_thread(|runtime, thread| runtime.sanitizer.take_without_lock(thread, access)) == Some(false) {
         with_engine(|engine, thread| engine.access(thread, access));
     }
 }

@@ -21,14 +21,21 @@ unsafe extern "C" {
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
 }
 
-pub fn replace_success_with(code: u8) {
-    extern "C" fn exit_again(status: c_int, code: *mut c_void) {
-        if status == 0 && !is_forked_child() {
+/// Has `choose` give the process its status at `exit`, from the one that the program chose.
+pub fn choose_at_exit<Choose: FnOnce(c_int) -> c_int + 'static>(choose: Choose) {
+    extern "C" fn at_exit<Choose: FnOnce(c_int) -> c_int>(status: c_int, choose: *mut c_void) {
+        // SAFETY: the pointer is the box below, and a handler runs once.
+        let chosen = unsafe { Box::from_raw(choose.cast::<Choose>()) }(status);
+        if chosen != status {
             // SAFETY: glibc, whose `on_exit` this is, lets a handler call `exit`. It goes on with
             // the remaining handlers, flushes the streams and uses the last code.
-            unsafe { libc::exit(code.addr() as c_int) };
+            unsafe { libc::exit(chosen) };
         }
     }
     // SAFETY: the library is never unloaded, so the handler stays valid.
-    unsafe { on_exit(exit_again, std::ptr::without_provenance_mut(code.into())) };
+    unsafe { on_exit(at_exit::<Choose>, Box::into_raw(Box::new(choose)).cast()) };
+}
+
+pub fn replace_success_with(code: u8) {
+    choose_at_exit(move |status| if status == 0 && !is_forked_child() { code.into() } else { status });
 }

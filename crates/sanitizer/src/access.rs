@@ -2,7 +2,8 @@
 
 use crate::block::Block;
 use crate::engine::Engine;
-use crate::origin::{How, NO_ORIGIN};
+use crate::origin::{Fate, How, NO_ORIGIN, OriginId, Write};
+use crate::site::Site;
 use crate::state::{STALE, TRAPS_WRITE, UNINITIALIZED};
 use crate::thread::{Access, Agent, Kind, Thread};
 use std::ops::Range;
@@ -57,6 +58,28 @@ impl Engine {
             || self.check_side(thread, &block, access);
         let bytes = block.clip(&access.bytes);
         (!block.is_freed() && !bytes.is_empty()).then_some(Target { block, bytes, is_faulty })
+    }
+
+    pub(crate) fn origin_of_write(
+        &mut self,
+        block: &Block,
+        address: usize,
+        how: How,
+        site: Arc<Site>,
+    ) -> OriginId {
+        // The mark that a resize sets has no site, and does not make a write scratch.
+        let is_on_stale_side = self.dual_view_at(block, address).is_some_and(|(part, [own, other])| {
+            other > own && self.entry(&part.flags).marks.sites[1 - part.side].is_some()
+        });
+        let fate = if is_on_stale_side { Fate::OnStaleSide } else { Fate::Open };
+        self.origins.of_write(Write { fate, ..Write::new(how, Some(site), block.space) })
+    }
+
+    pub(crate) fn write(&mut self, thread: &mut Thread, block: &Block, bytes: Range<usize>, agent: Agent) {
+        self.links(block).write(block, bytes.clone(), || {
+            let site = self.site_of(thread, agent);
+            self.origin_of_write(block, bytes.start, How::Wrote, site)
+        });
     }
 
     fn cache_write(&mut self, thread: &mut Thread, block: Arc<Block>, access: &Access) {

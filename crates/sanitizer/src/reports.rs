@@ -5,7 +5,7 @@ use kokkoscope_common::boundary::on_own_stack;
 use kokkoscope_findings::{Causes, Finding, Location, Severity, Suppressions};
 use std::sync::Arc;
 
-/// Beyond this many, a new kind of finding only adds to the count of the last one.
+/// Beyond this many, a new kind of finding only adds to the count of the last error.
 const MOST_GROUPS: usize = 10_000;
 
 /// What tells repeats of a finding apart without a look at the stack: its check, its code, its view and its cause.
@@ -24,6 +24,7 @@ pub struct Reports {
     group_of_text: HashMap<String, usize>,
     groups: Vec<Group>,
     errors: Causes,
+    last_error: Option<usize>,
     /// The errors with a new cause that have not been printed yet.
     pub unprinted: Vec<Finding>,
     pub has_changed: bool,
@@ -45,9 +46,7 @@ impl Reports {
     pub fn count(&mut self, key: &Key) -> bool {
         let group = match self.group_of_key.get(key) {
             Some(&group) => group,
-            None if self.group_of_key.len() >= MOST_GROUPS && !self.groups.is_empty() => {
-                Some(self.groups.len() - 1)
-            }
+            None if self.group_of_key.len() >= MOST_GROUPS && self.last_error.is_some() => self.last_error,
             None => return false,
         };
         if let Some(group) = group {
@@ -71,8 +70,9 @@ impl Reports {
             return group;
         }
         let is_suppressed = self.suppressions.hide(&finding.rule, &finding.label);
-        if !is_suppressed && finding.severity == Severity::Error && fold(&mut self.errors, &finding, &ties) {
-            self.unprinted.push(finding.clone());
+        if !is_suppressed && finding.severity == Severity::Error {
+            self.last_error = Some(group);
+            self.unprinted.extend(fold(&mut self.errors, &finding, &ties).then(|| finding.clone()));
         }
         // The file is written anew for each change, so a flood of findings must not change it each time.
         self.has_changed |= group < 32 || group.is_power_of_two();

@@ -1,4 +1,4 @@
-//! The lock around the engine, and the writes that get by without it.
+//! The lock around the engine, and the accesses that get by without it.
 
 use crate::engine::Engine;
 use crate::memory::union;
@@ -32,10 +32,14 @@ impl Sanitizer {
         engine
     }
 
-    /// Takes the first write to each byte after a copy, which is by far the most frequent trap.
+    /// Takes the first write to each byte after a copy, which is by far the most frequent trap, and a kernel's
+    /// use of its own heap.
     /// Returns false if the access needs the engine.
     #[inline]
-    pub fn write_without_lock(&self, thread: &Thread, access: &Access) -> bool {
+    pub fn take_without_lock(&self, thread: &Thread, access: &Access) -> bool {
+        if thread.has_allocated(access.bytes.start) && !thread.is_waiting() {
+            return true;
+        }
         let (Kind::Write, Agent::Code(instruction), false) = (access.kind, access.agent, thread.is_waiting())
         else {
             return false;

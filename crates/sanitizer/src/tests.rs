@@ -76,7 +76,7 @@ impl Program {
                 (Access { bytes: self.bytes(copy, &(word..word + 1)), kind, agent }, self.thread.traps());
             let is_trapped =
                 pages::has_any(access.bytes.clone(), if value.is_some() { traps.write } else { traps.read });
-            if is_trapped.unwrap() && !self.sanitizer.write_without_lock(&self.thread, &access) {
+            if is_trapped.unwrap() && !self.sanitizer.take_without_lock(&self.thread, &access) {
                 self.sanitizer.lock().access(&mut self.thread, &access);
             }
             let data = self.copies[copy].data(access.bytes);

@@ -118,6 +118,8 @@ pub struct Thread {
     pub(crate) store: Option<Access>,
     /// The bytes, the clock's ticks, and whether they were there already.
     pub(crate) last_copy: Option<(usize, u64, bool)>,
+    /// The latest allocations of the running kernel, such as the arrays of a reduction.
+    pub(crate) kernel_heap: [Range<usize>; 2],
     cache: Vec<Option<Cached>>,
 }
 
@@ -131,6 +133,12 @@ impl Thread {
     /// The memory that needs no check at all.
     pub fn own_stack(&self) -> Range<usize> {
         self.launch.as_ref().map_or(0..0, |launch| launch.stack.clone())
+    }
+
+    /// Whether the running kernel has just allocated this byte.
+    #[inline]
+    pub(crate) fn has_allocated(&self, address: usize) -> bool {
+        self.kernel_heap.iter().any(|bytes| bytes.contains(&address))
     }
 
     pub(crate) fn forbidden(&self) -> u8 {

@@ -7,7 +7,7 @@ inline Teams with_scratch(int threads, int bytes) { return Teams(1, threads).set
 
 BUG(too_much_fast_scratch) {
   print(Teams::scratch_size_max(0));
-  parallel_for("stage", with_scratch(1024, fixed ? 40936 : 40937), KOKKOS_LAMBDA(const Team&) {});  // error: launch-limit 40936
+  parallel_for("stage", with_scratch(512, fixed ? 40936 : 46000), KOKKOS_LAMBDA(const Team&) {});  // error: launch-limit 40936
 }
 
 BUG(fast_scratch_fits_only_a_small_team) {
@@ -33,7 +33,7 @@ struct Histogram {
   using value_type = int[];
   int value_count = 3;
 
-  void operator()(const Team& team, value_type bins) const { bins[team.team_rank() % 3] += 1; }
+  KOKKOS_FUNCTION void operator()(const Team& team, value_type bins) const { bins[team.team_rank() % 3] += 1; }
 };
 
 BUG(array_is_reduced_with_lanes) {

@@ -15,7 +15,7 @@ inline void fill_unseen(int* values, int first) {
   fill(values, N, first);
 }
 
-inline void print_sum_on_host(HostInts view) {
+[[gnu::noinline]] inline void print_sum_on_host(HostInts view) {
   long sum = 0;
   for (int i = 0; i < N; ++i) sum += view(i);
   print(sum);
@@ -31,8 +31,11 @@ OK(library_fills_an_uninitialized_view) {
 OK(library_fills_a_stale_mirror_that_is_read) {
   Ints values = ramp("values");
   auto host = create_mirror_view(values);
-  fill_unseen(host.data(), 5);
-  print_sum_on_host(host);
+  for (int step = 0; step < 3; ++step) {
+    fill_unseen(host.data(), 5);
+    print_sum_on_host(host);
+    set_ramp(values, -step);
+  }
 }
 
 OK(library_fills_a_mirror_with_the_same_values_each_time) {

@@ -41,7 +41,12 @@ enum Way {
 
 impl Engine {
     /// Memory that a kernel allocates is the device's.
-    pub fn open_to_kernels(&mut self, bytes: Range<usize>) {
+    pub fn allocate_in_kernel(&mut self, thread: &mut Thread, bytes: Range<usize>) {
+        thread.kernel_heap = [bytes.clone(), thread.kernel_heap[0].clone()];
+        self.open_to_kernels(bytes);
+    }
+
+    fn open_to_kernels(&mut self, bytes: Range<usize>) {
         if self.open_to_kernels.len() >= MOST_OPEN_RANGES {
             self.open_to_kernels.pop_first();
         }

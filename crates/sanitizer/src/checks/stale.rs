@@ -3,7 +3,7 @@
 use super::stale_wording::{DualViewFacts, StaleRead};
 use crate::block::{Block, CHUNK, pieces};
 use crate::engine::Engine;
-use crate::origin::{How, OriginId, Write};
+use crate::origin::{How, NO_ORIGIN, OriginId, Write};
 use crate::reports::Key;
 use crate::site::Site;
 use crate::state::STALE;
@@ -15,12 +15,7 @@ impl Engine {
     /// Returns whether the read has a finding.
     pub(crate) fn check_stale(&mut self, thread: &mut Thread, block: &Arc<Block>, access: &Access) -> bool {
         let Some(address) = self.first_difference(block, access.bytes.clone()) else { return false };
-        // One search of the whole view in each generation keeps a loop of stale reads linear.
-        let generation = self.generation;
-        let is_due = self.entry_mut(block).searched.replace(generation) != Some(generation);
-        if (is_due || block.is_changed_unseen(address))
-            && self.adopt_unseen_changes(thread, block, access.agent)
-        {
+        if self.is_filled_unseen(thread, block, address, access) {
             return false;
         }
         let (origin, is_resize) = (block.origin(address), self.is_resizing(thread));
@@ -37,6 +32,33 @@ impl Engine {
             self.reports.add(key, || StaleRead { dual_view, is_resize, ..read }.draft(access.agent));
         }
         true
+    }
+
+    /// Whether code that is not instrumented has filled the view for this read.
+    fn is_filled_unseen(
+        &mut self,
+        thread: &mut Thread,
+        block: &Arc<Block>,
+        address: usize,
+        access: &Access,
+    ) -> bool {
+        // One search of the whole view in each generation keeps a loop of stale reads linear.
+        let generation = self.generation;
+        let is_due = self.entry_mut(block).searched.replace(generation) != Some(generation);
+        if !is_due && !block.is_changed_unseen(address) {
+            return false;
+        }
+        let reader = Self::key("unseen", access.agent, Some(block), NO_ORIGIN);
+        if self.adopt_unseen_changes(thread, block, access.agent) {
+            self.reads_after_unseen.insert(reader);
+            return true;
+        }
+        // That code may have written the same values as the last time.
+        let has_followed_before = self.reads_after_unseen.contains(&reader);
+        if has_followed_before {
+            self.trust(block, block.range.clone());
+        }
+        has_followed_before
     }
 
     /// A sync is about to put older values over a write that was never marked.

@@ -1,0 +1,75 @@
+//! Which kernel a thread is running, and from that the site of what it does.
+
+use crate::block::Block;
+use crate::engine::Engine;
+use crate::origin::OriginId;
+use crate::reports::Key;
+use crate::site::{KernelName, Site};
+use crate::thread::{Agent, Launch, Thread};
+use kokkoscope_callsite::Stack;
+use std::sync::Arc;
+
+impl Engine {
+    pub fn begin_kernel(&mut self, thread: &mut Thread, name: KernelName) {
+        thread.kernel = Some(Arc::new(name));
+        let site =
+            Arc::new(Site { stack: Stack::here(), kernel: thread.kernel.clone(), region: thread.region() });
+        self.host_kernel = Some((site.clone(), thread.resizes > 0));
+        thread.launch_site = Some(site);
+    }
+
+    pub fn end_kernel(&mut self, thread: &mut Thread) {
+        (self.host_kernel, thread.kernel) = (None, None);
+    }
+
+    pub fn enter_device(&mut self, thread: &mut Thread, launch: Launch) {
+        self.host_kernel = None;
+        self.kernels += u64::from(thread.kernel.is_some());
+        thread.launch = Some(launch);
+    }
+
+    pub fn leave_device(&mut self, thread: &mut Thread) {
+        // A kernel that throws is not ended by Kokkos.
+        (thread.launch, thread.kernel, thread.kernel_heap) = Default::default();
+    }
+
+    pub(crate) fn here(&self, thread: &Thread) -> Arc<Site> {
+        let mut site = Site { stack: Stack::here(), kernel: thread.kernel.clone(), region: thread.region() };
+        // The stack of a worker or of a team's thread does not lead back to the launch.
+        let is_in_team = thread.launch.is_some() && !thread.own_stack().contains(&(&raw const site).addr());
+        let launch = thread.launch_site.as_ref().filter(|_| is_in_team);
+        if let Some(launch) = launch.or(self.launch_of_worker(thread).map(|(site, _)| site)) {
+            let stack = Stack([&site.stack.0[..], &launch.stack.0].concat().into());
+            site = Site { stack, kernel: launch.kernel.clone(), region: launch.region.clone() };
+        }
+        Arc::new(site)
+    }
+
+    fn launch_of_worker(&self, thread: &Thread) -> Option<&(Arc<Site>, bool)> {
+        self.host_kernel.as_ref().filter(|_| thread.launch_site.is_none())
+    }
+
+    pub(crate) fn is_resizing(&self, thread: &Thread) -> bool {
+        thread.resizes > 0 || self.launch_of_worker(thread).is_some_and(|&(_, is_resize)| is_resize)
+    }
+
+    /// An instruction's stack is unwound once in each generation.
+    pub(crate) fn site_of(&self, thread: &mut Thread, agent: Agent) -> Arc<Site> {
+        let (Agent::Code(instruction) | Agent::Function(_, instruction) | Agent::Mpi(instruction)) = agent
+        else {
+            return self.here(thread);
+        };
+        let cached = thread.cached(instruction, self.generation).and_then(|it| it.site.clone());
+        let site = cached.unwrap_or_else(|| self.here(thread));
+        thread.cache(instruction, self.generation).site = Some(site.clone());
+        site
+    }
+
+    pub(crate) fn key(check: &'static str, agent: Agent, block: Option<&Block>, cause: OriginId) -> Key {
+        let code = match agent {
+            Agent::Code(address) | Agent::Function(_, address) | Agent::Mpi(address) => address as u64,
+            Agent::CopyEngine => Stack::here().digest(),
+        };
+        Key(check, code, block.map(|it| it.label.clone()), cause)
+    }
+}
