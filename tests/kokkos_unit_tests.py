@@ -37,8 +37,6 @@ LEFT_OUT = [
     "view_remap",
     "view_memory_access_violations_from_device",
 ]
-# The findings that docs/fake-device.md explains, by file and rule.
-EXPLAINED = set()
 
 
 def generate(source, work, standard):
@@ -71,8 +69,8 @@ def failures(file, name, compiler, libraries):
     tests = [test for suite in json.loads(results.read_text())["testsuites"] for test in suite["testsuite"]]
     failed = [test["name"] for test in tests if "failures" in test]
     passed = sum(test["result"] == "COMPLETED" for test in tests) - len(failed)
-    found = re.findall(r"^KokkosP: sanitizer: \w+: (\S+) (.*\n(?: .*\n)*)", ran.stdout, re.MULTILINE)
-    return passed, failed + [f"{rule} {text}" for rule, text in found if (name, rule) not in EXPLAINED]
+    findings = re.findall(r"^KokkosP: sanitizer: (?:error|warning): .*\n(?: .*\n)*", ran.stdout, re.MULTILINE)
+    return passed, failed + findings
 
 
 def main(source, prefix, pattern="core/|DualView"):
