@@ -70,7 +70,7 @@ void wait_for_kernel() {
                               const void* functor, std::size_t functor_bytes) {
   if (is_device) Kokkos::abort("Kokkoscope fake GPU: a kernel launched another kernel");
   void* copy = __builtin_alloca_with_align(closure_bytes, closure_alignment_bits);
-  // Some compilers reach the sanitizer's memcpy from here, so the thread must still be the host.
+  // This reaches the sanitizer's memcpy, so the thread must still be the host.
   __builtin_memcpy(copy, closure, closure_bytes);
   const OnDevice on_device({static_cast<char*>(copy) + closure_bytes, functor, functor_bytes});
   body(copy);

@@ -29,7 +29,7 @@ void launch(void (*body)(const void* closure), const void* closure, std::size_t 
 template <class Kernel, class Functor>
 void launch(const Kernel& kernel, const Functor& functor) {
   const auto body = [](const void* copy) {
-    // This spares the code that is inlined here the question.
+    // Code that is inlined here then need not ask which side it is on.
     if (!on_device()) __builtin_unreachable();
     static_cast<const Kernel*>(copy)->run();
   };
