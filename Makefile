@@ -101,9 +101,9 @@ dist: $(VENV)/bin/maturin
 clean:
 	rm -rf target $(DEPS)
 
-deps: browser $(call kokkos,3.4) $(call kokkos,4.5) fake-kokkos $(patsubst %,$(DEPS)/%/done,mpich openmpi cuda-12 cuda-13) \
+deps: browser $(call kokkos,3.4) $(call kokkos,4.5) $(patsubst %,$(DEPS)/%/done,mpich openmpi cuda-12 cuda-13) \
 	$(if $(filter amd64,$(DEBIAN_ARCH)),$(DEPS)/intelmpi/done) \
-	$(DEPS)/papi/unpacked $(DEPS)/roctx/unpacked
+	$(DEPS)/papi/unpacked $(DEPS)/roctx/unpacked fake-kokkos
 
 browser: $(VENV)/requirements.txt
 	command -v chromium >/dev/null || $(VENV)/bin/playwright install chromium

@@ -41,8 +41,11 @@ elif [ "$version" = 4.5-cuda ]; then
 elif [ "$version" = 4.5-arm ]; then
   options+=(-DKokkos_ENABLE_OPENMP=ON -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++
     -DCMAKE_PREFIX_PATH=/usr/aarch64-linux-gnu)
-else
+elif [ "$version" = 3.4 ]; then
   options+=(-DKokkos_ENABLE_OPENMP=ON)
+else
+  # Most of the time goes to reading Kokkos's headers, which a unity build does less often.
+  options+=(-DKokkos_ENABLE_OPENMP=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16)
 fi
 
 build=$deps/build/kokkos-$version

@@ -30,6 +30,8 @@ def built_by_clang(tmp_path_factory):
     copy = shutil.copytree(source, folder / "kokkos source")
     state = lambda: {it: it.stat().st_mtime_ns for it in copy.rglob("*")}  # noqa: E731
     before, options = state(), ["--source", copy, "--prefix", "fake gpu", "--", "-DKokkos_ENABLE_OPENMP=ON"]
+    # A unity build takes half the time.
+    options.append("-DCMAKE_UNITY_BUILD=ON")
     built = kokkoscope(folder, "fake-kokkos", *options, env=WITH_CLANG, timeout=500)
     assert "[3/4] compiling" in built.err and "warning" not in built.err
     assert state() == before
