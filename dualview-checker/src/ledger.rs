@@ -45,8 +45,8 @@ impl Limit {
         match self {
             Self::Unpaired => "not checked: no sync showed which allocation is the other side",
             Self::OneCopy => "not checked: both sides are the same memory",
-            Self::Unmanaged => "not checked: a side is not an allocation of Kokkos",
-            Self::SharedAllocation => "not checked: other DualViews may use the same allocation",
+            Self::Unmanaged => kokkoscope_findings::View::UNMANAGED,
+            Self::SharedAllocation => kokkoscope_findings::View::SHARED,
             Self::RealDevice => "device side not watched: it is not on the fake device",
             Self::Kernels => "kernels' reads not watched: that needs KOKKOSCOPE_DUALVIEW_KERNELS=1",
             Self::SpecialHostMemory => "host side not watched: it is not plain host memory",

@@ -55,7 +55,7 @@ extern "C" fn trap(address: usize, bytes: usize, kind: Kind, caller: usize) {
     });
 }
 
-extern "C" fn read<const BYTES: usize>(
+extern "C" fn sized<const BYTES: usize, const IS_WRITE: bool>(
     address: usize,
     _: Unused,
     _: Unused,
@@ -63,18 +63,7 @@ extern "C" fn read<const BYTES: usize>(
     _: Unused,
     caller: usize,
 ) {
-    check::<BYTES>(address, Kind::Read, caller);
-}
-
-extern "C" fn write<const BYTES: usize>(
-    address: usize,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    _: Unused,
-    caller: usize,
-) {
-    check::<BYTES>(address, Kind::Write, caller);
+    check::<BYTES>(address, if IS_WRITE { Kind::Write } else { Kind::Read }, caller);
 }
 
 extern "C" fn range<const IS_WRITE: bool>(
@@ -154,10 +143,10 @@ macro_rules! access {
 
 macro_rules! accesses {
     ($($bytes:literal: $load:literal,)*) => {$(
-        access!(concat!("__tsan_read", $bytes), read::<$bytes>, read, $load);
-        access!(concat!("__tsan_write", $bytes), write::<$bytes>, write, $load);
-        with_caller!(concat!("__tsan_unaligned_read", $bytes), read::<$bytes>);
-        with_caller!(concat!("__tsan_unaligned_write", $bytes), write::<$bytes>);
+        access!(concat!("__tsan_read", $bytes), sized::<$bytes, false>, read, $load);
+        access!(concat!("__tsan_write", $bytes), sized::<$bytes, true>, write, $load);
+        with_caller!(concat!("__tsan_unaligned_read", $bytes), sized::<$bytes, false>);
+        with_caller!(concat!("__tsan_unaligned_write", $bytes), sized::<$bytes, true>);
     )*};
 }
 
@@ -167,14 +156,14 @@ accesses! {
     4: "mov ecx, dword ptr",
     8: "mov rcx, qword ptr",
 }
-with_caller!("__tsan_read16", read::<16>);
-with_caller!("__tsan_write16", write::<16>);
-with_caller!("__tsan_unaligned_read16", read::<16>);
-with_caller!("__tsan_unaligned_write16", write::<16>);
+with_caller!("__tsan_read16", sized::<16, false>);
+with_caller!("__tsan_write16", sized::<16, true>);
+with_caller!("__tsan_unaligned_read16", sized::<16, false>);
+with_caller!("__tsan_unaligned_write16", sized::<16, true>);
 with_caller!("__tsan_read_range", range::<false>);
 with_caller!("__tsan_write_range", range::<true>);
-with_caller!("__tsan_vptr_read", read::<8>);
-with_caller!("__tsan_vptr_update", write::<8>);
+with_caller!("__tsan_vptr_read", sized::<8, false>);
+with_caller!("__tsan_vptr_update", sized::<8, true>);
 
 /// Each instrumented file calls it before the program starts.
 #[unsafe(no_mangle)]

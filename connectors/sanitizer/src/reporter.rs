@@ -74,10 +74,7 @@ impl Reporter {
     }
 
     fn placed_run(&self) -> Run {
-        let mut run =
-            Run { end_unix_ns: self.run.start_unix_ns + self.clock.read().elapsed_ns, ..self.run.clone() };
-        kokkoscope_mpi::world::place(&mut run);
-        run
+        kokkoscope_mpi::world::run_so_far(&self.run, self.clock.read().elapsed_ns)
     }
 
     fn file(&self, engine: &Engine, format: Format, partial: Option<&str>) -> File {

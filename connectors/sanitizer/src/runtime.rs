@@ -55,7 +55,7 @@ pub fn running() -> Option<&'static Runtime> {
 }
 
 /// The error says why the program is not checked.
-pub fn start() -> Result<&'static Runtime, &'static str> {
+pub fn start() -> Result<(), &'static str> {
     // SAFETY: the addresses are not used.
     let has = |symbol: &&str| unsafe { Library::global().function::<*const u8>(symbol) }.is_some();
     if SANITIZE.switch() == Some(false) {
@@ -69,7 +69,8 @@ pub fn start() -> Result<&'static Runtime, &'static str> {
     let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_GLOBAL | libc::RTLD_NODELETE;
     process::own_library().map(|path| Library::open(&path, flags));
     let sanitizer = Sanitizer::new(Engine::new(Suppressions::from_settings()));
-    Ok(RUNTIME.get_or_init(|| Runtime { sanitizer, reporter: Reporter::new() }))
+    RUNTIME.get_or_init(|| Runtime { sanitizer, reporter: Reporter::new() });
+    Ok(())
 }
 
 /// Does nothing in a signal handler that has interrupted the sanitizer.

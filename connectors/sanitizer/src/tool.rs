@@ -39,9 +39,8 @@ impl Tool for Witness {
         if out.rank() == 0 && out.occasion() != Occasion::Snapshot {
             let _ = out.print_stderr(text::line(NAME, &format!("nothing was checked: {why}")));
         }
-        let mut run = Run::of_this_process(out.launcher(), clock.start_unix_ns);
-        run.end_unix_ns += clock.read().elapsed_ns;
-        kokkoscope_mpi::world::place(&mut run);
+        let started = Run::of_this_process(out.launcher(), clock.start_unix_ns);
+        let run = kokkoscope_mpi::world::run_so_far(&started, clock.read().elapsed_ns);
         File { nothing_checked: Some(why.into()), ..File::new(Format::Sanitizer, run) }.write(out).map(drop)
     }
 }

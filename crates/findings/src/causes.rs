@@ -11,14 +11,9 @@ pub struct Causes {
 }
 
 impl Causes {
-    /// Folds the finding under the first cause that shares a tie with it. Returns true if it is a new cause.
+    /// Folds the finding under the first cause that has offered a tie in `sought`. Returns true if it is a new cause.
     /// An error is never folded under a warning, where it would not be counted.
-    pub fn add(&mut self, finding: Finding, ties: Vec<String>) -> bool {
-        self.add_one_way(finding, &ties.clone(), ties)
-    }
-
-    /// As [`add`](Self::add), but only `sought` ties it to earlier causes, and only `offered` ties later findings to it.
-    pub fn add_one_way(&mut self, finding: Finding, sought: &[String], offered: Vec<String>) -> bool {
+    pub fn add(&mut self, finding: Finding, sought: &[String], offered: Vec<String>) -> bool {
         let earlier = sought.iter().filter_map(|tie| self.cause_of_tie.get(tie).copied());
         let earlier = earlier.filter(|&cause| self.causes[cause].severity <= finding.severity).min();
         let cause = earlier.unwrap_or(self.causes.len());
@@ -52,7 +47,8 @@ mod tests {
         for &(label, severity, ties) in findings {
             let finding =
                 Finding::new("stale-read", severity, label.into(), "".into(), "".into(), Vec::new());
-            new += usize::from(causes.add(finding, ties.split(' ').map(String::from).collect()));
+            let ties = Vec::from_iter(ties.split(' ').map(String::from));
+            new += usize::from(causes.add(finding, &ties, ties.clone()));
         }
         let labels = |cause: Finding| cause.consequences.iter().fold(cause.label, |all, it| all + &it.label);
         let folded: Vec<_> = causes.into_findings().into_iter().map(labels).collect();

@@ -54,6 +54,12 @@ pub struct View {
     pub not_watched: Vec<String>,
 }
 
+/// The reasons in `not_watched` that both the checker and the sanitizer give.
+impl View {
+    pub const UNMANAGED: &str = "not checked: a side is not an allocation of Kokkos";
+    pub const SHARED: &str = "not checked: other DualViews may use the same allocation";
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct RegionSyncs {
     pub region: Option<String>,

@@ -62,6 +62,13 @@ pub fn place(run: &mut Run) {
     }
 }
 
+/// The run as it stands after `elapsed_ns`, with the rank that MPI has given it by now.
+pub fn run_so_far(started: &Run, elapsed_ns: u64) -> Run {
+    let mut run = Run { end_unix_ns: started.start_unix_ns + elapsed_ns, ..started.clone() };
+    place(&mut run);
+    run
+}
+
 /// Whether other ranks may be running beside this one.
 pub fn has_peers(launcher: Option<&Launcher>) -> bool {
     match overrides(launcher.map_or(0, |it| it.rank), launcher.and_then(|it| it.size)) {

@@ -4,7 +4,7 @@ use crate::block::Block;
 use crate::engine::Engine;
 use crate::origin::{Fate, How, NO_ORIGIN, OriginId, Write};
 use crate::site::Site;
-use crate::state::{STALE, TRAPS_WRITE, UNINITIALIZED};
+use crate::state::{TRAPS_WRITE, UNINITIALIZED};
 use crate::thread::{Access, Agent, Kind, Thread};
 use std::ops::Range;
 use std::sync::Arc;
@@ -27,8 +27,7 @@ impl Engine {
         };
         let access = &Access { bytes: bytes.clone(), ..*access };
         if access.kind != Kind::Write {
-            let is_judged =
-                is_faulty || block.has_any(bytes.clone(), STALE) && self.check_stale(thread, &block, access);
+            let is_judged = is_faulty || self.check_stale(thread, &block, access);
             if block.has_any(bytes.clone(), UNINITIALIZED) {
                 self.check_uninitialized(thread, &block, access, is_judged);
             }

@@ -5,7 +5,6 @@ use crate::block::Block;
 use crate::engine::Engine;
 use crate::memory::equal;
 use crate::origin::{How, NO_ORIGIN};
-use crate::state::STALE;
 use crate::thread::{Access, Agent, Kind, Thread};
 use std::ops::Range;
 
@@ -113,7 +112,7 @@ impl Engine {
     fn read_range(&mut self, thread: &mut Thread, source: &Target, agent: Agent) -> bool {
         let Target { block, bytes, is_faulty } = source;
         let access = Access { bytes: bytes.clone(), kind: Kind::BulkRead, agent };
-        *is_faulty || block.has_any(bytes.clone(), STALE) && self.check_stale(thread, block, &access)
+        *is_faulty || self.check_stale(thread, block, &access)
     }
 }
 

@@ -55,10 +55,7 @@ impl Engine {
 
     /// An instruction's stack is unwound once in each generation.
     pub(crate) fn site_of(&self, thread: &mut Thread, agent: Agent) -> Arc<Site> {
-        let (Agent::Code(instruction) | Agent::Function(_, instruction) | Agent::Mpi(instruction)) = agent
-        else {
-            return self.here(thread);
-        };
+        let Some(instruction) = agent.instruction() else { return self.here(thread) };
         let cached = thread.cached(instruction, self.generation).and_then(|it| it.site.clone());
         let site = cached.unwrap_or_else(|| self.here(thread));
         thread.cache(instruction, self.generation).site = Some(site.clone());
@@ -66,10 +63,7 @@ impl Engine {
     }
 
     pub(crate) fn key(check: &'static str, agent: Agent, block: Option<&Block>, cause: OriginId) -> Key {
-        let code = match agent {
-            Agent::Code(address) | Agent::Function(_, address) | Agent::Mpi(address) => address as u64,
-            Agent::CopyEngine => Stack::here().digest(),
-        };
+        let code = agent.instruction().map_or_else(|| Stack::here().digest(), |address| address as u64);
         Key(check, code, block.map(|it| it.label.clone()), cause)
     }
 }

@@ -100,5 +100,5 @@ impl Reports {
 fn fold(causes: &mut Causes, finding: &Finding, ties: &[String]) -> bool {
     let offered = [ties, &[format!("view {:?}", finding.label)]].concat();
     let sought = if finding.rule == "discarded-update" { &offered } else { ties };
-    causes.add_one_way(finding.clone(), sought, offered.clone())
+    causes.add(finding.clone(), sought, offered.clone())
 }

@@ -36,6 +36,16 @@ pub enum Agent {
     CopyEngine,
 }
 
+impl Agent {
+    /// Where the program makes the access or the call.
+    pub(crate) fn instruction(self) -> Option<usize> {
+        match self {
+            Self::Code(address) | Self::Function(_, address) | Self::Mpi(address) => Some(address),
+            Self::CopyEngine => None,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Access {
     pub bytes: Range<usize>,

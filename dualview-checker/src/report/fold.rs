@@ -98,7 +98,7 @@ pub fn shorten(entries: Vec<Entry>, synced_bytes: u64) -> Shortlist {
         };
         let (sought, offered) =
             (texts(finding.rule == "discarded-update"), texts(finding.severity == Severity::Error));
-        causes.add_one_way(finding, &sought, offered);
+        causes.add(finding, &sought, offered);
     }
     let mut causes = causes.into_findings();
     causes.extend(advice.into_iter().map(|entry| entry.0));

@@ -81,9 +81,7 @@ impl Reporter {
         views.sort_by_key(|view| most_bytes_first(view.syncs));
         let synced_bytes =
             views.iter().fold(0, |sum: u64, view| sum.saturating_add(most_bytes_first(view.syncs).0));
-        let mut run =
-            Run { end_unix_ns: self.run.start_unix_ns + wording.time.elapsed_ns, ..self.run.clone() };
-        kokkoscope_mpi::world::place(&mut run);
+        let run = kokkoscope_mpi::world::run_so_far(&self.run, wording.time.elapsed_ns);
         let lack_of_events = wording::why_nothing_was_checked(tracker).filter(|_| shown.is_empty());
         File {
             partial: partial.map(String::from),

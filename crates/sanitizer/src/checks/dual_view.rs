@@ -8,12 +8,9 @@ use crate::reports::Key;
 use crate::site::Site;
 use crate::state::{STALE, UNINITIALIZED};
 use crate::thread::{Agent, Thread};
-use kokkoscope_findings::{Finding, Severity};
+use kokkoscope_findings::{Finding, Severity, View};
 use std::ops::Range;
 use std::sync::Arc;
-
-const UNMANAGED: &str = "not checked: a side is not an allocation of Kokkos";
-const SHARED: &str = "not checked: other DualViews may use the same allocation";
 
 /// As a position in Kokkos's flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +50,7 @@ impl Engine {
         };
         let sides = match blocks {
             [Some(host), Some(device)] => self.pair([host, device], view, &flags),
-            _ => Err(UNMANAGED),
+            _ => Err(View::UNMANAGED),
         };
         self.traffic.row(&name).limits.extend(sides.as_ref().err());
         let sides = sides.ok();
@@ -108,7 +105,7 @@ impl Engine {
         let [host, device] = &sides;
         let [on_host, on_device] = view.sides.map(|start| start..start + view.bytes);
         if sides.iter().any(|it| self.entry(it).is_shared) {
-            return Err(SHARED);
+            return Err(View::SHARED);
         }
         if view.bytes > 0 && self.links(host).to(&on_host, on_device.start).is_none() {
             let others =
@@ -119,7 +116,7 @@ impl Engine {
             {
                 others.iter().for_each(|other| self.unlink(host, other));
                 self.entry_mut(host).is_shared = true;
-                return Err(SHARED);
+                return Err(View::SHARED);
             }
             self.link(host, on_host.clone(), device, on_device.start);
             self.trust(host, on_host.clone());

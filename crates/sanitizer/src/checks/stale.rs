@@ -14,6 +14,10 @@ use std::sync::Arc;
 impl Engine {
     /// Returns whether the read has a finding.
     pub(crate) fn check_stale(&mut self, thread: &mut Thread, block: &Arc<Block>, access: &Access) -> bool {
+        // Most reads that come here are not stale, and are spared the lookup of the block's links.
+        if !block.has_any(access.bytes.clone(), STALE) {
+            return false;
+        }
         let Some(address) = self.first_difference(block, access.bytes.clone()) else { return false };
         if self.is_filled_unseen(thread, block, address, access) {
             return false;
