@@ -7,7 +7,7 @@
 namespace Kokkoscope::Impl {
 
 class Tokens {
-  Kokkos::View<bool*, FakeGpuSpace> is_taken;
+  Kokkos::View<int*, FakeGpuSpace> is_taken;
 
  public:
   using execution_space = FakeGpu;
@@ -18,13 +18,18 @@ class Tokens {
       : is_taken("Kokkos::UniqueToken::is_taken", size) {}
 
   size_type size() const noexcept { return is_taken.size(); }
-  void release(size_type token) const noexcept { is_taken.data()[token] = false; }
+
+  // A token is a lock, so it orders what its holders do.
+  void release(size_type token) const noexcept {
+    Kokkos::memory_fence();
+    Kokkos::atomic_store(is_taken.data() + token, 0);
+  }
 
   size_type acquire() const {
-    bool *const end = is_taken.data() + size(), *const free = std::find(is_taken.data(), end, false);
-    if (free == end) Kokkos::abort("Kokkos::UniqueToken: the threads of a team hold every token");
-    *free = true;
-    return free - is_taken.data();
+    for (size_type token = 0; token < size(); ++token) {
+      if (Kokkos::atomic_exchange(is_taken.data() + token, 1) == 0) return token;
+    }
+    Kokkos::abort("Kokkos::UniqueToken: the threads of a team hold every token");
   }
 };
 
@@ -103,7 +108,7 @@ template <class Memory>
 struct Random_UniqueIndex<Device<Kokkoscope::FakeGpu, Memory>> {
   template <class Locks>
   static int get_state_idx(const Locks& locks) {
-    return Kokkoscope::Impl::running_rank() % locks.extent(0);
+    return Kokkoscope::Impl::running_lane() % locks.extent(0);
   }
 };
 
@@ -116,7 +121,10 @@ class ParallelFor<Functor, WorkGraphPolicy<Traits...>, Kokkoscope::FakeGpu> {
  public:
   ParallelFor(const Functor& functor_, const Policy& policy_) : functor(functor_), policy(policy_) {}
 
-  void execute() const { Kokkoscope::Impl::launch(*this, functor); }
+  void execute() const {
+    // The graph orders its tasks, so the sanitizer takes them for one iteration.
+    Kokkoscope::Impl::launch(*this, functor, Kokkoscope::FakeGpu(), {KOKKOSCOPE_RANGE, 1, {0}, {1}, false, 1, 1});
+  }
 
   void run() const {
     for (std::int32_t work; (work = policy.pop_work()) != Policy::COMPLETED_TOKEN;) {

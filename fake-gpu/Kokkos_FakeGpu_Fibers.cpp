@@ -1,7 +1,7 @@
-// The threads of a team take turns on the thread that launched the kernel.
+// The lanes and threads of a team take turns on the thread that launched the kernel.
 //
-// They run one after the other on its stack. Only when one waits at a barrier do the later ones get
-// stacks of their own, and then the turn goes round the ring of those that have not ended.
+// The lanes of one thread run in turn until each has ended or waits for the team, and then those of the next do.
+// A stack serves one lane after another, and only a lane that waits keeps it. The first is the launching stack.
 
 // The fortified longjmp refuses to change stacks. swapcontext would, but makes a system call each time.
 #undef _FORTIFY_SOURCE
@@ -13,104 +13,211 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include <algorithm>
+#include <string_view>
+
 namespace Kokkoscope::Impl {
 namespace {
 
 constexpr std::size_t stack_bytes = 1 << 20, guard_bytes = 64 << 10;
+constexpr int deepest_nesting = 8, nobody = -1;
 
-struct Fiber {
-  jmp_buf paused;
-  bool has_stack;
-  int next, previous;
+enum class State : char { is_new, is_ready, waits_for_lanes, waits_for_team, has_ended };
+
+struct Lane {
+  State state;
+  // The constructs that it is in, and whether its thread's other lanes have gone into each with it.
+  unsigned char depth;
+  bool has_met[deepest_nesting];
+  bool is_just_from_meeting;
+  int fiber;
+  void* shown;
+  std::size_t shown_bytes;
 };
 
 // Kernels run one at a time, so there is one team.
 struct {
-  void (*body)(void*, int);
+  void (*body)(void*, int, int);
   void* context;
-  int size, running;
-  bool has_ring;
-  // Where the thread on the launching stack waits, and its rank.
-  jmp_buf launcher;
-  int first;
-  Fiber fibers[max_team_threads];
-  void* shown[max_team_threads];
+  int size, lanes, running;
+  bool has_waiters, is_watched;
+  std::uint64_t next_watched;
+  std::size_t digest_of_first_lane;
   void** met;
+  Lane all[max_team_threads];
 } team;
 
-jmp_buf& pause_of(int rank) { return rank == team.first ? team.launcher : team.fibers[rank].paused; }
+struct {
+  jmp_buf paused[max_team_threads + 1];
+  int idle[max_team_threads + 1];
+  int running, made, idle_count;
+} fibers;
 
-void start_fiber(int rank);
-
-[[gnu::noinline]] void pass_turn(int to) {
-  if (_setjmp(pause_of(team.running))) return;
-  team.running = to;
-  if (to != team.first && !team.fibers[to].has_stack) start_fiber(to);
-  _longjmp(pause_of(to), 1);
+void tell(KokkoscopeTeamEvent event, int construct = 0, const void* caller = nullptr, const void* frame = nullptr,
+          std::int64_t length = 0) {
+  if (!team.is_watched) return;
+  const KokkoscopeTeamStep step{event, team.running / team.lanes, team.running % team.lanes, construct, length, caller, frame};
+  sanitizer()->team_step(&step);
 }
 
-// A fiber serves the same rank in every team, and waits between them.
-void serve() {
-  for (const int rank = team.running;;) {
-    team.body(team.context, rank);
-    const Fiber& own = team.fibers[rank];
-    team.fibers[own.previous].next = own.next;
-    team.fibers[own.next].previous = own.previous;
-    pass_turn(own.next);
-  }
-}
+void serve();
 
-void start_fiber(int rank) {
+void start_fiber() {
   void* stack = mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (stack == MAP_FAILED) Kokkos::abort("Kokkoscope fake GPU: no memory for the stack of a team's thread");
   mprotect(stack, guard_bytes, PROT_NONE);
   if (sanitizer()) sanitizer()->add_team_stack(stack, stack_bytes);
-  team.fibers[rank].has_stack = true;
   ucontext_t start;
   getcontext(&start);
   start.uc_link = nullptr;
   start.uc_stack.ss_sp = stack;
   // Stacks that all start at one offset in a page would evict each other from the cache.
-  start.uc_stack.ss_size = stack_bytes - rank % 64 * 320;
+  start.uc_stack.ss_size = stack_bytes - ++fibers.made % 64 * 320;
   makecontext(&start, serve, 0);
   setcontext(&start);
 }
 
-void make_ring() {
-  team.has_ring = true;
-  team.first = team.running;
-  for (int rank = team.first; rank < team.size; ++rank) {
-    team.fibers[rank].next = rank + 1 == team.size ? team.first : rank + 1;
-    team.fibers[rank].previous = rank == team.first ? team.size - 1 : rank - 1;
+[[gnu::noinline]] void switch_to(int fiber) {
+  if (fiber == fibers.running || _setjmp(fibers.paused[fibers.running])) return;
+  fibers.running = fiber;
+  if (fiber > fibers.made) start_fiber();
+  _longjmp(fibers.paused[fiber], 1);
+}
+
+int fiber_for(const Lane& lane) {
+  if (lane.state != State::is_new) return lane.fiber;
+  return fibers.idle_count > 0 ? fibers.idle[--fibers.idle_count] : fibers.made + 1;
+}
+
+// Returns whether any was in that state.
+bool wake(int first, int count, State state) {
+  bool has_any = false;
+  for (Lane* lane = team.all + first; lane != team.all + first + count; ++lane) {
+    if (lane->state == state) lane->state = State::is_ready, has_any = true;
+  }
+  return has_any;
+}
+
+// Gives the turn to the next lane that can run, or to `nobody` once all have ended.
+void pass_turn() {
+  for (int next = team.running + 1;; ++next) {
+    if (team.lanes > 1 && next % team.lanes == 0 && wake(next - team.lanes, team.lanes, State::waits_for_lanes)) {
+      tell(KOKKOSCOPE_LANES_PASS);
+      next -= team.lanes;
+    } else if (next == team.size) {
+      if (!std::exchange(team.has_waiters, false)) return void(team.running = nobody);
+      wake(0, team.size, State::waits_for_team);
+      tell(KOKKOSCOPE_TEAM_PASSES);
+      next = 0;
+    }
+    if (team.all[next].state <= State::is_ready) return void(team.running = next);
   }
 }
 
-bool is_alone() { return team.fibers[team.running].next == team.running; }
+// Runs new lanes on this stack, until the turn goes to one that has begun elsewhere.
+[[gnu::noinline]] void run_new_lanes() {
+  do {
+    Lane& lane = team.all[team.running];
+    lane.state = State::is_ready, lane.fiber = fibers.running;
+    tell(KOKKOSCOPE_STARTS, 0, nullptr, __builtin_frame_address(0));
+    team.body(team.context, team.running / team.lanes, team.running % team.lanes);
+    lane.state = State::has_ended;
+    pass_turn();
+  } while (team.running != nobody && team.all[team.running].state == State::is_new);
+}
+
+void serve() {
+  for (;;) {
+    run_new_lanes();
+    fibers.idle[fibers.idle_count++] = fibers.running;
+    switch_to(team.running == nobody ? 0 : team.all[team.running].fiber);
+  }
+}
+
+void wait(State state) {
+  team.all[team.running].state = state;
+  team.has_waiters |= state == State::waits_for_team;
+  pass_turn();
+  switch_to(fiber_for(team.all[team.running]));
+  tell(KOKKOSCOPE_RESUMES);
+}
+
+bool is_with_all_lanes(const Lane& lane) {
+  return team.lanes > 1 && std::none_of(lane.has_met, lane.has_met + std::min<int>(lane.depth, deepest_nesting), [](bool it) { return it; });
+}
 
 }  // namespace
 
-void run_team(int size, void (*body)(void*, int), void* context) {
+void run_team(int league_rank, int threads, int lanes, void (*body)(void*, int, int), void* context) {
+  if (league_rank == 0) team.next_watched = 0;
+  const bool is_told = team.next_watched == std::uint64_t(league_rank);
+  if (is_told) team.next_watched = begin_iteration(league_rank);
+  team.is_watched = is_told && team.next_watched == league_rank + 1u;
   // The kernel's code reads it, so it must lie in the kernel's memory.
   void* met[max_team_threads];
-  team.met = met, team.body = body, team.context = context, team.size = size, team.has_ring = false;
-  for (int rank = 0; rank < size && !team.has_ring; ++rank) body(context, team.running = rank);
-  while (team.has_ring && !is_alone()) barrier();
-  team.running = 0;
+  team.met = met, team.body = body, team.context = context, team.size = threads * lanes, team.lanes = lanes;
+  team.running = 0, team.has_waiters = false;
+  std::fill_n(team.all, team.size, Lane{});
+  run_new_lanes();
+  if (team.running != nobody) switch_to(team.all[team.running].fiber);
+  team.running = 0, team.is_watched = false;
 }
 
-int running_rank() { return team.running; }
+int running_lane() { return team.running; }
 
-void barrier() {
-  if (!team.has_ring) make_ring();
-  if (!is_alone()) pass_turn(team.fibers[team.running].next);
+[[gnu::noinline]] void barrier() {
+  tell(KOKKOSCOPE_REACHES, KOKKOSCOPE_BARRIER, __builtin_return_address(0));
+  wait(State::waits_for_team);
 }
 
-void* const* meet(int rank, void* value) {
-  team.shown[rank] = value;
-  barrier();
-  if (!team.shown[rank]) return nullptr;
-  for (int other = 0; other < team.size; ++other) team.met[other] = std::exchange(team.shown[other], nullptr);
-  return team.met;
+[[gnu::noinline]] Shown meet(Among among, void* value, std::size_t bytes) {
+  const bool is_of_lanes = among == Among::lanes;
+  if (is_of_lanes && team.lanes == 1) return {nullptr, 0, 1};
+  const int count = is_of_lanes ? team.lanes : team.size, first = is_of_lanes ? team.running - team.running % count : 0;
+  Lane& own = team.all[team.running];
+  own.shown = value, own.shown_bytes = bytes;
+  tell(KOKKOSCOPE_REACHES, is_of_lanes ? KOKKOSCOPE_VECTOR_COLLECTIVE : KOKKOSCOPE_TEAM_COLLECTIVE, __builtin_return_address(0));
+  wait(is_of_lanes ? State::waits_for_lanes : State::waits_for_team);
+  own.is_just_from_meeting = own.depth > 0;
+  if (!own.shown) return {nullptr, 0, 1};
+  for (int at = 0; at < count; ++at) {
+    Lane& other = team.all[first + at];
+    const bool is_here = other.state == State::is_ready && other.shown_bytes == bytes;
+    team.met[at] = is_here ? std::exchange(other.shown, nullptr) : nullptr;
+  }
+  return {team.met, count, among == Among::threads ? team.lanes : 1};
+}
+
+// The lanes of a GPU's thread run in step, so they go into a vector loop or a `single` together, and leave it so.
+[[gnu::noinline]] void enter(KokkoscopeConstruct construct, std::int64_t length, const void* frame, const void*) {
+  Lane& own = team.all[team.running];
+  const bool meets = construct != KOKKOSCOPE_TEAM_LOOP && is_with_all_lanes(own);
+  if (meets) {
+    tell(KOKKOSCOPE_REACHES, construct, __builtin_return_address(0));
+    wait(State::waits_for_lanes);
+  }
+  if (own.depth < deepest_nesting) own.has_met[own.depth] = meets;
+  ++own.depth, own.is_just_from_meeting = false;
+  tell(KOKKOSCOPE_ENTERS, construct, __builtin_return_address(0), frame, length);
+}
+
+void leave() {
+  Lane& own = team.all[team.running];
+  --own.depth;
+  // A reduction or a scan ends with a meeting of its own.
+  const bool has_just_met = std::exchange(own.is_just_from_meeting, false);
+  if (own.depth < deepest_nesting && own.has_met[own.depth] && !has_just_met) wait(State::waits_for_lanes);
+  tell(KOKKOSCOPE_LEAVES);
+}
+
+std::size_t digest_of(const void* value, std::size_t bytes) {
+  return team.is_watched ? std::hash<std::string_view>()({static_cast<const char*>(value), bytes}) : 0;
+}
+
+void compare_lanes(const void* value, std::size_t bytes, std::size_t digest) {
+  const std::size_t now = digest_of(value, bytes);
+  if (team.running % team.lanes == 0) team.digest_of_first_lane = now;
+  if (now != digest && now != team.digest_of_first_lane) tell(KOKKOSCOPE_DISAGREES);
 }
 
 }  // namespace Kokkoscope::Impl

@@ -16,7 +16,7 @@ namespace Kokkoscope::Impl {
 void* allocate_on_host(const char* label, std::size_t logical_bytes, std::size_t bytes, std::align_val_t, std::nothrow_t);
 void deallocate_on_host(void* header, std::align_val_t, std::nothrow_t);
 
-// The copy engine, which reaches all memory.
+// The copy engine, which reaches all memory. These end before they return.
 void copy(void* to, const void* from, std::size_t bytes);
 void zero(void* to, std::size_t bytes);
 

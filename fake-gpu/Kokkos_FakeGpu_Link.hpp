@@ -10,6 +10,7 @@ namespace Kokkoscope::Impl {
 // Null unless the program is being checked.
 const KokkoscopeSanitizer* sanitizer();
 
+// Another thread of the host may be running a kernel.
 void wait_for_kernel();
 
 // " at FILE:LINE" of the application's code that is running, where that is known.

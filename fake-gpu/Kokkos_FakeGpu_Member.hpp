@@ -1,33 +1,112 @@
-// One thread of a team, and what the threads of a team do together.
+// One vector lane of one thread of a team, and what the lanes and threads do together.
 #pragma once
 
+#include <Kokkos_Atomic.hpp>
 #include <Kokkos_ExecPolicy.hpp>
 
 namespace Kokkoscope::Impl {
 
-// Calls `body(context, rank)` for each rank. A call runs until it ends or waits at a barrier.
-void run_team(int size, void (*body)(void* context, int rank), void* context);
+// Calls `body(context, thread, lane)` for each lane of each thread. A call runs until it ends or waits for others.
+void run_team(int league_rank, int threads, int lanes, void (*body)(void* context, int thread, int lane), void* context);
 
-// The rank of the thread that has the turn; 0 outside a team.
-int running_rank();
+// The number in its team of the lane that has the turn; 0 outside a team.
+int running_lane();
 
-// Returns once each other thread of the running team has reached a barrier too, or has ended.
+// Returns once all others of the team have reached a barrier too, or have ended.
 void barrier();
 
-// A barrier at which each thread shows a value. The first to go on gets all of them by rank, null for
-// a thread that has ended, and may change them before the others go on. The others get null.
-void* const* meet(int rank, void* value);
+// Who shares out a nested loop, or takes part in a collective.
+enum class Among { threads, lanes, both };
+
+// The values that have been shown, by thread and then by lane. One that is absent or of another size is null.
+struct Shown {
+  void* const* values;
+  int count;
+  // Among threads, only the first lane of each contributes.
+  int stride;
+};
+
+// A barrier at which each lane shows a value. The first to go on gets all of them, and may change them before
+// the others go on. The others get none.
+Shown meet(Among, void* value, std::size_t bytes);
+
+// These two are around each nested loop and `single`. The variables that are declared outside a loop lie above its
+// `frame`. The compiler reports the accesses to those that `closure` refers to, since they escape here.
+void enter(KokkoscopeConstruct, std::int64_t length = 1, const void* frame = nullptr, const void* closure = nullptr);
+void leave();
+
+// A reduction takes its value from one lane of each thread. `digest` is that of the value before the lane's work.
+std::size_t digest_of(const void* value, std::size_t bytes);
+void compare_lanes(const void* value, std::size_t bytes, std::size_t digest);
+
+// Leaves the join of all values in each.
+template <class Value, class Join>
+void join_among(Among among, Value& value, const Join& join) {
+  const Shown shown = meet(among, &value, sizeof value);
+  if (shown.count == 0) return;
+  Value* parts[max_team_threads];
+  int count = 0;
+  for (int at = 0; at < shown.count; at += shown.stride) {
+    if (shown.values[at]) parts[count++] = static_cast<Value*>(shown.values[at]);
+  }
+  // In pairs, which rounds as little as a GPU does.
+  for (int distance = 1; distance < count; distance *= 2) {
+    for (int at = 0; at + distance < count; at += 2 * distance) join(*parts[at], *parts[at + distance]);
+  }
+  for (int at = 0; at < shown.count && count > 0; ++at) {
+    if (shown.values[at] && shown.values[at] != parts[0]) *static_cast<Value*>(shown.values[at]) = *parts[0];
+  }
+}
+
+template <class Value>
+void broadcast_among(Among among, Value& value, int source) {
+  // Several lanes may have been given one place for the value.
+  Value own = value;
+  const Shown shown = meet(among, &own, sizeof own);
+  const int from = source * shown.stride;
+  for (int at = 0; at < shown.count && from < shown.count && shown.values[from]; ++at) {
+    if (shown.values[at] && at != from) *static_cast<Value*>(shown.values[at]) = *static_cast<Value*>(shown.values[from]);
+  }
+  value = own;
+}
+
+template <class Value>
+struct Scanned {
+  Value before, total;
+};
+
+// The joins over the lower ranks and over all. Both begin with `start(join of all values)`, which is called once.
+template <class Value, class Start, class Join>
+Scanned<Value> scan_among(Among among, const Value& value, const Value& identity, const Start& start, const Join& join) {
+  Scanned<Value> own{value, value};
+  const Shown shown = meet(among, &own, sizeof own);
+  if (shown.count == 0) return own;
+  const auto each = [&](const auto& visit) {
+    for (int at = 0; at < shown.count; ++at) {
+      if (shown.values[at]) visit(*static_cast<Scanned<Value>*>(shown.values[at]), at % shown.stride == 0);
+    }
+  };
+  Value sum = identity;
+  each([&](const Scanned<Value>& it, bool contributes) { if (contributes) join(sum, it.total); });
+  Value before = sum = start(sum);
+  each([&](Scanned<Value>& it, bool contributes) {
+    if (contributes) before = sum, join(sum, it.total);
+    it.before = before;
+  });
+  each([&](Scanned<Value>& it, bool) { it.total = sum; });
+  return own;
+}
 
 class Member {
   mutable Kokkos::ScratchMemorySpace<FakeGpu> scratch;
-  int league_rank_, league_size_, team_rank_, team_size_;
+  int league_rank_, league_size_, team_rank_, team_size_, lane_, lanes_;
 
-  // `each` gets the values of all threads, in the order of their ranks.
-  template <class Value, class Each>
-  void visit(void* const* values, const Each& each) const {
-    for (int rank = 0; rank < team_size_; ++rank) {
-      if (values[rank]) each(*static_cast<Value*>(values[rank]));
-    }
+  template <class Reducer>
+  static void reduce_among(Among among, const Reducer& reducer, typename Reducer::value_type& value) {
+    // Threads may share the place of the result, and `value` may be that place.
+    typename Reducer::value_type own = value;
+    join_among(among, own, [&](auto& sum, const auto& other) { reducer.join(sum, other); });
+    reducer.reference() = value = own;
   }
 
  public:
@@ -35,17 +114,22 @@ class Member {
   using scratch_memory_space = Kokkos::ScratchMemorySpace<FakeGpu>;
   using team_handle = Member;
 
-  Member(const scratch_memory_space& scratch_, int league_rank, int league_size, int team_rank, int team_size)
+  Member(const scratch_memory_space& scratch_, int league_rank, int league_size, int team_rank, int team_size, int lane,
+         int lanes)
       : scratch(scratch_),
         league_rank_(league_rank),
         league_size_(league_size),
         team_rank_(team_rank),
-        team_size_(team_size) {}
+        team_size_(team_size),
+        lane_(lane),
+        lanes_(lanes) {}
 
   int league_rank() const { return league_rank_; }
   int league_size() const { return league_size_; }
   int team_rank() const { return team_rank_; }
   int team_size() const { return team_size_; }
+  int impl_lane() const { return lane_; }
+  int impl_lanes() const { return lanes_; }
 
   const scratch_memory_space& team_shmem() const { return team_scratch(0); }
   const scratch_memory_space& team_scratch(int level) const { return scratch.set_team_thread_mode(level, 1, 0); }
@@ -53,14 +137,12 @@ class Member {
     return scratch.set_team_thread_mode(level, team_size_, team_rank_);
   }
 
-  void team_barrier() const { barrier(); }
+  // The sanitizer tells barriers apart by their callers.
+  __attribute__((always_inline)) void team_barrier() const { barrier(); }
 
   template <class Value>
   void team_broadcast(Value& value, int source) const {
-    if (void* const* values = meet(team_rank_, &value); values && values[source]) {
-      const Value sent = *static_cast<Value*>(values[source]);
-      visit<Value>(values, [&](Value& received) { received = sent; });
-    }
+    broadcast_among(Among::threads, value, source);
   }
 
   template <class Closure, class Value>
@@ -69,27 +151,9 @@ class Member {
     team_broadcast(value, source);
   }
 
-  // Leaves the join of all threads' values in each.
-  template <class Value, class Join>
-  void impl_join(Value& value, const Join& join) const {
-    if (void* const* values = meet(team_rank_, &value)) {
-      // In pairs, which rounds as little as a GPU does.
-      Value* parts[max_team_threads];
-      int count = 0;
-      visit<Value>(values, [&](Value& part) { parts[count++] = &part; });
-      for (int distance = 1; distance < count; distance *= 2) {
-        for (int at = 0; at + distance < count; at += 2 * distance) join(*parts[at], *parts[at + distance]);
-      }
-      visit<Value>(values, [&](Value& other) { if (&other != &value) other = value; });
-    }
-  }
-
   template <class Reducer>
   void team_reduce(const Reducer& reducer, typename Reducer::value_type& value) const {
-    // Threads may share the place of the result, and `value` may be that place.
-    typename Reducer::value_type own = value;
-    impl_join(own, [&](auto& sum, const auto& other) { reducer.join(sum, other); });
-    reducer.reference() = value = own;
+    reduce_among(Among::threads, reducer, value);
   }
 
   template <class Reducer>
@@ -97,34 +161,30 @@ class Member {
     team_reduce(reducer, reducer.reference());
   }
 
-  // The vector lanes of a thread are one loop, so their value is whole already.
-  template <class Reducer, class... Value>
-  static void vector_reduce(const Reducer&, Value&...) {}
+  template <class Reducer>
+  static void vector_reduce(const Reducer& reducer, typename Reducer::value_type& value) {
+    reduce_among(Among::lanes, reducer, value);
+  }
 
-  template <class Value>
-  struct Scanned {
-    Value before, total;
-  };
-
-  // The sums over the lower ranks and over the team. Both start from `*running`, which then grows by the team's.
-  template <class Value>
-  Scanned<Value> impl_scan(const Value& value, Value* running = nullptr) const {
-    Scanned<Value> own{value, Value()};
-    if (void* const* values = meet(team_rank_, &own)) {
-      Value sum = running ? *running : Value();
-      visit<Scanned<Value>>(values, [&](Scanned<Value>& each) {
-        const Value part = std::exchange(each.before, sum);
-        sum += part;
-      });
-      visit<Scanned<Value>>(values, [&](Scanned<Value>& each) { each.total = sum; });
-      if (running) *running = sum;
-    }
-    return own;
+  template <class Reducer>
+  static void vector_reduce(const Reducer& reducer) {
+    vector_reduce(reducer, reducer.reference());
   }
 
   template <class Value>
-  Value team_scan(const Value& value, Value* running = nullptr) const {
-    return impl_scan(value, running).before;
+  Value team_scan(const Value& value) const {
+    return scan_from(value, [](const Value&) { return Value(); });
+  }
+
+  template <class Value>
+  Value team_scan(const Value& value, Value* running) const {
+    return scan_from(value, [&](const Value& total) { return running ? Kokkos::atomic_fetch_add(running, total) : Value(); });
+  }
+
+ private:
+  template <class Value, class Start>
+  static Value scan_from(const Value& value, const Start& start) {
+    return scan_among(Among::threads, value, Value(), start, [](Value& sum, const Value& other) { sum += other; }).before;
   }
 };
 

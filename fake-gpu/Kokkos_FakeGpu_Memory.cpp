@@ -40,6 +40,14 @@ void release(void* start) {
   sanitizer() ? sanitizer()->deallocate(start) : std::free(static_cast<void**>(start)[-1]);
 }
 
+void copy_on(std::uint32_t instance, void* to, const void* from, std::size_t bytes) {
+  if (bytes > 0) sanitizer() ? sanitizer()->copy(instance, to, from, bytes) : void(std::memmove(to, from, bytes));
+}
+
+void zero_on(std::uint32_t instance, void* to, std::size_t bytes) {
+  if (bytes > 0) sanitizer() ? sanitizer()->zero(instance, to, bytes) : void(std::memset(to, 0, bytes));
+}
+
 }  // namespace
 
 void expect_shape(const KokkoscopeShape& shape) { next_shape = shape; }
@@ -68,7 +76,8 @@ void* allocate(const char* space, const char* label, std::size_t bytes, std::siz
 
 void deallocate(const char* space, const char* label, void* header, std::size_t bytes, std::size_t logical_bytes) {
   if (!header) return;
-  wait_for_kernel();
+  // Each backend waits for the whole device before it frees.
+  wait_for_all();
   if (Kokkos::Profiling::profileLibraryLoaded()) {
     const auto handle = Kokkos::Tools::make_space_handle(space);
     Kokkos::Profiling::deallocateData(handle, label, header, logical_bytes ? logical_bytes : bytes);
@@ -76,13 +85,14 @@ void deallocate(const char* space, const char* label, void* header, std::size_t 
   release(header);
 }
 
-void copy(void* to, const void* from, std::size_t bytes) {
-  if (bytes > 0) sanitizer() ? sanitizer()->copy(to, from, bytes) : void(std::memmove(to, from, bytes));
+void copy(void* to, const void* from, std::size_t bytes) { copy_on(0, to, from, bytes); }
+void zero(void* to, std::size_t bytes) { zero_on(0, to, bytes); }
+
+void enqueue_copy(const FakeGpu& instance, void* to, const void* from, std::size_t bytes) {
+  copy_on(instance.impl_instance_id(), to, from, bytes);
 }
 
-void zero(void* to, std::size_t bytes) {
-  if (bytes > 0) sanitizer() ? sanitizer()->zero(to, bytes) : void(std::memset(to, 0, bytes));
-}
+void enqueue_zero(const FakeGpu& instance, void* to, std::size_t bytes) { zero_on(instance.impl_instance_id(), to, bytes); }
 
 MirrorScope::MirrorScope(const void* source_, std::size_t bytes_) : source(source_), bytes(bytes_) { ++mirror_scopes; }
 

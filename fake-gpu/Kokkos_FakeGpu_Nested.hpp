@@ -3,8 +3,8 @@
 
 namespace Kokkoscope::Impl {
 
-// The indices that one thread takes. Threads take turns, as on a GPU; vector lanes are a plain loop.
-template <class Index, bool IsOverTeam>
+// The indices that one lane takes. Threads and lanes take turns, as on a GPU.
+template <class Index, Among Sharers>
 struct Share {
   using index_type = Index;
   // A copy: Kokkos makes ranges of members that do not outlive them.
@@ -14,25 +14,55 @@ struct Share {
   Share(const Member& member_, Index count) : Share(member_, 0, count) {}
   Share(const Member& member_, Index start_, Index end_) : member(member_), start(start_), end(end_) {}
 
-  Index rank() const { return IsOverTeam ? member.team_rank() : 0; }
-  Index step() const { return IsOverTeam ? member.team_size() : 1; }
+  int lanes() const { return Sharers == Among::threads ? 1 : member.impl_lanes(); }
+  int lane() const { return Sharers == Among::threads ? 0 : member.impl_lane(); }
+  int rank() const { return (Sharers == Among::lanes ? 0 : member.team_rank()) * lanes() + lane(); }
+  int step() const { return (Sharers == Among::lanes ? 1 : member.team_size()) * lanes(); }
 
+  // A loop has a frame of its own, by which the sanitizer tells its variables from those around it.
+  template <class Work>
+  [[gnu::noinline]] auto in_own_frame(const Work& work) const {
+    constexpr KokkoscopeConstruct loops[] = {KOKKOSCOPE_TEAM_LOOP, KOKKOSCOPE_VECTOR_LOOP, KOKKOSCOPE_TEAM_VECTOR_LOOP};
+    constexpr KokkoscopeConstruct loop = loops[int(Sharers)];
+    enter(loop, start < end ? end - start : 0, __builtin_frame_address(0), &work);
+    const auto result = work();
+    leave();
+    // A copy, since the result itself would lie in the caller's frame, and seem to be written by the loop.
+    return decltype(work())(result);
+  }
+
+  // It counts in a wide type, since a narrow index would wrap around before the last step.
   template <class Closure, class... Rest>
-  void each(const Closure& closure, Rest&&... rest) const {
-    for (Index i = start + rank(); i < end; i += step()) closure(std::as_const(i), rest...);
+  void own_indices(const Closure& closure, Rest&&... rest) const {
+    const std::int64_t first = start, last = end, stride = step();
+    for (std::int64_t at = first + rank(); at < last; at += stride) {
+      const Index i = at;
+      closure(i, rest...);
+    }
+  }
+
+  template <class Closure>
+  void each(const Closure& closure) const {
+    in_own_frame([&] { return own_indices(closure), 0; });
   }
 
   // `rules` is a reducer, or a functor that may have `init`, `join` and `final`.
   template <class Value, class Closure, class Rules>
   Value reduce(const Closure& closure, const Rules& rules) const {
     using Pattern = Kokkos::Impl::FunctorPatternInterface::REDUCE;
-    const typename Kokkos::Impl::FunctorAnalysis<Pattern, Kokkos::TeamPolicy<FakeGpu>, Rules, Value>::Reducer reducer(rules);
-    Value value{};
-    reducer.init(&value);
-    each(closure, value);
-    if constexpr (IsOverTeam) member.impl_join(value, [&](Value& sum, Value& other) { reducer.join(&sum, &other); });
-    reducer.final(&value);
-    return value;
+    using Reducer = typename Kokkos::Impl::FunctorAnalysis<Pattern, Kokkos::TeamPolicy<FakeGpu>, Rules, Value>::Reducer;
+    return in_own_frame([&] {
+      const Reducer reducer(rules);
+      Value value{};
+      reducer.init(&value);
+      const bool lanes_must_agree = Sharers == Among::threads && member.impl_lanes() > 1;
+      const std::size_t digest = lanes_must_agree ? digest_of(&value, sizeof value) : 0;
+      own_indices(closure, value);
+      if (lanes_must_agree) compare_lanes(&value, sizeof value, digest);
+      join_among(Sharers, value, [&](Value& sum, Value& other) { reducer.join(&sum, &other); });
+      reducer.final(&value);
+      return value;
+    });
   }
 
   template <class Closure, class Result>
@@ -44,30 +74,34 @@ struct Share {
     }
   }
 
+  template <class Value, class Closure, class Join>
+  Value scan_with(const Closure& closure, const Value& identity, const Join& join) const {
+    return in_own_frame([&] {
+      Value total = identity;
+      const bool is_one_lane = Sharers == Among::lanes && step() == 1;
+      if (is_one_lane) own_indices(closure, total, true);
+      for (std::int64_t first = start; !is_one_lane && first < std::int64_t(end); first += step()) {
+        const bool has_index = first + rank() < std::int64_t(end);
+        const Index i = first + rank();
+        Value own = identity;
+        if (has_index) closure(i, own, false);
+        auto scanned = scan_among(Sharers, own, identity, [&](const Value&) { return total; }, join);
+        if (has_index) closure(i, scanned.before, true);
+        total = scanned.total;
+      }
+      return total;
+    });
+  }
+
   template <class Closure, class Result>
   void scan_into(const Closure& closure, Result& result) const {
     if constexpr (Kokkos::is_reducer<std::remove_const_t<Result>>::value) {
-      static_assert(!IsOverTeam, "Kokkos scans with a reducer over vector lanes only");
-      typename Result::value_type value;
-      result.init(value);
-      each(closure, value, true);
-      result.reference() = value;
-    } else if constexpr (IsOverTeam) {
-      Result total{};
-      for (Index first = start; first < end; first += step()) {
-        const Index i = first + rank();
-        Result own{};
-        if (i < end) closure(i, own, false);
-        auto scanned = member.impl_scan(own);
-        scanned.before += total;
-        if (i < end) closure(i, scanned.before, true);
-        total += scanned.total;
-      }
-      result = total;
+      static_assert(Sharers == Among::lanes, "Kokkos scans with a reducer over vector lanes only");
+      typename Result::value_type identity;
+      result.init(identity);
+      result.reference() = scan_with(closure, identity, [&](auto& sum, const auto& other) { result.join(sum, other); });
     } else {
-      Result value{};
-      each(closure, value, true);
-      result = value;
+      result = scan_with(closure, Result{}, [](Result& sum, const Result& other) { sum += other; });
     }
   }
 
@@ -83,11 +117,11 @@ struct Share {
 
 namespace Kokkos {
 
-#define KOKKOSCOPE_NESTED(Range, IS_OVER_TEAM)                                                                    \
+#define KOKKOSCOPE_NESTED(Range, SHARERS)                                                                         \
   template <class Index>                                                                                          \
   struct Impl::Range##BoundariesStruct<Index, Kokkoscope::Impl::Member>                                           \
-      : Kokkoscope::Impl::Share<Index, IS_OVER_TEAM> {                                                            \
-    using Kokkoscope::Impl::Share<Index, IS_OVER_TEAM>::Share;                                                    \
+      : Kokkoscope::Impl::Share<Index, Kokkoscope::Impl::SHARERS> {                                               \
+    using Kokkoscope::Impl::Share<Index, Kokkoscope::Impl::SHARERS>::Share;                                       \
   };                                                                                                              \
   template <class Index>                                                                                          \
   auto Range(const Kokkoscope::Impl::Member& member, Index count) {                                               \
@@ -118,9 +152,9 @@ namespace Kokkos {
                      const Closure& closure, Result&& result) {                                                   \
     range.scan_into(closure, result);                                                                             \
   }
-KOKKOSCOPE_NESTED(TeamThreadRange, true)
-KOKKOSCOPE_NESTED(TeamVectorRange, true)
-KOKKOSCOPE_NESTED(ThreadVectorRange, false)
+KOKKOSCOPE_NESTED(TeamThreadRange, Among::threads)
+KOKKOSCOPE_NESTED(TeamVectorRange, Among::both)
+KOKKOSCOPE_NESTED(ThreadVectorRange, Among::lanes)
 #undef KOKKOSCOPE_NESTED
 
 inline Impl::ThreadSingleStruct<Kokkoscope::Impl::Member> PerTeam(const Kokkoscope::Impl::Member& member) {
@@ -132,13 +166,18 @@ inline Impl::VectorSingleStruct<Kokkoscope::Impl::Member> PerThread(const Kokkos
 }
 
 template <class Closure, class... Value>
-void single(const Impl::VectorSingleStruct<Kokkoscope::Impl::Member>&, const Closure& closure, Value&... value) {
-  closure(value...);
+void single(const Impl::VectorSingleStruct<Kokkoscope::Impl::Member>& thread, const Closure& closure, Value&... value) {
+  Kokkoscope::Impl::enter(KOKKOSCOPE_SINGLE_PER_THREAD);
+  if (thread.team_member.impl_lane() == 0) closure(value...);
+  Kokkoscope::Impl::leave();
+  (Kokkoscope::Impl::broadcast_among(Kokkoscope::Impl::Among::lanes, value, 0), ...);
 }
 
 template <class Closure, class... Value>
 void single(const Impl::ThreadSingleStruct<Kokkoscope::Impl::Member>& team, const Closure& closure, Value&... value) {
-  if (team.team_member.team_rank() == 0) closure(value...);
+  Kokkoscope::Impl::enter(KOKKOSCOPE_SINGLE_PER_TEAM);
+  if (team.team_member.team_rank() == 0 && team.team_member.impl_lane() == 0) closure(value...);
+  Kokkoscope::Impl::leave();
   (team.team_member.team_broadcast(value, 0), ...);
 }
 

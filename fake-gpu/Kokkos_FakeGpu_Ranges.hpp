@@ -20,6 +20,21 @@ __attribute__((always_inline)) inline void call(const Functor& functor, Argument
   }
 }
 
+// Returns the next ordinal that the sanitizer wants to hear of.
+std::uint64_t begin_iteration(std::uint64_t ordinal);
+
+// Tells the sanitizer where iterations begin. The call also keeps the compiler from merging their accesses.
+class IterationCounter {
+  [[maybe_unused]] std::uint64_t ordinal = 0, wanted = 0;
+
+ public:
+  __attribute__((always_inline)) void next() {
+#ifdef KOKKOSCOPE_INSTRUMENTED
+    if (__builtin_expect(ordinal++ == wanted, 0)) wanted = begin_iteration(wanted);
+#endif
+  }
+};
+
 // What a kernel does with the values of its iterations. An array is one whose length only the reducer knows.
 enum class Reduces { nothing, value, array };
 
@@ -35,9 +50,15 @@ struct Iterate<Kokkos::RangePolicy<Traits...>> {
   template <class Functor>
   Iterate(const Policy&, const Functor&, Reduces) {}
 
+  static KokkoscopeIterations describe(const Policy& policy, KokkoscopePattern pattern = KOKKOSCOPE_RANGE) {
+    return {pattern, 1, {std::int64_t(policy.begin())}, {std::int64_t(policy.end())}, false, 1, 1};
+  }
+
   template <class Functor, class... Rest>
   static void all(const Policy& policy, const Functor& functor, Rest&&... rest) {
+    IterationCounter counter;
     for (typename Policy::member_type i = policy.begin(), end = policy.end(); i < end; ++i) {
+      counter.next();
       call<Policy>(functor, std::as_const(i), rest...);
     }
   }
@@ -58,18 +79,29 @@ struct Iterate<Kokkos::MDRangePolicy<Traits...>> {
     check_tile(policy.m_prod_tile_dims, Policy::rank == 3 ? policy.m_tile[Policy::rank - 1] : 1, reduces);
   }
 
+  static KokkoscopeIterations describe(const Policy& policy) {
+    KokkoscopeIterations all{KOKKOSCOPE_RANGE, Policy::rank, {}, {}, first_is_fastest, 1, 1};
+    for (int at = 0; at < Policy::rank; ++at) all.begins[at] = policy.m_lower[at], all.ends[at] = policy.m_upper[at];
+    return all;
+  }
+
   template <class Functor, class... Rest>
   static void all(const Policy& policy, const Functor& functor, Rest&&... rest) {
-    nest<0>(policy, [&](const auto&... indices) { call<Policy>(functor, indices..., rest...); });
+    IterationCounter counter;
+    nest<0>(policy, [&](const auto&... indices) {
+      counter.next();
+      call<Policy>(functor, indices..., rest...);
+    });
   }
 
  private:
+  static constexpr bool first_is_fastest = Policy::inner_direction == Kokkos::Iterate::Left;
+
   template <int Depth, class Body, class... Outer>
   static void nest(const Policy& policy, const Body& body, Outer... outer) {
     if constexpr (Depth == Policy::rank) {
       body(outer...);
     } else {
-      constexpr bool first_is_fastest = Policy::inner_direction == Kokkos::Iterate::Left;
       constexpr int dimension = first_is_fastest ? Policy::rank - 1 - Depth : Depth;
       for (auto i = policy.m_lower[dimension], end = policy.m_upper[dimension]; i < end; ++i) {
         if constexpr (first_is_fastest) {
@@ -100,8 +132,10 @@ class Accumulator {
   }
   Accumulator(const Accumulator&) = delete;
 
+  std::size_t bytes() const { return length * sizeof(Value); }
+
   void copy_to(void* result) const {
-    if (result) copy(result, values, length * sizeof(Value));
+    if (result) copy(result, values, bytes());
   }
 };
 
@@ -115,7 +149,7 @@ class ForKernel {
   ForKernel(const Functor& functor_, const Policy& policy_)
       : functor(functor_), policy(policy_), iterate(policy, functor, Reduces::nothing) {}
 
-  void execute() const { launch(*this, functor); }
+  void execute() const { launch(*this, functor, policy.space(), iterate.describe(policy)); }
   void run() const { iterate.all(policy, functor); }
 
   template <class AnyPolicy, class AnyFunctor>
@@ -130,7 +164,9 @@ class ReduceKernel {
   const FunctorAndReducer both;
   const Policy policy;
   const Iterate<Policy> iterate;
+  static constexpr bool is_over_teams = std::is_same_v<typename Policy::member_type, Member>;
   void* const result;
+  const bool is_result_on_host;
 
  public:
   template <class View>
@@ -138,15 +174,19 @@ class ReduceKernel {
       : both(both_),
         policy(policy_),
         iterate(policy, both.get_functor(), Reducer::static_value_size() ? Reduces::value : Reduces::array),
-        result(view.data()) {}
+        result(view.data()),
+        is_result_on_host(!Kokkos::SpaceAccessibility<FakeGpu, typename View::memory_space>::accessible) {}
 
-  void execute() const { launch(*this, both.get_functor()); }
+  void execute() const {
+    launch(*this, both.get_functor(), policy.space(), iterate.describe(policy));
+    if (result && is_result_on_host) wait(policy.space(), is_over_teams ? KOKKOSCOPE_FENCE : KOKKOSCOPE_RESULT_ON_HOST);
+  }
 
   void run() const {
     const Reducer& reducer = both.get_reducer();
     const Accumulator<Reducer> sum(reducer);
     [[maybe_unused]] typename Reducer::reference_type update = reducer.init(sum.values);
-    if constexpr (std::is_same_v<typename Policy::member_type, Member>) {
+    if constexpr (is_over_teams) {
       iterate.reduce(policy, both.get_functor(), reducer, sum.values);
     } else {
       iterate.all(policy, both.get_functor(), update);
@@ -177,14 +217,21 @@ class ScanKernel {
     total = view.data();
   }
 
-  void execute() const { launch(*this, both.get_functor()); }
+  void execute() const {
+    launch(*this, both.get_functor(), policy.space(), Iterate<Policy>::describe(policy, KOKKOSCOPE_SCAN));
+  }
 
   void run() const {
     const Accumulator<Reducer> sum(both.get_reducer());
-    // A GPU makes two passes, and a functor that writes in the first goes wrong there.
+    IterationCounter counter;
+    // A GPU makes two passes. In the first, each iteration starts from the identity.
     for (const bool is_final : {false, true}) {
       typename Reducer::reference_type update = both.get_reducer().init(sum.values);
-      Iterate<Policy>::all(policy, both.get_functor(), update, is_final);
+      for (typename Policy::member_type i = policy.begin(), end = policy.end(); i < end; ++i) {
+        counter.next();
+        if (!is_final) both.get_reducer().init(sum.values);
+        call<Policy>(both.get_functor(), std::as_const(i), update, is_final);
+      }
     }
     sum.copy_to(total);
   }

@@ -34,7 +34,7 @@ struct OnDevice {
 };
 
 const KokkoscopeSanitizer* linked_sanitizer() {
-  static const KokkoscopeSanitizer* const linked = kokkoscope_sanitizer_v1 ? kokkoscope_sanitizer_v1() : nullptr;
+  static const KokkoscopeSanitizer* const linked = kokkoscope_sanitizer_v2 ? kokkoscope_sanitizer_v2() : nullptr;
   return linked;
 }
 
@@ -67,27 +67,22 @@ void wait_for_kernel() {
 }
 
 [[gnu::noinline]] void launch(void (*body)(const void*), const void* closure, std::size_t closure_bytes,
-                              const void* functor, std::size_t functor_bytes) {
+                              const void* functor, std::size_t functor_bytes, const FakeGpu& instance,
+                              const KokkoscopeIterations& iterations) {
   if (is_device) Kokkos::abort("Kokkoscope fake GPU: a kernel launched another kernel");
   void* copy = __builtin_alloca_with_align(closure_bytes, closure_alignment_bits);
   // This reaches the sanitizer's memcpy, so the thread must still be the host.
   __builtin_memcpy(copy, closure, closure_bytes);
-  const OnDevice on_device({static_cast<char*>(copy) + closure_bytes, functor, functor_bytes});
+  const char* stack_end = static_cast<char*>(copy) + closure_bytes;
+  const OnDevice on_device({stack_end, functor, functor_bytes, instance.impl_instance_id(), iterations});
   body(copy);
 }
 
+std::uint64_t begin_iteration(std::uint64_t ordinal) {
+  return sanitizer() ? sanitizer()->begin_iteration(ordinal) : UINT64_MAX;
+}
+
 }  // namespace Impl
-
-namespace Tools = Kokkos::Tools::Experimental;
-
-void FakeGpu::fence(const std::string& label) const {
-  Tools::Impl::profile_fence_event<FakeGpu>(label, Tools::Impl::DirectFenceIDHandle{1}, Impl::wait_for_kernel);
-}
-
-void FakeGpu::impl_static_fence(const std::string& label) {
-  const auto whole_device = Tools::SpecialSynchronizationCases::GlobalDeviceSynchronization;
-  Tools::Impl::profile_fence_event<FakeGpu>(label, whole_device, Impl::wait_for_kernel);
-}
 
 void FakeGpu::print_configuration(std::ostream& out, bool) const {
   out << "Device Execution Space:\n  KOKKOSCOPE_FAKE_GPU: yes\n";

@@ -35,11 +35,61 @@ struct KokkoscopeDualView {
   bool aborts_if_both_are_marked;
 };
 
+/* Why the host waits for an instance. Only a fence does so on every backend. */
+enum KokkoscopeWait { KOKKOSCOPE_FENCE, KOKKOSCOPE_RESULT_ON_HOST, KOKKOSCOPE_COPY_ON_HOST };
+
+enum KokkoscopePattern { KOKKOSCOPE_RANGE, KOKKOSCOPE_SCAN, KOKKOSCOPE_TEAMS };
+
+/* Iterations are numbered in the order in which they run, from 0: a scan has each index twice, and a team is one. */
+struct KokkoscopeIterations {
+  int pattern, rank;
+  int64_t begins[8], ends[8];
+  bool first_is_fastest;
+  int threads, lanes;
+};
+
+enum KokkoscopeConstruct {
+  KOKKOSCOPE_TEAM_LOOP,
+  KOKKOSCOPE_VECTOR_LOOP,
+  KOKKOSCOPE_TEAM_VECTOR_LOOP,
+  KOKKOSCOPE_SINGLE_PER_TEAM,
+  KOKKOSCOPE_SINGLE_PER_THREAD,
+  KOKKOSCOPE_BARRIER,
+  KOKKOSCOPE_TEAM_COLLECTIVE,
+  KOKKOSCOPE_VECTOR_COLLECTIVE
+};
+
+enum KokkoscopeTeamEvent {
+  /* A lane gets the turn, for the first time or again. It keeps it until the next of these two. */
+  KOKKOSCOPE_STARTS,
+  KOKKOSCOPE_RESUMES,
+  /* It has reached a construct, where it may have to wait. */
+  KOKKOSCOPE_REACHES,
+  /* It begins or ends a nested loop or a `single`. */
+  KOKKOSCOPE_ENTERS,
+  KOKKOSCOPE_LEAVES,
+  /* All that will come are waiting: the lanes of the running thread, or the whole team. */
+  KOKKOSCOPE_LANES_PASS,
+  KOKKOSCOPE_TEAM_PASSES,
+  /* Its part of a reduction is not that of its thread's first lane. */
+  KOKKOSCOPE_DISAGREES
+};
+
+struct KokkoscopeTeamStep {
+  int event, thread, lane, construct;
+  int64_t length;
+  const void* caller;
+  /* Where the lane's stack begins as it starts, and where the frame of a loop does. */
+  const void* frame;
+};
+
 struct KokkoscopeLaunch {
   /* The kernel's own stack ends here, and holds its copy of the functor. */
   const void* stack_end;
   const void* functor;
   size_t functor_bytes;
+  uint32_t instance;
+  struct KokkoscopeIterations iterations;
 };
 
 struct KokkoscopeIndex {
@@ -56,13 +106,19 @@ struct KokkoscopeSanitizer {
   /* `bytes` include Kokkos's header, whose address is the result. It is null if memory has run out. */
   void* (*allocate)(int space, const char* label, size_t bytes, size_t header_bytes, const struct KokkoscopeShape*);
   void (*deallocate)(void* header);
-  /* The sanitizer makes the copy or fill itself, since it needs the bytes from before and after. */
-  void (*copy)(void* to, const void* from, size_t bytes);
-  void (*zero)(void* to, size_t bytes);
+  /* The sanitizer makes the copy or fill itself, since it needs the bytes from before and after.
+   * On instance 0 it belongs to the caller, and is in no queue. */
+  void (*copy)(uint32_t instance, void* to, const void* from, size_t bytes);
+  void (*zero)(uint32_t instance, void* to, size_t bytes);
   /* `mirror` is a new allocation that a build without a GPU would not have made. */
   void (*mirror)(const void* mirror, const void* source, size_t bytes);
   void (*dual_view)(int event, const struct KokkoscopeDualView*);
   void (*resize)(bool is_under_way);
+
+  /* The default instance is 1. A wait for instance 0 is one for all. */
+  void (*make_instance)(uint32_t instance, size_t position_in_partition);
+  void (*end_instance)(uint32_t instance);
+  void (*wait)(uint32_t instance, int why);
 
   /* These two are around each kernel of the host too. The types are mangled, and the tag may be null. */
   void (*begin_kernel)(const char* label, const char* functor_type, const char* tag_type);
@@ -73,6 +129,9 @@ struct KokkoscopeSanitizer {
   /* The calling thread is the device between these two. */
   void (*enter_device)(const struct KokkoscopeLaunch*);
   void (*leave_device)(void);
+  /* Returns the next ordinal to tell of. The steps of a team are told only if that is the one after its own. */
+  uint64_t (*begin_iteration)(uint64_t ordinal);
+  void (*team_step)(const struct KokkoscopeTeamStep*);
   void (*renew_scratch)(void* scratch);
   void (*add_team_stack)(void* stack, size_t bytes);
 
@@ -86,7 +145,7 @@ struct KokkoscopeSanitizer {
   void (*place)(char* text, size_t bytes);
 };
 
-const struct KokkoscopeSanitizer* kokkoscope_sanitizer_v1(void) __attribute__((weak));
+const struct KokkoscopeSanitizer* kokkoscope_sanitizer_v2(void) __attribute__((weak));
 
 #ifdef __cplusplus
 }

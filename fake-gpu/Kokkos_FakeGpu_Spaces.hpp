@@ -4,6 +4,7 @@
 #include <Kokkos_HostSpace.hpp>
 #include <Kokkos_Layout.hpp>
 #include <Kokkos_ScratchSpace.hpp>
+#include <impl/Kokkos_HostSharedPtr.hpp>
 #include <impl/Kokkos_InitializationSettings.hpp>
 #include <impl/Kokkos_SharedAlloc.hpp>
 #include <impl/Kokkos_Tools.hpp>
@@ -12,6 +13,7 @@
 #include <iosfwd>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace Kokkoscope {
 namespace Impl {
@@ -24,17 +26,26 @@ void deallocate(const char* space, const char* label, void* header, std::size_t 
 
 // Runs `body` as the device, on a bitwise copy of the closure, which is what a GPU gets. Kernels run one at a time.
 void launch(void (*body)(const void* closure), const void* closure, std::size_t closure_bytes, const void* functor,
-            std::size_t functor_bytes);
+            std::size_t functor_bytes, const FakeGpu&, const KokkoscopeIterations&);
 
 template <class Kernel, class Functor>
-void launch(const Kernel& kernel, const Functor& functor) {
+void launch(const Kernel& kernel, const Functor& functor, const FakeGpu& instance, const KokkoscopeIterations& iterations) {
   const auto body = [](const void* copy) {
     // Code that is inlined here then need not ask which side it is on.
     if (!on_device()) __builtin_unreachable();
     static_cast<const Kernel*>(copy)->run();
   };
-  launch(body, &kernel, sizeof kernel, std::addressof(functor), sizeof functor);
+  launch(body, &kernel, sizeof kernel, std::addressof(functor), sizeof functor, instance, iterations);
 }
+
+// All work is done at once. These tell the sanitizer what a GPU would still have in its queues.
+void wait(const FakeGpu&, KokkoscopeWait);
+void wait_for_all();
+void enqueue_copy(const FakeGpu&, void* to, const void* from, std::size_t bytes);
+void enqueue_zero(const FakeGpu&, void* to, std::size_t bytes);
+
+// A queue beside the default one.
+struct Queue;
 
 // Throws as a launch does that CUDA refuses, with the line of the launch.
 [[noreturn]] void refuse_launch(const std::string& message, const char* fix);
@@ -67,6 +78,9 @@ template <class Space>
 constexpr bool is_fake = std::is_same_v<Space, FakeGpuSpace> || std::is_same_v<Space, FakeSharedSpace> ||
                          std::is_same_v<Space, FakeHostPinnedSpace>;
 
+template <class Space>
+constexpr bool is_in_host = !is_fake<Space> || std::is_same_v<Space, FakeHostPinnedSpace>;
+
 }  // namespace Impl
 
 class FakeGpuSpace : public Impl::Memory<FakeGpuSpace, FakeGpu> {
@@ -85,6 +99,8 @@ class FakeHostPinnedSpace : public Impl::Memory<FakeHostPinnedSpace, Kokkos::Def
 };
 
 class FakeGpu {
+  Kokkos::Impl::HostSharedPtr<Impl::Queue> queue;
+
  public:
   using execution_space = FakeGpu;
   using memory_space = FakeGpuSpace;
@@ -104,11 +120,12 @@ class FakeGpu {
   static void impl_initialize(const Kokkos::InitializationSettings&);
   static void impl_finalize();
   static bool impl_is_initialized();
-  uint32_t impl_instance_id() const noexcept { return 1; }
+  static std::vector<FakeGpu> impl_new_instances(std::size_t count);
+  uint32_t impl_instance_id() const noexcept;
   static int impl_hardware_thread_id() { return 0; }
 
-  friend bool operator==(const FakeGpu&, const FakeGpu&) { return true; }
-  friend bool operator!=(const FakeGpu&, const FakeGpu&) { return false; }
+  friend bool operator==(const FakeGpu& one, const FakeGpu& other) { return one.queue.get() == other.queue.get(); }
+  friend bool operator!=(const FakeGpu& one, const FakeGpu& other) { return !(one == other); }
 };
 
 }  // namespace Kokkoscope
@@ -118,6 +135,30 @@ struct Kokkos::Tools::Experimental::DeviceTypeTraits<Kokkoscope::FakeGpu> {
   static constexpr DeviceType id = DeviceType::Unknown;
   static int device_id(const Kokkoscope::FakeGpu&) { return 0; }
 };
+
+namespace Kokkos::Experimental {
+
+// The function that a backend overloads has moved, together with this header.
+#if __has_include(<impl/Kokkos_PartitionSpace.hpp>)
+namespace Impl {
+template <class Weight>
+auto impl_partition_space(const Kokkoscope::FakeGpu&, const std::vector<Weight>& weights) {
+  return Kokkoscope::FakeGpu::impl_new_instances(weights.size());
+}
+}  // namespace Impl
+#else
+template <class... Weight>
+auto partition_space(const Kokkoscope::FakeGpu&, Weight...) {
+  return Kokkoscope::FakeGpu::impl_new_instances(sizeof...(Weight));
+}
+
+template <class Weight>
+auto partition_space(const Kokkoscope::FakeGpu&, const std::vector<Weight>& weights) {
+  return Kokkoscope::FakeGpu::impl_new_instances(weights.size());
+}
+#endif
+
+}  // namespace Kokkos::Experimental
 
 namespace Kokkos::Impl {
 
@@ -148,20 +189,35 @@ struct MemorySpaceAccess<Kokkoscope::FakeGpuSpace, ScratchMemorySpace<Kokkoscope
 template <class To, class From, class Execution>
 struct DeepCopy<To, From, Execution,
                 std::enable_if_t<Kokkoscope::Impl::is_fake<To> || Kokkoscope::Impl::is_fake<From>>> {
-  DeepCopy(void* to, const void* from, std::size_t bytes) { Kokkoscope::Impl::copy(to, from, bytes); }
-  DeepCopy(const Execution&, void* to, const void* from, std::size_t bytes) : DeepCopy(to, from, bytes) {}
+  DeepCopy(void* to, const void* from, std::size_t bytes) {
+    Kokkoscope::Impl::wait_for_all();
+    Kokkoscope::Impl::copy(to, from, bytes);
+  }
+
+  DeepCopy(const Execution& instance, void* to, const void* from, std::size_t bytes) {
+    namespace Ours = Kokkoscope::Impl;
+    if constexpr (std::is_same_v<Execution, Kokkoscope::FakeGpu>) {
+      Ours::enqueue_copy(instance, to, from, bytes);
+      if (Ours::is_in_host<To> && Ours::is_in_host<From>) Ours::wait(instance, KOKKOSCOPE_COPY_ON_HOST);
+    } else {
+      // On an instance of the host, the copy ends before the call returns, but does not wait for the GPU's kernels.
+      Ours::copy(to, from, bytes);
+    }
+  }
 };
 
 #if KOKKOS_VERSION >= 40500
 template <>
 struct ZeroMemset<Kokkoscope::FakeGpu> {
-  ZeroMemset(const Kokkoscope::FakeGpu&, void* to, std::size_t bytes) { Kokkoscope::Impl::zero(to, bytes); }
+  ZeroMemset(const Kokkoscope::FakeGpu& instance, void* to, std::size_t bytes) {
+    Kokkoscope::Impl::enqueue_zero(instance, to, bytes);
+  }
 };
 #else
 template <class Data, class... Properties>
 struct ZeroMemset<Kokkoscope::FakeGpu, View<Data, Properties...>> {
-  ZeroMemset(const Kokkoscope::FakeGpu&, const View<Data, Properties...>& view) {
-    Kokkoscope::Impl::zero(view.data(), view.size() * sizeof(*view.data()));
+  ZeroMemset(const Kokkoscope::FakeGpu& instance, const View<Data, Properties...>& view) {
+    Kokkoscope::Impl::enqueue_zero(instance, view.data(), view.size() * sizeof(*view.data()));
   }
 };
 #endif

@@ -77,19 +77,25 @@ struct Iterate<Kokkos::TeamPolicy<Traits...>> {
     check_team(size, launch_bound<Policy>, reduces);
   }
 
+  KokkoscopeIterations describe(const Policy& policy) const {
+    return {KOKKOSCOPE_TEAMS, 1, {0}, {policy.league_size()}, false, size.threads, size.lanes};
+  }
+
   template <class Functor>
   void all(const Policy& policy, const Functor& functor) const {
     each_thread(policy, [&](Member& member) { call<Policy>(functor, member); });
   }
 
-  // As on a GPU, each thread has a value of its own: it may hold one across a barrier.
+  // As on a GPU, each lane has a value of its own, and the first of each thread contributes it.
   template <class Functor, class Reducer, class Pointer>
   void reduce(const Policy& policy, const Functor& functor, const Reducer& reducer, Pointer sum) const {
     each_thread(policy, [&](Member& member) {
       const Accumulator<Reducer> own(reducer);
       typename Reducer::reference_type update = reducer.init(own.values);
+      const std::size_t digest = size.lanes > 1 ? digest_of(own.values, own.bytes()) : 0;
       call<Policy>(functor, member, update);
-      reducer.join(sum, own.values);
+      if (size.lanes > 1) compare_lanes(own.values, own.bytes(), digest);
+      if (member.impl_lane() == 0) reducer.join(sum, own.values);
     });
   }
 
@@ -98,15 +104,16 @@ struct Iterate<Kokkos::TeamPolicy<Traits...>> {
 
   template <class Body>
   void each_thread(const Policy& policy, const Body& body) const {
-    const int threads = size.threads, teams = policy.league_size();
+    const int threads = size.threads, lanes = size.lanes, teams = policy.league_size();
     const TeamScratch scratch(size);
     for (int team = 0; team < teams; ++team) {
       scratch.renew();
-      auto thread = [&](int rank) {
-        Member member(scratch.space(), team, teams, rank, threads);
+      auto run = [&](int thread, int lane) {
+        Member member(scratch.space(), team, teams, thread, threads, lane, lanes);
         body(member);
       };
-      run_team(threads, [](void* context, int rank) { (*static_cast<decltype(thread)*>(context))(rank); }, &thread);
+      const auto call_run = [](void* context, int thread, int lane) { (*static_cast<decltype(run)*>(context))(thread, lane); };
+      run_team(team, threads, lanes, call_run, &run);
     }
   }
 };
@@ -143,12 +150,16 @@ class TeamPolicyInternal<Kokkoscope::FakeGpu, Properties...> : public PolicyTrai
                                       "use Kokkos::AUTO, or at most team_size_max() threads");
     }
   }
-  TeamPolicyInternal(const execution_space&, int league, Size team, Size lanes = 1)
-      : TeamPolicyInternal(league, team, lanes) {}
+  TeamPolicyInternal(const execution_space& space, int league, Size team, Size lanes = 1)
+      : TeamPolicyInternal(league, team, lanes) {
+    instance = space;
+  }
   template <class... Others>
-  TeamPolicyInternal(const TeamPolicyInternal<execution_space, Others...>& other) : impl_shape(other.impl_shape) {}
+  TeamPolicyInternal(const TeamPolicyInternal<execution_space, Others...>& other)
+      : instance(other.space()), impl_shape(other.impl_shape) {}
   template <class Update>
-  TeamPolicyInternal(Update, const TeamPolicyInternal& other, execution_space) : TeamPolicyInternal(other) {}
+  TeamPolicyInternal(Update, const TeamPolicyInternal& other, execution_space space)
+      : instance(std::move(space)), impl_shape(other.impl_shape) {}
 
   const execution_space& space() const { return instance; }
   int league_size() const { return impl_shape.league_size; }

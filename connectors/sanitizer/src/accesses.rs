@@ -2,12 +2,12 @@
 
 use crate::processor::{Armed, Unused, with_caller};
 use crate::runtime;
-use kokkoscope_sanitizer::{Access, Agent, Kind, pages};
+use kokkoscope_sanitizer::{Access, Agent, Atomicity, Kind, pages};
 use std::ops::Range;
 
 /// Tests the states of up to 16 bytes.
 #[inline(always)]
-pub fn check<const BYTES: usize>(address: usize, kind: Kind, caller: usize) {
+pub fn check<const BYTES: usize>(address: usize, kind: Kind, atomicity: Atomicity, caller: usize) {
     let is_trapped = Armed::with(|armed| {
         if armed.is_on_own_stack(address) {
             return false;
@@ -27,7 +27,7 @@ pub fn check<const BYTES: usize>(address: usize, kind: Kind, caller: usize) {
         bits & mask != 0
     });
     if is_trapped {
-        trap(address, BYTES, kind, caller);
+        trap(address, BYTES, kind, atomicity, caller);
     }
 }
 
@@ -45,13 +45,14 @@ pub fn is_trapped(bytes: Range<usize>, kind: Kind) -> bool {
 #[cold]
 #[inline(never)]
 #[allow(improper_ctypes_definitions)]
-extern "C" fn trap(address: usize, bytes: usize, kind: Kind, caller: usize) {
+extern "C" fn trap(address: usize, bytes: usize, kind: Kind, atomicity: Atomicity, caller: usize) {
     // The compiler loads 16 bytes at once only to copy a struct.
     let kind = if kind == Kind::Read && bytes > 8 { Kind::BulkRead } else { kind };
     runtime::access(&Access {
         bytes: address..address.saturating_add(bytes),
         kind,
         agent: Agent::Code(caller),
+        atomicity,
     });
 }
 
@@ -63,7 +64,7 @@ extern "C" fn sized<const BYTES: usize, const IS_WRITE: bool>(
     _: Unused,
     caller: usize,
 ) {
-    check::<BYTES>(address, if IS_WRITE { Kind::Write } else { Kind::Read }, caller);
+    check::<BYTES>(address, if IS_WRITE { Kind::Write } else { Kind::Read }, Atomicity::Plain, caller);
 }
 
 extern "C" fn range<const IS_WRITE: bool>(
@@ -76,7 +77,7 @@ extern "C" fn range<const IS_WRITE: bool>(
 ) {
     let kind = if IS_WRITE { Kind::Write } else { Kind::BulkRead };
     if is_trapped(address..address.saturating_add(bytes), kind) {
-        trap(address, bytes, kind, caller);
+        trap(address, bytes, kind, Atomicity::Plain, caller);
     }
 }
 

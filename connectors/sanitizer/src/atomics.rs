@@ -2,18 +2,30 @@
 
 use crate::accesses::check;
 use crate::processor::{Unused, with_caller};
+use crate::schedule;
 use kokkoscope_common::lock;
-use kokkoscope_sanitizer::Kind;
+use kokkoscope_sanitizer::{Atomicity, Kind};
+use std::ffi::c_int;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, compiler_fence, fence};
 
-/// Exports one operation. Its arguments come first, and then `$unused` ones up to the caller.
+/// An operation that is given a releasing order has a fence before it.
+#[inline(always)]
+fn begin<const BYTES: usize>(address: usize, kind: Kind, atomicity: Atomicity, order: c_int, caller: usize) {
+    const RELEASE: c_int = 3;
+    if order >= RELEASE && kind.is_write() {
+        schedule::memory_fence();
+    }
+    check::<BYTES>(address, kind, atomicity, caller);
+}
+
+/// Exports one operation. Its arguments and its order come first, and then `$unused` ones up to the caller.
 macro_rules! operation {
-    ($bits:literal $atomic:ty, $name:literal, $kind:ident, |$it:ident $(, $argument:ident: $type:ty)*| [$($unused:ty)*] -> $result:ty $body:block) => {
+    ($bits:literal $atomic:ty, $name:expr, $kind:ident $atomicity:ident, |$it:ident $(, $argument:ident: $type:ty)*| [$($unused:ty)*] -> $result:ty $body:block) => {
         const _: () = {
-            unsafe extern "C" fn operate(address: *mut $atomic $(, $argument: $type)* $(, _: $unused)*, caller: usize) -> $result {
-                check::<{ $bits / 8 }>(address.addr(), Kind::$kind, caller);
+            unsafe extern "C" fn operate(address: *mut $atomic $(, $argument: $type)*, order: c_int $(, _: $unused)*, caller: usize) -> $result {
+                begin::<{ $bits / 8 }>(address.addr(), Kind::$kind, Atomicity::$atomicity, order, caller);
                 // SAFETY: the program has asked for this operation at this address.
                 let $it = unsafe { &*address };
                 $body
@@ -26,28 +38,21 @@ macro_rules! operation {
 macro_rules! operations {
     ($bits:literal $atomic:ty, $value:ty) => {
         operations!($bits $atomic, $value: fetch_add fetch_sub fetch_and fetch_or fetch_xor fetch_nand);
-        operation!($bits $atomic, "load", Read, |it| [Unused Unused Unused Unused] -> $value { it.load(SeqCst) });
-        operation!($bits $atomic, "store", Write, |it, new: $value| [Unused Unused Unused] -> () { it.store(new, SeqCst) });
+        operation!($bits $atomic, "load", Read Atomic, |it| [Unused Unused Unused] -> $value { it.load(SeqCst) });
+        operation!($bits $atomic, "store", Write Atomic, |it, new: $value| [Unused Unused] -> () { it.store(new, SeqCst) });
         // Kokkos also stores with an exchange, whose result it drops.
-        operation!($bits $atomic, "exchange", Write, |it, new: $value| [Unused Unused Unused] -> $value { it.swap(new, SeqCst) });
-        operation!($bits $atomic, "compare_exchange_val", Update, |it, old: $value, new: $value| [Unused Unused] -> $value {
+        operation!($bits $atomic, "exchange", Write Atomic, |it, new: $value| [Unused Unused] -> $value { it.swap(new, SeqCst) });
+        operation!($bits $atomic, "compare_exchange_val", Update CompareExchange, |it, old: $value, new: $value| [Unused] -> $value {
             it.compare_exchange(old, new, SeqCst, SeqCst).unwrap_or_else(|found| found)
         });
         operations!($bits $atomic, $value, "compare_exchange_strong");
         operations!($bits $atomic, $value, "compare_exchange_weak");
     };
     ($bits:literal $atomic:ty, $value:ty: $($method:ident)*) => {$(
-        const _: () = {
-            unsafe extern "C" fn operate(address: *mut $atomic, value: $value, _: Unused, _: Unused, _: Unused, caller: usize) -> $value {
-                check::<{ $bits / 8 }>(address.addr(), Kind::Update, caller);
-                // SAFETY: the program has asked for this operation at this address.
-                unsafe { &*address }.$method(value, SeqCst)
-            }
-            with_caller!(concat!("__tsan_atomic", $bits, "_", stringify!($method)), operate);
-        };
+        operation!($bits $atomic, stringify!($method), Update Atomic, |it, value: $value| [Unused Unused] -> $value { it.$method(value, SeqCst) });
     )*};
     ($bits:literal $atomic:ty, $value:ty, $name:literal) => {
-        operation!($bits $atomic, $name, Update, |it, old: &mut $value, new: $value| [Unused Unused] -> i32 {
+        operation!($bits $atomic, $name, Update CompareExchange, |it, old: &mut $value, new: $value| [Unused] -> i32 {
             it.compare_exchange(*old, new, SeqCst, SeqCst).map_err(|found| *old = found).is_ok().into()
         });
     };
@@ -61,7 +66,7 @@ operations!(64 AtomicU64, u64);
 /// Stable Rust has no atomics of 16 bytes, so those share a lock. Their arguments leave no room for the caller.
 unsafe fn update_wide(address: *mut u128, kind: Kind, change: impl FnOnce(u128) -> Option<u128>) -> u128 {
     static TURN: Mutex<()> = Mutex::new(());
-    check::<16>(address.addr(), kind, 0);
+    check::<16>(address.addr(), kind, Atomicity::Atomic, 0);
     let _turn = lock(&TURN);
     // SAFETY: the program has asked for this operation at this address.
     unsafe {
@@ -103,6 +108,7 @@ wide! {
 
 #[unsafe(no_mangle)]
 extern "C" fn __tsan_atomic_thread_fence() {
+    schedule::memory_fence();
     fence(SeqCst);
 }
 

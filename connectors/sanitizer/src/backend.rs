@@ -1,13 +1,13 @@
 //! What the fake GPU tells, as `fake-gpu/Kokkos_FakeGpu_Sanitizer.hpp` declares it.
 
 use crate::runtime::{self, with_engine, with_event, with_own_thread};
-use crate::{ending, reporter, transfers};
+use crate::{ending, reporter, schedule, transfers};
 use kokkoscope_callsite::Stack;
 use kokkoscope_common::boundary::{enter, on_own_stack};
 use kokkoscope_common::settings::QUIET;
 use kokkoscope_common::{Launcher, clock, text};
 use kokkoscope_sanitizer::{
-    self as sanitizer, Agent, DualViewEvent, KernelName, OutOfMemory, Side, Space, pages,
+    self as sanitizer, Agent, DualViewEvent, KernelName, OutOfMemory, Side, Space, Wait, pages,
 };
 use std::cell::OnceCell;
 use std::ffi::{CStr, c_char, c_int};
@@ -39,6 +39,8 @@ struct Launch {
     stack_end: usize,
     functor: *const usize,
     functor_bytes: usize,
+    instance: u32,
+    iterations: schedule::Iterations,
 }
 
 #[repr(C)]
@@ -58,17 +60,22 @@ struct Sanitizer {
     checks: bool,
     allocate: unsafe extern "C" fn(c_int, Text, usize, usize, &Shape) -> usize,
     deallocate: extern "C" fn(usize),
-    copy: unsafe extern "C" fn(*mut u8, *const u8, usize),
-    zero: unsafe extern "C" fn(*mut u8, usize),
+    copy: unsafe extern "C" fn(u32, *mut u8, *const u8, usize),
+    zero: unsafe extern "C" fn(u32, *mut u8, usize),
     mirror: extern "C" fn(usize, usize, usize),
     dual_view: extern "C" fn(c_int, &DualView),
     resize: extern "C" fn(bool),
+    make_instance: extern "C" fn(u32, usize),
+    end_instance: extern "C" fn(u32),
+    wait: extern "C" fn(u32, c_int),
     begin_kernel: unsafe extern "C" fn(Text, Text, Text),
     end_kernel: extern "C" fn(),
     push_region: unsafe extern "C" fn(Text),
     pop_region: extern "C" fn(),
     enter_device: unsafe extern "C" fn(&Launch),
     leave_device: extern "C" fn(),
+    begin_iteration: extern "C" fn(u64) -> u64,
+    team_step: extern "C" fn(&schedule::TeamStep),
     renew_scratch: extern "C" fn(usize),
     add_team_stack: extern "C" fn(usize, usize),
     index_outside: extern "C" fn(&Index),
@@ -78,7 +85,7 @@ struct Sanitizer {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn kokkoscope_sanitizer_v1() -> &'static Sanitizer {
+extern "C" fn kokkoscope_sanitizer_v2() -> &'static Sanitizer {
     static SANITIZER: LazyLock<Sanitizer> = LazyLock::new(|| Sanitizer {
         checks: enter(start),
         allocate,
@@ -88,12 +95,17 @@ extern "C" fn kokkoscope_sanitizer_v1() -> &'static Sanitizer {
         mirror,
         dual_view,
         resize,
+        make_instance,
+        end_instance,
+        wait,
         begin_kernel,
         end_kernel,
         push_region,
         pop_region,
         enter_device,
         leave_device,
+        begin_iteration: schedule::begin_iteration,
+        team_step: schedule::team_step,
         renew_scratch,
         add_team_stack,
         index_outside,
@@ -156,16 +168,29 @@ extern "C" fn deallocate(header: usize) {
     with_event(|engine, thread| engine.deallocate(thread, header));
 }
 
-unsafe extern "C" fn copy(to: *mut u8, from: *const u8, bytes: usize) {
-    with_event(|engine, thread| engine.copy(thread, to.addr(), from.addr(), bytes, Agent::CopyEngine));
+/// The backend gives 0 for no instance, and for all.
+fn one_instance(instance: u32) -> Option<u32> {
+    (instance != 0).then_some(instance)
+}
+
+unsafe extern "C" fn copy(instance: u32, to: *mut u8, from: *const u8, bytes: usize) {
+    // The place of a source on the stack soon holds other variables, which are not the copy's.
+    let source = Some(from.addr()..from.addr() + bytes).filter(|it| !stack_of_thread().contains(&it.start));
+    with_event(|engine, thread| {
+        engine.order_copy(thread, one_instance(instance), to.addr()..to.addr() + bytes, source);
+        engine.copy(thread, to.addr(), from.addr(), bytes, Agent::CopyEngine);
+    });
     let start = clock::ticks();
     // SAFETY: Kokkos has asked for this copy.
     unsafe { std::ptr::copy(from, to, bytes) };
     with_own_thread(|thread| thread.time_last_copy(clock::ticks().saturating_sub(start)));
 }
 
-unsafe extern "C" fn zero(to: *mut u8, bytes: usize) {
-    with_event(|engine, thread| engine.fill(thread, to.addr()..to.addr() + bytes, Agent::CopyEngine));
+unsafe extern "C" fn zero(instance: u32, to: *mut u8, bytes: usize) {
+    with_event(|engine, thread| {
+        engine.order_copy(thread, one_instance(instance), to.addr()..to.addr() + bytes, None);
+        engine.fill(thread, to.addr()..to.addr() + bytes, Agent::CopyEngine);
+    });
     // SAFETY: Kokkos has asked for this fill.
     unsafe { to.write_bytes(0, bytes) };
 }
@@ -186,6 +211,19 @@ extern "C" fn dual_view(
 
 extern "C" fn resize(is_under_way: bool) {
     with_own_thread(|thread| thread.set_resizing(is_under_way));
+}
+
+extern "C" fn make_instance(instance: u32, position: usize) {
+    with_event(|engine, thread| engine.make_instance(thread, instance, position));
+}
+
+extern "C" fn end_instance(instance: u32) {
+    with_event(|engine, _| engine.end_instance(instance));
+}
+
+extern "C" fn wait(instance: u32, why: c_int) {
+    let why = [Wait::Fence, Wait::ResultOnHost, Wait::CopyOnHost][why as usize];
+    with_event(|engine, thread| engine.wait(thread, one_instance(instance), why));
 }
 
 unsafe extern "C" fn begin_kernel(label: Text, functor: Text, tag: Text) {
@@ -212,7 +250,9 @@ extern "C" fn pop_region() {
     with_own_thread(sanitizer::Thread::pop_region);
 }
 
-unsafe extern "C" fn enter_device(&Launch { stack_end, functor, functor_bytes }: &Launch) {
+unsafe extern "C" fn enter_device(
+    &Launch { stack_end, functor, functor_bytes, instance, ref iterations }: &Launch,
+) {
     let whole = stack_of_thread();
     let [below, above] = if whole.contains(&stack_end) {
         [(stack_end - whole.start).min(DEEPEST_STACK), whole.end - stack_end]
@@ -222,8 +262,16 @@ unsafe extern "C" fn enter_device(&Launch { stack_end, functor, functor_bytes }:
     // SAFETY: the functor has that many words.
     let words = (0..functor_bytes / size_of::<usize>()).map(|at| unsafe { functor.add(at).read_unaligned() });
     let (stack, host_stack) = (stack_end - below..stack_end, stack_end..stack_end + above);
-    let launch = sanitizer::Launch { stack, host_stack, functor: words.collect() };
+    let (functor, iterations) = (words.collect(), iterations.into());
+    let launch = sanitizer::Launch { stack, host_stack, functor, instance, iterations, peek };
     with_event(|engine, thread| engine.enter_device(thread, launch));
+}
+
+fn peek(bytes: Range<usize>) -> u64 {
+    let mut value = [0; 8];
+    // SAFETY: the engine asks only for what the running kernel has used of its stacks, which are never unmapped.
+    unsafe { value.as_mut_ptr().copy_from(bytes.start as *const u8, bytes.len().min(8)) };
+    u64::from_ne_bytes(value)
 }
 
 fn stack_of_thread() -> Range<usize> {
@@ -249,7 +297,7 @@ extern "C" fn renew_scratch(scratch: usize) {
 }
 
 extern "C" fn add_team_stack(stack: usize, bytes: usize) {
-    pages::map_as_harmless(stack..stack + bytes);
+    pages::map_as_stack(stack..stack + bytes);
 }
 
 extern "C" fn index_outside(&Index { data, element, element_bytes, rank, indices, extents }: &Index) {

@@ -12,6 +12,7 @@ pub struct Armed {
     pub read: Cell<u64>,
     pub write: Cell<u64>,
     pub unknown: Cell<u64>,
+    pub is_device: Cell<bool>,
 }
 
 const fn repeated(bits: u8) -> u64 {
@@ -23,7 +24,7 @@ global_asm!(
     ".balign 8",
     ".globl kokkoscope_armed",
     ".hidden kokkoscope_armed",
-    "kokkoscope_armed: .quad 0, 0, {read}, {write}, 0",
+    "kokkoscope_armed: .quad 0, 0, {read}, {write}, 0, 0",
     ".popsection",
     read = const repeated(Traps::OF_HOST.read),
     write = const repeated(Traps::OF_HOST.write),
@@ -58,18 +59,15 @@ impl Armed {
         address.wrapping_sub(self.stack_start.get()) < self.stack_bytes.get()
     }
 
-    pub fn is_device(&self) -> bool {
-        self.stack_bytes.get() > 0
-    }
-
     #[inline]
     pub fn follow(&self, thread: &Thread) {
-        let (traps, stack) = (thread.traps(), thread.own_stack());
+        let (traps, stack) = (thread.traps(), thread.unwatched_stack());
         self.stack_start.set(stack.start);
         self.stack_bytes.set(stack.len());
         self.read.set(repeated(traps.read));
         self.write.set(repeated(traps.write));
         self.unknown.set(traps.unknown.into());
+        self.is_device.set(thread.is_device());
     }
 }
 

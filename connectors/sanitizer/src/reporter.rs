@@ -115,6 +115,9 @@ impl Reporter {
         if file.suppressed > 0 {
             last += &format!(", {} suppressed", file.suppressed);
         }
+        if file.kernels_sampled > 0 {
+            last += &format!("; {}", text::sampled(file.kernels_sampled));
+        }
         if errors > MOST_PRINTED {
             last += &format!("; the first {MOST_PRINTED} errors are above");
         }

@@ -2,7 +2,7 @@
 
 use crate::processor::Armed;
 use crate::reporter::Reporter;
-use kokkoscope_common::boundary::{Library, enter};
+use kokkoscope_common::boundary::{Library, enter, stop_panics};
 use kokkoscope_common::{Setting, process};
 use kokkoscope_findings::Suppressions;
 use kokkoscope_sanitizer::{Access, Engine, Sanitizer, Thread};
@@ -13,8 +13,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub const SANITIZE: Setting = Setting::new(
     "KOKKOSCOPE_SANITIZE",
-    "0 or 1",
-    "With 0, an instrumented program does not check itself (default: 1).",
+    "0, 1 or all",
+    "With 0, an instrumented program does not check itself; with all, it checks every launch for races (default: 1).",
 );
 
 /// Their runtimes have these functions.
@@ -58,7 +58,8 @@ pub fn running() -> Option<&'static Runtime> {
 pub fn start() -> Result<(), &'static str> {
     // SAFETY: the addresses are not used.
     let has = |symbol: &&str| unsafe { Library::global().function::<*const u8>(symbol) }.is_some();
-    if SANITIZE.switch() == Some(false) {
+    let checks_all = SANITIZE.parse(|it| Some(it.eq_ignore_ascii_case("all"))) == Some(true);
+    if !checks_all && SANITIZE.switch() == Some(false) {
         return Err("KOKKOSCOPE_SANITIZE is 0");
     } else if OTHER_SANITIZERS.iter().any(has) {
         return Err("the program was built with another sanitizer");
@@ -68,7 +69,7 @@ pub fn start() -> Result<(), &'static str> {
     // Libraries that are loaded later must find this copy, and not the one that is loaded as a tool.
     let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_GLOBAL | libc::RTLD_NODELETE;
     process::own_library().map(|path| Library::open(&path, flags));
-    let sanitizer = Sanitizer::new(Engine::new(Suppressions::from_settings()));
+    let sanitizer = Sanitizer::new(Engine::new(Suppressions::from_settings(), checks_all));
     RUNTIME.get_or_init(|| Runtime { sanitizer, reporter: Reporter::new() });
     Ok(())
 }
@@ -111,9 +112,23 @@ pub fn with_own_thread(work: impl FnOnce(&mut Thread)) {
     });
 }
 
+/// For an event within a launch, which mostly needs no lock.
 #[inline]
+pub fn within_launch<R>(work: impl FnOnce(&Sanitizer, &mut Thread) -> R) -> Option<R> {
+    let (result, has_news) = stop_panics(|| {
+        with_thread(|runtime, thread| {
+            let result = work(&runtime.sanitizer, thread);
+            Armed::with(|armed| armed.follow(thread));
+            (result, std::mem::take(&mut thread.has_news))
+        })
+    })?;
+    has_news.then(|| with_engine(|_, _| ()));
+    Some(result)
+}
+
+#[inline(always)]
 pub fn access(access: &Access) {
-    if with_thread(|runtime, thread| runtime.sanitizer.take_without_lock(thread, access)) == Some(false) {
+    if with_thread(|runtime, thread| runtime.sanitizer.take(thread, access)) == Some(false) {
         with_engine(|engine, thread| engine.access(thread, access));
     }
 }

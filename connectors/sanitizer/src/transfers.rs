@@ -1,11 +1,12 @@
 //! Intercepts I/O and MPI, whose accesses the compiler does not see.
 
-use crate::runtime;
+use crate::{requests, runtime};
 use kokkoscope_common::boundary::enter;
 use kokkoscope_common::process;
 use kokkoscope_relink::{Handler, Intercepted};
-use kokkoscope_sanitizer::{Agent, pages, state};
-use kokkoscope_transfers::{Transfer, system_functions};
+use kokkoscope_sanitizer::{self as sanitizer, Agent, pages, state};
+use kokkoscope_transfers::{Buffer, RequestCall, Transfer, Until, system_functions};
+use std::ffi::c_int;
 use std::ops::Range;
 
 /// The files that a GPU-aware MPI is made of. What they do with a device buffer is their own affair.
@@ -20,38 +21,80 @@ pub fn cover_system() {
 /// It is quick if there are none.
 pub fn cover_new_libraries() {
     kokkoscope_relink::cover_new_libraries(
-        |name| Transfer::named(name).is_some(),
+        |name| Transfer::named(name).is_some() || RequestCall::named(name).is_some(),
         |name, _| handler_for(name),
     );
 }
 
 fn handler_for(name: &str) -> Option<Handler> {
-    let transfer = Transfer::named(name)?;
-    Some(Box::new(move |call| {
-        enter(|| check(transfer, &call));
-        // SAFETY: these are the program's arguments.
-        unsafe { call.pass_on() }
-    }))
+    // SAFETY: each handler gets the calls of its own function.
+    unsafe {
+        if let Some(function) = RequestCall::named(name) {
+            return Some(Box::new(move |call| requests::follow(function, &call)));
+        }
+        let transfer = Transfer::named(name)?;
+        Some(Box::new(move |call| make(transfer, &call)))
+    }
 }
 
-fn check(transfer: Transfer, call: &Intercepted) {
+unsafe fn make(transfer: Transfer, call: &Intercepted) -> usize {
+    // SAFETY: the call is one of this function, and has filled its request if it succeeds.
+    unsafe {
+        let buffers = enter(|| buffers_of(transfer, call));
+        if buffers.is_empty() {
+            return call.pass_on();
+        }
+        match transfer.until {
+            Until::Return | Until::Request(_) => check(readable(call.name), &buffers),
+            Until::RequestIsFreed(_) => {}
+            Until::Freed => {
+                _ = runtime::with_event(|engine, thread| {
+                    buffers.iter().for_each(|it| engine.transfer(thread, it))
+                })
+            }
+        }
+        let result = call.pass_on();
+        enter(|| match transfer.until {
+            Until::Request(at) if result as c_int == 0 => {
+                requests::post(call.name, call.arguments[at], &buffers)
+            }
+            Until::RequestIsFreed(at) if result as c_int == 0 => {
+                requests::keep_for_start(call.arguments[at], buffers)
+            }
+            _ => {}
+        });
+        result
+    }
+}
+
+unsafe fn buffers_of(transfer: Transfer, call: &Intercepted) -> Vec<sanitizer::Transfer> {
     let is_in_view = |bytes: &Range<usize>| {
         !bytes.is_empty() && pages::has_any(bytes.start..bytes.start + 1, state::VIEW) == Some(true)
     };
     // SAFETY: the arguments are those of this function.
     let buffers = unsafe { transfer.buffers(&call.arguments, is_in_view) };
     if buffers.is_empty() || is_of_mpi(call.caller) {
-        return;
+        return Vec::new();
     }
     let agent = if transfer.is_mpi {
         Agent::Mpi(call.caller)
     } else {
         Agent::Function(readable(call.name), call.caller)
     };
+    let of = |it: Buffer| sanitizer::Transfer {
+        bytes: it.bytes,
+        is_exact: it.is_exact,
+        is_received: it.is_written,
+        agent,
+    };
+    buffers.into_iter().map(of).collect()
+}
+
+pub fn check(function: &'static str, buffers: &[sanitizer::Transfer]) {
     runtime::with_event(|engine, thread| {
         for buffer in buffers {
-            let (bytes, is_exact, is_received) = (buffer.bytes, buffer.is_exact, buffer.is_written);
-            engine.transfer(thread, &kokkoscope_sanitizer::Transfer { bytes, is_exact, is_received, agent });
+            engine.order_transfer(thread, function, buffer);
+            engine.transfer(thread, buffer);
         }
     });
 }

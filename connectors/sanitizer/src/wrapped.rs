@@ -71,7 +71,7 @@ with_caller!("__tsan_memset", fill::<false>);
 
 /// A GPU has a heap of its own, from which a kernel may allocate.
 fn allocated(start: Pointer, bytes: usize) -> Pointer {
-    if Armed::with(Armed::is_device) && !start.is_null() {
+    if Armed::with(|armed| armed.is_device.get()) && !start.is_null() {
         runtime::with_engine(|engine, thread| {
             engine.allocate_in_kernel(thread, start.addr()..start.addr() + bytes)
         });

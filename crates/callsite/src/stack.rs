@@ -69,6 +69,11 @@ impl Stack {
         self.0.iter().flat_map(move |&address| frames_at(address, is_read)).filter_map(|(code, _)| code.file)
     }
 
+    /// The source files of the system's frames that the application's innermost one has called. This is slow.
+    pub fn files_inside_application(&self) -> impl Iterator<Item = String> {
+        self.frames().take_while(|(_, is_system)| *is_system).filter_map(|(code, _)| code.file)
+    }
+
     fn frames(&self) -> impl Iterator<Item = (Code, bool)> {
         self.0.iter().flat_map(|&address| frames_at(address, |path| !code::is_system_library(path)))
     }

@@ -34,6 +34,9 @@ pub struct File {
     /// How many kernels the sanitizer checked.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub kernels: u64,
+    /// How many of those it did not check fully for races.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub kernels_sampled: u64,
     /// Why no findings do not mean a clean run.
     pub nothing_checked: Option<String>,
     #[serde(default)]
@@ -97,6 +100,7 @@ impl File {
             guard: false,
             events: 0,
             kernels: 0,
+            kernels_sampled: 0,
             nothing_checked: None,
             suppressed: 0,
             list: Shortlist::default(),

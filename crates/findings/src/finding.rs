@@ -5,7 +5,7 @@ use kokkoscope_profile::RankSet;
 use serde::{Deserialize, Serialize};
 
 /// The rules of all checkers, as reports and suppressions name them.
-pub const RULES: [&str; 12] = [
+pub const RULES: [&str; 18] = [
     "stale-read",
     "discarded-update",
     "unmarked-write",
@@ -17,6 +17,12 @@ pub const RULES: [&str; 12] = [
     "use-after-free",
     "uninitialized",
     "launch-limit",
+    "missing-fence",
+    "race",
+    "missing-barrier",
+    "missing-single",
+    "divergent-barrier",
+    "private-variable",
     "view-of-views",
 ];
 

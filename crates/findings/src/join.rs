@@ -15,6 +15,8 @@ pub struct Joined {
     pub events: u64,
     #[serde(skip_serializing_if = "is_zero")]
     pub kernels: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub kernels_sampled: u64,
     pub suppressed: u64,
     pub partial: bool,
     /// Whether plain reads and writes were watched, in every process.
@@ -75,6 +77,7 @@ impl Joined {
             is_of_sanitizer: file.is_of_sanitizer(),
             events: file.events,
             kernels: file.kernels,
+            kernels_sampled: file.kernels_sampled,
             suppressed: file.suppressed,
             partial: file.partial.is_some(),
             guard: file.guard,
@@ -90,6 +93,7 @@ impl Joined {
     fn sum(mut self, other: &Self) -> Self {
         self.events = self.events.saturating_add(other.events);
         self.kernels = self.kernels.saturating_add(other.kernels);
+        self.kernels_sampled = self.kernels_sampled.saturating_add(other.kernels_sampled);
         self.suppressed = self.suppressed.saturating_add(other.suppressed);
         self.partial |= other.partial;
         self.guard &= other.guard;

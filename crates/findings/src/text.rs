@@ -29,6 +29,11 @@ pub fn errors_and_warnings(list: &Shortlist) -> String {
     )
 }
 
+/// What a summary says of the kernels that were sampled.
+pub fn sampled(kernels: u64) -> String {
+    format!("{} not fully checked for races; KOKKOSCOPE_SANITIZE=all checks all", counted(kernels, "kernel"))
+}
+
 /// How much advice was left out, the table of syncs, and the views that were not checked.
 pub fn transfers(tool: &str, file: &File) -> String {
     let count = file.list.advice_left_out;

@@ -39,6 +39,12 @@ pub fn rank_in(communicator: usize) -> Option<c_int> {
     ((ASK.as_ref()?.rank)(Handle(communicator), &mut rank) == 0).then_some(rank)
 }
 
+/// Whether the rank is `MPI_PROC_NULL`.
+pub fn is_nobody(rank: c_int) -> bool {
+    static PROC_NULL: LazyLock<Option<c_int>> = LazyLock::new(|| constants().map(|it| it.proc_null));
+    rank < 0 && *PROC_NULL == Some(rank)
+}
+
 /// The size of a request, or `None` for an unknown MPI.
 pub fn handle_bytes() -> Option<usize> {
     constants().map(|constants| constants.handle_bytes)

@@ -15,7 +15,7 @@ mod reduce;
 mod timing;
 pub mod world;
 
-pub use buffers::{Span, handle_bytes, rank_in, span_of};
+pub use buffers::{Span, handle_bytes, is_nobody, rank_in, span_of};
 pub use endings::{report_at_abort, wants_partial_reports};
 pub use high_water::HighWaterMark;
 pub use library::function_of;

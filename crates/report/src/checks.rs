@@ -55,8 +55,10 @@ impl Check<'_> {
         let counts = if *is_of_sanitizer {
             let advice = Some(list.count(Severity::Advice)).filter(|&count| count > 0);
             let advice = advice.map(|count| format!(", {count} advice")).unwrap_or_default();
+            let sampled = (self.0.kernels_sampled > 0).then(|| text::sampled(self.0.kernels_sampled));
+            let sampled = sampled.map(|words| format!("; {words}")).unwrap_or_default();
             format!(
-                "{}{advice} in {}{suppressed}",
+                "{}{advice} in {}{suppressed}{sampled}",
                 text::errors_and_warnings(list),
                 counted(self.0.kernels as f64, "kernel")
             )

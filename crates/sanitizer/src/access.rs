@@ -22,6 +22,9 @@ impl Engine {
     pub fn access(&mut self, thread: &mut Thread, access: &Access) {
         self.judge_store(thread);
         let is_outside = self.check_indices(thread, access);
+        if thread.launch.is_none() {
+            self.check_pending(thread, access, None);
+        }
         let Some(Target { block, bytes, is_faulty }) = self.target(thread, access, is_outside) else {
             return;
         };
@@ -33,7 +36,7 @@ impl Engine {
             }
         }
         self.follow_reads(thread, access);
-        if matches!(access.kind, Kind::Write | Kind::Update) && block.has_any(bytes.clone(), TRAPS_WRITE) {
+        if access.kind.is_write() && block.has_any(bytes.clone(), TRAPS_WRITE) {
             self.write(thread, &block, bytes.clone(), access.agent);
             self.cache_write(thread, block, access);
         }
@@ -96,7 +99,7 @@ impl Engine {
         self.judge_store(thread);
         thread.indices.clear();
         while let Some(read) = thread.reads.pop_front() {
-            self.report_uninitialized(&read);
+            self.report_uninitialized(thread, &read);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What Kokkos says of an allocation.
 
-use crate::state::{NOT_FOR_DEVICE, NOT_FOR_HOST, VIEW};
+use crate::state::{NOT_FOR_DEVICE, NOT_FOR_HOST, SHARED, VIEW};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,7 +17,7 @@ impl Space {
         match self {
             Self::Host => VIEW | NOT_FOR_DEVICE,
             Self::Device | Self::Scratch => VIEW | NOT_FOR_HOST,
-            Self::Shared => VIEW,
+            Self::Shared => VIEW | SHARED,
         }
     }
 }

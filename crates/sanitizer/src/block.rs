@@ -6,7 +6,7 @@
 use crate::allocation::{Allocation, OutOfMemory, Shape, Space};
 use crate::memory::{Bytes, Cells, fill, intersection, union, update};
 use crate::origin::{NO_ORIGIN, OriginId};
-use crate::pages::{OVERHANG, PAGE};
+use crate::pages::{self, OVERHANG, PAGE};
 use crate::site::Site;
 use crate::state::*;
 use std::cell::Cell;
@@ -33,6 +33,7 @@ pub(crate) struct Block {
     pub range: Range<usize>,
     /// Whether code that is not instrumented is known to write it.
     has_unseen_writer: AtomicBool,
+    is_trapping: AtomicBool,
     memory: Cells<u8>,
     states: Cells<u8>,
     details: Cells<u32>,
@@ -63,6 +64,7 @@ impl Block {
             header: start - header_bytes,
             range: start..start + bytes,
             has_unseen_writer: false.into(),
+            is_trapping: false.into(),
             memory,
             states,
             details: Cells::zeroed(bytes / WORD + 1).ok_or(OutOfMemory::ForShadow)?,
@@ -127,6 +129,20 @@ impl Block {
 
     pub fn note_unseen_writer(&self) {
         self.has_unseen_writer.store(true, Relaxed);
+    }
+
+    #[inline]
+    pub fn is_trapping(&self) -> bool {
+        self.is_trapping.load(Relaxed)
+    }
+
+    /// While it is trapping, every access comes to the sanitizer, whatever its states.
+    pub fn set_trapping(&self, is_trapping: bool) {
+        match (self.is_trapping.swap(is_trapping, Relaxed), is_trapping) {
+            (false, true) => pages::map_as_trapping(self.pages()),
+            (true, false) => _ = pages::map(self.pages(), self.states_address()),
+            _ => {}
+        }
     }
 
     pub fn release_pages(&self) {

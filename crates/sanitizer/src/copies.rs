@@ -9,6 +9,7 @@ use crate::thread::{Access, Agent, Kind, Thread};
 use std::ops::Range;
 
 /// A buffer that goes to or comes from a file or another rank.
+#[derive(Clone)]
 pub struct Transfer {
     pub bytes: Range<usize>,
     /// If not, the call may use any part of the view.
@@ -17,11 +18,21 @@ pub struct Transfer {
     pub agent: Agent,
 }
 
+impl Transfer {
+    /// The bytes that the call is sure to use.
+    pub(crate) fn certain_bytes(&self) -> Range<usize> {
+        if self.is_exact { self.bytes.clone() } else { self.bytes.start..self.bytes.start + 1 }
+    }
+}
+
 impl Engine {
     pub fn copy(&mut self, thread: &mut Thread, to: usize, from: usize, length: usize, agent: Agent) {
         self.judge_store(thread);
-        let read = Access { bytes: from..from.saturating_add(length), kind: Kind::BulkRead, agent };
-        let write = Access { bytes: to..to.saturating_add(length), kind: Kind::Write, agent };
+        let read = Access::plain(from..from.saturating_add(length), Kind::BulkRead, agent);
+        let write = Access::plain(to..to.saturating_add(length), Kind::Write, agent);
+        if agent != Agent::CopyEngine {
+            [&read, &write].into_iter().for_each(|access| self.order_call(thread, access));
+        }
         let [source, target] = [&read, &write].map(|access| self.bulk_target(thread, access));
         let is_whole = |it: &&Target| it.bytes.len() == length;
         if let (Some(source), Some(target)) =
@@ -51,8 +62,22 @@ impl Engine {
 
     pub fn fill(&mut self, thread: &mut Thread, bytes: Range<usize>, agent: Agent) {
         self.judge_store(thread);
-        if let Some(target) = self.bulk_target(thread, &Access { bytes, kind: Kind::Write, agent }) {
+        let access = Access::plain(bytes, Kind::Write, agent);
+        if agent != Agent::CopyEngine {
+            self.order_call(thread, &access);
+        }
+        if let Some(target) = self.bulk_target(thread, &access) {
             self.write(thread, &target.block, target.bytes, agent);
+        }
+    }
+
+    /// Neither a file nor MPI waits for queued work.
+    pub fn order_transfer(&mut self, thread: &mut Thread, function: &'static str, transfer: &Transfer) {
+        let kind = if transfer.is_received { Kind::Write } else { Kind::BulkRead };
+        let agent = Agent::Function(function, transfer.agent.instruction().unwrap_or_default());
+        self.check_pending(thread, &Access::plain(transfer.certain_bytes(), kind, agent), None);
+        if let Some(block) = self.live_block_with(&transfer.certain_bytes()) {
+            self.note_exchanged(&block);
         }
     }
 
@@ -62,7 +87,7 @@ impl Engine {
         let kind = if *is_received { Kind::Write } else { Kind::BulkRead };
         // A receive names the room that it has, and a message is often shorter than that.
         let end = if *is_exact && !is_received { bytes.end } else { bytes.start + 1 };
-        let access = Access { bytes: bytes.start..end, kind, agent: *agent };
+        let access = Access::plain(bytes.start..end, kind, *agent);
         let Some(target) = self.bulk_target(thread, &access) else { return };
         let block = &target.block;
         let bytes = block.clip(&(bytes.start..if *is_exact { bytes.end } else { usize::MAX }));
@@ -111,7 +136,7 @@ impl Engine {
     /// Returns whether the read has had a finding.
     fn read_range(&mut self, thread: &mut Thread, source: &Target, agent: Agent) -> bool {
         let Target { block, bytes, is_faulty } = source;
-        let access = Access { bytes: bytes.clone(), kind: Kind::BulkRead, agent };
+        let access = Access::plain(bytes.clone(), Kind::BulkRead, agent);
         *is_faulty || self.check_stale(thread, block, &access)
     }
 }

@@ -3,12 +3,17 @@
 use crate::allocation::{Allocation, OutOfMemory};
 use crate::block::Block;
 use crate::links::Links;
+use crate::order::instructions::Instructions;
+use crate::order::messages::Messages;
+use crate::order::pending::Pending;
+use crate::order::queues::Queues;
+use crate::order::sampling::Sampling;
 use crate::origin::Origins;
 use crate::pages;
 use crate::quarantine::Quarantine;
 use crate::reports::{Key, Reports};
 use crate::site::Site;
-use crate::thread::Thread;
+use crate::thread::{Thread, UninitializedRead};
 use crate::traffic::Traffic;
 use hashbrown::HashSet;
 use kokkoscope_findings::{File, Finding, Shortlist, Suppressions};
@@ -28,6 +33,7 @@ pub(crate) struct Entry {
     pub is_shared: bool,
     /// The generation in which it was last searched for unseen writes to its stale words.
     pub searched: Option<u64>,
+    pub pending: Pending,
 }
 
 /// The bytes of a block that are one side of a DualView and its subviews.
@@ -65,12 +71,25 @@ pub struct Engine {
     /// The launch of the kernel that the host's workers are running, and whether it is part of a resize.
     pub(crate) host_kernel: Option<(Arc<Site>, bool)>,
     pub(crate) kernels: u64,
+    pub(crate) bytes_of_views: usize,
+    pub(crate) queues: Queues,
+    pub(crate) messages: Messages,
+    /// The blocks that queued work or a message may use.
+    pub(crate) busy: Vec<Arc<Block>>,
+    pub(crate) outside_views: Pending,
+    pub(crate) instructions: Instructions,
+    pub(crate) sampling: Sampling,
+    /// How many marks may be forgotten.
+    pub(crate) new_marks: usize,
+    /// Reads of uninitialized bytes that a race may yet explain, each with its count.
+    pub(crate) held_reads: Vec<(UninitializedRead, u64)>,
 }
 
 impl Engine {
-    pub fn new(suppressions: Suppressions) -> Self {
+    /// With `checks_all`, no launch is sampled.
+    pub fn new(suppressions: Suppressions, checks_all: bool) -> Self {
         let mut engine = Self::default();
-        engine.reports.suppressions = suppressions;
+        (engine.reports.suppressions, engine.sampling.checks_all) = (suppressions, checks_all);
         engine
     }
 
@@ -87,8 +106,10 @@ impl Engine {
         }
         // Each resize of a DualView can add another `_mirror`.
         let (name, header) = (block.label.trim_end_matches("_mirror").into(), block.header);
-        let (links, dual_views, marks) = Default::default();
-        let entry = Entry { block, links, name, dual_views, marks, is_shared: false, searched: None };
+        let (links, dual_views, marks, pending) = Default::default();
+        self.bytes_of_views += block.range.len();
+        let entry =
+            Entry { block, links, name, dual_views, marks, is_shared: false, searched: None, pending };
         self.entries.insert(entry.block.pages().start, entry);
         Ok(header)
     }
@@ -96,7 +117,9 @@ impl Engine {
     pub(crate) fn put_in_quarantine(&mut self, thread: &mut Thread, block: Arc<Block>) {
         thread.forget_sites();
         let _ = block.freed.set(self.here(thread));
-        pages::map_as_freed(block.pages());
+        block.set_trapping(true);
+        self.entry_mut(&block).pending = Pending::default();
+        self.bytes_of_views -= block.range.len();
         self.quarantine.add(block);
         while self.quarantine.is_overfull() && self.evict() {}
     }
@@ -128,6 +151,10 @@ impl Engine {
         self.entries.get_mut(&block.pages().start).expect("a live block has an entry")
     }
 
+    pub(crate) fn entries_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
+        self.entries.values_mut()
+    }
+
     pub(crate) fn links(&self, block: &Block) -> Arc<Links> {
         self.entry(block).links.clone()
     }
@@ -140,6 +167,10 @@ impl Engine {
         Some((part, [counters[part.side], counters[1 - part.side]]))
     }
 
+    pub(crate) fn has_news(&self) -> bool {
+        !self.reports.unprinted.is_empty() || self.reports.has_changed
+    }
+
     /// The errors that have a new cause since the last call, and whether the findings should be saved again.
     pub fn news(&mut self) -> (Vec<Finding>, bool) {
         (std::mem::take(&mut self.reports.unprinted), std::mem::take(&mut self.reports.has_changed))
@@ -148,7 +179,7 @@ impl Engine {
     /// A forked child answers only for what it does itself.
     pub fn forget_findings(&mut self) {
         let suppressions = std::mem::take(&mut self.reports.suppressions);
-        (self.reports, self.traffic, self.kernels) = Default::default();
+        (self.reports, self.traffic, self.kernels, self.sampling.not_fully_checked) = Default::default();
         self.reports.suppressions = suppressions;
     }
 
@@ -162,6 +193,7 @@ impl Engine {
         file.list = Shortlist::of(findings, self.traffic.synced_bytes());
         file.views = self.traffic.views();
         (file.events, file.kernels, file.guard) = (self.traffic.events, self.kernels, true);
+        file.kernels_sampled = self.sampling.not_fully_checked;
         file.suppressed = self.reports.suppressed();
     }
 }

@@ -25,10 +25,12 @@ impl Engine {
     pub fn enter_device(&mut self, thread: &mut Thread, launch: Launch) {
         self.host_kernel = None;
         self.kernels += u64::from(thread.kernel.is_some());
+        thread.running = Some(self.begin_order(thread, &launch));
         thread.launch = Some(launch);
     }
 
     pub fn leave_device(&mut self, thread: &mut Thread) {
+        self.end_order(thread);
         // A kernel that throws is not ended by Kokkos.
         (thread.launch, thread.kernel, thread.kernel_heap) = Default::default();
     }

@@ -30,11 +30,16 @@ impl Cells<u8> {
     }
 }
 
-impl Cells<u32> {
+/// A type of which all bits may be zero.
+pub trait Zeroable {}
+impl Zeroable for u32 {}
+impl Zeroable for crate::order::history::Mark {}
+
+impl<T: Zeroable> Cells<T> {
     /// Pages that are never written take no memory.
     pub fn zeroed(length: usize) -> Option<Self> {
         // SAFETY: the call only allocates.
-        Some(Self { start: NonNull::new(unsafe { libc::calloc(length, size_of::<u32>()) }.cast())?, length })
+        Some(Self { start: NonNull::new(unsafe { libc::calloc(length, size_of::<T>()) }.cast())?, length })
     }
 }
 
@@ -96,6 +101,16 @@ pub fn union(bytes: &Bytes) -> u8 {
 #[inline]
 pub fn intersection(bytes: &Bytes) -> u8 {
     bytes.iter().fold(u8::MAX, |all, byte| all & byte.get())
+}
+
+/// Up to eight bytes as one number.
+#[inline(always)]
+pub fn word(bytes: &Bytes) -> u64 {
+    match bytes.first_chunk::<8>() {
+        Some(all) => u64::from_le_bytes(all.each_ref().map(Cell::get)),
+        None if bytes.len() == 4 => u32::from_le_bytes([0, 1, 2, 3].map(|at| bytes[at].get())).into(),
+        None => bytes.iter().rev().fold(0, |all, byte| all << 8 | u64::from(byte.get())),
+    }
 }
 
 pub fn equal(one: &Bytes, other: &Bytes) -> bool {

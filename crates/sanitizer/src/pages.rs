@@ -6,7 +6,7 @@
 #![allow(unsafe_code)]
 
 use crate::memory::{Bytes, union};
-use crate::state::NO_ACCESS;
+use crate::state::{NO_ACCESS, STACK};
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
@@ -20,7 +20,8 @@ pub const LEAVES: usize = 1 << 18;
 
 /// Each entry of a leaf is the distance from a page to its states, or 0. It is public for readers in assembly.
 pub static TABLE: [AtomicPtr<AtomicUsize>; LEAVES] = [const { AtomicPtr::new(null_mut()) }; LEAVES];
-static FREED: [u8; PAGE + OVERHANG] = [NO_ACCESS; _];
+static TRAPPING: [u8; PAGE + OVERHANG] = [NO_ACCESS; _];
+static OF_STACK: [u8; PAGE + OVERHANG] = [STACK; _];
 static HARMLESS: [u8; PAGE + OVERHANG] = [0; _];
 
 #[inline(always)]
@@ -79,15 +80,53 @@ pub(crate) fn map(pages: Range<usize>, states: usize) -> bool {
     set(pages, |_| distance)
 }
 
-pub(crate) fn map_as_freed(pages: Range<usize>) {
-    set(pages, |page| FREED.as_ptr().expose_provenance().wrapping_sub(page));
+fn distance_to(states: &'static [u8], address: usize) -> usize {
+    states.as_ptr().expose_provenance().wrapping_sub(address / PAGE * PAGE)
+}
+
+fn whole_pages(bytes: Range<usize>) -> Range<usize> {
+    bytes.start / PAGE * PAGE..bytes.end
+}
+
+fn is_mapped_to(states: &'static [u8], address: usize) -> bool {
+    entry(address).is_some_and(|it| it.load(Relaxed) == distance_to(states, address))
+}
+
+/// Every access to these pages comes to the sanitizer, whatever their states.
+pub(crate) fn map_as_trapping(pages: Range<usize>) {
+    set(pages, |page| distance_to(&TRAPPING, page));
 }
 
 /// For memory that is no view's, and that host and device may both use.
-pub fn map_as_harmless(bytes: Range<usize>) {
-    set(bytes.start / PAGE * PAGE..bytes.end, |page| {
-        HARMLESS.as_ptr().expose_provenance().wrapping_sub(page)
-    });
+pub(crate) fn map_as_harmless(bytes: Range<usize>) {
+    set(whole_pages(bytes), |page| distance_to(&HARMLESS, page));
+}
+
+pub fn map_as_stack(bytes: Range<usize>) {
+    set(whole_pages(bytes), |page| distance_to(&OF_STACK, page));
+}
+
+#[inline]
+pub(crate) fn is_stack(address: usize) -> bool {
+    is_mapped_to(&OF_STACK, address)
+}
+
+pub(crate) fn is_open_to_kernels(address: usize) -> bool {
+    is_stack(address) || is_mapped_to(&HARMLESS, address)
+}
+
+/// As [`map_as_trapping`], for those pages of the host's own memory that have no states.
+pub(crate) fn trap_unknown(bytes: Range<usize>) {
+    whole_pages(bytes)
+        .step_by(PAGE)
+        .filter(|&it| state_of(it).is_none())
+        .for_each(|it| map_as_trapping(it..it + 1));
+}
+
+/// Undoes [`trap_unknown`], on the pages for which `is_unknown` still holds.
+pub(crate) fn release_unknown(bytes: Range<usize>, is_unknown: impl Fn(usize) -> bool) {
+    let pages = whole_pages(bytes).step_by(PAGE);
+    pages.filter(|&it| is_mapped_to(&TRAPPING, it) && is_unknown(it)).for_each(|it| unmap(it..it + 1));
 }
 
 pub(crate) fn unmap(pages: Range<usize>) {

@@ -1,7 +1,10 @@
-//! The lock around the engine, and the accesses that get by without it.
+//! The lock around the engine, and the accesses and events that mostly get by without it.
 
 use crate::engine::Engine;
 use crate::memory::union;
+use crate::order::launches::Running;
+use crate::order::team::TeamEvent;
+use crate::pages;
 use crate::thread::{Access, Agent, Kind, Thread};
 use kokkoscope_common::lock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -32,11 +35,63 @@ impl Sanitizer {
         engine
     }
 
-    /// Takes the first write to each byte after a copy, which is by far the most frequent trap, and a kernel's
-    /// use of its own heap.
-    /// Returns false if the access needs the engine.
-    #[inline]
-    pub fn take_without_lock(&self, thread: &Thread, access: &Access) -> bool {
+    /// Each access that traps comes here first. Returns false if it must go on to [`Engine::access`].
+    #[inline(always)]
+    pub fn take(&self, thread: &mut Thread, access: &Access) -> bool {
+        if let Some(running) = &mut thread.running {
+            let states = match running.record(access) {
+                Some(states) if !running.has_many_conflicts() => Some(states),
+                None if thread.is_on_stack(access.bytes.start) => return self.take_variable(thread, access),
+                recorded => self.record(thread, access, recorded),
+            };
+            if states.is_some_and(|it| it & thread.faults(access.kind) == 0) {
+                return true;
+            }
+        }
+        self.take_first_write(thread, access)
+    }
+
+    #[inline(never)]
+    fn record(&self, thread: &mut Thread, access: &Access, recorded: Option<u8>) -> Option<u8> {
+        pages::state_of(access.bytes.start)?;
+        self.with_running(thread, |engine, thread, running| {
+            running.has_many_conflicts().then(|| engine.judge_conflicts(thread, running));
+            recorded.or_else(|| engine.record(thread, running, access))
+        })?
+    }
+
+    #[inline(never)]
+    fn take_variable(&self, thread: &mut Thread, access: &Access) -> bool {
+        let (Some(running), Some(code)) = (&mut thread.running, access.agent.instruction()) else {
+            return true;
+        };
+        running.recorder.accesses += 1;
+        if running
+            .recorder
+            .schedule
+            .team
+            .as_ref()
+            .is_some_and(|team| running.variables.take(team, access, code))
+        {
+            self.make_known(thread, access);
+        }
+        true
+    }
+
+    fn make_known(&self, thread: &mut Thread, access: &Access) {
+        let code = access.agent.instruction().unwrap_or_default();
+        if thread.running.as_ref().is_some_and(|it| !it.known.contains_key(&code)) {
+            self.with_running(thread, |engine, thread, running| {
+                running
+                    .known
+                    .extend(engine.instruction(thread, running.kernel, access, "").map(|it| (code, it)));
+            });
+        }
+    }
+
+    /// The first write to each byte after a copy is by far the most frequent fault. A kernel may also use its own heap.
+    #[inline(never)]
+    fn take_first_write(&self, thread: &Thread, access: &Access) -> bool {
         if thread.has_allocated(access.bytes.start) && !thread.is_waiting() {
             return true;
         }
@@ -46,11 +101,66 @@ impl Sanitizer {
         };
         let cached = thread.cached(instruction, self.generation.load(Relaxed));
         let Some((block, links, origin)) = cached.and_then(|it| it.writes.as_ref()) else { return false };
-        let is_plain =
-            block.holds(&access.bytes) && union(block.states(access.bytes.clone())) & thread.forbidden() == 0;
+        // Queued work may use what the host writes.
+        let is_plain = block.holds(&access.bytes)
+            && union(block.states(access.bytes.clone())) & thread.forbidden() == 0
+            && (thread.launch.is_some() || !block.is_trapping());
         if is_plain {
             links.write(block, access.bytes.clone(), || *origin);
         }
         is_plain
+    }
+
+    /// Returns the next ordinal to tell of.
+    #[inline]
+    pub fn begin_iteration(&self, thread: &mut Thread, ordinal: u64) -> u64 {
+        if thread.running.as_mut().is_some_and(|it| it.end_iteration()) {
+            self.with_running(thread, Engine::judge_iteration);
+        }
+        thread.running.as_mut().map_or(u64::MAX, |it| it.begin_iteration(ordinal))
+    }
+
+    pub fn team_event(&self, thread: &mut Thread, event: TeamEvent) {
+        use TeamEvent::*;
+        let ends_turn = matches!(event, Starts { .. } | Resumes { .. } | LanesPass | TeamPasses);
+        let Some(running) = self.end_step(thread, ends_turn) else { return };
+        let Some(team) = &running.recorder.schedule.team else { return };
+        let loss = running.watches_variables().then(|| running.variables.follow(team, event)).flatten();
+        let (has_diverged, is_first) = (running.attendance.follow(team, event), team.running == 0);
+        running.follow(event);
+        if has_diverged || loss.is_some() {
+            self.with_running(thread, |engine, thread, running| {
+                has_diverged.then(|| engine.report_divergence(thread, running));
+                loss.map(|loss| engine.report_private_variable(running, loss));
+            });
+        }
+        if let (Enters(_, call), true) = (event, is_first) {
+            self.make_known(thread, &Access::plain(0..0, Kind::Read, Agent::Code(call)));
+        }
+    }
+
+    pub fn memory_fence(&self, thread: &mut Thread) {
+        self.end_step(thread, false).map(Running::memory_fence);
+    }
+
+    /// `None` unless the thread is running a launch that is checked for races.
+    #[inline]
+    fn end_step<'a>(&self, thread: &'a mut Thread, ends_turn: bool) -> Option<&'a mut Running> {
+        if thread.running.as_mut().filter(|it| it.recorder.checks_races)?.end_step(ends_turn) {
+            self.with_running(thread, Engine::judge_conflicts);
+        }
+        thread.running.as_deref_mut()
+    }
+
+    #[inline(never)]
+    fn with_running<R>(
+        &self,
+        thread: &mut Thread,
+        work: impl FnOnce(&mut Engine, &mut Thread, &mut Running) -> R,
+    ) -> Option<R> {
+        let (mut running, engine) = (thread.running.take()?, &mut *self.lock());
+        let result = work(engine, thread, &mut running);
+        (thread.running, thread.has_news) = (Some(running), engine.has_news());
+        Some(result)
     }
 }

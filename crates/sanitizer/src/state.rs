@@ -14,6 +14,10 @@ pub const ZEROED: u8 = 16;
 pub const STALE: u8 = 32;
 /// A write makes other copies stale, or changes why they are.
 pub const WATCHED: u8 = 64;
+/// Both sides may use it, so each access of a kernel is recorded.
+pub const SHARED: u8 = 128;
+/// The stack of a team's thread. A view's byte never has this bit without another that traps.
+pub const STACK: u8 = ZEROED;
 
 pub const UNSET: u8 = UNINITIALIZED | ZEROED;
 pub const TRAPS_READ: u8 = UNINITIALIZED | STALE;

@@ -2,9 +2,14 @@
 
 use crate::block::Block;
 use crate::links::Links;
+use crate::order::launches::Running;
+use crate::order::queues::Instance;
+use crate::order::sampling::Depth;
+use crate::order::schedule::Iterations;
 use crate::origin::OriginId;
+use crate::pages;
 use crate::site::{KernelName, Site};
-use crate::state::{NOT_FOR_DEVICE, NOT_FOR_HOST, TRAPS_READ, TRAPS_WRITE, VIEW};
+use crate::state::{NOT_FOR_DEVICE, NOT_FOR_HOST, SHARED, STACK, TRAPS_READ, TRAPS_WRITE, VIEW};
 use kokkoscope_common::Label;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -23,6 +28,24 @@ pub enum Kind {
     BulkRead,
 }
 
+impl Kind {
+    #[inline(always)]
+    pub fn is_write(self) -> bool {
+        matches!(self, Self::Write | Self::Update)
+    }
+
+    pub(crate) fn role(self) -> &'static str {
+        if self.is_write() { "written" } else { "read" }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Atomicity {
+    Plain,
+    Atomic,
+    CompareExchange,
+}
+
 /// Whose access it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Agent {
@@ -38,6 +61,7 @@ pub enum Agent {
 
 impl Agent {
     /// Where the program makes the access or the call.
+    #[inline(always)]
     pub(crate) fn instruction(self) -> Option<usize> {
         match self {
             Self::Code(address) | Self::Function(_, address) | Self::Mpi(address) => Some(address),
@@ -51,17 +75,30 @@ pub struct Access {
     pub bytes: Range<usize>,
     pub kind: Kind,
     pub agent: Agent,
+    pub atomicity: Atomicity,
 }
 
 impl Access {
+    pub fn plain(bytes: Range<usize>, kind: Kind, agent: Agent) -> Self {
+        Self { bytes, kind, agent, atomicity: Atomicity::Plain }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_atomic(&self) -> bool {
+        self.atomicity != Atomicity::Plain
+    }
+
     pub(crate) fn verb(&self) -> &'static str {
-        if matches!(self.kind, Kind::Read | Kind::BulkRead) { "read" } else { "wrote" }
+        if self.kind.is_write() { "wrote" } else { "read" }
     }
 
     pub(crate) fn role(&self) -> &'static str {
-        if matches!(self.kind, Kind::Read | Kind::BulkRead) { "read" } else { "written" }
+        self.kind.role()
     }
 }
+
+/// Reads up to eight bytes of a kernel's stack.
+pub type Peek = fn(Range<usize>) -> u64;
 
 /// A kernel that is running on the fake GPU.
 pub struct Launch {
@@ -71,6 +108,9 @@ pub struct Launch {
     pub host_stack: Range<usize>,
     /// The bytes of the functor as words, any of which may be a pointer.
     pub functor: Vec<usize>,
+    pub instance: Instance,
+    pub iterations: Iterations,
+    pub peek: Peek,
 }
 
 /// An index beyond an extent. It is a bug only if the element is used, since programs take such addresses as ends.
@@ -82,6 +122,7 @@ pub struct Index {
 }
 
 /// A read of uninitialized bytes. It is harmless if they are only stored elsewhere, which the next accesses show.
+#[derive(Clone)]
 pub(crate) struct UninitializedRead {
     pub block: Arc<Block>,
     pub bytes: Range<usize>,
@@ -115,6 +156,9 @@ pub(crate) struct Cached {
 #[derive(Default)]
 pub struct Thread {
     pub(crate) launch: Option<Launch>,
+    pub(crate) running: Option<Box<Running>>,
+    /// The engine has findings to print, which were made where that could not be done.
+    pub has_news: bool,
     pub(crate) kernel: Option<Arc<KernelName>>,
     /// Of its latest kernel. A thread that has launched none is taken for a worker of the host's.
     pub(crate) launch_site: Option<Arc<Site>>,
@@ -134,15 +178,44 @@ pub struct Thread {
 }
 
 impl Thread {
+    #[inline]
     pub fn traps(&self) -> Traps {
-        let side = self.forbidden() | if self.is_waiting() { VIEW } else { 0 };
+        let [read, write] = match self.running.as_deref().map(|it| (it.depth, it.watches_variables())) {
+            None => [0, 0],
+            Some((Depth::Nothing, _)) => [SHARED; 2],
+            Some((Depth::Edge | Depth::Written, _)) => [SHARED, VIEW],
+            Some((Depth::Everything, false)) => [VIEW; 2],
+            Some((Depth::Everything, true)) => [VIEW | STACK; 2],
+        };
         let unknown = self.launch.is_some() || !self.indices.is_empty();
-        Traps { read: side | TRAPS_READ, write: side | TRAPS_WRITE, unknown }
+        Traps { read: read | self.faults(Kind::Read), write: write | self.faults(Kind::Write), unknown }
     }
 
-    /// The memory that needs no check at all.
-    pub fn own_stack(&self) -> Range<usize> {
+    /// The states that matter to the checks of memory, and not only to those of order.
+    #[inline(always)]
+    pub(crate) fn faults(&self, kind: Kind) -> u8 {
+        let side = self.forbidden() | if self.is_waiting() { VIEW } else { 0 };
+        side | if kind.is_write() { TRAPS_WRITE } else { TRAPS_READ }
+    }
+
+    pub(crate) fn own_stack(&self) -> Range<usize> {
         self.launch.as_ref().map_or(0..0, |launch| launch.stack.clone())
+    }
+
+    /// The memory whose accesses never trap.
+    #[inline]
+    pub fn unwatched_stack(&self) -> Range<usize> {
+        if self.running.as_ref().is_some_and(|it| it.watches_variables()) { 0..0 } else { self.own_stack() }
+    }
+
+    pub fn is_device(&self) -> bool {
+        self.launch.is_some()
+    }
+
+    /// Whether the byte is on a stack of the running kernel.
+    #[inline]
+    pub(crate) fn is_on_stack(&self, address: usize) -> bool {
+        self.own_stack().contains(&address) || pages::is_stack(address)
     }
 
     /// Whether the running kernel has just allocated this byte.
@@ -151,11 +224,13 @@ impl Thread {
         self.kernel_heap.iter().any(|bytes| bytes.contains(&address))
     }
 
+    #[inline(always)]
     pub(crate) fn forbidden(&self) -> u8 {
         if self.launch.is_some() { NOT_FOR_DEVICE } else { NOT_FOR_HOST }
     }
 
     /// Whether a verdict depends on the next accesses.
+    #[inline(always)]
     pub(crate) fn is_waiting(&self) -> bool {
         !self.indices.is_empty() || !self.reads.is_empty()
     }

@@ -31,7 +31,9 @@ impl Transfer {
         let mut buffers = Vec::new();
         for &(position, size, usage) in self.parameters {
             let start = arguments[position];
-            if usage == Use::Sent && (arguments[position + 3] as c_int) < 0 {
+            let peer = || arguments[position + 3] as c_int;
+            if usage == Use::Sent && peer() < 0 || usage == Use::Received && kokkoscope_mpi::is_nobody(peer())
+            {
                 continue;
             }
             let mut add = |start: usize, bytes: usize, is_exact| {
@@ -41,7 +43,7 @@ impl Transfer {
                         Use::Broadcast(root) => {
                             kokkoscope_mpi::rank_in(arguments[root + 1]) != Some(arguments[root] as c_int)
                         }
-                        _ => usage == Use::Written,
+                        _ => matches!(usage, Use::Written | Use::Received),
                     };
                     buffers.push(Buffer { bytes, is_exact, is_written });
                 }

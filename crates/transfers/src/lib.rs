@@ -5,7 +5,9 @@
 #![allow(unsafe_code, reason = "it reads the arguments of C functions")]
 
 mod buffers;
+mod requests;
 mod table;
 
 pub use buffers::Buffer;
+pub use requests::{Completed, Effect, RequestCall, handle_at};
 pub use table::{Transfer, Until, system_functions};

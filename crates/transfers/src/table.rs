@@ -8,6 +8,8 @@ pub enum Until {
     Return,
     /// The request at this position among the arguments completes.
     Request(usize),
+    /// The persistent request at this position is freed. Only its starts use the buffers.
+    RequestIsFreed(usize),
     Freed,
 }
 
@@ -32,6 +34,8 @@ pub enum Use {
     /// Read, unless the rank that follows the datatype is `MPI_PROC_NULL`.
     Sent,
     Written,
+    /// Written, with the same exception.
+    Received,
     /// Read on the root, whose rank is followed by the communicator, and written elsewhere.
     Broadcast(usize),
 }
@@ -48,7 +52,7 @@ pub struct Transfer {
 }
 
 use Size::{Bytes, Characters, Items, Message, Pieces, Typed, Unknown};
-use Use::{Broadcast, Read, Sent, Written};
+use Use::{Broadcast, Read, Received, Sent, Written};
 
 const SYSTEM_TRANSFERS: &[(&[&str], &[Parameter])] = &[
     (&["read", "pread", "pread64", "recv", "recvfrom"], &[(1, Bytes(2), Written)]),
@@ -88,9 +92,9 @@ fn of_blocking_mpi(name: &str) -> Option<(&'static [Parameter], usize)> {
     const VARYING: &[Parameter] = &[(0, Unknown, Read), (4, Unknown, Written)];
     Some(match name {
         "send" | "ssend" | "bsend" | "rsend" => (&[(0, Typed(1), Sent)], 6),
-        "recv" => (&[(0, Typed(1), Written)], 6),
+        "recv" => (&[(0, Typed(1), Received)], 6),
         "mrecv" => (&[(0, Typed(1), Written)], 4),
-        "sendrecv" => (&[(0, Typed(1), Sent), (5, Typed(6), Written)], 11),
+        "sendrecv" => (&[(0, Typed(1), Sent), (5, Typed(6), Received)], 11),
         "sendrecv_replace" => (&[(0, Typed(1), Sent), (0, Typed(1), Written)], 8),
         "pack" => (&[(0, Typed(1), Read), (3, Unknown, Written)], 7),
         "unpack" => (&[(0, Unknown, Read), (3, Typed(4), Written)], 7),
@@ -126,10 +130,17 @@ fn of_mpi(name: &str) -> Option<(&'static [Parameter], Until)> {
         _ => {
             let blocking =
                 name.strip_prefix('i').map_or_else(|| name.replace("file_i", "file_"), str::to_owned);
-            let lasting = name.strip_suffix("_init").or(name.strip_suffix("_begin"));
+            // Unlike a send or a receive, a persistent collective takes an info before its request.
+            let has_info = !name.ends_with("send_init") && name != "recv_init";
+            let persistent = name.strip_suffix("_init").and_then(of_blocking_mpi);
             return (of_blocking_mpi(name).map(|(buffers, _)| (buffers, Until::Return)))
                 .or(of_blocking_mpi(&blocking).map(|(buffers, request)| (buffers, Until::Request(request))))
-                .or(lasting.and_then(of_blocking_mpi).map(|(buffers, _)| (buffers, Until::Freed)));
+                .or(persistent
+                    .map(|(buffers, at)| (buffers, Until::RequestIsFreed(at + usize::from(has_info)))))
+                .or(name
+                    .strip_suffix("_begin")
+                    .and_then(of_blocking_mpi)
+                    .map(|(buffers, _)| (buffers, Until::Freed)));
         }
     };
     Some((lasting, Until::Freed))

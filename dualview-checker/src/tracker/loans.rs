@@ -72,7 +72,8 @@ impl Tracker {
         watch.settle();
         let words = if lent.is_exact { watch.half(side)?.words_at(&lent.bytes) } else { watch.all_words() };
         let zones = watch.half(side)?.zones_over(&words);
-        let is_read_now = !lent.is_written && lent.is_exact && until != Until::Freed;
+        let is_read_now =
+            !lent.is_written && lent.is_exact && matches!(until, Until::Return | Until::Request(_));
         let stale = is_read_now.then(|| watch.first_stale(side, words.clone())).flatten();
         if !lent.is_written {
             watch

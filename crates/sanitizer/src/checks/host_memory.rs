@@ -61,7 +61,7 @@ impl Engine {
         let is_open =
             self.open_to_kernels.range(..=address).next_back().is_some_and(|(_, &end)| address < end);
         let key = Self::key("host memory", access.agent, None, NO_ORIGIN);
-        if is_open || pages::state_of(address).is_some() || self.reports.count(&key) {
+        if is_open || pages::is_open_to_kernels(address) || self.reports.count(&key) {
             return;
         }
         let (mut is_constant, mut is_thread_local, mut is_static) = (false, false, false);

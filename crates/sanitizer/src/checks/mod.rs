@@ -1,10 +1,14 @@
 //! One file for each kind of bug, with the words of its findings.
 
 mod bounds;
+pub mod divergence;
 pub mod dual_view;
+pub mod fences;
 mod host_memory;
 mod launch_limit;
 mod mirrors;
+pub mod private_variables;
+mod races;
 mod sides;
 mod stale;
 mod stale_wording;

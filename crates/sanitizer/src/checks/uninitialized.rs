@@ -97,7 +97,7 @@ impl Engine {
         thread.reads.iter_mut().for_each(|read| read.accesses_since += 1);
         while thread.reads.front().is_some_and(|read| read.accesses_since > PATIENCE) {
             if let Some(read) = thread.reads.pop_front() {
-                self.report_uninitialized(&read);
+                self.report_uninitialized(thread, &read);
             }
         }
     }
@@ -111,7 +111,11 @@ impl Engine {
             let is_used = |read: &UninitializedRead| {
                 read.bytes == bytes || kind == Kind::Write && read.bytes.len() == bytes.len()
             };
-            thread.reads.iter().filter(|read| is_used(read)).for_each(|read| self.report_uninitialized(read));
+            thread
+                .reads
+                .iter()
+                .filter(|read| is_used(read))
+                .for_each(|read| self.report_uninitialized(thread, read));
             return thread.reads.retain(|read| !is_used(read));
         }
         let Some(read) = std::mem::take(&mut thread.reads).pop_front() else { return };
@@ -181,17 +185,31 @@ impl Engine {
             let site = self.site_of(thread, access.agent);
             let instruction = site.stack.digest() as usize;
             let bytes = address..address + 1;
-            self.report_uninitialized(&UninitializedRead {
-                block: block.clone(),
-                bytes,
-                instruction,
-                site,
-                accesses_since: 0,
-            });
+            self.report_uninitialized(
+                thread,
+                &UninitializedRead { block: block.clone(), bytes, instruction, site, accesses_since: 0 },
+            );
         }
     }
 
-    pub(crate) fn report_uninitialized(&mut self, read: &UninitializedRead) {
+    /// Where the kernel also writes, the read may only have come too early. The race is then the cause, and goes first.
+    pub(crate) fn report_uninitialized(&mut self, thread: &Thread, read: &UninitializedRead) {
+        if !thread.running.as_ref().is_some_and(|it| it.written.contains_key(&read.block.range.start)) {
+            return self.report_read(read);
+        }
+        match self.held_reads.iter_mut().find(|(held, _)| key_of(held) == key_of(read)) {
+            Some((_, count)) => *count += 1,
+            None => self.held_reads.push((read.clone(), 1)),
+        }
+    }
+
+    pub(crate) fn report_held_reads(&mut self) {
+        for (read, count) in std::mem::take(&mut self.held_reads) {
+            (0..count).for_each(|_| self.report_read(&read));
+        }
+    }
+
+    fn report_read(&mut self, read: &UninitializedRead) {
         let key = key_of(read);
         if !is_of_kokkos(read) && !self.reports.count(&key) {
             let source = self.source_of(&read.block, read.bytes.start);

@@ -6,12 +6,10 @@ use crate::shared::{Shared, running};
 use crate::tracker::Tracker;
 use kokkoscope_common::boundary::enter;
 use kokkoscope_relink::{Arguments, Handler, Intercepted};
-use kokkoscope_transfers::{Transfer, Until};
+use kokkoscope_transfers::{RequestCall, Transfer, Until, handle_at};
 use std::ffi::c_int;
-use std::sync::{LazyLock, Once};
+use std::sync::Once;
 use table::Call;
-
-static HANDLE_BYTES: LazyLock<Option<usize>> = LazyLock::new(kokkoscope_mpi::handle_bytes);
 
 fn handler_for(name: &str) -> Option<Handler> {
     let call = table::named(name)?;
@@ -46,7 +44,7 @@ impl Guarded {
             let Some(shared) = running() else { return self.call(arguments) };
             match self.call {
                 Call::Transfers(transfer) => self.transfer(arguments, transfer, shared),
-                Call::Completes { is_array } => self.complete(arguments, is_array, shared),
+                Call::Completes(call) => self.complete(arguments, call, shared),
                 Call::LoadsLibraries => {
                     let result = self.call(arguments);
                     enter(cover_new_libraries);
@@ -93,7 +91,7 @@ impl Guarded {
             enter(|| match (loan?, until) {
                 (loan, Until::Return) => shared.interrupt(|tracker| tracker.take_back(loan)),
                 (loan, Until::Request(at)) if result as c_int == 0 => {
-                    let request = (arguments[at] as *const u32).read();
+                    let request = handle_at(arguments[at]);
                     shared.interrupt(|tracker| tracker.lend_until(loan, request))
                 }
                 _ => None,
@@ -102,22 +100,20 @@ impl Guarded {
         }
     }
 
-    /// MPI changes the handle of each request that it completes. Its low half tells a handle apart.
-    unsafe fn complete(&self, arguments: Arguments, is_array: bool, shared: &Shared) -> usize {
-        let (first, count) = if is_array { (arguments[1], arguments[0] as c_int) } else { (arguments[0], 1) };
-        // SAFETY: the application passes that many handles.
-        let handle =
-            |index: usize| Some(unsafe { ((first + index * (*HANDLE_BYTES)?) as *const u32).read() });
+    /// MPI changes the handle of each request that it completes.
+    unsafe fn complete(&self, arguments: Arguments, call: RequestCall, shared: &Shared) -> usize {
+        // SAFETY: the application passes requests there.
+        let handle = |place: usize| unsafe { handle_at(place) };
         // Before the call, since another thread may get the same handle as soon as it completes.
         let take = |tracker: &mut Tracker| {
-            let requests = (0..count.max(0) as usize).map_while(|index| Some((index, handle(index)?)));
-            Vec::from_iter(requests.filter_map(|(index, it)| Some((index, it, tracker.take_loan(it)?))))
+            let requests = call.places(&arguments).map(|place| (place, handle(place)));
+            Vec::from_iter(requests.filter_map(|(place, it)| Some((place, it, tracker.take_loan(it)?))))
         };
         let loans = enter(|| shared.interrupt(take)).unwrap_or_default();
         // SAFETY: see `run`.
         let result = unsafe { self.call(arguments) };
-        for (index, request, loan) in loans {
-            let is_open = handle(index) == Some(request);
+        for (place, request, loan) in loans {
+            let is_open = handle(place) == request;
             enter(|| {
                 shared.interrupt(|it| if is_open { it.lend_until(loan, request) } else { it.take_back(loan) })
             });

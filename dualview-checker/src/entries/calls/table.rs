@@ -1,15 +1,12 @@
 //! The functions that the guard intercepts. Those that transfer a buffer get an error from protected
 //! pages, not a fault, so the pages are opened for the call.
 
-use kokkoscope_transfers::{Transfer, system_functions};
+use kokkoscope_transfers::{Effect, RequestCall, Transfer, system_functions};
 
 #[derive(Clone, Copy)]
 pub enum Call {
     Transfers(Transfer),
-    /// It may complete the one request of its first argument, or the array of its second.
-    Completes {
-        is_array: bool,
-    },
+    Completes(RequestCall),
     LoadsLibraries,
     /// `sigaction`, which may block faults while a handler runs.
     SetsAction,
@@ -40,10 +37,8 @@ pub fn named(symbol: &str) -> Option<Call> {
     };
     match name {
         "Init" | "Init_thread" => Some(Call::LoadsLibraries),
-        "Wait" | "Test" => Some(Call::Completes { is_array: false }),
-        "Waitall" | "Waitany" | "Waitsome" | "Testall" | "Testany" | "Testsome" => {
-            Some(Call::Completes { is_array: true })
-        }
-        _ => None,
+        _ => RequestCall::named(symbol)
+            .filter(|it| matches!(it.effect, Effect::Completes(_)))
+            .map(Call::Completes),
     }
 }

@@ -1,0 +1,199 @@
+//! A nested loop writes a variable that is declared outside it, and then only the first thread's or lane's copy is used.
+//!
+//! All lanes run the same code, so a variable is known by its distance from the start of its lane's stack.
+
+use crate::engine::Engine;
+use crate::order::instructions::Instruction;
+use crate::order::launches::Running;
+use crate::order::team::{Construct, Team, TeamEvent};
+use crate::origin::NO_ORIGIN;
+use crate::reports::{Key, line_of};
+use crate::thread::{Access, Peek};
+use hashbrown::{HashMap, HashSet};
+use kokkoscope_findings::{Finding, Severity, Subject};
+
+pub const FIX: &str = "combine the values with a nested parallel_reduce, or keep them in scratch memory";
+/// A lane's variables are taken to lie no deeper in its stack.
+const DEEPEST: usize = 1 << 20;
+const MOST_USES: usize = 256;
+const MOST_SINGLES: usize = 1024;
+
+#[derive(Clone, Copy)]
+struct Write {
+    code: usize,
+    bytes: usize,
+    /// The loops around it that the variable is outside of.
+    among_threads: Option<Construct>,
+    among_lanes: Option<Construct>,
+    is_update: bool,
+    /// At the end of the loop. Another value shows that the place now holds another variable.
+    value: Option<u64>,
+}
+
+/// A read in a `single`.
+#[derive(Clone, Copy)]
+struct Use {
+    depth: usize,
+    code: usize,
+    value: u64,
+}
+
+#[derive(Default)]
+struct OfLane {
+    writes: HashMap<usize, Write>,
+    singles_per_team: u32,
+}
+
+/// The write, its loop, and the read and its `single`, unless a reduction has used the value.
+pub struct Loss(usize, Construct, Option<(usize, Construct)>);
+
+pub struct Variables {
+    peek: Peek,
+    lanes: Vec<OfLane>,
+    /// For each thread, its latest write in a vector loop.
+    writes_of_lanes: HashMap<usize, (usize, Construct)>,
+    read_in_loop: Vec<bool>,
+    written_in_single: HashSet<usize>,
+    /// In the running thread's latest `single`, and in each of the team's by its number.
+    uses: Vec<Use>,
+    uses_of_team: HashMap<u32, Vec<Use>>,
+}
+
+impl Variables {
+    pub fn new(peek: Peek) -> Self {
+        let (lanes, writes_of_lanes, read_in_loop, written_in_single, uses, uses_of_team) =
+            Default::default();
+        Self { peek, lanes, writes_of_lanes, read_in_loop, written_in_single, uses, uses_of_team }
+    }
+
+    pub fn begin_team(&mut self) {
+        self.writes_of_lanes.clear();
+        self.uses_of_team.clear();
+    }
+
+    /// Returns whether a finding may come to name this access.
+    #[inline]
+    pub fn take(&mut self, team: &Team, access: &Access, code: usize) -> bool {
+        let (lane, address) = (team.lane(), access.bytes.start);
+        let depth = lane.stack.wrapping_sub(address);
+        let Some(own) = self.lanes.get_mut(team.running).filter(|_| depth < DEEPEST) else { return false };
+        let is_in_single = lane.nests.last().is_some_and(|it| it.construct.is_single());
+        let loops =
+            lane.nests.iter().filter(|it| it.length > 1 && it.frame <= address).map(|it| it.construct);
+        let among_threads = loops.clone().find(|it| team.threads > 1 && it.divides_threads());
+        let among_lanes = loops.clone().find(|it| team.lanes > 1 && it.divides_lanes());
+        let (is_in_loop, bytes) = (among_threads.or(among_lanes).is_some(), access.bytes.len().min(8));
+        if access.kind.is_write() {
+            is_in_single.then(|| self.written_in_single.insert(depth));
+            if !is_in_loop {
+                own.writes.remove(&depth);
+                return false;
+            }
+            let is_read = self.read_in_loop.get(depth / 4) == Some(&true);
+            let is_update = own.writes.get(&depth).map_or(is_read, |it| it.is_update);
+            own.writes
+                .insert(depth, Write { code, bytes, among_threads, among_lanes, is_update, value: None });
+            self.writes_of_lanes.extend(among_lanes.map(|it| (team.running / team.lanes, (code, it))));
+            return true;
+        }
+        if is_in_loop {
+            self.read_in_loop.resize(self.read_in_loop.len().max(depth / 4 + 1), false);
+            self.read_in_loop[depth / 4] = true;
+        }
+        let is_new_use =
+            is_in_single && self.uses.len() < MOST_USES && !self.written_in_single.contains(&depth);
+        if is_new_use && self.uses.iter().all(|it| it.depth != depth) {
+            self.uses.push(Use { depth, code, value: (self.peek)(address..address + bytes) });
+            return true;
+        }
+        false
+    }
+
+    /// Call it before the team follows the event.
+    pub fn follow(&mut self, team: &Team, event: TeamEvent) -> Option<Loss> {
+        match event {
+            TeamEvent::Starts { thread, lane, .. } => {
+                self.lanes.resize_with(team.threads * team.lanes, OfLane::default);
+                self.lanes[thread * team.lanes + lane] = OfLane::default();
+            }
+            TeamEvent::Enters(nest, _) if nest.construct.is_single() => {
+                return self.enter_single(team, nest.construct);
+            }
+            TeamEvent::Enters(..) => self.read_in_loop.clear(),
+            TeamEvent::Leaves => {
+                let own = self.lanes.get_mut(team.running)?;
+                let is_first_in_single =
+                    team.running == 0 && team.lane().nests.last()?.construct == Construct::SinglePerTeam;
+                if is_first_in_single && self.uses_of_team.len() < MOST_SINGLES {
+                    self.uses_of_team.insert(own.singles_per_team, self.uses.clone());
+                }
+                for (depth, write) in own.writes.iter_mut().filter(|(_, it)| it.value.is_none()) {
+                    let address = team.lane().stack - depth;
+                    write.value = Some((self.peek)(address..address + write.bytes));
+                }
+            }
+            TeamEvent::Disagrees => {
+                return self
+                    .writes_of_lanes
+                    .get(&(team.running / team.lanes))
+                    .map(|&(code, it)| Loss(code, it, None));
+            }
+            _ => {}
+        }
+        None
+    }
+
+    /// The first lane has been through it by now. What would this one have read there?
+    fn enter_single(&mut self, team: &Team, single: Construct) -> Option<Loss> {
+        let own = self.lanes.get_mut(team.running)?;
+        own.singles_per_team += u32::from(single == Construct::SinglePerTeam);
+        let is_first_lane = team.running.is_multiple_of(team.lanes);
+        if is_first_lane {
+            self.uses.clear();
+            self.written_in_single.clear();
+        }
+        let of_team = self
+            .uses_of_team
+            .get(&own.singles_per_team)
+            .filter(|_| single == Construct::SinglePerTeam && team.running >= team.lanes);
+        let top = (&raw const single).addr();
+        of_team.unwrap_or(&self.uses).iter().find_map(|used| {
+            let (write, address) = (own.writes.get(&used.depth)?, team.lane().stack - used.depth);
+            let construct = if of_team.is_some() { write.among_threads } else { write.among_lanes }?;
+            let value = (address > top).then(|| (self.peek)(address..address + write.bytes))?;
+            let is_lost = write.value == Some(value) && (write.is_update || value != used.value);
+            is_lost.then_some(Loss(write.code, construct, Some((used.code, single))))
+        })
+    }
+}
+
+impl Running {
+    /// The running thread's latest write in a vector loop to a variable outside that.
+    pub(crate) fn write_of_lanes(&self) -> Option<&Instruction> {
+        let team = self.recorder.schedule.team.as_ref()?;
+        let (code, _) = self.variables.writes_of_lanes.get(&(team.running / team.lanes))?;
+        self.known.get(code).map(|it| &**it)
+    }
+}
+
+impl Engine {
+    pub(crate) fn report_private_variable(&mut self, running: &Running, Loss(code, construct, used): Loss) {
+        let key = Key("private", running.kernel ^ code as u64, None, NO_ORIGIN);
+        let Some(write) = running.known.get(&code).filter(|_| !self.reports.count(&key)) else { return };
+        self.reports.add(key, || {
+            let read = used.and_then(|(code, _)| running.known.get(&code));
+            let mut places = vec![write.location(&running.site)];
+            places.extend(read.map(|it| it.location(&running.site)));
+            let each = if construct.divides_lanes() { "vector lane" } else { "thread" };
+            let user = used.map_or("the reduction", |(_, single)| single.name());
+            let message = format!(
+                "a {} wrote a variable that is declared outside it; on a GPU each {each} has its own copy, and {user} \
+                 uses only the first one's",
+                construct.name()
+            );
+            let (label, ties) = (places[0].kernel.clone().unwrap_or("[unnamed]".into()), vec![format!("race {}", line_of(&places[0]))]);
+            let finding = Finding::new("private-variable", Severity::Error, label, message, FIX.into(), places);
+            (!write.is_self_guarding()).then_some((Finding { subject: Subject::Kernel, ..finding }, ties))
+        });
+    }
+}

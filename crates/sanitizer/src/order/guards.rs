@@ -1,0 +1,129 @@
+//! The order that locks and flags give within a launch.
+//!
+//! Kokkos's atomics are relaxed. So an atomic write *releases* only the steps that a `memory_fence()` has followed, and
+//! whoever uses that address atomically afterwards *acquires* them, with all that the releaser had acquired.
+
+use super::Step;
+use super::schedule::Schedule;
+use hashbrown::HashMap;
+use std::ops::Range;
+
+/// Two steps are taken to be ordered if this many releases do not settle it.
+const PATIENCE: usize = 1024;
+const MOST_PASSED_ON: usize = 8;
+
+/// The first so many releases at an address.
+#[derive(Clone, Copy, PartialEq)]
+struct Prefix(usize, usize);
+
+enum Released {
+    Steps(Range<Step>),
+    Acquired(Prefix),
+}
+
+#[derive(Default)]
+pub struct Guards {
+    /// By address, each with the step that released it.
+    releases: HashMap<usize, Vec<(Step, Released)>>,
+    release_count: usize,
+    /// By the running iteration or team.
+    acquired: Vec<(Step, Prefix)>,
+    /// The step after the latest fence of the running iteration or team, and after the latest before a barrier.
+    fence: Step,
+    fence_before_barrier: Step,
+    /// Whether the launch has done what a lock or a flag does.
+    pub has_lock_or_flag: bool,
+}
+
+impl Guards {
+    #[inline]
+    pub fn begin_iteration(&mut self) {
+        self.acquired.clear();
+        (self.fence, self.fence_before_barrier) = (0, 0);
+    }
+
+    pub fn fence(&mut self, step_after: Step) {
+        self.fence = step_after;
+    }
+
+    pub fn has_just_fenced(&self, schedule: &Schedule) -> bool {
+        self.fence == schedule.step
+    }
+
+    /// Each thread may have fenced its own writes, for one of them to release after the barrier.
+    pub fn pass_barrier(&mut self, step_after: Step) {
+        if std::mem::take(&mut self.fence) > 0 {
+            self.fence_before_barrier = step_after;
+        }
+    }
+
+    #[inline]
+    pub fn use_atomically(&mut self, schedule: &Schedule, address: usize, is_write: bool) {
+        if self.release_count > 0 || self.fence > 0 || self.fence_before_barrier > 0 {
+            self.acquire(schedule, address);
+            is_write.then(|| self.release(schedule, address));
+        }
+    }
+
+    fn acquire(&mut self, schedule: &Schedule, address: usize) {
+        let acquired = self.releases.get(&address).map(|all| (schedule.step, Prefix(address, all.len())));
+        self.acquired.extend(acquired.filter(|it| self.acquired.last() != Some(it)));
+    }
+
+    fn release(&mut self, schedule: &Schedule, address: usize) {
+        let start = schedule.iteration_start;
+        let (after_barrier, thread_start) =
+            schedule.team.as_ref().map_or((start, start), |it| (it.after_barrier, it.thread_start));
+        let of_team =
+            start..if self.fence > thread_start { after_barrier } else { self.fence_before_barrier };
+        let steps = [of_team, thread_start..self.fence].into_iter().filter(|it| !it.is_empty());
+        let mut released = Vec::from_iter(steps.map(Released::Steps));
+        if !released.is_empty() {
+            let passed_on = self.held(schedule).filter(|it| it.0 != address).take(MOST_PASSED_ON);
+            released.extend(passed_on.map(Released::Acquired));
+            self.release_count += released.len();
+            self.releases
+                .entry(address)
+                .or_default()
+                .extend(released.into_iter().map(|it| (schedule.step, it)));
+        }
+    }
+
+    /// What the current step has acquired, the latest first.
+    fn held(&self, schedule: &Schedule) -> impl Iterator<Item = Prefix> {
+        let latest = self.acquired.iter().rev().take(PATIENCE);
+        latest.filter(|(step, _)| !schedule.relation(*step).is_concurrent()).map(|(_, prefix)| *prefix)
+    }
+
+    /// Whether the current step has acquired the earlier one.
+    #[inline]
+    pub fn order(&self, schedule: &Schedule, earlier: Step) -> bool {
+        !self.acquired.is_empty() && self.search(schedule, earlier)
+    }
+
+    fn search(&self, schedule: &Schedule, earlier: Step) -> bool {
+        let (mut open, mut searched, mut looks) = (Vec::new(), HashMap::new(), 0);
+        for held in self.held(schedule) {
+            open.push(held);
+            while let Some(Prefix(address, length)) = open.pop() {
+                let done = searched.entry(address).or_insert(0);
+                let unseen = self.releases[&address].get(*done..length).unwrap_or_default();
+                *done = length.max(*done);
+                for (_, released) in unseen.iter().rev().take_while(|(step, _)| *step > earlier) {
+                    looks += 1;
+                    match released {
+                        _ if looks > PATIENCE => return true,
+                        Released::Steps(steps) if steps.contains(&earlier) => return true,
+                        Released::Steps(_) => {}
+                        Released::Acquired(prefix) => open.push(*prefix),
+                    }
+                }
+            }
+        }
+        self.acquired.len() > PATIENCE
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.release_count * size_of::<(Step, Released)>() + self.releases.len() * 128
+    }
+}

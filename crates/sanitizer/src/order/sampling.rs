@@ -1,0 +1,65 @@
+//! How closely each launch is looked at. It goes by counts alone, so a run finds the same each time.
+
+use hashbrown::HashMap;
+
+/// So many accesses are all recorded: the first of the run, and beyond those the first of each kernel.
+const ALLOWANCE_OF_RUN: u64 = 4 << 20;
+const ALLOWANCE_OF_KERNEL: u64 = 128 << 10;
+const FIRST_LAUNCHES: u64 = 2;
+/// It is prime, so that it does not keep time with what a program does every so many steps.
+const PERIOD: u64 = 13;
+/// A launch that is not checked for races records the writes of so many iterations at each end.
+pub const EDGE: u64 = 8;
+
+/// Which accesses to views are recorded, beside those to shared and to exchanged ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    Nothing,
+    /// The writes, for a missing fence.
+    Edge,
+    /// The writes, and the reads of the views that the kernel writes.
+    Written,
+    /// All, and those to the variables of a team.
+    Everything,
+}
+
+#[derive(Default)]
+pub struct Kernel {
+    launches: u64,
+    recorded: u64,
+    /// The addresses of the blocks that it wrote when it was last checked.
+    pub written: Vec<usize>,
+}
+
+#[derive(Default)]
+pub struct Sampling {
+    pub checks_all: bool,
+    /// By their functor and the stack of their launch.
+    pub kernels: HashMap<u64, Kernel>,
+    recorded: u64,
+    pub not_fully_checked: u64,
+}
+
+impl Sampling {
+    /// The depth at which a launch begins, and for how many accesses that may be `Everything`.
+    pub fn begin(&mut self, kernel: u64) -> (Depth, u64) {
+        let kernel = self.kernels.entry(kernel).or_default();
+        let allowance = ALLOWANCE_OF_RUN
+            .saturating_sub(self.recorded)
+            .max(ALLOWANCE_OF_KERNEL.saturating_sub(kernel.recorded));
+        kernel.launches += 1;
+        match allowance {
+            _ if self.checks_all => (Depth::Everything, u64::MAX),
+            1.. => (Depth::Everything, allowance),
+            0 if kernel.launches <= FIRST_LAUNCHES || kernel.launches.is_multiple_of(PERIOD) => {
+                (Depth::Written, 0)
+            }
+            0 => (Depth::Edge, 0),
+        }
+    }
+
+    pub fn end(&mut self, kernel: u64, recorded: u64) {
+        self.recorded += recorded;
+        self.kernels.entry(kernel).or_default().recorded += recorded;
+    }
+}
