@@ -34,6 +34,7 @@ enum Due {
 
 #[derive(Default)]
 pub struct Attendance {
+    pub has_diverged: bool,
     of_team: Gathering,
     of_lanes: Gathering,
     due: Option<Due>,
@@ -150,6 +151,7 @@ impl Engine {
             Due::Nested(first, _) => ("nested", first, 0),
         };
         let key = Key(check, running.kernel ^ (first.2 ^ second.rotate_left(32)) as u64, None, NO_ORIGIN);
+        running.attendance.has_diverged = true;
         if self.reports.count(&key) {
             return;
         }
@@ -169,12 +171,12 @@ impl Engine {
                 running.attendance.due = Some(Due::Apart(first, second, Some(site)))
             }
             Due::Apart(first, second, Some(earlier)) => self.reports.add(key, || {
-                let places = vec![site.location("reached"), earlier.location("reached")];
+                let places = vec![earlier.location("reached"), site.location("reached")];
                 let message = format!(
                     "{} of {of_team} waited at one {} and {} at another place, which can hang a GPU",
-                    who(second.0),
-                    second.1.name(),
-                    who(first.0)
+                    who(first.0),
+                    first.1.name(),
+                    who(second.0)
                 );
                 // The compiler may have made two calls of one.
                 (line_of(&places[0]) != line_of(&places[1])).then(|| draft(running, message, fix, places))

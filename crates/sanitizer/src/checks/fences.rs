@@ -117,7 +117,7 @@ impl Case<'_> {
     fn draft(&self) -> Option<Draft> {
         let Self { later, earlier, .. } = self;
         if let (Some(one), Some(other)) = (later.instruction, earlier.instruction)
-            && (one.is_atomic() && other.is_atomic() || one.is_self_guarding() || other.is_self_guarding())
+            && (one.is_self_guarding() || other.is_self_guarding() || one.is_atomic() && other.is_atomic())
         {
             return None;
         }

@@ -1,5 +1,6 @@
 //! Two accesses of one launch conflict. The finding says what is lacking: an atomic, a barrier or a `single`.
 
+use super::idioms::{self, Idiom};
 use crate::engine::Engine;
 use crate::order::history::{Mark, Sort};
 use crate::order::instructions::Instruction;
@@ -9,35 +10,68 @@ use crate::order::schedule::Relation;
 use crate::order::targets::Target;
 use crate::order::team::{Construct, Seat};
 use crate::reports::{Draft, Key, line_of};
+use kokkoscope_common::boundary::on_own_stack;
 use kokkoscope_findings::{Finding, Location, Severity};
 
 const USE_AN_ATOMIC: &str = "use an atomic, such as Kokkos::atomic_add, or a reduction";
 const ADD_A_BARRIER: &str = "call team_barrier() between the two, where every thread of the team reaches it";
 
+/// A read of a view's first element and a write of it, which wait for the end of their launch.
+pub struct Held {
+    key: Key,
+    draft: Option<Draft>,
+    /// The instruction that has read, and the address of the view.
+    read: (u32, usize),
+    count: u64,
+}
+
 impl Engine {
-    /// The conflicts are those of one step. Of several on one element, that of a write tells most.
-    pub(crate) fn report_races(&mut self, running: &Running, conflicts: &[Conflict]) {
+    /// The conflicts are those of one step. Of several on one element, that of two writes tells most.
+    pub(crate) fn report_races(&mut self, running: &mut Running, conflicts: &[Conflict]) {
+        let mut held = std::mem::take(&mut running.held_races);
         let mut all = Vec::from_iter(conflicts.iter().filter_map(|conflict| {
             let Earlier::InLaunch(mark, relation) = conflict.earlier else { return None };
             let (target, other) =
                 (&running.targets.all[conflict.target as usize], &*self.instructions.all[mark.instruction()]);
-            let race = Race { running, conflict, target, mark, relation, other, is_update: false };
-            (!target.instruction.is_atomic() || !other.is_atomic() || !relation.is_concurrent())
-                .then_some(race)
+            Some(Race { running, conflict, target, mark, relation, other, is_update: false })
+                .filter(|it| !it.is_excused())
         }));
-        all.sort_by_key(|it| {
-            (it.conflict.address, !it.target.instruction.kind.is_write(), !it.other.kind.is_write())
-        });
+        all.sort_by_key(|it| (it.conflict.address, !it.are_stores(), it.target.instruction.kind.is_write()));
         for on_element in all.chunk_by(|one, other| one.conflict.address == other.conflict.address) {
             let is_update = on_element.iter().any(|it| !it.target.instruction.kind.is_write());
             let race = Race { is_update, ..on_element[0] };
+            let (idiom, read) = (race.idiom(), race.read_of_first_element());
             let instructions = u64::from(race.target.instruction.number) << 32 | u64::from(race.other.number);
-            let key = Key("race", instructions, Some(race.target.block.label.clone()), race.relation as u16);
-            if !race.is_excused() && !self.reports.count(&key) {
-                self.reports.add(key, || race.draft());
+            let variant = [race.relation as u8, idiom.map_or(u8::from(read.is_some()), |it| it as u8 + 2)];
+            let key =
+                Key("race", instructions, Some(race.target.block.label.clone()), u16::from_ne_bytes(variant));
+            let draft = || race.draft().map(|it| as_idiom(it, idiom));
+            match (read.filter(|_| idiom.is_none()), held.iter_mut().find(|it| it.key == key)) {
+                _ if self.reports.count(&key) => {}
+                (None, _) => self.reports.add(key, draft),
+                (Some(_), Some(held)) => held.count += 1,
+                (Some(read), None) => held.push(Held { key, draft: on_own_stack(draft), read, count: 1 }),
             }
         }
+        running.held_races = held;
     }
+
+    pub(crate) fn report_held_races(&mut self, running: &mut Running) {
+        for Held { key, draft, read, count } in std::mem::take(&mut running.held_races) {
+            let read = running.targets.numbers.get(&read).map(|&it| &running.targets.all[it as usize]);
+            let idiom = read.is_some_and(idioms::is_placeholder).then_some(Idiom::Placeholder);
+            self.reports.add(key.clone(), || draft.map(|it| as_idiom(it, idiom)));
+            (1..count).for_each(|_| _ = self.reports.count(&key));
+        }
+    }
+}
+
+fn as_idiom((mut finding, ties): Draft, idiom: Option<Idiom>) -> Draft {
+    if let Some(idiom) = idiom {
+        (finding.severity, finding.message) =
+            (Severity::Warning, format!("{}; {}", finding.message, idiom.excuse()));
+    }
+    (finding, ties)
 }
 
 #[derive(Clone, Copy)]
@@ -66,10 +100,49 @@ fn deed(instruction: &Instruction) -> &'static str {
 }
 
 impl Race<'_> {
-    /// Lanes that have sums of their own may each add theirs atomically.
     fn is_excused(&self) -> bool {
-        let may_have_own_sums = !self.running.watches_variables() || self.running.write_of_lanes().is_some();
-        self.relation == Relation::InStep && self.target.instruction.is_atomic() && may_have_own_sums
+        let is_atomic = self.target.instruction.is_atomic();
+        match self.relation {
+            // Lanes that have sums of their own may each add theirs atomically.
+            Relation::InStep => {
+                is_atomic && (!self.running.watches_variables() || self.running.write_of_lanes().is_some())
+            }
+            relation => relation.is_concurrent() && is_atomic && self.other.is_atomic(),
+        }
+    }
+
+    fn are_stores(&self) -> bool {
+        self.target.instruction.kind.is_write() && self.other.kind.is_write()
+    }
+
+    fn idiom(&self) -> Option<Idiom> {
+        let steps = [self.conflict.step, self.mark.step()];
+        let is_plain = !self.target.instruction.is_atomic() && !self.other.is_atomic();
+        (self.relation.is_concurrent() && is_plain).then(|| {
+            idioms::of_status(self.running, self.target, self.conflict.address, steps, self.are_stores())
+        })?
+    }
+
+    fn read_of_first_element(&self) -> Option<(u32, usize)> {
+        let read = [&*self.target.instruction, self.other].into_iter().find(|it| !it.kind.is_write())?;
+        let is_first = self.conflict.address == self.target.range.start && !self.target.is_scratch;
+        (is_first && self.relation.is_concurrent()).then_some((read.number, self.target.range.start))
+    }
+
+    /// The mark of a read of the element.
+    fn last_read(&self) -> Mark {
+        let (history, address) = (&self.target.history, self.conflict.address);
+        history
+            .granules(address..address + 1)
+            .next()
+            .map(|(it, _)| history.mark(Sort::Read, it))
+            .unwrap_or_default()
+    }
+
+    /// Whether the writer has read the element too, as the reader does, so that each tests it before it changes it.
+    fn is_test_and_set(&self) -> bool {
+        let (own, read) = (&self.target.instruction, self.last_read());
+        !own.kind.is_write() && read.instruction() == own.number as usize && read.step() <= self.mark.step()
     }
 
     fn seats(&self) -> [Seat; 2] {
@@ -80,8 +153,7 @@ impl Race<'_> {
     fn draft(&self) -> Option<Draft> {
         let (own, block, schedule) =
             (&*self.target.instruction, &self.target.block, &self.running.recorder.schedule);
-        let is_concurrent = self.relation.is_concurrent();
-        if (is_concurrent || !own.is_atomic()) && (own.is_self_guarding() || self.other.is_self_guarding()) {
+        if own.is_self_guarding() || self.other.is_self_guarding() || self.is_excused() {
             return None;
         }
         let mut places = Vec::from([own, self.other].map(|it| it.location(&self.running.site)));
@@ -103,13 +175,15 @@ impl Race<'_> {
             Relation::FirstPass => of_passes(),
             Relation::InStep => self.of_lanes_in_step(&mut places),
             Relation::OtherThread | Relation::OtherLane => self.of_team(is_one_line),
-            _ => self.of_iterations(),
+            _ => self.of_iterations(is_one_line),
         };
-        if is_concurrent && self.running.recorder.guards.has_lock_or_flag {
-            fix +=
-                "; if a lock or a flag is to guard it, call Kokkos::memory_fence() before that is released";
+        if self.relation.is_concurrent() && self.running.recorder.guards.has_lock_or_flag {
+            fix += "; if a lock or a flag is to guard it, call Kokkos::memory_fence() after taking that and before releasing it";
         }
-        let message = format!("{later} {} and {earlier} {}, {why}", deed(own), deed(self.other));
+        let message = match [own, self.other].map(deed) {
+            [deed, other] if deed == other => format!("{later} and {earlier} both {deed}, {why}"),
+            [deed, other] => format!("{later} {deed} and {earlier} {other}, {why}"),
+        };
         let (kernel, label) = (&self.running.kernel, &block.label);
         let mut ties = vec![
             format!("race {:?}", (kernel, label)),
@@ -121,16 +195,20 @@ impl Race<'_> {
             (rule == "missing-barrier")
                 .then(|| format!("barrier {:?}", (kernel, seat.section.max(other_seat.section)))),
         );
+        ties.extend(self.running.attendance.has_diverged.then(|| format!("divergence {kernel}")));
         let mut finding = Finding::new(rule, Severity::Error, label.to_string(), message, fix, places);
         finding.index = block.index_at(self.conflict.address);
         Some((finding, ties))
     }
 
     /// `others` are who run at the same time.
-    fn remedy(&self, others: &str) -> String {
+    fn remedy(&self, others: &str, is_one_line: bool) -> String {
         let (own, other) = (&*self.target.instruction, self.other);
         if own.is_atomic() || other.is_atomic() {
             "make both accesses atomic, or do the plain one before or after all the others".into()
+        } else if is_one_line && self.is_test_and_set() {
+            "test and set it in one atomic, such as Kokkos::atomic_max or atomic_exchange, or use a reduction"
+                .into()
         } else if !own.kind.is_write() || !other.kind.is_write() {
             format!(
                 "read from one view and write to another, or use atomics if the {others} are to see each other's changes"
@@ -144,38 +222,45 @@ impl Race<'_> {
         }
     }
 
-    fn of_iterations(&self) -> Verdict {
+    fn of_iterations(&self, is_one_line: bool) -> Verdict {
         if self.running.recorder.schedule.team.is_some() {
             (
                 "race",
                 "and a GPU runs teams at the same time, with no barrier between them".into(),
-                self.remedy("teams"),
+                self.remedy("teams", is_one_line),
             )
         } else {
-            ("race", "and a GPU runs iterations at the same time".into(), self.remedy("iterations"))
+            (
+                "race",
+                "and a GPU runs iterations at the same time".into(),
+                self.remedy("iterations", is_one_line),
+            )
         }
     }
 
     fn of_team(&self, is_one_line: bool) -> Verdict {
         let [seat, other] = self.seats();
-        let are_stores = self.target.instruction.kind.is_write() && self.other.kind.is_write();
         let is_outside_loops = seat.among_threads.or(other.among_threads).is_none();
         let is_of_lanes = self.relation == Relation::OtherLane;
         let common = if is_of_lanes { seat.among_lanes } else { seat.among_threads };
         if let Some(construct) = common.filter(|it| seat.section == other.section && !it.is_single()) {
             let why = format!("and a GPU runs the indices of a {} at the same time", construct.name());
-            return ("race", why, self.remedy("indices"));
+            return ("race", why, self.remedy("indices", is_one_line));
         }
-        if is_outside_loops && are_stores && is_one_line {
+        if is_outside_loops && is_one_line && (self.are_stores() || self.is_test_and_set()) {
             let own_part = format!("if each has a part of its own, {USE_AN_ATOMIC}");
             // The first two threads meet on an element that all of them use.
             return match (other.thread, seat.thread) {
-                (0, 1) => (
+                (0, 1) if self.are_stores() => (
                     "missing-single",
                     "since every thread of a team runs the code outside a TeamThreadRange".into(),
                     format!("to do it once for the team, put it in single(PerTeam(team), ...); {own_part}"),
                 ),
-                _ => ("race", "and a GPU runs threads at the same time".into(), self.remedy("threads")),
+                _ => (
+                    "race",
+                    "and a GPU runs threads at the same time".into(),
+                    self.remedy("threads", is_one_line),
+                ),
             };
         }
         let has = |wanted: fn(Construct) -> bool| {
@@ -199,10 +284,7 @@ impl Race<'_> {
             };
             return ("missing-single", every_lane.into(), format!("put it in single({level}(team), ...)"));
         };
-        let granule = self.target.history.granules(self.conflict.address..self.conflict.address + 1).next();
-        let has_read =
-            granule.is_some_and(|(it, _)| self.target.history.mark(Sort::Read, it).step() > self.mark.step());
-        if has_read {
+        if self.last_read().step() > self.mark.step() {
             return (
                 "missing-single",
                 every_lane.into(),

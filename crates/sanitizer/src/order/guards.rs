@@ -10,6 +10,7 @@ use std::ops::Range;
 
 /// Two steps are taken to be ordered if this many releases do not settle it.
 const PATIENCE: usize = 1024;
+const MOST_CACHED: usize = 8;
 const MOST_PASSED_ON: usize = 8;
 
 /// The first so many releases at an address.
@@ -31,6 +32,10 @@ pub struct Guards {
     /// The step after the latest fence of the running iteration or team, and after the latest before a barrier.
     fence: Step,
     fence_before_barrier: Step,
+    /// The views that have been read plainly since the latest fence, by their addresses. A GPU may have them in a cache.
+    read: Vec<usize>,
+    /// Those of them that were read before the latest acquisition, which therefore does not cover them.
+    cached: Vec<usize>,
     /// Whether the launch has done what a lock or a flag does.
     pub has_lock_or_flag: bool,
 }
@@ -39,11 +44,30 @@ impl Guards {
     #[inline]
     pub fn begin_iteration(&mut self) {
         self.acquired.clear();
+        self.empty_cache();
         (self.fence, self.fence_before_barrier) = (0, 0);
     }
 
     pub fn fence(&mut self, step_after: Step) {
         self.fence = step_after;
+        self.empty_cache();
+    }
+
+    #[inline]
+    fn empty_cache(&mut self) {
+        self.read.clear();
+        self.cached.clear();
+    }
+
+    #[inline(always)]
+    pub fn read_plainly(&mut self, view: usize) {
+        if self.release_count > 0 && self.read.len() < MOST_CACHED && !self.read.contains(&view) {
+            self.read.push(view);
+        }
+    }
+
+    pub fn may_be_cached(&self, view: usize) -> bool {
+        self.cached.contains(&view)
     }
 
     pub fn has_just_fenced(&self, schedule: &Schedule) -> bool {
@@ -67,7 +91,10 @@ impl Guards {
 
     fn acquire(&mut self, schedule: &Schedule, address: usize) {
         let acquired = self.releases.get(&address).map(|all| (schedule.step, Prefix(address, all.len())));
-        self.acquired.extend(acquired.filter(|it| self.acquired.last() != Some(it)));
+        if let Some(acquired) = acquired.filter(|it| self.acquired.last() != Some(it)) {
+            self.acquired.push(acquired);
+            self.cached.clone_from(&self.read);
+        }
     }
 
     fn release(&mut self, schedule: &Schedule, address: usize) {

@@ -12,9 +12,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 /// These files of Kokkos guard their own accesses in ways that we do not see, or keep a state for each lane on purpose.
-const SELF_GUARDING: [&str; 7] = [
+const SELF_GUARDING: [&str; 6] = [
     "Kokkos_ScratchSpace.hpp",
-    "/desul/",
     "Kokkos_Random.hpp",
     "Kokkos_UnorderedMap",
     "Kokkos_Bitset",
@@ -44,10 +43,12 @@ impl Instruction {
         self.is_atomic.store(true, Relaxed);
     }
 
-    /// This is slow the first time, and needs a large stack.
+    /// It also learns whether the instruction is inside one of Kokkos's atomics. This is slow the first time.
     pub fn is_self_guarding(&self) -> bool {
         *self.is_self_guarding.get_or_init(|| {
-            self.stack.files_inside_application().any(|file| SELF_GUARDING.iter().any(|it| file.contains(it)))
+            let files = Vec::from_iter(self.stack.files_inside_application());
+            files.iter().any(|file| file.contains("/desul/")).then(|| self.take_for_atomic());
+            files.iter().any(|file| SELF_GUARDING.iter().any(|it| file.contains(it)))
         })
     }
 

@@ -14,6 +14,7 @@ use crate::block::Block;
 use crate::checks::divergence::Attendance;
 use crate::checks::fences::User;
 use crate::checks::private_variables::Variables;
+use crate::checks::races::Held;
 use crate::engine::Engine;
 use crate::site::Site;
 use crate::thread::{Access, Launch, Thread};
@@ -41,6 +42,7 @@ pub struct Running {
     pub known: HashMap<usize, Arc<Instruction>>,
     /// The blocks whose accesses trap until the launch ends.
     pub written: HashMap<usize, Arc<Block>>,
+    pub held_races: Vec<Held>,
     first_step: Step,
     allowance: u64,
     room: usize,
@@ -177,7 +179,7 @@ impl Engine {
             self.forget_marks();
         }
         recorder.new_marks = self.new_marks;
-        let (targets, attendance, known, written) = Default::default();
+        let (targets, attendance, known, written, held_races) = Default::default();
         let (variables, is_fully_checked) = (Variables::new(launch.peek), depth == Depth::Everything);
         let mut running = Box::new(Running {
             instance,
@@ -190,6 +192,7 @@ impl Engine {
             variables,
             known,
             written,
+            held_races,
             first_step,
             allowance,
             room,
@@ -209,6 +212,7 @@ impl Engine {
         let Some(mut running) = thread.running.take() else { return };
         running.end_step(true);
         self.judge_iteration(thread, &mut running);
+        self.report_held_races(&mut running);
         self.report_held_reads();
         for block in running.written.values().filter(|it| !it.is_freed() && it.space != Space::Shared) {
             block.set_trapping(self.entry(block).pending.is_exchanged);
@@ -258,6 +262,7 @@ impl Engine {
                 has_rivals: rival_histories.len() + rival_spans.len() > 0,
                 rival_histories,
                 rival_spans,
+                reads: Default::default(),
             });
             if running.recorder.checks_races && (access.kind.is_write() || block.space == Space::Scratch) {
                 note_written(running, block);

@@ -17,7 +17,5 @@ pub mod sampling;
 pub mod schedule;
 pub mod targets;
 pub mod team;
-#[cfg(test)]
-mod tests;
 
 pub type Step = u32;

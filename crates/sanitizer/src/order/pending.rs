@@ -148,7 +148,8 @@ impl Engine {
         let sides = [(from.filter(|_| launch.is_none()), Kind::BulkRead), (Some(to), Kind::Write)];
         let mut queued = launch.map(|(instance, step, site)| (Work::Result(instance, step), site));
         for (bytes, kind) in sides.into_iter().filter_map(|(bytes, kind)| Some((bytes?, kind))) {
-            if self.block_at(bytes.start).is_some_and(|block| block.clip(&bytes).is_empty()) {
+            // Kokkos copies the header of each new view.
+            if self.block_at(bytes.start).map_or(bytes.clone(), |block| block.clip(&bytes)).is_empty() {
                 continue;
             }
             self.check_pending(thread, &Access::plain(bytes.clone(), kind, Agent::CopyEngine), instance);

@@ -90,6 +90,9 @@ impl Recorder {
         }
         if !is_write {
             self.reads = [(access.bytes.start, number), self.reads[0]];
+            let [of_first, of_others] = target.reads.get();
+            let is_first = access.bytes.start == target.range.start;
+            target.reads.set([of_first.saturating_add(is_first.into()), of_others | u32::from(!is_first)]);
         }
     }
 
@@ -130,22 +133,18 @@ impl Recorder {
         }
     }
 
+    /// `None` if a lock or a flag orders the two.
     #[cold]
     fn conflict(
         &self,
-        number: u32,
+        target: u32,
         granule: usize,
         mark: Mark,
         earlier: Mark,
         relation: Relation,
     ) -> Option<Conflict> {
-        let shared = mark.bytes() & earlier.bytes();
-        (shared != 0 && !self.guards.order(&self.schedule, earlier.step())).then(|| Conflict {
-            target: number,
-            address: granule + shared.trailing_zeros() as usize,
-            step: mark.step(),
-            earlier: Earlier::InLaunch(earlier, relation),
-        })
+        conflict(target, granule, mark, earlier, relation)
+            .filter(|_| !self.guards.order(&self.schedule, earlier.step()))
     }
 
     #[inline(always)]
@@ -154,8 +153,14 @@ impl Recorder {
             let earlier = target.history.mark(rival, granule);
             let relation = self.relation(target, earlier);
             if (relation.is_concurrent() || relation == Relation::FirstPass) && !earlier.is_silent() {
-                self.conflicts.extend(self.conflict(number, granule, mark, earlier, relation));
+                let is_cached = sort == Sort::Read && self.guards.may_be_cached(target.range.start);
+                if is_cached || !self.guards.order(&self.schedule, earlier.step()) {
+                    self.conflicts.extend(conflict(number, granule, mark, earlier, relation));
+                }
             }
+        }
+        if sort == Sort::Read {
+            self.guards.read_plainly(target.range.start);
         }
         self.keep(target, granule, mark, sort);
     }
@@ -271,7 +276,10 @@ impl Recorder {
 
     /// Lanes in step may all write, as long as each leaves what the one before it has left.
     pub fn end_turn(&mut self, targets: &Targets) {
-        for Store { target, granule, mark, old_value, old_mark, .. } in std::mem::take(&mut self.repeats) {
+        let mut repeats = std::mem::take(&mut self.repeats);
+        repeats.sort_by_key(|it| it.granule);
+        repeats.dedup_by_key(|it| it.granule);
+        for Store { target, granule, mark, old_value, old_mark, .. } in repeats {
             if value_of(&targets.all[target as usize], granule) != old_value {
                 self.conflicts.extend(self.conflict(target, granule, mark, old_mark, Relation::InStep));
             }
@@ -282,4 +290,12 @@ impl Recorder {
 #[inline(always)]
 fn value_of(target: &Target, granule: usize) -> u64 {
     crate::memory::word(target.block.data(target.history.granule_at(granule)))
+}
+
+/// `None` if the two marks are of different bytes.
+fn conflict(target: u32, granule: usize, mark: Mark, earlier: Mark, relation: Relation) -> Option<Conflict> {
+    let shared = mark.bytes() & earlier.bytes();
+    let (address, earlier) =
+        (granule + shared.trailing_zeros() as usize, Earlier::InLaunch(earlier, relation));
+    (shared != 0).then_some(Conflict { target, address, step: mark.step(), earlier })
 }

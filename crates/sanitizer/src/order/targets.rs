@@ -6,6 +6,7 @@ use super::instructions::Instruction;
 use super::pending::Span;
 use crate::block::Block;
 use hashbrown::HashMap;
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -27,6 +28,8 @@ pub struct Target {
     pub rival_histories: Vec<(Arc<History>, Step)>,
     pub rival_spans: Vec<Span>,
     pub has_rivals: bool,
+    /// How often it has read the first element, and others.
+    pub reads: Cell<[u32; 2]>,
 }
 
 pub struct Targets {

@@ -1,7 +1,8 @@
 //! Random programs against a plain model: a view that has only one copy.
 
+use super::{Machine, seeded};
 use crate::block::Block;
-use crate::{Access, Agent, Allocation, Engine, Kind, Launch, Sanitizer, Shape, Space, Thread, pages};
+use crate::{Access, Agent, Iterations, Kind, Space};
 use kokkoscope_findings::Severity;
 use proptest::prelude::*;
 use std::ops::Range;
@@ -12,45 +13,25 @@ const WORDS: usize = 200;
 
 /// A program with one view, which is copy 0, and mirrors of it.
 struct Program {
-    sanitizer: Sanitizer,
-    thread: Thread,
+    machine: Machine,
     copies: Vec<Arc<Block>>,
     instructions: usize,
 }
 
 impl Program {
     fn new() -> Self {
-        Self {
-            sanitizer: Sanitizer::new(Engine::default()),
-            thread: Thread::default(),
-            copies: Vec::new(),
-            instructions: 0,
-        }
-    }
-
-    fn event<R>(&mut self, work: impl FnOnce(&mut Engine, &mut Thread) -> R) -> R {
-        work(&mut self.sanitizer.lock_for_event(&mut self.thread), &mut self.thread)
+        Self { machine: Machine::new(), copies: Vec::new(), instructions: 0 }
     }
 
     fn allocate(&mut self, space: Space, is_initialized: bool) -> usize {
-        let shape = Shape { element_bytes: 4, dimensions: vec![(WORDS, 1)] };
-        let allocation = Allocation { space, label: "v".into(), bytes: 4 * WORDS, header_bytes: 128, shape };
-        let block = self.event(|engine, thread| {
-            let header = engine.allocate(thread, &allocation).unwrap();
-            engine.block_at(header).unwrap()
-        });
-        if is_initialized {
-            self.event(|engine, thread| engine.fill(thread, block.range.clone(), Agent::CopyEngine));
-            crate::memory::fill(block.data(block.range.clone()), 0);
-        }
-        self.copies.push(block);
+        self.copies.push(self.machine.allocate("v", space, WORDS, is_initialized));
         self.copies.len() - 1
     }
 
     fn add_mirror(&mut self) {
         let mirror = self.allocate(Space::Host, true);
         let (start, source) = (self.copies[mirror].range.start, self.copies[0].range.clone());
-        self.event(|engine, _| engine.mirror(start, source));
+        self.machine.event(|engine, _| engine.mirror(start, source));
     }
 
     fn bytes(&self, copy: usize, words: &Range<usize>) -> Range<usize> {
@@ -60,36 +41,23 @@ impl Program {
 
     /// One kernel or loop, whose accesses come as they do from the entry points.
     fn run(&mut self, copy: usize, words: Range<usize>, value: Option<u8>) -> Vec<u8> {
-        let launch = Launch { stack: 1..2, host_stack: 2..3, functor: Vec::new() };
-        let is_on_device = self.copies[copy].space == Space::Device;
-        self.event(|engine, thread| {
-            if is_on_device {
-                engine.enter_device(thread, launch)
-            }
-        });
+        if self.copies[copy].space == Space::Device {
+            self.machine.launch(1, Iterations::default());
+        }
         self.instructions += 64;
         let (kind, agent) =
             (if value.is_some() { Kind::Write } else { Kind::Read }, Agent::Code(self.instructions));
-        let mut seen = Vec::new();
-        for word in words {
-            let (access, traps) =
-                (Access { bytes: self.bytes(copy, &(word..word + 1)), kind, agent }, self.thread.traps());
-            let is_trapped =
-                pages::has_any(access.bytes.clone(), if value.is_some() { traps.write } else { traps.read });
-            if is_trapped.unwrap() && !self.sanitizer.take_without_lock(&self.thread, &access) {
-                self.sanitizer.lock().access(&mut self.thread, &access);
-            }
-            let data = self.copies[copy].data(access.bytes);
-            value.inspect(|&value| crate::memory::fill(data, value));
-            seen.push(data[0].get());
-        }
-        self.event(|engine, thread| engine.leave_device(thread));
+        let seen = Vec::from_iter(words.map(|word| {
+            let access = Access::plain(self.bytes(copy, &(word..word + 1)), kind, agent);
+            self.machine.access(&self.copies[copy], access, value.unwrap_or_default())
+        }));
+        self.machine.end_launch();
         seen
     }
 
     fn copy(&mut self, to: usize, from: usize, words: &Range<usize>) {
         let (target, source) = (self.bytes(to, words), self.bytes(from, words));
-        self.event(|engine, thread| {
+        self.machine.event(|engine, thread| {
             engine.copy(thread, target.start, source.start, source.len(), Agent::CopyEngine)
         });
         for (to, from) in self.copies[to].data(target).iter().zip(self.copies[from].data(source)) {
@@ -99,8 +67,7 @@ impl Program {
 
     /// How often a read has had an error of this rule.
     fn errors(&self, rule: &str) -> u64 {
-        let causes = self.sanitizer.lock().reports.causes();
-        let all = causes.iter().flat_map(|it| [it].into_iter().chain(&it.consequences));
+        let all = self.machine.findings().into_iter();
         all.inspect(|it| assert_eq!((it.rule.as_str(), it.severity), (rule, Severity::Error)))
             .map(|it| it.count)
             .sum()
@@ -132,12 +99,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 60,
-        rng_seed: prop::test_runner::RngSeed::Fixed(25),
-        failure_persistence: None,
-        ..Default::default()
-    })]
+    #![proptest_config(seeded(60))]
 
     #[test]
     fn an_error_is_just_a_read_that_differs_from_what_one_copy_gives(steps in steps()) {
