@@ -76,6 +76,7 @@ lammps-%: fake-kokkos $(DEPS)/mpich/done
 # The sanitizer against LAMMPS with one call dropped, and then its time and memory.
 bench-lammps: lammps-plain lammps-checked
 	$(VENV)/bin/python bench/lammps/mutants.py $(DEPS)/lammps $(DEPS)/mpich/bin/mpiexec target/release/libkp_sanitizer.so
+	$(VENV)/bin/python bench/lammps/order_mutants.py $(DEPS)/lammps $(DEPS)/mpich/bin/mpiexec target/release/libkp_sanitizer.so
 	$(VENV)/bin/python bench/lammps/cost.py $(DEPS)/lammps target/release/libkp_memory_usage.so
 
 # How often `kokkoscope compare` is right on LAMMPS.

@@ -3,15 +3,9 @@
 // The lanes of one thread run in turn until each has ended or waits for the team, and then those of the next do.
 // A stack serves one lane after another, and only a lane that waits keeps it. The first is the launching stack.
 
-// The fortified longjmp refuses to change stacks. swapcontext would, but makes a system call each time.
-#undef _FORTIFY_SOURCE
 #define KOKKOS_IMPL_PUBLIC_INCLUDE
 #include <FakeGpu/Kokkos_FakeGpu_Link.hpp>
 #include <Kokkos_Core.hpp>
-
-#include <setjmp.h>
-#include <sys/mman.h>
-#include <ucontext.h>
 
 #include <algorithm>
 #include <string_view>
@@ -19,17 +13,15 @@
 namespace Kokkoscope::Impl {
 namespace {
 
-constexpr std::size_t stack_bytes = 1 << 20, guard_bytes = 64 << 10;
-constexpr int deepest_nesting = 8, nobody = -1;
+constexpr int nobody = -1;
 
 enum class State : char { is_new, is_ready, waits_for_lanes, waits_for_team, has_ended };
 
 struct Lane {
   State state;
-  // The constructs that it is in, and whether its thread's other lanes have gone into each with it.
-  unsigned char depth;
-  bool has_met[deepest_nesting];
   bool is_just_from_meeting;
+  // How many constructs it is in, and at which depth the other lanes of its thread have gone into one with it.
+  short depth, met_at;
   int fiber;
   void* shown;
   std::size_t shown_bytes;
@@ -48,45 +40,30 @@ struct {
 } team;
 
 struct {
-  jmp_buf paused[max_team_threads + 1];
   int idle[max_team_threads + 1];
-  int running, made, idle_count;
+  int running, used, idle_count;
 } fibers;
 
-void tell(KokkoscopeTeamEvent event, int construct = 0, const void* caller = nullptr, const void* frame = nullptr,
+// The number of lanes is a power of two.
+int thread_of(int number) { return number >> __builtin_ctz(team.lanes); }
+int lane_of(int number) { return number & (team.lanes - 1); }
+
+inline void tell(KokkoscopeTeamEvent event, int construct = 0, const void* caller = nullptr, const void* frame = nullptr,
           std::int64_t length = 0) {
   if (!team.is_watched) return;
-  const KokkoscopeTeamStep step{event, team.running / team.lanes, team.running % team.lanes, construct, length, caller, frame};
-  sanitizer()->team_step(&step);
+  const KokkoscopeTeamStep step{event, thread_of(team.running), lane_of(team.running), construct, length, caller, frame};
+  team.is_watched = sanitizer()->team_step(&step);
 }
 
 void serve();
 
-void start_fiber() {
-  void* stack = mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (stack == MAP_FAILED) Kokkos::abort("Kokkoscope fake GPU: no memory for the stack of a team's thread");
-  mprotect(stack, guard_bytes, PROT_NONE);
-  if (sanitizer()) sanitizer()->add_team_stack(stack, stack_bytes);
-  ucontext_t start;
-  getcontext(&start);
-  start.uc_link = nullptr;
-  start.uc_stack.ss_sp = stack;
-  // Stacks that all start at one offset in a page would evict each other from the cache.
-  start.uc_stack.ss_size = stack_bytes - ++fibers.made % 64 * 320;
-  makecontext(&start, serve, 0);
-  setcontext(&start);
-}
-
-[[gnu::noinline]] void switch_to(int fiber) {
-  if (fiber == fibers.running || _setjmp(fibers.paused[fibers.running])) return;
-  fibers.running = fiber;
-  if (fiber > fibers.made) start_fiber();
-  _longjmp(fibers.paused[fiber], 1);
+void switch_to(int fiber) {
+  if (fiber != fibers.running) switch_stacks(std::exchange(fibers.running, fiber), fiber, serve);
 }
 
 int fiber_for(const Lane& lane) {
   if (lane.state != State::is_new) return lane.fiber;
-  return fibers.idle_count > 0 ? fibers.idle[--fibers.idle_count] : fibers.made + 1;
+  return fibers.idle_count > 0 ? fibers.idle[--fibers.idle_count] : ++fibers.used;
 }
 
 // Returns whether any was in that state.
@@ -101,7 +78,7 @@ bool wake(int first, int count, State state) {
 // Gives the turn to the next lane that can run, or to `nobody` once all have ended.
 void pass_turn() {
   for (int next = team.running + 1;; ++next) {
-    if (team.lanes > 1 && next % team.lanes == 0 && wake(next - team.lanes, team.lanes, State::waits_for_lanes)) {
+    if (team.lanes > 1 && lane_of(next) == 0 && wake(next - team.lanes, team.lanes, State::waits_for_lanes)) {
       tell(KOKKOSCOPE_LANES_PASS);
       next -= team.lanes;
     } else if (next == team.size) {
@@ -120,7 +97,7 @@ void pass_turn() {
     Lane& lane = team.all[team.running];
     lane.state = State::is_ready, lane.fiber = fibers.running;
     tell(KOKKOSCOPE_STARTS, 0, nullptr, __builtin_frame_address(0));
-    team.body(team.context, team.running / team.lanes, team.running % team.lanes);
+    team.body(team.context, thread_of(team.running), lane_of(team.running));
     lane.state = State::has_ended;
     pass_turn();
   } while (team.running != nobody && team.all[team.running].state == State::is_new);
@@ -134,16 +111,12 @@ void serve() {
   }
 }
 
-void wait(State state) {
+__attribute__((always_inline)) inline void wait(State state) {
   team.all[team.running].state = state;
   team.has_waiters |= state == State::waits_for_team;
   pass_turn();
   switch_to(fiber_for(team.all[team.running]));
   tell(KOKKOSCOPE_RESUMES);
-}
-
-bool is_with_all_lanes(const Lane& lane) {
-  return team.lanes > 1 && std::none_of(lane.has_met, lane.has_met + std::min<int>(lane.depth, deepest_nesting), [](bool it) { return it; });
 }
 
 }  // namespace
@@ -152,7 +125,7 @@ void run_team(int league_rank, int threads, int lanes, void (*body)(void*, int, 
   if (league_rank == 0) team.next_watched = 0;
   const bool is_told = team.next_watched == std::uint64_t(league_rank);
   if (is_told) team.next_watched = begin_iteration(league_rank);
-  team.is_watched = is_told && team.next_watched == league_rank + 1u;
+  team.is_watched = is_told && sanitizer();
   // The kernel's code reads it, so it must lie in the kernel's memory.
   void* met[max_team_threads];
   team.met = met, team.body = body, team.context = context, team.size = threads * lanes, team.lanes = lanes;
@@ -173,7 +146,7 @@ int running_lane() { return team.running; }
 [[gnu::noinline]] Shown meet(Among among, void* value, std::size_t bytes) {
   const bool is_of_lanes = among == Among::lanes;
   if (is_of_lanes && team.lanes == 1) return {nullptr, 0, 1};
-  const int count = is_of_lanes ? team.lanes : team.size, first = is_of_lanes ? team.running - team.running % count : 0;
+  const int count = is_of_lanes ? team.lanes : team.size, first = is_of_lanes ? team.running - lane_of(team.running) : 0;
   Lane& own = team.all[team.running];
   own.shown = value, own.shown_bytes = bytes;
   tell(KOKKOSCOPE_REACHES, is_of_lanes ? KOKKOSCOPE_VECTOR_COLLECTIVE : KOKKOSCOPE_TEAM_COLLECTIVE, __builtin_return_address(0));
@@ -191,22 +164,23 @@ int running_lane() { return team.running; }
 // The lanes of a GPU's thread run in step, so they go into a vector loop or a `single` together, and leave it so.
 [[gnu::noinline]] void enter(KokkoscopeConstruct construct, std::int64_t length, const void* frame, const void*) {
   Lane& own = team.all[team.running];
-  const bool meets = construct != KOKKOSCOPE_TEAM_LOOP && is_with_all_lanes(own);
+  const bool meets = construct != KOKKOSCOPE_TEAM_LOOP && team.lanes > 1 && own.met_at == 0;
   if (meets) {
     tell(KOKKOSCOPE_REACHES, construct, __builtin_return_address(0));
     wait(State::waits_for_lanes);
   }
-  if (own.depth < deepest_nesting) own.has_met[own.depth] = meets;
   ++own.depth, own.is_just_from_meeting = false;
+  if (meets) own.met_at = own.depth;
   tell(KOKKOSCOPE_ENTERS, construct, __builtin_return_address(0), frame, length);
 }
 
 void leave() {
   Lane& own = team.all[team.running];
-  --own.depth;
+  const bool has_met = own.depth-- == own.met_at;
+  if (has_met) own.met_at = 0;
   // A reduction or a scan ends with a meeting of its own.
   const bool has_just_met = std::exchange(own.is_just_from_meeting, false);
-  if (own.depth < deepest_nesting && own.has_met[own.depth] && !has_just_met) wait(State::waits_for_lanes);
+  if (has_met && !has_just_met) wait(State::waits_for_lanes);
   tell(KOKKOSCOPE_LEAVES);
 }
 
@@ -216,7 +190,7 @@ std::size_t digest_of(const void* value, std::size_t bytes) {
 
 void compare_lanes(const void* value, std::size_t bytes, std::size_t digest) {
   const std::size_t now = digest_of(value, bytes);
-  if (team.running % team.lanes == 0) team.digest_of_first_lane = now;
+  if (lane_of(team.running) == 0) team.digest_of_first_lane = now;
   if (now != digest && now != team.digest_of_first_lane) tell(KOKKOSCOPE_DISAGREES);
 }
 

@@ -13,6 +13,9 @@ const KokkoscopeSanitizer* sanitizer();
 // Another thread of the host may be running a kernel.
 void wait_for_kernel();
 
+// Stacks have numbers, and 0 is the one that launches. The next number makes a new stack, which starts with `serve`.
+void switch_stacks(int from, int to, void (*serve)());
+
 // " at FILE:LINE" of the application's code that is running, where that is known.
 std::string place();
 

@@ -129,9 +129,10 @@ struct KokkoscopeSanitizer {
   /* The calling thread is the device between these two. */
   void (*enter_device)(const struct KokkoscopeLaunch*);
   void (*leave_device)(void);
-  /* Returns the next ordinal to tell of. The steps of a team are told only if that is the one after its own. */
+  /* Returns the next ordinal to tell of. */
   uint64_t (*begin_iteration)(uint64_t ordinal);
-  void (*team_step)(const struct KokkoscopeTeamStep*);
+  /* Returns whether to go on telling of this team. */
+  bool (*team_step)(const struct KokkoscopeTeamStep*);
   void (*renew_scratch)(void* scratch);
   void (*add_team_stack)(void* stack, size_t bytes);
 

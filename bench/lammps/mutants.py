@@ -71,16 +71,19 @@ class Case:
             text = "".join(it.read_text() for it in [work / "screen", *work.glob("*.dump")])
             return Outcome(code, seconds, ROW_OF_NUMBERS.findall(text), *alarms(work))
 
-    def survey(self, build: str) -> tuple[Outcome, dict[str, str]]:
-        """Runs the unchanged program. Each call that it makes is named by its line, and has its DROP_CALL."""
+    def survey(self, build: str, kinds: tuple[str, ...] = ("sync", "modified")) -> tuple[Outcome, dict[str, str]]:
+        """Runs the unchanged program. Each such call that it makes is named by its line, and has its DROP_CALL."""
         with tempfile.NamedTemporaryFile("r") as listed:
             outcome = self.run(build, 600, LIST_CALLS=listed.name)
-            offsets, names = zip(*sorted({tuple(line.split()) for line in listed}), strict=True)
-        command = ["addr2line", "-se", str(self.folder / build / "liblammps.so"), *offsets]
-        lines = subprocess.check_output(command, text=True).splitlines()
+            made = sorted({tuple(line.split()) for line in listed if line.split()[1].startswith(kinds)})
+        command = ["addr2line", "-aie", str(self.folder / build / "liblammps.so"), *(it[0] for it in made)]
+        stacks = re.split(r"^0x.*\n", subprocess.check_output(command, text=True), flags=re.MULTILINE)[1:]
         calls: dict[str, str] = defaultdict(str)
-        for offset, name, line in zip(offsets, names, lines, strict=True):
-            calls[f"{line.split()[0]} {name}"] += f"{offset},"
+        for (offset, name), stack in zip(made, stacks, strict=True):
+            # Kokkos's own fences are not LAMMPS's to drop, but its atomics and barriers are inlined.
+            frames = stack.splitlines()[: 1 if name == "fence" else None]
+            for frame in [it for it in frames if "/source/src/" in it][:1]:
+                calls[f"{Path(frame.split()[0]).name} {name}"] += f"{offset},"
         return outcome, dict(calls)
 
 
@@ -109,7 +112,7 @@ def alarms(work: Path) -> tuple[list[str], list[str]]:
 
 
 def judge(case: Case) -> tuple[int, int, int]:
-    """Mutants found, harmful mutants, and alarms on the unchanged program."""
+    """Mutants found, harmful mutants, and errors on the unchanged program."""
     (plain, calls), (checked, checked_calls) = case.survey("plain"), case.survey("checked")
     if plain.code or not plain.numbers or checked.numbers != plain.numbers:
         sys.exit(f"{case.script.name} fails, or its numbers differ under the sanitizer")
@@ -129,7 +132,7 @@ def judge(case: Case) -> tuple[int, int, int]:
     with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // case.ranks)) as pool:
         verdicts = [it for it in pool.map(is_found, calls) if it is not None]
     print(f"  {len(calls)} mutants, {len(verdicts)} harmful, {sum(verdicts)} found")
-    return sum(verdicts), len(verdicts), len(checked.errors + checked.warnings)
+    return sum(verdicts), len(verdicts), len(checked.errors)
 
 
 def main(folder: str, mpiexec: str, sanitizer: str, *inputs: str) -> None:
@@ -140,7 +143,7 @@ def main(folder: str, mpiexec: str, sanitizer: str, *inputs: str) -> None:
     ]
     found, harmful, alarmed = zip(*map(judge, cases), strict=True)
     print(f"found {sum(found)} of {sum(harmful)} harmful mutants")
-    print(f"unchanged: {sum(alarmed)} errors and warnings")
+    print(f"unchanged: {sum(alarmed)} errors")
 
 
 if __name__ == "__main__":

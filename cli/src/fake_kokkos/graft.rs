@@ -26,13 +26,14 @@ const HEADERS: [(&str, &str); 14] = embedded![
     "Kokkos_FakeGpu_Spaces.hpp",
     "Kokkos_FakeGpu_Teams.hpp",
 ];
-const SOURCES: [(&str, &str); 6] = embedded![
+const SOURCES: [(&str, &str); 7] = embedded![
     "Kokkos_FakeGpu_Fibers.cpp",
     "Kokkos_FakeGpu_Hooks.cpp",
     "Kokkos_FakeGpu_Limits.cpp",
     "Kokkos_FakeGpu_Memory.cpp",
     "Kokkos_FakeGpu_Queues.cpp",
     "Kokkos_FakeGpu_Runtime.cpp",
+    "Kokkos_FakeGpu_Stacks.cpp",
 ];
 
 /// Kokkos's generated lists of backends, and our header for each.

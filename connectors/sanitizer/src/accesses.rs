@@ -5,10 +5,17 @@ use crate::runtime;
 use kokkoscope_sanitizer::{Access, Agent, Atomicity, Kind, pages};
 use std::ops::Range;
 
-/// Tests the states of up to 16 bytes.
 #[inline(always)]
 pub fn check<const BYTES: usize>(address: usize, kind: Kind, atomicity: Atomicity, caller: usize) {
-    let is_trapped = Armed::with(|armed| {
+    if has_trapping_state::<BYTES>(address, kind) {
+        trap(address, BYTES, kind, atomicity, caller);
+    }
+}
+
+/// Tests the states of up to 16 bytes.
+#[inline(always)]
+fn has_trapping_state<const BYTES: usize>(address: usize, kind: Kind) -> bool {
+    Armed::with(|armed| {
         if armed.is_on_own_stack(address) {
             return false;
         }
@@ -25,10 +32,7 @@ pub fn check<const BYTES: usize>(address: usize, kind: Kind, atomicity: Atomicit
             }
         };
         bits & mask != 0
-    });
-    if is_trapped {
-        trap(address, BYTES, kind, atomicity, caller);
-    }
+    })
 }
 
 /// Whether the sanitizer must see an access to these bytes.
@@ -54,6 +58,21 @@ extern "C" fn trap(address: usize, bytes: usize, kind: Kind, atomicity: Atomicit
         agent: Agent::Code(caller),
         atomicity,
     });
+}
+
+/// As [`trap`], compiled for each of the usual accesses, since a launch that is checked for races has many.
+#[cfg(target_arch = "x86_64")]
+#[inline(never)]
+extern "C" fn trap_sized<const BYTES: usize, const IS_WRITE: bool>(
+    address: usize,
+    _: Unused,
+    _: Unused,
+    _: Unused,
+    _: Unused,
+    caller: usize,
+) {
+    let kind = if IS_WRITE { Kind::Write } else { Kind::Read };
+    runtime::access(&Access::plain(address..address.wrapping_add(BYTES), kind, Agent::Code(caller)));
 }
 
 extern "C" fn sized<const BYTES: usize, const IS_WRITE: bool>(
@@ -84,7 +103,7 @@ extern "C" fn range<const IS_WRITE: bool>(
 /// The usual cases of [`check`] by hand, which spares each access the jump of `with_caller!`: a quarter of its time.
 #[cfg(target_arch = "x86_64")]
 macro_rules! access {
-    ($name:expr, $general:path, $mask:ident, $load:literal) => {
+    ($name:expr, $bytes:literal, $is_write:literal, $mask:ident, $load:literal) => {
         const _: () = {
             #[unsafe(export_name = $name)]
             #[unsafe(naked)]
@@ -118,7 +137,7 @@ macro_rules! access {
                     "jne 4f",
                     "ret",
                     "4: mov r9, [rsp]",
-                    "jmp {general}",
+                    "jmp {trap}",
                     stack_start = const std::mem::offset_of!(Armed, stack_start),
                     stack_bytes = const std::mem::offset_of!(Armed, stack_bytes),
                     mask = const std::mem::offset_of!(Armed, $mask),
@@ -128,7 +147,7 @@ macro_rules! access {
                     page_shift = const pages::PAGE.ilog2(),
                     leaves = const pages::LEAVES,
                     entries = const pages::LEAF_ENTRIES,
-                    general = sym $general,
+                    trap = sym trap_sized::<$bytes, $is_write>,
                 );
             }
         };
@@ -137,15 +156,15 @@ macro_rules! access {
 
 #[cfg(not(target_arch = "x86_64"))]
 macro_rules! access {
-    ($name:expr, $general:path, $mask:ident, $load:literal) => {
-        with_caller!($name, $general);
+    ($name:expr, $bytes:literal, $is_write:literal, $mask:ident, $load:literal) => {
+        with_caller!($name, sized::<$bytes, $is_write>);
     };
 }
 
 macro_rules! accesses {
     ($($bytes:literal: $load:literal,)*) => {$(
-        access!(concat!("__tsan_read", $bytes), sized::<$bytes, false>, read, $load);
-        access!(concat!("__tsan_write", $bytes), sized::<$bytes, true>, write, $load);
+        access!(concat!("__tsan_read", $bytes), $bytes, false, read, $load);
+        access!(concat!("__tsan_write", $bytes), $bytes, true, write, $load);
         with_caller!(concat!("__tsan_unaligned_read", $bytes), sized::<$bytes, false>);
         with_caller!(concat!("__tsan_unaligned_write", $bytes), sized::<$bytes, true>);
     )*};

@@ -75,7 +75,7 @@ struct Sanitizer {
     enter_device: unsafe extern "C" fn(&Launch),
     leave_device: extern "C" fn(),
     begin_iteration: extern "C" fn(u64) -> u64,
-    team_step: extern "C" fn(&schedule::TeamStep),
+    team_step: extern "C" fn(&schedule::TeamStep) -> bool,
     renew_scratch: extern "C" fn(usize),
     add_team_stack: extern "C" fn(usize, usize),
     index_outside: extern "C" fn(&Index),

@@ -12,6 +12,8 @@ pub struct Armed {
     pub read: Cell<u64>,
     pub write: Cell<u64>,
     pub unknown: Cell<u64>,
+    /// Where the thread keeps its state, once it has asked. A variable of Rust's would cost a call.
+    pub thread: Cell<*const ()>,
     pub is_device: Cell<bool>,
 }
 
@@ -24,7 +26,7 @@ global_asm!(
     ".balign 8",
     ".globl kokkoscope_armed",
     ".hidden kokkoscope_armed",
-    "kokkoscope_armed: .quad 0, 0, {read}, {write}, 0, 0",
+    "kokkoscope_armed: .quad 0, 0, {read}, {write}, 0, 0, 0",
     ".popsection",
     read = const repeated(Traps::OF_HOST.read),
     write = const repeated(Traps::OF_HOST.write),

@@ -75,10 +75,18 @@ pub fn start() -> Result<(), &'static str> {
 }
 
 /// Does nothing in a signal handler that has interrupted the sanitizer.
-#[inline]
+#[inline(always)]
 fn with_thread<R>(work: impl FnOnce(&'static Runtime, &mut Thread) -> R) -> Option<R> {
     let runtime = running()?;
-    THREAD.with(|thread| Some(work(runtime, &mut *thread.try_borrow_mut().ok()?)))
+    let address = Armed::with(|armed| {
+        if armed.thread.get().is_null() {
+            armed.thread.set(THREAD.with(|it| std::ptr::from_ref(it).cast()));
+        }
+        armed.thread.get()
+    });
+    // SAFETY: the variable is this thread's, and lives as long as it does.
+    let thread = unsafe { &*address.cast::<RefCell<ManuallyDrop<Thread>>>() };
+    Some(work(runtime, &mut *thread.try_borrow_mut().ok()?))
 }
 
 fn locked<R>(is_event: bool, work: impl FnOnce(&mut Engine, &mut Thread) -> R) -> Option<R> {
@@ -128,9 +136,19 @@ pub fn within_launch<R>(work: impl FnOnce(&Sanitizer, &mut Thread) -> R) -> Opti
 
 #[inline(always)]
 pub fn access(access: &Access) {
-    if with_thread(|runtime, thread| runtime.sanitizer.take(thread, access)) == Some(false) {
-        with_engine(|engine, thread| engine.access(thread, access));
+    if with_thread(
+        #[inline(always)]
+        |runtime, thread| runtime.sanitizer.take(thread, access),
+    ) == Some(false)
+    {
+        access_with_lock(access.clone());
     }
+}
+
+#[cold]
+#[inline(never)]
+fn access_with_lock(access: Access) {
+    with_engine(|engine, thread| engine.access(thread, &access));
 }
 
 /// Whether this thread is inside the sanitizer, and may hold its lock.

@@ -43,7 +43,9 @@ pub extern "C" fn begin_iteration(ordinal: u64) -> u64 {
     within_launch(|sanitizer, thread| sanitizer.begin_iteration(thread, ordinal)).unwrap_or(u64::MAX)
 }
 
-pub extern "C" fn team_step(&TeamStep { event, thread, lane, construct, length, caller, frame }: &TeamStep) {
+pub extern "C" fn team_step(
+    &TeamStep { event, thread, lane, construct, length, caller, frame }: &TeamStep,
+) -> bool {
     use {Construct::*, TeamEvent::*};
     let construct = [
         TeamLoop,
@@ -68,7 +70,7 @@ pub extern "C" fn team_step(&TeamStep { event, thread, lane, construct, length, 
         6 => TeamPasses,
         _ => Disagrees,
     };
-    within_launch(|sanitizer, thread| sanitizer.team_event(thread, event));
+    within_launch(|sanitizer, thread| sanitizer.team_event(thread, event)) == Some(true)
 }
 
 #[inline]

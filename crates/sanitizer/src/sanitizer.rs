@@ -41,27 +41,29 @@ impl Sanitizer {
         if let Some(running) = &mut thread.running {
             let states = match running.record(access) {
                 Some(states) if !running.has_many_conflicts() => Some(states),
-                None if thread.is_on_stack(access.bytes.start) => return self.take_variable(thread, access),
-                recorded => self.record(thread, access, recorded),
+                None if thread.is_on_stack(access.bytes.start) => {
+                    return self.take_variable(thread, access.clone());
+                }
+                recorded => self.record(thread, access.clone(), recorded),
             };
             if states.is_some_and(|it| it & thread.faults(access.kind) == 0) {
                 return true;
             }
         }
-        self.take_first_write(thread, access)
+        self.take_first_write(thread, access.clone())
     }
 
     #[inline(never)]
-    fn record(&self, thread: &mut Thread, access: &Access, recorded: Option<u8>) -> Option<u8> {
+    fn record(&self, thread: &mut Thread, access: Access, recorded: Option<u8>) -> Option<u8> {
         pages::state_of(access.bytes.start)?;
         self.with_running(thread, |engine, thread, running| {
             running.has_many_conflicts().then(|| engine.judge_conflicts(thread, running));
-            recorded.or_else(|| engine.record(thread, running, access))
+            recorded.or_else(|| engine.record(thread, running, &access))
         })?
     }
 
     #[inline(never)]
-    fn take_variable(&self, thread: &mut Thread, access: &Access) -> bool {
+    fn take_variable(&self, thread: &mut Thread, access: Access) -> bool {
         let (Some(running), Some(code)) = (&mut thread.running, access.agent.instruction()) else {
             return true;
         };
@@ -71,9 +73,9 @@ impl Sanitizer {
             .schedule
             .team
             .as_ref()
-            .is_some_and(|team| running.variables.take(team, access, code))
+            .is_some_and(|team| running.variables.take(team, &access, code))
         {
-            self.make_known(thread, access);
+            self.make_known(thread, &access);
         }
         true
     }
@@ -91,7 +93,7 @@ impl Sanitizer {
 
     /// The first write to each byte after a copy is by far the most frequent fault. A kernel may also use its own heap.
     #[inline(never)]
-    fn take_first_write(&self, thread: &Thread, access: &Access) -> bool {
+    fn take_first_write(&self, thread: &Thread, access: Access) -> bool {
         if thread.has_allocated(access.bytes.start) && !thread.is_waiting() {
             return true;
         }
@@ -120,11 +122,14 @@ impl Sanitizer {
         thread.running.as_mut().map_or(u64::MAX, |it| it.begin_iteration(ordinal))
     }
 
-    pub fn team_event(&self, thread: &mut Thread, event: TeamEvent) {
+    /// Returns whether the team's further events are wanted.
+    pub fn team_event(&self, thread: &mut Thread, event: TeamEvent) -> bool {
         use TeamEvent::*;
         let ends_turn = matches!(event, Starts { .. } | Resumes { .. } | LanesPass | TeamPasses);
-        let Some(running) = self.end_step(thread, ends_turn) else { return };
-        let Some(team) = &running.recorder.schedule.team else { return };
+        let Some(running) = self.end_step(thread, ends_turn).filter(|it| it.watches_team) else {
+            return false;
+        };
+        let Some(team) = &running.recorder.schedule.team else { return false };
         let loss = running.watches_variables().then(|| running.variables.follow(team, event)).flatten();
         let (has_diverged, is_first) = (running.attendance.follow(team, event), team.running == 0);
         running.follow(event);
@@ -137,6 +142,7 @@ impl Sanitizer {
         if let (Enters(_, call), true) = (event, is_first) {
             self.make_known(thread, &Access::plain(0..0, Kind::Read, Agent::Code(call)));
         }
+        true
     }
 
     pub fn memory_fence(&self, thread: &mut Thread) {

@@ -22,6 +22,16 @@ pub enum Idiom {
 }
 
 impl Idiom {
+    pub fn fix(self) -> Option<&'static str> {
+        match self {
+            Self::Flag => Some("use Kokkos::atomic_store and atomic_load for the flag"),
+            Self::Retry => None,
+            Self::Placeholder => {
+                Some("let idle threads skip the read; if its value is used, write to another view")
+            }
+        }
+    }
+
     pub fn excuse(self) -> &'static str {
         match self {
             Self::Flag => "it looks like a flag, and is harmless if the reader may see it either way",

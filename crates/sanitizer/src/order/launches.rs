@@ -5,7 +5,7 @@ use super::history::{History, Mark};
 use super::instructions::Instruction;
 use super::queues::Instance;
 use super::recorder::{Earlier, Recorder};
-use super::sampling::{Depth, EDGE};
+use super::sampling::{Depth, EDGE, is_sampled_team};
 use super::schedule::Schedule;
 use super::targets::{Target, Targets};
 use super::team::TeamEvent;
@@ -34,6 +34,8 @@ pub struct Running {
     pub site: Arc<Site>,
     pub kernel: u64,
     pub depth: Depth,
+    /// Whether the threads of the running team are told apart, and its scratch is recorded.
+    pub watches_team: bool,
     pub recorder: Recorder,
     pub targets: Targets,
     pub attendance: Attendance,
@@ -43,6 +45,7 @@ pub struct Running {
     /// The blocks whose accesses trap until the launch ends.
     pub written: HashMap<usize, Arc<Block>>,
     pub held_races: Vec<Held>,
+    scratch: Vec<Arc<Block>>,
     first_step: Step,
     allowance: u64,
     room: usize,
@@ -55,7 +58,8 @@ impl Running {
     pub fn record(&mut self, access: &Access) -> Option<u8> {
         let (number, target) =
             self.targets.find(access.agent.instruction()?, access.kind.is_write(), &access.bytes)?;
-        if self.depth > Depth::Nothing || target.is_always_recorded {
+        let is_wanted = self.depth > Depth::Nothing && (self.watches_team || !target.is_scratch);
+        if is_wanted || target.is_always_recorded {
             self.recorder.record(&self.targets, number, target, access);
         }
         Some(crate::memory::union(target.block.states(access.bytes.clone())))
@@ -106,20 +110,28 @@ impl Running {
             if self.depth == Depth::Everything && self.recorder.accesses > self.allowance {
                 (self.depth, self.is_fully_checked) = (Depth::Written, false);
             }
+            if self.recorder.schedule.team.is_some() {
+                self.begin_team(ordinal);
+            }
             self.recorder.schedule.begin_iteration(ordinal);
             self.recorder.guards.begin_iteration();
             self.stop_at_last_step();
             return ordinal + 1;
         }
-        // A team is many iterations. The backend tells of one's steps if it is to tell of the next team.
-        let (edge, stride) = if self.recorder.schedule.team.is_some() { (1, 2) } else { (EDGE, EDGE) };
+        let edge = if self.recorder.schedule.team.is_some() { 1 } else { EDGE };
         let last_edge = self.recorder.schedule.iterations.count().saturating_sub(edge);
         self.depth = if ordinal == 0 || ordinal >= last_edge { Depth::Edge } else { Depth::Nothing };
         match ordinal {
-            0 => stride,
+            0 => edge,
             _ if ordinal < last_edge => last_edge,
             _ => u64::MAX,
         }
+    }
+
+    fn begin_team(&mut self, ordinal: u64) {
+        let teams = self.recorder.schedule.iterations.count();
+        self.watches_team = self.depth == Depth::Everything || is_sampled_team(ordinal, teams);
+        self.scratch.iter().for_each(|it| it.set_trapping(self.watches_team));
     }
 
     #[inline]
@@ -179,13 +191,14 @@ impl Engine {
             self.forget_marks();
         }
         recorder.new_marks = self.new_marks;
-        let (targets, attendance, known, written, held_races) = Default::default();
+        let (targets, attendance, known, written, held_races, scratch) = Default::default();
         let (variables, is_fully_checked) = (Variables::new(launch.peek), depth == Depth::Everything);
         let mut running = Box::new(Running {
             instance,
             site,
             kernel,
             depth,
+            watches_team: false,
             recorder,
             targets,
             attendance,
@@ -193,6 +206,7 @@ impl Engine {
             known,
             written,
             held_races,
+            scratch,
             first_step,
             allowance,
             room,
@@ -321,8 +335,13 @@ impl Engine {
 
 fn note_written(running: &mut Running, block: Arc<Block>) {
     // A kernel's accesses to shared memory always trap.
-    if matches!(block.space, Space::Device | Space::Scratch) {
-        block.set_trapping(true);
+    match block.space {
+        Space::Device => block.set_trapping(true),
+        Space::Scratch if !running.written.contains_key(&block.range.start) => {
+            block.set_trapping(running.watches_team);
+            running.scratch.push(block.clone());
+        }
+        _ => {}
     }
     if block.space != Space::Host {
         running.written.insert(block.range.start, block);

@@ -8,6 +8,7 @@ const ALLOWANCE_OF_KERNEL: u64 = 128 << 10;
 const FIRST_LAUNCHES: u64 = 2;
 /// It is prime, so that it does not keep time with what a program does every so many steps.
 const PERIOD: u64 = 13;
+const TEAM_PERIOD: u64 = 37;
 /// A launch that is not checked for races records the writes of so many iterations at each end.
 pub const EDGE: u64 = 8;
 
@@ -21,6 +22,11 @@ pub enum Depth {
     Written,
     /// All, and those to the variables of a team.
     Everything,
+}
+
+/// All teams run the same code, so at the depth `Written` a few show what happens within one.
+pub fn is_sampled_team(ordinal: u64, teams: u64) -> bool {
+    ordinal % TEAM_PERIOD == 0 || ordinal + 1 == teams
 }
 
 #[derive(Default)]

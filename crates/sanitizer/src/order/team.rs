@@ -184,11 +184,12 @@ impl Team {
     /// `earlier` must be a step of this team.
     #[inline]
     pub fn relation(&self, earlier: Step) -> Relation {
-        let Some(other) = self.seat(earlier) else { return Relation::Ordered };
+        if (self.after_barrier..self.thread_start).contains(&earlier) {
+            return Relation::OtherThread;
+        }
+        let Some(other) = self.seat(earlier).filter(|_| self.lanes > 1) else { return Relation::Ordered };
         let own = &self.lane().seat;
-        if earlier < self.thread_start {
-            Relation::OtherThread
-        } else if other.lane == own.lane {
+        if other.lane == own.lane {
             Relation::Ordered
         } else if earlier < self.phase_start {
             let is_open =

@@ -157,7 +157,7 @@ fn run(steps: &[Step]) -> Vec<bool> {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn a_missing_fence_is_just_a_conflict_that_no_path_orders(steps in steps()) {

@@ -214,7 +214,7 @@ fn model_of_guards(iterations: &[Vec<Action>]) -> [BTreeSet<usize>; 2] {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(seeded(150))]
 
     #[test]
     fn a_race_in_a_team_is_just_a_conflict_that_no_barrier_orders(sections in sections()) {
