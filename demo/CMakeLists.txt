@@ -8,3 +8,6 @@ target_compile_options(poisson PRIVATE -g1)
 
 add_executable(missing_sync missing_sync.cpp)
 target_link_libraries(missing_sync Kokkos::kokkos)
+
+add_executable(histogram histogram.cpp)
+target_link_libraries(histogram Kokkos::kokkos)

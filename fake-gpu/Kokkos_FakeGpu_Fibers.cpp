@@ -184,6 +184,8 @@ void leave() {
   tell(KOKKOSCOPE_LEAVES);
 }
 
+void show(KokkoscopeTeamEvent event, const void* value, std::size_t bytes) { tell(event, 0, nullptr, value, bytes); }
+
 std::size_t digest_of(const void* value, std::size_t bytes) {
   return team.is_watched ? std::hash<std::string_view>()({static_cast<const char*>(value), bytes}) : 0;
 }

@@ -39,6 +39,8 @@ void leave();
 std::size_t digest_of(const void* value, std::size_t bytes);
 void compare_lanes(const void* value, std::size_t bytes, std::size_t digest);
 
+void show(KokkoscopeTeamEvent, const void* value, std::size_t bytes);
+
 // Leaves the join of all values in each.
 template <class Value, class Join>
 void join_among(Among among, Value& value, const Join& join) {
@@ -56,6 +58,7 @@ void join_among(Among among, Value& value, const Join& join) {
   for (int at = 0; at < shown.count && count > 0; ++at) {
     if (shown.values[at] && shown.values[at] != parts[0]) *static_cast<Value*>(shown.values[at]) = *parts[0];
   }
+  if (among != Among::lanes) show(KOKKOSCOPE_HAS_RESULT, &value, sizeof value);
 }
 
 template <class Value>

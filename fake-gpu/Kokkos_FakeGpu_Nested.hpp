@@ -7,17 +7,20 @@ namespace Kokkoscope::Impl {
 template <class Index, Among Sharers>
 struct Share {
   using index_type = Index;
-  // A copy: Kokkos makes ranges of members that do not outlive them.
-  const Member member;
   const Index start, end;
+  // Among the sharers. Kokkos makes ranges of members that do not outlive them, so it keeps no member.
+  const int rank, step;
+  const bool has_lanes;
 
-  Share(const Member& member_, Index count) : Share(member_, 0, count) {}
-  Share(const Member& member_, Index start_, Index end_) : member(member_), start(start_), end(end_) {}
-
-  int lanes() const { return Sharers == Among::threads ? 1 : member.impl_lanes(); }
-  int lane() const { return Sharers == Among::threads ? 0 : member.impl_lane(); }
-  int rank() const { return (Sharers == Among::lanes ? 0 : member.team_rank()) * lanes() + lane(); }
-  int step() const { return (Sharers == Among::lanes ? 1 : member.team_size()) * lanes(); }
+  Share(const Member& member, Index count) : Share(member, 0, count) {}
+  Share(const Member& member, Index start_, Index end_)
+      : start(start_),
+        end(end_),
+        rank(Sharers == Among::threads ? member.team_rank()
+             : Sharers == Among::lanes ? member.impl_lane()
+                                       : member.team_rank() * member.impl_lanes() + member.impl_lane()),
+        step((Sharers == Among::lanes ? 1 : member.team_size()) * (Sharers == Among::threads ? 1 : member.impl_lanes())),
+        has_lanes(member.impl_lanes() > 1) {}
 
   // A loop has a frame of its own, by which the sanitizer tells its variables from those around it.
   template <class Work>
@@ -34,8 +37,8 @@ struct Share {
   // It counts in a wide type, since a narrow index would wrap around before the last step.
   template <class Closure, class... Rest>
   void own_indices(const Closure& closure, Rest&&... rest) const {
-    const std::int64_t first = start, last = end, stride = step();
-    for (std::int64_t at = first + rank(); at < last; at += stride) {
+    const std::int64_t first = start, last = end, stride = step;
+    for (std::int64_t at = first + rank; at < last; at += stride) {
       const Index i = at;
       closure(i, rest...);
     }
@@ -55,7 +58,7 @@ struct Share {
       const Reducer reducer(rules);
       Value value{};
       reducer.init(&value);
-      const bool lanes_must_agree = Sharers == Among::threads && member.impl_lanes() > 1;
+      const bool lanes_must_agree = Sharers == Among::threads && has_lanes;
       const std::size_t digest = lanes_must_agree ? digest_of(&value, sizeof value) : 0;
       own_indices(closure, value);
       if (lanes_must_agree) compare_lanes(&value, sizeof value, digest);
@@ -78,11 +81,11 @@ struct Share {
   Value scan_with(const Closure& closure, const Value& identity, const Join& join) const {
     return in_own_frame([&] {
       Value total = identity;
-      const bool is_one_lane = Sharers == Among::lanes && step() == 1;
+      const bool is_one_lane = Sharers == Among::lanes && step == 1;
       if (is_one_lane) own_indices(closure, total, true);
-      for (std::int64_t first = start; !is_one_lane && first < std::int64_t(end); first += step()) {
-        const bool has_index = first + rank() < std::int64_t(end);
-        const Index i = first + rank();
+      for (std::int64_t first = start; !is_one_lane && first < std::int64_t(end); first += step) {
+        const bool has_index = first + rank < std::int64_t(end);
+        const Index i = first + rank;
         Value own = identity;
         if (has_index) closure(i, own, false);
         auto scanned = scan_among(Sharers, own, identity, [&](const Value&) { return total; }, join);
@@ -167,7 +170,7 @@ inline Impl::VectorSingleStruct<Kokkoscope::Impl::Member> PerThread(const Kokkos
 
 template <class Closure, class... Value>
 void single(const Impl::VectorSingleStruct<Kokkoscope::Impl::Member>& thread, const Closure& closure, Value&... value) {
-  Kokkoscope::Impl::enter(KOKKOSCOPE_SINGLE_PER_THREAD);
+  Kokkoscope::Impl::enter(KOKKOSCOPE_SINGLE_PER_THREAD, 1, nullptr, std::addressof(closure));
   if (thread.team_member.impl_lane() == 0) closure(value...);
   Kokkoscope::Impl::leave();
   (Kokkoscope::Impl::broadcast_among(Kokkoscope::Impl::Among::lanes, value, 0), ...);
@@ -175,7 +178,7 @@ void single(const Impl::VectorSingleStruct<Kokkoscope::Impl::Member>& thread, co
 
 template <class Closure, class... Value>
 void single(const Impl::ThreadSingleStruct<Kokkoscope::Impl::Member>& team, const Closure& closure, Value&... value) {
-  Kokkoscope::Impl::enter(KOKKOSCOPE_SINGLE_PER_TEAM);
+  Kokkoscope::Impl::enter(KOKKOSCOPE_SINGLE_PER_TEAM, 1, nullptr, std::addressof(closure));
   if (team.team_member.team_rank() == 0 && team.team_member.impl_lane() == 0) closure(value...);
   Kokkoscope::Impl::leave();
   (team.team_member.team_broadcast(value, 0), ...);

@@ -33,6 +33,9 @@ class IterationCounter {
     if (__builtin_expect(ordinal++ == wanted, 0)) wanted = begin_iteration(wanted);
 #endif
   }
+
+  // What follows is ordered after all iterations.
+  static void end() { begin_iteration(UINT64_MAX); }
 };
 
 // What a kernel does with the values of its iterations. An array is one whose length only the reducer knows.
@@ -119,7 +122,7 @@ template <class Reducer>
 class Accumulator {
   using Value = std::remove_pointer_t<typename Reducer::pointer_type>;
   const std::size_t length;
-  alignas(Value) char room_for_one[sizeof(Value)];
+  alignas(Value) mutable char room_for_one[sizeof(Value)];
 
  public:
   Value* const values;
@@ -191,6 +194,7 @@ class ReduceKernel {
     } else {
       iterate.all(policy, both.get_functor(), update);
     }
+    IterationCounter::end();
     reducer.final(sum.values);
     sum.copy_to(result);
   }

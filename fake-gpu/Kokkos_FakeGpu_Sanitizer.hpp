@@ -72,14 +72,18 @@ enum KokkoscopeTeamEvent {
   KOKKOSCOPE_LANES_PASS,
   KOKKOSCOPE_TEAM_PASSES,
   /* Its part of a reduction is not that of its thread's first lane. */
-  KOKKOSCOPE_DISAGREES
+  KOKKOSCOPE_DISAGREES,
+  /* These three show a value: the result of a reduction over the team, and the lane's part of the kernel's sum. */
+  KOKKOSCOPE_HAS_RESULT,
+  KOKKOSCOPE_BEGINS_PART,
+  KOKKOSCOPE_ENDS_PART
 };
 
 struct KokkoscopeTeamStep {
   int event, thread, lane, construct;
   int64_t length;
   const void* caller;
-  /* Where the lane's stack begins as it starts, and where the frame of a loop does. */
+  /* Where the lane's stack begins as it starts, where the frame of a loop does, or a value of `length` bytes. */
   const void* frame;
 };
 
@@ -129,7 +133,7 @@ struct KokkoscopeSanitizer {
   /* The calling thread is the device between these two. */
   void (*enter_device)(const struct KokkoscopeLaunch*);
   void (*leave_device)(void);
-  /* Returns the next ordinal to tell of. */
+  /* Returns the next ordinal to tell of. The largest stands for what follows all iterations. */
   uint64_t (*begin_iteration)(uint64_t ordinal);
   /* Returns whether to go on telling of this team. */
   bool (*team_step)(const struct KokkoscopeTeamStep*);

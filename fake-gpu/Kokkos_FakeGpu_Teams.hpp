@@ -49,6 +49,11 @@ void check_team(const TeamSize&, int bound, Reduces);
 template <class Policy>
 constexpr int launch_bound = Policy::launch_bounds::maxTperB ? Policy::launch_bounds::maxTperB : max_team_threads;
 
+template <class Reducer>
+constexpr bool is_sum = false;
+template <class... Arguments>
+constexpr bool is_sum<Kokkos::Sum<Arguments...>> = true;
+
 // The scratch memory of one launch, which its teams use in turn.
 class TeamScratch {
   std::size_t bytes[2];
@@ -93,7 +98,11 @@ struct Iterate<Kokkos::TeamPolicy<Traits...>> {
       const Accumulator<Reducer> own(reducer);
       typename Reducer::reference_type update = reducer.init(own.values);
       const std::size_t digest = size.lanes > 1 ? digest_of(own.values, own.bytes()) : 0;
+      // Only a sum is wrong if each thread contributes the same.
+      const bool shows_part = !Reducer::has_join_member_function() || is_sum<typename Reducer::functor_type>;
+      if (shows_part) show(KOKKOSCOPE_BEGINS_PART, own.values, own.bytes());
       call<Policy>(functor, member, update);
+      show(KOKKOSCOPE_ENDS_PART, own.values, own.bytes());
       if (size.lanes > 1) compare_lanes(own.values, own.bytes(), digest);
       if (member.impl_lane() == 0) reducer.join(sum, own.values);
     });

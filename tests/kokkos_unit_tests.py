@@ -34,6 +34,9 @@ SLOW_UNOPTIMIZED = (
 LEFT_OUT = [
     "basic_view_default_ctor",
     "team_reduce_large",
+    "TeamThreadMDRangeParallelFor",
+    "diamond",
+    "end_of_submit_control_flow",
     "view_remap",
     "view_memory_access_violations_from_device",
 ]

@@ -9,9 +9,17 @@ pytest.register_assert_rewrite("sanitizer_cases")
 from sanitizer_cases import KOKKOS, PROGRAMS  # noqa: E402
 
 
+LEVEL = (os.environ.get("SUITE_LEVEL", "-O2"),)
+
+
 @pytest.fixture(scope="session")
 def program():
-    return kokkos_program("cases", KOKKOS, flags=(os.environ.get("SUITE_LEVEL", "-O2"),), folder=PROGRAMS)
+    return kokkos_program("cases", KOKKOS, flags=LEVEL, folder=PROGRAMS)
+
+
+@pytest.fixture(scope="session")
+def order_program():
+    return kokkos_program("order_cases", KOKKOS, flags=LEVEL, folder=PROGRAMS)
 
 
 @pytest.fixture(scope="session")

@@ -25,10 +25,11 @@ class Case:
     others: list = field(default_factory=list)
 
 
-def read_cases():
+def read_cases(program):
     """A mark belongs to the case that is open, or else to the next one."""
     cases = {}
-    for file in sorted(PROGRAMS.glob("*.hpp")):
+    for header in re.findall(r'^#include "(.+)"', (PROGRAMS / f"{program}.cpp").read_text(), re.MULTILINE):
+        file = PROGRAMS / header
         case, name = Case(), None
         for number, line in enumerate(file.read_text().splitlines(), 1):
             if start := re.match(r"(BUG|OK)\((\w+)\)", line):
@@ -43,11 +44,12 @@ def read_cases():
     return cases
 
 
-CASES = read_cases()
+CASES, ORDER_CASES, MESSAGE_CASES = map(read_cases, ["cases", "order_cases", "message_cases"])
 
 
 def check_clean(err):
-    assert re.fullmatch(r"KokkosP: sanitizer: 0 errors, 0 warnings in \d+ kernels?\n", err), err
+    sampled = r"(; \d+ kernels? not fully checked .*)?"
+    assert re.fullmatch(rf"KokkosP: sanitizer: 0 errors, 0 warnings in \d+ kernels?{sampled}\n", err), err
 
 
 def check_finding(err, case, severity):
@@ -59,14 +61,14 @@ def check_finding(err, case, severity):
     assert re.search(r"^    fix: \w", err, re.MULTILINE), err
 
 
-def check_case(folder, program, name, env):
+def check_case(folder, program, name, env, launcher=()):
     """The faulty form has its one finding, the correct form has none, and checking changes no output."""
-    case = CASES[name]
+    case = (CASES | ORDER_CASES | MESSAGE_CASES)[name]
     for form in (["fixed"], []) if case.is_bug else ([],):
-        checked = run(folder, (), [program, name, *form], env, code=None)
+        checked = run(folder, (), [*launcher, program, name, *form], env, code=None)
         if form or not case.is_bug:
             check_clean(checked.err)
-            assert checked.code == 0
+            assert checked.code == 0 and "wrong" not in checked.out
         elif name == "both_sides_are_marked" and ABORTS_IF_BOTH_ARE_MARKED:
             check_finding(checked.err, case, "error")
             assert checked.code == -signal.SIGABRT
@@ -74,5 +76,5 @@ def check_case(folder, program, name, env):
             check_finding(checked.err, case, case.expected[0])
             assert checked.code == (66 if case.expected[0] == "error" else 0)
         # Without checking, a program may die of its bug.
-        unchecked = run(folder, (), [program, name, *form], env | UNCHECKED, code=None)
+        unchecked = run(folder, (), [*launcher, program, name, *form], env | UNCHECKED, code=None)
         assert unchecked.out == checked.out or (unchecked.code < 0 and checked.code != 0)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from harness import DEPS, ROOT, run
 from harness.command import kokkoscope
-from sanitizer_cases import CASES, HEADING, KOKKOS, PROGRAMS, check_case
+from sanitizer_cases import CASES, HEADING, KOKKOS, ORDER_CASES, PROGRAMS, check_case
 
 WITH_CMAKE = {"PATH": f"{DEPS / 'venv' / 'bin'}:{os.environ['PATH']}", "CMAKE_GENERATOR": "Ninja"}
 WITH_CLANG = WITH_CMAKE | {"CXX": "clang++"}
@@ -35,12 +35,12 @@ def built_by_clang(tmp_path_factory):
     built = kokkoscope(folder, "fake-kokkos", *options, env=WITH_CLANG, timeout=500)
     assert "[3/4] compiling" in built.err and "warning" not in built.err
     assert state() == before
-    return build(folder, PROGRAMS, folder / "fake gpu", "cases", env=WITH_CLANG)
+    return build(folder, PROGRAMS, folder / "fake gpu", "all", env=WITH_CLANG).parent
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", CASES | ORDER_CASES)
 def test_a_build_by_clang_is_judged_alike(tmp_path, built_by_clang, filler, name):
-    check_case(tmp_path, built_by_clang, name, filler)
+    check_case(tmp_path, built_by_clang / ("cases" if name in CASES else "order_cases"), name, filler)
 
 
 def test_an_ordinary_project_names_its_missing_sync(tmp_path):

@@ -116,6 +116,11 @@ fn add_to_kernels(kokkos: &Tree) -> Result {
             Some(format!("{OURS}end_kernel();"))
         })?;
     }
+    // Kokkos joins the lanes of a nested MDRange's reduction only for the backends that it lists.
+    let is_ours = "std::is_same_v<typename TeamHandle::execution_space, Kokkoscope::FakeGpu>";
+    kokkos.edit("core/src/Kokkos_ExecPolicy.hpp", |text| {
+        Some(text.replace("if constexpr (false", &format!("if constexpr ({is_ours}")))
+    })?;
     // Kokkos 4.3 defines each of these again, as a call of the first.
     let file = "core/src/impl/Kokkos_Profiling.cpp";
     for (start, call) in [

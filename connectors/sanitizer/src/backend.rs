@@ -263,15 +263,8 @@ unsafe extern "C" fn enter_device(
     let words = (0..functor_bytes / size_of::<usize>()).map(|at| unsafe { functor.add(at).read_unaligned() });
     let (stack, host_stack) = (stack_end - below..stack_end, stack_end..stack_end + above);
     let (functor, iterations) = (words.collect(), iterations.into());
-    let launch = sanitizer::Launch { stack, host_stack, functor, instance, iterations, peek };
+    let launch = sanitizer::Launch { stack, host_stack, functor, instance, iterations, peek: schedule::peek };
     with_event(|engine, thread| engine.enter_device(thread, launch));
-}
-
-fn peek(bytes: Range<usize>) -> u64 {
-    let mut value = [0; 8];
-    // SAFETY: the engine asks only for what the running kernel has used of its stacks, which are never unmapped.
-    unsafe { value.as_mut_ptr().copy_from(bytes.start as *const u8, bytes.len().min(8)) };
-    u64::from_ne_bytes(value)
 }
 
 fn stack_of_thread() -> Range<usize> {

@@ -130,7 +130,9 @@ pub fn within_launch<R>(work: impl FnOnce(&Sanitizer, &mut Thread) -> R) -> Opti
             (result, std::mem::take(&mut thread.has_news))
         })
     })?;
-    has_news.then(|| with_engine(|_, _| ()));
+    if has_news {
+        with_engine(|_, _| ());
+    }
     Some(result)
 }
 

@@ -4,6 +4,7 @@ use crate::processor::Armed;
 use crate::runtime::within_launch;
 use kokkoscope_sanitizer::{self as sanitizer, Construct, Nest, Pattern, TeamEvent};
 use std::ffi::c_int;
+use std::ops::Range;
 
 #[repr(C)]
 pub struct Iterations {
@@ -60,6 +61,7 @@ pub extern "C" fn team_step(
     let (thread, lane) = (thread as usize, lane as usize);
     // A `single` has no frame, so that no variable is outside it.
     let nest = Nest { construct, length: length as u64, frame: if frame == 0 { usize::MAX } else { frame } };
+    let value = || peek(frame..frame + length as usize);
     let event = match event {
         0 => Starts { thread, lane, stack: frame },
         1 => Resumes { thread, lane },
@@ -68,9 +70,19 @@ pub extern "C" fn team_step(
         4 => Leaves,
         5 => LanesPass,
         6 => TeamPasses,
-        _ => Disagrees,
+        7 => Disagrees,
+        8 => HasResult(value()),
+        9 => BeginsPart(frame, value()),
+        _ => EndsPart(value()),
     };
     within_launch(|sanitizer, thread| sanitizer.team_event(thread, event)) == Some(true)
+}
+
+pub fn peek(bytes: Range<usize>) -> u64 {
+    let mut value = [0; 8];
+    // SAFETY: only the running kernel's own values are asked for, and its stacks are never unmapped.
+    unsafe { value.as_mut_ptr().copy_from(bytes.start as *const u8, bytes.len().min(8)) };
+    u64::from_ne_bytes(value)
 }
 
 #[inline]

@@ -5,7 +5,7 @@ use kokkoscope_common::boundary::enter;
 use kokkoscope_common::process;
 use kokkoscope_relink::{Handler, Intercepted};
 use kokkoscope_sanitizer::{self as sanitizer, Agent, pages, state};
-use kokkoscope_transfers::{Buffer, RequestCall, Transfer, Until, system_functions};
+use kokkoscope_transfers::{Buffer, RequestCall, Transfer, Until, can_follow_requests, system_functions};
 use std::ffi::c_int;
 use std::ops::Range;
 
@@ -54,11 +54,10 @@ unsafe fn make(transfer: Transfer, call: &Intercepted) -> usize {
             }
         }
         let result = call.pass_on();
+        let has_request = || result as c_int == 0 && can_follow_requests();
         enter(|| match transfer.until {
-            Until::Request(at) if result as c_int == 0 => {
-                requests::post(call.name, call.arguments[at], &buffers)
-            }
-            Until::RequestIsFreed(at) if result as c_int == 0 => {
+            Until::Request(at) if has_request() => requests::post(call.name, call.arguments[at], &buffers),
+            Until::RequestIsFreed(at) if has_request() => {
                 requests::keep_for_start(call.arguments[at], buffers)
             }
             _ => {}

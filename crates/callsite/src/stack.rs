@@ -69,9 +69,9 @@ impl Stack {
         self.0.iter().flat_map(move |&address| frames_at(address, is_read)).filter_map(|(code, _)| code.file)
     }
 
-    /// The source files of the system's frames that the application's innermost one has called. This is slow.
-    pub fn files_inside_application(&self) -> impl Iterator<Item = String> {
-        self.frames().take_while(|(_, is_system)| *is_system).filter_map(|(code, _)| code.file)
+    /// The source files of the program's frames, Kokkos's too, up to the first that has none. This is slow.
+    pub fn innermost_files(&self) -> impl Iterator<Item = String> {
+        self.frames().map_while(|(code, _)| code.file)
     }
 
     fn frames(&self) -> impl Iterator<Item = (Code, bool)> {

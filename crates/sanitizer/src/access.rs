@@ -23,7 +23,7 @@ impl Engine {
         self.judge_store(thread);
         let is_outside = self.check_indices(thread, access);
         if thread.launch.is_none() {
-            self.check_pending(thread, access, None);
+            self.check_host(thread, access);
         }
         let Some(Target { block, bytes, is_faulty }) = self.target(thread, access, is_outside) else {
             return;
@@ -98,6 +98,10 @@ impl Engine {
     pub fn end_waiting(&mut self, thread: &mut Thread) {
         self.judge_store(thread);
         thread.indices.clear();
+        // The event may change what a store has left, as the renewal of scratch does.
+        if let Some(running) = &mut thread.running {
+            running.end_step(true);
+        }
         while let Some(read) = thread.reads.pop_front() {
             self.report_uninitialized(thread, &read);
         }

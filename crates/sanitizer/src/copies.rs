@@ -75,7 +75,11 @@ impl Engine {
     pub fn order_transfer(&mut self, thread: &mut Thread, function: &'static str, transfer: &Transfer) {
         let kind = if transfer.is_received { Kind::Write } else { Kind::BulkRead };
         let agent = Agent::Function(function, transfer.agent.instruction().unwrap_or_default());
-        self.check_pending(thread, &Access::plain(transfer.certain_bytes(), kind, agent), None);
+        let access = Access::plain(transfer.certain_bytes(), kind, agent);
+        match transfer.agent {
+            Agent::Mpi(_) => self.check_pending(thread, &access, None),
+            _ => self.check_host(thread, &access),
+        }
         if let Some(block) = self.live_block_with(&transfer.certain_bytes()) {
             self.note_exchanged(&block);
         }

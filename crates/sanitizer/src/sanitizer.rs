@@ -2,7 +2,7 @@
 
 use crate::engine::Engine;
 use crate::memory::union;
-use crate::order::launches::Running;
+use crate::order::running::Running;
 use crate::order::team::TeamEvent;
 use crate::pages;
 use crate::thread::{Access, Agent, Kind, Thread};
@@ -57,7 +57,9 @@ impl Sanitizer {
     fn record(&self, thread: &mut Thread, access: Access, recorded: Option<u8>) -> Option<u8> {
         pages::state_of(access.bytes.start)?;
         self.with_running(thread, |engine, thread, running| {
-            running.has_many_conflicts().then(|| engine.judge_conflicts(thread, running));
+            if running.has_many_conflicts() {
+                engine.judge_conflicts(thread, running);
+            }
             recorded.or_else(|| engine.record(thread, running, &access))
         })?
     }
@@ -68,13 +70,9 @@ impl Sanitizer {
             return true;
         };
         running.recorder.accesses += 1;
-        if running
-            .recorder
-            .schedule
-            .team
-            .as_ref()
-            .is_some_and(|team| running.variables.take(team, &access, code))
-        {
+        let Some(team) = &running.recorder.schedule.team else { return true };
+        let is_part = access.kind.is_write() && running.parts.write(team, access.bytes.start, code);
+        if running.variables.take(team, &access, code) || is_part {
             self.make_known(thread, &access);
         }
         true
@@ -131,12 +129,20 @@ impl Sanitizer {
         };
         let Some(team) = &running.recorder.schedule.team else { return false };
         let loss = running.watches_variables().then(|| running.variables.follow(team, event)).flatten();
+        let repeat = running.parts.follow(team, event);
         let (has_diverged, is_first) = (running.attendance.follow(team, event), team.running == 0);
         running.follow(event);
-        if has_diverged || loss.is_some() {
+        if has_diverged || loss.is_some() || repeat.is_some() {
             self.with_running(thread, |engine, thread, running| {
-                has_diverged.then(|| engine.report_divergence(thread, running));
-                loss.map(|loss| engine.report_private_variable(running, loss));
+                if has_diverged {
+                    engine.report_divergence(thread, running);
+                }
+                if let Some(loss) = loss {
+                    engine.report_private_variable(running, &loss);
+                }
+                if let Some(repeat) = repeat {
+                    engine.report_repeated_part(running, repeat);
+                }
             });
         }
         if let (Enters(_, call), true) = (event, is_first) {
@@ -146,7 +152,9 @@ impl Sanitizer {
     }
 
     pub fn memory_fence(&self, thread: &mut Thread) {
-        self.end_step(thread, false).map(Running::memory_fence);
+        if let Some(running) = self.end_step(thread, false) {
+            running.memory_fence();
+        }
     }
 
     /// `None` unless the thread is running a launch that is checked for races.

@@ -2,8 +2,8 @@
 
 use crate::block::Block;
 use crate::links::Links;
-use crate::order::launches::Running;
 use crate::order::queues::Instance;
+use crate::order::running::Running;
 use crate::order::sampling::Depth;
 use crate::order::schedule::Iterations;
 use crate::origin::OriginId;

@@ -9,5 +9,5 @@ mod requests;
 mod table;
 
 pub use buffers::Buffer;
-pub use requests::{Completed, Effect, RequestCall, handle_at};
+pub use requests::{Completed, Effect, RequestCall, can_follow_requests, handle_at};
 pub use table::{Transfer, Until, system_functions};

@@ -2,6 +2,7 @@
 
 use kokkoscope_relink::Arguments;
 use std::ffi::c_int;
+use std::sync::LazyLock;
 
 /// How a call tells which of its requests it has completed. Numbers are positions among the arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,8 +56,12 @@ impl RequestCall {
     }
 }
 
-static HANDLE_BYTES: std::sync::LazyLock<Option<usize>> =
-    std::sync::LazyLock::new(kokkoscope_mpi::handle_bytes);
+static HANDLE_BYTES: LazyLock<Option<usize>> = LazyLock::new(kokkoscope_mpi::handle_bytes);
+
+/// Whether [`RequestCall::places`] knows this MPI.
+pub fn can_follow_requests() -> bool {
+    HANDLE_BYTES.is_some()
+}
 
 /// The low half of a request's handle, which tells it apart.
 ///

@@ -6,6 +6,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(empty ${CMAKE_BINARY_DIR}/empty.cpp)
 file(WRITE ${empty} "")
 
+add_executable(order_cases order_cases.cpp)
+target_link_libraries(order_cases PRIVATE Kokkos::kokkos)
+
 add_library(static_cases STATIC cases.cpp)
 target_link_libraries(static_cases PRIVATE Kokkos::kokkos ${CMAKE_DL_LIBS})
 add_library(shared_cases SHARED ${empty})

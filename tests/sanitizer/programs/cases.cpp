@@ -1,6 +1,7 @@
 // Runs one case: NAME [fixed].
 #include "launches.hpp"
 #include "main.hpp"
+#include "meant.hpp"
 #include "memory.hpp"
 #include "mirrors.hpp"
 #include "process.hpp"

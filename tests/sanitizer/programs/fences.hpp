@@ -209,3 +209,38 @@ OK(host_and_two_instances_only_read_a_table) {
   expect_sum(left, 3);
   expect_sum(right, 3);
 }
+
+BUG(scalar_is_read_while_its_copy_is_queued) {
+  const Gpu gpu;
+  const Ints value = ramp("value");
+  int last = 0;
+  deep_copy(gpu, last, Kokkos::subview(value, N - 1));  // also
+  if (fixed) gpu.fence();
+  expect(last, N);  // error: missing-fence does not promise to
+  gpu.fence();
+}
+
+BUG(view_is_used_while_another_instance_initializes_it) {
+  const auto parts = two_instances();
+  Ints count(Kokkos::view_alloc(parts[0], Kokkos::WithoutInitializing, "count"), N);
+  keep_busy(parts[0]);
+  deep_copy(parts[0], count, 0);  // also
+  if (fixed) parts[0].fence();
+  parallel_for("count", Range(parts[1], 0, N), KOKKOS_LAMBDA(int i) { count(i) = 1; });  // error: missing-fence instance [0] made
+  expect_sum(count, N);
+}
+
+OK(two_instances_add_atomically_and_raise_one_flag) {
+  Doubles total("total", 1);
+  Ints flag("flag", 1);
+  for (const Gpu& part : two_instances()) {
+    parallel_for("add", Range(part, 0, N), KOKKOS_LAMBDA(int) { atomic_add(&total(0), 1.0), flag(0) = 1; });
+  }
+  expect_sum(flag, 1);
+}
+
+OK(instance_is_waited_for_when_its_last_copy_goes) {
+  Shared value("value", N);
+  parallel_for("set", Range(two_instances()[0], 0, N), KOKKOS_LAMBDA(int i) { value(i) = late(1); });
+  expect(value(N - 1), 1);
+}

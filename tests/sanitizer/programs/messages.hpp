@@ -179,3 +179,12 @@ OK(each_buffer_is_unpacked_when_it_has_arrived) {
   }
   expect_sum(sum, 2 * N);
 }
+
+OK(kernel_fills_the_buffer_of_a_receive_from_nobody) {
+  Buffer halo("halo", N);
+  MPI_Request request;
+  MPI_Irecv(halo.data(), N, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_SELF, &request);
+  parallel_for("boundary", N, KOKKOS_LAMBDA(int i) { halo(i) = 1; });
+  finish(request);
+  expect_sum(halo, N);
+}

@@ -402,3 +402,27 @@ OK(algorithms_rearrange_a_view_in_place) {
   algorithms::inclusive_scan(Gpu(), keys, keys);
   expect(sum_on_gpu(keys.data() + N - 1, 1), RAMP_SUM);
 }
+
+OK(atomic_views_and_large_atomics_make_plain_accesses_of_their_own) {
+  Kokkos::View<int*, Kokkos::MemoryTraits<Kokkos::Atomic>> count("count", 2);
+  Kokkos::View<Kokkos::complex<double>> total("total");
+  parallel_for("count", N, KOKKOS_LAMBDA(int) {
+    if (count(0) >= 0) count(0) += 1;
+    atomic_add(&total(), Kokkos::complex<double>(1, 2));
+  });
+  expect_sum(count, N);
+}
+
+struct Normalize {
+  Ints scale;
+
+  KOKKOS_FUNCTION void operator()(int, int& sum) const { sum += scale(0) + 1; }
+  KOKKOS_FUNCTION void final(int& sum) const { scale(0) = sum; }
+};
+
+OK(final_step_of_a_reduction_follows_all_iterations) {
+  Ints scale("scale", 1);
+  int sum = 0;
+  parallel_reduce("normalize", N, Normalize{scale}, sum);
+  expect_sum(scale, N);
+}

@@ -1,7 +1,7 @@
 //! A barrier, a collective or a nested loop that only some threads or lanes reach.
 
 use crate::engine::Engine;
-use crate::order::launches::Running;
+use crate::order::running::Running;
 use crate::order::team::{Construct, Nest, Team, TeamEvent};
 use crate::origin::NO_ORIGIN;
 use crate::reports::{Draft, Key, line_of};
@@ -74,7 +74,7 @@ impl Attendance {
                 running = thread * team.lanes + lane;
             }
             TeamEvent::Enters(nest, call) => self.enter(team, nest, call),
-            TeamEvent::Leaves | TeamEvent::Disagrees => return false,
+            _ => return false,
         }
         match (&self.due, event) {
             (None, _) | (_, TeamEvent::LanesPass | TeamEvent::TeamPasses) => false,
@@ -115,9 +115,9 @@ impl Attendance {
 
     fn end_thread(&mut self, team: &Team) {
         let (thread, done) = (team.running / team.lanes, &self.loops_of_running);
-        let needed = self.loops_of_first.iter().filter(|(.., threads)| *threads > thread as u64);
+        let mut needed = self.loops_of_first.iter().filter(|(.., threads)| *threads > thread as u64);
         if thread > 0 && done.len() < needed.clone().count() {
-            let skipped = needed.clone().find(|(_, call, _)| !done.contains(call)).or(needed.last());
+            let skipped = needed.clone().find(|(_, call, _)| !done.contains(call)).or(needed.next_back());
             self.skipped =
                 self.skipped.or(skipped.map(|&(construct, call, _)| Arrival(thread, construct, call)));
         }

@@ -5,9 +5,9 @@ use crate::block::Block;
 use crate::engine::Engine;
 use crate::order::Step;
 use crate::order::instructions::Instruction;
-use crate::order::launches::Running;
 use crate::order::pending::{Rival, Span, Work};
 use crate::order::queues::{Instance, Queue, Wait};
+use crate::order::running::Running;
 use crate::origin::NO_ORIGIN;
 use crate::reports::{Draft, Key, line_of};
 use crate::site::Site;
@@ -137,7 +137,8 @@ impl Case<'_> {
         let (mut severity, mut fix) =
             (Severity::Error, format!("complete the request with MPI_Wait before {before}"));
         if let Some(queue) = earlier.queue {
-            fix = format!("call fence() on {} before {before}", queue.name());
+            let example = if queue.made.is_none() { ", as in DefaultExecutionSpace().fence()," } else { "" };
+            fix = format!("call fence() on {}{example} before {before}", queue.name());
             fix += if later.queue.is_some() { ", or put both on one instance" } else { "" };
             if let Some((_, other, site)) = queue.other_fence.as_ref().filter(|(next, ..)| self.step < *next)
             {
@@ -169,7 +170,9 @@ impl Case<'_> {
     }
 
     fn user(&self) -> String {
-        let on = self.later.queue.map(|it| format!(" on {}", it.name())).unwrap_or_default();
+        let [own, other] = [&self.later, &self.earlier].map(|it| it.queue.map(Queue::name));
+        let another = if own == other { "another " } else { "" };
+        let on = own.map(|name| format!(" on {another}{name}")).unwrap_or_default();
         match self.user {
             User::Call(Access { agent: Agent::Function(name, _), .. }, _) => (*name).into(),
             User::Call(Access { agent: Agent::CopyEngine, .. }, _) if self.later.site.kernel.is_none() => {

@@ -3,7 +3,7 @@
 use crate::memory::word;
 use crate::order::Step;
 use crate::order::history::Sort;
-use crate::order::launches::Running;
+use crate::order::running::Running;
 use crate::order::targets::Target;
 
 /// A view of a few numbers by which a kernel tells the host how it went.
@@ -59,12 +59,11 @@ pub fn of_status(
     steps: [Step; 2],
     are_stores: bool,
 ) -> Option<Idiom> {
-    let schedule = &running.recorder.schedule;
-    let (granule, _) = target.history.granules(address..address + 1).next()?;
-    let elements = target.history.granules(target.range.clone()).take(LARGEST_STATUS).count();
-    if !is_status(target) || schedule.iterations.count() <= elements as u64 {
+    let elements = target.range.len() / target.history.granule_at(0).len();
+    if !is_status(target) || running.recorder.schedule.iterations.count() <= elements as u64 {
         return None;
     }
+    let granule = target.history.granule_of(address);
     let flags = running.targets.all.iter().filter(|it| is_status(it) && it.instruction.kind.is_write());
     let mut flags =
         flags.flat_map(|flag| flag.history.granules(flag.range.clone()).map(move |(it, _)| (flag, it)));

@@ -1,13 +1,13 @@
-//! A nested loop writes a variable that is declared outside it, and then only the first thread's or lane's copy is used.
+//! A nested loop writes a variable that is declared outside it, and then another thread's or lane's copy is used.
 //!
 //! All lanes run the same code, so a variable is known by its distance from the start of its lane's stack.
 
+use super::unshared::Unshared;
 use crate::engine::Engine;
 use crate::order::instructions::Instruction;
-use crate::order::launches::Running;
+use crate::order::running::Running;
 use crate::order::team::{Construct, Team, TeamEvent};
-use crate::origin::NO_ORIGIN;
-use crate::reports::{Key, line_of};
+use crate::reports::{Draft, Key, line_of};
 use crate::thread::{Access, Peek};
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_findings::{Finding, Severity, Subject};
@@ -32,7 +32,7 @@ struct Write {
 
 /// A read in a `single`.
 #[derive(Clone, Copy)]
-struct Use {
+struct Read {
     depth: usize,
     code: usize,
     value: u64,
@@ -44,31 +44,70 @@ struct OfLane {
     singles_per_team: u32,
 }
 
-/// The write, its loop, and the read and its `single`, unless a reduction has used the value.
-pub struct Loss(usize, Construct, Option<(usize, Construct)>);
+/// The instruction that has written a variable, the construct that it is in, and who has then used another copy.
+pub struct Loss {
+    pub write: usize,
+    pub construct: Construct,
+    pub used: Use,
+}
+
+#[derive(Clone, Copy)]
+pub enum Use {
+    InSingle(usize, Construct),
+    InReduction,
+    /// Outside a loop, the others may mean to contribute what they had before.
+    ByOthers {
+        code: usize,
+        is_in_loop: bool,
+    },
+}
+
+impl Loss {
+    pub fn is_certain(&self) -> bool {
+        !matches!(self.used, Use::ByOthers { is_in_loop: false, .. })
+    }
+}
 
 pub struct Variables {
     peek: Peek,
     lanes: Vec<OfLane>,
     /// For each thread, its latest write in a vector loop.
     writes_of_lanes: HashMap<usize, (usize, Construct)>,
+    /// The lane that has last written at each depth in a loop.
+    writers: HashMap<usize, usize>,
     read_in_loop: Vec<bool>,
     written_in_single: HashSet<usize>,
     /// In the running thread's latest `single`, and in each of the team's by its number.
-    uses: Vec<Use>,
-    uses_of_team: HashMap<u32, Vec<Use>>,
+    uses: Vec<Read>,
+    uses_of_team: HashMap<u32, Vec<Read>>,
+    unshared: Unshared,
+    /// Found at an access, and reported at the next event.
+    loss: Option<Loss>,
 }
 
 impl Variables {
     pub fn new(peek: Peek) -> Self {
-        let (lanes, writes_of_lanes, read_in_loop, written_in_single, uses, uses_of_team) =
-            Default::default();
-        Self { peek, lanes, writes_of_lanes, read_in_loop, written_in_single, uses, uses_of_team }
+        let (lanes, writes_of_lanes, writers, read_in_loop, written_in_single) = Default::default();
+        let (uses, uses_of_team, unshared, loss) = Default::default();
+        Self {
+            peek,
+            lanes,
+            writes_of_lanes,
+            writers,
+            read_in_loop,
+            written_in_single,
+            uses,
+            uses_of_team,
+            unshared,
+            loss,
+        }
     }
 
-    pub fn begin_team(&mut self) {
+    pub fn end_team(&mut self) -> Option<Loss> {
+        self.writers.clear();
         self.writes_of_lanes.clear();
         self.uses_of_team.clear();
+        self.unshared.end_team().or(self.loss.take())
     }
 
     /// Returns whether a finding may come to name this access.
@@ -84,33 +123,66 @@ impl Variables {
         let among_lanes = loops.clone().find(|it| team.lanes > 1 && it.divides_lanes());
         let (is_in_loop, bytes) = (among_threads.or(among_lanes).is_some(), access.bytes.len().min(8));
         if access.kind.is_write() {
-            is_in_single.then(|| self.written_in_single.insert(depth));
+            if is_in_single {
+                self.written_in_single.insert(depth);
+            }
+            let is_named = self.unshared.write(team, depth, bytes, code);
             if !is_in_loop {
                 own.writes.remove(&depth);
-                return false;
+                return is_named;
             }
             let is_read = self.read_in_loop.get(depth / 4) == Some(&true);
             let is_update = own.writes.get(&depth).map_or(is_read, |it| it.is_update);
             own.writes
                 .insert(depth, Write { code, bytes, among_threads, among_lanes, is_update, value: None });
+            self.writers.insert(depth, team.running);
             self.writes_of_lanes.extend(among_lanes.map(|it| (team.running / team.lanes, (code, it))));
             return true;
         }
+        let mut is_named = self.unshared.read(team, access.bytes.clone(), code, self.peek);
         if is_in_loop {
+            is_named |= self.read_element_of_other(team, depth, code);
             self.read_in_loop.resize(self.read_in_loop.len().max(depth / 4 + 1), false);
             self.read_in_loop[depth / 4] = true;
         }
         let is_new_use =
             is_in_single && self.uses.len() < MOST_USES && !self.written_in_single.contains(&depth);
         if is_new_use && self.uses.iter().all(|it| it.depth != depth) {
-            self.uses.push(Use { depth, code, value: (self.peek)(address..address + bytes) });
+            self.uses.push(Read { depth, code, value: (self.peek)(address..address + bytes) });
             return true;
         }
-        false
+        is_named
+    }
+
+    /// A loop has filled a local array, of which each lane has therefore only some elements.
+    fn read_element_of_other(&mut self, team: &Team, depth: usize, code: usize) -> bool {
+        let Some(&writer) = self.writers.get(&depth) else { return false };
+        let (own, is_own_thread) =
+            (&self.lanes[team.running].writes, writer / team.lanes == team.running / team.lanes);
+        let Some(write) = self.lanes[writer].writes.get(&depth).filter(|_| !own.contains_key(&depth)) else {
+            return false;
+        };
+        let [theirs, ours] = [writer, team.running]
+            .map(|it| team.stack_of(it) - depth)
+            .map(|it| (self.peek)(it..it + write.bytes));
+        let is_lost = theirs != ours
+            && write.value.is_none_or(|it| it == theirs)
+            && own.values().any(|it| it.code == write.code);
+        let construct =
+            if is_own_thread { write.among_lanes } else { write.among_threads }.filter(|_| is_lost);
+        let used = Use::ByOthers { code, is_in_loop: true };
+        self.loss =
+            construct.map(|construct| Loss { write: write.code, construct, used }).or(self.loss.take());
+        is_lost
     }
 
     /// Call it before the team follows the event.
     pub fn follow(&mut self, team: &Team, event: TeamEvent) -> Option<Loss> {
+        let earlier = self.unshared.follow(team, event, self.peek).or(self.loss.take());
+        earlier.or(self.follow_loops(team, event))
+    }
+
+    fn follow_loops(&mut self, team: &Team, event: TeamEvent) -> Option<Loss> {
         match event {
             TeamEvent::Starts { thread, lane, .. } => {
                 self.lanes.resize_with(team.threads * team.lanes, OfLane::default);
@@ -133,10 +205,11 @@ impl Variables {
                 }
             }
             TeamEvent::Disagrees => {
-                return self
-                    .writes_of_lanes
-                    .get(&(team.running / team.lanes))
-                    .map(|&(code, it)| Loss(code, it, None));
+                return self.writes_of_lanes.get(&(team.running / team.lanes)).map(|&(code, it)| Loss {
+                    write: code,
+                    construct: it,
+                    used: Use::InReduction,
+                });
             }
             _ => {}
         }
@@ -162,7 +235,7 @@ impl Variables {
             let construct = if of_team.is_some() { write.among_threads } else { write.among_lanes }?;
             let value = (address > top).then(|| (self.peek)(address..address + write.bytes))?;
             let is_lost = write.value == Some(value) && (write.is_update || value != used.value);
-            is_lost.then_some(Loss(write.code, construct, Some((used.code, single))))
+            is_lost.then_some(Loss { write: write.code, construct, used: Use::InSingle(used.code, single) })
         })
     }
 }
@@ -177,23 +250,37 @@ impl Running {
 }
 
 impl Engine {
-    pub(crate) fn report_private_variable(&mut self, running: &Running, Loss(code, construct, used): Loss) {
-        let key = Key("private", running.kernel ^ code as u64, None, NO_ORIGIN);
-        let Some(write) = running.known.get(&code).filter(|_| !self.reports.count(&key)) else { return };
-        self.reports.add(key, || {
-            let read = used.and_then(|(code, _)| running.known.get(&code));
-            let mut places = vec![write.location(&running.site)];
-            places.extend(read.map(|it| it.location(&running.site)));
-            let each = if construct.divides_lanes() { "vector lane" } else { "thread" };
-            let user = used.map_or("the reduction", |(_, single)| single.name());
-            let message = format!(
-                "a {} wrote a variable that is declared outside it; on a GPU each {each} has its own copy, and {user} \
-                 uses only the first one's",
-                construct.name()
-            );
-            let (label, ties) = (places[0].kernel.clone().unwrap_or("[unnamed]".into()), vec![format!("race {}", line_of(&places[0]))]);
-            let finding = Finding::new("private-variable", Severity::Error, label, message, FIX.into(), places);
-            (!write.is_self_guarding()).then_some((Finding { subject: Subject::Kernel, ..finding }, ties))
-        });
+    pub(crate) fn report_private_variable(&mut self, running: &Running, loss: &Loss) {
+        let key = Key("private", running.kernel ^ loss.write as u64, None, loss.is_certain().into());
+        if let Some(write) = running.known.get(&loss.write).filter(|_| !self.reports.count(&key)) {
+            self.reports.add(key, || (!write.is_self_guarding()).then(|| draft(running, write, loss)));
+        }
     }
+}
+
+fn draft(running: &Running, write: &Instruction, loss: &Loss) -> Draft {
+    let (read, consequence) = match loss.used {
+        Use::InSingle(code, single) => (Some(code), format!("{} uses only the first one's", single.name())),
+        Use::InReduction => (None, "the reduction uses only the first one's".into()),
+        Use::ByOthers { code, .. } => (Some(code), "another then read its own, which lacks the value".into()),
+    };
+    let mut places = vec![write.location(&running.site)];
+    places.extend(read.and_then(|it| running.known.get(&it)).map(|it| it.location(&running.site)));
+    let (name, each) =
+        (loss.construct.name(), if loss.construct.divides_threads() { "thread" } else { "vector lane" });
+    let message = format!(
+        "a {name} wrote a variable that is declared outside it; on a GPU each {each} has its own copy, and {consequence}"
+    );
+    let fix = if loss.construct.is_single() {
+        "pass the variable as the last argument of single(), which broadcasts it"
+    } else {
+        FIX
+    };
+    let severity = if loss.is_certain() { Severity::Error } else { Severity::Warning };
+    let (label, ties) = (
+        places[0].kernel.clone().unwrap_or("[unnamed]".into()),
+        vec![format!("race {}", line_of(&places[0]))],
+    );
+    let finding = Finding::new("private-variable", severity, label, message, fix.into(), places);
+    (Finding { subject: Subject::Kernel, ..finding }, ties)
 }

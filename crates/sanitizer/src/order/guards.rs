@@ -85,7 +85,9 @@ impl Guards {
     pub fn use_atomically(&mut self, schedule: &Schedule, address: usize, is_write: bool) {
         if self.release_count > 0 || self.fence > 0 || self.fence_before_barrier > 0 {
             self.acquire(schedule, address);
-            is_write.then(|| self.release(schedule, address));
+            if is_write {
+                self.release(schedule, address);
+            }
         }
     }
 

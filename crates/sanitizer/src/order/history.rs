@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 
-pub const MOST_INSTRUCTIONS: usize = 1 << 23;
+pub const MOST_INSTRUCTIONS: usize = 1 << 22;
 
 /// One access to a granule: its step, its bytes, whether it left the value as it was, and its instruction.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -20,10 +20,12 @@ pub struct Mark(u64);
 
 impl Mark {
     const SILENT: u64 = 1 << 40;
+    /// Among the reads, it is a store of the value that others store too.
+    const STORE: u64 = 1 << 41;
 
     #[inline]
     pub fn new(step: Step, bytes: u8, instruction: u32) -> Self {
-        Self(u64::from(step) | u64::from(bytes) << 32 | u64::from(instruction) << 41)
+        Self(u64::from(step) | u64::from(bytes) << 32 | u64::from(instruction) << 42)
     }
 
     #[inline]
@@ -37,12 +39,20 @@ impl Mark {
     }
 
     pub fn instruction(self) -> usize {
-        (self.0 >> 41) as usize
+        (self.0 >> 42) as usize
     }
 
     #[inline]
     pub fn is_silent(self) -> bool {
         self.0 & Self::SILENT != 0
+    }
+
+    pub fn is_store(self) -> bool {
+        self.0 & Self::STORE != 0
+    }
+
+    pub fn as_store(self) -> Self {
+        Self(self.0 | Self::STORE)
     }
 
     pub fn silent(self) -> Self {
@@ -112,6 +122,10 @@ impl History {
             let bits = |end: usize| (1_u32 << (end - granule)) - 1;
             (start < bytes.end).then(|| (granule, (bits(next.min(bytes.end)) ^ bits(start)) as u8))
         })
+    }
+
+    pub fn granule_of(&self, address: usize) -> usize {
+        address >> self.shift << self.shift
     }
 
     #[inline]

@@ -20,6 +20,8 @@ const SELF_GUARDING: [&str; 6] = [
     "Kokkos_MemoryPool.hpp",
     "Kokkos_Volatile_Load.hpp",
 ];
+/// These make plain accesses as a part of atomic ones.
+const ATOMICS: [&str; 3] = ["/desul/", "Kokkos_Atomic_View.hpp", "Kokkos_ViewAtomic.hpp"];
 /// Without optimization, all atomics have one instruction, so the view tells them apart. Labels may be endless.
 const LABEL_CLASSES: u64 = 64;
 
@@ -46,9 +48,14 @@ impl Instruction {
     /// It also learns whether the instruction is inside one of Kokkos's atomics. This is slow the first time.
     pub fn is_self_guarding(&self) -> bool {
         *self.is_self_guarding.get_or_init(|| {
-            let files = Vec::from_iter(self.stack.files_inside_application());
-            files.iter().any(|file| file.contains("/desul/")).then(|| self.take_for_atomic());
-            files.iter().any(|file| SELF_GUARDING.iter().any(|it| file.contains(it)))
+            let files = Vec::from_iter(self.stack.innermost_files());
+            let is_in = |parts: &[&str]| files.iter().any(|file| parts.iter().any(|it| file.contains(it)));
+            // A compare-and-swap of a large type takes a lock, so we cannot tell the reads that belong to its loop.
+            let is_locked_swap = !self.is_atomic() && is_in(&["/desul/atomics/Compare_Exchange"]);
+            if is_in(&ATOMICS) {
+                self.take_for_atomic();
+            }
+            is_locked_swap || is_in(&SELF_GUARDING)
         })
     }
 

@@ -33,6 +33,12 @@ impl Message {
 #[derive(Default)]
 pub struct Messages(VecDeque<Arc<Message>>);
 
+impl Messages {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 /// The messages that a call may complete.
 pub struct Awaited(Vec<Arc<Message>>);
 

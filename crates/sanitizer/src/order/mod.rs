@@ -13,6 +13,7 @@ pub mod messages;
 pub mod pending;
 pub mod queues;
 pub mod recorder;
+pub mod running;
 pub mod sampling;
 pub mod schedule;
 pub mod targets;

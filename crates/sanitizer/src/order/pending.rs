@@ -102,10 +102,17 @@ impl Engine {
     /// For an access that has not come by way of [`crate::Sanitizer::take`].
     pub(crate) fn order_call(&mut self, thread: &mut Thread, access: &Access) {
         let Some(mut running) = thread.running.take() else {
-            return self.check_pending(thread, access, None);
+            return self.check_host(thread, access);
         };
         running.record(access).or_else(|| self.record(thread, &mut running, access));
         thread.running = Some(running);
+    }
+
+    /// No fence mends the host's use of device memory, which has a finding of its own.
+    pub(crate) fn check_host(&mut self, thread: &mut Thread, access: &Access) {
+        if self.block_at(access.bytes.start).is_none_or(|it| it.space != Space::Device) {
+            self.check_pending(thread, access, None);
+        }
     }
 
     /// Checks an access of the host, or a copy, against all queued work but that of its own instance.
@@ -180,7 +187,9 @@ impl Engine {
         pending.spans.push(span);
         if pending.spans.len() > MOST_SPANS {
             let oldest = pending.spans.remove(0);
-            block.is_none().then(|| self.release_outside_views(vec![oldest]));
+            if block.is_none() {
+                self.release_outside_views(vec![oldest]);
+            }
         }
     }
 

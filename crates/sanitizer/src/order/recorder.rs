@@ -45,8 +45,8 @@ pub struct Recorder {
     suspects: Vec<(usize, Conflict)>,
     /// What the running lane has written again after another lane of its thread.
     repeats: Vec<Store>,
-    /// The address and the target of the latest reads.
-    reads: [(usize, u32); 2],
+    /// The address, the target and the step of the latest reads, as a ring.
+    reads: [(usize, u32, Step); 16],
 }
 
 impl Recorder {
@@ -81,7 +81,9 @@ impl Recorder {
                 self.check_other_queues(number, target, granule, mark, sort);
             }
             if !self.checks_races {
-                target.history.cell(sort, granule).inspect(|cell| cell.set(mark));
+                if let Some(cell) = target.history.cell(sort, granule) {
+                    cell.set(mark);
+                }
             } else if is_write {
                 self.write(number, target, granule, mark, sort);
             } else {
@@ -89,7 +91,7 @@ impl Recorder {
             }
         }
         if !is_write {
-            self.reads = [(access.bytes.start, number), self.reads[0]];
+            self.reads[self.accesses as usize % 16] = (access.bytes.start, number, self.schedule.step);
             let [of_first, of_others] = target.reads.get();
             let is_first = access.bytes.start == target.range.start;
             target.reads.set([of_first.saturating_add(is_first.into()), of_others | u32::from(!is_first)]);
@@ -101,10 +103,12 @@ impl Recorder {
         let address = access.bytes.start;
         if access.atomicity == Atomicity::CompareExchange {
             // A loop of compare-and-swap begins with a plain read, and checks it.
-            let reads = std::mem::take(&mut self.reads).into_iter().filter(|(read, _)| *read == address);
-            let is_loop =
-                reads.map(|(_, number)| targets.all[number as usize].instruction.take_for_atomic()).count()
-                    > 0;
+            let mut is_loop = false;
+            for (_, number, _) in self.reads.iter().filter(|it| it.0 == address && it.2 == self.schedule.step)
+            {
+                targets.all[*number as usize].instruction.take_for_atomic();
+                is_loop = true;
+            }
             self.guards.has_lock_or_flag |= !is_loop;
         } else if access.is_atomic() {
             self.guards.has_lock_or_flag |= access.kind != Kind::Update;
@@ -119,8 +123,9 @@ impl Recorder {
     /// A lock that is taken atomically may be given back with a fence and a plain store.
     #[cold]
     fn notice_unlock(&self, target: &Target, address: usize) {
-        let mut granules = target.history.granules(address..address + 1);
-        if granules.any(|(it, _)| target.history.mark(Sort::AtomicWrite, it).step() >= self.schedule.first) {
+        if target.history.mark(Sort::AtomicWrite, target.history.granule_of(address)).step()
+            >= self.schedule.first
+        {
             target.instruction.take_for_atomic();
         }
     }
@@ -204,7 +209,8 @@ impl Recorder {
         for (history, since) in &target.rival_histories {
             let Some((address, earlier)) = history.rival(bytes.clone(), sort, *since) else { continue };
             let conflict = conflict(address, Rival::Kernel(history.instance, earlier));
-            let is_other_store = sort == Sort::Write && history.mark(Sort::Read, granule).step() < *since;
+            let read = history.mark(Sort::Read, granule);
+            let is_other_store = sort == Sort::Write && (read.step() < *since || read.is_store());
             if is_other_store && self.checks_races {
                 self.suspects.push((self.stores.len(), conflict));
             } else {
@@ -236,6 +242,9 @@ impl Recorder {
             } else if store.sort == Sort::AtomicWrite && self.schedule.has_two_passes() {
                 self.check_passes(&store);
             }
+            if store.sort == Sort::AtomicWrite && relation == Relation::OtherThread {
+                self.check_result(target, &store);
+            }
             if relation == Relation::InStep {
                 self.repeats.push(store);
             }
@@ -259,7 +268,7 @@ impl Recorder {
             old_mark
         };
         if sort == Sort::Write && displaced.step() >= floor {
-            self.keep(target, granule, displaced, Sort::Read);
+            self.keep(target, granule, displaced.as_store(), Sort::Read);
         }
     }
 
@@ -271,6 +280,31 @@ impl Recorder {
             && self.schedule.is_of_first_pass(old_mark.step());
         if is_repeated {
             self.conflicts.extend(self.conflict(target, granule, mark, old_mark, Relation::FirstPass));
+        }
+    }
+
+    /// Every thread has the result of a reduction over its team, so only one must add it. A count adds 1 by itself.
+    fn check_result(
+        &mut self,
+        target: &Target,
+        &Store { target: number, granule, mark, old_value, old_mark, .. }: &Store,
+    ) {
+        let Some(team) = self.schedule.team.as_ref().filter(|it| it.lane().nests.is_empty()) else { return };
+        let Some(result) = team.result.filter(|it| *it > 1) else { return };
+        let (old, new) = (old_value, value_of(target, granule));
+        let is_added = match mark.bytes() {
+            0xff => {
+                old.wrapping_add(result) == new
+                    || f64::from_bits(old) + f64::from_bits(result) == f64::from_bits(new)
+            }
+            _ => {
+                let [old, result, new] = [old, result, new].map(|it| it as u32);
+                old.wrapping_add(result) == new
+                    || f32::from_bits(old) + f32::from_bits(result) == f32::from_bits(new)
+            }
+        };
+        if is_added && old != new && old_mark.instruction() == mark.instruction() {
+            self.conflicts.extend(conflict(number, granule, mark, old_mark, Relation::SameResult));
         }
     }
 

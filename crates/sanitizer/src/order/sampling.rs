@@ -8,6 +8,7 @@ const ALLOWANCE_OF_KERNEL: u64 = 128 << 10;
 const FIRST_LAUNCHES: u64 = 2;
 /// It is prime, so that it does not keep time with what a program does every so many steps.
 const PERIOD: u64 = 13;
+const LEAST_ROOM: usize = 16 << 20;
 const TEAM_PERIOD: u64 = 37;
 /// A launch that is not checked for races records the writes of so many iterations at each end.
 pub const EDGE: u64 = 8;
@@ -24,9 +25,18 @@ pub enum Depth {
     Everything,
 }
 
+#[derive(Clone, Copy)]
+pub struct Plan {
+    /// The depth at which a launch begins, and for how many accesses that may be `Everything`.
+    pub depth: Depth,
+    pub allowance: u64,
+    /// The bytes that marks may take. Then the earlier ones are forgotten.
+    pub room: usize,
+}
+
 /// All teams run the same code, so at the depth `Written` a few show what happens within one.
 pub fn is_sampled_team(ordinal: u64, teams: u64) -> bool {
-    ordinal % TEAM_PERIOD == 0 || ordinal + 1 == teams
+    ordinal.is_multiple_of(TEAM_PERIOD) || ordinal + 1 == teams
 }
 
 #[derive(Default)]
@@ -47,21 +57,24 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    /// The depth at which a launch begins, and for how many accesses that may be `Everything`.
-    pub fn begin(&mut self, kernel: u64) -> (Depth, u64) {
+    pub fn begin(&mut self, kernel: u64, bytes_of_views: usize) -> Plan {
+        if self.checks_all {
+            self.kernels.entry(kernel).or_default();
+            return Plan { depth: Depth::Everything, allowance: u64::MAX, room: usize::MAX };
+        }
         let kernel = self.kernels.entry(kernel).or_default();
         let allowance = ALLOWANCE_OF_RUN
             .saturating_sub(self.recorded)
             .max(ALLOWANCE_OF_KERNEL.saturating_sub(kernel.recorded));
         kernel.launches += 1;
-        match allowance {
-            _ if self.checks_all => (Depth::Everything, u64::MAX),
-            1.. => (Depth::Everything, allowance),
+        let depth = match allowance {
+            1.. => Depth::Everything,
             0 if kernel.launches <= FIRST_LAUNCHES || kernel.launches.is_multiple_of(PERIOD) => {
-                (Depth::Written, 0)
+                Depth::Written
             }
-            0 => (Depth::Edge, 0),
-        }
+            0 => Depth::Edge,
+        };
+        Plan { depth, allowance, room: LEAST_ROOM.max(bytes_of_views / 4) }
     }
 
     pub fn end(&mut self, kernel: u64, recorded: u64) {

@@ -69,6 +69,8 @@ pub enum Relation {
     InStep,
     /// The same index, in the first pass of a scan.
     FirstPass,
+    /// Another thread has added the same result of the team, atomically.
+    SameResult,
 }
 
 impl Relation {

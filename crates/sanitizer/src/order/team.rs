@@ -76,6 +76,11 @@ pub enum TeamEvent {
     TeamPasses,
     /// Its part of a reduction is not that of its thread's first lane.
     Disagrees,
+    /// Of a reduction over the team. A value is its first eight bytes.
+    HasResult(u64),
+    /// The address and the value of the lane's part of the kernel's sum.
+    BeginsPart(usize, u64),
+    EndsPart(u64),
 }
 
 /// Who takes a step, and where in the kernel.
@@ -103,6 +108,8 @@ pub struct Team {
     pub lanes: usize,
     /// The number in the team of the lane that has the turn.
     pub running: usize,
+    /// Of its latest reduction.
+    pub result: Option<u64>,
     pub after_barrier: Step,
     pub thread_start: Step,
     phase_start: Step,
@@ -123,8 +130,13 @@ impl Team {
         &self.all[self.running]
     }
 
+    pub fn stack_of(&self, lane: usize) -> usize {
+        self.all[lane].stack
+    }
+
     pub fn begin(&mut self, step: Step) {
         (self.running, self.after_barrier, self.thread_start, self.phase_start) = (0, step, step, step);
+        self.result = None;
         self.seats.clear();
         self.seats.push(Seat::default());
     }
@@ -156,7 +168,11 @@ impl Team {
                 (self.after_barrier, self.thread_start, self.phase_start) = (next, next, next);
                 self.seats.clear();
             }
-            TeamEvent::Reaches(..) | TeamEvent::Disagrees => {}
+            TeamEvent::HasResult(value) => self.result = Some(value),
+            TeamEvent::Reaches(..)
+            | TeamEvent::Disagrees
+            | TeamEvent::BeginsPart(..)
+            | TeamEvent::EndsPart(_) => {}
         }
     }
 

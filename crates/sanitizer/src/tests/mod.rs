@@ -74,7 +74,9 @@ impl Machine {
             self.sanitizer.lock().access(&mut self.thread, &access);
         }
         let data = block.data(access.bytes);
-        access.kind.is_write().then(|| crate::memory::fill(data, value));
+        if access.kind.is_write() {
+            crate::memory::fill(data, value);
+        }
         data[0].get()
     }
 

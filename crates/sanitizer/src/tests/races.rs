@@ -103,7 +103,9 @@ fn run_teams(sections: &[Section]) -> BTreeSet<usize> {
         for (epoch, between_barriers) in
             positions.split(|&at| sections[at].0 == Some(Construct::Barrier)).enumerate()
         {
-            (epoch > 0).then(|| kernel.tell(TeamEvent::TeamPasses));
+            if epoch > 0 {
+                kernel.tell(TeamEvent::TeamPasses);
+            }
             for thread in 0..2 {
                 for lane in (0..2).filter(|_| epoch == 0) {
                     kernel.tell(TeamEvent::Starts { thread, lane, stack: 0 });
@@ -128,7 +130,9 @@ fn run_thread(kernel: &mut Kernel, sections: &[Section], positions: &[usize], [t
         [meeting(), enter.map(Part::Event), Some(Part::Accesses(at)), meeting(), leave].into_iter().flatten()
     }));
     for (number, phase) in parts.split(|it| matches!(it, Part::Meeting)).enumerate() {
-        (number > 0).then(|| kernel.tell(TeamEvent::LanesPass));
+        if number > 0 {
+            kernel.tell(TeamEvent::LanesPass);
+        }
         for lane in 0..2 {
             kernel.tell(TeamEvent::Resumes { thread, lane });
             for part in phase {
