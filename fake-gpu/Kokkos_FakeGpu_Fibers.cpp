@@ -49,7 +49,7 @@ int thread_of(int number) { return number >> __builtin_ctz(team.lanes); }
 int lane_of(int number) { return number & (team.lanes - 1); }
 
 inline void tell(KokkoscopeTeamEvent event, int construct = 0, const void* caller = nullptr, const void* frame = nullptr,
-          std::int64_t length = 0) {
+                 std::int64_t length = 0) {
   if (!team.is_watched) return;
   const KokkoscopeTeamStep step{event, thread_of(team.running), lane_of(team.running), construct, length, caller, frame};
   team.is_watched = sanitizer()->team_step(&step);
@@ -149,7 +149,8 @@ int running_lane() { return team.running; }
   const int count = is_of_lanes ? team.lanes : team.size, first = is_of_lanes ? team.running - lane_of(team.running) : 0;
   Lane& own = team.all[team.running];
   own.shown = value, own.shown_bytes = bytes;
-  tell(KOKKOSCOPE_REACHES, is_of_lanes ? KOKKOSCOPE_VECTOR_COLLECTIVE : KOKKOSCOPE_TEAM_COLLECTIVE, __builtin_return_address(0));
+  const int collective = is_of_lanes ? KOKKOSCOPE_VECTOR_COLLECTIVE : KOKKOSCOPE_TEAM_COLLECTIVE;
+  tell(KOKKOSCOPE_REACHES, collective, __builtin_return_address(0));
   wait(is_of_lanes ? State::waits_for_lanes : State::waits_for_team);
   own.is_just_from_meeting = own.depth > 0;
   if (!own.shown) return {nullptr, 0, 1};

@@ -181,7 +181,8 @@ class Member {
 
   template <class Value>
   Value team_scan(const Value& value, Value* running) const {
-    return scan_from(value, [&](const Value& total) { return running ? Kokkos::atomic_fetch_add(running, total) : Value(); });
+    const auto claim = [&](const Value& total) { return running ? Kokkos::atomic_fetch_add(running, total) : Value(); };
+    return scan_from(value, claim);
   }
 
  private:

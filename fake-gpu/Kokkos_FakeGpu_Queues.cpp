@@ -46,7 +46,9 @@ namespace Tools = Kokkos::Tools::Experimental;
 
 std::vector<FakeGpu> FakeGpu::impl_new_instances(std::size_t count) {
   std::vector<FakeGpu> instances(count);
-  for (std::size_t at = 0; at < count; ++at) instances[at].queue = Kokkos::Impl::HostSharedPtr<Impl::Queue>(new Impl::Queue(at));
+  for (std::size_t at = 0; at < count; ++at) {
+    instances[at].queue = Kokkos::Impl::HostSharedPtr<Impl::Queue>(new Impl::Queue(at));
+  }
   return instances;
 }
 

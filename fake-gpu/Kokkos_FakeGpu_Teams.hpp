@@ -96,7 +96,10 @@ struct Iterate<Kokkos::TeamPolicy<Traits...>> {
   void reduce(const Policy& policy, const Functor& functor, const Reducer& reducer, Pointer sum) const {
     each_thread(policy, [&](Member& member) {
       const Accumulator<Reducer> own(reducer);
-      typename Reducer::reference_type update = reducer.init(own.values);
+      // Clang does not report the accesses to a part of a variable whose place it can see.
+      auto* values = own.values;
+      asm("" : "+r"(values));
+      typename Reducer::reference_type update = reducer.init(values);
       const std::size_t digest = size.lanes > 1 ? digest_of(own.values, own.bytes()) : 0;
       // Only a sum is wrong if each thread contributes the same.
       const bool shows_part = !Reducer::has_join_member_function() || is_sum<typename Reducer::functor_type>;
@@ -121,7 +124,9 @@ struct Iterate<Kokkos::TeamPolicy<Traits...>> {
         Member member(scratch.space(), team, teams, thread, threads, lane, lanes);
         body(member);
       };
-      const auto call_run = [](void* context, int thread, int lane) { (*static_cast<decltype(run)*>(context))(thread, lane); };
+      const auto call_run = [](void* context, int thread, int lane) {
+        (*static_cast<decltype(run)*>(context))(thread, lane);
+      };
       run_team(team, threads, lanes, call_run, &run);
     }
   }

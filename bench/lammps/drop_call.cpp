@@ -43,13 +43,15 @@ bool is_dropped(void* caller, const char* name) {
     return original arguments;                                                                   \
   }
 
-#define OF_ATOMS(name, symbol) \
-  INTERCEPT(space ? name "(Device)" : name "(Host)", void, symbol, (void* atoms, int space, unsigned mask), (atoms, space, mask), void())
+#define OF_ATOMS(name, symbol)                                                                              \
+  INTERCEPT(space ? name "(Device)" : name "(Host)", void, symbol, (void* atoms, int space, unsigned mask), \
+            (atoms, space, mask), void())
 
 OF_ATOMS("sync", _ZN9LAMMPS_NS10AtomKokkos4syncENS_14ExecutionSpaceEj)
 OF_ATOMS("modified", _ZN9LAMMPS_NS10AtomKokkos8modifiedENS_14ExecutionSpaceEj)
 
-INTERCEPT("fence", void, _ZN6Kokkos5fenceERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE, (void* label), (label), void())
+INTERCEPT("fence", void, _ZN6Kokkos5fenceERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE,
+          (void* label), (label), void())
 INTERCEPT("fence", void, _ZNK10Kokkoscope7FakeGpu5fenceERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE,
           (void* instance, void* label), (instance, label), void())
 INTERCEPT("barrier", void, _ZN10Kokkoscope4Impl7barrierEv, (), (), void())

@@ -71,8 +71,10 @@ class Case:
             text = "".join(it.read_text() for it in [work / "screen", *work.glob("*.dump")])
             return Outcome(code, seconds, ROW_OF_NUMBERS.findall(text), *alarms(work))
 
-    def survey(self, build: str, kinds: tuple[str, ...] = ("sync", "modified")) -> tuple[Outcome, dict[str, str]]:
-        """Runs the unchanged program. Each such call that it makes is named by its line, and has its DROP_CALL."""
+    def survey(
+        self, build: str, kinds: tuple[str, ...] = ("sync", "modified")
+    ) -> tuple[Outcome, dict[str, str]]:
+        """Runs the unchanged program. Each such call is named by its line, and has its DROP_CALL."""
         with tempfile.NamedTemporaryFile("r") as listed:
             outcome = self.run(build, 600, LIST_CALLS=listed.name)
             made = sorted({tuple(line.split()) for line in listed if line.split()[1].startswith(kinds)})

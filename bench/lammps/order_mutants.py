@@ -1,7 +1,7 @@
-"""How many dropped fences, barriers and atomics does the sanitizer find in LAMMPS? Usage: FOLDER MPIEXEC SANITIZER
+"""How many dropped fences, barriers and atomics are found in LAMMPS? Usage: FOLDER MPIEXEC SANITIZER
 
-FOLDER has the checked build of build.sh. The fake GPU's results do not show whether such a call is needed, so each
-one that a run reaches is a mutant. It is tried on each input that reaches it, until one gives a new finding.
+FOLDER has the checked build of build.sh. The fake GPU's results do not show whether such a call is needed,
+so each one is a mutant. It is tried on each input that reaches it, until one gives an error.
 """
 
 import os
@@ -29,7 +29,9 @@ def main(folder: str, mpiexec: str, sanitizer: str) -> None:
     verdicts: dict[str, str] = {}
     with tempfile.TemporaryDirectory() as work:
         for script in sorted(Path(shutil.copytree(INPUTS, work, dirs_exist_ok=True)).glob("in.*")):
-            case = Case(Path(folder).resolve(), os.path.abspath(mpiexec), Path(sanitizer).resolve(), shortened(script))
+            case = Case(
+                Path(folder).resolve(), os.path.abspath(mpiexec), Path(sanitizer).resolve(), shortened(script)
+            )
             unchanged, calls = case.survey("checked", KINDS)
             if unchanged.code:
                 sys.exit(f"{script.name} fails unchanged: {unchanged.errors}")

@@ -8,7 +8,6 @@ pytest.register_assert_rewrite("sanitizer_cases")
 
 from sanitizer_cases import KOKKOS, PROGRAMS  # noqa: E402
 
-
 LEVEL = (os.environ.get("SUITE_LEVEL", "-O2"),)
 
 

@@ -218,6 +218,7 @@ impl Case<'_> {
 
     /// A program may copy a whole buffer for the sake of the messages that have arrived.
     fn is_copy_of_more_than_message(&self) -> bool {
-        matches!((self.user, self.rival), (User::Call(access, _), Rival::Span(span)) if access.bytes.len() > span.bytes.len())
+        let (User::Call(access, _), Rival::Span(span)) = (self.user, self.rival) else { return false };
+        access.bytes.len() > span.bytes.len()
     }
 }

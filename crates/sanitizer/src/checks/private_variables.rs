@@ -269,7 +269,8 @@ fn draft(running: &Running, write: &Instruction, loss: &Loss) -> Draft {
     let (name, each) =
         (loss.construct.name(), if loss.construct.divides_threads() { "thread" } else { "vector lane" });
     let message = format!(
-        "a {name} wrote a variable that is declared outside it; on a GPU each {each} has its own copy, and {consequence}"
+        "a {name} wrote a variable that is declared outside it; on a GPU each {each} has its own copy, \
+         and {consequence}"
     );
     let fix = if loss.construct.is_single() {
         "pass the variable as the last argument of single(), which broadcasts it"

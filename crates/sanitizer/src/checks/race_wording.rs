@@ -9,6 +9,7 @@ use crate::reports::{Draft, line_of};
 use kokkoscope_findings::{Finding, Location, Severity};
 
 const USE_AN_ATOMIC: &str = "use an atomic, such as Kokkos::atomic_add, or a reduction";
+const FENCE_A_GUARD: &str = "; if a lock or a flag is to guard it, call Kokkos::memory_fence() after taking that and before releasing it";
 const ADD_A_BARRIER: &str = "call team_barrier() between the two, where every thread of the team reaches it";
 
 /// The rule, the end of the message and the fix.
@@ -69,7 +70,7 @@ impl Race<'_> {
             _ => self.of_iterations(is_one_line),
         };
         if self.relation.is_concurrent() && self.running.recorder.guards.has_lock_or_flag {
-            fix += "; if a lock or a flag is to guard it, call Kokkos::memory_fence() after taking that and before releasing it";
+            fix += FENCE_A_GUARD;
         }
         let message = match [own, self.other].map(deed) {
             [deed, other] if deed == other => format!("{later} and {earlier} both {deed}, {why}"),
@@ -101,15 +102,11 @@ impl Race<'_> {
             "test and set it in one atomic, such as Kokkos::atomic_max or atomic_exchange, or use a reduction"
                 .into()
         } else if !own.kind.is_write() || !other.kind.is_write() {
-            format!(
-                "read from one view and write to another, or use atomics if the {others} are to see each other's changes"
-            )
+            format!("read from one view and write to another, or use atomics if {others} must see each other")
         } else if self.is_update {
             USE_AN_ATOMIC.into()
         } else {
-            format!(
-                "let each of the {others} write elements of its own, or choose the value with an atomic or a reduction"
-            )
+            format!("give the {others} elements of their own, or choose with an atomic or a reduction")
         }
     }
 

@@ -66,11 +66,19 @@ impl Engine {
         let key = Key("repeated part", running.kernel ^ code as u64, None, NO_ORIGIN);
         let Some(write) = running.known.get(&code).filter(|_| !self.reports.count(&key)) else { return };
         self.reports.add(key, || {
-            let what = if is_result { "the result of their nested reduction" } else { "one value, after a nested reduction" };
+            let what = if is_result {
+                "the result of their nested reduction"
+            } else {
+                "one value, after a nested reduction"
+            };
             let threads = running.threads();
-            let message = format!("all {threads} threads of a team contributed {what}, so the kernel's sum has it {threads} times");
+            let message = format!(
+                "all {threads} threads of a team contributed {what}, \
+                 so the kernel's sum has it {threads} times"
+            );
             let fix = "to contribute it once for the team, put it in single(PerTeam(team), ...)".into();
-            let (severity, place) = (if is_result { Severity::Error } else { Severity::Warning }, write.location(&running.site));
+            let (severity, place) =
+                (if is_result { Severity::Error } else { Severity::Warning }, write.location(&running.site));
             let label = place.kernel.clone().unwrap_or("[unnamed]".into());
             let finding = Finding::new("missing-single", severity, label, message, fix, vec![place]);
             Some((Finding { subject: Subject::Kernel, ..finding }, Vec::new()))

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 /// So many accesses are all recorded: the first of the run, and beyond those the first of each kernel.
-const ALLOWANCE_OF_RUN: u64 = 4 << 20;
+const ALLOWANCE_OF_RUN: u64 = 8 << 20;
 const ALLOWANCE_OF_KERNEL: u64 = 128 << 10;
 const FIRST_LAUNCHES: u64 = 2;
 /// It is prime, so that it does not keep time with what a program does every so many steps.

@@ -39,7 +39,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     };
     let step = prop_oneof![
         3 => usage().prop_map(Step::Host),
-        4 => (1..4_u32, usage(), any::<bool>()).prop_map(|(instance, it, is_atomic)| Step::Kernel(instance, it, is_atomic)),
+        4 => (1..4_u32, usage(), any::<bool>()).prop_map(|it| Step::Kernel(it.0, it.1, it.2)),
         2 => (1..4_u32, usage()).prop_map(|(instance, it)| Step::Copy(instance, it)),
         1 => usage().prop_map(Step::Message),
         4 => prop::option::weighted(0.8, 1..4_u32).prop_map(Step::Fence),

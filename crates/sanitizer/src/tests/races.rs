@@ -241,6 +241,7 @@ proptest! {
             }
         }
         let (found, [racy, written_twice]) = (kernel.racy_views(), model_of_guards(&iterations));
-        prop_assert!(found.is_subset(&racy) && found.is_superset(&written_twice), "{found:?} {racy:?} {written_twice:?}");
+        prop_assert!(found.is_subset(&racy), "{found:?} {racy:?}");
+        prop_assert!(found.is_superset(&written_twice), "{found:?} {written_twice:?}");
     }
 }
