@@ -147,7 +147,8 @@ fn run_thread(kernel: &mut Kernel, sections: &[Section], positions: &[usize], [t
     }
 }
 
-fn model_of_teams(sections: &[Section]) -> BTreeSet<usize> {
+/// Lanes leave a TeamVectorRange without waiting, where one mark of each sort is not always enough.
+fn model_of_teams(sections: &[Section], with_open_loops: bool) -> BTreeSet<usize> {
     let lanes = (0..8).map(|it| [it / 4, it / 2 % 2, it % 2]);
     let all = Vec::from_iter((0..sections.len()).flat_map(|at| {
         lanes.clone().flat_map(move |who| accesses(sections, at, who).map(move |(_, it)| (at, who, it)))
@@ -155,11 +156,11 @@ fn model_of_teams(sections: &[Section]) -> BTreeSet<usize> {
     let races = |&(from, one, first): &(usize, [usize; 3], Use),
                  &(to, other, second): &(usize, [usize; 3], Use)| {
         let between = || sections[from..to].iter().filter_map(|it| it.0);
-        // The second lane only stores again what the first has stored.
+        // The second lane mostly stores again what the first has left.
         let is_repeat = second.is_write && other[2] == 1 && !divides_lanes(&sections[to]);
         let are_lanes_apart = match sections[from].0 {
             _ if from == to => divides_lanes(&sections[to]),
-            Some(Construct::TeamVectorLoop) => {
+            Some(Construct::TeamVectorLoop) if with_open_loops => {
                 between().all(|it| !it.divides_lanes() || it == Construct::TeamVectorLoop)
             }
             _ => false,
@@ -167,7 +168,7 @@ fn model_of_teams(sections: &[Section]) -> BTreeSet<usize> {
         let has_barrier = between().any(|it| it == Construct::Barrier);
         let is_unordered = one[0] != other[0]
             || !has_barrier && (one[1] != other[1] || one[2] != other[2] && are_lanes_apart);
-        first.conflicts(second) && is_unordered && !is_repeat
+        first.conflicts(second) && is_unordered && (with_open_loops || !is_repeat)
     };
     let racy =
         all.iter().enumerate().filter(|(at, later)| all[..*at].iter().any(|earlier| races(earlier, later)));
@@ -222,7 +223,8 @@ proptest! {
 
     #[test]
     fn a_race_in_a_team_is_just_a_conflict_that_no_barrier_orders(sections in sections()) {
-        prop_assert_eq!(run_teams(&sections), model_of_teams(&sections));
+        let (found, [least, most]) = (run_teams(&sections), [false, true].map(|it| model_of_teams(&sections, it)));
+        prop_assert!(found.is_superset(&least) && found.is_subset(&most), "{least:?} {found:?} {most:?}");
     }
 
     /// One reader is remembered, which is exact only without flags.
