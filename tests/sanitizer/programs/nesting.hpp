@@ -29,9 +29,9 @@ BUG(vector_loop_is_inside_a_single) {
 BUG(loop_over_threads_and_lanes_has_no_barrier_at_its_end) {
   Ints value("value", THREADS), mirrored("mirrored", THREADS);
   parallel_for("mirror", Teams(1, THREADS / LANES, LANES), KOKKOS_LAMBDA(const Team& team) {
-    parallel_for(TeamVectorRange(team, THREADS), [&](int j) { value(j) = late(j + 1, j < WARP); });  // error: missing-barrier
+    parallel_for(TeamVectorRange(team, int(THREADS)), [&](int j) { value(j) = late(j + 1, j < WARP); });  // error: missing-barrier
     if (fixed) team.team_barrier();
-    parallel_for(TeamVectorRange(team, THREADS), [&](int j) { mirrored(j) = value(THREADS - 1 - j); });  // also
+    parallel_for(TeamVectorRange(team, int(THREADS)), [&](int j) { mirrored(j) = value(THREADS - 1 - j); });  // also
   });
   expect_sum(mirrored, THREADS_SUM);
 }
