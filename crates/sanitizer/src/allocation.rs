@@ -16,7 +16,8 @@ impl Space {
     pub(crate) fn state(self) -> u8 {
         match self {
             Self::Host => VIEW | NOT_FOR_DEVICE,
-            Self::Device | Self::Scratch => VIEW | NOT_FOR_HOST,
+            Self::Device => VIEW | NOT_FOR_HOST,
+            Self::Scratch => NOT_FOR_HOST,
             Self::Shared => VIEW | SHARED,
         }
     }

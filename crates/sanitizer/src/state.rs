@@ -1,6 +1,6 @@
 //! The bits of a byte's state. A byte of a view that has only `VIEW` and a side's bit needs no attention.
 
-/// Set on each byte of an allocation, so that a thread can trap them all.
+/// Set on each byte of an allocation but scratch, so that a thread can trap them all.
 pub const VIEW: u8 = 1;
 pub const NOT_FOR_HOST: u8 = 2;
 pub const NOT_FOR_DEVICE: u8 = 4;
@@ -19,6 +19,7 @@ pub const SHARED: u8 = 128;
 /// The stack of a team's thread. A view's byte never has this bit without another that traps.
 pub const STACK: u8 = ZEROED;
 
+pub const VIEW_OR_SCRATCH: u8 = VIEW | NOT_FOR_HOST;
 pub const UNSET: u8 = UNINITIALIZED | ZEROED;
 pub const TRAPS_READ: u8 = UNINITIALIZED | STALE;
 pub const TRAPS_WRITE: u8 = TRAPS_READ | WATCHED;

@@ -9,7 +9,9 @@ use crate::order::schedule::Iterations;
 use crate::origin::OriginId;
 use crate::pages;
 use crate::site::{KernelName, Site};
-use crate::state::{NOT_FOR_DEVICE, NOT_FOR_HOST, SHARED, STACK, TRAPS_READ, TRAPS_WRITE, VIEW};
+use crate::state::{
+    NOT_FOR_DEVICE, NOT_FOR_HOST, SHARED, STACK, TRAPS_READ, TRAPS_WRITE, VIEW, VIEW_OR_SCRATCH,
+};
 use kokkoscope_common::Label;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -184,8 +186,8 @@ impl Thread {
             None => [0, 0],
             Some((Depth::Nothing, _)) => [SHARED; 2],
             Some((Depth::Edge | Depth::Written, _)) => [SHARED, VIEW],
-            Some((Depth::Everything, false)) => [VIEW; 2],
-            Some((Depth::Everything, true)) => [VIEW | STACK; 2],
+            Some((Depth::Everything, false)) => [VIEW_OR_SCRATCH; 2],
+            Some((Depth::Everything, true)) => [VIEW_OR_SCRATCH | STACK; 2],
         };
         let unknown = self.launch.is_some() || !self.indices.is_empty();
         Traps { read: read | self.faults(Kind::Read), write: write | self.faults(Kind::Write), unknown }
@@ -194,7 +196,7 @@ impl Thread {
     /// The states that matter to the checks of memory, and not only to those of order.
     #[inline(always)]
     pub(crate) fn faults(&self, kind: Kind) -> u8 {
-        let side = self.forbidden() | if self.is_waiting() { VIEW } else { 0 };
+        let side = self.forbidden() | if self.is_waiting() { VIEW_OR_SCRATCH } else { 0 };
         side | if kind.is_write() { TRAPS_WRITE } else { TRAPS_READ }
     }
 

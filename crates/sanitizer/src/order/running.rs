@@ -143,10 +143,11 @@ impl Running {
             (self.recorder.checks_races, self.depth) = (false, Depth::Edge);
             return ordinal;
         }
+        if self.depth == Depth::Everything && self.recorder.accesses > self.plan.allowance {
+            (self.depth, self.is_fully_checked) = (self.plan.then, false);
+            self.recorder.checks_races = self.depth >= Depth::Written;
+        }
         if self.recorder.checks_races {
-            if self.depth == Depth::Everything && self.recorder.accesses > self.plan.allowance {
-                (self.depth, self.is_fully_checked) = (Depth::Written, false);
-            }
             if self.recorder.schedule.team.is_some() {
                 self.begin_team(ordinal);
             }

@@ -27,9 +27,10 @@ pub enum Depth {
 
 #[derive(Clone, Copy)]
 pub struct Plan {
-    /// The depth at which a launch begins, and for how many accesses that may be `Everything`.
+    /// The depth at which a launch begins, for how many accesses that may be `Everything`, and the one after.
     pub depth: Depth,
     pub allowance: u64,
+    pub then: Depth,
     /// The bytes that marks may take. Then the earlier ones are forgotten.
     pub room: usize,
 }
@@ -57,10 +58,16 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    pub fn begin(&mut self, kernel: u64, bytes_of_views: usize) -> Plan {
+    /// The kernels by which Kokkos copies and fills views are many and large, and seldom have a race.
+    pub fn begin(&mut self, kernel: u64, is_copy_or_fill: bool, bytes_of_views: usize) -> Plan {
         if self.checks_all {
             self.kernels.entry(kernel).or_default();
-            return Plan { depth: Depth::Everything, allowance: u64::MAX, room: usize::MAX };
+            return Plan {
+                depth: Depth::Everything,
+                allowance: u64::MAX,
+                then: Depth::Everything,
+                room: usize::MAX,
+            };
         }
         let kernel = self.kernels.entry(kernel).or_default();
         let allowance = ALLOWANCE_OF_RUN
@@ -69,12 +76,14 @@ impl Sampling {
         kernel.launches += 1;
         let depth = match allowance {
             1.. => Depth::Everything,
+            0 if is_copy_or_fill => Depth::Edge,
             0 if kernel.launches <= FIRST_LAUNCHES || kernel.launches.is_multiple_of(PERIOD) => {
                 Depth::Written
             }
             0 => Depth::Edge,
         };
-        Plan { depth, allowance, room: LEAST_ROOM.max(bytes_of_views / 4) }
+        let then = if is_copy_or_fill { Depth::Edge } else { Depth::Written };
+        Plan { depth, allowance, then, room: LEAST_ROOM.max(bytes_of_views / 4) }
     }
 
     pub fn end(&mut self, kernel: u64, recorded: u64) {
