@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 /// So many accesses are all recorded: the first of the run, and beyond those the first of each kernel.
-const ALLOWANCE_OF_RUN: u64 = 8 << 20;
+const ALLOWANCE_OF_RUN: u64 = 4 << 20;
 const ALLOWANCE_OF_KERNEL: u64 = 128 << 10;
 const FIRST_LAUNCHES: u64 = 2;
 /// It is prime, so that it does not keep time with what a program does every so many steps.
@@ -43,6 +43,7 @@ pub fn is_sampled_team(ordinal: u64, teams: u64) -> bool {
 #[derive(Default)]
 pub struct Kernel {
     launches: u64,
+    is_copy_or_fill: bool,
     recorded: u64,
     /// The addresses of the blocks that it wrote when it was last checked.
     pub written: Vec<usize>,
@@ -70,9 +71,9 @@ impl Sampling {
             };
         }
         let kernel = self.kernels.entry(kernel).or_default();
-        let allowance = ALLOWANCE_OF_RUN
-            .saturating_sub(self.recorded)
-            .max(ALLOWANCE_OF_KERNEL.saturating_sub(kernel.recorded));
+        kernel.is_copy_or_fill = is_copy_or_fill;
+        let of_run = if is_copy_or_fill { 0 } else { ALLOWANCE_OF_RUN.saturating_sub(self.recorded) };
+        let allowance = of_run.max(ALLOWANCE_OF_KERNEL.saturating_sub(kernel.recorded));
         kernel.launches += 1;
         let depth = match allowance {
             1.. => Depth::Everything,
@@ -87,7 +88,8 @@ impl Sampling {
     }
 
     pub fn end(&mut self, kernel: u64, recorded: u64) {
-        self.recorded += recorded;
-        self.kernels.entry(kernel).or_default().recorded += recorded;
+        let kernel = self.kernels.entry(kernel).or_default();
+        kernel.recorded += recorded;
+        self.recorded += if kernel.is_copy_or_fill { 0 } else { recorded };
     }
 }
