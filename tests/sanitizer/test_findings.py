@@ -11,6 +11,7 @@ from harness.command import kokkoscope
 from sanitizer_cases import CASES, HEADING, UNCHECKED, check_case, check_clean
 
 ONE_ERROR = [("error", "stale-mirror")]
+LATE_RACE = ["race_is_in_the_last_of_many_steps", "fixed"]
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -106,3 +107,17 @@ def test_a_run_that_is_not_checked_is_not_called_clean(tmp_path, program, tool):
 def test_another_tool_works_beside_it(tmp_path, program):
     result = run(tmp_path, "space_time_stack", [program, "mirror_is_old"], code=66)
     assert "warm" in result.out and HEADING.findall(result.err) == ONE_ERROR
+
+
+def test_a_run_says_how_many_kernels_it_has_sampled(tmp_path, program):
+    words = r"in 15 kernels; (\d+) kernels not fully checked for races; KOKKOSCOPE_SANITIZE=all checks all"
+    alone = re.search(words, run(tmp_path, (), [program, *LATE_RACE]).err)[1]
+    gathered = kokkoscope(tmp_path, "run", "--tool", "sanitizer", "-o", ".", "--", program, *LATE_RACE)
+    assert re.search(f"Sanitizer: 0 errors, 0 warnings {words}", " ".join(gathered.err.split()))[1] == alone
+    assert gathered.json("*.sanitizer.json")["kernels_sampled"] == int(alone) > 0
+
+
+def test_one_setting_checks_every_launch(tmp_path, program):
+    err = run(tmp_path, (), [program, *LATE_RACE], {"KOKKOSCOPE_SANITIZE": "all"}, code=66).err
+    assert HEADING.findall(err) == [("error", "race")] and "not fully checked" not in err
+    assert "iteration 1 and iteration 0 both wrote it" in err
