@@ -25,7 +25,8 @@ def measure(folder: Path, build: str, words: str, work: Path, tool: str = "") ->
     command = [str(folder / build / "lmp"), *f"-k on g 1 -sf kk -in {words}".split()]
     variables = os.environ | {"LAMMPS_POTENTIALS": str(folder / "source/potentials"), "KOKKOSCOPE_QUIET": "1"}
     variables |= {"KOKKOS_TOOLS_LIBS": tool} if tool else {}
-    with subprocess.Popen(command, cwd=work, env=variables, stdout=subprocess.DEVNULL) as child:
+    null = subprocess.DEVNULL
+    with subprocess.Popen(command, cwd=work, env=variables, stdout=null, stderr=null) as child:
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"the {build} build fails on {words}")

@@ -49,7 +49,7 @@ class Case:
         variables["LD_PRELOAD"] = str(self.folder / build / "libdrop_call.so")
         variables["LAMMPS_POTENTIALS"] = str(self.folder / "source/potentials")
         if build == "checked":
-            variables["KOKKOS_TOOLS_LIBS"] = str(self.sanitizer)
+            variables |= {"KOKKOS_TOOLS_LIBS": str(self.sanitizer), "KOKKOSCOPE_DUALVIEW_EXIT_CODE": "0"}
         command = [self.mpiexec, "-n", str(self.ranks)] if self.ranks > 1 else []
         command += ["env", *(f"{name}={value}" for name, value in variables.items())]
         command += [
@@ -106,7 +106,12 @@ def run_for(limit: float, command: list[str], work: Path) -> int:
 def alarms(work: Path) -> tuple[list[str], list[str]]:
     found: dict[str, list[str]] = {"error": [], "warning": [], "advice": []}
     for file in sorted(work.glob("*.sanitizer.json")):
-        for it in json.loads(file.read_text())["findings"]:
+        causes = json.loads(file.read_text())["findings"]
+        # A mutant's missing fence may be folded under one that the unchanged program has.
+        fences = [
+            it for cause in causes if cause["rule"] == "missing-fence" for it in cause.get("consequences", [])
+        ]
+        for it in causes + fences:
             lines = [f"{at['role']} {Path(at['file'] or '?').name}:{at['line']}" for at in it["places"][:2]]
             entry = f"{it['rule']} of {it['label']}, {', '.join(lines)}"
             found[it["severity"]] += [] if entry in found[it["severity"]] else [entry]

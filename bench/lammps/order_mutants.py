@@ -34,11 +34,14 @@ def main(folder: str, mpiexec: str, sanitizer: str) -> None:
             )
             unchanged, calls = case.survey("checked", KINDS)
             if unchanged.code:
-                sys.exit(f"{script.name} fails unchanged: {unchanged.errors}")
-            print(f"{script.name}: {len(calls)} calls; unchanged: {unchanged.warnings}", flush=True)
+                sys.exit(f"{script.name} fails unchanged")
+            print(
+                f"{script.name}: {len(calls)} calls; unchanged: {unchanged.errors + unchanged.warnings}",
+                flush=True,
+            )
             for call in (it for it in calls if not verdicts.get(it)):
                 mutant = case.run("checked", 5 + 3 * unchanged.seconds, DROP_CALL=calls[call])
-                verdicts[call] = mutant.errors[0] if mutant.errors else ""
+                verdicts[call] = next((it for it in mutant.errors if it not in unchanged.errors), "")
     for call, verdict in sorted(verdicts.items()):
         print(f"  {call}: {verdict or 'NOT FOUND'}")
     counts = Counter((call.split()[-1], bool(verdict)) for call, verdict in verdicts.items())

@@ -110,7 +110,7 @@ def test_another_tool_works_beside_it(tmp_path, program):
 
 
 def test_a_run_says_how_many_kernels_it_has_sampled(tmp_path, program):
-    words = r"in 15 kernels; (\d+) kernels not fully checked for races; KOKKOSCOPE_SANITIZE=all checks all"
+    words = r"in 12 kernels; (\d+) kernels not fully checked for races; KOKKOSCOPE_SANITIZE=all checks all"
     alone = re.search(words, run(tmp_path, (), [program, *LATE_RACE]).err)[1]
     gathered = kokkoscope(tmp_path, "run", "--tool", "sanitizer", "-o", ".", "--", program, *LATE_RACE)
     assert re.search(f"Sanitizer: 0 errors, 0 warnings {words}", " ".join(gathered.err.split()))[1] == alone

@@ -39,7 +39,7 @@ BUG(idle_iterations_read_the_first_element) {
 }
 
 // Kernels of this size soon use up what is checked in full.
-constexpr int LARGE = 1 << 19, LAST_STEP = 15;
+constexpr int LARGE = 1 << 19, LAST_STEP = 12;
 
 BUG(fence_is_missing_only_after_the_last_of_many_steps) {
   Ints field("field", LARGE);

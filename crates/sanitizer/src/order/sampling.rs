@@ -5,11 +5,12 @@ use hashbrown::HashMap;
 /// So many accesses are all recorded: the first of the run, and beyond those the first of each kernel.
 const ALLOWANCE_OF_RUN: u64 = 4 << 20;
 const ALLOWANCE_OF_KERNEL: u64 = 128 << 10;
-const FIRST_LAUNCHES: u64 = 2;
+/// A second launch is checked too, since it may read before it writes, unless the first has cost this much.
+const COSTLY: u64 = 2 << 20;
 /// It is prime, so that it does not keep time with what a program does every so many steps.
 const PERIOD: u64 = 13;
 const LEAST_ROOM: usize = 16 << 20;
-const TEAM_PERIOD: u64 = 37;
+const SAMPLED_TEAMS: u64 = 12;
 /// A launch that is not checked for races records the writes of so many iterations at each end.
 pub const EDGE: u64 = 8;
 
@@ -37,7 +38,7 @@ pub struct Plan {
 
 /// All teams run the same code, so at the depth `Written` a few show what happens within one.
 pub fn is_sampled_team(ordinal: u64, teams: u64) -> bool {
-    ordinal.is_multiple_of(TEAM_PERIOD) || ordinal + 1 == teams
+    ordinal.is_multiple_of((teams / SAMPLED_TEAMS) | 1) || ordinal + 1 == teams
 }
 
 #[derive(Default)]
@@ -78,7 +79,7 @@ impl Sampling {
         let depth = match allowance {
             1.. => Depth::Everything,
             0 if is_copy_or_fill => Depth::Edge,
-            0 if kernel.launches <= FIRST_LAUNCHES || kernel.launches.is_multiple_of(PERIOD) => {
+            0 if kernel.launches % PERIOD == 1 || kernel.launches == 2 && kernel.recorded < COSTLY => {
                 Depth::Written
             }
             0 => Depth::Edge,
