@@ -11,6 +11,10 @@
 #include <cstring>
 #include <unordered_map>
 
+namespace Kokkoscope::Impl {
+[[gnu::weak]] bool ask_if_device() noexcept;
+}
+
 namespace {
 
 bool is_dropped(void* caller, const char* name) {
@@ -21,6 +25,8 @@ bool is_dropped(void* caller, const char* name) {
     Dl_info library;
     dladdr(caller, &library);
     if (!std::strstr(library.dli_fname, "liblammps")) return false;
+    // The host counts references with atomics.
+    if (std::strcmp(name, "atomic") == 0 && !Kokkoscope::Impl::ask_if_device()) return false;
     const long offset = static_cast<char*>(caller) - static_cast<char*>(library.dli_fbase) - 1;
     const char *dropped = std::getenv("DROP_CALL"), *list = std::getenv("LIST_CALLS");
     char own[32];

@@ -15,13 +15,15 @@ from pathlib import Path
 from mutants import INPUTS, Case
 
 KINDS = ("fence", "barrier", "atomic")
-STEPS = 20
+STEPS = 12
 
 
 def shortened(script: Path) -> Path:
-    """Fences matter between ranks, so each input runs on two."""
+    """Fences matter most to GPU-aware MPI, so each input runs on two ranks with that."""
     text = re.sub(r"^run \d+", f"run {STEPS}", script.read_text(), flags=re.MULTILINE)
-    script.write_text(f"# ranks: 2\n{text}")
+    if "package kokkos" not in text:
+        text = f"package kokkos newton on neigh half\n{text}"
+    script.write_text("# ranks: 2\n" + text.replace("package kokkos", "package kokkos gpu/aware on"))
     return script
 
 

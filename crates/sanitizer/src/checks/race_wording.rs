@@ -165,19 +165,23 @@ impl Race<'_> {
     }
 
     fn of_lanes_in_step(&self, places: &mut Vec<Location>) -> Verdict {
-        let every_lane = "since every vector lane runs the code outside a ThreadVectorRange";
+        let mut every_lane =
+            String::from("since every vector lane runs the code outside a ThreadVectorRange");
+        if !self.target.instruction.is_atomic() {
+            every_lane += "; that is wrong here, and on a GPU whenever the lanes fall out of step";
+        }
         let Some(write) = self.running.write_of_lanes().filter(|it| !it.is_self_guarding()) else {
             let level = if self.seats()[0].among_threads.is_some() || self.running.threads() == 1 {
                 "PerThread"
             } else {
                 "PerTeam"
             };
-            return ("missing-single", every_lane.into(), format!("put it in single({level}(team), ...)"));
+            return ("missing-single", every_lane, format!("put it in single({level}(team), ...)"));
         };
         if self.last_read().step() > self.mark.step() {
             return (
                 "missing-single",
-                every_lane.into(),
+                every_lane,
                 format!(
                     "put it in single(PerThread(team), ...); if each lane has a part of its own, {USE_AN_ATOMIC}"
                 ),
