@@ -22,12 +22,12 @@ pub enum Idiom {
 }
 
 impl Idiom {
-    pub fn fix(self) -> Option<&'static str> {
+    pub fn fix(self) -> &'static str {
         match self {
-            Self::Flag => Some("use Kokkos::atomic_store and atomic_load for the flag"),
-            Self::Retry => None,
+            Self::Flag => "use Kokkos::atomic_store and atomic_load for the flag",
+            Self::Retry => "use an atomic, such as Kokkos::atomic_max",
             Self::Placeholder => {
-                Some("let idle threads skip the read; if its value is used, write to another view")
+                "let idle threads skip the read; if its value is used, write to another view"
             }
         }
     }

@@ -66,7 +66,7 @@ fn as_idiom((mut finding, ties): Draft, idiom: Option<Idiom>) -> Draft {
     if let Some(idiom) = idiom {
         (finding.severity, finding.message) =
             (Severity::Warning, format!("{}; {}", finding.message, idiom.excuse()));
-        finding.fix = idiom.fix().map_or(finding.fix, String::from);
+        (finding.rule, finding.fix) = ("race".into(), idiom.fix().into());
     }
     (finding, ties)
 }
