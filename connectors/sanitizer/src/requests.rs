@@ -1,7 +1,6 @@
 //! Follows MPI's requests, so that the sanitizer knows which buffers are in flight.
 
 use crate::runtime::{with_engine, with_event};
-use crate::transfers::check;
 use kokkoscope_common::boundary::enter;
 use kokkoscope_common::lock;
 use kokkoscope_relink::Intercepted;
@@ -72,4 +71,13 @@ fn start(call: &Intercepted, request: Request) {
     let Some(buffers) = lock(&PERSISTENT).get(&request.handle).cloned() else { return };
     check(call.name, &buffers);
     with_event(|engine, thread| engine.post(thread, call.name, request, &buffers));
+}
+
+pub fn check(function: &'static str, buffers: &[Transfer]) {
+    with_event(|engine, thread| {
+        for buffer in buffers {
+            engine.order_transfer(thread, function, buffer);
+            engine.transfer(thread, buffer);
+        }
+    });
 }

@@ -45,7 +45,7 @@ unsafe fn make(transfer: Transfer, call: &Intercepted) -> usize {
             return call.pass_on();
         }
         match transfer.until {
-            Until::Return | Until::Request(_) => check(readable(call.name), &buffers),
+            Until::Return | Until::Request(_) => requests::check(readable(call.name), &buffers),
             Until::RequestIsFreed(_) => {}
             Until::Freed => {
                 _ = runtime::with_event(|engine, thread| {
@@ -87,15 +87,6 @@ unsafe fn buffers_of(transfer: Transfer, call: &Intercepted) -> Vec<sanitizer::T
         agent,
     };
     buffers.into_iter().map(of).collect()
-}
-
-pub fn check(function: &'static str, buffers: &[sanitizer::Transfer]) {
-    runtime::with_event(|engine, thread| {
-        for buffer in buffers {
-            engine.order_transfer(thread, function, buffer);
-            engine.transfer(thread, buffer);
-        }
-    });
 }
 
 fn is_of_mpi(caller: usize) -> bool {

@@ -26,7 +26,7 @@ impl Engine {
         self.host_kernel = None;
         self.kernels += u64::from(thread.kernel.is_some());
         thread.running = Some(self.begin_order(thread, &launch));
-        thread.launch = Some(launch);
+        thread.launch = Some(Box::new(launch));
     }
 
     pub fn leave_device(&mut self, thread: &mut Thread) {

@@ -33,7 +33,6 @@ impl Cells<u8> {
 /// A type of which all bits may be zero.
 pub trait Zeroable {}
 impl Zeroable for u32 {}
-impl Zeroable for crate::order::history::Mark {}
 
 impl<T: Zeroable> Cells<T> {
     /// Pages that are never written take no memory.

@@ -16,4 +16,3 @@ mod stale;
 mod stale_wording;
 pub mod team_results;
 mod uninitialized;
-mod unshared;

@@ -5,21 +5,12 @@ use crate::engine::Engine;
 use crate::order::history::Mark;
 use crate::order::instructions::Instruction;
 use crate::order::recorder::{Conflict, Earlier};
-use crate::order::running::Running;
+use crate::order::running::{Held, Running};
 use crate::order::schedule::Relation;
 use crate::order::targets::Target;
 use crate::reports::{Draft, Key};
 use kokkoscope_common::boundary::on_own_stack;
 use kokkoscope_findings::Severity;
-
-/// A read of a view's first element and a write of it, which wait for the end of their launch.
-pub struct Held {
-    key: Key,
-    draft: Option<Draft>,
-    /// The instruction that has read, and the address of the view.
-    read: (u32, usize),
-    count: u64,
-}
 
 impl Engine {
     /// The conflicts are those of one step. Of several on one element, that of two writes tells most.

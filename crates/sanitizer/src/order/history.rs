@@ -6,7 +6,7 @@
 use super::Step;
 use super::queues::Instance;
 use crate::block::Block;
-use crate::memory::Cells;
+use crate::memory::{Cells, Zeroable};
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -17,6 +17,8 @@ pub const MOST_INSTRUCTIONS: usize = 1 << 22;
 /// One access to a granule: its step, its bytes, whether it left the value as it was, and its instruction.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Mark(u64);
+
+impl Zeroable for Mark {}
 
 impl Mark {
     const SILENT: u64 = 1 << 40;

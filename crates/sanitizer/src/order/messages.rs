@@ -1,15 +1,11 @@
 //! The buffers of nonblocking calls of MPI, from the call until its request completes.
 
-use super::pending::{Span, Work};
-use crate::copies::Transfer;
-use crate::engine::Engine;
-use crate::thread::Thread;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Some programs never wait for their sends.
-const MOST_IN_FLIGHT: usize = 4096;
+pub const MOST_IN_FLIGHT: usize = 4096;
 
 /// A request as the program holds it. MPI gives one handle to all that complete at once, so the place tells those apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,8 +16,8 @@ pub struct Request {
 
 pub struct Message {
     pub function: &'static str,
-    request: Request,
-    is_in_flight: AtomicBool,
+    pub request: Request,
+    pub is_in_flight: AtomicBool,
 }
 
 impl Message {
@@ -31,7 +27,7 @@ impl Message {
 }
 
 #[derive(Default)]
-pub struct Messages(VecDeque<Arc<Message>>);
+pub struct Messages(pub VecDeque<Arc<Message>>);
 
 impl Messages {
     pub fn is_empty(&self) -> bool {
@@ -40,36 +36,4 @@ impl Messages {
 }
 
 /// The messages that a call may complete.
-pub struct Awaited(Vec<Arc<Message>>);
-
-impl Engine {
-    /// Call it once MPI has made the request.
-    pub fn post(&mut self, thread: &Thread, function: &'static str, request: Request, buffers: &[Transfer]) {
-        let message = Arc::new(Message { function, request, is_in_flight: true.into() });
-        let site = self.here(thread);
-        for buffer in buffers {
-            let (bytes, work) = (buffer.certain_bytes(), Work::Message(message.clone()));
-            self.add_span(Span { bytes, is_written: buffer.is_received, site: site.clone(), work });
-        }
-        self.messages.0.push_back(message);
-        if self.messages.0.len() > MOST_IN_FLIGHT {
-            self.complete([Awaited(vec![self.messages.0[0].clone()])]);
-        }
-    }
-
-    /// Call it before MPI does, since another thread may get the same handle as soon as this one completes.
-    pub fn awaited(&self, request: Request) -> Awaited {
-        let mut all =
-            Vec::from_iter(self.messages.0.iter().filter(|it| it.request.handle == request.handle).cloned());
-        if all.iter().any(|it| it.request == request) {
-            all.retain(|it| it.request == request);
-        }
-        Awaited(all)
-    }
-
-    pub fn complete(&mut self, awaited: impl IntoIterator<Item = Awaited>) {
-        awaited.into_iter().flat_map(|it| it.0).for_each(|it| it.is_in_flight.store(false, Relaxed));
-        self.messages.0.retain(|it| it.is_in_flight());
-        self.drop_completed();
-    }
-}
+pub struct Awaited(pub Vec<Arc<Message>>);

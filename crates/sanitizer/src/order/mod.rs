@@ -5,18 +5,23 @@
 //! [`history`] of each element that it uses. Two accesses conflict if one writes, and neither the [`schedule`] of their
 //! launch, nor one of its [`guards`], nor a wait for the earlier one's queue has come between them.
 
+pub mod attendance;
 pub mod guards;
 pub mod history;
 pub mod instructions;
-pub mod launches;
+pub mod loss;
 pub mod messages;
+pub mod parts;
 pub mod pending;
 pub mod queues;
 pub mod recorder;
+pub mod relation;
 pub mod running;
 pub mod sampling;
 pub mod schedule;
 pub mod targets;
 pub mod team;
+mod unshared;
+pub mod variables;
 
 pub type Step = u32;

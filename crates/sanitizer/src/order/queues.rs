@@ -4,17 +4,15 @@
 //! follows on other instances just if the host has waited for it, and one number for each queue does for a vector clock.
 
 use super::Step;
-use crate::engine::Engine;
 use crate::site::Site;
-use crate::thread::Thread;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 pub type Instance = u32;
 
 /// A GPU's queue is no longer either: a launch waits until there is room.
-const MOST_KERNELS: usize = 4096;
-const LAST_FIRST_STEP: Step = Step::MAX / 2;
+pub const MOST_KERNELS: usize = 4096;
+pub const LAST_FIRST_STEP: Step = Step::MAX / 2;
 
 /// Why the host waits for an instance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +35,7 @@ pub struct Queue {
     /// The step that was next here at the latest fence of another instance, the name of that one, and the fence.
     pub other_fence: Option<(Step, String, Arc<Site>)>,
     /// The first step and the launch of each that has not ended.
-    kernels: VecDeque<(Step, Arc<Site>)>,
+    pub kernels: VecDeque<(Step, Arc<Site>)>,
 }
 
 impl Default for Queue {
@@ -75,55 +73,5 @@ impl Queues {
 
     pub fn is_pending(&self, instance: Instance, step: Step) -> bool {
         self.first_pending(instance).is_some_and(|first| first <= step)
-    }
-}
-
-impl Engine {
-    pub fn make_instance(&mut self, thread: &Thread, instance: Instance, position: usize) {
-        let made = Some((position, self.here(thread)));
-        self.queues.0.insert(instance, Queue { made, ..Queue::default() });
-    }
-
-    /// Each backend waits for an instance before it destroys it.
-    pub fn end_instance(&mut self, instance: Instance) {
-        self.queues.0.remove(&instance);
-        self.drop_completed();
-    }
-
-    /// `None` stands for all instances.
-    pub fn wait(&mut self, thread: &Thread, instance: Option<Instance>, why: Wait) {
-        let is_meant = |id: &Instance| instance.is_none_or(|it| it == *id);
-        let leaves_others = self.queues.0.iter().any(|(id, queue)| !is_meant(id) && queue.is_busy());
-        let fence = instance
-            .filter(|_| leaves_others && why == Wait::Fence)
-            .map(|id| (self.queues.0.entry(id).or_default().name(), self.here(thread)));
-        for (id, queue) in self.queues.0.iter_mut().filter(|(_, queue)| queue.is_busy()) {
-            if !is_meant(id) {
-                queue.other_fence = fence.clone().map(|(name, site)| (queue.next, name, site));
-            } else if why == Wait::Fence {
-                queue.completed = queue.next;
-                queue.kernels.clear();
-            } else {
-                queue.completed_on_some = (queue.next, why);
-            }
-        }
-        self.drop_completed();
-    }
-
-    /// Returns the step of a copy, or the first one of a kernel.
-    pub(crate) fn enqueue(&mut self, instance: Instance, launch: Option<&Arc<Site>>) -> Step {
-        if let Some(queue) = self.queues.0.get_mut(&instance).filter(|it| it.next > LAST_FIRST_STEP) {
-            *queue = Queue { made: queue.made.take(), ..Queue::default() };
-            self.drop_completed();
-            self.entries_mut().for_each(|it| it.pending.histories.retain(|it| it.instance != instance));
-        }
-        let queue = self.queues.0.entry(instance).or_default();
-        queue.kernels.extend(launch.map(|site| (queue.next, site.clone())));
-        if queue.kernels.len() > MOST_KERNELS {
-            queue.kernels.pop_front();
-            queue.completed = queue.kernels[0].0;
-        }
-        queue.next += 1;
-        queue.next - 1
     }
 }

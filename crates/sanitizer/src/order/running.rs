@@ -1,20 +1,20 @@
 //! Takes a launch through its iterations and the events of its teams. None of it needs the lock.
 
 use super::Step;
+use super::attendance::Attendance;
 use super::history::Mark;
 use super::instructions::Instruction;
+use super::parts::Parts;
 use super::queues::Instance;
 use super::recorder::Recorder;
 use super::sampling::{Depth, EDGE, Plan, is_sampled_team};
 use super::schedule::Schedule;
 use super::targets::Targets;
 use super::team::TeamEvent;
+use super::variables::Variables;
 use crate::allocation::Space;
 use crate::block::Block;
-use crate::checks::divergence::Attendance;
-use crate::checks::private_variables::Variables;
-use crate::checks::races::Held;
-use crate::checks::team_results::Parts;
+use crate::reports::{Draft, Key};
 use crate::site::Site;
 use crate::thread::{Access, Launch};
 use hashbrown::HashMap;
@@ -23,6 +23,15 @@ use std::sync::Arc;
 const AFTER_ALL_ITERATIONS: u64 = u64::MAX;
 const LAST_STEP: Step = Step::MAX - (1 << 20);
 const MOST_WAITING_CONFLICTS: usize = 256;
+
+/// A read of a view's first element and a write of it, which wait for the end of their launch.
+pub struct Held {
+    pub key: Key,
+    pub draft: Option<Draft>,
+    /// The instruction that has read, and the address of the view.
+    pub read: (u32, usize),
+    pub count: u64,
+}
 
 /// The order within the launch that a thread is running.
 pub struct Running {

@@ -1,6 +1,7 @@
 //! Who takes each step of a launch, and which earlier steps a GPU would have ended before it.
 
 use super::Step;
+pub use super::relation::Relation;
 use super::team::{Seat, Team};
 use std::ops::Range;
 
@@ -55,28 +56,6 @@ impl Iterations {
             (_, [index]) => format!("iteration {index}"),
             _ => format!("iteration ({})", indices.join(", ")),
         }
-    }
-}
-
-/// How an earlier step stands to the current one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Relation {
-    Ordered,
-    OtherIteration,
-    OtherThread,
-    OtherLane,
-    /// Another lane of this thread has run the same code, outside any vector loop.
-    InStep,
-    /// The same index, in the first pass of a scan.
-    FirstPass,
-    /// Another thread has added the same result of the team, atomically.
-    SameResult,
-}
-
-impl Relation {
-    #[inline]
-    pub fn is_concurrent(self) -> bool {
-        matches!(self, Self::OtherIteration | Self::OtherThread | Self::OtherLane)
     }
 }
 

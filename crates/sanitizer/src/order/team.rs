@@ -4,7 +4,7 @@
 //! another through a *phase*, which ends where they all go into a vector loop or a `single`, or leave it.
 
 use super::Step;
-use super::schedule::Relation;
+use super::relation::Relation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Construct {

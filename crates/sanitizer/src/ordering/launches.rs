@@ -1,15 +1,15 @@
 //! Begins and ends a launch, gives its recorder what that lacks, and hands its conflicts to the checks.
 
-use super::history::{History, Mark};
-use super::queues::Instance;
-use super::recorder::{Earlier, Recorder};
-use super::running::Running;
-use super::sampling::Depth;
-use super::targets::Target;
 use crate::allocation::Space;
 use crate::block::Block;
 use crate::checks::fences::User;
 use crate::engine::Engine;
+use crate::order::history::{History, Mark};
+use crate::order::queues::Instance;
+use crate::order::recorder::{Earlier, Recorder};
+use crate::order::running::Running;
+use crate::order::sampling::Depth;
+use crate::order::targets::Target;
 use crate::thread::{Access, Launch, Thread};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;

@@ -3,7 +3,7 @@
 //! The first lane runs first. Where another reads the same place of its stack with the same instruction, it is the
 //! same variable.
 
-use super::private_variables::{Loss, Use};
+use super::loss::{Loss, Use};
 use crate::order::team::{Construct, Team, TeamEvent};
 use crate::thread::Peek;
 use hashbrown::HashMap;
