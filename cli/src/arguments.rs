@@ -29,7 +29,9 @@ pub enum Command {
     Check(CheckOptions),
     /// Show how runs with different numbers of ranks or threads scale
     Scaling(ScalingOptions),
-    /// Build and install your Kokkos with a fake GPU, to find sync bugs without a real one
+    /// Configure a CMake project for the fake GPU, to find GPU-only bugs without a real one
+    Cmake(CmakeOptions),
+    /// Build and install your Kokkos with the fake GPU, for a project without CMake or for several users
     FakeKokkos(FakeKokkosOptions),
     /// Show the tools and their options
     List,
@@ -69,13 +71,26 @@ pub struct RunOptions {
 }
 
 #[derive(Args)]
+pub struct CmakeOptions {
+    /// The source folder of Kokkos 4.3 to 5.x, or a prefix from `fake-kokkos` [default: the project's own Kokkos]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub kokkos: Option<PathBuf>,
+    /// What you would give to cmake, such as -S . -B build-fake
+    #[arg(required = true, allow_hyphen_values = true, value_name = "CMAKE_ARGUMENT")]
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Args)]
 pub struct FakeKokkosOptions {
     /// The source folder of Kokkos 4.3 to 5.x. It is only read
     #[arg(long, value_name = "KOKKOS_SOURCE", value_hint = ValueHint::DirPath)]
     pub source: PathBuf,
-    /// Where to install it. Configure your program with -DKokkos_ROOT=DIR
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    pub prefix: PathBuf,
+    /// Where to install it
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, required_unless_present = "cached")]
+    pub prefix: Option<PathBuf>,
+    /// Install it in the user's cache, and print the prefix. Private to `kokkoscope cmake`
+    #[arg(long, hide = true, conflicts_with = "prefix")]
+    pub cached: bool,
     /// More options for Kokkos's CMake, such as -DKokkos_ENABLE_OPENMP=ON
     #[arg(last = true, value_name = "CMAKE_OPTION")]
     pub cmake_options: Vec<OsString>,
@@ -87,6 +102,8 @@ pub enum Format {
     Text,
     /// One page that works offline
     Html,
+    /// The findings and the summary, for a pull request
+    Markdown,
     /// A line for each node of the call tree
     Csv,
     /// The merged profile, with kernels and advice

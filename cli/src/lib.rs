@@ -31,6 +31,7 @@ pub fn kokkoscope() -> ExitCode {
         Command::Diff(options) => judge::diff(&options),
         Command::Check(options) => judge::check(&options),
         Command::Scaling(options) => judge::scaling(&options),
+        Command::Cmake(options) => fake_kokkos::configure(&options),
         Command::FakeKokkos(options) => fake_kokkos::build(&options),
         Command::List => list::list(),
         Command::Env { tools, new_folder } => env(&tools, new_folder),

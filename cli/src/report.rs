@@ -2,7 +2,8 @@
 
 use crate::arguments::{Format, ReportOptions, StatusOptions};
 use crate::streams::{print, print_stderr};
-use kokkoscope_report::formats::{csv, folded, hatchet, html, json, text, trace};
+use kokkoscope_findings::annotations;
+use kokkoscope_report::formats::{csv, folded, hatchet, html, json, markdown, text, trace};
 use kokkoscope_report::terminal::Screen;
 use kokkoscope_report::{Analysis, Error, Inputs, Result, Scope};
 use std::io::{self, Write};
@@ -32,6 +33,7 @@ pub fn report(options: &ReportOptions) -> Result<ExitCode> {
         Format::Text => &write_text,
         Format::Html if options.embed_source => &html::write_with_source,
         Format::Html => &html::write,
+        Format::Markdown => &markdown::write,
         Format::Csv => &csv::write,
         Format::Json => &json::write,
         Format::Folded => &folded::write,
@@ -46,6 +48,9 @@ pub fn report(options: &ReportOptions) -> Result<ExitCode> {
         }
     };
     let report = inputs.report(selection, &scope)?;
+    if options.format == Format::Text {
+        print_stderr(annotations::of(report.alarms()));
+    }
     print(|out| write(&Analysis::new(&report), out))
 }
 

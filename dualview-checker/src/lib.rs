@@ -30,7 +30,7 @@ use kokkoscope_common::frames::{Follower, Frames};
 use kokkoscope_common::{
     Backend, Event, KernelId, Occasion, Output, Setting, Startup, Tool, export_tool, lock,
 };
-use kokkoscope_findings::sanitizer::hand_over;
+use kokkoscope_findings::sanitizer::{hand_over, pass_on_report};
 use kokkoscope_findings::{Format, Severity, Suppressions, exit_code, suppressions};
 use report::Reporter;
 use shared::Shared;
@@ -74,7 +74,11 @@ impl Tool for Checker {
     }
 
     fn report(&self, out: &Output) -> std::io::Result<()> {
-        self.0.as_ref().map_or(Ok(()), |checking| checking.report(out))
+        let Some(checking) = &self.0 else {
+            pass_on_report(out.occasion());
+            return Ok(());
+        };
+        checking.report(out)
     }
 }
 
@@ -83,7 +87,7 @@ impl Checking {
         startup.announce("DualView Checker");
         // Nothing else would unprotect the pages after a panic, or in a forked child.
         when_events_stop(guard::open_all);
-        let tracker = Tracker::new(Suppressions::from_settings());
+        let tracker = Tracker::new(Suppressions::from_settings_with_warning());
         if sanitizer::KERNELS.is_on() {
             sanitizer::warn_of_failure();
         }

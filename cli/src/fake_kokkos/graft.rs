@@ -2,7 +2,7 @@
 //! redirected. Each edit goes by a name alone, which outlasts the code around it.
 
 use super::edit::{Result, Tree};
-use super::{hooks, instrumentation};
+use super::hooks;
 use std::fs;
 use std::path::Path;
 
@@ -63,6 +63,6 @@ pub fn add_backend(kokkos: &Path) -> Result {
         kokkos.replace("core/src/Kokkos_Core_fwd.hpp", &theirs, &unused)?;
     }
     kokkos.append("core/src/Kokkos_Core.hpp", "#include <FakeGpu/Kokkos_FakeGpu_Pose.hpp>\n")?;
-    kokkos.append("cmake/KokkosConfig.cmake.in", &instrumentation::cmake_addition())?;
+    kokkos.append("cmake/KokkosConfig.cmake.in", include_str!("../../../fake-gpu/cmake/Package.cmake"))?;
     hooks::add(&kokkos)
 }

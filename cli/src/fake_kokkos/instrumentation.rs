@@ -6,7 +6,9 @@
 use crate::libraries::Libraries;
 use crate::variables::shell_path;
 use kokkoscope_report::{Error, Result};
-use std::fs;
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 const FOLDER: &str = "lib/kokkoscope";
@@ -55,9 +57,8 @@ fn wrap_flag() -> String {
     format!("-Wl,--wrap={}", WRAPPED.join(",--wrap="))
 }
 
-/// What Kokkos's CMake package gains.
-pub fn cmake_addition() -> String {
-    include_str!("../../../fake-gpu/KokkosFakeGpu.cmake")
+fn cmake_flags() -> String {
+    include_str!("../../../fake-gpu/cmake/Flags.cmake")
         .replace("%CLANG_FLAGS%", &CLANG_FLAGS.join(" "))
         .replace("%DEFAULT%", if HAS_ENTRY_POINTS { "ON" } else { "OFF" })
         .replace("%NEW_GCC_FLAG%", NEW_GCC_FLAG)
@@ -76,30 +77,45 @@ pub fn install(runtime: &Path, prefix: &Path) -> Result<()> {
     let specs = format!(
         "*cc1plus:\n+ %{{%:sanitize(address):;%:sanitize(hwaddress):;%:sanitize(thread):;%:sanitize(leak):;:{flags}}}\n"
     );
+    // Both compilers read flags from a file that follows an `@`.
+    let quoted = format!("\"{}\"", folder.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""));
+    let runtime_flag = "-Wl,--push-state,--no-as-needed,-lkp_sanitizer,--pop-state";
+    let texts = [
+        ("gcc.specs", specs),
+        ("gcc.flags", format!("-specs={quoted}/gcc.specs {NEW_GCC_FLAG}\n")),
+        ("clang.flags", CLANG_FLAGS.join("\n") + "\n"),
+        ("link.flags", format!("-L{quoted} {runtime_flag} -Wl,-rpath,{quoted} {}\n", wrap_flag())),
+        ("Flags.cmake", cmake_flags()),
+        ("Tests.cmake", include_str!("../../../fake-gpu/cmake/Tests.cmake").into()),
+    ];
     let write = || {
         fs::create_dir_all(&folder)?;
-        fs::write(folder.join("gcc.specs"), specs)?;
-        // Both compilers read flags from a file that follows an `@`.
-        let quoted = format!("\"{}\"", folder.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""));
-        fs::write(folder.join("gcc.flags"), format!("-specs={quoted}/gcc.specs {NEW_GCC_FLAG}\n"))?;
-        fs::write(folder.join("clang.flags"), CLANG_FLAGS.join("\n") + "\n")?;
-        let runtime_flag = "-Wl,--push-state,--no-as-needed,-lkp_sanitizer,--pop-state";
-        fs::write(
-            folder.join("link.flags"),
-            format!("-L{quoted} {runtime_flag} -Wl,-rpath,{quoted} {}\n", wrap_flag()),
-        )?;
-        // A running program may have the old file mapped.
-        let draft = tempfile::NamedTempFile::new_in(&folder)?.into_temp_path();
-        fs::copy(runtime, &draft)?;
-        draft.persist(folder.join(runtime.file_name().unwrap_or_default())).map_err(|error| error.error)
+        for (name, text) in &texts {
+            update(&folder.join(name), text.as_bytes())?;
+        }
+        update(&folder.join(runtime.file_name().unwrap_or_default()), &fs::read(runtime)?)
     };
     write().map_err(|error| Error::new(format_args!("cannot write to {}: {error}", folder.display())))
 }
 
+/// A running program may have the old file mapped, and CMake configures again when a file of its own is newer.
+fn update(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if fs::read(path).is_ok_and(|old| old == bytes) {
+        return Ok(());
+    }
+    let folder = path.parent().unwrap_or(path);
+    let mut draft =
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o644)).tempfile_in(folder)?;
+    draft.write_all(bytes)?;
+    draft.persist(path).map(drop).map_err(|error| error.error)
+}
+
 /// For a build without CMake.
-pub fn describe_flags(prefix: &Path) -> String {
-    let folder = shell_path(&prefix.join(FOLDER));
+pub fn describe_flags(prefix: &Path, standard: u32) -> String {
+    let prefix = shell_path(prefix);
     format!(
-        "Without CMake, compile with -g1 @{folder}/gcc.flags or clang.flags, and link with @{folder}/link.flags\n"
+        "Without CMake (with Clang, take clang.flags):\n  \
+         compile with: -std=c++{standard} -g1 -isystem {prefix}/include @{prefix}/{FOLDER}/gcc.flags -DKOKKOSCOPE_POSE_AS_SYCL\n  \
+         link with:    -L{prefix}/lib -lkokkoscontainers -lkokkoscore -ldl @{prefix}/{FOLDER}/link.flags\n"
     )
 }

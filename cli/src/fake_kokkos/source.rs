@@ -1,6 +1,7 @@
 //! The user's Kokkos source folder, which is only read.
 
 use kokkoscope_report::{Error, Result};
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
@@ -47,16 +48,9 @@ impl Source {
         Ok(Self { folder: fs::canonicalize(given)?, version })
     }
 
-    pub fn cmake_options(&self) -> [&'static str; 7] {
-        [
-            if self.version < Version(5, 0) { "-DCMAKE_CXX_STANDARD=17" } else { "-DCMAKE_CXX_STANDARD=20" },
-            "-DCMAKE_BUILD_TYPE=Release",
-            "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG -w",
-            "-DCMAKE_INSTALL_LIBDIR=lib",
-            "-DCMAKE_INSTALL_MESSAGE=NEVER",
-            "-DCMAKE_POSITION_INDEPENDENT_CODE=ON",
-            "-DKokkos_ENABLE_SERIAL=ON",
-        ]
+    /// The oldest C++ that this Kokkos takes.
+    pub fn standard(&self) -> u32 {
+        if self.version < Version(5, 0) { 17 } else { 20 }
     }
 
     pub fn copy_to(&self, copy: &Path) -> Result<()> {
@@ -79,6 +73,17 @@ fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
         {
             copy_folder(&path, &copy)?;
         }
+    }
+    Ok(())
+}
+
+/// Hashes the names and bytes of all files in a folder.
+pub fn hash_folder(folder: &Path, hasher: &mut impl Hasher) -> io::Result<()> {
+    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.sort();
+    for path in paths {
+        path.file_name().hash(hasher);
+        if path.is_dir() { hash_folder(&path, hasher)? } else { fs::read(&path)?.hash(hasher) }
     }
     Ok(())
 }

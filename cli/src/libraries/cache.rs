@@ -8,29 +8,41 @@ use std::path::{Path, PathBuf};
 
 include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 
-/// The folder that holds them, or `None` if this build embeds none.
+const HINT: &str = "Set XDG_CACHE_HOME to a folder that you can write and that every node can read.";
+
+/// Our folder in the user's cache. It is made if it is missing.
+pub fn cache_folder() -> Result<PathBuf> {
+    let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let cache = cache.or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    let cache =
+        cache.ok_or_else(|| Error::new("there is no home folder to unpack the tools to").line(HINT))?;
+    let folder = cache.join("kokkoscope");
+    fs::create_dir_all(&folder).map_err(|error| cannot_unpack(&folder, &error))?;
+    Ok(folder)
+}
+
+/// The folder that holds the connectors, or `None` if this build embeds none.
 pub fn unpacked() -> Result<Option<PathBuf>> {
     if EMBEDDED.is_empty() {
         return Ok(None);
     }
-    let hint = "Set XDG_CACHE_HOME to a folder that you can write and that every node can read.";
-    let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache = cache.or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    let cache =
-        cache.ok_or_else(|| Error::new("there is no home folder to unpack the tools to").line(hint))?;
-    let folder = cache.join("kokkoscope").join(format!("{}-{FINGERPRINT}", env!("CARGO_PKG_VERSION")));
-    match unpack(EMBEDDED, &folder) {
-        Ok(()) => Ok(Some(folder)),
-        Err(error) => {
-            Err(Error::new(format_args!("cannot unpack the tools to {}: {error}", folder.display()))
-                .line(hint))
-        }
-    }
+    unpack_to_cache(EMBEDDED, &format!("{}-{FINGERPRINT}", env!("CARGO_PKG_VERSION"))).map(Some)
+}
+
+/// The name must change with the files.
+pub fn unpack_to_cache(files: &[(&str, &[u8])], name: &str) -> Result<PathBuf> {
+    let folder = cache_folder()?.join(name);
+    unpack(files, &folder).map_err(|error| cannot_unpack(&folder, &error))?;
+    Ok(folder)
+}
+
+fn cannot_unpack(folder: &Path, error: &io::Error) -> Error {
+    Error::new(format_args!("cannot unpack the tools to {}: {error}", folder.display())).line(HINT)
 }
 
 /// Any number of ranks may do this at once. A file appears whole, and a whole one is never
 /// replaced, since on NFS that would pull it from under the processes that have it loaded.
-pub fn unpack(files: &[(&str, &[u8])], folder: &Path) -> io::Result<()> {
+fn unpack(files: &[(&str, &[u8])], folder: &Path) -> io::Result<()> {
     for (name, bytes) in files {
         let path = folder.join(name);
         let is_whole = || path.metadata().ok().map(|metadata| metadata.len() == bytes.len() as u64);

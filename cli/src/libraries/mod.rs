@@ -3,6 +3,7 @@
 mod cache;
 mod describe;
 
+pub use cache::{cache_folder, unpack_to_cache};
 pub use describe::{ToolOption, describe};
 
 use kokkoscope_report::{Error, Result};

@@ -148,7 +148,7 @@ fn explain(stop: Stop, rivals: &[Rival; 2], side: usize) -> Result<ExitCode> {
         }
         Stop::NoProfile(launch) => {
             rivals[side].print_output()?;
-            summary::print(&launch, ExitStatus::from_raw(0), 1)?;
+            summary::print(&launch, ExitStatus::from_raw(0), 1, &mut summary::Outcome::default())?;
             Err(Error::new(format_args!("the {name} command left no profile")))
         }
     }

@@ -46,6 +46,17 @@ pub fn write_unique(folder: &Path, name: &str, content: &str) -> Result<()> {
     write().map(drop).map_err(|error| cannot_be_written(&path, &error))
 }
 
+/// Writes `STEM.ENDING`, or the first name with a number that is free.
+pub fn write_new(folder: &Path, stem: &str, ending: &str, content: &str) -> Result<PathBuf> {
+    let write = || {
+        let draft = draft(folder, |out| out.write_all(content.as_bytes()))?;
+        let path = create_new(folder, stem, ending)?;
+        draft.persist(&path)?;
+        Ok(path)
+    };
+    write().map_err(|error| cannot_be_written(&folder.join(format!("{stem}.{ending}")), &error))
+}
+
 /// The newest page is `STEM.html`, where scripts look for it, and an earlier page moves aside.
 /// If any other file has that name, the file stays and the page gets a number.
 pub fn write_page(

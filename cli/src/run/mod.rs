@@ -4,6 +4,7 @@ mod child;
 mod compare;
 mod files;
 mod folder;
+mod gate;
 mod launch;
 mod mark;
 mod no_profile;

@@ -6,7 +6,7 @@ use super::folder::Folder;
 use super::launch::{Launch, MarkPaths, fresh_name, launcher_with_peers};
 use super::mark::Mark;
 use super::signals::{self, Inherited};
-use super::{peers, program, summary};
+use super::{gate, peers, program, summary};
 use crate::arguments::RunOptions;
 use crate::streams::print_stderr;
 use kokkoscope_common::Launcher;
@@ -63,6 +63,10 @@ fn run_in(
     inherited: Inherited,
 ) -> Result<io::Result<ExitStatus>> {
     let mut command = program::with_tools(&options.command, &options.tools.tools, folder, inherited)?;
+    let is_gate = gate::is_asked_for(&options.tools.tools)?;
+    if is_gate {
+        gate::pass_on_suppressions(&mut command)?;
+    }
     child::end_with_us(&mut command);
     program::warn_of_replaced_tools(&command);
     let (turns, rewind) = (options.repeat, input_rewinder());
@@ -87,11 +91,13 @@ fn run_in(
         }
     };
     signals::allow_ctrl_c();
-    warn_of(summary::print(&launch, status, repeat.turn));
-    Ok(Ok(status))
+    let mut outcome = summary::Outcome::default();
+    warn_of(summary::print(&launch, status, repeat.turn, &mut outcome));
+    let can_judge = is_gate && !outcome.is_left_to_report;
+    Ok(Ok(if can_judge { gate::decide(&launch, &outcome, status) } else { status }))
 }
 
-/// Whatever happens to our files, the exit code stays the program's.
+/// A profile that cannot be written does not change the exit code.
 fn warn_of(outcome: Result<()>) {
     outcome.unwrap_or_else(|error| print_stderr(format_args!("kokkoscope: {error}\n")));
 }

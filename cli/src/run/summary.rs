@@ -18,21 +18,32 @@ use std::process::ExitStatus;
 
 const MOST_RUNS_LISTED: usize = 6;
 
+/// What a gate needs to know of a launch.
+#[derive(Default)]
+pub struct Outcome {
+    /// It has the findings of all runs of the launch.
+    pub report: Report,
+    /// A process has left no final results, or a damaged file.
+    pub is_incomplete: bool,
+    /// Other ranks may still be running.
+    pub is_left_to_report: bool,
+}
+
 /// `launch` is the last of so many `repeats`.
-pub fn print(launch: &Launch, status: ExitStatus, repeats: u32) -> Result<()> {
+pub fn print(launch: &Launch, status: ExitStatus, repeats: u32, outcome: &mut Outcome) -> Result<()> {
     // The program may have deleted the folder.
     let _ = fs::create_dir_all(&launch.folder);
     let mut screen = Screen::stderr();
     screen.blank();
-    let outcome = write(launch, status, &mut screen).and_then(|()| {
+    let written = write(launch, status, &mut screen, outcome).and_then(|()| {
         let has_baseline = repeats > 1 && status.success();
         if has_baseline { describe_baseline(launch, &mut screen) } else { Ok(()) }
     });
     print_stderr(screen.text());
-    outcome
+    written
 }
 
-fn write(launch: &Launch, status: ExitStatus, screen: &mut Screen) -> Result<()> {
+fn write(launch: &Launch, status: ExitStatus, screen: &mut Screen, outcome: &mut Outcome) -> Result<()> {
     // Only a tool makes this mark.
     let mark = Mark::read(&launch.marks.of_rank(0));
     let has_sanitizers_code = !status.success() && status.code() == Some(exit_code::of_sanitizer().into());
@@ -40,6 +51,7 @@ fn write(launch: &Launch, status: ExitStatus, screen: &mut Screen) -> Result<()>
     if launch.launcher.as_ref().is_some_and(|launcher| merged_size(launcher).is_none()) {
         warn_of_lost_results(own_unreported, status, has_sanitizers_code, screen);
         leave_to_report(launch, mark.is_some(), status, screen);
+        outcome.is_left_to_report = true;
         return Ok(());
     }
     // After a failure the launcher must hear of it at once, to end the other ranks.
@@ -48,14 +60,15 @@ fn write(launch: &Launch, status: ExitStatus, screen: &mut Screen) -> Result<()>
     let (was_loaded, unreported) =
         (mark.is_some() || peers.have_loaded(), own_unreported + peers.unreported());
     let has_errors = |inputs: &Inputs| {
-        launch.runs(inputs).into_iter().any(|it| read(inputs, it).is_ok_and(|it| it.has_sanitizer_errors()))
+        launch.runs(inputs).into_iter().any(|it| read(inputs, it).is_ok_and(|it| it.has_errors()))
     };
     let is_failed_by_sanitizer =
         unreported > 0 && has_sanitizers_code && inputs.as_ref().is_ok_and(has_errors);
     warn_of_lost_results(unreported, status, is_failed_by_sanitizer, screen);
     let inputs = inputs.or_else(|error| no_profile::check_for_room(&launch.folder).and(Err(error)))?;
+    outcome.is_incomplete = unreported > 0 || inputs.damaged.error().is_some();
     if let Some(number) = launch.longest_run(&inputs) {
-        return summarize(launch, &inputs, number, &peers, screen);
+        return summarize(launch, &inputs, number, &peers, screen, &mut outcome.report);
     }
     for warning in inputs.damaged.warnings() {
         screen.warning(&warning);
@@ -107,24 +120,29 @@ fn summarize(
     longest: usize,
     peers: &Peers,
     screen: &mut Screen,
+    report: &mut Report,
 ) -> Result<()> {
-    let (ours, mut report) = (launch.runs(inputs), read(inputs, longest)?);
-    let mut other_runs = Vec::new();
-    for &number in ours.iter().filter(|&&number| number != longest) {
+    let (ours, mut other_runs) = (launch.runs(inputs), Vec::new());
+    let has_profile = inputs.runs[longest - 1].has_profiles();
+    // Findings alone are listed in the order in which their programs ran, as `report` lists them.
+    let first = if has_profile { longest } else { ours[0] };
+    let mut joined = read(inputs, first)?;
+    for &number in ours.iter().filter(|&&number| number != first) {
         let other = read(inputs, number)?;
-        other_runs.push((
-            other.has_alarms(),
-            format!("--run {number}: {}", text::one_line(&Analysis::new(&other))),
-        ));
-        report.add_findings_of(other);
+        if has_profile {
+            let line = format!("--run {number}: {}", text::one_line(&Analysis::new(&other)));
+            other_runs.push((other.alarms().next().is_some(), line));
+        }
+        joined.add_findings_of(other);
     }
-    if let runs @ 2.. = ours.len() {
-        let findings = if report.has_findings() { ", with the findings of them all" } else { "" };
-        report
+    if let (runs @ 2.., true) = (ours.len(), has_profile) {
+        let findings = if joined.alarms().next().is_some() { ", with the findings of them all" } else { "" };
+        joined
             .notes
             .push(format!("The command made {runs} separate Kokkos runs. This is the longest{findings}."));
     }
-    let analysis = Analysis::new(&report);
+    *report = joined;
+    let analysis = Analysis::new(report);
     text::write_summary(&analysis, screen);
     screen.blank();
     if !other_runs.is_empty() {
@@ -148,7 +166,7 @@ fn read(inputs: &Inputs, number: usize) -> Result<Report> {
 }
 
 fn point_to_reports(launch: &Launch, inputs: &Inputs, number: usize, screen: &mut Screen) {
-    let choice = (inputs.runs.len() > 1).then(|| format!("--run {number} "));
+    let choice = (inputs.runs.len() > 1 && !inputs.has_only_findings()).then(|| format!("--run {number} "));
     let run = choice.unwrap_or_default() + &shell_path(&launch.folder);
     match inputs.timelines(Selection::Number(number)).as_deref() {
         Ok([timeline]) => {

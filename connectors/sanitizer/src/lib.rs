@@ -11,6 +11,7 @@ mod accesses;
 mod atomics;
 mod backend;
 mod ending;
+mod halt;
 mod processor;
 mod reporter;
 mod requests;

@@ -1,14 +1,15 @@
 //! Prints each error when it is found, and keeps the file of findings up to date if a tool has asked for one.
 
+use crate::halt::{self, HALT_ON_ERROR};
 use kokkoscope_common::boundary::on_own_stack;
 use kokkoscope_common::clock::Clock;
 use kokkoscope_common::settings::QUIET;
 use kokkoscope_common::{Output, lock, warnings};
-use kokkoscope_findings::{File, Format, Severity, Shortlist, text};
+use kokkoscope_findings::{File, Format, Severity, text};
 use kokkoscope_profile::Run;
 use kokkoscope_sanitizer::Engine;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 pub const NAME: &str = "sanitizer";
 const MOST_PRINTED: usize = 50;
@@ -21,6 +22,9 @@ pub struct Reporter {
     printed: AtomicUsize,
     /// The process that has found an error, which a child of `vfork` must not take for itself.
     process_with_errors: AtomicU32,
+    /// Once Kokkos has finalized, the file is whole, however the process ends.
+    is_finalized: AtomicBool,
+    halts: bool,
 }
 
 pub fn print(line: &str) {
@@ -32,8 +36,23 @@ impl Reporter {
         let (output, clock) = (Output::from_environment(NAME), Clock::start());
         kokkoscope_mpi::world::ask();
         let run = Run::of_this_process(output.launcher(), clock.start_unix_ns);
-        let (formats, printed, process_with_errors) = Default::default();
-        Self { output, clock, run, formats, printed, process_with_errors }
+        let (formats, printed, process_with_errors, is_finalized) = Default::default();
+        Self {
+            output,
+            clock,
+            run,
+            formats,
+            printed,
+            process_with_errors,
+            is_finalized,
+            halts: HALT_ON_ERROR.is_on(),
+        }
+    }
+
+    /// An error in the set-up fails the process as one in the program does.
+    pub fn fail_later(&self, why: &str) {
+        self.process_with_errors.store(std::process::id(), Relaxed);
+        print(&format!("error: {why}"));
     }
 
     pub fn has_errors(&self) -> bool {
@@ -47,7 +66,12 @@ impl Reporter {
     /// The file is there from now on, so that a process that dies leaves a trace.
     pub fn keep_file(&self, engine: &Engine, format: Format) {
         lock(&self.formats).push(format);
-        self.save(engine, Some("an early end"));
+        self.save(engine);
+    }
+
+    pub fn note_finalized(&self, engine: &Engine) {
+        self.is_finalized.store(true, Relaxed);
+        on_own_stack(|| self.save(engine));
     }
 
     #[inline]
@@ -63,8 +87,11 @@ impl Reporter {
                     let _ = self.output.print_stderr(text::finding(&self.name(), error));
                 }
             }
-            self.save(engine, Some("an early end"));
+            self.save(engine);
         });
+        if let Some(error) = errors.first().filter(|_| self.halts) {
+            halt::after(error);
+        }
     }
 
     /// The ranks' lines are interleaved, so each names its own.
@@ -83,7 +110,8 @@ impl Reporter {
         file
     }
 
-    fn save(&self, engine: &Engine, partial: Option<&str>) {
+    fn save(&self, engine: &Engine) {
+        let partial = (!self.is_finalized.load(Relaxed)).then_some("an early end");
         for &format in lock(&self.formats).iter().filter(|_| !self.is_forked_child()) {
             if let Err(error) = self.file(engine, format, partial).write(&self.output) {
                 warnings::warn_of(&error);
@@ -93,19 +121,20 @@ impl Reporter {
 
     /// Prints the warnings and the count. A clean run gets one line, on one rank.
     pub fn finish(&self, engine: &Engine) {
-        self.save(engine, None);
+        self.note_finalized(engine);
         let has_advice = lock(&self.formats).contains(&Format::DualView) && !self.is_forked_child();
         let file = self.file(engine, if has_advice { Format::DualView } else { Format::Sanitizer }, None);
         let is_silent = QUIET.is_on() || file.rank != 0 || self.is_forked_child();
-        if file.list.findings.is_empty() && is_silent && !has_advice {
+        let (alarms, _) = file.list.alarms_and_advice();
+        if alarms.is_empty() && is_silent && (QUIET.is_on() || !has_advice) {
             return;
         }
         let (name, errors) = (self.name(), file.list.count(Severity::Error) as usize);
-        let others = Shortlist { findings: file.list.findings[errors..].to_vec(), ..Shortlist::default() };
-        let mut report = text::findings(&name, &others);
+        let mut report = text::findings(&name, &alarms[errors..]);
         if has_advice {
             report += &text::transfers(&name, &file);
         }
+        report += &text::unused_suppressions(&name, &file);
         let mut last =
             format!("{} in {}", text::errors_and_warnings(&file.list), text::counted(file.kernels, "kernel"));
         let folded: usize = file.list.findings.iter().map(|it| it.consequences.len()).sum();

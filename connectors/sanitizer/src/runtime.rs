@@ -1,5 +1,6 @@
 //! Starts the sanitizer, and takes each thread into it.
 
+use crate::halt;
 use crate::processor::Armed;
 use crate::reporter::Reporter;
 use kokkoscope_common::boundary::{Library, enter, stop_panics};
@@ -69,8 +70,14 @@ pub fn start() -> Result<(), &'static str> {
     // Libraries that are loaded later must find this copy, and not the one that is loaded as a tool.
     let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_GLOBAL | libc::RTLD_NODELETE;
     process::own_library().map(|path| Library::open(&path, flags));
-    let sanitizer = Sanitizer::new(Engine::new(Suppressions::from_settings(), checks_all));
-    RUNTIME.get_or_init(|| Runtime { sanitizer, reporter: Reporter::new() });
+    let (suppressions, reporter) = (Suppressions::from_settings(), Reporter::new());
+    if let Some(error) = &suppressions.error {
+        reporter.fail_later(error);
+    }
+    RUNTIME.get_or_init(|| Runtime {
+        sanitizer: Sanitizer::new(Engine::new(suppressions, checks_all)),
+        reporter,
+    });
     Ok(())
 }
 
@@ -97,6 +104,9 @@ fn locked<R>(is_event: bool, work: impl FnOnce(&mut Engine, &mut Thread) -> R) -
             let result = work(engine, thread);
             Armed::with(|armed| armed.follow(thread));
             reporter.tell_news(engine);
+            if is_event && halt::is_due() {
+                halt::abort();
+            }
             result
         })
     })
@@ -138,6 +148,9 @@ pub fn within_launch<R>(work: impl FnOnce(&Sanitizer, &mut Thread) -> R) -> Opti
 
 #[inline(always)]
 pub fn access(access: &Access) {
+    if halt::is_due() {
+        halt::at_access(access.agent);
+    }
     if with_thread(
         #[inline(always)]
         |runtime, thread| runtime.sanitizer.take(thread, access),

@@ -1,16 +1,17 @@
 //! The library as a Kokkos tool, for `kokkoscope run`. It sees to it that each process leaves a file.
 
+use crate::halt::HALT_ON_ERROR;
 use crate::reporter::NAME;
 use crate::runtime::{self, SANITIZE};
 use kokkoscope_common::clock::Clock;
 use kokkoscope_common::{Event, KernelId, Occasion, Output, Setting, Startup, Tool, export_tool};
-use kokkoscope_findings::sanitizer::{Unchecked, hand_over};
+use kokkoscope_findings::sanitizer::{Unchecked, hand_over, pass_on_report};
 use kokkoscope_findings::{File, Format, exit_code, suppressions, text};
 use kokkoscope_profile::Run;
 use std::ffi::c_int;
 
 const NOT_ON_FAKE_GPU: &str =
-    "the program does not run on the fake GPU; build it against the Kokkos of `kokkoscope fake-kokkos`";
+    "the program does not run on the fake GPU; configure it with `kokkoscope cmake`";
 
 /// `None` where the program checks itself.
 struct Witness(Option<(Unchecked, Clock)>);
@@ -19,7 +20,7 @@ impl Tool for Witness {
     const NAME: &str = NAME;
     const ABOUT: &str = "Gathers the findings of a program that checks itself on the fake GPU.";
     const SETTINGS: &[Setting] =
-        &[SANITIZE, suppressions::FILE, exit_code::EXIT_CODE, kokkoscope_profile::JOB];
+        &[SANITIZE, HALT_ON_ERROR, suppressions::FILE, exit_code::EXIT_CODE, kokkoscope_profile::JOB];
 
     fn start(_: &Startup) -> Self {
         kokkoscope_mpi::world::ask();
@@ -34,7 +35,10 @@ impl Tool for Witness {
     }
 
     fn report(&self, out: &Output) -> std::io::Result<()> {
-        let Some((unchecked, clock)) = &self.0 else { return Ok(()) };
+        let Some((unchecked, clock)) = &self.0 else {
+            pass_on_report(out.occasion());
+            return Ok(());
+        };
         let why = unchecked.why().unwrap_or(NOT_ON_FAKE_GPU);
         if out.rank() == 0 && out.occasion() != Occasion::Snapshot {
             let _ = out.print_stderr(text::line(NAME, &format!("nothing was checked: {why}")));
@@ -54,4 +58,14 @@ extern "C" fn kokkoscope_sanitizer_report_v1(format: c_int) -> bool {
         return false;
     };
     runtime::with_engine(|engine, _| runtime.reporter.keep_file(engine, format)).is_some()
+}
+
+/// What `pass_on_report` calls.
+#[unsafe(no_mangle)]
+extern "C" fn kokkoscope_sanitizer_finalized_v1() {
+    if let Some(runtime) = runtime::running() {
+        // The verdicts that are due come first.
+        runtime::with_event(|_, _| ());
+        runtime::with_engine(|engine, _| runtime.reporter.note_finalized(engine));
+    }
 }

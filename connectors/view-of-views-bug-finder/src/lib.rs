@@ -58,20 +58,21 @@ impl Finder {
     fn check(&self, offence: Offence<'_>) {
         let Some(kernel) = self.running_kernel() else { return };
         on_own_stack(|| {
-            let finding = offence.inside(Label::new(&kernel));
-            let Some(mut finding) = finding.filter(|it| !self.suppressions.hide(&it.rule, &it.label)) else {
-                return;
-            };
+            let Some(mut finding) = offence.inside(Label::new(&kernel)) else { return };
             let mut told = lock(&self.told);
-            if told.len() == MOST_FINDINGS || !told.insert(kernel) {
+            if told.len() == MOST_FINDINGS || told.contains(&kernel) {
                 return warnings::count("findings after the first of a kernel are not shown");
             }
-            finding.places.push(Location::new(
-                offence.role(),
-                Some(&kokkoscope_callsite::Stack::here()),
-                None,
-                None,
-            ));
+            // The line that hides a whole kernel spares the unwinding.
+            if self.suppressions.hide_all(&finding.rule, &finding.label) {
+                return;
+            }
+            let stack = kokkoscope_callsite::Stack::here();
+            finding.places.push(Location::new(offence.role(), Some(&stack), None, None));
+            if self.suppressions.hide(&mut finding) {
+                return;
+            }
+            told.insert(kernel);
             let _ = self.output.print_stderr(text::finding(Self::NAME, &finding));
         });
     }
@@ -90,7 +91,7 @@ impl Tool for Finder {
         Self {
             frames: Frames::new(|_| Launches),
             output: startup.output.clone(),
-            suppressions: Suppressions::from_settings(),
+            suppressions: Suppressions::from_settings_with_warning(),
             told: Mutex::default(),
             openmp_level,
         }

@@ -9,7 +9,7 @@ use std::ffi::{c_int, c_void};
 pub const EXIT_CODE: Setting = Setting::new(
     "KOKKOSCOPE_DUALVIEW_EXIT_CODE",
     "0 to 255",
-    "Exit with this code, in place of 0, if an error was found (default: 66 under the sanitizer, else 0).",
+    "Exit with this code, in place of 0, if an error was found (default: 66 under the sanitizer or `kokkoscope run`, else 0).",
 );
 
 /// What a program exits with, in place of 0, when the sanitizer has found an error.

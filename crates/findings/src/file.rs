@@ -1,7 +1,7 @@
 //! The file in which a process leaves its findings.
 
 use crate::shortlist::is_zero;
-use crate::{Cost, Shortlist};
+use crate::{Cost, Shortlist, origin};
 use kokkoscope_common::Output;
 use kokkoscope_profile::Run;
 use kokkoscope_profile::formats::{ReadError, Version, versioned};
@@ -25,6 +25,9 @@ pub struct File {
     /// The process that wrote it. Files of earlier releases do not say.
     pub run: Option<Run>,
     pub rank: u32,
+    /// The test or command that the process belongs to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
     pub partial: Option<String>,
     /// Whether plain reads and writes were watched.
     #[serde(default)]
@@ -41,6 +44,12 @@ pub struct File {
     pub nothing_checked: Option<String>,
     #[serde(default)]
     pub suppressed: u64,
+    /// The lines of the suppressions file that hid nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unused_suppressions: Vec<String>,
+    /// What is wrong with that file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suppressions_error: Option<String>,
     #[serde(flatten)]
     pub list: Shortlist,
     #[serde(default)]
@@ -96,6 +105,7 @@ impl File {
             version: Version::NEWEST,
             rank: run.ranks.first(),
             run: Some(run),
+            origin: Some(origin::of_this_process()),
             partial: None,
             guard: false,
             events: 0,
@@ -103,6 +113,8 @@ impl File {
             kernels_sampled: 0,
             nothing_checked: None,
             suppressed: 0,
+            unused_suppressions: Vec::new(),
+            suppressions_error: None,
             list: Shortlist::default(),
             views: Vec::new(),
         }

@@ -3,6 +3,7 @@
 use crate::Location;
 use kokkoscope_profile::RankSet;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// The rules of all checkers, as reports and suppressions name them.
 pub const RULES: [&str; 18] = [
@@ -45,6 +46,12 @@ pub struct Finding {
     /// Other findings that probably go away with this one's fix.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub consequences: Vec<Finding>,
+    /// The lines of a suppressions file that hide it, without its consequences.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suppressions: Vec<String>,
+    /// The tests and commands that made it. Only where the files of several programs are joined.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub origins: BTreeSet<String>,
     /// Only where the files of several ranks are joined.
     #[serde(default, skip_serializing_if = "RankSet::is_empty")]
     pub ranks: RankSet,
@@ -96,8 +103,26 @@ impl Finding {
             places,
             cost: None,
             consequences: Vec::new(),
+            suppressions: Vec::new(),
+            origins: BTreeSet::new(),
             ranks: RankSet::default(),
         }
+    }
+
+    /// The one or two places that are at fault. The others only tell where the view came from and went.
+    pub fn accesses(&self) -> impl Iterator<Item = &Location> {
+        self.places
+            .iter()
+            .take(2)
+            .enumerate()
+            .filter(|(at, it)| *at == 0 || it.role != "allocated")
+            .map(|(_, it)| it)
+    }
+
+    /// The lines that hide it and its consequences.
+    pub fn all_suppressions(&self) -> Vec<&str> {
+        let (all, mut seen) = ([self].into_iter().chain(&self.consequences), BTreeSet::new());
+        all.flat_map(|it| &it.suppressions).map(String::as_str).filter(|&line| seen.insert(line)).collect()
     }
 
     /// `stale-read of "x"(3, 2)`, or `launch-limit in kernel "k"`.

@@ -4,10 +4,9 @@ use crate::sanitizer::NOT_CHECKED;
 use crate::shortlist::is_zero;
 use crate::{File, Finding, Format, Location, Severity, Shortlist, Subject};
 use hashbrown::HashMap;
-use kokkoscope_callsite::Code;
 use kokkoscope_profile::RankSet;
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What the processes of a run or a command have found, the errors first.
 #[derive(Debug, Serialize)]
@@ -26,6 +25,14 @@ pub struct Joined {
     /// By the reason, how many processes the sanitizer should have checked and did not.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub not_checked: BTreeMap<String, u64>,
+    /// The lines of the suppressions file that hid nothing in any process.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unused_suppressions: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suppressions_error: Option<String>,
+    /// What is known of each test or command.
+    #[serde(skip)]
+    pub origins: BTreeMap<String, Coverage>,
     #[serde(flatten)]
     pub list: Shortlist,
     #[serde(skip)]
@@ -35,6 +42,16 @@ pub struct Joined {
     /// Several files were of one rank.
     #[serde(skip)]
     pub mixes_runs: bool,
+}
+
+/// How far the processes of one test or command were checked.
+#[derive(Clone, Debug, Default)]
+pub struct Coverage {
+    pub has_kernels: bool,
+    /// A process did not reach its final report.
+    pub is_partial: bool,
+    /// Why the sanitizer did not check a process.
+    pub not_checked: Option<String>,
 }
 
 impl Joined {
@@ -61,19 +78,27 @@ impl Joined {
         let left_out = own.advice_left_out.saturating_add(other.list.advice_left_out);
         let sum = self.sum(&other);
         for list in [own, other.list] {
-            findings
-                .add(list.findings, |it| it.places.first().is_some_and(|place| place.code.line.is_some()));
+            findings.add(list.findings, has_line);
         }
         Self { list: findings.into_shortlist(left_out), ..sum }
     }
 
     fn of_file(mut file: File) -> Self {
         let ranks = RankSet::one(file.rank);
-        file.list.findings.iter_mut().for_each(|finding| finding.ranks = ranks.clone());
+        let origin = file.origin.take().or(file.run.as_ref().map(|run| run.program.clone()));
+        for finding in &mut file.list.findings {
+            (finding.ranks, finding.origins) = (ranks.clone(), BTreeSet::from_iter(origin.clone()));
+        }
         // A program without a DualView is no gap in what the DualView checker was asked for.
         let gap =
             file.nothing_checked.clone().filter(|why| file.format == Format::Sanitizer || why == NOT_CHECKED);
+        let coverage = Coverage {
+            has_kernels: file.kernels > 0,
+            is_partial: file.partial.is_some(),
+            not_checked: gap.clone(),
+        };
         Self {
+            origins: [(origin.unwrap_or_else(|| "a process".into()), coverage)].into(),
             is_of_sanitizer: file.is_of_sanitizer(),
             events: file.events,
             kernels: file.kernels,
@@ -83,6 +108,8 @@ impl Joined {
             guard: file.guard,
             nothing_checked: file.nothing_checked,
             not_checked: gap.map(|why| (why, 1)).into_iter().collect(),
+            unused_suppressions: file.unused_suppressions,
+            suppressions_error: file.suppressions_error,
             list: file.list,
             ranks,
             mixes_runs: false,
@@ -101,6 +128,15 @@ impl Joined {
         for (why, processes) in &other.not_checked {
             *self.not_checked.entry(why.clone()).or_default() += processes;
         }
+        let unused = hashbrown::HashSet::<_>::from_iter(&other.unused_suppressions);
+        self.unused_suppressions.retain(|line| unused.contains(line));
+        self.suppressions_error = self.suppressions_error.or(other.suppressions_error.clone());
+        for (origin, theirs) in &other.origins {
+            let own = self.origins.entry(origin.clone()).or_default();
+            own.has_kernels |= theirs.has_kernels;
+            own.is_partial |= theirs.is_partial;
+            own.not_checked = own.not_checked.take().or(theirs.not_checked.clone());
+        }
         self.is_of_sanitizer |= other.is_of_sanitizer;
         self.ranks.add(&other.ranks);
         self.mixes_runs |= other.mixes_runs;
@@ -108,26 +144,41 @@ impl Joined {
     }
 }
 
-/// What two processes agree on if they have the same bug. Their sentences and indices differ.
+/// What two processes agree on if they have the same bug. Their sentences and indices differ, and two tests
+/// may reach one faulty line with views of their own.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
     rule: String,
     severity: Severity,
     subject: Subject,
-    label: String,
-    /// A place without code is known by its kernel and region.
-    places: Vec<(Code, Option<[Option<String>; 2]>)>,
+    /// Only where no line tells findings apart.
+    label: Option<String>,
+    accesses: BTreeSet<Access>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Access {
+    Line(Option<String>, u32),
+    Address(Option<String>),
+    KernelAndRegion(Option<String>, Option<String>),
 }
 
 impl Key {
     fn of(finding: &Finding) -> Self {
-        let place = |it: &Location| {
-            (it.code.clone(), (!it.has_code()).then(|| [it.kernel.clone(), it.region.clone()]))
+        let access = |it: &Location| match it.code.line {
+            Some(line) => Access::Line(it.code.file.clone(), line),
+            None if it.has_code() => Access::Address(it.code.address.clone()),
+            None => Access::KernelAndRegion(it.kernel.clone(), it.region.clone()),
         };
-        let Finding { rule, severity, subject, label, places, .. } = finding;
-        let places = places.iter().map(place).collect();
-        Self { rule: rule.clone(), severity: *severity, subject: *subject, label: label.clone(), places }
+        let Finding { rule, severity, subject, label, .. } = finding;
+        let label = (!has_line(finding) || *severity == Severity::Advice).then(|| label.clone());
+        let accesses = finding.accesses().map(access).collect();
+        Self { rule: rule.clone(), severity: *severity, subject: *subject, label, accesses }
     }
+}
+
+fn has_line(finding: &Finding) -> bool {
+    finding.places.first().is_some_and(|place| place.code.line.is_some())
 }
 
 /// Findings in the order of their first occurrence, each with its consequences.
@@ -164,7 +215,31 @@ impl Entries {
         self.all.into_iter().map(whole).collect()
     }
 
-    fn into_shortlist(self, left_out_before: u64) -> Shortlist {
+    /// What one process found by itself goes under the cause that another has found for it.
+    fn fold_known_consequences(&mut self) {
+        let mut cause_of = HashMap::new();
+        for (at, (_, consequences)) in self.all.iter().enumerate() {
+            cause_of.extend(consequences.positions.keys().map(|(key, _)| (key.clone(), at)));
+        }
+        let mut is_folded = vec![false; self.all.len()];
+        for (at, is_folded) in is_folded.iter_mut().enumerate() {
+            let (finding, consequences) = &self.all[at];
+            let Some(&cause) = cause_of.get(&Key::of(finding)).filter(|_| consequences.all.is_empty()) else {
+                continue;
+            };
+            let finding = finding.clone();
+            let (cause, consequences) = &mut self.all[cause];
+            cause.origins.extend(finding.origins.iter().cloned());
+            cause.ranks.add(&finding.ranks);
+            consequences.add(vec![finding], |_| true);
+            *is_folded = true;
+        }
+        let mut is_folded = is_folded.into_iter();
+        self.all.retain(|_| is_folded.next() != Some(true));
+    }
+
+    fn into_shortlist(mut self, left_out_before: u64) -> Shortlist {
+        self.fold_known_consequences();
         let list = Shortlist::of(self.into_findings(), 0);
         Shortlist { advice_left_out: list.advice_left_out.saturating_add(left_out_before), ..list }
     }
@@ -173,6 +248,12 @@ impl Entries {
 fn count_again(first: &mut Finding, again: &Finding) {
     first.count = first.count.saturating_add(again.count);
     first.ranks.add(&again.ranks);
+    first.origins.extend(again.origins.iter().cloned());
+    for line in &again.suppressions {
+        if !first.suppressions.contains(line) {
+            first.suppressions.push(line.clone());
+        }
+    }
     if let Some((sum, cost)) = first.cost.as_mut().zip(again.cost) {
         sum.syncs = sum.syncs.saturating_add(cost.syncs);
         sum.bytes = sum.bytes.saturating_add(cost.bytes);

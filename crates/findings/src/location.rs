@@ -1,5 +1,6 @@
 //! A place in the program, with its callers and its part in a finding.
 
+use crate::project;
 use kokkoscope_callsite::{Code, Stack};
 use serde::{Deserialize, Serialize};
 
@@ -16,16 +17,23 @@ pub struct Location {
     #[serde(flatten)]
     pub code: Code,
     pub callers: Vec<Code>,
+    /// The folder to which descriptions of files are relative.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
 }
 
 impl Location {
     /// This is slow, since it reads debug information.
     pub fn new(role: &str, stack: Option<&Stack>, kernel: Option<String>, region: Option<String>) -> Self {
         let mut callers = stack.map(Stack::application_code).unwrap_or_default();
+        for caller in &mut callers {
+            caller.file = caller.file.take().map(project::real_path);
+        }
         let code = if callers.is_empty() { Code::default() } else { callers.remove(0) };
         // Where the program has lines, a frame without one is a library's, such as a test framework.
         callers.retain(|caller| caller.line.is_some() || code.line.is_none());
-        Self { role: role.into(), region, kernel, code, callers, ..Self::default() }.described()
+        let project = code.file.as_ref().and(project::root()).map(|it| it.to_string_lossy().into_owned());
+        Self { role: role.into(), region, kernel, code, callers, project, ..Self::default() }.described()
     }
 
     /// Adds the kernels around a place that is outside any kernel.
@@ -37,12 +45,22 @@ impl Location {
         self.code != Code::default()
     }
 
+    pub fn file_in_project(&self) -> Option<&str> {
+        self.code.file.as_deref().map(|file| project::relative(file, self.project.as_deref()))
+    }
+
+    /// `at src/main.cpp:12, in solve`, for its own code or that of a caller.
+    pub fn describe(&self, code: &Code) -> String {
+        let file = code.file.as_deref().map(|file| project::relative(file, self.project.as_deref()).into());
+        Code { file, ..code.clone() }.description()
+    }
+
     fn described(self) -> Self {
         let quoted =
             |words: &str, name: &Option<String>| name.as_ref().map(|name| format!("{words} \"{name}\""));
         let is_nowhere = !self.has_code() && self.region.is_none();
         let parts = [
-            self.has_code().then(|| self.code.description()),
+            self.has_code().then(|| self.describe(&self.code)),
             quoted("in kernel", &self.kernel),
             quoted("in region", &self.region),
             is_nowhere.then(|| "outside any region".into()),

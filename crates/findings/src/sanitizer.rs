@@ -2,7 +2,7 @@
 
 use crate::Format;
 use kokkoscope_common::boundary::with_loaded;
-use kokkoscope_common::{Backend, DeviceId, Event};
+use kokkoscope_common::{Backend, DeviceId, Event, Occasion};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -22,13 +22,27 @@ pub fn hand_over(format: Format) -> bool {
         Format::Sanitizer => 0,
         Format::DualView => 1,
     };
-    // Every library is asked, since a tool's own copy of the sanitizer may be loaded beside the program's.
-    let mut reports = Vec::new();
-    with_loaded(|all| {
-        reports.extend(all.iter().filter_map(|it| it.function("kokkoscope_sanitizer_report_v1")))
-    });
+    let mut reports = in_every_library("kokkoscope_sanitizer_report_v1").into_iter();
     // SAFETY: the version in the function's name fixes its type.
-    reports.into_iter().any(|report| unsafe { std::mem::transmute::<*mut c_void, Report>(report) }(number))
+    reports.any(|report| unsafe { std::mem::transmute::<*mut c_void, Report>(report) }(number))
+}
+
+/// Tells the sanitizer when Kokkos finalizes, which only a tool hears of.
+#[allow(unsafe_code)]
+pub fn pass_on_report(occasion: Occasion) {
+    if occasion == Occasion::Finalize {
+        for finalized in in_every_library("kokkoscope_sanitizer_finalized_v1") {
+            // SAFETY: the version in the function's name fixes its type.
+            unsafe { std::mem::transmute::<*mut c_void, extern "C" fn()>(finalized)() };
+        }
+    }
+}
+
+/// A tool's own copy of the sanitizer may be loaded beside the program's.
+fn in_every_library(function: &str) -> Vec<*mut c_void> {
+    let mut found = Vec::new();
+    with_loaded(|all| found.extend(all.iter().filter_map(|it| it.function(function))));
+    found
 }
 
 /// Learns from the events that a program runs on the fake GPU. Use it where [`hand_over`] has failed.

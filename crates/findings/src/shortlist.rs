@@ -36,6 +36,11 @@ impl Shortlist {
         Self { advice_left_out: (all - findings.len()) as u64, findings }
     }
 
+    /// The errors and warnings, and the advice that follows them.
+    pub fn alarms_and_advice(&self) -> (&[Finding], &[Finding]) {
+        self.findings.split_at(self.findings.partition_point(|it| it.severity != Severity::Advice))
+    }
+
     pub fn count(&self, severity: Severity) -> u64 {
         self.findings.iter().filter(|finding| finding.severity == severity).count() as u64
     }

@@ -1,6 +1,7 @@
 //! The short report for a terminal. The JSON file has what it leaves out.
 
-use crate::{Cost, File, Finding, Severity, Shortlist, Syncs};
+use crate::{Cost, File, Finding, Severity, Shortlist, Syncs, origin};
+use kokkoscope_common::settings::QUIET;
 use kokkoscope_common::text::printable;
 use std::collections::BTreeMap;
 
@@ -8,6 +9,8 @@ const MAX_FINDINGS: usize = 20;
 const MAX_VIEWS: usize = 10;
 const MAX_REGIONS: usize = 3;
 const MAX_LABELS: usize = 8;
+const MAX_ORIGINS: usize = 5;
+const MAX_SUPPRESSIONS: usize = 4;
 
 /// `KokkosP: TOOL: TEXT` as one line.
 pub fn line(tool: &str, text: &str) -> String {
@@ -15,9 +18,17 @@ pub fn line(tool: &str, text: &str) -> String {
 }
 
 /// The first findings of a list, and how many more there are.
-pub fn findings(tool: &str, list: &Shortlist) -> String {
-    let shown: String = list.findings.iter().take(MAX_FINDINGS).map(|it| finding(tool, it)).collect();
-    shown + &join(more(list.findings.len(), MAX_FINDINGS, "findings"))
+pub fn findings(tool: &str, list: &[Finding]) -> String {
+    let shown: String = list.iter().take(MAX_FINDINGS).map(|it| finding(tool, it)).collect();
+    shown + &join(more(list.len(), MAX_FINDINGS, "findings"))
+}
+
+/// The lines of the suppressions file that hid nothing. One test or rank cannot tell, since another may need them.
+pub fn unused_suppressions(tool: &str, file: &File) -> String {
+    let is_alone = origin::test_name().is_none() && file.run.as_ref().is_none_or(|run| run.size <= Some(1));
+    let lines =
+        file.unused_suppressions.iter().filter(|_| is_alone && !QUIET.is_on() && file.partial.is_none());
+    join(lines.map(|line| prefixed(tool, &format!("unused suppression: {line}"))))
 }
 
 /// `1 error, 0 warnings`
@@ -34,11 +45,16 @@ pub fn sampled(kernels: u64) -> String {
     format!("{} not fully checked for races; KOKKOSCOPE_SANITIZE=all checks all", counted(kernels, "kernel"))
 }
 
-/// How much advice was left out, the table of syncs, and the views that were not checked.
+/// The advice, the table of syncs, and the views that were not checked.
+/// Under `kokkoscope run`, a clean run leaves the first two to the report.
 pub fn transfers(tool: &str, file: &File) -> String {
+    let (alarms, advice) = file.list.alarms_and_advice();
+    if alarms.is_empty() && QUIET.is_on() {
+        return join(limits(tool, file));
+    }
     let count = file.list.advice_left_out;
     let left_out = (count > 0).then(|| format!("    smaller items of advice that were left out: {count}"));
-    join(left_out.into_iter().chain(table(tool, file)).chain(limits(tool, file)))
+    findings(tool, advice) + &join(left_out.into_iter().chain(table(tool, file)).chain(limits(tool, file)))
 }
 
 fn prefixed(tool: &str, text: &str) -> String {
@@ -76,33 +92,58 @@ fn limits(tool: &str, file: &File) -> Vec<String> {
             labels.entry(reason).or_default().push(format!("\"{}\"", view.label));
         }
     }
-    let line = |(reason, labels): (_, Vec<_>)| {
-        let shown = labels[..labels.len().min(MAX_LABELS)].join(", ");
-        let rest = labels.len().checked_sub(MAX_LABELS + 1).map(|rest| format!(" and {} more", rest + 1));
-        prefixed(tool, &format!("{reason}: {shown}{}", rest.unwrap_or_default()))
-    };
+    let line = |(reason, labels)| prefixed(tool, &format!("{reason}: {}", some_of(&labels, MAX_LABELS)));
     labels.into_iter().map(line).collect()
 }
 
 pub fn finding(tool: &str, entry: &Finding) -> String {
-    let Finding { message, fix, .. } = entry;
-    let severity = entry.severity.name();
+    join(
+        [prefixed(tool, &title(entry))]
+            .into_iter()
+            .chain(details(entry).iter().map(|it| format!("    {it}"))),
+    )
+}
+
+/// `error: race of "x"(3) (2 times)`
+pub fn title(entry: &Finding) -> String {
     let times = if entry.count == 1 { String::new() } else { format!(" ({} times)", entry.count) };
-    let mut lines =
-        vec![prefixed(tool, &format!("{severity}: {}{times}", entry.heading())), format!("    {message}")];
+    inert(&format!("{}: {}{times}", entry.severity.name(), entry.heading()))
+}
+
+/// The lines below the title. Each starts with words of ours, so that no label can pass for a command to a CI system.
+pub fn details(entry: &Finding) -> Vec<String> {
+    let mut lines = vec![entry.message.clone()];
     for place in &entry.places {
-        lines.push(format!("    {}: {}", place.role, place.description));
-        lines.extend(place.callers.iter().map(|caller| format!("        called {}", caller.description())));
+        lines.push(format!("{}: {}", place.role, place.description));
+        lines.extend(place.callers.iter().map(|caller| format!("    called {}", place.describe(caller))));
     }
-    lines.push(format!("    fix: {fix}"));
+    lines.push(format!("fix: {}", entry.fix));
     let consequences = entry.consequence_lines();
-    lines.extend((!consequences.is_empty()).then(|| "    probably from the same cause:".into()));
-    lines.extend(consequences.iter().map(|line| format!("        {line}")));
-    join(lines)
+    lines.extend((!consequences.is_empty()).then(|| "probably from the same cause:".into()));
+    lines.extend(consequences.iter().map(|line| format!("    {line}")));
+    if !entry.origins.is_empty() {
+        lines.push(format!("made by: {}", some_of(&entry.origins, MAX_ORIGINS)));
+    }
+    let suppressions = entry.all_suppressions();
+    lines.extend(suppressions.iter().take(MAX_SUPPRESSIONS).map(|line| format!("suppress with: {line}")));
+    lines.extend(more(suppressions.len(), MAX_SUPPRESSIONS, "suppressions"));
+    lines.iter().map(|line| inert(line)).collect()
+}
+
+/// `a, b and 3 more`
+pub fn some_of<'a>(names: impl IntoIterator<Item = &'a String>, most: usize) -> String {
+    let names = Vec::from_iter(names.into_iter().map(String::as_str));
+    let rest = names.len().checked_sub(most + 1).map(|rest| format!(" and {} more", rest + 1));
+    names[..names.len().min(most)].join(", ") + &rest.unwrap_or_default()
+}
+
+/// A log of GitHub Actions takes `##[` for a command anywhere in a line.
+pub fn inert(line: &str) -> String {
+    printable(line).replace("##[", "##\\[")
 }
 
 fn join(lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| format!("{}\n", printable(&line))).collect()
+    lines.into_iter().map(|line| format!("{}\n", inert(&line))).collect()
 }
 
 fn more(count: usize, shown: usize, what: &str) -> Option<String> {

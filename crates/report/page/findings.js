@@ -22,10 +22,11 @@ function adviceSection(rows, reveal) {
 function checkSection(check) {
   const { findings, advice_left_out: leftOut } = check.list;
   const cards = el("div.cards");
+  const inProject = (file, { project }) => (project && file.startsWith(`${project}/`) ? file.slice(project.length + 1) : file);
   const where = (place) => [
     el("span.faint", `${place.role}: `),
     place.description,
-    ...place.callers.map((at) => el("div.faint", `called at ${at.line ? `${at.file}:${at.line}` : at.address ?? ""}`, at.function && `, in ${at.function}`)),
+    ...place.callers.map((at) => el("div.faint", `called at ${at.line ? `${inProject(at.file, place)}:${at.line}` : at.address ?? ""}`, at.function && `, in ${at.function}`)),
   ];
   const heading = (it) => [it.subject === "kernel" ? `${it.rule} in kernel ` : `${it.rule}: `, el("code", it.label, it.index)];
   const folded = (all) => el(
@@ -40,6 +41,8 @@ function checkSection(check) {
     [
       ...it.places.map(where),
       ...(it.consequences ? [folded(it.consequences)] : []),
+      ...(it.origins ? [`made by: ${it.origins.join(", ")}`] : []),
+      ...[it, ...(it.consequences ?? [])].flatMap((each) => each.suppressions ?? []).map((line) => [el("span.faint", "suppress with: "), el("code", line)]),
       ...(hasRanks || check.hasRanks ? [`ranks ${it.ranks.map(([a, b]) => (a === b ? a : `${a}–${b}`)).join(", ")}`] : []),
     ],
     `Fix: ${it.fix}`,

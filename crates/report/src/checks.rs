@@ -1,7 +1,8 @@
 //! The findings of the sanitizer and of the DualView checker, and the words that a report has for them.
 
+use crate::gate::origins_where;
 use crate::units::counted;
-use kokkoscope_findings::{Joined, Severity, text};
+use kokkoscope_findings::{Coverage, Joined, Severity, text};
 
 /// By the format of their files.
 #[derive(Debug, Default)]
@@ -27,10 +28,6 @@ impl Checks {
         };
         self.sanitizer.iter().filter(move |it| !is_repeated(it)).chain(&self.dualview).map(Check)
     }
-
-    pub fn findings(&self) -> usize {
-        self.shown().map(|Check(found)| found.list.findings.len()).sum()
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -42,41 +39,45 @@ impl Check<'_> {
         if self.0.is_of_sanitizer { "Sanitizer" } else { "DualView" }
     }
 
-    /// `DualView check: 2 findings in 40 events`
+    /// `DualView check: 2 errors, 0 warnings in 40 events`
     pub fn headline(self) -> String {
         format!("{}{}: {}", self.title(), if self.0.is_of_sanitizer { "" } else { " check" }, self.verdict())
     }
 
-    /// `2 findings in 40 events`, or `1 error, 0 warnings in 12 kernels`.
+    /// `1 error, 0 warnings in 12 kernels`
     pub fn verdict(self) -> String {
-        let Joined { list, nothing_checked, guard, is_of_sanitizer, .. } = self.0;
-        let suppressed = (self.0.suppressed > 0).then(|| format!(", {} suppressed", self.0.suppressed));
-        let suppressed = suppressed.unwrap_or_default();
-        let counts = if *is_of_sanitizer {
-            let advice = Some(list.count(Severity::Advice)).filter(|&count| count > 0);
-            let advice = advice.map(|count| format!(", {count} advice")).unwrap_or_default();
-            let sampled = (self.0.kernels_sampled > 0).then(|| text::sampled(self.0.kernels_sampled));
-            let sampled = sampled.map(|words| format!("; {words}")).unwrap_or_default();
-            format!(
-                "{}{advice} in {}{suppressed}{sampled}",
-                text::errors_and_warnings(list),
-                counted(self.0.kernels as f64, "kernel")
-            )
-        } else {
-            format!(
-                "{} in {}{suppressed}",
-                counted(list.findings.len() as f64, "finding"),
-                counted(self.0.events as f64, "event")
-            )
-        };
+        let Joined { list, nothing_checked, guard, is_of_sanitizer, kernels, events, .. } = self.0;
+        let (seen, noun) = if *is_of_sanitizer { (kernels, "kernel") } else { (events, "event") };
+        let mut counts = format!("{} in {}", text::errors_and_warnings(list), counted(*seen as f64, noun));
+        if self.0.origins.len() > 1 {
+            counts += &format!(" of {} tests or commands", self.0.origins.len());
+        }
+        if self.0.suppressed > 0 {
+            counts += &format!(", {} suppressed", self.0.suppressed);
+        }
+        if self.0.kernels_sampled > 0 {
+            counts += &format!("; {}", text::sampled(self.0.kernels_sampled));
+        }
         match nothing_checked {
             Some(why) if list.findings.is_empty() => why.clone(),
             Some(why) => format!("{counts}; {why}"),
-            None if list.findings.is_empty() && !guard && !is_of_sanitizer => {
+            None if !self.has_alarms() && !guard && !is_of_sanitizer => {
                 counts + "; set KOKKOSCOPE_DUALVIEW_GUARD=1 to watch plain reads and writes too"
             }
             None => counts,
         }
+    }
+
+    /// What is worth knowing, and fails no gate.
+    pub fn notes(self) -> Vec<String> {
+        let is_idle = |it: &Coverage| !it.has_kernels && it.not_checked.is_none() && !it.is_partial;
+        let idle = origins_where(self.0, is_idle).filter(|_| self.0.is_of_sanitizer);
+        let unused = self.0.unused_suppressions.iter().filter(|_| !self.0.partial);
+        let unused = unused.map(|line| format!("Unused suppression: {}", text::inert(line)));
+        idle.map(|names| format!("No kernel ran on the fake GPU in {names}."))
+            .into_iter()
+            .chain(unused)
+            .collect()
     }
 
     /// Whether a finding is an error or a warning.
@@ -87,19 +88,27 @@ impl Check<'_> {
     /// What a reader must know before trusting the list. `is_narrowed` says that the report is of a part of the run.
     pub fn warnings(self, is_narrowed: bool) -> Vec<String> {
         let whose = if self.0.is_of_sanitizer { "sanitizer" } else { "DualView" };
+        let died = origins_where(self.0, |it| it.is_partial).unwrap_or_else(|| "the run".into());
         let cases = [
-            (self.0.partial, format!("Partial {whose} check: the run did not reach its end.")),
+            (self.0.partial, format!("Partial {whose} check: {died} did not reach its end.")),
             (self.0.mixes_runs, format!("The {whose} findings are those of several runs together.")),
             (is_narrowed, format!("The {whose} findings are those of the whole run.")),
         ];
         let not_in_verdict =
             self.0.not_checked.iter().filter(|(why, _)| self.0.nothing_checked.as_ref() != Some(why));
         let gaps = not_in_verdict.map(|(why, &processes)| {
+            let names = origins_where(self.0, |it| it.not_checked.as_ref() == Some(why));
+            let names = names.map(|names| format!(" ({names})")).unwrap_or_default();
             format!(
-                "{processes} {} not checked: {why}.",
+                "{processes} {} not checked{names}: {why}.",
                 if processes == 1 { "process was" } else { "processes were" }
             )
         });
-        cases.into_iter().filter_map(|(applies, text)| applies.then_some(text)).chain(gaps).collect()
+        cases
+            .into_iter()
+            .filter_map(|(applies, text)| applies.then_some(text))
+            .chain(gaps)
+            .chain(self.0.suppressions_error.clone())
+            .collect()
     }
 }

@@ -15,6 +15,7 @@ mod document;
 mod error;
 mod flaws;
 pub mod formats;
+mod gate;
 mod groups;
 mod limits;
 mod load;

@@ -187,14 +187,17 @@ impl Engine {
     pub fn describe(&self, file: &mut File, with_advice: bool) {
         let mut findings = self.reports.causes();
         if with_advice {
-            let advice = self.traffic.advice().into_iter();
-            findings.extend(advice.filter(|it| !self.reports.suppressions.hide(&it.rule, &it.label)));
+            let mut advice = self.traffic.advice();
+            advice.retain_mut(|it| !self.reports.suppressions.hide(it));
+            findings.extend(advice);
         }
         file.list = Shortlist::of(findings, self.traffic.synced_bytes());
         file.views = self.traffic.views();
         (file.events, file.kernels, file.guard) = (self.traffic.events, self.kernels, true);
         file.kernels_sampled = self.sampling.not_fully_checked;
         file.suppressed = self.reports.suppressed();
+        file.unused_suppressions = self.reports.suppressions.unused();
+        file.suppressions_error = self.reports.suppressions.error.clone();
     }
 }
 

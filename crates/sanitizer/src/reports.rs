@@ -57,11 +57,11 @@ impl Reports {
 
     /// `draft` may read debug information, so it runs on a stack that has room for that.
     pub fn add(&mut self, key: Key, draft: impl FnOnce() -> Option<Draft>) {
-        let group = on_own_stack(draft).map(|(finding, ties)| self.group_of(finding, ties));
+        let group = on_own_stack(|| draft().map(|(finding, ties)| self.group_of(finding, ties)));
         self.group_of_key.insert(key, group);
     }
 
-    fn group_of(&mut self, finding: Finding, ties: Vec<String>) -> usize {
+    fn group_of(&mut self, mut finding: Finding, ties: Vec<String>) -> usize {
         let lines = Vec::from_iter(finding.places.iter().take(2).map(line_of));
         let text = format!("{:?}", (&finding.rule, finding.severity, &finding.label, &finding.fix, lines));
         let group = *self.group_of_text.entry(text).or_insert(self.groups.len());
@@ -69,7 +69,7 @@ impl Reports {
             known.finding.count += 1;
             return group;
         }
-        let is_suppressed = self.suppressions.hide(&finding.rule, &finding.label);
+        let is_suppressed = self.suppressions.hide(&mut finding);
         if !is_suppressed && finding.severity == Severity::Error {
             self.last_error = Some(group);
             self.unprinted.extend(fold(&mut self.errors, &finding, &ties).then(|| finding.clone()));

@@ -61,8 +61,8 @@ impl Reporter {
         }
         report_safely(|| {
             let names = &*lock(names);
-            let entry = Wording { tracker, names, time: self.clock.read() }.entry(finding);
-            if is_printed && !tracker.suppressions.hide(&entry.rule, &entry.label) {
+            let mut entry = Wording { tracker, names, time: self.clock.read() }.entry(finding);
+            if is_printed && !tracker.suppressions.hide(&mut entry) {
                 let _ = self.output.print_stderr(text::finding(TOOL, &entry));
             }
             self.gather(tracker, names, Some(&entry.rule)).write(&self.output).map(drop)
@@ -73,9 +73,9 @@ impl Reporter {
         let wording = Wording { tracker, names, time: self.clock.read() };
         let ping_pongs: Vec<_> = tracker.ledger.rows().filter_map(|(id, row)| ping_pong(id, row)).collect();
         let all = tracker.findings.groups.iter().chain(&ping_pongs);
-        let (hidden, shown): (Vec<_>, Vec<_>) = (all.filter(|it| it.count > 0 && !is_work_of_kokkos(it)))
-            .map(|it| (wording.entry(it), it.moment))
-            .partition(|(it, _)| tracker.suppressions.hide(&it.rule, &it.label));
+        let all = all.filter(|it| it.count > 0 && !is_work_of_kokkos(it));
+        let mut shown = Vec::from_iter(all.map(|it| (wording.entry(it), it.moment)));
+        let hidden = Vec::from_iter(shown.extract_if(.., |(it, _)| tracker.suppressions.hide(it)));
         let mut views: Vec<_> =
             tracker.ledger.rows().filter_map(|(id, row)| view(id, row, &wording)).collect();
         views.sort_by_key(|view| most_bytes_first(view.syncs));
@@ -89,6 +89,8 @@ impl Reporter {
             events: tracker.counts.events,
             nothing_checked: self.unchecked.why().or(lack_of_events).map(String::from),
             suppressed: hidden.iter().map(|(entry, _)| entry.count).sum(),
+            unused_suppressions: tracker.suppressions.unused(),
+            suppressions_error: tracker.suppressions.error.clone(),
             list: fold::shorten(shown, synced_bytes),
             views,
             ..File::new(Format::DualView, run)

@@ -1,14 +1,15 @@
 //! The checker's report on the terminal.
 
 use crate::guard::GUARD;
-use kokkoscope_findings::{File, Severity, text};
+use kokkoscope_findings::{File, text};
 use std::path::Path;
 
 pub const TOOL: &str = "dualview-checker";
 
 pub fn whole_text(file: &File, json: Option<&Path>) -> String {
+    let (alarms, _) = file.list.alarms_and_advice();
     let mut whole =
-        text::line(TOOL, &summary(file)) + &text::findings(TOOL, &file.list) + &text::transfers(TOOL, file);
+        text::findings(TOOL, alarms) + &text::transfers(TOOL, file) + &text::unused_suppressions(TOOL, file);
     if let Some(why) = file.nothing_checked.as_ref().filter(|_| !file.list.findings.is_empty()) {
         whole += &text::line(TOOL, why);
     } else if !file.guard && file.nothing_checked.is_none() {
@@ -16,7 +17,7 @@ pub fn whole_text(file: &File, json: Option<&Path>) -> String {
             &text::line(TOOL, &format!("plain reads and writes were not watched; set {}=1", GUARD.name()));
     }
     whole.extend(json.map(|path| text::line(TOOL, &format!("wrote {}", path.display()))));
-    whole
+    whole + &text::line(TOOL, &summary(file))
 }
 
 fn summary(file: &File) -> String {
@@ -27,9 +28,8 @@ fn summary(file: &File) -> String {
     let suppressed =
         if file.suppressed == 0 { String::new() } else { format!(", {} suppressed", file.suppressed) };
     format!(
-        "{rank}{}, {} advice{suppressed} in {}",
+        "{rank}{}{suppressed} in {}",
         text::errors_and_warnings(&file.list),
-        file.list.count(Severity::Advice),
         text::counted(file.events, "DualView event"),
     )
 }

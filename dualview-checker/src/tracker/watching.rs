@@ -70,7 +70,7 @@ impl Tracker {
             row.limits.retain(|&limit| limit != Limit::NoWholePage);
         }
         // Suppressing a view's stale reads is the way to keep the guard off its pages.
-        if self.suppressions.hide(Problem::StaleAccess.rule(), &self.ledger.labels.name(view.row)) {
+        if self.suppressions.hide_all(Problem::StaleAccess.rule(), &self.ledger.labels.name(view.row)) {
             return self.ledger.row(view.row).note(Limit::Suppressed);
         }
         if host.may_be_empty && !has_data || memory[Side::Device].is_some_and(|it| it.bytes != host.bytes) {

@@ -45,6 +45,17 @@ fn write_table(table: &Table, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
+/// No line can close a fence that is longer than any run of backticks in the lines.
+fn write_listing(title: Option<&str>, lines: &[String], out: &mut dyn Write) -> io::Result<()> {
+    if let Some(title) = title {
+        writeln!(out, "\n### {}", label(title))?;
+    }
+    let longest = lines.iter().flat_map(|line| line.split(|c| c != '`')).map(str::len).max();
+    let fence = "`".repeat(longest.unwrap_or(0).max(2) + 1);
+    let text = String::from_iter(lines.iter().map(|line| format!("{}\n", printable(line))));
+    writeln!(out, "\n{fence}text\n{text}{fence}")
+}
+
 impl Document {
     pub fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "## {}", self.title)?;
@@ -60,6 +71,7 @@ impl Document {
                         writeln!(out, "\n... and {} more", count(*hidden as f64))?;
                     }
                 }
+                Block::Listing(title, lines) => write_listing(title.as_deref(), lines, out)?,
                 Block::Flame(_) | Block::Curves(_) => {}
             }
         }

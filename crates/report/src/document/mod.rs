@@ -1,4 +1,4 @@
-//! What a comparison or a study of scaling says, made once for the terminal, Markdown and the page.
+//! What a comparison, a study of scaling or a check says, made once for the terminal, Markdown and the page.
 
 mod html;
 mod markdown;
@@ -17,6 +17,8 @@ pub(crate) enum Block {
     Item(#[serde(serialize_with = "as_printable")] String, String),
     /// With its title, and how many lines it leaves out.
     Table(String, Table, usize),
+    /// Lines that are shown as they are, under a title. Only Markdown has these.
+    Listing(Option<String>, Vec<String>),
     /// Only the page draws these.
     Flame(Value),
     Curves(Value),
@@ -49,7 +51,7 @@ impl Block {
                 table.clone().draw(screen);
                 screen.more(*hidden, 0);
             }
-            Self::Flame(_) | Self::Curves(_) => {}
+            Self::Listing(..) | Self::Flame(_) | Self::Curves(_) => {}
         }
     }
 }

@@ -5,6 +5,7 @@ pub mod folded;
 pub mod hatchet;
 pub mod html;
 pub mod json;
+pub mod markdown;
 pub mod text;
 pub mod trace;
 

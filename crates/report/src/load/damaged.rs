@@ -34,7 +34,7 @@ impl Damaged {
     }
 
     /// For when nothing else is left to read.
-    pub(crate) fn error(&self) -> Option<Error> {
+    pub fn error(&self) -> Option<Error> {
         let causes = self.causes();
         let (first, rest) = causes.split_first()?;
         Some(rest.iter().fold(Error::new(first), Error::line))

@@ -14,16 +14,32 @@ fn content(file: &File) -> Result<kokkoscope_findings::File> {
 }
 
 pub(super) fn read(runs: &[RunFiles], only_rank: Option<u32>) -> Result<Checks> {
-    let mut files: Vec<_> = runs.iter().flat_map(|run| &run.findings).collect();
-    files.sort_by_cached_key(|file| file.path());
-    files.dedup_by_key(|file| file.path());
+    let (mut all, mut seen) = (Checks::default(), HashSet::new());
     let is_of_other_rank = |file: &kokkoscope_findings::File| only_rank.is_some_and(|rank| rank != file.rank);
-    let joined = |format| {
-        let contents =
-            files.iter().copied().filter(|file| file.findings_format() == Some(format)).map(content);
-        Joined::of_ranks(contents.filter(|file| !file.as_ref().is_ok_and(is_of_other_rank)))
-    };
-    Ok(Checks { sanitizer: joined(Format::Sanitizer)?, dualview: joined(Format::DualView)? })
+    for run in runs {
+        let mut files = Vec::from_iter(run.findings.iter().filter(|file| seen.insert(file.path())));
+        files.sort_by_cached_key(|file| file.path());
+        let joined = |format| {
+            let contents =
+                files.iter().copied().filter(|file| file.findings_format() == Some(format)).map(content);
+            Joined::of_ranks(contents.filter(|file| !file.as_ref().is_ok_and(is_of_other_rank)))
+        };
+        all = all.and(Checks { sanitizer: joined(Format::Sanitizer)?, dualview: joined(Format::DualView)? });
+    }
+    Ok(all)
+}
+
+/// The runs of the latest `kokkoscope run`, such as all the tests of one ctest. If it started none of them, all.
+pub(super) fn of_last_command(runs: &[RunFiles]) -> &[RunFiles] {
+    let last = runs.last().and_then(|it| command_of(&it.run));
+    &runs[runs.iter().rposition(|it| command_of(&it.run) != last).map_or(0, |at| at + 1)..]
+}
+
+/// `kokkoscope run` names its job `HOST-PID-TIME`, with the time as 16 hexadecimal digits.
+fn command_of(run: &Run) -> Option<&str> {
+    let name = run.job.as_ref()?.split('/').next()?;
+    let has_time = name.split('-').any(|part| part.len() == 16 && u64::from_str_radix(part, 16).is_ok());
+    has_time.then_some(name)
 }
 
 /// Gives each run its findings, and adds the runs that left nothing else.

@@ -92,6 +92,11 @@ impl Inputs {
         Ok(Self { paths: paths.to_vec(), runs, others, unread, stray_findings, damaged })
     }
 
+    /// Findings can be joined over programs, and profiles cannot.
+    pub fn has_only_findings(&self) -> bool {
+        !self.runs.iter().any(RunFiles::has_profiles)
+    }
+
     pub fn report(&self, selection: Selection, scope: &Scope) -> Result<Report> {
         if self.runs.is_empty() {
             if let Some(error) = self.damaged.error() {
@@ -137,10 +142,16 @@ impl Inputs {
             let files = units::counted(self.stray_findings as f64, "file");
             report.notes.push(format!("Not read: {files} of findings of another run. Name one to read it."));
         }
-        if runs.len() > 1 {
+        if runs.len() > 1 && !self.has_only_findings() {
             report.notes.push(format!("{} different runs are merged, as if they were ranks.", runs.len()));
         }
-        if selection == Selection::Only && self.runs.len() > 1 {
+        if selection == Selection::Only && self.has_only_findings() {
+            if runs.len() < self.runs.len() {
+                report
+                    .notes
+                    .push("The findings of earlier commands are left out. --run all includes them.".into());
+            }
+        } else if selection == Selection::Only && self.runs.len() > 1 {
             let runs = self.runs.len();
             report.notes.push(format!(
                 "Of {runs} runs of one command, this has the median time. --run chooses another."
@@ -221,6 +232,7 @@ impl Inputs {
     fn select(&self, selection: Selection) -> Result<&[RunFiles]> {
         let count = self.runs.len();
         match selection {
+            Selection::Only if self.has_only_findings() => Ok(findings::of_last_command(&self.runs)),
             Selection::Only if count > 1 => match repeats::series(&self.runs).as_slice() {
                 [series] => Ok(std::slice::from_ref(&self.runs[repeats::typical(&self.runs, series)])),
                 _ => Err(self.list_runs(format!(

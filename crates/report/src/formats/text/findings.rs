@@ -4,44 +4,39 @@ use super::writer::Text;
 use crate::advice::{Advice, advise};
 use crate::checks::Check;
 use crate::terminal::Tone;
-use crate::units::{counted, percent, time};
-use kokkoscope_findings::{Finding, Severity, Subject};
+use crate::units::{percent, time};
+use kokkoscope_findings::{Finding, Severity, text};
 
 impl Text<'_> {
     pub fn checks(&mut self) {
         for check in self.analysis.report.checks.shown() {
+            let (alarms, advice) = check.0.list.alarms_and_advice();
             self.screen.heading(&check.headline());
-            self.findings(check, self.top);
-        }
-    }
-
-    pub fn findings(&mut self, Check(found): Check<'_>, most: usize) {
-        let has_ranks = self.analysis.has_ranks() || found.ranks.count() > 1;
-        for finding in found.list.findings.iter().take(most) {
-            self.finding(finding, has_ranks, found.is_of_sanitizer);
-        }
-        self.screen.more(found.list.findings.len(), most);
-    }
-
-    fn finding(&mut self, finding: &Finding, has_ranks: bool, shows_callers: bool) {
-        let Finding { severity, rule, label, count, ranks, message, places, fix, .. } = finding;
-        let tone = if *severity == Severity::Error { Tone::Bad } else { Tone::Warning };
-        let link = if finding.subject == Subject::Kernel { "in kernel" } else { "on" };
-        let (severity, index) = (severity.name(), finding.index.as_deref().unwrap_or_default());
-        let of_ranks = has_ranks.then(|| format!(", ranks {ranks}"));
-        let times = counted(*count as f64, "time") + &of_ranks.unwrap_or_default();
-        self.screen.paragraph(tone, 2, &format!("{severity}: {rule} {link} `{label}`{index} ({times})"));
-        self.screen.paragraph(Tone::Plain, 4, message);
-        for place in places {
-            self.screen.paragraph(Tone::Faint, 6, &format!("{}: {}", place.role, place.description));
-            for caller in place.callers.iter().filter(|_| shows_callers) {
-                self.screen.paragraph(Tone::Faint, 8, &format!("called {}", caller.description()));
+            self.findings(check, alarms, self.top);
+            self.notes_on(check);
+            if !advice.is_empty() {
+                self.screen.heading("Advice on transfers");
+                self.findings(check, advice, self.top);
             }
         }
-        self.screen.paragraph(Tone::Plain, 4, &format!("Fix: {fix}"));
-        for line in finding.consequence_lines() {
-            self.screen.paragraph(Tone::Faint, 4, &format!("Same cause, probably: {line}"));
+    }
+
+    /// The lines are those that the program printed. They are not wrapped, so that they can be copied and searched.
+    pub fn findings(&mut self, Check(found): Check<'_>, findings: &[Finding], most: usize) {
+        let has_ranks = self.analysis.has_ranks() || found.ranks.count() > 1;
+        for finding in findings.iter().take(most) {
+            let tone = if finding.severity == Severity::Error { Tone::Bad } else { Tone::Warning };
+            let ranks = has_ranks.then(|| format!(", ranks {}", finding.ranks)).unwrap_or_default();
+            self.screen.line(tone, &format!("  {}{ranks}", text::title(finding)));
+            for line in text::details(finding) {
+                self.screen.line(Tone::Plain, &format!("    {line}"));
+            }
         }
+        self.screen.more(findings.len(), most);
+    }
+
+    pub fn notes_on(&mut self, check: Check<'_>) {
+        check.notes().iter().for_each(|note| self.screen.line(Tone::Warning, note));
     }
 
     pub fn advice_title(&mut self, Advice { title, at_stake_ns, share, share_of, .. }: &Advice) {

@@ -7,6 +7,7 @@ mod summary;
 mod tables;
 mod writer;
 
+pub(crate) use summary::write_profile_summary;
 pub use summary::{one_line, spread_of_repeats, write_summary};
 
 use crate::Analysis;

@@ -1,31 +1,14 @@
 //! The one screen that `kokkoscope run` ends with.
 
 use super::writer::Text;
+use crate::Analysis;
 use crate::advice::advise;
-use crate::checks::Check;
 use crate::terminal::{Screen, Tone};
 use crate::units::{counted, size, time};
-use crate::{Analysis, Report};
-use kokkoscope_findings::Severity;
-
-impl Report {
-    pub fn has_findings(&self) -> bool {
-        self.checks.findings() > 0
-    }
-
-    /// Whether a finding is an error or a warning.
-    pub fn has_alarms(&self) -> bool {
-        self.checks.shown().any(Check::has_alarms)
-    }
-
-    pub fn has_sanitizer_errors(&self) -> bool {
-        self.checks.shown().any(|Check(it)| it.is_of_sanitizer && it.list.count(Severity::Error) > 0)
-    }
-}
 
 /// `app: 2.00 s, 1 finding, longest kernel: solve`
 pub fn one_line(analysis: &Analysis<'_>) -> String {
-    let findings = Some(analysis.report.checks.findings()).filter(|&count| count > 0);
+    let findings = Some(analysis.report.alarms().count()).filter(|&count| count > 0);
     let findings =
         findings.map(|count| format!(", {}", counted(count as f64, "finding"))).unwrap_or_default();
     let longest = analysis.kernels().next().map(|row| analysis.short_name(row));
@@ -46,24 +29,28 @@ pub fn spread_of_repeats(runs: &[Analysis<'_>]) -> String {
 }
 
 pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
-    const MOST_ADVICE: usize = 2;
-    const MOST_FINDINGS: usize = 5;
-    let all = advise(analysis);
+    const MOST_FINDINGS: usize = 20;
     let mut text = Text { analysis, screen, top: 0 };
     text.header();
+    for check in analysis.report.checks.shown() {
+        let tone = if check.has_alarms() { Tone::Bad } else { Tone::Plain };
+        text.screen.paragraph(tone, 0, &check.headline());
+        // A test driver hides what its programs print.
+        text.findings(check, check.0.list.alarms_and_advice().0, MOST_FINDINGS);
+        text.notes_on(check);
+    }
+    write_profile_summary(analysis, screen);
+}
+
+pub fn write_profile_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
+    const MOST_ADVICE: usize = 2;
+    let all = advise(analysis);
+    let mut text = Text { analysis, screen, top: 0 };
     let peaks = analysis.profile.spaces.iter().filter(|space| space.peak.bytes > 0);
     let peaks: Vec<_> =
         peaks.map(|space| format!("{} {}", space.name, size(space.peak.bytes as f64))).collect();
     if !peaks.is_empty() {
         text.screen.fitted(Tone::Plain, 0, &format!("Peak memory: {}", peaks.join(", ")));
-    }
-    for check in analysis.report.checks.shown() {
-        let tone = if check.has_alarms() { Tone::Bad } else { Tone::Plain };
-        text.screen.paragraph(tone, 0, &check.headline());
-        // A test driver hides what its programs print.
-        if check.0.is_of_sanitizer && check.has_alarms() {
-            text.findings(check, MOST_FINDINGS);
-        }
     }
     if !analysis.profile.nodes.is_empty() {
         text.screen.blank();

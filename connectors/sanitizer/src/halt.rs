@@ -1,0 +1,61 @@
+//! Stops the program at its first error, with the faulty line on the stack for a debugger.
+//!
+//! A race or an uninitialized read is judged only after its frame has returned. The program then goes on until it is
+//! at that line again, or until its kernel ends.
+
+use crate::reporter;
+use kokkoscope_callsite::Stack;
+use kokkoscope_common::boundary::on_own_stack;
+use kokkoscope_common::{Setting, lock};
+use kokkoscope_findings::{Finding, Location};
+use kokkoscope_sanitizer::Agent;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
+
+pub const HALT_ON_ERROR: Setting = Setting::new(
+    "KOKKOSCOPE_HALT_ON_ERROR",
+    "0 or 1",
+    "Abort at the first error, so that a debugger stops there (default: 0).",
+);
+
+static IS_DUE: AtomicBool = AtomicBool::new(false);
+static FAULTY_PLACE: OnceLock<Location> = OnceLock::new();
+/// The instructions that have turned out to be of other lines.
+static OTHER_CODE: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+
+#[cold]
+pub fn after(error: &Finding) {
+    FAULTY_PLACE.get_or_init(|| error.places.first().cloned().unwrap_or_default());
+    IS_DUE.store(true, Relaxed);
+    if is_at_faulty_line() {
+        abort();
+    }
+}
+
+#[inline(always)]
+pub fn is_due() -> bool {
+    IS_DUE.load(Relaxed)
+}
+
+#[cold]
+#[inline(never)]
+pub fn at_access(agent: Agent) {
+    let Agent::Code(instruction) = agent else { return };
+    let mut others = lock(&OTHER_CODE);
+    if !others.contains(&instruction) {
+        if is_at_faulty_line() {
+            abort();
+        }
+        others.push(instruction);
+    }
+}
+
+fn is_at_faulty_line() -> bool {
+    let here = on_own_stack(|| Location::new("", Some(&Stack::here()), None, None));
+    FAULTY_PLACE.get().is_some_and(|place| place.code.line.is_none() || place.code == here.code)
+}
+
+pub fn abort() -> ! {
+    reporter::print("stopped at the first error, as KOKKOSCOPE_HALT_ON_ERROR asks");
+    std::process::abort()
+}

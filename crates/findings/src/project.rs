@@ -1,0 +1,34 @@
+//! The folder of the project that a program is built from, so that findings can name files as its authors do.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+/// The repository that holds the program's CMake source folder or, for another build, the working folder.
+/// Outside a repository it is that folder itself.
+pub fn root() -> Option<&'static Path> {
+    static ROOT: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+        let start = cmake_source_folder().or_else(|| std::env::current_dir().ok())?;
+        let repository = start.ancestors().find(|folder| folder.join(".git").exists());
+        fs::canonicalize(repository.unwrap_or(&start)).ok()
+    });
+    ROOT.as_deref()
+}
+
+fn cmake_source_folder() -> Option<PathBuf> {
+    let program = std::env::current_exe().ok()?;
+    let cache = program.ancestors().find_map(|folder| fs::read(folder.join("CMakeCache.txt")).ok())?;
+    let cache = String::from_utf8_lossy(&cache);
+    cache.lines().find_map(|line| line.strip_prefix("CMAKE_HOME_DIRECTORY:INTERNAL=")).map(PathBuf::from)
+}
+
+/// A compiler records a path as it was given, with links and `..`.
+pub(crate) fn real_path(file: String) -> String {
+    let real = Some(&file).filter(|it| it.starts_with('/')).and_then(|it| fs::canonicalize(it).ok());
+    real.map_or(file, |real| real.to_string_lossy().into_owned())
+}
+
+/// A file outside the project keeps its whole path.
+pub(crate) fn relative<'a>(file: &'a str, root: Option<&str>) -> &'a str {
+    root.and_then(|root| file.strip_prefix(root)?.strip_prefix('/')).unwrap_or(file)
+}

@@ -1,0 +1,54 @@
+//! Whether a checked command passes: it has no error, and all that should have been checked was.
+
+use crate::Report;
+use crate::checks::Check;
+use crate::units::counted;
+use kokkoscope_findings::{Coverage, Finding, Joined, Severity, text};
+
+const MOST_NAMED: usize = 5;
+
+impl Report {
+    /// Its errors and warnings.
+    pub fn alarms(&self) -> impl Iterator<Item = &Finding> {
+        self.checks.shown().flat_map(|Check(found)| found.list.alarms_and_advice().0)
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.alarms().any(|finding| finding.severity == Severity::Error)
+    }
+
+    /// Why the lack of errors does not make a clean run.
+    pub fn gaps_in_checks(&self) -> Vec<String> {
+        if self.checks.shown().next().is_none() {
+            return vec!["nothing was checked".into()];
+        }
+        self.checks.shown().flat_map(|Check(found)| gaps(found)).collect()
+    }
+
+    /// `1 error, 0 warnings`, over all checks.
+    pub fn count_of_alarms(&self) -> String {
+        let errors = self.alarms().filter(|finding| finding.severity == Severity::Error).count();
+        let warnings = self.alarms().count() - errors;
+        format!("{}, {}", counted(errors as f64, "error"), counted(warnings as f64, "warning"))
+    }
+}
+
+fn gaps(found: &Joined) -> Vec<String> {
+    let mut gaps =
+        Vec::from_iter(found.suppressions_error.as_ref().map(|_| "the suppressions file is bad".into()));
+    if found.nothing_checked.is_some() {
+        gaps.push("nothing was checked".into());
+    } else if !found.not_checked.is_empty() {
+        gaps.push("some processes were not checked".into());
+    } else if found.is_of_sanitizer && found.kernels == 0 {
+        gaps.push("no kernel ran on the fake GPU".into());
+    }
+    gaps.extend(found.partial.then(|| "a process died before its report".into()));
+    gaps
+}
+
+/// `test "a", test "b" and 3 more`, or nothing where there is only one test or command.
+pub(crate) fn origins_where(found: &Joined, applies: impl Fn(&Coverage) -> bool) -> Option<String> {
+    let names = Vec::from_iter(found.origins.iter().filter(|(_, it)| applies(it)).map(|(name, _)| name));
+    (found.origins.len() > 1 && !names.is_empty()).then(|| text::inert(&text::some_of(names, MOST_NAMED)))
+}
