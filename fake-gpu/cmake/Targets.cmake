@@ -1,13 +1,18 @@
 # Changes the project's targets for the fake GPU, once they are all defined.
 
-# A folder of the project, and all that it has added.
-function(_kokkoscope_folders folder result)
-  get_property(inner DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
-  set(folders "${folder}")
-  foreach(each IN LISTS inner)
-    _kokkoscope_folders("${each}" more)
-    list(APPEND folders ${more})
-  endforeach()
+# CMake finds a folder by its source or its binary path, so one path may stand for two, as in a build inside the source.
+function(_kokkoscope_folders result)
+  set(folders "")
+  set(waiting "${CMAKE_BINARY_DIR}")
+  while(waiting)
+    list(POP_FRONT waiting folder)
+    get_property(folder DIRECTORY "${folder}" PROPERTY BINARY_DIR)
+    if(NOT folder IN_LIST folders)
+      list(APPEND folders "${folder}")
+      get_property(inner DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
+      list(APPEND waiting ${inner})
+    endif()
+  endwhile()
   set(${result} ${folders} PARENT_SCOPE)
 endfunction()
 
@@ -82,7 +87,7 @@ function(_kokkoscope_instrument target prefix)
 endfunction()
 
 function(_kokkoscope_finish)
-  _kokkoscope_folders("${CMAKE_SOURCE_DIR}" folders)
+  _kokkoscope_folders(folders)
   foreach(folder IN LISTS folders)
     _kokkoscope_refuse_other_kokkos("${folder}")
   endforeach()

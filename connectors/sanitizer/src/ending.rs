@@ -32,7 +32,7 @@ pub fn status_in_place_of(status: c_int) -> c_int {
 
 fn finish(status: c_int) -> c_int {
     // The last verdicts are printed before the count.
-    runtime::with_event(|_, _| ());
+    runtime::with_event(|engine, _| engine.end_run());
     runtime::with_engine(|engine, _| running().map(|it| on_own_stack(|| it.reporter.finish(engine))));
     status_in_place_of(status)
 }

@@ -65,7 +65,7 @@ extern "C" fn kokkoscope_sanitizer_report_v1(format: c_int) -> bool {
 extern "C" fn kokkoscope_sanitizer_finalized_v1() {
     if let Some(runtime) = runtime::running() {
         // The verdicts that are due come first.
-        runtime::with_event(|_, _| ());
+        runtime::with_event(|engine, _| engine.end_run());
         runtime::with_engine(|engine, _| runtime.reporter.note_finalized(engine));
     }
 }

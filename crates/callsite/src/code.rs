@@ -14,7 +14,8 @@ const SYSTEM_NAMESPACES: [&str; 8] = [
     "10Kokkoscope", "6Kokkos", "10KokkosBlas", "12KokkosSparse", "13KokkosKernels", "5desul", "St", "9__gnu_cxx",
 ];
 const SYSTEM_FILES: [&str; 5] = ["Kokkos_", "KokkosExp_", "KokkosBlas", "KokkosSparse_", "KokkosKernels_"];
-const SYSTEM_FOLDERS: [&str; 4] = ["_bits/", "/desul/", "/include/c++/", "/bits/"];
+const SYSTEM_FOLDERS: [&str; 6] =
+    ["_bits/", "/desul/", "/include/c++/", "/bits/", "/include/gtest/", "/googletest/src/"];
 
 /// A place in the code, as far as the program's symbols and debug information tell.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

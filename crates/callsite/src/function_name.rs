@@ -20,6 +20,10 @@ fn without_arguments(name: &str) -> String {
                 return short + if letter == '(' { "()" } else { name[at..].trim_end_matches(" const") };
             }
             '{' if depth == 0 && short.ends_with("::") => break,
+            // What comes before a space is the return type.
+            ' ' if depth == 0 && !name[at..].starts_with(" const") && !name[at..].starts_with(" [") => {
+                short.clear()
+            }
             '<' | '(' => depth += 1,
             '>' | ')' => depth = depth.saturating_sub(1),
             _ => short.extend((depth == 0).then_some(letter)),
@@ -34,6 +38,7 @@ fn a_function_is_named_without_its_arguments() {
         ("sum<View<double*, A<B> > >(View<double*>)::{lambda(int, double&)#1}::operator() const", "sum"),
         ("md::Pair<Gpu>::operator()<1, true> const", "md::Pair::operator()"),
         ("(anonymous namespace)::Grid<3>::operator<< const", "Grid::operator<<"),
+        ("std::enable_if<(0)==(1), void>::type soa::copy<2>(int)", "soa::copy"),
         ("Mesh::operator_count const", "Mesh::operator_count"),
     ] {
         assert_eq!(without_arguments(name), short);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 /// The rules of all checkers, as reports and suppressions name them.
-pub const RULES: [&str; 18] = [
+pub const RULES: [&str; 19] = [
     "stale-read",
     "discarded-update",
     "unmarked-write",
@@ -18,6 +18,7 @@ pub const RULES: [&str; 18] = [
     "use-after-free",
     "uninitialized",
     "launch-limit",
+    "layout",
     "missing-fence",
     "race",
     "missing-barrier",

@@ -45,6 +45,15 @@ impl Location {
         self.code != Code::default()
     }
 
+    /// The text of its line, if the source is at hand.
+    pub fn source_line(&self) -> Option<String> {
+        let source = std::fs::read(self.code.file.as_ref()?).ok()?;
+        String::from_utf8_lossy(&source)
+            .lines()
+            .nth((self.code.line? as usize).checked_sub(1)?)
+            .map(String::from)
+    }
+
     pub fn file_in_project(&self) -> Option<&str> {
         self.code.file.as_deref().map(|file| project::relative(file, self.project.as_deref()))
     }

@@ -113,9 +113,14 @@ pub fn title(entry: &Finding) -> String {
 /// The lines below the title. Each starts with words of ours, so that no label can pass for a command to a CI system.
 pub fn details(entry: &Finding) -> Vec<String> {
     let mut lines = vec![entry.message.clone()];
+    let mut last_callers = None;
     for place in &entry.places {
         lines.push(format!("{}: {}", place.role, place.description));
-        lines.extend(place.callers.iter().map(|caller| format!("    called {}", place.describe(caller))));
+        if last_callers.replace(&place.callers) == Some(&place.callers) && place.callers.len() > 1 {
+            lines.push("    called as above".into());
+        } else {
+            lines.extend(place.callers.iter().map(|caller| format!("    called {}", place.describe(caller))));
+        }
     }
     lines.push(format!("fix: {}", entry.fix));
     let consequences = entry.consequence_lines();

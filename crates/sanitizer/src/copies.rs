@@ -38,6 +38,7 @@ impl Engine {
         if let (Some(source), Some(target)) =
             (source.as_ref().filter(is_whole), target.as_ref().filter(is_whole))
         {
+            self.follow_namesakes(&source.block, &target.block);
             let carried = self.uninitialized_runs(&source.block, source.bytes.clone(), to);
             if let Some(link) = self.links(&source.block).to(&source.bytes, to) {
                 let is_equal =
@@ -81,6 +82,9 @@ impl Engine {
             _ => self.check_host(thread, &access),
         }
         if let Some(block) = self.live_block_with(&transfer.certain_bytes()) {
+            if transfer.is_exact && !transfer.is_received && matches!(transfer.agent, Agent::Mpi(_)) {
+                self.check_layout(thread, &block, &access);
+            }
             self.note_exchanged(&block);
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::allocation::{Allocation, OutOfMemory};
 use crate::block::Block;
+use crate::checks::namesakes::{Namesake, Namesakes};
 use crate::links::Links;
 use crate::order::instructions::Instructions;
 use crate::order::messages::Messages;
@@ -15,7 +16,7 @@ use crate::reports::{Key, Reports};
 use crate::site::Site;
 use crate::thread::{Thread, UninitializedRead};
 use crate::traffic::Traffic;
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use kokkoscope_findings::{File, Finding, Shortlist, Suppressions};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -34,6 +35,7 @@ pub(crate) struct Entry {
     /// The generation in which it was last searched for unseen writes to its stale words.
     pub searched: Option<u64>,
     pub pending: Pending,
+    pub namesake: Option<Namesake>,
 }
 
 /// The bytes of a block that are one side of a DualView and its subviews.
@@ -64,6 +66,9 @@ pub struct Engine {
     pub(crate) origins: Origins,
     pub(crate) reports: Reports,
     pub(crate) traffic: Traffic,
+    pub(crate) namesakes: Namesakes,
+    /// By the instruction, whether its reads of a struct's members only copy them.
+    pub(crate) member_copies: HashMap<usize, bool>,
     /// What kernels may use beside views, by its start: their own heap, and the variables of Kokkos.
     pub(crate) open_to_kernels: BTreeMap<usize, usize>,
     /// The reads that have found a stale view filled by code that is not instrumented.
@@ -79,6 +84,8 @@ pub struct Engine {
     pub(crate) outside_views: Pending,
     pub(crate) instructions: Instructions,
     pub(crate) sampling: Sampling,
+    /// The kernel whose race on a status view is held, and the bytes of all views when it ran.
+    pub(crate) may_be_retried: Option<(u64, usize)>,
     /// How many marks may be forgotten.
     pub(crate) new_marks: usize,
     /// Reads of uninitialized bytes that a race may yet explain, each with its count.
@@ -106,10 +113,20 @@ impl Engine {
         }
         // Each resize of a DualView can add another `_mirror`.
         let (name, header) = (block.label.trim_end_matches("_mirror").into(), block.header);
-        let (links, dual_views, marks, pending) = Default::default();
+        let (links, dual_views, marks, pending, namesake) = Default::default();
         self.bytes_of_views += block.range.len();
-        let entry =
-            Entry { block, links, name, dual_views, marks, is_shared: false, searched: None, pending };
+        self.look_for_namesake(&block);
+        let entry = Entry {
+            block,
+            links,
+            name,
+            dual_views,
+            marks,
+            is_shared: false,
+            searched: None,
+            pending,
+            namesake,
+        };
         self.entries.insert(entry.block.pages().start, entry);
         Ok(header)
     }
@@ -176,11 +193,21 @@ impl Engine {
         (std::mem::take(&mut self.reports.unprinted), std::mem::take(&mut self.reports.has_changed))
     }
 
+    /// Gives the verdicts that were waiting for what the program would do next.
+    pub fn end_run(&mut self) {
+        self.reports.release_held(|draft| draft);
+        let namesakes = self.entries.values().filter(|it| it.namesake.is_some() && !it.block.is_freed());
+        for block in Vec::from_iter(namesakes.map(|it| it.block.clone())) {
+            self.end_namesake(&block);
+        }
+    }
+
     /// A forked child answers only for what it does itself.
     pub fn forget_findings(&mut self) {
         let suppressions = std::mem::take(&mut self.reports.suppressions);
         (self.reports, self.traffic, self.kernels, self.sampling.not_fully_checked) = Default::default();
         self.reports.suppressions = suppressions;
+        self.entries.values_mut().filter_map(|it| it.namesake.as_mut()).for_each(Namesake::forget_read);
     }
 
     /// Advice takes time to word, so it is given only if asked for.

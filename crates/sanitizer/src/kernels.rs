@@ -11,6 +11,9 @@ use std::sync::Arc;
 
 impl Engine {
     pub fn begin_kernel(&mut self, thread: &mut Thread, name: KernelName) {
+        if !name.is_of_kokkos() {
+            self.link_namesakes(|_| true);
+        }
         thread.kernel = Some(Arc::new(name));
         let site =
             Arc::new(Site { stack: Stack::here(), kernel: thread.kernel.clone(), region: thread.region() });

@@ -24,6 +24,7 @@ mod reports;
 mod sanitizer;
 mod site;
 pub mod state;
+mod statement;
 #[cfg(test)]
 mod tests;
 mod thread;

@@ -23,6 +23,8 @@ pub struct Reports {
     /// Inlined and unrolled code reaches one line from several instructions.
     group_of_text: HashMap<String, usize>,
     groups: Vec<Group>,
+    /// Errors that the program's next kernel may excuse, each with its count. Any other error releases them first.
+    held: Vec<(Key, Draft, u64)>,
     errors: Causes,
     last_error: Option<usize>,
     /// The errors with a new cause that have not been printed yet.
@@ -44,6 +46,10 @@ pub fn line_of(place: &Location) -> String {
 impl Reports {
     /// Counts a repeat. Returns false if the finding is new, and must be [added](Self::add).
     pub fn count(&mut self, key: &Key) -> bool {
+        if let Some((_, _, count)) = self.held.iter_mut().find(|(held, ..)| held == key) {
+            *count += 1;
+            return true;
+        }
         let group = match self.group_of_key.get(key) {
             Some(&group) => group,
             None if self.group_of_key.len() >= MOST_GROUPS && self.last_error.is_some() => self.last_error,
@@ -55,10 +61,35 @@ impl Reports {
         true
     }
 
+    pub fn is_finding(&self, key: &Key) -> bool {
+        self.group_of_key.get(key).is_some_and(Option::is_some)
+    }
+
     /// `draft` may read debug information, so it runs on a stack that has room for that.
     pub fn add(&mut self, key: Key, draft: impl FnOnce() -> Option<Draft>) {
-        let group = on_own_stack(|| draft().map(|(finding, ties)| self.group_of(finding, ties)));
+        let draft = on_own_stack(draft);
+        if draft.as_ref().is_some_and(|(finding, _)| finding.severity == Severity::Error) {
+            self.release_held(|draft| draft);
+        }
+        self.insert(key, draft, 1);
+    }
+
+    fn insert(&mut self, key: Key, draft: Option<Draft>, count: u64) {
+        let group = draft.map(|(finding, ties)| on_own_stack(|| self.group_of(finding, ties)));
+        if let Some(group) = group {
+            self.groups[group].finding.count += count - 1;
+        }
         self.group_of_key.insert(key, group);
+    }
+
+    pub fn hold(&mut self, key: Key, draft: Draft) {
+        self.held.push((key, draft, 1));
+    }
+
+    pub fn release_held(&mut self, revise: impl Fn(Draft) -> Draft) {
+        for (key, draft, count) in std::mem::take(&mut self.held) {
+            self.insert(key, Some(revise(draft)), count);
+        }
     }
 
     fn group_of(&mut self, mut finding: Finding, ties: Vec<String>) -> usize {

@@ -15,6 +15,11 @@ pub struct KernelName {
 }
 
 impl KernelName {
+    /// Whether Kokkos initializes, fills or copies a view with it.
+    pub(crate) fn is_of_kokkos(&self) -> bool {
+        self.label.starts_with(b"Kokkos::View")
+    }
+
     pub(crate) fn functor_type(&self) -> String {
         Label::new(&self.functor).name()
     }

@@ -107,6 +107,7 @@ impl Engine {
         if sides.iter().any(|it| self.entry(it).is_shared) {
             return Err(View::SHARED);
         }
+        sides.iter().for_each(|side| self.part_namesakes(side));
         if view.bytes > 0 && self.links(host).to(&on_host, on_device.start).is_none() {
             let others =
                 Vec::from_iter(self.links(host).over(on_host.clone()).map(|(_, link)| link.peer.clone()));

@@ -17,6 +17,8 @@ pub enum Idiom {
     Flag,
     /// An iteration that has run out of room raises a flag, and says how much it needs.
     Retry,
+    /// It only says how much it needs, and the host has then made a view larger and run the kernel again.
+    Growth,
     /// Idle threads read the first element in place of one of their own, and do not use it.
     Placeholder,
 }
@@ -25,7 +27,7 @@ impl Idiom {
     pub fn fix(self) -> &'static str {
         match self {
             Self::Flag => "use Kokkos::atomic_store and atomic_load for the flag",
-            Self::Retry => "use an atomic, such as Kokkos::atomic_max",
+            Self::Retry | Self::Growth => "use an atomic, such as Kokkos::atomic_max",
             Self::Placeholder => {
                 "let idle threads skip the read; if its value is used, write to another view"
             }
@@ -37,6 +39,9 @@ impl Idiom {
             Self::Flag => "it looks like a flag, and is harmless if the reader may see it either way",
             Self::Retry => {
                 "the writer also raised a flag, and it is harmless if that makes the host repeat the kernel"
+            }
+            Self::Growth => {
+                "the host then allocated more and ran the kernel again, so it is harmless if that repeats until all fits"
             }
             Self::Placeholder => "it is harmless if idle threads read element 0 only as a placeholder",
         }
@@ -51,7 +56,13 @@ fn is_raised(target: &Target, granule: usize) -> bool {
     word(target.block.data(target.history.granule_at(granule))) == 1
 }
 
-/// `steps` are those of the two accesses. The threads of a team may have an element of a small view to themselves.
+/// The threads of a team may have an element of a small view to themselves.
+pub fn is_shared_status(running: &Running, target: &Target) -> bool {
+    let elements = target.range.len() / target.history.granule_at(0).len();
+    is_status(target) && running.recorder.schedule.iterations.count() > elements as u64
+}
+
+/// `steps` are those of the two accesses.
 pub fn of_status(
     running: &Running,
     target: &Target,
@@ -59,8 +70,7 @@ pub fn of_status(
     steps: [Step; 2],
     are_stores: bool,
 ) -> Option<Idiom> {
-    let elements = target.range.len() / target.history.granule_at(0).len();
-    if !is_status(target) || running.recorder.schedule.iterations.count() <= elements as u64 {
+    if !is_shared_status(running, target) {
         return None;
     }
     let granule = target.history.granule_of(address);

@@ -20,6 +20,7 @@ impl Engine {
         let (Some(new), Some(old)) = (self.live_block_with(&bytes), self.live_block_with(&source)) else {
             return;
         };
+        [&new, &old].into_iter().for_each(|block| self.part_namesakes(block));
         // A mirror of a padded subview has its elements elsewhere.
         if source.is_empty() || new.range.len() >= source.len() + 8 {
             return;
@@ -77,6 +78,7 @@ impl Engine {
 
     pub fn deallocate(&mut self, thread: &mut Thread, header: usize) {
         let Some(block) = self.block_at(header).filter(|it| !it.is_freed()) else { return };
+        self.end_namesake(&block);
         if let Some([host, device]) = std::mem::take(&mut self.entry_mut(&block).marks).wrapped {
             self.unlink(&host, &device);
         }
@@ -178,7 +180,8 @@ impl Engine {
         origin: OriginId,
         agent: Agent,
     ) -> Option<OriginId> {
-        let write = self.origins.write(origin)?.clone();
+        let write =
+            self.origins.write(origin).filter(|it| !self.may_reset_namesake(target, address, it))?.clone();
         // Unseen code may have written the source again, with the values that it had.
         let has_unseen_writer = |(_, link): (_, &Link)| link.peer.has_unseen_writer();
         if write.fate == Fate::Sent || self.links(target).over(address..address + 1).any(has_unseen_writer) {

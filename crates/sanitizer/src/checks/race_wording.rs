@@ -88,7 +88,8 @@ impl Race<'_> {
                 .then(|| format!("barrier {:?}", (kernel, seat.section.max(other_seat.section)))),
         );
         ties.extend(self.running.attendance.has_diverged.then(|| format!("divergence {kernel}")));
-        let mut finding = Finding::new(rule, Severity::Error, label.to_string(), message, fix, places);
+        let severity = if self.is_right_in_step() { Severity::Warning } else { Severity::Error };
+        let mut finding = Finding::new(rule, severity, label.to_string(), message, fix, places);
         finding.index = block.index_at(self.conflict.address);
         Some((finding, ties))
     }
@@ -164,11 +165,19 @@ impl Race<'_> {
         ("missing-barrier", format!("with no barrier between them{note}"), ADD_A_BARRIER.into())
     }
 
+    /// Lanes that all make one plain update with the same operands store the same value, as long as they run in step.
+    fn is_right_in_step(&self) -> bool {
+        self.relation == Relation::InStep
+            && !self.target.instruction.is_atomic()
+            && self.last_read().step() > self.mark.step()
+            && self.running.write_of_lanes().is_none()
+    }
+
     fn of_lanes_in_step(&self, places: &mut Vec<Location>) -> Verdict {
         let mut every_lane =
             String::from("since every vector lane runs the code outside a ThreadVectorRange");
-        if !self.target.instruction.is_atomic() {
-            every_lane += "; that is wrong here, and on a GPU whenever the lanes fall out of step";
+        if self.is_right_in_step() {
+            every_lane += "; a GPU gets that right while its lanes stay in step, and the fake GPU does not";
         }
         let Some(write) = self.running.write_of_lanes().filter(|it| !it.is_self_guarding()) else {
             let level = if self.seats()[0].among_threads.is_some() || self.running.threads() == 1 {

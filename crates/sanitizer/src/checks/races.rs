@@ -9,6 +9,7 @@ use crate::order::running::{Held, Running};
 use crate::order::schedule::Relation;
 use crate::order::targets::Target;
 use crate::reports::{Draft, Key};
+use crate::statement;
 use kokkoscope_common::boundary::on_own_stack;
 use kokkoscope_findings::Severity;
 
@@ -35,12 +36,28 @@ impl Engine {
             let draft = || race.draft().map(|it| as_idiom(it, idiom));
             match (read.filter(|_| idiom.is_none()), held.iter_mut().find(|it| it.key == key)) {
                 _ if self.reports.count(&key) => {}
+                (None, _) | (Some(_), None) if idiom.is_none() && race.may_ask_for_room() => {
+                    let is_maximum = |(it, _): &Draft| !it.accesses().any(statement::is_accumulation);
+                    match on_own_stack(draft) {
+                        Some(draft) if is_maximum(&draft) => self.reports.hold(key, draft),
+                        draft => self.reports.add(key, || draft),
+                    }
+                    self.may_be_retried = Some((running.kernel, self.bytes_of_views));
+                }
                 (None, _) => self.reports.add(key, draft),
                 (Some(_), Some(held)) => held.count += 1,
                 (Some(read), None) => held.push(Held { key, draft: on_own_stack(draft), read, count: 1 }),
             }
         }
         running.held_races = held;
+    }
+
+    /// The program is about to run this kernel of its own.
+    pub(crate) fn judge_retry(&mut self, kernel: u64) {
+        if let Some((raced, bytes)) = self.may_be_retried.take() {
+            let idiom = (raced == kernel && self.bytes_of_views > bytes).then_some(Idiom::Growth);
+            self.reports.release_held(|draft| as_idiom(draft, idiom));
+        }
     }
 
     pub(crate) fn report_held_races(&mut self, running: &mut Running) {
@@ -97,6 +114,12 @@ impl Race<'_> {
         (self.relation.is_concurrent() && is_plain).then(|| {
             idioms::of_status(self.running, self.target, self.conflict.address, steps, self.are_stores())
         })?
+    }
+
+    /// Iterations that run out of room may race to say how much they need, in a view of its own.
+    fn may_ask_for_room(&self) -> bool {
+        let is_plain = !self.target.instruction.is_atomic() && !self.other.is_atomic();
+        self.relation.is_concurrent() && is_plain && idioms::is_shared_status(self.running, self.target)
     }
 
     fn read_of_first_element(&self) -> Option<(u32, usize)> {

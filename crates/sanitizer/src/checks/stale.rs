@@ -22,6 +22,9 @@ impl Engine {
         if self.is_filled_unseen(thread, block, address, access) {
             return false;
         }
+        if self.entry(block).namesake.is_some() {
+            return self.check_namesake(thread, block, address, access);
+        }
         let (origin, is_resize) = (block.origin(address), self.is_resizing(thread));
         let dual_view = self.dual_view_facts(block, address);
         // What `resize` takes along from a plain mirror is mostly overwritten by the next copy.

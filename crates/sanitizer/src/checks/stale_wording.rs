@@ -6,6 +6,7 @@ use crate::origin::{Fate, How, Write};
 use crate::reports::{Draft, line_of};
 use crate::site::Site;
 use crate::thread::Agent;
+use kokkoscope_callsite::Code;
 use kokkoscope_findings::Severity::{self, Error, Warning};
 use kokkoscope_findings::{Finding, Location};
 use std::sync::Arc;
@@ -164,7 +165,27 @@ impl StaleRead<'_> {
         }
     }
 
+    /// Whether a function has edited its own mirror after filling it, and now reads the one that it has made anew.
+    fn is_of_earlier_call(&self) -> bool {
+        let Some(written) = self.write.site.as_ref().filter(|_| !self.has_current_copy) else { return false };
+        let [made, written, read] =
+            [&*self.block.allocated, written, self.site].map(|it| it.location("").code);
+        let is_in_function = |code: &Code| {
+            code.line >= made.line && (&code.file, &code.function) == (&made.file, &made.function)
+        };
+        self.write.space == self.block.space
+            && made.line.is_some()
+            && is_in_function(&written)
+            && is_in_function(&read)
+    }
+
     fn of_mirror(&self) -> Verdict {
+        if self.is_of_earlier_call() {
+            let message = "this mirror was read without the changes that the same code made to its last mirror, \
+                           which was freed without a copy back; on a CPU they would have changed the view";
+            let fix = "deep_copy() the changes back to the view; if they are scratch, make the mirror with create_mirror()";
+            return ("stale-mirror", Warning, message.into(), fix.into());
+        }
         let ((side, _), (written, unwritten)) = (sides(self.block.space), sides(self.write.space));
         let copy_it = format!("deep_copy() from the {written} copy to the {unwritten} copy");
         let is_of_mirror = self.block.space != Space::Device;

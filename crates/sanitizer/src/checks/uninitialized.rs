@@ -11,7 +11,9 @@ use crate::memory::{intersection, union, update};
 use crate::origin::{Copied, Origin, OriginId};
 use crate::reports::{Draft, Key, line_of};
 use crate::state::{STALE, UNINITIALIZED, UNSET};
+use crate::statement;
 use crate::thread::{Access, Agent, Kind, Thread, UninitializedRead};
+use kokkoscope_common::boundary::on_own_stack;
 use kokkoscope_findings::{Finding, Severity};
 use std::ops::Range;
 use std::sync::Arc;
@@ -120,7 +122,7 @@ impl Engine {
         }
         let Some(read) = std::mem::take(&mut thread.reads).pop_front() else { return };
         let mut copied = self.source_of(&read.block, read.bytes.start);
-        if !is_of_kokkos(&read) {
+        if !self.is_only_copy(&read) {
             copied.read.get_or_insert(read.site);
         }
         carry(&block, bytes, UNSET, self.origins.id(Origin::Copied(copied)));
@@ -211,7 +213,7 @@ impl Engine {
 
     fn report_read(&mut self, read: &UninitializedRead) {
         let key = key_of(read);
-        if !is_of_kokkos(read) && !self.reports.count(&key) {
+        if !self.is_only_copy(read) && !self.reports.count(&key) {
             let source = self.source_of(&read.block, read.bytes.start);
             self.reports.add(key, || draft(read, &source));
         }
@@ -224,6 +226,15 @@ impl Engine {
             block.poison();
             block.forget_origins();
         }
+    }
+
+    /// Kokkos copies element by element for a `resize`, and between layouts. Programs copy structs member by
+    /// member, also the members that are not in use.
+    fn is_only_copy(&mut self, read: &UninitializedRead) -> bool {
+        let is_copy = || on_own_stack(|| statement::is_copy(&read.site.location("")));
+        read.site.kernel.as_ref().is_some_and(|kernel| kernel.is_of_kokkos())
+            || read.block.shape.element_bytes > LARGEST_SCALAR
+                && *self.member_copies.entry(read.instruction).or_insert_with(is_copy)
     }
 
     fn source_of(&self, block: &Block, address: usize) -> Copied {
@@ -249,11 +260,6 @@ fn adopt_unseen_writes(block: &Block, bytes: Range<usize>) {
 
 fn key_of(read: &UninitializedRead) -> Key {
     Key("uninitialized", read.instruction as u64, Some(read.block.label.clone()), 0)
-}
-
-/// Kokkos copies element by element for a `resize`, and between layouts.
-fn is_of_kokkos(read: &UninitializedRead) -> bool {
-    read.site.kernel.as_ref().is_some_and(|kernel| kernel.label.starts_with(b"Kokkos::ViewCopy"))
 }
 
 fn draft(read: &UninitializedRead, source: &Copied) -> Option<Draft> {

@@ -24,7 +24,10 @@ impl Engine {
             .unwrap_or_else(|| self.here(thread));
         let types = site.kernel.as_ref().map(|it| (&it.functor, &it.tag));
         let kernel = BuildHasherDefault::<DefaultHasher>::default().hash_one((site.stack.digest(), types));
-        let is_copy_or_fill = site.kernel.as_ref().is_some_and(|it| it.label.starts_with(b"Kokkos::View"));
+        let is_copy_or_fill = site.kernel.as_ref().is_some_and(|it| it.is_of_kokkos());
+        if !is_copy_or_fill {
+            self.judge_retry(kernel);
+        }
         let mut plan = self.sampling.begin(kernel, is_copy_or_fill, self.bytes_of_views);
         if self.watch_what_others_use(launch.instance) {
             // Only such a launch learns whether two instances store one value.
