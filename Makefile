@@ -123,7 +123,7 @@ $(VENV)/bin/maturin: | $(VENV)/bin/cmake
 $(call kokkos,%): | $(VENV)/bin/cmake
 	scripts/get-kokkos.sh $(DEPS) $*
 
-$(call kokkos,4.5-fake): $(wildcard fake-gpu/* cli/src/fake_kokkos/*) | build $(VENV)/bin/cmake
+$(call kokkos,4.5-fake): $(wildcard fake-gpu/*.* fake-gpu/cmake/* cli/src/fake_kokkos/*) | build $(VENV)/bin/cmake
 	scripts/get-kokkos.sh $(DEPS) 4.5-fake
 
 # A fake Kokkos has its own copy of the sanitizer, which must follow the build.

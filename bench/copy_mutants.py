@@ -39,7 +39,10 @@ class Outcome:
 def run(command: str, shim: Path, limit: float, **variables: str) -> Outcome:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+", errors="replace") as screen:
         env = os.environ | variables | {"LD_PRELOAD": str(shim), "KOKKOSCOPE_DUALVIEW_EXIT_CODE": "0"}
-        env |= {"KOKKOS_TOOLS_LIBS": str(ROOT / "target/release/libkp_sanitizer.so"), "KOKKOSCOPE_OUTPUT_DIR": folder}
+        env |= {
+            "KOKKOS_TOOLS_LIBS": str(ROOT / "target/release/libkp_sanitizer.so"),
+            "KOKKOSCOPE_OUTPUT_DIR": folder,
+        }
         start, null = time.monotonic(), subprocess.DEVNULL
         child = subprocess.Popen(
             command, shell=True, env=env, stdin=null, stdout=screen, stderr=null, start_new_session=True
@@ -55,7 +58,9 @@ def run(command: str, shim: Path, limit: float, **variables: str) -> Outcome:
 
 
 def errors_in(folder: Path) -> set[str]:
-    causes = [it for file in folder.glob("*.sanitizer.json") for it in json.loads(file.read_text())["findings"]]
+    causes = [
+        it for file in folder.glob("*.sanitizer.json") for it in json.loads(file.read_text())["findings"]
+    ]
     return {
         f"{it['rule']} of {it['label']} at {Path(it['places'][0]['file'] or '').name}:{it['places'][0]['line']}"
         for cause in causes
@@ -71,7 +76,9 @@ def calls_in(program: str, stacks: list[str]) -> dict[str, set[str]]:
     frames = dict(zip(offsets, re.split(r"^0x.*\n", resolved, flags=re.MULTILINE)[1:], strict=True))
     calls = defaultdict(set)
     for stack in stacks:
-        places = [(it, *place) for it in stack.split(",")[:-1] for place in re.findall(r"(/.*):(\d+)", frames[it])]
+        places = [
+            (it, *place) for it in stack.split(",")[:-1] for place in re.findall(r"(/.*):(\d+)", frames[it])
+        ]
         own = (it for it in places if not Path(it[1]).name.startswith("Kokkos_"))
         offset, file, line = next(own, ("", "", "0"))
         if "deep_copy" in linecache.getline(file, int(line)):
@@ -100,5 +107,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as work:
         # The sanitizer leaves a library of this name out of its stacks.
         library = Path(work) / "libkp_drop_copy.so"
-        subprocess.run(["c++", "-O1", "-shared", "-fPIC", ROOT / "bench/drop_copy.cpp", "-o", library], check=True)
+        subprocess.run(
+            ["c++", "-O1", "-shared", "-fPIC", ROOT / "bench/drop_copy.cpp", "-o", library], check=True
+        )
         main(sys.argv[1], sys.argv[2:], library)

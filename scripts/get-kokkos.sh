@@ -34,7 +34,8 @@ if [ ! -d "$source" ]; then
 fi
 
 if [ "$version" = 4.5-fake ]; then
-  exec "${CARGO_TARGET_DIR:-target}/release/kokkoscope" fake-kokkos --source "$source" --prefix "$deps/kokkos-$version"
+  exec "${CARGO_TARGET_DIR:-target}/release/kokkoscope" fake-kokkos --source "$source" --prefix "$deps/kokkos-$version" \
+    -- -DCMAKE_UNITY_BUILD=ON
 elif [ "$version" = 4.5-cuda ]; then
   options+=(-DKokkos_ENABLE_CUDA=ON "-DKokkos_ARCH_${KOKKOS_CUDA_ARCH:-HOPPER90}=ON"
     "-DCMAKE_CXX_COMPILER=$source/bin/nvcc_wrapper")

@@ -1,38 +1,41 @@
 # Chooses the source and the options of Kokkos for a project, and has the command build it with the fake GPU.
 
-set_property(GLOBAL PROPERTY KOKKOSCOPE_GPUS CUDA HIP SYCL OPENMPTARGET OPENACC)
+# A project that builds for the host alone may bypass atomics, which would look like races here.
+set_property(GLOBAL PROPERTY KOKKOSCOPE_TURNED_OFF CUDA HIP SYCL OPENMPTARGET OPENACC ATOMICS_BYPASS)
 set_property(GLOBAL PROPERTY KOKKOSCOPE_ASK_FOR_SOURCE
   "The fake GPU is built from the source of Kokkos 4.3 to 5.x, and this project has none. Name one:
   git clone --depth 1 --branch 4.6.01 https://github.com/kokkos/kokkos.git ~/kokkos
   kokkoscope cmake --kokkos ~/kokkos ...")
 
-function(_kokkoscope_turn_off_real_gpus)
-  get_property(gpus GLOBAL PROPERTY KOKKOSCOPE_GPUS)
-  foreach(gpu IN LISTS gpus)
-    if(Kokkos_ENABLE_${gpu})
-      set(Kokkos_ENABLE_${gpu} OFF CACHE BOOL "The fake GPU takes this backend's place" FORCE)
-      unset(Kokkos_ENABLE_${gpu} PARENT_SCOPE)
+function(_kokkoscope_turn_off_options)
+  get_property(options GLOBAL PROPERTY KOKKOSCOPE_TURNED_OFF)
+  foreach(option IN LISTS options)
+    if(Kokkos_ENABLE_${option})
+      set(Kokkos_ENABLE_${option} OFF CACHE BOOL "The fake GPU has turned this off" FORCE)
+      unset(Kokkos_ENABLE_${option} PARENT_SCOPE)
     endif()
   endforeach()
 endfunction()
 
-# A project that builds for the host alone may turn atomics off, which would look like races here.
 function(_kokkoscope_kokkos_options result)
-  get_property(gpus GLOBAL PROPERTY KOKKOSCOPE_GPUS)
-  list(JOIN gpus "|" gpus)
+  get_property(turned_off GLOBAL PROPERTY KOKKOSCOPE_TURNED_OFF)
+  list(JOIN turned_off "|" turned_off)
   get_cmake_property(names VARIABLES)
   list(FILTER names INCLUDE REGEX "^Kokkos_ENABLE_")
   list(FILTER names EXCLUDE REGEX
-    "${gpus}|ROCM|ROCTHRUST|ONEDPL|ATOMICS_BYPASS|SERIAL|LIBDL|TESTS|EXAMPLES|BENCHMARKS|COMPILER_WARNINGS")
+    "${turned_off}|ROCM|ROCTHRUST|ONEDPL|SERIAL|LIBDL|TESTS|EXAMPLES|BENCHMARKS|COMPILER_WARNINGS")
   list(REMOVE_DUPLICATES names)
   list(SORT names)
-  set(options "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}" "-DCOMPILER_VERSION=${CMAKE_CXX_COMPILER_VERSION}")
+  # The options name the entry in the cache, so they include the version of the compiler.
+  set(options "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}" "-DCMAKE_CXX_COMPILER_VERSION=${CMAKE_CXX_COMPILER_VERSION}")
   foreach(name IN LISTS names)
     list(APPEND options "-D${name}=${${name}}")
   endforeach()
-  if(BUILD_SHARED_LIBS)
-    list(APPEND options -DBUILD_SHARED_LIBS=ON)
-  endif()
+  foreach(name BUILD_SHARED_LIBS CMAKE_UNITY_BUILD)
+    if(${name})
+      list(APPEND options -D${name}=ON)
+    endif()
+  endforeach()
   # Of the project's flags, Kokkos needs those that choose the standard library.
   string(REGEX MATCHALL "(-stdlib=|-D_GLIBCXX|-D_LIBCPP|--sysroot=|--gcc-toolchain=)[^ ]*" flags "${CMAKE_CXX_FLAGS}")
   list(JOIN flags " " flags)
@@ -63,8 +66,12 @@ function(_kokkoscope_get_kokkos source)
   set_property(GLOBAL PROPERTY KOKKOSCOPE_SOURCE "${source}")
 endfunction()
 
-# A project that uses an installed Kokkos may still carry its source.
+# A project that uses an installed Kokkos may still carry its source. One that can do without will add that itself.
 function(_kokkoscope_get_kokkos_for_find_package)
+  if(NOT Kokkos_FIND_REQUIRED)
+    _kokkoscope_get_kokkos("")
+    return()
+  endif()
   set(root "${CMAKE_SOURCE_DIR}")
   if(root MATCHES "/cmake$")
     cmake_path(GET root PARENT_PATH root)

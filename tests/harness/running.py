@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .paths import EMULATED, EMULATED_ROOT, library
 
-OURS = ("KOKKOS", "OMPI_", "PMI", "SLURM_", "PALS_", "FLUX_", "COLUMNS")
+OURS = ("KOKKOS", "OMPI_", "PMI", "SLURM_", "PALS_", "FLUX_", "COLUMNS", "GITHUB_")
 
 
 @dataclass

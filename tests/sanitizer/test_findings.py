@@ -81,7 +81,7 @@ def test_gdb_sees_no_signal(tmp_path, program):
 def test_run_gathers_the_findings_of_all_processes(tmp_path, program, page):
     names = ["mirror_is_old", "mirror_is_old", "pointer_passes_the_end", "snapshot_is_meant_to_be_old"]
     script = "; ".join(f"{program} {name}" for name in names)
-    result = kokkoscope(tmp_path, "run", "--tool", "sanitizer", "-o", ".", "--", "sh", "-c", script)
+    result = kokkoscope(tmp_path, "run", "--tool", "sanitizer", "-o", ".", "--", "sh", "-c", script, code=66)
     assert len(result.files("*.sanitizer.json")) == len(names)
     assert re.search(r"^Sanitizer.*2 errors, 0 warnings", result.err, re.MULTILINE)
     page.goto(result.file("report.html").as_uri())
@@ -100,7 +100,7 @@ def test_a_process_that_dies_leaves_its_findings(tmp_path, program):
 @pytest.mark.parametrize("tool", ["sanitizer", "dualview"])
 def test_a_run_that_is_not_checked_is_not_called_clean(tmp_path, program, tool):
     command = ["run", "--tool", tool, "-o", ".", "--", program, "cleared_side_is_read", "fixed"]
-    result = kokkoscope(tmp_path, *command, env=UNCHECKED)
+    result = kokkoscope(tmp_path, *command, env=UNCHECKED, code=2)
     assert "rebuild it" in result.json(f"*.{tool}.json")["nothing_checked"] and "rebuild it" in result.err
 
 

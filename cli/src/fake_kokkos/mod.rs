@@ -23,9 +23,8 @@ use std::process::{Command, ExitCode};
 use std::{fs, io, thread};
 use tempfile::TempDir;
 
-const CMAKE_OPTIONS: [&str; 9] = [
+const CMAKE_OPTIONS: [&str; 8] = [
     "--log-level=WARNING",
-    "--no-warn-unused-cli",
     "-Wno-deprecated",
     "-DCMAKE_BUILD_TYPE=Release",
     "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG -w",

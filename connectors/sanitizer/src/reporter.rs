@@ -135,8 +135,11 @@ impl Reporter {
             report += &text::transfers(&name, &file);
         }
         report += &text::unused_suppressions(&name, &file);
-        let mut last =
-            format!("{} in {}", text::errors_and_warnings(&file.list), text::counted(file.kernels, "kernel"));
+        let mut last = format!(
+            "{} in {}",
+            text::errors_and_warnings(&file.list),
+            text::counted(file.kernels.unwrap_or(0), "kernel")
+        );
         let folded: usize = file.list.findings.iter().map(|it| it.consequences.len()).sum();
         if folded > 0 {
             last += &format!(", and {folded} more probably from the same causes");

@@ -34,9 +34,9 @@ pub struct File {
     pub guard: bool,
     /// How many DualView events there were.
     pub events: u64,
-    /// How many kernels the sanitizer checked.
-    #[serde(default, skip_serializing_if = "is_zero")]
-    pub kernels: u64,
+    /// How many kernels the sanitizer checked, if it wrote the file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernels: Option<u64>,
     /// How many of those it did not check fully for races.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub kernels_sampled: u64,
@@ -109,7 +109,7 @@ impl File {
             partial: None,
             guard: false,
             events: 0,
-            kernels: 0,
+            kernels: None,
             kernels_sampled: 0,
             nothing_checked: None,
             suppressed: 0,
@@ -122,7 +122,7 @@ impl File {
 
     /// The sanitizer also writes the DualView checker's format, when it does that tool's work.
     pub fn is_of_sanitizer(&self) -> bool {
-        self.format == Format::Sanitizer || self.kernels > 0
+        self.format == Format::Sanitizer || self.kernels.is_some()
     }
 
     pub fn read(bytes: &[u8]) -> Result<Self, ReadError> {

@@ -93,7 +93,7 @@ impl Joined {
         let gap =
             file.nothing_checked.clone().filter(|why| file.format == Format::Sanitizer || why == NOT_CHECKED);
         let coverage = Coverage {
-            has_kernels: file.kernels > 0,
+            has_kernels: file.kernels > Some(0),
             is_partial: file.partial.is_some(),
             not_checked: gap.clone(),
         };
@@ -101,7 +101,7 @@ impl Joined {
             origins: [(origin.unwrap_or_else(|| "a process".into()), coverage)].into(),
             is_of_sanitizer: file.is_of_sanitizer(),
             events: file.events,
-            kernels: file.kernels,
+            kernels: file.kernels.unwrap_or(0),
             kernels_sampled: file.kernels_sampled,
             suppressed: file.suppressed,
             partial: file.partial.is_some(),

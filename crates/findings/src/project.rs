@@ -4,19 +4,23 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-/// The repository that holds the program's CMake source folder or, for another build, the working folder.
-/// Outside a repository it is that folder itself.
+/// The repository that holds the program's CMake source folder, or that folder itself.
+/// For another build it is the repository that holds the program, or else the working folder.
 pub fn root() -> Option<&'static Path> {
     static ROOT: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-        let start = cmake_source_folder().or_else(|| std::env::current_dir().ok())?;
-        let repository = start.ancestors().find(|folder| folder.join(".git").exists());
-        fs::canonicalize(repository.unwrap_or(&start)).ok()
+        let repository =
+            |path: &Path| path.ancestors().find(|it| it.join(".git").exists()).map(PathBuf::from);
+        let program = std::env::current_exe().ok()?;
+        let root = match cmake_source_folder(&program) {
+            Some(source) => repository(&source).unwrap_or(source),
+            None => repository(&program).unwrap_or(".".into()),
+        };
+        fs::canonicalize(root).ok()
     });
     ROOT.as_deref()
 }
 
-fn cmake_source_folder() -> Option<PathBuf> {
-    let program = std::env::current_exe().ok()?;
+fn cmake_source_folder(program: &Path) -> Option<PathBuf> {
     let cache = program.ancestors().find_map(|folder| fs::read(folder.join("CMakeCache.txt")).ok())?;
     let cache = String::from_utf8_lossy(&cache);
     cache.lines().find_map(|line| line.strip_prefix("CMAKE_HOME_DIRECTORY:INTERNAL=")).map(PathBuf::from)

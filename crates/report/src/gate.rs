@@ -40,7 +40,7 @@ fn gaps(found: &Joined) -> Vec<String> {
         gaps.push("nothing was checked".into());
     } else if !found.not_checked.is_empty() {
         gaps.push("some processes were not checked".into());
-    } else if found.is_of_sanitizer && found.kernels == 0 {
+    } else if found.is_of_sanitizer && found.kernels == 0 && !found.partial {
         gaps.push("no kernel ran on the fake GPU".into());
     }
     gaps.extend(found.partial.then(|| "a process died before its report".into()));

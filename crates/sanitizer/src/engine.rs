@@ -220,7 +220,7 @@ impl Engine {
         }
         file.list = Shortlist::of(findings, self.traffic.synced_bytes());
         file.views = self.traffic.views();
-        (file.events, file.kernels, file.guard) = (self.traffic.events, self.kernels, true);
+        (file.events, file.kernels, file.guard) = (self.traffic.events, Some(self.kernels), true);
         file.kernels_sampled = self.sampling.not_fully_checked;
         file.suppressed = self.reports.suppressed();
         file.unused_suppressions = self.reports.suppressions.unused();

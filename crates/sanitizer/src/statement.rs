@@ -9,6 +9,10 @@ pub fn is_accumulation(place: &Location) -> bool {
         .is_some_and(|line| ["+=", "-=", "*=", "|=", "++", "--"].iter().any(|it| line.contains(it)))
 }
 
+pub fn follows_pointer(place: &Location) -> bool {
+    place.source_line().is_some_and(|line| line.replace("this->", "").contains("->"))
+}
+
 /// Whether the line only assigns one operand to a part of another object, as in `to.x = from(i).x;`.
 pub fn is_copy(place: &Location) -> bool {
     place.source_line().is_some_and(|line| is_plain_assignment(&line))

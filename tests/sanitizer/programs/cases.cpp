@@ -4,6 +4,7 @@
 #include "meant.hpp"
 #include "memory.hpp"
 #include "mirrors.hpp"
+#include "pairs.hpp"
 #include "process.hpp"
 #include "sides.hpp"
 #include "unseen.hpp"

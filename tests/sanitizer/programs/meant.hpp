@@ -28,6 +28,31 @@ BUG(kernel_asks_to_be_repeated_with_more_room) {
   expect(on_host(1), N + 1);
 }
 
+BUG(host_makes_room_for_a_racing_maximum) {
+  Ints need = ramp("need"), list("list", 1), most("most", 1);
+  for (int wanted = 1; wanted;) {
+    list = Ints("list", wanted);
+    deep_copy(most, 0);
+    parallel_for("fill", N, KOKKOS_LAMBDA(int i) {
+      if (need(i) <= list.extent_int(0)) list(i) = i;
+      else if (fixed) Kokkos::atomic_max(&most(0), need(i));
+      else most(0) = Kokkos::max(most(0), need(i));  // warning: race ran the kernel again
+    });
+    deep_copy(wanted, Kokkos::subview(most, 0));
+  }
+  expect(list.size(), N);
+}
+
+BUG(racing_maximum_is_the_result_of_each_step) {
+  Ints speed = ramp("speed"), most("most", 1);
+  for (int step = 0; step < 3; ++step) {
+    parallel_for("fastest", N, KOKKOS_LAMBDA(int i) {
+      if (fixed) Kokkos::atomic_max(&most(0), speed(i));
+      else most(0) = Kokkos::max(most(0), speed(i));  // error: race
+    });
+  }
+}
+
 BUG(idle_iterations_read_the_first_element) {
   Ints value = ramp("value"), old("old", 2 * N);
   parallel_for("double", 2 * N, KOKKOS_LAMBDA(int i) {

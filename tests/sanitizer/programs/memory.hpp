@@ -160,3 +160,25 @@ OK(structs_with_padding_are_copied) {
   copy_structs<int>();
   copy_structs<double>();
 }
+
+struct Particle {
+  double x, v, spare, weight;
+};
+
+[[gnu::noipa]] KOKKOS_INLINE_FUNCTION void copy_members(Particle& to, const Particle& from) {
+  to.x = from.x;
+  to.spare = from.spare;
+}
+
+BUG(unused_member_is_copied_and_then_one_is_used) {
+  Kokkos::View<Particle*> all(unset("particles"), N);
+  double sum = 0;
+  parallel_for("place", N, KOKKOS_LAMBDA(int i) { all(i).x = i; });
+  parallel_reduce("energy", N, KOKKOS_LAMBDA(int i, double& part) {
+    Particle one{};
+    copy_members(one, all(i));
+    part += one.x;
+    if (!fixed) part += all(i).v;  // error: uninitialized
+  }, sum);
+  print(sum);
+}

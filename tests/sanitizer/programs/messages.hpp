@@ -188,3 +188,19 @@ OK(kernel_fills_the_buffer_of_a_receive_from_nobody) {
   finish(request);
   expect_sum(halo, N);
 }
+
+template <class Layout>
+void send_first_rows() {
+  Kokkos::View<int* [3], Layout, Buffer::memory_space> out("out", N), in("in", N);
+  MPI_Request request;
+  MPI_Irecv(in.data(), 3 * 100, MPI_INT, SELF, &request);
+  parallel_for("pack", 100, KOKKOS_LAMBDA(int i) { out(i, 0) = out(i, 1) = out(i, 2) = 1; });  // also
+  Kokkos::fence();
+  MPI_Send(out.data(), 3 * 100, MPI_INT, SELF);  // error: layout LayoutRight
+  finish(request);
+  expect_sum(Buffer(in.data(), 3 * N), 3 * 100);
+}
+
+BUG(first_rows_of_a_buffer_are_sent) {
+  fixed ? send_first_rows<Kokkos::LayoutRight>() : send_first_rows<Kokkos::LayoutLeft>();
+}

@@ -48,3 +48,22 @@ PROGRAM(ask_for_devices) {
   print(Kokkos::num_devices());
   print(Kokkos::device_id());
 }
+
+// Without `fixed` it has a second stale read, on the same view and in the same function.
+PROGRAM(old_bug_and_new_bug) {
+  Ints view = ramp("temperature");
+  auto host = create_mirror_view(view);
+  print(host(1));
+  if (!fixed) print(host(2));
+}
+
+PROGRAM(exit_at_once_after_finalize) {
+  read_stale(fixed);
+  Kokkos::finalize();
+  _exit(0);
+}
+
+PROGRAM(kernels_of_the_host_only) {
+  HostInts view("view", N);
+  parallel_for("fill", HostRange(0, N), [=](int i) { view(i) = i; });
+}

@@ -151,3 +151,24 @@ BUG(mpi_stub_is_given_device_memory) {
   std::vector<int> sum(N);
   if (!fixed) MPI_Allreduce(part.data(), sum.data(), N);  // also
 }
+
+struct Units {
+  double scale = 2, rest[7] = {};
+};
+
+// Its three rising pointers look like a std::vector.
+struct Scaling {
+  Units *first, *second, *third;
+  Doubles out;
+  double scale;
+  bool has_copy;
+  KOKKOS_FUNCTION void operator()(int i) const {
+    if (has_copy) out(i) = scale;
+    else out(i) = first->scale;  // error: wrong-side an object in host memory
+  }
+};
+
+BUG(functor_follows_a_pointer_to_an_object) {
+  std::vector<Units> units(3);
+  parallel_for("scale", N, Scaling{&units[0], &units[1], &units[2], Doubles("out", N), units[0].scale, fixed});
+}

@@ -159,7 +159,7 @@ BUG(every_lane_repeats_a_plain_update) {
     parallel_reduce(ThreadVectorRange(team, 20), [](int, int& part) { ++part; }, sum);
     stall_other_lanes();
     if (fixed) single(PerThread(team), [&] { row(team.team_rank()) += sum; });
-    else row(team.team_rank()) += sum;  // error: missing-single
+    else row(team.team_rank()) += sum;  // warning: missing-single while its lanes stay in step
   });
   expect_sum(row, 4 * 20);
 }

@@ -9,10 +9,13 @@ use std::fs;
 
 pub(super) fn line_for(finding: &Finding, id: Option<&str>) -> String {
     let place = finding.places.first();
+    // The line must also work in another checkout.
+    let file = place.and_then(Location::file_in_project);
+    let file = file.and_then(|file| if file.starts_with('/') { file.rsplit('/').next() } else { Some(file) });
     let fields = [
         ("label", Some(&*finding.label)),
         ("function", place.and_then(|it| it.code.function.as_deref())),
-        ("file", place.and_then(Location::file_in_project)),
+        ("file", file),
         ("id", id),
     ];
     let fields = fields.iter().filter_map(|(key, value)| Some(format!(" {key}={}", quoted((*value)?))));
@@ -40,4 +43,60 @@ fn statement(place: &Location) -> Option<String> {
         return Some(number.to_string());
     };
     Some(format!("{text} {}", lines.iter().filter(|&line| *line == text).count()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::line::Line;
+    use super::*;
+    use crate::Severity;
+    use kokkoscope_callsite::Code;
+    use proptest::prelude::*;
+
+    fn finding(label: &str, function: &str, file: &str, line: u32) -> Finding {
+        let code = Code {
+            function: Some(function.into()),
+            file: Some(file.into()),
+            line: Some(line),
+            address: None,
+        };
+        Finding::new(
+            "race",
+            Severity::Error,
+            label.into(),
+            "".into(),
+            "".into(),
+            vec![Location { code, ..<_>::default() }],
+        )
+    }
+
+    fn id_in(source: &str, line: u32) -> String {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, source).unwrap();
+        id_of(&finding("x", "f", file.path().to_str().unwrap(), line)).unwrap()
+    }
+
+    #[test]
+    fn an_id_outlasts_edits_around_its_line_and_tells_equal_lines_apart() {
+        let id = id_in("x(0) += 1;\n", 1);
+        assert_eq!(id, "bd18057e");
+        assert_eq!(id_in("// Sums.\r\n\r\n\tx( 0 ) += 1;\r\ny();\r\n", 3), id);
+        assert_ne!(id_in("x(1) += 1;\n", 1), id);
+        assert_ne!(id_in("x(0) += 1;\nx(0) += 1;\n", 2), id);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..<_>::default() })]
+
+        #[test]
+        fn the_offered_line_is_one_line_and_hides_its_finding(
+            label in r#"[a *:="\\#\[\n\x1bé]{0,8}"#, function in "[a:() <*]{1,8}", file in "[a/ .#]{0,8}a",
+        ) {
+            let finding = finding(&label, &function, &file, 3);
+            let id = id_of(&finding);
+            let text = line_for(&finding, id.as_deref());
+            prop_assert_eq!(crate::text::inert(&text), text.as_str());
+            prop_assert!(Line::parse(&text).unwrap().matches(&finding, id.as_deref()), "{}", text);
+        }
+    }
 }

@@ -7,6 +7,7 @@ use crate::origin::NO_ORIGIN;
 use crate::pages;
 use crate::reports::Draft;
 use crate::site::Site;
+use crate::statement;
 use crate::thread::{Access, Launch, Thread};
 use kokkoscope_callsite::variable_at;
 use kokkoscope_common::boundary::{on_own_stack, with_loaded};
@@ -30,6 +31,8 @@ enum Way {
     },
     Reference,
     Vector,
+    /// A member of the functor points to an object on the heap.
+    Object,
     Static(Option<String>),
     /// The pointer is in the functor, and leads to the host's stack or to its heap.
     Pointer {
@@ -140,7 +143,14 @@ fn infer_way(launch: &Launch, site: &Site, address: usize, variable: Option<Opti
     let has_only_references = words.iter().all(|word| launch.host_stack.contains(word));
     let is_object =
         words.len() == 1 || is_on_stack || variable.is_some() || innermost_file.contains("Kokkos_");
+    let is_on_heap = !is_on_stack && variable.is_none();
     match home {
+        // Three pointers to objects can look like a vector.
+        Home::NoLambda | Home::FreeFunction
+            if is_on_heap && is_pointed_at && statement::follows_pointer(&site.location("")) =>
+        {
+            Way::Object
+        }
         _ if !is_on_stack && words.windows(3).any(is_in_vector) => Way::Vector,
         _ if !is_pointed_at => variable.map_or(Way::Unknown, Way::Static),
         Home::FreeFunction if is_on_stack && has_only_references => Way::Reference,
@@ -175,6 +185,10 @@ fn draft(way: Way, access: &Access, site: &Site) -> Draft {
             "capture by value, with KOKKOS_LAMBDA; return results through a view or parallel_reduce".into(),
         ),
         Way::Vector => (used("the elements of a std::vector, in host memory"), USE_A_VIEW.into()),
+        Way::Object => (
+            used("an object in host memory through a pointer in its functor"),
+            "copy the value into the functor or a local variable before the launch".into(),
+        ),
         Way::Static(name) => (
             used(&format!(
                 "{}, in host memory",

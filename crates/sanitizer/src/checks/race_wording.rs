@@ -6,6 +6,7 @@ use crate::order::instructions::Instruction;
 use crate::order::schedule::Relation;
 use crate::order::team::{Construct, Seat};
 use crate::reports::{Draft, line_of};
+use crate::statement;
 use kokkoscope_findings::{Finding, Location, Severity};
 
 const USE_AN_ATOMIC: &str = "use an atomic, such as Kokkos::atomic_add, or a reduction";
@@ -166,11 +167,13 @@ impl Race<'_> {
     }
 
     /// Lanes that all make one plain update with the same operands store the same value, as long as they run in step.
+    /// A lane that has filled a variable in a vector loop may add a part of its own.
     fn is_right_in_step(&self) -> bool {
         self.relation == Relation::InStep
             && !self.target.instruction.is_atomic()
             && self.last_read().step() > self.mark.step()
-            && self.running.write_of_lanes().is_none()
+            && (self.running.write_of_lanes().is_none()
+                || !statement::is_accumulation(&self.target.instruction.location(&self.running.site)))
     }
 
     fn of_lanes_in_step(&self, places: &mut Vec<Location>) -> Verdict {
