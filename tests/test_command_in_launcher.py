@@ -8,13 +8,13 @@ from harness.command import KOKKOSCOPE, analysis, kokkoscope, words
 from harness.programs import c_program
 
 
-def launch(folder, flavour, *scripts, options=()):
+def launch(folder, flavour, *scripts, options=(), code=0):
     """Each rank runs one of the `scripts` under the command, once all have started."""
     cases = " ".join(f"{rank}) {script};;" for rank, script in enumerate(scripts))
     barrier = f"echo >> started; until [ $(wc -l < started) = {len(scripts)} ]; do sleep 0.01; done"
     script = f"{barrier}; case ${{PMI_RANK:-$OMPI_COMM_WORLD_RANK}} in {cases} esac"
     ours = [KOKKOSCOPE, "run", "--output=out", *options, "sh", "-c", script]
-    return run(folder, (), [*mpi.mpirun(flavour, len(scripts)), *ours])
+    return run(folder, (), [*mpi.mpirun(flavour, len(scripts)), *ours], code=code)
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,10 @@ def test_a_rank_that_starts_kokkos_late_is_awaited(tmp_path, heat):
 
 def test_the_findings_of_other_ranks_need_no_kokkos_on_rank_0(tmp_path):
     checked = shlex.join(map(str, play_command("pass")))
-    assert "DualView check: " in launch(tmp_path, "mpich", "true", checked, options=["--tool=dualview"]).err
+    assert (
+        "DualView check: "
+        in launch(tmp_path, "mpich", "true", checked, options=["--tool=dualview"], code=2).err
+    )
 
 
 def test_ranks_that_all_lack_kokkos_are_told_so(tmp_path):

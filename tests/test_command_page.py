@@ -193,7 +193,7 @@ def test_a_real_run_on_a_narrow_screen(show, tmp_path):
 def test_consequences_are_folded_under_their_cause(show, tmp_path):
     suite = kokkos_program("dualview_suite")
     command = ["run", "--tool=dualview", "--output=.", suite, "one_cause_with_many_readers"]
-    kokkoscope(tmp_path, *command, env={"KOKKOSCOPE_DUALVIEW_GUARD": 1})
+    kokkoscope(tmp_path, *command, env={"KOKKOSCOPE_DUALVIEW_GUARD": 1}, code=66)
     cards = show().locator("#dualview .card")
     assert cards.locator("h3").all_inner_texts() == ["unmarked-write: x", "stale-read: z"]
     expect(cards.first).to_contain_text("called at")
@@ -201,7 +201,7 @@ def test_consequences_are_folded_under_their_cause(show, tmp_path):
     expect(folded.last).to_be_hidden()
     cards.first.get_by_text("2 more, probably from the same cause").click()
     assert folded.locator("code").all_inner_texts() == ["x", "y"]
-    assert report(tmp_path).count("Same cause, probably") == 2
+    assert report(tmp_path).count("\n        unmarked-write of ") == 2
 
 
 LONG = "md::Compute<md::PairLj<Kokkos::Cuda>, 4, true, Kokkos::View<double**, Kokkos::LayoutLeft>, void>"

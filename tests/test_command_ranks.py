@@ -86,7 +86,7 @@ def test_findings_are_joined_over_the_ranks_of_their_own_run(tmp_path):
         save_findings(tmp_path, label, process, rank)
     (finding,) = analysis(tmp_path, "--run=1")["dualview"]["findings"]
     assert (finding["label"], finding["count"], finding["ranks"]) == ("rho", 6, [[0, 1]])
-    assert "findings are those of several runs" in report(tmp_path, "text", "--run=all")
+    assert "2 different runs are merged" in report(tmp_path, "text", "--run=all")
 
 
 def test_many_files_merge_behind_a_progress_bar(tmp_path):

@@ -98,11 +98,11 @@ Fences by reason
   10.0 ms      1  global synchronization
   10.0 ms      1    wait
 
-DualView check: 1 finding in 9 events
-  error: missing-sync on `rho` (3 times)
+DualView check: 1 error, 0 warnings in 9 events
+  error: missing-sync of "rho" (3 times)
     rho is stale
-      modified: kernel rho
-    Fix: Call sync_host().
+    modified: kernel rho
+    fix: Call sync_host().
 """
     )
 

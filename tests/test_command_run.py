@@ -83,13 +83,17 @@ def test_the_checkers_findings_reach_the_summary_and_the_report(tmp_path):
         done = kokkoscope(folder, "run", *tools, "-o", ".", "--", *play_command(script))
         theirs, ours = done.json("*.dualview.json")["findings"], analysis(folder)["dualview"]["findings"]
         assert [it["message"] for it in ours] == [it["message"] for it in theirs] != []
-        assert "DualView check: 1 finding in" in done.err and ours[0]["rule"] in done.text("report.html")
+        assert "DualView check: 0 errors, 1 warning in" in done.err and ours[0]["rule"] in done.text(
+            "report.html"
+        )
 
     for folder in (tmp_path / "2", tmp_path / "4"):
-        again = kokkoscope(folder, "run", "-t", "dualview", "-o", ".", "--", *play_command("pass"))
-        assert "DualView check: " in again.err and "1 finding" not in again.err, "an earlier run stays out"
+        again = kokkoscope(folder, "run", "-t", "dualview", "-o", ".", "--", *play_command("pass"), code=2)
+        assert "DualView check: " in again.err and "1 warning" not in again.err, "an earlier run stays out"
 
-    idle = kokkoscope(tmp_path / "idle", "run", "-t", "dualview", "-o", ".", "--", *play_command("pass"))
+    idle = kokkoscope(
+        tmp_path / "idle", "run", "-t", "dualview", "-o", ".", "--", *play_command("pass"), code=2
+    )
     assert f"DualView check: {idle.json('*.dualview.json')['nothing_checked']}" in words(idle.err)
 
 
@@ -98,11 +102,11 @@ def test_the_summary_and_the_page_have_the_findings_of_every_program(tmp_path, t
     scripts = [BOTH_SIDES_MODIFIED.replace("rho", name) for name in ("density", "pressure")]
     first, last, longest = (shlex.join(map(str, play_command(it))) for it in (*scripts, "k.kernel('a', 0.5)"))
     done = kokkoscope(tmp_path, "run", *tools, "-o", ".", "sh", "-c", f"{first}; {longest}; {last}")
-    assert "DualView check: 2 findings in" in done.err
+    assert "DualView check: 0 errors, 2 warnings in" in done.err
     assert all(f'"label":"{name}' in done.text("report.html") for name in ("density", "pressure"))
-    assert re.findall(r"--run (\d): .*, 1 finding", done.err) == ["1", "3"]
+    assert re.findall(r"--run (\d): .*, 1 finding", done.err) == (["1", "3"] if "stack" in tools else [])
 
-    again = kokkoscope(tmp_path, "run", *tools, "-o", ".", "sh", "-c", f"{longest}; {longest}")
+    again = kokkoscope(tmp_path, "run", *tools, "-o", ".", "sh", "-c", f"{longest}; {longest}", code=2)
     assert "density" not in again.text("report.html"), "an earlier launch stays out"
 
 

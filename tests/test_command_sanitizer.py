@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from harness.command import analysis, kokkoscope, profile, report, save
+from markdown_it import MarkdownIt
 
 REBUILD = "the program was not built on the fake GPU"
 
@@ -58,9 +59,9 @@ def test_the_report_has_the_index_every_place_with_its_callers_and_the_fix(tmp_p
     in_kernel = finding("pack", index=None, rule="launch-limit", subject="kernel", severity="warning")
     store(tmp_path, in_kernel, finding())
     text = words(report(tmp_path))
-    assert "Sanitizer: 1 error, 1 warning in 6 kernels error: out-of-bounds on `u`(3, 2) (2 times)" in text
-    assert "called at heat.cpp:104, in caller_4 allocated: at heat.cpp:3, in main Fix: stop before" in text
-    assert "warning: launch-limit in kernel `pack` (2 times)" in text
+    assert 'Sanitizer: 1 error, 1 warning in 6 kernels error: out-of-bounds of "u"(3, 2) (2 times)' in text
+    assert "called at heat.cpp:104, in caller_4 allocated: at heat.cpp:3, in main fix: stop before" in text
+    assert 'warning: launch-limit in kernel "pack" (2 times)' in text
     found = analysis(tmp_path)
     assert found["dualview"] is None and found["sanitizer"]["findings"][0]["index"] == "(3, 2)"
 
@@ -81,6 +82,38 @@ def test_ranks_are_joined_by_their_code_and_not_by_sentences_or_indices(tmp_path
         (12, 2, [[2, 2]]),
     ]
     assert [it["label"] for it in joined[0]["consequences"]] == ["v", "w"]
+
+
+def test_programs_that_reach_one_faulty_line_with_views_of_their_own_give_one_entry(tmp_path):
+    store(tmp_path, finding("u"), origin='test "a"')
+    store(tmp_path, finding("v"), finding("w", line=40), origin='test "b"', after=60)
+    first, second = analysis(tmp_path, "--run=all")["sanitizer"]["findings"]
+    assert (first["origins"], first["consequences"][0]["label"]) == (['test "a"', 'test "b"'], "v")
+    assert (second["origins"], second["label"]) == (['test "b"'], "w")
+
+
+def test_a_label_stays_text_in_markdown_and_in_annotations(tmp_path):
+    label = "```\n::error::x ##[error] <img src=x> @all, 50%"
+    store(tmp_path, finding(label, message=f"{label} is outside", suppressions=[label]), origin=label)
+    tokens = MarkdownIt().parse(report(tmp_path, "markdown"))
+    assert [it.type for it in tokens if it.type in ("fence", "heading_open")] == [
+        *["heading_open"] * 2,
+        "fence",
+    ]
+    markup = [child.content for it in tokens for child in it.children or [] if child.type == "html_inline"]
+    assert markup == ["<code>", "</code>"] and "<img src=x> @all" in tokens[-1].content
+    done = kokkoscope(tmp_path, "report", ".", env={"GITHUB_ACTIONS": "true"})
+    (annotation,) = [it for it in (done.out + done.err).splitlines() if it.lstrip().startswith("::")]
+    properties, message = annotation.removeprefix("::error ").split("::", 1)
+    assert [it.split("=")[0] for it in properties.split(",")] == ["file", "line", "title"]
+    assert "50%25" in message and "##[" not in done.out + done.err
+
+
+def test_advice_is_no_finding_and_a_clean_run_does_not_print_it(tmp_path):
+    advice = finding(rule="ping-pong", severity="advice")
+    done = kokkoscope(tmp_path, "run", "--output=.", "--", "sh", "-c", process("node-1", content(advice)))
+    assert "0 errors, 0 warnings in" in done.err and "ping-pong" not in done.err and "finding" not in done.err
+    assert "Advice on transfers advice: ping-pong" in words(report(tmp_path))
 
 
 def test_a_rank_that_was_not_checked_or_was_cut_short_is_named(tmp_path):
@@ -111,7 +144,7 @@ def test_run_gathers_the_programs_of_a_test_driver(tmp_path):
     programs = [content(finding()), content(), content(finding(index="(0, 0)"), finding("v", line=40))]
     script = "; ".join(process(f"node-{at}", it) for at, it in enumerate(programs))
     done = kokkoscope(tmp_path, "run", "--output=.", "--", "sh", "-c", f"{script}; exit 8", code=8)
-    assert "Sanitizer: 2 errors, 0 warnings in 18 kernels" in done.err and "`u`(" in done.err
+    assert "Sanitizer: 2 errors, 0 warnings in 18 kernels" in done.err and '"u"(' in done.err
     assert "(4 times)" in done.err and "heat.cpp:40" in done.text("report.html")
 
 
@@ -128,7 +161,8 @@ def test_the_sanitizers_exit_status_is_not_taken_for_a_kill(tmp_path, status, is
 
 def test_rank_0_waits_for_a_rank_whose_file_is_partial_even_after_an_error(tmp_path):
     started, ended = (
-        content(*it, rank=1, size=2, partial=why) for it, why in [([], "start"), ([finding("late")], None)]
+        content(*it, rank=1, size=2, partial=why)
+        for it, why in [([], "start"), ([finding("late", line=50)], None)]
     )
     mark = '"${KOKKOSCOPE_LOADED_MARK%.0.tmp}.1.tmp"'
     later = f"(sleep 0.5; {process('node-1', ended, f'echo -1 >> {mark}')}) &"

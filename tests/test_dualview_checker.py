@@ -90,13 +90,13 @@ def test_the_report_names_the_view_the_places_and_the_missing_call(tmp_path):
     """
     result = check(tmp_path, script)
     lines = [line for line in result.err.splitlines() if "called at" not in line]
-    assert lines[:3] == [
-        "KokkosP: dualview-checker: 1 error, 0 warnings, 0 advice in 1 DualView event",
+    assert lines[-1] == "KokkosP: dualview-checker: 1 error, 0 warnings in 1 DualView event"
+    assert lines[:2] == [
         'KokkosP: dualview-checker: error: stale-read of "rho" (3 times)',
         "    a deep copy read the host side while the device side has changes that were not synced",
     ]
-    assert lines[3].endswith('in region "output", after kernel "correct"')
-    assert lines[4:6] == [
+    assert lines[2].endswith('in region "output", after kernel "correct"')
+    assert lines[3:5] == [
         '    modified: in region "step/solve", after kernel "predict", before kernel "correct"',
         "    fix: call sync_host() before the copy",
     ]
@@ -250,7 +250,7 @@ def test_suppressed_findings_are_counted_and_fail_no_job(tmp_path, text, left):
     ("content", "complaint"),
     [
         (None, "cannot read known.txt"),
-        (b"\nstale_read:rho\n", "known.txt:2: expected RULE:LABEL"),
+        (b"\nstale_read:rho\n", "known.txt:2: a line starts with * or a rule"),
         (b"\xff\xfe*\0", "UTF-8"),
         (b"#" * 2**21, "larger than 1 MiB"),
     ],

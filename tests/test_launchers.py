@@ -39,7 +39,7 @@ def test_an_mpi_that_starts_and_ends_inside_kokkos_is_asked_during_a_call(tmp_pa
 def test_mpi_overrules_a_launcher_that_names_other_ranks(tmp_path, flavour):
     wrong = ["env", "OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_SIZE=9"]
     command = [*mpirun(flavour, 2), *wrong, ranks_program(flavour), "MKkm", "none", 0]
-    kokkoscope(tmp_path, "run", "--output=.", "--tool=stack", "--tool=dualview", "--", *command)
+    kokkoscope(tmp_path, "run", "--output=.", "--tool=stack", "--tool=dualview", "--", *command, code=2)
     found = analysis(tmp_path)
     assert [it["rank"] for it in found["ranks"]] == [0, 1] and found["warnings"] == [] and found["dualview"]
 

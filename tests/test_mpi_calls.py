@@ -52,5 +52,5 @@ def test_it_can_be_turned_off(tmp_path):
 
 @pytest.mark.parametrize("tools", [("stack", "dualview"), ("dualview", "stack")])
 def test_two_tools_can_both_watch_mpi(tmp_path, tools):
-    launch(tmp_path, "mpich", *(f"--tool={tool}" for tool in tools))
+    launch(tmp_path, "mpich", *(f"--tool={tool}" for tool in tools), code=2)
     assert {it["name"]: it["calls"] for it in analysis(tmp_path)["mpi"]}["MPI_Send"] == 2

@@ -45,7 +45,6 @@ def keys(value, path=""):
     ("command", "output"),
     [
         *((f"kokkoscope report -f {form} {WHOLE_RUN}", f"profile.{form}") for form in ("csv", "folded")),
-        (f"kokkoscope report {WHOLE_RUN}", "profile.text"),
         ("kokkoscope report --format csv node-1.dat", "dat.csv"),
         ("kokkoscope report --format trace node-1-0.json", "timeline.trace"),
         ("kp_reader --delimiter , --fixed-width 1 node-1.dat", "kp_reader.txt"),
@@ -54,6 +53,13 @@ def keys(value, path=""):
 )
 def test_stored_files_give_the_same_text(tmp_path, command, output):
     assert printed(tmp_path, command) == stored(output)
+
+
+def test_a_stored_run_gives_the_same_tables_and_all_that_its_finding_says(tmp_path):
+    texts = printed(tmp_path, f"kokkoscope report {WHOLE_RUN}"), stored("profile.text")
+    (new_tables, new), (old_tables, old) = (it.split("DualView check") for it in texts)
+    details = lambda text: [line.strip().lower() for line in text.splitlines()[2:]]  # noqa: E731
+    assert new_tables == old_tables and set(details(old)) <= set(details(new))
 
 
 @pytest.mark.parametrize("form", ["json", "hatchet"])

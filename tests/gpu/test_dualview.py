@@ -39,7 +39,7 @@ def test_a_correct_program_raises_no_alarm(tmp_path, suite, case):
 
 def test_the_command_sets_it_all_up(tmp_path, suite):
     command = [RELEASE / "kokkoscope", "run", "--tool", "dualview", "--", suite, "bug_kernel_read"]
-    result = run(tmp_path, (), command, {"KOKKOSCOPE_DUALVIEW_KERNELS": 1})
+    result = run(tmp_path, (), command, {"KOKKOSCOPE_DUALVIEW_KERNELS": 1}, code=66)
     assert 'error: stale-read of "x"' in result.err and result.warnings == []
 
 

@@ -166,7 +166,7 @@ fn read(inputs: &Inputs, number: usize) -> Result<Report> {
 }
 
 fn point_to_reports(launch: &Launch, inputs: &Inputs, number: usize, screen: &mut Screen) {
-    let choice = (inputs.runs.len() > 1 && !inputs.has_only_findings()).then(|| format!("--run {number} "));
+    let choice = (inputs.runs.len() > 1 && !inputs.joins_findings()).then(|| format!("--run {number} "));
     let run = choice.unwrap_or_default() + &shell_path(&launch.folder);
     match inputs.timelines(Selection::Number(number)).as_deref() {
         Ok([timeline]) => {

@@ -19,7 +19,7 @@ fn annotation(finding: &Finding, workspace: Option<&Path>) -> String {
     let place = line_in_checkout(finding, workspace);
     let place = place.map(|(file, line)| format!("file={},line={line},", property(&file.to_string_lossy())));
     let message = Vec::from_iter(text::details(finding).iter().map(|line| data(line))).join("%0A");
-    let (severity, title) = (finding.severity.name(), property(&finding.heading()));
+    let (severity, title) = (finding.severity.name(), property(&text::inert(&finding.heading())));
     format!("::{severity} {}title={title}::{message}\n", place.unwrap_or_default())
 }
 

@@ -144,15 +144,14 @@ impl Joined {
     }
 }
 
-/// What two processes agree on if they have the same bug. Their sentences and indices differ, and two tests
-/// may reach one faulty line with views of their own.
+/// What two processes agree on if they have the same bug. Their sentences and indices differ, and two tests may
+/// reach one faulty line by other calls.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
     rule: String,
     severity: Severity,
     subject: Subject,
-    /// Only where no line tells findings apart.
-    label: Option<String>,
+    label: String,
     accesses: BTreeSet<Access>,
 }
 
@@ -171,9 +170,8 @@ impl Key {
             None => Access::KernelAndRegion(it.kernel.clone(), it.region.clone()),
         };
         let Finding { rule, severity, subject, label, .. } = finding;
-        let label = (!has_line(finding) || *severity == Severity::Advice).then(|| label.clone());
         let accesses = finding.accesses().map(access).collect();
-        Self { rule: rule.clone(), severity: *severity, subject: *subject, label, accesses }
+        Self { rule: rule.clone(), severity: *severity, subject: *subject, label: label.clone(), accesses }
     }
 }
 
@@ -215,24 +213,34 @@ impl Entries {
         self.all.into_iter().map(whole).collect()
     }
 
-    /// What one process found by itself goes under the cause that another has found for it.
+    /// What one process found by itself goes under the cause that another has found for it. So does the finding
+    /// of another process at the same lines, on a view of its own.
     fn fold_known_consequences(&mut self) {
-        let mut cause_of = HashMap::new();
+        let (mut cause_of, mut first_at_lines) = (HashMap::new(), HashMap::new());
         for (at, (_, consequences)) in self.all.iter().enumerate() {
             cause_of.extend(consequences.positions.keys().map(|(key, _)| (key.clone(), at)));
         }
         let mut is_folded = vec![false; self.all.len()];
-        for (at, is_folded) in is_folded.iter_mut().enumerate() {
+        for at in 0..self.all.len() {
             let (finding, consequences) = &self.all[at];
-            let Some(&cause) = cause_of.get(&Key::of(finding)).filter(|_| consequences.all.is_empty()) else {
-                continue;
-            };
+            let key = Key::of(finding);
+            let first = *first_at_lines.entry(Key { label: String::new(), ..key.clone() }).or_insert(at);
+            let other = &self.all[first].0;
+            let is_elsewhere =
+                other.origins.is_disjoint(&finding.origins) || !other.ranks.overlaps(&finding.ranks);
+            let is_alike = first < at
+                && !is_folded[first]
+                && is_elsewhere
+                && has_line(finding)
+                && finding.cost.is_none();
+            let cause = cause_of.get(&key).copied().or(is_alike.then_some(first));
+            let Some(cause) = cause.filter(|_| consequences.all.is_empty()) else { continue };
             let finding = finding.clone();
             let (cause, consequences) = &mut self.all[cause];
             cause.origins.extend(finding.origins.iter().cloned());
             cause.ranks.add(&finding.ranks);
             consequences.add(vec![finding], |_| true);
-            *is_folded = true;
+            is_folded[at] = true;
         }
         let mut is_folded = is_folded.into_iter();
         self.all.retain(|_| is_folded.next() != Some(true));

@@ -1,7 +1,7 @@
 //! The short report for a terminal. The JSON file has what it leaves out.
 
 use crate::{Cost, File, Finding, Severity, Shortlist, Syncs, origin};
-use kokkoscope_common::settings::QUIET;
+use kokkoscope_common::settings::LOADED_MARK;
 use kokkoscope_common::text::printable;
 use std::collections::BTreeMap;
 
@@ -27,7 +27,7 @@ pub fn findings(tool: &str, list: &[Finding]) -> String {
 pub fn unused_suppressions(tool: &str, file: &File) -> String {
     let is_alone = origin::test_name().is_none() && file.run.as_ref().is_none_or(|run| run.size <= Some(1));
     let lines =
-        file.unused_suppressions.iter().filter(|_| is_alone && !QUIET.is_on() && file.partial.is_none());
+        file.unused_suppressions.iter().filter(|_| is_alone && !is_under_run() && file.partial.is_none());
     join(lines.map(|line| prefixed(tool, &format!("unused suppression: {line}"))))
 }
 
@@ -49,12 +49,17 @@ pub fn sampled(kernels: u64) -> String {
 /// Under `kokkoscope run`, a clean run leaves the first two to the report.
 pub fn transfers(tool: &str, file: &File) -> String {
     let (alarms, advice) = file.list.alarms_and_advice();
-    if alarms.is_empty() && QUIET.is_on() {
+    if alarms.is_empty() && is_under_run() {
         return join(limits(tool, file));
     }
     let count = file.list.advice_left_out;
     let left_out = (count > 0).then(|| format!("    smaller items of advice that were left out: {count}"));
     findings(tool, advice) + &join(left_out.into_iter().chain(table(tool, file)).chain(limits(tool, file)))
+}
+
+/// `kokkoscope run` prints a summary of all processes.
+fn is_under_run() -> bool {
+    LOADED_MARK.raw().is_some()
 }
 
 fn prefixed(tool: &str, text: &str) -> String {

@@ -29,10 +29,11 @@ pub(super) fn read(runs: &[RunFiles], only_rank: Option<u32>) -> Result<Checks> 
     Ok(all)
 }
 
-/// The runs of the latest `kokkoscope run`, such as all the tests of one ctest. If it started none of them, all.
-pub(super) fn of_last_command(runs: &[RunFiles]) -> &[RunFiles] {
-    let last = runs.last().and_then(|it| command_of(&it.run));
-    &runs[runs.iter().rposition(|it| command_of(&it.run) != last).map_or(0, |at| at + 1)..]
+/// The runs of the latest `kokkoscope run`, such as all the tests of one ctest, if they have only findings.
+/// Findings can be joined over programs, and profiles cannot.
+pub(super) fn of_last_command(runs: &[RunFiles]) -> Option<&[RunFiles]> {
+    let last = command_of(&runs.last()?.run).filter(|_| !runs.iter().any(RunFiles::has_profiles))?;
+    Some(&runs[runs.iter().rposition(|it| command_of(&it.run) != Some(last)).map_or(0, |at| at + 1)..])
 }
 
 /// `kokkoscope run` names its job `HOST-PID-TIME`, with the time as 16 hexadecimal digits.

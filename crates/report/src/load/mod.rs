@@ -92,9 +92,9 @@ impl Inputs {
         Ok(Self { paths: paths.to_vec(), runs, others, unread, stray_findings, damaged })
     }
 
-    /// Findings can be joined over programs, and profiles cannot.
-    pub fn has_only_findings(&self) -> bool {
-        !self.runs.iter().any(RunFiles::has_profiles)
+    /// Whether a report needs no choice of a run, since it joins the findings of the latest command.
+    pub fn joins_findings(&self) -> bool {
+        findings::of_last_command(&self.runs).is_some()
     }
 
     pub fn report(&self, selection: Selection, scope: &Scope) -> Result<Report> {
@@ -142,10 +142,10 @@ impl Inputs {
             let files = units::counted(self.stray_findings as f64, "file");
             report.notes.push(format!("Not read: {files} of findings of another run. Name one to read it."));
         }
-        if runs.len() > 1 && !self.has_only_findings() {
+        if runs.len() > 1 && selection == Selection::All {
             report.notes.push(format!("{} different runs are merged, as if they were ranks.", runs.len()));
         }
-        if selection == Selection::Only && self.has_only_findings() {
+        if selection == Selection::Only && self.joins_findings() {
             if runs.len() < self.runs.len() {
                 report
                     .notes
@@ -231,8 +231,10 @@ impl Inputs {
 
     fn select(&self, selection: Selection) -> Result<&[RunFiles]> {
         let count = self.runs.len();
+        if let Some(runs) = findings::of_last_command(&self.runs).filter(|_| selection == Selection::Only) {
+            return Ok(runs);
+        }
         match selection {
-            Selection::Only if self.has_only_findings() => Ok(findings::of_last_command(&self.runs)),
             Selection::Only if count > 1 => match repeats::series(&self.runs).as_slice() {
                 [series] => Ok(std::slice::from_ref(&self.runs[repeats::typical(&self.runs, series)])),
                 _ => Err(self.list_runs(format!(
