@@ -48,6 +48,8 @@ template <std::size_t... Word>
 KOKKOSCOPE_INLINE void load_words(std::uint64_t* to, const void* from, std::index_sequence<Word...>) {
   using Aliasing [[gnu::may_alias]] = std::uint64_t;
   [[maybe_unused]] const auto load = [](const Aliasing& word) __attribute__((always_inline)) {
+    // A local variable is not instrumented, unless an asm statement names it.
+    if (__builtin_object_size(&word, 0) != SIZE_MAX) return std::uint64_t(word);
     std::uint64_t value;
 #if defined(__x86_64__)
     asm("mov{q %1, %0| %0, %1}" : "=r"(value) : "m"(word));

@@ -142,6 +142,9 @@ class Accumulator {
   }
 };
 
+template <class Policy>
+constexpr bool is_over_teams = std::is_same_v<typename Policy::member_type, Member>;
+
 template <class Functor, class Policy>
 class ForKernel {
   const Functor functor;
@@ -152,7 +155,7 @@ class ForKernel {
   ForKernel(const Functor& functor_, const Policy& policy_)
       : functor(functor_), policy(policy_), iterate(policy, functor, Reduces::nothing) {}
 
-  void execute() const { launch(*this, functor, policy.space(), iterate.describe(policy)); }
+  void execute() const { launch<is_over_teams<Policy>>(*this, functor, policy.space(), iterate.describe(policy)); }
   void run() const { iterate.all(policy, functor); }
 
   template <class AnyPolicy, class AnyFunctor>
@@ -167,7 +170,6 @@ class ReduceKernel {
   const FunctorAndReducer both;
   const Policy policy;
   const Iterate<Policy> iterate;
-  static constexpr bool is_over_teams = std::is_same_v<typename Policy::member_type, Member>;
   void* const result;
   const bool is_result_on_host;
 
@@ -181,15 +183,15 @@ class ReduceKernel {
         is_result_on_host(!Kokkos::SpaceAccessibility<FakeGpu, typename View::memory_space>::accessible) {}
 
   void execute() const {
-    launch(*this, both.get_functor(), policy.space(), iterate.describe(policy));
-    if (result && is_result_on_host) wait(policy.space(), is_over_teams ? KOKKOSCOPE_FENCE : KOKKOSCOPE_RESULT_ON_HOST);
+    launch<is_over_teams<Policy>>(*this, both.get_functor(), policy.space(), iterate.describe(policy));
+    if (result && is_result_on_host) wait(policy.space(), is_over_teams<Policy> ? KOKKOSCOPE_FENCE : KOKKOSCOPE_RESULT_ON_HOST);
   }
 
   void run() const {
     const Reducer& reducer = both.get_reducer();
     const Accumulator<Reducer> sum(reducer);
     [[maybe_unused]] typename Reducer::reference_type update = reducer.init(sum.values);
-    if constexpr (is_over_teams) {
+    if constexpr (is_over_teams<Policy>) {
       iterate.reduce(policy, both.get_functor(), reducer, sum.values);
     } else {
       iterate.all(policy, both.get_functor(), update);

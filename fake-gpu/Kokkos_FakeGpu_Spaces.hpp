@@ -28,13 +28,39 @@ void deallocate(const char* space, const char* label, void* header, std::size_t 
 void launch(void (*body)(const void* closure), const void* closure, std::size_t closure_bytes, const void* functor,
             std::size_t functor_bytes, const FakeGpu&, const KokkoscopeIterations&);
 
-template <class Kernel, class Functor>
-void launch(const Kernel& kernel, const Functor& functor, const FakeGpu& instance, const KokkoscopeIterations& iterations) {
-  const auto body = [](const void* copy) {
-    // Code that is inlined here then need not ask which side it is on.
-    if (!on_device()) __builtin_unreachable();
-    static_cast<const Kernel*>(copy)->run();
+template <class Kernel>
+void run_in_place(const void* closure) {
+  // Code that is inlined here then need not ask which side it is on.
+  if (!on_device()) __builtin_unreachable();
+  static_cast<const Kernel*>(closure)->run();
+}
+
+// The compiler does not instrument a local variable whose address stays in its function. So this takes a copy of the
+// closure and has all calls inlined, which spares the functor and the kernel's own arrays their checks.
+template <class Kernel>
+[[gnu::flatten]] void run_on_own_copy(const void* closure) {
+  if (!on_device()) __builtin_unreachable();
+  struct [[gnu::may_alias]] alignas(Kernel) Bytes {
+    unsigned char all[sizeof(Kernel)];
   };
+  Bytes copy = *static_cast<const Bytes*>(closure);
+  reinterpret_cast<const Kernel*>(&copy)->run();
+}
+
+// The sanitizer must see the variables of a team.
+template <bool is_over_teams = false, class Kernel, class Functor>
+void launch(const Kernel& kernel, const Functor& functor, const FakeGpu& instance, const KokkoscopeIterations& iterations) {
+#if defined(KOKKOSCOPE_INSTRUMENTED) && defined(__OPTIMIZE__)
+  constexpr bool has_own_copy = !is_over_teams;
+#else
+  constexpr bool has_own_copy = false;
+#endif
+  void (*body)(const void*);
+  if constexpr (has_own_copy) {
+    body = run_on_own_copy<Kernel>;
+  } else {
+    body = run_in_place<Kernel>;
+  }
   launch(body, &kernel, sizeof kernel, std::addressof(functor), sizeof functor, instance, iterations);
 }
 

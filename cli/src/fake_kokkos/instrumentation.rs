@@ -24,6 +24,8 @@ const GCC_FLAGS: &[&str] = &[
     "-fno-lto",
     // Code that two lines share would name the wrong one.
     "-fno-ipa-icf -fno-tree-tail-merge -fno-crossjumping",
+    // The checks make a file larger, and GCC would then stop inlining the accessors of views.
+    "--param inline-unit-growth=400",
     // Nothing sees the accesses of a copy or fill that is put inline.
     "-fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset",
     if cfg!(target_arch = "x86_64") { "-mstringop-strategy=libcall" } else { "" },

@@ -1,13 +1,16 @@
 //! The compiler leaves atomic operations to the runtime. Each is checked, and then done in the strongest order.
+//!
+//! Kernels run one at a time, so an operation on device memory needs no lock of the processor, which is most of its cost.
 
 use crate::accesses::check;
 use crate::processor::{Unused, with_caller};
 use crate::schedule;
 use kokkoscope_common::lock;
-use kokkoscope_sanitizer::{Atomicity, Kind};
+use kokkoscope_sanitizer::state::{NOT_FOR_DEVICE, NOT_FOR_HOST};
+use kokkoscope_sanitizer::{Atomicity, Kind, pages};
 use std::ffi::c_int;
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, compiler_fence, fence};
 
 /// An operation that is given a releasing order has a fence before it.
@@ -20,6 +23,46 @@ fn begin<const BYTES: usize>(address: usize, kind: Kind, atomicity: Atomicity, o
     check::<BYTES>(address, kind, atomicity, caller);
 }
 
+#[inline(always)]
+fn is_device_memory(address: usize) -> bool {
+    // SAFETY: a state can be read wherever there is one.
+    pages::state_of(address)
+        .is_some_and(|state| unsafe { *state } & (NOT_FOR_HOST | NOT_FOR_DEVICE) == NOT_FOR_HOST)
+}
+
+/// An atomic that no other thread uses, with the same methods.
+struct Unlocked<'a, Atomic>(&'a Atomic);
+
+macro_rules! unlocked {
+    ($atomic:ty, $value:ty) => {
+        unlocked!($atomic, $value, |old, value|
+            swap: value, fetch_add: old.wrapping_add(value), fetch_sub: old.wrapping_sub(value), fetch_and: old & value,
+            fetch_or: old | value, fetch_xor: old ^ value, fetch_nand: !(old & value));
+    };
+    ($atomic:ty, $value:ty, |$old:ident, $operand:ident| $($method:ident: $new:expr),*) => {
+        impl Unlocked<'_, $atomic> {
+            fn load(&self, _: Ordering) -> $value {
+                self.0.load(Relaxed)
+            }
+
+            fn store(&self, new: $value, _: Ordering) {
+                self.0.store(new, Relaxed);
+            }
+
+            fn compare_exchange(&self, old: $value, new: $value, order: Ordering, _: Ordering) -> Result<$value, $value> {
+                let found = self.load(order);
+                if found == old { Ok(self.swap(new, order)) } else { Err(found) }
+            }
+
+            $(fn $method(&self, $operand: $value, order: Ordering) -> $value {
+                let $old = self.load(order);
+                self.store($new, order);
+                $old
+            })*
+        }
+    };
+}
+
 /// Exports one operation. Its arguments and its order come first, and then `$unused` ones up to the caller.
 macro_rules! operation {
     ($bits:literal $atomic:ty, $name:expr, $kind:ident $atomicity:ident, |$it:ident $(, $argument:ident: $type:ty)*| [$($unused:ty)*] -> $result:ty $body:block) => {
@@ -28,6 +71,10 @@ macro_rules! operation {
                 begin::<{ $bits / 8 }>(address.addr(), Kind::$kind, Atomicity::$atomicity, order, caller);
                 // SAFETY: the program has asked for this operation at this address.
                 let $it = unsafe { &*address };
+                if is_device_memory(address.addr()) {
+                    let $it = Unlocked($it);
+                    return $body;
+                }
                 $body
             }
             with_caller!(concat!("__tsan_atomic", $bits, "_", $name), operate);
@@ -37,6 +84,7 @@ macro_rules! operation {
 
 macro_rules! operations {
     ($bits:literal $atomic:ty, $value:ty) => {
+        unlocked!($atomic, $value);
         operations!($bits $atomic, $value: fetch_add fetch_sub fetch_and fetch_or fetch_xor fetch_nand);
         operation!($bits $atomic, "load", Read Atomic, |it| [Unused Unused Unused] -> $value { it.load(SeqCst) });
         operation!($bits $atomic, "store", Write Atomic, |it, new: $value| [Unused Unused] -> () { it.store(new, SeqCst) });

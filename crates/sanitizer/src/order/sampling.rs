@@ -7,8 +7,10 @@ const ALLOWANCE_OF_RUN: u64 = 4 << 20;
 const ALLOWANCE_OF_KERNEL: u64 = 128 << 10;
 /// A second launch is checked too, since it may read before it writes, unless the first has cost this much.
 const COSTLY: u64 = 2 << 20;
-/// It is prime, so that it does not keep time with what a program does every so many steps.
+/// These are prime, so that they do not keep time with what a program does every so many steps.
 const PERIOD: u64 = 13;
+const LATE_PERIOD: u64 = 53;
+const FIRST_LATE_LAUNCH: u64 = 100;
 const LEAST_ROOM: usize = 16 << 20;
 const SAMPLED_TEAMS: u64 = 12;
 /// A launch that is not checked for races records the writes of so many iterations at each end.
@@ -76,10 +78,11 @@ impl Sampling {
         let of_run = if is_copy_or_fill { 0 } else { ALLOWANCE_OF_RUN.saturating_sub(self.recorded) };
         let allowance = of_run.max(ALLOWANCE_OF_KERNEL.saturating_sub(kernel.recorded));
         kernel.launches += 1;
+        let period = if kernel.launches < FIRST_LATE_LAUNCH { PERIOD } else { LATE_PERIOD };
         let depth = match allowance {
             1.. => Depth::Everything,
             0 if is_copy_or_fill => Depth::Edge,
-            0 if kernel.launches % PERIOD == 1 || kernel.launches == 2 && kernel.recorded < COSTLY => {
+            0 if kernel.launches % period == 1 || kernel.launches == 2 && kernel.recorded < COSTLY => {
                 Depth::Written
             }
             0 => Depth::Edge,
