@@ -7,15 +7,14 @@ kokkoscope=target/release/kokkoscope
 work=target/demo
 export OMP_PROC_BIND=${OMP_PROC_BIND:-false}
 
-build() {
-  cmake --log-level=ERROR -G Ninja -S demo -B "$work/$1" -DKokkos_ROOT="$2" -DCMAKE_BUILD_TYPE=Release
-  cmake --build "$work/$1" --target "${@:3}"
-}
+options=(--log-level=ERROR -G Ninja -S demo -DCMAKE_BUILD_TYPE=Release)
 
 # From nothing, since the Kokkos may be another than last time.
 rm -rf "$work"
-build fake "$2" histogram missing_sync
-build host "$1" poisson
+"$kokkoscope" cmake --kokkos "$2" -B "$work/fake" "${options[@]}"
+cmake --build "$work/fake" --target histogram missing_sync
+cmake -DKokkos_ROOT="$1" -B "$work/host" "${options[@]}"
+cmake --build "$work/host" --target poisson
 
 # A program in which the sanitizer has found an error exits with 66.
 printf '\n== A race and a missing fence, caught without a GPU ==\n\n'

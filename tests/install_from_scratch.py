@@ -2,12 +2,13 @@
 
 import platform
 import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import ROOT, kokkos_program, run
+from harness import DEPS, ROOT, kokkos_program, run
 from harness.installs import check_install
 
 NO_RUST = {"PATH": "/usr/bin:/bin"}
@@ -19,6 +20,16 @@ def check_needs_only_an_old_glibc(*paths):
         assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", elf))) <= 28
         needed = re.findall(r"NEEDED.*\[(.*)\]", elf)
         assert all(re.match(r"lib(c|m|dl|rt|util|pthread|gcc_s)\.so|ld-linux", it) for it in needed), needed
+
+
+def check_three_commands_give_a_red_test(prefix, folder):
+    project = shutil.copytree(ROOT / "tests" / "sanitizer" / "project", folder / "project")
+    shutil.copytree(next(DEPS.glob("src/pycompadre-*/kokkos")), project / "lib" / "kokkos")
+    env = {"PATH": f"{prefix}/bin:{DEPS}/venv/bin:/usr/bin:/bin", "XDG_CACHE_HOME": folder / "cache"}
+    run(project, (), ["kokkoscope", "cmake", "-B", "build", "-DHOW=add_subdirectory"], env, timeout=600)
+    run(project, (), ["cmake", "--build", "build"], env, timeout=600)
+    done = run(project, (), ["ctest", "--test-dir", "build", "--output-on-failure"], env, code=8)
+    assert "read: at output.cpp:4, in print_total" in done.out
 
 
 @pytest.mark.timeout(1800)
@@ -39,6 +50,7 @@ def test_cargo_install_brings_the_libraries_along(tmp_path):
 
     libraries = check_install(prefix, tmp_path / "work", {"XDG_CACHE_HOME": cache})
     assert list((cache / "kokkoscope").iterdir()) == [libraries]
+    check_three_commands_give_a_red_test(prefix, tmp_path / "new user")
     no_cache = {"XDG_CACHE_HOME": "/dev/null/cache"}
     assert (
         "XDG_CACHE_HOME" in run(tmp_path, (), [prefix / "bin" / "kokkoscope", "list"], no_cache, code=2).err
@@ -83,6 +95,7 @@ print(pandas.DataFrame(kokkoscope.read().kernels).groupby("name").calls.sum()["p
 def test_the_wheel_is_a_whole_install_without_rust(tmp_path):
     (wheel,) = (ROOT / "target" / "dist").glob("kokkoscope-*-manylinux_2_28_*.whl")
     check_needs_only_an_old_glibc(*pip_install(tmp_path, wheel, NO_RUST))
+    check_three_commands_give_a_red_test(tmp_path / "venv", tmp_path / "new user")
 
 
 @pytest.mark.timeout(1800)

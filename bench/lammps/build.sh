@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds LAMMPS on a fake-GPU Kokkos as docs/fake-device.md says, with MPI, in FOLDER.
+# Builds LAMMPS on a fake-GPU Kokkos with MPI, in FOLDER.
 # The source is LAMMPS_SOURCE, or else Debian's package of 4 Feb 2025.
 # The instrumented build goes to FOLDER/checked, and the one without to FOLDER/plain.
 # Usage: build.sh FOLDER KOKKOS_PREFIX MPI_PREFIX checked|plain

@@ -10,5 +10,7 @@ elseif(Kokkos_FIND_VERSION AND NOT _kokkoscope_is_compatible)
     "${Kokkos_VERSION}. Name another with: kokkoscope cmake --kokkos SOURCE ...")
   string(REPLACE ";" "" Kokkos_NOT_FOUND_MESSAGE "${Kokkos_NOT_FOUND_MESSAGE}")
 else()
-  include("${_kokkoscope_prefix}/lib/cmake/Kokkos/KokkosConfig.cmake")
+  # A library records this folder in its own package.
+  set(Kokkos_DIR "${_kokkoscope_prefix}/lib/cmake/Kokkos")
+  include("${Kokkos_DIR}/KokkosConfig.cmake")
 endif()

@@ -15,6 +15,7 @@ if(NOT COMMAND _kokkoscope_finish)
     set(FETCHCONTENT_SOURCE_DIR_KOKKOS "${KOKKOSCOPE_KOKKOS}")
   endif()
   _kokkoscope_turn_off_options()
+  _kokkoscope_find_empty_kokkos(_kokkoscope_empty_kokkos)
   cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _kokkoscope_finish)
 endif()
 
@@ -24,3 +25,7 @@ if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/core/src/Kokkos_Core.hpp")
 endif()
 
 cmake_policy(POP)
+
+if(_kokkoscope_empty_kokkos AND NOT COMMAND _add_subdirectory)
+  include("${CMAKE_CURRENT_LIST_DIR}/Submodule.cmake")
+endif()

@@ -106,6 +106,14 @@ def test_a_project_without_a_kokkos_is_asked_for_one(tmp_path):
     assert "kokkoscope cmake --kokkos" in configure(bare, tmp_path, "find_package", code=1).err
 
 
+def test_a_named_kokkos_stands_in_for_an_empty_submodule(tmp_path, project, built_project):
+    bare = shutil.copytree(PROGRAMS.with_name("project"), project.with_name("archive"))
+    (bare / "lib" / "kokkos").mkdir(parents=True)
+    assert "git submodule update" in " ".join(configure(bare, tmp_path, "add_subdirectory", code=1).err.split())
+    configured = configure(bare, tmp_path, "add_subdirectory", "--kokkos", project / "lib" / "kokkos")
+    assert "reusing the fake GPU" in configured.err and "the fake GPU is in use" in configured.out
+
+
 def test_a_project_that_takes_no_kokkos_is_refused(tmp_path, project):
     assert "has not taken a Kokkos" in configure(project, tmp_path, "nothing", code=1).err
 
@@ -142,3 +150,8 @@ def test_a_build_that_is_not_instrumented_runs_and_says_so(tmp_path, option, why
     result = run(tmp_path, (), [build_demo(tmp_path, option)])
     assert result.out and not HEADING.search(result.err)
     assert f"nothing is checked: the program was built {why}" in result.err
+
+
+def test_a_project_that_needs_more_of_sycl_is_configured_without_that_name(tmp_path, project):
+    configured = configure(project, tmp_path, "find_package", "-DSORTS=ON", "--kokkos", DEPS / f"kokkos-{KOKKOS}")
+    assert "configuring again" in configured.err and "the fake GPU is in use" in configured.out

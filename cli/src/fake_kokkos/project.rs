@@ -4,12 +4,14 @@ use super::source::Source;
 use super::{is_installed, no_cmake};
 use crate::arguments::CmakeOptions;
 use crate::libraries::unpack_to_cache;
+use crate::streams::print_stderr;
 use kokkoscope_report::{Error, Result};
 use std::ffi::OsString;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::{self, BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 
 macro_rules! script {
     ($name:literal) => {
@@ -17,15 +19,19 @@ macro_rules! script {
     };
 }
 
-const SCRIPTS: [(&str, &[u8]); 6] = [
+const SCRIPTS: [(&str, &[u8]); 7] = [
     script!("Project.cmake"),
     script!("FakeKokkos.cmake"),
+    script!("Submodule.cmake"),
     script!("Targets.cmake"),
     script!("KokkosConfig.cmake"),
     script!("KokkosConfigVersion.cmake"),
     ("empty.cpp", b""),
 ];
 const HOOK: &str = "CMAKE_PROJECT_INCLUDE_BEFORE";
+const POSE: &str = "KOKKOSCOPE_POSE_AS_SYCL";
+/// What a project may look for when it takes the fake GPU for SYCL.
+const PARTS_OF_SYCL: [&str; 4] = ["sycl", "onedpl", "onemkl", "oneapi"];
 /// With one of these first, cmake does not configure, and takes no variables.
 const OTHER_MODES: [&str; 4] = ["--build", "--install", "--version", "-E"];
 
@@ -51,7 +57,30 @@ pub fn configure(options: &CmakeOptions) -> Result<ExitCode> {
         };
         cmake.arg(variable("KOKKOSCOPE_KOKKOS", &folder));
     }
-    Err(no_cmake(cmake.exec()))
+    let (status, messages) = run_and_keep_messages(&mut cmake).map_err(no_cmake)?;
+    let messages = messages.to_lowercase();
+    let lacks_sycl = !status.success() && PARTS_OF_SYCL.iter().any(|part| messages.contains(part));
+    if lacks_sycl && !options.arguments.iter().any(|argument| argument.to_string_lossy().contains(POSE)) {
+        print_stderr(format_args!(
+            "kokkoscope: the project needs more of SYCL than the fake GPU has; configuring again with -D{POSE}=OFF\n"
+        ));
+        return Err(no_cmake(cmake.arg(format!("-D{POSE}=OFF")).exec()));
+    }
+    Ok(ExitCode::from(status.code().unwrap_or(1) as u8))
+}
+
+fn run_and_keep_messages(cmake: &mut Command) -> io::Result<(ExitStatus, String)> {
+    let (reader, writer) = io::pipe()?;
+    let mut child = cmake.stderr(writer).spawn()?;
+    // This also closes our end of the pipe.
+    cmake.stderr(Stdio::inherit());
+    let mut messages = String::new();
+    for line in BufReader::new(reader).split(b'\n') {
+        let line = String::from_utf8_lossy(&line?).into_owned() + "\n";
+        print_stderr(&line);
+        messages += &line;
+    }
+    Ok((child.wait()?, messages))
 }
 
 /// Users also put `--kokkos DIR` after CMake's arguments, where the parser takes it for one of those.

@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// The memory space of the fake GPU, and of `kokkoscope/fake_device.hpp`.
 pub const FAKE_DEVICE: &[u8] = b"KokkoscopeFakeDevice";
 
-pub(crate) const NOT_CHECKED: &str = "the program runs on the fake GPU, but the sanitizer does not check it; rebuild it against a Kokkos \
-    from this version's `kokkoscope fake-kokkos`, without -DKOKKOSCOPE_SANITIZE=OFF or another sanitizer, \
+pub(crate) const NOT_CHECKED: &str = "the program runs on the fake GPU, but the sanitizer does not check it; rebuild it with \
+    this version's `kokkoscope cmake` or `fake-kokkos`, without -DKOKKOSCOPE_SANITIZE=OFF or another sanitizer, \
     and run it without KOKKOSCOPE_SANITIZE=0";
 
 /// Whether the sanitizer checks this process. If so, it prints the findings, sets the exit status

@@ -165,7 +165,7 @@ pub(super) fn why_nothing_was_checked(tracker: &Tracker) -> Option<&'static str>
         (0, 0, _) => "the run sent no DualView events, because it made no DualView",
         (0, _, 0) => {
             "the run sent no DualView events, because each DualView has only one copy, as on a host-only build; \
-             run on a GPU, or build against the Kokkos of `kokkoscope fake-kokkos`"
+             run on a GPU, or configure with `kokkoscope cmake`"
         }
         _ if counts.compared > 0 => return None,
         (0, _, _) => "the run sent no DualView events, because no DualView was ever marked as modified",
