@@ -1,8 +1,8 @@
 """How many missing copies does the sanitizer name? Usage: PROGRAM COMMAND...
 
-PROGRAM is built on the fake GPU, and each COMMAND is a shell command that runs it. A mutant lacks one deep_copy between
-host and device. It is harmful if a command then crashes, hangs or prints other results, and named if the sanitizer
-reports a new error. Each mutant runs under the commands that reach it, until it does harm.
+PROGRAM is built on the fake GPU, and each COMMAND is a shell command that runs it. A mutant lacks one
+deep_copy between host and device. It is harmful if a command then crashes, hangs or prints other results,
+and named if the sanitizer reports a new error. It runs under the commands that reach it, until it does harm.
 """
 
 import json
@@ -62,9 +62,10 @@ def errors_in(folder: Path) -> set[str]:
         it for file in folder.glob("*.sanitizer.json") for it in json.loads(file.read_text())["findings"]
     ]
     return {
-        f"{it['rule']} of {it['label']} at {Path(it['places'][0]['file'] or '').name}:{it['places'][0]['line']}"
+        f"{it['rule']} of {it['label']} at {Path(read['file'] or '').name}:{read['line']}"
         for cause in causes
         for it in [cause, *cause.get("consequences", [])]
+        for read in it["places"][:1]
         if it["severity"] == "error"
     }
 

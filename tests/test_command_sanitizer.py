@@ -86,7 +86,13 @@ def test_ranks_are_joined_by_their_code_and_not_by_sentences_or_indices(tmp_path
 
 def test_programs_that_reach_one_faulty_line_with_views_of_their_own_give_one_entry(tmp_path):
     store(tmp_path, finding("u"), origin='test "a"')
-    store(tmp_path, finding("v"), finding("w", line=40), origin='test "b"', after=60)
+    store(
+        tmp_path,
+        finding("v", consequences=[finding("x")]),
+        finding("w", line=40),
+        origin='test "b"',
+        after=60,
+    )
     first, second = analysis(tmp_path, "--run=all")["sanitizer"]["findings"]
     assert (first["origins"], first["consequences"][0]["label"]) == (['test "a"', 'test "b"'], "v")
     assert (second["origins"], second["label"]) == (['test "b"'], "w")

@@ -54,7 +54,7 @@ def built_project(project, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def built_by_clang(project, built_project, tmp_path_factory):
-    """The cases in a shared library without optimization, by plain CMake, on a Kokkos whose host is OpenMP."""
+    """The cases in a shared library without optimization, by plain CMake, with OpenMP on the host."""
     (kokkos,) = project.with_name("my cache").glob("kokkoscope/kokkos-*")
     return build(tmp_path_factory.mktemp("clang"), PROGRAMS, kokkos, "all", env=WITH_CLANG).parent
 
@@ -109,7 +109,9 @@ def test_a_project_without_a_kokkos_is_asked_for_one(tmp_path):
 def test_a_named_kokkos_stands_in_for_an_empty_submodule(tmp_path, project, built_project):
     bare = shutil.copytree(PROGRAMS.with_name("project"), project.with_name("archive"))
     (bare / "lib" / "kokkos").mkdir(parents=True)
-    assert "git submodule update" in " ".join(configure(bare, tmp_path, "add_subdirectory", code=1).err.split())
+    assert "git submodule update" in " ".join(
+        configure(bare, tmp_path, "add_subdirectory", code=1).err.split()
+    )
     configured = configure(bare, tmp_path, "add_subdirectory", "--kokkos", project / "lib" / "kokkos")
     assert "reusing the fake GPU" in configured.err and "the fake GPU is in use" in configured.out
 
@@ -153,5 +155,7 @@ def test_a_build_that_is_not_instrumented_runs_and_says_so(tmp_path, option, why
 
 
 def test_a_project_that_needs_more_of_sycl_is_configured_without_that_name(tmp_path, project):
-    configured = configure(project, tmp_path, "find_package", "-DSORTS=ON", "--kokkos", DEPS / f"kokkos-{KOKKOS}")
+    configured = configure(
+        project, tmp_path, "find_package", "-DSORTS=ON", "--kokkos", DEPS / f"kokkos-{KOKKOS}"
+    )
     assert "configuring again" in configured.err and "the fake GPU is in use" in configured.out

@@ -222,7 +222,7 @@ impl Entries {
         }
         let mut is_folded = vec![false; self.all.len()];
         for at in 0..self.all.len() {
-            let (finding, consequences) = &self.all[at];
+            let finding = &self.all[at].0;
             let key = Key::of(finding);
             let first = *first_at_lines.entry(Key { label: String::new(), ..key.clone() }).or_insert(at);
             let other = &self.all[first].0;
@@ -234,12 +234,13 @@ impl Entries {
                 && has_line(finding)
                 && finding.cost.is_none();
             let cause = cause_of.get(&key).copied().or(is_alike.then_some(first));
-            let Some(cause) = cause.filter(|_| consequences.all.is_empty()) else { continue };
+            let Some(cause) = cause.filter(|&cause| cause != at && !is_folded[cause]) else { continue };
             let finding = finding.clone();
+            let theirs = std::mem::take(&mut self.all[at].1).into_findings();
             let (cause, consequences) = &mut self.all[cause];
             cause.origins.extend(finding.origins.iter().cloned());
             cause.ranks.add(&finding.ranks);
-            consequences.add(vec![finding], |_| true);
+            consequences.add([finding].into_iter().chain(theirs).collect(), |_| true);
             is_folded[at] = true;
         }
         let mut is_folded = is_folded.into_iter();

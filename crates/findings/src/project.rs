@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-/// The repository that holds the program's CMake source folder, or that folder itself.
+/// The repository that holds the program's CMake source folder, or that folder itself, or the one around `cmake/`.
 /// For another build it is the repository that holds the program, or else the working folder.
 pub fn root() -> Option<&'static Path> {
     static ROOT: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
@@ -12,6 +12,7 @@ pub fn root() -> Option<&'static Path> {
             |path: &Path| path.ancestors().find(|it| it.join(".git").exists()).map(PathBuf::from);
         let program = std::env::current_exe().ok()?;
         let root = match cmake_source_folder(&program) {
+            Some(source) if source.ends_with("cmake") => repository(&source).unwrap_or(source.join("..")),
             Some(source) => repository(&source).unwrap_or(source),
             None => repository(&program).unwrap_or(".".into()),
         };

@@ -182,3 +182,14 @@ BUG(unused_member_is_copied_and_then_one_is_used) {
   }, sum);
   print(sum);
 }
+
+BUG(scan_reads_the_unset_end_of_its_counts) {
+  Ints offsets(unset("offsets"), N + 1);
+  parallel_for("count", N + fixed, KOKKOS_LAMBDA(int i) { offsets(i) = 2; });
+  Kokkos::parallel_scan("offsets", N + 1, KOKKOS_LAMBDA(int i, int& sum, bool is_final) {
+    const int count = offsets(i);  // warning: uninitialized its total is not used
+    if (is_final) offsets(i) = sum;
+    sum += count;
+  });
+  print_sum(offsets);
+}

@@ -8,6 +8,7 @@ use crate::allocation::Space;
 use crate::block::{Block, CHUNK, WORD, pieces};
 use crate::engine::Engine;
 use crate::memory::{intersection, union, update};
+use crate::order::schedule::Pattern;
 use crate::origin::{Copied, Origin, OriginId};
 use crate::reports::{Draft, Key, line_of};
 use crate::state::{STALE, UNINITIALIZED, UNSET};
@@ -66,7 +67,26 @@ impl Engine {
             site,
             accesses_since: 0,
         };
+        let is_scan = thread.launch.as_ref().is_some_and(|it| it.iterations.pattern == Pattern::Scan);
+        if is_scan && read.bytes.end == block.range.end {
+            return self.report_end_of_scan(&read);
+        }
         thread.reads.push_back(read);
+    }
+
+    /// Counts are often turned into offsets in place, with one more element, which an exclusive scan reads and drops.
+    fn report_end_of_scan(&mut self, read: &UninitializedRead) {
+        let has_no_total =
+            read.site.kernel.as_ref().is_some_and(|it| it.label.starts_with(b"Kokkos::exclusive_scan"));
+        let key = Key("end of scan", read.instruction as u64, Some(read.block.label.clone()), 0);
+        if !has_no_total && !self.reports.count(&key) {
+            let source = self.source_of(&read.block, read.bytes.start);
+            self.reports.add(key, || {
+                let (mut finding, ties) = draft(read, &source)?;
+                finding.message += "; it is harmless if the scan is exclusive and its total is not used";
+                Some((Finding { severity: Severity::Warning, ..finding }, ties))
+            });
+        }
     }
 
     /// Readies bytes for a reader: it finds zeros where nothing has written, as it would without the sanitizer.

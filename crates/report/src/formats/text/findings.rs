@@ -26,7 +26,7 @@ impl Text<'_> {
         let has_ranks = self.analysis.has_ranks() || found.ranks.count() > 1;
         for finding in findings.iter().take(most) {
             let tone = if finding.severity == Severity::Error { Tone::Bad } else { Tone::Warning };
-            let ranks = has_ranks.then(|| format!(", ranks {}", finding.ranks)).unwrap_or_default();
+            let ranks = if has_ranks { format!(", ranks {}", finding.ranks) } else { String::new() };
             self.screen.line(tone, &format!("  {}{ranks}", text::title(finding)));
             for line in text::details(finding) {
                 self.screen.line(Tone::Plain, &format!("    {line}"));
