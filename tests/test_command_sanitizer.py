@@ -56,7 +56,9 @@ def process(name, stored, then="true"):
 
 
 def test_the_report_has_the_index_every_place_with_its_callers_and_the_fix(tmp_path):
-    in_kernel = finding("pack", index=None, rule="launch-limit", subject="kernel", severity="warning")
+    in_kernel = finding(
+        "pack", line=30, index=None, rule="launch-limit", subject="kernel", severity="warning"
+    )
     store(tmp_path, in_kernel, finding())
     text = words(report(tmp_path))
     assert 'Sanitizer: 1 error, 1 warning in 6 kernels error: out-of-bounds of "u"(3, 2) (2 times)' in text
@@ -181,7 +183,7 @@ def test_rank_0_waits_for_a_rank_whose_file_is_partial_even_after_an_error(tmp_p
 
 def test_the_page_shows_each_finding_and_a_label_stays_text(page, tmp_path):
     label = "<img src=x onerror=alert(1)></script>"
-    store(tmp_path, finding(label), finding("pack", index=None, subject="kernel"), size=2)
+    store(tmp_path, finding(label), finding("pack", line=30, index=None, subject="kernel"), size=2)
     store(tmp_path, finding(label), rank=1, size=2)
     (tmp_path / "page.html").write_text(report(tmp_path, "html"))
     page.goto((tmp_path / "page.html").as_uri())

@@ -214,7 +214,7 @@ impl Entries {
     }
 
     /// What one process found by itself goes under the cause that another has found for it. So does the finding
-    /// of another process at the same lines, on a view of its own.
+    /// of another process at the same lines, and that of one faulty line on another view.
     fn fold_known_consequences(&mut self) {
         let (mut cause_of, mut first_at_lines) = (HashMap::new(), HashMap::new());
         for (at, (_, consequences)) in self.all.iter().enumerate() {
@@ -228,11 +228,8 @@ impl Entries {
             let other = &self.all[first].0;
             let is_elsewhere =
                 other.origins.is_disjoint(&finding.origins) || !other.ranks.overlaps(&finding.ranks);
-            let is_alike = first < at
-                && !is_folded[first]
-                && is_elsewhere
-                && has_line(finding)
-                && finding.cost.is_none();
+            let is_one_line = key.accesses.len() == 1 && other.label != finding.label;
+            let is_alike = (is_elsewhere || is_one_line) && has_line(finding) && finding.cost.is_none();
             let cause = cause_of.get(&key).copied().or(is_alike.then_some(first));
             let Some(cause) = cause.filter(|&cause| cause != at && !is_folded[cause]) else { continue };
             let finding = finding.clone();
