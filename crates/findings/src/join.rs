@@ -230,8 +230,8 @@ impl Entries {
                 other.origins.is_disjoint(&finding.origins) || !other.ranks.overlaps(&finding.ranks);
             let is_one_line = key.accesses.len() == 1 && other.label != finding.label;
             let is_alike = (is_elsewhere || is_one_line) && has_line(finding) && finding.cost.is_none();
-            let cause = cause_of.get(&key).copied().or(is_alike.then_some(first));
-            let Some(cause) = cause.filter(|&cause| cause != at && !is_folded[cause]) else { continue };
+            let mut causes = cause_of.get(&key).copied().into_iter().chain(is_alike.then_some(first));
+            let Some(cause) = causes.find(|&cause| cause != at && !is_folded[cause]) else { continue };
             let finding = finding.clone();
             let theirs = std::mem::take(&mut self.all[at].1).into_findings();
             let (cause, consequences) = &mut self.all[cause];
