@@ -62,7 +62,12 @@ impl Engine {
     pub(crate) fn site_of(&self, thread: &mut Thread, agent: Agent) -> Arc<Site> {
         let Some(instruction) = agent.instruction() else { return self.here(thread) };
         let cached = thread.cached(instruction, self.generation).and_then(|it| it.site.clone());
-        let site = cached.unwrap_or_else(|| self.here(thread));
+        // A large kernel has more instructions than the thread's cache has room for.
+        let of_launch = || thread.running.as_ref()?.sites.get(&instruction).cloned();
+        let site = cached.or_else(of_launch).unwrap_or_else(|| self.here(thread));
+        if let Some(running) = &mut thread.running {
+            running.sites.entry(instruction).or_insert_with(|| site.clone());
+        }
         thread.cache(instruction, self.generation).site = Some(site.clone());
         site
     }

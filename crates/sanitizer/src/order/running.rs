@@ -51,6 +51,8 @@ pub struct Running {
     /// The blocks whose accesses trap until the launch ends.
     pub written: HashMap<usize, Arc<Block>>,
     pub held_races: Vec<Held>,
+    /// By their addresses, the instructions whose stacks have been unwound.
+    pub sites: HashMap<usize, Arc<Site>>,
     scratch: Vec<Arc<Block>>,
     pub first_step: Step,
     plan: Plan,
@@ -74,6 +76,7 @@ impl Running {
             known: HashMap::new(),
             written: HashMap::new(),
             held_races: Vec::new(),
+            sites: HashMap::new(),
             scratch: Vec::new(),
             first_step,
             plan,

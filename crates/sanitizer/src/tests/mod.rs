@@ -82,6 +82,7 @@ impl Machine {
 
     /// The causes and their consequences.
     fn findings(&self) -> Vec<Finding> {
+        self.sanitizer.lock().end_run();
         let causes = self.sanitizer.lock().reports.causes();
         causes.iter().flat_map(|it| [it].into_iter().chain(&it.consequences)).cloned().collect()
     }
