@@ -3,11 +3,10 @@
 //! A race or an uninitialized read is judged only after its frame has returned. The program then goes on until it is
 //! at that line again, or until its kernel ends.
 
-use crate::reporter;
 use kokkoscope_callsite::Stack;
 use kokkoscope_common::boundary::on_own_stack;
-use kokkoscope_common::{Setting, lock};
-use kokkoscope_findings::{Finding, Location};
+use kokkoscope_common::{Output, Setting, lock};
+use kokkoscope_findings::{Finding, Location, text};
 use kokkoscope_sanitizer::Agent;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
@@ -56,6 +55,7 @@ fn is_at_faulty_line() -> bool {
 }
 
 pub fn abort() -> ! {
-    reporter::print("stopped at the first error, as KOKKOSCOPE_HALT_ON_ERROR asks");
+    let line = text::line("sanitizer", "stopped at the first error, as KOKKOSCOPE_HALT_ON_ERROR asks");
+    let _ = Output::from_environment("sanitizer").print_stderr(line);
     std::process::abort()
 }

@@ -1,8 +1,9 @@
 //! The findings of the sanitizer and of the DualView checker, and the words that a report has for them.
 
-use crate::gate::origins_where;
 use crate::units::counted;
 use kokkoscope_findings::{Coverage, Joined, Severity, text};
+
+const MOST_NAMED: usize = 5;
 
 /// By the format of their files.
 #[derive(Debug, Default)]
@@ -111,4 +112,10 @@ impl Check<'_> {
             .chain(self.0.suppressions_error.clone())
             .collect()
     }
+}
+
+/// `test "a", test "b" and 3 more`, or nothing where there is only one test or command.
+fn origins_where(found: &Joined, applies: impl Fn(&Coverage) -> bool) -> Option<String> {
+    let names = Vec::from_iter(found.origins.iter().filter(|(_, it)| applies(it)).map(|(name, _)| name));
+    (found.origins.len() > 1 && !names.is_empty()).then(|| text::inert(&text::some_of(names, MOST_NAMED)))
 }

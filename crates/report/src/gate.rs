@@ -3,9 +3,7 @@
 use crate::Report;
 use crate::checks::Check;
 use crate::units::counted;
-use kokkoscope_findings::{Coverage, Finding, Joined, Severity, text};
-
-const MOST_NAMED: usize = 5;
+use kokkoscope_findings::{Finding, Joined, Severity};
 
 impl Report {
     /// Its errors and warnings.
@@ -45,10 +43,4 @@ fn gaps(found: &Joined) -> Vec<String> {
     }
     gaps.extend(found.partial.then(|| "a process died before its report".into()));
     gaps
-}
-
-/// `test "a", test "b" and 3 more`, or nothing where there is only one test or command.
-pub(crate) fn origins_where(found: &Joined, applies: impl Fn(&Coverage) -> bool) -> Option<String> {
-    let names = Vec::from_iter(found.origins.iter().filter(|(_, it)| applies(it)).map(|(name, _)| name));
-    (found.origins.len() > 1 && !names.is_empty()).then(|| text::inert(&text::some_of(names, MOST_NAMED)))
 }

@@ -2,8 +2,8 @@
 
 use crate::allocation::{Allocation, OutOfMemory};
 use crate::block::Block;
-use crate::checks::namesakes::{Namesake, Namesakes};
 use crate::links::Links;
+use crate::namesake::{Namesake, Namesakes};
 use crate::order::instructions::Instructions;
 use crate::order::messages::Messages;
 use crate::order::pending::Pending;

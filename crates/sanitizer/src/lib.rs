@@ -15,6 +15,7 @@ mod events;
 mod kernels;
 mod links;
 mod memory;
+mod namesake;
 mod order;
 mod ordering;
 mod origin;

@@ -9,7 +9,7 @@ mod idioms;
 mod launch_limit;
 mod layout;
 mod mirrors;
-pub mod namesakes;
+mod namesakes;
 pub mod private_variables;
 mod race_wording;
 pub mod races;

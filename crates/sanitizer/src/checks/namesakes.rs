@@ -7,6 +7,7 @@ use crate::allocation::Space;
 use crate::block::{Block, WORD, pieces};
 use crate::engine::Engine;
 use crate::memory::{equal, union, update, word};
+use crate::namesake::{HeldRead, Namesake, Namesakes};
 use crate::origin::{How, Write};
 use crate::reports::{Draft, Key, line_of};
 use crate::site::Site;
@@ -15,36 +16,12 @@ use crate::thread::{Access, Agent, Thread};
 use kokkoscope_common::boundary::on_own_stack;
 use kokkoscope_findings::{Finding, Severity};
 use std::cell::Cell;
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
 /// The second of a pair is made within so many allocations of the first.
 const MOST_APART: usize = 32;
 const WORDS_FOR_SIDES: [&str; 8] = ["mirror", "host", "h", "cpu", "device", "dev", "d", "gpu"];
-
-#[derive(Default)]
-pub(crate) struct Namesakes {
-    singles: VecDeque<Arc<Block>>,
-    /// Kokkos initializes a view after it is allocated, so a pair is linked only at the program's next kernel.
-    unlinked: Vec<[Arc<Block>; 2]>,
-}
-
-pub(crate) struct Namesake {
-    other_label: Arc<str>,
-    other_allocated: Arc<Site>,
-    /// A label says `mirror`. Otherwise the two may be apart, such as a result and its reference.
-    is_declared: bool,
-    has_received: bool,
-    held: Option<Box<HeldRead>>,
-}
-
-/// A read of an undeclared pair counts only if all elements still have this value at the end of the view's life.
-struct HeldRead {
-    key: Key,
-    draft: Draft,
-    element: Vec<u8>,
-}
 
 #[derive(PartialEq, PartialOrd)]
 enum Content {
