@@ -3,6 +3,7 @@
 //! Kokkos knows nothing of such a pair, so it is presumed from one size, similar labels and one function that makes
 //! both. The two are then linked as a view and its mirror are, until a copy or another link shows what they are for.
 
+use super::stale_wording::sides;
 use crate::allocation::Space;
 use crate::block::{Block, WORD, pieces};
 use crate::engine::Engine;
@@ -50,6 +51,11 @@ fn could_be_pair(one: &Block, other: &Block) -> bool {
         && are_alike(&one.label, &other.label)
 }
 
+/// A label that says "mirror" declares that the program means the two as a pair.
+fn is_declared_pair(one: &Block, other: &Block) -> bool {
+    [one, other].iter().any(|it| words(&it.label).any(|word| word == "mirror"))
+}
+
 fn first_element(block: &Block) -> Vec<u8> {
     let bytes = block.clip(&(block.range.start..block.range.start + block.shape.element_bytes.max(1)));
     block.data(bytes).iter().map(Cell::get).collect()
@@ -88,7 +94,7 @@ impl Engine {
         for [one, other] in due {
             self.link(&one, one.range.clone(), &other, other.range.start);
             self.trust(&one, one.range.clone());
-            let is_declared = [&one, &other].iter().any(|it| words(&it.label).any(|word| word == "mirror"));
+            let is_declared = is_declared_pair(&one, &other);
             let contents = [content(&one), content(&other)];
             for (at, (own, peer)) in [(&one, &other), (&other, &one)].into_iter().enumerate() {
                 let (other_label, other_allocated) = (peer.label.clone(), peer.allocated.clone());
@@ -126,7 +132,7 @@ impl Engine {
             return;
         }
         if self.namesakes.unlinked.iter().flatten().any(|it| Arc::ptr_eq(it, source)) {
-            let is_declared = [source, target].iter().any(|it| words(&it.label).any(|word| word == "mirror"));
+            let is_declared = is_declared_pair(source, target);
             self.link_namesakes(|it| is_declared && std::ptr::eq(it, &**source));
         }
         let is_pair = self.links(source).all().iter().any(|link| Arc::ptr_eq(&link.peer, target));
@@ -212,8 +218,7 @@ impl Namesake {
         if !is_one_function || is_apart || has(read, "ViewValueFunctor") {
             return None;
         }
-        let (side, other_side) =
-            if block.space == Space::Device { ("device", "host") } else { ("host", "device") };
+        let (side, other_side) = sides(block.space);
         let (label, other_label) = (&block.label, &self.other_label);
         let loss = write.and_then(|it| it.loss.as_ref());
         let (message, fix) = match loss {

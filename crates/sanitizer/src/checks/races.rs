@@ -110,16 +110,18 @@ impl Race<'_> {
 
     fn idiom(&self) -> Option<Idiom> {
         let steps = [self.conflict.step, self.mark.step()];
-        let is_plain = !self.target.instruction.is_atomic() && !self.other.is_atomic();
-        (self.relation.is_concurrent() && is_plain).then(|| {
+        self.is_plain_and_concurrent().then(|| {
             idioms::of_status(self.running, self.target, self.conflict.address, steps, self.are_stores())
         })?
     }
 
     /// Iterations that run out of room may race to say how much they need, in a view of its own.
     fn may_ask_for_room(&self) -> bool {
-        let is_plain = !self.target.instruction.is_atomic() && !self.other.is_atomic();
-        self.relation.is_concurrent() && is_plain && idioms::is_shared_status(self.running, self.target)
+        self.is_plain_and_concurrent() && idioms::is_shared_status(self.running, self.target)
+    }
+
+    fn is_plain_and_concurrent(&self) -> bool {
+        self.relation.is_concurrent() && !self.target.instruction.is_atomic() && !self.other.is_atomic()
     }
 
     fn read_of_first_element(&self) -> Option<(u32, usize)> {

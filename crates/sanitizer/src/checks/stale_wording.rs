@@ -42,7 +42,7 @@ impl DualViewFacts {
 type Verdict = (&'static str, Severity, String, String);
 
 /// The name of a side, and of the other one.
-fn sides(space: Space) -> (&'static str, &'static str) {
+pub(super) fn sides(space: Space) -> (&'static str, &'static str) {
     if space == Space::Device { ("device", "host") } else { ("host", "device") }
 }
 
