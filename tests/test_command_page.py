@@ -237,6 +237,36 @@ def test_the_loop_leads_and_a_drag_selects_a_window(show):
     expect(page.locator("#kernels .label")).to_have_text(["read"])
 
 
+def test_the_keyboard_selects_a_window(show):
+    page = show(scheduled(*LOOP))
+    page.locator("nav").get_by_text("Over time").press("Enter")
+    for seconds in ("1", "0.6"):
+        page.keyboard.press("Tab")
+        page.keyboard.type(seconds)
+    page.keyboard.press("Enter")
+    end = page.get_by_label("End of the window")
+    assert "between 0 and 2 s" in end.evaluate("it => it.validationMessage") and "#" not in page.url
+    page.keyboard.press("Control+A")
+    page.keyboard.type("1.6\n")
+    assert names(page) == ["Compute<PairLj>", "write"] and cells(page, "kernels")[4] == "50"
+    expect(end).to_be_focused()
+    expect(end).to_have_value("1.6")
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_a_link_of_the_bar_shows_its_heading_and_gives_it_the_focus(show, width):
+    page = show(scheduled(*LOOP, ("fence", "wait", 0.1), spaces=[space("Host", u=MIB)], metadata={"a": "b"}))
+    page.set_viewport_size({"width": width, "height": 600})
+    links = page.locator("nav button").all()
+    assert len(links) >= 8
+    for link in links:
+        link.press("Enter")
+        heading = page.get_by_role("heading", name=link.inner_text(), exact=True)
+        expect(heading).to_be_focused()
+        expect(heading).to_be_in_viewport()
+        assert heading.bounding_box()["y"] >= page.locator("nav").bounding_box()["height"]
+
+
 def test_a_name_opens_to_its_full_form_and_can_be_selected(show):
     page = show(profile(1, kernel("md::Compute<Kokkos::Cuda>", 0.5)))
     label = page.locator("#kernels .label").first

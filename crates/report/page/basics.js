@@ -16,7 +16,9 @@ const count = (number) => number.toLocaleString("en-US", { maximumFractionDigits
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
 const metricText = (metric, value) => (({ bytes: size, nanoseconds: time })[metric.unit] ?? count)(value);
-const gpuTime = (ns) => (data.isSampled && ns !== null ? `~${time(ns)}` : time(ns));
+/** Sampled timing makes an estimate of each figure that comes from the GPU's records. */
+const marked = (isOfGpu, text) => (data.isSampled && isOfGpu ? `~${text}` : text);
+const gpuTime = (ns) => marked(ns !== null, time(ns));
 const capital = (text) => text.replace(/^./, (first) => first.toUpperCase());
 
 /** `el("td.name", {title}, ...children)`. The properties are optional, and false or null children are dropped. */
@@ -71,10 +73,19 @@ function hideTip() {
   tip.hidden = true;
 }
 
+// The bar grows as its links wrap, and must not cover what the page scrolls to.
+const nav = document.querySelector("nav");
+new ResizeObserver(() => (document.documentElement.style.scrollPaddingTop = `${nav.offsetHeight + 14}px`)).observe(nav);
+
 /** Adds a section to the page and to the navigation bar. */
 function section(id, title, hint, ...controls) {
-  const element = el("section", { id }, el("header", el("h2", title), el("span.faint", hint), controls));
+  const heading = el("h2", { tabIndex: -1 }, title);
+  const element = el("section", { id }, el("header", heading, el("span.faint", hint), controls));
+  function jump() {
+    element.scrollIntoView();
+    heading.focus({ preventScroll: true });
+  }
   document.querySelector("main").append(element);
-  document.querySelector("nav .links").append(el("button.link", { onclick: () => element.scrollIntoView() }, title));
+  nav.querySelector(".links").append(el("button.link", { onclick: jump }, title));
   return element;
 }

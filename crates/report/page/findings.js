@@ -13,7 +13,7 @@ function adviceSection(rows, reveal) {
   if (!data.advice.length) return section("advice", "Advice", "None: no known pattern costs this run much time.");
   const link = (short) => rows.some((row) => row.short === short) && el("button.link", { onclick: () => reveal(short) }, el("code", short));
   section("advice", "Advice", "Each with the most that a fix could save.").append(el("div.cards", data.advice.map((advice) => {
-    const stake = `${time(advice.at_stake_ns)} · ${percent(advice.share)} of the ${advice.share_of}`;
+    const stake = `${gpuTime(advice.at_stake_ns)} · ${marked(true, percent(advice.share))} of the ${advice.share_of}`;
     const [finding, ...cases] = advice.evidence;
     return card(advice.title, advice.at_stake_ns > 0 && el("span.badge", stake), finding, cases.map((it) => prose(it, link)), advice.remedy);
   })));

@@ -10,14 +10,15 @@ const MOST_MATCHES_LISTED = 6;
 function frameFacts(node) {
   const { ranks, calls } = node;
   const isLaunch = node.device && !["region", "run"].includes(node.kind);
-  const withShare = (ns) => `${time(ns)} (${percent(ofWhole(ns))} of the ${view.id})`;
+  const withShare = (ns, isOfGpu) => `${marked(isOfGpu, time(ns))} (${marked(isOfGpu, percent(ofWhole(ns)))} of the ${view.id})`;
+  const work = (ns) => ofWork(node, time(ns));
   return [
-    calls === undefined ? `the whole ${view.id}` : `${node.kind}, ${counted(calls, "call")} of ${time(ratio(node.time, calls))}`,
+    calls === undefined ? `the whole ${view.id}` : `${node.kind}, ${ofCalls([node], counted(calls, "call"))} of ${ofTime(node, time(ratio(node.time, calls)))}`,
     node.place?.words,
-    node.device && `GPU: ${withShare(node.device)}`,
-    `${isLaunch ? "Host, to launch" : "Host"}: ${withShare(node.host)}`,
-    ranks && `Ranks: min ${time(ranks.min)}, mean ${time(node.work)}, max ${time(ranks.max)} on rank ${ranks.slowest}`,
-    ranks?.imbalance && `Imbalance ${percent(ranks.imbalance)}, on ${ranks.present} of ${data.processes} ranks`,
+    node.device && `GPU: ${withShare(node.device, true)}`,
+    `${isLaunch ? "Host, to launch" : "Host"}: ${withShare(node.host, false)}`,
+    ranks && `Ranks: min ${work(ranks.min)}, mean ${work(node.work)}, max ${work(ranks.max)} on rank ${ranks.slowest}`,
+    ranks?.imbalance && `Imbalance ${ofWork(node, percent(ranks.imbalance))}, on ${ranks.present} of ${data.processes} ranks`,
     ...data.metrics.map((it, at) => node.metrics?.[at] > 0 && `${metricText(it, node.metrics[at])} ${it.title}`),
   ];
 }
@@ -41,6 +42,8 @@ function flameSection(go) {
   const reset = el("button.control", { onclick: () => zoom(root) }, "Reset zoom");
   const drawn = new WeakMap();
   const bottomUp = [root, ...nodes].reverse();
+  const onClock = (text) => marked(state.clock === "device", text);
+  const timeOf = (node) => (node[state.clock] === null ? time(null) : onClock(time(node[state.clock])));
 
   function zoom(node, skip = 0) {
     // A frame that the GPU knows nothing of has no width on its clock.
@@ -65,8 +68,8 @@ function flameSection(go) {
       node.matched = node.matches ? node[state.clock] ?? 0 : sum(node.children, (child) => child.matched);
     }
     const all = nodes.filter((node) => node.matches).sort((a, b) => b[state.clock] - a[state.clock]);
-    const total = `${counted(all.length, "frame")}: ${time(root.matched)}, ${percent(ofWhole(root.matched))} of the ${view.id}`;
-    const link = (node) => el("button.link", { onclick: () => zoom(node) }, `${node.short} · ${time(node[state.clock])}`);
+    const total = `${counted(all.length, "frame")}: ${onClock(time(root.matched))}, ${onClock(percent(ofWhole(root.matched)))} of the ${view.id}`;
+    const link = (node) => el("button.link", { onclick: () => zoom(node) }, `${node.short} · ${timeOf(node)}`);
     found.replaceChildren(el("b", all.length ? total : "Nothing matches."), ...all.slice(0, MOST_MATCHES_LISTED).map(link));
     found.hidden = state.query === "";
   }
@@ -78,7 +81,7 @@ function flameSection(go) {
     function put(node, row, left, width, style) {
       const fill = state.byImbalance ? heat(node.ranks?.imbalance ?? 0) : colour(node.kind);
       const place = `top: ${row * ROW_HEIGHT}px; left: ${100 * left}%; width: ${100 * width}%`;
-      const label = `${node.short} · ${time(node[state.clock])}`;
+      const label = `${node.short} · ${timeOf(node)}`;
       const marks = `${style}${node.matches ? ".match" : ""}${node.isLit ? "" : ".unmatched"}`;
       const box = el(`button${marks}`, { ariaLabel: label, tabIndex: -1 }, !node.crowdOf && fitted(label, width * pixels));
       box.style = node.crowdOf ? place : `${place}; ${fill}`;
@@ -152,7 +155,7 @@ function flameSection(go) {
   graph.onmousemove = (event) => {
     const node = drawn.get(event.target);
     if (!node) return hideTip();
-    showTip(event, node.short, node.crowdOf ? [`${time(node[state.clock])} together`] : frameFacts(node));
+    showTip(event, node.short, node.crowdOf ? [`${timeOf(node)} together`] : frameFacts(node));
   };
 
   const kinds = [...new Set(view.called.map((node) => node.kind))].sort();

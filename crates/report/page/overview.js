@@ -1,6 +1,9 @@
 // The top of the page: which run, which part of it, and where the host's time went.
 
-const launches = (rows) => `${count(sum(rows, (row) => row.calls))} launches of ${counted(rows.length, "kernel")}`;
+const launchCount = (rows) => ofCalls(rows, count(sum(rows, (row) => row.calls)));
+const launches = (rows) => `${launchCount(rows)} launches of ${counted(rows.length, "kernel")}`;
+
+const notOfWindow = () => el("span.warning-text", `For the whole ${view.cutFrom} only, not for this window.`);
 
 function hostSplit(parts, wall) {
   const shown = parts.filter((part) => part[2] > 0.0005 * wall);
@@ -27,7 +30,8 @@ function overview(go) {
   const main = document.querySelector("main");
   main.append(el("h1", data.title), ...data.warnings.map((warning) => el("p.warning", warning)));
   if (!data.hasTimes) return;
-  main.querySelector("h1").after(el("p.faint", facts.filter(Boolean).join(" · ")));
+  const marks = "~ marks an estimate, and ± is how far it may be off, with 95% confidence.";
+  main.querySelector("h1").after(el("p.faint", facts.filter(Boolean).join(" · ")), data.isSampled ? el("p.faint", marks) : "");
   main.append(...data.notices.map((notice) => el("p.notice", notice)), data.hasHistory ? viewButtons(go) : "");
 
   const { device, wall } = view;
@@ -49,15 +53,15 @@ function overview(go) {
     view.id === "loop" && tile("Time per step", time(wall / loop.steps), counted(loop.steps, "step")),
     device
       ? [tile("GPU busy", gpuTime(device.busy), counted(device.dropped, "dropped record")),
-         tile("GPU idle", gpuTime(device.idle), `${percent(ratio(device.idle, device.idle + device.busy))} of its time`)]
+         tile("GPU idle", gpuTime(device.idle), `${marked(true, percent(ratio(device.idle, device.idle + device.busy)))} of its time`)]
       : !data.hasKernels ? tile("In kernels", "unknown", "not in this file")
       : tile(`In kernels${passed}`, percent(Math.min(1, ofWhole(parts[0][2]))), time(parts[0][2])),
-    data.hasKernels && tile(`Kernel launches${passed}`, count(sum(kernels, (row) => row.calls)), `of ${counted(kernels.length, data.isOfStack ? "listed kernel" : "kernel")}`),
+    data.hasKernels && tile(`Kernel launches${passed}`, launchCount(kernels), `of ${counted(kernels.length, data.isOfStack ? "listed kernel" : "kernel")}`),
     spaces.map((space) => tile(`${space.name} memory`, size(space.peak.bytes), "at the peak")),
     data.processPeak.bytes > 0 && tile("Resident memory", size(data.processPeak.bytes), "peak of a process"),
   ));
   if (!data.hasKernels) return;
   const [split, key] = hostSplit(parts, wall);
   key.prepend(el("span", "Host time:"));
-  main.append(split, key, ...view.totals.map((line) => el("p.totals", line)));
+  main.append(split, key, ...view.totals.map((line) => el("p.totals", line, view.cutFrom && [" · ", notOfWindow()])));
 }

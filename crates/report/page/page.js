@@ -63,9 +63,12 @@ function follow() {
   const key = String([link.view, link.from, link.to]);
   if (key !== shownKey) {
     const hadFocus = document.activeElement.matches(".views button");
+    const fields = () => [...document.querySelectorAll(".span .control")];
+    const focusedField = fields().indexOf(document.activeElement);
     [shownKey, view] = [key, viewOf(link)];
     shown = draw();
     if (hadFocus) document.querySelector('.views [aria-pressed="true"]')?.focus();
+    fields()[focusedField]?.focus({ preventScroll: true });
   }
   hideTip();
   if (shown.plots) shown.plots();

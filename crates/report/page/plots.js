@@ -1,4 +1,4 @@
-// The run over time. A drag selects a window.
+// The run over time. A drag selects a window, and so do two typed times.
 
 const KERNEL_FILLS = ["for", "reduce", "scan", "copy", "single"];
 const BINS = 160;
@@ -37,7 +37,7 @@ function kernelPlot(whole) {
   });
   const stacked = (at) => shares[at].map((_, bin) => [edge(bin), sum(shares.slice(0, at + 1), (bins) => bins[bin])]);
   const series = kernels.map((_, at) => [KERNEL_FILLS[at], stacked(at)]).reverse();
-  const tip = (ns) => ["Share of the time", ...kernels.map((kernel, at) => `${percent(shares[at][binOf(ns)])} ${kernel.short}`)];
+  const tip = (ns) => ["Share of the time", ...kernels.map((kernel, at) => `${ofTime(kernel, percent(shares[at][binOf(ns)]))} ${kernel.short}`)];
   const key = kernels.map((kernel, at) => [colour(KERNEL_FILLS[at]), kernel.short]);
   const most = Math.max(1, ...(series[0]?.[1] ?? []).map((step) => step[1]));
   return kernels.length > 0 && { label: "Top kernels", series, most, unitStep: 10, show: (it) => `${Math.round(100 * it)}%`, tip, key };
@@ -53,12 +53,29 @@ function memoryPlot() {
   };
 }
 
+/** It is no form element, since a notebook's frame may forbid those. */
+function windowFields(whole, go) {
+  const [from, to] = ["Start", "End"].map((edge, at) =>
+    el("input.control", { type: "number", step: "any", ariaLabel: `${edge} of the window in seconds`, value: Number((view.span[at] / 1e9).toFixed(6)) }));
+  function choose() {
+    const [start, end] = whole.span.map((ns) => ns / 1e9);
+    const isInside = Math.max(start, from.valueAsNumber) < Math.min(end, to.valueAsNumber);
+    to.setCustomValidity(isInside ? "" : `Give a start and a later end, between ${start} and ${end} s.`);
+    if (to.reportValidity()) go({ from: from.valueAsNumber, to: to.valueAsNumber }, true);
+  }
+  from.oninput = to.oninput = () => to.setCustomValidity("");
+  from.onkeydown = to.onkeydown = ({ key }) => {
+    if (key === "Enter") choose();
+  };
+  return el("div.span", from, "to", to, "s", el("button.control", { onclick: choose }, "Show window"));
+}
+
 /** Returns the function that draws the plots at the width that they have. */
 function plotSection(whole, go) {
   const plots = [data.loop && stepPlot(), kernelPlot(whole), memoryPlot()].filter((plot) => plot?.most > 0);
   if (!plots.length) return () => {};
   const body = el("div.plots");
-  section("plots", "Over time", "Drag across a plot to see only that window.").append(body);
+  section("plots", "Over time", "To see only a window, drag across a plot or type its times.", windowFields(whole, go)).append(body);
   return () => {
     const charts = plots.map((plot) => chart({ ...plot, width: body.clientWidth, height: 116 }));
     const marks = charts.map(({ element, top, bottom }) =>

@@ -1,14 +1,20 @@
 // The sections that are tables. Those that advice can name return functions that go to a row.
 
+const lacksGpuTime = (row) => row.isUntimed && row.device === null;
+const workTime = (ns, row) => ofWork(row, time(ns));
 const timeColumns = () => [
   ...(data.hasDeviceTimes
-    ? [column("GPU time", (row) => row.device, (ns, row) => (ns === null && row.isUntimed ? "not timed" : gpuTime(ns))),
+    ? [column("GPU time", (row) => row.device, (ns, row) => (lacksGpuTime(row) ? "not timed" : gpuTime(ns))),
        data.isSampled && column("±", (row) => ratio(row.uncertainty, row.device), (it, row) => (row.device ? percent(it) : "–")),
        column("Host time", (row) => row.host, time)]
     : [column("Time", (row) => row.time, time)]),
   shareColumn(`Of ${view.id}`, (row) => ofWhole(row.time)),
 ];
-const callColumns = [column("Calls", (row) => row.calls, count), column("Per call", (row) => ratio(row.time, row.calls), time)];
+const callColumns = [
+  column("Calls", (row) => row.calls, (calls, row) => ofCalls([row], count(calls))),
+  column("Per call", (row) => ratio(row.time, row.calls), (ns, row) => (lacksGpuTime(row) ? "–" : ofTime(row, time(ns)))),
+];
+const imbalanceColumn = column("Imbalance", (row) => row.ranks.imbalance, (it, row) => (it === null ? "–" : ofWork(row, percent(it))));
 const metricColumns = (rows) => data.metrics.map((it, at) => rows.some((row) => row.metrics[at] > 0) &&
   column(capital(it.title), (row) => row.metrics[at], (value) => metricText(it, value)));
 const frameTable = (columns, rows, page) => table([nameColumn("Name"), ...columns], rows, `Of ${view.id}`, page);
@@ -24,7 +30,7 @@ function metricSection({ title, summary, columns, lines }) {
   const items = lines.map(([name, place, cells]) => ({ ...named(name), place: data.places[place], cells }));
   const cells = columns.map((it, at) => column(capital(it), (item) => item.cells[at][0], (_, item) => item.cells[at][1]));
   const list = table([nameColumn("Name"), cells], items, cells[0].title, 8);
-  section(title.toLowerCase().replace(/\W+/g, "-"), title, summary).append(list.element);
+  section(title.toLowerCase().replace(/\W+/g, "-"), title, summary).append(view.cutFrom ? el("p", notOfWindow()) : "", list.element);
   return list.reveal;
 }
 
@@ -35,11 +41,13 @@ function kernelSection() {
     timeColumns(),
     callColumns,
     !data.isImported && rows.some((row) => row.longest !== null) &&
-      column("Longest", (row) => (row.kind === "region" && row.device ? null : row.longest), time),
+      column("Longest", (row) => ((row.kind === "region" && row.device) || lacksGpuTime(row) ? null : row.longest),
+        (ns, row) => (ns === null ? "–" : workTime(ns, row))),
     metricColumns(rows),
-    hasRanks && column("Imbalance", (row) => row.ranks.imbalance, (it) => (it === null ? "–" : percent(it))),
+    hasRanks && imbalanceColumn,
   ], rows, 15);
   const total = el("p.faint.total");
+  const leftOut = view.cutFrom ? el("p.faint", `The longest call and the columns of metrics are known only for the ${view.cutFrom} and its phases.`) : "";
   const kinds = chooser("Rows", data.hasKernels ? ["Kernels", "Regions"] : ["Regions"], update);
   const search = searchBox("Search by name", update);
   function update() {
@@ -47,11 +55,12 @@ function kernelSection() {
     const keep = (row) => (row.kind === "region") === wantsRegions && matches(row, query);
     const kept = rows.filter(keep);
     const ns = sum(kept, (row) => row.time);
+    const [summedTime, share] = [time(ns), percent(ofWhole(ns))].map((text) => marked(kept.some((row) => row.device), text));
     // Regions overlap, so they have no sum.
-    total.textContent = wantsRegions ? "" : `${launches(kept)}: ${time(ns)}, ${percent(ofWhole(ns))} of the ${view.id}`;
+    total.textContent = wantsRegions ? "" : `${launches(kept)}: ${summedTime}, ${share} of the ${view.id}`;
     list.filter(keep);
   }
-  section("kernels", data.hasKernels ? "Kernels" : "Regions", "Click a heading to sort, and a name to see all of it.", kinds, search).append(list.element, total);
+  section("kernels", data.hasKernels ? "Kernels" : "Regions", "Click a heading to sort, and a name to see all of it.", kinds, search).append(list.element, total, leftOut);
   update();
   return (short) => {
     [search.value, kinds.value] = ["", rows.find((row) => row.short === short)?.kind === "region" ? "Regions" : "Kernels"];
@@ -86,12 +95,12 @@ function imbalanceSection() {
     el("i", { style: `left: ${at(work)}` }));
   section("imbalance", "Imbalance", `Work whose slowest rank is 1% of the ${view.id} or more above the mean.`).append(table([
     column("Frame", (node) => node.short, (short, node) => [short, node.parent !== null && el("span.faint", ` in ${node.above.short}`)], ".name"),
-    column("Min", (node) => node.ranks.min, time),
-    column("Mean", (node) => node.work, time),
-    column("Max", (node) => node.ranks.max, time),
+    column("Min", (node) => node.ranks.min, workTime),
+    column("Mean", (node) => node.work, workTime),
+    column("Max", (node) => node.ranks.max, workTime),
     column("Range", (node) => node.ranks.max - node.ranks.min, range),
-    column("Max − mean", (node) => node.ranks.excess, time),
-    column("Imbalance", (node) => node.ranks.imbalance, percent),
+    column("Max − mean", (node) => node.ranks.excess, workTime),
+    imbalanceColumn,
     column("Slowest rank", (node) => node.ranks.slowest, String),
     column("Ranks", (node) => node.ranks.present, count),
   ], nodes, "Max − mean").element);
@@ -109,12 +118,12 @@ function groupSection(id, title, hint, kind) {
     callColumns[0],
     hasSizes && [
       column("Size", (it) => it.bytes, size),
-      column("Rate", (it) => ratio(it.bytes, it.time / 1e9), (rate) => `${size(rate)}/s`),
+      column("Rate", (it) => ratio(it.bytes, it.time / 1e9), (rate, it) => (lacksGpuTime(it) ? "–" : ofTime(it, `${size(rate)}/s`))),
     ],
   ];
   const parent = section(id, title, hint);
   return groups.slice(0, 100).map((group, index) => {
-    const facts = [time(group.time), counted(group.calls, "call"), hasSizes && size(group.bytes)];
+    const facts = [ofTime(group, time(group.time)), counted(group.calls, "call"), hasSizes && size(group.bytes)];
     const summary = el("summary", el("b", named(group.group).name), el("span.faint", facts.filter(Boolean).join(" · ")));
     const list = frameTable(columns, members.filter((member) => member.group === group.group), 5);
     parent.append(el("details", { open: index < 2 }, summary, list.element));

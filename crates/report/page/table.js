@@ -4,7 +4,7 @@
 const column = (title, value, show, style = "") => ({ title, value, show, style });
 const nameColumn = (title, value = (item) => item.short) => column(title, value, String, ".name");
 const kindColumn = column("Kind", (item) => item.kind, kindChip, ".left");
-const shareColumn = (title, value) => column(title, value, (share) => [percent(share), bar(share)]);
+const shareColumn = (title, value) => column(title, value, (share, item) => [ofTime(item, percent(share)), bar(share)]);
 
 /** A list of which the first `page` items are drawn, and more on request. */
 function pager(page, draw) {

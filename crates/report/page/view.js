@@ -6,6 +6,10 @@ const LEAST_IMBALANCE_SHARE = 0.01;
 let view;
 const ofWhole = (ns) => ratio(ns, view.wall);
 const isKernel = (item) => !["region", "copy", "fence", "mpi", "gap"].includes(item.kind);
+/** Each of these marks a figure if it is an estimate: one made from `time`, from `work`, or from the calls of some items. */
+const ofTime = (item, text) => marked(item.device, text);
+const ofWork = (item, text) => marked(item.own && item.kind !== "region", text);
+const ofCalls = (items, text) => marked(items.some((item) => item.kind === "device"), text);
 const matches = (item, query) => [item.name, item.short].some((name) => name.toLowerCase().includes(query));
 
 function named(position) {
@@ -98,7 +102,7 @@ function markRecursion(root) {
   }
 }
 
-function buildView({ id, span, wall, processes, device, ...raw }, window) {
+function buildView({ id, span, wall, processes, device, totals, parts, tables, ...raw }, window) {
   const nodes = raw.nodes.map((node, index) => Object.assign(frame(node, processes, window), { index }));
   const root = { kind: "run", name: data.title, short: data.title, children: [] };
   for (const node of nodes) {
@@ -129,7 +133,8 @@ function buildView({ id, span, wall, processes, device, ...raw }, window) {
   const busy = device && Math.min(allGpus, ratio(device.busy_ns * root.device, sum(raw.nodes, (node) => node[3])));
   return {
     id: window ? "window" : id, span: window ?? span, wall, nodes, root, gaps, costs, called,
-    ...Object.fromEntries(["totals", "parts", "tables"].map((key) => [key, window ? [] : raw[key]])),
+    // Grouped metrics have no slices here, so a window has those of the whole.
+    totals, parts, tables, cutFrom: window && id,
     rows: summed(called, (node) => node.row, wall),
     device: device && (window
       ? { busy, idle: allGpus - busy, dropped: device.dropped_records }

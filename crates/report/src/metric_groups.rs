@@ -6,7 +6,7 @@ use crate::units::{count, in_unit, percent, ratio, time};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
-use kokkoscope_profile::{Layout, Metric, Unit};
+use kokkoscope_profile::{Combine, Layout, Metric, Unit};
 use std::collections::BTreeMap;
 
 pub(crate) struct MetricTable<'a> {
@@ -24,6 +24,11 @@ pub(crate) struct MetricLine<'a> {
     pub cells: Vec<(f64, String)>,
 }
 
+/// `~1.5 ms`, if it is an estimate.
+pub(crate) fn marked(is_estimate: bool, figure: String) -> String {
+    if is_estimate { format!("~{figure}") } else { figure }
+}
+
 impl<'a> Analysis<'a> {
     /// By title, each in its own order.
     fn metric_groups(&self, layout: Layout) -> BTreeMap<String, Vec<&'a Metric>> {
@@ -38,9 +43,19 @@ impl<'a> Analysis<'a> {
         groups
     }
 
+    /// Sampling scales up the GPU's times and bytes. It reads the energy throughout, and takes a launch's shape as seen.
+    fn is_estimated(&self, metric: &Metric) -> bool {
+        let is_scaled = match metric.unit {
+            Unit::Nanoseconds | Unit::BytesPerSecond => true,
+            Unit::Bytes => metric.over_calls == Combine::Sum,
+            _ => false,
+        };
+        self.profile.is_sampled() && metric.name.starts_with("gpu_") && is_scaled
+    }
+
     fn metric_cell(&self, metric: &Metric, value: u64) -> (f64, String) {
         let value = self.per_rank(metric, value);
-        (value, in_unit(metric.unit, value))
+        (value, marked(self.is_estimated(metric), in_unit(metric.unit, value)))
     }
 
     /// `GPU in the loop: energy 20 J, mean power 300 W`
@@ -67,7 +82,9 @@ impl<'a> Analysis<'a> {
             rows.filter(|(_, row)| metrics.iter().any(|it| it.of(&row.metrics) > 0)).map(|(at, row)| {
                 let (ns, calls) = (self.mean(row.work_ns()), self.mean(row.calls()));
                 let values = metrics.iter().map(|it| self.metric_cell(it, it.of(&row.metrics)));
-                let cells = [(ns, self.device_time(ns)), (calls, count(calls))].into_iter().chain(values);
+                let calls_text =
+                    marked(self.profile.is_sampled() && row.kind == FrameType::Device, count(calls));
+                let cells = [(ns, self.device_time(ns)), (calls, calls_text)].into_iter().chain(values);
                 MetricLine { subject: Subject::Row(at), cells: cells.collect() }
             });
         let titles = metrics.iter().map(|metric| printable(&metric.title).into_owned());
@@ -78,6 +95,8 @@ impl<'a> Analysis<'a> {
     fn table_of_parts(&self, title: String, metrics: &[&Metric]) -> MetricTable<'a> {
         let whole = metrics.iter().map(|metric| metric.total as f64).sum();
         let share = |value: u64| ratio(value as f64, whole);
+        let share_text =
+            |value| marked(metrics.iter().any(|it| self.is_estimated(it)), percent(share(value)));
         let mut lines = Vec::new();
         for (position, metric) in metrics.iter().enumerate() {
             let mut of_gaps = HashMap::new();
@@ -95,14 +114,14 @@ impl<'a> Analysis<'a> {
                 let part = (position as f64, printable(&metric.title).into_owned());
                 MetricLine {
                     subject,
-                    cells: vec![self.metric_cell(metric, value), (share(value), percent(share(value))), part],
+                    cells: vec![self.metric_cell(metric, value), (share(value), share_text(value)), part],
                 }
             }));
         }
         lines.sort_by(|a, b| b.cells[0].0.total_cmp(&a.cells[0].0));
         let mut parts: Vec<_> = metrics.iter().filter(|metric| share(metric.total) >= 0.0005).collect();
         parts.sort_by_key(|metric| std::cmp::Reverse(metric.total));
-        let parts = parts.iter().map(|it| format!("{} {}", printable(&it.title), percent(share(it.total))));
+        let parts = parts.iter().map(|it| format!("{} {}", printable(&it.title), share_text(it.total)));
         MetricTable {
             title: format!("{title} in the {}", self.whole),
             summary: Some(Vec::from_iter(parts).join(", ")),
@@ -115,6 +134,6 @@ impl<'a> Analysis<'a> {
 
     /// Marked if it is an estimate.
     pub(crate) fn device_time(&self, ns: f64) -> String {
-        format!("{}{}", if self.profile.is_sampled() { "~" } else { "" }, time(ns))
+        marked(self.profile.is_sampled(), time(ns))
     }
 }
