@@ -4,12 +4,14 @@ import json
 import os
 import pty
 import random
+import re
 import shlex
 import signal
 import subprocess
 import sys
 
 import pytest
+from comparisons import without_origins
 from harness import ROOT, environment, kokkos_program, play_command
 from harness.command import (
     KOKKOSCOPE,
@@ -85,7 +87,7 @@ def test_it_stops_once_the_verdict_is_clear(tmp_path, new, verdict, code):
     starts = (tmp_path / "starts").read_text().replace(".json", "").split()
     assert starts[:6] == ["old", "new", "new", "old", "old", "new"] and len(starts) <= 10
     again = kokkoscope(tmp_path, "diff", "--fail-above=5", "kokkoscope-1/old", "kokkoscope-1/new", code=code)
-    assert again.out == text
+    assert without_origins(again.out) == without_origins(text)
 
 
 def test_noise_ends_at_the_limit_of_runs_and_fails_nothing(tmp_path):
@@ -267,7 +269,7 @@ def test_the_page_has_the_verdict_and_a_flame_graph_of_the_changes(tmp_path, pag
     compare(tmp_path, labelled("solve", 1), labelled("solve", 2))
     page.goto((tmp_path / "kokkoscope-1" / "compare.html").as_uri())
     expect(page.locator("#answer")).to_contain_text("Slower: the whole run takes 33.3% more time")
-    names = "solve · +100.0%", "only at 2 · new", "only at 1 · gone", "same · 0.0%"
+    names = "solve · +100.0%", "only at 2 · new", "only at 1 · gone", "same · +0.0%"
     slower, new, gone, same = frames = [page.get_by_label(name) for name in names]
     colours = [it.evaluate("it => getComputedStyle(it).backgroundColor") for it in frames]
     assert colours[0] == colours[1] and len(set(colours)) == 3
@@ -285,5 +287,86 @@ def test_on_a_gpu_the_flame_graph_has_device_times_and_the_kernels_of_the_host(t
 
     (tmp_path / "page.html").write_text(diff(tmp_path, side(1), side(4), "-f", "html"))
     page.goto((tmp_path / "page.html").as_uri())
-    labels = ["all kernels and copies · +100.0%", "step · +100.0%", "b · +300.0%", "a · 0.0%"]
-    assert page.locator(".flame button").all_inner_texts() == labels
+    labels = ["all kernels and copies · +100.0%", "step · +100.0% in its kernels and copies"]
+    assert page.locator(".flame button").all_inner_texts() == [*labels, "b · +300.0%", "a · +0.0%"]
+    page.get_by_label(labels[1]).hover()
+    expect(page.locator("#tip")).to_contain_text("The region on the host: 8.00 s → 8.00 s (+0.0%)")
+    expect(page.locator("#regions-on-the-host tbody")).to_contain_text("+0.0%")
+
+
+def test_the_flame_graph_has_the_changes_of_the_tables_or_says_that_it_has_a_part(tmp_path, page):
+    def run(first, solo):
+        regions = region("one", first, kernel("shared", first)), region("two", 1, kernel("shared", 1))
+        return profile(first + 1 + solo, *regions, kernel("solo", solo))
+
+    old, new = [run(1, 1)] * 8, [run(2, 1.5)] * 7 + [run(2, 9)]
+    (tmp_path / "page.html").write_text(diff(tmp_path, old, new, "-f", "html"))
+    page.goto((tmp_path / "page.html").as_uri())
+    for name in ("whole run", "solo", "shared"):
+        expect(page.locator("tr", has_text=name).locator("td").nth(4)).to_have_text("+50.0%")
+    labels = set(page.locator(".flame button").all_inner_texts())
+    assert labels >= {"whole run · +50.0%", "solo · +50.0%", "shared · +100.0% here", "shared · +0.0% here"}
+    page.get_by_label("shared · +100.0% here").hover()
+    expect(page.locator("#tip")).to_contain_text("Its row in the table: 2.00 s → 3.00 s (+50.0%)")
+
+
+def test_the_flame_graph_does_not_call_a_kernel_new_that_was_not_timed(tmp_path, page):
+    more = on_gpu(1, 1) | {"timing": ["sampled"]}
+    rules = {"unit": "count", "over_calls": "sum", "over_ranks": "sum", "total": 1}
+    metrics = [{"name": "gpu_untimed_calls", "title": "untimed calls"} | rules]
+    old = profile(2, kernel("rare", 0.1, metrics={"gpu_untimed_calls": 1}), metrics=metrics, **more)
+    new = profile(2, kernel("rare", 0.1, device=1), **more)
+    (tmp_path / "page.html").write_text(diff(tmp_path, [old], [new], "-f", "html"))
+    page.goto((tmp_path / "page.html").as_uri())
+    expect(page.get_by_label("rare · not timed")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict", "causes"),
+    [
+        ({"a": 0.2}, {"a": 0.127, "b": 0.055}, "Faster", ["a: -73.0 ms (-36.5%)", "b: +55.0 ms (new)"]),
+        ({"a": 0.073}, {"b": 0.055}, "Faster", ["a: -73.0 ms (gone)", "b: +55.0 ms (new)"]),
+        (
+            {"a": 0.1, "b": 0.2},
+            {"a": 0.3, "b": 0.1},
+            "Slower",
+            ["a: +200 ms (+200.0%)", "b: -100 ms (-50.0%)"],
+        ),
+        ({"a": 0.2}, {"a": 0.1, "b": 0.1}, "No change", ["b: +100 ms (new)", "a: -100 ms (-50.0%)"]),
+        (
+            dict.fromkeys("abcd", 0.2),
+            {"a": 0.1, "b": 0.11, "c": 0.12, "d": 0.13, "e": 0.06},
+            "Faster",
+            ["a: -100 ms (-50.0%)", "b: -90.0 ms (-45.0%)", "c: -80.0 ms (-40.0%)", "e: +60.0 ms (new)"],
+        ),
+    ],
+)
+def test_the_answer_names_large_costs_and_large_savings(tmp_path, old, new, verdict, causes):
+    answer = diff(tmp_path, runs(0, 1, 3, **old), runs(0, 1, 3, **new)).split("\n\n")[-1]
+    assert answer.startswith(verdict) and re.findall(r"^  - (.*)", answer, re.MULTILINE) == causes
+
+
+def test_it_names_its_commands_and_stores_them_in_no_profile(tmp_path, page):
+    plain = stand_ins(tmp_path, *[runs(0, 1, 1, a=1)] * 2)
+    commands = [f"{it} '--key=secret <img src=x> `|` **@me**'" for it in plain]
+    out = {
+        it: kokkoscope(tmp_path, "compare", "--runs=2", "-o", it, "-f", it, *commands).out
+        for it in ("text", "markdown", "json")
+    }
+    assert re.findall(r"^  Command: (.*)", out["text"], re.MULTILINE) == commands
+    assert [json.loads(out["json"])[side]["command"] for side in ("old", "new")] == commands
+    page.set_content(MarkdownIt().enable("table").render(out["markdown"]))
+    assert page.locator("li code").all_text_contents() == commands
+    page.goto((tmp_path / "text" / "compare.html").as_uri())
+    assert page.locator(".item code").all_text_contents() == commands and page.locator("img").count() == 0
+    files = list(tmp_path.glob("text/*/*"))
+    assert len(files) == 10 and not any("secret" in it.read_text() for it in files)
+
+
+def test_stored_runs_are_named_by_their_paths_and_programs(tmp_path):
+    text = diff(tmp_path, [profile(1, program="before/app")], [profile(1, program="after/app")])
+    assert (
+        "Read from: old\n  Program: before/app\n" in text and "Read from: new\n  Program: after/app\n" in text
+    )
+    new = json.loads(kokkoscope(tmp_path, "diff", "-f", "json", "old", "new").out)["new"]
+    assert (new["command"], new["path"], new["program"]) == (None, "new", "after/app")

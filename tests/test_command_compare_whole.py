@@ -4,6 +4,7 @@ import json
 import shlex
 
 import pytest
+from comparisons import without_origins
 from harness import play_command
 from harness.command import MIB, kernel, kokkoscope, profile, save, scheduled, space, words
 
@@ -46,7 +47,7 @@ def test_a_command_that_is_slower_before_kokkos_starts_fails(tmp_path):
     done = kokkoscope(tmp_path, "compare", "--fail-above=25", old, f"sleep 1; {old}", code=1)
     assert "Slower: the whole command takes" in done.out and "- before and after Kokkos: +" in done.out
     again = kokkoscope(tmp_path, "diff", "--fail-above=25", "kokkoscope-1/old", "kokkoscope-1/new", code=1)
-    assert again.out == done.out
+    assert without_origins(again.out) == without_origins(done.out)
 
 
 def test_a_command_whose_shorter_program_is_slower_fails(tmp_path):

@@ -60,7 +60,8 @@ pub fn diff(options: &DiffOptions) -> Result<ExitCode> {
     let new = Execution::stored(new, &sides[1], &options.new, are_repeats)?;
     let (old, new) = (Execution::analyze(&old), Execution::analyze(&new));
     let gate = options.fail_above.map(|percent| Gate { percent, includes_memory: true });
-    print_comparison(&Comparison::new(&old, &new, gate), &options.output)
+    let comparison = Comparison::new(&old, &new, gate).of_paths([&options.old, &options.new]);
+    print_comparison(&comparison, &options.output)
 }
 
 pub fn check(options: &CheckOptions) -> Result<ExitCode> {

@@ -172,7 +172,7 @@ pub fn compare(options: &CompareOptions) -> Result<ExitCode> {
     }
     signals::allow_ctrl_c();
     let [old, new] = rivals.each_ref().map(|rival| Execution::analyze(&rival.executions));
-    let comparison = Comparison::new(&old, &new, gate);
+    let comparison = Comparison::new(&old, &new, gate).of_commands([&options.old, &options.new]);
     let outcome = print_comparison(&comparison, &options.output);
     // Whatever happens to the page, the exit code stays the gate's.
     match write_page(&folder, "compare", |out| comparison.document(ROWS_IN_PAGE).write_html(out)) {

@@ -16,8 +16,6 @@ function changeSection({ frames, onGpu, knowsNoise }) {
     frame.above = frames[frame.parent];
     frame.above?.children.push(frame);
     frame.change = old > 0 ? now / old - 1 : Infinity;
-    frame.words = old === 0 ? "new" : now === 0 ? "gone" : `${frame.change > 0 ? "+" : ""}${percent(frame.change)}`;
-    frame.isSure = !knowsNoise || old === 0 || now === 0 || ["faster", "slower"].includes(frame.verdict);
   }
   // As wide as on its longer side, so that both what is new and what is gone can be seen.
   for (const frame of frames.toReversed()) {
@@ -30,7 +28,7 @@ function changeSection({ frames, onGpu, knowsNoise }) {
 
   function box(frame, row, left, width) {
     const label = `${frame.name} · ${frame.words}`;
-    const facts = [`${time(frame.times[0])} → ${time(frame.times[1])} (${frame.words})`, !frame.isSure && "Not shown to be more than noise"];
+    const facts = [...frame.facts, !frame.isSure && "Not shown to be a change"];
     const style = `top: ${row * FRAME_HEIGHT}px; left: ${100 * left}%; width: ${100 * width}%; ${changeColour(frame.isSure ? frame.change : 0)}`;
     const actions = { onclick: () => zoom(frame), onmousemove: (event) => showTip(event, frame.name, facts), onmouseleave: hideTip };
     return el("button", { ariaLabel: label, style, ...actions }, width * graph.clientWidth > 28 && label);
@@ -60,7 +58,8 @@ function changeSection({ frames, onGpu, knowsNoise }) {
 
   const key = [[changeColour(FULL_CHANGE), "50% slower, or new"], [changeColour(0), knowsNoise ? "no sure change" : "no change"],
     [changeColour(-FULL_CHANGE), "50% faster, or gone"]];
-  const hint = `A frame is as wide as its longer time, old or new${onGpu ? ", on the GPU if it ran there" : ""}. Click to zoom in.`;
+  const hint = `A frame is as wide as its longer time, old or new${onGpu ? ", on the GPU if it ran there" : ""}. \
+“Here” marks a part of a table's row. Click to zoom in.`;
   section("flame", "Flame graph", hint, reset).append(graph, legend(key));
   onNewWidth(() => zoom(focus));
   zoom(focus);

@@ -17,6 +17,7 @@ function drawBlock({ type, content }, parent) {
     paragraph: ([tone, text]) => parent.append(el(`p.${tone}-text`, text)),
     remark: (text) => parent.append(el("p.faint", text)),
     item: ([label, text]) => parent.append(el("p.item", el("code", label), ` ${text}`)),
+    code: ([title, text]) => parent.append(el("p.item", `${title}: `, el("code", text))),
     table: tableSection,
     flame: changeSection,
     curves: curveSection,

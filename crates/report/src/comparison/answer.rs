@@ -9,13 +9,10 @@ use crate::document::Block;
 use crate::terminal::Tone;
 use crate::units::{counted, time};
 
+/// Of those that cost time, and again of those that save it.
 const MOST_CAUSES: usize = 3;
 /// A row that makes less of the change than this does not explain it.
 const LEAST_SHARE_OF_CHANGE: f64 = 0.1;
-
-pub fn signed(amount: f64, unit: fn(f64) -> String) -> String {
-    format!("{}{}", if amount > 0.0 { "+" } else { "" }, unit(amount))
-}
 
 /// `+2.0% to +7.5%`
 pub fn bounds(Interval { low, high }: Interval) -> String {
@@ -92,7 +89,7 @@ impl Comparison<'_> {
         self.verdict(self.first_that_is(Verdict::Faster)?)
     }
 
-    /// The rows that make up the change of the headline, or else any that have changed.
+    /// The rows that make up the change of the headline or work against it, or else any that have changed.
     fn causes(&self) -> Vec<Block> {
         let has_changed = |it: &Change| self.has_changed(it);
         let whole = Some(self.headline()).filter(|it| has_changed(it)).map(Change::step);
@@ -104,25 +101,35 @@ impl Comparison<'_> {
         };
         let rows =
             || self.rows.totals.iter().filter(is_part).chain(&self.rows.kernels).chain(&self.rows.between);
-        // A row that is new may only take the place of one that is gone.
-        let one_sided: f64 = rows().filter(|it| it.percent().is_none()).map(Change::step).sum();
-        let explains = |it: &&Change| match whole {
-            Some(whole) if it.percent().is_none() && one_sided / whole < LEAST_SHARE_OF_CHANGE => false,
-            Some(whole) => it.step() / whole >= LEAST_SHARE_OF_CHANGE && !it.is_untimed.contains(&true),
-            None => has_changed(it) && it.matters(),
+        // A new row may only take the place of one that is gone, and a renamed kernel renames its gaps too.
+        let [net_of_frames, net_of_gaps] = [false, true].map(|is_gap| {
+            let one_sided = rows().filter(|it| it.percent().is_none() && (it.kind == "gap") == is_gap);
+            one_sided.map(Change::step).sum::<f64>()
+        });
+        let explains = |it: &&Change| {
+            let least = LEAST_SHARE_OF_CHANGE * whole.unwrap_or(it.step()).abs();
+            let net = if it.kind == "gap" { net_of_gaps } else { net_of_frames };
+            let is_one_sided = it.percent().is_none();
+            match whole {
+                _ if it.is_untimed.contains(&true) || (is_one_sided && net.abs() < least) => false,
+                Some(_) => it.step().abs() >= least,
+                None => it.matters() && (has_changed(it) || (is_one_sided && self.knows_noise())),
+            }
         };
         let mut causes: Vec<_> = rows().filter(explains).collect();
         causes.sort_by(|a, b| b.step().abs().total_cmp(&a.step().abs()));
-        let item = |change: &Change| {
-            let size = change.percent().map_or(change.presence().into(), |percent| format!("{percent:+.1}%"));
+        let item = |change: &&Change| {
             let doubt = if has_changed(change) || change.percent().is_none() { "" } else { ", not sure" };
             let place = self.place(change).map(|place| format!(", {place}")).unwrap_or_default();
             Block::Item(
                 change.short_name.clone(),
-                format!("{} ({size}{doubt}){place}", signed(change.step(), time)),
+                format!("{} ({}{doubt}){place}", change.step_text(), change.percent_text()),
             )
         };
-        causes.into_iter().take(MOST_CAUSES).map(item).collect()
+        let is_slower = whole.is_none_or(|step| step > 0.0);
+        let (with, against): (Vec<_>, Vec<_>) =
+            causes.into_iter().partition(|it| (it.step() > 0.0) == is_slower);
+        [with, against].iter().flat_map(|rows| rows.iter().take(MOST_CAUSES)).map(item).collect()
     }
 
     fn step_times(&self, steps: [u64; 2]) -> Option<Block> {

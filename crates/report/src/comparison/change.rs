@@ -1,6 +1,8 @@
 //! One time or size, old and new, and what its change means.
 
 use super::interval::{Interval, centre};
+use crate::metric_groups::marked;
+use crate::units::{size, time};
 use serde::Serialize;
 
 /// A smaller change in percent is none, however sure it is.
@@ -21,6 +23,10 @@ impl Verdict {
     }
 }
 
+pub fn signed(amount: f64, unit: fn(f64) -> String) -> String {
+    format!("{}{}", if amount > 0.0 { "+" } else { "" }, unit(amount))
+}
+
 #[derive(Default)]
 pub struct Change {
     pub kind: &'static str,
@@ -36,6 +42,8 @@ pub struct Change {
     pub uncertainty: f64,
     /// Such a side has only the time of the launches.
     pub is_untimed: [bool; 2],
+    /// Such a side has a time from sampled GPU timing.
+    pub is_estimate: [bool; 2],
     /// It explains other rows, and fails no gate.
     pub is_only_shown: bool,
     /// Its time varies from run to run, and there are enough runs to say by how much.
@@ -66,9 +74,29 @@ impl Change {
         Some(100.0 * (new? - old?) / old?.max(1.0))
     }
 
-    /// For a row that one side lacks.
-    pub fn presence(&self) -> &'static str {
-        if self.samples[0].is_empty() { "new" } else { "gone" }
+    fn unit(&self) -> fn(f64) -> String {
+        if self.is_memory() { size } else { time }
+    }
+
+    pub fn value_texts(&self) -> [String; 2] {
+        [0, 1].map(|side| match self.values()[side] {
+            _ if self.is_untimed[side] => "not timed".into(),
+            Some(value) => marked(self.is_estimate[side], self.unit()(value)),
+            None => "-".into(),
+        })
+    }
+
+    pub fn step_text(&self) -> String {
+        marked(self.is_estimate.contains(&true), signed(self.step(), self.unit()))
+    }
+
+    /// `+2.0%`, `new` or `gone`
+    pub fn percent_text(&self) -> String {
+        match self.percent() {
+            Some(percent) => marked(self.is_estimate.contains(&true), format!("{percent:+.1}%")),
+            None if self.samples[0].is_empty() => "new".into(),
+            None => "gone".into(),
+        }
     }
 
     pub fn is_memory(&self) -> bool {

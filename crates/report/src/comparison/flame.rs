@@ -1,24 +1,28 @@
 //! The call trees of both sides as one, for the differential flame graph.
 
-use super::change::Verdict;
+use super::change::Change;
+use super::slots::run_slots;
 use super::totals::{ALL_KERNELS, WHOLE_RUN};
 use super::verdict::Comparison;
 use crate::Analysis;
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
-use serde::Serialize;
 use serde_json::{Value, json};
 
-#[derive(Serialize)]
-struct Frame {
+struct Frame<'c> {
     /// The first frame is the whole run.
     parent: Option<usize>,
-    name: String,
-    /// The mean of each side.
-    times: [f64; 2],
-    /// Of its row, which holds its calls from all regions.
-    verdict: Option<Verdict>,
+    /// It is worked out as a row is, so that the graph and the tables agree.
+    own: Change,
+    /// It holds the calls from all regions.
+    row: Option<&'c Change>,
+}
+
+/// `1.00 s → 2.00 s (+100.0%)`
+fn in_words(change: &Change) -> String {
+    let values = change.value_texts().join(" → ");
+    if change.is_untimed.contains(&true) { values } else { format!("{values} ({})", change.percent_text()) }
 }
 
 /// By node, and then for the whole run. With a GPU a region has the time of the work that it launched.
@@ -41,31 +45,62 @@ fn times(run: &Analysis<'_>, on_gpu: bool) -> Vec<f64> {
 }
 
 impl Comparison<'_> {
-    pub(super) fn flame(&self) -> Value {
-        let runs = || (0..2).flat_map(|side| self.sides[side].runs().map(move |run| (side, run)));
-        let on_gpu = runs().any(|(_, run)| run.has_device_times());
+    fn frames(&self, on_gpu: bool) -> Vec<Frame<'_>> {
         let rows: HashMap<_, _> = self.rows.times().map(|it| ((it.kind, it.name.as_str()), it)).collect();
-        let whole = self.total(if on_gpu { ALL_KERNELS } else { WHOLE_RUN });
-        let name = if on_gpu { "all kernels and copies" } else { WHOLE_RUN }.into();
-        let verdict = whole.and_then(|row| self.verdict_of(row));
-        let mut frames = vec![Frame { parent: None, name, times: [0.0; 2], verdict }];
+        let own = Change::named("total", if on_gpu { "all kernels and copies" } else { WHOLE_RUN });
+        let mut frames =
+            vec![Frame { parent: None, own, row: self.total(if on_gpu { ALL_KERNELS } else { WHOLE_RUN }) }];
         let mut known = HashMap::<(usize, FrameType, &str), usize>::new();
-        for (side, run) in runs() {
-            let mut positions: Vec<usize> = Vec::new();
-            for node in &run.profile.nodes {
+        for (slot, run) in run_slots(&self.sides) {
+            let (mut positions, times) = (Vec::<usize>::new(), times(run, on_gpu));
+            let is_estimate = |node| run.profile.is_sampled() && run.tree.subtree(node).device_ns > 0;
+            for (index, node) in run.nodes() {
                 let parent = node.parent.map_or(0, |parent| positions[parent as usize]);
-                positions.push(*known.entry((parent, node.kind, &node.name)).or_insert_with(|| {
-                    let row = rows.get(&(node.kind.name(), node.name.as_str()));
-                    let name = printable(row.map_or(&node.name, |row| &row.short_name)).into_owned();
-                    let verdict = row.and_then(|row| self.verdict_of(row));
-                    frames.push(Frame { parent: Some(parent), name, times: [0.0; 2], verdict });
+                let position = *known.entry((parent, node.kind, &node.name)).or_insert_with(|| {
+                    let row = rows.get(&(node.kind.name(), node.name.as_str())).copied();
+                    let own = Change::named(node.kind.name(), row.map_or(&node.name, |row| &row.short_name));
+                    frames.push(Frame { parent: Some(parent), own, row });
                     frames.len() - 1
-                }));
+                });
+                positions.push(position);
+                let (own, time) = (&mut frames[position].own, times[index as usize]);
+                if time > 0.0 {
+                    slot.add(own, time, 0.0);
+                }
+                own.is_estimate[slot.side] |= is_estimate(Some(index));
+                own.is_untimed[slot.side] |= run.tree.is_untimed(index);
             }
-            for (position, time) in positions.into_iter().chain([0]).zip(times(run, on_gpu)) {
-                frames[position].times[side] += time / self.sides[side].turns.len() as f64;
-            }
+            slot.add(&mut frames[0].own, times[positions.len()], 0.0);
+            frames[0].own.is_estimate[slot.side] |= is_estimate(None);
         }
+        frames
+    }
+
+    /// A frame whose figures are not those of its row says what they are of, and gives the row's too.
+    fn frame_data(&self, Frame { parent, own, row }: &Frame<'_>, on_gpu: bool) -> Value {
+        let (part, whole) = match on_gpu && own.kind == FrameType::Region.name() {
+            true => (" in its kernels and copies", "The region on the host"),
+            false => (" here", "Its row in the table"),
+        };
+        let facts = in_words(own);
+        let of_row = row.filter(|_| parent.is_some()).map(in_words).filter(|it| *it != facts);
+        let is_timed = !own.is_untimed.contains(&true);
+        let change = if is_timed { own.percent_text() } else { "not timed".into() };
+        let is_sure =
+            !self.knows_noise() || own.percent().is_none() || row.is_some_and(|it| self.has_changed(it));
+        json!({
+            "parent": parent,
+            "name": printable(&own.name),
+            "times": own.values().map(Option::unwrap_or_default),
+            "words": change + if of_row.is_some() { part } else { "" },
+            "facts": [Some(facts), of_row.map(|it| format!("{whole}: {it}"))],
+            "isSure": is_timed && is_sure,
+        })
+    }
+
+    pub(super) fn flame(&self) -> Value {
+        let on_gpu = self.is_on_gpu();
+        let frames = Vec::from_iter(self.frames(on_gpu).iter().map(|it| self.frame_data(it, on_gpu)));
         json!({ "frames": frames, "onGpu": on_gpu, "knowsNoise": self.knows_noise() })
     }
 }

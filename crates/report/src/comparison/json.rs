@@ -8,9 +8,12 @@ use serde_json::{Value, json};
 
 impl Comparison<'_> {
     pub fn json(&self) -> Value {
-        let [old, new] = self.sides.each_ref().map(|side| {
+        let [old, new] = [0, 1].map(|at| {
+            let (side, origin) = (&self.sides[at], &self.origins[at]);
             let run = side.main();
             json!({
+                "command": origin.command,
+                "path": origin.path,
                 "program": run.profile.run.program,
                 "runs": side.turns.len(),
                 "ranks": run.profile.processes(),

@@ -82,6 +82,7 @@ fn frames<'a>(sides: &[Side<'a>; 2]) -> Frames<'a> {
             if row.kind != FrameType::Region {
                 change.uncertainty += run.mean(row.uncertainty_ns());
                 change.is_untimed[slot.side] |= row.is_untimed();
+                change.is_estimate[slot.side] |= run.profile.is_sampled() && row.device.is_some();
             }
         }
     }

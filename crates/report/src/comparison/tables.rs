@@ -1,16 +1,16 @@
 //! A comparison as a document.
 
-use super::answer::{bounds, signed};
-use super::change::{Change, Verdict};
+use super::answer::bounds;
+use super::change::{Change, Verdict, signed};
 use super::exact::{Amounts, Tally, cause_of_peak};
 use super::side::{all_turns, runs_in_each};
 use super::slots::have_all_kernels;
-use super::verdict::Comparison;
+use super::verdict::{Comparison, Origin};
 use crate::Analysis;
-use crate::document::{Block, Document};
+use crate::document::{Block, Document, ESTIMATE_NOTE};
 use crate::formats::remarks;
 use crate::terminal::{Table, Tone};
-use crate::units::{count, counted, size, time};
+use crate::units::{count, counted, size};
 use kokkoscope_profile::Source;
 
 impl Comparison<'_> {
@@ -31,7 +31,10 @@ impl Comparison<'_> {
             ("Kernels and copies", with([true, true])),
             ("New", with([false, true])),
             ("Vanished", with([true, false])),
-            ("Regions", rows.regions.iter().collect()),
+            (
+                if self.is_on_gpu() { "Regions, on the host" } else { "Regions" },
+                rows.regions.iter().collect(),
+            ),
             ("Gaps and MPI calls", rows.between.iter().filter(|it| it.is_large()).collect()),
             ("Peak memory", rows.memory.iter().collect()),
         ];
@@ -43,12 +46,18 @@ impl Comparison<'_> {
 
     fn preamble(&self) -> Vec<Block> {
         let mut blocks = Vec::new();
-        for (which, side) in ["Old", "New"].into_iter().zip(&self.sides) {
+        for ((which, side), origin) in ["Old", "New"].into_iter().zip(&self.sides).zip(&self.origins) {
             let (run, runs) = (side.main(), side.turns.len());
             let runs = if runs > 1 { format!(", {runs} runs") } else { String::new() };
             let title =
                 format!("{which}: {}{runs} (timing method: {})", run.title(), run.profile.describe_timing());
             blocks.push(Block::Paragraph(Tone::Strong, title));
+            let Origin { command, path } = origin.clone();
+            // The title has only the program's name, which two builds share.
+            let program =
+                Some(run.profile.run.program.clone()).filter(|it| path.is_some() && it != run.program());
+            let known = [("Command", command), ("Read from", path), ("Program", program)];
+            blocks.extend(known.into_iter().filter_map(|(title, text)| Some(Block::Code(title, text?))));
             blocks.extend(remarks(run).into_iter().map(Block::Remark));
             if let runs @ 2.. = side.typical.runs.len() {
                 blocks.push(Block::Remark(format!(
@@ -94,6 +103,7 @@ impl Comparison<'_> {
                 "If the timer's output is that of kp_reader or kp_json_writer, it holds sums over the ranks, \
                  which cannot be compared with means. Give both sides to that program, or compare the .dat files.",
             ),
+            (self.rows.times().any(|it| it.is_estimate.contains(&true)), Tone::Faint, ESTIMATE_NOTE),
             (self.knows_noise(), Tone::Faint, "All intervals together hold with 95% confidence."),
             (
                 is_apart,
@@ -151,24 +161,15 @@ impl Comparison<'_> {
     }
 
     fn cells(&self, change: &Change) -> Vec<String> {
-        let unit = if change.is_memory() { size } else { time };
-        let [old, new] = [0, 1].map(|side| match change.is_untimed[side] {
-            true => "not timed".into(),
-            false => change.values()[side].map_or("-".into(), unit),
-        });
-        let mark = if self.fails(change) { "! " } else { "" };
-        let percent =
-            change.percent().map_or(change.presence().into(), |percent| format!("{mark}{percent:+.1}%"));
+        let [old, new] = change.value_texts();
+        let percent = format!("{}{}", if self.fails(change) { "! " } else { "" }, change.percent_text());
         let calls = match change.calls.map(count) {
             _ if change.calls == [0.0; 2] => String::new(),
             [old, new] if old != new && change.percent().is_some() => format!("{old} → {new}"),
             _ => count(change.calls[0].max(change.calls[1])),
         };
-        let [step, percent] = if change.is_untimed.contains(&true) {
-            <_>::default()
-        } else {
-            [signed(change.step(), unit), percent]
-        };
+        let [step, percent] =
+            if change.is_untimed.contains(&true) { <_>::default() } else { [change.step_text(), percent] };
         vec![old, new, step, percent, calls]
     }
 }

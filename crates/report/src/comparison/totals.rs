@@ -39,6 +39,8 @@ pub fn totals(sides: &[Side<'_>; 2], kernel_doubt: f64) -> Vec<Change> {
                 slot.add(&mut launches, run.mean(row.host.total_ns), run.mean(row.calls()));
             }
         }
+        kernels.is_estimate[slot.side] |= run.profile.is_sampled();
+        idle.is_estimate[slot.side] |= run.profile.is_sampled();
         run.profile.device.inspect(|device| slot.add(&mut idle, run.mean(device.idle_ns), 0.0));
     }
     kernels.uncertainty = kernel_doubt;

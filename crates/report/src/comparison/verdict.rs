@@ -7,6 +7,8 @@ use super::rows::Rows;
 use super::side::{Side, Turn};
 use super::totals::{LOOP, RUN, WHOLE_COMMAND, WHOLE_RUN};
 use crate::{Analysis, Error, Repeat, Result};
+use std::ffi::OsStr;
+use std::path::Path;
 
 /// Without a gate, a change in percent that is sure to be within this is none.
 const TOLERANCE: f64 = 5.0;
@@ -18,8 +20,16 @@ pub struct Gate {
     pub includes_memory: bool,
 }
 
+/// How the user named a side. Profiles hold no command, since its arguments may be secret.
+#[derive(Clone, Default)]
+pub(super) struct Origin {
+    pub command: Option<String>,
+    pub path: Option<String>,
+}
+
 pub struct Comparison<'a> {
     pub(super) sides: [Side<'a>; 2],
+    pub(super) origins: [Origin; 2],
     pub(super) gate: Option<Gate>,
     /// The runs were made in pairs.
     pub(super) by_turns: bool,
@@ -45,12 +55,32 @@ impl<'a> Comparison<'a> {
             turns.iter_mut().for_each(|side| side.truncate(pairs));
         }
         let sides = Side::both(turns);
-        let mut comparison = Self { rows: Rows::new(&sides), sides, gate, by_turns };
+        let mut comparison = Self { rows: Rows::new(&sides), sides, origins: <_>::default(), gate, by_turns };
         if comparison.knows_noise() {
             let was_open_ended = by_turns && repeats[0][0].turns.is_none();
             comparison.add_intervals(if was_open_ended { RISK / COST_OF_LOOKING } else { RISK });
         }
         comparison
+    }
+
+    /// Names the commands that made the runs.
+    pub fn of_commands(self, commands: [&OsStr; 2]) -> Self {
+        Self {
+            origins: commands.map(|it| Origin { command: Some(it.display().to_string()), path: None }),
+            ..self
+        }
+    }
+
+    /// Names the files or folders that the runs were read from.
+    pub fn of_paths(self, paths: [&Path; 2]) -> Self {
+        Self {
+            origins: paths.map(|it| Origin { command: None, path: Some(it.display().to_string()) }),
+            ..self
+        }
+    }
+
+    pub(super) fn is_on_gpu(&self) -> bool {
+        self.sides.iter().flat_map(Side::runs).any(Analysis::has_device_times)
     }
 
     pub(super) fn knows_noise(&self) -> bool {

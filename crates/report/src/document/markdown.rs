@@ -64,6 +64,7 @@ impl Document {
                 Block::Paragraph(tone, text) => writeln!(out, "\n{}", emphasized(*tone, text))?,
                 Block::Remark(text) => writeln!(out, "\n> {}", prose(text))?,
                 Block::Item(name, text) => writeln!(out, "- {}: {}", label(name), prose(text))?,
+                Block::Code(title, text) => writeln!(out, "- {title}: {}", label(text))?,
                 Block::Table(title, table, hidden) => {
                     writeln!(out, "\n### {title}\n")?;
                     write_table(table, out)?;

@@ -15,6 +15,8 @@ pub(crate) enum Block {
     Remark(String),
     /// A label, and what there is to say of it.
     Item(#[serde(serialize_with = "as_printable")] String, String),
+    /// What it is, and a command or path of the paragraph before it.
+    Code(&'static str, #[serde(serialize_with = "as_printable")] String),
     /// With its title, and how many lines it leaves out.
     Table(String, Table, usize),
     /// Lines that are shown as they are, under a title. Only Markdown has these.
@@ -23,6 +25,9 @@ pub(crate) enum Block {
     Flame(Value),
     Curves(Value),
 }
+
+/// A document that marks a figure with `~` has this sentence.
+pub(crate) const ESTIMATE_NOTE: &str = "~ marks an estimate from sampled GPU timing.";
 
 #[derive(Serialize)]
 pub struct Document {
@@ -46,6 +51,7 @@ impl Block {
             Self::Paragraph(tone, text) => screen.paragraph(*tone, 0, text),
             Self::Remark(text) => screen.paragraph(Tone::Warning, 2, text),
             Self::Item(label, text) => screen.item(&format!("{label}: {text}")),
+            Self::Code(title, text) => screen.line(Tone::Plain, &format!("  {title}: {text}")),
             Self::Table(title, table, hidden) => {
                 screen.heading(title);
                 table.clone().draw(screen);
