@@ -12,8 +12,9 @@ function curvePlot({ sizes, series }, label, key, ideal, show) {
   const line = (values, style) =>
     svg("polyline", { points: known(values).map(([at, value]) => `${x(at)},${y(value)}`).join(" "), style: `fill: none; ${style}` });
   function dot(curve, stroke, [at, value]) {
+    const mark = curve.isEstimate ? "~" : "";
     const element = svg("circle", { cx: x(at), cy: y(value), r: 4, style: `fill: var(--${stroke})` });
-    element.onmousemove = (event) => showTip(event, curve.name, [sizes[at].name, `${label}: ${show(value)}`, time(curve.ns[at])]);
+    element.onmousemove = (event) => showTip(event, curve.name, [sizes[at].name, `${label}: ${mark}${show(value)}`, mark + time(curve.ns[at])]);
     element.onmouseleave = hideTip;
     return element;
   }
@@ -39,5 +40,6 @@ function curveSection(curves) {
       curvePlot(curves, "Speed-up", "speed_up", growth, (value) => value.toFixed(1)),
       curvePlot(curves, "Efficiency", "efficiency", growth.map(() => 1), (value) => `${Math.round(100 * value)}%`)),
     legend(curves.series.map((curve, at) => [colour(CURVE_STROKES[at]), curve.name])),
+    curves.leftOut ? el("p.faint", curves.leftOut) : "",
   );
 }

@@ -2,17 +2,26 @@
 
 use super::point::{Cause, Point};
 use super::study::Scaling;
-use crate::document::{Block, Document};
+use crate::costs::Subject;
+use crate::document::{Block, Document, ESTIMATE_NOTE};
+use crate::metric_groups::marked;
 use crate::terminal::{Table, Tone};
-use crate::units::{count, percent, ratio, time};
+use crate::units::{count, counted, percent, ratio, time};
 use kokkoscope_common::text::printable;
 use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet};
 
 const ROWS_PLOTTED: usize = 4;
 /// A row is listed if it takes this share of the largest run.
 const LEAST_SHARE: f64 = 0.01;
 
 type Key = (Cause, String);
+
+fn is_estimate(point: &Point<'_>, key: &Key) -> bool {
+    let on_gpu = |at: usize| point.part.rows[at].device.is_some();
+    point.part.profile.is_sampled()
+        && point.rows.get(key).is_some_and(|row| matches!(row.subject, Subject::Row(at) if on_gpu(at)))
+}
 
 impl<'a> Scaling<'a> {
     /// The longest in the largest run first.
@@ -25,6 +34,33 @@ impl<'a> Scaling<'a> {
         keys
     }
 
+    /// The rows of any size that are too short in the largest run to be listed.
+    fn short_rows(&self) -> BTreeSet<&Key> {
+        let rows = self.points.iter().flat_map(|point| &point.rows).filter(|(_, row)| row.ns > 0.0);
+        let largest = self.largest();
+        rows.map(|(key, _)| key).filter(|key| largest.ns_of(key) < LEAST_SHARE * largest.ns()).collect()
+    }
+
+    fn note_on_short_rows(&self) -> Option<Block> {
+        let keys = self.short_rows();
+        let [before, now] = [self.smallest(), self.largest()].map(|point| {
+            let ns = keys.iter().map(|key| point.ns_of(key)).fold(0.0, |sum, ns| sum + ns);
+            format!(
+                "{} on {}",
+                marked(keys.iter().any(|key| is_estimate(point, key)), time(ns)),
+                point.size()
+            )
+        });
+        let (rows, least) = (counted(keys.len() as f64, "row"), 100.0 * LEAST_SHARE);
+        let text =
+            format!("Not listed: {rows} under {least}% of the largest run, in all {before} and {now}.");
+        (!keys.is_empty()).then_some(Block::Paragraph(Tone::Faint, text))
+    }
+
+    fn has_estimates(&self) -> bool {
+        self.points.iter().any(|point| point.part.profile.is_sampled())
+    }
+
     fn whole(&self) -> &'static str {
         if self.smallest().part.whole == "loop" { "the loop" } else { "the whole run" }
     }
@@ -34,7 +70,9 @@ impl<'a> Scaling<'a> {
         let title = format!("{kind} scaling of {}, in {}", self.smallest().run.program(), self.whole());
         let mut body = vec![Block::Paragraph(Tone::Strong, title)];
         body.extend(self.warnings().into_iter().map(Block::Remark));
+        body.extend(self.has_estimates().then(|| Block::Paragraph(Tone::Faint, ESTIMATE_NOTE.into())));
         body.extend([self.curves(top), self.sizes(), self.losses(), self.rows(top)]);
+        body.extend(self.note_on_short_rows());
         Document { title: "Kokkoscope scaling", answer: self.answer(), body }
     }
 
@@ -82,8 +120,15 @@ impl<'a> Scaling<'a> {
         let mut table = Table::new(Cause::ALL.map(|cause| (cause.title(), 0)), "");
         for point in &self.points[1..] {
             let share = |cause| ratio(self.lost(point, |it| it.time_of(cause)), point.ns());
-            let rounded = |share: f64| if share.abs() < 5e-4 { "-".into() } else { percent(share) };
-            table.add(Cause::ALL.map(share).map(rounded), &point.size());
+            let cell = |cause| {
+                // On a GPU, the gaps count for what the kernels and copies leave.
+                let is_of_gpu = matches!(cause, Cause::Kernels | Cause::Copies | Cause::Gaps);
+                match share(cause) {
+                    share if share.abs() < 5e-4 => "-".into(),
+                    share => marked(is_of_gpu && self.has_estimates(), percent(share)),
+                }
+            };
+            table.add(Cause::ALL.map(cell), &point.size());
         }
         Block::Table("Time lost, as a share of the time".into(), table, 0)
     }
@@ -95,15 +140,17 @@ impl<'a> Scaling<'a> {
         for key in keys.iter().take(top) {
             let (ns, (kind, name, place)) =
                 (|it: &Point<'a>| it.ns_of(key), point.part.describe(&point.rows[*key].subject));
+            let [was_estimate, is_estimate] = [self.smallest(), point].map(|it| is_estimate(it, key));
             let [before, speed_up, efficiency] = match ns(self.smallest()) {
                 0.0 => ["-".into(), "-".into(), "-".into()],
                 before => [
-                    time(before),
-                    format!("{:.2}", self.speed_up(point, ns)),
-                    percent(self.efficiency(point, ns)),
+                    marked(was_estimate, time(before)),
+                    marked(was_estimate || is_estimate, format!("{:.2}", self.speed_up(point, ns))),
+                    marked(was_estimate || is_estimate, percent(self.efficiency(point, ns))),
                 ],
             };
-            table.add([before, time(ns(point)), speed_up, efficiency, kind.into()], &name).note = place;
+            let now = marked(is_estimate, time(ns(point)));
+            table.add([before, now, speed_up, efficiency, kind.into()], &name).note = place;
         }
         let title = format!("Top rows, from {} to {}", self.smallest().size(), point.size());
         Block::Table(title, table, keys.len().saturating_sub(top))
@@ -125,16 +172,27 @@ impl<'a> Scaling<'a> {
     fn curves(&self, top: usize) -> Block {
         let rows =
             self.top_rows(top).into_iter().filter(|key| self.smallest().ns_of(key) > 0.0).take(ROWS_PLOTTED);
-        let rows = rows.map(|key| self.series(&printable(&key.1), |it| it.ns_of(key)));
+        let rows = rows.map(|key| {
+            let mut series = self.series(&printable(&key.1), |it| it.ns_of(key));
+            series["isEstimate"] = self.points.iter().any(|point| is_estimate(point, key)).into();
+            series
+        });
         let series: Vec<_> = [self.series(self.whole(), Point::ns)].into_iter().chain(rows).collect();
         let sizes = self.points.iter().map(|it| json!({ "name": it.size(), "workers": it.workers() }));
-        Block::Curves(json!({ "sizes": Vec::from_iter(sizes), "series": series }))
+        let (plotted, all) = (series.len() - 1, self.top_rows(usize::MAX).len() + self.short_rows().len());
+        let left_out = (plotted < all).then(|| {
+            format!(
+                "Plotted: {plotted} of {}, the longest in the largest run that the smallest has too.",
+                counted(all as f64, "row")
+            )
+        });
+        Block::Curves(json!({ "sizes": Vec::from_iter(sizes), "series": series, "leftOut": left_out }))
     }
 
     pub fn json(&self) -> Value {
         let size = |point: &Point<'a>| {
             let lost = Cause::ALL.map(|cause| (cause, self.lost(point, |it| it.time_of(cause))));
-            json!({ "ranks": point.ranks, "threads": point.threads, "lost_ns": std::collections::BTreeMap::from(lost) })
+            json!({ "ranks": point.ranks, "threads": point.threads, "lost_ns": BTreeMap::from(lost) })
         };
         let rows = self.top_rows(usize::MAX).into_iter().map(|key| self.series(&key.1, |it| it.ns_of(key)));
         let limiter = self
@@ -147,6 +205,7 @@ impl<'a> Scaling<'a> {
             "sizes": Vec::from_iter(self.points.iter().map(size)),
             "total": self.series(self.whole(), Point::ns),
             "rows": Vec::from_iter(rows),
+            "rows_left_out": self.short_rows().len(),
             "limiter": limiter,
             "warnings": self.warnings(),
         })
