@@ -145,6 +145,13 @@ pub struct RunChoice {
 }
 
 #[derive(Args)]
+pub struct StepChoice {
+    /// Count the calls of this kernel or region as the steps of the loop
+    #[arg(long = "step", id = "step", value_name = "NAME")]
+    pub name: Option<String>,
+}
+
+#[derive(Args)]
 pub struct ReportOptions {
     #[arg(short, long, value_enum, default_value_t = Format::Text)]
     pub format: Format,
@@ -156,6 +163,8 @@ pub struct ReportOptions {
     /// Only the main loop, without set-up and wind-down
     #[arg(long = "loop")]
     pub only_loop: bool,
+    #[command(flatten)]
+    pub step: StepChoice,
     /// Only what ran inside the regions of this name
     #[arg(long, value_name = "NAME")]
     pub region: Option<String>,
@@ -231,6 +240,8 @@ pub struct CheckOptions {
     pub limits: PathBuf,
     #[command(flatten)]
     pub choice: RunChoice,
+    #[command(flatten)]
+    pub step: StepChoice,
     /// The folder or the files of a run
     #[arg(required = true, value_name = "PROFILE")]
     pub paths: Vec<PathBuf>,

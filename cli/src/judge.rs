@@ -4,7 +4,7 @@ use crate::arguments::{CheckOptions, DiffOptions, DocumentFormat, DocumentOption
 use crate::streams::print;
 use kokkoscope_report::terminal::Screen;
 use kokkoscope_report::{
-    Analysis, Comparison, Document, Execution, Gate, Inputs, Limits, Report, Result, Scaling,
+    Analysis, Comparison, Document, Execution, Gate, Inputs, Limits, Report, Result, Scaling, Scope,
 };
 use serde_json::Value;
 use std::io::{self, Write};
@@ -66,8 +66,9 @@ pub fn diff(options: &DiffOptions) -> Result<ExitCode> {
 
 pub fn check(options: &CheckOptions) -> Result<ExitCode> {
     let limits = Limits::read(&options.limits)?;
-    let reports =
-        Inputs::find(&options.paths)?.repeats_of_one_program(options.choice.run.unwrap_or_default())?;
+    let scope = Scope { step: options.step.name.clone().or(limits.step.clone()), ..Scope::default() };
+    let reports = Inputs::find(&options.paths)?
+        .repeats_of_one_program(options.choice.run.unwrap_or_default(), &scope)?;
     let (document, passes) = limits.check(&analyses(&reports))?;
     print(|out| write_text(&document, out))?;
     Ok(exit_code(passes))

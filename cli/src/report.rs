@@ -15,7 +15,13 @@ fn scope(options: &ReportOptions) -> Result<Scope> {
     if window.as_ref().is_some_and(|window| window.is_empty()) {
         return Err(Error::new("--to must be later than --from"));
     }
-    Ok(Scope { rank: options.rank, region: options.region.clone(), window, is_loop: options.only_loop })
+    Ok(Scope {
+        rank: options.rank,
+        region: options.region.clone(),
+        window,
+        is_loop: options.only_loop,
+        step: options.step.name.clone(),
+    })
 }
 
 pub fn report(options: &ReportOptions) -> Result<ExitCode> {

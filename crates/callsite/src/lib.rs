@@ -6,13 +6,15 @@
 mod code;
 mod elf;
 mod function_name;
+mod python;
 mod resolve;
 mod stack;
 mod stacks;
 mod variable;
 
 pub use code::Code;
-pub use resolve::Resolver;
+pub use python::Python;
+pub use resolve::{Resolver, StackFrame};
 pub use stack::{Stack, walk};
 pub use stacks::{StackId, Stacks, Unwinder};
 pub use variable::variable_at;

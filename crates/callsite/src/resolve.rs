@@ -11,8 +11,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-/// How many frames of the application a profile shows of a stack.
-const MAX_SHOWN: usize = 3;
+/// A function of the application or of a library that it uses, outside Kokkos and the standard libraries.
+#[derive(Clone, Debug)]
+pub struct StackFrame<'a> {
+    pub code: Code,
+    /// The path of its program or library. `None` for a line of Python.
+    pub binary: Option<&'a str>,
+}
 
 /// Opens each binary when a stack first needs it.
 pub struct Resolver<'a> {
@@ -28,6 +33,8 @@ struct Opened {
     has_symbols: bool,
     lines: Option<Loader>,
     built: Option<SystemTime>,
+    /// Most stacks share their outer addresses.
+    known: RefCell<HashMap<u64, Vec<(Code, bool)>>>,
 }
 
 impl<'a> Resolver<'a> {
@@ -36,30 +43,42 @@ impl<'a> Resolver<'a> {
         Self { stacks, opened, notices: RefCell::default() }
     }
 
-    /// The innermost frames outside Kokkos and the standard libraries, all in one binary.
-    pub fn application_code(&self, stack: StackId) -> Vec<Code> {
+    /// Innermost first, up to `main`. Those that have no name are left out.
+    pub fn frames(&self, stack: StackId) -> Vec<StackFrame<'a>> {
+        let mut all = Vec::new();
         for (key, offsets) in self.stacks.frames.get(&stack).into_iter().flatten() {
             // The frames further out would name a caller, and not the place.
-            let Some(binary) = self.binary(key) else { break };
-            let frames: Vec<_> = offsets.iter().flat_map(|&offset| binary.frames_at(offset)).collect();
-            if frames.iter().all(|(_, is_system)| *is_system) {
-                continue;
-            }
+            let Some(binary) = self.binary(key) else { return all };
+            let frames = offsets.iter().flat_map(|&offset| binary.frames_at(offset));
             let is_named = |(code, _): &(Code, bool)| code.function.is_some() || code.line.is_some();
-            let own = code::of_application(frames.into_iter().filter(is_named), MAX_SHOWN);
-            if own.first().is_none_or(|code| code.line.is_none()) {
-                let lacks = if binary.has_symbols { "lines" } else { "lines, and most functions," };
-                let why =
-                    if binary.has_symbols { "was built without debug information" } else { "is stripped" };
-                let (name, fix) =
-                    (code::file_name(&binary.path), "Build it with -g1, which does not slow it.");
-                self.notices
-                    .borrow_mut()
-                    .insert(format!("Code in {name} {why}, so its {lacks} are unknown. {fix}"));
-            }
-            return own;
+            let path = Some(self.stacks.binaries[key].path.as_str());
+            let own = code::of_application(frames.filter(is_named), usize::MAX);
+            all.extend(own.into_iter().map(|code| StackFrame { code, binary: path }));
         }
-        Vec::new()
+        let script = self.stacks.scripts.get(&stack).into_iter().flatten().map(|it| Code {
+            function: Some(it.function.clone()),
+            file: Some(it.file.clone()),
+            line: Some(it.line),
+            address: None,
+        });
+        all.extend(script.map(|code| StackFrame { code, binary: None }));
+        all
+    }
+
+    /// Notes why a stack has given no line: `binary` has none, or else the stack's outermost binary.
+    pub fn explain_missing_line(&self, stack: StackId, binary: Option<&str>) {
+        let keys = self.stacks.frames.get(&stack).into_iter().flatten().map(|(key, _)| key.as_str());
+        let mut opened = keys.filter_map(|key| self.opened.get(key)?.get()?.as_ref());
+        let Some(opened) = opened.rfind(|it| binary.is_none_or(|path| it.path == Path::new(path))) else {
+            return;
+        };
+        let (why, lacks) = match opened.has_symbols {
+            true if binary.is_none() => return,
+            true => ("was built without debug information", "lines"),
+            false => ("is stripped", "lines, and most functions,"),
+        };
+        let (name, fix) = (code::file_name(&opened.path), "Build it with -g1, which does not slow it.");
+        self.notices.borrow_mut().insert(format!("Code in {name} {why}, so its {lacks} are unknown. {fix}"));
     }
 
     /// When the binaries that a stack runs through were last written.
@@ -109,6 +128,7 @@ impl Opened {
             has_symbols: debug.symbol_table().is_some(),
             lines: Loader::new(&debug_path).ok(),
             built: path.metadata().and_then(|it| it.modified()).ok(),
+            known: RefCell::default(),
         })
     }
 
@@ -120,6 +140,10 @@ impl Opened {
 
     /// The functions at an address, inlined ones first, and whether each is the system's.
     fn frames_at(&self, offset: u64) -> Vec<(Code, bool)> {
+        self.known.borrow_mut().entry(offset).or_insert_with(|| self.look_up(offset)).clone()
+    }
+
+    fn look_up(&self, offset: u64) -> Vec<(Code, bool)> {
         let mut inlined = Vec::new();
         if let Some(mut frames) = self.lines.as_ref().and_then(|lines| lines.find_frames(offset).ok()) {
             while let Ok(Some(frame)) = frames.next() {

@@ -1,11 +1,13 @@
 //! Call stacks as offsets in files, which mean the same in every process and after the run.
 
+use crate::python::{Python, ScriptLine};
 use crate::{Stack, code};
 use kokkoscope_relink::{Loaded, with_loaded};
 use object::NativeEndian;
 use object::elf::{ELF_NOTE_GNU, FileHeader64, NT_GNU_BUILD_ID};
 use object::read::elf::NoteIterator;
 use serde::{Deserialize, Serialize};
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::fs::File;
@@ -18,16 +20,19 @@ use std::path::{Path, PathBuf};
 /// Made from the content, so the ranks of a run agree on it.
 pub type StackId = u64;
 
-/// Enough to get through an unoptimized Kokkos, and on to a few callers.
-const MAX_FRAMES: usize = 20;
+/// Enough to get through an unoptimized Kokkos and a library on it, and on to the program.
+const MAX_FRAMES: usize = 48;
 /// With the frames of the tools and the system's libraries.
-const MAX_UNWOUND: usize = 40;
+const MAX_UNWOUND: usize = 72;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stacks {
     pub(crate) binaries: BTreeMap<String, Binary>,
     /// By id: runs of addresses in one binary, innermost first. An address lies inside its call.
     pub(crate) frames: BTreeMap<StackId, Vec<(String, Vec<u64>)>>,
+    /// By id: the lines of Python further out, innermost first.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) scripts: BTreeMap<StackId, Vec<ScriptLine>>,
 }
 
 /// A program or library.
@@ -69,6 +74,7 @@ impl Stacks {
     pub fn add(&mut self, other: Self) {
         self.binaries.extend(other.binaries);
         self.frames.extend(other.frames);
+        self.scripts.extend(other.scripts);
     }
 }
 
@@ -78,21 +84,23 @@ pub struct Unwinder {
     pub stacks: Stacks,
     /// By bias and name: the key in `binaries`, or `None` for a library of the system.
     known: HashMap<(u64, Vec<u8>), Option<String>>,
+    python: OnceCell<Option<Python>>,
 }
 
 impl Unwinder {
     /// The stack of the caller, without the frames in tools and system libraries.
     pub fn here(&mut self) -> Option<StackId> {
-        self.innermost(MAX_FRAMES)
+        let script = self.python.get_or_init(Python::find).map(|python| python.lines());
+        self.innermost(MAX_FRAMES, script.unwrap_or_default())
     }
 
     /// Only its first frame, which is the same whoever called that function.
     pub fn caller(&mut self) -> Option<StackId> {
-        self.innermost(1)
+        self.innermost(1, Vec::new())
     }
 
     #[cold]
-    fn innermost(&mut self, mut most: usize) -> Option<StackId> {
+    fn innermost(&mut self, mut most: usize, script: Vec<ScriptLine>) -> Option<StackId> {
         let Stack(addresses) = Stack::innermost(MAX_UNWOUND);
         let mut frames = vec![None; addresses.len()];
         with_loaded(|all| {
@@ -109,7 +117,8 @@ impl Unwinder {
         let frames: Vec<_> = frames.into_iter().flatten().take(most).collect();
         let run = |run: &[(String, u64)]| (run[0].0.clone(), run.iter().map(|it| it.1).collect());
         let runs: Vec<(String, Vec<u64>)> = frames.chunk_by(|a, b| a.0 == b.0).map(run).collect();
-        let id = (!runs.is_empty()).then(|| digest(&runs))?;
+        let id = (!runs.is_empty() || !script.is_empty()).then(|| digest(&(&runs, &script)))?;
+        self.stacks.scripts.extend((!script.is_empty()).then_some((id, script)));
         self.stacks.frames.insert(id, runs);
         Some(id)
     }

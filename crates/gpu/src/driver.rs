@@ -2,7 +2,8 @@
 
 #![allow(unsafe_code)]
 
-use kokkoscope_common::{boundary::Library, functions};
+use kokkoscope_common::boundary::{Library, is_forked_child};
+use kokkoscope_common::functions;
 use std::ffi::c_int;
 
 functions!(Driver {
@@ -18,6 +19,12 @@ functions!(Driver {
 pub fn answer<T: Default>(call: impl FnOnce(&mut T) -> c_int) -> Option<T> {
     let mut value = T::default();
     (call(&mut value) == 0).then_some(value)
+}
+
+/// The GPUs on which this process has a context.
+pub fn uuids_in_use() -> Vec<String> {
+    let driver = Driver::loaded().filter(|_| !is_forked_child());
+    driver.iter().flat_map(|driver| driver.gpus_in_use().filter_map(|gpu| driver.uuid(gpu))).collect()
 }
 
 impl Driver {

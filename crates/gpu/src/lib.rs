@@ -20,6 +20,7 @@ mod session;
 mod timer;
 
 pub use busy::BusyTime;
+pub use driver::uuids_in_use;
 pub use energy::{EnergyMeter, EnergyReading};
 pub use join::Join;
 pub use locate::CUPTI;

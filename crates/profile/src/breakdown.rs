@@ -1,6 +1,8 @@
 //! Parts a profile into its set-up, loop and wind-down, and gives the times of its ranks.
 
-use crate::{Breakdown, HostTime, LEAST_STEPS, Phases, Profile, ProfileVersion, RankTime, SteadyLoop};
+use crate::{
+    Breakdown, HostTime, LEAST_STEPS, OtherPhase, Phases, Profile, ProfileVersion, RankTime, SteadyLoop,
+};
 use std::ops::Range;
 
 impl Profile {
@@ -9,23 +11,38 @@ impl Profile {
         if self.needs_stored_breakdown() || !self.held_back_by.is_empty() {
             return self.breakdown.as_deref().cloned().unwrap_or_default();
         }
-        let phases = SteadyLoop::find(self).map(|steady| {
-            let (from, to) = (steady.from_ns, steady.to_ns);
-            let phase = |window| {
-                let (stacks, metadata) = Default::default();
-                Self { stacks, metadata, ..self.within(window) }
-            };
-            Phases { steady, profiles: [0..from, from..to, to..u64::MAX].map(phase) }
-        });
+        let phases = self.phases();
         let of_loop = phases.as_ref().map(|phases| &phases.profiles[1]);
         let time = || RankTime {
             rank: self.run.ranks.first(),
             span_ns: self.span(),
             host: HostTime::of(of_loop.unwrap_or(self)),
             loop_unix_ns: of_loop.map(Self::unix_span),
+            steps: phases.as_ref().map_or(0, |phases| phases.steady.steps),
         };
         let ranks = Vec::from_iter((self.processes() == 1 && self.has_history()).then(time));
         Breakdown { phases, ranks }
+    }
+
+    fn phases(&self) -> Option<Phases> {
+        let phase = |window| {
+            let (stacks, metadata, placements) = Default::default();
+            Self { stacks, metadata, placements, ..self.within(window) }
+        };
+        let mut loops = SteadyLoop::find_all(self);
+        let steady = loops.first()?.clone();
+        loops.sort_by_key(|it| it.from_ns);
+        let (start, mut end, mut others) = (loops[0].from_ns, loops[0].from_ns, Vec::new());
+        for found in loops {
+            let (from, to) = (found.from_ns, found.to_ns);
+            others.extend((from > end).then(|| OtherPhase { steady: None, profile: phase(end..from) }));
+            others.extend(
+                (found != steady).then(|| OtherPhase { steady: Some(found), profile: phase(from..to) }),
+            );
+            end = to;
+        }
+        let profiles = [0..start, steady.from_ns..steady.to_ns, end..u64::MAX].map(phase);
+        Some(Phases { steady, profiles, others })
     }
 
     /// The histories of several ranks together do not show the steps of any.

@@ -1,7 +1,7 @@
 //! Builds one call tree from several.
 
 use crate::join::{Join, add_histories, either};
-use crate::{History, Metric, Node, NodeIndex, StackId, Stats, preorder};
+use crate::{Caller, History, Metric, Node, NodeIndex, StackId, Stats, preorder};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use kokkoscope_common::{FrameType, SyncReason};
 use std::hash::BuildHasher;
@@ -47,6 +47,12 @@ impl TreeBuilder {
         ours.history.add(&node.history);
         ours.device_history.add(&node.device_history);
         either(&mut ours.stack, node.stack);
+        Caller::add_all(&mut ours.callers, &node.callers);
+        match (&mut ours.matched, &node.matched) {
+            (Some(ours), Some(theirs)) => ours.add(theirs, matches!(join, Join::Ranks(_))),
+            (ours @ None, theirs) => ours.clone_from(theirs),
+            (_, None) => {}
+        }
         join.metrics(&self.metrics, &mut ours.metrics, &node.metrics);
         add_histories(&mut ours.metric_histories, &node.metric_histories);
         index

@@ -7,6 +7,7 @@
 
 mod breakdown;
 mod builder;
+mod callers;
 pub mod cpp_type;
 pub mod estimate;
 mod flat;
@@ -36,8 +37,11 @@ mod sum;
 mod times;
 mod tree;
 pub mod units;
+pub mod usage;
+mod waiting;
 
 pub use builder::TreeBuilder;
+pub use callers::Caller;
 pub use gap::Gap;
 pub use held_back::{HeldBack, KernelGate};
 pub use history::{History, Levels, Part, Slice, level_at};
@@ -49,7 +53,8 @@ pub use memory::{Alive, AllocationSite, Peak, PeakSpread, RegionPeak, SpaceMemor
 pub use merge::Merger;
 pub use metric::{Combine, Group, Layout, Metric, MetricHistories, MetricValues};
 pub use model::{
-    Breakdown, DeviceUse, Node, Phases, Profile, ProfileVersion, Section, Timing, Transfer, counts_as_kernel,
+    Breakdown, DeviceUse, Node, OtherPhase, Phases, Profile, ProfileVersion, Section, Timing, Transfer,
+    counts_as_kernel,
 };
 pub use partial::{Activity, Partial, TimedFrame};
 pub use pool::{POOLS, Pool, pool_of};
@@ -58,9 +63,11 @@ pub use run::{JOB, Run};
 pub use source::Source;
 pub use stats::{Spread, Stats};
 pub use steady_loop::LEAST_STEPS;
-pub use times::{HostTime, RankTime, SteadyLoop};
+pub use times::{HostTime, OtherLevel, RankTime, SteadyLoop};
 pub use tree::{Subtree, Tree, preorder};
 pub use units::Unit;
+pub use usage::Placement;
+pub use waiting::{CallChooser, MatchedCall, MatchedCalls};
 
 /// A position in [`Profile::nodes`].
 pub type NodeIndex = u32;

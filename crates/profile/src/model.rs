@@ -3,12 +3,13 @@
 use crate::formats::Version;
 use crate::join::{Join, sum_rows};
 use crate::{
-    Alive, AllocationSite, Gap, HeldBack, History, Layout, Metric, MetricHistories, MetricValues, NodeIndex,
-    Partial, Peak, PeakSpread, RankSet, RankTime, RegionPeak, Run, Source, SpaceMemory, Spread, StackId,
-    Stacks, Stats, SteadyLoop, units::ratio,
+    Alive, AllocationSite, Caller, Gap, HeldBack, History, Layout, Levels, MatchedCalls, Metric,
+    MetricHistories, MetricValues, NodeIndex, Partial, Peak, PeakSpread, Placement, RankSet, RankTime,
+    RegionPeak, Run, Source, SpaceMemory, Spread, StackId, Stacks, Stats, SteadyLoop, units::ratio,
 };
 use kokkoscope_common::{FrameType, SyncReason};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub type ProfileVersion = Version<3>;
@@ -43,6 +44,18 @@ pub struct Profile {
     /// Only in a merged profile.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub process_peaks: Option<PeakSpread>,
+    /// The resident memory over time, of the process in which it was highest.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resident: Levels,
+    /// One for each process, in the order of their ranks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub placements: Vec<Placement>,
+    /// By name: how often a region was still open at the end of a whole run, on the rank with most.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub left_open: BTreeMap<String, u64>,
+    /// The program has put its own callbacks for allocations in the place of the tool's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_allocations: bool,
     /// The call tree. A parent comes before its children.
     pub nodes: Vec<Node>,
     pub spaces: Vec<SpaceMemory>,
@@ -71,6 +84,9 @@ pub struct Profile {
     /// Only in a merged profile. Read it through [`breakdown`](Self::breakdown).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub breakdown: Option<Box<Breakdown>>,
+    /// The name of the frame whose calls the user wants counted as steps.
+    #[serde(skip)]
+    pub step: Option<String>,
 }
 
 /// What must be taken from each process before a merge, while its times are still its own.
@@ -89,6 +105,17 @@ pub struct Phases {
     pub steady: SteadyLoop,
     /// Set-up, loop and wind-down, of the ranks that have a loop. Their stacks and metadata are the whole run's.
     pub profiles: [Profile; 3],
+    /// What lies between the set-up and the wind-down beside that loop, in the order of time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<OtherPhase>,
+}
+
+/// A loop of other kernels than the main one, or the time between two loops.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OtherPhase {
+    #[serde(rename = "loop")]
+    pub steady: Option<SteadyLoop>,
+    pub profile: Profile,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -145,7 +172,13 @@ pub struct Node {
     pub metrics: MetricValues,
     #[serde(default, skip_serializing_if = "MetricHistories::is_empty")]
     pub metric_histories: MetricHistories,
-    /// Where it was first called. MPI calls from different places are different nodes.
+    /// In the order of their stacks. A frame of little time has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub callers: Vec<Caller>,
+    /// Of an MPI call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matched: Option<Box<MatchedCalls>>,
+    /// Where it was first called. MPI calls from different places are different nodes, with that one frame.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stack: Option<StackId>,
     #[serde(default, skip_serializing_if = "History::is_empty")]
@@ -186,7 +219,7 @@ impl Node {
     /// A node that has not been called yet.
     pub fn new(parent: Option<NodeIndex>, kind: FrameType, name: String) -> Self {
         let (host, device, transfer, reason, stack, history, device_history) = Default::default();
-        let (metrics, metric_histories) = Default::default();
+        let (metrics, metric_histories, callers, matched) = Default::default();
         Self {
             parent,
             kind,
@@ -197,6 +230,8 @@ impl Node {
             reason,
             metrics,
             metric_histories,
+            callers,
+            matched,
             stack,
             history,
             device_history,
@@ -252,6 +287,21 @@ impl Node {
     /// How often it ran. Work without a Kokkos label is counted by the device.
     pub fn calls(&self) -> u64 {
         if self.kind == FrameType::Device { self.work().calls } else { self.host.calls }
+    }
+
+    /// A copy's name without the C++ tools' `(TO->FROM)`, whose arrow points the wrong way.
+    pub fn plain_name(&self) -> Cow<'_, str> {
+        let copy = self.transfer.as_ref().filter(|copy| !copy.to_label.is_empty());
+        copy.map_or(self.name.as_str().into(), |it| {
+            format!("\"{}\"=\"{}\"", it.to_label, it.from_label).into()
+        })
+    }
+
+    /// The label of the view that this kernel of Kokkos's own initializes or tears down.
+    pub fn view_set_up(&self) -> Option<&str> {
+        let rest = self.name.strip_prefix("Kokkos::View::")?;
+        let rest = rest.strip_prefix("initialization [").or_else(|| rest.strip_prefix("destruction ["))?;
+        Some(rest.rsplit_once(']')?.0)
     }
 
     /// Of a copy.
@@ -337,6 +387,9 @@ impl Profile {
         if let Some(partial) = &mut self.partial {
             partial.rank = rank;
         }
+        self.placements.iter_mut().for_each(|placement| placement.rank = rank);
+        let matched = self.nodes.iter_mut().flat_map(|node| &mut node.matched);
+        matched.flat_map(|it| &mut it.calls).for_each(|call| call.last_rank = rank);
     }
 
     /// Notes that kernels are missing, and drops what would take their time for the program's own.

@@ -2,8 +2,8 @@
 
 use crate::history::levels_within;
 use crate::{
-    AllocationSite, Breakdown, DeviceUse, Gap, History, Join, Metric, Node, NodeIndex, Part, Phases, Profile,
-    Section, SpaceMemory, Stats, Tree, TreeBuilder, units::ratio,
+    AllocationSite, Breakdown, DeviceUse, Gap, History, Join, Metric, Node, NodeIndex, OtherPhase, Part,
+    Phases, Profile, Section, SpaceMemory, Stats, Tree, TreeBuilder, units::ratio,
 };
 use kokkoscope_common::FrameType;
 use std::ops::Range;
@@ -18,6 +18,7 @@ impl Profile {
         let mut part = Self {
             window: Some((window.start, window.end)),
             spaces: self.spaces.iter().map(|space| space.within(&window)).collect(),
+            resident: levels_within(&self.resident, &window),
             allocations: self.allocations.iter().filter_map(|site| site.within(&window)).collect(),
             gaps: self.gaps.iter().filter_map(|gap| gap.within(&window, &self.metrics)).collect(),
             sections: self.sections.iter().filter_map(|section| section.within(&window)).collect(),
@@ -85,13 +86,17 @@ impl Profile {
 
     /// The stored phases of a merged profile, if the region runs in its loop. `spaces` are the region's.
     fn breakdown_inside(&self, region: &str, spaces: &[SpaceMemory]) -> Option<Box<Breakdown>> {
-        let Phases { steady, profiles } = self.breakdown.as_ref()?.phases.as_ref()?;
-        let profiles = profiles.each_ref().map(|phase| Self {
+        let Phases { steady, profiles, others } = self.breakdown.as_ref()?.phases.as_ref()?;
+        let inside = |phase: &Self| Self {
             spaces: spaces.iter().map(|space| space.within(&phase.span())).collect(),
             ..phase.inside(region)
-        });
+        };
+        let profiles = profiles.each_ref().map(inside);
+        let others =
+            others.iter().map(|it| OtherPhase { steady: it.steady.clone(), profile: inside(&it.profile) });
+        let others = others.filter(|it| !it.profile.nodes.is_empty()).collect();
         let has_loop = !profiles[1].nodes.is_empty();
-        let phases = Some(Phases { steady: steady.clone(), profiles });
+        let phases = Some(Phases { steady: steady.clone(), profiles, others });
         has_loop.then(|| Box::new(Breakdown { phases, ranks: Vec::new() }))
     }
 
@@ -105,6 +110,10 @@ impl Profile {
             metrics: self.metrics.clone(),
             stacks: self.stacks.clone(),
             region: self.region.clone(),
+            placements: self.placements.clone(),
+            left_open: self.left_open.clone(),
+            lacks_allocations: self.lacks_allocations,
+            step: self.step.clone(),
             version: self.version,
             source: self.source,
             wall: self.wall,
@@ -156,6 +165,8 @@ impl Node {
         let (part, mut node) = (Part::of(&self.history, window), self.uncalled(self.parent));
         node.transfer.iter_mut().for_each(|transfer| transfer.bytes = part.bytes(self.bytes()));
         (node.host, node.history) = (part.stats(&self.host), part.history);
+        node.callers = self.callers.iter().filter_map(|caller| caller.within(window)).collect();
+        node.matched = self.matched.as_ref().map(|matched| Box::new(matched.within(window)));
         if let Some((stats, history)) =
             self.device.and_then(|it| timed_within(&it, &self.device_history, window))
         {

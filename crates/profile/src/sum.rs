@@ -2,7 +2,7 @@
 
 use crate::metric::work_out_total_rates;
 use crate::{
-    HeldBack, Join, Node, NodeIndex, PeakSpread, Profile, ProfileVersion, Run, SpaceMemory, Stats,
+    Combine, HeldBack, Join, Node, NodeIndex, PeakSpread, Profile, ProfileVersion, Run, SpaceMemory, Stats,
     TreeBuilder,
 };
 use std::collections::BTreeMap;
@@ -61,6 +61,7 @@ impl Sum {
         profile.renumber(|old| Some(new_index[old]));
         profile.sum_rows(OVER_RANKS);
         profile.spaces.sort_by(|a, b| a.name.cmp(&b.name));
+        profile.placements.sort_by(|a, b| (a.rank, &a.host, a.wall_ns).cmp(&(b.rank, &b.host, b.wall_ns)));
         profile.pools.sort_by(|a, b| a.name.cmp(&b.name));
         if profile.processes() == 1 {
             all_stats(&mut profile).for_each(|stats| stats.ranks = None);
@@ -87,6 +88,12 @@ fn merge_summaries(ours: &mut Profile, theirs: Profile) {
     ours.gaps.extend(theirs.gaps);
     ours.sections.extend(theirs.sections);
     ours.stacks.add(theirs.stacks);
+    OVER_RANKS.levels(&mut ours.resident, &theirs.resident);
+    ours.placements.extend(theirs.placements);
+    ours.lacks_allocations |= theirs.lacks_allocations;
+    for (region, times) in theirs.left_open {
+        Combine::Max.add(ours.left_open.entry(region).or_default(), times);
+    }
     keep_highest(&mut ours.spaces, theirs.spaces);
     keep_highest(&mut ours.pools, theirs.pools);
     ours.kernel_ns = ours.kernel_ns.saturating_add(theirs.kernel_ns);

@@ -12,6 +12,18 @@ pub struct SteadyLoop {
     pub marker: String,
     /// The start of a run of steps, and how many they are.
     pub curve: Vec<(u64, u64)>,
+    /// The rarest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub levels: Vec<OtherLevel>,
+}
+
+/// Frames that repeat in a loop more or less often than its steps, such as a solver's sweeps or the output.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OtherLevel {
+    pub marker: String,
+    pub calls: u64,
+    /// The order of the calls does not show which of the two the author would call the step.
+    pub could_be_step: bool,
 }
 
 /// Means over the ranks, in nanoseconds. What is nested counts for the outermost frame.
@@ -36,4 +48,7 @@ pub struct RankTime {
     /// In its loop, or in all if it has none.
     pub host: HostTime,
     pub loop_unix_ns: Option<Range<u64>>,
+    /// 0 without a loop, and in the files of earlier releases.
+    #[serde(default)]
+    pub steps: u64,
 }

@@ -3,8 +3,8 @@
 use crate::gpu::GpuTimes;
 use crate::metrics::gpu::{copies, energy, idle, shapes};
 use crate::snapshot::Joiner;
-use crate::trail::{Doing, Place, Spot};
-use crate::tree::{self, Site};
+use crate::trail::Doing;
+use crate::tree;
 use kokkoscope_common::FrameType;
 use kokkoscope_gpu::{Capacity, EnergyReading};
 use kokkoscope_profile::estimate::{UNCERTAINTY, UNTIMED_CALLS};
@@ -64,26 +64,5 @@ impl Joiner<'_> {
             measures.iter_mut().filter(|_| has_several).for_each(|it| it.metric = it.metric.of_gpu(gpu));
             self.measures.extend(measures);
         }
-    }
-
-    fn node(&self, site: Site) -> Option<&tree::Node> {
-        self.threads.iter().find(|it| it.index == site.thread)?.nodes.get(site.node as usize)
-    }
-
-    /// Only one thread's gaps are kept. Another's count for the work that follows them.
-    fn owner(&self, Spot { thread, place }: Spot) -> Option<Owner> {
-        let node = match place {
-            Place::Frame(node) => node,
-            Place::Gap(row) => {
-                let row = row.checked_sub(1)? as usize;
-                let gap = self.threads.iter().find(|it| it.index == thread)?.gaps.get(row)?;
-                if self.busiest?.index == thread {
-                    return Some(Owner::Gap(row));
-                }
-                gap.before.node()
-            }
-        };
-        self.node(Site { thread, node })?.doing()?;
-        self.position(Site { thread, node }).map(Owner::Node)
     }
 }

@@ -13,12 +13,14 @@ mod memory;
 mod metrics;
 mod recorder;
 mod recording;
+mod sampler;
 mod sections;
 mod snapshot;
 mod tally;
 mod thread;
 mod trail;
 mod tree;
+mod usage;
 
 pub use kokkoscope_gpu::{CUPTI, GPU_TIMING};
 pub use kokkoscope_mpi::{CALLS as MPI_CALLS, MERGE as MPI, TIMEOUT as MPI_TIMEOUT, is_under_mpi};

@@ -7,15 +7,15 @@ use crate::snapshot::Joiner;
 use crate::tally::Scale;
 use crate::thread::Thread;
 use crate::tree::MAX_ROWS;
-use crate::{activity, host_threads, metrics};
+use crate::{activity, host_threads, metrics, usage};
 use kokkoscope_common::boundary::{is_worker, snapshot_interval_ns, table_limit, this_thread};
 use kokkoscope_common::clock::{self, Clock, ticks};
 use kokkoscope_common::frames::{FastEvent, Frames};
 use kokkoscope_common::text::decode;
 use kokkoscope_common::{Backend, Event, KernelId, Launcher, Occasion, lock, process, warnings};
-use kokkoscope_gpu::{Coverage, DeviceTimer, EnergyMeter};
+use kokkoscope_gpu::{Coverage, DeviceTimer, EnergyMeter, uuids_in_use};
 use kokkoscope_mpi::CallTimer;
-use kokkoscope_profile::{DeviceUse, Partial, Peak, Profile, Run, Stats, Timing};
+use kokkoscope_profile::{DeviceUse, Partial, Peak, Placement, Profile, Run, Stats, Timing};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -23,6 +23,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 pub struct Recorder {
     pub clock: Clock,
     run: Run,
+    usage_at_start: Option<usage::Start>,
     pub frames: Frames<Thread>,
     /// One lock for all threads: a peak is exact only if allocations have one order.
     pub memory: Mutex<Memory>,
@@ -65,6 +66,7 @@ impl Recorder {
         Self {
             clock,
             run,
+            usage_at_start: is_detailed.then(usage::Start::now),
             frames,
             memory: Memory::new(is_detailed).into(),
             sections,
@@ -213,6 +215,16 @@ impl Recorder {
             metadata: lock(&self.metadata).clone(),
             ..Profile::default()
         };
+        if let Some(start) = &self.usage_at_start {
+            // The driver may be locked or gone at a signal or at the exit.
+            let gpus = if occasion == Occasion::Finalize { uuids_in_use() } else { Vec::new() };
+            profile.placements.push(Placement {
+                rank: process_peak.rank,
+                gpus,
+                ..start.placement(&self.run.host)
+            });
+        }
+        joiner.add_usage(&mut profile);
         joiner.finish(memory, &mut profile);
         profile
     }

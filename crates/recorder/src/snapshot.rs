@@ -2,16 +2,17 @@
 
 use crate::memory::{MemorySnapshot, SpaceSnapshot};
 use crate::metrics;
-use crate::tally::Scale;
+use crate::tally::{Scale, Tally};
 use crate::thread::ThreadSnapshot;
+use crate::trail::{Place, Spot};
 use crate::tree::{self, Kind, ROOT, Site};
 use hashbrown::HashMap;
 use kokkoscope_common::frames::LabelTable;
 use kokkoscope_common::{FrameType, Label, text::decode};
 use kokkoscope_profile::formats::{Version, copy_name};
 use kokkoscope_profile::{
-    Alive, AllocationSite, Gap, Join, Levels, Measure, Node, NodeIndex, Owner, Peak, Profile, RegionPeak,
-    SpaceMemory, Timing, Transfer, TreeBuilder,
+    Alive, AllocationSite, Caller, Gap, Join, Levels, Measure, Node, NodeIndex, Owner, Peak, Profile,
+    RegionPeak, SpaceMemory, Timing, Transfer, TreeBuilder,
 };
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -55,6 +56,27 @@ impl<'a> Joiner<'a> {
         *self.positions.get(&site.thread)?.get(site.node as usize)?
     }
 
+    pub fn node(&self, site: Site) -> Option<&tree::Node> {
+        self.threads.iter().find(|it| it.index == site.thread)?.nodes.get(site.node as usize)
+    }
+
+    /// Only one thread's gaps are kept. Another's count for the work that follows them.
+    pub fn owner(&self, Spot { thread, place }: Spot) -> Option<Owner> {
+        let node = match place {
+            Place::Frame(node) => node,
+            Place::Gap(row) => {
+                let row = row.checked_sub(1)? as usize;
+                let gap = self.threads.iter().find(|it| it.index == thread)?.gaps.get(row)?;
+                if self.busiest?.index == thread {
+                    return Some(Owner::Gap(row));
+                }
+                gap.before.node()
+            }
+        };
+        self.node(Site { thread, node })?.doing()?;
+        self.position(Site { thread, node }).map(Owner::Node)
+    }
+
     fn name(&mut self, label: Label<'a>) -> String {
         self.names.entry(label).or_insert_with(|| label.name()).clone()
     }
@@ -78,6 +100,7 @@ impl<'a> Joiner<'a> {
         for (node, (is_used, values)) in thread.nodes.iter().zip(subtrees).skip(1) {
             let parent = positions[node.key.parent as usize];
             let position = self.convert(&thread.labels, node).filter(|_| is_used).map(|mut frame| {
+                frame.callers = self.callers(thread, positions.len() as u32);
                 metrics::all()
                     .zip(values)
                     .for_each(|(it, value)| it.add(&mut frame.metrics, value, it.over_calls));
@@ -105,7 +128,35 @@ impl<'a> Joiner<'a> {
             }
         };
         let (host, history) = node.tally.timed(self.scale);
-        Some(Node { host, history, stack: node.stack, ..frame })
+        let matched = node.chosen_calls.as_ref().map(|chosen| {
+            Box::new(
+                chosen.results(|time| self.scale.since_start(time), |length| self.scale.reading.ns(length)),
+            )
+        });
+        Some(Node { host, history, stack: node.stack, matched, ..frame })
+    }
+
+    fn callers(&self, thread: &ThreadSnapshot, node: u32) -> Vec<Caller> {
+        let sampled = thread.sampler.as_ref().and_then(|sampler| sampler.callers.get(&node));
+        let caller = |(stack, tally): &(_, Tally)| {
+            let (stats, history) = tally.timed(self.scale);
+            Caller { stack: *stack, total_ns: stats.total_ns, samples: stats.calls, history }
+        };
+        sampled.into_iter().flat_map(|it| &it.by_stack).map(caller).collect()
+    }
+
+    /// Adds what the sampler of the busiest thread has read.
+    pub fn add_usage(&mut self, profile: &mut Profile) {
+        let Some((thread, sampler)) = self.busiest.and_then(|it| Some((it.index, it.sampler.as_ref()?)))
+        else {
+            return;
+        };
+        for (place, usage) in &sampler.usage {
+            let owner = place.and_then(|place| self.owner(Spot { thread, place })).unwrap_or(Owner::Run);
+            self.measures.extend(metrics::usage::measure(usage, owner, self.scale));
+        }
+        profile.resident =
+            sampler.resident.iter().map(|&(at, bytes)| (self.scale.reading.ns(at), bytes)).collect();
     }
 
     fn gaps(&self) -> Vec<Gap> {

@@ -6,7 +6,7 @@ use crate::trail::Doing;
 use hashbrown::HashMap;
 use kokkoscope_common::frames::{LabelId, LabelText};
 use kokkoscope_common::{FrameType, Label, SyncReason};
-use kokkoscope_profile::{Slice, StackId};
+use kokkoscope_profile::{CallChooser, Slice, StackId};
 
 /// How many rows (a label under a path) one thread keeps apart.
 pub const MAX_ROWS: usize = 200_000;
@@ -74,6 +74,8 @@ pub struct Node {
     pub stack: Option<StackId>,
     /// A kernel that CUDA runs, or a copy with an end in CUDA's memory.
     pub is_on_gpu: bool,
+    /// Of an MPI call.
+    pub chosen_calls: Option<Box<CallChooser>>,
 }
 
 impl Node {
@@ -153,6 +155,7 @@ impl Tree {
             metrics,
             stack,
             is_on_gpu: false,
+            chosen_calls: None,
         });
         *self.index.entry(key).or_insert(self.nodes.len() as u32 - 1)
     }

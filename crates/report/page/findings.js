@@ -8,11 +8,16 @@ function card(title, badge, finding, details, remedy) {
   return el("div.card", el("header", el("h3", title), badge), el("p", prose(finding)), list, el("p.remedy", prose(remedy)));
 }
 
-/** `rows` are those that the advice is about. */
-function adviceSection(rows, reveal) {
+/** `reveal` goes to a row of a view. */
+function adviceSection(reveal) {
   if (!data.advice.length) return section("advice", "Advice", "None: no known pattern costs this run much time.");
-  const link = (short) => rows.some((row) => row.short === short) && el("button.link", { onclick: () => reveal(short) }, el("code", short));
   section("advice", "Advice", "Each with the most that a fix could save.").append(el("div.cards", data.advice.map((advice) => {
+    // The cases name their rows in this order, and two rows can have one name.
+    const pending = [...advice.links];
+    const link = (name) => {
+      const target = pending[0]?.name === name && pending.shift();
+      return target && el("button.link", { onclick: () => reveal(advice.view, target) }, el("code", name));
+    };
     const stake = `${gpuTime(advice.at_stake_ns)} · ${marked(true, percent(advice.share))} of the ${advice.share_of}`;
     const [finding, ...cases] = advice.evidence;
     return card(advice.title, advice.at_stake_ns > 0 && el("span.badge", stake), finding, cases.map((it) => prose(it, link)), advice.remedy);

@@ -16,19 +16,20 @@ function hostSplit(parts, wall) {
 function viewButtons(go) {
   const button = ({ id, wall }, onclick) =>
     el("button.control", { ariaPressed: String(id === view.id), onclick }, `${capital(id)} · ${time(wall)}`);
-  const [whole, steady, setUp, windDown] = data.views;
-  const phases = [setUp, steady, windDown, whole].filter(Boolean).map((it) => button(it, () => go({ view: it.id }, true)));
+  const [whole, ...parts] = data.views;
+  const inOrder = parts.toSorted((a, b) => a.span[0] - b.span[0] || a.span[1] - b.span[1]);
+  const phases = [...inOrder, whole].map((it) => button(it, () => go({ view: it.id }, true)));
   const window = view.id === "window" && view.span !== whole.span && el("span", `Window: ${view.span.map(time).join(" to ")}`);
   return el("div.views", phases, window, !data.loop && el("span.faint", `No loop: ${data.whyNoLoop}.`));
 }
 
 function overview(go) {
-  const { run, loop } = data;
+  const { run } = data;
   const tile = (title, value, note) => el("div.tile", el("span.faint", title), el("b", value), el("span.faint", note));
   const started = run.start_unix_ns > 0 && new Date(run.start_unix_ns / 1e6).toLocaleString();
-  const facts = [run.host, started, `Timing method: ${data.timing}`, hasRanks && "times and counts are means per rank"];
+  const facts = [run.host, started, `Timing method: ${data.timing}`, data.useOfCores, hasRanks && "times and counts are means per rank"];
   const main = document.querySelector("main");
-  main.append(el("h1", data.title), ...data.warnings.map((warning) => el("p.warning", warning)));
+  main.append(el("h1", data.title), ...[...data.placement, ...data.warnings].map((warning) => el("p.warning", warning)));
   if (!data.hasTimes) return;
   const marks = "~ marks an estimate, and ± is how far it may be off, with 95% confidence.";
   main.querySelector("h1").after(el("p.faint", facts.filter(Boolean).join(" · ")), data.isSampled ? el("p.faint", marks) : "");
@@ -50,7 +51,7 @@ function overview(go) {
   const spaces = data.spaces.toSorted((a, b) => b.peak.bytes - a.peak.bytes).slice(0, 2);
   main.append(el("div.tiles",
     tile(`${capital(view.id)} time`, time(wall), slowest || (view.id === "run" ? "since Kokkos started" : view.span.map(time).join(" to "))),
-    view.id === "loop" && tile("Time per step", time(wall / loop.steps), counted(loop.steps, "step")),
+    view.steps && tile("Time per step", time(wall / view.steps[0]), counted(view.steps[0], "step")),
     device
       ? [tile("GPU busy", gpuTime(device.busy), counted(device.dropped, "dropped record")),
          tile("GPU idle", gpuTime(device.idle), `${marked(true, percent(ratio(device.idle, device.idle + device.busy)))} of its time`)]
@@ -60,6 +61,7 @@ function overview(go) {
     spaces.map((space) => tile(`${space.name} memory`, size(space.peak.bytes), "at the peak")),
     data.processPeak.bytes > 0 && tile("Resident memory", size(data.processPeak.bytes), "peak of a process"),
   ));
+  if (view.steps) main.append(el("p.faint", prose(view.steps[1])));
   if (!data.hasKernels) return;
   const [split, key] = hostSplit(parts, wall);
   key.prepend(el("span", "Host time:"));

@@ -2,7 +2,7 @@
 
 const builtViews = data.views.map(() => null);
 const viewAt = (at) => (builtViews[at] ??= buildView(data.views[at]));
-/** The loop if there is one. Advice is about it. */
+/** The loop if there is one. */
 const LEADING = data.views.length > 1 ? 1 : 0;
 const currentLink = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
@@ -25,9 +25,10 @@ function viewOf(link) {
   return viewAt(at < 0 ? LEADING : at);
 }
 
-function reveal(short) {
-  if (!view.rows.some((row) => row.short === short)) go({}, true);
-  shown.revealers.some((goTo) => goTo(short));
+function reveal(id, { row, gapRow }) {
+  if (view.id !== id) go({ view: id }, true);
+  const isMeant = (item) => (gapRow === undefined ? item.row === row : item.gapRow === gapRow);
+  shown.revealers.some((goTo) => goTo(isMeant));
 }
 
 function draw() {
@@ -39,19 +40,20 @@ function draw() {
   const [whole, mpi, revealers] = [viewAt(0), view.rows.filter((row) => row.kind === "mpi"), []];
   overview(go);
   const plots = data.hasHistory && plotSection(whole, go);
-  if (data.hasHistory && view.costs.length) costSection();
+  const inCosts = data.hasHistory && view.costs.length > 0 && costSection();
   view.parts.forEach(metricSection);
-  if (data.hasTimes && data.hasKernels && !data.isHeldBack) adviceSection(viewAt(LEADING).rows, reveal);
+  if (data.hasTimes && data.hasKernels && !data.isHeldBack) adviceSection(reveal);
   data.checks.forEach(checkSection);
   const flame = view.called.length > 0 && flameSection(go);
   if (view.rows.some((row) => isKernel(row) || row.kind === "region")) revealers.push(kernelSection());
   view.tables.forEach(metricSection);
-  if (mpi.length) mpiSection(mpi);
+  if (mpi.length) revealers.push(mpiSection(mpi));
   if (data.ranks.length > 1) rankSection();
   if (hasRanks && view.called.length) imbalanceSection();
   if (data.spaces.length) memorySection(whole);
   revealers.push(...groupSection("copies", "Copies", "By direction: source → destination.", "copy"));
   revealers.push(...groupSection("fences", "Fences", "By reason, with those inside kernels and copies.", "fence"));
+  if (inCosts) revealers.push(inCosts);
   if (data.sections.length) profileSectionsSection(whole);
   if (Object.keys(data.metadata).length) metadataSection();
   main.append(el("footer", `Written by Kokkoscope ${data.version}`));

@@ -23,6 +23,7 @@ function costSection() {
   const list = frameTable([kindColumn, timeColumns(), callColumns], view.costs, 8);
   const hint = "A gap is host time between two Kokkos or MPI calls. Click a name for its source.";
   section("costs", "Top costs", hint).append(list.element);
+  return list.reveal;
 }
 
 /** Metrics that the profile wants shown together. */
@@ -31,7 +32,6 @@ function metricSection({ title, summary, columns, lines }) {
   const cells = columns.map((it, at) => column(capital(it), (item) => item.cells[at][0], (_, item) => item.cells[at][1]));
   const list = table([nameColumn("Name"), cells], items, cells[0].title, 8);
   section(title.toLowerCase().replace(/\W+/g, "-"), title, summary).append(view.cutFrom ? el("p", notOfWindow()) : "", list.element);
-  return list.reveal;
 }
 
 function kernelSection() {
@@ -62,16 +62,18 @@ function kernelSection() {
   }
   section("kernels", data.hasKernels ? "Kernels" : "Regions", "Click a heading to sort, and a name to see all of it.", kinds, search).append(list.element, total, leftOut);
   update();
-  return (short) => {
-    [search.value, kinds.value] = ["", rows.find((row) => row.short === short)?.kind === "region" ? "Regions" : "Kernels"];
+  return (isMeant) => {
+    if (!rows.some(isMeant)) return false;
+    [search.value, kinds.value] = ["", rows.find(isMeant).kind === "region" ? "Regions" : "Kernels"];
     update();
-    return list.reveal(short);
+    return list.reveal(isMeant);
   };
 }
 
 function mpiSection(rows) {
   const list = frameTable([timeColumns().slice(-2), callColumns, metricColumns(rows)], rows);
   section("mpi", "MPI", "By the line that calls. The time includes waiting for other ranks.").append(list.element);
+  return list.reveal;
 }
 
 function rankSection() {

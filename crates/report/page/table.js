@@ -82,10 +82,10 @@ function table(allColumns, allItems, sortedBy, page = 10) {
     pages.show(sorted.filter(keep));
   }
 
-  /** Goes to the row of this short name, and opens it. False if there is none. */
-  function reveal(short) {
+  /** Goes to the first row that passes a test, and opens it. False if there is none. */
+  function reveal(isMeant) {
     const items = sorted.filter(keep);
-    const index = items.findIndex((item) => item.short === short);
+    const index = items.findIndex(isMeant);
     if (index < 0) return false;
     pages.show(items, index + 1);
     const row = Object.assign(body.children[index], { className: "revealed", tabIndex: -1 });

@@ -102,7 +102,7 @@ function markRecursion(root) {
   }
 }
 
-function buildView({ id, span, wall, processes, device, totals, parts, tables, ...raw }, window) {
+function buildView({ id, steps, span, wall, processes, device, totals, parts, tables, ...raw }, window) {
   const nodes = raw.nodes.map((node, index) => Object.assign(frame(node, processes, window), { index }));
   const root = { kind: "run", name: data.title, short: data.title, children: [] };
   for (const node of nodes) {
@@ -132,7 +132,7 @@ function buildView({ id, span, wall, processes, device, totals, parts, tables, .
   const allGpus = device && wall * Math.max(1, Math.round(ratio(device.busy_ns + device.idle_ns, processes * wholeWall)));
   const busy = device && Math.min(allGpus, ratio(device.busy_ns * root.device, sum(raw.nodes, (node) => node[3])));
   return {
-    id: window ? "window" : id, span: window ?? span, wall, nodes, root, gaps, costs, called,
+    id: window ? "window" : id, span: window ?? span, steps: !window && steps, wall, nodes, root, gaps, costs, called,
     // Grouped metrics have no slices here, so a window has those of the whole.
     totals, parts, tables, cutFrom: window && id,
     rows: summed(called, (node) => node.row, wall),

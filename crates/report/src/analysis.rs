@@ -1,15 +1,18 @@
 //! What every format shows, worked out once. Times here are means over the ranks, in nanoseconds.
 
+use crate::callers::StackCounts;
+use crate::gaps::GapRows;
 use crate::names::ShortNames;
 use crate::places::{Place, Places};
+use crate::waiting::Waiting;
 use crate::{Report, units};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{
-    Combine, HostTime, Metric, Node, NodeIndex, Profile, StackId, SteadyLoop, Tree, counts_as_kernel,
+    Combine, HostTime, Metric, Node, NodeIndex, Phases, Profile, StackId, SteadyLoop, Tree, counts_as_kernel,
     enclosed,
 };
-use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 /// The places of this many rows decide whether a report opens with a notice about its binaries.
@@ -20,10 +23,13 @@ pub struct Analysis<'a> {
     pub(crate) report: &'a Report,
     pub(crate) profile: &'a Profile,
     /// What its shares are of: `run`, `loop` and so on.
-    pub(crate) whole: &'static str,
+    pub(crate) whole: String,
+    /// The loop that it is of, or else the main one.
+    steady: Option<&'a SteadyLoop>,
     pub(crate) tree: Tree<'a>,
     /// The longest first, each with the stack that it is mostly called from.
     pub(crate) rows: Vec<Node>,
+    pub(crate) row_stacks: Vec<StackCounts>,
     /// By node: its position in `rows`, the stack that it is mostly called from, and whether it
     /// ran inside a kernel, copy or fence.
     pub(crate) row_of: Vec<usize>,
@@ -32,7 +38,9 @@ pub struct Analysis<'a> {
     pub(crate) host: HostTime,
     names: Rc<OnceCell<ShortNames>>,
     pub(crate) places: Rc<Places<'a>>,
-    /// The loop, and then set-up and wind-down. Empty if there is no loop, or nothing else.
+    pub(crate) gap_rows: OnceCell<GapRows>,
+    pub(crate) waiting: OnceCell<BTreeMap<usize, Waiting>>,
+    /// The main loop, the set-up, the wind-down, and then what else lies between those two. Empty if there is no loop, or nothing else.
     pub(crate) phases: Vec<Self>,
 }
 
@@ -54,12 +62,6 @@ impl std::ops::AddAssign for Amount {
     }
 }
 
-/// A copy's name without the C++ tools' `(TO->FROM)`, whose arrow points the wrong way.
-pub(crate) fn plain_name(node: &Node) -> Cow<'_, str> {
-    let copy = node.transfer.as_ref().filter(|copy| !copy.to_label.is_empty());
-    copy.map_or(node.name.as_str().into(), |it| format!("\"{}\"=\"{}\"", it.to_label, it.from_label).into())
-}
-
 /// Kokkos reports filling a view with a value as a copy from the host, though little or nothing crosses.
 pub(crate) fn is_fill(node: &Node) -> bool {
     node.transfer.as_ref().is_some_and(|copy| ["Scalar", "(none)"].contains(&copy.from_label.as_str()))
@@ -70,50 +72,61 @@ impl<'a> Analysis<'a> {
         let profile = &report.profile;
         let names = Rc::new(OnceCell::new());
         let places = Rc::new(Places::new(profile));
-        let part = |profile, whole| Self::of_part(report, profile, whole, names.clone(), places.clone());
-        let phases = report.phases.iter().filter(|_| !report.scope.is_loop).flat_map(|phases| {
-            let [set_up, steady, wind_down] = &phases.profiles;
-            [part(steady, "loop"), part(set_up, "set-up"), part(wind_down, "wind-down")]
-        });
+        let part = |profile, whole: &str| {
+            Self::of_part(report, profile, whole.into(), names.clone(), places.clone())
+        };
+        let mut phases = Vec::new();
+        if let Some(Phases { profiles: [set_up, steady, wind_down], others, .. }) =
+            report.phases.as_ref().filter(|_| !report.scope.is_loop)
+        {
+            phases.extend([part(steady, "loop"), part(set_up, "set-up"), part(wind_down, "wind-down")]);
+            for (at, other) in others.iter().enumerate() {
+                let name = if other.steady.is_some() { "other loop" } else { "time between loops" };
+                let number = 1 + others[..at]
+                    .iter()
+                    .filter(|it| it.steady.is_some() == other.steady.is_some())
+                    .count();
+                let name = if number == 1 { name.into() } else { format!("{name} {number}") };
+                phases.push(Self { steady: other.steady.as_ref(), ..part(&other.profile, &name) });
+            }
+        }
         let whole = match (&profile.region, profile.window) {
             _ if report.scope.is_loop => "loop",
             (Some(_), _) => "region",
             (None, Some(_)) => "window",
             (None, None) => "run",
         };
-        Self { phases: phases.collect(), ..part(profile, whole) }
+        Self { phases, ..part(profile, whole) }
     }
 
     fn of_part(
         report: &'a Report,
         profile: &'a Profile,
-        whole: &'static str,
+        whole: String,
         names: Rc<OnceCell<ShortNames>>,
         places: Rc<Places<'a>>,
     ) -> Self {
         let tree = Tree::new(profile);
         let (mut rows, row_of) = tree.rows_of_nodes();
-        // A node has the stack of its first call, which is often in the set-up. The gaps know the others.
-        let mut commonest: Vec<_> = profile.nodes.iter().map(|node| (0, node.stack)).collect();
-        for gap in profile.gaps.iter().filter(|gap| gap.before_stack.is_some()) {
-            if let Some(best) = gap.before.map(|node| &mut commonest[node as usize]) {
-                *best = (gap.host.calls, gap.before_stack).max(*best);
-            }
-        }
-        let stacks: Vec<_> = commonest.into_iter().map(|(_, stack)| stack).collect();
-        let mut most_calls = vec![0; rows.len()];
-        for ((node, &row), &stack) in profile.nodes.iter().zip(&row_of).zip(&stacks) {
-            if stack.is_some() && node.calls() > most_calls[row] {
-                (most_calls[row], rows[row].stack) = (node.calls(), stack);
-            }
+        let (of_nodes, mut row_stacks) =
+            (StackCounts::of_nodes(profile), vec![StackCounts::default(); rows.len()]);
+        of_nodes.iter().zip(&row_of).for_each(|(counts, &row)| row_stacks[row].add(counts));
+        let stacks =
+            of_nodes.iter().zip(&profile.nodes).map(|(counts, node)| counts.heaviest(node)).collect();
+        for (row, counts) in rows.iter_mut().zip(&row_stacks) {
+            row.stack = counts.heaviest(row);
         }
         let (host, is_enclosed) = (HostTime::of(profile), enclosed(profile));
         Self {
             report,
             profile,
             whole,
+            steady: report.phases.as_ref().map(|phases| &phases.steady),
+            gap_rows: OnceCell::new(),
+            waiting: OnceCell::new(),
             tree,
             rows,
+            row_stacks,
             row_of,
             stacks,
             is_enclosed,
@@ -125,7 +138,18 @@ impl<'a> Analysis<'a> {
     }
 
     pub(crate) fn steady_loop(&self) -> Option<&'a SteadyLoop> {
-        self.report.phases.as_ref().map(|phases| &phases.steady)
+        self.steady
+    }
+
+    /// The main loop and then the others, or else all.
+    pub(crate) fn loops(&self) -> impl Iterator<Item = &Self> {
+        [self.focus()].into_iter().chain(self.phases.iter().filter(|it| it.is_other_loop()))
+    }
+
+    pub(crate) fn is_other_loop(&self) -> bool {
+        self.steady
+            .zip(self.report.phases.as_ref())
+            .is_some_and(|(own, phases)| !std::ptr::eq(own, &phases.steady))
     }
 
     /// The loop if there is one, and else all.
@@ -133,16 +157,10 @@ impl<'a> Analysis<'a> {
         self.phases.first().unwrap_or(self)
     }
 
-    /// The short name of the frame that marks a step.
-    pub(crate) fn marker(&self, steady: &SteadyLoop) -> String {
-        let row = self.focus().rows.iter().find(|row| row.name == steady.marker);
-        row.map_or(steady.marker.clone(), |row| self.short_name(row))
-    }
-
     pub(crate) fn short_name(&self, node: &Node) -> String {
         let all =
-            || ShortNames::new(self.report.profile.nodes.iter().map(|node| (node.kind, plain_name(node))));
-        self.names.get_or_init(all).of(node.kind, &plain_name(node)).into()
+            || ShortNames::new(self.report.profile.nodes.iter().map(|node| (node.kind, node.plain_name())));
+        self.names.get_or_init(all).of(node.kind, &node.plain_name()).into()
     }
 
     pub(crate) fn place(&self, node: NodeIndex) -> Option<Rc<Place>> {

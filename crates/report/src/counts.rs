@@ -85,6 +85,10 @@ impl Count<'_> {
 }
 
 impl<'a> Analysis<'a> {
+    pub(crate) fn has_memory(&self) -> bool {
+        !self.profile.spaces.is_empty() && !self.profile.lacks_allocations
+    }
+
     /// The timer records no memory, and the stack's reports leave out rows.
     pub(crate) fn has_counts_of(&self, quantity: Quantity) -> bool {
         let source = self.profile.source;
@@ -92,7 +96,7 @@ impl<'a> Analysis<'a> {
             _ if source.is_stack() => false,
             Quantity::Launches if !self.profile.held_back_by.is_empty() => false,
             Quantity::Launches => self.has_times() && self.profile.records(FrameType::For),
-            Quantity::Allocations | Quantity::BytesAllocated => !self.profile.spaces.is_empty(),
+            Quantity::Allocations | Quantity::BytesAllocated => self.has_memory(),
             _ => self.has_times() && source.is_recorder(),
         }
     }

@@ -91,6 +91,12 @@ impl Analysis<'_> {
                  and their imbalance is not known.",
             ),
             (
+                profile.lacks_allocations,
+                "The memory of views is not known: the program has set its own callbacks for allocations, and Kokkos \
+                 calls only one. To see it, take out the program's calls of set_allocate_data_callback and \
+                 set_deallocate_data_callback.",
+            ),
+            (
                 profile.timing.contains(&Timing::Stopped) && profile.device.is_some(),
                 "CUPTI failed on some ranks, so the means of GPU times are too low.",
             ),

@@ -1,7 +1,7 @@
 //! Copies by their direction, and fences by their reason.
 
 use crate::Analysis;
-use crate::analysis::{Amount, is_fill, plain_name};
+use crate::analysis::{Amount, is_fill};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{Node, NodeIndex};
 use std::borrow::Cow;
@@ -29,7 +29,7 @@ pub(crate) fn title(node: &Node) -> Option<String> {
 /// Where copies in both directions stand side by side: `"a"="b" (Host → Cuda)`.
 pub(crate) fn directed_name(node: &Node) -> String {
     let has_labels = node.transfer.as_ref().is_some_and(|copy| !copy.to_label.is_empty());
-    title(node).filter(|_| has_labels).map_or(node.name.clone(), |it| format!("{} ({it})", plain_name(node)))
+    title(node).filter(|_| has_labels).map_or(node.name.clone(), |it| format!("{} ({it})", node.plain_name()))
 }
 
 impl Analysis<'_> {
@@ -38,7 +38,7 @@ impl Analysis<'_> {
         for (index, node) in self.nodes().filter(|(_, node)| node.kind == kind) {
             if let Some(title) = title(node) {
                 let members = sums.entry(title).or_default();
-                members.entry(plain_name(node)).or_insert((index, Amount::default())).1 += self.amount(node);
+                members.entry(node.plain_name()).or_insert((index, Amount::default())).1 += self.amount(node);
             }
         }
         let to_group = |(title, members): (_, BTreeMap<_, _>)| {

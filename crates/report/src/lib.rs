@@ -7,6 +7,7 @@
 
 mod advice;
 mod analysis;
+mod callers;
 mod checks;
 mod comparison;
 mod costs;
@@ -15,6 +16,7 @@ mod document;
 mod error;
 mod flaws;
 pub mod formats;
+mod gaps;
 mod gate;
 mod groups;
 mod limits;
@@ -22,11 +24,14 @@ mod load;
 mod metric_groups;
 mod names;
 mod page;
+mod placement;
 mod places;
 mod scaling;
 mod source;
 pub mod status;
+mod steps;
 pub mod terminal;
+mod waiting;
 
 pub use analysis::Analysis;
 pub use comparison::*;

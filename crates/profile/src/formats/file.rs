@@ -39,8 +39,8 @@ pub fn recover_copy_labels(Node { name, transfer, .. }: &mut Node) -> Option<()>
 fn check(profile: &Profile) -> Result<(), ReadError> {
     let damaged = |what: String| Err(format!("is damaged: {what}"));
     if let Some(phases) = profile.breakdown.as_ref().and_then(|it| it.phases.as_ref()) {
-        phases.profiles.iter().try_for_each(check)?;
-        if phases.steady.steps == 0 {
+        phases.profiles.iter().chain(phases.others.iter().map(|it| &it.profile)).try_for_each(check)?;
+        if phases.others.iter().flat_map(|it| &it.steady).chain([&phases.steady]).any(|it| it.steps == 0) {
             return damaged("its loop has no steps".into());
         }
     }

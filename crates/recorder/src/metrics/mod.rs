@@ -4,6 +4,7 @@ mod allocated_bytes;
 pub mod gpu;
 mod meter;
 mod mpi_bytes;
+pub mod usage;
 
 use kokkoscope_common::Event;
 use kokkoscope_profile::Metric;

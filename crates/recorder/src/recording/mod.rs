@@ -1,6 +1,7 @@
 //! The `Tool` that every view of a profile shares.
 
 mod gates;
+mod oddities;
 mod region_levels;
 
 use crate::recorder::Recorder;
@@ -69,7 +70,11 @@ impl<V: View> Publisher<V> {
         // SIGTERM is how a pool dismisses its idle workers. Their work is whole.
         let is_dismissed = is_worker() && occasion == Occasion::Signal("SIGTERM") && open.is_empty();
         let occasion = if is_dismissed { Occasion::Exit } else { occasion };
+        let left_open = if occasion.partial_cause().is_none() { open.clone() } else { Vec::new() };
         let mut profile = self.recorder.profile(occasion, open);
+        oddities::note_open_regions(&mut profile, left_open);
+        // The timer does not ask for allocations.
+        profile.lacks_allocations = V::LEAVES_PROFILE_TO.is_none() && oddities::lacks_allocations(&profile);
         self.region_levels.add_to(&mut profile, &self.recorder);
         world::place(&mut profile.run);
         profile.set_rank(profile.run.ranks.first());

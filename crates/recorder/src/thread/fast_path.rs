@@ -1,4 +1,4 @@
-//! The begins and ends that go as they did last time, and so need no search, new row, slice or call stack.
+//! The begins and ends that go as they did last time, and so need no search, new row, slice, sample or call stack.
 //!
 //! Each function here checks all that it needs before it changes anything. If it declines, the event takes the
 //! general path, which leaves the guesses for next time. A run that uses a GPU never comes here.
@@ -25,7 +25,7 @@ impl Thread {
         } else {
             (Kind::Frame(frame_type), matches!(node.key.kind, Kind::Frame(it) if it == frame_type))
         };
-        if !has_kind || node.key.parent != parent || !node.text.is(label) {
+        if !has_kind || node.key.parent != parent || self.is_sample_due(now) || !node.text.is(label) {
             return None;
         }
         if self.is_in_gap() && !self.gaps.end_as_guessed(node.gaps[0], now) {
@@ -41,6 +41,9 @@ impl Thread {
     pub(super) fn end_as_guessed(&mut self, kind: FrameType, frame: &Frame<Timed>, now: u64) -> bool {
         let (Timed { start, node: index, .. }, ends_gap) =
             (frame.note, kind == FrameType::Region && self.is_in_gap());
+        if self.is_sample_due(now) {
+            return false;
+        }
         let Some(node) = self.tree.nodes.get_mut(index as usize) else { return false };
         if node.tally.needs_new_slice(now) || ends_gap && !self.gaps.end_as_guessed(node.gaps[1], now) {
             return false;

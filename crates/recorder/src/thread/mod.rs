@@ -1,10 +1,12 @@
 //! Times one thread's frames into its call tree.
 
 mod fast_path;
+mod sampling;
 
 use crate::gaps::{Edge, Gap, Gaps};
 use crate::memory::Account;
 use crate::metrics;
+use crate::sampler::Sampler;
 use crate::trail::{Doing, Place, Spot, Stretch, Trail};
 use crate::tree::{Key, Kind, MAX_LABEL_BYTES, MAX_ROWS, Node, ROOT, Site, Tree};
 use kokkoscope_callsite::{Stacks, Unwinder};
@@ -29,6 +31,9 @@ pub struct Thread {
     pub trail: Option<Box<Trail>>,
     /// Only if there will be a file to put the stacks in.
     unwinder: Option<Unwinder>,
+    /// Also only for that file. Without a sampler, the time of the next sample never comes.
+    sampler: Option<Box<Sampler>>,
+    next_sample: u64,
     /// The value of `open_work` during a gap. Gaps, too, are only for that file, so without one it is never reached.
     work_in_gap: u32,
     started_kokkos: bool,
@@ -70,6 +75,7 @@ pub struct ThreadSnapshot {
     pub kernel_ticks: u64,
     pub gaps: Vec<Gap>,
     pub stacks: Stacks,
+    pub sampler: Option<Box<Sampler>>,
 }
 
 #[inline(always)]
@@ -86,6 +92,8 @@ impl Thread {
             is_in_window: false,
             trail: None,
             unwinder: is_detailed.then(Unwinder::default),
+            sampler: is_detailed.then(|| Box::new(Sampler::new(start_ticks, started_kokkos))),
+            next_sample: if is_detailed { 0 } else { u64::MAX },
             work_in_gap: if is_detailed { 0 } else { u32::MAX },
             started_kokkos,
             first_seen: ticks(),
@@ -161,7 +169,9 @@ impl Thread {
         let node = self.tree.node(edge.node());
         let stack = || {
             kokkoscope_mpi::time_calls_of_new_libraries();
-            let is_first_call = edge.is_start() && !node.tally.is_used();
+            // The node of an MPI call has only the innermost frame.
+            let is_first_call =
+                edge.is_start() && !node.tally.is_used() && !matches!(node.key.kind, Kind::Mpi(_));
             let unwinder = self.unwinder.as_mut().filter(|_| is_on_own_thread);
             node.stack.filter(|_| is_first_call).or_else(|| unwinder?.here())
         };
@@ -175,8 +185,11 @@ impl Thread {
     fn start(&mut self, node: u32, kind: FrameType) -> u64 {
         let gap = self.is_in_gap().then(|| self.gap_before(Edge::start(node), true));
         // Last, so that our own work is outside the frame.
-        let now = ticks();
+        let mut now = ticks();
         if let Some(gap) = gap {
+            if self.is_sample_due(now) {
+                now = self.sample_gap(gap, now);
+            }
             self.end_gap(gap, now);
         }
         self.count_begin(kind, node, now);
@@ -247,7 +260,15 @@ impl Thread {
     pub fn end_mpi(&mut self, bytes: u64) {
         let Some(timed) = self.open_mpi.take() else { return };
         self.open_work -= 1;
-        let node = self.end(timed, ticks());
+        let now = ticks();
+        if self.is_in_gap() && self.is_sample_due(now) {
+            self.sample_work(timed, now);
+        }
+        let is_detailed = self.sampler.is_some();
+        let node = self.end(timed, now);
+        if is_detailed {
+            node.chosen_calls.get_or_insert_default().add(now, now.saturating_sub(timed.start));
+        }
         node.tally.add_bytes(bytes);
         metrics::measure_mpi(bytes, &mut node.metrics);
     }
@@ -379,7 +400,15 @@ impl Thread {
         let stacks = self.unwinder.as_ref().map(|it| it.stacks.clone()).unwrap_or_default();
         let running = if self.open_kernels > 0 { now.saturating_sub(self.kernels_open_since) } else { 0 };
         let (labels, kernel_ticks) = (stack.labels.clone(), self.kernel_ticks + running);
-        ThreadSnapshot { index: self.index, nodes, labels, kernel_ticks, gaps, stacks }
+        ThreadSnapshot {
+            index: self.index,
+            nodes,
+            labels,
+            kernel_ticks,
+            gaps,
+            stacks,
+            sampler: self.sampler.clone(),
+        }
     }
 }
 
@@ -452,9 +481,15 @@ impl Follower for Thread {
             return;
         }
         self.count_end(frame.kind, now);
+        let is_sampled = self.is_sample_due(now) && self.is_in_gap() && ending.is_on_own_thread;
         if frame.kind == FrameType::Region && self.is_in_gap() {
             let gap = self.gap_before(Edge::end(frame.note.node), ending.is_on_own_thread);
+            if is_sampled {
+                self.sample_gap(gap, now);
+            }
             self.end_gap(gap, now);
+        } else if is_sampled {
+            self.sample_work(frame.note, now);
         }
         let node = self.end(frame.note, now);
         if frame.kind == FrameType::Copy {

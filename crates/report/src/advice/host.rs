@@ -1,16 +1,16 @@
 //! Advice on time in which the host waits, or works outside Kokkos.
 
-use super::item::{Advice, RESTART_NS, evidence, largest};
+use super::item::{Advice, Case, RESTART_NS, largest};
+use super::over_time::is_stall;
 use crate::Analysis;
-use crate::costs::{Cost, GapRow, Subject};
+use crate::costs::{Cost, Subject};
+use crate::gaps::{Activity, GapRow, sum_gaps};
 use crate::units::{counted, percent, ratio, time};
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::{Gap, LEAST_STEPS, NodeIndex, Stats, Timing};
+use kokkoscope_profile::{Gap, LEAST_STEPS};
 
 /// A shorter gap is mostly Kokkos's own work for a launch.
 const LEAST_GAP_NS: f64 = 20e3;
-/// Ranks differ by less than this from noise alone: a time, and a share.
-const LEAST_IMBALANCE: (f64, f64) = (10e6, 0.05);
 
 /// Kokkos names its own fences after the function that needs them.
 pub fn is_the_programs(fence: &str) -> bool {
@@ -18,7 +18,7 @@ pub fn is_the_programs(fence: &str) -> bool {
         || !(fence.starts_with("Kokkos") || fence.contains("Space::") || fence.contains("Space,"))
 }
 
-pub fn fences(analysis: &Analysis<'_>) -> Option<Advice> {
+pub fn fences<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let as_fence = |cost: Cost<'_>| match cost.subject {
         Subject::Row(at)
             if analysis.rows[at].kind == FrameType::Fence && is_the_programs(&analysis.rows[at].name) =>
@@ -31,26 +31,24 @@ pub fn fences(analysis: &Analysis<'_>) -> Option<Advice> {
     fences.retain(|&(_, calls, _)| calls >= LEAST_STEPS as f64);
     let (calls, waited_ns) = fences.iter().fold((0.0, 0.0), |sum, it| (sum.0 + it.1, sum.1 + it.2));
     let mut finding = format!("The host waits {} in {}", time(waited_ns), counted(calls, "fence"));
-    // Waiting for a busy GPU costs nothing: the loss is the idle time that the host's own
-    // work does not explain.
-    let at_stake_ns = match analysis.profile.device.map(|device| analysis.mean(device.idle_ns)) {
-        Some(idle_ns) => {
-            finding += &format!(", and the GPU is idle for {}", time(idle_ns));
-            waited_ns.min(idle_ns - analysis.host.outside - analysis.host.mpi).min(calls * RESTART_NS)
-        }
-        None => waited_ns,
-    };
-    analysis.matters(at_stake_ns).then(|| {
-        let evidence = evidence(finding + ".", &largest(fences, |it| it.2), |&(at, calls, ns)| {
-            let name = analysis.short_name(&analysis.rows[at]);
-            (format!("`{name}`: {}, {}", counted(calls, "call"), time(ns)), analysis.row_place(at))
-        });
+    let idle_ns = analysis.profile.device.map(|device| analysis.mean(device.idle_ns));
+    finding.extend(idle_ns.map(|ns| format!(", and the GPU is idle for {}", analysis.device_time(ns))));
+    // Waiting for a busy GPU costs nothing: the sure loss is the idle time that the host's own work does not explain.
+    let lost_ns = idle_ns
+        .map_or(waited_ns, |ns| (ns - analysis.host.outside - analysis.host.mpi).min(calls * RESTART_NS));
+    // Without the fences, the host's own work could hide behind the kernels too.
+    let at_stake_ns = waited_ns.min(idle_ns.unwrap_or(waited_ns));
+    analysis.matters(lost_ns.min(waited_ns)).then(|| {
+        let case = |(at, calls, ns)| analysis.case(Subject::Row(at), format!("{}, {}", counted(calls, "call"), time(ns)));
+        let cases = largest(fences, |it| it.2).into_iter().map(case);
         let remedy = "Kernels on one execution space instance already run in order. Fence only before the host or MPI reads a result.";
-        analysis.advice(("fences", "Time in fences"), at_stake_ns, evidence, remedy)
+        analysis.advice(("fences", "Time in fences"), at_stake_ns, (finding + ".", cases), remedy)
     })
 }
 
-pub fn outside_kokkos(analysis: &Analysis<'_>) -> Option<Advice> {
+type Findings<'a> = (f64, (String, Vec<Case<'a>>), &'static str);
+
+pub fn outside_kokkos<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let (ns, evidence, remedy) =
         if analysis.profile.gaps.is_empty() { unnamed_time(analysis) } else { long_gaps(analysis) };
     // The host may do as it likes while the GPU has work.
@@ -61,35 +59,51 @@ pub fn outside_kokkos(analysis: &Analysis<'_>) -> Option<Advice> {
         .then(|| analysis.advice(("outside-kokkos", "Time outside Kokkos"), at_stake_ns, evidence, remedy))
 }
 
-fn long_gaps(analysis: &Analysis<'_>) -> (f64, Vec<String>, &'static str) {
-    let ns = |row: &GapRow<'_>| analysis.mean(row.host.total_ns);
-    let mut gaps = analysis.gaps();
-    gaps.retain(|row| {
-        let is_long = ratio(row.host.total_ns as f64, row.host.calls as f64) >= LEAST_GAP_NS;
+fn remedy_for(activity: Option<Activity>) -> &'static str {
+    match activity {
+        Some(Activity::Python) => {
+            "Move that Python code into kernels or whole-array operations, or run it less often."
+        }
+        Some(Activity::Computing) => {
+            "Code outside Kokkos's kernels runs between those lines. Make it a kernel, or run it less often."
+        }
+        Some(Activity::Blocked) => {
+            "The thread sleeps between those lines, as for I/O or a lock. Wait less often, or on another thread."
+        }
+        Some(Activity::PageFaults) => {
+            "Fresh memory is touched between those lines. Keep it from step to step."
+        }
+        Some(Activity::SystemCalls) => {
+            "The operating system works between those lines, as for I/O or to take back memory. Call it less often."
+        }
+        None => "No more is known of that time. A sampling profiler such as perf shows what runs there.",
+    }
+}
+
+fn long_gaps<'a>(analysis: &Analysis<'a>) -> Findings<'a> {
+    let is_long = |gap: &&Gap| {
         // One that the loop has only once is a hiccup, or lies between two runs of it.
-        let repeats = analysis.steady_loop().is_none() || analysis.mean(row.host.calls) > 1.0;
-        is_long && repeats && analysis.matters(ns(row)) && !analysis.is_graph_gap(row.gap)
-    });
+        let repeats = analysis.steady_loop().is_none() || analysis.mean(gap.host.calls) > 1.0;
+        let is_long = ratio(gap.host.total_ns as f64, gap.host.calls as f64) >= LEAST_GAP_NS;
+        is_long && repeats && !analysis.is_graph_gap(gap) && !is_stall(analysis, &gap.host)
+    };
+    let ns = |row: &GapRow<'_>| analysis.mean(row.host.total_ns);
+    let mut gaps = sum_gaps(analysis.profile.gaps.iter().filter(is_long), |gap| analysis.gap_key(gap));
+    gaps.retain(|row| analysis.matters(ns(row)));
     let all_ns = gaps.iter().map(ns).sum();
     let finding = format!("The host spends {} in long gaps between Kokkos or MPI calls.", time(all_ns));
-    let evidence = evidence(finding, &largest(gaps, ns), |row| {
-        let ([after, before], times) =
-            (analysis.gap_ends(row.gap), counted(analysis.mean(row.host.calls), "time"));
-        (format!("`{after}` → `{before}`: {times}, {}", time(ns(row))), analysis.gap_place(row.gap))
-    });
-    let remedy = match analysis.profile.timing.iter().any(|it| *it != Timing::Host) {
-        true => {
-            "Kokkos launches nothing there. Look for a serial loop, for I/O, or for a GPU library that allocates or waits."
-        }
-        false => {
-            "No kernel runs there. Look for a serial loop or sort that could run in parallel, or for I/O that could wait."
-        }
+    let activity = gaps.first().and_then(|row| Some(analysis.row_of_gap(row.gap).activities().first()?.0));
+    let case = |row: GapRow<'a>| {
+        analysis.case(
+            Subject::Gap(row.gap),
+            format!("{}, {}", counted(analysis.mean(row.host.calls), "time"), time(ns(&row))),
+        )
     };
-    (all_ns, evidence, remedy)
+    (all_ns, (finding, largest(gaps, ns).into_iter().map(case).collect()), remedy_for(activity))
 }
 
 /// For files without gaps.
-fn unnamed_time(analysis: &Analysis<'_>) -> (f64, Vec<String>, &'static str) {
+fn unnamed_time<'a>(analysis: &Analysis<'a>) -> Findings<'a> {
     let outside = analysis.host.outside;
     let regions = analysis.nodes().filter(|(_, node)| node.kind == FrameType::Region);
     let places = regions.map(|(index, _)| Some(index)).chain([None]);
@@ -101,57 +115,15 @@ fn unnamed_time(analysis: &Analysis<'_>) -> (f64, Vec<String>, &'static str) {
     };
     let finding =
         format!("{} of the {} is in no {frames}.", percent(analysis.share(outside)), analysis.whole);
-    let evidence = evidence(finding, &largest(places, |place| place.1), |&(place, ns)| {
-        let region = place
-            .map(|node| format!("directly in region `{}`", analysis.short_name(analysis.tree.node(node))));
-        (format!("{} {}", time(ns), region.as_deref().unwrap_or("in no region")), None)
+    let cases = largest(places, |place| place.1).into_iter().map(|(place, ns)| {
+        let subject = place.map(|node| Subject::Row(analysis.row_of[node as usize]));
+        let region = subject.map(|it| format!("directly in region `{}`", analysis.subject_name(&it)));
+        Case {
+            text: format!("{} {}", time(ns), region.as_deref().unwrap_or("in no region")),
+            subjects: Vec::from_iter(subject),
+        }
     });
-    (
-        outside,
-        evidence,
-        "Look for serial loops, I/O and MPI waits. A new profile by `kokkoscope run` names the lines.",
-    )
-}
-
-pub fn imbalance(analysis: &Analysis<'_>) -> Option<Advice> {
-    enum Work<'a> {
-        Node(NodeIndex),
-        Gap(&'a Gap),
-    }
-    let excess_ns =
-        |stats: &Stats| analysis.profile.spread(stats).max_ns as f64 - analysis.mean(stats.total_ns);
-    // Uneven waiting is the effect, and not the cause.
-    let nodes = analysis.nodes().filter(|(_, node)| !matches!(node.kind, FrameType::Fence | FrameType::Mpi));
-    let nodes = nodes.filter(|(_, node)| !analysis.profile.lacks_times_of(node));
-    let gaps = analysis.profile.gaps.iter().map(|gap| (Work::Gap(gap), &gap.host));
-    let mut cases: Vec<_> = nodes.map(|(index, node)| (Work::Node(index), node.work())).chain(gaps).collect();
-    cases.retain(|case| analysis.matters(excess_ns(case.1)));
-    let mut at_stake_ns = cases.iter().map(|case| excess_ns(case.1)).reduce(f64::max)?;
-    let mut finding = "The slowest rank takes much longer than the mean.".into();
-    let busy = analysis.report.ranks.iter().map(|it| (it.rank, it.host.wall - it.host.mpi));
-    if let Some((rank, busy_ns)) = busy.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| analysis.host.mpi > 0.0)
-    {
-        let mean_ns = analysis.host.wall - analysis.host.mpi;
-        at_stake_ns = (busy_ns - mean_ns).min(analysis.host.mpi);
-        finding = format!(
-            "Outside MPI calls, rank {rank} takes {}, and the mean is {}.",
-            time(busy_ns),
-            time(mean_ns)
-        );
-        cases.retain(|case| analysis.profile.spread(case.1).slowest == rank);
-    }
-    (at_stake_ns >= LEAST_IMBALANCE.0 && analysis.share(at_stake_ns) >= LEAST_IMBALANCE.1 && !cases.is_empty()).then(|| {
-        let evidence = evidence(finding, &largest(cases, |case| excess_ns(case.1)), |(work, stats)| {
-            let (name, place) = match *work {
-                Work::Node(node) => {
-                    (analysis.short_name(analysis.tree.node(node)), analysis.stack_place(analysis.stacks[node as usize]))
-                }
-                Work::Gap(gap) => (analysis.gap_ends(gap).join("` → `"), analysis.gap_place(gap)),
-            };
-            let (spread, mean) = (analysis.profile.spread(stats), time(analysis.mean(stats.total_ns)));
-            (format!("`{name}`: {} on rank {}, mean {mean}", time(spread.max_ns as f64), spread.slowest), place)
-        });
-        let remedy = "The other ranks wait for it at their next exchange. Divide the work more evenly, or check that rank's node.";
-        analysis.advice(("imbalance", "Uneven work between ranks"), at_stake_ns, evidence, remedy)
-    })
+    let remedy =
+        "Look for serial loops, I/O and MPI waits. A new profile by `kokkoscope run` names the lines.";
+    (outside, (finding, cases.collect()), remedy)
 }

@@ -1,6 +1,7 @@
 //! One item of advice, and what the rules share.
 
 use crate::Analysis;
+use crate::costs::Subject;
 use serde::Serialize;
 
 /// Less than this is never worth advice.
@@ -11,39 +12,64 @@ const MOST_CASES: usize = 3;
 pub(super) const RESTART_NS: f64 = 50e3;
 
 #[derive(Debug, Serialize)]
-pub struct Advice {
+pub struct Advice<'a> {
     pub rule: &'static str,
     pub title: &'static str,
-    /// The most that a fix could save, per rank.
+    /// The most that a fix could save, per rank. It is 0 where the advice is not about time.
     pub at_stake_ns: f64,
-    /// That time as a fraction of `share_of`: the loop, or else what the report is of.
+    /// That time as a fraction of `share_of`: a loop, or else what the report is of.
     pub share: f64,
-    pub share_of: &'static str,
+    pub share_of: String,
     /// The finding, and then its largest cases.
     pub evidence: Vec<String>,
-    pub remedy: &'static str,
+    pub remedy: String,
+    /// The rows and gaps that the cases name, and the phase whose rows they are.
+    #[serde(skip)]
+    pub(crate) subjects: (Vec<Subject<'a>>, String),
 }
 
-impl Analysis<'_> {
-    pub(super) fn matters(&self, ns: f64) -> bool {
+/// One line of evidence.
+pub(super) struct Case<'a> {
+    pub text: String,
+    pub subjects: Vec<Subject<'a>>,
+}
+
+impl Case<'_> {
+    /// Of something that has no row. Its place follows if that is known.
+    pub fn plain(facts: String, place: Option<String>) -> Self {
+        Self { text: Vec::from_iter([facts].into_iter().chain(place)).join(", "), subjects: Vec::new() }
+    }
+}
+
+impl<'a> Analysis<'a> {
+    pub(crate) fn matters(&self, ns: f64) -> bool {
         ns >= LEAST_NS && self.share(ns) >= LEAST_SHARE
+    }
+
+    /// `` `name`: facts, place ``
+    pub(super) fn case(&self, subject: Subject<'a>, facts: impl std::fmt::Display) -> Case<'a> {
+        let facts = format!("`{}`: {facts}", self.subject_name(&subject));
+        Case { subjects: vec![subject], ..Case::plain(facts, self.subject_note(&subject)) }
     }
 
     pub(super) fn advice(
         &self,
         (rule, title): (&'static str, &'static str),
         at_stake_ns: f64,
-        evidence: Vec<String>,
-        remedy: &'static str,
-    ) -> Advice {
+        (finding, cases): (String, impl IntoIterator<Item = Case<'a>>),
+        remedy: impl Into<String>,
+    ) -> Advice<'a> {
+        let (texts, subjects): (Vec<_>, Vec<_>) = cases.into_iter().map(|it| (it.text, it.subjects)).unzip();
+        let at_stake_ns = at_stake_ns.min(self.host.wall);
         Advice {
             rule,
             title,
             at_stake_ns,
             share: self.share(at_stake_ns),
-            share_of: self.whole,
-            evidence,
-            remedy,
+            share_of: self.whole.clone(),
+            evidence: [finding].into_iter().chain(texts).collect(),
+            remedy: remedy.into(),
+            subjects: (subjects.concat(), self.whole.clone()),
         }
     }
 
@@ -58,15 +84,4 @@ pub(super) fn largest<T>(mut cases: Vec<T>, weight: impl Fn(&T) -> f64) -> Vec<T
     cases.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
     cases.truncate(MOST_CASES);
     cases
-}
-
-/// The finding, and a line for each case: its facts, and its place if that is known.
-pub(super) fn evidence<T>(
-    finding: String,
-    cases: &[T],
-    line: impl Fn(&T) -> (String, Option<String>),
-) -> Vec<String> {
-    let with_place =
-        |(facts, place): (String, Option<String>)| place.map_or(facts.clone(), |it| format!("{facts}, {it}"));
-    [finding].into_iter().chain(cases.iter().map(line).map(with_place)).collect()
 }

@@ -1,16 +1,17 @@
 //! Advice on kernels.
 
-use super::item::{Advice, RESTART_NS, evidence, largest};
+use super::item::{Advice, RESTART_NS, largest};
 use crate::Analysis;
-use crate::units::{count, counted, ratio, time};
-use hashbrown::HashMap;
+use crate::costs::Subject;
+use crate::gaps::sum_gaps;
+use crate::units::{count, counted, ratio};
 use kokkoscope_common::Label;
 use kokkoscope_profile::cpp_type::is_unlabelled;
 use kokkoscope_profile::{Node, Timing};
 
 const LEAST_LAUNCHES: f64 = 1000.0;
 
-pub fn tiny_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
+pub fn tiny_kernels<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     // Two fences add about 10 µs to each kernel.
     let limit_ns = if analysis.profile.timing.contains(&Timing::Fenced) { 20e3 } else { 10e3 };
     let each_ns = |row: &Node| ratio(row.work_ns() as f64, row.calls() as f64);
@@ -27,22 +28,19 @@ pub fn tiny_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
     }
     let rows: Vec<_> = analysis.rows.iter().enumerate().filter(|(at, _)| is_tiny[*at]).collect();
     let sum = |of: &dyn Fn(&Node) -> u64| rows.iter().map(|(_, row)| analysis.mean(of(row))).sum::<f64>();
-    // On the host the work remains, and a launch costs no more than the shortest call of its kind.
-    let mut shortest = HashMap::new();
-    for (_, row) in &rows {
-        shortest.entry(row.kind).and_modify(|ns| *ns = row.host.min_ns.min(*ns)).or_insert(row.host.min_ns);
-    }
+    // Fused kernels also share their loads and stores, so all of their time is at stake.
     let overhead = |row: &Node| match row.device {
         Some(device) => {
             row.host.total_ns.min(row.host.calls.saturating_mul(RESTART_NS as u64)).max(device.total_ns)
         }
-        None => shortest[&row.kind].saturating_mul(row.host.calls),
+        None => row.host.total_ns,
     };
     // Launches cost nothing while the GPU is busy with longer kernels.
     let unhidden =
         analysis.profile.device.map_or(f64::MAX, |it| analysis.mean(it.idle_ns) + sum(&Node::work_ns));
     let row_of = |node| analysis.row_of[node as usize];
-    let mut neighbours = analysis.gaps();
+    let mut neighbours =
+        sum_gaps(analysis.profile.gaps.iter(), |gap| [gap.after, gap.before].map(|end| end.map(row_of)));
     neighbours.retain(|it| {
         [it.gap.after, it.gap.before].iter().all(|end| end.is_some_and(|node| is_tiny[row_of(node)]))
             && ratio(it.host.total_ns as f64, it.host.calls as f64) < limit_ns
@@ -62,16 +60,16 @@ pub fn tiny_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
     let cases = largest(rows, |(_, row)| overhead(row) as f64);
     let finding =
         format!("{} launches of kernels that run for under {} µs.", count(launches), limit_ns / 1e3);
-    let evidence = evidence(finding, &cases, |&(at, row)| {
+    let lines = cases.iter().map(|&(at, row)| {
         let next = next_tiny(at).map(|next| match next == at {
             true => ", back to back".into(),
             false => format!(", directly before `{}`", analysis.short_name(&analysis.rows[next])),
         });
-        let (name, calls) = (analysis.short_name(row), counted(analysis.mean(row.calls()), "call"));
-        (
-            format!("`{name}`: {calls} of {}{}", time(each_ns(row)), next.unwrap_or_default()),
-            analysis.row_place(at),
-        )
+        let (calls, each) = (
+            counted(analysis.mean(row.calls()), "call"),
+            analysis.work_time(&Subject::Row(at), each_ns(row)),
+        );
+        analysis.case(Subject::Row(at), format!("{calls} of {each}{}", next.unwrap_or_default()))
     });
     let remedy = match cases.iter().any(|case| next_tiny(case.0).is_some()) {
         true => {
@@ -80,27 +78,29 @@ pub fn tiny_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
         }
         false => "Give each launch more work, or launch less often.",
     };
-    Some(analysis.advice(("tiny-kernels", "Many tiny kernels"), at_stake_ns, evidence, remedy))
+    Some(analysis.advice(("tiny-kernels", "Many tiny kernels"), at_stake_ns, (finding, lines), remedy))
 }
 
 /// Only where the report can give no function either.
-pub fn unnamed_kernels(analysis: &Analysis<'_>) -> Option<Advice> {
-    let ns = |row: &&Node| analysis.mean(row.work_ns());
-    let is_unnamed = |row: &&Node| row.name == Label::UNNAMED || is_unlabelled(&row.name);
-    let rows = analysis.rows.iter().filter(|row| row.kind.is_kernel() && analysis.matters(ns(row)));
-    let rows: Vec<_> =
-        rows.filter(is_unnamed).filter(|row| analysis.places.of(row.stack).is_none()).collect();
+pub fn unnamed_kernels<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
+    let ns = |(_, row): &(usize, &Node)| analysis.mean(row.work_ns());
+    let is_unnamed =
+        |row: &Node| row.kind.is_kernel() && (row.name == Label::UNNAMED || is_unlabelled(&row.name));
+    let rows = analysis.kernel_rows().filter(|it| is_unnamed(it.1) && analysis.matters(ns(it)));
+    let rows: Vec<_> = rows.filter(|(_, row)| analysis.places.of(row.stack).is_none()).collect();
     let at_stake_ns = rows.iter().map(ns).reduce(|a, b| a + b)?;
     let finding = format!(
         "The time of {} is listed under a C++ type or no name.",
         counted(rows.len() as f64, "kernel")
     );
-    let line = |row: &&Node| (format!("`{}`: {}", analysis.short_name(row), time(ns(row))), None);
+    let case = |it: (usize, &Node)| {
+        analysis.case(Subject::Row(it.0), analysis.work_time(&Subject::Row(it.0), ns(&it)))
+    };
     let remedy = "Pass a label first, as in `parallel_for(\"update\", ...)`, so that reports can say which loop this is.";
     Some(analysis.advice(
         ("unnamed-kernels", "Unnamed kernels"),
         at_stake_ns,
-        evidence(finding, &largest(rows, ns), line),
+        (finding, largest(rows, ns).into_iter().map(case)),
         remedy,
     ))
 }

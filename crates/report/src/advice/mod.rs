@@ -1,33 +1,45 @@
 //! Patterns that commonly cost a Kokkos program time or memory. docs/advice.md states each rule.
 
+mod allocations;
+mod copies;
+mod growth;
 mod host;
+mod imbalance;
 mod item;
 mod kernels;
-mod memory;
 mod occupancy;
+mod over_time;
+mod regions;
 
 pub use item::Advice;
 
 use crate::Analysis;
 use kokkoscope_common::FrameType;
 
-/// On the loop if there is one. The most time at stake comes first.
-pub fn advise(analysis: &Analysis<'_>) -> Vec<Advice> {
+/// On each loop, or on all if there is none. The most time at stake comes first.
+pub fn advise<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
     if !analysis.profile.records(FrameType::For) || !analysis.profile.held_back_by.is_empty() {
         return Vec::new();
     }
     let rules = [
         kernels::tiny_kernels,
         occupancy::underfilled_gpu,
-        memory::allocation_in_loop,
-        memory::repeated_copies,
+        allocations::in_loop,
+        copies::repeated,
         host::fences,
         host::outside_kokkos,
         kernels::unnamed_kernels,
-        host::imbalance,
+        imbalance::between_ranks,
+        over_time::stalls,
+        over_time::slowdown,
+        growth::of_views,
+        growth::outside_kokkos,
     ];
-    let mut advice: Vec<_> = rules.iter().filter_map(|rule| rule(analysis.focus())).collect();
-    advice.sort_by(|a, b| b.at_stake_ns.total_cmp(&a.at_stake_ns));
-    // It can end a long job, which is worse than any delay.
-    memory::growth(analysis.focus()).into_iter().chain(advice).collect()
+    let of_loops = analysis.loops().flat_map(|part| rules.iter().filter_map(move |rule| rule(part)));
+    let of_run = regions::missing_pop(analysis).into_iter().chain(over_time::long_set_up(analysis));
+    let mut advice: Vec<_> = of_run.chain(of_loops).collect();
+    // Advice without a time is of what can end a long job or spoil the profile, which is worse than any delay.
+    let urgency = |it: &Advice<'_>| if it.at_stake_ns > 0.0 { it.at_stake_ns } else { f64::INFINITY };
+    advice.sort_by(|a, b| urgency(b).total_cmp(&urgency(a)));
+    advice
 }

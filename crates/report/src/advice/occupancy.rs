@@ -1,8 +1,9 @@
 //! Advice on kernels that leave much of a GPU unused.
 
-use super::item::{Advice, evidence, largest};
+use super::item::{Advice, largest};
 use crate::Analysis;
-use crate::units::{count, counted, ratio, size, time};
+use crate::costs::Subject;
+use crate::units::{count, counted, ratio, size};
 use kokkoscope_profile::Node;
 
 /// With this share of its threads in use, a GPU mostly has enough to hide their waiting.
@@ -25,7 +26,7 @@ fn has_small_grid(row: &Node) -> bool {
     figure(row, "gpu_fill_percent") < figure(row, "gpu_occupancy_percent")
 }
 
-pub fn underfilled_gpu(analysis: &Analysis<'_>) -> Option<Advice> {
+pub fn underfilled_gpu<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let (fill, ns) = (|row| figure(row, "gpu_fill_percent"), |row: &Node| analysis.mean(row.work_ns()));
     let each_ns = |row: &Node| ratio(row.work_ns() as f64, row.calls() as f64);
     let is_case = |&(_, row): &(usize, _)| {
@@ -34,7 +35,7 @@ pub fn underfilled_gpu(analysis: &Analysis<'_>) -> Option<Advice> {
             && each_ns(row) >= LEAST_KERNEL_NS
     };
     let rows: Vec<_> = analysis.kernel_rows().filter(is_case).collect();
-    let at_stake = |row| ns(row) * (1.0 - fill(row) / (2.0 * ENOUGH_PERCENT));
+    let at_stake = |row| ns(row) * (1.0 - fill(row) / 100.0);
     let at_stake_ns =
         rows.iter().map(|&(_, row)| at_stake(row)).reduce(|a, b| a + b).filter(|&ns| analysis.matters(ns))?;
     let finding = format!(
@@ -42,7 +43,7 @@ pub fn underfilled_gpu(analysis: &Analysis<'_>) -> Option<Advice> {
         counted(rows.len() as f64, "costly kernel")
     );
     let cases = largest(rows, |&(_, row)| at_stake(row));
-    let evidence = evidence(finding, &cases, |&(at, row)| {
+    let lines = cases.iter().map(|&(at, row)| {
         let threads = counted(figure(row, "gpu_block_threads"), "thread");
         let why = match has_small_grid(row) {
             true => format!("only {} of {threads}", counted(figure(row, "gpu_grid_blocks"), "block")),
@@ -52,15 +53,8 @@ pub fn underfilled_gpu(analysis: &Analysis<'_>) -> Option<Advice> {
                 format!("blocks of {threads} with {registers} registers each and {shared} shared")
             }
         };
-        (
-            format!(
-                "`{}`: {} a call, fills {}% with {why}",
-                analysis.short_name(row),
-                time(each_ns(row)),
-                fill(row)
-            ),
-            analysis.row_place(at),
-        )
+        let each = analysis.device_time(each_ns(row));
+        analysis.case(Subject::Row(at), format!("{each} a call, fills {}% with {why}", fill(row)))
     });
     let remedy = match has_small_grid(cases[0].1) {
         true => {
@@ -73,7 +67,7 @@ pub fn underfilled_gpu(analysis: &Analysis<'_>) -> Option<Advice> {
     Some(analysis.advice(
         ("underfilled-gpu", "Kernels that cannot fill the GPU"),
         at_stake_ns,
-        evidence,
+        (finding, lines),
         remedy,
     ))
 }

@@ -136,9 +136,10 @@ impl Comparison<'_> {
         let times = self.total(LOOP)?.values();
         let [old, new] = [0, 1].map(|side| {
             Some(format!(
-                "{} of {}",
+                "{} of {} (calls of `{}`)",
                 counted(steps[side] as f64, "step"),
-                time(times[side]? / steps[side] as f64)
+                time(times[side]? / steps[side] as f64),
+                self.sides[side].main().marker(&self.sides[side].main().steady_loop()?.marker)
             ))
         });
         Some(Block::Paragraph(

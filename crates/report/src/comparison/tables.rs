@@ -58,7 +58,7 @@ impl Comparison<'_> {
                 Some(run.profile.run.program.clone()).filter(|it| path.is_some() && it != run.program());
             let known = [("Command", command), ("Read from", path), ("Program", program)];
             blocks.extend(known.into_iter().filter_map(|(title, text)| Some(Block::Code(title, text?))));
-            blocks.extend(remarks(run).into_iter().map(Block::Remark));
+            blocks.extend([run.contention(), remarks(run)].concat().into_iter().map(Block::Remark));
             if let runs @ 2.. = side.typical.runs.len() {
                 blocks.push(Block::Remark(format!(
                     "The command makes {runs} Kokkos runs. Times and counts are their sums, and the loop is that of {}.",

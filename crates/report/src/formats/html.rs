@@ -1,7 +1,6 @@
 //! The page of a run.
 
-use crate::advice::advise;
-use crate::analysis::plain_name;
+use crate::advice::{Advice, advise};
 use crate::costs::Subject;
 use crate::metric_groups::MetricTable;
 use crate::page::write_page;
@@ -59,13 +58,17 @@ struct Frame(
 /// A table of grouped metrics has at most this many lines.
 const MOST_METRIC_LINES: usize = 1000;
 
+const MOST_CALLERS_WITH_SOURCE: usize = 3;
+
 /// Its parent, kind, row, name, place and group.
 type Identity = (Option<NodeIndex>, FrameType, usize, usize, Option<usize>, Option<usize>);
 
 /// A phase of the run, or all of it.
 #[derive(Serialize)]
 struct View {
-    id: &'static str,
+    id: String,
+    /// Of a loop: its steps, and what they are.
+    steps: Option<(u64, String)>,
     span: [u64; 2],
     wall: f64,
     processes: u64,
@@ -107,8 +110,9 @@ impl Lists {
     /// Words that say where something is, and the source around each of its frames.
     fn place(&mut self, words: Option<String>, places: &[Option<Rc<Place>>]) -> Option<usize> {
         let places = places.iter().flatten();
-        let mut frames: Vec<_> =
-            places.flat_map(|it| it.caller.iter().chain([&it.code]).map(|code| (code, it.built))).collect();
+        let mut frames: Vec<_> = places
+            .flat_map(|it| [&it.code].into_iter().chain(&it.via).map(|code| (code, it.built)))
+            .collect();
         frames.dedup();
         let (words, codes) = (words?, frames.iter().map(|(code, _)| (*code).clone()).collect());
         Some(*self.place_positions.entry((words.clone(), codes)).or_insert_with(|| {
@@ -126,11 +130,19 @@ impl Lists {
         self.place(analysis.stack_place(stack), &[analysis.places.of(stack)])
     }
 
+    /// The lines that call a row, with their shares.
+    fn row(&mut self, part: &Analysis<'_>, row: usize) -> Option<usize> {
+        let callers = part.callers(row);
+        let places = Vec::from_iter(
+            callers.lines.iter().take(MOST_CALLERS_WITH_SOURCE).map(|it| Some(it.place.clone())),
+        );
+        self.place(part.subject_note(&Subject::Row(row)), &places)
+    }
+
     /// Its name and its place.
     fn gap(&mut self, part: &Analysis<'_>, gap: &Gap) -> (usize, Option<usize>) {
-        let title = part.gap_name(gap);
-        let places = [gap.after_stack, gap.before_stack].map(|stack| part.places.of(stack));
-        (self.name(&title, &title), self.place(part.gap_place(gap), &places))
+        let name = self.name(&part.gap_name(gap), &part.gap_title(gap));
+        (name, self.place(part.gap_note(&part.row_of_gap(gap)), &part.gap_places(gap)))
     }
 
     fn metric_tables(&mut self, part: &Analysis<'_>, layout: Layout) -> Vec<Value> {
@@ -140,7 +152,7 @@ impl Lists {
                     Subject::Gap(gap) => self.gap(part, gap),
                     Subject::Row(at) => {
                         let row = &part.rows[at];
-                        (self.name(&plain_name(row), &part.short_name(row)), self.call(part, row.stack))
+                        (self.name(&row.plain_name(), &part.short_name(row)), self.row(part, at))
                     }
                 };
                 json!([name, place, line.cells])
@@ -156,11 +168,10 @@ impl Lists {
         let slices = |history: &History| -> Slices {
             history.0.iter().filter(|_| has_slices).map(|it| [it.from, it.to, it.calls, it.total]).collect()
         };
+        let places = Vec::from_iter((0..part.rows.len()).map(|row| self.row(part, row)));
         let frame = |(index, node): (NodeIndex, &Node)| {
-            let (name, place) = (
-                self.name(&plain_name(node), &part.short_name(node)),
-                self.call(part, part.stacks[index as usize]),
-            );
+            let (name, place) =
+                (self.name(&node.plain_name(), &part.short_name(node)), places[part.row_of[index as usize]]);
             let group = groups::title(node).map(|title| self.name(&title, &title));
             let identity = (node.parent, node.kind, part.row_of[index as usize], name, place, group);
             let metrics = column_metrics(part).map(|it| part.per_rank(it, it.of(&node.metrics))).collect();
@@ -183,16 +194,17 @@ impl Lists {
             )
         };
         let nodes = part.nodes().map(frame).collect();
-        let mut gap_rows = HashMap::new();
         let gap = |gap: &Gap| {
-            let rows = gap_rows.len();
-            let row = *gap_rows.entry(part.gap_key(gap)).or_insert(rows);
-            let (name, place) = self.gap(part, gap);
+            let (row, (name, place)) = (part.position_of_gap(gap), self.gap(part, part.row_of_gap(gap).gap));
             json!([row, name, place, gap.host.calls, gap.host.total_ns, slices(&gap.history)])
         };
         let (gaps, span) = (profile.gaps.iter().map(gap).collect(), profile.span());
         View {
-            id: part.whole,
+            id: part.whole.clone(),
+            steps: part
+                .steady_loop()
+                .filter(|_| part.whole == "loop" || part.is_other_loop())
+                .map(|it| (it.steps, printable(&part.what_was_counted(it)).into())),
             span: [span.start, span.end],
             wall: part.host.wall,
             processes: profile.processes(),
@@ -225,6 +237,21 @@ struct Data {
     excerpts: Option<Vec<Excerpt>>,
 }
 
+/// Adds the view of the rows that the advice names, and for each in turn its name, its position and whether it is a gap.
+fn with_links(analysis: &Analysis<'_>, advice: &Advice<'_>) -> Value {
+    let (subjects, phase) = &advice.subjects;
+    let part = analysis.phases.iter().find(|it| it.whole == *phase).unwrap_or(analysis);
+    let link = |subject: &Subject<'_>| match *subject {
+        Subject::Row(at) => json!({ "name": part.subject_name(subject), "row": at }),
+        Subject::Gap(gap) => {
+            json!({ "name": part.subject_name(subject), "gapRow": part.position_of_gap(gap) })
+        }
+    };
+    let mut value = json!(advice);
+    (value["view"], value["links"]) = (json!(phase), json!(Vec::from_iter(subjects.iter().map(link))));
+    value
+}
+
 fn data(analysis: &Analysis<'_>) -> Data {
     let (profile, mut lists) = (analysis.profile, Lists::default());
     let parts = [analysis].into_iter().chain(&analysis.phases).enumerate();
@@ -238,7 +265,7 @@ fn data(analysis: &Analysis<'_>) -> Data {
         value
     });
     let steady = analysis.steady_loop().map(|it| {
-        json!({ "steps": it.steps, "marker": printable(&analysis.marker(it)), "curve": it.curve, "span": [it.from_ns, it.to_ns] })
+        json!({ "steps": it.steps, "marker": printable(&analysis.marker(&it.marker)), "curve": it.curve, "span": [it.from_ns, it.to_ns] })
     });
     let sections = profile.sections.iter().map(|it| json!({ "name": it.name, "host": it.host }));
     let summary = json!({
@@ -264,7 +291,9 @@ fn data(analysis: &Analysis<'_>) -> Data {
         "spaces": Vec::from_iter(spaces),
         "sections": Vec::from_iter(sections),
         "metadata": profile.metadata,
-        "advice": advise(analysis),
+        "advice": Vec::from_iter(advise(analysis).iter().map(|advice| with_links(analysis, advice))),
+        "placement": analysis.remarks_on_placement(),
+        "useOfCores": analysis.use_of_cores(),
         "metrics": Vec::from_iter(column_metrics(analysis)),
         "isSampled": profile.is_sampled(),
         "checks": Vec::from_iter(analysis.report.checks.shown().map(|check| json!({

@@ -2,12 +2,12 @@
 
 use crate::Analysis;
 use crate::advice::{Advice, advise};
-use crate::costs::GapRow;
+use crate::gaps::{GapRow, sum_gaps};
 use crate::load::RankTime;
 use kokkoscope_callsite::Code;
 use kokkoscope_common::FrameType;
 use kokkoscope_findings::Joined;
-use kokkoscope_profile::{MetricValues, Node, Profile, StackId};
+use kokkoscope_profile::{Gap, MetricValues, Profile, StackId};
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -23,8 +23,9 @@ struct File<'a> {
 #[derive(Serialize)]
 struct Findings<'a> {
     timing: String,
-    advice: &'a [Advice],
+    advice: Vec<Advice<'a>>,
     r#loop: Option<Value>,
+    other_loops: Vec<Value>,
     kernels: Vec<Row<'a>>,
     regions: Vec<Row<'a>>,
     copies: Vec<Row<'a>>,
@@ -33,6 +34,7 @@ struct Findings<'a> {
     gaps: Vec<Value>,
     allocations: Vec<Allocation<'a>>,
     ranks: &'a [RankTime],
+    placement: Vec<String>,
     warnings: Vec<String>,
     dualview: Option<&'a Joined>,
     sanitizer: Option<&'a Joined>,
@@ -44,6 +46,14 @@ struct Location {
     function: Option<String>,
     file: Option<String>,
     line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    via: Option<Box<Self>>,
+}
+
+impl From<&Code> for Location {
+    fn from(Code { function, file, line, .. }: &Code) -> Self {
+        Self { function: function.clone(), file: file.clone(), line: *line, via: None }
+    }
 }
 
 #[derive(Serialize)]
@@ -62,6 +72,11 @@ struct Row<'a> {
     metrics: &'a MetricValues,
     #[serde(flatten)]
     location: Location,
+    /// Only where there are several.
+    #[serde(flatten)]
+    callers: Option<Value>,
+    #[serde(flatten)]
+    waiting: Option<Value>,
 }
 
 /// One function of MPI.
@@ -85,24 +100,31 @@ struct Allocation<'a> {
 }
 
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let of_kind =
-        |kind| analysis.rows.iter().filter(|it| it.kind == kind).map(|it| row(analysis, it)).collect();
+    let of_kind = |kind| rows_of_kind(analysis, kind).collect();
+    let by_neighbours = |gap: &Gap| {
+        (analysis.gap_ends(gap), [gap.after, gap.before].map(|node| analysis.tree.node(node?).mpi_place()))
+    };
     let allocations = analysis.profile.allocations.iter().map(|site| {
         let location = location(analysis, site.stack);
         Allocation { label: &site.label, space: &site.space, count: site.count, bytes: site.bytes, location }
     });
     let findings = Findings {
         timing: analysis.profile.describe_timing(),
-        advice: &advise(analysis),
-        r#loop: steady_loop(analysis),
-        kernels: analysis.kernels().map(|it| row(analysis, it)).collect(),
+        advice: advise(analysis),
+        r#loop: steady_loop(analysis.focus()),
+        other_loops: analysis.loops().skip(1).filter_map(steady_loop).collect(),
+        kernels: analysis.kernel_rows().map(|(at, _)| row(analysis, at)).collect(),
         regions: of_kind(FrameType::Region),
         copies: of_kind(FrameType::Copy),
         fences: of_kind(FrameType::Fence),
         mpi: mpi(analysis),
-        gaps: analysis.gaps().iter().map(|it| gap(analysis, it)).collect(),
+        gaps: sum_gaps(analysis.profile.gaps.iter(), by_neighbours)
+            .iter()
+            .map(|it| gap(analysis, it))
+            .collect(),
         allocations: allocations.collect(),
         ranks: &analysis.report.ranks,
+        placement: analysis.remarks_on_placement(),
         warnings: [analysis.warnings(), analysis.notices()].concat(),
         dualview: analysis.report.checks.dualview.as_ref(),
         sanitizer: analysis.report.checks.sanitizer.as_ref(),
@@ -112,12 +134,39 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn location(analysis: &Analysis<'_>, stack: Option<StackId>) -> Location {
-    let Code { function, file, line, .. } =
-        analysis.places.of(stack).map(|it| it.code.clone()).unwrap_or_default();
-    Location { function, file, line }
+    let Some(place) = analysis.places.of(stack) else { return (&Code::default()).into() };
+    Location { via: place.via.as_ref().map(|via| Box::new(via.into())), ..(&place.code).into() }
 }
 
-fn row<'a>(analysis: &Analysis<'_>, row: &'a Node) -> Row<'a> {
+fn rows_of_kind<'a>(analysis: &'a Analysis<'_>, kind: FrameType) -> impl Iterator<Item = Row<'a>> {
+    (0..analysis.rows.len()).filter(move |&at| analysis.rows[at].kind == kind).map(|at| row(analysis, at))
+}
+
+fn callers(analysis: &Analysis<'_>, row: usize) -> Option<Value> {
+    let callers = Some(analysis.callers(row)).filter(|callers| callers.lines.len() > 1)?;
+    let lines = callers.lines.iter().map(|caller| {
+        let mut value = json!(Location::from(caller.code()));
+        value["share"] = json!(caller.share);
+        value
+    });
+    Some(
+        json!({ "callers": Vec::from_iter(lines), "shares_of": if callers.is_by_time { "time" } else { "calls" } }),
+    )
+}
+
+fn waiting(analysis: &Analysis<'_>, row: usize) -> Option<Value> {
+    let (waiting, ranks) = (analysis.waiting().get(&row)?, analysis.profile.processes() as f64);
+    let cause = analysis.matters(waiting.ns).then(|| analysis.cause_of_waiting(row)).flatten();
+    Some(json!({
+        "waiting_ns": (waiting.ns * ranks) as u64,
+        "transfer_ns": (waiting.transfer_ns * ranks) as u64,
+        "waits_for": waiting.ranks(),
+        "cause": cause.map(|cause| analysis.subject_name(&cause.subject)),
+    }))
+}
+
+fn row<'a>(analysis: &'a Analysis<'_>, at: usize) -> Row<'a> {
+    let row = &analysis.rows[at];
     Row {
         name: &row.name,
         short_name: analysis.short_name(row),
@@ -133,16 +182,19 @@ fn row<'a>(analysis: &Analysis<'_>, row: &'a Node) -> Row<'a> {
         }),
         metrics: &row.metrics,
         location: location(analysis, row.stack),
+        callers: callers(analysis, at),
+        waiting: waiting(analysis, at),
     }
 }
 
 fn steady_loop(analysis: &Analysis<'_>) -> Option<Value> {
-    let (steady, host) = (analysis.steady_loop()?, analysis.focus().host);
+    let (steady, host) = (analysis.steady_loop()?, analysis.host);
     Some(json!({
         "from_ns": steady.from_ns,
         "to_ns": steady.to_ns,
         "steps": steady.steps,
         "marker": steady.marker,
+        "levels": steady.levels,
         "step_ns": host.wall / steady.steps as f64,
         "host": host,
     }))
@@ -150,19 +202,19 @@ fn steady_loop(analysis: &Analysis<'_>) -> Option<Value> {
 
 fn mpi<'a>(analysis: &'a Analysis<'_>) -> Vec<Mpi<'a>> {
     let mut by_name = BTreeMap::new();
-    for place in analysis.rows.iter().filter(|row| row.kind == FrameType::Mpi) {
-        let sum = by_name.entry(&place.name).or_insert_with(|| Mpi { name: &place.name, ..Mpi::default() });
-        sum.calls = sum.calls.saturating_add(place.calls());
-        sum.total_ns = sum.total_ns.saturating_add(place.host.total_ns);
+    for place in rows_of_kind(analysis, FrameType::Mpi) {
+        let sum = by_name.entry(place.name).or_insert_with(|| Mpi { name: place.name, ..Mpi::default() });
+        sum.calls = sum.calls.saturating_add(place.calls);
+        sum.total_ns = sum.total_ns.saturating_add(place.host_ns);
         sum.bytes = sum.bytes.saturating_add(place.metrics.get("mpi_bytes").copied().unwrap_or(0));
-        sum.places.push(row(analysis, place));
+        sum.places.push(place);
     }
     let mut all: Vec<_> = by_name.into_values().collect();
     all.sort_by_key(|it| std::cmp::Reverse(it.total_ns));
     all
 }
 
-fn gap(analysis: &Analysis<'_>, GapRow { gap, host }: &GapRow<'_>) -> Value {
+fn gap(analysis: &Analysis<'_>, row @ GapRow { gap, host, .. }: &GapRow<'_>) -> Value {
     let [after, before] = analysis.gap_ends(gap);
     json!({
         "name": format!("{after} → {before}"),
@@ -172,5 +224,6 @@ fn gap(analysis: &Analysis<'_>, GapRow { gap, host }: &GapRow<'_>) -> Value {
         "before_at": location(analysis, gap.before_stack),
         "calls": host.calls,
         "total_ns": host.total_ns,
+        "activities": BTreeMap::from_iter(row.activities()),
     })
 }

@@ -21,7 +21,7 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
             body.push(Block::Listing(Some(text::title(finding)), lines));
         }
     }
-    answer.extend(analysis.warnings().into_iter().map(Block::Remark));
+    answer.extend([analysis.contention(), analysis.warnings()].concat().into_iter().map(Block::Remark));
     if !analysis.profile.nodes.is_empty() {
         let mut screen = Screen::new(WIDTH, false);
         write_profile_summary(analysis, &mut screen);

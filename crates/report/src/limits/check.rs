@@ -76,10 +76,13 @@ fn in_region(run: &Analysis<'_>, quantity: Quantity, region: &str) -> Outcome {
 impl Limit {
     fn measure(&self, run: &Analysis<'_>) -> Outcome {
         let has_data = match self.subject {
-            Subject::Peak { .. } => !run.profile.spaces.is_empty(),
+            Subject::Peak { .. } => run.has_memory(),
             _ => !run.profile.source.is_flat() && run.has_counts_of(self.subject.unit()),
         };
         match &self.subject {
+            _ if !has_data && run.profile.lacks_allocations => {
+                Err("the program has set its own callbacks for allocations, so the tool saw none".into())
+            }
             _ if !has_data => {
                 Err("the profile has no data for this. `kokkoscope run` with its default tool records it"
                     .into())
@@ -93,6 +96,12 @@ impl Limit {
                 if let Some(ranks) = run.ranks_without_loop() {
                     return Err(format!(
                         "these ranks have no loop: {ranks}. A limit on a region would cover them"
+                    ));
+                }
+                if let candidates @ [_, ..] = run.candidates_for_step().as_slice() {
+                    return Err(format!(
+                        "it is not clear what a step is. Choose with step = \"NAME\" at the top of the file: {}",
+                        candidates.join("; ")
                     ));
                 }
                 Ok(sum(run.focus(), *quantity, |count| count.per_step(steady.steps)))
@@ -142,7 +151,7 @@ impl Limits {
             return Err(Error::new(format_args!("limits cannot be checked on this run. {why}")));
         }
         let (mut table, mut broken) = (Table::new([("run", 0), ("limit", 0), ("", 0)], ""), 0);
-        for limit in &self.0 {
+        for limit in &self.all {
             let title = limit.subject.title();
             let measured = limit
                 .measure(run)
@@ -162,6 +171,7 @@ impl Limits {
         let steps =
             run.steady_loop().map(|it| format!(", {}", counted(it.steps as f64, "step"))).unwrap_or_default();
         let mut body = vec![Block::Paragraph(Tone::Strong, run.title() + &steps)];
+        body.extend(run.steady_loop().map(|it| Block::Paragraph(Tone::Faint, run.what_was_counted(it))));
         body.extend([run.warnings(), run.notices()].concat().into_iter().map(Block::Remark));
         body.extend(run.has_ranks().then(|| {
             Block::Paragraph(
@@ -173,7 +183,7 @@ impl Limits {
         let tone = if broken > 0 { Tone::Bad } else { Tone::Good };
         let answer = vec![Block::Paragraph(
             tone,
-            format!("{broken} of {} broken.", counted(self.0.len() as f64, "limit")),
+            format!("{broken} of {} broken.", counted(self.all.len() as f64, "limit")),
         )];
         Ok((Document { title: "Kokkoscope check", answer, body }, broken == 0))
     }

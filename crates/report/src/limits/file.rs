@@ -18,6 +18,7 @@ type Amounts<K> = BTreeMap<K, Spanned<Value>>;
 struct File {
     #[serde(rename = "version")]
     _version: Version,
+    step: Option<String>,
     peak_memory: Amounts<String>,
     per_step: Amounts<Quantity>,
     region: BTreeMap<String, Amounts<Quantity>>,
@@ -36,7 +37,11 @@ pub(super) struct Limit {
     pub place: String,
 }
 
-pub struct Limits(pub(super) Vec<Limit>);
+pub struct Limits {
+    pub(super) all: Vec<Limit>,
+    /// The frame whose calls are the steps, if the file names one.
+    pub step: Option<String>,
+}
 
 impl Subject {
     /// A size of any kind is shown as one that was allocated.
@@ -118,6 +123,6 @@ impl Limits {
                 }
             }
         };
-        all.into_iter().map(limit).collect::<Result<_>>().map(Self)
+        Ok(Self { all: all.into_iter().map(limit).collect::<Result<_>>()?, step: file.step })
     }
 }

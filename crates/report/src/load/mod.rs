@@ -166,16 +166,20 @@ impl Inputs {
 
     /// The selected run, with all its repeats unless it is chosen by its number.
     pub fn repeats(&self, selection: Selection) -> Result<Vec<Report>> {
+        self.repeats_in(selection, &Scope::default())
+    }
+
+    fn repeats_in(&self, selection: Selection, scope: &Scope) -> Result<Vec<Report>> {
         let all = repeats::series(&self.runs);
         match (selection, all.as_slice()) {
-            (Selection::Only, [series]) | (Selection::Last, [.., series]) => self.reports(series),
-            _ => Ok(vec![self.report(selection, &Scope::default())?]),
+            (Selection::Only, [series]) | (Selection::Last, [.., series]) => self.reports(series, scope),
+            _ => Ok(vec![self.report(selection, scope)?]),
         }
     }
 
     /// The same, where the longest run of each repeat must not stand for its others.
-    pub fn repeats_of_one_program(&self, selection: Selection) -> Result<Vec<Report>> {
-        let reports = self.repeats(selection)?;
+    pub fn repeats_of_one_program(&self, selection: Selection, scope: &Scope) -> Result<Vec<Report>> {
+        let reports = self.repeats_in(selection, scope)?;
         let runs_in = |repeat: Repeat| {
             self.runs.iter().filter(|it| Repeat::of(&it.run).as_ref() == Some(&repeat)).count()
         };
@@ -192,12 +196,12 @@ impl Inputs {
     pub fn all_repeats(&self) -> Result<Vec<Vec<Report>>> {
         match repeats::series(&self.runs).as_slice() {
             [] => Ok(vec![self.repeats(Selection::Only)?]),
-            all => all.iter().map(|series| self.reports(series)).collect(),
+            all => all.iter().map(|series| self.reports(series, &Scope::default())).collect(),
         }
     }
 
-    fn reports(&self, positions: &[usize]) -> Result<Vec<Report>> {
-        positions.iter().map(|at| self.report(Selection::Number(at + 1), &Scope::default())).collect()
+    fn reports(&self, positions: &[usize], scope: &Scope) -> Result<Vec<Report>> {
+        positions.iter().map(|at| self.report(Selection::Number(at + 1), scope)).collect()
     }
 
     /// One run of profile files, by default the last, and how many other runs there are.

@@ -14,6 +14,7 @@ pub(crate) struct RankTime {
     pub rank: u32,
     #[serde(flatten)]
     pub host: HostTime,
+    pub steps: u64,
     #[serde(skip)]
     pub loop_unix_ns: Option<Range<u64>>,
 }
@@ -40,11 +41,13 @@ impl Report {
     pub(super) fn of(mut profile: Profile, scope: Scope) -> Self {
         let Breakdown { phases, ranks } = profile.breakdown();
         if let Some(Phases { profiles: [_, of_loop, _], .. }) = phases.as_ref().filter(|_| scope.is_loop) {
-            profile = Profile { stacks: profile.stacks, metadata: profile.metadata, ..of_loop.clone() };
+            let Profile { stacks, metadata, placements, .. } = profile;
+            profile = Profile { stacks, metadata, placements, ..of_loop.clone() };
         }
         let ranks = ranks.into_iter().map(|it| RankTime {
             rank: it.rank,
             host: it.host,
+            steps: it.steps,
             loop_unix_ns: it.loop_unix_ns,
         });
         Self { profile, phases, ranks: ranks.collect(), scope, ..Self::default() }
@@ -82,6 +85,9 @@ impl Report {
             }
             Scope { region: Some(name), window, .. } if self.profile.nodes.is_empty() => {
                 Some(format!("no region `{name}`{}", if window.is_some() { " in that time" } else { "" }))
+            }
+            Scope { step: Some(name), .. } if self.phases.is_none() => {
+                Some(format!("no kernel, copy or region `{name}` that repeats"))
             }
             Scope { is_loop: true, .. } if self.phases.is_none() => {
                 Some(format!("no loop: {}", self.profile.why_no_loop()))

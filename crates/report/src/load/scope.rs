@@ -1,5 +1,6 @@
 //! Narrows each process to the part of a run that a report is of, before the ranks are merged.
 
+use crate::names::ShortNames;
 use kokkoscope_profile::{Profile, RankSet};
 use std::ops::Range;
 
@@ -12,6 +13,8 @@ pub struct Scope {
     pub window: Option<Range<u64>>,
     /// Only the loop of what the others leave.
     pub is_loop: bool,
+    /// The full or short name of the frame whose calls are the steps.
+    pub step: Option<String>,
 }
 
 impl Scope {
@@ -35,6 +38,22 @@ impl Scope {
         if let Some(window) = &self.window {
             profile = profile.within(window.clone());
         }
+        if let Some(name) = &self.step {
+            if profile.processes() > 1 {
+                return Err(
+                    "holds merged ranks, so its step cannot be chosen again. Use the file of each rank"
+                        .into(),
+                );
+            }
+            profile.step = Some(full_name(&profile, name));
+        }
         Ok(Some(profile))
     }
+}
+
+/// The name of the frame that has this short name, or else the name as it is.
+fn full_name(profile: &Profile, name: &str) -> String {
+    let short_names = ShortNames::new(profile.nodes.iter().map(|node| (node.kind, node.plain_name())));
+    let meant = profile.nodes.iter().find(|node| short_names.of(node.kind, &node.plain_name()) == name);
+    meant.map_or(name, |node| &node.name).into()
 }

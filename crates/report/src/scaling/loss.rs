@@ -16,7 +16,7 @@ impl Cause {
         [Self::Kernels, Self::Copies, Self::Fences, Self::Gaps, Self::Mpi, Self::Imbalance];
 
     pub fn title(self) -> &'static str {
-        ["kernels", "copies", "fences", "gaps", "MPI", "imbalance"][self as usize]
+        ["kernels", "copies", "fences", "gaps", "MPI", "imbalance", "shared cores"][self as usize]
     }
 
     fn remedy(self) -> &'static str {
@@ -27,10 +27,11 @@ impl Cause {
             Self::Copies => "Copy only the part that a rank needs, or copy less often.",
             Self::Fences => "Fence less often, or only the instance that has the work.",
             Self::Gaps => {
-                "No kernel runs there. Look for serial code or I/O that could be shared out, or done less often."
+                "That time outside Kokkos's kernels does not shrink. Share it out, or do it less often."
             }
             Self::Mpi => "Send fewer and larger messages, or let kernels run while they travel.",
-            Self::Imbalance => "The other ranks wait for the busiest. Share the work out more evenly.",
+            Self::Cores => "Give each thread a core of its own, and run it again.",
+            Self::Imbalance => "The ranks wait for whichever has most to do. Share the work out more evenly.",
         }
     }
 }
@@ -40,7 +41,8 @@ impl<'a> Scaling<'a> {
     pub(super) fn limiter(&self) -> Option<(Cause, f64)> {
         let point = self.largest();
         let losses = Cause::ALL.map(|cause| (cause, self.lost(point, |it| it.time_of(cause))));
-        largest(losses).filter(|_| self.efficiency(point, Point::ns) < GOOD_EFFICIENCY)
+        let crowded = point.run.shared_cores().map(|_| (Cause::Cores, self.lost(point, Point::ns)));
+        crowded.or(largest(losses)).filter(|_| self.efficiency(point, Point::ns) < GOOD_EFFICIENCY)
     }
 
     /// The row that has the largest part in a cause: its name, and what there is to say of it.
@@ -50,10 +52,26 @@ impl<'a> Scaling<'a> {
             let (_, name, place) = part.describe(subject);
             (name, text + &place.map(|place| format!(", {place}")).unwrap_or_default())
         };
+        if cause == Cause::Imbalance
+            && let Some((&row, waiting)) = part.waiting().iter().max_by(|a, b| a.1.ns.total_cmp(&b.1.ns))
+            && let Some(work) = part.cause_of_waiting(row)
+        {
+            let (name, text) = with_place(work.facts, &work.subject);
+            let call = part.subject_name(&Subject::Row(row));
+            return Some((
+                name,
+                format!(
+                    "{text}. It is followed by ~{} of waiting {} in {call}",
+                    time(waiting.ns),
+                    waiting.for_whom()
+                ),
+            ));
+        }
         if cause != Cause::Imbalance {
             let keys = point.rows.keys().filter(|key| key.0 == cause);
             let (key, _) = largest(keys.map(|key| (key, self.lost(point, |it| it.ns_of(key)))))?;
             let (ns, ideal) = (point.ns_of(key), self.ideal(point, |it| it.ns_of(key)));
+            let time = |ns| part.work_time(&point.rows[key].subject, ns);
             let text = match ideal {
                 0.0 => format!("{}, and none on {}", time(ns), self.smallest().size()),
                 _ => format!("{} in place of {}", time(ns), time(ideal)),
@@ -85,6 +103,7 @@ impl<'a> Scaling<'a> {
         };
         let all = self.lost(point, Point::ns);
         let share = match ratio(lost, all) {
+            _ if cause == Cause::Cores => "up to all".into(),
             1.0.. => "all".into(),
             share => percent(share),
         };
@@ -94,7 +113,13 @@ impl<'a> Scaling<'a> {
             "{efficiency}. The scaling is stopped by {what}, with {share} of the {} lost.{lead}",
             time(all)
         );
-        let remedy = Block::Paragraph(Tone::Faint, cause.remedy().into());
+        let remedy = match cause {
+            Cause::Mpi if point.is_mpi_mostly_collective() => {
+                "Let the ranks meet less often: drop barriers, and join reductions into one."
+            }
+            _ => cause.remedy(),
+        };
+        let remedy = Block::Paragraph(Tone::Faint, remedy.into());
         [Block::Paragraph(Tone::Bad, text)].into_iter().chain(culprit).chain([remedy]).collect()
     }
 }

@@ -15,6 +15,8 @@ pub enum Cause {
     Gaps,
     Mpi,
     Imbalance,
+    /// It has no time of its own, and shows in all the others.
+    Cores,
 }
 
 /// Means over the ranks.
@@ -39,7 +41,7 @@ impl<'a> Point<'a> {
         let (part, mut rows) = (if takes_loop { run.focus() } else { run }, BTreeMap::new());
         for cost in part.costs() {
             let (cause, name) = match cost.subject {
-                Subject::Gap(gap) => (Cause::Gaps, part.gap_name(gap)),
+                Subject::Gap(gap) => (Cause::Gaps, part.gap_title(gap)),
                 Subject::Row(at) => {
                     let cause = match part.rows[at].kind {
                         // It waits for kernels that are counted already.
@@ -83,6 +85,14 @@ impl<'a> Point<'a> {
         self.rows.get(key).map_or(0.0, |row| row.ns)
     }
 
+    /// Whether its time in MPI is mostly in barriers and reductions, whose messages cannot be made larger.
+    pub fn is_mpi_mostly_collective(&self) -> bool {
+        let is_collective =
+            |name: &str| ["barrier", "reduce", "scan"].iter().any(|word| name.to_lowercase().contains(word));
+        let calls = self.rows.iter().filter(|((cause, _), _)| *cause == Cause::Mpi);
+        calls.map(|((_, name), row)| if is_collective(name) { row.ns } else { -row.ns }).sum::<f64>() > 0.0
+    }
+
     /// The rank that works longest outside MPI, and by how much it exceeds the mean.
     pub fn imbalance(&self) -> (u32, f64) {
         let ranks = &self.run.report.ranks;
@@ -96,15 +106,14 @@ impl<'a> Point<'a> {
         }
     }
 
-    /// Ranks wait for the slowest in MPI or at the end, so that part of those times is imbalance.
+    /// Ranks wait for each other in MPI or at the end, so that part of those times is imbalance.
     pub fn time_of(&self, cause: Cause) -> f64 {
         let of_rows =
             self.rows.iter().filter(|(key, _)| key.0 == cause).fold(0.0, |sum, (_, row)| sum + row.ns);
         match cause {
-            Cause::Imbalance => self.imbalance().1,
-            Cause::Mpi => {
-                (of_rows + self.ns() - self.part.host.wall - self.imbalance().1).clamp(0.0, of_rows)
-            }
+            Cause::Imbalance => self.imbalance().1.max(self.part.all_waiting().ns),
+            Cause::Mpi => (of_rows + self.ns() - self.part.host.wall - self.time_of(Cause::Imbalance))
+                .clamp(0.0, of_rows),
             // What the host does while the GPU works costs nothing.
             Cause::Gaps if self.part.has_device_times() => {
                 let others =

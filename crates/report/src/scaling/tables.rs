@@ -78,14 +78,24 @@ impl<'a> Scaling<'a> {
 
     fn warnings(&self) -> Vec<String> {
         let of_point = |it: &Point<'a>| {
-            Vec::from_iter(it.run.warnings().iter().map(|text| format!("{}: {text}", it.size())))
+            Vec::from_iter(
+                [it.run.contention(), it.run.warnings()]
+                    .concat()
+                    .iter()
+                    .map(|text| format!("{}: {text}", it.size())),
+            )
         };
         let mut warnings: Vec<_> = self.points.iter().flat_map(of_point).collect();
         let steps: Vec<_> = self.points.iter().filter_map(|it| Some(it.run.steady_loop()?.steps)).collect();
         if steps.len() == self.points.len()
             && steps.iter().any(|it| it.abs_diff(steps[0]) > 1 + steps[0] / 50)
         {
-            let steps = Vec::from_iter(steps.iter().map(|&it| count(it as f64))).join("; ");
+            let counted = |it: &Point<'a>| {
+                it.run.steady_loop().map(|steady| {
+                    format!("{} calls of `{}`", count(steady.steps as f64), it.run.marker(&steady.marker))
+                })
+            };
+            let steps = Vec::from_iter(self.points.iter().filter_map(counted)).join("; ");
             warnings.push(format!(
                 "The loops differ in their steps ({steps}), and their times are compared as they are."
             ));

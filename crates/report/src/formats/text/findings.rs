@@ -3,6 +3,7 @@
 use super::writer::Text;
 use crate::advice::{Advice, advise};
 use crate::checks::Check;
+use crate::metric_groups::marked;
 use crate::terminal::Tone;
 use crate::units::{percent, time};
 use kokkoscope_findings::{Finding, Severity, text};
@@ -39,9 +40,10 @@ impl Text<'_> {
         check.notes().iter().for_each(|note| self.screen.line(Tone::Warning, note));
     }
 
-    pub fn advice_title(&mut self, Advice { title, at_stake_ns, share, share_of, .. }: &Advice) {
-        let stake =
-            format!(": at most {} at stake ({} of the {share_of})", time(*at_stake_ns), percent(*share));
+    pub fn advice_title(&mut self, Advice { title, at_stake_ns, share, share_of, .. }: &Advice<'_>) {
+        let [ns, share] =
+            [time(*at_stake_ns), percent(*share)].map(|it| marked(self.analysis.profile.is_sampled(), it));
+        let stake = format!(": at most {ns} at stake ({share} of the {share_of})");
         self.screen.paragraph(
             Tone::Warning,
             2,
@@ -59,7 +61,7 @@ impl Text<'_> {
             for (at, line) in advice.evidence.iter().enumerate() {
                 self.screen.paragraph(Tone::Plain, if at == 0 { 4 } else { 6 }, line);
             }
-            self.screen.paragraph(Tone::Good, 4, advice.remedy);
+            self.screen.paragraph(Tone::Good, 4, &advice.remedy);
         }
     }
 }

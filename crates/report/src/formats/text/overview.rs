@@ -4,6 +4,7 @@ use super::writer::Text;
 use crate::Analysis;
 use crate::costs::{Cost, Subject};
 use crate::formats::gpu_use;
+use crate::metric_groups::marked;
 use crate::terminal::{Table, Tone};
 use crate::units::{count, percent, ratio, time};
 use kokkoscope_common::FrameType;
@@ -19,7 +20,8 @@ impl Text<'_> {
             let mean = if analysis.has_ranks() { " (times and counts are means per rank)" } else { "" };
             let (title, timing) = (analysis.title(), analysis.profile.describe_timing());
             self.screen.paragraph(Tone::Strong, 0, &format!("{title}: {}{mean}", time(analysis.host.wall)));
-            self.loop_line();
+            analysis.remarks_on_placement().iter().for_each(|it| self.screen.paragraph(Tone::Warning, 0, it));
+            self.loop_lines();
             let inside = if analysis.phases.is_empty() { "" } else { " in the loop" };
             self.screen.paragraph(Tone::Plain, 0, &format!("Host time{inside}: {}", host_time(focus)));
             gpu_use(focus).inspect(|line| self.screen.paragraph(Tone::Plain, 0, line));
@@ -28,32 +30,44 @@ impl Text<'_> {
             {
                 self.screen.paragraph(Tone::Plain, 0, &line);
             }
-            self.screen.paragraph(Tone::Faint, 0, &format!("Timing method: {timing}"));
+            if let Some(line) = analysis.use_of_cores().filter(|_| self.top > 0) {
+                self.screen.paragraph(Tone::Plain, 0, &line);
+            }
+            let marks = if analysis.profile.is_sampled() {
+                ". ~ marks an estimate, and ± is its 95% interval"
+            } else {
+                ""
+            };
+            self.screen.paragraph(Tone::Faint, 0, &format!("Timing method: {timing}{marks}"));
         }
         analysis.warnings().iter().for_each(|warning| self.screen.paragraph(Tone::Bad, 0, warning));
         analysis.notices().iter().for_each(|notice| self.screen.paragraph(Tone::Warning, 0, notice));
     }
 
-    fn loop_line(&mut self) {
+    fn loop_lines(&mut self) {
         let analysis = self.analysis;
-        let Some(steady) = analysis.steady_loop() else {
-            let line = analysis
-                .profile
-                .has_history()
-                .then(|| format!("No loop: {}.", analysis.profile.why_no_loop()));
-            return line.iter().for_each(|line| self.screen.paragraph(Tone::Plain, 0, line));
-        };
-        let (ns, steps) = (analysis.focus().host.wall, steady.steps as f64);
-        let around =
-            analysis.phases.iter().skip(1).map(|it| format!(", {} {}", it.whole, time(it.host.wall)));
-        let line = format!(
-            "Loop: {} steps of {} = {}{}",
-            count(steps),
-            time(ns / steps),
-            time(ns),
-            String::from_iter(around)
-        );
-        self.screen.paragraph(Tone::Strong, 0, &line);
+        if analysis.steady_loop().is_none() && analysis.profile.has_history() {
+            self.screen.paragraph(Tone::Plain, 0, &format!("No loop: {}.", analysis.profile.why_no_loop()));
+        }
+        for (part, steady) in analysis.loops().filter_map(|part| Some((part, part.steady_loop()?))) {
+            let (ns, steps) = (part.host.wall, steady.steps as f64);
+            let (title, rest) = if part.is_other_loop() {
+                (capitalized(&part.whole), format!(", from {}", time(steady.from_ns as f64)))
+            } else {
+                let around = analysis.phases.iter().skip(1).filter(|it| !it.is_other_loop());
+                let around = around
+                    .enumerate()
+                    .filter(|(at, it)| *at < 2 || analysis.share(it.host.wall) >= LEAST_PHASE);
+                (
+                    "Loop".into(),
+                    around.map(|(_, it)| format!(", {} {}", it.whole, time(it.host.wall))).collect(),
+                )
+            };
+            let line =
+                format!("{title}: {} steps of {} = {}{rest}", count(steps), time(ns / steps), time(ns));
+            self.screen.paragraph(Tone::Strong, 0, &line);
+            self.screen.paragraph(Tone::Faint, 2, &analysis.what_was_counted(steady));
+        }
     }
 
     /// The costs of the loop and the phases around it, or else of all.
@@ -65,13 +79,12 @@ impl Text<'_> {
         self.screen.heading(&format!("Top costs in the {}", analysis.focus().whole));
         if let Some(steady) = analysis.steady_loop() {
             let (from, to) = (time(steady.from_ns as f64), time(steady.to_ns as f64));
-            let line = format!("From {from} to {to}. Each step has one call of {}.", analysis.marker(steady));
-            self.screen.paragraph(Tone::Faint, 2, &line);
+            self.screen.paragraph(Tone::Faint, 2, &format!("From {from} to {to}."));
         }
         self.cost_table(analysis.focus(), self.top.div_ceil(2));
         for phase in analysis.phases.iter().skip(1).filter(|it| analysis.share(it.host.wall) >= LEAST_PHASE) {
             self.screen.heading(&format!("Top costs in the {}: {}", phase.whole, time(phase.host.wall)));
-            self.cost_table(phase, self.top.div_ceil(7));
+            self.cost_table(phase, self.top.div_ceil(if phase.is_other_loop() { 4 } else { 7 }));
         }
     }
 
@@ -82,10 +95,11 @@ impl Text<'_> {
         for cost @ Cost { subject, calls, host_ns, device_ns } in costs.iter().take(most) {
             let (kind, name, place) = part.describe(subject);
             let row = if let Subject::Row(at) = *subject { part.rows.get(at) } else { None };
+            let mark = |figure| marked(*device_ns > 0 && part.profile.is_sampled(), figure);
             let cells = self.time_cells(part, row, *device_ns, *host_ns).chain([
-                percent(part.share(part.mean(cost.ns()))),
+                mark(percent(part.share(part.mean(cost.ns())))),
                 count(part.mean(*calls)),
-                time(ratio(cost.ns() as f64, *calls as f64)),
+                mark(time(ratio(cost.ns() as f64, *calls as f64))),
                 kind.into(),
             ]);
             table.add(cells, &name).note = place;
@@ -124,6 +138,10 @@ impl Text<'_> {
     }
 }
 
+fn capitalized(words: &str) -> String {
+    words[..1].to_uppercase() + &words[1..]
+}
+
 fn host_time(part: &Analysis<'_>) -> String {
     let (host, has_gaps) = (part.host, !part.profile.gaps.is_empty());
     let kernels = if part.has_device_times() { "launches and host kernels" } else { "kernels" };
@@ -137,6 +155,8 @@ fn host_time(part: &Analysis<'_>) -> String {
         let (share, copies) = (known(FrameType::For, host.kernels), known(FrameType::Copy, host.copies));
         return format!("{kernels} {share}, copies {copies}, fences unknown");
     }
+    let waiting = (!part.waiting().is_empty())
+        .then(|| format!(" (~{} waiting)", percent(part.share(part.all_waiting().ns))));
     let unnamed = host.outside - host.gaps;
     let parts = [
         (kernels.as_str(), host.kernels, true),
@@ -146,7 +166,12 @@ fn host_time(part: &Analysis<'_>) -> String {
         ("gaps", host.gaps, has_gaps),
         (rest, unnamed, !has_gaps || part.share(unnamed) >= 0.005),
     ];
-    let shown =
-        parts.iter().filter(|it| it.2).map(|(what, ns, _)| format!("{what} {}", percent(part.share(*ns))));
+    let shown = parts.iter().filter(|it| it.2).map(|(what, ns, _)| {
+        format!(
+            "{what} {}{}",
+            percent(part.share(*ns)),
+            waiting.as_deref().filter(|_| *what == "MPI").unwrap_or_default()
+        )
+    });
     Vec::from_iter(shown).join(", ")
 }

@@ -65,7 +65,7 @@ pub fn write_profile_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
         // The largest case says more than the finding does.
         let case = advice.evidence.iter().take(2).next_back();
         case.inspect(|case| text.screen.paragraph(Tone::Plain, 4, case));
-        text.screen.paragraph(Tone::Faint, 4, advice.remedy);
+        text.screen.paragraph(Tone::Faint, 4, &advice.remedy);
     }
     if all.len() > MOST_ADVICE {
         let rest: Vec<_> = all[MOST_ADVICE..].iter().map(|advice| advice.title).collect();

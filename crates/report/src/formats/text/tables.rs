@@ -1,6 +1,8 @@
 //! The tables of all that a report is of.
 
 use super::writer::Text;
+use crate::costs::Subject;
+use crate::metric_groups::marked;
 use crate::terminal::{Table, Tone};
 use crate::units::{count, in_unit, percent, ratio, size, time};
 use kokkoscope_common::FrameType;
@@ -68,9 +70,12 @@ impl Text<'_> {
                     row.host.total_ns,
                 )
                 .chain([
-                    percent(analysis.share(analysis.mean(row.work_ns()))),
+                    marked(
+                        row.device.is_some() && analysis.profile.is_sampled(),
+                        percent(analysis.share(analysis.mean(row.work_ns()))),
+                    ),
                     count(analysis.mean(row.calls())),
-                    time(ratio(row.work_ns() as f64, row.calls() as f64)),
+                    analysis.work_time(&Subject::Row(at), ratio(row.work_ns() as f64, row.calls() as f64)),
                 ]);
             (row, cells.collect(), 0, analysis.row_place(at))
         });
@@ -208,13 +213,14 @@ impl Text<'_> {
 
     pub fn mpi(&mut self) {
         let analysis = self.analysis;
-        let rows: Vec<_> = analysis.rows.iter().filter(|row| row.kind == FrameType::Mpi).collect();
-        let lines = rows.iter().take(self.top.div_ceil(2)).map(|&row| {
+        let rows: Vec<_> =
+            analysis.rows.iter().enumerate().filter(|(_, row)| row.kind == FrameType::Mpi).collect();
+        let lines = rows.iter().take(self.top.div_ceil(2)).map(|&(at, row)| {
             let share = percent(analysis.share(analysis.mean(row.host.total_ns)));
             let cells = self
                 .time_cells(analysis, None, 0, row.host.total_ns)
                 .chain([share, count(analysis.mean(row.calls()))]);
-            (row, cells.collect(), 0, analysis.stack_place(row.stack))
+            (row, cells.collect(), 0, analysis.subject_note(&Subject::Row(at)))
         });
         let table = self.frame_table(
             &[(&format!("of {}", analysis.whole), 0), ("calls", 2)],

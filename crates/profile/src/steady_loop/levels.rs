@@ -1,0 +1,142 @@
+//! The levels of repetition in a loop, such as its outputs, steps and solver sweeps, and which of them is the step.
+
+use super::series::{Series, last_start};
+use super::words::Role;
+use kokkoscope_common::FrameType;
+use std::cmp::Reverse;
+
+/// Frames that run about equally often, the heaviest first.
+pub struct Level<'a> {
+    pub members: Vec<&'a Series<'a>>,
+    /// The member whose calls count for all.
+    pub marker: &'a Series<'a>,
+}
+
+/// Which of two levels is the step.
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Frequent,
+    ProbablyFrequent,
+    ProbablyRare,
+    Rare,
+}
+
+/// The most frequent first.
+pub fn group<'a>(mut rest: Vec<&'a Series<'a>>) -> Vec<Level<'a>> {
+    let mut levels = Vec::new();
+    while let Some(&leader) =
+        rest.iter().find(|it| it.computes()).or(rest.first()).filter(|it| it.weight > 0.0)
+    {
+        let members = rest.extract_if(.., |it| it.keeps_pace_with(leader)).collect();
+        levels.extend(Level::of(members));
+    }
+    levels.sort_by_key(|level| Reverse(level.marker.calls));
+    levels
+}
+
+/// The position of the step, and those of the other levels that could be.
+pub fn choose(levels: &[Level<'_>]) -> (usize, Vec<usize>) {
+    let is_named = |it: &&Series<'_>| it.kind == FrameType::Region && it.role == Some(Role::Step);
+    if let Some(at) = levels.iter().rposition(|level| level.members.iter().any(is_named)) {
+        return (at, Vec::new());
+    }
+    let (mut step, mut rivals) = (0, Vec::new());
+    for (at, rare) in levels.iter().enumerate().skip(1) {
+        match rare.compare(&levels[step], levels[..at].iter().map(Level::weight).sum()) {
+            Verdict::Frequent => {}
+            Verdict::ProbablyFrequent => rivals.push(at),
+            Verdict::ProbablyRare => rivals = vec![std::mem::replace(&mut step, at)],
+            Verdict::Rare => (step, rivals) = (at, Vec::new()),
+        }
+    }
+    (step, rivals)
+}
+
+impl<'a> Level<'a> {
+    fn of(members: Vec<&'a Series<'a>>) -> Option<Self> {
+        Some(Self { marker: marker(&members)?, members })
+    }
+
+    pub fn weight(&self) -> f64 {
+        self.members.iter().map(|it| it.weight).sum()
+    }
+
+    fn computing(&self) -> impl Iterator<Item = &'a Series<'a>> {
+        self.members.iter().copied().filter(|it| it.computes())
+    }
+
+    pub fn computes(&self) -> bool {
+        self.computing().next().is_some()
+    }
+
+    /// Whether this holds for most of the time that it computes.
+    fn is_mostly(&self, holds: impl Fn(&Series<'_>) -> bool) -> bool {
+        let weights = self.computing().map(|it| if holds(it) { it.weight } else { -it.weight });
+        weights.sum::<f64>() > 0.0
+    }
+
+    /// A step surrounds its inner loop: it starts before the first batch of that, and ends after the last.
+    /// Occasional work, such as output, only follows a batch of steps or interrupts one.
+    fn compare(&self, frequent: &Self, inner_weight: f64) -> Verdict {
+        let inner = frequent.computing().next().unwrap_or(frequent.members[0]);
+        if !self.marker.is_spread_over(&inner.span()) {
+            return Verdict::Frequent;
+        }
+        if self.computes() != frequent.computes() {
+            return if self.computes() { Verdict::Rare } else { Verdict::Frequent };
+        }
+        let batch = inner.calls as f64 / self.marker.calls as f64;
+        let is_batch = |calls: u64| (batch / 4.0..4.0 * batch).contains(&(calls as f64));
+        let own = || {
+            let is_own = |it: &&&Series<'_>| it.weight > 0.0 && it.role != Some(Role::Occasional);
+            self.members.iter().filter(is_own).filter(|it| it.calls.abs_diff(self.marker.calls) <= 1)
+        };
+        let opens = own().any(|it| {
+            it.first_start() < inner.first_start() && is_batch(inner.calls_within(it.last().to..u64::MAX))
+        });
+        let closes = own().any(|it| {
+            last_start(it.last()) >= inner.last().to && is_batch(inner.calls_within(0..it.first_start()))
+        });
+        let is_solver = frequent.is_mostly(|it| it.role == Some(Role::Solver) || it.follows_itself);
+        let is_multiple = inner.calls.is_multiple_of(self.marker.calls);
+        let only_measures = self.computing().all(|it| it.kind == FrameType::Reduce);
+        let weight = self.weight() / inner_weight;
+        match (opens, closes) {
+            (true, true) => Verdict::Rare,
+            _ if self.is_mostly(|it| it.role == Some(Role::Occasional)) => Verdict::Frequent,
+            (true, false) if is_solver => Verdict::Rare,
+            (true, false) if is_multiple || weight >= 1.0 => Verdict::ProbablyRare,
+            _ if weight >= 5.0 => Verdict::ProbablyRare,
+            (true, false) => Verdict::ProbablyFrequent,
+            // The stages of a Runge-Kutta step are few, and its other work can lie anywhere among them.
+            _ if is_multiple && batch <= 4.0 => Verdict::ProbablyFrequent,
+            (false, true) if !only_measures => Verdict::ProbablyFrequent,
+            _ => Verdict::Frequent,
+        }
+    }
+}
+
+/// The member whose count most others have, be it with one more call in the set-up.
+fn marker<'a>(members: &[&'a Series<'a>]) -> Option<&'a Series<'a>> {
+    let support = |marker: &&Series<'_>| {
+        let agrees = |it: &&&Series<'_>| match it.calls.checked_sub(marker.calls) {
+            Some(0) => true,
+            Some(1) => it.first_start() < marker.first_start(),
+            _ => false,
+        };
+        members.iter().filter(agrees).count()
+    };
+    // The heaviest runs in every step or in most, so light frames of a lower count do not outvote it.
+    let heaviest = members.iter().find(|it| it.computes()).or(members.first())?;
+    let least = heaviest.calls.saturating_sub(2);
+    let best = members.iter().copied().rev().filter(|it| it.calls >= least).max_by_key(support)?;
+    // Calls that one has more, and not from the set-up, are steps that the other leaves out.
+    let period = (best.median_distance() as u64).min(u64::MAX / 2);
+    let second = |it: &Series<'_>| it.history.0.get(1).map_or(0, |slice| slice.from);
+    let is_as_good = |it: &&Series<'_>| {
+        2 * support(it) >= support(&best) && second(it).saturating_add(2 * period) >= second(best)
+    };
+    let more = members.iter().copied().filter(is_as_good).map(|it| it.calls).max();
+    let steps = more.filter(|&calls| calls > best.calls.saturating_add(2)).unwrap_or(best.calls);
+    members.iter().copied().rev().filter(|it| it.calls == steps).max_by_key(|it| it.computes())
+}

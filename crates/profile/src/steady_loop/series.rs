@@ -1,0 +1,209 @@
+//! The calls of all frames of one name, as a series in time.
+
+use super::words::{Role, role_of};
+use crate::{History, Node, Profile, Slice, StackId, enclosed};
+use hashbrown::HashMap;
+use kokkoscope_common::FrameType;
+use kokkoscope_common::frames::OTHER_LABELS;
+use kokkoscope_common::warnings::DEEPER_FRAMES;
+use std::ops::Range;
+
+pub const LEAST_STEPS: u64 = 5;
+/// A wait of this many usual distances between calls is a pause, and no step.
+pub const PAUSE: f64 = 10.0;
+/// Enough to find the loop of any real program, and few enough to compare each with each.
+const MOST_SERIES: usize = 512;
+
+#[derive(Clone)]
+pub struct Series<'a> {
+    pub name: &'a str,
+    pub kind: FrameType,
+    pub role: Option<Role>,
+    /// In the order of time. There is at least one.
+    pub history: History,
+    pub calls: u64,
+    /// Its time, on the GPU if it ran there, and that of the gaps which come with it. Fences and MPI calls have none.
+    pub weight: f64,
+    /// Most of its calls come directly after another of them.
+    pub follows_itself: bool,
+}
+
+pub fn last_start(slice: &Slice) -> u64 {
+    slice.to.saturating_sub(slice.rhythm().0 as u64).max(slice.from)
+}
+
+impl Series<'_> {
+    /// Whether it is a region or kernel of the program that does more than move data.
+    pub fn computes(&self) -> bool {
+        let is_own_kernel = self.kind.is_kernel() && !self.name.starts_with("Kokkos::");
+        (self.kind == FrameType::Region || is_own_kernel) && self.role != Some(Role::Exchange)
+    }
+
+    pub fn first_start(&self) -> u64 {
+        self.history.0[0].from
+    }
+
+    pub fn last(&self) -> &Slice {
+        &self.history.0[self.history.0.len() - 1]
+    }
+
+    pub fn span(&self) -> Range<u64> {
+        self.first_start()..self.last().to
+    }
+
+    pub fn calls_within(&self, window: Range<u64>) -> u64 {
+        self.history.within(&window).sum().calls
+    }
+
+    /// Whether each quarter of this time has its part of the calls.
+    pub fn is_spread_over(&self, span: &Range<u64>) -> bool {
+        let quarter = span.end.saturating_sub(span.start) / 4;
+        let calls = [0, 1, 2, 3]
+            .map(|at| self.calls_within(span.start + at * quarter..span.start + (at + 1) * quarter));
+        calls.iter().all(|&calls| calls > self.calls / 64)
+    }
+
+    /// From the last call of each slice to the first of the next.
+    fn waits(&self) -> impl Iterator<Item = f64> {
+        self.history.0.windows(2).map(|pair| pair[1].from.saturating_sub(last_start(&pair[0])) as f64)
+    }
+
+    /// The distances between calls, each with how often it occurs.
+    fn distances(&self) -> impl Iterator<Item = (f64, f64)> {
+        let inside =
+            self.history.0.iter().map(|slice| (slice.rhythm().1, slice.calls.saturating_sub(1) as f64));
+        inside.chain(self.waits().map(|wait| (wait, 1.0)))
+    }
+
+    pub fn median_distance(&self) -> f64 {
+        let mut all: Vec<_> = self.distances().collect();
+        all.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut rest = all.iter().map(|it| it.1).sum::<f64>() / 2.0;
+        for (distance, times) in all {
+            rest -= times;
+            if rest < 0.0 {
+                return distance;
+            }
+        }
+        0.0
+    }
+
+    /// How long it repeats without a pause.
+    pub fn cover(&self) -> f64 {
+        let longest = PAUSE * self.median_distance();
+        self.distances().map(|(distance, times)| distance.min(longest) * times).sum()
+    }
+
+    /// Drops the few calls that a pause, unlike any in the middle, parts from the start or the end.
+    fn trim(&mut self) {
+        let (few, mut before) = ((self.calls / 10).max(1), 0_u64);
+        let calls_before = self.history.0.iter().map(|slice| {
+            before = before.saturating_add(slice.calls);
+            before
+        });
+        let waits: Vec<_> = calls_before.zip(self.waits()).collect();
+        let middle = waits.iter().filter(|it| it.0 > few && self.calls.saturating_sub(it.0) > few);
+        let usual = self.median_distance();
+        let limit = middle.fold(PAUSE * usual, |limit, it| limit.max(3.0 * it.1));
+        // Calls that would make a loop themselves are a first run of this one, unless the pause is as long as it is.
+        let least_wait =
+            |calls: u64| if calls < LEAST_STEPS { limit } else { limit.max(self.calls as f64 * usual) };
+        let parts = |wait: f64, calls: u64| calls <= few && wait > least_wait(calls);
+        let start = waits.iter().rposition(|&(before, wait)| parts(wait, before)).map_or(0, |at| at + 1);
+        let end = waits.iter().position(|&(before, wait)| parts(wait, self.calls.saturating_sub(before)));
+        let end = end.map_or(self.history.0.len(), |at| at + 1);
+        self.history.0 = self.history.0[start..end.max(start + 1)].into();
+        self.calls = self.history.sum().calls;
+    }
+
+    /// Whether the two could be parts of one step. A kernel may have a variant for steps with output.
+    pub fn keeps_pace_with(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.span(), other.span());
+        let together = ours.end.min(theirs.end).saturating_sub(ours.start.max(theirs.start));
+        let (fewer, more) = (self.calls.min(other.calls), self.calls.max(other.calls));
+        together >= theirs.end.saturating_sub(theirs.start) / 2 && more - fewer <= (more / 4).max(2)
+    }
+}
+
+fn key(node: &Node) -> (&str, Option<StackId>) {
+    (&node.name, node.mpi_place())
+}
+
+/// The frames that repeat, heaviest first: those inside no region that repeats, and those inside one.
+pub fn repeating(profile: &Profile) -> [Vec<Series<'_>>; 2] {
+    let mut calls: HashMap<_, u64> = HashMap::new();
+    for node in &profile.nodes {
+        let sum = calls.entry(key(node)).or_default();
+        *sum = sum.saturating_add(node.history.sum().calls);
+    }
+    // Regions that lack their pops pile up, and neither their counts nor their times hold.
+    let has_sound_regions = profile.left_open.values().all(|&times| times < LEAST_STEPS)
+        && profile.nodes.iter().all(|node| node.name != DEEPER_FRAMES);
+    let repeats = |node: &Node| {
+        let is_sound = node.kind != FrameType::Region || has_sound_regions && node.name != OTHER_LABELS.1;
+        is_sound && calls[&key(node)] >= LEAST_STEPS
+    };
+    let (mut is_nested, is_enclosed) = (Vec::with_capacity(profile.nodes.len()), enclosed(profile));
+    for node in &profile.nodes {
+        is_nested.push(
+            node.parent.is_some_and(|at| is_nested[at as usize] || repeats(&profile.nodes[at as usize])),
+        );
+    }
+    [false, true].map(|nested| {
+        let takes = |at: usize| is_nested[at] == nested && !is_enclosed[at] && repeats(&profile.nodes[at]);
+        let mut all = collect(profile, takes);
+        all.retain(|series| series.calls >= LEAST_STEPS);
+        all
+    })
+}
+
+/// The calls of the frames of this name, wherever they are.
+pub fn named<'a>(profile: &'a Profile, name: &str) -> Option<Series<'a>> {
+    let mut is_inside = Vec::with_capacity(profile.nodes.len());
+    for node in &profile.nodes {
+        is_inside.push(
+            node.parent.is_some_and(|at| is_inside[at as usize] || profile.nodes[at as usize].name == name),
+        );
+    }
+    collect(profile, |at| profile.nodes[at].name == name && !is_inside[at]).into_iter().next()
+}
+
+fn collect(profile: &Profile, takes: impl Fn(usize) -> bool) -> Vec<Series<'_>> {
+    let (mut gap_ns, mut repeats_at_once) = (vec![0.0; profile.nodes.len()], vec![0; profile.nodes.len()]);
+    for gap in &profile.gaps {
+        let rarer =
+            gap.after.into_iter().chain(gap.before).min_by_key(|&end| profile.nodes[end as usize].calls());
+        // A gap that occurs once is set-up, and on a GPU the host's time says little.
+        if let Some(end) = rarer.filter(|_| gap.host.calls > 1 && profile.device.is_none()) {
+            gap_ns[end as usize] += gap.host.total_ns as f64;
+        }
+        if let Some(node) = gap.after.filter(|_| gap.after == gap.before) {
+            repeats_at_once[node as usize] = gap.host.calls;
+        }
+    }
+    let mut by_key = HashMap::new();
+    for (at, node) in
+        profile.nodes.iter().enumerate().filter(|(at, node)| takes(*at) && !node.history.is_empty())
+    {
+        let (history, calls, weight, follows_itself, role) = Default::default();
+        let new = Series { name: &node.name, kind: node.kind, role, history, calls, weight, follows_itself };
+        let series = by_key.entry(key(node)).or_insert(new);
+        series.history.0.extend(&node.history.0);
+        series.follows_itself |= repeats_at_once[at] > node.host.calls / 2;
+        if !matches!(node.kind, FrameType::Fence | FrameType::Mpi) {
+            series.weight += node.work_ns().max(1) as f64 + gap_ns[at];
+        }
+    }
+    let mut all: Vec<_> = by_key.into_values().collect();
+    all.sort_by(|a, b| {
+        b.weight.total_cmp(&a.weight).then((a.name, &a.history.0).cmp(&(b.name, &b.history.0)))
+    });
+    all.truncate(MOST_SERIES);
+    for series in &mut all {
+        series.history.0.sort_unstable();
+        series.history.thin(History::MOST);
+        (series.calls, series.role) = (series.history.sum().calls, role_of(series.name));
+        series.trim();
+    }
+    all
+}

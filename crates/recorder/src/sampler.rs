@@ -1,0 +1,173 @@
+//! What is too costly to ask at each event, and is asked at random times instead.
+//!
+//! The frame or gap that is running at such a time gets a *sample* when it ends. A long one nearly always does, and a
+//! sample of a short one stands for the many that were passed over. Events only compare the clock with the next time.
+
+use crate::tally::Tally;
+use crate::trail::Place;
+use crate::usage::{Counters, resident_bytes};
+use hashbrown::HashMap;
+use kokkoscope_callsite::Python;
+use kokkoscope_common::boundary::is_memory_short;
+use kokkoscope_common::clock::ticks;
+use kokkoscope_profile::{Levels, StackId};
+
+/// The mean time between samples, about 0.5 ms.
+const LEAST_PERIOD: f64 = (1 << 20) as f64;
+/// Where system calls are slow, the period grows to this many times the cost of one reading.
+const READINGS_IN_PERIOD: f64 = 500.0;
+/// A row's stack is unwound once in about 4 ms of its time, or in this part of its time so far.
+const LEAST_TIME_PER_STACK: u64 = 1 << 23;
+const STACKS_PER_TOTAL: u64 = 32;
+const MAX_CALLERS: usize = 64;
+/// The counters since the last sample go to a frame or gap that took this share of that time.
+const LEAST_SHARE: f64 = 0.75;
+/// Resident memory is read after about 4 ms, or after this part of the run so far.
+const LEAST_RESIDENT_PAUSE: u64 = 1 << 23;
+const RESIDENT_PAUSE_DIVISOR: u64 = 32;
+/// The rows of a sampler have short histories, as if there were this many.
+const ROWS: usize = 1 << 13;
+
+/// What the thread did in the sampled calls of a gap or frame. Lengths are nanoseconds.
+#[derive(Clone, Default)]
+pub struct Usage {
+    pub running: Tally,
+    pub in_system: Tally,
+    pub blocked: Tally,
+    pub in_python: Tally,
+    /// The count is in its bytes.
+    pub page_faults: Tally,
+}
+
+/// The sampled time of a node, by the stack that called it.
+#[derive(Clone, Default)]
+pub struct Callers {
+    total: u64,
+    /// Sampled time that no stack has yet been given.
+    credit: u64,
+    pub by_stack: Vec<(StackId, Tally)>,
+}
+
+#[derive(Clone)]
+pub struct Sampler {
+    /// `None` holds what belongs to no one frame or gap.
+    pub usage: HashMap<Option<Place>, Usage>,
+    pub callers: HashMap<u32, Callers>,
+    /// In ticks.
+    pub resident: Levels,
+    python: Option<Python>,
+    counters: Counters,
+    read_at: u64,
+    least_reading_ticks: u64,
+    started_at: u64,
+    next_resident: u64,
+    random: u64,
+}
+
+impl Sampler {
+    /// Only the thread that started Kokkos is taken to be Python's main thread.
+    pub fn new(started_at: u64, started_kokkos: bool) -> Self {
+        let (python, before) = (started_kokkos.then(Python::find).flatten(), ticks());
+        let (counters, read_at) = (Counters::of_thread(), ticks());
+        let (usage, callers, resident, next_resident) = Default::default();
+        let (least_reading_ticks, random) = (read_at.saturating_sub(before), read_at);
+        Self {
+            usage,
+            callers,
+            resident,
+            python,
+            counters,
+            read_at,
+            least_reading_ticks,
+            started_at,
+            next_resident,
+            random,
+        }
+    }
+
+    fn period(&self) -> f64 {
+        LEAST_PERIOD.max(READINGS_IN_PERIOD * self.least_reading_ticks as f64)
+    }
+
+    /// The waits are exponential, so that no rhythm of the program can keep step with them.
+    pub fn next_time(&mut self) -> u64 {
+        self.random =
+            self.random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        let uniform = ((self.random >> 32) + 1) as f64 / 2_f64.powi(32);
+        ticks().saturating_add((-uniform.ln() * self.period()) as u64)
+    }
+
+    /// Reads the thread's counters at the end of a frame or gap.
+    pub fn read_counters(&mut self, place: Place, start: u64, end: u64) {
+        let (before, since) = (self.counters, self.read_at);
+        let reading_starts = ticks();
+        (self.counters, self.read_at) = (Counters::of_thread(), ticks());
+        self.least_reading_ticks = self.least_reading_ticks.min(self.read_at.saturating_sub(reading_starts));
+        let (now, resumed_at) = (self.counters, self.python.and_then(|python| python.resumed_at()));
+        if is_memory_short() {
+            return;
+        }
+        self.read_resident(end);
+        let elapsed_ns = now.at.duration_since(before.at).as_nanos() as u64;
+        let share_since =
+            |time: u64| end.saturating_sub(time) as f64 / self.read_at.saturating_sub(since).max(1) as f64;
+        let ns_since = |time: u64| (share_since(time).min(1.0) * elapsed_ns as f64) as u64;
+        let place = Some(place).filter(|_| share_since(start) >= LEAST_SHARE);
+        if let faults @ 1.. = now.page_faults.saturating_sub(before.page_faults) {
+            let tally = &mut self.usage.entry(place).or_default().page_faults;
+            tally.add_call(if place.is_some() { start } else { since }, end, ROWS);
+            tally.add_bytes(faults);
+        }
+        if let Some(Place::Gap(_)) = place {
+            let (length_ns, usage) = (ns_since(start), self.usage.entry(place).or_default());
+            let off_core_ns =
+                elapsed_ns.saturating_sub(now.cpu_ns.saturating_sub(before.cpu_ns)).min(length_ns);
+            let running_ns = length_ns - off_core_ns;
+            let amounts = [
+                (&mut usage.running, running_ns),
+                (&mut usage.in_system, now.system_ns.saturating_sub(before.system_ns).min(running_ns)),
+                // A thread that did not sleep was only waiting for a core.
+                (&mut usage.blocked, if now.sleeps > before.sleeps { off_core_ns } else { 0 }),
+                (&mut usage.in_python, resumed_at.filter(|&at| at >= start).map_or(0, ns_since)),
+            ];
+            for (tally, ns) in amounts.into_iter().filter(|(_, ns)| *ns > 0) {
+                tally.add(start, end, ns, ROWS);
+            }
+        }
+    }
+
+    fn read_resident(&mut self, now: u64) {
+        if now >= self.next_resident {
+            let elapsed = now.saturating_sub(self.started_at);
+            self.next_resident = now + LEAST_RESIDENT_PAUSE.max(elapsed / RESIDENT_PAUSE_DIVISOR);
+            self.resident.extend(resident_bytes().map(|bytes| (elapsed, bytes)));
+        }
+    }
+
+    /// Counts a sampled call of a node, and now and then asks who called it.
+    pub fn add_call(&mut self, node: u32, start: u64, end: u64, stack: impl FnOnce() -> Option<StackId>) {
+        if is_memory_short() {
+            return;
+        }
+        // The call stands for its length over its chance of being sampled.
+        let length = end.saturating_sub(start).max(1) as f64;
+        let mut weight = (length / -(-length / self.period()).exp_m1()) as u64;
+        let Callers { total, credit, by_stack } = self.callers.entry(node).or_default();
+        let time_per_stack = LEAST_TIME_PER_STACK.max(*total / STACKS_PER_TOTAL);
+        *total += weight;
+        if weight < time_per_stack {
+            *credit += weight;
+            if *credit < time_per_stack {
+                return;
+            }
+            (*credit, weight) = (*credit - time_per_stack, time_per_stack);
+        }
+        let Some(stack) = stack() else { return };
+        if by_stack.len() < MAX_CALLERS && by_stack.iter().all(|(known, _)| *known != stack) {
+            by_stack.push((stack, Tally::default()));
+        }
+        if let Some((_, tally)) = by_stack.iter_mut().find(|(known, _)| *known == stack) {
+            tally.add(start, end, weight, ROWS);
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! How the time of a row divides among the lines that call it.
+
+use crate::Analysis;
+use crate::places::{Place, in_words};
+use crate::units::{counted, ratio};
+use kokkoscope_callsite::Code;
+use kokkoscope_profile::{Node, Profile, StackId};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+/// With fewer samples of short calls, the calls are counted instead.
+const LEAST_SAMPLES: u64 = 8;
+/// A call of this length is nearly sure to have a sample of its own.
+const LONG_CALL_NS: u64 = 4_000_000;
+const MOST_NAMED: usize = 3;
+const LEAST_NAMED_SHARE: f64 = 0.03;
+
+/// What is known of the stacks of a node or row. Sums over the ranks.
+#[derive(Clone, Default)]
+pub(crate) struct StackCounts {
+    /// Sampled time, and calls by the gaps before them.
+    by_stack: BTreeMap<StackId, (u64, u64)>,
+    samples: u64,
+    /// It is often in the set-up.
+    first: Option<StackId>,
+}
+
+impl StackCounts {
+    pub fn of_nodes(profile: &Profile) -> Vec<Self> {
+        let of_node = |node: &Node| Self {
+            by_stack: node.callers.iter().map(|it| (it.stack, (it.total_ns, 0))).collect(),
+            samples: node.callers.iter().fold(0, |sum, it| sum.saturating_add(it.samples)),
+            first: node.stack,
+        };
+        let mut all: Vec<_> = profile.nodes.iter().map(of_node).collect();
+        for gap in &profile.gaps {
+            if let Some((node, stack)) = gap.before.zip(gap.before_stack) {
+                let (_, calls) = all[node as usize].by_stack.entry(stack).or_default();
+                *calls = calls.saturating_add(gap.host.calls);
+            }
+        }
+        all
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        for (&stack, &(ns, calls)) in &other.by_stack {
+            let sum = self.by_stack.entry(stack).or_default();
+            *sum = (sum.0.saturating_add(ns), sum.1.saturating_add(calls));
+        }
+        (self.samples, self.first) = (self.samples.saturating_add(other.samples), self.first.or(other.first));
+    }
+
+    /// The time of a launch says nothing of the GPU's time for it.
+    fn is_by_time(&self, node: &Node) -> bool {
+        let is_long = self.samples > 0 && node.host.total_ns / node.host.calls.max(1) >= LONG_CALL_NS;
+        (self.samples >= LEAST_SAMPLES || is_long) && node.host.total_ns >= node.work_ns() / 2
+            || self.by_stack.values().all(|(_, calls)| *calls == 0)
+    }
+
+    fn weights(&self, node: &Node) -> impl Iterator<Item = (StackId, u64)> {
+        let is_by_time = self.is_by_time(node);
+        let first = self.first.filter(|_| self.by_stack.is_empty()).map(|stack| (stack, 1));
+        self.by_stack
+            .iter()
+            .map(move |(&stack, &(ns, calls))| (stack, if is_by_time { ns } else { calls }))
+            .chain(first)
+    }
+
+    pub fn heaviest(&self, node: &Node) -> Option<StackId> {
+        self.weights(node).max_by_key(|&(stack, weight)| (weight, stack)).map(|(stack, _)| stack)
+    }
+}
+
+/// One of the lines that call a row.
+pub(crate) struct Caller {
+    pub place: Rc<Place>,
+    /// Where all have one place: the position of the frame further out in which they differ.
+    outer: Option<usize>,
+    pub share: f64,
+}
+
+impl Caller {
+    pub fn code(&self) -> &Code {
+        self.outer.and_then(|at| self.place.callers.get(at)).unwrap_or(&self.place.code)
+    }
+}
+
+pub(crate) struct Callers {
+    /// The largest share first.
+    pub lines: Vec<Caller>,
+    /// The shares are of the row's time, or else of its calls.
+    pub is_by_time: bool,
+}
+
+impl Callers {
+    /// `~60% in f at a.cpp:3; ~40% in g at a.cpp:9, via sync at b.cpp:4`
+    pub fn in_words(&self) -> Option<String> {
+        let first = self.lines.first()?;
+        let named = self.lines.iter().take(MOST_NAMED).enumerate();
+        let named = Vec::from_iter(
+            named.filter(|(at, it)| *at == 0 || it.share >= LEAST_NAMED_SHARE).map(|(_, it)| it),
+        );
+        let rest = &self.lines[named.len()..];
+        let is_alone = named.len() == 1 && first.share >= 1.0 - LEAST_NAMED_SHARE;
+        let has_one_via = named.iter().all(|it| it.place.via == first.place.via);
+        let part = |(at, caller): (usize, &&Caller)| {
+            let of_calls = if at == 0 && !self.is_by_time { " of calls" } else { "" };
+            let share =
+                if is_alone { String::new() } else { format!("~{:.0}%{of_calls} ", 100.0 * caller.share) };
+            let via = if has_one_via { String::new() } else { caller.place.via_in_words() };
+            format!(
+                "{share}{} {}{via}",
+                if caller.outer.is_some() { "from" } else { "in" },
+                in_words(caller.code())
+            )
+        };
+        let mut parts = Vec::from_iter(named.iter().enumerate().map(part));
+        if rest.iter().map(|it| it.share).sum::<f64>() >= LEAST_NAMED_SHARE {
+            parts.push(counted(rest.len() as f64, "other place"));
+        }
+        Some(match first.outer {
+            Some(_) => format!("{}, {}", first.place.in_words(), parts.join("; ")),
+            None if has_one_via && parts.len() > 1 => {
+                parts.join("; ") + &first.place.via_in_words().replacen(',', "; all", 1)
+            }
+            None if has_one_via => parts.join("; ") + &first.place.via_in_words(),
+            None => parts.join("; "),
+        })
+    }
+}
+
+impl Analysis<'_> {
+    pub(crate) fn callers(&self, row: usize) -> Callers {
+        let (node, counts) = (&self.rows[row], &self.row_stacks[row]);
+        let resolved =
+            counts.weights(node).filter_map(|(stack, weight)| Some((self.places.of(Some(stack))?, weight)));
+        let mut places = Vec::from_iter(resolved);
+        places.sort_by_key(|(_, weight)| std::cmp::Reverse(*weight));
+        let differs = |code: &dyn Fn(&Place) -> Option<String>| {
+            let mut all = places.iter().filter_map(|(place, _)| code(place));
+            all.next().is_some_and(|first| all.any(|other| other != first))
+        };
+        let has_several_places = differs(&|place| Some(place.in_words()));
+        let outer = (0..places.first().map_or(0, |(place, _)| place.callers.len()))
+            .find(|&at| !has_several_places && differs(&|place| place.callers.get(at).map(in_words)));
+        let (whole, mut lines) =
+            (places.iter().map(|(_, weight)| *weight as f64).sum(), Vec::<Caller>::new());
+        for (place, weight) in places {
+            let caller = Caller { place, outer, share: ratio(weight as f64, whole) };
+            match lines.iter_mut().find(|it| it.code() == caller.code() && it.place.via == caller.place.via) {
+                Some(known) => known.share += caller.share,
+                None => lines.push(caller),
+            }
+        }
+        lines.sort_by(|a, b| b.share.total_cmp(&a.share));
+        Callers { lines, is_by_time: counts.is_by_time(node) }
+    }
+
+    /// Where a row is called.
+    pub(crate) fn row_place(&self, row: usize) -> Option<String> {
+        self.callers(row).in_words()
+    }
+
+    /// `in f at a.cpp:3`
+    pub(crate) fn stack_place(&self, stack: Option<StackId>) -> Option<String> {
+        self.places.of(stack).map(|place| place.in_words())
+    }
+}
