@@ -10,7 +10,7 @@ use kokkoscope_profile::StackId;
 const MAX_GAPS: usize = kokkoscope_profile::Gap::MOST;
 /// The first call is often in the set-up, from another line. So the stack is taken again each time
 /// that the calls have grown by this factor.
-const LOOK_FACTOR: u64 = 8;
+pub const LOOK_FACTOR: u64 = 8;
 /// A frame that follows itself is often called from several lines in turn, as unnamed fences are. So
 /// its stack is taken this many times running, and the longest of those gaps gives the place.
 const LOOKS_IN_A_ROW: u32 = 8;

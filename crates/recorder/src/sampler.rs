@@ -2,6 +2,7 @@
 //!
 //! The frame or gap that is running at such a time gets a *sample* when it ends. A long one nearly always does, and a
 //! sample of a short one stands for the many that were passed over. Events only compare the clock with the next time.
+//! A sample's own cost counts for the frame or gap that gets it, and so is spread evenly over the run.
 
 use crate::tally::Tally;
 use crate::trail::Place;
@@ -11,19 +12,21 @@ use kokkoscope_callsite::Python;
 use kokkoscope_common::boundary::is_memory_short;
 use kokkoscope_common::clock::ticks;
 use kokkoscope_profile::{Levels, StackId};
+use std::ops::Range;
 
 /// The mean time between samples, about 0.5 ms.
-const LEAST_PERIOD: f64 = (1 << 20) as f64;
-/// Where system calls are slow, the period grows to this many times the cost of one reading.
-const READINGS_IN_PERIOD: f64 = 500.0;
+const PERIOD: f64 = (1 << 20) as f64;
+/// Once samples have taken about 0.5 ms, they pause until that is one part in so many of the time.
+const COST_OF_A_BURST: u64 = 1 << 20;
+const TIME_PER_COST: u64 = 300;
 /// A row's stack is unwound once in about 4 ms of its time, or in this part of its time so far.
 const LEAST_TIME_PER_STACK: u64 = 1 << 23;
 const STACKS_PER_TOTAL: u64 = 32;
 const MAX_CALLERS: usize = 64;
 /// The counters since the last sample go to a frame or gap that took this share of that time.
 const LEAST_SHARE: f64 = 0.75;
-/// Resident memory is read after about 4 ms, or after this part of the run so far.
-const LEAST_RESIDENT_PAUSE: u64 = 1 << 23;
+/// Resident memory is read after about 8 ms, or after this part of the run so far.
+const LEAST_RESIDENT_PAUSE: u64 = 1 << 24;
 const RESIDENT_PAUSE_DIVISOR: u64 = 32;
 /// The rows of a sampler have short histories, as if there were this many.
 const ROWS: usize = 1 << 13;
@@ -58,7 +61,8 @@ pub struct Sampler {
     python: Option<Python>,
     counters: Counters,
     read_at: u64,
-    least_reading_ticks: u64,
+    /// The start of the latest burst of samples, and what they have cost.
+    burst: (u64, u64),
     started_at: u64,
     next_resident: u64,
     random: u64,
@@ -67,42 +71,31 @@ pub struct Sampler {
 impl Sampler {
     /// Only the thread that started Kokkos is taken to be Python's main thread.
     pub fn new(started_at: u64, started_kokkos: bool) -> Self {
-        let (python, before) = (started_kokkos.then(Python::find).flatten(), ticks());
+        let python = started_kokkos.then(Python::find).flatten();
         let (counters, read_at) = (Counters::of_thread(), ticks());
         let (usage, callers, resident, next_resident) = Default::default();
-        let (least_reading_ticks, random) = (read_at.saturating_sub(before), read_at);
-        Self {
-            usage,
-            callers,
-            resident,
-            python,
-            counters,
-            read_at,
-            least_reading_ticks,
-            started_at,
-            next_resident,
-            random,
-        }
+        let (burst, random) = ((read_at, 0), read_at);
+        Self { usage, callers, resident, python, counters, read_at, burst, started_at, next_resident, random }
     }
 
-    fn period(&self) -> f64 {
-        LEAST_PERIOD.max(READINGS_IN_PERIOD * self.least_reading_ticks as f64)
-    }
-
-    /// The waits are exponential, so that no rhythm of the program can keep step with them.
-    pub fn next_time(&mut self) -> u64 {
+    /// For a sample that has taken this time. The waits are exponential, so that no rhythm of the program can keep
+    /// step with them.
+    pub fn next_time(&mut self, Range { start, end }: Range<u64>) -> u64 {
+        let (burst_start, cost) =
+            (self.burst.0, self.burst.1 + end.saturating_sub(start).min(COST_OF_A_BURST));
+        let is_spent = cost >= COST_OF_A_BURST;
+        let resumes = if is_spent { end.max(burst_start + cost * TIME_PER_COST) } else { end };
+        self.burst = if is_spent { (resumes, 0) } else { (burst_start, cost) };
         self.random =
             self.random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         let uniform = ((self.random >> 32) + 1) as f64 / 2_f64.powi(32);
-        ticks().saturating_add((-uniform.ln() * self.period()) as u64)
+        resumes + (-uniform.ln() * PERIOD) as u64
     }
 
     /// Reads the thread's counters at the end of a frame or gap.
     pub fn read_counters(&mut self, place: Place, start: u64, end: u64) {
         let (before, since) = (self.counters, self.read_at);
-        let reading_starts = ticks();
         (self.counters, self.read_at) = (Counters::of_thread(), ticks());
-        self.least_reading_ticks = self.least_reading_ticks.min(self.read_at.saturating_sub(reading_starts));
         let (now, resumed_at) = (self.counters, self.python.and_then(|python| python.resumed_at()));
         if is_memory_short() {
             return;
@@ -112,22 +105,27 @@ impl Sampler {
         let share_since =
             |time: u64| end.saturating_sub(time) as f64 / self.read_at.saturating_sub(since).max(1) as f64;
         let ns_since = |time: u64| (share_since(time).min(1.0) * elapsed_ns as f64) as u64;
-        let place = Some(place).filter(|_| share_since(start) >= LEAST_SHARE);
-        if let faults @ 1.. = now.page_faults.saturating_sub(before.page_faults) {
-            let tally = &mut self.usage.entry(place).or_default().page_faults;
-            tally.add_call(if place.is_some() { start } else { since }, end, ROWS);
+        let (fills_the_time, has_slept) = (share_since(start) >= LEAST_SHARE, now.sleeps > before.sleeps);
+        let faults = now.page_faults.saturating_sub(before.page_faults);
+        if faults > 0 {
+            let tally =
+                &mut self.usage.entry(Some(place).filter(|_| fills_the_time)).or_default().page_faults;
+            tally.add_call(if fills_the_time { start } else { since }, end, ROWS);
             tally.add_bytes(faults);
         }
-        if let Some(Place::Gap(_)) = place {
-            let (length_ns, usage) = (ns_since(start), self.usage.entry(place).or_default());
-            let off_core_ns =
-                elapsed_ns.saturating_sub(now.cpu_ns.saturating_sub(before.cpu_ns)).min(length_ns);
-            let running_ns = length_ns - off_core_ns;
+        // A gap that is only a part of the time was running if the thread was all along.
+        if matches!(place, Place::Gap(_)) && (fills_the_time || !has_slept && faults == 0) {
+            let (length_ns, usage) = (ns_since(start), self.usage.entry(Some(place)).or_default());
+            let [off_core_ns, system_ns] = [
+                elapsed_ns.saturating_sub(now.cpu_ns.saturating_sub(before.cpu_ns)),
+                now.system_ns.saturating_sub(before.system_ns),
+            ]
+            .map(|ns| if fills_the_time { ns.min(length_ns) } else { 0 });
             let amounts = [
-                (&mut usage.running, running_ns),
-                (&mut usage.in_system, now.system_ns.saturating_sub(before.system_ns).min(running_ns)),
+                (&mut usage.running, length_ns - off_core_ns),
+                (&mut usage.in_system, system_ns.min(length_ns - off_core_ns)),
                 // A thread that did not sleep was only waiting for a core.
-                (&mut usage.blocked, if now.sleeps > before.sleeps { off_core_ns } else { 0 }),
+                (&mut usage.blocked, if has_slept { off_core_ns } else { 0 }),
                 (&mut usage.in_python, resumed_at.filter(|&at| at >= start).map_or(0, ns_since)),
             ];
             for (tally, ns) in amounts.into_iter().filter(|(_, ns)| *ns > 0) {
@@ -151,7 +149,7 @@ impl Sampler {
         }
         // The call stands for its length over its chance of being sampled.
         let length = end.saturating_sub(start).max(1) as f64;
-        let mut weight = (length / -(-length / self.period()).exp_m1()) as u64;
+        let mut weight = (length / -(-length / PERIOD).exp_m1()) as u64;
         let Callers { total, credit, by_stack } = self.callers.entry(node).or_default();
         let time_per_stack = LEAST_TIME_PER_STACK.max(*total / STACKS_PER_TOTAL);
         *total += weight;

@@ -11,6 +11,8 @@ use kokkoscope_profile::{CallChooser, Slice, StackId};
 /// How many rows (a label under a path) one thread keeps apart.
 pub const MAX_ROWS: usize = 200_000;
 pub const MAX_LABEL_BYTES: usize = 64 << 20;
+/// The stack of the first allocation stands for this many.
+const FIRST_ALLOCATIONS: u64 = 8;
 pub const ROOT: u32 = 0;
 
 /// A node of one thread's tree.
@@ -69,6 +71,8 @@ pub struct Node {
     /// Of allocations: their place in the memory's accounts, and how many had no bytes.
     pub account: Option<u32>,
     pub empty: u64,
+    /// Counts allocations down to the next look at the stack.
+    pub calls_to_look: u64,
     /// Without those of its children.
     pub metrics: Values,
     pub stack: Option<StackId>,
@@ -152,6 +156,7 @@ impl Tree {
             open_bytes,
             account,
             empty,
+            calls_to_look: FIRST_ALLOCATIONS,
             metrics,
             stack,
             is_on_gpu: false,

@@ -4,14 +4,13 @@ use crate::Analysis;
 use crate::places::{Place, in_words};
 use crate::units::{counted, ratio};
 use kokkoscope_callsite::Code;
+use kokkoscope_common::FrameType;
 use kokkoscope_profile::{Node, Profile, StackId};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-/// With fewer samples of short calls, the calls are counted instead.
+/// With fewer samples, and fewer than half the calls, the calls are counted instead.
 const LEAST_SAMPLES: u64 = 8;
-/// A call of this length is nearly sure to have a sample of its own.
-const LONG_CALL_NS: u64 = 4_000_000;
 const MOST_NAMED: usize = 3;
 const LEAST_NAMED_SHARE: f64 = 0.03;
 
@@ -39,6 +38,14 @@ impl StackCounts {
                 *calls = calls.saturating_add(gap.host.calls);
             }
         }
+        // What runs inside a kernel or copy has no gaps or samples of its own, and is called where that is.
+        for (index, node) in profile.nodes.iter().enumerate() {
+            if let Some(parent) =
+                node.parent.filter(|&at| profile.nodes[at as usize].kind != FrameType::Region)
+            {
+                all[index] = Self { first: node.stack, ..all[parent as usize].clone() };
+            }
+        }
         all
     }
 
@@ -52,8 +59,8 @@ impl StackCounts {
 
     /// The time of a launch says nothing of the GPU's time for it.
     fn is_by_time(&self, node: &Node) -> bool {
-        let is_long = self.samples > 0 && node.host.total_ns / node.host.calls.max(1) >= LONG_CALL_NS;
-        (self.samples >= LEAST_SAMPLES || is_long) && node.host.total_ns >= node.work_ns() / 2
+        self.samples >= LEAST_SAMPLES.min(node.host.calls.div_ceil(2)).max(1)
+            && node.host.total_ns >= node.work_ns() / 2
             || self.by_stack.values().all(|(_, calls)| *calls == 0)
     }
 
@@ -80,6 +87,11 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
+    /// Two addresses in a function without lines read alike.
+    fn words(&self) -> String {
+        in_words(self.code()) + &self.place.via_in_words()
+    }
+
     pub fn code(&self) -> &Code {
         self.outer.and_then(|at| self.place.callers.get(at)).unwrap_or(&self.place.code)
     }
@@ -102,7 +114,7 @@ impl Callers {
         );
         let rest = &self.lines[named.len()..];
         let is_alone = named.len() == 1 && first.share >= 1.0 - LEAST_NAMED_SHARE;
-        let has_one_via = named.iter().all(|it| it.place.via == first.place.via);
+        let has_one_via = named.iter().all(|it| it.place.via_in_words() == first.place.via_in_words());
         let part = |(at, caller): (usize, &&Caller)| {
             let of_calls = if at == 0 && !self.is_by_time { " of calls" } else { "" };
             let share =
@@ -147,7 +159,7 @@ impl Analysis<'_> {
             (places.iter().map(|(_, weight)| *weight as f64).sum(), Vec::<Caller>::new());
         for (place, weight) in places {
             let caller = Caller { place, outer, share: ratio(weight as f64, whole) };
-            match lines.iter_mut().find(|it| it.code() == caller.code() && it.place.via == caller.place.via) {
+            match lines.iter_mut().find(|it| it.words() == caller.words()) {
                 Some(known) => known.share += caller.share,
                 None => lines.push(caller),
             }

@@ -11,8 +11,8 @@ use std::cmp::Reverse;
 use std::hash::Hash;
 use std::rc::Rc;
 
-/// Nothing is said of gaps that were sampled for less than this share of their time.
-const LEAST_SAMPLED: f64 = 0.25;
+/// Nothing is said of gaps that were sampled for less than both this time and this share of theirs.
+const LEAST_SAMPLED: (f64, f64) = (5e6, 0.25);
 /// A smaller part of a gap is left out, and one that leaves less than this stands for all of it.
 const LEAST_PART: f64 = 0.2;
 /// The most that the system takes for one page fault, of a huge page.
@@ -66,7 +66,8 @@ impl GapRow<'_> {
         ];
         let mut parts = Vec::from_iter(parts.map(|(activity, ns)| (activity, ratio(ns, sampled))));
         parts.retain(|(_, share)| {
-            *share >= LEAST_PART && sampled >= LEAST_SAMPLED * self.host.total_ns as f64
+            *share >= LEAST_PART
+                && sampled >= LEAST_SAMPLED.0.min(LEAST_SAMPLED.1 * self.host.total_ns as f64)
         });
         parts.sort_by(|a, b| b.1.total_cmp(&a.1));
         parts
@@ -198,11 +199,24 @@ impl<'a> Analysis<'a> {
             .join(" → ")
     }
 
-    /// `in f`, or `from f to g`
+    /// `in f`, or `from f to g`. Within one line, it adds the functions of the library that the line calls.
     fn gap_functions(&self, gap: &Gap) -> Option<String> {
         let places = self.gap_places(gap);
+        let inner = match &places {
+            [Some(after), Some(before)] if after.code == before.code && after.via != before.via => after
+                .via
+                .as_ref()
+                .zip(before.via.as_ref())
+                .map(|(after, before)| [after, before].map(in_words)),
+            _ => None,
+        };
+        let inner = match inner {
+            Some([after, before]) if after != before => format!(", from {after} to {before}"),
+            Some([both, _]) => format!(", via {both}"),
+            None => String::new(),
+        };
         Some(match places.each_ref().map(|place| function_in_words(&place.as_ref()?.code)) {
-            [Some(after), Some(before)] if after == before => format!("in {after}"),
+            [Some(after), Some(before)] if after == before => format!("in {after}{inner}"),
             [Some(after), Some(before)] => format!("from {after} to {before}"),
             [Some(after), None] => format!("after {after}"),
             [None, before] => format!("before {}", before?),

@@ -13,6 +13,8 @@ const SHARE_OF_ONE_RANK: f64 = 0.75;
 const MOST_RANKS_NAMED: usize = 4;
 /// Work is named as the cause if its differences explain this share of the waiting.
 const LEAST_EXPLAINED: f64 = 1.0 / 3.0;
+/// A call of so many times the mean is a hiccup of the machine, and no uneven load.
+const MOST_OVER_MEAN: f64 = 10.0;
 
 /// Of one row of MPI calls. Times are means over the ranks.
 #[derive(Default)]
@@ -165,8 +167,12 @@ impl<'a> Analysis<'a> {
         let variation = |stats: &Stats| {
             self.mean(stats.total_ns.saturating_sub(stats.min_ns.saturating_mul(stats.calls)))
         };
-        let &(subject, stats) =
-            largest(&variation).filter(|(_, stats)| late.len() > 1 && stats.max_ns / 2 > stats.min_ns)?;
+        let takes_turns = |stats: &Stats| {
+            let is_noise =
+                stats.max_ns as f64 > MOST_OVER_MEAN * ratio(stats.total_ns as f64, stats.calls as f64);
+            late.len() > 1 && stats.max_ns / 2 > stats.min_ns && !is_noise
+        };
+        let &(subject, stats) = largest(&variation).filter(|(_, stats)| takes_turns(stats))?;
         let (least, most) = (time(stats.min_ns as f64), time(stats.max_ns as f64));
         Some(Cause { subject, facts: format!("the likely cause, with calls from {least} to {most}") })
     }

@@ -3,8 +3,8 @@
 use kokkoscope_common::{FrameType, SyncReason};
 use kokkoscope_profile::formats::{dat, file, sheet::Sheet, timer_json::TimerJson};
 use kokkoscope_profile::{
-    Alive, AllocationSite, Combine, DeviceUse, Gap, Group, History, Layout, Metric, Node, Partial, Peak,
-    Profile, RankSet, Run, Slice, SpaceMemory, Spread, Stats, Transfer, Unit,
+    Alive, AllocationSite, Caller, Combine, DeviceUse, Gap, Group, History, Layout, MatchedCalls, Metric,
+    Node, Partial, Peak, Placement, Profile, RankSet, Run, Slice, SpaceMemory, Spread, Stats, Transfer, Unit,
 };
 use kokkoscope_report::formats::{csv, folded, hatchet, html, json, text};
 use kokkoscope_report::terminal::{Screen, shorten};
@@ -78,6 +78,21 @@ fn nodes() -> impl Strategy<Value = Vec<Node>> {
                 })
             }),
             reason: (kind == Fence).then_some(SyncReason::Global),
+            callers: vec![Caller {
+                stack: 1,
+                total_ns: host.max_ns,
+                samples: host.calls,
+                history: history.clone(),
+            }],
+            matched: (kind == Mpi).then(|| {
+                let calls =
+                    history.0.iter().map(|it| [it.calls, it.to, it.total, it.min, it.bytes % 9].into());
+                Box::new(MatchedCalls {
+                    count: host.calls,
+                    ranks: host.max_ns as u32,
+                    calls: calls.collect(),
+                })
+            }),
             kind,
             name,
             host,
@@ -121,6 +136,19 @@ fn profile() -> impl Strategy<Value = Profile> {
                 alive,
                 ..SpaceMemory::default()
             }],
+            placements: vec![Placement {
+                rank,
+                host: label.clone(),
+                threads: rank,
+                cores: RankSet::one(rank),
+                gpus: vec![label.clone()],
+                wall_ns: bytes,
+                cpu_ns: count,
+                core_wait_ns: count,
+                page_faults: count,
+            }],
+            resident: history.0.iter().map(|slice| (slice.from, slice.bytes)).collect(),
+            left_open: nodes.iter().take(count as usize % 3).map(|node| (node.name.clone(), bytes)).collect(),
             allocations: vec![AllocationSite {
                 node,
                 label,

@@ -19,7 +19,7 @@ pub fn steady_loop(profile: &Profile, level: &Level<'_>, active: &[&Series<'_>])
     };
     let from_ns = members.iter().filter_map(start_in_loop).fold(first, u64::min).max(profile.span().start);
 
-    let is_in_last_step = |slice: &&Slice| last_start(slice) < last.saturating_add(period);
+    let is_in_last_step = |slice: &&Slice| last_start(slice) < marker.last().to.saturating_add(period);
     let is_steady = |it: &&&Series<'_>| it.calls <= marker.calls.saturating_add(2);
     let ends = members.iter().filter(is_steady).map(|it| it.last()).filter(is_in_last_step).map(|it| it.to);
     let odd_end = end_of_odd_step(profile, level, period);
@@ -30,6 +30,10 @@ pub fn steady_loop(profile: &Profile, level: &Level<'_>, active: &[&Series<'_>])
     let inner = active.iter().filter(|it| it.calls / 2 >= marker.calls && it.weight > 0.0);
     let inner_start = inner.map(|it| it.first_start()).fold(from_ns, u64::min);
     let from_ns = from_ns.min(inner_start.max(last_end.saturating_sub(length)));
+    // A step that starts with an allocation has one for each step, and the first is just before the first frame.
+    let of_each_step = profile.allocations.iter().filter(|site| site.history.sum().calls == marker.calls);
+    let first_allocations = of_each_step.filter_map(|site| Some(site.history.0.first()?.from));
+    let from_ns = first_allocations.filter(|&at| from_ns.saturating_sub(at) < period).fold(from_ns, u64::min);
     let to_ns = end(profile, last_end, from_ns.saturating_add(length), period);
 
     let near = members.iter().rev().filter(|it| it.calls.abs_diff(marker.calls) <= 2);

@@ -259,13 +259,10 @@ impl Thread {
 
     pub fn end_mpi(&mut self, bytes: u64) {
         let Some(timed) = self.open_mpi.take() else { return };
+        let (now, is_detailed) = (ticks(), self.sampler.is_some());
+        let end = if self.is_sample_due(now) { self.sample_work(timed, now) } else { now };
         self.open_work -= 1;
-        let now = ticks();
-        if self.is_in_gap() && self.is_sample_due(now) {
-            self.sample_work(timed, now);
-        }
-        let is_detailed = self.sampler.is_some();
-        let node = self.end(timed, now);
+        let node = self.end(timed, end);
         if is_detailed {
             node.chosen_calls.get_or_insert_default().add(now, now.saturating_sub(timed.start));
         }
@@ -313,10 +310,14 @@ impl Thread {
     ) -> u32 {
         let (parent, label) = (context(stack.open()), stack.intern(self, FrameType::Copy, view.label));
         let node = self.node(Key { parent, label, kind: Kind::Allocation(space as u32) }, stack);
-        let Node { tally, account, empty, .. } = self.tree.add_call(node, now, now);
+        let Node { tally, empty, calls_to_look, .. } = self.tree.add_call(node, now, now);
         tally.add_bytes(view.bytes);
         *empty += u64::from(view.bytes == 0);
-        *account.get_or_insert_with(|| {
+        *calls_to_look -= 1;
+        if *calls_to_look == 0 {
+            self.look_at_allocation(node);
+        }
+        *self.tree.node(node).account.get_or_insert_with(|| {
             accounts.push(Account::new(Site { thread: self.index, node }));
             accounts.len() as u32 - 1
         })
@@ -476,20 +477,21 @@ impl Follower for Thread {
 
     #[inline(always)]
     fn closed(&mut self, frame: Frame<Timed>, ending: Ending, stack: &mut Stack<Self>) {
-        let now = ending.ticks;
+        let mut now = ending.ticks;
         if frame.is_folded {
             return;
         }
+        let is_sampled = self.is_sample_due(now) && ending.is_on_own_thread;
+        if is_sampled && frame.kind != FrameType::Region {
+            now = self.sample_work(frame.note, now);
+        }
         self.count_end(frame.kind, now);
-        let is_sampled = self.is_sample_due(now) && self.is_in_gap() && ending.is_on_own_thread;
         if frame.kind == FrameType::Region && self.is_in_gap() {
             let gap = self.gap_before(Edge::end(frame.note.node), ending.is_on_own_thread);
             if is_sampled {
-                self.sample_gap(gap, now);
+                now = self.sample_gap(gap, now);
             }
             self.end_gap(gap, now);
-        } else if is_sampled {
-            self.sample_work(frame.note, now);
         }
         let node = self.end(frame.note, now);
         if frame.kind == FrameType::Copy {

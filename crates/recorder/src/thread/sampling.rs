@@ -1,7 +1,9 @@
 //! Gives the frames and gaps of a thread their samples.
 
 use super::{Thread, Timed};
+use crate::gaps::LOOK_FACTOR;
 use crate::trail::Place;
+use kokkoscope_callsite::Unwinder;
 use kokkoscope_common::clock::ticks;
 
 impl Thread {
@@ -14,21 +16,34 @@ impl Thread {
     #[cold]
     #[inline(never)]
     pub(super) fn sample_gap(&mut self, row: u32, now: u64) -> u64 {
-        if let Some(sampler) = &mut self.sampler {
-            sampler.read_counters(Place::Gap(row), self.gaps.running().1, now);
-            self.next_sample = sampler.next_time();
-        }
-        ticks()
+        let Some(sampler) = &mut self.sampler else { return now };
+        sampler.read_counters(Place::Gap(row), self.gaps.running().1, now);
+        let later = ticks();
+        self.next_sample = sampler.next_time(now..later);
+        later
     }
 
-    /// For the outermost kernel, copy, fence or MPI call. Its caller is still on the stack.
+    /// The same for a kernel, copy, fence or MPI call, whose caller is still on the stack. Only the outermost counts.
     #[cold]
     #[inline(never)]
-    pub(super) fn sample_work(&mut self, Timed { node, start, .. }: Timed, now: u64) {
-        if let Some((sampler, unwinder)) = self.sampler.as_mut().zip(self.unwinder.as_mut()) {
-            sampler.read_counters(Place::Frame(node), start, now);
-            sampler.add_call(node, start, now, || unwinder.here());
-            self.next_sample = sampler.next_time();
-        }
+    pub(super) fn sample_work(&mut self, Timed { node, start, .. }: Timed, now: u64) -> u64 {
+        let (Some(sampler), Some(unwinder), 1) = (&mut self.sampler, &mut self.unwinder, self.open_work)
+        else {
+            return now;
+        };
+        sampler.read_counters(Place::Frame(node), start, now);
+        sampler.add_call(node, start, now, || unwinder.here());
+        let later = ticks();
+        self.next_sample = sampler.next_time(now..later);
+        later
+    }
+
+    /// The first allocation of a label is often in the set-up, so its stack is taken again as their number grows.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn look_at_allocation(&mut self, node: u32) {
+        let node = self.tree.node(node);
+        node.calls_to_look = node.tally.sum().calls.saturating_mul(LOOK_FACTOR - 1);
+        node.stack = self.unwinder.as_mut().and_then(Unwinder::here).or(node.stack);
     }
 }

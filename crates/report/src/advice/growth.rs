@@ -6,7 +6,7 @@ use crate::costs::Subject;
 use crate::units::{count, size};
 use kokkoscope_common::{FrameType, SpaceHandle};
 use kokkoscope_profile::usage::PAGE_FAULTS;
-use kokkoscope_profile::{AllocationSite, level_at};
+use kokkoscope_profile::{AllocationSite, Levels, level_at};
 use std::collections::BTreeMap;
 
 /// Growth of views matters from this many bytes, or from this share of their space's peak.
@@ -18,6 +18,16 @@ const LEAST_RESIDENT_GROWTH: (f64, f64) = ((32 << 20) as f64, 0.05);
 fn levels(analysis: &Analysis<'_>, level: impl Fn(u64) -> f64) -> Option<[f64; 5]> {
     let span = analysis.steady_loop().map(|_| analysis.profile.span())?;
     Some([1, 3, 5, 7, 9].map(|tenths| level(span.start + span.end.saturating_sub(span.start) / 10 * tenths)))
+}
+
+/// The lowest level in each fifth of the loop, so that what each step frees again does not count.
+fn lows(analysis: &Analysis<'_>, history: &Levels) -> Option<[f64; 5]> {
+    let fifth = analysis.profile.span().end.saturating_sub(analysis.profile.span().start) / 5;
+    levels(analysis, |middle| {
+        let near =
+            history.iter().filter(|(time, _)| time.abs_diff(middle) <= fifth / 2).map(|(_, bytes)| *bytes);
+        near.fold(level_at(history, middle), u64::min) as f64
+    })
 }
 
 /// By how much a level rises over the loop, if it does so all along it.
@@ -69,10 +79,12 @@ pub fn of_views<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
 pub fn outside_kokkos<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let (profile, steps) = (analysis.profile, analysis.steady_loop()?.steps as f64);
     let host_spaces = || profile.spaces.iter().filter(|space| SpaceHandle::new(&space.name).is_host());
-    let in_views =
-        levels(analysis, |time| host_spaces().map(|space| level_at(&space.history, time) as f64).sum())?;
-    let resident = levels(analysis, |time| level_at(&profile.resident, time) as f64)?;
-    let bytes = rise(resident)? - (in_views[4] - in_views[0]).max(0.0) / 0.8;
+    let in_views = host_spaces()
+        .filter_map(|space| lows(analysis, &space.history))
+        .map(|it| (it[4] - it[0]).max(0.0) / 0.8);
+    let resident = lows(analysis, &profile.resident)?;
+    let is_steady = resident.windows(2).all(|pair| pair[1] - pair[0] >= (resident[4] - resident[0]) / 20.0);
+    let bytes = rise(resident).filter(|_| is_steady)? - in_views.sum::<f64>();
     if bytes < LEAST_RESIDENT_GROWTH.0.max(LEAST_RESIDENT_GROWTH.1 * resident[4]) {
         return None;
     }
