@@ -13,7 +13,8 @@ pub fn readable(symbol: &[u8]) -> Option<String> {
 
 /// `solve<View<double*>>(int)::{lambda(int)#1}::operator() const` is `solve`: the line says the rest.
 fn without_arguments(name: &str) -> String {
-    let (name, mut short, mut depth) = (name.replace("(anonymous namespace)::", ""), String::new(), 0_usize);
+    let (name, mut short, mut depth) =
+        (name.replace("(anonymous namespace)::", "").replace("[abi:cxx11]", ""), String::new(), 0_usize);
     for (at, letter) in name.char_indices() {
         match letter {
             _ if depth == 0 && short.ends_with("operator") && !letter.is_alphanumeric() && letter != '_' => {

@@ -68,6 +68,11 @@ pub struct Sampler {
     random: u64,
 }
 
+/// One over the chance that a call of this length is sampled.
+fn calls_stood_for(start: u64, end: u64) -> f64 {
+    -1.0 / (end.saturating_sub(start).max(1) as f64 / -PERIOD).exp_m1()
+}
+
 impl Sampler {
     /// Only the thread that started Kokkos is taken to be Python's main thread.
     pub fn new(started_at: u64, started_kokkos: bool) -> Self {
@@ -115,7 +120,9 @@ impl Sampler {
         }
         // A gap that is only a part of the time was running if the thread was all along.
         if matches!(place, Place::Gap(_)) && (fills_the_time || !has_slept && faults == 0) {
-            let (length_ns, usage) = (ns_since(start), self.usage.entry(Some(place)).or_default());
+            let calls = if fills_the_time { 1.0 } else { calls_stood_for(start, end) };
+            let (length_ns, usage) =
+                ((ns_since(start) as f64 * calls) as u64, self.usage.entry(Some(place)).or_default());
             let [off_core_ns, system_ns] = [
                 elapsed_ns.saturating_sub(now.cpu_ns.saturating_sub(before.cpu_ns)),
                 now.system_ns.saturating_sub(before.system_ns),
@@ -126,7 +133,10 @@ impl Sampler {
                 (&mut usage.in_system, system_ns.min(length_ns - off_core_ns)),
                 // A thread that did not sleep was only waiting for a core.
                 (&mut usage.blocked, if has_slept { off_core_ns } else { 0 }),
-                (&mut usage.in_python, resumed_at.filter(|&at| at >= start).map_or(0, ns_since)),
+                (
+                    &mut usage.in_python,
+                    resumed_at.filter(|&at| at >= start).map_or(0, |at| (ns_since(at) as f64 * calls) as u64),
+                ),
             ];
             for (tally, ns) in amounts.into_iter().filter(|(_, ns)| *ns > 0) {
                 tally.add(start, end, ns, ROWS);
@@ -147,9 +157,7 @@ impl Sampler {
         if is_memory_short() {
             return;
         }
-        // The call stands for its length over its chance of being sampled.
-        let length = end.saturating_sub(start).max(1) as f64;
-        let mut weight = (length / -(-length / PERIOD).exp_m1()) as u64;
+        let mut weight = (end.saturating_sub(start) as f64 * calls_stood_for(start, end)) as u64;
         let Callers { total, credit, by_stack } = self.callers.entry(node).or_default();
         let time_per_stack = LEAST_TIME_PER_STACK.max(*total / STACKS_PER_TOTAL);
         *total += weight;

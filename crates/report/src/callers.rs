@@ -9,8 +9,8 @@ use kokkoscope_profile::{Node, Profile, StackId};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-/// With fewer samples, and fewer than half the calls, the calls are counted instead.
-const LEAST_SAMPLES: u64 = 8;
+/// Fewer samples than this, and than half the calls, tell no shares.
+const LEAST_SAMPLES: u64 = 20;
 const MOST_NAMED: usize = 3;
 const LEAST_NAMED_SHARE: f64 = 0.03;
 
@@ -58,24 +58,27 @@ impl StackCounts {
     }
 
     /// The time of a launch says nothing of the GPU's time for it.
-    fn is_by_time(&self, node: &Node) -> bool {
+    fn tells_time(&self, node: &Node) -> bool {
         self.samples >= LEAST_SAMPLES.min(node.host.calls.div_ceil(2)).max(1)
             && node.host.total_ns >= node.work_ns() / 2
-            || self.by_stack.values().all(|(_, calls)| *calls == 0)
-    }
-
-    fn weights(&self, node: &Node) -> impl Iterator<Item = (StackId, u64)> {
-        let is_by_time = self.is_by_time(node);
-        let first = self.first.filter(|_| self.by_stack.is_empty()).map(|stack| (stack, 1));
-        self.by_stack
-            .iter()
-            .map(move |(&stack, &(ns, calls))| (stack, if is_by_time { ns } else { calls }))
-            .chain(first)
     }
 
     pub fn heaviest(&self, node: &Node) -> Option<StackId> {
-        self.weights(node).max_by_key(|&(stack, weight)| (weight, stack)).map(|(stack, _)| stack)
+        let by_time = self.tells_time(node);
+        let heaviest = self
+            .by_stack
+            .iter()
+            .max_by_key(|(_, (ns, calls))| if by_time { (ns, calls) } else { (calls, ns) });
+        heaviest.map(|(&stack, _)| stack).or(self.first)
     }
+}
+
+/// What the shares of callers are of.
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Basis {
+    Time,
+    Calls,
 }
 
 /// One of the lines that call a row.
@@ -83,6 +86,8 @@ pub(crate) struct Caller {
     pub place: Rc<Place>,
     /// Where all have one place: the position of the frame further out in which they differ.
     outer: Option<usize>,
+    /// Its sampled time and its counted calls.
+    amounts: [f64; 2],
     pub share: f64,
 }
 
@@ -100,25 +105,28 @@ impl Caller {
 pub(crate) struct Callers {
     /// The largest share first.
     pub lines: Vec<Caller>,
-    /// The shares are of the row's time, or else of its calls.
-    pub is_by_time: bool,
+    /// `None` if too little is known for shares.
+    pub basis: Option<Basis>,
 }
 
 impl Callers {
     /// `~60% in f at a.cpp:3; ~40% in g at a.cpp:9, via sync at b.cpp:4`
     pub fn in_words(&self) -> Option<String> {
         let first = self.lines.first()?;
-        let named = self.lines.iter().take(MOST_NAMED).enumerate();
+        let is_named = |(at, it): &(usize, &Caller)| *at == 0 || it.share >= LEAST_NAMED_SHARE;
         let named = Vec::from_iter(
-            named.filter(|(at, it)| *at == 0 || it.share >= LEAST_NAMED_SHARE).map(|(_, it)| it),
+            self.lines.iter().take(MOST_NAMED).enumerate().take_while(is_named).map(|(_, it)| it),
         );
         let rest = &self.lines[named.len()..];
-        let is_alone = named.len() == 1 && first.share >= 1.0 - LEAST_NAMED_SHARE;
+        let is_alone = first.share >= 1.0 - LEAST_NAMED_SHARE;
         let has_one_via = named.iter().all(|it| it.place.via_in_words() == first.place.via_in_words());
         let part = |(at, caller): (usize, &&Caller)| {
-            let of_calls = if at == 0 && !self.is_by_time { " of calls" } else { "" };
-            let share =
-                if is_alone { String::new() } else { format!("~{:.0}%{of_calls} ", 100.0 * caller.share) };
+            let of_calls = if at == 0 && self.basis == Some(Basis::Calls) { " of calls" } else { "" };
+            let share = if is_alone || self.basis.is_none() {
+                String::new()
+            } else {
+                format!("~{:.0}%{of_calls} ", 100.0 * caller.share)
+            };
             let via = if has_one_via { String::new() } else { caller.place.via_in_words() };
             format!(
                 "{share}{} {}{via}",
@@ -144,10 +152,12 @@ impl Callers {
 impl Analysis<'_> {
     pub(crate) fn callers(&self, row: usize) -> Callers {
         let (node, counts) = (&self.rows[row], &self.row_stacks[row]);
-        let resolved =
-            counts.weights(node).filter_map(|(stack, weight)| Some((self.places.of(Some(stack))?, weight)));
-        let mut places = Vec::from_iter(resolved);
-        places.sort_by_key(|(_, weight)| std::cmp::Reverse(*weight));
+        let first = counts.first.filter(|_| counts.by_stack.is_empty()).map(|stack| (stack, (0, 1)));
+        let stacks = counts.by_stack.iter().map(|(&stack, &amounts)| (stack, amounts)).chain(first);
+        let mut places = Vec::from_iter(
+            stacks.filter_map(|(stack, amounts)| Some((self.places.of(Some(stack))?, amounts))),
+        );
+        places.sort_by_key(|(_, amounts)| std::cmp::Reverse(*amounts));
         let differs = |code: &dyn Fn(&Place) -> Option<String>| {
             let mut all = places.iter().filter_map(|(place, _)| code(place));
             all.next().is_some_and(|first| all.any(|other| other != first))
@@ -155,17 +165,24 @@ impl Analysis<'_> {
         let has_several_places = differs(&|place| Some(place.in_words()));
         let outer = (0..places.first().map_or(0, |(place, _)| place.callers.len()))
             .find(|&at| !has_several_places && differs(&|place| place.callers.get(at).map(in_words)));
-        let (whole, mut lines) =
-            (places.iter().map(|(_, weight)| *weight as f64).sum(), Vec::<Caller>::new());
-        for (place, weight) in places {
-            let caller = Caller { place, outer, share: ratio(weight as f64, whole) };
+        let mut lines = Vec::<Caller>::new();
+        for (place, (ns, calls)) in places {
+            let caller = Caller { place, outer, amounts: [ns as f64, calls as f64], share: 0.0 };
             match lines.iter_mut().find(|it| it.words() == caller.words()) {
-                Some(known) => known.share += caller.share,
+                Some(known) => known.amounts = [0, 1].map(|at| known.amounts[at] + caller.amounts[at]),
                 None => lines.push(caller),
             }
         }
+        // Calls are counted by the frame before them, so of two lines after one frame only a sample finds both.
+        let basis = match counts.tells_time(node) {
+            true => Some(Basis::Time),
+            false => lines.iter().all(|it| it.amounts[1] > 0.0).then_some(Basis::Calls),
+        };
+        let amount = |it: &Caller| basis.map_or(1.0, |basis| it.amounts[basis as usize]);
+        let whole = lines.iter().map(amount).sum();
+        lines.iter_mut().for_each(|it| it.share = ratio(amount(it), whole));
         lines.sort_by(|a, b| b.share.total_cmp(&a.share));
-        Callers { lines, is_by_time: counts.is_by_time(node) }
+        Callers { lines, basis }
     }
 
     /// Where a row is called.

@@ -200,7 +200,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// `in f`, or `from f to g`. Within one line, it adds the functions of the library that the line calls.
-    fn gap_functions(&self, gap: &Gap) -> Option<String> {
+    pub(crate) fn gap_functions(&self, gap: &Gap) -> Option<String> {
         let places = self.gap_places(gap);
         let inner = match &places {
             [Some(after), Some(before)] if after.code == before.code && after.via != before.via => after
@@ -234,14 +234,5 @@ impl<'a> Analysis<'a> {
             self.gap_functions(row.gap).into_iter().chain(graph.or_else(|| row.activities_in_words())),
         );
         (!parts.is_empty()).then(|| parts.join("; "))
-    }
-
-    /// `after f at a.cpp:3, before g at a.cpp:9`, to go with its name.
-    pub(crate) fn gap_place(&self, gap: &Gap) -> Option<String> {
-        let ends = ["after", "before"].into_iter().zip(self.gap_places(gap));
-        let ends = Vec::from_iter(
-            ends.filter_map(|(side, place)| Some(format!("{side} {}", in_words(&place?.code)))),
-        );
-        (!ends.is_empty()).then(|| ends.join(", "))
     }
 }

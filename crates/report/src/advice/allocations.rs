@@ -93,7 +93,7 @@ pub fn in_loop<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let parts = [
         ("initialization", set_up_ns.values().sum()),
         ("the allocator", sum(&calls_ns).min(analysis.host.outside).min(idle_ns) + fences_ns),
-        ("the first touch of fresh pages", sum(&touch_ns).min(fresh_pages_ns(analysis, &set_ups))),
+        ("the work that touches fresh pages", sum(&touch_ns).min(fresh_pages_ns(analysis, &set_ups))),
     ];
     let at_stake_ns = parts.iter().map(|(_, ns)| ns).sum();
     if !analysis.matters(at_stake_ns) {

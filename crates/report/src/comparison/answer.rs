@@ -3,6 +3,7 @@
 use super::change::{Change, Verdict};
 use super::exact::{Tally, different_steps};
 use super::interval::Interval;
+use super::rows::longest_gap;
 use super::totals::{BEFORE_AND_AFTER, LOOP, RUN, WHOLE_COMMAND, WHOLE_RUN};
 use super::verdict::Comparison;
 use crate::document::Block;
@@ -164,12 +165,11 @@ impl Comparison<'_> {
 
     /// Where a row is called: in the new program, if that has it.
     pub(super) fn place(&self, change: &Change) -> Option<String> {
+        if change.kind == "gap" {
+            return longest_gap(&self.sides, change).and_then(|(run, gap)| run.gap_functions(gap));
+        }
         let turn = &self.sides[usize::from(!change.samples[1].is_empty())].typical;
         turn.runs.iter().find_map(|run| {
-            if change.kind == "gap" {
-                let gaps = run.profile.gaps.iter().filter(|gap| run.gap_name(gap) == change.name);
-                return run.gap_place(gaps.max_by_key(|gap| gap.host.total_ns)?);
-            }
             run.row_place(
                 run.rows.iter().position(|row| row.kind.name() == change.kind && row.name == change.name)?,
             )

@@ -4,10 +4,12 @@ use super::change::Change;
 use super::side::Side;
 use super::slots::{all_record, have_all_kernels, run_slots};
 use super::totals::{LEAST_SHARE, totals};
+use crate::Analysis;
 use crate::groups::directed_name;
 use crate::names::ShortNames;
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
+use kokkoscope_profile::Gap;
 use kokkoscope_profile::Profile;
 use std::collections::BTreeMap;
 
@@ -128,7 +130,20 @@ fn gaps(sides: &[Side<'_>; 2]) -> Vec<Change> {
             slot.add(change, run.mean(gap.host.total_ns), run.mean(gap.host.calls));
         }
     }
+    for change in gaps.values_mut().filter(|it| it.is_large()) {
+        if let Some((run, gap)) = longest_gap(sides, change) {
+            change.short_name = run.gap_title(gap);
+        }
+    }
     gaps.into_values().collect()
+}
+
+/// The longest gap of a row: in the new program, if that has it.
+pub(super) fn longest_gap<'a>(sides: &[Side<'a>; 2], change: &Change) -> Option<(&'a Analysis<'a>, &'a Gap)> {
+    sides[usize::from(!change.samples[1].is_empty())].typical.runs.iter().find_map(|&run| {
+        let gaps = run.profile.gaps.iter().filter(|gap| run.gap_name(gap) == change.name);
+        Some((run, gaps.max_by_key(|gap| gap.host.total_ns)?))
+    })
 }
 
 fn memory(sides: &[Side<'_>; 2]) -> Vec<Change> {

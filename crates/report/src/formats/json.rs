@@ -146,12 +146,10 @@ fn callers(analysis: &Analysis<'_>, row: usize) -> Option<Value> {
     let callers = Some(analysis.callers(row)).filter(|callers| callers.lines.len() > 1)?;
     let lines = callers.lines.iter().map(|caller| {
         let mut value = json!(Location::from(caller.code()));
-        value["share"] = json!(caller.share);
+        value["share"] = json!(callers.basis.map(|_| caller.share));
         value
     });
-    Some(
-        json!({ "callers": Vec::from_iter(lines), "shares_of": if callers.is_by_time { "time" } else { "calls" } }),
-    )
+    Some(json!({ "callers": Vec::from_iter(lines), "shares_of": callers.basis }))
 }
 
 fn waiting(analysis: &Analysis<'_>, row: usize) -> Option<Value> {
