@@ -150,7 +150,7 @@ def seen_once(tmp_path_factory):
 
 def test_diff_does_not_take_a_kernel_that_was_not_timed_for_a_fast_one(seen_once):
     text = words(kokkoscope(seen_once[0], "diff", "--fail-above", 50_000, *seen_once).out)
-    assert "not timed 400 ms 1 rare" in text and "0 regressions" in text
+    assert "not timed ~400 ms 1 rare" in text and "0 regressions" in text
 
 
 def test_a_kernel_that_one_rank_never_timed_is_uncertain_and_no_imbalance(tmp_path, seen_once):

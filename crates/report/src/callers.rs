@@ -35,7 +35,10 @@ impl StackCounts {
         for gap in &profile.gaps {
             if let Some((node, stack)) = gap.before.zip(gap.before_stack) {
                 let (_, calls) = all[node as usize].by_stack.entry(stack).or_default();
-                *calls = calls.saturating_add(gap.host.calls);
+                // One `Kokkos::fence` is a fence for each backend, so those that follow another are of any line.
+                if gap.after != gap.before || profile.nodes[node as usize].kind != FrameType::Fence {
+                    *calls = calls.saturating_add(gap.host.calls);
+                }
             }
         }
         // What runs inside a kernel or copy has no gaps or samples of its own, and is called where that is.
@@ -57,10 +60,13 @@ impl StackCounts {
         (self.samples, self.first) = (self.samples.saturating_add(other.samples), self.first.or(other.first));
     }
 
-    /// The time of a launch says nothing of the GPU's time for it.
+    /// The host's time says nothing of the GPU's, unless it is that of a copy with little else to wait for.
     fn tells_time(&self, node: &Node) -> bool {
+        let is_like_host = |ns: u64| {
+            node.kind == FrameType::Copy && (ns / 2..ns.saturating_mul(2)).contains(&node.host.total_ns)
+        };
         self.samples >= LEAST_SAMPLES.min(node.host.calls.div_ceil(2)).max(1)
-            && node.host.total_ns >= node.work_ns() / 2
+            && node.device.is_none_or(|device| is_like_host(device.total_ns))
     }
 
     pub fn heaviest(&self, node: &Node) -> Option<StackId> {

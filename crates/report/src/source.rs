@@ -10,6 +10,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::SystemTime;
 
 const LINES_AROUND: usize = 5;
+/// A label is the first argument of its call, so it is on the first line or the next.
+const LINES_OF_A_CALL: usize = 2;
+const UNREADABLE: &str = "cannot be read here";
 const MOST_COLUMNS: usize = 200;
 const MOST_FILE_BYTES: u64 = 16 << 20;
 
@@ -48,10 +51,25 @@ fn read(path: &str) -> Option<(String, SystemTime)> {
 }
 
 impl Sources {
+    /// Whether the statement at this line has the text in quotes. `None` if its file cannot be read.
+    pub fn quotes(&mut self, code: &Code, text: &str) -> Option<bool> {
+        let (path, line) = (code.file.as_deref()?, code.line? as usize);
+        let (source, _) =
+            self.files.entry_ref(path).or_insert_with(|| read(path).ok_or(UNREADABLE)).as_ref().ok()?;
+        let quoted = format!("\"{text}\"");
+        Some(
+            source
+                .lines()
+                .skip(line.saturating_sub(1))
+                .take(LINES_OF_A_CALL)
+                .any(|line| line.contains(&quoted)),
+        )
+    }
+
     /// `None` if the code has no line.
     pub fn around(&mut self, code: &Code, built: Option<SystemTime>) -> Option<Reference> {
         let (path, line) = (code.file.as_deref()?, code.line? as usize);
-        Some(match self.files.entry_ref(path).or_insert_with(|| read(path).ok_or("cannot be read here")) {
+        Some(match self.files.entry_ref(path).or_insert_with(|| read(path).ok_or(UNREADABLE)) {
             Err(why) => Reference::Lacking(why),
             Ok((_, changed)) if built.is_none_or(|built| *changed > built) => {
                 Reference::Lacking("has changed since the build")

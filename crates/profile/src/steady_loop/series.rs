@@ -2,7 +2,7 @@
 
 use super::words::{Role, role_of};
 use crate::{History, Node, Profile, Slice, StackId, enclosed};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use kokkoscope_common::FrameType;
 use kokkoscope_common::frames::OTHER_LABELS;
 use kokkoscope_common::warnings::DEEPER_FRAMES;
@@ -14,7 +14,6 @@ pub const PAUSE: f64 = 10.0;
 /// Enough to find the loop of any real program, and few enough to compare each with each.
 const MOST_SERIES: usize = 512;
 
-#[derive(Clone)]
 pub struct Series<'a> {
     pub name: &'a str,
     pub kind: FrameType,
@@ -94,8 +93,8 @@ impl Series<'_> {
         self.distances().map(|(distance, times)| distance.min(longest) * times).sum()
     }
 
-    /// Drops the few calls that a pause, unlike any in the middle, parts from the start or the end.
-    fn trim(&mut self) {
+    /// Without the few calls that a pause, unlike any in the middle, parts from the start or the end.
+    fn trimmed(&self) -> Self {
         let (few, mut before) = ((self.calls / 10).max(1), 0_u64);
         let calls_before = self.history.0.iter().map(|slice| {
             before = before.saturating_add(slice.calls);
@@ -112,8 +111,8 @@ impl Series<'_> {
         let start = waits.iter().rposition(|&(before, wait)| parts(wait, before)).map_or(0, |at| at + 1);
         let end = waits.iter().position(|&(before, wait)| parts(wait, self.calls.saturating_sub(before)));
         let end = end.map_or(self.history.0.len(), |at| at + 1);
-        self.history.0 = self.history.0[start..end.max(start + 1)].into();
-        self.calls = self.history.sum().calls;
+        let history = History(self.history.0[start..end.max(start + 1)].into());
+        Self { calls: history.sum().calls, history, ..*self }
     }
 
     /// Whether the two could be parts of one step. A kernel may have a variant for steps with output.
@@ -203,7 +202,13 @@ fn collect(profile: &Profile, takes: impl Fn(usize) -> bool) -> Vec<Series<'_>> 
         series.history.0.sort_unstable();
         series.history.thin(History::MOST);
         (series.calls, series.role) = (series.history.sum().calls, role_of(series.name));
-        series.trim();
     }
-    all
+    let trimmed = Vec::from_iter(all.iter().map(Series::trimmed));
+    // A first step can be slow. It is a step all the same if another of its kernels has no pause after it.
+    let whole = all.iter().zip(&trimmed).filter(|(it, trimmed)| it.computes() && it.calls == trimmed.calls);
+    let whole: HashSet<_> = whole.map(|(it, _)| it.calls).collect();
+    all.into_iter()
+        .zip(trimmed)
+        .map(|(it, trimmed)| if whole.contains(&it.calls) { it } else { trimmed })
+        .collect()
 }

@@ -1,5 +1,6 @@
 //! Finds the functions that only pass on what their callers ask for, from the stacks that run through them.
 
+use crate::source::Sources;
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_callsite::{Code, Resolver, StackFrame};
 use kokkoscope_common::FrameType;
@@ -72,6 +73,7 @@ fn callers_choose(callers_by_label: &HashMap<&str, HashSet<Vec<&Code>>>) -> bool
 impl Wrappers {
     pub fn find<'a>(profile: &'a Profile, resolver: &Resolver<'a>) -> Self {
         let (calls, mut wrappers) = (calls(profile, resolver), Self::default());
+        wrappers.add_lines_that_are_handed_their_label(&calls);
         for _ in 0..MOST_DEPTH {
             if !wrappers.add_lines_with_many_labels(&calls) {
                 break;
@@ -81,23 +83,37 @@ impl Wrappers {
         wrappers
     }
 
-    fn has_many_labels(&self, code: &Code) -> bool {
+    fn is_handed_labels(&self, code: &Code) -> bool {
         self.functions.contains(&function(code)) || self.lines.contains(&(function(code), code.line))
     }
 
     /// The outermost frame has no caller to name in its place.
-    fn with_many_labels_in(&self, frames: &[StackFrame<'_>]) -> usize {
+    fn handed_labels_in(&self, frames: &[StackFrame<'_>]) -> usize {
         frames
             .iter()
             .take(frames.len().saturating_sub(1))
-            .take_while(|it| self.has_many_labels(&it.code))
+            .take_while(|it| self.is_handed_labels(&it.code))
             .count()
     }
 
     /// How many of the innermost frames are wrappers.
     pub fn count_in(&self, frames: &[StackFrame<'_>]) -> usize {
-        let count = self.with_many_labels_in(frames);
+        let count = self.handed_labels_in(frames);
         count + usize::from(count + 1 < frames.len() && self.helpers.contains(&function(&frames[count].code)))
+    }
+
+    /// A wrapper that only one kernel uses shows in the source: the label is written further out.
+    fn add_lines_that_are_handed_their_label(&mut self, calls: &[Call<'_>]) {
+        let mut sources = Sources::default();
+        for Call { label, frames, .. } in calls
+            .iter()
+            .filter(|it| it.kind.is_some_and(|kind| kind.is_kernel() || kind == FrameType::Region))
+        {
+            let writer =
+                frames.iter().take(MOST_DEPTH).position(|it| sources.quotes(&it.code, label) == Some(true));
+            self.lines
+                .extend(frames[..writer.unwrap_or(0)].iter().map(|it| (function(&it.code), it.code.line)));
+        }
     }
 
     /// False if there are no more.
@@ -109,7 +125,7 @@ impl Wrappers {
                 && !call.label.starts_with("Kokkos::")
         };
         for Call { kind, label, frames } in calls.iter().filter(is_labelled) {
-            if let [line, callers @ ..] = &frames[self.with_many_labels_in(frames)..]
+            if let [line, callers @ ..] = &frames[self.handed_labels_in(frames)..]
                 && let Some(caller) = callers.first()
             {
                 // A lambda has the name of the function around it, whose other lines are no wrappers.
@@ -136,7 +152,7 @@ impl Wrappers {
     fn add_helpers(&mut self, calls: &[Call<'_>]) {
         let (mut callers, mut with_own_work) = (HashMap::<_, HashSet<_>>::new(), HashSet::new());
         for Call { kind, label, frames } in calls {
-            let [line, caller, ..] = &frames[self.with_many_labels_in(frames)..] else { continue };
+            let [line, caller, ..] = &frames[self.handed_labels_in(frames)..] else { continue };
             match kind {
                 Some(FrameType::Copy | FrameType::Fence | FrameType::Mpi) => {
                     callers.entry(function(&line.code)).or_default().insert(&caller.code);
