@@ -217,7 +217,9 @@ impl Recorder {
         };
         if let Some(start) = &self.usage_at_start {
             // The driver may be locked or gone at a signal or at the exit.
-            let gpus = if occasion == Occasion::Finalize { uuids_in_use() } else { Vec::new() };
+            let has_gpu_work = coverage.is_some() || self.has_fenced.load(Relaxed);
+            let gpus =
+                if occasion == Occasion::Finalize && has_gpu_work { uuids_in_use() } else { Vec::new() };
             profile.placements.push(Placement {
                 rank: process_peak.rank,
                 gpus,

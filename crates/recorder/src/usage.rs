@@ -3,7 +3,9 @@
 #![allow(unsafe_code)]
 
 use kokkoscope_profile::{Placement, RankSet};
+use std::ffi::CStr;
 use std::fs;
+use std::os::fd::AsRawFd;
 use std::time::Instant;
 
 /// A thread counts as a worker if it wanted a core for this share of the run.
@@ -54,6 +56,31 @@ pub fn resident_bytes() -> Option<u64> {
     Some(pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64)
 }
 
+/// Unlike `read_dir`, this does not call `malloc`, inside which the program may have crashed.
+fn thread_ids() -> Vec<u32> {
+    /// In an entry of `getdents64`, its length and its name start at these bytes.
+    const LENGTH: usize = 16;
+    const NAME: usize = 19;
+    let (Ok(folder), mut buffer, mut ids) =
+        (fs::File::open("/proc/self/task"), vec![0_u8; 1 << 14], Vec::new())
+    else {
+        return Vec::new();
+    };
+    // SAFETY: the buffer has that length.
+    while let filled @ 1.. =
+        unsafe { libc::syscall(libc::SYS_getdents64, folder.as_raw_fd(), buffer.as_mut_ptr(), buffer.len()) }
+    {
+        let mut rest = &buffer[..filled as usize];
+        while !rest.is_empty() {
+            let entry;
+            (entry, rest) = rest.split_at(u16::from_ne_bytes([rest[LENGTH], rest[LENGTH + 1]]).into());
+            let name = CStr::from_bytes_until_nul(&entry[NAME..]).ok();
+            ids.extend(name.and_then(|name| name.to_str().ok()?.parse::<u32>().ok()));
+        }
+    }
+    ids
+}
+
 /// The time that a thread has run, and the time that it has waited for a core.
 fn scheduled_ns(thread: u32) -> Option<(u64, u64)> {
     let text = fs::read_to_string(format!("/proc/self/task/{thread}/schedstat")).ok()?;
@@ -94,8 +121,7 @@ impl Start {
             page_faults: now.page_faults.saturating_sub(self.process.page_faults),
             ..Placement::default()
         };
-        let threads = fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
-        for thread in threads.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
+        for thread in thread_ids() {
             let (is_main, (cpu_ns, wait_ns)) =
                 (thread == std::process::id(), scheduled_ns(thread).unwrap_or_default());
             // The helper threads of MPI and CUDA mostly sleep, and are often free to run anywhere.

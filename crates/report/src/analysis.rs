@@ -1,9 +1,9 @@
 //! What every format shows, worked out once. Times here are means over the ranks, in nanoseconds.
 
-use crate::callers::StackCounts;
-use crate::gaps::GapRows;
+use crate::gap_rows::GapRows;
 use crate::names::ShortNames;
 use crate::places::{Place, Places};
+use crate::stack_counts::StackCounts;
 use crate::waiting::Waiting;
 use crate::{Report, units};
 use kokkoscope_common::FrameType;

@@ -1,7 +1,7 @@
 //! All that takes time, side by side: kernels, copies, fences, MPI calls and the gaps between them.
 
 use crate::Analysis;
-use crate::gaps::GapRow;
+use crate::gap_rows::GapRow;
 use crate::units::time;
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::Gap;

@@ -12,6 +12,8 @@ pub fn steady_loop(profile: &Profile, level: &Level<'_>, active: &[&Series<'_>])
     let period = last.saturating_sub(first) / marker.calls.saturating_sub(1).max(1);
     let length = period.saturating_mul(marker.calls);
     let start_in_loop = |it: &&Series<'_>| match it.calls.checked_sub(marker.calls) {
+        // A frame of the set-up can have the same count by chance.
+        Some(extra) if it.calls_within(0..first) > extra.saturating_add(1) => None,
         Some(0) => Some(it.first_start()),
         Some(1) => Some(it.history.0.get(1)?.from),
         Some(_) => None,

@@ -5,6 +5,9 @@ use super::words::Role;
 use kokkoscope_common::FrameType;
 use std::cmp::Reverse;
 
+/// A frame that opens each step runs before the first inner loop, and perhaps once in the set-up.
+const MOST_EARLY_CALLS: u64 = 2;
+
 /// Frames that run about equally often, the heaviest first.
 pub struct Level<'a> {
     pub members: Vec<&'a Series<'a>>,
@@ -75,6 +78,12 @@ impl<'a> Level<'a> {
         weights.sum::<f64>() > 0.0
     }
 
+    /// Whether a set-up that follows this time runs a part of one step, as to get the first forces.
+    fn has_a_dry_run_after(&self, time: u64) -> bool {
+        let first_step = time..self.marker.first_start();
+        self.computing().any(|it| it.calls - 1 == self.marker.calls && first_step.contains(&it.first_start()))
+    }
+
     /// A step surrounds its inner loop: it starts before the first batch of that, and ends after the last.
     /// Occasional work, such as output, only follows a batch of steps or interrupts one.
     fn compare(&self, frequent: &Self, inner_weight: f64) -> Verdict {
@@ -91,21 +100,23 @@ impl<'a> Level<'a> {
             let is_own = |it: &&&Series<'_>| it.weight > 0.0 && it.role != Some(Role::Occasional);
             self.members.iter().filter(is_own).filter(|it| it.calls.abs_diff(self.marker.calls) <= 1)
         };
-        let opens = own().any(|it| {
-            it.first_start() < inner.first_start() && is_batch(inner.calls_within(it.last().to..u64::MAX))
-        });
+        let opens = !frequent.has_a_dry_run_after(self.marker.first_start())
+            && own().any(|it| {
+                (1..=MOST_EARLY_CALLS).contains(&it.calls_within(0..inner.first_start()))
+                    && is_batch(inner.calls_within(it.last().to..u64::MAX))
+            });
         let closes = own().any(|it| {
             last_start(it.last()) >= inner.last().to && is_batch(inner.calls_within(0..it.first_start()))
         });
         let is_solver = frequent.is_mostly(|it| it.role == Some(Role::Solver) || it.follows_itself);
-        let is_multiple = inner.calls.is_multiple_of(self.marker.calls);
+        let is_multiple = frequent.marker.calls.is_multiple_of(self.marker.calls);
         let only_measures = self.computing().all(|it| it.kind == FrameType::Reduce);
         let weight = self.weight() / inner_weight;
         match (opens, closes) {
             (true, true) => Verdict::Rare,
             _ if self.is_mostly(|it| it.role == Some(Role::Occasional)) => Verdict::Frequent,
             (true, false) if is_solver => Verdict::Rare,
-            (true, false) if is_multiple || weight >= 1.0 => Verdict::ProbablyRare,
+            (true, false) if weight >= 0.5 => Verdict::ProbablyRare,
             _ if weight >= 5.0 => Verdict::ProbablyRare,
             (true, false) => Verdict::ProbablyFrequent,
             // The stages of a Runge-Kutta step are few, and its other work can lie anywhere among them.
@@ -118,13 +129,15 @@ impl<'a> Level<'a> {
 
 /// The member whose count most others have, be it with one more call in the set-up.
 fn marker<'a>(members: &[&'a Series<'a>]) -> Option<&'a Series<'a>> {
+    // Copies and fences come in so many counts that some agree with any.
+    let has_kernels = members.iter().any(|it| it.computes());
     let support = |marker: &&Series<'_>| {
         let agrees = |it: &&&Series<'_>| match it.calls.checked_sub(marker.calls) {
             Some(0) => true,
             Some(1) => it.first_start() < marker.first_start(),
             _ => false,
         };
-        members.iter().filter(agrees).count()
+        members.iter().filter(|it| it.computes() || !has_kernels).filter(agrees).count()
     };
     // The heaviest runs in every step or in most, so light frames of a lower count do not outvote it.
     let heaviest = members.iter().find(|it| it.computes()).or(members.first())?;

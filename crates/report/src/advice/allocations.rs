@@ -4,7 +4,7 @@ use super::growth::growth_of;
 use super::host::is_the_programs;
 use super::item::{Advice, Case, largest};
 use crate::Analysis;
-use crate::gaps::MOST_NS_PER_FAULT;
+use crate::gap_rows::MOST_NS_PER_FAULT;
 use crate::units::{count, ratio, size, time};
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_common::{FrameType, SpaceHandle};

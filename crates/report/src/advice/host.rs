@@ -4,7 +4,7 @@ use super::item::{Advice, Case, RESTART_NS, largest};
 use super::over_time::is_stall;
 use crate::Analysis;
 use crate::costs::{Cost, Subject};
-use crate::gaps::{Activity, GapRow, sum_gaps};
+use crate::gap_rows::{Activity, GapRow, sum_gaps};
 use crate::units::{counted, percent, ratio, time};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{Gap, LEAST_STEPS};

@@ -3,7 +3,7 @@
 use super::item::{Advice, RESTART_NS, largest};
 use crate::Analysis;
 use crate::costs::Subject;
-use crate::gaps::sum_gaps;
+use crate::gap_rows::sum_gaps;
 use crate::units::{count, counted, ratio};
 use kokkoscope_common::Label;
 use kokkoscope_profile::cpp_type::is_unlabelled;

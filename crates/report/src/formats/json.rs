@@ -2,7 +2,7 @@
 
 use crate::Analysis;
 use crate::advice::{Advice, advise};
-use crate::gaps::{GapRow, sum_gaps};
+use crate::gap_rows::{GapRow, sum_gaps};
 use crate::load::RankTime;
 use kokkoscope_callsite::Code;
 use kokkoscope_common::FrameType;

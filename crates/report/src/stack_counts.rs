@@ -1,0 +1,73 @@
+//! The sampled time and the counted calls of each stack that leads to a frame.
+
+use kokkoscope_common::FrameType;
+use kokkoscope_profile::{Node, Profile, StackId};
+use std::collections::BTreeMap;
+
+/// Fewer samples than this, and than half the calls, tell no shares.
+const LEAST_SAMPLES: u64 = 20;
+
+/// What is known of the stacks of a node or row. Sums over the ranks.
+#[derive(Clone, Default)]
+pub(crate) struct StackCounts {
+    /// Sampled time, and calls by the gaps before them.
+    pub by_stack: BTreeMap<StackId, (u64, u64)>,
+    samples: u64,
+    /// It is often in the set-up.
+    pub first: Option<StackId>,
+}
+
+impl StackCounts {
+    pub fn of_nodes(profile: &Profile) -> Vec<Self> {
+        let of_node = |node: &Node| Self {
+            by_stack: node.callers.iter().map(|it| (it.stack, (it.total_ns, 0))).collect(),
+            samples: node.callers.iter().fold(0, |sum, it| sum.saturating_add(it.samples)),
+            first: node.stack,
+        };
+        let mut all: Vec<_> = profile.nodes.iter().map(of_node).collect();
+        for gap in &profile.gaps {
+            if let Some((node, stack)) = gap.before.zip(gap.before_stack) {
+                let (_, calls) = all[node as usize].by_stack.entry(stack).or_default();
+                // One `Kokkos::fence` is a fence for each backend, so those that follow another are of any line.
+                if gap.after != gap.before || profile.nodes[node as usize].kind != FrameType::Fence {
+                    *calls = calls.saturating_add(gap.host.calls);
+                }
+            }
+        }
+        // What runs inside a kernel or copy has no gaps or samples of its own, and is called where that is.
+        for (index, node) in profile.nodes.iter().enumerate() {
+            if let Some(parent) =
+                node.parent.filter(|&at| profile.nodes[at as usize].kind != FrameType::Region)
+            {
+                all[index] = Self { first: node.stack, ..all[parent as usize].clone() };
+            }
+        }
+        all
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        for (&stack, &(ns, calls)) in &other.by_stack {
+            let sum = self.by_stack.entry(stack).or_default();
+            *sum = (sum.0.saturating_add(ns), sum.1.saturating_add(calls));
+        }
+        (self.samples, self.first) = (self.samples.saturating_add(other.samples), self.first.or(other.first));
+    }
+
+    /// The host's time says nothing of the GPU's, unless it is that of a copy with little else to wait for.
+    pub fn tells_time(&self, node: &Node) -> bool {
+        let is_like_host = |ns: u64| {
+            node.kind == FrameType::Copy && (ns / 2..ns.saturating_mul(2)).contains(&node.host.total_ns)
+        };
+        self.samples >= LEAST_SAMPLES.min(node.host.calls.div_ceil(2)).max(1)
+            && node.device.is_none_or(|device| is_like_host(device.total_ns))
+    }
+
+    pub fn heaviest(&self, node: &Node) -> Option<StackId> {
+        let by_time = self.tells_time(node);
+        let heaviest = self
+            .by_stack
+            .iter()
+            .max_by_key(|(_, (ns, calls))| if by_time { (ns, calls) } else { (calls, ns) });
+        heaviest.map(|(&stack, _)| stack).or(self.first)
+    }
+}
