@@ -32,12 +32,12 @@ FLAWED = [
         "`dot`: 100,000 calls of 3.00 µs",
         profile(1, kernel("dot", 0.9, calls=10**5, device=0.3), **on_gpu(0.3, 0.7)),
     ),
-    ("allocation-in-loop", 0.09, "`tmp` in `step`: 500 times 1.00 MiB", allocated(500)),
+    ("allocation-in-loop", 0.0925, "`tmp` in `step`: 500 times 1.00 MiB", allocated(500)),
     ("repeated-copies", 0.2, "50 times from Host to Cuda", profile(1, WORK, copy("x", 0.2, calls=50))),
     ("fences", 0.25, "`wait`: 9 calls, 250 ms", profile(1, WORK, fence("wait", 0.25, calls=9))),
     (
         "fences",
-        0.2,
+        0.3,
         "`wait`: 5,000 calls",
         profile(
             1, kernel("a", 0.1, calls=5000, device=0.7), fence("wait", 0.8, calls=5000), **on_gpu(0.7, 0.3)

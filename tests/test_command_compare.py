@@ -153,7 +153,10 @@ def test_the_loop_is_judged_apart_from_the_set_up(tmp_path):
     text = words(diff(tmp_path / "b", side(1, 0.1), side(2, 0.1)))
     assert "Slower: the whole run takes 33.1% more" in text and "- start of the run → a: +1.00 s" in text
     text = words(diff(tmp_path / "c", side(1, 0.1), side(1, 0.1, 30)))
-    assert "20 steps of 101 ms, and now 30 steps of 101 ms" in text and "counts have changed" not in text
+    assert (
+        "20 steps of 101 ms (calls of `a`), and now 30 steps of 101 ms" in text
+        and "counts have changed" not in text
+    )
 
 
 def test_exact_changes_have_their_steps_and_lines(tmp_path):

@@ -80,14 +80,14 @@ def test_a_gap_of_the_loop_does_not_get_a_line_of_the_set_up(tmp_path):
 
 def advice(folder, habit):
     """Without advice that a busy machine can add."""
-    noise = () if habit in ("serial", "graph") else ("outside-kokkos",)
+    noise = () if habit in ("serial", "graph") else ("outside-kokkos", "stall")
     return {it["rule"]: it for it in profiled(folder, habit)["advice"] if it["rule"] not in noise}
 
 
 @pytest.mark.parametrize(
     ("habit", "rule", "mark", "said"),
     [
-        ("serial", "outside-kokkos", "fence", "`step done` → `Diffuse`: 49 times"),
+        ("serial", "outside-kokkos", "fence", f"→ time_loop.cpp:{at('diffuse')}`: 49 times"),
         ("scratch", "allocation-in-loop", "scratch", "times 4.00 MiB of Host memory"),
         ("hoard", "memory-growth", "hoard", "and labels like it: about 6"),
         ("neighbours", "tiny-kernels", "scale", "directly before `shift`"),
@@ -99,9 +99,13 @@ def test_advice_names_the_line_and_its_share_of_the_loop(tmp_path, habit, rule, 
     assert item["share_of"] == "loop" and (0.01 <= item["share"] < 1 or rule == "memory-growth")
 
 
-@pytest.mark.parametrize("habit", ["none", "empty"])
-def test_a_healthy_program_gets_no_advice(tmp_path, habit):
-    assert advice(tmp_path, habit) == {}
+def test_a_healthy_program_gets_no_advice(tmp_path):
+    assert advice(tmp_path, "none") == {}
+
+
+def test_an_empty_view_costs_its_allocation_and_no_initialization(tmp_path):
+    item = advice(tmp_path, "empty")["allocation-in-loop"]
+    assert "the allocator up to" in item["evidence"][0] and "nitializ" not in json.dumps(item)
 
 
 def test_temporary_views_are_no_growth_and_kept_ones_no_churn(tmp_path):

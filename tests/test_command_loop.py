@@ -111,6 +111,7 @@ def test_the_text_leads_with_the_loop(tmp_path):
     )
     assert text.startswith(
         "app: 1.75 s Loop: 100 steps of 10.0 ms = 1.00 s, set-up 500 ms, wind-down 250 ms "
+        "A step is a call of `force`. "
         "Host time in the loop: kernels 80.0%, copies 0.0%, fences 10.0%, gaps 10.0%"
     )
     assert (

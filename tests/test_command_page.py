@@ -18,6 +18,7 @@ from harness.command import (
     scheduled,
     space,
     stats,
+    without_lines,
 )
 from playwright.sync_api import expect
 from reports import PROFILE
@@ -89,7 +90,8 @@ while knob("windows").value < 2:
     launch("<b>push", 5); launch("pull", 5); cupti.fake_wait(7); k.fence("wait")
     if knob("detachments").value and "rare" not in globals(): rare = launch("rare", 5)
 """
-    play(tmp_path, "space_time_stack", script, SAMPLED | PROFILE | fake_cupti(13) | fake_vendors())
+    env = SAMPLED | PROFILE | fake_cupti(13) | fake_vendors()
+    without_lines(play(tmp_path / ".run", "space_time_stack", script, env), tmp_path)
     page = show()
     page.get_by_role("button", name="Run ·").click()
     expect(page.locator("#why-the-gpu-was-idle-in-the-run header")).to_contain_text("host code")

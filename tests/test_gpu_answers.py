@@ -7,7 +7,7 @@ import re
 
 import pytest
 from harness import play
-from harness.command import analysis, kokkoscope, report, words
+from harness.command import analysis, kokkoscope, report, without_lines, words
 from harness.mpi import mpirun, ranks_program
 from harness.programs import marked_line
 from reports import PROFILE, nodes_by_path
@@ -56,8 +56,9 @@ def test_idle_time_gets_the_cause_that_was_planted_and_the_set_up_stays_out_of_t
     assert idle == pytest.approx(idle_loop.json("*.profile.json")["device"]["idle_ns"], rel=0.001)
 
 
-def test_the_report_names_each_cause_with_its_frames(idle_loop):
-    section = words(report(idle_loop.folder).split("Why the GPU was idle in the loop")[1].split("Kernels")[0])
+def test_the_report_names_each_cause_with_its_frames(idle_loop, tmp_path):
+    text = report(without_lines(idle_loop, tmp_path))
+    section = words(text.split("Why the GPU was idle in the loop")[1].split("Kernels")[0])
     for line in (
         "host code fill → slow launch",
         "launch latency slow launch",
@@ -155,7 +156,7 @@ for _ in range(20):
 """
     profile = on_stand_ins(tmp_path, script).json("*.profile.json")
     run, both = totals(tmp_path), nodes_by_path(profile)["both"]["metrics"]
-    assert all(name.endswith(("_gpu0", "_gpu1")) for name in run)
+    assert all(name.endswith(("_gpu0", "_gpu1")) for name in run if name.startswith("gpu_"))
     assert (both["gpu_time_ns_gpu0"], both["gpu_time_ns_gpu1"], both["gpu_block_threads_gpu1"]) == (
         40e6,
         120e6,

@@ -29,7 +29,7 @@ def test_waiting_is_told_from_work_on_each_rank(tmp_path, flavour):
     assert quick["mpi"] > 0.3e9 > slow["mpi"] and slow["kernels"] > 0.59e9
     assert analysis(tmp_path, "--rank=0")["mpi"][0]["name"] == "MPI_Wait"
     imbalance = next(it for it in found["advice"] if it["rule"] == "imbalance")
-    assert "rank 1" in imbalance["evidence"][0] and "MPI_" not in json.dumps(imbalance["evidence"][1])
+    assert "rank 1" in imbalance["evidence"][0] and imbalance["evidence"][1].startswith("`work`")
     assert "Host time of each rank" in words(report(tmp_path))
 
 

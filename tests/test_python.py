@@ -117,7 +117,8 @@ def test_a_profile_displays_as_its_page(tmp_path, page):
 def test_python_under_run_gets_no_warning_from_kokkos(tmp_path):
     done = kokkoscope(tmp_path, "run", "sh", "-c", f"{sys.executable} {SETTLE} 300 6")
     assert "deprecated" not in done.err and "peclet::dem" in done.err
-    assert sorted(path.suffix for path in done.files("kokkoscope-1/*")) == [".html", ".json"]
+    assert sorted(path.suffix for path in done.files("kokkoscope-1/*")) == [".html", ".js", ".json"]
+    assert "in <module> at dem_settle.py:" in done.err
 
 
 def heat_library(folder, version):

@@ -66,3 +66,10 @@ def test_a_suppressed_view_does_not_hide_the_next_of_its_kernel(tmp_path):
     result = play(tmp_path, TOOL, script, {"KOKKOSCOPE_DUALVIEW_SUPPRESSIONS": "known.txt"})
     assert 'allocating "new" within parallel region "Fill"' in result.err
     assert "known" not in result.err and result.warnings == []
+
+
+def test_a_suppressed_finding_is_not_counted_as_left_out(tmp_path):
+    (tmp_path / "known.txt").write_text("view-of-views:known*\n")
+    script = 'kernel = k.begin("fill"); k.alloc("new", 32, 8); k.alloc("known one", 16, 8); k.end(kernel)'
+    result = play(tmp_path, TOOL, script, {"KOKKOSCOPE_DUALVIEW_SUPPRESSIONS": "known.txt"})
+    assert '"new"' in result.err and result.warnings == []

@@ -97,7 +97,9 @@ def scheduled(*events, **more):
 
     def timed(calls):
         history = [[start, end, 1, *[end - start] * 3, 0] for start, end in calls]
-        return {"host": stats(sum(call[3] for call in history) / 1e9, len(calls)), "history": history}
+        lengths = [call[3] for call in history]
+        extremes = {"min_ns": min(lengths), "max_ns": max(lengths)}
+        return {"host": stats(sum(lengths) / 1e9, len(calls)) | extremes, "history": history}
 
     nodes = [node(kind, name, 0) | timed(calls) for (kind, name), calls in frames.items()]
     gaps = [{"after": after, "before": before} | timed(calls) for (after, before), calls in gaps.items()]
@@ -110,6 +112,12 @@ def save(folder, *profiles):
     for number, content in enumerate(profiles, len(list(folder.glob("*.profile.json")))):
         (folder / f"node-{number}.profile.json").write_text(json.dumps(content))
     return folder
+
+
+def without_lines(played, folder):
+    """Saves the profile of a script without its stacks, so that gaps go by their neighbours."""
+    content = played.json("*.profile.json")
+    return save(folder, {key: value for key, value in content.items() if key != "stacks"})
 
 
 def save_findings(folder, label, process=0, rank=0):

@@ -59,13 +59,13 @@ impl Finder {
         let Some(kernel) = self.running_kernel() else { return };
         on_own_stack(|| {
             let Some(mut finding) = offence.inside(Label::new(&kernel)) else { return };
-            let mut told = lock(&self.told);
-            if told.len() == MOST_FINDINGS || told.contains(&kernel) {
-                return warnings::count("findings after the first of a kernel are not shown");
-            }
             // The line that hides a whole kernel spares the unwinding.
             if self.suppressions.hide_all(&finding.rule, &finding.label) {
                 return;
+            }
+            let mut told = lock(&self.told);
+            if told.len() == MOST_FINDINGS || told.contains(&kernel) {
+                return warnings::count("findings after the first of a kernel are not shown");
             }
             let stack = kokkoscope_callsite::Stack::here();
             finding.places.push(Location::new(offence.role(), Some(&stack), None, None));

@@ -9,7 +9,7 @@ use kokkoscope_relink::with_loaded;
 use serde::{Deserialize, Serialize};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::fs::File;
-use std::io::{Read, Seek};
+use std::io::Read;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -111,15 +111,17 @@ impl Python {
 }
 
 fn traceback(dump: unsafe extern "C" fn(c_int, Object), state: Object) -> Option<Vec<ScriptLine>> {
-    // SAFETY: the descriptor is new. The frames of this thread stay as they are while it is here.
-    let mut file = unsafe {
-        let descriptor = libc::syscall(libc::SYS_memfd_create, c"kokkoscope".as_ptr(), libc::MFD_CLOEXEC);
-        let file = (descriptor >= 0).then(|| File::from_raw_fd(descriptor as c_int))?;
-        dump(file.as_raw_fd(), state);
-        file
+    // A file would count against the limit on file sizes. A pipe that is full drops the outermost frames.
+    let mut ends = [0; 2];
+    // SAFETY: the descriptors are new. The frames of this thread stay as they are while it is here.
+    let mut reader = unsafe {
+        (libc::pipe2(ends.as_mut_ptr(), libc::O_CLOEXEC | libc::O_NONBLOCK) == 0).then_some(())?;
+        let [reader, writer] = ends.map(|end| File::from_raw_fd(end));
+        dump(writer.as_raw_fd(), state);
+        reader
     };
     let mut text = String::new();
-    file.rewind().and_then(|()| file.read_to_string(&mut text)).ok()?;
+    reader.read_to_string(&mut text).ok()?;
     Some(text.lines().filter_map(parse_line).take(MAX_LINES).collect())
 }
 

@@ -67,9 +67,10 @@ fn thread_ids() -> Vec<u32> {
         return Vec::new();
     };
     // SAFETY: the buffer has that length.
-    while let filled @ 1.. =
-        unsafe { libc::syscall(libc::SYS_getdents64, folder.as_raw_fd(), buffer.as_mut_ptr(), buffer.len()) }
-    {
+    let fill = |buffer: &mut [u8]| unsafe {
+        libc::syscall(libc::SYS_getdents64, folder.as_raw_fd(), buffer.as_mut_ptr(), buffer.len())
+    };
+    while let filled @ 1.. = fill(&mut buffer) {
         let mut rest = &buffer[..filled as usize];
         while !rest.is_empty() {
             let entry;

@@ -45,14 +45,15 @@ impl GapRow<'_> {
     }
 
     /// Each with its share, the largest first. Empty if that is not known.
-    pub fn activities(&self) -> Vec<(Activity, f64)> {
+    pub fn activities(&self, is_between_script_lines: bool) -> Vec<(Activity, f64)> {
         let [running, system, blocked, python, faults] =
             [&RUNNING, &IN_SYSTEM, &BLOCKED, &IN_PYTHON, &PAGE_FAULTS].map(|it| it.of(&self.metrics) as f64);
         let sampled = running + blocked;
         // The system's time goes to page faults if there are enough of them to explain it.
         let in_system =
             if faults * MOST_NS_PER_FAULT >= system { Activity::PageFaults } else { Activity::SystemCalls };
-        let python = python.min(running);
+        // The sampler misses the return to Python where there was another just before.
+        let python = if python == 0.0 && is_between_script_lines { running } else { python.min(running) };
         let system = system.min(running - python);
         let parts = [
             (Activity::Python, python),
@@ -68,16 +69,16 @@ impl GapRow<'_> {
         parts.sort_by(|a, b| b.1.total_cmp(&a.1));
         parts
     }
+}
 
-    /// `blocked`, or `~60% blocked, ~40% in page faults`
-    pub fn activities_in_words(&self) -> Option<String> {
-        let part =
-            |(activity, share): &(Activity, f64)| format!("~{:.0}% {}", 100.0 * share, activity.in_words());
-        match self.activities().as_slice() {
-            [] => None,
-            [(only, share)] if *share > 1.0 - LEAST_PART => Some(only.in_words().into()),
-            parts => Some(Vec::from_iter(parts.iter().map(part)).join(", ")),
-        }
+/// `blocked`, or `~60% blocked, ~40% in page faults`
+pub(crate) fn activities_in_words(activities: &[(Activity, f64)]) -> Option<String> {
+    let part =
+        |(activity, share): &(Activity, f64)| format!("~{:.0}% {}", 100.0 * share, activity.in_words());
+    match activities {
+        [] => None,
+        [(only, share)] if *share > 1.0 - LEAST_PART => Some(only.in_words().into()),
+        parts => Some(Vec::from_iter(parts.iter().map(part)).join(", ")),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The names and lines of the host's time between frames.
 
 use crate::Analysis;
-use crate::gap_rows::{GapRow, GapRows};
+use crate::gap_rows::{Activity, GapRow, GapRows, activities_in_words};
 use crate::places::{Place, function_in_words, in_words, line_in_words};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{Gap, Node, NodeIndex};
@@ -109,11 +109,19 @@ impl<'a> Analysis<'a> {
         gap.after.is_some_and(|node| is_graph_fence(self.tree.node(node)))
     }
 
+    /// What the host does in the gaps of a row, each with its share.
+    pub(crate) fn activities(&self, row: &GapRow<'_>) -> Vec<(Activity, f64)> {
+        let lines = self.gap_places(row.gap).map(|place| place.filter(|it| it.is_script));
+        row.activities(matches!(lines, [Some(after), Some(before)] if after.code != before.code))
+    }
+
     /// What goes with its title: its functions, and what the host does there.
     pub(crate) fn gap_note(&self, row: &GapRow<'_>) -> Option<String> {
         let graph = self.is_graph_gap(row.gap).then(|| "may hold kernels of a Kokkos::Graph".into());
         let parts = Vec::from_iter(
-            self.gap_functions(row.gap).into_iter().chain(graph.or_else(|| row.activities_in_words())),
+            self.gap_functions(row.gap)
+                .into_iter()
+                .chain(graph.or_else(|| activities_in_words(&self.activities(row)))),
         );
         (!parts.is_empty()).then(|| parts.join("; "))
     }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 /// Fewer samples than this, and than half the calls, tell no shares.
 const LEAST_SAMPLES: u64 = 20;
+const LEAST_LONG_CALLS: u64 = 5;
 
 /// What is known of the stacks of a node or row. Sums over the ranks.
 #[derive(Clone, Default)]
@@ -58,7 +59,10 @@ impl StackCounts {
         let is_like_host = |ns: u64| {
             node.kind == FrameType::Copy && (ns / 2..ns.saturating_mul(2)).contains(&node.host.total_ns)
         };
-        self.samples >= LEAST_SAMPLES.min(node.host.calls.div_ceil(2)).max(1)
+        // Where a few long calls are most of the time, each sample is one of them.
+        let is_of_long_calls =
+            self.samples >= LEAST_LONG_CALLS && node.host.total_ns / self.samples <= node.host.max_ns;
+        (is_of_long_calls || self.samples >= LEAST_SAMPLES.min(node.host.calls.div_ceil(2)).max(1))
             && node.device.is_none_or(|device| is_like_host(device.total_ns))
     }
 

@@ -7,6 +7,10 @@ use std::cmp::Reverse;
 
 /// A frame that opens each step runs before the first inner loop, and perhaps once in the set-up.
 const MOST_EARLY_CALLS: u64 = 2;
+/// A Runge-Kutta step has no more stages than this.
+const MOST_STAGES: f64 = 4.0;
+/// An inner loop that is no solver or stage seldom has this many kernels.
+const KERNELS_OF_A_STEP: usize = 4;
 
 /// Frames that run about equally often, the heaviest first.
 pub struct Level<'a> {
@@ -72,6 +76,10 @@ impl<'a> Level<'a> {
         self.computing().next().is_some()
     }
 
+    fn is_broad(&self) -> bool {
+        self.computing().count() >= KERNELS_OF_A_STEP
+    }
+
     /// Whether this holds for most of the time that it computes.
     fn is_mostly(&self, holds: impl Fn(&Series<'_>) -> bool) -> bool {
         let weights = self.computing().map(|it| if holds(it) { it.weight } else { -it.weight });
@@ -96,9 +104,12 @@ impl<'a> Level<'a> {
         }
         let batch = inner.calls as f64 / self.marker.calls as f64;
         let is_batch = |calls: u64| (batch / 4.0..4.0 * batch).contains(&(calls as f64));
+        // A copy does not count: one that a step's output makes necessary comes at the start of the next step.
         let own = || {
-            let is_own = |it: &&&Series<'_>| it.weight > 0.0 && it.role != Some(Role::Occasional);
-            self.members.iter().filter(is_own).filter(|it| it.calls.abs_diff(self.marker.calls) <= 1)
+            let kernels =
+                self.members.iter().filter(|it| it.computes() || !self.computes() && it.weight > 0.0);
+            kernels
+                .filter(|it| it.role != Some(Role::Occasional) && it.calls.abs_diff(self.marker.calls) <= 1)
         };
         let opens = !frequent.has_a_dry_run_after(self.marker.first_start())
             && own().any(|it| {
@@ -113,14 +124,20 @@ impl<'a> Level<'a> {
         let only_measures = self.computing().all(|it| it.kind == FrameType::Reduce);
         let weight = self.weight() / inner_weight;
         match (opens, closes) {
-            (true, true) => Verdict::Rare,
+            (true, true) if is_solver || batch <= MOST_STAGES || !frequent.is_broad() => Verdict::Rare,
             _ if self.is_mostly(|it| it.role == Some(Role::Occasional)) => Verdict::Frequent,
             (true, false) if is_solver => Verdict::Rare,
+            (true, true) if weight >= 1.0 => Verdict::ProbablyRare,
+            (true, true) => Verdict::ProbablyFrequent,
+            _ if frequent.is_broad() && self.computing().any(|it| it.role == Some(Role::Occasional)) => {
+                Verdict::Frequent
+            }
             (true, false) if weight >= 0.5 => Verdict::ProbablyRare,
+            _ if frequent.is_broad() && weight < 0.05 && batch > MOST_STAGES => Verdict::Frequent,
             _ if weight >= 5.0 => Verdict::ProbablyRare,
             (true, false) => Verdict::ProbablyFrequent,
-            // The stages of a Runge-Kutta step are few, and its other work can lie anywhere among them.
-            _ if is_multiple && batch <= 4.0 => Verdict::ProbablyFrequent,
+            // The other work of a step can lie anywhere among its stages.
+            _ if is_multiple && batch <= MOST_STAGES => Verdict::ProbablyFrequent,
             (false, true) if !only_measures => Verdict::ProbablyFrequent,
             _ => Verdict::Frequent,
         }

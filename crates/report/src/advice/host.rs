@@ -92,7 +92,8 @@ fn long_gaps<'a>(analysis: &Analysis<'a>) -> Findings<'a> {
     gaps.retain(|row| analysis.matters(ns(row)));
     let all_ns = gaps.iter().map(ns).sum();
     let finding = format!("The host spends {} in long gaps between Kokkos or MPI calls.", time(all_ns));
-    let activity = gaps.first().and_then(|row| Some(analysis.row_of_gap(row.gap).activities().first()?.0));
+    let activity =
+        gaps.first().and_then(|row| Some(analysis.activities(&analysis.row_of_gap(row.gap)).first()?.0));
     let case = |row: GapRow<'a>| {
         analysis.case(
             Subject::Gap(row.gap),

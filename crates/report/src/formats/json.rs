@@ -222,6 +222,6 @@ fn gap(analysis: &Analysis<'_>, row @ GapRow { gap, host, .. }: &GapRow<'_>) -> 
         "before_at": location(analysis, gap.before_stack),
         "calls": host.calls,
         "total_ns": host.total_ns,
-        "activities": BTreeMap::from_iter(row.activities()),
+        "activities": BTreeMap::from_iter(analysis.activities(row)),
     })
 }

@@ -29,6 +29,8 @@ pub(crate) struct Place {
     pub via: Option<Code>,
     /// Innermost first.
     pub callers: Vec<Code>,
+    /// The line is one of Python.
+    pub is_script: bool,
     /// A source file that is newer than this may have other lines.
     pub built: Option<SystemTime>,
 }
@@ -96,6 +98,7 @@ impl<'a> Places<'a> {
             code: frame?.code.clone(),
             via: via.map(code),
             callers: callers.map(code).collect(),
+            is_script: frame?.binary.is_none(),
             built: frame?.binary.map_or(Some(self.start()), |_| self.resolver.built(stack)),
         })
     }

@@ -43,6 +43,7 @@ pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
 }
 
 pub fn write_profile_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
+    const LINES_OF_A_SCREEN: usize = 24;
     const MOST_ADVICE: usize = 2;
     let all = advise(analysis);
     let mut text = Text { analysis, screen, top: 0 };
@@ -54,7 +55,9 @@ pub fn write_profile_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
     }
     if !analysis.profile.nodes.is_empty() {
         text.screen.blank();
-        text.cost_table(analysis.focus(), if all.len() < 2 { 6 } else { 4 });
+        // A row takes two lines, and the rest of the summary five.
+        let room = LINES_OF_A_SCREEN.saturating_sub(text.screen.text().lines().count() + 5) / 2;
+        text.cost_table(analysis.focus(), room.clamp(4, if all.len() < 2 { 6 } else { 4 }));
     }
     text.parts(2);
     if !all.is_empty() {

@@ -1,0 +1,39 @@
+"""Profiles the cases of programs/misread.cpp."""
+
+from harness.command import analysis, kokkoscope, report
+from harness.mpi import mpirun, ranks_program
+from harness.programs import marked_line
+
+
+def at(mark):
+    return marked_line("misread", mark)
+
+
+def line(mark):
+    return f"misread.cpp:{at(mark)}"
+
+
+def profiled(folder, case, ranks=1, before=()):
+    command = [*before, *mpirun("mpich", ranks), ranks_program("mpich", "misread"), case]
+    kokkoscope(folder, "run", "--output=.", "--", *command, env={"OMP_NUM_THREADS": 1})
+    return analysis(folder)
+
+
+def open_page(page, folder):
+    """With its source inside, since a page under test may load no other file."""
+    (folder / "page.html").write_text(report(folder, "html", "--embed-source"))
+    page.goto((folder / "page.html").as_uri())
+
+
+def named(rows, name):
+    (row,) = [it for it in rows if it["name"] == name]
+    return row
+
+
+def advice(found, rule):
+    (item,) = [it for it in found["advice"] if it["rule"] == rule]
+    return item
+
+
+def rules(found):
+    return {it["rule"] for it in found["advice"]}
