@@ -38,6 +38,7 @@ CASES = [
     Case("stack, named, as under `kokkoscope run`", STACK, "named", 2_000_000, as_under_run=True),
     Case("stack, two threads", STACK, "named", 2_000_000, threads=2),
     Case("stack, churn", STACK, "churn", 1_000_000),
+    Case("stack, churn, as under `kokkoscope run`", STACK, "churn", 1_000_000, as_under_run=True),
     SMALL_GROW,
     LARGE_GROW,
     Case("memory-events, churn, with writing", EVENTS, "churn", 500_000, with_report=True),

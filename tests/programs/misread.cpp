@@ -53,7 +53,7 @@ void wrappers() {
 void solver() {
   for (int step = 0; step < 20; step++) {
     Field residual("residual", 1 << 17);
-    launch("assemble", 0.2);
+    launch("assemble", 1);
     for (int iteration = 0; iteration < 12; iteration++) launch("apply", 0.2), launch("norm", 0.1);
     launch("finish", 0.2);
   }

@@ -27,7 +27,7 @@ fn hidden(name: &'static str, title: &'static str, unit: Unit) -> Metric {
     Metric { group, ..Metric::sum(name, title, unit) }
 }
 
-/// These four are parts of the sampled calls of a gap. The time in the system is part of the running time.
+/// These five are parts of the sampled calls of a gap. The time in the system is part of the running time.
 pub static RUNNING: LazyLock<Metric> =
     LazyLock::new(|| hidden("gap_running_ns", "running", Unit::Nanoseconds));
 pub static IN_SYSTEM: LazyLock<Metric> =
@@ -36,6 +36,9 @@ pub static BLOCKED: LazyLock<Metric> =
     LazyLock::new(|| hidden("gap_blocked_ns", "blocked", Unit::Nanoseconds));
 pub static IN_PYTHON: LazyLock<Metric> =
     LazyLock::new(|| hidden("gap_python_ns", "in Python", Unit::Nanoseconds));
+/// Python code ran just before these, and so it was not seen whether it ran in them too.
+pub static AFTER_PYTHON: LazyLock<Metric> =
+    LazyLock::new(|| hidden("gap_after_python_ns", "after Python", Unit::Nanoseconds));
 /// Those of the launching thread. A short frame or gap leaves its faults to the run.
 pub static PAGE_FAULTS: LazyLock<Metric> =
     LazyLock::new(|| hidden("page_faults", "page faults", Unit::Count));

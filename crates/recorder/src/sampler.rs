@@ -38,6 +38,7 @@ pub struct Usage {
     pub in_system: Tally,
     pub blocked: Tally,
     pub in_python: Tally,
+    pub after_python: Tally,
     /// The count is in its bytes.
     pub page_faults: Tally,
 }
@@ -136,6 +137,10 @@ impl Sampler {
                 (
                     &mut usage.in_python,
                     resumed_at.filter(|&at| at >= start).map_or(0, |at| (ns_since(at) as f64 * calls) as u64),
+                ),
+                (
+                    &mut usage.after_python,
+                    if resumed_at.is_some_and(|at| at < start) { length_ns } else { 0 },
                 ),
             ];
             for (tally, ns) in amounts.into_iter().filter(|(_, ns)| *ns > 0) {

@@ -2,7 +2,7 @@
 
 use crate::units::ratio;
 use hashbrown::HashMap;
-use kokkoscope_profile::usage::{BLOCKED, IN_PYTHON, IN_SYSTEM, PAGE_FAULTS, RUNNING};
+use kokkoscope_profile::usage::{AFTER_PYTHON, BLOCKED, IN_PYTHON, IN_SYSTEM, PAGE_FAULTS, RUNNING};
 use kokkoscope_profile::{Combine, Gap, MetricValues, Stats};
 use std::cmp::Reverse;
 use std::hash::Hash;
@@ -46,14 +46,14 @@ impl GapRow<'_> {
 
     /// Each with its share, the largest first. Empty if that is not known.
     pub fn activities(&self, is_between_script_lines: bool) -> Vec<(Activity, f64)> {
-        let [running, system, blocked, python, faults] =
-            [&RUNNING, &IN_SYSTEM, &BLOCKED, &IN_PYTHON, &PAGE_FAULTS].map(|it| it.of(&self.metrics) as f64);
+        let [running, system, blocked, python, after_python, faults] =
+            [&RUNNING, &IN_SYSTEM, &BLOCKED, &IN_PYTHON, &AFTER_PYTHON, &PAGE_FAULTS]
+                .map(|it| it.of(&self.metrics) as f64);
         let sampled = running + blocked;
         // The system's time goes to page faults if there are enough of them to explain it.
         let in_system =
             if faults * MOST_NS_PER_FAULT >= system { Activity::PageFaults } else { Activity::SystemCalls };
-        // The sampler misses the return to Python where there was another just before.
-        let python = if python == 0.0 && is_between_script_lines { running } else { python.min(running) };
+        let python = (python + if is_between_script_lines { after_python } else { 0.0 }).min(running);
         let system = system.min(running - python);
         let parts = [
             (Activity::Python, python),

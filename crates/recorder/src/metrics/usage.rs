@@ -2,7 +2,7 @@
 
 use crate::sampler::Usage;
 use crate::tally::Scale;
-use kokkoscope_profile::usage::{BLOCKED, IN_PYTHON, IN_SYSTEM, PAGE_FAULTS, RUNNING};
+use kokkoscope_profile::usage::{AFTER_PYTHON, BLOCKED, IN_PYTHON, IN_SYSTEM, PAGE_FAULTS, RUNNING};
 use kokkoscope_profile::{Measure, Owner};
 
 pub fn measure(usage: &Usage, owner: Owner, scale: &Scale) -> impl Iterator<Item = Measure> + use<> {
@@ -11,6 +11,7 @@ pub fn measure(usage: &Usage, owner: Owner, scale: &Scale) -> impl Iterator<Item
         (&*IN_SYSTEM, &usage.in_system),
         (&*BLOCKED, &usage.blocked),
         (&*IN_PYTHON, &usage.in_python),
+        (&*AFTER_PYTHON, &usage.after_python),
     ];
     let times = times.map(|(metric, tally)| (metric, tally.sum().total, tally.results(scale, 1.0).1));
     let faults = (&*PAGE_FAULTS, usage.page_faults.sum().bytes, usage.page_faults.timed(scale).1);
