@@ -55,6 +55,7 @@ def test_ranks_on_one_core_are_told_so_first_and_no_message_is_blamed(tmp_path):
     said = "Cores are shared: ranks 0-1 on "
     assert report(tmp_path / "2").splitlines()[1].startswith(said) and "imbalance" not in rules(found)
     assert f"2 busy threads on 1 core (number {core})" in found["placement"][0]
+    assert [call["waiting_ns"] for call in places(found).values() if "waiting_ns" in call] == []
     profiled(tmp_path / "1", "spin")
     text = words(kokkoscope(tmp_path, "scaling", "1", "2").out)
     assert "stopped by shared cores" in text and said in text
@@ -105,6 +106,10 @@ def test_the_bound_on_an_allocation_holds_and_its_remedy_is_new_to_the_program(t
     assert "resident-growth" not in rules(before) and "allocation-in-loop" not in rules(after)
 
 
+def test_the_bound_on_one_ranks_serial_part_has_the_waiting_of_the_others(tmp_path):
+    assert advice(profiled(tmp_path, "serial_part", 2), "outside-kokkos")["at_stake_ns"] >= 16 * 19e6
+
+
 def test_memory_that_grows_outside_kokkos_is_named_with_its_lines(tmp_path):
     item = advice(profiled(tmp_path, "host_work"), "resident-growth")
     assert item["evidence"][1].startswith(f"`{line('before growing')} → {line('before computing')}`")
@@ -137,6 +142,22 @@ def test_a_kernel_that_slows_down_is_named_and_one_that_varies_is_not(tmp_path):
     case = advice(run("slows", lambda step: 0.001 + 0.00015 * step), "slowdown")["evidence"][1]
     assert case.startswith("`push`: 1.00 ms a call at the start and 15.") and "16 times" in case
     assert rules(run("varies", lambda step: 0.016 if step % 7 == 0 else 0.001)) == set()
+
+
+def test_a_solver_that_needs_more_and_more_iterations_is_named(tmp_path):
+    def run(name, sweeps):
+        def step(number):
+            return [*WORK, *[("for", "spmv", 0.002)] * sweeps(number), ("for", "update", 0.001)]
+
+        return analysis(
+            save(tmp_path / name, scheduled(*[it for number in range(50) for it in step(number)]))
+        )
+
+    found = run("rises", lambda step: 5 + step // 10 * 10)
+    item = advice(found, "more-calls")
+    assert item["evidence"][1] == "`spmv`: about 5 calls a step in the first fifth, and 45 in the last"
+    assert (item["at_stake_ns"], found["loop"]["to_ns"]) == (pytest.approx(2e9), 3.05e9)
+    assert rules(run("varies", lambda step: 5 + step % 4 * 10)) == set()
 
 
 def test_a_set_up_that_is_most_of_the_run_is_named(tmp_path):

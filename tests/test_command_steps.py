@@ -2,7 +2,7 @@
 
 import pytest
 from harness.command import analysis, kokkoscope, report, save, scheduled, words
-from misread_cases import advice, line, profiled
+from misread_cases import advice, at, line, named, profiled
 from playwright.sync_api import expect
 
 
@@ -89,6 +89,19 @@ def test_a_solver_does_not_hide_what_each_step_allocates(tmp_path):
     assert counted in words(report(tmp_path))
     text = check(tmp_path, 'per_step.bytes_allocated = "100 KiB"', code=1)
     assert "1.00 MiB 100 KiB broken" in text and counted in text
+
+
+def test_labels_with_the_number_of_their_step_count_together(tmp_path):
+    case = advice(profiled(tmp_path, "numbered"), "allocation-in-loop")["evidence"][1]
+    assert "and labels like it: 30 times 1.00 MiB" in case
+    assert "1 0 broken" in check(tmp_path, "per_step.allocations = 0", code=1)
+
+
+def test_a_second_call_from_another_line_is_no_step_and_keeps_its_line(tmp_path):
+    found = profiled(tmp_path, "two_lines")
+    assert (found["loop"]["steps"], named(found["kernels"], "sort")["line"]) == (200, at("full sort"))
+    # The program has no view at all.
+    assert "0 0 kept" in check(tmp_path, "per_step.allocations = 0", code=0)
 
 
 def test_a_limit_refuses_a_step_in_doubt_until_one_is_chosen(tmp_path):

@@ -120,6 +120,29 @@ void uneven(const std::string& how) {
   }
 }
 
+void numbered() {
+  for (int step = 0; step < 30; step++) {
+    launch("force", 1);
+    Field scratch("scratch " + std::to_string(step), 1 << 17);
+  }
+}
+
+void two_lines() {
+  for (int step = 0; step < 200; step++) {
+    launch("sort", 0.1);
+    if (step % 25 == 12) launch("sort", 40);  // at full sort
+    launch("move", 0.1);
+  }
+}
+
+void serial_part() {
+  for (int step = 0; step < 16; step++) {
+    launch("flux", 2);
+    if (rank == 0) usleep(20000);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+}
+
 void own_callbacks() {
   Kokkos::Tools::Experimental::set_allocate_data_callback([](Kokkos_Profiling_SpaceHandle, const char*, const void*, uint64_t) {});
   solver();
@@ -137,6 +160,9 @@ int main(int argc, char** argv) {
     else if (name == "temporary" || name == "kept") temporary(name == "kept");
     else if (name == "lost_pop") lost_pop();
     else if (name == "host_work") host_work();
+    else if (name == "numbered") numbered();
+    else if (name == "two_lines") two_lines();
+    else if (name == "serial_part") serial_part();
     else if (name == "own_callbacks") own_callbacks();
     else uneven(name);
   }

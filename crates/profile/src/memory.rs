@@ -3,6 +3,7 @@
 use crate::join::{Join, either, sum_rows};
 use crate::{History, Levels, NodeIndex, StackId};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Peak {
@@ -54,6 +55,9 @@ pub struct AllocationSite {
     pub bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stack: Option<StackId>,
+    /// The other stacks of a few allocations in a row, since one label can be allocated at several lines.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub other_stacks: BTreeSet<StackId>,
     #[serde(default, skip_serializing_if = "History::is_empty")]
     pub history: History,
     /// How much of it was alive.
@@ -77,7 +81,9 @@ impl AllocationSite {
             (sum.count, sum.bytes) =
                 (sum.count.saturating_add(more.count), sum.bytes.saturating_add(more.bytes));
             sum.empty = sum.empty.saturating_add(more.empty);
+            sum.other_stacks.extend(more.other_stacks.iter().copied().chain(sum.stack.min(more.stack)));
             either(&mut sum.stack, more.stack);
+            sum.other_stacks.retain(|&other| Some(other) != sum.stack);
             sum.history.add(&more.history);
             join.levels(&mut sum.live, &more.live);
         };

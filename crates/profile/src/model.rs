@@ -56,6 +56,9 @@ pub struct Profile {
     /// The program has put its own callbacks for allocations in the place of the tool's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lacks_allocations: bool,
+    /// The tool has listened for allocations, and a process made none. Without this, no spaces mean no data.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allocates_nothing: bool,
     /// The call tree. A parent comes before its children.
     pub nodes: Vec<Node>,
     pub spaces: Vec<SpaceMemory>,

@@ -113,6 +113,7 @@ impl Profile {
             placements: self.placements.clone(),
             left_open: self.left_open.clone(),
             lacks_allocations: self.lacks_allocations,
+            allocates_nothing: self.allocates_nothing,
             step: self.step.clone(),
             version: self.version,
             source: self.source,
@@ -197,6 +198,7 @@ impl AllocationSite {
         (!part.history.is_empty()).then(|| Self {
             label: self.label.clone(),
             space: self.space.clone(),
+            other_stacks: self.other_stacks.clone(),
             count: part.calls(self.count),
             empty: part.calls(self.empty),
             bytes: part.bytes(self.bytes),

@@ -91,6 +91,7 @@ fn merge_summaries(ours: &mut Profile, theirs: Profile) {
     OVER_RANKS.levels(&mut ours.resident, &theirs.resident);
     ours.placements.extend(theirs.placements);
     ours.lacks_allocations |= theirs.lacks_allocations;
+    ours.allocates_nothing |= theirs.allocates_nothing;
     for (region, times) in theirs.left_open {
         Combine::Max.add(ours.left_open.entry(region).or_default(), times);
     }

@@ -13,7 +13,7 @@ const MAX_GAPS: usize = kokkoscope_profile::Gap::MOST;
 pub const LOOK_FACTOR: u64 = 8;
 /// A frame that follows itself is often called from several lines in turn, as unnamed fences are. So
 /// its stack is taken this many times running, and the longest of those gaps gives the place.
-const LOOKS_IN_A_ROW: u32 = 8;
+pub const LOOKS_IN_A_ROW: u32 = 8;
 
 /// The start or the end of a node.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -234,6 +234,7 @@ impl<'a> Joiner<'a> {
                     empty: node.empty,
                     bytes: sum.bytes,
                     stack: node.stack,
+                    other_stacks: node.looks.iter().copied().filter(|&it| Some(it) != node.stack).collect(),
                     history: node.tally.timed(self.scale).1,
                     live: in_ns(levels.remove(&site).unwrap_or_default()),
                 });

@@ -73,6 +73,8 @@ pub struct Node {
     pub empty: u64,
     /// Counts allocations down to the next look at the stack.
     pub calls_to_look: u64,
+    /// The stacks of the latest looks in a row.
+    pub looks: Vec<StackId>,
     /// Without those of its children.
     pub metrics: Values,
     pub stack: Option<StackId>,
@@ -157,6 +159,7 @@ impl Tree {
             account,
             empty,
             calls_to_look: FIRST_ALLOCATIONS,
+            looks: Vec::new(),
             metrics,
             stack,
             is_on_gpu: false,

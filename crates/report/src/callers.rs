@@ -4,7 +4,8 @@ use crate::Analysis;
 use crate::places::{Place, in_words};
 use crate::units::{counted, ratio};
 use kokkoscope_callsite::Code;
-use kokkoscope_profile::StackId;
+use kokkoscope_profile::{AllocationSite, StackId};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 const MOST_NAMED: usize = 3;
@@ -111,9 +112,14 @@ impl Analysis<'_> {
             }
         }
         // Calls are counted by the frame before them, so of two lines after one frame only a sample finds both.
+        let [ns, calls] = [0, 1].map(|at| lines.iter().map(|it| it.amounts[at]).sum::<f64>());
+        let is_counted = |it: &Caller| {
+            let is_rare_and_long = it.amounts[1] < LEAST_NAMED_SHARE * calls && it.amounts[0] > ns / 4.0;
+            it.amounts[1] > 0.0 && !(is_rare_and_long && node.device.is_none())
+        };
         let basis = match counts.tells_time(node) {
             true => Some(Basis::Time),
-            false => lines.iter().all(|it| it.amounts[1] > 0.0).then_some(Basis::Calls),
+            false => lines.iter().all(is_counted).then_some(Basis::Calls),
         };
         let amount = |it: &Caller| basis.map_or(1.0, |basis| it.amounts[basis as usize]);
         let whole = lines.iter().map(amount).sum();
@@ -125,6 +131,19 @@ impl Analysis<'_> {
     /// Where a row is called.
     pub(crate) fn row_place(&self, row: usize) -> Option<String> {
         self.callers(row).in_words()
+    }
+
+    /// All the lines at which it was seen.
+    pub(crate) fn allocation_place(&self, site: &AllocationSite) -> Option<String> {
+        let stacks = site.stack.into_iter().chain(site.other_stacks.iter().copied());
+        let places = BTreeSet::from_iter(stacks.filter_map(|stack| self.stack_place(Some(stack))));
+        let rest = places
+            .len()
+            .checked_sub(MOST_NAMED)
+            .filter(|&rest| rest > 0)
+            .map(|rest| counted(rest as f64, "other place"));
+        Some(Vec::from_iter(places.into_iter().take(MOST_NAMED).chain(rest)).join("; "))
+            .filter(|words| !words.is_empty())
     }
 
     /// `in f at a.cpp:3`

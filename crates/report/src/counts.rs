@@ -2,7 +2,7 @@
 
 use crate::analysis::is_fill;
 use crate::groups::directed_name;
-use crate::names::ShortNames;
+use crate::names::{ShortNames, without_numbers};
 use crate::{Analysis, units};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{Gap, SpaceMemory, StackId};
@@ -56,6 +56,8 @@ impl Quantity {
 pub(crate) struct Count<'a> {
     pub amount: f64,
     calls: f64,
+    /// Other names differ from its name only in their numbers.
+    is_numbered: bool,
     pub sources: Vec<Source<'a>>,
 }
 
@@ -77,7 +79,7 @@ impl Count<'_> {
         let steps = steps as f64;
         let whole = (self.calls / steps).round();
         match self.calls {
-            ..=1.0 => 0.0,
+            ..=1.0 if !self.is_numbered => 0.0,
             calls if (calls - whole * steps).abs() <= whole => whole * (self.amount / calls),
             _ => self.amount / steps,
         }
@@ -86,7 +88,7 @@ impl Count<'_> {
 
 impl<'a> Analysis<'a> {
     pub(crate) fn has_memory(&self) -> bool {
-        !self.profile.spaces.is_empty() && !self.profile.lacks_allocations
+        (!self.profile.spaces.is_empty() || self.profile.allocates_nothing) && !self.profile.lacks_allocations
     }
 
     /// The timer records no memory, and the stack's reports leave out rows.
@@ -102,10 +104,16 @@ impl<'a> Analysis<'a> {
     }
 
     pub(crate) fn counts(&self, quantity: Quantity) -> Counts<'a> {
-        match quantity {
+        let mut counts = match quantity {
             Quantity::Allocations | Quantity::BytesAllocated => self.allocation_counts(quantity),
             _ => self.frame_counts(quantity),
+        };
+        let mut namesakes = BTreeMap::<_, u64>::new();
+        counts.keys().for_each(|name| *namesakes.entry(without_numbers(name)).or_default() += 1);
+        for (name, count) in &mut counts {
+            count.is_numbered = namesakes[&without_numbers(name)] > 1;
         }
+        counts
     }
 
     fn allocation_counts(&self, quantity: Quantity) -> Counts<'a> {

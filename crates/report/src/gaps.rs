@@ -81,22 +81,31 @@ impl<'a> Analysis<'a> {
             .join(" → ")
     }
 
+    /// Of a gap within one line of the user's: where it starts and ends in the library that the line calls.
+    pub(crate) fn ends_in_library(&self, gap: &Gap) -> Option<[String; 2]> {
+        let [Some(after), Some(before)] = self.gap_places(gap) else { return None };
+        let vias = after
+            .via
+            .as_ref()
+            .zip(before.via.as_ref())
+            .filter(|(a, b)| after.code == before.code && a != b)?;
+        // The function that pushes or pops a region says less than the region's name.
+        let end =
+            |via, node: Option<NodeIndex>, edge| match gap.region.filter(|_| node.is_none() && !gap.is_cut) {
+                Some(region) => format!("the {edge} of `{}`", self.short_name(self.tree.node(region))),
+                None => in_words(via),
+            };
+        Some([end(vias.0, gap.after, "start"), end(vias.1, gap.before, "end")])
+    }
+
     /// `in f`, or `from f to g`. Within one line, it adds the functions of the library that the line calls.
     pub(crate) fn gap_functions(&self, gap: &Gap) -> Option<String> {
         let places = self.gap_places(gap);
-        let inner = match &places {
-            [Some(after), Some(before)] if after.code == before.code && after.via != before.via => after
-                .via
-                .as_ref()
-                .zip(before.via.as_ref())
-                .map(|(after, before)| [after, before].map(in_words)),
-            _ => None,
-        };
-        let inner = match inner {
-            Some([after, before]) if after != before => format!(", from {after} to {before}"),
-            Some([both, _]) => format!(", via {both}"),
-            None => String::new(),
-        };
+        let inner = self.ends_in_library(gap).map(|[after, before]| match after == before {
+            true => format!(", via {after}"),
+            false => format!(", from {after} to {before}"),
+        });
+        let inner = inner.unwrap_or_default();
         Some(match places.each_ref().map(|place| function_in_words(&place.as_ref()?.code)) {
             [Some(after), Some(before)] if after == before => format!("in {after}{inner}"),
             [Some(after), Some(before)] => format!("from {after} to {before}"),

@@ -8,6 +8,11 @@ use std::borrow::Cow;
 /// Holds only the names that change.
 pub(crate) struct ShortNames(HashMap<FrameType, HashMap<String, String>>);
 
+/// A label may hold the number of its step, and is then a new one each time.
+pub(crate) fn without_numbers(label: &str) -> String {
+    label.replace(|it: char| it.is_ascii_digit(), "")
+}
+
 impl ShortNames {
     pub fn new<'a>(frames: impl Iterator<Item = (FrameType, Cow<'a, str>)>) -> Self {
         let mut by_kind = HashMap::<_, Vec<_>>::new();

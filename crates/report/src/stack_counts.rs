@@ -29,8 +29,11 @@ impl StackCounts {
         for gap in &profile.gaps {
             if let Some((node, stack)) = gap.before.zip(gap.before_stack) {
                 let (_, calls) = all[node as usize].by_stack.entry(stack).or_default();
-                // One `Kokkos::fence` is a fence for each backend, so those that follow another are of any line.
-                if gap.after != gap.before || profile.nodes[node as usize].kind != FrameType::Fence {
+                // A frame that follows itself from another line may do so from any. One `Kokkos::fence` is a fence
+                // for each backend.
+                let is_of_any_line = gap.after_stack != gap.before_stack
+                    || profile.nodes[node as usize].kind == FrameType::Fence;
+                if gap.after != gap.before || !is_of_any_line {
                     *calls = calls.saturating_add(gap.host.calls);
                 }
             }
@@ -67,7 +70,7 @@ impl StackCounts {
     }
 
     pub fn heaviest(&self, node: &Node) -> Option<StackId> {
-        let by_time = self.tells_time(node);
+        let by_time = self.tells_time(node) || node.device.is_none() && self.samples >= LEAST_LONG_CALLS;
         let heaviest = self
             .by_stack
             .iter()

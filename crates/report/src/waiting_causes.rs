@@ -13,6 +13,8 @@ use std::collections::BTreeMap;
 const LEAST_EXPLAINED: f64 = 1.0 / 3.0;
 /// A call of so many times the mean is a hiccup of the machine, and no uneven load.
 const MOST_OVER_MEAN: f64 = 10.0;
+/// Some frame of any program varies enough to explain less waiting than this share of the time.
+const LEAST_SHARE_FOR_A_GUESS: f64 = 0.1;
 
 /// The work that differs between the ranks.
 pub(crate) struct Cause<'a> {
@@ -31,6 +33,10 @@ impl<'a> Analysis<'a> {
     pub(crate) fn waiting(&self) -> &BTreeMap<usize, Waiting> {
         self.waiting.get_or_init(|| {
             let mut rows = BTreeMap::<_, Waiting>::new();
+            // On a shared core even the rank that comes last waits, for its turn, so no call shows the transfer.
+            if self.shared_cores().is_some() {
+                return rows;
+            }
             for (index, node) in self.nodes() {
                 if let Some(waiting) = Waiting::of(node, self.profile) {
                     rows.entry(self.row_of[index as usize]).or_default().add(&waiting);
@@ -113,7 +119,10 @@ impl<'a> Analysis<'a> {
         let takes_turns = |stats: &Stats| {
             let is_noise =
                 stats.max_ns as f64 > MOST_OVER_MEAN * ratio(stats.total_ns as f64, stats.calls as f64);
-            late.len() > 1 && stats.max_ns / 2 > stats.min_ns && !is_noise
+            late.len() > 1
+                && self.share(waiting.ns) >= LEAST_SHARE_FOR_A_GUESS
+                && stats.max_ns / 2 > stats.min_ns
+                && !is_noise
         };
         let &(subject, stats) = largest(&variation).filter(|(_, stats)| takes_turns(stats))?;
         let (least, most) = (time(stats.min_ns as f64), time(stats.max_ns as f64));

@@ -157,6 +157,7 @@ fn profile() -> impl Strategy<Value = Profile> {
                 bytes: count,
                 empty: count,
                 stack: Some(count),
+                other_stacks: [bytes].into(),
                 history: history.clone(),
                 live: history.0.iter().map(|slice| (slice.from, slice.to)).collect(),
             }],

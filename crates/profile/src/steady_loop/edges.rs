@@ -14,14 +14,16 @@ pub fn steady_loop(profile: &Profile, level: &Level<'_>, active: &[&Series<'_>])
     let start_in_loop = |it: &&Series<'_>| match it.calls.checked_sub(marker.calls) {
         // A frame of the set-up can have the same count by chance.
         Some(extra) if it.calls_within(0..first) > extra.saturating_add(1) => None,
-        Some(0) => Some(it.first_start()),
+        Some(extra) if extra == 0 || extra == it.second_calls => Some(it.first_start()),
         Some(1) => Some(it.history.0.get(1)?.from),
         Some(_) => None,
         None => Some(it.first_start()).filter(|&start| first.saturating_sub(start) < period),
     };
     let from_ns = members.iter().filter_map(start_in_loop).fold(first, u64::min).max(profile.span().start);
 
-    let is_in_last_step = |slice: &&Slice| last_start(slice) < marker.last().to.saturating_add(period);
+    // The last step can have more sweeps than most.
+    let sweeps_end = end_of_other_levels(active, level, marker.last().to, period);
+    let is_in_last_step = |slice: &&Slice| last_start(slice) < sweeps_end.saturating_add(period);
     let is_steady = |it: &&&Series<'_>| it.calls <= marker.calls.saturating_add(2);
     let ends = members.iter().filter(is_steady).map(|it| it.last()).filter(is_in_last_step).map(|it| it.to);
     let odd_end = end_of_odd_step(profile, level, period);

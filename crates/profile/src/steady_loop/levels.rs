@@ -146,6 +146,11 @@ impl<'a> Level<'a> {
 
 /// The member whose count most others have, be it with one more call in the set-up.
 fn marker<'a>(members: &[&'a Series<'a>]) -> Option<&'a Series<'a>> {
+    let is_doubled = |it: &Series<'_>| {
+        let steps = it.calls.saturating_sub(it.second_calls);
+        it.second_calls > 0 && members.iter().any(|other| other.computes() && other.calls == steps)
+    };
+    let members = Vec::from_iter(members.iter().copied().filter(|it| !is_doubled(it)));
     // Copies and fences come in so many counts that some agree with any.
     let has_kernels = members.iter().any(|it| it.computes());
     let support = |marker: &&Series<'_>| {

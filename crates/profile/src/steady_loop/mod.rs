@@ -31,6 +31,19 @@ impl SteadyLoop {
         self.to_ns.saturating_sub(self.from_ns)
     }
 
+    /// The time by which this share of the steps is done.
+    pub fn time_after(&self, share: f64) -> u64 {
+        let mut rest = share * self.curve.iter().map(|&(_, steps)| steps as f64).sum::<f64>();
+        let ends = self.curve.iter().skip(1).map(|&(from, _)| from).chain([self.to_ns]);
+        for (&(from, steps), to) in self.curve.iter().zip(ends) {
+            if rest < steps as f64 {
+                return from.saturating_add((to.saturating_sub(from) as f64 * rest / steps as f64) as u64);
+            }
+            rest -= steps as f64;
+        }
+        self.to_ns
+    }
+
     /// The main loop first, and then the others. No two overlap.
     pub(crate) fn find_all(profile: &Profile) -> Vec<Self> {
         let [outermost, nested] = series::repeating(profile);

@@ -25,6 +25,8 @@ pub struct Series<'a> {
     pub weight: f64,
     /// Most of its calls come directly after another of them.
     pub follows_itself: bool,
+    /// Calls that come directly after one from another line, and so in the same step.
+    pub second_calls: u64,
 }
 
 pub fn last_start(slice: &Slice) -> u64 {
@@ -168,7 +170,7 @@ pub fn named<'a>(profile: &'a Profile, name: &str) -> Option<Series<'a>> {
 }
 
 fn collect(profile: &Profile, takes: impl Fn(usize) -> bool) -> Vec<Series<'_>> {
-    let (mut gap_ns, mut repeats_at_once) = (vec![0.0; profile.nodes.len()], vec![0; profile.nodes.len()]);
+    let (mut gap_ns, mut after_itself) = (vec![0.0; profile.nodes.len()], vec![None; profile.nodes.len()]);
     for gap in &profile.gaps {
         let rarer =
             gap.after.into_iter().chain(gap.before).min_by_key(|&end| profile.nodes[end as usize].calls());
@@ -177,18 +179,23 @@ fn collect(profile: &Profile, takes: impl Fn(usize) -> bool) -> Vec<Series<'_>> 
             gap_ns[end as usize] += gap.host.total_ns as f64;
         }
         if let Some(node) = gap.after.filter(|_| gap.after == gap.before) {
-            repeats_at_once[node as usize] = gap.host.calls;
+            after_itself[node as usize] = Some(gap);
         }
     }
     let mut by_key = HashMap::new();
     for (at, node) in
         profile.nodes.iter().enumerate().filter(|(at, node)| takes(*at) && !node.history.is_empty())
     {
-        let (history, calls, weight, follows_itself, role) = Default::default();
-        let new = Series { name: &node.name, kind: node.kind, role, history, calls, weight, follows_itself };
+        let (history, calls, weight, follows_itself, second_calls, role) = Default::default();
+        let (name, kind) = (node.name.as_str(), node.kind);
+        let new = Series { name, kind, role, history, calls, weight, follows_itself, second_calls };
         let series = by_key.entry(key(node)).or_insert(new);
         series.history.0.extend(&node.history.0);
-        series.follows_itself |= repeats_at_once[at] > node.host.calls / 2;
+        if let Some(gap) = after_itself[at] {
+            series.follows_itself |= gap.host.calls > node.host.calls / 2;
+            let second_calls = if gap.after_stack == gap.before_stack { 0 } else { gap.host.calls };
+            series.second_calls = series.second_calls.saturating_add(second_calls);
+        }
         if !matches!(node.kind, FrameType::Fence | FrameType::Mpi) {
             series.weight += node.work_ns().max(1) as f64 + gap_ns[at];
         }

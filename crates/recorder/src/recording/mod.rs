@@ -74,7 +74,10 @@ impl<V: View> Publisher<V> {
         let mut profile = self.recorder.profile(occasion, open);
         oddities::note_open_regions(&mut profile, left_open);
         // The timer does not ask for allocations.
-        profile.lacks_allocations = V::LEAVES_PROFILE_TO.is_none() && oddities::lacks_allocations(&profile);
+        if V::LEAVES_PROFILE_TO.is_none() {
+            profile.lacks_allocations = oddities::lacks_allocations(&profile);
+            profile.allocates_nothing = profile.spaces.is_empty() && !profile.lacks_allocations;
+        }
         self.region_levels.add_to(&mut profile, &self.recorder);
         world::place(&mut profile.run);
         profile.set_rank(profile.run.ranks.first());

@@ -1,7 +1,7 @@
 //! Gives the frames and gaps of a thread their samples.
 
 use super::{Thread, Timed};
-use crate::gaps::LOOK_FACTOR;
+use crate::gaps::{LOOK_FACTOR, LOOKS_IN_A_ROW};
 use crate::trail::Place;
 use kokkoscope_callsite::Unwinder;
 use kokkoscope_common::clock::ticks;
@@ -43,7 +43,15 @@ impl Thread {
     #[inline(never)]
     pub(super) fn look_at_allocation(&mut self, node: u32) {
         let node = self.tree.node(node);
-        node.calls_to_look = node.tally.sum().calls.saturating_mul(LOOK_FACTOR - 1);
-        node.stack = self.unwinder.as_mut().and_then(Unwinder::here).or(node.stack);
+        let Some(stack) = self.unwinder.as_mut().and_then(Unwinder::here) else {
+            return node.calls_to_look = u64::MAX;
+        };
+        if node.looks.len() == LOOKS_IN_A_ROW as usize {
+            node.looks.clear();
+        }
+        node.looks.push(stack);
+        node.stack = Some(stack);
+        let is_last = node.looks.len() == LOOKS_IN_A_ROW as usize;
+        node.calls_to_look = if is_last { node.tally.sum().calls.saturating_mul(LOOK_FACTOR - 1) } else { 1 };
     }
 }

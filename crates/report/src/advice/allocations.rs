@@ -1,15 +1,17 @@
 //! Advice on views that a loop allocates and frees again and again.
 
-use super::growth::growth_of;
+use super::growth::{families, growth_of, head_of};
 use super::host::is_the_programs;
 use super::item::{Advice, Case, largest};
 use crate::Analysis;
+use crate::costs::Subject;
 use crate::gap_rows::MOST_NS_PER_FAULT;
 use crate::units::{count, ratio, size, time};
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_common::{FrameType, SpaceHandle};
 use kokkoscope_profile::usage::PAGE_FAULTS;
 use kokkoscope_profile::{AllocationSite, MetricValues, NodeIndex};
+use std::collections::BTreeSet;
 
 /// Kokkos reports none of these times, so each is more than a slow machine takes. The first two are for an
 /// allocation with its free, and the last is for the first touch and the return of fresh pages.
@@ -26,21 +28,32 @@ fn times(analysis: &Analysis<'_>, site: &AllocationSite) -> f64 {
     analysis.mean(site.count.saturating_sub(site.empty))
 }
 
-fn repeated_sites<'a>(analysis: &Analysis<'a>) -> Vec<&'a AllocationSite> {
+fn sum_over(sites: &[&AllocationSite], of: &dyn Fn(&AllocationSite) -> f64) -> f64 {
+    sites.iter().map(|site| of(site)).sum()
+}
+
+/// Each group is one site, or sites that are seldom used and whose labels differ only in their numbers.
+fn repeated_sites<'a>(analysis: &Analysis<'a>) -> Vec<Vec<&'a AllocationSite>> {
     let mut kept: HashMap<_, f64> = HashMap::new();
     for alive in analysis.profile.spaces.iter().flat_map(|space| &space.alive) {
         *kept.entry((alive.node, alive.label.as_str())).or_default() += alive.count as f64;
     }
     // Many views of one label that are all alive together are no loop.
-    let repeats = |site: &&AllocationSite| {
-        let kept = kept.get(&(site.node, site.label.as_str())).unwrap_or(&0.0);
-        times(analysis, site) - kept >= analysis.often() - 1.0 && growth_of(analysis, &[site]).is_none()
+    let freed = |site: &&AllocationSite| {
+        times(analysis, site) - kept.get(&(site.node, site.label.as_str())).unwrap_or(&0.0)
     };
-    analysis.profile.allocations.iter().filter(repeats).collect()
+    let is_often = |sites: &[&AllocationSite]| sites.iter().map(freed).sum::<f64>() >= analysis.often() - 1.0;
+    let mut groups = Vec::new();
+    for family in families(analysis) {
+        let (often, seldom): (Vec<_>, Vec<_>) = family.into_iter().partition(|site| is_often(&[site]));
+        groups.extend(often.into_iter().map(|site| vec![site]).chain([seldom]));
+    }
+    groups.retain(|sites| is_often(sites) && growth_of(analysis, sites).is_none());
+    groups
 }
 
 /// The most that fresh pages can cost: the time of the frames and gaps that have page faults, beside those `counted`.
-fn fresh_pages_ns(analysis: &Analysis<'_>, counted: &HashSet<NodeIndex>) -> f64 {
+fn fresh_pages_ns(analysis: &Analysis<'_>, counted: &BTreeSet<NodeIndex>) -> f64 {
     let faults = |metrics: &MetricValues| analysis.mean(PAGE_FAULTS.of(metrics));
     let frames = analysis
         .nodes()
@@ -64,11 +77,12 @@ fn fresh_pages_ns(analysis: &Analysis<'_>, counted: &HashSet<NodeIndex>) -> f64 
 }
 
 pub fn in_loop<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
-    let sites = repeated_sites(analysis);
+    let groups = repeated_sites(analysis);
+    let sites = groups.concat();
     let mut set_up_ns: HashMap<_, f64> =
         sites.iter().map(|site| ((site.node, site.label.as_str()), 0.0)).collect();
     let frames: HashSet<_> = sites.iter().map(|site| site.node).collect();
-    let (mut fences_ns, mut set_ups) = (0.0, HashSet::new());
+    let (mut fences_ns, mut set_ups) = (0.0, BTreeSet::new());
     for (index, node) in analysis.nodes().filter(|(_, node)| frames.contains(&node.parent)) {
         let amount = analysis.amount(node);
         // With a GPU, the fences mostly wait for work that has to be done anyway.
@@ -88,7 +102,7 @@ pub fn in_loop<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let touch_ns = |site: &AllocationSite| {
         analysis.mean(site.bytes) * if is_on_host(site) { MOST_NS_PER_FRESH_BYTE } else { 0.0 }
     };
-    let sum = |of: &dyn Fn(&AllocationSite) -> f64| sites.iter().map(|site| of(site)).sum::<f64>();
+    let sum = |of: &dyn Fn(&AllocationSite) -> f64| sum_over(&sites, of);
     let idle_ns = analysis.profile.device.map_or(f64::MAX, |device| analysis.mean(device.idle_ns));
     let parts = [
         ("initialization", set_up_ns.values().sum()),
@@ -110,20 +124,23 @@ pub fn in_loop<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let set_up_of = |site: &AllocationSite| set_up_ns[&(site.node, site.label.as_str())];
     let scales = [ratio(parts[1].1, sum(&calls_ns)), ratio(parts[2].1, sum(&touch_ns))];
     let unseen = |site: &AllocationSite| scales[0] * calls_ns(site) + scales[1] * touch_ns(site);
-    let weighed = Vec::from_iter(sites.iter().map(|&site| (site, set_up_of(site))));
-    let weighed = largest(weighed, |(site, set_up_ns)| set_up_ns + unseen(site));
-    let cases = weighed.iter().map(|&(site, _)| {
+    let weighed = Vec::from_iter(groups.iter().map(|group| (group, sum_over(group, &set_up_of))));
+    let weighed = largest(weighed, |(group, set_up_ns)| set_up_ns + sum_over(group, &unseen));
+    let cases = weighed.iter().map(|&(group, _)| {
+        let (site, name) = head_of(group);
         let frame = site.node.map(|node| format!(" in `{}`", analysis.short_name(analysis.tree.node(node))));
-        let (times, each) =
-            (times(analysis, site), size(ratio(analysis.mean(site.bytes), times(analysis, site))));
+        let times = sum_over(group, &|site| times(analysis, site));
+        let each = size(ratio(sum_over(group, &|site| analysis.mean(site.bytes)), times));
         let facts = format!(
-            "`{}`{}: {} times {each} of {} memory",
-            site.label,
+            "{name}{}: {} times {each} of {} memory",
             frame.unwrap_or_default(),
             count(times),
             site.space
         );
-        Case::plain(facts, analysis.stack_place(site.stack))
+        let set_up =
+            set_ups.iter().find(|&&node| analysis.tree.node(node).view_set_up() == Some(&site.label));
+        let subjects = Vec::from_iter(set_up.map(|&node| Subject::Row(analysis.row_of[node as usize])));
+        Case { subjects, ..Case::plain(facts, analysis.allocation_place(site)) }
     });
     let mut remedy =
         String::from("Allocate the view, or the object that holds it, once outside the loop, and reuse it.");

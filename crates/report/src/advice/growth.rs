@@ -3,6 +3,7 @@
 use super::item::{Advice, Case, largest};
 use crate::Analysis;
 use crate::costs::Subject;
+use crate::names::without_numbers;
 use crate::units::{count, size};
 use kokkoscope_common::{FrameType, SpaceHandle};
 use kokkoscope_profile::usage::PAGE_FAULTS;
@@ -14,13 +15,13 @@ const LEAST_GROWTH: (f64, f64) = ((1 << 20) as f64, 0.01);
 /// Growth of the process must exceed both of these, since the tool and MPI grow a little too.
 const LEAST_RESIDENT_GROWTH: (f64, f64) = ((32 << 20) as f64, 0.05);
 
-/// The levels at five times that are spread over the loop.
+/// The levels after one, three, five, seven and nine tenths of the steps.
 fn levels(analysis: &Analysis<'_>, level: impl Fn(u64) -> f64) -> Option<[f64; 5]> {
-    let span = analysis.steady_loop().map(|_| analysis.profile.span())?;
-    Some([1, 3, 5, 7, 9].map(|tenths| level(span.start + span.end.saturating_sub(span.start) / 10 * tenths)))
+    let steady = analysis.steady_loop()?;
+    Some([0.1, 0.3, 0.5, 0.7, 0.9].map(|share| level(steady.time_after(share))))
 }
 
-/// The lowest level in each fifth of the loop, so that what each step frees again does not count.
+/// The lowest level around each of those times, so that what each step frees again does not count.
 fn lows(analysis: &Analysis<'_>, history: &Levels) -> Option<[f64; 5]> {
     let fifth = analysis.profile.span().end.saturating_sub(analysis.profile.span().start) / 5;
     levels(analysis, |middle| {
@@ -35,24 +36,32 @@ fn rise(levels: [f64; 5]) -> Option<f64> {
     levels.is_sorted_by(|a, b| a < b).then(|| (levels[4] - levels[0]) / 0.8)
 }
 
+/// The sites of each space whose labels differ only in their numbers.
+pub fn families<'a>(analysis: &Analysis<'a>) -> Vec<Vec<&'a AllocationSite>> {
+    let mut by_label = BTreeMap::<_, Vec<_>>::new();
+    for site in &analysis.profile.allocations {
+        by_label.entry((&site.space, without_numbers(&site.label))).or_default().push(site);
+    }
+    by_label.into_values().collect()
+}
+
+/// The site that stands for a family, and the family's name.
+pub fn head_of<'a>(sites: &[&'a AllocationSite]) -> (&'a AllocationSite, String) {
+    let site = sites.iter().rev().max_by_key(|site| site.count).unwrap_or(&sites[0]);
+    let others = if sites.iter().any(|it| it.label != site.label) { " and labels like it" } else { "" };
+    (site, format!("`{}`{others}", site.label))
+}
+
 pub fn growth_of(analysis: &Analysis<'_>, sites: &[&AllocationSite]) -> Option<f64> {
     rise(levels(analysis, |time| sites.iter().map(|site| level_at(&site.live, time) as f64).sum())?)
 }
 
 pub fn of_views<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let steps = analysis.steady_loop()?.steps as f64;
-    // A label may hold the number of its step.
-    let mut by_label = BTreeMap::<_, Vec<_>>::new();
-    for site in &analysis.profile.allocations {
-        by_label
-            .entry((&site.space, site.label.replace(|it: char| it.is_ascii_digit(), "")))
-            .or_default()
-            .push(site);
-    }
     let peak = |name| {
         analysis.profile.spaces.iter().find(|it| it.name == name).map_or(0.0, |it| it.peak.bytes as f64)
     };
-    let grown = by_label.into_values().filter_map(|sites| {
+    let grown = families(analysis).into_iter().filter_map(|sites| {
         let least = LEAST_GROWTH.0.min(LEAST_GROWTH.1 * peak(sites[0].space.as_str()));
         Some((growth_of(analysis, &sites).filter(|&bytes| bytes >= least)?, sites))
     });
@@ -61,15 +70,9 @@ pub fn of_views<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let finding =
         format!("Live memory grows by about {} a step, and {} over the loop.", size(all / steps), size(all));
     let cases = largest(grown, |it| it.0).into_iter().map(|(bytes, sites)| {
-        let site = sites.iter().rev().max_by_key(|site| site.count).unwrap_or(&sites[0]);
-        let others = if sites.iter().any(|it| it.label != site.label) { " and labels like it" } else { "" };
-        let facts = format!(
-            "`{}`{others}: about {} a step of {} memory",
-            site.label,
-            size(bytes / steps),
-            site.space
-        );
-        Case::plain(facts, analysis.stack_place(site.stack))
+        let (site, name) = head_of(&sites);
+        let facts = format!("{name}: about {} a step of {} memory", size(bytes / steps), site.space);
+        Case::plain(facts, analysis.allocation_place(site))
     });
     let remedy =
         "If that is not meant, let go of the views of earlier steps: a container or a copy still holds them.";

@@ -59,10 +59,13 @@ pub fn outside_kokkos<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
         .then(|| analysis.advice(("outside-kokkos", "Time outside Kokkos"), at_stake_ns, evidence, remedy))
 }
 
-fn remedy_for(activity: Option<Activity>) -> &'static str {
+fn remedy_for(activity: Option<Activity>, is_in_library: bool) -> &'static str {
     match activity {
         Some(Activity::Python) => {
             "Move that Python code into kernels or whole-array operations, or run it less often."
+        }
+        Some(Activity::Computing) if is_in_library => {
+            "The library that this line calls computes outside Kokkos's kernels. Call it less often, or give it less to do."
         }
         Some(Activity::Computing) => {
             "Code outside Kokkos's kernels runs between those lines. Make it a kernel, or run it less often."
@@ -94,13 +97,18 @@ fn long_gaps<'a>(analysis: &Analysis<'a>) -> Findings<'a> {
     let finding = format!("The host spends {} in long gaps between Kokkos or MPI calls.", time(all_ns));
     let activity =
         gaps.first().and_then(|row| Some(analysis.activities(&analysis.row_of_gap(row.gap)).first()?.0));
+    let is_in_library = gaps.first().is_some_and(|row| analysis.ends_in_library(row.gap).is_some());
     let case = |row: GapRow<'a>| {
         analysis.case(
             Subject::Gap(row.gap),
             format!("{}, {}", counted(analysis.mean(row.host.calls), "time"), time(ns(&row))),
         )
     };
-    (all_ns, (finding, largest(gaps, ns).into_iter().map(case).collect()), remedy_for(activity))
+    (
+        all_ns,
+        (finding, largest(gaps, ns).into_iter().map(case).collect()),
+        remedy_for(activity, is_in_library),
+    )
 }
 
 /// For files without gaps.

@@ -4,6 +4,7 @@ use super::item::{Advice, Case, largest};
 use crate::Analysis;
 use crate::costs::Subject;
 use crate::units::time;
+use crate::waiting_causes::Cause;
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::Stats;
 
@@ -20,6 +21,34 @@ pub fn between_ranks<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let of_totals = from_totals(analysis).filter(is_large);
     let least_ns = of_totals.as_ref().map_or(0.0, |it| it.at_stake_ns);
     from_waiting(analysis, least_ns).filter(is_large).or(of_totals)
+}
+
+/// A cost that differs between the ranks also makes the others wait, and a fix saves that too.
+pub fn with_waiting<'a>(analysis: &Analysis<'a>, mut advice: Advice<'a>) -> Advice<'a> {
+    let subjects = &advice.subjects.0;
+    let excess_ns = |subject: &Subject<'_>| {
+        let stats = match *subject {
+            Subject::Row(at) => *analysis.rows[at].work(),
+            Subject::Gap(gap) => analysis.row_of_gap(gap).host,
+        };
+        analysis.profile.spread(&stats).max_ns as f64 - analysis.mean(stats.total_ns)
+    };
+    let is_named = |cause: Cause<'_>| {
+        subjects.iter().any(|it| analysis.subject_name(it) == analysis.subject_name(&cause.subject))
+    };
+    let caused = analysis.waiting().iter().filter(|&(&row, waiting)| {
+        analysis.matters(waiting.ns) && analysis.cause_of_waiting(row).is_some_and(is_named)
+    });
+    let waiting_ns =
+        caused.map(|(_, waiting)| waiting.ns).sum::<f64>().max(subjects.iter().map(excess_ns).sum());
+    let waiting_ns = waiting_ns.min(advice.at_stake_ns * (analysis.profile.processes() - 1) as f64);
+    if analysis.matters(waiting_ns) {
+        advice.evidence[0] +=
+            &format!(" It differs between the ranks, which costs up to {} more.", time(waiting_ns));
+        advice.at_stake_ns = (advice.at_stake_ns + waiting_ns).min(analysis.host.wall);
+        advice.share = analysis.share(advice.at_stake_ns);
+    }
+    advice
 }
 
 /// `None` if the calls that could be matched leave most of `least_ns` unexplained.

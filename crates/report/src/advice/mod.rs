@@ -21,7 +21,7 @@ pub fn advise<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
     if !analysis.profile.records(FrameType::For) || !analysis.profile.held_back_by.is_empty() {
         return Vec::new();
     }
-    let rules = [
+    let of_mean_times = [
         kernels::tiny_kernels,
         occupancy::underfilled_gpu,
         allocations::in_loop,
@@ -29,13 +29,20 @@ pub fn advise<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
         host::fences,
         host::outside_kokkos,
         kernels::unnamed_kernels,
+        over_time::slowdown,
+    ];
+    let others = [
         imbalance::between_ranks,
         over_time::stalls,
-        over_time::slowdown,
+        over_time::more_calls,
         growth::of_views,
         growth::outside_kokkos,
     ];
-    let of_loops = analysis.loops().flat_map(|part| rules.iter().filter_map(move |rule| rule(part)));
+    let of_loops = analysis.loops().flat_map(|part| {
+        let bounded =
+            of_mean_times.iter().filter_map(|rule| Some(imbalance::with_waiting(part, rule(part)?)));
+        bounded.chain(others.iter().filter_map(|rule| rule(part)))
+    });
     let of_run = regions::missing_pop(analysis).into_iter().chain(over_time::long_set_up(analysis));
     let mut advice: Vec<_> = of_run.chain(of_loops).collect();
     // Advice without a time is of what can end a long job or spoil the profile, which is worse than any delay.

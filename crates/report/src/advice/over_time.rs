@@ -116,6 +116,52 @@ pub fn slowdown<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     Some(analysis.advice(("slowdown", "A kernel slows down"), at_stake_ns, (finding, cases), remedy))
 }
 
+/// A kernel can keep its speed and be called more often, as when a solver needs more and more iterations.
+pub fn more_calls<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
+    let steady = analysis.steady_loop().filter(|it| it.steps >= 20)?;
+    let fifths = [0.0, 0.2, 0.4, 0.6, 0.8].map(|from| steady.time_after(from)..steady.time_after(from + 0.2));
+    let kernels = analysis.nodes().filter(|(_, node)| node.kind.is_kernel());
+    let risen = kernels.filter_map(|(index, node)| {
+        let calls = fifths.each_ref().map(|fifth| analysis.mean(node.history.within(fifth).sum().calls));
+        let lost_ns = analysis.mean(node.work_ns()) * (1.0 - ratio(5.0 * calls[0], calls.iter().sum()));
+        let [first, last] = [calls[0], calls[4]].map(|calls| 5.0 * calls / steady.steps as f64);
+        let rises = calls.is_sorted() && calls[2] > calls[0] && first > 0.5 && last >= LEAST_SLOWDOWN * first;
+        (rises && analysis.share(lost_ns) >= LEAST_SHARE_OF_SLOWDOWN).then_some((
+            Subject::Row(analysis.row_of[index as usize]),
+            first,
+            last,
+            lost_ns,
+        ))
+    });
+    let risen = Vec::from_iter(risen);
+    risen.iter().map(|it| it.3).reduce(|a, b| a + b).filter(|&ns| analysis.matters(ns))?;
+    let [first, last] = [&fifths[0], &fifths[4]].map(|it| it.end.saturating_sub(it.start) as f64);
+    let finding = format!(
+        "A step takes {} in the first fifth of the loop, and {} in the last.",
+        time(5.0 * first / steady.steps as f64),
+        time(5.0 * last / steady.steps as f64)
+    );
+    let cases = largest(risen, |it| it.3).into_iter().map(|(subject, first, last, _)| {
+        analysis.case(
+            subject,
+            format!("about {first:.0} calls a step in the first fifth, and {last:.0} in the last"),
+        )
+    });
+    let remedy = "If a solver needs more and more iterations, renew its preconditioner or its first guess more often. \
+                  A longer run will be slower than this mean.";
+    // The steps get longer within the first fifth too.
+    let at_first_pace_ns = 20.0 * steady.time_after(0.05).saturating_sub(steady.time_after(0.0)) as f64;
+    let at_stake_ns = analysis.host.wall - at_first_pace_ns.min(5.0 * first);
+    (last >= 1.5 * first).then(|| {
+        analysis.advice(
+            ("more-calls", "Steps take more and more calls"),
+            at_stake_ns,
+            (finding, cases),
+            remedy,
+        )
+    })
+}
+
 pub fn long_set_up<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let set_up = analysis.phases.get(1).filter(|_| analysis.profile.partial.is_none())?;
     let (ns, share) = (set_up.host.wall, analysis.share(set_up.host.wall));

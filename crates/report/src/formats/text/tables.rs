@@ -170,7 +170,7 @@ impl Text<'_> {
                     alive.node.map(|node| format!(", in {}", analysis.short_name(analysis.tree.node(node))));
                 let cells = [size(bytes), percent(bytes / peak), count(alive.count as f64)];
                 table.add(cells, &format!("{}{}", alive.label, place.unwrap_or_default())).note =
-                    analysis.stack_place(profile.site_of(alive).and_then(|site| site.stack));
+                    profile.site_of(alive).and_then(|site| analysis.allocation_place(site));
             }
             table.draw(self.screen);
             self.screen.more(space.alive.len(), self.top);
