@@ -40,6 +40,12 @@ def test_the_time_of_a_helper_divides_among_its_callers(wrappers):
     assert f"in wrappers at {line('often')}; ~" in text and f"all via synchronize at {line('copy')}" in text
 
 
+def test_a_row_that_has_shrunk_is_compared_at_the_line_that_it_has_lost(wrappers, tmp_path):
+    profiled(tmp_path, "no_output")
+    text = words(kokkoscope(tmp_path, "diff", wrappers[0], ".").out)
+    assert line("often") in text.split("Exact counts")[0].split('"mirror"="state"')[1]
+
+
 def test_the_page_has_the_callers_and_their_shares(wrappers, page):
     page.goto((wrappers[0] / "report.html").as_uri())
     place = page.locator("#costs tr", has_text='"mirror"="state"').locator(".place")

@@ -9,6 +9,7 @@ import textwrap
 import pytest
 from harness import RELEASE, ROOT, kokkos_program, run
 from harness.command import MIB, analysis, copy, kernel, kokkoscope, profile, region, save, space
+from misread_cases import profiled
 from playwright.sync_api import expect
 
 SETTLE = ROOT / "tests" / "programs" / "dem_settle.py"
@@ -101,6 +102,14 @@ def test_tables_are_flat_and_hold_what_the_report_does(tmp_path):
     assert (seconds, kernels[0]["name"], kernels[0]["seconds"], inside["seconds"]) == (5, "a\n=é", 1.5, 2)
     assert (upload["from"], upload["to"], upload["bytes"]) == ("Host", "Cuda", 2 * MIB)
     assert memory == [{"space": "Cuda", "peak_bytes": MIB, "rank": 0}]
+
+
+def test_wrappers_and_callers_leave_the_tables_flat(tmp_path):
+    profiled(tmp_path, "wrappers")
+    script = 'it = kokkoscope.read(".", step="gather"); print(json.dumps([it.copies, it.gaps, it.ranks]))'
+    copies, gaps, (rank,) = printed(python(tmp_path, script))
+    assert (copies[0]["via_function"], rank["steps"]) == ("synchronize", 180)
+    assert not any(isinstance(cell, list | dict) for row in copies + gaps for cell in row.values())
 
 
 def test_a_profile_displays_as_its_page(tmp_path, page):

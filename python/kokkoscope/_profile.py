@@ -45,20 +45,24 @@ class Profile:
         return f'<iframe title="Report" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
 
+def _cells(row: dict[str, Any]) -> dict[str, Any]:
+    """Makes columns of what is nested. Lists stay in `Profile.json`."""
+    cells: dict[str, Any] = {}
+    for key, value in row.items():
+        if isinstance(value, dict):
+            prefix = "" if key == "metrics" else key.removesuffix("_at") + "_"
+            cells |= {prefix + name: cell for name, cell in _cells(value).items()}
+        elif not isinstance(value, list):
+            cells[key] = value
+    return cells
+
+
 def _table(rows: list[dict[str, Any]], processes: int) -> Table:
-    """Makes columns of what is nested, and gives each row all columns."""
-    table: Table = []
-    for row in rows:
-        cells: dict[str, Any] = {}
-        for key, value in row.items():
-            if isinstance(value, dict):
-                prefix = "" if key == "metrics" else key.removesuffix("at")
-                cells |= {prefix + name: cell for name, cell in value.items()}
-            else:
-                cells |= (
-                    {"seconds": value / processes / 1e9, key: value} if key == "total_ns" else {key: value}
-                )
-        table.append(cells)
+    """Gives each row all columns."""
+    table: Table = [
+        _cells(row) | ({"seconds": row["total_ns"] / processes / 1e9} if "total_ns" in row else {})
+        for row in rows
+    ]
     blank = dict.fromkeys(column for cells in table for column in cells)
     return [blank | cells for cells in table]
 
@@ -73,7 +77,7 @@ def _profile(report: list[str], embed_source: bool) -> Profile:
         for it in whole["spaces"]
     ]
     rows["ranks"] = [
-        {key + "_ns" * (key != "rank"): value for key, value in it.items()} for it in found["ranks"]
+        {key + "_ns" * (key not in ("rank", "steps")): value for key, value in it.items()} for it in found["ranks"]
     ]
     return Profile(
         program=whole["run"]["program"],
@@ -94,6 +98,7 @@ def read(
     rank: int | None = None,
     run: int | Literal["last", "all"] | None = None,
     embed_source: bool = False,
+    step: str | None = None,
 ) -> Profile:
     """Reads a folder or file, or with no path this process so far. The options are those of `report`."""
     own = _live.own_folder()
@@ -103,6 +108,6 @@ def read(
         raise _command.Error(
             "this process has no profile: give a path, or call enable() and start Kokkos first"
         )
-    choices = {"region": region, "rank": rank, "run": "last" if is_live and run is None else run}
+    choices = {"region": region, "rank": rank, "step": step, "run": "last" if is_live and run is None else run}
     options = [f"--{name}={value}" for name, value in choices.items() if value is not None]
     return _profile([*options, *["--loop"] * loop, str(source)], embed_source)

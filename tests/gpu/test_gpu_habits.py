@@ -44,7 +44,7 @@ def test_idle_time_has_its_causes_and_lines(idle):
         causes.values()
     )
     line = marked_line("gpu_habits", "before")
-    assert f"host code before → after in idle at gpu_habits.cpp:{line} to {line + 2}" in words(report(idle))
+    assert f"host code gpu_habits.cpp:{line} → gpu_habits.cpp:{line + 2} in idle" in words(report(idle))
 
 
 def test_copies_have_a_rate_and_say_whether_they_were_pageable(idle):

@@ -32,14 +32,14 @@ SEPARATE void compute(double ms) {
   while (std::chrono::steady_clock::now() < end) {}
 }
 
-void wrappers() {
+void wrappers(int outputs) {
   Field state("state", 1 << 20), mirror("mirror", 1 << 20);
   synchronize(mirror, state);
   for (int step = 0; step < 60; step++) {
     enter("hydro");  // at hydro
     launch("flux", 0.2);  // at flux
     leave();
-    for (int output = 0; output < 3; output++) {
+    for (int output = 0; output < outputs; output++) {
       launch("gather", 0.1);
       synchronize(mirror, state);  // at often
     }
@@ -154,7 +154,7 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   {
     Kokkos::ScopeGuard kokkos;
-    if (name == "wrappers") wrappers();
+    if (name == "wrappers" || name == "no_output") wrappers(name == "wrappers" ? 3 : 0);
     else if (name == "solver") solver();
     else if (name == "two_loops") two_loops();
     else if (name == "temporary" || name == "kept") temporary(name == "kept");

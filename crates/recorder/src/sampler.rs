@@ -65,6 +65,7 @@ pub struct Sampler {
     /// The start of the latest burst of samples, and what they have cost.
     burst: (u64, u64),
     started_at: u64,
+    next_sample: u64,
     next_resident: u64,
     random: u64,
 }
@@ -79,14 +80,42 @@ impl Sampler {
     pub fn new(started_at: u64, started_kokkos: bool) -> Self {
         let python = started_kokkos.then(Python::find).flatten();
         let (counters, read_at) = (Counters::of_thread(), ticks());
-        let (usage, callers, resident, next_resident) = Default::default();
+        let (usage, callers, resident, next_sample, next_resident) = Default::default();
         let (burst, random) = ((read_at, 0), read_at);
-        Self { usage, callers, resident, python, counters, read_at, burst, started_at, next_resident, random }
+        Self {
+            usage,
+            callers,
+            resident,
+            python,
+            counters,
+            read_at,
+            burst,
+            started_at,
+            next_sample,
+            next_resident,
+            random,
+        }
+    }
+
+    /// Does what is due now, and returns the time after that. Resident memory is also read while samples pause.
+    pub fn wake(&mut self, now: u64, sample: impl FnOnce(&mut Self)) -> u64 {
+        self.read_resident(now);
+        if now < self.next_sample {
+            return ticks();
+        }
+        sample(self);
+        let later = ticks();
+        self.next_sample = self.time_after(now..later);
+        later
+    }
+
+    pub fn next_time(&self) -> u64 {
+        self.next_sample.min(self.next_resident)
     }
 
     /// For a sample that has taken this time. The waits are exponential, so that no rhythm of the program can keep
     /// step with them.
-    pub fn next_time(&mut self, Range { start, end }: Range<u64>) -> u64 {
+    fn time_after(&mut self, Range { start, end }: Range<u64>) -> u64 {
         let (burst_start, cost) =
             (self.burst.0, self.burst.1 + end.saturating_sub(start).min(COST_OF_A_BURST));
         let is_spent = cost >= COST_OF_A_BURST;
@@ -106,7 +135,6 @@ impl Sampler {
         if is_memory_short() {
             return;
         }
-        self.read_resident(end);
         let elapsed_ns = now.at.duration_since(before.at).as_nanos() as u64;
         let share_since =
             |time: u64| end.saturating_sub(time) as f64 / self.read_at.saturating_sub(since).max(1) as f64;
@@ -153,7 +181,8 @@ impl Sampler {
         if now >= self.next_resident {
             let elapsed = now.saturating_sub(self.started_at);
             self.next_resident = now + LEAST_RESIDENT_PAUSE.max(elapsed / RESIDENT_PAUSE_DIVISOR);
-            self.resident.extend(resident_bytes().map(|bytes| (elapsed, bytes)));
+            let bytes = resident_bytes().filter(|_| !is_memory_short());
+            self.resident.extend(bytes.map(|bytes| (elapsed, bytes)));
         }
     }
 

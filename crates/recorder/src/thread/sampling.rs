@@ -4,7 +4,6 @@ use super::{Thread, Timed};
 use crate::gaps::{LOOK_FACTOR, LOOKS_IN_A_ROW};
 use crate::trail::Place;
 use kokkoscope_callsite::Unwinder;
-use kokkoscope_common::clock::ticks;
 
 impl Thread {
     #[inline(always)]
@@ -17,9 +16,9 @@ impl Thread {
     #[inline(never)]
     pub(super) fn sample_gap(&mut self, row: u32, now: u64) -> u64 {
         let Some(sampler) = &mut self.sampler else { return now };
-        sampler.read_counters(Place::Gap(row), self.gaps.running().1, now);
-        let later = ticks();
-        self.next_sample = sampler.next_time(now..later);
+        let start = self.gaps.running().1;
+        let later = sampler.wake(now, |sampler| sampler.read_counters(Place::Gap(row), start, now));
+        self.next_sample = sampler.next_time();
         later
     }
 
@@ -31,10 +30,11 @@ impl Thread {
         else {
             return now;
         };
-        sampler.read_counters(Place::Frame(node), start, now);
-        sampler.add_call(node, start, now, || unwinder.here());
-        let later = ticks();
-        self.next_sample = sampler.next_time(now..later);
+        let later = sampler.wake(now, |sampler| {
+            sampler.read_counters(Place::Frame(node), start, now);
+            sampler.add_call(node, start, now, || unwinder.here());
+        });
+        self.next_sample = sampler.next_time();
         later
     }
 

@@ -163,13 +163,14 @@ impl Comparison<'_> {
         })
     }
 
-    /// Where a row is called: in the new program, if that has it.
+    /// Where a row is called: in the new program, unless that has lost much of it, and perhaps the line with that.
     pub(super) fn place(&self, change: &Change) -> Option<String> {
         if change.kind == "gap" {
             return longest_gap(&self.sides, change).and_then(|(run, gap)| run.gap_functions(gap));
         }
-        let turn = &self.sides[usize::from(!change.samples[1].is_empty())].typical;
-        turn.runs.iter().find_map(|run| {
+        let [old, new] = change.values().map(Option::unwrap_or_default);
+        let order = if new < 0.75 * old { [0, 1] } else { [1, 0] };
+        order.iter().flat_map(|&side| &self.sides[side].typical.runs).find_map(|run| {
             run.row_place(
                 run.rows.iter().position(|row| row.kind.name() == change.kind && row.name == change.name)?,
             )
