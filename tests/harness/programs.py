@@ -1,5 +1,6 @@
 """Compiles the programs of tests/programs when a test first needs them."""
 
+import fcntl
 import os
 import re
 import subprocess
@@ -16,11 +17,14 @@ VERSIONS = os.environ.get("KOKKOS_VERSIONS", "4.5" if EMULATED else "3.4 4.5").s
 
 def compile_if_stale(output, source, command, libraries=()):
     inputs = [source, *libraries, *source.parent.glob("*.h*"), *ROOT.glob("include/**/*.h*")]
-    if not output.exists() or output.stat().st_mtime < max(path.stat().st_mtime for path in inputs):
-        output.parent.mkdir(parents=True, exist_ok=True)
-        draft = output.with_name(f"{output.name}.{os.getpid()}")
-        subprocess.run([*command, "-o", draft], check=True)
-        draft.rename(output)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    # A second build by another worker would replace a program that a test is running.
+    with output.with_name(f"{output.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not output.exists() or output.stat().st_mtime < max(path.stat().st_mtime for path in inputs):
+            draft = output.with_name(f"{output.name}.draft")
+            subprocess.run([*command, "-o", draft], check=True)
+            draft.rename(output)
     return output
 
 
