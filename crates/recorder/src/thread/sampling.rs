@@ -46,10 +46,13 @@ impl Thread {
         let Some(stack) = self.unwinder.as_mut().and_then(Unwinder::here) else {
             return node.calls_to_look = u64::MAX;
         };
-        if node.looks.len() == LOOKS_IN_A_ROW as usize {
+        // A stack that the latest looks in a row lack belongs to a new part of the run, which gets looks of its own.
+        if node.looks.len() == LOOKS_IN_A_ROW as usize && !node.looks.contains(&stack) {
             node.looks.clear();
         }
-        node.looks.push(stack);
+        if node.looks.len() < LOOKS_IN_A_ROW as usize {
+            node.looks.push(stack);
+        }
         node.stack = Some(stack);
         let is_last = node.looks.len() == LOOKS_IN_A_ROW as usize;
         node.calls_to_look = if is_last { node.tally.sum().calls.saturating_mul(LOOK_FACTOR - 1) } else { 1 };
