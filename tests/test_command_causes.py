@@ -110,6 +110,11 @@ def test_the_bound_on_one_ranks_serial_part_has_the_waiting_of_the_others(tmp_pa
     assert advice(profiled(tmp_path, "serial_part", 2), "outside-kokkos")["at_stake_ns"] >= 16 * 19e6
 
 
+def test_a_cost_that_all_ranks_share_has_no_waiting_in_its_bound(tmp_path):
+    save(tmp_path, *(scheduled(*[*WORK, 0.01] * 50, *WORK, rank=rank, size=2) for rank in (0, 1)))
+    assert advice(analysis(tmp_path), "outside-kokkos")["at_stake_ns"] == pytest.approx(0.5e9)
+
+
 def test_memory_that_grows_outside_kokkos_is_named_with_its_lines(tmp_path):
     item = advice(profiled(tmp_path, "host_work"), "resident-growth")
     assert item["evidence"][1].startswith(f"`{line('before growing')} → {line('before computing')}`")

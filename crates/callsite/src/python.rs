@@ -36,7 +36,7 @@ pub struct Python {
     is_initialized: extern "C" fn() -> c_int,
     own_state: extern "C" fn() -> Object,
     add_pending_call: extern "C" fn(Notify, *mut c_void) -> c_int,
-    /// Python writes a traceback with it from signal handlers, so it needs no lock. 3.9, 3.13 and 3.14 hide it.
+    /// Python writes a traceback with it from signal handlers, so it needs no lock. 3.9, 3.10, 3.13 and 3.14 hide it.
     dump_traceback: Option<unsafe extern "C" fn(c_int, Object)>,
     frames: Option<FrameApi>,
 }

@@ -28,10 +28,10 @@ pub fn with_waiting<'a>(analysis: &Analysis<'a>, mut advice: Advice<'a>) -> Advi
     let subjects = &advice.subjects.0;
     let excess_ns = |subject: &Subject<'_>| {
         let stats = match *subject {
-            Subject::Row(at) => *analysis.rows[at].work(),
-            Subject::Gap(gap) => analysis.row_of_gap(gap).host,
+            Subject::Row(at) => analysis.rows[at].work(),
+            Subject::Gap(gap) => &gap.host,
         };
-        analysis.profile.spread(&stats).max_ns as f64 - analysis.mean(stats.total_ns)
+        analysis.profile.spread(stats).max_ns as f64 - analysis.mean(stats.total_ns)
     };
     let is_named = |cause: Cause<'_>| {
         subjects.iter().any(|it| analysis.subject_name(it) == analysis.subject_name(&cause.subject))
