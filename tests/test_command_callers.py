@@ -31,6 +31,11 @@ def test_a_wrapper_that_one_kernel_uses_is_found_by_where_the_label_is_written(t
     assert (row["function"], row["via"]["line"]) == ("uneven", at("launch"))
 
 
+def test_a_wrapper_of_one_unlabelled_kernel_is_found_by_the_functors_type(tmp_path):
+    (row,) = profiled(tmp_path, "functor")["kernels"]
+    assert (row["function"], row["line"], row["via"]["function"]) == ("Springs::run", at("springs"), "apply")
+
+
 def test_the_time_of_a_helper_divides_among_its_callers(wrappers):
     folder, _ = wrappers
     (row,) = analysis(folder, "--loop")["copies"]

@@ -143,6 +143,16 @@ void serial_part() {
   }
 }
 
+template <class Model>
+struct Apply {
+  void operator()(int) const { usleep(1000); }
+};
+template <class Model>
+SEPARATE void apply() { Kokkos::parallel_for(Once(0, 1), Apply<Model>()); asm(""); }
+struct Springs {
+  SEPARATE void run() { apply<Springs>(); asm(""); }  // at springs
+};
+
 void own_callbacks() {
   Kokkos::Tools::Experimental::set_allocate_data_callback([](Kokkos_Profiling_SpaceHandle, const char*, const void*, uint64_t) {});
   solver();
@@ -160,6 +170,7 @@ int main(int argc, char** argv) {
     else if (name == "temporary" || name == "kept") temporary(name == "kept");
     else if (name == "lost_pop") lost_pop();
     else if (name == "host_work") host_work();
+    else if (name == "functor") Springs().run();
     else if (name == "numbered") numbered();
     else if (name == "two_lines") two_lines();
     else if (name == "serial_part") serial_part();

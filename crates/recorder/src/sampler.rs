@@ -19,6 +19,7 @@ const PERIOD: f64 = (1 << 20) as f64;
 /// Once samples have taken about 0.5 ms, they pause until that is one part in so many of the time.
 const COST_OF_A_BURST: u64 = 1 << 20;
 const TIME_PER_COST: u64 = 300;
+const BURST_PERIOD: u64 = COST_OF_A_BURST * TIME_PER_COST;
 /// A row's stack is unwound once in about 4 ms of its time, or in this part of its time so far.
 const LEAST_TIME_PER_STACK: u64 = 1 << 23;
 const STACKS_PER_TOTAL: u64 = 32;
@@ -64,13 +65,15 @@ pub struct Sampler {
     read_at: u64,
     /// The start of the latest burst of samples, and what they have cost.
     burst: (u64, u64),
+    /// How long the burst before it lasted.
+    burst_length: u64,
     started_at: u64,
     next_sample: u64,
     next_resident: u64,
     random: u64,
 }
 
-/// One over the chance that a call of this length is sampled.
+/// One over the chance that a call of this length is sampled, in a burst.
 fn calls_stood_for(start: u64, end: u64) -> f64 {
     -1.0 / (end.saturating_sub(start).max(1) as f64 / -PERIOD).exp_m1()
 }
@@ -81,7 +84,7 @@ impl Sampler {
         let python = started_kokkos.then(Python::find).flatten();
         let (counters, read_at) = (Counters::of_thread(), ticks());
         let (usage, callers, resident, next_sample, next_resident) = Default::default();
-        let (burst, random) = ((read_at, 0), read_at);
+        let (burst, burst_length, random) = ((read_at, 0), BURST_PERIOD, read_at);
         Self {
             usage,
             callers,
@@ -90,6 +93,7 @@ impl Sampler {
             counters,
             read_at,
             burst,
+            burst_length,
             started_at,
             next_sample,
             next_resident,
@@ -120,6 +124,9 @@ impl Sampler {
             (self.burst.0, self.burst.1 + end.saturating_sub(start).min(COST_OF_A_BURST));
         let is_spent = cost >= COST_OF_A_BURST;
         let resumes = if is_spent { end.max(burst_start + cost * TIME_PER_COST) } else { end };
+        if is_spent {
+            self.burst_length = end.saturating_sub(burst_start);
+        }
         self.burst = if is_spent { (resumes, 0) } else { (burst_start, cost) };
         self.random =
             self.random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
@@ -186,12 +193,19 @@ impl Sampler {
         }
     }
 
+    /// Samples pause longer where events are dense. A call that starts in a pause is sampled only if it outlasts it.
+    fn chance_of_sample(&self, start: u64, end: u64) -> f64 {
+        let burst = self.burst_length.max(end.saturating_sub(self.burst.0)).clamp(1, BURST_PERIOD) as f64;
+        let late_starts = (BURST_PERIOD as f64 - burst).min(end.saturating_sub(start) as f64);
+        (burst + late_starts) / BURST_PERIOD as f64 / calls_stood_for(start, end)
+    }
+
     /// Counts a sampled call of a node, and now and then asks who called it.
     pub fn add_call(&mut self, node: u32, start: u64, end: u64, stack: impl FnOnce() -> Option<StackId>) {
         if is_memory_short() {
             return;
         }
-        let mut weight = (end.saturating_sub(start) as f64 * calls_stood_for(start, end)) as u64;
+        let mut weight = (end.saturating_sub(start) as f64 / self.chance_of_sample(start, end)) as u64;
         let Callers { total, credit, by_stack } = self.callers.entry(node).or_default();
         let time_per_stack = LEAST_TIME_PER_STACK.max(*total / STACKS_PER_TOTAL);
         *total += weight;

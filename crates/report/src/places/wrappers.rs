@@ -4,6 +4,7 @@ use crate::source::Sources;
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_callsite::{Code, Resolver, StackFrame};
 use kokkoscope_common::FrameType;
+use kokkoscope_profile::cpp_type::is_unlabelled;
 use kokkoscope_profile::{Node, Profile, StackId};
 use std::cmp::Reverse;
 
@@ -70,6 +71,13 @@ fn callers_choose(callers_by_label: &HashMap<&str, HashSet<Vec<&Code>>>) -> bool
     labels.iter().take(8).any(|(_, ours)| labels.iter().any(|(_, theirs)| ours.is_disjoint(theirs)))
 }
 
+/// Whether a kernel's type names this function, as a lambda's does, or the class of this method.
+fn is_named_in(kernel: &str, function: &str) -> bool {
+    let is_outside_name = |letter: char| !letter.is_alphanumeric() && !"_:".contains(letter);
+    let mut names = kernel.split(is_outside_name);
+    names.any(|name| name == function || function.rsplit_once("::").is_some_and(|(class, _)| class == name))
+}
+
 impl Wrappers {
     pub fn find<'a>(profile: &'a Profile, resolver: &Resolver<'a>) -> Self {
         let (calls, mut wrappers) = (calls(profile, resolver), Self::default());
@@ -102,15 +110,19 @@ impl Wrappers {
         count + usize::from(count + 1 < frames.len() && self.helpers.contains(&function(&frames[count].code)))
     }
 
-    /// A wrapper that only one kernel uses shows in the source: the label is written further out.
+    /// A wrapper that only one kernel uses shows in the label, which is written further out, or is a type from there.
     fn add_lines_that_are_handed_their_label(&mut self, calls: &[Call<'_>]) {
         let mut sources = Sources::default();
         for Call { label, frames, .. } in calls
             .iter()
             .filter(|it| it.kind.is_some_and(|kind| kind.is_kernel() || kind == FrameType::Region))
         {
-            let writer =
-                frames.iter().take(MOST_DEPTH).position(|it| sources.quotes(&it.code, label) == Some(true));
+            let may_be_type = label.contains('<') || is_unlabelled(label);
+            let writer = frames.iter().take(MOST_DEPTH).position(|it| {
+                may_be_type
+                    && it.code.function.as_deref().is_some_and(|function| is_named_in(label, function))
+                    || sources.quotes(&it.code, label) == Some(true)
+            });
             self.lines
                 .extend(frames[..writer.unwrap_or(0)].iter().map(|it| (function(&it.code), it.code.line)));
         }
