@@ -77,7 +77,8 @@ def _profile(report: list[str], embed_source: bool) -> Profile:
         for it in whole["spaces"]
     ]
     rows["ranks"] = [
-        {key + "_ns" * (key not in ("rank", "steps")): value for key, value in it.items()} for it in found["ranks"]
+        {key + "_ns" * (key not in ("rank", "steps")): value for key, value in it.items()}
+        for it in found["ranks"]
     ]
     return Profile(
         program=whole["run"]["program"],
@@ -108,6 +109,11 @@ def read(
         raise _command.Error(
             "this process has no profile: give a path, or call enable() and start Kokkos first"
         )
-    choices = {"region": region, "rank": rank, "step": step, "run": "last" if is_live and run is None else run}
+    choices = {
+        "region": region,
+        "rank": rank,
+        "step": step,
+        "run": "last" if is_live and run is None else run,
+    }
     options = [f"--{name}={value}" for name, value in choices.items() if value is not None]
     return _profile([*options, *["--loop"] * loop, str(source)], embed_source)
