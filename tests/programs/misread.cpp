@@ -111,7 +111,7 @@ void uneven(const std::string& how) {
     } else if (how == "helper") {
       launch("flux", 5);
       sum_of_ranks(1);
-      launch("chemistry", rank ? 30 : 3);
+      launch("chemistry", rank ? 60 : 3);
       sum_of_ranks(2);  // at second sum
     } else {
       Kokkos::parallel_for("spin", Once(0, 1), [](int) { compute(10); });

@@ -62,9 +62,9 @@ impl StackCounts {
         let is_like_host = |ns: u64| {
             node.kind == FrameType::Copy && (ns / 2..ns.saturating_mul(2)).contains(&node.host.total_ns)
         };
-        // Where a few long calls are most of the time, each sample is one of them.
+        // Where a few long calls are most of the time, it is enough to have sampled a third of them.
         let is_of_long_calls =
-            self.samples >= LEAST_LONG_CALLS && node.host.total_ns / self.samples <= node.host.max_ns;
+            self.samples >= LEAST_LONG_CALLS && node.host.total_ns / self.samples / 3 <= node.host.max_ns;
         (is_of_long_calls || self.samples >= LEAST_SAMPLES.min(node.host.calls.div_ceil(2)).max(1))
             && node.device.is_none_or(|device| is_like_host(device.total_ns))
     }

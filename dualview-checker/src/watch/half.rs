@@ -98,13 +98,19 @@ impl Half {
 
     /// From now on, a change in these zones is this writer's.
     pub fn open(&mut self, zones: Range<usize>, writer: Tag) {
-        self.pages.set(|it, now| if zones.contains(&(it + 1)) { Rights::Write } else { now });
-        for zone in zones {
+        // Another thread may write as soon as it can, so the old contents are taken before that.
+        self.allow(&zones, Rights::Read);
+        for zone in zones.clone() {
             if self.zones[zone].writer.is_none() {
                 self.zones[zone].writer = Some(writer);
                 self.accept(self.words_of(zone));
             }
         }
+        self.allow(&zones, Rights::Write);
+    }
+
+    fn allow(&mut self, zones: &Range<usize>, rights: Rights) {
+        self.pages.set(|it, now| if zones.contains(&(it + 1)) { now.max(rights) } else { now });
     }
 
     /// No fault tells who writes the edges. It is taken to be whoever writes the rest.
@@ -119,8 +125,7 @@ impl Half {
 
     /// Until the next `protect`.
     pub fn make_readable(&mut self, words: &Range<usize>) {
-        let zones = self.zones_over(words);
-        self.pages.set(|it, now| if zones.contains(&(it + 1)) { now.max(Rights::Read) } else { now });
+        self.allow(&self.zones_over(words), Rights::Read);
     }
 
     /// It has writes that were not looked at yet, and more come only with a fault.
