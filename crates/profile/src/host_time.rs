@@ -1,17 +1,11 @@
 //! Where the host spent its time.
 
-use crate::{HostTime, NodeIndex, Profile};
+use crate::{HostTime, Profile};
 use kokkoscope_common::FrameType;
 
 /// By node: whether it ran inside a kernel, copy or fence.
 pub fn enclosed(profile: &Profile) -> Vec<bool> {
-    let mut is_enclosed: Vec<bool> = Vec::with_capacity(profile.nodes.len());
-    for node in &profile.nodes {
-        let encloses =
-            |at: NodeIndex| is_enclosed[at as usize] || profile.nodes[at as usize].kind != FrameType::Region;
-        is_enclosed.push(node.parent.is_some_and(encloses));
-    }
-    is_enclosed
+    profile.is_below(|node| node.kind != FrameType::Region)
 }
 
 impl HostTime {

@@ -433,6 +433,16 @@ impl Profile {
         (ratio(self.spread(stats).max_ns as f64, self.mean_ns(stats.total_ns)) - 1.0).max(0.0)
     }
 
+    /// By node: whether this holds for one of the frames around it.
+    pub(crate) fn is_below(&self, holds: impl Fn(&Node) -> bool) -> Vec<bool> {
+        let mut is_below = Vec::with_capacity(self.nodes.len());
+        for node in &self.nodes {
+            is_below
+                .push(node.parent.is_some_and(|at| is_below[at as usize] || holds(&self.nodes[at as usize])));
+        }
+        is_below
+    }
+
     /// The names from the root down to this node.
     pub fn path(&self, node: Option<NodeIndex>) -> Vec<&str> {
         let node_at = |index: NodeIndex| &self.nodes[index as usize];

@@ -78,6 +78,11 @@ pub fn percent(fraction: f64) -> String {
     format!("{:.1}%", 100.0 * fraction)
 }
 
+/// `~1.5 ms`, if it is an estimate.
+pub fn marked(is_estimate: bool, figure: String) -> String {
+    if is_estimate { format!("~{figure}") } else { figure }
+}
+
 pub fn nanoseconds(seconds: f64) -> u64 {
     (seconds * 1e9).round() as u64
 }

@@ -27,7 +27,7 @@ impl Counters {
         Self::read(libc::CLOCK_THREAD_CPUTIME_ID, libc::RUSAGE_THREAD)
     }
 
-    pub fn of_process() -> Self {
+    fn of_process() -> Self {
         Self::read(libc::CLOCK_PROCESS_CPUTIME_ID, libc::RUSAGE_SELF)
     }
 

@@ -158,8 +158,7 @@ impl<'a> Analysis<'a> {
     }
 
     pub(crate) fn short_name(&self, node: &Node) -> String {
-        let all =
-            || ShortNames::new(self.report.profile.nodes.iter().map(|node| (node.kind, node.plain_name())));
+        let all = || ShortNames::of_frames(&self.report.profile);
         self.names.get_or_init(all).of(node.kind, &node.plain_name()).into()
     }
 

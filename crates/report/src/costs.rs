@@ -2,9 +2,9 @@
 
 use crate::Analysis;
 use crate::gap_rows::GapRow;
-use crate::units::time;
+use crate::units::{marked, time};
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::Gap;
+use kokkoscope_profile::{Gap, Stats};
 use std::cmp::Reverse;
 
 #[derive(Clone, Copy, Debug)]
@@ -78,9 +78,26 @@ impl<'a> Analysis<'a> {
         (kind, self.subject_name(subject), self.subject_note(subject))
     }
 
+    /// Whether the time of its work comes from sampled GPU timing.
+    pub(crate) fn is_estimate(&self, subject: &Subject<'_>) -> bool {
+        self.profile.is_sampled() && matches!(*subject, Subject::Row(at) if self.rows[at].device.is_some())
+    }
+
     /// A time of its work, marked if that is an estimate.
     pub(crate) fn work_time(&self, subject: &Subject<'_>, ns: f64) -> String {
-        let is_on_device = matches!(*subject, Subject::Row(at) if self.rows[at].device.is_some());
-        if is_on_device { self.device_time(ns) } else { time(ns) }
+        marked(self.is_estimate(subject), time(ns))
+    }
+
+    /// By how much the slowest rank's total exceeds the mean.
+    pub(crate) fn excess_ns(&self, stats: &Stats) -> f64 {
+        self.profile.spread(stats).max_ns as f64 - self.mean(stats.total_ns)
+    }
+
+    /// `3.00 s on rank 1, mean 2.00 s`
+    pub(crate) fn spread_in_words(&self, subject: &Subject<'_>, stats: &Stats) -> String {
+        let spread = self.profile.spread(stats);
+        let [most, mean] =
+            [spread.max_ns as f64, self.mean(stats.total_ns)].map(|ns| self.work_time(subject, ns));
+        format!("{most} on rank {}, mean {mean}", spread.slowest)
     }
 }

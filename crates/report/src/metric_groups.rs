@@ -2,7 +2,7 @@
 
 use crate::Analysis;
 use crate::costs::Subject;
-use crate::units::{count, in_unit, percent, ratio, time};
+use crate::units::{count, in_unit, marked, percent, ratio, time};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
@@ -22,11 +22,6 @@ pub(crate) struct MetricLine<'a> {
     pub subject: Subject<'a>,
     /// What each sorts by, and its text.
     pub cells: Vec<(f64, String)>,
-}
-
-/// `~1.5 ms`, if it is an estimate.
-pub(crate) fn marked(is_estimate: bool, figure: String) -> String {
-    if is_estimate { format!("~{figure}") } else { figure }
 }
 
 impl<'a> Analysis<'a> {

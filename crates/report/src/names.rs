@@ -2,6 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_common::FrameType;
+use kokkoscope_profile::Profile;
 use kokkoscope_profile::cpp_type::{self, Detail, MOST_CHARACTERS, briefest, cut};
 use std::borrow::Cow;
 
@@ -18,6 +19,10 @@ impl ShortNames {
         let mut by_kind = HashMap::<_, Vec<_>>::new();
         frames.for_each(|(kind, name)| by_kind.entry(kind).or_default().push(name));
         Self(by_kind.into_iter().map(|(kind, names)| (kind, distinct_short_names(&names))).collect())
+    }
+
+    pub fn of_frames(profile: &Profile) -> Self {
+        Self::new(profile.nodes.iter().map(|node| (node.kind, node.plain_name())))
     }
 
     pub fn of<'a>(&'a self, kind: FrameType, name: &'a str) -> &'a str {

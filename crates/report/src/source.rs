@@ -51,19 +51,16 @@ fn read(path: &str) -> Option<(String, SystemTime)> {
 }
 
 impl Sources {
-    /// Whether the statement at this line has the text in quotes. `None` if its file cannot be read.
-    pub fn quotes(&mut self, code: &Code, text: &str) -> Option<bool> {
-        let (path, line) = (code.file.as_deref()?, code.line? as usize);
-        let (source, _) =
-            self.files.entry_ref(path).or_insert_with(|| read(path).ok_or(UNREADABLE)).as_ref().ok()?;
+    /// Whether the statement at this line can be read, and has the text in quotes.
+    pub fn quotes(&mut self, code: &Code, text: &str) -> bool {
+        let (Some(path), Some(line)) = (code.file.as_deref(), code.line) else { return false };
+        let Ok((source, _)) = self.files.entry_ref(path).or_insert_with(|| read(path).ok_or(UNREADABLE))
+        else {
+            return false;
+        };
         let quoted = format!("\"{text}\"");
-        Some(
-            source
-                .lines()
-                .skip(line.saturating_sub(1))
-                .take(LINES_OF_A_CALL)
-                .any(|line| line.contains(&quoted)),
-        )
+        let mut statement = source.lines().skip((line as usize).saturating_sub(1)).take(LINES_OF_A_CALL);
+        statement.any(|line| line.contains(&quoted))
     }
 
     /// `None` if the code has no line.

@@ -102,15 +102,11 @@ impl<'a> Analysis<'a> {
                 .filter(|it| ns(it.1) >= LEAST_EXPLAINED * waiting.ns)
         };
         let late = waiting.ranks();
-        let excess = |stats: &Stats| match self.profile.spread(stats) {
-            spread if late.contains(&spread.slowest) => spread.max_ns as f64 - self.mean(stats.total_ns),
-            _ => 0.0,
+        let excess = |stats: &Stats| {
+            if late.contains(&self.profile.spread(stats).slowest) { self.excess_ns(stats) } else { 0.0 }
         };
         if let Some(&(subject, stats)) = largest(&excess) {
-            let (spread, mean) =
-                (self.profile.spread(stats), self.work_time(&subject, self.mean(stats.total_ns)));
-            let most = self.work_time(&subject, spread.max_ns as f64);
-            return Some(Cause { subject, facts: format!("{most} on rank {}, mean {mean}", spread.slowest) });
+            return Some(Cause { subject, facts: self.spread_in_words(&subject, stats) });
         }
         // Ranks that take turns have equal totals, and calls of different lengths.
         let variation = |stats: &Stats| {

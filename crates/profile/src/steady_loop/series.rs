@@ -144,12 +144,7 @@ pub fn repeating(profile: &Profile) -> [Vec<Series<'_>>; 2] {
         let is_sound = node.kind != FrameType::Region || has_sound_regions && node.name != OTHER_LABELS.1;
         is_sound && calls[&key(node)] >= LEAST_STEPS
     };
-    let (mut is_nested, is_enclosed) = (Vec::with_capacity(profile.nodes.len()), enclosed(profile));
-    for node in &profile.nodes {
-        is_nested.push(
-            node.parent.is_some_and(|at| is_nested[at as usize] || repeats(&profile.nodes[at as usize])),
-        );
-    }
+    let (is_nested, is_enclosed) = (profile.is_below(repeats), enclosed(profile));
     [false, true].map(|nested| {
         let takes = |at: usize| is_nested[at] == nested && !is_enclosed[at] && repeats(&profile.nodes[at]);
         let mut all = collect(profile, takes);
@@ -160,12 +155,7 @@ pub fn repeating(profile: &Profile) -> [Vec<Series<'_>>; 2] {
 
 /// The calls of the frames of this name, wherever they are.
 pub fn named<'a>(profile: &'a Profile, name: &str) -> Option<Series<'a>> {
-    let mut is_inside = Vec::with_capacity(profile.nodes.len());
-    for node in &profile.nodes {
-        is_inside.push(
-            node.parent.is_some_and(|at| is_inside[at as usize] || profile.nodes[at as usize].name == name),
-        );
-    }
+    let is_inside = profile.is_below(|node| node.name == name);
     collect(profile, |at| profile.nodes[at].name == name && !is_inside[at]).into_iter().next()
 }
 

@@ -6,7 +6,6 @@ use crate::costs::Subject;
 use crate::units::time;
 use crate::waiting_causes::Cause;
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::Stats;
 
 /// Ranks differ by less than this from noise alone: a time, and a share.
 const LEAST_IMBALANCE: (f64, f64) = (10e6, 0.05);
@@ -26,12 +25,9 @@ pub fn between_ranks<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
 /// A cost that differs between the ranks also makes the others wait, and a fix saves that too.
 pub fn with_waiting<'a>(analysis: &Analysis<'a>, mut advice: Advice<'a>) -> Advice<'a> {
     let subjects = &advice.subjects.0;
-    let excess_ns = |subject: &Subject<'_>| {
-        let stats = match *subject {
-            Subject::Row(at) => analysis.rows[at].work(),
-            Subject::Gap(gap) => &gap.host,
-        };
-        analysis.profile.spread(stats).max_ns as f64 - analysis.mean(stats.total_ns)
+    let excess_ns = |subject: &Subject<'_>| match *subject {
+        Subject::Row(at) => analysis.excess_ns(analysis.rows[at].work()),
+        Subject::Gap(gap) => analysis.excess_ns(&gap.host),
     };
     let is_named = |cause: Cause<'_>| {
         subjects.iter().any(|it| analysis.subject_name(it) == analysis.subject_name(&cause.subject))
@@ -95,16 +91,14 @@ fn from_waiting<'a>(analysis: &Analysis<'a>, least_ns: f64) -> Option<Advice<'a>
 
 /// For ranks that make different calls, or whose calls were not timed.
 fn from_totals<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
-    let excess_ns =
-        |stats: &Stats| analysis.profile.spread(stats).max_ns as f64 - analysis.mean(stats.total_ns);
     // Uneven waiting is the effect, and not the cause.
     let nodes = analysis.nodes().filter(|(_, node)| !matches!(node.kind, FrameType::Fence | FrameType::Mpi));
     let nodes = nodes.filter(|(_, node)| !analysis.profile.lacks_times_of(node));
     let nodes = nodes.map(|(index, node)| (Subject::Row(analysis.row_of[index as usize]), node.work()));
     let mut cases: Vec<_> =
         nodes.chain(analysis.profile.gaps.iter().map(|gap| (Subject::Gap(gap), &gap.host))).collect();
-    cases.retain(|case| analysis.matters(excess_ns(case.1)));
-    let mut at_stake_ns = cases.iter().map(|case| excess_ns(case.1)).reduce(f64::max)?;
+    cases.retain(|case| analysis.matters(analysis.excess_ns(case.1)));
+    let mut at_stake_ns = cases.iter().map(|case| analysis.excess_ns(case.1)).reduce(f64::max)?;
     let mut finding = "The slowest rank takes much longer than the mean.".into();
     let busy = analysis.report.ranks.iter().map(|it| (it.rank, it.host.wall - it.host.mpi));
     let has_rank_times = analysis.host.mpi > 0.0 && !analysis.is_other_loop();
@@ -118,13 +112,10 @@ fn from_totals<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
         );
         cases.retain(|case| analysis.profile.spread(case.1).slowest == rank);
     }
-    let cases = Some(largest(cases, |case| excess_ns(case.1))).filter(|cases| !cases.is_empty())?;
-    let cases = cases.into_iter().map(|(subject, stats)| {
-        let spread = analysis.profile.spread(stats);
-        let [most, mean] =
-            [spread.max_ns as f64, analysis.mean(stats.total_ns)].map(|ns| analysis.work_time(&subject, ns));
-        analysis.case(subject, format!("{most} on rank {}, mean {mean}", spread.slowest))
-    });
+    let cases = Some(largest(cases, |case| analysis.excess_ns(case.1))).filter(|cases| !cases.is_empty())?;
+    let cases = cases
+        .into_iter()
+        .map(|(subject, stats)| analysis.case(subject, analysis.spread_in_words(&subject, stats)));
     let remedy = "The other ranks wait for it at their next exchange. Divide the work more evenly, or check that rank's node.";
     Some(analysis.advice(RULE, at_stake_ns, (finding, cases), remedy))
 }

@@ -1,8 +1,7 @@
 //! One time or size, old and new, and what its change means.
 
 use super::interval::{Interval, centre};
-use crate::metric_groups::marked;
-use crate::units::{size, time};
+use crate::units::{marked, size, time};
 use serde::Serialize;
 
 /// A smaller change in percent is none, however sure it is.

@@ -53,7 +53,7 @@ impl Scope {
 
 /// The name of the frame that has this short name, or else the name as it is.
 fn full_name(profile: &Profile, name: &str) -> String {
-    let short_names = ShortNames::new(profile.nodes.iter().map(|node| (node.kind, node.plain_name())));
+    let short_names = ShortNames::of_frames(profile);
     let meant = profile.nodes.iter().find(|node| short_names.of(node.kind, &node.plain_name()) == name);
     meant.map_or(name, |node| &node.name).into()
 }

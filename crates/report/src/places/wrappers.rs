@@ -121,7 +121,7 @@ impl Wrappers {
             let writer = frames.iter().take(MOST_DEPTH).position(|it| {
                 may_be_type
                     && it.code.function.as_deref().is_some_and(|function| is_named_in(label, function))
-                    || sources.quotes(&it.code, label) == Some(true)
+                    || sources.quotes(&it.code, label)
             });
             self.lines
                 .extend(frames[..writer.unwrap_or(0)].iter().map(|it| (function(&it.code), it.code.line)));

@@ -2,11 +2,9 @@
 
 use super::point::{Cause, Point};
 use super::study::Scaling;
-use crate::costs::Subject;
 use crate::document::{Block, Document, ESTIMATE_NOTE};
-use crate::metric_groups::marked;
 use crate::terminal::{Table, Tone};
-use crate::units::{count, counted, percent, ratio, time};
+use crate::units::{count, counted, marked, percent, ratio, time};
 use kokkoscope_common::text::printable;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,9 +16,7 @@ const LEAST_SHARE: f64 = 0.01;
 type Key = (Cause, String);
 
 fn is_estimate(point: &Point<'_>, key: &Key) -> bool {
-    let on_gpu = |at: usize| point.part.rows[at].device.is_some();
-    point.part.profile.is_sampled()
-        && point.rows.get(key).is_some_and(|row| matches!(row.subject, Subject::Row(at) if on_gpu(at)))
+    point.rows.get(key).is_some_and(|row| point.part.is_estimate(&row.subject))
 }
 
 impl<'a> Scaling<'a> {

@@ -3,9 +3,8 @@
 use super::writer::Text;
 use crate::advice::{Advice, advise};
 use crate::checks::Check;
-use crate::metric_groups::marked;
 use crate::terminal::Tone;
-use crate::units::{percent, time};
+use crate::units::{marked, percent, time};
 use kokkoscope_findings::{Finding, Severity, text};
 
 impl Text<'_> {

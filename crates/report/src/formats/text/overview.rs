@@ -4,9 +4,8 @@ use super::writer::Text;
 use crate::Analysis;
 use crate::costs::{Cost, Subject};
 use crate::formats::gpu_use;
-use crate::metric_groups::marked;
 use crate::terminal::{Table, Tone};
-use crate::units::{count, percent, ratio, time};
+use crate::units::{count, marked, percent, ratio, time};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::HostTime;
 

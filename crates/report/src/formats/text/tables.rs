@@ -2,9 +2,8 @@
 
 use super::writer::Text;
 use crate::costs::Subject;
-use crate::metric_groups::marked;
 use crate::terminal::{Table, Tone};
-use crate::units::{count, in_unit, percent, ratio, size, time};
+use crate::units::{count, in_unit, marked, percent, ratio, size, time};
 use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
 use kokkoscope_profile::{Metric, Node, NodeIndex, Peak, Section, Spread, Stats, preorder};
@@ -71,7 +70,7 @@ impl Text<'_> {
                 )
                 .chain([
                     marked(
-                        row.device.is_some() && analysis.profile.is_sampled(),
+                        analysis.is_estimate(&Subject::Row(at)),
                         percent(analysis.share(analysis.mean(row.work_ns()))),
                     ),
                     count(analysis.mean(row.calls())),
