@@ -62,8 +62,8 @@ void copy(uint32_t instance, void* to, const void* from, size_t bytes) {
 
 }  // namespace
 
-extern "C" const KokkoscopeSanitizer* kokkoscope_sanitizer_v2() {
-  real = *reinterpret_cast<const KokkoscopeSanitizer* (*)()>(dlsym(RTLD_NEXT, "kokkoscope_sanitizer_v2"))();
+extern "C" const KokkoscopeSanitizer* kokkoscope_sanitizer_v3() {
+  real = *reinterpret_cast<const KokkoscopeSanitizer* (*)()>(dlsym(RTLD_NEXT, "kokkoscope_sanitizer_v3"))();
   static KokkoscopeSanitizer ours = real;
   ours.allocate = allocate, ours.deallocate = deallocate, ours.copy = copy;
   return &ours;

@@ -12,14 +12,14 @@ namespace {
 constexpr std::uint32_t all_instances = 0, default_instance = 1;
 std::atomic<std::uint32_t> last_instance = default_instance;
 
-void wait_for(std::uint32_t instance, KokkoscopeWait why) {
+void wait_for(std::uint32_t instance, KokkoscopeWait why, const char* label = nullptr) {
   wait_for_kernel();
-  if (sanitizer()) sanitizer()->wait(instance, why);
+  if (sanitizer()) sanitizer()->wait(instance, why, label);
 }
 
 // A run without the tool would not have a tool's fence, so that orders nothing.
 void fence(std::uint32_t instance, const std::string& label) {
-  label.rfind("Kokkos::Tools::", 0) == 0 ? wait_for_kernel() : wait_for(instance, KOKKOSCOPE_FENCE);
+  label.rfind("Kokkos::Tools::", 0) == 0 ? wait_for_kernel() : wait_for(instance, KOKKOSCOPE_FENCE, label.c_str());
 }
 
 }  // namespace

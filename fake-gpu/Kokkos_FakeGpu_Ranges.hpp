@@ -54,7 +54,7 @@ struct Iterate<Kokkos::RangePolicy<Traits...>> {
   Iterate(const Policy&, const Functor&, Reduces) {}
 
   static KokkoscopeIterations describe(const Policy& policy, KokkoscopePattern pattern = KOKKOSCOPE_RANGE) {
-    return {pattern, 1, {std::int64_t(policy.begin())}, {std::int64_t(policy.end())}, false, 1, 1};
+    return {pattern, 1, {std::int64_t(policy.begin())}, {std::int64_t(policy.end())}, false, 1, 1, false, {}};
   }
 
   template <class Functor, class... Rest>
@@ -83,8 +83,11 @@ struct Iterate<Kokkos::MDRangePolicy<Traits...>> {
   }
 
   static KokkoscopeIterations describe(const Policy& policy) {
-    KokkoscopeIterations all{KOKKOSCOPE_RANGE, Policy::rank, {}, {}, first_is_fastest, 1, 1};
-    for (int at = 0; at < Policy::rank; ++at) all.begins[at] = policy.m_lower[at], all.ends[at] = policy.m_upper[at];
+    KokkoscopeIterations all{KOKKOSCOPE_RANGE, Policy::rank, {}, {}, first_is_fastest, 1, 1, false, {}};
+    for (int at = 0; at < Policy::rank; ++at) {
+      all.begins[at] = policy.m_lower[at], all.ends[at] = policy.m_upper[at];
+      if (!policy.impl_tune_tile_size()) all.tile[at] = policy.m_tile[at];
+    }
     return all;
   }
 
@@ -183,7 +186,9 @@ class ReduceKernel {
         is_result_on_host(!Kokkos::SpaceAccessibility<FakeGpu, typename View::memory_space>::accessible) {}
 
   void execute() const {
-    launch<is_over_teams<Policy>>(*this, both.get_functor(), policy.space(), iterate.describe(policy));
+    KokkoscopeIterations iterations = iterate.describe(policy);
+    iterations.is_reduction = true;
+    launch<is_over_teams<Policy>>(*this, both.get_functor(), policy.space(), iterations);
     if (result && is_result_on_host) wait(policy.space(), is_over_teams<Policy> ? KOKKOSCOPE_FENCE : KOKKOSCOPE_RESULT_ON_HOST);
   }
 

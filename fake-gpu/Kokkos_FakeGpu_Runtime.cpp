@@ -34,7 +34,7 @@ struct OnDevice {
 };
 
 const KokkoscopeSanitizer* linked_sanitizer() {
-  static const KokkoscopeSanitizer* const linked = kokkoscope_sanitizer_v2 ? kokkoscope_sanitizer_v2() : nullptr;
+  static const KokkoscopeSanitizer* const linked = kokkoscope_sanitizer_v3 ? kokkoscope_sanitizer_v3() : nullptr;
   return linked;
 }
 
@@ -74,7 +74,7 @@ void wait_for_kernel() {
   // This reaches the sanitizer's memcpy, so the thread must still be the host.
   __builtin_memcpy(copy, closure, closure_bytes);
   const char* stack_end = static_cast<char*>(copy) + closure_bytes;
-  const OnDevice on_device({stack_end, functor, functor_bytes, instance.impl_instance_id(), iterations});
+  const OnDevice on_device({stack_end, functor, functor_bytes, instance.impl_instance_id(), KOKKOS_VERSION, iterations});
   body(copy);
 }
 

@@ -46,6 +46,9 @@ struct KokkoscopeIterations {
   int64_t begins[8], ends[8];
   bool first_is_fastest;
   int threads, lanes;
+  bool is_reduction;
+  /* Of an MDRange. It is all 0 unless the program has chosen it. */
+  int64_t tile[8];
 };
 
 enum KokkoscopeConstruct {
@@ -93,6 +96,8 @@ struct KokkoscopeLaunch {
   const void* functor;
   size_t functor_bytes;
   uint32_t instance;
+  /* As KOKKOS_VERSION. It decides which iterations of an MDRange would share a warp. */
+  uint32_t kokkos_version;
   struct KokkoscopeIterations iterations;
 };
 
@@ -119,10 +124,10 @@ struct KokkoscopeSanitizer {
   void (*dual_view)(int event, const struct KokkoscopeDualView*);
   void (*resize)(bool is_under_way);
 
-  /* The default instance is 1. A wait for instance 0 is one for all. */
+  /* The default instance is 1. A wait for instance 0 is one for all. Only a call of `fence` has a label. */
   void (*make_instance)(uint32_t instance, size_t position_in_partition);
   void (*end_instance)(uint32_t instance);
-  void (*wait)(uint32_t instance, int why);
+  void (*wait)(uint32_t instance, int why, const char* label);
 
   /* These two are around each kernel of the host too. The types are mangled, and the tag may be null. */
   void (*begin_kernel)(const char* label, const char* functor_type, const char* tag_type);
@@ -150,7 +155,7 @@ struct KokkoscopeSanitizer {
   void (*place)(char* text, size_t bytes);
 };
 
-const struct KokkoscopeSanitizer* kokkoscope_sanitizer_v2(void) __attribute__((weak));
+const struct KokkoscopeSanitizer* kokkoscope_sanitizer_v3(void) __attribute__((weak));
 
 #ifdef __cplusplus
 }

@@ -83,7 +83,7 @@ struct Iterate<Kokkos::TeamPolicy<Traits...>> {
   }
 
   KokkoscopeIterations describe(const Policy& policy) const {
-    return {KOKKOSCOPE_TEAMS, 1, {0}, {policy.league_size()}, false, size.threads, size.lanes};
+    return {KOKKOSCOPE_TEAMS, 1, {0}, {policy.league_size()}, false, size.threads, size.lanes, false, {}};
   }
 
   template <class Functor>

@@ -1,5 +1,7 @@
 //! What the fake GPU tells, as `fake-gpu/Kokkos_FakeGpu_Sanitizer.hpp` declares it.
 
+use crate::meter::{self, with_meter};
+use crate::processor::Armed;
 use crate::runtime::{self, with_engine, with_event, with_own_thread};
 use crate::{ending, reporter, schedule, transfers};
 use kokkoscope_callsite::Stack;
@@ -40,6 +42,7 @@ struct Launch {
     functor: *const usize,
     functor_bytes: usize,
     instance: u32,
+    kokkos_version: u32,
     iterations: schedule::Iterations,
 }
 
@@ -67,7 +70,7 @@ struct Sanitizer {
     resize: extern "C" fn(bool),
     make_instance: extern "C" fn(u32, usize),
     end_instance: extern "C" fn(u32),
-    wait: extern "C" fn(u32, c_int),
+    wait: unsafe extern "C" fn(u32, c_int, Text),
     begin_kernel: unsafe extern "C" fn(Text, Text, Text),
     end_kernel: extern "C" fn(),
     push_region: unsafe extern "C" fn(Text),
@@ -85,7 +88,7 @@ struct Sanitizer {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn kokkoscope_sanitizer_v2() -> &'static Sanitizer {
+extern "C" fn kokkoscope_sanitizer_v3() -> &'static Sanitizer {
     static SANITIZER: LazyLock<Sanitizer> = LazyLock::new(|| Sanitizer {
         checks: enter(start),
         allocate,
@@ -153,6 +156,9 @@ unsafe extern "C" fn allocate(
         header_bytes,
         shape: sanitizer::Shape { element_bytes: shape.element_bytes, dimensions },
     };
+    if let Some(header) = with_meter(|meter, _| meter.allocate(&allocation)) {
+        return header.unwrap_or(0);
+    }
     match with_event(|engine, thread| engine.allocate(thread, &allocation)) {
         Some(Ok(header)) => header,
         Some(Err(OutOfMemory::ForShadow)) => ending::fail(&format!(
@@ -166,6 +172,7 @@ unsafe extern "C" fn allocate(
 
 extern "C" fn deallocate(header: usize) {
     with_event(|engine, thread| engine.deallocate(thread, header));
+    with_meter(|meter, _| meter.deallocate(header));
 }
 
 /// The backend gives 0 for no instance, and for all.
@@ -180,6 +187,11 @@ unsafe extern "C" fn copy(instance: u32, to: *mut u8, from: *const u8, bytes: us
         engine.order_copy(thread, one_instance(instance), to.addr()..to.addr() + bytes, source);
         engine.copy(thread, to.addr(), from.addr(), bytes, Agent::CopyEngine);
     });
+    // SAFETY: both sides have that many bytes.
+    let is_equal = || unsafe { libc::memcmp(to.cast(), from.cast(), bytes) } == 0;
+    with_meter(|meter, is_device| {
+        meter.copy(is_device, one_instance(instance), to.addr()..to.addr() + bytes, from.addr(), is_equal);
+    });
     let start = clock::ticks();
     // SAFETY: Kokkos has asked for this copy.
     unsafe { std::ptr::copy(from, to, bytes) };
@@ -191,6 +203,7 @@ unsafe extern "C" fn zero(instance: u32, to: *mut u8, bytes: usize) {
         engine.order_copy(thread, one_instance(instance), to.addr()..to.addr() + bytes, None);
         engine.fill(thread, to.addr()..to.addr() + bytes, Agent::CopyEngine);
     });
+    with_meter(|meter, _| meter.fill(one_instance(instance), to.addr()..to.addr() + bytes));
     // SAFETY: Kokkos has asked for this fill.
     unsafe { to.write_bytes(0, bytes) };
 }
@@ -219,11 +232,17 @@ extern "C" fn make_instance(instance: u32, position: usize) {
 
 extern "C" fn end_instance(instance: u32) {
     with_event(|engine, _| engine.end_instance(instance));
+    with_meter(|meter, _| meter.end_instance(instance));
 }
 
-extern "C" fn wait(instance: u32, why: c_int) {
+unsafe extern "C" fn wait(instance: u32, why: c_int, label: Text) {
     let why = [Wait::Fence, Wait::ResultOnHost, Wait::CopyOnHost][why as usize];
     with_event(|engine, thread| engine.wait(thread, one_instance(instance), why));
+    with_meter(|meter, _| {
+        // SAFETY: see `bytes_of`.
+        let label = (!label.is_null()).then(|| text::decode(unsafe { bytes_of(label) }));
+        meter.wait(one_instance(instance), label.as_deref());
+    });
 }
 
 unsafe extern "C" fn begin_kernel(label: Text, functor: Text, tag: Text) {
@@ -234,11 +253,18 @@ unsafe extern "C" fn begin_kernel(label: Text, functor: Text, tag: Text) {
         functor: owned(functor),
         tag: (!tag.is_null()).then(|| owned(tag)),
     };
-    with_event(|engine, thread| engine.begin_kernel(thread, name));
+    if meter::is_running() {
+        meter::replace_kernel(Some(name));
+    } else {
+        with_event(|engine, thread| engine.begin_kernel(thread, name));
+    }
 }
 
 extern "C" fn end_kernel() {
     with_event(|engine, thread| engine.end_kernel(thread));
+    if meter::is_running() {
+        meter::replace_kernel(None);
+    }
 }
 
 unsafe extern "C" fn push_region(label: Text) {
@@ -251,8 +277,14 @@ extern "C" fn pop_region() {
 }
 
 unsafe extern "C" fn enter_device(
-    &Launch { stack_end, functor, functor_bytes, instance, ref iterations }: &Launch,
+    &Launch { stack_end, functor, functor_bytes, instance, kokkos_version, ref iterations }: &Launch,
 ) {
+    let iterations = iterations.under(kokkos_version);
+    if meter::is_running() {
+        Armed::with(|armed| armed.is_device.set(true));
+        with_meter(|meter, _| meter.begin_launch(meter::replace_kernel(None), instance, &iterations));
+        return;
+    }
     let whole = stack_of_thread();
     let [below, above] = if whole.contains(&stack_end) {
         [(stack_end - whole.start).min(DEEPEST_STACK), whole.end - stack_end]
@@ -262,7 +294,7 @@ unsafe extern "C" fn enter_device(
     // SAFETY: the functor has that many words.
     let words = (0..functor_bytes / size_of::<usize>()).map(|at| unsafe { functor.add(at).read_unaligned() });
     let (stack, host_stack) = (stack_end - below..stack_end, stack_end..stack_end + above);
-    let (functor, iterations) = (words.collect(), iterations.into());
+    let functor = words.collect();
     let launch = sanitizer::Launch { stack, host_stack, functor, instance, iterations, peek: schedule::peek };
     with_event(|engine, thread| engine.enter_device(thread, launch));
 }
@@ -283,10 +315,13 @@ fn stack_of_thread() -> Range<usize> {
 
 extern "C" fn leave_device() {
     with_event(|engine, thread| engine.leave_device(thread));
+    Armed::with(|armed| armed.is_device.set(false));
+    with_meter(|meter, _| meter.end_launch());
 }
 
 extern "C" fn renew_scratch(scratch: usize) {
     with_engine(|engine, thread| engine.renew_scratch(thread, scratch));
+    with_meter(|meter, _| meter.renew_scratch(scratch));
 }
 
 extern "C" fn add_team_stack(stack: usize, bytes: usize) {

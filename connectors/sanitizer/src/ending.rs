@@ -1,10 +1,11 @@
 //! The end of the process, and its forks.
 
-use crate::reporter;
 use crate::runtime::{self, running};
+use crate::{meter, reporter};
 use kokkoscope_common::boundary::on_own_stack;
 use kokkoscope_findings::exit_code;
 use kokkoscope_sanitizer::Engine;
+use kokkoscope_traffic::Meter;
 use std::cell::RefCell;
 use std::ffi::c_int;
 use std::ptr::null_mut;
@@ -16,6 +17,7 @@ static STATUS_FOR_ERRORS: AtomicU8 = AtomicU8::new(0);
 
 thread_local! {
     static HELD_FOR_FORK: RefCell<Option<MutexGuard<'static, Engine>>> = const { RefCell::new(None) };
+    static METER_HELD_FOR_FORK: RefCell<Option<MutexGuard<'static, Meter>>> = const { RefCell::new(None) };
 }
 
 pub fn prepare() {
@@ -51,9 +53,11 @@ pub fn fail(why: &str) -> ! {
 extern "C" fn before_fork() {
     let held = running().filter(|_| !runtime::is_inside()).map(|it| it.sanitizer.lock());
     let _ = HELD_FOR_FORK.try_with(|slot| slot.replace(held));
+    let _ = METER_HELD_FOR_FORK.try_with(|slot| slot.replace(meter::hold()));
 }
 
 extern "C" fn after_fork<const IS_CHILD: bool>() {
+    let _ = METER_HELD_FOR_FORK.try_with(RefCell::take);
     if let Ok(Some(mut engine)) = HELD_FOR_FORK.try_with(RefCell::take)
         && IS_CHILD
     {

@@ -15,6 +15,7 @@ pub struct Armed {
     /// Where the thread keeps its state, once it has asked. A variable of Rust's would cost a call.
     pub thread: Cell<*const ()>,
     pub is_device: Cell<bool>,
+    pub is_in_meter: Cell<bool>,
 }
 
 const fn repeated(bits: u8) -> u64 {
@@ -63,13 +64,18 @@ impl Armed {
 
     #[inline]
     pub fn follow(&self, thread: &Thread) {
-        let (traps, stack) = (thread.traps(), thread.unwatched_stack());
+        let stack = thread.unwatched_stack();
         self.stack_start.set(stack.start);
         self.stack_bytes.set(stack.len());
+        self.set_traps(thread.traps());
+        self.is_device.set(thread.is_device());
+    }
+
+    #[inline]
+    pub fn set_traps(&self, traps: Traps) {
         self.read.set(repeated(traps.read));
         self.write.set(repeated(traps.write));
         self.unknown.set(traps.unknown.into());
-        self.is_device.set(thread.is_device());
     }
 }
 

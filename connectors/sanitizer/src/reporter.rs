@@ -59,6 +59,11 @@ impl Reporter {
         self.process_with_errors.load(Relaxed) == std::process::id()
     }
 
+    /// Whether a tool is waiting for the findings.
+    pub fn keeps_file(&self) -> bool {
+        !lock(&self.formats).is_empty()
+    }
+
     fn is_forked_child(&self) -> bool {
         self.run.pid != std::process::id()
     }

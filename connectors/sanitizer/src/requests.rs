@@ -1,5 +1,6 @@
 //! Follows MPI's requests, so that the sanitizer knows which buffers are in flight.
 
+use crate::meter;
 use crate::runtime::{with_engine, with_event};
 use kokkoscope_common::boundary::enter;
 use kokkoscope_common::lock;
@@ -74,6 +75,7 @@ fn start(call: &Intercepted, request: Request) {
 }
 
 pub fn check(function: &'static str, buffers: &[Transfer]) {
+    meter::transfer(buffers);
     with_event(|engine, thread| {
         for buffer in buffers {
             engine.order_transfer(thread, function, buffer);

@@ -1,8 +1,8 @@
 //! Starts the sanitizer, and takes each thread into it.
 
-use crate::halt;
 use crate::processor::Armed;
 use crate::reporter::Reporter;
+use crate::{halt, meter};
 use kokkoscope_common::boundary::{Library, enter, stop_panics};
 use kokkoscope_common::{Setting, process};
 use kokkoscope_findings::Suppressions;
@@ -51,8 +51,10 @@ pub fn note_instrumented() {
     IS_INSTRUMENTED.store(true, Relaxed);
 }
 
+/// `None` unless the program is being checked.
+#[inline(always)]
 pub fn running() -> Option<&'static Runtime> {
-    RUNTIME.get()
+    RUNTIME.get().filter(|_| !meter::is_running())
 }
 
 /// The error says why the program is not checked.
@@ -97,6 +99,7 @@ fn with_thread<R>(work: impl FnOnce(&'static Runtime, &mut Thread) -> R) -> Opti
 }
 
 fn locked<R>(is_event: bool, work: impl FnOnce(&mut Engine, &mut Thread) -> R) -> Option<R> {
+    running()?;
     let _ = THREAD_END.try_with(|_| ());
     enter(|| {
         with_thread(|Runtime { sanitizer, reporter }, thread| {
@@ -151,12 +154,13 @@ pub fn access(access: &Access) {
     if halt::is_due() {
         halt::at_access(access.agent);
     }
-    if with_thread(
+    match with_thread(
         #[inline(always)]
         |runtime, thread| runtime.sanitizer.take(thread, access),
-    ) == Some(false)
-    {
-        access_with_lock(access.clone());
+    ) {
+        Some(true) => {}
+        Some(false) => access_with_lock(access.clone()),
+        None => meter::access(access.clone()),
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the fake GPU tells from within a launch: its iterations, and the steps of its teams.
 
+use crate::meter::with_meter;
 use crate::processor::Armed;
 use crate::runtime::within_launch;
 use kokkoscope_sanitizer::{self as sanitizer, Construct, Nest, Pattern, TeamEvent};
@@ -15,6 +16,8 @@ pub struct Iterations {
     first_is_fastest: bool,
     threads: c_int,
     lanes: c_int,
+    is_reduction: bool,
+    tile: [i64; 8],
 }
 
 #[repr(C)]
@@ -28,20 +31,26 @@ pub struct TeamStep {
     frame: usize,
 }
 
-impl From<&Iterations> for sanitizer::Iterations {
-    fn from(it: &Iterations) -> Self {
-        Self {
-            pattern: [Pattern::Range, Pattern::Scan, Pattern::Teams][it.pattern as usize],
-            ranges: (0..it.rank as usize).map(|at| it.begins[at]..it.ends[at]).collect(),
-            first_is_fastest: it.first_is_fastest,
-            threads: it.threads as usize,
-            lanes: it.lanes as usize,
+impl Iterations {
+    pub fn under(&self, kokkos_version: u32) -> sanitizer::Iterations {
+        let dimensions = 0..self.rank as usize;
+        sanitizer::Iterations {
+            pattern: [Pattern::Range, Pattern::Scan, Pattern::Teams][self.pattern as usize],
+            ranges: dimensions.clone().map(|at| self.begins[at]..self.ends[at]).collect(),
+            first_is_fastest: self.first_is_fastest,
+            threads: self.threads as usize,
+            lanes: self.lanes as usize,
+            is_reduction: self.is_reduction,
+            tile: self.tile[dimensions].iter().filter(|&&side| side > 0).map(|&side| side as u64).collect(),
+            kokkos_version,
         }
     }
 }
 
 pub extern "C" fn begin_iteration(ordinal: u64) -> u64 {
-    within_launch(|sanitizer, thread| sanitizer.begin_iteration(thread, ordinal)).unwrap_or(u64::MAX)
+    within_launch(|sanitizer, thread| sanitizer.begin_iteration(thread, ordinal))
+        .or_else(|| with_meter(|meter, _| meter.begin_iteration(ordinal))?)
+        .unwrap_or(u64::MAX)
 }
 
 pub extern "C" fn team_step(
@@ -75,7 +84,9 @@ pub extern "C" fn team_step(
         9 => BeginsPart(frame, value()),
         _ => EndsPart(value()),
     };
-    within_launch(|sanitizer, thread| sanitizer.team_event(thread, event)) == Some(true)
+    within_launch(|sanitizer, thread| sanitizer.team_event(thread, event))
+        .or_else(|| with_meter(|meter, _| meter.team_event(event)))
+        .unwrap_or(false)
 }
 
 pub fn peek(bytes: Range<usize>) -> u64 {

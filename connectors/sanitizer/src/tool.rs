@@ -1,14 +1,16 @@
 //! The library as a Kokkos tool, for `kokkoscope run`. It sees to it that each process leaves a file.
 
 use crate::halt::HALT_ON_ERROR;
+use crate::meter::{self, with_meter};
 use crate::reporter::NAME;
 use crate::runtime::{self, SANITIZE};
 use kokkoscope_common::clock::Clock;
 use kokkoscope_common::{Event, KernelId, Occasion, Output, Setting, Startup, Tool, export_tool};
-use kokkoscope_findings::sanitizer::{Unchecked, hand_over, pass_on_report};
+use kokkoscope_findings::sanitizer::{Receive, Unchecked, hand_over, pass_on_report};
 use kokkoscope_findings::{File, Format, exit_code, suppressions, text};
 use kokkoscope_profile::Run;
-use std::ffi::c_int;
+use kokkoscope_profile::formats::file;
+use std::ffi::{c_int, c_void};
 
 const NOT_ON_FAKE_GPU: &str =
     "the program does not run on the fake GPU; configure it with `kokkoscope cmake`";
@@ -67,5 +69,24 @@ extern "C" fn kokkoscope_sanitizer_finalized_v1() {
         // The verdicts that are due come first.
         runtime::with_event(|engine, _| engine.end_run());
         runtime::with_engine(|engine, _| runtime.reporter.note_finalized(engine));
+    }
+}
+
+/// What `start_traffic` calls. A run whose findings a tool waits for stays checked.
+#[unsafe(no_mangle)]
+extern "C" fn kokkoscope_traffic_start_v1() -> bool {
+    if runtime::running().is_some_and(|runtime| !runtime.reporter.keeps_file()) {
+        runtime::with_event(|engine, _| engine.stop());
+        meter::start();
+    }
+    meter::is_running()
+}
+
+/// What `take_traffic` calls.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn kokkoscope_traffic_profile_v1(receive: Receive, receiver: *mut c_void) {
+    if let Some(bytes) = with_meter(|meter, _| file::to_bytes(&meter.profile())) {
+        // SAFETY: the two arguments belong together.
+        unsafe { receive(receiver, bytes.as_ptr(), bytes.len()) };
     }
 }

@@ -1,6 +1,6 @@
 //! Intercepts I/O and MPI, whose accesses the compiler does not see.
 
-use crate::{requests, runtime};
+use crate::{meter, requests, runtime};
 use kokkoscope_common::boundary::enter;
 use kokkoscope_common::process;
 use kokkoscope_relink::{Handler, Intercepted};
@@ -48,6 +48,7 @@ unsafe fn make(transfer: Transfer, call: &Intercepted) -> usize {
             Until::Return | Until::Request(_) => requests::check(readable(call.name), &buffers),
             Until::RequestIsFreed(_) => {}
             Until::Freed => {
+                meter::transfer(&buffers);
                 _ = runtime::with_event(|engine, thread| {
                     buffers.iter().for_each(|it| engine.transfer(thread, it))
                 })

@@ -2,8 +2,8 @@
 
 use crate::accesses::is_trapped;
 use crate::processor::{Armed, Unused, with_caller};
-use crate::{ending, runtime};
-use kokkoscope_sanitizer::{Agent, Kind};
+use crate::{ending, meter, runtime};
+use kokkoscope_sanitizer::{Access, Agent, Kind};
 use std::ffi::{c_int, c_void};
 use std::sync::LazyLock;
 
@@ -27,6 +27,8 @@ unsafe extern "C" fn copy<const IS_MOVE: bool, const IS_FORTIFIED: bool>(
     if is_trapped(range(from), Kind::BulkRead) || is_trapped(range(to), Kind::Write) {
         let agent = Agent::Function(if IS_MOVE { "memmove" } else { "memcpy" }, caller);
         runtime::with_engine(|engine, thread| engine.copy(thread, to.addr(), from.addr(), bytes, agent));
+        meter::access(Access::plain(range(from), Kind::BulkRead, agent));
+        meter::access(Access::plain(range(to), Kind::Write, agent));
     }
     // SAFETY: these are the program's arguments.
     unsafe {
@@ -47,7 +49,9 @@ unsafe extern "C" fn fill<const IS_FORTIFIED: bool>(
 ) -> Pointer {
     let range = to.addr()..to.addr().saturating_add(bytes);
     if is_trapped(range.clone(), Kind::Write) {
-        runtime::with_engine(|engine, thread| engine.fill(thread, range, Agent::Function("memset", caller)));
+        let agent = Agent::Function("memset", caller);
+        runtime::with_engine(|engine, thread| engine.fill(thread, range.clone(), agent));
+        meter::access(Access::plain(range, Kind::Write, agent));
     }
     // SAFETY: these are the program's arguments.
     unsafe {

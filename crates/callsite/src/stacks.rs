@@ -94,6 +94,11 @@ impl Unwinder {
         self.innermost(MAX_FRAMES, script.unwrap_or_default())
     }
 
+    /// Without the lines of Python further out.
+    pub fn compiled(&mut self) -> Option<StackId> {
+        self.innermost(MAX_FRAMES, Vec::new())
+    }
+
     /// Only its first frame, which is the same whoever called that function.
     pub fn caller(&mut self) -> Option<StackId> {
         self.innermost(1, Vec::new())

@@ -11,7 +11,7 @@ pub const FAKE_DEVICE: &[u8] = b"KokkoscopeFakeDevice";
 
 pub(crate) const NOT_CHECKED: &str = "the program runs on the fake GPU, but the sanitizer does not check it; rebuild it with \
     this version's `kokkoscope cmake` or `fake-kokkos`, without -DKOKKOSCOPE_SANITIZE=OFF or another sanitizer, \
-    and run it without KOKKOSCOPE_SANITIZE=0";
+    and run it without KOKKOSCOPE_SANITIZE=0 and without the tool traffic";
 
 /// Whether the sanitizer checks this process. If so, it prints the findings, sets the exit status
 /// and writes the file of this format, and the caller has nothing to do.
@@ -36,6 +36,33 @@ pub fn pass_on_report(occasion: Occasion) {
             unsafe { std::mem::transmute::<*mut c_void, extern "C" fn()>(finalized)() };
         }
     }
+}
+
+/// Whether the program's runtime now counts its traffic, in the place of its checks.
+#[allow(unsafe_code)]
+pub fn start_traffic() -> bool {
+    let mut starts = in_every_library("kokkoscope_traffic_start_v1").into_iter();
+    // SAFETY: the version in the function's name fixes its type.
+    starts.any(|start| unsafe { std::mem::transmute::<*mut c_void, extern "C" fn() -> bool>(start) }())
+}
+
+/// Takes bytes from another library, which has a heap of its own. The first argument is the caller's.
+pub type Receive = unsafe extern "C" fn(*mut c_void, *const u8, usize);
+
+/// What the program has counted so far, as a profile file.
+#[allow(unsafe_code)]
+pub fn take_traffic() -> Vec<u8> {
+    type Give = unsafe extern "C" fn(Receive, *mut c_void);
+    unsafe extern "C" fn receive(file: *mut c_void, bytes: *const u8, length: usize) {
+        // SAFETY: the runtime passes the vector back, with that many bytes.
+        unsafe { *file.cast::<Vec<u8>>() = std::slice::from_raw_parts(bytes, length).into() };
+    }
+    let mut file = Vec::new();
+    for give in in_every_library("kokkoscope_traffic_profile_v1") {
+        // SAFETY: the version in the function's name fixes its type.
+        unsafe { std::mem::transmute::<*mut c_void, Give>(give)(receive, (&raw mut file).cast()) };
+    }
+    file
 }
 
 /// A tool's own copy of the sanitizer may be loaded beside the program's.

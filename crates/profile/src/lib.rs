@@ -35,6 +35,7 @@ mod stats;
 mod steady_loop;
 mod sum;
 mod times;
+pub mod traffic;
 mod tree;
 pub mod units;
 pub mod usage;
@@ -54,7 +55,7 @@ pub use merge::Merger;
 pub use metric::{Combine, Group, Layout, Metric, MetricHistories, MetricValues};
 pub use model::{
     Breakdown, DeviceUse, Node, OtherPhase, Phases, Profile, ProfileVersion, Section, Timing, Transfer,
-    counts_as_kernel,
+    counts_as_kernel, is_fence_of_program,
 };
 pub use partial::{Activity, Partial, TimedFrame};
 pub use pool::{POOLS, Pool, pool_of};

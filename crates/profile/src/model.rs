@@ -2,6 +2,7 @@
 
 use crate::formats::Version;
 use crate::join::{Join, sum_rows};
+use crate::traffic::Traffic;
 use crate::{
     Alive, AllocationSite, Caller, Gap, HeldBack, History, Layout, Levels, MatchedCalls, Metric,
     MetricHistories, MetricValues, NodeIndex, Partial, Peak, PeakSpread, Placement, RankSet, RankTime,
@@ -76,6 +77,9 @@ pub struct Profile {
     /// Those of the busiest thread.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<Gap>,
+    /// Only from `--tool traffic`, whose profile has no times.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traffic: Option<Traffic>,
     #[serde(default, skip_serializing_if = "Stacks::is_empty")]
     pub stacks: Stacks,
     /// The part of the run that a narrowed profile is of.
@@ -216,6 +220,12 @@ pub struct Section {
 /// Whether a report lists it with the kernels, as it does the GPU's work without a Kokkos label.
 pub fn counts_as_kernel(kind: FrameType) -> bool {
     kind.is_kernel() || kind == FrameType::Device
+}
+
+/// Kokkos names its own fences after the function that needs them.
+pub fn is_fence_of_program(label: &str) -> bool {
+    label.contains("Unnamed")
+        || !(label.starts_with("Kokkos") || label.contains("Space::") || label.contains("Space,"))
 }
 
 impl Node {
@@ -367,12 +377,13 @@ impl Profile {
         }
     }
 
-    /// Joins the allocations, peaks, gaps and sections that have become the same row.
+    /// Joins the allocations, peaks, gaps, sections and sites of traffic that have become the same row.
     pub fn sum_rows(&mut self, join: Join) {
         self.allocations = AllocationSite::sum(std::mem::take(&mut self.allocations), join);
         self.region_peaks = RegionPeak::highest(std::mem::take(&mut self.region_peaks));
         self.gaps = Gap::sum(std::mem::take(&mut self.gaps), join);
         self.sections = Section::sum(std::mem::take(&mut self.sections), join);
+        self.traffic = self.traffic.take().map(Traffic::summed);
     }
 
     /// The allocations are in the order of their frames, labels and spaces.

@@ -21,7 +21,12 @@ pub(crate) struct Sum {
 const OVER_RANKS: Join = Join::Ranks(0);
 
 fn loose_rows(profile: &Profile) -> usize {
-    profile.allocations.len() + profile.region_peaks.len() + profile.gaps.len() + profile.sections.len()
+    let of_traffic = profile.traffic.as_ref().map_or(0, |traffic| traffic.rows());
+    profile.allocations.len()
+        + profile.region_peaks.len()
+        + profile.gaps.len()
+        + profile.sections.len()
+        + of_traffic
 }
 
 impl Sum {
@@ -87,6 +92,9 @@ fn merge_summaries(ours: &mut Profile, theirs: Profile) {
     ours.region_peaks.extend(theirs.region_peaks);
     ours.gaps.extend(theirs.gaps);
     ours.sections.extend(theirs.sections);
+    if let Some(traffic) = theirs.traffic {
+        ours.traffic.get_or_insert_default().extend(traffic);
+    }
     ours.stacks.add(theirs.stacks);
     OVER_RANKS.levels(&mut ours.resident, &theirs.resident);
     ours.placements.extend(theirs.placements);

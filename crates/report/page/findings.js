@@ -10,17 +10,17 @@ function card(title, badge, finding, details, remedy) {
 
 /** `reveal` goes to a row of a view. */
 function adviceSection(reveal) {
-  if (!data.advice.length) return section("advice", "Advice", "None: no known pattern costs this run much time.");
-  section("advice", "Advice", "Each with the most that a fix could save.").append(el("div.cards", data.advice.map((advice) => {
+  if (!data.advice.length) return section("advice", "Advice", `None: no known pattern costs this run much ${data.traffic ? "traffic" : "time"}.`);
+  section("advice", "Advice", data.traffic ? "The most wasted bytes first." : "Each with the most that a fix could save.").append(el("div.cards", data.advice.map((advice) => {
     // The cases name their rows in this order, and two rows can have one name.
     const pending = [...advice.links];
     const link = (name) => {
       const target = pending[0]?.name === name && pending.shift();
       return target && el("button.link", { onclick: () => reveal(advice.view, target) }, el("code", name));
     };
-    const stake = `${gpuTime(advice.at_stake_ns)} · ${marked(true, percent(advice.share))} of the ${advice.share_of}`;
+    const stake = advice.waste ?? (advice.at_stake_ns > 0 && `${gpuTime(advice.at_stake_ns)} · ${marked(true, percent(advice.share))} of the ${advice.share_of}`);
     const [finding, ...cases] = advice.evidence;
-    return card(advice.title, advice.at_stake_ns > 0 && el("span.badge", stake), finding, cases.map((it) => prose(it, link)), advice.remedy);
+    return card(advice.title, stake && el("span.badge", stake), finding, cases.map((it) => prose(it, link)), advice.remedy);
   })));
 }
 

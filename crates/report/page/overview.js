@@ -30,6 +30,7 @@ function overview(go) {
   const facts = [run.host, started, `Timing method: ${data.timing}`, data.useOfCores, hasRanks && "times and counts are means per rank"];
   const main = document.querySelector("main");
   main.append(el("h1", data.title), ...[...data.placement, ...data.warnings].map((warning) => el("p.warning", warning)));
+  if (data.traffic) main.append(el("p", data.traffic), ...data.notices.map((notice) => el("p.notice", notice)));
   if (!data.hasTimes) return;
   const marks = "~ marks an estimate, and ± is how far it may be off, with 95% confidence.";
   main.querySelector("h1").after(el("p.faint", facts.filter(Boolean).join(" · ")), data.isSampled ? el("p.faint", marks) : "");

@@ -42,14 +42,14 @@ function draw() {
   const plots = data.hasHistory && plotSection(whole, go);
   const inCosts = data.hasHistory && view.costs.length > 0 && costSection();
   view.parts.forEach(metricSection);
-  if (data.hasTimes && data.hasKernels && !data.isHeldBack) adviceSection(reveal);
+  if (data.traffic || (data.hasTimes && data.hasKernels && !data.isHeldBack)) adviceSection(reveal);
   data.checks.forEach(checkSection);
-  const flame = view.called.length > 0 && flameSection(go);
-  if (view.rows.some((row) => isKernel(row) || row.kind === "region")) revealers.push(kernelSection());
+  const flame = data.hasTimes && view.called.length > 0 && flameSection(go);
+  if (data.hasTimes && view.rows.some((row) => isKernel(row) || row.kind === "region")) revealers.push(kernelSection());
   view.tables.forEach(metricSection);
   if (mpi.length) revealers.push(mpiSection(mpi));
   if (data.ranks.length > 1) rankSection();
-  if (hasRanks && view.called.length) imbalanceSection();
+  if (data.hasTimes && hasRanks && view.called.length) imbalanceSection();
   if (data.spaces.length) memorySection(whole);
   revealers.push(...groupSection("copies", "Copies", "By direction: source → destination.", "copy"));
   revealers.push(...groupSection("fences", "Fences", "By reason, with those inside kernels and copies.", "fence"));

@@ -191,9 +191,9 @@ impl<'a> Analysis<'a> {
         self.profile.processes() > 1
     }
 
-    /// Whether there is a profile at all: a checker can run alone.
+    /// A checker can run alone, and a count of traffic has no times.
     pub(crate) fn has_times(&self) -> bool {
-        self.profile.wall.calls > 0 || !self.profile.nodes.is_empty()
+        (self.profile.wall.calls > 0 || !self.profile.nodes.is_empty()) && self.profile.traffic.is_none()
     }
 
     pub(crate) fn has_device_times(&self) -> bool {

@@ -72,6 +72,8 @@ impl Analysis<'_> {
             profile.held_back_by.sentence().map(|it| it + " For gaps and advice, let all of them pass."),
         );
         warnings.extend(self.dropped_records());
+        let not_counted = profile.traffic.as_ref().and_then(|it| it.not_counted.as_ref());
+        warnings.extend(not_counted.map(|why| format!("No traffic was counted: {why}.")));
         let is_partly_timed = |row: &Node| row.device.is_some() && row.has_untimed_calls();
         let is_narrowed = profile.window.is_some();
         let cases = [

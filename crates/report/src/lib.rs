@@ -33,6 +33,7 @@ mod stack_counts;
 pub mod status;
 mod steps;
 pub mod terminal;
+mod traffic;
 mod waiting;
 mod waiting_causes;
 

@@ -2,12 +2,15 @@
 
 use crate::Analysis;
 use crate::costs::Subject;
+use crate::places::Place;
+use crate::traffic::Line;
 use crate::units::{count, in_unit, marked, percent, ratio, time};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
 use kokkoscope_profile::{Combine, Layout, Metric, Unit};
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 pub(crate) struct MetricTable<'a> {
     pub title: String,
@@ -20,8 +23,16 @@ pub(crate) struct MetricTable<'a> {
 
 pub(crate) struct MetricLine<'a> {
     pub subject: Subject<'a>,
+    /// Where the line is of one place in its subject.
+    pub part: Option<Part>,
     /// What each sorts by, and its text.
     pub cells: Vec<(f64, String)>,
+}
+
+pub(crate) struct Part {
+    pub name: String,
+    pub note: String,
+    pub place: Option<Rc<Place>>,
 }
 
 impl<'a> Analysis<'a> {
@@ -46,6 +57,7 @@ impl<'a> Analysis<'a> {
             _ => false,
         };
         self.profile.is_sampled() && metric.name.starts_with("gpu_") && is_scaled
+            || metric.name.starts_with("traffic_")
     }
 
     fn metric_cell(&self, metric: &Metric, value: u64) -> (f64, String) {
@@ -68,7 +80,30 @@ impl<'a> Analysis<'a> {
 
     pub(crate) fn metric_tables(&self, layout: Layout) -> Vec<MetricTable<'a>> {
         let table = if layout == Layout::Parts { Self::table_of_parts } else { Self::table_of_columns };
-        self.metric_groups(layout).into_iter().map(|(title, metrics)| table(self, title, &metrics)).collect()
+        let groups =
+            self.metric_groups(layout).into_iter().map(|(title, metrics)| table(self, title, &metrics));
+        groups.chain((layout == Layout::Columns).then(|| self.table_of_traffic_lines()).flatten()).collect()
+    }
+
+    fn table_of_traffic_lines(&self) -> Option<MetricTable<'a>> {
+        let of_line = |line: Line<'a>| {
+            let cell = |bytes| (self.mean(bytes), self.estimated_size(bytes));
+            let cells = [line.counts.wasted_bytes(), line.counts.hidden_bytes(), line.counts.needed_bytes]
+                .map(cell)
+                .into();
+            let place = line.place.as_ref().map(|place| place.in_words());
+            let note =
+                Vec::from_iter([line.cause(), line.sectors_in_words()].into_iter().chain(place)).join(", ");
+            let part = Some(Part { name: self.line_name(&line), note, place: line.place });
+            MetricLine { subject: Subject::Row(line.row), part, cells }
+        };
+        let lines = Vec::from_iter(self.traffic_lines().into_iter().map(of_line));
+        (!lines.is_empty()).then(|| MetricTable {
+            title: "Lines that ask for parts of sectors".into(),
+            summary: Some("A GPU pays for the wasted bytes. Its cache hides the others, since it has them or keeps them for later.".into()),
+            columns: ["wasted", "hidden", "needed"].map(String::from).into(),
+            lines,
+        })
     }
 
     fn table_of_columns(&self, title: String, metrics: &[&Metric]) -> MetricTable<'a> {
@@ -80,11 +115,22 @@ impl<'a> Analysis<'a> {
                 let calls_text =
                     marked(self.profile.is_sampled() && row.kind == FrameType::Device, count(calls));
                 let cells = [(ns, self.device_time(ns)), (calls, calls_text)].into_iter().chain(values);
-                MetricLine { subject: Subject::Row(at), cells: cells.collect() }
+                MetricLine { subject: Subject::Row(at), part: None, cells: cells.collect() }
             });
+        let mut lines = Vec::from_iter(lines);
         let titles = metrics.iter().map(|metric| printable(&metric.title).into_owned());
-        let columns = ["time", "calls"].map(String::from).into_iter().chain(titles).collect();
-        MetricTable { title, summary: None, columns, lines: lines.collect() }
+        let mut columns = Vec::from_iter(["time", "calls"].map(String::from).into_iter().chain(titles));
+        if !self.has_times() {
+            // The calls go last, and the first metric orders the lines in the place of the time.
+            columns.remove(0);
+            columns.rotate_left(1);
+            for MetricLine { cells, .. } in &mut lines {
+                cells.remove(0);
+                cells.rotate_left(1);
+            }
+            lines.sort_by(|a, b| b.cells[0].0.total_cmp(&a.cells[0].0));
+        }
+        MetricTable { title, summary: None, columns, lines }
     }
 
     fn table_of_parts(&self, title: String, metrics: &[&Metric]) -> MetricTable<'a> {
@@ -109,6 +155,7 @@ impl<'a> Analysis<'a> {
                 let part = (position as f64, printable(&metric.title).into_owned());
                 MetricLine {
                     subject,
+                    part: None,
                     cells: vec![self.metric_cell(metric, value), (share(value), share_text(value)), part],
                 }
             }));

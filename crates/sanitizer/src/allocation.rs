@@ -13,7 +13,7 @@ pub enum Space {
 }
 
 impl Space {
-    pub(crate) fn state(self) -> u8 {
+    pub fn state(self) -> u8 {
         match self {
             Self::Host => VIEW | NOT_FOR_DEVICE,
             Self::Device => VIEW | NOT_FOR_HOST,
@@ -24,7 +24,7 @@ impl Space {
 }
 
 /// How a view's elements lie in its allocation.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Shape {
     /// 0 for memory that is no view's.
     pub element_bytes: usize,

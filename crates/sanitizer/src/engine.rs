@@ -14,8 +14,8 @@ use crate::pages;
 use crate::quarantine::Quarantine;
 use crate::reports::{Key, Reports};
 use crate::site::Site;
+use crate::syncs::SyncTable;
 use crate::thread::{Thread, UninitializedRead};
-use crate::traffic::Traffic;
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_findings::{File, Finding, Shortlist, Suppressions};
 use std::collections::BTreeMap;
@@ -65,7 +65,7 @@ pub struct Engine {
     pub(crate) generation: u64,
     pub(crate) origins: Origins,
     pub(crate) reports: Reports,
-    pub(crate) traffic: Traffic,
+    pub(crate) syncs: SyncTable,
     pub(crate) namesakes: Namesakes,
     /// By the instruction, whether its reads of a struct's members only copy them.
     pub(crate) member_copies: HashMap<usize, bool>,
@@ -202,10 +202,18 @@ impl Engine {
         }
     }
 
+    /// Leaves the memory that it has allocated to the program, which is not checked from now on.
+    pub fn stop(&mut self) {
+        for Entry { block, .. } in self.entries.values() {
+            block.remove_poison(block.range.clone());
+            pages::unmap(block.pages());
+        }
+    }
+
     /// A forked child answers only for what it does itself.
     pub fn forget_findings(&mut self) {
         let suppressions = std::mem::take(&mut self.reports.suppressions);
-        (self.reports, self.traffic, self.kernels, self.sampling.not_fully_checked) = Default::default();
+        (self.reports, self.syncs, self.kernels, self.sampling.not_fully_checked) = Default::default();
         self.reports.suppressions = suppressions;
         self.entries.values_mut().filter_map(|it| it.namesake.as_mut()).for_each(Namesake::forget_read);
     }
@@ -214,13 +222,13 @@ impl Engine {
     pub fn describe(&self, file: &mut File, with_advice: bool) {
         let mut findings = self.reports.causes();
         if with_advice {
-            let mut advice = self.traffic.advice();
+            let mut advice = self.syncs.advice();
             advice.retain_mut(|it| !self.reports.suppressions.hide(it));
             findings.extend(advice);
         }
-        file.list = Shortlist::of(findings, self.traffic.synced_bytes());
-        file.views = self.traffic.views();
-        (file.events, file.kernels, file.guard) = (self.traffic.events, Some(self.kernels), true);
+        file.list = Shortlist::of(findings, self.syncs.synced_bytes());
+        file.views = self.syncs.views();
+        (file.events, file.kernels, file.guard) = (self.syncs.events, Some(self.kernels), true);
         file.kernels_sampled = self.sampling.not_fully_checked;
         file.suppressed = self.reports.suppressed();
         file.unused_suppressions = self.reports.suppressions.unused();

@@ -48,7 +48,7 @@ pub enum Agent {
 impl Agent {
     /// Where the program makes the access or the call.
     #[inline(always)]
-    pub(crate) fn instruction(self) -> Option<usize> {
+    pub fn instruction(self) -> Option<usize> {
         match self {
             Self::Code(address) | Self::Function(_, address) | Self::Mpi(address) => Some(address),
             Self::CopyEngine => None,

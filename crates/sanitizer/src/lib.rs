@@ -14,7 +14,7 @@ mod engine;
 mod events;
 mod kernels;
 mod links;
-mod memory;
+pub mod memory;
 mod namesake;
 mod order;
 mod ordering;
@@ -26,10 +26,10 @@ mod sanitizer;
 mod site;
 pub mod state;
 mod statement;
+mod syncs;
 #[cfg(test)]
 mod tests;
 mod thread;
-mod traffic;
 
 pub use allocation::{Allocation, OutOfMemory, Shape, Space};
 pub use checks::dual_view::{DualView, DualViewEvent, Side};

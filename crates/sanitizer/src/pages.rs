@@ -5,7 +5,7 @@
 
 #![allow(unsafe_code)]
 
-use crate::memory::{Bytes, union};
+use crate::memory::{Bytes, union, update};
 use crate::state::{NO_ACCESS, STACK};
 use std::ops::Range;
 use std::ptr::null_mut;
@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 pub const PAGE: usize = 1 << 10;
 /// The widest access that the entry points test in one load, which may pass the end of a page.
-pub(crate) const OVERHANG: usize = 16;
+pub const OVERHANG: usize = 16;
 pub const LEAF_ENTRIES: usize = 1 << 20;
 pub const LEAVES: usize = 1 << 18;
 
@@ -43,19 +43,33 @@ pub fn state_of(address: usize) -> Option<*const u8> {
     (distance != 0).then(|| std::ptr::with_exposed_provenance(address.wrapping_add(distance)))
 }
 
+/// The states of these bytes, a page at a time. They must not be kept.
+#[inline]
+fn by_page(mut bytes: Range<usize>) -> impl Iterator<Item = Option<&'static Bytes>> {
+    std::iter::from_fn(move || {
+        let (start, length) = (bytes.start, bytes.len().min(PAGE - bytes.start % PAGE));
+        bytes.start += length;
+        // SAFETY: each page has its states in one piece.
+        (length > 0).then(|| Some(unsafe { std::slice::from_raw_parts(state_of(start)?.cast(), length) }))
+    })
+}
+
 /// Whether any of these bytes has one of the bits. `None` if the sanitizer knows nothing of one before that.
 pub fn has_any(bytes: Range<usize>, bits: u8) -> Option<bool> {
-    let mut start = bytes.start;
-    while start < bytes.end {
-        let length = (bytes.end - start).min(PAGE - start % PAGE);
-        // SAFETY: each page has its states in one piece.
-        let states: &Bytes = unsafe { std::slice::from_raw_parts(state_of(start)?.cast(), length) };
-        if union(states) & bits != 0 {
+    for states in by_page(bytes) {
+        if union(states?) & bits != 0 {
             return Some(true);
         }
-        start += length;
     }
     Some(false)
+}
+
+/// Takes the bits from these bytes, up to the first of which the sanitizer knows nothing. No static state may have them.
+#[inline]
+pub fn clear(bytes: Range<usize>, bits: u8) {
+    for states in by_page(bytes).map_while(|states| states).filter(|states| union(states) & bits != 0) {
+        update(states, !bits, 0);
+    }
 }
 
 /// Returns false if the table cannot grow.
@@ -75,7 +89,7 @@ fn set(pages: Range<usize>, distance: impl Fn(usize) -> usize) -> bool {
 }
 
 /// `states` must stay until the pages are set anew.
-pub(crate) fn map(pages: Range<usize>, states: usize) -> bool {
+pub fn map(pages: Range<usize>, states: usize) -> bool {
     let distance = states.wrapping_sub(pages.start);
     set(pages, |_| distance)
 }
@@ -129,6 +143,6 @@ pub(crate) fn release_unknown(bytes: Range<usize>, is_unknown: impl Fn(usize) ->
     pages.filter(|&it| is_mapped_to(&TRAPPING, it) && is_unknown(it)).for_each(|it| unmap(it..it + 1));
 }
 
-pub(crate) fn unmap(pages: Range<usize>) {
+pub fn unmap(pages: Range<usize>) {
     pages.step_by(PAGE).filter_map(entry).for_each(|entry| entry.store(0, Relaxed));
 }

@@ -24,13 +24,17 @@ impl KernelName {
         Label::new(&self.functor).name()
     }
 
-    pub(crate) fn short(&self) -> String {
-        let name = match (&self.label[..], &self.tag) {
+    /// As a tool of Kokkos gets it.
+    pub fn in_full(&self) -> String {
+        match (&self.label[..], &self.tag) {
             ([], None) => self.functor_type(),
             ([], Some(tag)) => format!("{}/{}", self.functor_type(), Label::new(tag).name()),
             (label, _) => Label::new(label).name(),
-        };
-        short_kernel_name(&name)
+        }
+    }
+
+    pub(crate) fn short(&self) -> String {
+        short_kernel_name(&self.in_full())
     }
 }
 

@@ -1,7 +1,6 @@
 //! Advice on views that a loop allocates and frees again and again.
 
 use super::growth::{families, growth_of, head_of};
-use super::host::is_the_programs;
 use super::item::{Advice, Case, largest};
 use crate::Analysis;
 use crate::costs::Subject;
@@ -9,6 +8,7 @@ use crate::gap_rows::MOST_NS_PER_FAULT;
 use crate::units::{count, ratio, size, time};
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_common::{FrameType, SpaceHandle};
+use kokkoscope_profile::is_fence_of_program;
 use kokkoscope_profile::usage::PAGE_FAULTS;
 use kokkoscope_profile::{AllocationSite, MetricValues, NodeIndex};
 use std::collections::BTreeSet;
@@ -86,7 +86,9 @@ pub fn in_loop<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     for (index, node) in analysis.nodes().filter(|(_, node)| frames.contains(&node.parent)) {
         let amount = analysis.amount(node);
         // With a GPU, the fences mostly wait for work that has to be done anyway.
-        if node.kind == FrameType::Fence && analysis.profile.device.is_none() && !is_the_programs(&node.name)
+        if node.kind == FrameType::Fence
+            && analysis.profile.device.is_none()
+            && !is_fence_of_program(&node.name)
         {
             fences_ns +=
                 if ["alloc", "free"].iter().any(|word| node.name.contains(word)) { amount.host } else { 0.0 };

@@ -7,21 +7,15 @@ use crate::costs::{Cost, Subject};
 use crate::gap_rows::{Activity, GapRow, sum_gaps};
 use crate::units::{counted, percent, ratio, time};
 use kokkoscope_common::FrameType;
-use kokkoscope_profile::{Gap, LEAST_STEPS};
+use kokkoscope_profile::{Gap, LEAST_STEPS, is_fence_of_program};
 
 /// A shorter gap is mostly Kokkos's own work for a launch.
 const LEAST_GAP_NS: f64 = 20e3;
 
-/// Kokkos names its own fences after the function that needs them.
-pub fn is_the_programs(fence: &str) -> bool {
-    fence.contains("Unnamed")
-        || !(fence.starts_with("Kokkos") || fence.contains("Space::") || fence.contains("Space,"))
-}
-
 pub fn fences<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let as_fence = |cost: Cost<'_>| match cost.subject {
         Subject::Row(at)
-            if analysis.rows[at].kind == FrameType::Fence && is_the_programs(&analysis.rows[at].name) =>
+            if analysis.rows[at].kind == FrameType::Fence && is_fence_of_program(&analysis.rows[at].name) =>
         {
             Some((at, analysis.mean(cost.calls), analysis.mean(cost.host_ns)))
         }

@@ -2,12 +2,13 @@
 
 use crate::Analysis;
 use crate::costs::Subject;
+use crate::units::{percent, size};
 use serde::Serialize;
 
 /// Less than this is never worth advice.
 const LEAST_NS: f64 = 1e6;
 const LEAST_SHARE: f64 = 0.01;
-const MOST_CASES: usize = 3;
+pub(super) const MOST_CASES: usize = 3;
 /// The most that a GPU waits for one launch. A longer call on the host is itself waiting for the GPU.
 pub(super) const RESTART_NS: f64 = 50e3;
 
@@ -17,7 +18,9 @@ pub struct Advice<'a> {
     pub title: &'static str,
     /// The most that a fix could save, per rank. It is 0 where the advice is not about time.
     pub at_stake_ns: f64,
-    /// That time as a fraction of `share_of`: a loop, or else what the report is of.
+    /// Per rank. Only advice on traffic has them.
+    pub wasted_bytes: f64,
+    /// That time or those bytes as a fraction of `share_of`: a loop, what the report is of, or all such bytes.
     pub share: f64,
     pub share_of: String,
     /// The finding, and then its largest cases.
@@ -26,6 +29,18 @@ pub struct Advice<'a> {
     /// The rows and gaps that the cases name, and the phase whose rows they are.
     #[serde(skip)]
     pub(crate) subjects: (Vec<Subject<'a>>, String),
+}
+
+impl Advice<'_> {
+    pub(super) fn wasting(self, wasted_bytes: f64, share: f64, share_of: &str) -> Self {
+        Self { wasted_bytes, share, share_of: share_of.into(), ..self }
+    }
+
+    /// `~1.00 GiB wasted (40.0% of the bytes moved)`
+    pub(crate) fn waste_in_words(&self) -> Option<String> {
+        let (bytes, share) = (size(self.wasted_bytes), percent(self.share));
+        (self.wasted_bytes > 0.0).then(|| format!("~{bytes} wasted ({share} of the {})", self.share_of))
+    }
 }
 
 /// One line of evidence.
@@ -65,6 +80,7 @@ impl<'a> Analysis<'a> {
             rule,
             title,
             at_stake_ns,
+            wasted_bytes: 0.0,
             share: self.share(at_stake_ns),
             share_of: self.whole.clone(),
             evidence: [finding].into_iter().chain(texts).collect(),

@@ -10,6 +10,7 @@ mod kernels;
 mod occupancy;
 mod over_time;
 mod regions;
+mod traffic;
 
 pub use item::Advice;
 
@@ -18,6 +19,9 @@ use kokkoscope_common::FrameType;
 
 /// On each loop, or on all if there is none. The most time at stake comes first.
 pub fn advise<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
+    if analysis.profile.traffic.is_some() {
+        return traffic::advise(analysis);
+    }
     if !analysis.profile.records(FrameType::For) || !analysis.profile.held_back_by.is_empty() {
         return Vec::new();
     }

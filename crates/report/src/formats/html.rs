@@ -148,9 +148,13 @@ impl Lists {
     fn metric_tables(&mut self, part: &Analysis<'_>, layout: Layout) -> Vec<Value> {
         let table = |MetricTable { title, summary, columns, lines }| {
             let lines = lines.iter().take(MOST_METRIC_LINES).map(|line| {
-                let (name, place) = match line.subject {
-                    Subject::Gap(gap) => self.gap(part, gap),
-                    Subject::Row(at) => {
+                let (name, place) = match (&line.part, line.subject) {
+                    (Some(it), _) => (
+                        self.name(&it.name, &it.name),
+                        self.place(Some(it.note.clone()), std::slice::from_ref(&it.place)),
+                    ),
+                    (None, Subject::Gap(gap)) => self.gap(part, gap),
+                    (None, Subject::Row(at)) => {
                         let row = &part.rows[at];
                         (self.name(&row.plain_name(), &part.short_name(row)), self.row(part, at))
                     }
@@ -248,6 +252,7 @@ fn with_links(analysis: &Analysis<'_>, advice: &Advice<'_>) -> Value {
         }
     };
     let mut value = json!(advice);
+    value["waste"] = json!(advice.waste_in_words());
     (value["view"], value["links"]) = (json!(phase), json!(Vec::from_iter(subjects.iter().map(link))));
     value
 }
@@ -275,6 +280,7 @@ fn data(analysis: &Analysis<'_>) -> Data {
         "processes": profile.processes(),
         "timing": profile.describe_timing(),
         "hasTimes": analysis.has_times(),
+        "traffic": analysis.traffic_in_words(),
         "hasDeviceTimes": analysis.has_device_times(),
         "hasHistory": profile.has_history(),
         "isFlat": profile.source.is_flat(),

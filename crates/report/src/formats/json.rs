@@ -4,6 +4,7 @@ use crate::Analysis;
 use crate::advice::{Advice, advise};
 use crate::gap_rows::{GapRow, sum_gaps};
 use crate::load::RankTime;
+use crate::traffic::Line;
 use kokkoscope_callsite::Code;
 use kokkoscope_common::FrameType;
 use kokkoscope_findings::Joined;
@@ -33,6 +34,8 @@ struct Findings<'a> {
     mpi: Vec<Mpi<'a>>,
     gaps: Vec<Value>,
     allocations: Vec<Allocation<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    traffic: Vec<Value>,
     ranks: &'a [RankTime],
     placement: Vec<String>,
     warnings: Vec<String>,
@@ -123,6 +126,7 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
             .map(|it| gap(analysis, it))
             .collect(),
         allocations: allocations.collect(),
+        traffic: analysis.traffic_lines().iter().map(|it| traffic_line(analysis, it)).collect(),
         ranks: &analysis.report.ranks,
         placement: analysis.remarks_on_placement(),
         warnings: [analysis.warnings(), analysis.notices()].concat(),
@@ -136,6 +140,18 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
 fn location(analysis: &Analysis<'_>, stack: Option<StackId>) -> Location {
     let Some(place) = analysis.places.of(stack) else { return (&Code::default()).into() };
     Location { via: place.via.as_ref().map(|via| Box::new(via.into())), ..(&place.code).into() }
+}
+
+fn traffic_line(analysis: &Analysis<'_>, line @ Line { site, counts, .. }: &Line<'_>) -> Value {
+    json!({
+        "kernel": site.kernel,
+        "view": site.view,
+        "at": location(analysis, site.stack),
+        "cause": line.cause(),
+        "wasted_bytes": counts.wasted_bytes(),
+        "hidden_bytes": counts.hidden_bytes(),
+        "counts": counts,
+    })
 }
 
 fn rows_of_kind<'a>(analysis: &'a Analysis<'_>, kind: FrameType) -> impl Iterator<Item = Row<'a>> {

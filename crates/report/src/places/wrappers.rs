@@ -58,6 +58,10 @@ fn calls<'a>(profile: &'a Profile, resolver: &Resolver<'a>) -> Vec<Call<'a>> {
     all.dedup();
     all.truncate(MOST_STACKS);
     all.extend(of_sites.flatten().take(MOST_STACKS));
+    let copies = profile.traffic.iter().flat_map(|traffic| &traffic.copies);
+    let of_copies =
+        copies.filter_map(|it| Some((Reverse(0), Some(FrameType::Copy), it.to.as_str(), it.stack?)));
+    all.extend(of_copies.take(MOST_STACKS));
     all.into_iter()
         .map(|(_, kind, label, stack)| Call { kind, label, frames: resolver.frames(stack) })
         .collect()

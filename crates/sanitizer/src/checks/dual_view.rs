@@ -41,8 +41,7 @@ pub struct DualView {
 impl Engine {
     pub fn dual_view(&mut self, thread: &mut Thread, event: DualViewEvent, view: &DualView) {
         let last_copy = thread.last_copy.take();
-        self.traffic.events +=
-            u64::from(matches!(event, DualViewEvent::Marked(_) | DualViewEvent::Synced(_)));
+        self.syncs.events += u64::from(matches!(event, DualViewEvent::Marked(_) | DualViewEvent::Synced(_)));
         let Some(flags) = self.live_block_with(&(view.flags..view.flags + 8)) else { return };
         let blocks = view.sides.map(|start| self.live_block_with(&(start..start + view.bytes)));
         let Some(name) = blocks.iter().flatten().next_back().map(|it| self.entry(it).name.clone()) else {
@@ -52,7 +51,7 @@ impl Engine {
             [Some(host), Some(device)] => self.pair([host, device], view, &flags),
             _ => Err(View::UNMANAGED),
         };
-        self.traffic.row(&name).limits.extend(sides.as_ref().err());
+        self.syncs.row(&name).limits.extend(sides.as_ref().err());
         let sides = sides.ok();
         match event {
             DualViewEvent::Made => {}
@@ -72,7 +71,7 @@ impl Engine {
                 marks.turns +=
                     u32::from(marks.last_sync.replace(to as usize).is_some_and(|last| last != to as usize));
                 let turns = marks.turns;
-                let row = self.traffic.row(&name);
+                let row = self.syncs.row(&name);
                 row.turns = row.turns.max(turns);
                 row.add_sync(to as usize, site, copy);
             }

@@ -23,6 +23,11 @@ pub struct Iterations {
     pub first_is_fastest: bool,
     pub threads: usize,
     pub lanes: usize,
+    pub is_reduction: bool,
+    /// Of an MDRange, if the program has chosen it.
+    pub tile: Vec<u64>,
+    /// As `KOKKOS_VERSION`.
+    pub kokkos_version: u32,
 }
 
 fn length(range: &Range<i64>) -> u64 {
@@ -30,6 +35,10 @@ fn length(range: &Range<i64>) -> u64 {
 }
 
 impl Iterations {
+    pub fn lengths(&self) -> Vec<u64> {
+        self.ranges.iter().map(length).collect()
+    }
+
     fn indices(&self) -> u64 {
         self.ranges.iter().map(length).fold(1, u64::saturating_mul)
     }

@@ -39,22 +39,33 @@ impl Text<'_> {
         check.notes().iter().for_each(|note| self.screen.line(Tone::Warning, note));
     }
 
-    pub fn advice_title(&mut self, Advice { title, at_stake_ns, share, share_of, .. }: &Advice<'_>) {
+    pub fn advice_title(&mut self, advice @ Advice { title, at_stake_ns, share, share_of, .. }: &Advice<'_>) {
         let [ns, share] =
             [time(*at_stake_ns), percent(*share)].map(|it| marked(self.analysis.profile.is_sampled(), it));
-        let stake = format!(": at most {ns} at stake ({share} of the {share_of})");
-        self.screen.paragraph(
-            Tone::Warning,
-            2,
-            &format!("{title}{}", if *at_stake_ns > 0.0 { &stake } else { "" }),
-        );
+        let of_time =
+            (*at_stake_ns > 0.0).then(|| format!("at most {ns} at stake ({share} of the {share_of})"));
+        let stake = of_time.or(advice.waste_in_words()).map(|it| format!(": {it}")).unwrap_or_default();
+        self.screen.paragraph(Tone::Warning, 2, &format!("{title}{stake}"));
+    }
+
+    /// Silence would leave open whether the count has worked.
+    pub fn lack_of_advice(&mut self) {
+        if self.analysis.traffic_in_words().is_some() {
+            self.screen.blank();
+            self.screen.paragraph(
+                Tone::Good,
+                0,
+                "No advice: no known change would save this run much traffic.",
+            );
+        }
     }
 
     pub fn advice(&mut self) {
         let all = advise(self.analysis);
-        if !all.is_empty() {
-            self.screen.heading("Advice");
+        if all.is_empty() {
+            return self.lack_of_advice();
         }
+        self.screen.heading("Advice");
         for advice in &all {
             self.advice_title(advice);
             for (at, line) in advice.evidence.iter().enumerate() {

@@ -20,11 +20,14 @@ impl Text<'_> {
         }
     }
 
-    fn metric_table(&mut self, part: &Analysis<'_>, source: &MetricTable<'_>, most: usize) {
+    pub fn metric_table(&mut self, part: &Analysis<'_>, source: &MetricTable<'_>, most: usize) {
         let mut table =
             Table::new(source.columns.iter().map(|title| (&**title, u8::from(title == "calls"))), "name");
         for line in source.lines.iter().take(most) {
-            let (_, name, place) = part.describe(&line.subject);
+            let (name, place) = match &line.part {
+                Some(part) => (part.name.clone(), Some(part.note.clone())),
+                None => (part.subject_name(&line.subject), part.subject_note(&line.subject)),
+            };
             table.add(line.cells.iter().map(|cell| cell.1.clone()), &name).note = place;
         }
         self.screen.heading(&source.title);

@@ -19,6 +19,10 @@ use writer::Text;
 pub fn write(analysis: &Analysis<'_>, top: usize, screen: &mut Screen) {
     let mut text = Text { analysis, screen, top };
     text.header();
+    if analysis.profile.traffic.is_some() {
+        text.metric_columns();
+        return text.advice();
+    }
     text.phases();
     text.parts(top.div_ceil(2));
     text.ranks();

@@ -39,6 +39,10 @@ impl Text<'_> {
             };
             self.screen.paragraph(Tone::Faint, 0, &format!("Timing method: {timing}{marks}"));
         }
+        if let Some(traffic) = analysis.traffic_in_words() {
+            self.screen.paragraph(Tone::Strong, 0, &format!("{}: traffic on the fake GPU", analysis.title()));
+            self.screen.paragraph(Tone::Plain, 0, &traffic);
+        }
         analysis.warnings().iter().for_each(|warning| self.screen.paragraph(Tone::Bad, 0, warning));
         analysis.notices().iter().for_each(|notice| self.screen.paragraph(Tone::Warning, 0, notice));
     }

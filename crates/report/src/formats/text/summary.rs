@@ -5,13 +5,15 @@ use crate::Analysis;
 use crate::advice::advise;
 use crate::terminal::{Screen, Tone};
 use crate::units::{counted, size, time};
+use kokkoscope_profile::Layout;
 
 /// `app: 2.00 s, 1 finding, longest kernel: solve`
 pub fn one_line(analysis: &Analysis<'_>) -> String {
     let findings = Some(analysis.report.alarms().count()).filter(|&count| count > 0);
     let findings =
         findings.map(|count| format!(", {}", counted(count as f64, "finding"))).unwrap_or_default();
-    let longest = analysis.kernels().next().map(|row| analysis.short_name(row));
+    let longest =
+        analysis.kernels().next().filter(|_| analysis.has_times()).map(|row| analysis.short_name(row));
     let longest = longest.map(|name| format!(", longest kernel: {name}")).unwrap_or_default();
     let took = if analysis.has_times() { format!(": {}", time(analysis.host.wall)) } else { String::new() };
     format!("{}{took}{findings}{longest}", analysis.title())
@@ -53,16 +55,23 @@ pub fn write_profile_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
     if !peaks.is_empty() {
         text.screen.fitted(Tone::Plain, 0, &format!("Peak memory: {}", peaks.join(", ")));
     }
-    if !analysis.profile.nodes.is_empty() {
+    if analysis.profile.traffic.is_some() {
+        analysis
+            .metric_tables(Layout::Columns)
+            .iter()
+            .take(1)
+            .for_each(|it| text.metric_table(analysis, it, 4));
+    } else if !analysis.profile.nodes.is_empty() {
         text.screen.blank();
         // A row takes two lines, and the rest of the summary five.
         let room = LINES_OF_A_SCREEN.saturating_sub(text.screen.text().lines().count() + 5) / 2;
         text.cost_table(analysis.focus(), room.clamp(4, if all.len() < 2 { 6 } else { 4 }));
     }
     text.parts(2);
-    if !all.is_empty() {
-        text.screen.blank();
+    if all.is_empty() {
+        return text.lack_of_advice();
     }
+    text.screen.blank();
     for advice in all.iter().take(MOST_ADVICE) {
         text.advice_title(advice);
         // The largest case says more than the finding does.

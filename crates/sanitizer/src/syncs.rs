@@ -62,19 +62,19 @@ impl Row {
     }
 }
 
-pub struct Traffic {
+pub struct SyncTable {
     rows: BTreeMap<Arc<str>, Row>,
     pub events: u64,
     clock: Clock,
 }
 
-impl Default for Traffic {
+impl Default for SyncTable {
     fn default() -> Self {
         Self { rows: BTreeMap::new(), events: 0, clock: Clock::start() }
     }
 }
 
-impl Traffic {
+impl SyncTable {
     pub fn row(&mut self, label: &Arc<str>) -> &mut Row {
         let has_room = self.rows.len() < MOST_LABELS || self.rows.contains_key(label);
         self.rows.entry(if has_room { label.clone() } else { TOO_MANY.into() }).or_default()

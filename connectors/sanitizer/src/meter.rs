@@ -1,0 +1,76 @@
+//! Takes each thread into the meter of `--tool traffic`, which runs in the place of the checks.
+
+use crate::processor::Armed;
+use kokkoscope_common::boundary::enter;
+use kokkoscope_common::lock;
+use kokkoscope_sanitizer::{Access, KernelName, Kind, Transfer};
+use kokkoscope_traffic::Meter;
+use std::cell::Cell;
+use std::sync::{Mutex, MutexGuard, OnceLock};
+
+static METER: OnceLock<Mutex<Meter>> = OnceLock::new();
+
+thread_local! {
+    /// From Kokkos's begin of a kernel to its launch.
+    static KERNEL: Cell<Option<Box<KernelName>>> = const { Cell::new(None) };
+}
+
+pub fn start() {
+    METER.get_or_init(Mutex::default);
+}
+
+#[inline(always)]
+pub fn is_running() -> bool {
+    METER.get().is_some()
+}
+
+/// Returns the name that the thread had before.
+pub fn replace_kernel(name: Option<KernelName>) -> Option<KernelName> {
+    KERNEL.try_with(|kernel| kernel.replace(name.map(Box::new))).ok()?.map(|it| *it)
+}
+
+/// `work` is told whether this thread is running a kernel. It is left out in a signal handler that has interrupted the meter.
+#[inline]
+pub fn with_meter<R>(work: impl FnOnce(&mut Meter, bool) -> R) -> Option<R> {
+    let meter = METER.get()?;
+    Armed::with(|armed| {
+        if armed.is_in_meter.replace(true) {
+            return None;
+        }
+        let result = enter(|| {
+            let meter = &mut *lock(meter);
+            let result = work(meter, armed.is_device.get());
+            armed.set_traps(meter.traps(armed.is_device.get()));
+            Some(result)
+        });
+        armed.is_in_meter.set(false);
+        result
+    })
+}
+
+#[inline(never)]
+pub fn access(access: Access) {
+    if is_running() && !Meter::take_store(Armed::with(|armed| armed.write.get() as u8), &access) {
+        with_meter(|meter, is_device| meter.access(is_device, &access));
+    }
+}
+
+/// A message may be shorter than its room, and one with gaps may reach further than is known.
+pub fn transfer(buffers: &[Transfer]) {
+    for &Transfer { ref bytes, is_exact, is_received, agent } in buffers {
+        let access = match is_received {
+            true => Access::plain(bytes.start..bytes.start, Kind::Write, agent),
+            false => Access::plain(
+                bytes.start..if is_exact { bytes.end } else { usize::MAX },
+                Kind::BulkRead,
+                agent,
+            ),
+        };
+        with_meter(|meter, is_device| meter.access(is_device, &access));
+    }
+}
+
+/// `None` if the meter is not running, or this thread is inside it.
+pub fn hold() -> Option<MutexGuard<'static, Meter>> {
+    METER.get().filter(|_| !Armed::with(|armed| armed.is_in_meter.get())).map(lock)
+}

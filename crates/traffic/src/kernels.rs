@@ -1,0 +1,166 @@
+//! A kernel over all its launches. Its requests go from here to the measures.
+
+use crate::arrays::Array;
+use crate::lockstep::{Step, replay};
+use crate::measures::atomics::Atomics;
+use crate::measures::lanes::Lanes;
+use crate::measures::sectors::{Cache, Sectors};
+use crate::measures::strides::{Strides, count_dimensions};
+use crate::request::Request;
+use crate::sampling::Traced;
+use hashbrown::HashMap;
+use kokkoscope_callsite::{StackId, Unwinder};
+use kokkoscope_profile::traffic::{AccessSite, Counts, NestedLoop, Operation, Pattern, Policy, SECTOR};
+use kokkoscope_sanitizer::Shape;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// An instruction's further labels count for its last one, since labels may be endless.
+const MOST_LABELS: usize = 16;
+/// A GPU loads or stores at most this many bytes for a lane. An element of that size, such as a complex number, moves whole.
+const WIDEST: usize = 16;
+/// The rest of a longer copy is left out.
+const MOST_PIECES: usize = 256;
+
+/// One instruction on the views of one label. Without a view, it is a place where the lanes of a team meet.
+#[derive(Default)]
+struct Site {
+    view: Option<View>,
+    stack: Option<StackId>,
+    lanes: Lanes,
+    strides: Strides,
+    atomics: Atomics,
+}
+
+struct View {
+    label: Arc<str>,
+    operation: Operation,
+    /// These two are of the allocation that the instruction has used last.
+    shape: Shape,
+    range: Range<usize>,
+}
+
+pub struct Kernel {
+    pub policy: Policy,
+    /// Of its first launch.
+    pub stack: Option<StackId>,
+    pub traced: Traced,
+    sites: Vec<Site>,
+    /// By site. The cache credits one site for what another uses, so these stand apart.
+    sectors: Vec<Sectors>,
+    by_instruction: HashMap<(usize, Option<Operation>), Vec<u32>>,
+}
+
+impl Kernel {
+    pub fn new(policy: Policy, stack: Option<StackId>) -> Self {
+        let (traced, sites, sectors, by_instruction) = Default::default();
+        Self { policy, stack, traced, sites, sectors, by_instruction }
+    }
+
+    fn add_site(&mut self, key: (usize, Option<Operation>), site: Site) -> u32 {
+        let number = self.sites.len() as u32;
+        self.by_instruction.entry(key).or_default().push(number);
+        self.sites.push(site);
+        self.sectors.push(Sectors::default());
+        number
+    }
+
+    pub fn meeting_at(&mut self, instruction: usize) -> u32 {
+        let known = self.by_instruction.get(&(instruction, None)).map(|sites| sites[0]);
+        known.unwrap_or_else(|| self.add_site((instruction, None), Site::default()))
+    }
+
+    /// Call it from the instruction, whose stack a new site takes.
+    pub fn site_of(
+        &mut self,
+        unwinder: &mut Unwinder,
+        instruction: usize,
+        operation: Operation,
+        array: &Array,
+    ) -> u32 {
+        let key = (instruction, Some(operation));
+        let known = self.by_instruction.get(&key).map_or(&[][..], |sites| sites);
+        let has_label =
+            |&&site: &&u32| self.sites[site as usize].view.as_ref().is_some_and(|it| it.label == array.label);
+        let found = known.iter().find(has_label).or(known.get(MOST_LABELS)).copied();
+        let number = found
+            .unwrap_or_else(|| self.add_site(key, Site { stack: unwinder.compiled(), ..Site::default() }));
+        let view = &mut self.sites[number as usize].view;
+        if view.as_ref().is_none_or(|it| it.range != array.range || it.shape != array.shape) {
+            let (label, shape, range) = (array.label.clone(), array.shape.clone(), array.range.clone());
+            *view = Some(View { label, operation, shape, range });
+        }
+        number
+    }
+
+    pub fn note_nest(&mut self, site: u32, nest: Option<NestedLoop>) {
+        self.sites[site as usize].lanes.note_nest(nest);
+    }
+
+    pub fn is_load(&self, site: u32) -> bool {
+        self.sites[site as usize].view.as_ref().is_some_and(|it| it.operation == Operation::Load)
+    }
+
+    /// Takes the traces of one warp, which stands for `weight` of them.
+    pub fn measure(&mut self, traces: &[Vec<Step>], weight: f64) {
+        let lanes_of_thread = if let Policy::Teams { lanes, .. } = self.policy { lanes as usize } else { 1 };
+        let (mut cache, mut lanes, mut sectors) = (Cache::default(), Vec::new(), Vec::new());
+        replay(traces, self.sites.len(), |together| {
+            let number = together[0].1.site as usize;
+            let site = &mut self.sites[number];
+            let Some(View { operation, shape, range, .. }) = &site.view else { return };
+            let longest = together.iter().map(|(_, step)| step.bytes as usize).max().unwrap_or(0);
+            let is_small =
+                shape.element_bytes.is_power_of_two() && (longest..=WIDEST).contains(&shape.element_bytes);
+            // A GPU copies a struct in the words that its alignment allows.
+            let bytes = if is_small { shape.element_bytes } else { 1 << longest.trailing_zeros().min(3) };
+            for offset in (0..longest).step_by(bytes).take(MOST_PIECES) {
+                let start =
+                    |step: &Step| if is_small { step.address / bytes * bytes } else { step.address + offset };
+                lanes.clear();
+                lanes.extend(
+                    together.iter().filter(|it| offset < it.1.bytes as usize).map(|it| (it.0, start(&it.1))),
+                );
+                let request = Request { lanes: &lanes, bytes, weight };
+                request.find_sectors(&mut sectors);
+                cache.take(&mut self.sectors, (number, *operation), &sectors, weight);
+                site.lanes.take(&request, lanes_of_thread);
+                site.strides.take(&request, range.start, shape);
+                if *operation == Operation::Atomic {
+                    site.atomics.take(&request, range.start);
+                }
+            }
+        });
+    }
+
+    pub fn accesses(&self, name: &str) -> impl Iterator<Item = AccessSite> {
+        self.sites.iter().zip(&self.sectors).filter_map(move |(site, sectors)| {
+            let view = site.view.as_ref().filter(|_| site.lanes.requests > 0.0)?;
+            let pile = site.atomics.pile(self.traced.launches);
+            // The updates of one address go to it one by one.
+            let moved_bytes = pile.map_or(sectors.moved_bytes, |_| site.atomics.updates * SECTOR as f64);
+            let counts = Counts {
+                requests: site.lanes.requests.round() as u64,
+                lanes: site.lanes.working.round() as u64,
+                sectors: sectors.sectors.round() as u64,
+                asked_bytes: sectors.asked_bytes.round() as u64,
+                moved_bytes: moved_bytes.round() as u64,
+                needed_bytes: sectors.needed_bytes.round() as u64,
+            };
+            Some(AccessSite {
+                kernel: name.into(),
+                policy: self.policy.clone(),
+                view: view.label.to_string(),
+                dimensions: count_dimensions(&view.shape),
+                operation: view.operation,
+                pattern: pile.map_or_else(
+                    || site.strides.pattern(&view.shape),
+                    |addresses| Pattern::Piled { addresses },
+                ),
+                nest: site.lanes.nest,
+                stack: site.stack,
+                counts,
+            })
+        })
+    }
+}

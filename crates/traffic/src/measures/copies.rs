@@ -1,0 +1,101 @@
+//! Copies whose data was already there, or was never read.
+
+use crate::arrays::Array;
+use crate::sites::Sites;
+use hashbrown::{HashMap, HashSet};
+use kokkoscope_callsite::Unwinder;
+use kokkoscope_profile::traffic::{Copies, CopySite};
+use kokkoscope_sanitizer::memory::update;
+use kokkoscope_sanitizer::state::STALE;
+use std::ops::Range;
+
+/// The state of a byte that a copy has brought, and that nothing has used since. The host traps on this bit from the start.
+pub const UNREAD: u8 = STALE;
+/// The oldest copy into an array with more gets no verdict.
+const MOST_OPEN: usize = 64;
+const OUTSIDE_VIEWS: &str = "(host memory)";
+
+/// A copy of which nothing has been read yet.
+struct Open {
+    bytes: Range<usize>,
+    site: usize,
+}
+
+#[derive(Default)]
+pub struct CopyWatch {
+    pub sites: Sites<CopySite>,
+    /// These two go by the start of an array.
+    open: HashMap<usize, Vec<Open>>,
+    filled: HashSet<usize>,
+}
+
+fn one(bytes: &Range<usize>) -> Copies {
+    Copies { count: 1, bytes: bytes.len() as u64 }
+}
+
+impl CopyWatch {
+    pub fn copy(
+        &mut self,
+        unwinder: &mut Unwinder,
+        [to, from]: [Option<&Array>; 2],
+        bytes: Range<usize>,
+        is_equal: bool,
+    ) {
+        let [to_label, from_label] = [to, from].map(|array| array.map_or(OUTSIDE_VIEWS, |it| &it.label));
+        let new = |stack| {
+            let (all, unchanged, unread) = Default::default();
+            CopySite { to: to_label.into(), from: from_label.into(), stack, all, unchanged, unread }
+        };
+        let Some(site) = self.sites.here(unwinder, (to_label, from_label), new) else {
+            return to.map_or((), |array| self.write(array, &bytes));
+        };
+        self.sites.all[site].all += one(&bytes);
+        // A new view holds zeros here, but on a GPU it may hold anything.
+        let is_first = to.is_some_and(|array| self.filled.insert(array.range.start));
+        if is_equal && !is_first {
+            return self.sites.all[site].unchanged += one(&bytes);
+        }
+        let Some(array) = to else { return };
+        let bytes = array.clip(&bytes);
+        self.close(array, &bytes);
+        update(array.states(bytes.clone()), u8::MAX, UNREAD);
+        let open = self.open.entry(array.range.start).or_default();
+        open.drain(..open.len().saturating_sub(MOST_OPEN));
+        open.push(Open { bytes, site });
+    }
+
+    /// The copies that lie within these bytes can no longer be read.
+    pub fn close(&mut self, array: &Array, bytes: &Range<usize>) {
+        let Some(open) = self.open.get_mut(&array.range.start) else { return };
+        for copy in open.extract_if(.., |it| bytes.start <= it.bytes.start && it.bytes.end <= bytes.end) {
+            self.sites.all[copy.site].unread += one(&copy.bytes);
+        }
+    }
+
+    pub fn free(&mut self, array: &Array) {
+        self.close(array, &array.range);
+        self.open.remove(&array.range.start);
+        self.filled.remove(&array.range.start);
+    }
+
+    pub fn write(&mut self, array: &Array, bytes: &Range<usize>) {
+        update(array.states(array.clip(bytes)), !UNREAD, 0);
+    }
+
+    /// One byte is enough to make a copy needed.
+    pub fn read(&mut self, array: &Array, bytes: &Range<usize>) {
+        let Some(open) = self.open.get_mut(&array.range.start) else { return };
+        let bytes = array.clip(bytes);
+        let is_read = |copy: &mut Open| {
+            let shared = copy.bytes.start.max(bytes.start)..copy.bytes.end.min(bytes.end);
+            !shared.is_empty() && array.states(shared).iter().any(|state| state.get() & UNREAD != 0)
+        };
+        let mut read = Vec::from_iter(open.extract_if(.., is_read));
+        // A copy that shares bytes with one of those can no longer be followed.
+        let overlaps = |a: &Open, b: &Open| a.bytes.start < b.bytes.end && b.bytes.start < a.bytes.end;
+        open.retain(|other| !read.iter().any(|it| overlaps(it, other)));
+        for bytes in read.drain(..).map(|it| it.bytes).chain([bytes]) {
+            update(array.states(bytes), !UNREAD, 0);
+        }
+    }
+}

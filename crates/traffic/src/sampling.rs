@@ -1,0 +1,68 @@
+//! Which warps of which launches are traced. It goes by counts alone, so a run gives the same figures each time.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+/// So many accesses are traced freely: the first of the run, and beyond those the first of each kernel.
+const ALLOWANCE_OF_RUN: u64 = 1 << 20;
+const ALLOWANCE_OF_KERNEL: u64 = 64 << 10;
+/// A launch takes this part of what is left, so that later launches get some too.
+const SHARE_OF_LAUNCH: f64 = 0.125;
+/// Once that is spent, this part of the warps is traced. A small launch then often has none.
+const LEAST_RATE: f64 = 1.0 / 128.0;
+/// The cost of a kernel's warps is not known at its first launch.
+const FIRST_LANES: usize = 2048;
+const FIRST_UNITS: usize = 8;
+const MOST_UNITS: f64 = 256.0;
+
+/// What has been traced of one kernel.
+#[derive(Default)]
+pub struct Traced {
+    pub launches: u64,
+    pub units: u64,
+    pub accesses: u64,
+}
+
+pub struct Sample {
+    /// In rising order.
+    pub units: Vec<u64>,
+    /// How many units each stands for.
+    pub weight: f64,
+}
+
+impl Traced {
+    /// Cuts the launch into equal stretches and takes a random unit of each, so that every unit has the same chance.
+    pub fn choose(&self, units: u64, lanes_of_unit: usize, accesses_of_run: u64) -> Sample {
+        let left = ALLOWANCE_OF_RUN
+            .saturating_sub(accesses_of_run)
+            .max(ALLOWANCE_OF_KERNEL.saturating_sub(self.accesses));
+        let affordable = match self.units {
+            0 => (FIRST_LANES / lanes_of_unit).max(FIRST_UNITS) as f64,
+            // A unit without accesses costs its events.
+            traced => {
+                left as f64 * SHARE_OF_LAUNCH / (self.accesses / traced).max(lanes_of_unit as u64) as f64
+            }
+        };
+        let wanted = affordable.max(units as f64 * LEAST_RATE).min(MOST_UNITS);
+        let width = (units as f64 / wanted).ceil().max(1.0) as u64;
+        let within =
+            |start| BuildHasherDefault::<DefaultHasher>::default().hash_one((self.launches, start)) % width;
+        let chosen = (0..units).step_by(width as usize).map(|start| start + within(start));
+        Sample { units: chosen.filter(|&unit| unit < units).collect(), weight: width as f64 }
+    }
+}
+
+#[test]
+fn the_weights_of_a_long_run_add_up_to_its_warps_and_few_are_traced() {
+    for units in [1, 7, 100, 5000, 1_000_000] {
+        let (mut traced, mut sum) = (Traced::default(), 0.0);
+        let launches = (20_000_000 / units).min(200_000);
+        for _ in 0..launches {
+            let sample = traced.choose(units, 32, traced.accesses);
+            sum += sample.weight * sample.units.len() as f64;
+            (traced.launches, traced.units) = (traced.launches + 1, traced.units + sample.units.len() as u64);
+            traced.accesses = 1000 * traced.units;
+        }
+        assert!((sum / (launches * units) as f64 - 1.0).abs() < 0.05, "{units}: {sum}");
+        assert!(traced.units < launches * units / 50, "{units}: {}", traced.units);
+    }
+}

@@ -1,0 +1,35 @@
+//! Rows that are told apart by the call stack of the event that they count.
+
+use hashbrown::HashMap;
+use kokkoscope_callsite::{Stack, StackId, Unwinder};
+use std::hash::{BuildHasher, Hash};
+
+const MOST_SITES: usize = 4096;
+
+pub struct Sites<Row> {
+    pub all: Vec<Row>,
+    positions: HashMap<u64, usize>,
+}
+
+impl<Row> Default for Sites<Row> {
+    fn default() -> Self {
+        Self { all: Vec::new(), positions: HashMap::new() }
+    }
+}
+
+impl<Row> Sites<Row> {
+    /// The position of the row of this call and this key. `None` once there are too many.
+    pub fn here(
+        &mut self,
+        unwinder: &mut Unwinder,
+        key: impl Hash,
+        new: impl FnOnce(Option<StackId>) -> Row,
+    ) -> Option<usize> {
+        let digest = self.positions.hasher().hash_one((Stack::here().digest(), key));
+        if self.all.len() < MOST_SITES && !self.positions.contains_key(&digest) {
+            self.positions.insert(digest, self.all.len());
+            self.all.push(new(unwinder.here()));
+        }
+        self.positions.get(&digest).copied()
+    }
+}
