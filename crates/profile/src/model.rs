@@ -224,8 +224,9 @@ pub fn counts_as_kernel(kind: FrameType) -> bool {
 
 /// Kokkos names its own fences after the function that needs them.
 pub fn is_fence_of_program(label: &str) -> bool {
-    label.contains("Unnamed")
-        || !(label.starts_with("Kokkos") || label.contains("Space::") || label.contains("Space,"))
+    let has_own_start =
+        ["Kokkos", "Random_XorShift", "fill_random:"].iter().any(|start| label.starts_with(start));
+    label.contains("Unnamed") || !(has_own_start || label.contains("Space::") || label.contains("Space,"))
 }
 
 impl Node {

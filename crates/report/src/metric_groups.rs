@@ -91,10 +91,11 @@ impl<'a> Analysis<'a> {
             let cells = [line.counts.wasted_bytes(), line.counts.hidden_bytes(), line.counts.needed_bytes]
                 .map(cell)
                 .into();
-            let place = line.place.as_ref().map(|place| place.in_words());
             let note =
-                Vec::from_iter([line.cause(), line.sectors_in_words()].into_iter().chain(place)).join(", ");
-            let part = Some(Part { name: self.line_name(&line), note, place: line.place });
+                Vec::from_iter([line.cause(), line.sectors_in_words()].into_iter().chain(line.place.clone()))
+                    .join(", ");
+            let part =
+                Some(Part { name: self.line_name(&line), note, place: self.places.of(line.site.stack) });
             MetricLine { subject: Subject::Row(line.row), part, cells }
         };
         let lines = Vec::from_iter(self.traffic_lines().into_iter().map(of_line));

@@ -6,11 +6,11 @@ use crate::measures::atomics::Atomics;
 use crate::measures::lanes::Lanes;
 use crate::measures::sectors::{Cache, Sectors};
 use crate::measures::strides::{Strides, count_dimensions};
-use crate::request::Request;
+use crate::request::{Instruction, Request};
 use crate::sampling::Traced;
 use hashbrown::HashMap;
 use kokkoscope_callsite::{StackId, Unwinder};
-use kokkoscope_profile::traffic::{AccessSite, Counts, NestedLoop, Operation, Pattern, Policy, SECTOR};
+use kokkoscope_profile::traffic::{AccessSite, Counts, NestedLoop, Operation, Pattern, Policy};
 use kokkoscope_sanitizer::Shape;
 use std::ops::Range;
 use std::sync::Arc;
@@ -34,7 +34,7 @@ struct Site {
 
 struct View {
     label: Arc<str>,
-    operation: Operation,
+    instruction: Instruction,
     /// These two are of the allocation that the instruction has used last.
     shape: Shape,
     range: Range<usize>,
@@ -71,14 +71,8 @@ impl Kernel {
     }
 
     /// Call it from the instruction, whose stack a new site takes.
-    pub fn site_of(
-        &mut self,
-        unwinder: &mut Unwinder,
-        instruction: usize,
-        operation: Operation,
-        array: &Array,
-    ) -> u32 {
-        let key = (instruction, Some(operation));
+    pub fn site_of(&mut self, unwinder: &mut Unwinder, instruction: Instruction, array: &Array) -> u32 {
+        let key = (instruction.address, Some(instruction.operation));
         let known = self.by_instruction.get(&key).map_or(&[][..], |sites| sites);
         let has_label =
             |&&site: &&u32| self.sites[site as usize].view.as_ref().is_some_and(|it| it.label == array.label);
@@ -88,7 +82,7 @@ impl Kernel {
         let view = &mut self.sites[number as usize].view;
         if view.as_ref().is_none_or(|it| it.range != array.range || it.shape != array.shape) {
             let (label, shape, range) = (array.label.clone(), array.shape.clone(), array.range.clone());
-            *view = Some(View { label, operation, shape, range });
+            *view = Some(View { label, instruction, shape, range });
         }
         number
     }
@@ -98,17 +92,17 @@ impl Kernel {
     }
 
     pub fn is_load(&self, site: u32) -> bool {
-        self.sites[site as usize].view.as_ref().is_some_and(|it| it.operation == Operation::Load)
+        self.sites[site as usize].view.as_ref().is_some_and(|it| it.instruction.operation == Operation::Load)
     }
 
     /// Takes the traces of one warp, which stands for `weight` of them.
     pub fn measure(&mut self, traces: &[Vec<Step>], weight: f64) {
         let lanes_of_thread = if let Policy::Teams { lanes, .. } = self.policy { lanes as usize } else { 1 };
-        let (mut cache, mut lanes, mut sectors) = (Cache::default(), Vec::new(), Vec::new());
+        let (mut cache, mut lanes) = (Cache::default(), Vec::new());
         replay(traces, self.sites.len(), |together| {
             let number = together[0].1.site as usize;
             let site = &mut self.sites[number];
-            let Some(View { operation, shape, range, .. }) = &site.view else { return };
+            let Some(View { instruction, shape, range, .. }) = &site.view else { return };
             let longest = together.iter().map(|(_, step)| step.bytes as usize).max().unwrap_or(0);
             let is_small =
                 shape.element_bytes.is_power_of_two() && (longest..=WIDEST).contains(&shape.element_bytes);
@@ -122,11 +116,10 @@ impl Kernel {
                     together.iter().filter(|it| offset < it.1.bytes as usize).map(|it| (it.0, start(&it.1))),
                 );
                 let request = Request { lanes: &lanes, bytes, weight };
-                request.find_sectors(&mut sectors);
-                cache.take(&mut self.sectors, (number, *operation), &sectors, weight);
+                cache.take(&mut self.sectors, number, *instruction, &request);
                 site.lanes.take(&request, lanes_of_thread);
                 site.strides.take(&request, range.start, shape);
-                if *operation == Operation::Atomic {
+                if instruction.operation == Operation::Atomic {
                     site.atomics.take(&request, range.start);
                 }
             }
@@ -136,23 +129,26 @@ impl Kernel {
     pub fn accesses(&self, name: &str) -> impl Iterator<Item = AccessSite> {
         self.sites.iter().zip(&self.sectors).filter_map(move |(site, sectors)| {
             let view = site.view.as_ref().filter(|_| site.lanes.requests > 0.0)?;
-            let pile = site.atomics.pile(self.traced.launches);
-            // The updates of one address go to it one by one.
-            let moved_bytes = pile.map_or(sectors.moved_bytes, |_| site.atomics.updates * SECTOR as f64);
+            let teams = matches!(self.policy, Policy::Teams { .. }).then_some(self.traced.units);
+            let pile = site.atomics.pile(self.traced.launches, teams);
+            // A reduction would update each address once.
+            let once =
+                |addresses| (addresses * self.traced.launches) as f64 * view.shape.element_bytes as f64;
+            let needed_bytes = pile.map_or(sectors.needed_bytes, once);
             let counts = Counts {
                 requests: site.lanes.requests.round() as u64,
                 lanes: site.lanes.working.round() as u64,
                 sectors: sectors.sectors.round() as u64,
                 asked_bytes: sectors.asked_bytes.round() as u64,
-                moved_bytes: moved_bytes.round() as u64,
-                needed_bytes: sectors.needed_bytes.round() as u64,
+                moved_bytes: sectors.moved_bytes.round() as u64,
+                needed_bytes: needed_bytes.round() as u64,
             };
             Some(AccessSite {
                 kernel: name.into(),
                 policy: self.policy.clone(),
                 view: view.label.to_string(),
                 dimensions: count_dimensions(&view.shape),
-                operation: view.operation,
+                operation: view.instruction.operation,
                 pattern: pile.map_or_else(
                     || site.strides.pattern(&view.shape),
                     |addresses| Pattern::Piled { addresses },

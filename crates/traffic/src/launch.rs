@@ -3,6 +3,7 @@
 use crate::arrays::Arrays;
 use crate::kernels::Kernel;
 use crate::lockstep::Step;
+use crate::request::Instruction;
 use crate::sampling::Sample;
 use crate::warps::Warps;
 use hashbrown::HashMap;
@@ -38,7 +39,7 @@ pub struct Launch {
     /// By the lanes of the running team: the constructs that each is in.
     nests: Vec<Vec<NestedLoop>>,
     /// By instruction: the addresses of the array that it has used last, and its site for that.
-    sites: HashMap<(usize, Operation), (Range<usize>, u32)>,
+    sites: HashMap<Instruction, (Range<usize>, u32)>,
 }
 
 impl Launch {
@@ -130,7 +131,7 @@ impl Launch {
     }
 
     pub fn trace(&mut self, kernel: &mut Kernel, arrays: &Arrays, unwinder: &mut Unwinder, access: &Access) {
-        let (Some((unit, lane)), Some(instruction)) = (self.running, access.agent.instruction()) else {
+        let (Some((unit, lane)), Some(code)) = (self.running, access.agent.instruction()) else {
             return;
         };
         let (address, bytes) = (access.bytes.start, access.bytes.len().min(u32::MAX as usize) as u32);
@@ -139,12 +140,14 @@ impl Launch {
             Kind::Write => Operation::Store,
             Kind::Update => Operation::Atomic,
         };
-        let site = match self.sites.get(&(instruction, operation)).filter(|it| it.0.contains(&address)) {
+        let instruction =
+            Instruction { address: code, operation, is_on_integers: access.atomicity == Atomicity::Atomic };
+        let site = match self.sites.get(&instruction).filter(|it| it.0.contains(&address)) {
             Some(&(_, site)) => site,
             None => {
                 let Some(array) = arrays.at(address).filter(|it| it.is_in_main_memory()) else { return };
-                let site = kernel.site_of(unwinder, instruction, operation, array);
-                self.sites.insert((instruction, operation), (array.range.clone(), site));
+                let site = kernel.site_of(unwinder, instruction, array);
+                self.sites.insert(instruction, (array.range.clone(), site));
                 site
             }
         };

@@ -1,6 +1,14 @@
 //! What the lanes of a warp ask of memory with one instruction.
 
-use kokkoscope_profile::traffic::SECTOR;
+use kokkoscope_profile::traffic::{Operation, SECTOR};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Instruction {
+    pub address: usize,
+    pub operation: Operation,
+    /// Known only of an atomic one.
+    pub is_on_integers: bool,
+}
 
 pub struct Request<'a> {
     /// The number and the address of each lane, in the order of the lanes.
@@ -11,16 +19,31 @@ pub struct Request<'a> {
     pub weight: f64,
 }
 
+pub struct Sector {
+    pub number: usize,
+    /// A bit for each of its bytes that is asked for.
+    pub bits: u32,
+    /// The most lanes that ask for one address in it.
+    pub collisions: usize,
+}
+
 impl Request<'_> {
-    /// Fills `sectors` with the number of each, and a bit for each of its bytes that is asked for.
-    pub fn find_sectors(&self, sectors: &mut Vec<(usize, u32)>) {
-        sectors.clear();
-        for &(_, address) in self.lanes {
-            let bits = ((1_u64 << self.bytes) - 1) << (address % SECTOR);
-            let halves = [(address / SECTOR, bits as u32), (address / SECTOR + 1, (bits >> SECTOR) as u32)];
-            sectors.extend(halves.into_iter().filter(|&(_, bits)| bits != 0));
+    /// In rising order.
+    pub fn sectors(&self) -> Vec<Sector> {
+        let mut addresses = Vec::from_iter(self.lanes.iter().map(|&(_, address)| address));
+        addresses.sort_unstable();
+        let mut sectors = Vec::<Sector>::with_capacity(addresses.len());
+        for same in addresses.chunk_by(usize::eq) {
+            let (first, bits) = (same[0] / SECTOR, ((1_u64 << self.bytes) - 1) << (same[0] % SECTOR));
+            for (number, bits) in [(first, bits as u32), (first + 1, (bits >> SECTOR) as u32)] {
+                match sectors.iter_mut().rev().take(2).find(|it| it.number == number) {
+                    Some(it) => (it.bits, it.collisions) = (it.bits | bits, it.collisions.max(same.len())),
+                    None => {
+                        sectors.extend((bits != 0).then_some(Sector { number, bits, collisions: same.len() }))
+                    }
+                }
+            }
         }
-        sectors.sort_unstable();
-        sectors.dedup_by(|more, sum| (more.0 == sum.0).then(|| sum.1 |= more.1).is_some());
+        sectors
     }
 }

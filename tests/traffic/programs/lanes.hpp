@@ -17,7 +17,7 @@ CASE(one_sum) {
   });
 }
 
-// The compiler joins a warp's additions to one integer, so the fixed form is hardly faster.
+// The compiler joins a warp's additions to one integer.
 CASE(counter) {
   const int n = side * side;
   View<int*> values("values", n);

@@ -41,10 +41,11 @@ CASE(flat_index) {
   });
 }
 
+// A tile of zeros leaves the choice to Kokkos.
 CASE(grid_order) {
   const int n = side / 8, layers = 64;
   View<double***, LayoutRight> u("u", layers, n, n), v("v", layers, n, n);
-  const Grid<3, fixed ? Iterate::Right : Iterate::Left> grid({0, 0, 0}, {layers, n, n});
+  const Grid<3, fixed ? Iterate::Right : Iterate::Left> grid({0, 0, 0}, {layers, n, n}, {fixed, 2 * fixed, 64 * fixed});
   each_step([&] {
     Kokkos::parallel_for("grid_order", grid, KOKKOS_LAMBDA(int k, int j, int i) {
       u(k, j, i) += 0.5 * v(k, j, i);  // at grid_order
@@ -55,7 +56,7 @@ CASE(grid_order) {
 CASE(grid_order_2d) {
   const int n = side;
   View<double**, LayoutRight> u("u", n, n), v("v", n, n);
-  const Grid<2, fixed ? Iterate::Right : Iterate::Left> grid({0, 0}, {n, n});
+  const Grid<2, fixed ? Iterate::Right : Iterate::Left> grid({0, 0}, {n, n}, {fixed, 128 * fixed});
   each_step([&] {
     Kokkos::parallel_for("grid_order_2d", grid, KOKKOS_LAMBDA(int j, int i) {
       u(j, i) += 0.5 * v(j, i);  // at grid_order_2d
@@ -66,7 +67,7 @@ CASE(grid_order_2d) {
 CASE(thin_tile) {
   const int n = side;
   View<double**> u("u", n, n), v("v", n, n);
-  const Grid<2> grid({0, 0}, {n, n}, {fixed ? 32 : 1, fixed ? 4 : 128});
+  const Grid<2> grid({0, 0}, {n, n}, {fixed ? 64 : 1, fixed ? 2 : 128});
   each_step([&] {
     Kokkos::parallel_for("thin_tile", grid, KOKKOS_LAMBDA(int i, int j) {
       u(i, j) += 0.5 * v(i, j);  // at thin_tile

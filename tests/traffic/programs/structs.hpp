@@ -90,8 +90,8 @@ CASE(sparse_rows) {
         sums(i) = sum;
       });
     }
-    Kokkos::parallel_for("sparse_rows", Teams(rows / 8, 8, 16), KOKKOS_LAMBDA(const Team& team) {
-      const int i = team.league_rank() * 8 + team.team_rank();
+    Kokkos::parallel_for("sparse_rows", Teams(rows / 32, 32, 4), KOKKOS_LAMBDA(const Team& team) {
+      const int i = team.league_rank() * 32 + team.team_rank();
       double sum;
       const auto row = Kokkos::ThreadVectorRange(team, starts(i), starts(i + 1));
       Kokkos::parallel_reduce(row, [&](int at, double& part) { part += values(at); }, sum);

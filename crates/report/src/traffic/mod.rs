@@ -4,4 +4,4 @@ mod lines;
 mod remedy;
 
 pub(crate) use lines::{Line, ordinal};
-pub(crate) use remedy::{Remedies, Remedy};
+pub(crate) use remedy::{Remedies, Remedy, is_of_kokkos};

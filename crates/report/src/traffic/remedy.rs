@@ -26,7 +26,6 @@ pub(crate) enum Remedy {
     Iterate {
         rank: usize,
         is_left: bool,
-        has_tile: bool,
     },
     Tile {
         rank: usize,
@@ -63,9 +62,9 @@ pub(crate) struct Remedies<'a> {
     kernels: HashMap<&'a str, Balance>,
 }
 
-/// Kokkos fits the kernels that fill and copy a view to its layout.
-fn is_of_kokkos(site: &AccessSite) -> bool {
-    site.kernel.starts_with("Kokkos::View")
+/// The user cannot change Kokkos's own kernels, and those that fill and copy a view adapt to its layout.
+pub(crate) fn is_of_kokkos(site: &AccessSite) -> bool {
+    site.kernel.starts_with("Kokkos::")
 }
 
 impl<'a> Remedies<'a> {
@@ -99,7 +98,9 @@ impl<'a> Remedies<'a> {
         let may_change_loops =
             self.kernels.get(site.kernel.as_str()).is_some_and(|it| it.gain > 1.5 * it.loss);
         match site.pattern {
-            Pattern::Across { coverage: Coverage::ByThreads, .. } if is_of_kokkos(site) => {
+            Pattern::Across { coverage: Coverage::ByThreads, .. }
+                if site.kernel.starts_with("Kokkos::ViewCopy") =>
+            {
                 (!may_change_loops).then_some(Remedy::SameLayouts)
             }
             _ if is_of_kokkos(site) => None,
@@ -130,8 +131,8 @@ fn of_loops(policy: &Policy, contiguous: u8) -> Remedy {
     let is_left = contiguous == 0;
     match policy {
         Policy::Teams { .. } => Remedy::TeamLoop { contiguous },
-        Policy::MDRange { iterates_left, tile, is_default_tile } if *iterates_left != is_left => {
-            Remedy::Iterate { rank: tile.len(), is_left, has_tile: !is_default_tile }
+        Policy::MDRange { iterates_left, tile, .. } if *iterates_left != is_left => {
+            Remedy::Iterate { rank: tile.len(), is_left }
         }
         Policy::MDRange { tile, is_default_tile: false, .. } => Remedy::Tile { rank: tile.len(), is_left },
         Policy::MDRange { .. } | Policy::Range => Remedy::LoopOrder { contiguous },

@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 
 const FEW_ADDRESSES: usize = 256;
 /// A sample has found all the addresses if it has met each so often.
-const LEAST_SEEN: usize = 8;
+const LEAST_SEEN: u64 = 8;
 /// A launch with fewer updates of each address takes about as long as it would without them.
 const LEAST_PILE: f64 = 256.0;
 
@@ -14,24 +14,26 @@ const LEAST_PILE: f64 = 256.0;
 pub struct Atomics {
     /// From the start of the view, up to one more than is few.
     offsets: HashSet<usize>,
-    seen: usize,
-    pub updates: f64,
+    seen: u64,
+    updates: f64,
 }
 
 impl Atomics {
     pub fn take(&mut self, request: &Request<'_>, start_of_view: usize) {
-        self.seen += request.lanes.len();
+        self.seen += request.lanes.len() as u64;
         self.updates += request.weight * request.lanes.len() as f64;
         if self.offsets.len() <= FEW_ADDRESSES {
             self.offsets.extend(request.lanes.iter().map(|(_, address)| address.wrapping_sub(start_of_view)));
         }
     }
 
-    /// The number of addresses, if the updates pile onto them.
-    pub fn pile(&self, launches: u64) -> Option<u64> {
-        let addresses = self.offsets.len();
+    /// The number of addresses, if the updates pile onto them. `teams` are those that were traced, in a team policy.
+    pub fn pile(&self, launches: u64, teams: Option<u64>) -> Option<u64> {
+        let addresses = self.offsets.len() as u64;
+        let is_few = (1..=FEW_ADDRESSES as u64).contains(&addresses) && self.seen >= LEAST_SEEN * addresses;
         let is_high = self.updates >= LEAST_PILE * addresses as f64 * launches as f64;
-        ((1..=FEW_ADDRESSES).contains(&addresses) && self.seen >= LEAST_SEEN * addresses && is_high)
-            .then_some(addresses as u64)
+        // A team that updates each of several addresses once has added up its part already.
+        let is_remedied = addresses > 1 && teams.is_some_and(|teams| self.seen <= teams * addresses);
+        (is_few && is_high && !is_remedied).then_some(addresses)
     }
 }

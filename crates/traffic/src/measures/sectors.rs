@@ -1,10 +1,13 @@
 //! The sectors of each request, and those that would have to come from beyond the first-level cache.
 
+use crate::request::{Instruction, Request, Sector};
 use kokkoscope_profile::traffic::{Operation, SECTOR};
 
 const SECTORS_OF_LINE: usize = 4;
-/// A multiprocessor's cache has some 1,800 lines of 128 bytes, for up to 64 warps.
-const LINES_OF_WARP: usize = 28;
+/// A multiprocessor's cache has up to 2,000 lines of 128 bytes, and mostly about 32 warps to share them.
+const LINES_OF_WARP: usize = 64;
+/// The cache looks up one line a cycle. With about a line for each lane, that takes as long as fetching the sectors.
+const LINES_OF_SLOW_REQUEST: usize = 28;
 
 /// Of one site.
 #[derive(Clone, Default)]
@@ -42,27 +45,37 @@ impl Cache {
     pub fn take(
         &mut self,
         sites: &mut [Sectors],
-        (site, operation): (usize, Operation),
-        sectors: &[(usize, u32)],
-        weight: f64,
+        site: usize,
+        instruction: Instruction,
+        request: &Request<'_>,
     ) {
+        let (sectors, weight) = (request.sectors(), request.weight);
         let bytes = |bits: u32| weight * f64::from(bits.count_ones());
-        for &(sector, bits) in sectors {
+        let lines = sectors.chunk_by(|a, b| a.number / SECTORS_OF_LINE == b.number / SECTORS_OF_LINE).count();
+        // Stores and atomics go through to the next level.
+        let is_cached = instruction.operation == Operation::Load && lines < LINES_OF_SLOW_REQUEST;
+        for &Sector { number, bits, collisions } in &sectors {
             // No request can ask for less than one sector.
             let bits = if sectors.len() == 1 { u32::MAX } else { bits };
-            // Stores and atomics go through to the next level.
+            // The updates of one address go one by one, unless the compiler has joined those of all lanes.
+            let is_joined = instruction.is_on_integers && collisions == request.lanes.len();
+            let times = if instruction.operation == Operation::Atomic && !is_joined {
+                collisions as f64
+            } else {
+                1.0
+            };
             let mut uncached = (site, 0);
-            let (fetcher, used) = match operation {
-                Operation::Load => &mut self.line(sector / SECTORS_OF_LINE).sectors[sector % SECTORS_OF_LINE],
-                Operation::Store | Operation::Atomic => &mut uncached,
+            let (fetcher, used) = match is_cached {
+                true => &mut self.line(number / SECTORS_OF_LINE).sectors[number % SECTORS_OF_LINE],
+                false => &mut uncached,
             };
             if *used == 0 {
                 *fetcher = site;
-                sites[site].moved_bytes += weight * SECTOR as f64;
+                sites[site].moved_bytes += weight * times * SECTOR as f64;
             }
             sites[*fetcher].needed_bytes += bytes(bits & !*used);
             *used |= bits;
-            sites[site].sectors += weight;
+            sites[site].sectors += weight * times;
             sites[site].asked_bytes += bytes(bits);
         }
     }

@@ -10,6 +10,8 @@ use kokkoscope_profile::traffic::{Counts, Pattern};
 const LEAST_EXCESS: f64 = 1.6;
 /// Of all that the kernels move.
 const LEAST_SHARE: f64 = 0.05;
+/// A sector that waits in line at one address takes a hundred times as long as one that is moved among others.
+const LEAST_PILED_SHARE: f64 = 0.002;
 const LEAST_BYTES: f64 = 65536.0;
 
 pub fn wasted_bytes<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
@@ -33,10 +35,12 @@ pub fn wasted_bytes<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
             analysis.estimated_size(sum.needed_bytes),
             counted(lines.len() as f64, "place")
         );
-        let shown = &lines[..lines.len().min(MOST_CASES)];
+        let is_large = |line: &&Line<'_>| line.counts.wasted_bytes() >= lines[0].counts.wasted_bytes() / 50;
+        let shown = &lines[..lines.iter().take(MOST_CASES).take_while(is_large).count()];
         let cases = shown.iter().map(|line| case(analysis, line));
         let advice = analysis.advice(rule(remedy), 0.0, (finding, cases), in_words(remedy, shown));
-        (share >= LEAST_SHARE && wasted >= LEAST_BYTES).then(|| advice.wasting(wasted, share, "bytes moved"))
+        let least_share = if remedy == Remedy::Reduce { LEAST_PILED_SHARE } else { LEAST_SHARE };
+        (share >= least_share && wasted >= LEAST_BYTES).then(|| advice.wasting(wasted, share, "bytes moved"))
     };
     groups.into_iter().filter_map(item).collect()
 }
@@ -49,7 +53,7 @@ fn case<'a>(analysis: &Analysis<'a>, line: &Line<'_>) -> Case<'a> {
     };
     let wasted = analysis.estimated_size(line.counts.wasted_bytes());
     let facts = format!("\"{}\" in `{kernel}`: {}{cost}, {wasted} wasted", line.site.view, line.cause());
-    Case::plain(facts, line.place.as_ref().map(|place| place.in_words()))
+    Case::plain(facts, line.place.clone())
 }
 
 fn rule(remedy: Remedy) -> (&'static str, &'static str) {
@@ -80,10 +84,15 @@ fn views(lines: &[Line<'_>]) -> String {
     if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
 }
 
-/// A warp then lies along the contiguous dimension under every release. CUDA allows 64 threads along a block's last side.
+/// Its warps have whole sectors under every release, and its blocks are large enough to keep a GPU busy, which Kokkos's own
+/// choice for two dimensions is not before 5.1. CUDA allows 64 threads along a block's third side.
 fn good_tile(rank: usize, is_left: bool) -> String {
-    let side = |at| if at == if is_left { 0 } else { rank - 1 } { "64" } else { "1" };
-    format!("{{{}}}", Vec::from_iter((0..rank).map(side)).join(", "))
+    let fastest = if rank == 2 && !is_left { ["128", "1"] } else { ["64", "2"] };
+    let mut sides = Vec::from_iter(fastest.into_iter().chain(std::iter::repeat("1")).take(rank.min(8)));
+    if !is_left {
+        sides.reverse();
+    }
+    format!("{{{}}}", sides.join(", "))
 }
 
 fn in_words(remedy: Remedy, lines: &[Line<'_>]) -> String {
@@ -101,10 +110,10 @@ fn in_words(remedy: Remedy, lines: &[Line<'_>]) -> String {
             "Let the innermost TeamThreadRange or ThreadVectorRange run over the {} index of {views}, and the teams over the others.",
             ordinal(contiguous)
         ),
-        Remedy::Iterate { rank, is_left, has_tile } => format!(
-            "Give the MDRangePolicy Kokkos::Rank<{rank}, Kokkos::Iterate::{0}, Kokkos::Iterate::{0}>{1}.",
+        Remedy::Iterate { rank, is_left } => format!(
+            "Give the MDRangePolicy Kokkos::Rank<{rank}, Kokkos::Iterate::{0}, Kokkos::Iterate::{0}>, and a tile such as {1}.",
             side(is_left),
-            if has_tile { format!(", and a tile such as {}", good_tile(rank, is_left)) } else { String::new() }
+            good_tile(rank, is_left)
         ),
         Remedy::Tile { rank, is_left } => {
             format!("Choose a tile that is long in the contiguous dimension, such as {}.", good_tile(rank, is_left))
@@ -118,11 +127,12 @@ fn in_words(remedy: Remedy, lines: &[Line<'_>]) -> String {
         Remedy::SplitComponents => format!(
             "Store the elements of {views} that are used here side by side, for example as one column of a LayoutLeft view."
         ),
-        Remedy::ShareRows => "Share each row among neighbouring threads, with a TeamPolicy and a ThreadVectorRange over the row.".into(),
+        Remedy::ShareRows => "Share each row among neighbouring threads, with a TeamPolicy and a ThreadVectorRange over the row. Start with a vector length of 4 or 8.".into(),
         Remedy::Renumber => format!(
-            "No layout or order of loops makes this contiguous. It gets cheaper only if neighbouring iterations use nearby \
-             elements of {views}, as they may after a sort."
+            "The threads' elements lie at no regular distance, so no other layout or order of loops is sure to help. What \
+             helps is that neighbouring iterations use nearby elements of {views}, as they may after a sort."
         ),
-        Remedy::Reduce => "Use parallel_reduce, or let each team add up in scratch memory and make one atomic update for each address.".into(),
+        Remedy::Reduce => "Use parallel_reduce, or let each team add up in scratch memory and update each address once. \
+             Where the old value is a position in a list, use parallel_scan.".into(),
     }
 }

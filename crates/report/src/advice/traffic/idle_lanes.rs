@@ -2,6 +2,7 @@
 
 use crate::Analysis;
 use crate::advice::item::{Advice, Case, largest};
+use crate::traffic::is_of_kokkos;
 use crate::units::{count, counted, ratio};
 use hashbrown::HashMap;
 use kokkoscope_profile::traffic::{AccessSite, Counts, NestedLoop, Policy, Sharers, WARP};
@@ -70,7 +71,7 @@ pub fn idle_lanes<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let idle = |counts: Counts| counts.requests as f64 * (WARP as f64 - working(counts));
     // By row: its counts, and the site with most idle lanes.
     let mut kernels = HashMap::<usize, (Counts, &AccessSite)>::new();
-    for site in analysis.accesses() {
+    for site in analysis.accesses().iter().filter(|site| !is_of_kokkos(site)) {
         let Some(&row) = rows.get(site.kernel.as_str()) else { continue };
         let (sum, worst) = kernels.entry(row).or_insert((Counts::default(), site));
         *sum += site.counts;
@@ -92,7 +93,7 @@ pub fn idle_lanes<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let cases = found.iter().map(|&(row, (sum, site))| {
         let (kernel, lanes) = (analysis.short_name(&analysis.rows[row]), working(sum).round());
         let facts = format!("`{kernel}`: ~{lanes} of {WARP} lanes work, since {}", cause(site).0);
-        Case::plain(facts, analysis.stack_place(site.stack))
+        Case::plain(facts, analysis.place_in_kernel(row, site.stack))
     });
     Some(analysis.advice(("idle-lanes", "Warps whose lanes are mostly idle"), 0.0, (finding, cases), remedy))
 }

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 
 /// Of all that the run copies.
 const LEAST_SHARE: f64 = 0.05;
+const LEAST_LINE_SHARE: f64 = 0.005;
 const LEAST_BYTES: f64 = 65536.0;
 
 /// One kind of needless copy.
@@ -46,7 +47,12 @@ pub fn copies<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
     let item = |kind: &Kind| {
         let repeats =
             |(_, site): &(_, &CopySite)| analysis.mean((kind.of)(site).count) >= LEAST_STEPS as f64 - 1.0;
-        let found = Vec::from_iter(lines.iter().filter(repeats));
+        let found = Vec::from_iter(
+            lines
+                .iter()
+                .filter(repeats)
+                .filter(|(_, site)| (kind.of)(site).bytes as f64 >= LEAST_LINE_SHARE * copied),
+        );
         let mut sum = Copies::default();
         found.iter().for_each(|(_, site)| sum += (kind.of)(site));
         let (wasted, share) = (analysis.mean(sum.bytes), ratio(sum.bytes as f64, copied));
