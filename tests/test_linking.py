@@ -23,7 +23,7 @@ add_executable(linked {SOURCES / "linked.cpp"})
 target_compile_options(linked PRIVATE -g1)
 target_link_libraries(linked Kokkos::kokkos Kokkoscope::tools -static)
 """
-NOT_LINKED = {"chain", "kernel-filter", "kokkos-sampler", "dualview-checker", "sanitizer"}
+NOT_LINKED = {"chain", "kernel-filter", "kokkos-sampler", "dualview-checker", "sanitizer", "traffic"}
 NAMES = [library[6:-3].replace("_", "-") for library in shipped_libraries()]
 
 

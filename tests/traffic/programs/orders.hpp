@@ -45,7 +45,7 @@ CASE(flat_index) {
 CASE(grid_order) {
   const int n = side / 8, layers = 64;
   View<double***, LayoutRight> u("u", layers, n, n), v("v", layers, n, n);
-  const Grid<3, fixed ? Iterate::Right : Iterate::Left> grid({0, 0, 0}, {layers, n, n}, {fixed, 2 * fixed, 64 * fixed});
+  const Grid<3, fixed ? Iterate::Right : Iterate::Left> grid({0, 0, 0}, {layers, n, n}, {fixed ? 1 : 0, fixed ? 2 : 0, fixed ? 64 : 0});
   each_step([&] {
     Kokkos::parallel_for("grid_order", grid, KOKKOS_LAMBDA(int k, int j, int i) {
       u(k, j, i) += 0.5 * v(k, j, i);  // at grid_order
@@ -56,7 +56,7 @@ CASE(grid_order) {
 CASE(grid_order_2d) {
   const int n = side;
   View<double**, LayoutRight> u("u", n, n), v("v", n, n);
-  const Grid<2, fixed ? Iterate::Right : Iterate::Left> grid({0, 0}, {n, n}, {fixed, 128 * fixed});
+  const Grid<2, fixed ? Iterate::Right : Iterate::Left> grid({0, 0}, {n, n}, {fixed ? 1 : 0, fixed ? 128 : 0});
   each_step([&] {
     Kokkos::parallel_for("grid_order_2d", grid, KOKKOS_LAMBDA(int j, int i) {
       u(j, i) += 0.5 * v(j, i);  // at grid_order_2d

@@ -130,7 +130,7 @@ fn in_words(remedy: Remedy, lines: &[Line<'_>]) -> String {
         Remedy::ShareRows => "Share each row among neighbouring threads, with a TeamPolicy and a ThreadVectorRange over the row. Start with a vector length of 4 or 8.".into(),
         Remedy::Renumber => format!(
             "The threads' elements lie at no regular distance, so no other layout or order of loops is sure to help. What \
-             helps is that neighbouring iterations use nearby elements of {views}, as they may after a sort."
+             helps is that neighbouring iterations use nearby elements of {views}, as they may after a sort. A sort takes time too, so do it rarely."
         ),
         Remedy::Reduce => "Use parallel_reduce, or let each team add up in scratch memory and update each address once. \
              Where the old value is a position in a list, use parallel_scan.".into(),
