@@ -13,16 +13,32 @@ SLOW = {
     "one_column": ("layout", '"state" in `one_column`', "LayoutLeft"),
     "positions": ("layout", "24 sectors a request", 'Give "x" Kokkos::LayoutLeft'),
     "flat_index": ("index-order", "differ in the second index", "Let the first index"),
-    "grid_order": ("mdrange-order", "the third is contiguous", "Iterate::Right>, and a tile such as {1, 2, 64}"),
+    "grid_order": (
+        "mdrange-order",
+        "the third is contiguous",
+        "Iterate::Right>, and a tile such as {1, 4, 32}",
+    ),
     "grid_order_2d": ("mdrange-order", "16 sectors a request", "Rank<2, Kokkos::Iterate::Right"),
     "thin_tile": ("mdrange-tile", "32 sectors a request", "{64, 2}"),
-    "team_loop": ("team-loop", "differ in the second index", 'over the first index of "a"'),
+    "team_loop": (
+        "team-loop",
+        "differ in the second index",
+        'first index of "a", or keep the loops and use Kokkos::LayoutRight',
+    ),
+    "nested_grid": ("team-loop", "differ in the second index", "Kokkos::Iterate::Left in its Rank"),
+    "one_lane": ("vector-length", "differ in the second index", "as its third argument"),
+    "two_sweeps": ("row-per-thread", "differ in the second index", "Other accesses need the present layout"),
+    "equal_rows": ("row-per-thread", "a row of its own", 'the rows of "pool" as those of a LayoutLeft view'),
+    "real_parts": ("array-of-structs", "16 sectors a request where 8 would do", 'each member of "z"'),
+    "teams_of_one": ("idle-lanes", "~1 of 32 lanes work", "each thread has an item of its own"),
+    "wide_tile": ("idle-lanes", "the range {8, 8192} has tiles of {64, 2}", "such as {8, 16}"),
+    "few_iterations": ("idle-lanes", "a launch has only 4 iterations", "inner loops in parallel"),
     "transposition": ("transposition", '"to" in', "scratch memory"),
     "one_member": ("array-of-structs", "structs of 64 bytes", 'each member of "particles"'),
     "whole_structs": ("array-of-structs", "structs of 96 bytes", 'each member of "moved"'),
-    "interleaved": ("stride", "5 elements apart", "side by side"),
+    "interleaved": ("stride", "5 elements apart", "neighbouring elements"),
     "sparse_rows": ("row-per-thread", "a row of its own", "ThreadVectorRange"),
-    "gather": ("indirect", "an indirect gather", "no other layout or order of loops is sure to help"),
+    "gather": ("indirect", "an indirect gather", "no layout is sure to"),
     "one_sum": ("piled-atomics", "atomics on one address", "parallel_reduce"),
     "counter": ("piled-atomics", "atomics on one address", "parallel_scan"),
     "histogram": ("piled-atomics", "atomics on 16 addresses", "scratch memory"),
@@ -85,6 +101,12 @@ def test_a_sample_gives_the_bytes_of_all_launches(tmp_path):
     metrics, of_views = kernel(tmp_path, "flat_index"), 300 * 2 * 8 * SIDE**2
     assert metrics["needed_bytes"] == pytest.approx(of_views, rel=0.02)
     assert metrics["moved_bytes"] == pytest.approx(4 * of_views, rel=0.02)
+
+
+def test_a_complex_number_moves_whole_and_once(tmp_path):
+    count(tmp_path, "real_parts", form="fixed")
+    metrics = kernel(tmp_path, "real_parts")
+    assert metrics["moved_bytes"] == metrics["needed_bytes"] == pytest.approx(STEPS * SIDE**2 * 32, rel=0.02)
 
 
 def test_waste_that_the_cache_hides_is_listed_and_is_not_counted_as_wasted(tmp_path):

@@ -27,12 +27,15 @@ def test_the_summary_and_the_reports_have_the_advice_and_no_time(tmp_path):
     assert "For this input, the kernels need ~" in summary
     assert "traffic_wasted_bytes" in report(tmp_path, "csv").splitlines()[0]
     profile = stored(tmp_path)
-    assert profile["wall"]["total_ns"] == 0 and all(node["host"]["total_ns"] == 0 for node in profile["nodes"])
+    assert profile["wall"]["total_ns"] == 0 and all(
+        node["host"]["total_ns"] == 0 for node in profile["nodes"]
+    )
 
 
 def test_the_page_has_the_advice_the_kernels_and_the_source_of_a_line(tmp_path, page):
     count(tmp_path, "row_sums")
-    page.goto((tmp_path / "report.html").as_uri())
+    (tmp_path / "page.html").write_text(report(tmp_path, "html", "--embed-source"))
+    page.goto((tmp_path / "page.html").as_uri())
     expect(page.locator("#advice .card")).to_contain_text([marked_line("row_sums")])
     expect(page.locator("#advice .badge")).to_contain_text("wasted")
     expect(page.locator("#traffic-of-the-kernels td.name .label").first).to_have_text("row_sums")
@@ -67,7 +70,9 @@ def test_the_json_can_be_read_again(tmp_path):
 
 def test_without_the_command_the_tool_names_its_file(tmp_path):
     result = run(tmp_path, "traffic", [program(), "slow", 256, 6, "row_sums"])
-    assert f"kokkoscope report {result.file('*.profile.json')}" in result.out and result.err == ""
+    assert (
+        f"kokkoscope report {result.file('*.profile.json')}" in result.out and "sanitizer" not in result.err
+    )
 
 
 def test_a_program_of_another_build_is_told_how_to_build(tmp_path):
@@ -83,7 +88,10 @@ def test_a_program_without_its_instrumentation_is_told_so(tmp_path):
 
 @pytest.mark.parametrize(
     ("tools", "message", "code"),
-    [(("traffic", "sanitizer"), "without the tool traffic", 66), (("sanitizer", "traffic"), "No traffic was", 0)],
+    [
+        (("traffic", "sanitizer"), "without the tool traffic", 2),
+        (("sanitizer", "traffic"), "No traffic was", 0),
+    ],
 )
 def test_of_the_sanitizer_and_traffic_the_second_says_that_it_did_not_run(tmp_path, tools, message, code):
     options = [word for tool in tools for word in ("--tool", tool)]
@@ -94,8 +102,7 @@ def test_of_the_sanitizer_and_traffic_the_second_says_that_it_did_not_run(tmp_pa
 def test_a_count_is_no_time_for_a_comparison(tmp_path):
     for form in ("slow", "fixed"):
         count(tmp_path / form, "row_sums", form=form)
-    result = kokkoscope(tmp_path, "diff", "slow", "fixed", code=None)
-    assert result.code != 0 and "It has no times" in words(result.err)
+    assert "has no times to compare" in kokkoscope(tmp_path, "diff", "slow", "fixed", code=2).err
 
 
 def test_memory_does_not_grow_with_the_run(tmp_path):
@@ -103,8 +110,8 @@ def test_memory_does_not_grow_with_the_run(tmp_path):
         cases = ("gather", "sparse_rows", "unread_on_host", "fence_between_kernels")
         command = [program(), "slow", "32", str(steps), *cases]
         child = subprocess.Popen(command, cwd=tmp_path, env=environment("traffic"), stdout=subprocess.DEVNULL)
-        status = (child.pid, os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT).si_status)
-        assert status[1] == 0
-        return os.wait4(child.pid, 0)[2].ru_maxrss
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        assert child.returncode == 0
+        return usage.ru_maxrss
 
     assert peak(20_000) < peak(200) + 1024

@@ -25,6 +25,8 @@ pub struct Traffic {
 pub struct AccessSite {
     pub kernel: String,
     pub policy: Policy,
+    /// Of the kernel's largest range or league.
+    pub extents: Vec<u64>,
     pub view: String,
     /// How many of the view's dimensions have more than one element.
     pub dimensions: u8,
@@ -84,9 +86,13 @@ pub enum Pattern {
         elements: u64,
     },
     /// Each runs through a contiguous stretch of its own.
-    Rows,
-    /// At no regular distance.
-    Indirect,
+    Rows {
+        are_equal: bool,
+    },
+    /// At no regular distance. The view may have a few components for each item, which its layout keeps far apart.
+    Indirect {
+        has_components_apart: bool,
+    },
     /// All of the kernel's threads update so few addresses.
     Piled {
         addresses: u64,
@@ -226,10 +232,23 @@ impl AccessSite {
         let Self { kernel, policy, view, dimensions, operation, pattern, nest, stack, .. } = self;
         (kernel, view, stack, operation, pattern, policy, dimensions, nest)
     }
+
+    fn add(&mut self, more: &Self) {
+        self.counts += more.counts;
+        self.extents = self.extents.clone().max(more.extents.clone());
+    }
+}
+
+impl std::iter::Sum for Copies {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut sum = Self::default();
+        parts.for_each(|part| sum += part);
+        sum
+    }
 }
 
 impl CopySite {
-    pub fn add(&mut self, more: &Self) {
+    fn add(&mut self, more: &Self) {
         self.all += more.all;
         self.unchanged += more.unchanged;
         self.unread += more.unread;
@@ -258,11 +277,10 @@ impl Traffic {
 
     /// With one row for each site.
     pub(crate) fn summed(self) -> Self {
-        let add_counts = |sum: &mut AccessSite, more: &AccessSite| sum.counts += more.counts;
         let by_place = |a: &CopySite, b: &CopySite| (a.stack, &a.to, &a.from).cmp(&(b.stack, &b.to, &b.from));
         Self {
             not_counted: self.not_counted,
-            accesses: sum_rows(self.accesses, |a, b| a.identity().cmp(&b.identity()), add_counts),
+            accesses: sum_rows(self.accesses, |a, b| a.identity().cmp(&b.identity()), AccessSite::add),
             copies: sum_rows(self.copies, by_place, CopySite::add),
             fences: sum_rows(self.fences, |a, b| a.stack.cmp(&b.stack), FenceSite::add),
         }

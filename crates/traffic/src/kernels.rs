@@ -17,8 +17,11 @@ use std::sync::Arc;
 
 /// An instruction's further labels count for its last one, since labels may be endless.
 const MOST_LABELS: usize = 16;
-/// A GPU loads or stores at most this many bytes for a lane. An element of that size, such as a complex number, moves whole.
+/// A GPU loads or stores at most this many bytes for a lane.
 const WIDEST: usize = 16;
+const WORD: usize = 8;
+/// The parts of one element are taken for one access within so many steps.
+const JOINED_STEPS: usize = 6;
 /// The rest of a longer copy is left out.
 const MOST_PIECES: usize = 256;
 
@@ -44,6 +47,8 @@ pub struct Kernel {
     pub policy: Policy,
     /// Of its first launch.
     pub stack: Option<StackId>,
+    /// Of its largest launch.
+    extents: Vec<u64>,
     pub traced: Traced,
     sites: Vec<Site>,
     /// By site. The cache credits one site for what another uses, so these stand apart.
@@ -51,10 +56,22 @@ pub struct Kernel {
     by_instruction: HashMap<(usize, Option<Operation>), Vec<u32>>,
 }
 
+/// An element such as a complex number is aligned to its size, so that a GPU moves it with one instruction.
+fn moves_whole(shape: &Shape) -> bool {
+    shape.element_bytes.is_power_of_two() && shape.element_bytes <= WIDEST
+}
+
 impl Kernel {
     pub fn new(policy: Policy, stack: Option<StackId>) -> Self {
-        let (traced, sites, sectors, by_instruction) = Default::default();
-        Self { policy, stack, traced, sites, sectors, by_instruction }
+        let (extents, traced, sites, sectors, by_instruction) = Default::default();
+        Self { policy, stack, extents, traced, sites, sectors, by_instruction }
+    }
+
+    pub fn note_launch(&mut self, extents: Vec<u64>) {
+        self.traced.launches += 1;
+        if self.extents.is_empty() || extents.iter().product::<u64>() > self.extents.iter().product() {
+            self.extents = extents;
+        }
     }
 
     fn add_site(&mut self, key: (usize, Option<Operation>), site: Site) -> u32 {
@@ -91,8 +108,31 @@ impl Kernel {
         self.sites[site as usize].lanes.note_nest(nest);
     }
 
-    pub fn is_load(&self, site: u32) -> bool {
-        self.sites[site as usize].view.as_ref().is_some_and(|it| it.instruction.operation == Operation::Load)
+    /// Makes an access a part of one of a lane's latest steps, where a GPU has one instruction for both. False if it has two.
+    pub fn join(&self, trace: &mut [Step], step: Step, is_compare_exchange: bool) -> bool {
+        let view = |step: &Step| self.sites[step.site as usize].view.as_ref();
+        let operation = |step: &Step| view(step).map(|it| it.instruction.operation);
+        if is_compare_exchange {
+            // The host adds to a real number with a load and a compare-and-swap.
+            let load = trace
+                .last_mut()
+                .filter(|it| it.address == step.address && operation(it) == Some(Operation::Load));
+            return load.map(|load| *load = step).is_some();
+        }
+        let is_in_part =
+            |it: &&View| moves_whole(&it.shape) && (step.bytes as usize) < it.shape.element_bytes;
+        let Some(View { shape, .. }) = view(&step).filter(is_in_part) else { return false };
+        let end = |step: &Step| step.address + step.bytes as usize;
+        let is_other_part = |it: &&mut Step| {
+            (end(it) == step.address || end(&step) == it.address)
+                && it.address / shape.element_bytes == step.address / shape.element_bytes
+                && operation(it) == operation(&step)
+        };
+        let Some(earlier) = trace.iter_mut().rev().take(JOINED_STEPS).find(is_other_part) else {
+            return false;
+        };
+        (earlier.address, earlier.bytes) = (earlier.address.min(step.address), earlier.bytes + step.bytes);
+        true
     }
 
     /// Takes the traces of one warp, which stands for `weight` of them.
@@ -104,17 +144,13 @@ impl Kernel {
             let site = &mut self.sites[number];
             let Some(View { instruction, shape, range, .. }) = &site.view else { return };
             let longest = together.iter().map(|(_, step)| step.bytes as usize).max().unwrap_or(0);
-            let is_small =
-                shape.element_bytes.is_power_of_two() && (longest..=WIDEST).contains(&shape.element_bytes);
-            // A GPU copies a struct in the words that its alignment allows.
-            let bytes = if is_small { shape.element_bytes } else { 1 << longest.trailing_zeros().min(3) };
+            // A GPU copies a larger struct in the words that its alignment allows.
+            let word = if moves_whole(shape) { shape.element_bytes.max(WORD) } else { WORD };
+            let bytes = word.min(1 << longest.trailing_zeros().min(WIDEST.ilog2()));
             for offset in (0..longest).step_by(bytes).take(MOST_PIECES) {
-                let start =
-                    |step: &Step| if is_small { step.address / bytes * bytes } else { step.address + offset };
+                let reaching = together.iter().filter(|(_, step)| offset < step.bytes as usize);
                 lanes.clear();
-                lanes.extend(
-                    together.iter().filter(|it| offset < it.1.bytes as usize).map(|it| (it.0, start(&it.1))),
-                );
+                lanes.extend(reaching.map(|&(lane, step)| (lane, step.address + offset)));
                 let request = Request { lanes: &lanes, bytes, weight };
                 cache.take(&mut self.sectors, number, *instruction, &request);
                 site.lanes.take(&request, lanes_of_thread);
@@ -146,6 +182,7 @@ impl Kernel {
             Some(AccessSite {
                 kernel: name.into(),
                 policy: self.policy.clone(),
+                extents: self.extents.clone(),
                 view: view.label.to_string(),
                 dimensions: count_dimensions(&view.shape),
                 operation: view.instruction.operation,

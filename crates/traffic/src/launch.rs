@@ -109,7 +109,14 @@ impl Launch {
                     Construct::TeamVectorLoop => Sharers::Both,
                     _ => Sharers::Nobody,
                 };
-                self.nests[*running].push(NestedLoop { over, length: nest.length });
+                let nests = &mut self.nests[*running];
+                nests.push(match (nests.last(), over) {
+                    // A nested MDRange may put the threads' loop inside that of the lanes.
+                    (Some(outer @ NestedLoop { over: Sharers::Lanes, .. }), Sharers::Threads) => {
+                        NestedLoop { over: Sharers::Both, length: outer.length.saturating_mul(nest.length) }
+                    }
+                    _ => NestedLoop { over, length: nest.length },
+                });
                 self.push(Step { site: kernel.meeting_at(call), bytes: 0, address: 0 });
             }
             TeamEvent::Leaves => _ = self.nests[*running].pop(),
@@ -152,13 +159,11 @@ impl Launch {
             }
         };
         kernel.note_nest(site, self.nests.get(lane).and_then(|nests| nests.last().copied()));
-        // The host adds to a real number with a load and a compare-and-swap, where a GPU has one instruction.
-        let Unit { traces, steps, .. } = &mut self.units[unit];
-        if access.atomicity == Atomicity::CompareExchange
-            && traces[lane].pop_if(|it| it.address == address && kernel.is_load(it.site)).is_some()
+        let (step, trace) = (Step { site, bytes, address }, &mut self.units[unit].traces[lane]);
+        if trace.len() == self.steps_of_lane
+            || !kernel.join(trace, step, access.atomicity == Atomicity::CompareExchange)
         {
-            *steps -= 1;
+            self.push(step);
         }
-        self.push(Step { site, bytes, address });
     }
 }

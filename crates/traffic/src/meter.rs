@@ -20,7 +20,8 @@ use std::ops::Range;
 
 const MOST_KERNELS: usize = 4096;
 const TOO_MANY: &[u8] = b"[too many kernels]";
-const UNNAMED: &[u8] = b"[unnamed]";
+/// Kokkos launches the constructors of a view's elements, and the nodes of a graph, without telling the backend a name.
+const UNNAMED: &[u8] = b"Kokkos::[unnamed]";
 
 type Key = (KernelName, FrameType, Policy);
 
@@ -168,11 +169,11 @@ impl Meter {
             self.kernels.push(Kernel::new(warps.policy.clone(), self.unwinder.here()));
             self.kernels.len() - 1
         });
-        let traced = &mut self.kernels[position].traced;
-        let sample = traced.choose(warps.units(), warps.lanes_of_unit(), self.traced_accesses);
+        let kernel = &mut self.kernels[position];
+        let sample = kernel.traced.choose(warps.units(), warps.lanes_of_unit(), self.traced_accesses);
+        kernel.note_launch(iterations.lengths());
         // The kernel's own count is added again when the launch ends.
-        (traced.launches, self.traced_accesses) =
-            (traced.launches + 1, self.traced_accesses - traced.accesses);
+        self.traced_accesses -= kernel.traced.accesses;
         self.launch = Some(Launch::new(position, instance, &warps, sample));
         self.fences.enqueue(instance, false);
     }

@@ -12,7 +12,9 @@ const LEAST_RATE: f64 = 1.0 / 128.0;
 /// The cost of a kernel's warps is not known at its first launch.
 const FIRST_LANES: usize = 2048;
 const FIRST_UNITS: usize = 8;
+/// Of one launch.
 const MOST_UNITS: f64 = 256.0;
+const MOST_ACCESSES: f64 = 1e6;
 
 /// What has been traced of one kernel.
 #[derive(Default)]
@@ -35,15 +37,15 @@ impl Traced {
         let left = ALLOWANCE_OF_RUN
             .saturating_sub(accesses_of_run)
             .max(ALLOWANCE_OF_KERNEL.saturating_sub(self.accesses));
-        let affordable = match self.units {
-            0 => (FIRST_LANES / lanes_of_unit).max(FIRST_UNITS) as f64,
-            // A unit without accesses costs its events.
-            traced => {
-                left as f64 * SHARE_OF_LAUNCH / (self.accesses / traced).max(lanes_of_unit as u64) as f64
-            }
+        // A unit without accesses costs its events.
+        let wanted = match self.accesses.checked_div(self.units).map(|it| it.max(lanes_of_unit as u64) as f64)
+        {
+            None => (FIRST_LANES / lanes_of_unit).max(FIRST_UNITS) as f64,
+            Some(cost) => (left as f64 * SHARE_OF_LAUNCH / cost)
+                .max(units as f64 * LEAST_RATE)
+                .min(MOST_ACCESSES / cost),
         };
-        let wanted = affordable.max(units as f64 * LEAST_RATE).min(MOST_UNITS);
-        let width = (units as f64 / wanted).ceil().max(1.0) as u64;
+        let width = (units as f64 / wanted.min(MOST_UNITS)).ceil().max(1.0) as u64;
         let within =
             |start| BuildHasherDefault::<DefaultHasher>::default().hash_one((self.launches, start)) % width;
         let chosen = (0..units).step_by(width as usize).map(|start| start + within(start));

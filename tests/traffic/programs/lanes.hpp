@@ -78,6 +78,37 @@ CASE(small_teams) {
   });
 }
 
+CASE(teams_of_one) {
+  const int n = side * side / 4;
+  View<double*> a("a", n);
+  each_step([&] {
+    Kokkos::parallel_for("teams_of_one", Teams(fixed ? n / 128 : n, fixed ? 128 : 1), KOKKOS_LAMBDA(const Team& team) {
+      a(team.league_rank() * team.team_size() + team.team_rank()) += 1;  // at teams_of_one
+    });
+  });
+}
+
+CASE(wide_tile) {
+  const int n = side * side / 8;
+  View<double**> a("a", 8, n);
+  const Grid<2> grid({0, 0}, {8, n}, {fixed ? 8 : 64, fixed ? 16 : 2});
+  each_step([&] {
+    Kokkos::parallel_for("wide_tile", grid, KOKKOS_LAMBDA(int i, int j) {
+      a(i, j) += 1;  // at wide_tile
+    });
+  });
+}
+
+CASE(few_iterations) {
+  const int n = side * side / 64, outer = fixed ? 4 * n : 4, inner = 4 * n / outer;
+  View<double**> a("a", outer, inner);
+  each_step([&] {
+    Kokkos::parallel_for("few_iterations", outer, KOKKOS_LAMBDA(int i) {
+      for (int j = 0; j < inner; ++j) a(i, j) += 1;  // at few_iterations
+    });
+  });
+}
+
 CASE(short_loop) {
   const int n = side * side / 4, lanes = fixed ? 4 : 32, threads = 128 / lanes;
   View<double**> a("a", 4, n);

@@ -91,6 +91,47 @@ CASE(team_loop) {
   });
 }
 
+CASE(nested_grid) {
+  const int elements = side * side / 256;
+  View<double***> u("u", 16, 16, elements);
+  each_step([&] {
+    Kokkos::parallel_for("nested_grid", Teams(elements, 16, 16), KOKKOS_LAMBDA(const Team& team) {
+      using Rank = Kokkos::Rank<2, fixed ? Iterate::Left : Iterate::Default>;
+      Kokkos::parallel_for(Kokkos::TeamVectorMDRange<Rank, Team>(team, 16, 16), [&](int i, int j) {
+        u(i, j, team.league_rank()) += 1;  // at nested_grid
+      });
+    });
+  });
+}
+
+CASE(one_lane) {
+  const int n = side * side / 512;
+  View<double***> u("u", 32, 16, n);
+  each_step([&] {
+    Kokkos::parallel_for("one_lane", Teams(n, 16, fixed ? 32 : 1), KOKKOS_LAMBDA(const Team& team) {
+      Kokkos::parallel_for(Kokkos::TeamThreadRange(team, 16), [&](int j) {
+        Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, 32), [&](int i) {
+          u(i, j, team.league_rank()) += 1;  // at one_lane
+        });
+      });
+    });
+  });
+}
+
+// Either layout suits one sweep and not the other, so the fixed form has a view for each.
+CASE(two_sweeps) {
+  const int n = side;
+  View<double**> u("u", n, n), transposed("transposed", n, n);
+  each_step([&] {
+    Kokkos::parallel_for("two_sweeps", n, KOKKOS_LAMBDA(int j) {
+      for (int i = 1; i < n; ++i) (fixed ? transposed(j, i) : u(i, j)) -= fixed ? transposed(j, i - 1) : u(i - 1, j);  // at two_sweeps
+    });
+    Kokkos::parallel_for("other_sweep", n, KOKKOS_LAMBDA(int i) {
+      for (int j = 1; j < n; ++j) u(i, j) -= u(i, j - 1);
+    });
+  });
+}
+
 // The fixed form goes through scratch memory.
 CASE(transposition) {
   const int n = side, tiles = n / 32;

@@ -55,6 +55,28 @@ CASE(whole_structs) {
   });
 }
 
+CASE(real_parts) {
+  const int n = side * side;
+  View<Kokkos::complex<double>*> z("z", n);
+  each_step([&] {
+    Kokkos::parallel_for("real_parts", n, KOKKOS_LAMBDA(int i) {
+      if (!fixed) z(i).real() += 1;  // at real_parts
+      if (fixed) z(i) = z(i) * z(i) + 0.25;
+    });
+  });
+}
+
+CASE(equal_rows) {
+  const int columns = 64, rows = side * side / columns;
+  View<double*> pool("pool", rows * columns);
+  const View<double**, LeftIf<fixed>> a(pool.data(), rows, columns);
+  each_step([&] {
+    Kokkos::parallel_for("equal_rows", rows, KOKKOS_LAMBDA(int i) {
+      for (int j = 1; j < columns; ++j) a(i, j) += a(i, j - 1);  // at equal_rows
+    });
+  });
+}
+
 CASE(interleaved) {
   const int n = side * side / 5;
   View<double*> fields("fields", 5 * n);

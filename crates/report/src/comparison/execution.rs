@@ -1,7 +1,7 @@
 //! One start of a command, which may run several Kokkos programs.
 
 use super::elapsed::Elapsed;
-use crate::{Analysis, Inputs, Repeat, Report, Result, Scope, Selection};
+use crate::{Analysis, Error, Inputs, Repeat, Report, Result, Scope, Selection};
 use std::path::Path;
 
 /// `Run` is a report, or its analysis.
@@ -36,6 +36,9 @@ impl Execution<Report> {
         folder: &Path,
         with_other_runs: bool,
     ) -> Result<Vec<Self>> {
+        if reports.iter().any(|report| report.profile.traffic.is_some()) {
+            return Err(Error::about(folder, "holds a count of traffic, which has no times to compare"));
+        }
         let complete = |mut report: Report| {
             let Some(repeat) = Repeat::of(&report.profile.run) else {
                 return Ok(Self { runs: vec![report], elapsed: None });

@@ -23,7 +23,7 @@ pub(crate) struct Line<'a> {
 }
 
 /// `first`, for 0.
-pub(crate) fn ordinal(index: u8) -> &'static str {
+pub(super) fn ordinal(index: u8) -> &'static str {
     let all = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"];
     all[usize::from(index).min(all.len() - 1)]
 }
@@ -54,9 +54,9 @@ impl Line<'_> {
             Pattern::Stride { elements } => {
                 format!("neighbouring threads are {} elements apart", count(elements as f64))
             }
-            Pattern::Rows => "each thread runs through a row of its own".into(),
-            Pattern::Indirect if self.site.operation == Operation::Load => "an indirect gather".into(),
-            Pattern::Indirect => "an indirect scatter".into(),
+            Pattern::Rows { .. } => "each thread runs through a row of its own".into(),
+            Pattern::Indirect { .. } if self.site.operation == Operation::Load => "an indirect gather".into(),
+            Pattern::Indirect { .. } => "an indirect scatter".into(),
             Pattern::Piled { addresses: 1 } => "atomics on one address".into(),
             Pattern::Piled { addresses } => format!("atomics on {addresses} addresses"),
         }

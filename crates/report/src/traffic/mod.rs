@@ -2,6 +2,8 @@
 
 mod lines;
 mod remedy;
+mod wording;
 
-pub(crate) use lines::{Line, ordinal};
+pub(crate) use lines::Line;
 pub(crate) use remedy::{Remedies, Remedy, is_of_kokkos};
+pub(crate) use wording::{good_tile, in_braces};

@@ -1,43 +1,27 @@
 //! The change that would make a line's accesses contiguous, without spoiling more elsewhere than it gains.
 
 use hashbrown::HashMap;
-use kokkoscope_profile::traffic::{AccessSite, Coverage, Pattern, Policy};
+use kokkoscope_profile::traffic::{AccessSite, Coverage, Pattern, Policy, Sharers};
 
 /// A contiguous access to doubles wastes so many times its bytes once each thread has a sector of its own.
 const WASTE_IF_SPOILED: f64 = 3.0;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Remedy {
-    Layout {
-        is_left: bool,
-    },
-    /// This index of the view must take the place of the contiguous one.
-    Reorder {
-        index: u8,
-        contiguous: u8,
-    },
-    /// In each of the next four, the threads must run along the contiguous index.
-    LoopOrder {
-        contiguous: u8,
-    },
-    TeamLoop {
-        contiguous: u8,
-    },
-    Iterate {
-        rank: usize,
-        is_left: bool,
-    },
-    Tile {
-        rank: usize,
-        is_left: bool,
-    },
-    /// The kernel needs one order for some views and another for the rest.
+    Layout { is_left: bool },
+    Reorder { index: u8, contiguous: u8 },
+    LoopOrder { contiguous: u8 },
+    TeamLoop { contiguous: u8, or_is_left: Option<bool> },
+    VectorLength,
+    Iterate { is_left: bool },
+    Tile { is_left: bool },
     Transpose,
-    /// That kernel is Kokkos's `deep_copy`.
     SameLayouts,
     SplitStructs,
-    SplitComponents,
+    Compact,
     ShareRows,
+    InterleaveRows,
+    TransposeRows,
     Renumber,
     Reduce,
 }
@@ -50,8 +34,9 @@ struct Balance {
 }
 
 impl Balance {
-    fn pays(self) -> bool {
-        self.gain > self.loss
+    /// Two sweeps across each other, or the two sides of a transposition, are about equal, so the gain must be clear.
+    fn pays(&self) -> bool {
+        self.gain > 1.5 * self.loss
     }
 }
 
@@ -71,7 +56,7 @@ impl<'a> Remedies<'a> {
     pub fn new(sites: &'a [AccessSite]) -> Self {
         let mut all = Self::default();
         for site in sites {
-            let [wasted, needed] = [site.counts.wasted_bytes(), site.counts.needed_bytes].map(|it| it as f64);
+            let [wasted, asked] = [site.counts.wasted_bytes(), site.counts.asked_bytes].map(|it| it as f64);
             let (mut of_other, kernel) = (Balance::default(), all.kernels.entry(&site.kernel).or_default());
             let view =
                 if is_of_kokkos(site) { &mut of_other } else { all.views.entry(&site.view).or_default() };
@@ -81,22 +66,21 @@ impl<'a> Remedies<'a> {
                 }
                 Pattern::Structs { .. } | Pattern::Stride { .. } => view.gain += wasted,
                 Pattern::Contiguous => {
-                    view.loss += WASTE_IF_SPOILED * needed;
-                    kernel.loss += if site.dimensions > 1 { WASTE_IF_SPOILED * needed } else { 0.0 };
+                    view.loss += WASTE_IF_SPOILED * asked;
+                    kernel.loss += if site.dimensions > 1 { WASTE_IF_SPOILED * asked } else { 0.0 };
                 }
                 // A gather is cheapest where all that a thread wants lies together.
-                Pattern::Indirect => view.loss += site.counts.moved_bytes as f64,
-                Pattern::Uniform | Pattern::Rows | Pattern::Piled { .. } => {}
+                Pattern::Indirect { .. } => view.loss += site.counts.moved_bytes as f64,
+                Pattern::Uniform | Pattern::Rows { .. } | Pattern::Piled { .. } => {}
             }
         }
         all
     }
 
     pub fn of(&self, site: &AccessSite) -> Option<Remedy> {
-        let may_change_view = self.views.get(site.view.as_str()).is_some_and(|it| it.pays());
-        // A transposition's two sides are about equal, so the loops must gain clearly.
-        let may_change_loops =
-            self.kernels.get(site.kernel.as_str()).is_some_and(|it| it.gain > 1.5 * it.loss);
+        let may_change_view = self.views.get(site.view.as_str()).is_some_and(Balance::pays);
+        let may_change_loops = self.kernels.get(site.kernel.as_str()).is_some_and(Balance::pays);
+        let has_one_lane = matches!(site.policy, Policy::Teams { lanes: 1, .. });
         match site.pattern {
             Pattern::Across { coverage: Coverage::ByThreads, .. }
                 if site.kernel.starts_with("Kokkos::ViewCopy") =>
@@ -104,23 +88,31 @@ impl<'a> Remedies<'a> {
                 (!may_change_loops).then_some(Remedy::SameLayouts)
             }
             _ if is_of_kokkos(site) => None,
+            Pattern::Across { coverage: Coverage::ByEachThread, .. } | Pattern::Rows { .. }
+                if has_one_lane && site.nest.is_some_and(|it| it.over == Sharers::Lanes) =>
+            {
+                Some(Remedy::VectorLength)
+            }
             Pattern::Across { index, contiguous, rank, coverage } => {
-                let of_view = may_change_view.then_some(match index {
-                    0 => Remedy::Layout { is_left: true },
-                    _ if index + 1 == rank => Remedy::Layout { is_left: false },
-                    _ => Remedy::Reorder { index, contiguous },
-                });
+                let is_left = (index == 0 || index.saturating_add(1) == rank).then_some(index == 0);
+                let of_view = is_left
+                    .map_or(Remedy::Reorder { index, contiguous }, |is_left| Remedy::Layout { is_left });
+                let of_view = may_change_view.then_some(of_view);
                 match coverage {
                     Coverage::Little => of_view,
-                    Coverage::ByEachThread => of_view.or(Some(Remedy::ShareRows)),
+                    _ if site.nest.is_some() && may_change_loops => {
+                        Some(Remedy::TeamLoop { contiguous, or_is_left: is_left.filter(|_| may_change_view) })
+                    }
+                    Coverage::ByEachThread => of_view.or(Some(Remedy::TransposeRows)),
                     Coverage::ByThreads if may_change_loops => Some(of_loops(&site.policy, contiguous)),
                     Coverage::ByThreads => Some(Remedy::Transpose),
                 }
             }
             Pattern::Structs { .. } => may_change_view.then_some(Remedy::SplitStructs),
-            Pattern::Stride { .. } => may_change_view.then_some(Remedy::SplitComponents),
-            Pattern::Rows => Some(Remedy::ShareRows),
-            Pattern::Indirect => Some(Remedy::Renumber),
+            Pattern::Stride { .. } => may_change_view.then_some(Remedy::Compact),
+            Pattern::Rows { are_equal: true } => Some(Remedy::InterleaveRows),
+            Pattern::Rows { are_equal: false } => Some(Remedy::ShareRows),
+            Pattern::Indirect { .. } => Some(Remedy::Renumber),
             Pattern::Piled { .. } => Some(Remedy::Reduce),
             Pattern::Uniform | Pattern::Contiguous => None,
         }
@@ -130,11 +122,8 @@ impl<'a> Remedies<'a> {
 fn of_loops(policy: &Policy, contiguous: u8) -> Remedy {
     let is_left = contiguous == 0;
     match policy {
-        Policy::Teams { .. } => Remedy::TeamLoop { contiguous },
-        Policy::MDRange { iterates_left, tile, .. } if *iterates_left != is_left => {
-            Remedy::Iterate { rank: tile.len(), is_left }
-        }
-        Policy::MDRange { tile, is_default_tile: false, .. } => Remedy::Tile { rank: tile.len(), is_left },
-        Policy::MDRange { .. } | Policy::Range => Remedy::LoopOrder { contiguous },
+        Policy::MDRange { iterates_left, .. } if *iterates_left != is_left => Remedy::Iterate { is_left },
+        Policy::MDRange { is_default_tile: false, .. } => Remedy::Tile { is_left },
+        _ => Remedy::LoopOrder { contiguous },
     }
 }

@@ -34,7 +34,7 @@ impl Kernel {
         let mut machine = Machine::new();
         let views = (0..VIEWS).map(|it| machine.allocate(&it.to_string(), Space::Device, 1, true)).collect();
         let ranges = vec![Range { start: 0, end: count as i64 }];
-        machine.launch(1, Iterations { pattern, ranges, first_is_fastest: false, threads, lanes });
+        machine.launch(1, Iterations { pattern, ranges, threads, lanes, ..Iterations::default() });
         Self { machine, views }
     }
 

@@ -41,6 +41,13 @@ pub fn count_dimensions(shape: &Shape) -> u8 {
     dimensions(shape).count() as u8
 }
 
+/// As a `View<double*[3]>` has in `LayoutLeft`.
+fn has_components_apart(shape: &Shape) -> bool {
+    let bytes =
+        dimensions(shape).filter(|it| it.2 > 1).map(|it| it.1).product::<usize>() * shape.element_bytes;
+    (shape.element_bytes + 1..=2 * SECTOR).contains(&bytes)
+}
+
 impl Strides {
     pub fn take(&mut self, request: &Request<'_>, start_of_view: usize, shape: &Shape) {
         let (first, weight) = (request.lanes[0], request.weight);
@@ -113,14 +120,15 @@ impl Strides {
         }
         let has_rows = self.has_rows();
         let Some(jump) = self.regular_jump() else {
-            return if has_rows { Pattern::Rows } else { Pattern::Indirect };
+            let indirect = Pattern::Indirect { has_components_apart: has_components_apart(shape) };
+            return if has_rows { Pattern::Rows { are_equal: false } } else { indirect };
         };
         // Memory that is no view's has no elements that we know of.
         let elements = jump.checked_div(shape.element_bytes);
         match elements.and_then(|it| self.across(shape, it)) {
             Some(across) => across,
             None if elements == Some(1) => Pattern::Structs { bytes: jump as u64 },
-            None if has_rows => Pattern::Rows,
+            None if has_rows => Pattern::Rows { are_equal: true },
             None => elements.map_or(Pattern::Structs { bytes: jump as u64 }, |it| Pattern::Stride {
                 elements: it as u64,
             }),

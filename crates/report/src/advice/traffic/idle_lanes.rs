@@ -2,7 +2,7 @@
 
 use crate::Analysis;
 use crate::advice::item::{Advice, Case, largest};
-use crate::traffic::is_of_kokkos;
+use crate::traffic::{good_tile, in_braces, is_of_kokkos};
 use crate::units::{count, counted, ratio};
 use hashbrown::HashMap;
 use kokkoscope_profile::traffic::{AccessSite, Counts, NestedLoop, Policy, Sharers, WARP};
@@ -16,54 +16,90 @@ fn working(counts: Counts) -> f64 {
     ratio(counts.lanes as f64, counts.requests as f64)
 }
 
-/// Why the lanes are idle at this site, and the remedy.
-fn cause(site: &AccessSite) -> (String, &'static str) {
-    let half = WARP as u64 / 2;
-    match (&site.policy, site.nest) {
-        (&Policy::Teams { threads, lanes }, _) if u64::from(threads) * u64::from(lanes) <= half => (
+/// Why the lanes are idle, and the remedy.
+type Cause = (String, String);
+
+/// Whether offering work to only so many lanes of a warp explains more of the idleness than the branches do.
+fn explains(site: &AccessSite, lanes: f64) -> bool {
+    lanes <= WARP as f64 / 2.0 && lanes * lanes <= WARP as f64 * working(site.counts)
+}
+
+fn cause_in_range(site: &AccessSite) -> Option<Cause> {
+    let product = |sides: &[u64]| sides.iter().map(|&side| side as f64).product::<f64>();
+    if explains(site, product(&site.extents)) {
+        let remedy = "Run its inner loops in parallel too, with an MDRangePolicy or a TeamPolicy.";
+        return Some((
+            format!("a launch has only {}", counted(product(&site.extents), "iteration")),
+            remedy.into(),
+        ));
+    }
+    let Policy::MDRange { tile, iterates_left, .. } = &site.policy else { return None };
+    let used = Vec::from_iter(tile.iter().zip(&site.extents).map(|(&side, &extent)| side.min(extent)));
+    let lanes = ratio(product(&used), product(tile)) * product(tile).min(WARP as f64);
+    explains(site, lanes).then(|| {
+        let why = format!("the range {} has tiles of {}", in_braces(&site.extents), in_braces(tile));
+        (
+            why,
             format!(
-                "a team has only {} of {}",
-                counted(threads.into(), "thread"),
-                counted(lanes.into(), "lane")
+                "Choose a tile that fits the range, such as {}.",
+                good_tile(&site.extents, *iterates_left)
             ),
-            "Make the team size times the vector length a multiple of 32, such as 128, or use Kokkos::AUTO.",
+        )
+    })
+}
+
+fn cause_in_team(site: &AccessSite, threads: f64, lanes: f64) -> Option<Cause> {
+    let (why, remedy) = match site.nest {
+        nest if explains(site, threads * lanes) => (
+            format!("a team has only {} of {}", counted(threads, "thread"), counted(lanes, "lane")),
+            match nest {
+                Some(_) => {
+                    "Make the team size times the vector length a multiple of 32, such as 128, or use Kokkos::AUTO."
+                }
+                None => {
+                    "Use a RangePolicy, or fewer and larger teams in which each thread has an item of its own."
+                }
+            },
         ),
-        (Policy::MDRange { tile, .. }, _)
-            if tile.iter().fold(1, |all: u64, &it| all.saturating_mul(it)) <= half =>
-        {
-            (
-                format!("a tile has only {}", counted(tile.iter().product::<u64>() as f64, "iteration")),
-                "Choose a tile of 64 iterations or more, or leave the choice to Kokkos.",
-            )
-        }
-        (_, Some(NestedLoop { over: Sharers::Nobody, .. })) => (
+        Some(NestedLoop { over: Sharers::Nobody, .. }) => (
             "it is inside a single".into(),
             "Move the work from the single into a TeamThreadRange or a ThreadVectorRange.",
         ),
-        (&Policy::Teams { lanes, .. }, Some(NestedLoop { over: Sharers::Lanes, length }))
-            if length <= u64::from(lanes) / 2 =>
+        Some(NestedLoop { over: Sharers::Lanes, length })
+            if explains(site, WARP as f64 * length as f64 / lanes) =>
         {
             (
-                format!("{} lanes share a loop of at most {length}", count(lanes.into())),
+                format!("{} lanes share a loop of at most {length}", count(lanes)),
                 "Choose a vector length that is no longer than the ThreadVectorRange, and as many more threads in a team.",
             )
         }
-        (
-            &Policy::Teams { lanes: lanes @ 2.., .. },
-            None | Some(NestedLoop { over: Sharers::Threads, .. }),
-        ) => (
+        None | Some(NestedLoop { over: Sharers::Threads, .. }) if explains(site, WARP as f64 / lanes) => (
             format!("outside a ThreadVectorRange, all {lanes} lanes of a thread do the same"),
             "Move the work into a ThreadVectorRange or a TeamVectorRange, or choose a vector length of 1.",
         ),
-        (_, Some(NestedLoop { over: Sharers::Threads | Sharers::Both, length })) if length <= half => (
-            format!("the team shares a loop of at most {length}"),
-            "Give each team more of the work, or use a RangePolicy over all of it.",
-        ),
-        _ => (
-            "the others have taken another branch, or have no iterations left".into(),
-            "Gather the iterations that have this work into a list, and give them a kernel of their own.",
-        ),
-    }
+        Some(NestedLoop { over: Sharers::Threads | Sharers::Both, length })
+            if explains(site, length as f64) =>
+        {
+            (
+                format!("the team shares a loop of at most {length}"),
+                "Give each team more of the work, or use a RangePolicy over all of it.",
+            )
+        }
+        _ => return None,
+    };
+    Some((why, remedy.into()))
+}
+
+fn cause(site: &AccessSite) -> Cause {
+    let of_policy = match site.policy {
+        Policy::Teams { threads, lanes } => cause_in_team(site, threads.into(), lanes.into()),
+        _ => cause_in_range(site),
+    };
+    of_policy.unwrap_or_else(|| {
+        let remedy =
+            "Gather the iterations that have this work into a list, and give them a kernel of their own.";
+        ("the others have taken another branch, or have no iterations left".into(), remedy.into())
+    })
 }
 
 pub fn idle_lanes<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {

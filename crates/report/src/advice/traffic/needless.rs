@@ -2,7 +2,9 @@
 
 use crate::Analysis;
 use crate::advice::item::{Advice, Case, largest};
+use crate::places::in_words;
 use crate::units::{count, counted, ratio, size};
+use kokkoscope_callsite::Code;
 use kokkoscope_profile::LEAST_STEPS;
 use kokkoscope_profile::traffic::{Copies, CopySite, FenceSite};
 use std::collections::BTreeMap;
@@ -10,6 +12,8 @@ use std::collections::BTreeMap;
 /// Of all that the run copies.
 const LEAST_SHARE: f64 = 0.05;
 const LEAST_LINE_SHARE: f64 = 0.005;
+/// Of a loop's copies, the first or the last is needed.
+const LEAST_COPIES: f64 = LEAST_STEPS as f64 - 1.0;
 const LEAST_BYTES: f64 = 65536.0;
 
 /// One kind of needless copy.
@@ -36,39 +40,71 @@ const KINDS: [Kind; 2] = [
     },
 ];
 
+/// The copies between two labels from one line, by their stacks.
+struct Line<'a> {
+    place: Option<String>,
+    sites: Vec<&'a CopySite>,
+}
+
+impl Line<'_> {
+    fn sum(&self, of: impl Fn(&CopySite) -> Copies) -> Copies {
+        self.sites.iter().map(|site| of(site)).sum()
+    }
+
+    /// A line in a helper has many callers, of which one may make most of the needless copies.
+    fn chief_caller(&self, analysis: &Analysis<'_>, kind: &Kind) -> Option<String> {
+        let chief = self.sites.iter().max_by_key(|site| (kind.of)(site).bytes)?;
+        let place = analysis
+            .places
+            .of(chief.stack)
+            .filter(|_| (kind.of)(chief).bytes > self.sum(kind.of).bytes / 2)?;
+        let others = Vec::from_iter(self.sites.iter().filter_map(|site| analysis.places.of(site.stack)));
+        let differs =
+            |&(at, code): &(usize, &Code)| others.iter().any(|other| other.callers.get(at) != Some(code));
+        let (_, caller) = place.callers.iter().enumerate().find(differs)?;
+        Some(format!(", mostly from {}", in_words(caller)))
+    }
+
+    fn case<'a>(&self, analysis: &Analysis<'a>, kind: &Kind) -> Case<'a> {
+        let (needless, CopySite { from, to, .. }) = (self.sum(kind.of), self.sites[0]);
+        let [some, all] = [needless, self.sum(|site| site.all)].map(|it| count(analysis.mean(it.count)));
+        let bytes = size(analysis.mean(needless.bytes));
+        let facts = format!("\"{from}\" to \"{to}\": {some} of {all} copies for this input, {bytes}");
+        Case::plain(
+            facts,
+            self.place.clone().map(|it| it + &self.chief_caller(analysis, kind).unwrap_or_default()),
+        )
+    }
+}
+
 pub fn copies<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
     let sites = analysis.profile.traffic.as_ref().map_or(&[][..], |traffic| &traffic.copies);
     let copied: f64 = sites.iter().map(|site| site.all.bytes as f64).sum();
-    let mut lines = BTreeMap::<_, CopySite>::new();
+    let mut lines = BTreeMap::new();
     for site in sites {
-        let key = (analysis.stack_place(site.stack), &site.to, &site.from);
-        lines.entry(key).and_modify(|sum| sum.add(site)).or_insert_with(|| site.clone());
+        let place = analysis.stack_place(site.stack);
+        lines
+            .entry((place.clone(), &site.to, &site.from))
+            .or_insert(Line { place, sites: Vec::new() })
+            .sites
+            .push(site);
     }
     let item = |kind: &Kind| {
-        let repeats =
-            |(_, site): &(_, &CopySite)| analysis.mean((kind.of)(site).count) >= LEAST_STEPS as f64 - 1.0;
-        let found = Vec::from_iter(
-            lines
-                .iter()
-                .filter(repeats)
-                .filter(|(_, site)| (kind.of)(site).bytes as f64 >= LEAST_LINE_SHARE * copied),
-        );
-        let mut sum = Copies::default();
-        found.iter().for_each(|(_, site)| sum += (kind.of)(site));
+        let matters = |line: &&Line<'_>| {
+            let Copies { count, bytes } = line.sum(kind.of);
+            analysis.mean(count) >= LEAST_COPIES && bytes as f64 >= LEAST_LINE_SHARE * copied
+        };
+        let found = Vec::from_iter(lines.values().filter(matters));
+        let sum: Copies = found.iter().map(|line| line.sum(kind.of)).sum();
         let (wasted, share) = (analysis.mean(sum.bytes), ratio(sum.bytes as f64, copied));
         let finding = format!("For this input, {} copies {}.", count(analysis.mean(sum.count)), kind.fault);
-        let cases = largest(found, |(_, site)| (kind.of)(site).bytes as f64).into_iter().map(
-            |((place, ..), site)| {
-                let [needless, all] = [(kind.of)(site), site.all].map(|it| count(analysis.mean(it.count)));
-                let bytes = size(analysis.mean((kind.of)(site).bytes));
-                let facts = format!(
-                    "\"{}\" to \"{}\": {needless} of {all} copies for this input, {bytes}",
-                    site.from, site.to
-                );
-                Case::plain(facts, place.clone())
-            },
+        let shown = largest(found, |line| line.sum(kind.of).bytes as f64);
+        let advice = analysis.advice(
+            kind.rule,
+            0.0,
+            (finding, shown.iter().map(|it| it.case(analysis, kind))),
+            kind.remedy,
         );
-        let advice = analysis.advice(kind.rule, 0.0, (finding, cases), kind.remedy);
         (share >= LEAST_SHARE && wasted >= LEAST_BYTES).then(|| advice.wasting(wasted, share, "bytes copied"))
     };
     KINDS.iter().filter_map(item).collect()
@@ -79,8 +115,7 @@ pub fn fences<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let mut lines = BTreeMap::<_, FenceSite>::new();
     for site in &analysis.profile.traffic.as_ref()?.fences {
         let place = analysis.places.of(site.stack);
-        let line =
-            place.map(|it| format!("in {}", crate::places::in_words(it.via.as_ref().unwrap_or(&it.code))));
+        let line = place.map(|it| format!("in {}", in_words(it.via.as_ref().unwrap_or(&it.code))));
         lines.entry(line).or_default().add(site);
     }
     lines.retain(|_, site| {
