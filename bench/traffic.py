@@ -9,9 +9,9 @@ traffic.py compare target/release/kokkoscope counted.json model
 
 import argparse
 import csv
-import difflib
 import json
 import os
+import re
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
@@ -52,6 +52,14 @@ def count(connector: Path, output: Path, command: list[str]) -> None:
     output.write_text(json.dumps(sums))
 
 
+def neutral(label: str) -> str:
+    """A kernel without a label is named after its type, which holds names of the backend."""
+    without_reducer = re.sub(
+        r"CombinedFunctorReducer<(.*?), [\w:]*FunctorAnalysis<.*::Reducer, void>", r"reduce \1", label
+    )
+    return re.sub(r"Kokkos::Cuda|Kokkoscope::FakeGpu|Kokkos::Impl::|\s", "", without_reducer)
+
+
 def compare(kokkoscope: Path, counted: Path, model: Path, most: int) -> None:
     """Prints a Markdown table of the kernels for which the GPU has counted most sectors."""
     report = subprocess.run(
@@ -64,8 +72,10 @@ def compare(kokkoscope: Path, counted: Path, model: Path, most: int) -> None:
     print("| Kernel | `ncu` | Kokkoscope | Difference |\n|---|---|---|---|")
     for label, sums in theirs[:most]:
         real = sums["sectors"] / sums["requests"]
-        # A kernel without a label is named after its type, which holds names of the backend.
-        (name,) = [label] if label in ours else difflib.get_close_matches(label, ours, n=1, cutoff=0)
+        name = next((name for name in ours if neutral(name) == neutral(label)), None)
+        if name is None:
+            print(f"| `{label[:100]}` | {real:.1f} | has another name | |")
+            continue
         metrics = ours[name]["metrics"]
         modelled = metrics["traffic_sectors"] / metrics["traffic_requests"]
         difference = f"{modelled / real - 1:+.0%}"

@@ -8,7 +8,7 @@ const ALLOWANCE_OF_KERNEL: u64 = 64 << 10;
 /// A launch takes this part of what is left, so that later launches get some too.
 const SHARE_OF_LAUNCH: f64 = 0.125;
 /// Once that is spent, this part of the warps is traced. A small launch then often has none.
-const LEAST_RATE: f64 = 1.0 / 128.0;
+const LEAST_RATE: f64 = 1.0 / 256.0;
 /// The cost of a kernel's warps is not known at its first launch.
 const FIRST_LANES: usize = 2048;
 const FIRST_UNITS: usize = 8;

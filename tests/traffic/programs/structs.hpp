@@ -55,6 +55,7 @@ CASE(whole_structs) {
   });
 }
 
+// The other form uses both parts, which move with one instruction.
 CASE(real_parts) {
   const int n = side * side;
   View<Kokkos::complex<double>*> z("z", n);
