@@ -2,35 +2,44 @@
 
 import pytest
 from harness import run
-from sanitizer_cases import CASES, ORDER_CASES, UNCHECKED
+from harness.mpi import mpirun, ranks_program
+from sanitizer_cases import CASES, KOKKOS, MESSAGE_CASES, ORDER_CASES, PROGRAMS, UNCHECKED
 
 QUIET = {"KOKKOSCOPE_QUIET": 1}
 
 
-def count(folder, program, name, form, env):
-    result = run(folder, "traffic", [program, name, *form], env | QUIET)
-    return result, result.json("*.profile.json")["traffic"]
+def count(folder, command, env):
+    result = run(folder, "traffic", command, env | QUIET)
+    assert "KokkosP" not in result.err
+    return result.out, result.json("*.profile.json")["traffic"]
+
+
+def lack_a_fence(cases):
+    return [name for name, case in cases.items() if case.is_bug and case.expected[1] == "missing-fence"]
+
+
+def check_added_fence(folder, command, env):
+    """The faulty form fails no job. Some forms are mended without a fence."""
+    before, after = (count(folder / str(len(form)), command + form, env)[1] for form in ([], ["fixed"]))
+    known = {site["stack"] for site in before["fences"]}
+    added = [site for site in after["fences"] if site["stack"] not in known]
+    assert not added or any(site["calls"] > site["idle"] + site["early"] for site in added)
 
 
 @pytest.mark.parametrize("name", CASES | ORDER_CASES)
 def test_counting_changes_no_output(tmp_path, program, order_program, filler, name):
     built, case = (program, CASES[name]) if name in CASES else (order_program, ORDER_CASES[name])
     form = ["fixed"] if case.is_bug else []
-    counted, _ = count(tmp_path, built, name, form, filler)
-    assert counted.out == run(tmp_path, (), [built, name, *form], filler | UNCHECKED).out
-    assert "KokkosP" not in counted.err
+    out, _ = count(tmp_path, [built, name, *form], filler)
+    assert out == run(tmp_path, (), [built, name, *form], filler | UNCHECKED).out
 
 
-@pytest.mark.parametrize(
-    "name",
-    [name for name, case in ORDER_CASES.items() if case.is_bug and case.expected[1] == "missing-fence"],
-)
-def test_a_missing_fence_fails_no_job_and_once_added_is_needed(tmp_path, order_program, filler, name):
-    (faulty, before), (_, after) = (
-        count(tmp_path / str(len(form)), order_program, name, form, filler) for form in ([], ["fixed"])
-    )
-    assert "KokkosP" not in faulty.err
-    added = [
-        site for site in after["fences"] if site["stack"] not in {it["stack"] for it in before["fences"]}
-    ]
-    assert not added or any(site["calls"] > site["idle"] + site["early"] for site in added)
+@pytest.mark.parametrize("name", lack_a_fence(ORDER_CASES))
+def test_a_fence_that_mends_a_bug_is_needed(tmp_path, order_program, filler, name):
+    check_added_fence(tmp_path, [order_program, name], filler)
+
+
+@pytest.mark.parametrize("name", lack_a_fence(MESSAGE_CASES))
+def test_a_fence_before_a_message_is_needed(tmp_path, name):
+    program = ranks_program("mpich", "message_cases", KOKKOS, folder=PROGRAMS)
+    check_added_fence(tmp_path, [*mpirun("mpich", 1), program, name], {})

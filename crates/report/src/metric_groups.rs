@@ -3,7 +3,6 @@
 use crate::Analysis;
 use crate::costs::Subject;
 use crate::places::Place;
-use crate::traffic::Line;
 use crate::units::{count, in_unit, marked, percent, ratio, time};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
@@ -83,28 +82,6 @@ impl<'a> Analysis<'a> {
         let groups =
             self.metric_groups(layout).into_iter().map(|(title, metrics)| table(self, title, &metrics));
         groups.chain((layout == Layout::Columns).then(|| self.table_of_traffic_lines()).flatten()).collect()
-    }
-
-    fn table_of_traffic_lines(&self) -> Option<MetricTable<'a>> {
-        let of_line = |line: Line<'a>| {
-            let cell = |bytes| (self.mean(bytes), self.estimated_size(bytes));
-            let cells = [line.counts.wasted_bytes(), line.counts.hidden_bytes(), line.counts.needed_bytes]
-                .map(cell)
-                .into();
-            let note =
-                Vec::from_iter([line.cause(), line.sectors_in_words()].into_iter().chain(line.place.clone()))
-                    .join(", ");
-            let part =
-                Some(Part { name: self.line_name(&line), note, place: self.places.of(line.site.stack) });
-            MetricLine { subject: Subject::Row(line.row), part, cells }
-        };
-        let lines = Vec::from_iter(self.traffic_lines().into_iter().map(of_line));
-        (!lines.is_empty()).then(|| MetricTable {
-            title: "Lines that ask for parts of sectors".into(),
-            summary: Some("A GPU pays for the wasted bytes. Its cache hides the others, since it has them or keeps them for later.".into()),
-            columns: ["wasted", "hidden", "needed"].map(String::from).into(),
-            lines,
-        })
     }
 
     fn table_of_columns(&self, title: String, metrics: &[&Metric]) -> MetricTable<'a> {

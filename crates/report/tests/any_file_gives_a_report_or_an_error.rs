@@ -2,6 +2,7 @@
 
 use kokkoscope_common::{FrameType, SyncReason};
 use kokkoscope_profile::formats::{dat, file, sheet::Sheet, timer_json::TimerJson};
+use kokkoscope_profile::traffic::*;
 use kokkoscope_profile::{
     Alive, AllocationSite, Caller, Combine, DeviceUse, Gap, Group, History, Layout, MatchedCalls, Metric,
     Node, Partial, Peak, Placement, Profile, RankSet, Run, Slice, SpaceMemory, Spread, Stats, Transfer, Unit,
@@ -105,7 +106,69 @@ fn nodes() -> impl Strategy<Value = Vec<Node>> {
     })
 }
 
+/// Of the kernel that has this name.
+fn traffic(kernel: String) -> impl Strategy<Value = Traffic> {
+    let site = (any::<[u8; 4]>(), proptest::array::uniform6(number()), vec(number(), 0..9), label());
+    vec(site, 0..6).prop_map(move |sites| {
+        let mut traffic = Traffic::default();
+        for (
+            [a, b, c, d],
+            [requests, lanes, sectors, asked_bytes, moved_bytes, needed_bytes],
+            extents,
+            view,
+        ) in sites
+        {
+            let coverage =
+                [Coverage::Little, Coverage::ByEachThread, Coverage::ByThreads][usize::from(d % 3)];
+            let patterns = [
+                Pattern::Across { index: b, contiguous: c % 3, rank: d, coverage },
+                Pattern::Structs { bytes: lanes },
+                Pattern::Stride { elements: lanes },
+                Pattern::Piled { addresses: lanes },
+                Pattern::Indirect { has_components_apart: true },
+            ];
+            let policies = [
+                Policy::Range,
+                Policy::MDRange { iterates_left: b < 128, tile: extents.clone(), is_default_tile: c < 128 },
+                Policy::Teams { threads: c.into(), lanes: (d % 4).into() },
+            ];
+            traffic.accesses.push(AccessSite {
+                kernel: kernel.clone(),
+                policy: policies[usize::from(b % 3)].clone(),
+                extents,
+                view: view.clone(),
+                dimensions: c,
+                operation: Operation::Load,
+                pattern: patterns[usize::from(a % 5)],
+                nest: (a < 128).then_some(NestedLoop { over: Sharers::Lanes, length: sectors }),
+                stack: Some(lanes),
+                counts: Counts { requests, lanes, sectors, asked_bytes, moved_bytes, needed_bytes },
+            });
+            let [all, unchanged, unread] =
+                [requests, lanes, sectors].map(|count| Copies { count, bytes: moved_bytes });
+            traffic.copies.push(CopySite {
+                to: view.clone(),
+                from: view,
+                stack: None,
+                all,
+                unchanged,
+                unread,
+            });
+            traffic.fences.push(FenceSite { stack: None, calls: requests, idle: lanes, early: sectors });
+        }
+        traffic
+    })
+}
+
 fn profile() -> impl Strategy<Value = Profile> {
+    timed_profile().prop_flat_map(|profile| {
+        let kernel = profile.nodes.iter().find(|node| node.kind.is_kernel()).map(|node| node.name.clone());
+        proptest::option::weighted(0.3, traffic(kernel.unwrap_or_default()))
+            .prop_map(move |traffic| Profile { traffic, ..profile.clone() })
+    })
+}
+
+fn timed_profile() -> impl Strategy<Value = Profile> {
     let rank = || select(vec![0, 1, 7, u32::MAX]);
     let parts = (nodes(), stats(), label(), [number(), number()], (rank(), maybe(rank())), any::<bool>());
     parts.prop_map(|(nodes, wall, label, [bytes, count], (rank, size), is_on_gpu)| {

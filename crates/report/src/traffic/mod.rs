@@ -2,6 +2,7 @@
 
 mod lines;
 mod remedy;
+mod table;
 mod wording;
 
 pub(crate) use lines::Line;
