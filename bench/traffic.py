@@ -4,7 +4,9 @@ traffic.py count target/release/libkp_nvtx_connector.so counted.json -- build-cu
 kokkoscope run --tool traffic --output model -- build-fake/app INPUT
 traffic.py compare target/release/kokkoscope counted.json model
 
-`traffic.py cost target/release/libkp_traffic.so -- build-fake/app INPUT` holds its cost against the sanitizer's.
+This holds its cost against the sanitizer's:
+
+traffic.py cost target/release/libkp_traffic.so -- build-fake/app INPUT
 """
 
 import argparse

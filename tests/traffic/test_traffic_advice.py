@@ -51,7 +51,8 @@ SLOW = {
     "unread_on_host": ("unread-copies", '"u" to "u_mirror": 5 of 6 copies for this input', "is read next"),
     "overwritten_on_device": ("unread-copies", '"u_mirror" to "u": 6 of 6', "is read next"),
 }
-FAST = "stencil stencil_right prefix_sum all_members_read spread_atomics uneven_loops needed_fences needed_copies"
+FAST = ["stencil", "stencil_right", "prefix_sum", "all_members_read", "spread_atomics", "uneven_loops"]
+NEEDED = ["needed_fences", "needed_copies"]
 
 # Sectors per request as Nsight Compute has counted them on an H200, for the slow and the fixed form.
 COUNTED = {
@@ -82,7 +83,7 @@ def test_a_slow_case_gets_one_item_with_its_line(tmp_path, case):
     assert advice["at_stake_ns"] == 0
 
 
-@pytest.mark.parametrize("case", [*SLOW, *FAST.split()])
+@pytest.mark.parametrize("case", [*SLOW, *FAST, *NEEDED])
 def test_a_fast_case_gets_no_advice(tmp_path, case):
     assert "No advice" in count(tmp_path, case, form="fixed" if case in SLOW else "slow").err
     assert analysis(tmp_path)["advice"] == []

@@ -1,7 +1,7 @@
 //! What a GPU would move for each line of a run on the fake GPU, and the fences and copies that did nothing.
 
+use crate::Combine::Sum;
 use crate::join::sum_rows;
-use crate::tree::add;
 use crate::{Group, Layout, Metric, StackId, Unit};
 use serde::{Deserialize, Serialize};
 
@@ -203,12 +203,12 @@ impl Counts {
 
 impl std::ops::AddAssign for Counts {
     fn add_assign(&mut self, more: Self) {
-        add(&mut self.requests, more.requests);
-        add(&mut self.lanes, more.lanes);
-        add(&mut self.sectors, more.sectors);
-        add(&mut self.asked_bytes, more.asked_bytes);
-        add(&mut self.moved_bytes, more.moved_bytes);
-        add(&mut self.needed_bytes, more.needed_bytes);
+        Sum.add(&mut self.requests, more.requests);
+        Sum.add(&mut self.lanes, more.lanes);
+        Sum.add(&mut self.sectors, more.sectors);
+        Sum.add(&mut self.asked_bytes, more.asked_bytes);
+        Sum.add(&mut self.moved_bytes, more.moved_bytes);
+        Sum.add(&mut self.needed_bytes, more.needed_bytes);
     }
 }
 
@@ -222,8 +222,8 @@ impl std::iter::Sum for Counts {
 
 impl std::ops::AddAssign for Copies {
     fn add_assign(&mut self, more: Self) {
-        add(&mut self.count, more.count);
-        add(&mut self.bytes, more.bytes);
+        Sum.add(&mut self.count, more.count);
+        Sum.add(&mut self.bytes, more.bytes);
     }
 }
 
@@ -257,9 +257,9 @@ impl CopySite {
 
 impl FenceSite {
     pub fn add(&mut self, more: &Self) {
-        add(&mut self.calls, more.calls);
-        add(&mut self.idle, more.idle);
-        add(&mut self.early, more.early);
+        Sum.add(&mut self.calls, more.calls);
+        Sum.add(&mut self.idle, more.idle);
+        Sum.add(&mut self.early, more.early);
     }
 }
 
