@@ -15,10 +15,11 @@ build:
 demo: fake-kokkos $(if $(Kokkos_ROOT),,$(call kokkos,4.5)) | $(VENV)/bin/cmake
 	PATH="$(VENV)/bin:$$PATH" scripts/demo.sh "$(or $(Kokkos_ROOT),$(DEPS)/kokkos-4.5)" $(DEPS)/kokkos-4.5-fake
 
-# pytest loads the examples that cargo test builds.
+# pytest loads the examples.
 test: build deps
-	cargo test --workspace --locked
+	cargo build --workspace --examples --locked
 	$(VENV)/bin/pytest --numprocesses 2 --dist loadfile
+	cargo test --workspace --locked
 
 # Needs a GPU, and nvcc 12 and ncu on the PATH. KOKKOS_CUDA_ARCH names the GPU (default: HOPPER90).
 # With LAMMPS it runs the next target too.

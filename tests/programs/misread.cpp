@@ -81,7 +81,7 @@ void lost_pop() {
   for (int step = 0; step < 600; step++) {
     enter("step");
     enter("mixing");  // at mixing
-    launch("mix", 0.05);
+    launch("mix", 0.5);
     leave();
   }
 }
