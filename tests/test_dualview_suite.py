@@ -97,13 +97,17 @@ def test_a_stale_read_names_its_line_and_the_update_that_it_missed(guarded):
     assert f"dualview_bugs.hpp:{read['line']}, in bug_host_read" in result.err
 
 
+@pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("seed", range(1, 10))
-def test_an_error_is_raised_only_where_one_copy_would_give_other_values(tmp_path, suite, seed):
-    result = run(tmp_path, TOOL, [suite, "random_data"], GUARD | {"SEED": seed, "KOKKOSCOPE_QUIET": 1})
+def test_an_error_is_raised_only_where_one_copy_would_give_other_values(tmp_path, suite, seed, threads):
+    env = GUARD | {"SEED": seed, "KOKKOSCOPE_QUIET": 1, "OMP_NUM_THREADS": threads}
+    result = run(tmp_path, TOOL, [suite, "random_data"], env)
     wrong = set(result.out.split())
     errors = {it["label"] for it in unfolded(result) if it["severity"] == "error"}
     # The host sides hold no whole page, so the guard cannot see all of their reads.
-    assert errors and errors <= wrong
+    assert errors <= wrong
+    # A page that is open for one thread's read hides another's, and a seed may have one stale read only.
+    assert errors or threads > 1
 
 
 @pytest.mark.parametrize(

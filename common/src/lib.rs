@@ -105,6 +105,7 @@ mod demangle;
 mod device;
 mod entry;
 mod event;
+mod forks;
 mod frame_type;
 pub mod frames;
 mod label;

@@ -2,8 +2,8 @@
 
 #![allow(unsafe_code)]
 
-use crate::library::Library;
-use std::ffi::{CStr, OsStr, c_int, c_void};
+use crate::library::{Library, Loaded, with_loaded};
+use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -42,15 +42,11 @@ pub fn module_at(address: usize) -> Option<(PathBuf, usize)> {
 
 /// The files of all loaded libraries, in the order of their loading.
 pub fn loaded_libraries() -> Vec<PathBuf> {
-    unsafe extern "C" fn collect(info: *mut libc::dl_phdr_info, _: usize, paths: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a valid record with a C string, and the vector given below.
-        unsafe { (*paths.cast::<Vec<PathBuf>>()).push(path_of(CStr::from_ptr((*info).dlpi_name))) };
-        0
-    }
-    let mut paths = Vec::<PathBuf>::new();
-    // SAFETY: `collect` uses the pointer as the vector that it is, during the call only.
-    unsafe { libc::dl_iterate_phdr(Some(collect), (&raw mut paths).cast()) };
-    paths.retain(|path| !path.as_os_str().is_empty());
+    let mut paths = Vec::new();
+    with_loaded(|all| {
+        let names = all.iter().map(Loaded::name).filter(|name| !name.is_empty());
+        paths.extend(names.map(|name| PathBuf::from(OsStr::from_bytes(name))));
+    });
     paths
 }
 

@@ -3,7 +3,7 @@
 use crate::{lock, stdio};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 /// For [`count`], so that every tool words it alike.
 pub const POP_WITHOUT_PUSH: &str = "a region was popped while none was open; the pop is ignored";
@@ -14,7 +14,13 @@ pub const TOO_DEEP: &str = "frames nest more than 512 deep; the deeper ones fold
 /// The name of the row that frames past [`MAX_DEPTH`](crate::MAX_DEPTH) fold into.
 pub const DEEPER_FRAMES: &str = "[deeper frames]";
 
-static CAUSES: Mutex<Causes> = Mutex::new(Causes { told: BTreeSet::new(), counted: BTreeMap::new() });
+static FIRST_PROCESS: Process = Process::new();
+
+/// A forked worker gets a record of its own, since a thread that it lacks may hold the lock of its parent's.
+struct Process {
+    causes: Mutex<Causes>,
+    worker: OnceLock<Box<Process>>,
+}
 
 struct Causes {
     told: BTreeSet<String>,
@@ -22,10 +28,25 @@ struct Causes {
     counted: BTreeMap<&'static str, (String, u64)>,
 }
 
+impl Process {
+    const fn new() -> Self {
+        let causes = Causes { told: BTreeSet::new(), counted: BTreeMap::new() };
+        Self { causes: Mutex::new(causes), worker: OnceLock::new() }
+    }
+
+    fn current(&self) -> &Self {
+        self.worker.get().map_or(self, |worker| worker.current())
+    }
+}
+
+fn causes() -> MutexGuard<'static, Causes> {
+    lock(&FIRST_PROCESS.current().causes)
+}
+
 /// Prints `message` now, unless a warning with the same `cause` has been printed.
 #[cold]
 pub fn warn(cause: &str, message: impl Display) {
-    let is_new = lock(&CAUSES).told.insert(cause.to_owned());
+    let is_new = causes().told.insert(cause.to_owned());
     if is_new {
         stdio::warn(message);
     }
@@ -62,17 +83,20 @@ pub fn count(message: &'static str) {
 /// The same, with a message that describes the first time.
 #[cold]
 pub(crate) fn count_with_details(cause: &'static str, message: impl FnOnce() -> String) {
-    lock(&CAUSES).counted.entry(cause).or_insert_with(|| (message(), 0)).1 += 1;
+    causes().counted.entry(cause).or_insert_with(|| (message(), 0)).1 += 1;
 }
 
-/// For a forked worker: the parent reports what it has counted.
-pub(crate) fn forget_counted() {
-    lock(&CAUSES).counted.clear();
+/// For a forked worker. The parent reports what it has counted, and its warnings are not printed again.
+pub(crate) fn start_in_worker() {
+    let parent = FIRST_PROCESS.current();
+    let told = parent.causes.try_lock().map(|causes| causes.told.clone()).unwrap_or_default();
+    let _ = parent.worker.set(Box::new(Process::new()));
+    causes().told = told;
 }
 
 /// Prints and forgets what has been counted.
 pub(crate) fn print_counted() {
-    let counted = std::mem::take(&mut lock(&CAUSES).counted);
+    let counted = std::mem::take(&mut causes().counted);
     for (message, count) in counted.into_values() {
         stdio::warn(format_args!("{message} ({count} {})", if count == 1 { "time" } else { "times" }));
     }

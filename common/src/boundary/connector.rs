@@ -9,7 +9,7 @@ use crate::frames::FastEvent;
 use crate::own_stack::on_own_stack;
 use crate::owner::{self, Notice, owner};
 use crate::{Event, KernelId, Label, Occasion, Output, Startup, Tool, abi, allocator, entry, lock, process};
-use crate::{settings, static_program, stdio, text, warnings};
+use crate::{forks, settings, static_program, stdio, text, warnings};
 use std::ffi::{CStr, CString, c_char};
 use std::io;
 use std::ptr::{from_ref, null_mut};
@@ -171,6 +171,7 @@ impl<T: Tool> Connector<T> {
         std::panic::set_hook(Box::new(report_panic));
         allocator::prepare();
         process::stay_loaded();
+        forks::prepare();
         if sequence == 0 && !T::LOADS_OTHER_TOOLS && !library_list::libraries_to_the_right().is_empty() {
             stdio::warn(
                 "Kokkos loads only the first library of its list, so the rest will not load; \
@@ -198,7 +199,7 @@ impl<T: Tool> Connector<T> {
                 }
                 return None;
             }
-            warnings::forget_counted();
+            warnings::start_in_worker();
             let Startup { sequence, interface_version, .. } = parent.startup;
             let running = on_own_stack(|| Box::new(Running::start(sequence, interface_version)));
             self.running.store(from_ref(&*running).cast_mut(), Release);
@@ -252,7 +253,9 @@ impl<T: Tool> Connector<T> {
             *runtimes = 0;
             entry::stop_events();
         }
-        if was_running {
+        if was_running && occasion == Occasion::Snapshot {
+            forks::between_forks(|| self.report(occasion));
+        } else if was_running {
             self.report(occasion);
         }
         self.running().filter(|_| ends).inspect(|running| running.tool.process_ends());

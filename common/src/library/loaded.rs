@@ -2,6 +2,7 @@
 
 #![allow(missing_docs)]
 
+use crate::forks::between_forks;
 use std::ffi::{CStr, c_int, c_void};
 use std::slice;
 
@@ -16,7 +17,7 @@ fn iterate(mut each: impl FnMut(Loaded) -> bool) {
     }
     let mut each: Each<'_> = &mut each;
     // SAFETY: `call` uses the pointer during the call only.
-    unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut each).cast()) };
+    between_forks(|| unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut each).cast()) });
 }
 
 /// The program is first, and none is unloaded meanwhile. Unlike `dlopen`, `dlsym` and `dladdr`, this neither
