@@ -5,11 +5,11 @@
 
 #![allow(unsafe_code)]
 
-use crate::clock::{monotonic_ns, timespec};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 
 /// Either side may hold a lock that the other needs, so each wait has a limit.
-const PATIENCE_NS: u64 = 1_000_000_000;
+const PATIENCE: Duration = Duration::from_secs(1);
 const FORKING: usize = 1 << (usize::BITS - 1);
 
 /// How many pieces of work are under way, and the bit [`FORKING`]. A waiting fork stops none, so they may nest.
@@ -45,10 +45,9 @@ pub(crate) fn between_forks<R>(work: impl FnOnce() -> R) -> R {
 }
 
 fn wait_until(is_ready: impl Fn() -> bool) {
-    let mut deadline = None;
-    while !is_ready() && monotonic_ns() < *deadline.get_or_insert_with(|| monotonic_ns() + PATIENCE_NS) {
-        // SAFETY: sleeping touches nothing.
-        unsafe { libc::nanosleep(&timespec(50_000), std::ptr::null_mut()) };
+    let mut start = None;
+    while !is_ready() && start.get_or_insert_with(Instant::now).elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_micros(50));
     }
 }
 
@@ -56,7 +55,6 @@ fn wait_until(is_ready: impl Fn() -> bool) {
 mod tests {
     use super::*;
     use std::sync::{Barrier, Mutex};
-    use std::time::Duration;
 
     #[test]
     fn a_child_finds_free_the_lock_that_nested_work_held_when_the_fork_was_called() {

@@ -36,7 +36,7 @@ pub fn module_at(address: usize) -> Option<(PathBuf, usize)> {
     unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();
         let found = libc::dladdr(address as *const c_void, &mut info) != 0 && !info.dli_fname.is_null();
-        found.then(|| (path_of(CStr::from_ptr(info.dli_fname)), info.dli_fbase.addr()))
+        found.then(|| (path_of(CStr::from_ptr(info.dli_fname).to_bytes()), info.dli_fbase.addr()))
     }
 }
 
@@ -44,8 +44,7 @@ pub fn module_at(address: usize) -> Option<(PathBuf, usize)> {
 pub fn loaded_libraries() -> Vec<PathBuf> {
     let mut paths = Vec::new();
     with_loaded(|all| {
-        let names = all.iter().map(Loaded::name).filter(|name| !name.is_empty());
-        paths.extend(names.map(|name| PathBuf::from(OsStr::from_bytes(name))));
+        paths.extend(all.iter().map(Loaded::name).filter(|name| !name.is_empty()).map(path_of))
     });
     paths
 }
@@ -86,6 +85,6 @@ pub(crate) fn stay_loaded() {
     own_library().map(|path| Library::open(&path, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE));
 }
 
-fn path_of(name: &CStr) -> PathBuf {
-    OsStr::from_bytes(name.to_bytes()).into()
+fn path_of(name: &[u8]) -> PathBuf {
+    OsStr::from_bytes(name).into()
 }

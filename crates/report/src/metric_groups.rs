@@ -77,11 +77,13 @@ impl<'a> Analysis<'a> {
         self.metric_groups(Layout::Totals).into_iter().map(line).collect()
     }
 
-    pub(crate) fn metric_tables(&self, layout: Layout) -> Vec<MetricTable<'a>> {
+    /// Each is worked out when it is taken, since the lines of traffic are looked up in the program.
+    pub(crate) fn metric_tables(&self, layout: Layout) -> impl Iterator<Item = MetricTable<'a>> {
         let table = if layout == Layout::Parts { Self::table_of_parts } else { Self::table_of_columns };
-        let groups =
-            self.metric_groups(layout).into_iter().map(|(title, metrics)| table(self, title, &metrics));
-        groups.chain((layout == Layout::Columns).then(|| self.table_of_traffic_lines()).flatten()).collect()
+        let groups = self.metric_groups(layout).into_iter();
+        let of_lines =
+            (layout == Layout::Columns).then_some(self).into_iter().filter_map(Self::table_of_traffic_lines);
+        groups.map(move |(title, metrics)| table(self, title, &metrics)).chain(of_lines)
     }
 
     fn table_of_columns(&self, title: String, metrics: &[&Metric]) -> MetricTable<'a> {

@@ -163,7 +163,7 @@ impl Lists {
             });
             json!({ "title": title, "summary": summary, "columns": columns, "lines": Vec::from_iter(lines) })
         };
-        part.metric_tables(layout).into_iter().map(table).collect()
+        part.metric_tables(layout).map(table).collect()
     }
 
     /// A window is cut from the view that has the slices.

@@ -56,11 +56,9 @@ pub fn write_profile_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
         text.screen.fitted(Tone::Plain, 0, &format!("Peak memory: {}", peaks.join(", ")));
     }
     if analysis.profile.traffic.is_some() {
-        analysis
-            .metric_tables(Layout::Columns)
-            .iter()
-            .take(1)
-            .for_each(|it| text.metric_table(analysis, it, 4));
+        if let Some(of_kernels) = analysis.metric_tables(Layout::Columns).next() {
+            text.metric_table(analysis, &of_kernels, 4);
+        }
     } else if !analysis.profile.nodes.is_empty() {
         text.screen.blank();
         // A row takes two lines, and the rest of the summary five.
