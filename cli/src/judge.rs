@@ -4,7 +4,7 @@ use crate::arguments::{CheckOptions, DiffOptions, DocumentFormat, DocumentOption
 use crate::streams::print;
 use kokkoscope_report::terminal::Screen;
 use kokkoscope_report::{
-    Analysis, Comparison, Document, Execution, Gate, Inputs, Limits, Report, Result, Scaling, Scope,
+    Analysis, Comparison, Document, Execution, Inputs, Limits, Report, Result, Scaling, Scope, Threshold,
 };
 use serde_json::Value;
 use std::io::{self, Write};
@@ -59,8 +59,8 @@ pub fn diff(options: &DiffOptions) -> Result<ExitCode> {
     let old = Execution::stored(old, &sides[0], &options.old, are_repeats)?;
     let new = Execution::stored(new, &sides[1], &options.new, are_repeats)?;
     let (old, new) = (Execution::analyze(&old), Execution::analyze(&new));
-    let gate = options.fail_above.map(|percent| Gate { percent, includes_memory: true });
-    let comparison = Comparison::new(&old, &new, gate).of_paths([&options.old, &options.new]);
+    let threshold = options.fail_above.map(|percent| Threshold { percent, includes_memory: true });
+    let comparison = Comparison::new(&old, &new, threshold).of_paths([&options.old, &options.new]);
     print_comparison(&comparison, &options.output)
 }
 

@@ -1,6 +1,6 @@
 //! The environment variables that load the tools, for `run` and `env`.
 
-use crate::libraries::{CHAIN, DEFAULT_TOOL, GATES, Libraries};
+use crate::libraries::{CHAIN, DEFAULT_TOOL, Libraries, SELECTORS};
 use kokkoscope_common::Setting;
 use kokkoscope_common::settings::{CATCH_SIGNALS, OUTPUT_DIR, QUIET};
 use kokkoscope_common::text::printable;
@@ -52,7 +52,7 @@ fn library_list(tools: &[PathBuf]) -> Result<Vec<PathBuf>> {
             paths.push(path);
         }
     }
-    if paths.last().is_none_or(|last| GATES.iter().any(|gate| *last == libraries.path(gate))) {
+    if paths.last().is_none_or(|last| SELECTORS.iter().any(|selector| *last == libraries.path(selector))) {
         let default = libraries.resolve(DEFAULT_TOOL.as_ref())?;
         paths.extend((!paths.contains(&default)).then_some(default));
     }

@@ -1,7 +1,8 @@
 //! Labels as small numbers, interned by content: Kokkos reuses a label's address for other text.
 
+use crate::Label;
 use crate::frames::LabelText;
-use crate::{Label, allocator};
+use crate::runtime::allocator;
 use hashbrown::{DefaultHashBuilder, HashTable};
 use std::hash::BuildHasher;
 

@@ -5,7 +5,7 @@
 
 #![allow(unsafe_code)]
 
-use crate::{entry, stdio};
+use crate::runtime::{entry, stdio};
 use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant};

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use crate::entry::{self, this_thread};
+use crate::runtime::entry::{self, this_thread};
 use crate::{lock, warnings};
 use std::cell::UnsafeCell;
 use std::ffi::c_void;

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use crate::library::{Library, Loaded, with_loaded};
+use crate::runtime::library::{Library, Loaded, with_loaded};
 use std::ffi::{CStr, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;

@@ -1,6 +1,7 @@
 //! Profile sections: stopwatches that any thread may start and stop, in any order.
 
-use crate::{Event, KernelId, Label, allocator, warnings};
+use crate::runtime::allocator;
+use crate::{Event, KernelId, Label, warnings};
 use std::collections::BTreeMap;
 
 const MAX_SECTIONS: usize = 200_000;

@@ -44,7 +44,7 @@ pub trait Tool: Sized + Send + Sync + 'static {
     const ABOUT: &'static str;
     /// The tool's own environment variables, for `--kokkos-tools-help`.
     const SETTINGS: &'static [Setting] = &[];
-    /// For the chain and the gates, which have no report of their own.
+    /// For the chain and the selectors, which have no report of their own.
     #[doc(hidden)]
     const LOADS_OTHER_TOOLS: bool = false;
     /// Whether the tool starts afresh in a forked child that goes on to use Kokkos, as a worker of Python's

@@ -1,6 +1,7 @@
 //! Warnings on stderr, one line per cause.
 
-use crate::{lock, stdio};
+use crate::lock;
+use crate::runtime::stdio;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::sync::{Mutex, MutexGuard, OnceLock};

@@ -6,7 +6,7 @@ use crate::places::Place;
 use crate::state::Side;
 use hashbrown::HashMap;
 use kokkoscope_callsite::Stack;
-use kokkoscope_common::boundary::table_limit;
+use kokkoscope_common::runtime::table_limit;
 use kokkoscope_findings::Severity;
 
 /// Past this many groups, a new place joins its view's group.

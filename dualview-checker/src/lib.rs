@@ -25,8 +25,8 @@ mod watch;
 
 use cuda::sanitizer;
 use follower::ThreadChecker;
-use kokkoscope_common::boundary::when_events_stop;
 use kokkoscope_common::frames::{Follower, Frames};
+use kokkoscope_common::runtime::when_events_stop;
 use kokkoscope_common::{
     Backend, Event, KernelId, Occasion, Output, Setting, Startup, Tool, export_tool, lock,
 };

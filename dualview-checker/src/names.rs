@@ -1,8 +1,8 @@
 //! Labels and region paths as small numbers that all threads share, in bounded memory.
 
 use hashbrown::HashMap;
-use kokkoscope_common::boundary::{is_memory_short, table_limit};
 use kokkoscope_common::frames::LabelTable;
+use kokkoscope_common::runtime::{is_memory_short, table_limit};
 use kokkoscope_common::{Label, warnings};
 
 const MAX_ENTRIES: usize = 1 << 16;

@@ -3,7 +3,7 @@
 use crate::names::Site;
 use hashbrown::HashMap;
 use kokkoscope_callsite::Stack;
-use kokkoscope_common::boundary::table_limit;
+use kokkoscope_common::runtime::table_limit;
 
 const MAX_PLACES: usize = 1 << 14;
 

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use kokkoscope_common::boundary::Library;
+use kokkoscope_common::runtime::Library;
 use kokkoscope_report::{Error, Result};
 use serde::Deserialize;
 use std::ffi::{CStr, c_char};

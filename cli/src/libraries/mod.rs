@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 pub const DEFAULT_TOOL: &str = "space-time-stack";
 pub const CHAIN: &str = "chain";
 /// These pass events on to the tools after them, and measure nothing themselves.
-pub const GATES: [&str; 2] = ["kernel-filter", "kokkos-sampler"];
+pub const SELECTORS: [&str; 2] = ["kernel-filter", "kokkos-sampler"];
 
 pub struct Libraries {
     pub folder: PathBuf,

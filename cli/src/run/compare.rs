@@ -12,7 +12,8 @@ use crate::streams::print_stderr;
 use crate::variables::shell_path;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use kokkoscope_report::{
-    Analysis, Comparison, Elapsed, Error, Execution, Gate, LEAST_TURNS, MOST_TURNS, Repeat, Report, Result,
+    Analysis, Comparison, Elapsed, Error, Execution, LEAST_TURNS, MOST_TURNS, Repeat, Report, Result,
+    Threshold,
 };
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -103,7 +104,7 @@ fn progress_bar(turns: Option<u32>) -> ProgressBar {
 fn take_turns(
     rivals: &mut [Rival; 2],
     turns: Option<u32>,
-    gate: Option<Gate>,
+    threshold: Option<Threshold>,
 ) -> Result<Option<(usize, Stop)>> {
     let (series, bar) = (fresh_name(), progress_bar(turns));
     for turn in 1..=turns.unwrap_or(MOST_TURNS) {
@@ -111,13 +112,13 @@ fn take_turns(
         // Each goes first equally often, so neither gains from a warm cache or a steady drift.
         for side in if turn % 2 == 1 { [0, 1] } else { [1, 0] } {
             bar.inc(1);
-            if let Some(stop) = rivals[side].run(&repeat, gate.is_some())? {
+            if let Some(stop) = rivals[side].run(&repeat, threshold.is_some())? {
                 return Ok(Some((side, stop)));
             }
         }
         if turns.is_none() {
             let [old, new] = rivals.each_ref().map(|rival| Execution::analyze(&rival.executions));
-            let so_far = Comparison::new(&old, &new, gate);
+            let so_far = Comparison::new(&old, &new, threshold);
             bar.set_message(so_far.progress().unwrap_or_default());
             if turn >= LEAST_TURNS && (so_far.is_clear() || bar.elapsed() > MOST_TIME) {
                 break;
@@ -166,13 +167,13 @@ pub fn compare(options: &CompareOptions) -> Result<ExitCode> {
         Rival::new("new", &options.new, options, &folder, inherited)?,
     ];
     program::warn_of_replaced_tools(&rivals[0].command);
-    let gate = options.fail_above.map(|percent| Gate { percent, includes_memory: false });
-    if let Some((side, stop)) = take_turns(&mut rivals, options.runs, gate)? {
+    let threshold = options.fail_above.map(|percent| Threshold { percent, includes_memory: false });
+    if let Some((side, stop)) = take_turns(&mut rivals, options.runs, threshold)? {
         return explain(stop, &rivals, side);
     }
     signals::allow_ctrl_c();
     let [old, new] = rivals.each_ref().map(|rival| Execution::analyze(&rival.executions));
-    let comparison = Comparison::new(&old, &new, gate).of_commands([&options.old, &options.new]);
+    let comparison = Comparison::new(&old, &new, threshold).of_commands([&options.old, &options.new]);
     let outcome = print_comparison(&comparison, &options.output);
     // Whatever happens to the page, the exit code stays the gate's.
     match write_page(&folder, "compare", |out| comparison.document(ROWS_IN_PAGE).write_html(out)) {

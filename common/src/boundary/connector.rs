@@ -4,12 +4,15 @@
 
 use super::fencing::{Fencer, TOOLS_OWN_FENCE};
 use super::tuning::TuningCall;
-use super::{arguments, library_list, loaded_mark};
+use super::{arguments, loaded_mark};
 use crate::frames::FastEvent;
-use crate::own_stack::on_own_stack;
-use crate::owner::{self, Notice, owner};
-use crate::{Event, KernelId, Label, Occasion, Output, Startup, Tool, abi, allocator, entry, lock, process};
-use crate::{forks, settings, static_program, stdio, text, warnings};
+use crate::runtime::libraries_to_the_right;
+use crate::runtime::own_stack::on_own_stack;
+use crate::runtime::owner::{self, Notice, owner};
+use crate::runtime::{allocator, entry};
+use crate::runtime::{forks, static_program, stdio};
+use crate::{Event, KernelId, Label, Occasion, Output, Startup, Tool, abi, lock, process};
+use crate::{settings, text, warnings};
 use std::ffi::{CStr, CString, c_char};
 use std::io;
 use std::ptr::{from_ref, null_mut};
@@ -172,7 +175,7 @@ impl<T: Tool> Connector<T> {
         allocator::prepare();
         process::stay_loaded();
         forks::prepare();
-        if sequence == 0 && !T::LOADS_OTHER_TOOLS && !library_list::libraries_to_the_right().is_empty() {
+        if sequence == 0 && !T::LOADS_OTHER_TOOLS && !libraries_to_the_right().is_empty() {
             stdio::warn(
                 "Kokkos loads only the first library of its list, so the rest will not load; \
                  put libkp_chain.so first to run them all",

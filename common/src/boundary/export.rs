@@ -41,26 +41,26 @@ macro_rules! __library {
 
         #[unsafe(no_mangle)]
         extern "C" fn kokkoscope_describe() -> *const ::std::ffi::c_char {
-            $crate::boundary::enter(|| Some($crate::boundary::Connector::<$tool>::describe()))
+            $crate::runtime::enter(|| Some($crate::boundary::Connector::<$tool>::describe()))
                 .unwrap_or_default()
                 .as_ptr()
         }
 
         #[unsafe(no_mangle)]
-        extern "C" fn kokkoscope_owner_v2() -> &'static $crate::boundary::Owner {
-            &$crate::boundary::OWN
+        extern "C" fn kokkoscope_owner_v2() -> &'static $crate::runtime::Owner {
+            &$crate::runtime::OWN
         }
 
         #[unsafe(no_mangle)]
         extern "C" fn kokkoscope_snapshot_v1() {
-            $crate::boundary::snapshot();
+            $crate::runtime::snapshot();
         }
 
         #[used]
         #[unsafe(link_section = ".init_array")]
         static AT_LOAD: extern "C" fn() = {
             extern "C" fn at_load() {
-                $crate::boundary::use_own_heap();
+                $crate::runtime::use_own_heap();
                 let _ = $crate::boundary::EXPORTED.set((::std::any::TypeId::of::<$tool>(), &[$(stringify!($group)),*]));
             }
             at_load
@@ -173,7 +173,7 @@ macro_rules! __hooks {
         #[allow(unused_unsafe, clippy::macro_metavars_in_unsafe)]
         unsafe extern "C" fn $symbol($($parameter: $type),*) {
             // SAFETY: Kokkos calls each hook with the arguments that its header documents.
-            $crate::boundary::enter(#[inline(always)] || unsafe { _ = $call });
+            $crate::runtime::enter(#[inline(always)] || unsafe { _ = $call });
         }
     )*};
 }
@@ -189,7 +189,7 @@ macro_rules! __frequent_hooks {
             #[inline(never)]
             unsafe extern "C" fn general($($parameter: $type),*) {
                 // SAFETY: Kokkos calls each hook with the arguments that its header documents.
-                $crate::boundary::enter(#[inline(always)] || unsafe {
+                $crate::runtime::enter(#[inline(always)] || unsafe {
                     let _answer = $c.receive($event);
                     $(store($id, _answer);)?
                 });
@@ -203,7 +203,7 @@ macro_rules! __frequent_hooks {
             }
             // SAFETY: as above.
             unsafe {
-                let answer = $crate::boundary::stop_panics(#[inline(always)] || $c.receive_fast($fast));
+                let answer = $crate::runtime::stop_panics(#[inline(always)] || $c.receive_fast($fast));
                 let Some(_answer) = answer else { return rarely($($parameter),*) };
                 $(store($id, _answer);)?
             }

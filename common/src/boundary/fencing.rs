@@ -1,7 +1,7 @@
 //! Fences on a tool's behalf. Kokkos's own global fencing is turned off, because on host backends
 //! it costs several times what the tool does and waits for nothing.
 
-use crate::capture::is_being_captured;
+use crate::runtime::capture::is_being_captured;
 use crate::{Backend, DeviceId, KernelId, Label, abi, lock, warnings};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;

@@ -1,6 +1,7 @@
 //! The file through which a tool tells `kokkoscope run` what has become of it.
 
-use crate::{Output, settings, stdio};
+use crate::runtime::stdio;
+use crate::{Output, settings};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 

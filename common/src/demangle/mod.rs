@@ -11,7 +11,7 @@ mod tests;
 mod tree;
 mod typed;
 
-use crate::own_stack::on_own_stack;
+use crate::runtime::own_stack::on_own_stack;
 use std::borrow::Cow;
 
 const MAX_LABEL_BYTES: usize = 64 << 10;

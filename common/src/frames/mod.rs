@@ -10,7 +10,7 @@
 //! | Pops a region around a kernel that has not ended | The kernel closes first, with a warning unless its end still comes |
 //! | Ends or pops on another thread | The frame closes there. A pop on a thread without a region closes the newest region of any thread |
 //! | Ends or pops what is not open | Nothing closes, and a warning is counted |
-//! | Nests deeper than [`MAX_DEPTH`](crate::MAX_DEPTH) | The deeper frames are [folded](Frame::is_folded) |
+//! | Nests deeper than [`MAX_DEPTH`] | The deeper frames are [folded](Frame::is_folded) |
 //! | Leaves frames open | [`Frames::report`] closes them, with a warning |
 
 mod fast_event;
@@ -22,9 +22,10 @@ mod thread;
 pub use crate::label_table::{LabelId, LabelTable};
 #[doc(hidden)]
 pub use fast_event::{FastEvent, LabelText, UnmeasuredLabel};
-pub use stack::{Ending, Follower, Frame, OTHER_LABELS, Stack, fold_label};
+pub use stack::{Ending, Follower, Frame, MAX_DEPTH, OTHER_LABELS, Stack, fold_label};
 
-use crate::{Event, FrameType, KernelId, Occasion, PerThread, allocator, clock, entry, warnings};
+use crate::runtime::{allocator, entry};
+use crate::{Event, FrameType, KernelId, Occasion, PerThread, clock, warnings};
 use thread::{End, Thread};
 
 /// The open frames of all threads, and a follower for each thread.

@@ -2,7 +2,11 @@
 
 use super::fast_event::UnmeasuredLabel;
 use crate::label_table::{LabelId, LabelTable};
-use crate::{DeviceId, Event, FrameType, KernelId, Label, allocator, warnings};
+use crate::runtime::allocator;
+use crate::{DeviceId, Event, FrameType, KernelId, Label, warnings};
+
+/// How many frames of one thread are told apart. Deeper ones fold into one row.
+pub const MAX_DEPTH: usize = 512;
 
 /// Stands for the labels that a [`Follower`] had no room for.
 pub const OTHER_LABELS: (LabelId, &str) = (0, "[other labels]");

@@ -1,7 +1,8 @@
 //! The folder that a tool's files go to.
 
 use super::own_file::OwnFile;
-use crate::{lock, stdio, warnings};
+use crate::runtime::stdio;
+use crate::{lock, warnings};
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};

@@ -8,8 +8,9 @@ mod stream;
 pub use pace::Pace;
 pub use stream::Stream;
 
-use crate::stdio::{self, Stdout};
-use crate::{Launcher, entry, lock, process, settings, text, warnings};
+use crate::runtime::entry;
+use crate::runtime::stdio::{self, Stdout};
+use crate::{Launcher, lock, process, settings, text, warnings};
 use folder::Folder;
 use std::fmt::Display;
 use std::io::{self, Write};

@@ -2,7 +2,7 @@
 
 use super::folder::{Folder, cannot_write};
 use super::own_file::OwnFile;
-use crate::stdio::{self, Stdout};
+use crate::runtime::stdio::{self, Stdout};
 use crate::warnings::warn_of;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};

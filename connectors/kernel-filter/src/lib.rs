@@ -1,4 +1,4 @@
-//! A gate that admits the kernels whose label matches a pattern.
+//! A selector that admits the kernels whose label matches a pattern.
 
 #![forbid(unsafe_code)]
 
@@ -8,7 +8,7 @@ use kokkoscope_common::text::printable;
 use kokkoscope_common::{
     FrameType, Label, LabelMap, Output, PerThread, Setting, Startup, ThreadState, Tool, warnings,
 };
-use kokkoscope_loader::{Gate, export_loader};
+use kokkoscope_loader::{Selector, export_loader};
 use patterns::Patterns;
 use std::io;
 use std::path::Path;
@@ -68,7 +68,7 @@ impl Tool for Filter {
     }
 }
 
-impl Gate for Filter {
+impl Selector for Filter {
     const KIND: &std::ffi::CStr = c"filter";
 
     #[inline(always)]
@@ -83,4 +83,4 @@ impl Gate for Filter {
     }
 }
 
-export_loader!(gate: Filter);
+export_loader!(selector: Filter);

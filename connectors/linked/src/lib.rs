@@ -49,8 +49,8 @@ tools! {
 #[allow(unsafe_code)]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn kokkoscope_select_tool_v1(name: *const std::ffi::c_char) -> *const u8 {
-    boundary::use_own_heap();
+    runtime::use_own_heap();
     // SAFETY: the header passes a C string.
-    let groups = boundary::enter(|| selected::select(unsafe { Label::from_c(name) }, TOOLS));
+    let groups = runtime::enter(|| selected::select(unsafe { Label::from_c(name) }, TOOLS));
     groups.map_or(std::ptr::null(), str::as_ptr)
 }

@@ -2,7 +2,8 @@
 
 #![allow(unsafe_code, reason = "it passes on Kokkos's calls")]
 
-use kit::boundary::{Connector, declare_linked_in};
+use kit::boundary::Connector;
+use kit::runtime::declare_linked_in;
 use kit::{Event, Label, Tool, abi, warnings};
 use std::ffi::c_char;
 use std::sync::OnceLock;

@@ -4,7 +4,7 @@
 
 use kokkoscope_bridge::nvtx::{Domain, Nvtx};
 use kokkoscope_bridge::{Bridge, Fences, Focus, Kind, Vendor, domain_name};
-use kokkoscope_common::boundary::{Library, is_being_captured};
+use kokkoscope_common::runtime::{Library, is_being_captured};
 use kokkoscope_common::{Backend, Label, export_tool, functions, process};
 use std::ffi::c_int;
 

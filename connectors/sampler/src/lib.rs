@@ -1,9 +1,9 @@
-//! A gate that admits every nth kernel, or each with some probability.
+//! A selector that admits every nth kernel, or each with some probability.
 
 #![forbid(unsafe_code)]
 
 use kokkoscope_common::{FrameType, Label, Output, PerThread, Setting, Startup, ThreadState, Tool, clock};
-use kokkoscope_loader::{Gate, export_loader};
+use kokkoscope_loader::{Selector, export_loader};
 
 const SKIP: Setting = Setting::new(
     "KOKKOS_TOOLS_SAMPLER_SKIP",
@@ -126,7 +126,7 @@ fn say(out: &Output, what: std::fmt::Arguments<'_>) {
     stdout.flush();
 }
 
-impl Gate for Sampler {
+impl Selector for Sampler {
     const KIND: &std::ffi::CStr = c"sampler";
 
     #[inline]
@@ -143,4 +143,4 @@ impl Gate for Sampler {
     }
 }
 
-export_loader!(gate: Sampler);
+export_loader!(selector: Sampler);

@@ -5,7 +5,7 @@ use crate::processor::Armed;
 use crate::runtime::{self, with_engine, with_event, with_own_thread};
 use crate::{ending, reporter, schedule, transfers};
 use kokkoscope_callsite::Stack;
-use kokkoscope_common::boundary::{enter, on_own_stack};
+use kokkoscope_common::runtime::{enter, on_own_stack};
 use kokkoscope_common::settings::QUIET;
 use kokkoscope_common::{Launcher, clock, text};
 use kokkoscope_sanitizer::{

@@ -2,7 +2,7 @@
 
 use crate::runtime::{self, running};
 use crate::{meter, reporter};
-use kokkoscope_common::boundary::on_own_stack;
+use kokkoscope_common::runtime::on_own_stack;
 use kokkoscope_findings::exit_code;
 use kokkoscope_sanitizer::Engine;
 use kokkoscope_traffic::Meter;

@@ -4,7 +4,7 @@
 //! at that line again, or until its kernel ends.
 
 use kokkoscope_callsite::Stack;
-use kokkoscope_common::boundary::on_own_stack;
+use kokkoscope_common::runtime::on_own_stack;
 use kokkoscope_common::{Output, Setting, lock};
 use kokkoscope_findings::{Finding, Location, text};
 use kokkoscope_sanitizer::Agent;

@@ -1,8 +1,8 @@
 //! Takes each thread into the meter of `--tool traffic`, which runs in the place of the checks.
 
 use crate::processor::Armed;
-use kokkoscope_common::boundary::enter;
 use kokkoscope_common::lock;
+use kokkoscope_common::runtime::enter;
 use kokkoscope_sanitizer::{Access, KernelName, Kind, Transfer};
 use kokkoscope_traffic::Meter;
 use std::cell::Cell;

@@ -1,8 +1,8 @@
 //! Prints each error when it is found, and keeps the file of findings up to date if a tool has asked for one.
 
 use crate::halt::{self, HALT_ON_ERROR};
-use kokkoscope_common::boundary::on_own_stack;
 use kokkoscope_common::clock::Clock;
+use kokkoscope_common::runtime::on_own_stack;
 use kokkoscope_common::settings::QUIET;
 use kokkoscope_common::{Output, lock, warnings};
 use kokkoscope_findings::{File, Format, Severity, text};

@@ -2,8 +2,8 @@
 
 use crate::meter;
 use crate::runtime::{with_engine, with_event};
-use kokkoscope_common::boundary::enter;
 use kokkoscope_common::lock;
+use kokkoscope_common::runtime::enter;
 use kokkoscope_relink::Intercepted;
 use kokkoscope_sanitizer::{Request, Transfer};
 use kokkoscope_transfers::{Effect, RequestCall, handle_at};

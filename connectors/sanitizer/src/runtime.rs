@@ -3,7 +3,7 @@
 use crate::processor::Armed;
 use crate::reporter::Reporter;
 use crate::{halt, meter};
-use kokkoscope_common::boundary::{Library, enter, stop_panics};
+use kokkoscope_common::runtime::{Library, enter, stop_panics};
 use kokkoscope_common::{Setting, process};
 use kokkoscope_findings::Suppressions;
 use kokkoscope_sanitizer::{Access, Engine, Sanitizer, Thread};

@@ -1,8 +1,8 @@
 //! Intercepts I/O and MPI, whose accesses the compiler does not see.
 
 use crate::{meter, requests, runtime};
-use kokkoscope_common::boundary::enter;
 use kokkoscope_common::process;
+use kokkoscope_common::runtime::enter;
 use kokkoscope_relink::{Handler, Intercepted};
 use kokkoscope_sanitizer::{self as sanitizer, Agent, pages, state};
 use kokkoscope_transfers::{Buffer, RequestCall, Transfer, Until, can_follow_requests, system_functions};

@@ -2,8 +2,8 @@
 
 mod offence;
 
-use kokkoscope_common::boundary::{Library, on_own_stack, this_thread};
 use kokkoscope_common::frames::{Follower, Frame, Frames, Stack};
+use kokkoscope_common::runtime::{Library, on_own_stack, this_thread};
 use kokkoscope_common::{
     Backend, Event, KernelId, Label, Output, Setting, Startup, Tool, export_tool, lock, warnings,
 };

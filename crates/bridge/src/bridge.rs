@@ -2,8 +2,8 @@
 
 use crate::ranges::Ranges;
 use crate::vendor::{Fences, GLOBAL_FENCES, Kind, Vendor};
-use kokkoscope_common::boundary::is_static;
 use kokkoscope_common::frames::Frames;
+use kokkoscope_common::runtime::is_static;
 use kokkoscope_common::{
     Backend, Event, KernelId, Label, Occasion, Output, Sections, Setting, Startup, Tool, lock, warnings,
 };

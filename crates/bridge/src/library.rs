@@ -1,7 +1,7 @@
 //! Finds a vendor's library.
 
-use kokkoscope_common::boundary::Library;
 use kokkoscope_common::process;
+use kokkoscope_common::runtime::Library;
 use std::path::PathBuf;
 
 /// The library with this function: one that the process has, or one of `files` in the `lib` of an install

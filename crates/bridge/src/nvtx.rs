@@ -3,7 +3,7 @@
 
 #![allow(unsafe_code)]
 
-use kokkoscope_common::boundary::Library;
+use kokkoscope_common::runtime::Library;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr::{from_ref, null, null_mut};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};

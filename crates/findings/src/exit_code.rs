@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use kokkoscope_common::Setting;
-use kokkoscope_common::boundary::is_forked_child;
+use kokkoscope_common::runtime::is_forked_child;
 use std::ffi::{c_int, c_void};
 
 pub const EXIT_CODE: Setting = Setting::new(

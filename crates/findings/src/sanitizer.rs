@@ -1,7 +1,7 @@
 //! How a tool leaves its work to the sanitizer, and how it notices a program that should have one.
 
 use crate::Format;
-use kokkoscope_common::boundary::with_loaded;
+use kokkoscope_common::runtime::with_loaded;
 use kokkoscope_common::{Backend, DeviceId, Event, Occasion};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

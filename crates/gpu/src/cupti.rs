@@ -4,7 +4,7 @@
 
 use crate::driver::Driver;
 use crate::{locate, records};
-use kokkoscope_common::{boundary::Library, functions};
+use kokkoscope_common::{functions, runtime::Library};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 use std::time::SystemTime;

@@ -2,8 +2,8 @@
 
 #![allow(unsafe_code)]
 
-use kokkoscope_common::boundary::{Library, is_forked_child};
 use kokkoscope_common::functions;
+use kokkoscope_common::runtime::{Library, is_forked_child};
 use std::ffi::c_int;
 
 functions!(Driver {

@@ -5,8 +5,8 @@
 #![allow(unsafe_code)]
 
 use crate::driver::{Driver, answer};
-use kokkoscope_common::boundary::{Library, enter, is_forked_child, spawn_without_signals};
 use kokkoscope_common::clock::ticks;
+use kokkoscope_common::runtime::{Library, enter, is_forked_child, spawn_without_signals};
 use kokkoscope_common::{functions, lock};
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char, c_int};

@@ -7,7 +7,7 @@
 
 use crate::cupti::{DriverCall, Role};
 use hashbrown::HashSet;
-use kokkoscope_common::boundary::this_thread;
+use kokkoscope_common::runtime::this_thread;
 
 #[derive(Default)]
 pub struct Graphs {

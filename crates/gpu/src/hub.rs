@@ -7,8 +7,8 @@
 
 use crate::clients::{self, Client};
 use crate::session::{Coverage, Flush, Session};
-use kokkoscope_common::boundary::enter;
 use kokkoscope_common::process;
+use kokkoscope_common::runtime::enter;
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::null;
 use std::sync::OnceLock;

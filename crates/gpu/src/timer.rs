@@ -4,7 +4,7 @@ use crate::clients::{Client, News, RawOperation};
 use crate::hub::Hub;
 use crate::session::{Coverage, Flush};
 use crate::{BusyTime, EnergyMeter, Join, Operation, locate};
-use kokkoscope_common::boundary::{enter, is_worker, takes_events};
+use kokkoscope_common::runtime::{enter, is_worker, takes_events};
 use kokkoscope_common::{Backend, DeviceId, Label, Occasion, Setting, SyncReason, lock, warnings};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};

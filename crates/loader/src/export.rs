@@ -1,16 +1,17 @@
 //! What the `kokkosp_*` symbols of a library that loads others do.
 
-use crate::gate::Role;
 use crate::list;
 use crate::router::Router;
-use kokkoscope_common::boundary::{Connector, is_static};
+use crate::selector::Role;
+use kokkoscope_common::boundary::Connector;
+use kokkoscope_common::runtime::is_static;
 use kokkoscope_common::{Tool, abi};
 use std::ffi::{c_char, c_int};
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 
-/// A chain or gate. Its methods are those of a `Connector`, and also serve a forked child.
+/// A chain or selector. Its methods are those of a `Connector`, and also serve a forked child.
 pub struct Loader<T> {
     pub connector: Connector<T>,
     role: Role,
@@ -71,31 +72,31 @@ impl<T> Deref for Loader<T> {
 }
 
 /// Exports a library that loads those to its right: `export_loader!(chain: Chain)` for a `Tool`
-/// that lets everything through, `export_loader!(gate: Filter)` for a [`Gate`](crate::Gate).
+/// that lets everything through, `export_loader!(selector: Filter)` for a [`Selector`](crate::Selector).
 #[macro_export]
 macro_rules! export_loader {
     (chain: $tool:ty) => {
         $crate::export_loader!(@library $tool, LOADER, $crate::Role::Chain);
     };
-    (gate: $tool:ty) => {
+    (selector: $tool:ty) => {
         $crate::export_loader!(@library $tool, LOADER, {
-            use $crate::{FRAME_TYPES, Gate, common::Label, common::boundary::enter};
-            // A gate that has stopped lets everything through.
+            use $crate::{FRAME_TYPES, Selector, common::Label, common::runtime::enter};
+            // A selector that has stopped lets everything through.
             unsafe extern "C" fn rejects(kind: usize, label: *const ::std::ffi::c_char) -> bool {
                 // SAFETY: the loader passes Kokkos's label.
                 let label = unsafe { Label::from_c(label) };
                 enter(|| {
                     LOADER.connector.notice_work();
-                    LOADER.connector.tool().is_some_and(|gate| !gate.admits(FRAME_TYPES[kind], label))
+                    LOADER.connector.tool().is_some_and(|selector| !selector.admits(FRAME_TYPES[kind], label))
                 })
             }
             extern "C" fn fences_admitted() -> bool {
-                enter(|| LOADER.connector.tool().is_some_and(Gate::fences_admitted))
+                enter(|| LOADER.connector.tool().is_some_and(Selector::fences_admitted))
             }
             extern "C" fn kind() -> *const ::std::ffi::c_char {
-                <$tool as Gate>::KIND.as_ptr()
+                <$tool as Selector>::KIND.as_ptr()
             }
-            $crate::Role::Gate($crate::Verdicts { rejects, fences_admitted, kind })
+            $crate::Role::Selector($crate::Verdicts { rejects, fences_admitted, kind })
         });
     };
     (@library $tool:ty, $loader:ident, $role:expr) => {

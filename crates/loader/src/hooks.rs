@@ -1,7 +1,8 @@
 //! The hooks of one loaded tool, and the way from an event back to its C call.
 
-use crate::gate::FRAME_TYPES;
-use kokkoscope_common::boundary::{Library, arguments::pointer};
+use crate::selector::FRAME_TYPES;
+use kokkoscope_common::boundary::arguments::pointer;
+use kokkoscope_common::runtime::Library;
 use kokkoscope_common::{Address, Allocation, DeepCopy, DualViewEvent, Event, Label, abi};
 use std::ffi::c_char;
 

@@ -1,24 +1,24 @@
-//! Turns the user's list into initialized tools and gates.
+//! Turns the user's list into initialized tools and selectors.
 
-use crate::gate::{Role, Verdicts};
 use crate::hooks::Hooks;
-use kokkoscope_common::boundary::{Library, libraries_to_the_right};
+use crate::selector::{Role, Verdicts};
+use kokkoscope_common::runtime::{Library, libraries_to_the_right};
 use kokkoscope_common::{abi, process, warnings::once as warn};
 use std::ffi::{c_char, c_int};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
-pub type HearOfGate = unsafe extern "C" fn(*const c_char);
+pub type HeldBackHook = unsafe extern "C" fn(*const c_char);
 
-/// A tool or gate of the list.
+/// A tool or selector of the list.
 #[derive(Default)]
 pub struct Member {
     pub hooks: Hooks,
     /// Its place in the list. A C++ filter or sampler finds its successor by it.
     pub sequence: c_int,
-    pub gate: Option<Verdicts>,
-    /// A tool that keeps a profile is told the kind of each gate that holds back a kernel from it.
-    pub hear_of_gate: Option<HearOfGate>,
+    pub selector: Option<Verdicts>,
+    /// A tool that keeps a profile is told the kind of each selector that holds back a kernel from it.
+    pub on_held_back: Option<HeldBackHook>,
     /// Whether it needs fences around its events that Kokkos does not make.
     pub needs_our_fences: AtomicBool,
 }
@@ -39,7 +39,7 @@ pub fn load(role: Role, own_sequence: c_int, init: impl Fn(abi::Init, c_int)) ->
     let mut members = Vec::new();
     match role {
         Role::Chain => seen.has_chain = true,
-        Role::Gate(verdicts) => members.push(Member { gate: Some(verdicts), ..Member::default() }),
+        Role::Selector(verdicts) => members.push(Member { selector: Some(verdicts), ..Member::default() }),
     }
     let mut loaded_by_a_tool = Vec::new();
     for (position, (path, sequence)) in paths.iter().zip(own_sequence + 1..).enumerate() {
@@ -92,7 +92,7 @@ struct Seen {
 }
 
 impl Seen {
-    /// `None` for a chain behind a gate: the gate does its work already.
+    /// `None` for a chain behind a selector: the selector does its work already.
     fn open(&mut self, path: &Path, sequence: c_int) -> Result<Option<Member>, String> {
         // Local scope keeps apart two tools that define the same symbols. `RTLD_DEEPBIND` would also
         // cut a tool off from the application's `std::cout` and `malloc`.
@@ -102,13 +102,13 @@ impl Seen {
         })?;
         // SAFETY: `export_loader!` defines the symbol with this type.
         let join = unsafe { library.function::<extern "C" fn() -> Role>("kokkoscope_join_v2") };
-        let gate = match join.map(|join| join()) {
+        let selector = match join.map(|join| join()) {
             Some(Role::Chain) if self.has_chain => return Err("is the chain itself, listed again".into()),
             Some(Role::Chain) => {
                 self.has_chain = true;
                 return Ok(None);
             }
-            Some(Role::Gate(verdicts)) => Some(verdicts),
+            Some(Role::Selector(verdicts)) => Some(verdicts),
             None => None,
         };
         if self.libraries.contains(&library) {
@@ -117,12 +117,12 @@ impl Seen {
         let mut hooks = Hooks::of(library).ok_or("is no Kokkos tool: it has no kokkosp_ function")?;
         self.libraries.push(library);
         keep_own_calls_inside(library);
-        if gate.is_some() {
+        if selector.is_some() {
             let Hooks { init_library, finalize_library, print_help, .. } = hooks;
             hooks = Hooks { init_library, finalize_library, print_help, ..Hooks::default() };
         }
         // SAFETY: the recorder defines the two symbols with these types.
-        let (hear_of_loader, hear_of_gate) = unsafe {
+        let (hear_of_loader, on_held_back) = unsafe {
             (
                 library.function::<extern "C" fn()>("kokkoscope_routed_v1"),
                 library.function("kokkoscope_held_back_v1"),
@@ -131,6 +131,6 @@ impl Seen {
         if let Some(tell) = hear_of_loader.filter(|_| self.is_first) {
             tell();
         }
-        Ok(Some(Member { hooks, sequence, gate, hear_of_gate, ..Member::default() }))
+        Ok(Some(Member { hooks, sequence, selector, on_held_back, ..Member::default() }))
     }
 }

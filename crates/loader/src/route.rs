@@ -1,8 +1,8 @@
-//! Kernels and fences: through the gates, with an id for each tool.
+//! Kernels and fences: through the selectors, with an id for each tool.
 
-use crate::gate::{FRAME_TYPES, Verdicts};
-use crate::list::{HearOfGate, Member};
+use crate::list::{HeldBackHook, Member};
 use crate::open_ids::{NO_TICKET, OpenIds};
+use crate::selector::{FRAME_TYPES, Verdicts};
 use kokkoscope_common::abi;
 use std::ffi::c_char;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -15,8 +15,8 @@ pub struct Route {
     kind: usize,
     /// Of the tools that take it.
     pairs: Vec<Pair>,
-    /// How many of them come before the first gate.
-    ungated: usize,
+    /// How many of them come before the first selector.
+    before_selectors: usize,
     stages: Vec<Stage>,
 }
 
@@ -29,28 +29,28 @@ struct Pair {
 extern "C" fn no_begin(_: *const c_char, _: u32, _: *mut u64) {}
 extern "C" fn no_end(_: u64) {}
 
-/// A gate, and the tools up to the next one.
+/// A selector, and the tools up to the next one.
 struct Stage {
-    gate: Verdicts,
-    /// How many members, and how many of `pairs`, lie before the next gate.
+    selector: Verdicts,
+    /// How many members, and how many of `pairs`, lie before the next selector.
     members: usize,
     reach: usize,
     fenced: AtomicBool,
-    /// Of all tools to the gate's right.
-    listeners: Vec<HearOfGate>,
+    /// Of all tools to the selector's right.
+    listeners: Vec<HeldBackHook>,
     has_told: AtomicBool,
 }
 
 impl Stage {
-    fn new(gate: Verdicts, to_the_right: &[Member]) -> Self {
-        let listeners = to_the_right.iter().filter_map(|member| member.hear_of_gate).collect();
-        Self { gate, members: 0, reach: 0, fenced: false.into(), listeners, has_told: false.into() }
+    fn new(selector: Verdicts, to_the_right: &[Member]) -> Self {
+        let listeners = to_the_right.iter().filter_map(|member| member.on_held_back).collect();
+        Self { selector, members: 0, reach: 0, fenced: false.into(), listeners, has_told: false.into() }
     }
 
     #[inline(always)]
     unsafe fn admits(&self, kind: usize, label: *const c_char) -> bool {
         // SAFETY: Kokkos's label is passed on.
-        let rejects = unsafe { (self.gate.rejects)(kind, label) };
+        let rejects = unsafe { (self.selector.rejects)(kind, label) };
         if rejects && !self.has_told.load(Relaxed) {
             self.tell_of_rejection();
         }
@@ -59,18 +59,18 @@ impl Stage {
 
     #[cold]
     fn tell_of_rejection(&self) {
-        // SAFETY: a gate's kind is a C string that lives as long as its library.
-        self.listeners.iter().for_each(|tell| unsafe { tell((self.gate.kind)()) });
+        // SAFETY: a selector's kind is a C string that lives as long as its library.
+        self.listeners.iter().for_each(|tell| unsafe { tell((self.selector.kind)()) });
         self.has_told.store(true, Relaxed);
     }
 }
 
 impl Route {
     pub fn new(members: &[Member], kind: usize) -> Self {
-        let mut route = Self { kind, pairs: Vec::new(), ungated: 0, stages: Vec::new() };
+        let mut route = Self { kind, pairs: Vec::new(), before_selectors: 0, stages: Vec::new() };
         for (count, member) in (1..).zip(members) {
-            if let Some(gate) = member.gate.filter(|_| FRAME_TYPES[kind].is_kernel()) {
-                route.stages.push(Stage::new(gate, &members[count..]));
+            if let Some(selector) = member.selector.filter(|_| FRAME_TYPES[kind].is_kernel()) {
+                route.stages.push(Stage::new(selector, &members[count..]));
             }
             if member.hooks.takes(kind) {
                 let (begin, end) = member.hooks.pairs[kind];
@@ -78,7 +78,7 @@ impl Route {
             }
             match route.stages.last_mut() {
                 Some(stage) => (stage.members, stage.reach) = (count, route.pairs.len()),
-                None => route.ungated = route.pairs.len(),
+                None => route.before_selectors = route.pairs.len(),
             }
         }
         route
@@ -86,7 +86,8 @@ impl Route {
 
     pub fn plan_fences(&self, members: &[Member]) {
         let needs_fences = |member: &Member| {
-            member.needs_our_fences.load(Relaxed) && (member.gate.is_some() || member.hooks.takes(self.kind))
+            member.needs_our_fences.load(Relaxed)
+                && (member.selector.is_some() || member.hooks.takes(self.kind))
         };
         for stage in &self.stages {
             stage.fenced.store(members[..stage.members].iter().any(needs_fences), Relaxed);
@@ -111,7 +112,7 @@ impl Route {
             }
             let admitted = self.stages.iter().take_while(|it| it.admits(self.kind, label)).last();
             let (reach, fenced) =
-                admitted.map_or((self.ungated, false), |it| (it.reach, it.fenced.load(Relaxed)));
+                admitted.map_or((self.before_selectors, false), |it| (it.reach, it.fenced.load(Relaxed)));
             if reach == 0 {
                 return NO_TICKET;
             }

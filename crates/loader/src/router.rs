@@ -1,11 +1,11 @@
 //! Passes each call on to every member of the list. Ends go from right to left.
 
-use crate::gate::FRAME_TYPES;
 use crate::hooks::c_string;
 use crate::list::Member;
 use crate::lock;
 use crate::open_ids::OpenIds;
 use crate::route::Route;
+use crate::selector::FRAME_TYPES;
 use crate::tuning::Tuners;
 use kokkoscope_common::boundary::TuningCall;
 use kokkoscope_common::{Event, Fence, FrameType, Kernel, Label, Sections, abi};
@@ -64,7 +64,7 @@ impl Router {
 
     #[inline(always)]
     unsafe fn send_to_all(&self, event: Event<'_>, section_ids: &mut [u32]) {
-        // Kokkos would make this fence if the tool were not behind a gate.
+        // Kokkos would make this fence if the tool were not behind a selector.
         let needs_fence =
             |it: &Member| it.needs_our_fences.load(Relaxed) && it.hooks.push_profile_region.is_some();
         if event.group() == "regions" && self.members.iter().any(needs_fence) {
@@ -112,12 +112,12 @@ impl Router {
         lock(&self.tool_fences).map(|mut fences| fences.pop());
     }
 
-    /// Kokkos fences for a tool before the first gate. For one behind a gate that would fence
+    /// Kokkos fences for a tool before the first selector. For one behind a selector that would fence
     /// rejected kernels too, so the router makes its fences.
     pub unsafe fn request_settings(&self, count: u32, settings: *mut abi::ToolSettings) {
         let needs_fences = |member: &Member| {
-            if let Some(gate) = member.gate {
-                return (gate.fences_admitted)();
+            if let Some(selector) = member.selector {
+                return (selector.fences_admitted)();
             }
             let mut settings = abi::ToolSettings { requires_global_fencing: true, padding: [0; 255] };
             if let Some(hook) = member.hooks.request_tool_settings {
@@ -127,8 +127,8 @@ impl Router {
             settings.requires_global_fencing
         };
         let needs: Vec<bool> = self.members.iter().map(needs_fences).collect();
-        let ungated = self.members.iter().take_while(|member| member.gate.is_none()).count();
-        let kokkos_fences = needs[..ungated].contains(&true);
+        let before_selectors = self.members.iter().take_while(|member| member.selector.is_none()).count();
+        let kokkos_fences = needs[..before_selectors].contains(&true);
         for (member, needs) in self.members.iter().zip(needs) {
             member.needs_our_fences.store(needs && !kokkos_fences, Relaxed);
         }

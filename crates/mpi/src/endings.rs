@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use crate::library::{Handle, function};
-use kokkoscope_common::boundary::{Notice, enter, owner};
+use kokkoscope_common::runtime::{Notice, enter, owner};
 use kokkoscope_common::settings;
 use kokkoscope_relink::with_loaded;
 use std::ffi::{c_int, c_void};

@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use crate::abi::Constants;
-use kokkoscope_common::boundary::Library;
+use kokkoscope_common::runtime::Library;
 use kokkoscope_common::{functions, process};
 use std::ffi::{CStr, c_int, c_void};
 

@@ -3,7 +3,8 @@
 use crate::endings::{before_finalize, report_at_abort};
 use crate::library::{Absent, Handle, Mpi};
 use crate::reduce::{Outcome, reduce};
-use kokkoscope_common::boundary::{enter, is_static, is_worker, may_report, report_safely};
+use kokkoscope_common::boundary::report_safely;
+use kokkoscope_common::runtime::{enter, is_static, is_worker, may_report};
 use kokkoscope_common::{Event, Occasion, Output, Setting, lock, process, warnings};
 use kokkoscope_profile::Profile;
 use std::ffi::{c_int, c_void};

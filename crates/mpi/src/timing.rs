@@ -6,7 +6,7 @@ use crate::library::function_of;
 use crate::message_size::{Sizer, size_of_message};
 use crate::world;
 use kokkoscope_common::Setting;
-use kokkoscope_common::boundary::{enter, takes_events};
+use kokkoscope_common::runtime::{enter, takes_events};
 use kokkoscope_relink::{Callee, Handler, Intercepted};
 use std::ffi::c_int;
 use std::sync::OnceLock;

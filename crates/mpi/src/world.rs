@@ -6,7 +6,7 @@
 #![allow(unsafe_code)]
 
 use crate::library::Mpi;
-use kokkoscope_common::boundary::{is_forked_child, is_static, is_worker};
+use kokkoscope_common::runtime::{is_forked_child, is_static, is_worker};
 use kokkoscope_common::{Launcher, process};
 use kokkoscope_profile::{RankSet, Run};
 use std::sync::OnceLock;

@@ -1,11 +1,11 @@
-//! The gates that have kept kernels from a profile.
+//! The selectors that have kept kernels from a profile.
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum KernelGate {
+pub enum SelectorKind {
     /// It passes all calls of a kernel, or none.
     Filter,
     Sampler,
@@ -14,7 +14,7 @@ pub enum KernelGate {
     Other,
 }
 
-impl KernelGate {
+impl SelectorKind {
     pub const ALL: [Self; 3] = [Self::Filter, Self::Sampler, Self::Other];
 
     pub fn named(name: &[u8]) -> Self {
@@ -31,7 +31,7 @@ impl KernelGate {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct HeldBack(pub BTreeSet<KernelGate>);
+pub struct HeldBack(pub BTreeSet<SelectorKind>);
 
 impl HeldBack {
     const TITLE: &str = "Kernels were held back by ";
@@ -46,24 +46,29 @@ impl HeldBack {
 
     /// Whether a kernel that the profile has may have had more calls.
     pub fn thins_calls(&self) -> bool {
-        self.0.iter().any(|&gate| gate != KernelGate::Filter)
+        self.0.iter().any(|&selector| selector != SelectorKind::Filter)
     }
 
     /// What every report of such a profile says.
     pub fn sentence(&self) -> Option<String> {
-        let gates: Vec<_> = self.0.iter().map(|gate| gate.in_words()).collect();
-        (!gates.is_empty()).then(|| {
+        let selectors: Vec<_> = self.0.iter().map(|selector| selector.in_words()).collect();
+        (!selectors.is_empty()).then(|| {
             format!(
                 "{}{}: kernel counts and times are of those that passed.",
                 Self::TITLE,
-                gates.join(" and ")
+                selectors.join(" and ")
             )
         })
     }
 
-    /// The gates that a line with that sentence names.
+    /// The selectors that a line with that sentence names.
     pub fn in_line(line: &str) -> Self {
-        let gates = line.strip_prefix(Self::TITLE).unwrap_or_default();
-        Self(KernelGate::ALL.into_iter().filter(|gate| gates.contains(gate.in_words())).collect())
+        let selectors = line.strip_prefix(Self::TITLE).unwrap_or_default();
+        Self(
+            SelectorKind::ALL
+                .into_iter()
+                .filter(|selector| selectors.contains(selector.in_words()))
+                .collect(),
+        )
     }
 }

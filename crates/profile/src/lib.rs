@@ -44,7 +44,7 @@ mod waiting;
 pub use builder::TreeBuilder;
 pub use callers::Caller;
 pub use gap::Gap;
-pub use held_back::{HeldBack, KernelGate};
+pub use held_back::{HeldBack, SelectorKind};
 pub use history::{History, Levels, Part, Slice, level_at};
 pub use host_time::enclosed;
 pub use join::Join;

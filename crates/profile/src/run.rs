@@ -1,7 +1,7 @@
 //! Which processes a file is of. The files of one run are matched by this.
 
 use crate::RankSet;
-use kokkoscope_common::boundary::is_worker;
+use kokkoscope_common::runtime::is_worker;
 use kokkoscope_common::{Launcher, Setting, process};
 use serde::{Deserialize, Serialize};
 

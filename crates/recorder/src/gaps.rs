@@ -2,8 +2,8 @@
 
 use crate::tally::Tally;
 use hashbrown::HashMap;
-use kokkoscope_common::boundary::is_memory_short;
 use kokkoscope_common::clock::ticks;
+use kokkoscope_common::runtime::is_memory_short;
 use kokkoscope_profile::StackId;
 
 /// Pairs of frames that are kept apart. The time of further ones stays unnamed.

@@ -9,8 +9,8 @@ use crate::trail::Place;
 use crate::usage::{Counters, resident_bytes};
 use hashbrown::HashMap;
 use kokkoscope_callsite::Python;
-use kokkoscope_common::boundary::is_memory_short;
 use kokkoscope_common::clock::ticks;
+use kokkoscope_common::runtime::is_memory_short;
 use kokkoscope_profile::{Levels, StackId};
 use std::ops::Range;
 

@@ -1,7 +1,7 @@
 //! A row's calls in ticks: their statistics, and when they happened.
 
-use kokkoscope_common::boundary::table_limit;
 use kokkoscope_common::clock::Reading;
+use kokkoscope_common::runtime::table_limit;
 use kokkoscope_profile::{History, Slice, Stats};
 
 /// The rows of a thread share this many slices, so a tree of many rows has coarser histories.

@@ -1,7 +1,7 @@
 //! Puts a stand-in before chosen functions, in every library that calls one.
 
 use crate::stand_in::{Handler, behind, stand_in_for};
-use kokkoscope_common::boundary::{Loaded, interpose, loads_and_unloads as changes, with_loaded};
+use kokkoscope_common::runtime::{Loaded, interpose, loads_and_unloads as changes, with_loaded};
 use std::collections::BTreeSet;
 use std::ffi::c_void;
 use std::sync::Mutex;

@@ -6,5 +6,5 @@ mod cover;
 mod stand_in;
 
 pub use cover::{Callee, cover_for_good, cover_new_libraries};
-pub use kokkoscope_common::boundary::{Loaded, with_loaded};
+pub use kokkoscope_common::runtime::{Loaded, with_loaded};
 pub use stand_in::{Arguments, Handler, Intercepted};

@@ -9,7 +9,7 @@ use kokkoscope_profile::{
 };
 use kokkoscope_report::formats::{csv, folded, hatchet, html, json, text};
 use kokkoscope_report::terminal::{Screen, shorten};
-use kokkoscope_report::{Analysis, Comparison, Execution, Gate, Report, Scaling};
+use kokkoscope_report::{Analysis, Comparison, Execution, Report, Scaling, Threshold};
 use proptest::collection::vec;
 use proptest::option::of as maybe;
 use proptest::prelude::*;
@@ -253,10 +253,10 @@ fn write_all(profile: Profile) -> String {
     let mut screen = Screen::new(WIDTH, false);
     text::write(&analysis, 20, &mut screen);
     text::write_summary(&twice, &mut screen);
-    let gate = Some(Gate { percent: 5.0, includes_memory: true });
+    let threshold = Some(Threshold { percent: 5.0, includes_memory: true });
     let all = [analysis, twice].map(|run| Execution { runs: vec![run], elapsed: None });
     let mut documents =
-        Vec::from([&all[..1], &all].map(|old| Comparison::new(old, &all[1..], gate).document(20)));
+        Vec::from([&all[..1], &all].map(|old| Comparison::new(old, &all[1..], threshold).document(20)));
     let sizes = all.map(|execution| (String::new(), execution.runs));
     documents.extend(Scaling::new(&sizes, false).map(|scaling| scaling.document(20)));
     for document in documents {

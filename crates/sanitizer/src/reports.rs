@@ -1,7 +1,7 @@
 //! The findings so far: counted, suppressed, and folded by cause.
 
 use hashbrown::HashMap;
-use kokkoscope_common::boundary::on_own_stack;
+use kokkoscope_common::runtime::on_own_stack;
 use kokkoscope_findings::{Causes, Finding, Location, Severity, Suppressions};
 use std::sync::Arc;
 

@@ -3,7 +3,7 @@
 //! There is one table for a kernel to write to, so a kernel is watched only while it is alone.
 
 use crate::names::Id;
-use kokkoscope_common::{boundary::this_thread, lock};
+use kokkoscope_common::{lock, runtime::this_thread};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 

@@ -2,7 +2,7 @@
 
 use super::kernels;
 use crate::blocks::{AnyAddress, Block, Kind};
-use kokkoscope_common::{boundary::Library, functions};
+use kokkoscope_common::{functions, runtime::Library};
 use kokkoscope_relink::with_loaded;
 use std::ffi::{c_int, c_void};
 use std::ops::Range;

@@ -6,7 +6,7 @@
 use super::kernels::{self, Kernel, Watch};
 use super::memory::{DeviceMemory, Gpu};
 use super::modules::Modules;
-use kokkoscope_common::boundary::{Library, enter, is_being_captured};
+use kokkoscope_common::runtime::{Library, enter, is_being_captured};
 use kokkoscope_common::{Backend, Setting, functions, lock, process, warnings};
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_int, c_void};

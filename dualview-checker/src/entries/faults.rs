@@ -5,7 +5,7 @@
 use crate::guard::{Fault, Resume, instruction, pages};
 use crate::shared::running;
 use crate::tracker::Tracker;
-use kokkoscope_common::boundary::{enter, on_own_stack, owner, without_signals};
+use kokkoscope_common::runtime::{enter, on_own_stack, owner, without_signals};
 use std::ffi::c_void;
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};

@@ -1,6 +1,6 @@
 //! Tables as large as the application's views. They may fail to fit, and cost nothing until they are written.
 
-use kokkoscope_common::boundary::heap;
+use kokkoscope_common::runtime::heap;
 use std::alloc::Layout;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;

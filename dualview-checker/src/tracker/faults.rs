@@ -8,7 +8,7 @@ use crate::state::{Side, ViewId};
 use crate::thread::Work;
 use crate::watch::{Dropped, Tag, Write};
 use kokkoscope_callsite::Stack;
-use kokkoscope_common::boundary::this_thread;
+use kokkoscope_common::runtime::this_thread;
 
 /// A loop that uses both sides would change sides with each element.
 const MAX_TURNS_BETWEEN_EVENTS: u32 = 16;

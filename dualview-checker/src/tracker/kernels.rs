@@ -5,7 +5,7 @@ use crate::cuda::sanitizer;
 use crate::names::Site;
 use crate::thread::{Thread, Work};
 use kokkoscope_callsite::Stack;
-use kokkoscope_common::boundary::this_thread;
+use kokkoscope_common::runtime::this_thread;
 
 /// How many views with unprotected parts are compared before one kernel.
 const MAX_EXPOSED_PER_KERNEL: usize = 256;

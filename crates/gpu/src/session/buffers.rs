@@ -2,7 +2,7 @@
 
 use super::Session;
 use crate::{Operation, clients, records};
-use kokkoscope_common::boundary::enter;
+use kokkoscope_common::runtime::enter;
 use std::ffi::c_void;
 use std::ptr::null;
 use std::sync::atomic::Ordering::Relaxed;

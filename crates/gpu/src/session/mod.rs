@@ -16,7 +16,7 @@ use crate::cupti::{Cupti, DriverCall, FatalError, Role, STATE};
 use crate::driver::Driver;
 use crate::graphs::Graphs;
 use crate::schedule::{self, CALLS_PER_WINDOW, USUAL_SWITCH};
-use kokkoscope_common::boundary::{enter, this_thread};
+use kokkoscope_common::runtime::{enter, this_thread};
 use kokkoscope_common::{lock, warnings};
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};

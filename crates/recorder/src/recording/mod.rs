@@ -1,12 +1,12 @@
 //! The `Tool` that every view of a profile shares.
 
-mod gates;
 mod oddities;
 mod region_levels;
+mod selectors;
 
 use crate::recorder::Recorder;
-use kokkoscope_common::boundary::is_worker;
 use kokkoscope_common::frames::FastEvent;
+use kokkoscope_common::runtime::is_worker;
 use kokkoscope_common::{Backend, Event, FrameType, KernelId, Occasion, Output, Setting, Startup, Tool};
 use kokkoscope_common::{process, settings, warnings};
 use kokkoscope_gpu::Consumer;
@@ -81,7 +81,7 @@ impl<V: View> Publisher<V> {
         self.region_levels.add_to(&mut profile, &self.recorder);
         world::place(&mut profile.run);
         profile.set_rank(profile.run.ranks.first());
-        profile.mark_held_back(gates::held_back(self.sequence));
+        profile.mark_held_back(selectors::held_back(self.sequence));
         profile.exited_without_finalize = occasion == Occasion::Exit && !is_worker();
         profile.pid_scope = occasion.partial_cause().and_then(|_| liveness::pid_scope());
         profile

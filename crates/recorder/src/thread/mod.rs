@@ -10,11 +10,11 @@ use crate::sampler::Sampler;
 use crate::trail::{Doing, Place, Spot, Stretch, Trail};
 use crate::tree::{Key, Kind, MAX_LABEL_BYTES, MAX_ROWS, Node, ROOT, Site, Tree};
 use kokkoscope_callsite::{Stacks, Unwinder};
-use kokkoscope_common::boundary::table_limit;
 use kokkoscope_common::clock::ticks;
 use kokkoscope_common::frames::{
     Ending, Follower, Frame, LabelId, LabelTable, Stack, UnmeasuredLabel, fold_label,
 };
+use kokkoscope_common::runtime::table_limit;
 use kokkoscope_common::{Allocation, Backend, DeepCopy, DeviceId, Event, FrameType, Label};
 use kokkoscope_profile::{Activity, Slice, StackId, TimedFrame};
 

@@ -151,7 +151,7 @@ impl Comparison<'_> {
 
     fn gate_result(&self) -> Option<Block> {
         let (limit, failures) =
-            (self.gate.filter(|_| self.flaw().is_none())?.percent, self.failures().count());
+            (self.threshold.filter(|_| self.flaw().is_none())?.percent, self.failures().count());
         let text = format!("{} above {limit}%.", counted(failures as f64, "regression"));
         Some(match self.suspects().count() {
             _ if failures > 0 => Block::Paragraph(Tone::Bad, text),

@@ -50,7 +50,7 @@ impl Comparison<'_> {
             "version": 1,
             "verdict": self.verdict_of(self.headline()).filter(|_| is_sound),
             "verdict_of": self.headline().name,
-            "fail_above": self.gate.map(|gate| gate.percent),
+            "fail_above": self.threshold.map(|threshold| threshold.percent),
             "regressions": is_sound.then(|| self.failures().count()),
             "by_turns": self.by_turns,
             "old": old,

@@ -18,4 +18,4 @@ mod verdict;
 pub use elapsed::Elapsed;
 pub use execution::Execution;
 pub use interval::{LEAST_TURNS, MOST_TURNS};
-pub use verdict::{Comparison, Gate};
+pub use verdict::{Comparison, Threshold};

@@ -15,7 +15,7 @@ const TOLERANCE: f64 = 5.0;
 
 /// What fails a comparison.
 #[derive(Clone, Copy)]
-pub struct Gate {
+pub struct Threshold {
     pub percent: f64,
     pub includes_memory: bool,
 }
@@ -30,7 +30,7 @@ pub(super) struct Origin {
 pub struct Comparison<'a> {
     pub(super) sides: [Side<'a>; 2],
     pub(super) origins: [Origin; 2],
-    pub(super) gate: Option<Gate>,
+    pub(super) threshold: Option<Threshold>,
     /// The runs were made in pairs.
     pub(super) by_turns: bool,
     pub(super) rows: Rows,
@@ -41,7 +41,7 @@ impl<'a> Comparison<'a> {
     pub fn new(
         old: &'a [Execution<Analysis<'a>>],
         new: &'a [Execution<Analysis<'a>>],
-        gate: Option<Gate>,
+        threshold: Option<Threshold>,
     ) -> Self {
         let mut turns = [old, new].map(|side| Vec::from_iter(side.iter().map(Turn::of)));
         let repeats = turns
@@ -55,7 +55,8 @@ impl<'a> Comparison<'a> {
             turns.iter_mut().for_each(|side| side.truncate(pairs));
         }
         let sides = Side::both(turns);
-        let mut comparison = Self { rows: Rows::new(&sides), sides, origins: <_>::default(), gate, by_turns };
+        let mut comparison =
+            Self { rows: Rows::new(&sides), sides, origins: <_>::default(), threshold, by_turns };
         if comparison.knows_noise() {
             let was_open_ended = by_turns && repeats[0][0].turns.is_none();
             comparison.add_intervals(if was_open_ended { RISK / COST_OF_LOOKING } else { RISK });
@@ -136,7 +137,7 @@ impl<'a> Comparison<'a> {
     }
 
     pub(super) fn tolerance(&self) -> f64 {
-        self.gate.map_or(TOLERANCE, |gate| gate.percent.max(LEAST_PERCENT))
+        self.threshold.map_or(TOLERANCE, |threshold| threshold.percent.max(LEAST_PERCENT))
     }
 
     pub(super) fn verdict_of(&self, change: &Change) -> Option<Verdict> {
@@ -148,8 +149,8 @@ impl<'a> Comparison<'a> {
     }
 
     pub(super) fn fails(&self, change: &Change) -> bool {
-        self.gate.is_some_and(|gate| {
-            (gate.includes_memory || !change.is_memory()) && change.regresses(gate.percent)
+        self.threshold.is_some_and(|threshold| {
+            (threshold.includes_memory || !change.is_memory()) && change.regresses(threshold.percent)
         })
     }
 
@@ -159,7 +160,7 @@ impl<'a> Comparison<'a> {
 
     /// The rows that more runs might show to be above the limit.
     pub(super) fn suspects(&self) -> impl Iterator<Item = &Change> {
-        let limit = self.gate.map_or(TOLERANCE, |gate| gate.percent);
+        let limit = self.threshold.map_or(TOLERANCE, |threshold| threshold.percent);
         self.rows.times().filter(move |it| {
             let is_suspect = it.seems_to_regress(limit) || std::ptr::eq(*it, self.main());
             is_suspect && it.interval.is_some_and(|it| it.low <= limit && limit < it.high)
@@ -168,7 +169,8 @@ impl<'a> Comparison<'a> {
 
     /// Whether more runs would hardly change the answer.
     pub fn is_clear(&self) -> bool {
-        let is_open = |it: &Change| self.gate.is_some() || self.verdict_of(it) == Some(Verdict::TooNoisy);
+        let is_open =
+            |it: &Change| self.threshold.is_some() || self.verdict_of(it) == Some(Verdict::TooNoisy);
         self.verdict_of(self.headline()) != Some(Verdict::TooNoisy)
             && (self.failures().next().is_some() || !self.suspects().any(is_open))
     }
@@ -176,7 +178,7 @@ impl<'a> Comparison<'a> {
     /// Which side has a run that proves nothing, and why.
     pub(super) fn flaw(&self) -> Option<String> {
         let of_side = self.sides.iter().find_map(|side| {
-            let why = side.runs().find_map(|run| run.why_unfit(self.gate.is_some()))?;
+            let why = side.runs().find_map(|run| run.why_unfit(self.threshold.is_some()))?;
             Some(format!("the {} run. {why}", side.name))
         });
         let is_judged = |it: &Change| !it.is_only_shown && it.percent().is_some();
@@ -186,7 +188,7 @@ impl<'a> Comparison<'a> {
 
     /// Whether the gate, if there is one, lets the new runs pass.
     pub fn passes(&self) -> Result<bool> {
-        match self.flaw().filter(|_| self.gate.is_some()) {
+        match self.flaw().filter(|_| self.threshold.is_some()) {
             Some(flaw) => Err(Error::new(format_args!("--fail-above cannot judge {flaw}"))),
             None => Ok(self.failures().next().is_none()),
         }

@@ -10,7 +10,7 @@ use crate::site::Site;
 use crate::statement;
 use crate::thread::{Access, Launch, Thread};
 use kokkoscope_callsite::variable_at;
-use kokkoscope_common::boundary::{on_own_stack, with_loaded};
+use kokkoscope_common::runtime::{on_own_stack, with_loaded};
 use kokkoscope_findings::{Finding, Severity, Subject};
 use std::ops::Range;
 

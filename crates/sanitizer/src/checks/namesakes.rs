@@ -14,7 +14,7 @@ use crate::reports::{Draft, Key, line_of};
 use crate::site::Site;
 use crate::state::{STALE, UNINITIALIZED, WATCHED};
 use crate::thread::{Access, Agent, Thread};
-use kokkoscope_common::boundary::on_own_stack;
+use kokkoscope_common::runtime::on_own_stack;
 use kokkoscope_findings::{Finding, Severity};
 use std::cell::Cell;
 use std::ops::Range;

@@ -10,7 +10,7 @@ use crate::order::schedule::Relation;
 use crate::order::targets::Target;
 use crate::reports::{Draft, Key};
 use crate::statement;
-use kokkoscope_common::boundary::on_own_stack;
+use kokkoscope_common::runtime::on_own_stack;
 use kokkoscope_findings::Severity;
 
 impl Engine {

@@ -14,7 +14,7 @@ use crate::reports::{Draft, Key, line_of};
 use crate::state::{STALE, UNINITIALIZED, UNSET};
 use crate::statement;
 use crate::thread::{Access, Agent, Kind, Thread, UninitializedRead};
-use kokkoscope_common::boundary::on_own_stack;
+use kokkoscope_common::runtime::on_own_stack;
 use kokkoscope_findings::{Finding, Severity};
 use std::ops::Range;
 use std::sync::Arc;

@@ -4,7 +4,7 @@ mod table;
 
 use crate::shared::{Shared, running};
 use crate::tracker::Tracker;
-use kokkoscope_common::boundary::enter;
+use kokkoscope_common::runtime::enter;
 use kokkoscope_relink::{Arguments, Handler, Intercepted};
 use kokkoscope_transfers::{RequestCall, Transfer, Until, handle_at};
 use std::ffi::c_int;

@@ -19,8 +19,8 @@ pub(crate) use fatal::name as signal_name;
 pub use members::Notice;
 pub use signals::FaultFilter;
 
-use crate::entry::{self, is_forked_child};
-use crate::library::loads_and_unloads;
+use crate::runtime::entry::{self, is_forked_child};
+use crate::runtime::library::loads_and_unloads;
 use crate::{lock, process};
 use std::sync::{LazyLock, Once, OnceLock, mpsc};
 use std::time::Duration;

@@ -4,7 +4,7 @@
 
 #![allow(unsafe_code)]
 
-use crate::library::Library;
+use crate::runtime::library::Library;
 use corosensei::stack::DefaultStack;
 use std::cell::Cell;
 use std::ffi::c_int;

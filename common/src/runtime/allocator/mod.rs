@@ -8,7 +8,7 @@
 pub mod heap;
 mod reserve;
 
-use crate::{entry, stdio};
+use crate::runtime::{entry, stdio};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize, Ordering::Relaxed};

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use crate::library::Library;
+use crate::runtime::library::Library;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;

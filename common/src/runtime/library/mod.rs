@@ -9,7 +9,7 @@ mod tables;
 pub use interpose::interpose;
 pub use loaded::{Loaded, loads_and_unloads, with_loaded};
 
-use crate::static_program::is_static;
+use crate::runtime::static_program::is_static;
 use libloading::os::unix::{self, RTLD_LAZY};
 use std::error::Error;
 use std::ffi::{c_int, c_void};
@@ -76,7 +76,7 @@ macro_rules! functions {
         }
 
         impl $table {
-            fn resolve(library: $crate::boundary::Library) -> Result<Self, &'static str> {
+            fn resolve(library: $crate::runtime::Library) -> Result<Self, &'static str> {
                 // SAFETY: each field has the signature that its symbol's header gives it.
                 unsafe { Ok(Self { $($field: library.function($symbol).ok_or($symbol)?,)* }) }
             }

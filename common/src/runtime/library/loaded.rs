@@ -2,7 +2,7 @@
 
 #![allow(missing_docs)]
 
-use crate::forks::between_forks;
+use crate::runtime::forks::between_forks;
 use std::ffi::{CStr, c_int, c_void};
 use std::slice;
 

@@ -1,4 +1,4 @@
-//! Gates, and how one loader asks another library for its verdicts.
+//! Selectors, and how one loader asks another library for its verdicts.
 
 use kokkoscope_common::{FrameType, Label, Tool};
 use std::ffi::{CStr, c_char};
@@ -8,14 +8,14 @@ pub const FRAME_TYPES: [FrameType; 5] =
     [FrameType::For, FrameType::Reduce, FrameType::Scan, FrameType::Single, FrameType::Fence];
 
 /// A tool that decides which kernels reach the libraries to its right.
-pub trait Gate: Tool {
+pub trait Selector: Tool {
     /// What the profiles behind it call it.
     const KIND: &CStr;
 
     /// Whether this launch goes on.
     fn admits(&self, kind: FrameType, label: Label<'_>) -> bool;
 
-    /// Whether to fence around admitted kernels even if no tool behind the gate asks for it.
+    /// Whether to fence around admitted kernels even if no tool behind the selector asks for it.
     fn fences_admitted(&self) -> bool {
         false
     }
@@ -35,5 +35,5 @@ pub struct Verdicts {
 #[derive(Clone, Copy)]
 pub enum Role {
     Chain,
-    Gate(Verdicts),
+    Selector(Verdicts),
 }

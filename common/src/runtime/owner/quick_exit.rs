@@ -1,8 +1,9 @@
 //! Stands before `_exit`, which runs no exit handler. The workers of Python's `multiprocessing` leave by it.
 
 use super::{hold, home};
-use crate::library::interpose;
-use crate::{entry, lock};
+use crate::lock;
+use crate::runtime::entry;
+use crate::runtime::library::interpose;
 use std::ffi::{c_int, c_void};
 use std::sync::{Once, OnceLock};
 

@@ -7,7 +7,7 @@
 
 use super::members::{self, Notice};
 use crate::clock::{self, timespec};
-use crate::{allocator, entry, stdio};
+use crate::runtime::{allocator, entry, stdio};
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};

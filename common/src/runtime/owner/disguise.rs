@@ -5,7 +5,7 @@
 
 use super::action::{NEXT_SIGACTION, plain};
 use super::signals::exchange;
-use crate::library::interpose;
+use crate::runtime::library::interpose;
 use libc::{SA_NODEFER, SA_RESETHAND, SA_RESTART, SIG_ERR, SIG_IGN, sighandler_t};
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;

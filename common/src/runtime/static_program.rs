@@ -28,7 +28,7 @@ pub fn refuses_to_start() -> bool {
                           loads; link libkokkoscope.a and call Kokkoscope::use_tool. The program runs on without a tool\n";
     let refuses = !IS_LINKED_IN.load(Relaxed) && is_static();
     if refuses {
-        let _ = crate::stdio::write_stderr(NOTICE.as_bytes());
+        let _ = crate::runtime::stdio::write_stderr(NOTICE.as_bytes());
     }
     refuses
 }

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use crate::library::Library;
+use crate::runtime::library::Library;
 use crate::{Backend, process};
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
