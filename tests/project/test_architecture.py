@@ -1,6 +1,7 @@
 """The rules of docs/architecture.md that a program can check."""
 
 import graphlib
+import os
 import re
 import subprocess
 import tomllib
@@ -51,10 +52,47 @@ def imports(crate):
     return {module: {home(path) for path in used} - {module} for module, used in paths.items()}
 
 
-@pytest.mark.parametrize("crate", CRATES, ids=lambda crate: crate.name)
-def test_no_file_is_in_a_circle_of_imports(crate):
-    graph = imports(crate)
-    assert set(graphlib.TopologicalSorter(graph).static_order()) == set(graph)
+def between_siblings(graph):
+    """The imports of files as those of modules: `a::x` using `b::y` is `a` using `b`."""
+    siblings = {}
+    for file, used in graph.items():
+        for other in used:
+            depth = len(os.path.commonprefix([file, other])) + 1
+            siblings.setdefault(file[:depth], set()).add(other[:depth])
+    return siblings
+
+
+def circle(graph):
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        return " uses ".join("::".join(module) or "the root" for module in reversed(error.args[1]))
+    return None
+
+
+@pytest.mark.parametrize("crate", CRATES, ids=lambda crate: str(crate.relative_to(ROOT)))
+def test_no_module_is_in_a_circle_of_imports(crate):
+    assert circle(between_siblings(imports(crate))) is None
+
+
+def test_a_circle_of_modules_is_found_where_no_file_is_in_one(tmp_path):
+    files = {
+        "load/files.rs": "use crate::findings::Text;",
+        "load/report.rs": "pub struct Report;",
+        "load/mod.rs": "pub use report::Report;",
+        "findings/mod.rs": "pub struct Text;",
+        "findings/fold.rs": "fn fold(report: crate::load::Report) {}",
+        "lib.rs": "",
+    }
+    for name, code in files.items():
+        (tmp_path / "src" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "src" / name).write_text(code)
+    graph = imports(tmp_path)
+    assert circle(graph) is None
+    assert circle(between_siblings(graph)) in (
+        "load uses findings uses load",
+        "findings uses load uses findings",
+    )
 
 
 def test_crates_import_in_one_direction():
