@@ -5,9 +5,14 @@ use kokkoscope_report::Selection;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-/// Shows where a Kokkos program spends its time and memory.
+const FIRST_STEPS: &str = "\
+To find bugs:    kokkoscope cmake -B build-fake, then build and run your program or its tests
+To profile:      kokkoscope run -- ./my_program ARGS
+To stack tools:  kokkoscope run --tool NAME --tool NAME -- ./my_program ARGS";
+
+/// Find GPU-only bugs in Kokkos programs on a laptop, profile them on the cluster, and write or stack Kokkos tools
 #[derive(Parser)]
-#[command(name = "kokkoscope", version, after_help = "Start with: kokkoscope run -- ./my_program ARGS")]
+#[command(name = "kokkoscope", version, after_help = FIRST_STEPS)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -15,6 +20,10 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Configure a CMake project for the fake GPU, to find GPU-only bugs without a real one
+    Cmake(CmakeOptions),
+    /// Build and install your Kokkos with the fake GPU, for a project without CMake or for several users
+    FakeKokkos(FakeKokkosOptions),
     /// Run a program under the tools, print a summary and write an HTML report
     Run(RunOptions),
     /// Write a report of profiles, or of the files and job logs of the C++ tools, to stdout
@@ -29,10 +38,6 @@ pub enum Command {
     Check(CheckOptions),
     /// Show how runs with different numbers of ranks or threads scale
     Scaling(ScalingOptions),
-    /// Configure a CMake project for the fake GPU, to find GPU-only bugs without a real one
-    Cmake(CmakeOptions),
-    /// Build and install your Kokkos with the fake GPU, for a project without CMake or for several users
-    FakeKokkos(FakeKokkosOptions),
     /// Show the tools and their options
     List,
     /// Print the exports that load the tools, for a job script: eval "$(kokkoscope env)"

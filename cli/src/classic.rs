@@ -31,7 +31,7 @@ struct JsonWriter {
     files: Vec<PathBuf>,
 }
 
-/// The classic layouts have no room to say what a profile lacks, so stderr does.
+/// The C++ tools' layouts have no room for what a profile lacks, so that goes to stderr.
 fn sum(files: &[PathBuf]) -> Result<Sheet> {
     let read = |path: &PathBuf| {
         let (sheet, remarks) = read_timer_file(path)?;

@@ -3,11 +3,11 @@
 mod arguments;
 mod classic;
 mod fake_kokkos;
-mod judge;
 mod libraries;
 mod list;
 mod report;
 mod run;
+mod stored_runs;
 mod streams;
 mod variables;
 
@@ -28,9 +28,9 @@ pub fn kokkoscope() -> ExitCode {
         Command::Report(options) => report::report(&options),
         Command::Status(options) => report::status(&options),
         Command::Compare(options) => run::compare(&options),
-        Command::Diff(options) => judge::diff(&options),
-        Command::Check(options) => judge::check(&options),
-        Command::Scaling(options) => judge::scaling(&options),
+        Command::Diff(options) => stored_runs::diff(&options),
+        Command::Check(options) => stored_runs::check(&options),
+        Command::Scaling(options) => stored_runs::scaling(&options),
         Command::Cmake(options) => fake_kokkos::configure(&options),
         Command::FakeKokkos(options) => fake_kokkos::build(&options),
         Command::List => list::list(),

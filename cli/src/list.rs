@@ -1,4 +1,4 @@
-//! `kokkoscope list`: what the libraries say of themselves.
+//! `kokkoscope list`: each library's own description and options.
 
 use crate::libraries::{Libraries, ToolOption, describe};
 use kokkoscope_report::Result;
@@ -21,17 +21,17 @@ pub fn list() -> Result<ExitCode> {
         match description {
             Ok(tool) => {
                 screen.paragraph(Tone::Plain, 2, &tool.about);
-                tool.settings.iter().filter(|it| !is_shared(it)).for_each(|it| write_option(&mut screen, it));
+                for option in tool.settings.iter().filter(|it| !is_shared(it)) {
+                    write_option(&mut screen, option);
+                }
             }
             Err(error) => screen.paragraph(Tone::Warning, 2, &error.to_string()),
         }
     }
     screen.heading("Options of every tool");
-    described()
-        .take(1)
-        .flat_map(|tool| &tool.settings)
-        .filter(is_shared)
-        .for_each(|it| write_option(&mut screen, it));
+    for option in described().take(1).flat_map(|tool| &tool.settings).filter(is_shared) {
+        write_option(&mut screen, option);
+    }
     screen.blank();
     screen.paragraph(
         Tone::Faint,

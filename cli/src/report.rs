@@ -1,4 +1,4 @@
-//! `kokkoscope report` and `status`
+//! `kokkoscope report` and `status`, which show one stored run.
 
 use crate::arguments::{Format, ReportOptions, StatusOptions};
 use crate::streams::{print, print_stderr};

@@ -23,7 +23,7 @@ pub fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Exit
     }
 }
 
-/// In one piece, so that ranks do not interleave, and without a panic if stderr is gone.
+/// Writes in one piece, so that ranks do not interleave, and does not panic if stderr is gone.
 pub fn print_stderr(text: impl Display) {
     let _ = io::stderr().write_all(text.to_string().as_bytes());
 }

@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 pub const TOOLS: &str = "KOKKOS_TOOLS_LIBS";
-/// The only one that Kokkos before 3.7 reads. Later versions abort if the two differ.
-pub const OLD_TOOLS: &str = "KOKKOS_PROFILE_LIBRARY";
+/// Kokkos before 3.7 reads only this variable. Later versions abort if the two differ.
+pub const OLDER_TOOLS: &str = "KOKKOS_PROFILE_LIBRARY";
 const INJECTION: &str = "CUDA_INJECTION64_PATH";
 const CHECKER: &str = "libkp_dualview_checker.so";
 const KERNELS: Setting = Setting::new("KOKKOSCOPE_DUALVIEW_KERNELS", "0 or 1", "");
@@ -54,7 +54,9 @@ fn library_list(tools: &[PathBuf]) -> Result<Vec<PathBuf>> {
     }
     if paths.last().is_none_or(|last| SELECTORS.iter().any(|selector| *last == libraries.path(selector))) {
         let default = libraries.resolve(DEFAULT_TOOL.as_ref())?;
-        paths.extend((!paths.contains(&default)).then_some(default));
+        if !paths.contains(&default) {
+            paths.push(default);
+        }
     }
     // The chain also goes before someone else's tool, to tell `run` that Kokkos loaded it.
     if paths.len() > 1 || paths[0].parent() != Some(&libraries.folder) {
@@ -76,20 +78,20 @@ pub fn print_exports(tools: &[PathBuf], folder: Option<&Path>) -> Result<ExitCod
         variables.iter().try_for_each(|(name, value)| {
             out.write_all(&[b"export ", name.as_bytes(), b"=", &shell_word(value), b"\n"].concat())
         })?;
-        if std::env::var_os(OLD_TOOLS).is_some() {
+        if std::env::var_os(OLDER_TOOLS).is_some() {
             // Kokkos would abort at an earlier value, which differs from our list.
-            writeln!(out, "unset {OLD_TOOLS}")?;
+            writeln!(out, "unset {OLDER_TOOLS}")?;
         }
         Ok(())
     })
 }
 
-/// For a command that the user may copy.
+/// A path as it must stand in a command that the user may copy.
 pub fn shell_path(path: &Path) -> String {
     printable(&String::from_utf8_lossy(&shell_word(path.as_os_str()))).into_owned()
 }
 
-/// Quoted for a POSIX shell, if need be.
+/// Quotes a word for a POSIX shell, if need be.
 fn shell_word(text: &OsStr) -> Vec<u8> {
     let bytes = text.as_bytes();
     if bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(byte)) {

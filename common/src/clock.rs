@@ -32,7 +32,7 @@ pub fn counter() -> u64 {
     return monotonic_ns();
 }
 
-/// It takes no lock, since a signal handler may read the clock.
+/// The answer is cached without a lock, since a signal handler may read the clock.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn has_invariant_counter() -> bool {

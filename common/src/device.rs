@@ -6,7 +6,7 @@ use std::fmt;
 const BACKEND_SHIFT: u32 = 24;
 const INSTANCE_BITS: u32 = 17;
 const INSTANCE: u32 = (1 << INSTANCE_BITS) - 1;
-/// All that the usual id of a Serial or OpenMP kernel has. No release gives such an id another meaning.
+/// The only bits that are set in the usual id of a Serial or OpenMP kernel. No release gives such an id another meaning.
 const OF_USUAL_HOST: u32 = 1 << BACKEND_SHIFT | INSTANCE >> 1;
 const LAST_BACKEND_OF_3_6: u32 = 7;
 const BELOW_BACKEND: u32 = (1 << BACKEND_SHIFT) - 1;
@@ -31,7 +31,7 @@ pub enum Backend {
     Threads,
     SYCL,
     OpenACC,
-    /// One newer than this list, by its number.
+    /// A backend that is newer than this list, by its number.
     Unknown(u8),
 }
 
@@ -87,7 +87,7 @@ impl DeviceId {
         }
     }
 
-    /// Whether its backend is asynchronous. It is quickest for the usual host backends.
+    /// Whether its backend is asynchronous. The test is quickest for the usual host backends.
     #[inline(always)]
     pub(crate) fn is_asynchronous(self) -> bool {
         self.0 & !OF_USUAL_HOST != 0 && self.backend().is_asynchronous()

@@ -73,7 +73,7 @@ impl<'a> Event<'a> {
 pub struct KernelId(pub(crate) u64);
 
 impl KernelId {
-    /// The bits above these carry the boundary's own notes from begin to end.
+    /// The bits above these carry the boundary's own flags from begin to end.
     pub(crate) const BITS: u32 = 61;
 
     /// The number that the tool chose.

@@ -25,7 +25,7 @@ impl<'a> Label<'a> {
 
     /// The readable name: demangled, never empty, with `\xNN` for bytes that are not UTF-8.
     ///
-    /// This is slow. Call it in the report, or once per label through a [`LabelMap`](crate::LabelMap).
+    /// Demangling is slow. Call this in the report, or once per label through a [`LabelMap`](crate::LabelMap).
     pub fn name(self) -> String {
         if self.0.is_empty() {
             return Self::UNNAMED.to_owned();

@@ -1,7 +1,7 @@
 //! Labels as small numbers, interned by content: Kokkos reuses a label's address for other text.
 
 use crate::Label;
-use crate::frames::LabelText;
+use crate::label_text::LabelText;
 use crate::runtime::allocator;
 use hashbrown::{DefaultHashBuilder, HashTable};
 use std::hash::BuildHasher;
@@ -22,9 +22,9 @@ pub struct LabelTable<V> {
 #[derive(Clone)]
 struct Entry<V> {
     label: LabelText,
-    /// The label that last had to be looked up after this one. Trying it need not wait for a length.
+    /// The label that last had to be looked up after this one. It is the first guess for the next label.
     successor: LabelId,
-    /// Earlier ones, by their length: the label of a fence is followed by many.
+    /// Earlier successors, by their length, since many different labels follow that of a fence.
     successors: [LabelId; SUCCESSORS],
     value: V,
 }
@@ -88,20 +88,20 @@ impl<V> LabelTable<V> {
         self.text(id).label()
     }
 
-    /// The same, to keep.
+    /// The label with this id, in a form that can be kept.
     #[doc(hidden)]
     #[inline(always)]
     pub fn text(&self, id: LabelId) -> &LabelText {
         &self.entries[id as usize].label
     }
 
-    /// What is kept for it.
+    /// The value of the label with this id.
     #[inline(always)]
     pub fn value(&self, id: LabelId) -> &V {
         &self.entries[id as usize].value
     }
 
-    /// The same, to change.
+    /// The value of the label with this id, to change.
     #[inline(always)]
     pub fn value_mut(&mut self, id: LabelId) -> &mut V {
         &mut self.entries[id as usize].value
@@ -122,7 +122,7 @@ impl<V> Default for LabelTable<V> {
 
 /// Remembers what was worked out for each distinct label, in bounded memory.
 ///
-/// It is a cache: a program that makes up labels without end has it start afresh.
+/// The map is a cache, which starts afresh if a program makes up very many labels.
 pub struct LabelMap<V>(LabelTable<V>);
 
 impl<V> LabelMap<V> {

@@ -17,7 +17,7 @@ const LAUNCHERS: [(&str, &[&str]); 8] = [
     ("OMPI_COMM_WORLD_RANK", &["OMPI_COMM_WORLD_SIZE"]),
     ("MV2_COMM_WORLD_RANK", &["MV2_COMM_WORLD_SIZE"]),
     ("PMI_RANK", &["PMI_SIZE"]),
-    // Hydra sets it in place of the one above when it serves PMI on a port.
+    // Hydra sets this variable in place of the one above when it serves PMI on a port.
     ("PMI_ID", &[]),
     ("PMIX_RANK", &["PMIX_SIZE"]),
     ("PALS_RANKID", &["PALS_WORLD_SIZE"]),

@@ -48,7 +48,7 @@
 //! | `metadata` | [`metadata`](Tool::metadata) | A key and a value |
 //! | `tuning` | [`request_values`](Tool::request_values) and the four beside it | The types of [`tuning`] |
 //!
-//! Each is also a value, an [`Event`], which [`Tool::event`] gets first.
+//! Each event is also a value, an [`Event`], which [`Tool::event`] gets first.
 //!
 //! An event borrows from Kokkos for the call only. A [`Label`] is any bytes: key your tables by
 //! [`Label::bytes`], and print the label itself, which demangles it and keeps it on one line.
@@ -106,11 +106,10 @@ mod frame_type;
 pub mod frames;
 mod label;
 mod label_table;
+mod label_text;
 mod launcher;
-mod lock;
 mod output;
 mod per_thread;
-pub mod process;
 #[doc(hidden)]
 pub mod runtime;
 mod sections;
@@ -131,9 +130,10 @@ pub use frames::MAX_DEPTH;
 pub use label::Label;
 pub use label_table::LabelMap;
 pub use launcher::Launcher;
-pub use lock::lock;
 pub use output::{Occasion, Output, Stream};
 pub use per_thread::{PerThread, ThreadState};
+#[doc(inline)]
+pub use runtime::{lock::lock, process};
 pub use settings::Setting;
 pub use space::{Space, SpaceHandle};
 pub use tool::{Startup, Tool};

@@ -45,17 +45,17 @@ impl<T: ThreadState> Reusable for T {
 pub struct PerThread<T> {
     key: libc::pthread_key_t,
     slots: Mutex<Vec<Arc<Slot<T>>>>,
-    /// By a hash of the thread: a slot that may be its own. That is faster than asking for the key.
-    shortcuts: [AtomicPtr<Slot<T>>; 256],
+    /// A cache of slots, indexed by a hash of the thread. It is faster than `pthread_getspecific`.
+    cache: [AtomicPtr<Slot<T>>; 256],
 }
 
-/// The most states of ended threads that wait.
+/// At most this many states of ended threads are kept from new threads because they are still needed.
 const MAX_WAITING: usize = 256;
 const FREE: u8 = 0;
 const HELD_BY_OWNER: u8 = 1;
 const HELD_BY_VISITOR: u8 = 2;
 /// A thread that crashed inside a callback never lets go of its state.
-const VISITOR_PATIENCE: Duration = Duration::from_secs(2);
+const VISITOR_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[repr(align(128))]
 struct Slot<T> {
@@ -75,7 +75,7 @@ impl<T> Slot<T> {
         self.holder.compare_exchange(FREE, holder, Acquire, Relaxed).map(|_| Held(self))
     }
 
-    /// `None` if the owner is inside already: a signal handler has sent an event.
+    /// Waits until a visitor lets go. `None` if the owner holds the state already, as when a signal handler sends an event.
     #[cold]
     fn hold_after_visitor(&self) -> Option<Held<'_, T>> {
         loop {
@@ -89,7 +89,7 @@ impl<T> Slot<T> {
 
     fn hold_as_visitor(&self) -> Option<Held<'_, T>> {
         let start = Instant::now();
-        while start.elapsed() < VISITOR_PATIENCE {
+        while start.elapsed() < VISITOR_TIMEOUT {
             if let Some(held) = (0..200).find_map(|_| self.try_hold(HELD_BY_VISITOR).ok()) {
                 return Some(held);
             }
@@ -123,7 +123,7 @@ impl<T: ThreadState> PerThread<T> {
         self.with_made(T::new, work)
     }
 
-    /// Runs `work` on every state in turn, pausing its thread meanwhile. Not from inside [`with`](Self::with).
+    /// Runs `work` on every state in turn, pausing its thread meanwhile. Do not call it inside [`with`](Self::with).
     pub fn visit(&self, work: impl FnMut(&mut T)) {
         self.visit_all(work);
     }
@@ -136,7 +136,7 @@ impl<T: Reusable> PerThread<T> {
         // SAFETY: `key` is valid for writing, and `vacate` takes what `adopt_slot` stores.
         let error = unsafe { libc::pthread_key_create(&mut key, Some(Self::vacate)) };
         assert_eq!(error, 0, "the process has no thread-local key left");
-        Self { key, slots: Mutex::default(), shortcuts: std::array::from_fn(|_| AtomicPtr::default()) }
+        Self { key, slots: Mutex::default(), cache: std::array::from_fn(|_| AtomicPtr::default()) }
     }
 
     #[inline(always)]
@@ -145,7 +145,7 @@ impl<T: Reusable> PerThread<T> {
         make: impl Fn(usize) -> T,
         work: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        let slot = self.slot_at_hand().unwrap_or_else(|| self.own_slot(make));
+        let slot = self.cached_slot().unwrap_or_else(|| self.own_slot(make));
         let mut held = match slot.try_hold(HELD_BY_OWNER) {
             Ok(held) => held,
             Err(_) => slot.hold_after_visitor()?,
@@ -153,21 +153,22 @@ impl<T: Reusable> PerThread<T> {
         Some(work(held.state()))
     }
 
-    /// `None` if that would need a search or a wait.
+    /// Runs `work` on this thread's state, unless that would need a search or a wait.
     #[inline(always)]
-    pub(crate) fn with_if_at_hand<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
-        Some(work(self.slot_at_hand()?.try_hold(HELD_BY_OWNER).ok()?.state()))
+    pub(crate) fn with_if_cached<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        Some(work(self.cached_slot()?.try_hold(HELD_BY_OWNER).ok()?.state()))
     }
 
     #[inline(always)]
-    fn shortcut(&self) -> &AtomicPtr<Slot<T>> {
-        &self.shortcuts[this_thread().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56]
+    fn cache_entry(&self) -> &AtomicPtr<Slot<T>> {
+        &self.cache[this_thread().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56]
     }
 
     #[inline(always)]
-    fn slot_at_hand(&self) -> Option<&Slot<T>> {
-        // SAFETY: here and in the key is null, or a slot that `self.slots` keeps alive.
-        unsafe { self.shortcut().load(Acquire).as_ref() }.filter(|it| it.owner.load(Relaxed) == this_thread())
+    fn cached_slot(&self) -> Option<&Slot<T>> {
+        // SAFETY: the cache and the key each hold null, or a slot that `self.slots` keeps alive.
+        unsafe { self.cache_entry().load(Acquire).as_ref() }
+            .filter(|it| it.owner.load(Relaxed) == this_thread())
     }
 
     pub(crate) fn visit_all(&self, mut work: impl FnMut(&mut T)) {
@@ -182,15 +183,15 @@ impl<T: Reusable> PerThread<T> {
 
     #[cold]
     fn own_slot(&self, make: impl Fn(usize) -> T) -> &Slot<T> {
-        let shortcut = self.shortcut();
-        // SAFETY: see `slot_at_hand`.
+        let cache_entry = self.cache_entry();
+        // SAFETY: see `cached_slot`.
         let [own, other] = unsafe {
-            [libc::pthread_getspecific(self.key).cast(), shortcut.load(Acquire)].map(|it| it.as_ref())
+            [libc::pthread_getspecific(self.key).cast(), cache_entry.load(Acquire)].map(|it| it.as_ref())
         };
         let slot = own.unwrap_or_else(|| self.adopt_slot(make));
-        // Two live threads must not take turns at one shortcut.
+        // Two live threads must not take turns at one entry of the cache.
         if other.is_none_or(|other| other.owner.load(Relaxed) == 0) {
-            shortcut.store(std::ptr::from_ref(slot).cast_mut(), Release);
+            cache_entry.store(std::ptr::from_ref(slot).cast_mut(), Release);
         }
         slot
     }
@@ -199,12 +200,16 @@ impl<T: Reusable> PerThread<T> {
     fn adopt_slot(&self, make: impl Fn(usize) -> T) -> &Slot<T> {
         let mut slots = lock(&self.slots);
         let vacant: Vec<_> = (0..slots.len()).filter(|&at| slots[at].owner.load(Acquire) == 0).collect();
-        let takes_over = |&at: &usize| {
-            let Some(mut held) = slots[at].hold_as_visitor() else { return false };
-            let is_free = vacant.len() > MAX_WAITING || !held.state().is_still_needed();
-            is_free.then(|| held.state().thread_replaced()).is_some()
-        };
-        let index = vacant.iter().copied().find(takes_over).unwrap_or(slots.len());
+        let mut index = slots.len();
+        for &at in &vacant {
+            if let Some(mut held) = slots[at].hold_as_visitor()
+                && (vacant.len() > MAX_WAITING || !held.state().is_still_needed())
+            {
+                held.state().thread_replaced();
+                index = at;
+                break;
+            }
+        }
         if index == slots.len() {
             let state = UnsafeCell::new(make(index));
             slots.push(Arc::new(Slot { holder: AtomicU8::new(FREE), owner: AtomicUsize::new(0), state }));

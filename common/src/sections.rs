@@ -9,7 +9,7 @@ const MAX_SECTIONS: usize = 200_000;
 /// The sections that exist, with a `T` for each.
 #[doc(hidden)]
 pub struct Sections<T> {
-    /// With whether each is running.
+    /// Each section by its id, and whether it is running.
     existing: BTreeMap<u32, (T, bool)>,
     next_id: u32,
 }
@@ -17,7 +17,7 @@ pub struct Sections<T> {
 impl<T> Sections<T> {
     /// Takes an event of the group `sections`, and returns the answer for Kokkos.
     ///
-    /// `switched` is told when a section really starts (`true`) or stops, as it does when it is
+    /// `switched` is called when a section really starts (`true`) or stops, as it does when it is
     /// destroyed. A second start, a second stop and an unknown id change nothing.
     pub fn follow(
         &mut self,
@@ -58,7 +58,7 @@ impl<T> Sections<T> {
         self.existing.get(&id).map(|(section, _)| section)
     }
 
-    /// Those that are running, with their ids.
+    /// The sections that are running, with their ids.
     pub fn running(&self) -> impl Iterator<Item = (u32, &T)> {
         self.existing
             .iter()

@@ -48,13 +48,13 @@ type Values = &'static [(Setting, &'static str)];
 
 thread_local! {
     /// A test's stand-in for the environment, which it could change only with `unsafe`.
-    static PRETENDED: Cell<Option<Values>> = const { Cell::new(None) };
+    static TEST_VALUES: Cell<Option<Values>> = const { Cell::new(None) };
 }
 
-pub(crate) fn pretending<R>(values: Values, work: impl FnOnce() -> R) -> R {
-    let before = PRETENDED.replace(Some(values));
+pub(crate) fn with_test_values<R>(values: Values, work: impl FnOnce() -> R) -> R {
+    let before = TEST_VALUES.replace(Some(values));
     let result = work();
-    PRETENDED.set(before);
+    TEST_VALUES.set(before);
     result
 }
 
@@ -76,7 +76,7 @@ impl Setting {
 
     /// The value as it is, such as a path.
     pub fn raw(&self) -> Option<OsString> {
-        let value = match PRETENDED.get() {
+        let value = match TEST_VALUES.get() {
             Some(values) => values.iter().find(|(it, _)| it.name == self.name).map(|(_, value)| value.into()),
             None => std::env::var_os(self.name),
         };

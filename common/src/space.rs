@@ -15,7 +15,7 @@ impl SpaceHandle {
         Self::from_bytes(name.as_bytes())
     }
 
-    /// The same for a name that need not be text.
+    /// A handle with a name that need not be text.
     pub fn from_bytes(name: &[u8]) -> Self {
         let mut handle = Self { name: [0; 64] };
         let length = name.len().min(64);

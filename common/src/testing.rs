@@ -53,8 +53,6 @@ pub struct Driver<T> {
 
 /// Where a view's data lies: its memory space, label and address.
 pub type ViewData<'a> = (&'a str, &'a str, usize);
-/// The earlier name of [`ViewData`].
-pub type Place<'a> = ViewData<'a>;
 
 impl<T: Tool> Driver<T> {
     /// Starts the tool with every setting unset.
@@ -62,7 +60,7 @@ impl<T: Tool> Driver<T> {
         Self::with_settings(&[])
     }
 
-    /// Starts the tool as if the environment had only these settings. They hold during [`Tool::start`].
+    /// Starts the tool as if the environment had only these settings. The settings hold during [`Tool::start`].
     ///
     /// # Panics
     /// If the tool has a method that Kokkos would never call, since its group is not exported.
@@ -73,7 +71,7 @@ impl<T: Tool> Driver<T> {
         fs::create_dir(&folder).expect("cannot make a temporary folder");
         let output = Output::captured(T::NAME, folder.clone());
         let startup = Startup { output, sequence: 0, interface_version: abi::INTERFACE_VERSION };
-        let tool = settings::pretending(values, || T::start(&startup));
+        let tool = settings::with_test_values(values, || T::start(&startup));
         let driver = Self { tool, output: startup.output, folder };
         with_every_event(|event| {
             assert!(
@@ -193,7 +191,7 @@ fn dual_view(CopySide { label, address, .. }: CopySide<'_>) -> DualViewEvent<'_>
     DualViewEvent { label, address }
 }
 
-/// One for each event method of [`Tool`].
+/// Sends one event for each event method of [`Tool`].
 #[rustfmt::skip]
 fn with_every_event(each: impl FnMut(Event<'_>)) {
     use Event::*;

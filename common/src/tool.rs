@@ -44,7 +44,7 @@ pub trait Tool: Sized + Send + Sync + 'static {
     const ABOUT: &'static str;
     /// The tool's own environment variables, for `--kokkos-tools-help`.
     const SETTINGS: &'static [Setting] = &[];
-    /// For the chain and the selectors, which have no report of their own.
+    /// This is true for the chain and the selectors, which have no report of their own.
     #[doc(hidden)]
     const LOADS_OTHER_TOOLS: bool = false;
     /// Whether the tool starts afresh in a forked child that goes on to use Kokkos, as a worker of Python's
@@ -61,7 +61,7 @@ pub trait Tool: Sized + Send + Sync + 'static {
     /// to go on. [`Output::occasion`] says which it is.
     fn report(&self, out: &Output) -> io::Result<()> { Ok(()) }
 
-    /// For a tool that holds its report back after finalize: the process ends.
+    /// Is called when the process ends, for a tool that holds its report back after finalize.
     #[doc(hidden)]
     fn process_ends(&self) {}
 
@@ -132,7 +132,7 @@ pub trait Tool: Sized + Send + Sync + 'static {
 
     /// Group `tuning`: the application or Kokkos declares a variable.
     fn declare_variable(&self, variable: &Variable) { unwritten() }
-    /// Group `tuning`: a stretch of work to be tuned begins.
+    /// Group `tuning`: a piece of work to be tuned begins.
     fn begin_context(&self, context: usize) { unwritten() }
     /// Group `tuning`: what to aim for in this context, in place of its time.
     fn declare_goal(&self, context: usize, goal: Goal) { unwritten() }
@@ -176,7 +176,7 @@ fn call_method<T: Tool>(tool: &T, event: Event<'_>) -> KernelId {
     KernelId::default()
 }
 
-/// Spares a real run the thread-local variable.
+/// Whether a test has asked [`has_method_for`]. A real run then never touches the thread-local variable.
 static IS_UNDER_TEST: AtomicBool = AtomicBool::new(false);
 
 thread_local! {

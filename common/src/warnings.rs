@@ -6,32 +6,32 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
-/// For [`count`], so that every tool words it alike.
+/// A message for [`count`] that all tools share.
 pub const POP_WITHOUT_PUSH: &str = "a region was popped while none was open; the pop is ignored";
-/// For [`count`], so that every tool words it alike.
+/// A message for [`count`] that all tools share.
 pub const END_WITHOUT_BEGIN: &str = "a kernel, copy or fence ended that had not begun; the end is ignored";
-/// For [`count`], so that every tool words it alike.
+/// A message for [`count`] that all tools share.
 pub const TOO_DEEP: &str = "frames nest more than 512 deep; the deeper ones fold into [deeper frames]";
 /// The name of the row that frames past [`MAX_DEPTH`](crate::MAX_DEPTH) fold into.
 pub const DEEPER_FRAMES: &str = "[deeper frames]";
 
 static FIRST_PROCESS: Process = Process::new();
 
-/// A forked worker gets a record of its own, since a thread that it lacks may hold the lock of its parent's.
+/// A forked worker gets a record of its own, since a thread that it lacks may hold the lock of its parent's record.
 struct Process {
     causes: Mutex<Causes>,
     worker: OnceLock<Box<Process>>,
 }
 
 struct Causes {
-    told: BTreeSet<String>,
+    printed: BTreeSet<String>,
     /// The message of the first time, and the count.
     counted: BTreeMap<&'static str, (String, u64)>,
 }
 
 impl Process {
     const fn new() -> Self {
-        let causes = Causes { told: BTreeSet::new(), counted: BTreeMap::new() };
+        let causes = Causes { printed: BTreeSet::new(), counted: BTreeMap::new() };
         Self { causes: Mutex::new(causes), worker: OnceLock::new() }
     }
 
@@ -47,7 +47,7 @@ fn causes() -> MutexGuard<'static, Causes> {
 /// Prints `message` now, unless a warning with the same `cause` has been printed.
 #[cold]
 pub fn warn(cause: &str, message: impl Display) {
-    let is_new = causes().told.insert(cause.to_owned());
+    let is_new = causes().printed.insert(cause.to_owned());
     if is_new {
         stdio::warn(message);
     }
@@ -81,18 +81,18 @@ pub fn count(message: &'static str) {
     count_with_details(message, || message.into());
 }
 
-/// The same, with a message that describes the first time.
+/// As [`count`], with a message that describes the first time.
 #[cold]
 pub(crate) fn count_with_details(cause: &'static str, message: impl FnOnce() -> String) {
     causes().counted.entry(cause).or_insert_with(|| (message(), 0)).1 += 1;
 }
 
-/// For a forked worker. The parent reports what it has counted, and its warnings are not printed again.
+/// Starts the record of a forked worker. The parent reports what it has counted, and its warnings are not printed again.
 pub(crate) fn start_in_worker() {
     let parent = FIRST_PROCESS.current();
-    let told = parent.causes.try_lock().map(|causes| causes.told.clone()).unwrap_or_default();
+    let printed = parent.causes.try_lock().map(|causes| causes.printed.clone()).unwrap_or_default();
     let _ = parent.worker.set(Box::new(Process::new()));
-    causes().told = told;
+    causes().printed = printed;
 }
 
 /// Prints and forgets what has been counted.

@@ -69,7 +69,9 @@ impl EventLog {
     pub fn region_line(&mut self, parts: &[&str]) {
         let (now, line) = (self.usage.now(), self.file.buffer());
         now.push_to(line);
-        parts.iter().for_each(|part| line.extend_from_slice(part.as_bytes()));
+        for part in parts {
+            line.extend_from_slice(part.as_bytes());
+        }
         self.end_event(now, 0);
     }
 

@@ -1,6 +1,6 @@
 //! The flags that make a compiler report each access to our runtime, and the files that go with them.
 //!
-//! They are ThreadSanitizer's, but go past the compiler's driver. That would link ThreadSanitizer's own
+//! The flags are ThreadSanitizer's, but bypass the compiler's driver. The driver would link ThreadSanitizer's own
 //! runtime, and refuse a build that asks for another sanitizer.
 
 use crate::libraries::Libraries;
@@ -30,7 +30,7 @@ const GCC_FLAGS: &[&str] = &[
     "-fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset",
     if cfg!(target_arch = "x86_64") { "-mstringop-strategy=libcall" } else { "" },
 ];
-/// It saves two calls for each function, from GCC 11 on.
+/// This flag saves two calls for each function, from GCC 11 on.
 const NEW_GCC_FLAG: &str = "--param=tsan-instrument-func-entry-exit=0";
 const CLANG_FLAGS: &[&str] = &[
     COMMON_FLAGS,
@@ -100,7 +100,8 @@ pub fn install(runtime: &Path, prefix: &Path) -> Result<()> {
     write().map_err(|error| Error::new(format_args!("cannot write to {}: {error}", folder.display())))
 }
 
-/// A running program may have the old file mapped, and CMake configures again when a file of its own is newer.
+/// Replaces a file by renaming, since a running program may have it mapped. An equal file is left alone,
+/// since CMake configures again when a file of its own is newer.
 fn update(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if fs::read(path).is_ok_and(|old| old == bytes) {
         return Ok(());
@@ -112,7 +113,7 @@ fn update(path: &Path, bytes: &[u8]) -> io::Result<()> {
     draft.persist(path).map(drop).map_err(|error| error.error)
 }
 
-/// For a build without CMake.
+/// The flags to print for a build without CMake.
 pub fn describe_flags(prefix: &Path, standard: u32) -> String {
     let prefix = shell_path(prefix);
     format!(

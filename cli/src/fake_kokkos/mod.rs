@@ -1,7 +1,7 @@
 //! `kokkoscope fake-kokkos`: builds a copy of the user's Kokkos with the backend of `fake-gpu/`.
 
+mod backend;
 mod edit;
-mod graft;
 mod hooks;
 mod instrumentation;
 mod project;
@@ -53,7 +53,7 @@ pub fn build(options: &FakeKokkosOptions) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The prefix of a fake GPU's Kokkos with this source and these options. It is built only if the cache has none.
+/// The prefix of a fake GPU's Kokkos with this source and these options. That Kokkos is built only if the cache has none.
 fn cached(source: &Path, options: &[OsString]) -> Result<PathBuf> {
     if is_installed(source) {
         return Ok(source.into());
@@ -81,12 +81,12 @@ fn is_installed(prefix: &Path) -> bool {
     prefix.join("include/FakeGpu").exists()
 }
 
-/// A temporary folder, with the copy in `source`.
+/// Returns a temporary folder, which holds the copy in its subfolder `source`.
 fn copy_with_backend(source: &Source) -> Result<TempDir> {
     let work = tempfile::Builder::new().prefix("kokkoscope-fake-kokkos-").tempdir()?;
     let copy = work.path().join("source");
     source.copy_to(&copy)?;
-    graft::add_backend(&copy)
+    backend::add_backend(&copy)
         .map_err(|why| Error::new(format_args!("this Kokkos {} is not supported: {why}", source.version)))?;
     Ok(work)
 }

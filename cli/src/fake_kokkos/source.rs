@@ -59,7 +59,7 @@ impl Source {
     }
 }
 
-/// Without version control and build folders. The copies can be written to, even of a read-only source.
+/// Copies all but version control and build folders. The copies can be written to, even of a read-only source.
 fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
     fs::create_dir(to)?;
     for entry in fs::read_dir(from)? {

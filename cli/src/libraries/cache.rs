@@ -10,7 +10,7 @@ include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 
 const HINT: &str = "Set XDG_CACHE_HOME to a folder that you can write and that every node can read.";
 
-/// Our folder in the user's cache. It is made if it is missing.
+/// Our folder in the user's cache, which is made if it is missing.
 pub fn cache_folder() -> Result<PathBuf> {
     let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let cache = cache.or_else(|| Some(std::env::home_dir()?.join(".cache")));
@@ -29,7 +29,7 @@ pub fn unpacked() -> Result<Option<PathBuf>> {
     unpack_to_cache(EMBEDDED, &format!("{}-{FINGERPRINT}", env!("CARGO_PKG_VERSION"))).map(Some)
 }
 
-/// The name must change with the files.
+/// Unpacks the files to the folder `name` of the cache. The name must change whenever the files do.
 pub fn unpack_to_cache(files: &[(&str, &[u8])], name: &str) -> Result<PathBuf> {
     let folder = cache_folder()?.join(name);
     unpack(files, &folder).map_err(|error| cannot_unpack(&folder, &error))?;

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 pub const DEFAULT_TOOL: &str = "space-time-stack";
 pub const CHAIN: &str = "chain";
-/// These pass events on to the tools after them, and measure nothing themselves.
+/// A selector passes events on to the tools after it, and measures nothing itself.
 pub const SELECTORS: [&str; 2] = ["kernel-filter", "kokkos-sampler"];
 
 pub struct Libraries {
@@ -20,7 +20,7 @@ pub struct Libraries {
 }
 
 impl Libraries {
-    /// The embedded ones, or else those beside the program (a build) or in `../lib` (an install).
+    /// Finds the embedded libraries, or else those beside the program (a build) or in `../lib` (an install).
     pub fn locate() -> Result<Self> {
         if let Some(folder) = cache::unpacked()? {
             return Ok(Self { folder });

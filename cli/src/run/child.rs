@@ -2,8 +2,11 @@
 
 #![allow(unsafe_code)]
 
-use super::signals::Signal;
+use super::signals::{Signal, set_of};
 use super::witness::{self, Witness};
+use nix::sys::prctl;
+use nix::sys::signal::Signal::SIGKILL;
+use nix::unistd::{Pid, getpgid, getpgrp};
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus};
@@ -22,18 +25,18 @@ pub struct Ended {
     pub elapsed: Duration,
 }
 
-/// SIGKILL cannot be passed on, so the kernel does it.
+/// Makes the kernel kill the program when we die, since we cannot pass a SIGKILL on.
 pub fn end_with_us(command: &mut Command) {
     // SAFETY: between fork and exec only a system call is made.
     unsafe {
         command.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            let _ = prctl::set_pdeathsig(SIGKILL);
             Ok(())
         });
     }
 }
 
-/// All signals must be blocked.
+/// Runs the program to its end, and passes signals on to it. All signals must be blocked.
 pub fn run(command: &mut Command) -> io::Result<Ended> {
     let mut witness = Witness::start().ok();
     let start = Instant::now();
@@ -46,14 +49,14 @@ pub fn run(command: &mut Command) -> io::Result<Ended> {
             break status;
         }
         let signals = Signal::take_all(if unsent.is_empty() { LONG_WAIT } else { RETRY });
-        let deadline = Instant::now() + witness::PATIENCE;
+        let deadline = Instant::now() + witness::TIMEOUT;
         for signal in signals {
             is_interrupted |= signal.is_interrupt();
             if !witness.as_mut().is_some_and(|witness| has_reached(id, &signal, witness, deadline)) {
                 unsent.push(signal);
             }
         }
-        send_in_order(&mut unsent, id);
+        unsent = send_in_order(unsent, id);
     };
     let elapsed = start.elapsed();
     // Signals that were meant for the program are dropped with it.
@@ -63,22 +66,24 @@ pub fn run(command: &mut Command) -> io::Result<Ended> {
 
 /// Whether the program got the signal by itself. Many programs take a second one as "quit at once".
 fn has_reached(child: libc::pid_t, signal: &Signal, witness: &mut Witness, deadline: Instant) -> bool {
-    // SAFETY: the calls only ask.
     let has_reached =
-        witness.got(signal.number(), deadline) && unsafe { libc::getpgid(child) == libc::getpgrp() };
+        witness.got(signal.number(), deadline) && getpgid(Some(Pid::from_raw(child))) == Ok(getpgrp());
     if has_reached && !signal.is_real_time() {
         // The witness has counted a quick repeat as the same signal.
-        Signal::take([signal.number()], Duration::ZERO);
+        Signal::take(set_of(signal.number()), Duration::ZERO);
     }
     has_reached
 }
 
-/// Keeps the real-time signals from the first one on that does not fit into the program's queue.
-fn send_in_order(signals: &mut Vec<Signal>, child: libc::pid_t) {
-    let mut is_full = false;
-    signals.retain(|signal| {
-        let stays = (is_full && signal.is_real_time()) || !signal.send_to(child);
-        is_full |= stays;
-        stays
-    });
+/// Sends the signals, and returns those that did not fit into the program's queue. Once one has
+/// not, later real-time signals wait too, so that they keep their order.
+fn send_in_order(signals: Vec<Signal>, child: libc::pid_t) -> Vec<Signal> {
+    let mut unsent = Vec::new();
+    for signal in signals {
+        let must_wait = !unsent.is_empty() && signal.is_real_time();
+        if must_wait || !signal.send_to(child) {
+            unsent.push(signal);
+        }
+    }
+    unsent
 }

@@ -1,4 +1,4 @@
-//! `kokkoscope compare`
+//! `kokkoscope compare`: runs two commands in turn until the verdict is clear.
 
 use super::child::{self, Ended};
 use super::files::{create_new, write_page, write_unique};
@@ -7,7 +7,7 @@ use super::launch::{Launch, fresh_name, launcher_with_peers};
 use super::signals::{self, Inherited};
 use super::{program, summary};
 use crate::arguments::CompareOptions;
-use crate::judge::print_comparison;
+use crate::stored_runs::print_comparison;
 use crate::streams::print_stderr;
 use crate::variables::shell_path;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -29,7 +29,7 @@ const MOST_TIME: Duration = Duration::from_secs(30 * 60);
 const ROWS_IN_PAGE: usize = 100;
 
 /// The old or the new command.
-struct Rival {
+struct Side {
     name: &'static str,
     command: Command,
     folder: PathBuf,
@@ -45,7 +45,7 @@ enum Stop {
     NoProfile(Box<Launch>),
 }
 
-impl Rival {
+impl Side {
     fn new(
         name: &'static str,
         line: &OsStr,
@@ -100,9 +100,9 @@ fn progress_bar(turns: Option<u32>) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
-/// Returns the side that ended the series early, if one did.
+/// Runs the turns. Returns the position of the side that ended the series early, if one did.
 fn take_turns(
-    rivals: &mut [Rival; 2],
+    sides: &mut [Side; 2],
     turns: Option<u32>,
     threshold: Option<Threshold>,
 ) -> Result<Option<(usize, Stop)>> {
@@ -112,12 +112,12 @@ fn take_turns(
         // Each goes first equally often, so neither gains from a warm cache or a steady drift.
         for side in if turn % 2 == 1 { [0, 1] } else { [1, 0] } {
             bar.inc(1);
-            if let Some(stop) = rivals[side].run(&repeat, threshold.is_some())? {
+            if let Some(stop) = sides[side].run(&repeat, threshold.is_some())? {
                 return Ok(Some((side, stop)));
             }
         }
         if turns.is_none() {
-            let [old, new] = rivals.each_ref().map(|rival| Execution::analyze(&rival.executions));
+            let [old, new] = sides.each_ref().map(|side| Execution::analyze(&side.executions));
             let so_far = Comparison::new(&old, &new, threshold);
             bar.set_message(so_far.progress().unwrap_or_default());
             if turn >= LEAST_TURNS && (so_far.is_clear() || bar.elapsed() > MOST_TIME) {
@@ -128,12 +128,12 @@ fn take_turns(
     Ok(None)
 }
 
-fn explain(stop: Stop, rivals: &[Rival; 2], side: usize) -> Result<ExitCode> {
-    let name = rivals[side].name;
+fn explain(stop: Stop, sides: &[Side; 2], side: usize) -> Result<ExitCode> {
+    let name = sides[side].name;
     match stop {
         Stop::Interrupted(status) => {
-            if rivals.iter().all(|rival| !rival.executions.is_empty()) {
-                let [old, new] = rivals.each_ref().map(|rival| shell_path(&rival.folder));
+            if sides.iter().all(|side| !side.executions.is_empty()) {
+                let [old, new] = sides.each_ref().map(|side| shell_path(&side.folder));
                 print_stderr(format_args!(
                     "kokkoscope: for the runs so far: kokkoscope diff --run last {old} {new}\n"
                 ));
@@ -141,14 +141,14 @@ fn explain(stop: Stop, rivals: &[Rival; 2], side: usize) -> Result<ExitCode> {
             Ok(if status.success() { COMMAND_FAILED.into() } else { signals::end_like(status) })
         }
         Stop::Failed(status) => {
-            rivals[side].print_output()?;
+            sides[side].print_output()?;
             print_stderr(format_args!(
                 "kokkoscope: the {name} command failed ({status}). Its output is above.\n"
             ));
             Ok(COMMAND_FAILED.into())
         }
         Stop::NoProfile(launch) => {
-            rivals[side].print_output()?;
+            sides[side].print_output()?;
             summary::print(&launch, ExitStatus::from_raw(0), 1, &mut summary::Outcome::default())?;
             Err(Error::new(format_args!("the {name} command left no profile")))
         }
@@ -160,19 +160,19 @@ pub fn compare(options: &CompareOptions) -> Result<ExitCode> {
         return Err(Error::new("compare cannot work inside a launcher")
             .line("Put the launcher in each command: kokkoscope compare 'mpirun ./old' 'mpirun ./new'"));
     }
-    let inherited = signals::block_all();
+    let inherited = signals::block_all()?;
     let folder = Folder::make(options.tools.output.as_deref(), None)?.path;
-    let mut rivals = [
-        Rival::new("old", &options.old, options, &folder, inherited)?,
-        Rival::new("new", &options.new, options, &folder, inherited)?,
+    let mut sides = [
+        Side::new("old", &options.old, options, &folder, inherited)?,
+        Side::new("new", &options.new, options, &folder, inherited)?,
     ];
-    program::warn_of_replaced_tools(&rivals[0].command);
+    program::warn_of_replaced_tools(&sides[0].command);
     let threshold = options.fail_above.map(|percent| Threshold { percent, includes_memory: false });
-    if let Some((side, stop)) = take_turns(&mut rivals, options.runs, threshold)? {
-        return explain(stop, &rivals, side);
+    if let Some((side, stop)) = take_turns(&mut sides, options.runs, threshold)? {
+        return explain(stop, &sides, side);
     }
     signals::allow_ctrl_c();
-    let [old, new] = rivals.each_ref().map(|rival| Execution::analyze(&rival.executions));
+    let [old, new] = sides.each_ref().map(|side| Execution::analyze(&side.executions));
     let comparison = Comparison::new(&old, &new, threshold).of_commands([&options.old, &options.new]);
     let outcome = print_comparison(&comparison, &options.output);
     // Whatever happens to the page, the exit code stays the gate's.

@@ -38,7 +38,7 @@ fn cannot_be_written(path: &Path, error: &io::Error) -> Error {
     Error::about(path, format_args!("cannot be written: {error}"))
 }
 
-/// For a name that no other content can have. The file appears whole, or not at all.
+/// Writes a file whose name no other content can have. The file appears whole, or not at all.
 pub fn write_unique(folder: &Path, name: &str, content: &str) -> Result<()> {
     let path = folder.join(name);
     let write =

@@ -8,9 +8,9 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 pub struct Folder {
-    /// As the user would write it.
+    /// The path as the user would write it.
     pub path: PathBuf,
-    /// We made it for this launch alone.
+    /// Whether we made the folder for this launch alone.
     is_own: bool,
 }
 
@@ -19,7 +19,7 @@ pub fn job_in_file_names(launcher: &Launcher) -> String {
 }
 
 impl Folder {
-    /// Ranks must agree on the default without talking, so theirs is named after the job.
+    /// Ranks must agree on the default without talking, so their folder is named after the job.
     pub fn make(chosen: Option<&Path>, launcher: Option<&Launcher>) -> Result<Self> {
         let of_job = |launcher| PathBuf::from(format!("kokkoscope-{}", job_in_file_names(launcher)));
         let chosen = chosen.map(Path::to_owned).or_else(|| OUTPUT_DIR.raw().map(PathBuf::from));

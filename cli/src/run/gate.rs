@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
 const CHECKERS: [&str; 2] = ["libkp_sanitizer.so", "libkp_dualview_checker.so"];
-/// The other gates also exit so when they cannot judge.
+/// The other gates also exit with this code when they cannot judge.
 const NOT_CHECKED: u8 = 2;
 
 pub fn is_asked_for(tools: &[PathBuf]) -> Result<bool> {
@@ -39,30 +39,30 @@ pub fn pass_on_suppressions(command: &mut Command) -> Result<()> {
 pub fn decide(launch: &Launch, outcome: &Outcome, status: ExitStatus) -> ExitStatus {
     let (mut screen, report) = (Screen::stderr(), &outcome.report);
     offer_suppressions(launch, report, &mut screen);
-    let mut gaps = report.gaps_in_checks();
-    if outcome.is_incomplete && gaps.is_empty() {
-        gaps.push("a process left no whole report".into());
+    let mut omissions = report.gaps_in_checks();
+    if outcome.is_incomplete && omissions.is_empty() {
+        omissions.push("a process left no whole report".into());
     }
     let code = match exit_code::of_sanitizer() {
         code if code == 0 || report.has_errors() => code,
-        _ if gaps.is_empty() => 0,
+        _ if omissions.is_empty() => 0,
         _ => NOT_CHECKED,
     };
     if !status.success() && !report.has_errors() {
-        gaps.push(format!("the command ended with {status}"));
+        omissions.push(format!("the command ended with {status}"));
     }
     let (tone, verdict) = match (status.success(), code) {
-        (true, 0) if gaps.is_empty() && !report.has_errors() => (Tone::Good, "passed".into()),
+        (true, 0) if omissions.is_empty() && !report.has_errors() => (Tone::Good, "passed".into()),
         (true, 0) => (Tone::Warning, format!("not judged, since {} is 0", exit_code::EXIT_CODE.name())),
         _ => (Tone::Bad, "failed".into()),
     };
-    let reasons = String::from_iter(gaps.iter().map(|gap| format!("; {gap}")));
+    let reasons = String::from_iter(omissions.iter().map(|it| format!("; {it}")));
     screen.line(tone, &format!("kokkoscope: {verdict}: {}{reasons}", report.count_of_alarms()));
     print_stderr(annotations::of(report.alarms()) + screen.text());
     if status.success() { ExitStatus::from_raw(i32::from(code) << 8) } else { status }
 }
 
-/// A project adopts the gate with its known findings in a file.
+/// Writes the suppressions of all findings to a file, so that a project with known findings can adopt the gate.
 fn offer_suppressions(launch: &Launch, report: &Report, screen: &mut Screen) {
     let lines = BTreeSet::from_iter(report.alarms().flat_map(|finding| finding.all_suppressions()));
     if lines.is_empty() {

@@ -4,34 +4,32 @@ use super::folder::{job_in_file_names, tolerate_full_disk};
 use kokkoscope_common::settings::LOADED_MARK;
 use kokkoscope_common::text::file_name_part;
 use kokkoscope_common::{Launcher, process};
-use kokkoscope_profile::Run;
+use kokkoscope_profile::{JOB, Run};
 use kokkoscope_report::{Inputs, Result};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-const JOB: &str = "KOKKOSCOPE_JOB";
-
 pub struct Launch {
-    /// As the user would write it.
+    /// The folder as the user would write it.
     pub folder: PathBuf,
-    /// Names the job, unless this process is one of its ranks.
+    /// The name of the job, unless this process is one of its ranks.
     name: String,
     start_unix_ns: u64,
-    /// Set if this process is one of several ranks: `mpirun kokkoscope run`.
+    /// The launcher, if this process is one of several ranks: `mpirun kokkoscope run`.
     pub launcher: Option<Launcher>,
-    pub marks: MarkPaths,
+    pub marks: LoadedMarkPaths,
 }
 
-/// Where the [marks](super::mark) of a launch are.
-pub struct MarkPaths {
+/// Where the [marks](super::loaded_mark) of a launch are.
+pub struct LoadedMarkPaths {
     folder: PathBuf,
     launch: String,
 }
 
-impl MarkPaths {
-    /// The ranks agree on these without talking.
+impl LoadedMarkPaths {
+    /// The paths follow from the job's name, so the ranks agree on them without talking.
     pub fn of_job(folder: &Path, launcher: &Launcher) -> Result<Self> {
         Ok(Self { folder: std::path::absolute(folder)?, launch: job_in_file_names(launcher) })
     }
@@ -46,7 +44,7 @@ fn unix_ns() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
 }
 
-/// Set if this process is one of several ranks.
+/// The launcher, if this process is one of several ranks.
 pub fn launcher_with_peers() -> Option<Launcher> {
     Launcher::detect().filter(Launcher::has_peers)
 }
@@ -56,7 +54,7 @@ pub fn fresh_name() -> String {
 }
 
 impl Launch {
-    /// Tells `command` of it.
+    /// Prepares a launch, and gives `command` the variables that name it.
     pub fn new(
         command: &mut Command,
         folder: &Path,
@@ -64,8 +62,8 @@ impl Launch {
         launcher: Option<Launcher>,
     ) -> Result<Self> {
         let marks = match &launcher {
-            Some(launcher) => MarkPaths::of_job(folder, launcher)?,
-            None => MarkPaths { folder: std::path::absolute(folder)?, launch: name.clone() },
+            Some(launcher) => LoadedMarkPaths::of_job(folder, launcher)?,
+            None => LoadedMarkPaths { folder: std::path::absolute(folder)?, launch: name.clone() },
         };
         let mark = marks.of_rank(0);
         // This shows a wrong folder before the program starts, and removes the mark of a killed job.
@@ -73,7 +71,7 @@ impl Launch {
         let _ = fs::remove_file(&mark);
         command.env(LOADED_MARK.name(), &mark);
         if launcher.is_none() {
-            command.env(JOB, &name);
+            command.env(JOB.name(), &name);
         }
         Ok(Self { folder: folder.into(), name, start_unix_ns: unix_ns(), launcher, marks })
     }
@@ -86,7 +84,7 @@ impl Launch {
         Inputs::find(std::slice::from_ref(&self.folder))
     }
 
-    /// The numbers of the runs that it made.
+    /// The numbers of the runs that this launch made.
     pub fn runs(&self, inputs: &Inputs) -> Vec<usize> {
         let is_ours = |run: &Run| match &self.launcher {
             None => run.job.as_ref().is_some_and(|job| job.starts_with(&self.name)),

@@ -1,7 +1,7 @@
 //! Why a launch has left no profile, and what to do about it.
 
 use super::folder::cannot_write;
-use crate::variables::{OLD_TOOLS, TOOLS};
+use crate::variables::{OLDER_TOOLS, TOOLS};
 use kokkoscope_report::Result;
 use kokkoscope_report::terminal::{Screen, Tone};
 use std::fs;
@@ -32,7 +32,7 @@ pub fn explain_lost_results(processes: usize, status: ExitStatus, is_failed_by_s
     format!("kokkoscope: {processes} started Kokkos and left no final results: {why}.")
 }
 
-/// Where nothing can be written, the lack of a mark or a profile says nothing about the program.
+/// Fails if the folder takes no file. The lack of a mark or a profile then says nothing about the program.
 pub fn check_for_room(folder: &Path) -> Result<()> {
     let write = || {
         fs::create_dir_all(folder)?;
@@ -43,7 +43,7 @@ pub fn check_for_room(folder: &Path) -> Result<()> {
     write().map_err(|error| cannot_write(folder, &error))
 }
 
-/// Why no Kokkos may have loaded the tool.
+/// Lists the usual reasons why no Kokkos has loaded the tool.
 pub fn list_causes(status: ExitStatus, screen: &mut Screen) {
     if !status.success() {
         screen.item(&format!("The program ended before Kokkos::initialize ({status})."));
@@ -52,10 +52,10 @@ pub fn list_causes(status: ExitStatus, screen: &mut Screen) {
     screen
         .item(&format!("A script sets {TOOLS} itself. Leave that out, and give its tool with --tool PATH."));
     screen.item("A script or Python starts a Kokkos older than 3.7, which reads another variable. Use:");
-    screen.line(Tone::Plain, &format!("      kokkoscope run -- sh -c '{OLD_TOOLS}=${TOOLS} COMMAND'"));
+    screen.line(Tone::Plain, &format!("      kokkoscope run -- sh -c '{OLDER_TOOLS}=${TOOLS} COMMAND'"));
     screen.item(
         "Kokkos was built with Kokkos_ENABLE_LIBDL=OFF, or the program is linked statically: \
-                 link a tool in, as docs/linking.md shows.",
+                 link a tool in, as docs/install.md shows.",
     );
     screen.item(
         "A launcher, container or script dropped the environment. Put `kokkoscope run` inside it, \
@@ -64,7 +64,7 @@ pub fn list_causes(status: ExitStatus, screen: &mut Screen) {
     screen.item("The tool could not be opened, and Kokkos printed why above.");
 }
 
-/// What tools other than the stack and the timer have written.
+/// Lists the files that tools other than the stack and the timer have written.
 pub fn list_files(folder: &Path, screen: &mut Screen) {
     let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let mut files: Vec<_> = names.filter(|path| !path.to_string_lossy().ends_with(".tmp")).collect();

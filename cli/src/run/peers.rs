@@ -4,7 +4,7 @@
 //! Rank 0 waits only for a rank whose mark shows that a profile can still come.
 
 use super::launch::Launch;
-use super::mark::Mark;
+use super::loaded_mark::LoadedMark;
 use super::signals;
 use kokkoscope_common::Launcher;
 use kokkoscope_profile::RankSet;
@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 /// Rank 0 does not hold up a larger job to merge its files.
 const MOST_RANKS: u32 = 2048;
 /// How long rank 0 waits while no rank ends and no profile comes.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// A launcher starts all ranks within about this time.
 const START_UP: Duration = Duration::from_secs(1);
 
@@ -25,12 +25,12 @@ pub fn merged_size(launcher: &Launcher) -> Option<u32> {
 }
 
 /// The marks of the ranks from 1 on. Without a launcher there are none.
-pub struct Peers(Vec<Option<Mark>>);
+pub struct Peers(Vec<Option<LoadedMark>>);
 
 /// `lacks_profile` is true if other ranks have written a profile, and this one has not.
-fn is_awaited(mark: Option<&Mark>, is_starting: bool, lacks_profile: bool) -> bool {
+fn is_awaited(mark: Option<&LoadedMark>, is_starting: bool, lacks_profile: bool) -> bool {
     match mark {
-        Some(Mark { is_running: Some(is_running), .. }) => *is_running,
+        Some(LoadedMark { is_running: Some(is_running), .. }) => *is_running,
         // A network file system can show a profile later than the mark that follows it.
         Some(mark) if mark.has_loaded => mark.unreported > 0 || lacks_profile,
         _ => is_starting,
@@ -40,14 +40,14 @@ fn is_awaited(mark: Option<&Mark>, is_starting: bool, lacks_profile: bool) -> bo
 impl Peers {
     fn read(launch: &Launch) -> Self {
         let size = launch.launcher.as_ref().and_then(merged_size).unwrap_or(1);
-        Self((1..size).map(|rank| Mark::read(&launch.marks.of_rank(rank))).collect())
+        Self((1..size).map(|rank| LoadedMark::read(&launch.marks.of_rank(rank))).collect())
     }
 
-    fn ranks(&self) -> impl Iterator<Item = (u32, Option<&Mark>)> {
+    fn ranks(&self) -> impl Iterator<Item = (u32, Option<&LoadedMark>)> {
         (1..).zip(self.0.iter().map(Option::as_ref))
     }
 
-    /// Finds the files of the launch, once no more can come or at once, and removes the marks.
+    /// Finds the files of the launch, and removes the marks. If `may_wait`, it first waits until no more can come.
     pub fn gather(launch: &Launch, may_wait: bool) -> (Self, Result<Inputs>) {
         let (mut progress, mut progress_at) = (None, Instant::now());
         loop {
@@ -62,15 +62,15 @@ impl Peers {
                 is_awaited(mark, launch.age() < START_UP, lacks_profile)
             });
             let awaited = awaited.count();
-            if progress.replace((awaited, found.count())) != Some((awaited, found.count())) {
-                progress_at = Instant::now();
+            if progress != Some((awaited, found.count())) {
+                (progress, progress_at) = (Some((awaited, found.count())), Instant::now());
             }
             // The sanitizer's file is there from the start, and is partial until its process ends.
             let may_grow = last_run.is_some_and(|files| files.has_partial_findings);
             let is_complete = awaited == 0 || found.count() > peers.0.len() as u64 && !may_grow;
             if is_complete
                 || !may_wait
-                || progress_at.elapsed() > PATIENCE
+                || progress_at.elapsed() > TIMEOUT
                 || signals::is_interrupted_within(started.elapsed().max(Duration::from_millis(50)))
             {
                 peers.remove_marks(launch, is_complete);
@@ -93,12 +93,12 @@ impl Peers {
         self.0.iter().flatten().any(|mark| mark.has_loaded)
     }
 
-    /// Whether all are known to have ended.
+    /// Whether all other ranks are known to have ended.
     pub fn have_ended(&self) -> bool {
         self.ranks().all(|(_, mark)| mark.is_some_and(|mark| mark.is_running == Some(false)))
     }
 
-    /// The processes that started Kokkos and have ended without a report.
+    /// Counts the processes that started Kokkos and have ended without a report.
     pub fn unreported(&self) -> usize {
         self.0
             .iter()
@@ -118,7 +118,7 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         let awaited = |lines: &str, is_starting, lacks_profile| {
             fs::write(&file, format!("@1 elsewhere pid:[1]\n{lines}")).unwrap();
-            is_awaited(Mark::read(file.path()).as_ref(), is_starting, lacks_profile)
+            is_awaited(LoadedMark::read(file.path()).as_ref(), is_starting, lacks_profile)
         };
         assert!(awaited("", true, true) && !awaited("", false, true));
         assert!(awaited("=1\n+1\n+1\n-1\n", false, false));

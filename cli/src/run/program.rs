@@ -3,7 +3,7 @@
 use super::signals::Inherited;
 use super::version::{Kokkos, kokkos_in};
 use crate::streams::print_stderr;
-use crate::variables::{self, OLD_TOOLS, TOOLS};
+use crate::variables::{self, OLDER_TOOLS, TOOLS};
 use kokkoscope_common::settings::OUTPUT_DIR;
 use kokkoscope_report::Result;
 use std::env;
@@ -22,9 +22,9 @@ pub fn with_tools(
     command.args(&words[1..]).envs(variables::for_tools(tools)?);
     command.env(OUTPUT_DIR.name(), std::path::absolute(folder)?);
     match kokkos_in(words) {
-        Some(Kokkos::Older) => command.env(OLD_TOOLS, libraries_of(&command)),
-        Some(Kokkos::InStaticProgram) => command.env_remove(OLD_TOOLS).env_remove(TOOLS),
-        Some(Kokkos::Newer) | None => command.env_remove(OLD_TOOLS),
+        Some(Kokkos::Older) => command.env(OLDER_TOOLS, libraries_of(&command)),
+        Some(Kokkos::InStaticProgram) => command.env_remove(OLDER_TOOLS).env_remove(TOOLS),
+        Some(Kokkos::Newer) | None => command.env_remove(OLDER_TOOLS),
     };
     signals.restore_in(&mut command);
     Ok(command)
@@ -38,7 +38,7 @@ pub fn warn_of_replaced_tools(command: &Command) {
     let ours = libraries_of(command);
     let is_replaced =
         |name: &&str| env::var_os(name).is_some_and(|theirs| !theirs.is_empty() && theirs != ours);
-    if let Some(name) = [TOOLS, OLD_TOOLS].into_iter().find(is_replaced) {
+    if let Some(name) = [TOOLS, OLDER_TOOLS].into_iter().find(is_replaced) {
         print_stderr(format_args!(
             "kokkoscope: {name} is replaced for this run; keep a tool with --tool PATH\n"
         ));

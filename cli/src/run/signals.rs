@@ -5,18 +5,20 @@
 
 #![allow(unsafe_code)]
 
+use nix::sys::prctl;
+use nix::sys::signal::Signal::{self as Named, *};
+use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, signal};
 use std::ffi::c_int;
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
-use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 /// These stay unblocked, since a shell takes a job for stopped only when we stop too. None ends a process.
-const JOB_CONTROL: [c_int; 4] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU, libc::SIGCONT];
+const JOB_CONTROL: [Named; 4] = [SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT];
 /// After one of these, no further run should start.
-const INTERRUPTS: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+const INTERRUPTS: [Named; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 
 static INHERITED_SIGPIPE_IS_IGNORED: AtomicBool = AtomicBool::new(false);
 
@@ -25,79 +27,70 @@ static INHERITED_SIGPIPE_IS_IGNORED: AtomicBool = AtomicBool::new(false);
 #[unsafe(link_section = ".init_array")]
 static READ_INHERITED_SIGPIPE: extern "C" fn() = {
     extern "C" fn read() {
-        // SAFETY: zero is valid for `sigaction`, and the call only asks.
-        unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(libc::SIGPIPE, null(), &mut action);
-            INHERITED_SIGPIPE_IS_IGNORED.store(action.sa_sigaction == libc::SIG_IGN, Relaxed);
-        }
+        // SAFETY: no handler is installed, and the runtime is about to set the same action.
+        let inherited = unsafe { signal(SIGPIPE, SigHandler::SigIgn) };
+        INHERITED_SIGPIPE_IS_IGNORED.store(matches!(inherited, Ok(SigHandler::SigIgn)), Relaxed);
     }
     read
 };
 
-fn set_of(signals: impl IntoIterator<Item = c_int>) -> libc::sigset_t {
-    // SAFETY: the set is a local, for which zero is valid.
+/// The set of one signal. `nix` has no names for the real-time signals, so this goes by the number.
+pub fn set_of(number: c_int) -> SigSet {
+    let mut set = *SigSet::empty().as_ref();
+    // SAFETY: the set is initialized.
     unsafe {
-        let mut set = std::mem::zeroed();
-        for signal in signals {
-            libc::sigaddset(&mut set, signal);
-        }
-        set
+        libc::sigaddset(&mut set, number);
+        SigSet::from_sigset_t_unchecked(set)
     }
 }
 
-fn blocked_signals() -> impl Iterator<Item = c_int> {
-    (1..=libc::SIGRTMAX()).filter(|signal| !JOB_CONTROL.contains(signal))
+fn blocked_signals() -> SigSet {
+    let mut set = SigSet::all();
+    for signal in JOB_CONTROL {
+        set.remove(signal);
+    }
+    set
 }
 
 /// The signal state that we were started with.
 #[derive(Clone, Copy)]
 pub struct Inherited {
-    mask: libc::sigset_t,
-    child_action: libc::sighandler_t,
+    mask: SigSet,
+    child_action: SigHandler,
 }
 
 /// Call this while the process has one thread: any other would take the signals.
-pub fn block_all() -> Inherited {
-    let mut mask = set_of([]);
-    // SAFETY: all pointers are to locals.
-    unsafe {
-        libc::sigprocmask(libc::SIG_BLOCK, &set_of(blocked_signals()), &mut mask);
-        // While SIGCHLD is ignored, a child leaves no exit status.
-        Inherited { mask, child_action: libc::signal(libc::SIGCHLD, libc::SIG_DFL) }
-    }
+pub fn block_all() -> io::Result<Inherited> {
+    let mask = blocked_signals().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+    // SAFETY: no handler is installed. While SIGCHLD is ignored, a child leaves no exit status.
+    let child_action = unsafe { signal(SIGCHLD, SigHandler::SigDfl) }?;
+    Ok(Inherited { mask, child_action })
 }
 
 impl Inherited {
-    /// Has the program start with the actions and the mask that it would have had without us.
+    /// Makes the program start with the actions and the mask that it would have had without us.
     pub fn restore_in(self, command: &mut Command) {
-        let pipe_action =
-            if INHERITED_SIGPIPE_IS_IGNORED.load(Relaxed) { libc::SIG_IGN } else { libc::SIG_DFL };
+        let is_ignored = INHERITED_SIGPIPE_IS_IGNORED.load(Relaxed);
+        let pipe_action = if is_ignored { SigHandler::SigIgn } else { SigHandler::SigDfl };
         // SAFETY: between fork and exec only system calls are made.
         unsafe {
             command.pre_exec(move || {
-                libc::signal(libc::SIGPIPE, pipe_action);
-                libc::signal(libc::SIGCHLD, self.child_action);
-                libc::sigprocmask(libc::SIG_SETMASK, &self.mask, null_mut());
-                Ok(())
+                signal(SIGPIPE, pipe_action)?;
+                signal(SIGCHLD, self.child_action)?;
+                Ok(self.mask.thread_set_mask()?)
             });
         }
     }
 }
 
-/// Pending signals outlive an `exec`, and a write beyond `ulimit -f` leaves one.
-pub fn drop_those_of_our_writes() {
-    Signal::take([libc::SIGXFSZ], Duration::ZERO);
+/// A write beyond `ulimit -f` leaves SIGXFSZ pending, and that would outlive an `exec`.
+pub fn discard_pending_sigxfsz() {
+    Signal::take(SIGXFSZ.into(), Duration::ZERO);
 }
 
 /// Lets Ctrl-C end a long merge, once the last program has ended.
 pub fn allow_ctrl_c() {
-    unblock(libc::SIGINT);
-}
-
-fn unblock(signal: c_int) {
-    // SAFETY: the set is a local.
-    unsafe { libc::sigprocmask(libc::SIG_UNBLOCK, &set_of([signal]), null_mut()) };
+    let _ = SigSet::from(SIGINT).thread_unblock();
 }
 
 /// A signal that was taken from the queue, with its sender and its value.
@@ -105,19 +98,19 @@ pub struct Signal(libc::siginfo_t);
 
 impl Signal {
     /// Takes one of these blocked signals, if it comes within the time.
-    pub fn take(numbers: impl IntoIterator<Item = c_int>, patience: Duration) -> Option<Self> {
-        let limit = libc::timespec { tv_sec: patience.as_secs() as _, tv_nsec: patience.subsec_nanos() as _ };
+    pub fn take(signals: SigSet, timeout: Duration) -> Option<Self> {
+        let limit = libc::timespec { tv_sec: timeout.as_secs() as _, tv_nsec: timeout.subsec_nanos() as _ };
         // SAFETY: the pointers are to locals, and zero is valid for `siginfo_t`.
         unsafe {
             let mut info = std::mem::zeroed();
-            (libc::sigtimedwait(&set_of(numbers), &mut info, &limit) > 0).then_some(Self(info))
+            (libc::sigtimedwait(signals.as_ref(), &mut info, &limit) > 0).then_some(Self(info))
         }
     }
 
     /// Waits for a signal, and takes all that have come for the program. A standard signal counts once.
-    pub fn take_all(mut patience: Duration) -> Vec<Self> {
+    pub fn take_all(mut timeout: Duration) -> Vec<Self> {
         let mut all = Vec::<Self>::new();
-        while let Some(signal) = Self::take(blocked_signals(), std::mem::take(&mut patience)) {
+        while let Some(signal) = Self::take(blocked_signals(), std::mem::take(&mut timeout)) {
             let is_repeat = !signal.is_real_time() && all.iter().any(|it| it.number() == signal.number());
             if !is_repeat && !signal.is_ours() {
                 all.push(signal);
@@ -136,7 +129,7 @@ impl Signal {
     }
 
     pub fn is_interrupt(&self) -> bool {
-        INTERRUPTS.contains(&self.number())
+        Named::try_from(self.number()).is_ok_and(|signal| INTERRUPTS.contains(&signal))
     }
 
     /// The end of a child is for us, and so is the SIGPIPE or SIGXFSZ that a write of ours has raised.
@@ -146,7 +139,7 @@ impl Signal {
         is_from_us || self.number() == libc::SIGCHLD
     }
 
-    /// Sends it on, with the value and the sender that `sigqueue` gave it. False if the queue is full.
+    /// Sends the signal on, with the value and the sender that `sigqueue` gave it. Returns false if the queue is full.
     pub fn send_to(&self, process: libc::pid_t) -> bool {
         // SAFETY: plain system calls, and the pointer is to a field.
         let result = unsafe {
@@ -161,17 +154,18 @@ impl Signal {
 
 /// Sleeps for this long, and returns early with true if we are told to stop.
 pub fn is_interrupted_within(time: Duration) -> bool {
-    Signal::take(INTERRUPTS, time).is_some()
+    Signal::take(SigSet::from_iter(INTERRUPTS), time).is_some()
 }
 
 /// Ends as the program did. A shell loop stops at Ctrl-C only if the signal ends us too.
 pub fn end_like(status: ExitStatus) -> ExitCode {
     let Some(signal) = status.signal() else { return ExitCode::from(status.code().unwrap_or(1) as u8) };
-    // SAFETY: plain system calls. Our core dump would replace the program's, so there is none.
+    // Our core dump would replace the program's, so there is none.
+    let _ = prctl::set_dumpable(false);
+    // SAFETY: these are plain system calls. They take a number, since the signal may be a real-time one.
     unsafe {
-        libc::prctl(libc::PR_SET_DUMPABLE, 0);
         libc::signal(signal, libc::SIG_DFL);
-        unblock(signal);
+        let _ = set_of(signal).thread_unblock();
         libc::raise(signal);
     }
     ExitCode::from(128 + signal as u8)

@@ -2,10 +2,10 @@
 
 use super::files::{write_page, write_unique};
 use super::launch::Launch;
-use super::mark::Mark;
+use super::loaded_mark::LoadedMark;
 use super::no_profile;
 use super::peers::{Peers, merged_size};
-use crate::judge::analyses;
+use crate::stored_runs::analyses;
 use crate::streams::print_stderr;
 use crate::variables::shell_path;
 use kokkoscope_findings::exit_code;
@@ -21,7 +21,7 @@ const MOST_RUNS_LISTED: usize = 6;
 /// What a gate needs to know of a launch.
 #[derive(Default)]
 pub struct Outcome {
-    /// It has the findings of all runs of the launch.
+    /// The longest run, with the findings of all runs of the launch.
     pub report: Report,
     /// A process has left no final results, or a damaged file.
     pub is_incomplete: bool,
@@ -29,7 +29,7 @@ pub struct Outcome {
     pub is_left_to_report: bool,
 }
 
-/// `launch` is the last of so many `repeats`.
+/// Prints the summary of `launch`, which is the last of `repeats` launches.
 pub fn print(launch: &Launch, status: ExitStatus, repeats: u32, outcome: &mut Outcome) -> Result<()> {
     // The program may have deleted the folder.
     let _ = fs::create_dir_all(&launch.folder);
@@ -45,7 +45,7 @@ pub fn print(launch: &Launch, status: ExitStatus, repeats: u32, outcome: &mut Ou
 
 fn write(launch: &Launch, status: ExitStatus, screen: &mut Screen, outcome: &mut Outcome) -> Result<()> {
     // Only a tool makes this mark.
-    let mark = Mark::read(&launch.marks.of_rank(0));
+    let mark = LoadedMark::read(&launch.marks.of_rank(0));
     let has_sanitizers_code = !status.success() && status.code() == Some(exit_code::of_sanitizer().into());
     let own_unreported = mark.as_ref().map_or(0, |mark| mark.unreported);
     if launch.launcher.as_ref().is_some_and(|launcher| merged_size(launcher).is_none()) {
@@ -54,8 +54,8 @@ fn write(launch: &Launch, status: ExitStatus, screen: &mut Screen, outcome: &mut
         outcome.is_left_to_report = true;
         return Ok(());
     }
-    // After a failure the launcher must hear of it at once, to end the other ranks.
-    // The sanitizer's code stands for a run that reached its end, so those end by themselves.
+    // After a failure we must exit at once, so that the launcher ends the other ranks.
+    // The sanitizer's code stands for a run that reached its end, so after it the other ranks end by themselves.
     let (peers, inputs) = Peers::gather(launch, status.success() || has_sanitizers_code);
     let (was_loaded, unreported) =
         (mark.is_some() || peers.have_loaded(), own_unreported + peers.unreported());
@@ -101,7 +101,7 @@ fn warn_of_lost_results(
     }
 }
 
-/// For rank 0, where other ranks may yet write profiles.
+/// Points the user to `kokkoscope report`, since other ranks may yet write profiles.
 fn leave_to_report(launch: &Launch, was_loaded: bool, status: ExitStatus, screen: &mut Screen) {
     if !was_loaded {
         screen.warning("kokkoscope: rank 0 has not loaded the tool, but other ranks may. If rank 0 uses Kokkos, likely causes:");
@@ -113,7 +113,7 @@ fn leave_to_report(launch: &Launch, was_loaded: bool, status: ExitStatus, screen
     );
 }
 
-/// Shows the run of the number `longest`, with the findings of all runs of the launch.
+/// Shows the run numbered `longest`, with the findings of all runs of the launch.
 fn summarize(
     launch: &Launch,
     inputs: &Inputs,

@@ -3,7 +3,7 @@
 //! Kokkos before 3.7 reads only `KOKKOS_PROFILE_LIBRARY`. Later versions warn of that variable, and abort
 //! if a script has changed `KOKKOS_TOOLS_LIBS` since. So only a command that shows an older Kokkos gets it.
 
-use crate::variables::OLD_TOOLS;
+use crate::variables::OLDER_TOOLS;
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Part of an error message that Kokkos has from 3.7 on.
-const NEWER_MARK: &str = "' and 'KOKKOS_TOOLS_LIBS=";
-/// The second is for a shared Kokkos that `ldd` does not find, as before a script loads its module.
-const OLDER_MARKS: [&str; 2] = [OLD_TOOLS, "libkokkoscore.so.3"];
+const NEWER_SIGNATURE: &str = "' and 'KOKKOS_TOOLS_LIBS=";
+/// The second signature is for a shared Kokkos that `ldd` does not find, as before a script loads its module.
+const OLDER_SIGNATURES: [&str; 2] = [OLDER_TOOLS, "libkokkoscore.so.3"];
 /// Constants come before debug information, which can be far larger.
 const MOST_BYTES: u64 = 128 << 20;
 const CHUNK_BYTES: u64 = 1 << 20;
@@ -27,12 +27,12 @@ const MOST_LIBRARIES: usize = 8;
 pub enum Kokkos {
     Older,
     Newer,
-    /// It can run only a tool that is linked in, which Kokkos would replace by one that it loads.
+    /// A static program can run only a tool that is linked in, which Kokkos would replace by one that it loads.
     InStaticProgram,
 }
 
 /// Any word can be the program, as in `mpirun -n 4 ./app` and `sh -c './app | tee log'`.
-/// `None` if no word shows a Kokkos, as a script does not.
+/// `None` if no word shows a Kokkos, as when the program is a script.
 pub fn kokkos_in(command: &[OsString]) -> Option<Kokkos> {
     let is_separator = |byte: &u8| byte.is_ascii_whitespace() || b"'\";&|<>()".contains(byte);
     let parts = command.iter().flat_map(|word| word.as_bytes().split(is_separator)).map(OsStr::from_bytes);
@@ -71,7 +71,7 @@ fn names_dynamic_linker(program: &Path) -> bool {
         && holds(&page, "/ld-")
 }
 
-/// Read up to the end of its magic number.
+/// Opens an ELF file, and leaves it positioned after its magic number.
 fn open_binary(path: &Path) -> Option<File> {
     let (mut file, mut magic) = (File::open(path).ok()?, [0; 4]);
     file.read_exact(&mut magic).ok().filter(|()| magic == *b"\x7fELF").map(|()| file)
@@ -90,10 +90,10 @@ fn kokkos_of(path: &Path) -> Option<Kokkos> {
     let (mut file, mut chunk) = (open_binary(path)?.take(MOST_BYTES), Vec::new());
     let mut verdict = None;
     while file.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk).ok()? > 0 {
-        if holds(&chunk, NEWER_MARK) {
+        if holds(&chunk, NEWER_SIGNATURE) {
             return Some(Kokkos::Newer);
         }
-        if OLDER_MARKS.into_iter().any(|mark| holds(&chunk, mark)) {
+        if OLDER_SIGNATURES.into_iter().any(|signature| holds(&chunk, signature)) {
             verdict = Some(Kokkos::Older);
         }
         chunk.drain(..chunk.len().saturating_sub(64));

@@ -3,7 +3,7 @@
 //! Nothing in a signal says which it is. So a second, idle process stays in the job: if it got the
 //! signal too, so did the program. Its name keeps it from `pkill kokkoscope`.
 
-use super::signals::Signal;
+use super::signals::{Signal, set_of};
 use std::ffi::c_int;
 use std::io::{self, Read, Write};
 use std::os::unix::process::CommandExt;
@@ -11,21 +11,21 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub const NAME: &str = "signal-witness";
-/// A batch system signals the processes of a job one by one.
-pub const PATIENCE: Duration = Duration::from_millis(100);
+/// How long the witness waits for its signal, since a batch system signals the processes of a job one by one.
+pub const TIMEOUT: Duration = Duration::from_millis(100);
 
-/// It ends when this is dropped.
+/// The idle process, which ends when this is dropped.
 pub struct Witness(Child);
 
 impl Witness {
-    /// It inherits the blocked signals, and can be asked about those.
+    /// The witness inherits the blocked signals, and can be asked about those.
     pub fn start() -> io::Result<Self> {
         let mut command = Command::new("/proc/self/exe");
         command.arg0(NAME).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         command.spawn().map(Self)
     }
 
-    /// Signals that came together share a `deadline`, so that a burst waits only once.
+    /// Whether the witness got the signal too. Signals that came together share a `deadline`, so that a burst waits only once.
     pub fn got(&mut self, signal: c_int, deadline: Instant) -> bool {
         let (Some(input), Some(output), mut answer) = (&mut self.0.stdin, &mut self.0.stdout, [0]) else {
             return false;
@@ -47,7 +47,7 @@ pub fn serve() -> io::Result<()> {
     let mut question = [0; 2];
     while io::stdin().read_exact(&mut question).is_ok() {
         let [signal, milliseconds] = question;
-        let got = Signal::take([signal.into()], Duration::from_millis(milliseconds.into())).is_some();
+        let got = Signal::take(set_of(signal.into()), Duration::from_millis(milliseconds.into())).is_some();
         io::stdout().write_all(&[got.into()])?;
         io::stdout().flush()?;
     }

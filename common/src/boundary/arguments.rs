@@ -16,7 +16,7 @@ impl Label<'_> {
     }
 }
 
-/// With all 64 bits, which the boundary or a chained tool may have used.
+/// Keeps all 64 bits, which the boundary or a chained tool may have used.
 #[inline(always)]
 pub fn id(raw: u64) -> KernelId {
     KernelId(raw)

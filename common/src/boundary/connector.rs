@@ -6,13 +6,11 @@ use super::fencing::{Fencer, TOOLS_OWN_FENCE};
 use super::tuning::TuningCall;
 use super::{arguments, loaded_mark};
 use crate::frames::FastEvent;
-use crate::runtime::libraries_to_the_right;
 use crate::runtime::own_stack::on_own_stack;
 use crate::runtime::owner::{self, Notice, owner};
-use crate::runtime::{allocator, entry};
-use crate::runtime::{forks, static_program, stdio};
-use crate::{Event, KernelId, Label, Occasion, Output, Startup, Tool, abi, lock, process};
-use crate::{settings, text, warnings};
+use crate::runtime::{allocator, entry, forks, static_program, stdio};
+use crate::runtime::{libraries_to_the_right, lock, process};
+use crate::{Event, KernelId, Label, Occasion, Output, Startup, Tool, abi, settings, text, warnings};
 use std::ffi::{CStr, CString, c_char};
 use std::io;
 use std::ptr::{from_ref, null_mut};
@@ -20,14 +18,14 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{Mutex, MutexGuard, Once, OnceLock};
 
-/// Kokkos's stand-in for "no arguments".
+/// What Kokkos passes when the user has given no arguments.
 const NO_ARGUMENT: &str = "kokkos_tools_impl_unset_option";
 
 pub struct Connector<T> {
     first: OnceLock<Running<T>>,
-    /// The first, or that of this worker. None is ever dropped: another thread may be inside an event at any time.
+    /// The first tool, or this worker's. No tool is ever dropped, since another thread may be inside an event at any time.
     running: AtomicPtr<Running<T>>,
-    /// Set in a forked child whose parent's Kokkos was running, until the child uses it.
+    /// This is set in a forked child whose parent's Kokkos was running, until the child uses that Kokkos.
     has_inherited_kokkos: AtomicBool,
 }
 
@@ -36,9 +34,9 @@ struct Running<T> {
     fencer: Fencer,
     startup: Startup,
     process: u32,
-    /// How many Kokkos runtimes have called init and not yet finalize. Held during a report.
+    /// How many Kokkos runtimes have called init and not yet finalize. The lock is held during a report.
     runtimes: Mutex<usize>,
-    /// Only a forked child fills it, so each child finds it empty and unlocked.
+    /// The tool of a worker. Only a forked child fills the cell, so each child finds it empty and unlocked.
     in_worker: OnceLock<Option<Box<Self>>>,
 }
 
@@ -53,16 +51,20 @@ impl<T: Tool> Running<T> {
 /// Passes the owner's notices to this library's connector, once that has started.
 static LISTENER: OnceLock<Box<dyn Fn(Notice) + Send + Sync>> = OnceLock::new();
 
-extern "C" fn hear(notice: Notice) {
-    entry::enter(|| LISTENER.get().map(|listen| listen(notice)));
+extern "C" fn on_notice(notice: Notice) {
+    if let Some(listener) = LISTENER.get() {
+        entry::enter(|| listener(notice));
+    }
 }
 
-/// In this section it runs after the static destructors, which may still finalize Kokkos.
+/// A function in this section runs after the static destructors, which may still finalize Kokkos.
 #[used]
 #[unsafe(link_section = ".fini_array")]
 static AT_EXIT: extern "C" fn() = {
     extern "C" fn at_exit() {
-        entry::enter(|| LISTENER.get().map(|_| (owner().end)(Notice::Exit)));
+        if LISTENER.get().is_some() {
+            entry::enter(|| (owner().end)(Notice::Exit));
+        }
     }
     at_exit
 };
@@ -96,7 +98,7 @@ impl<T: Tool> Connector<T> {
 
     /// Call before an event that begins work. Most forked children never do any, and get no tool.
     #[inline(always)]
-    pub fn notice_work(&self) {
+    pub fn start_if_forked(&self) {
         if !entry::takes_events() && self.has_inherited_kokkos.load(Acquire) {
             self.start_in_worker();
         }
@@ -120,7 +122,7 @@ impl<T: Tool> Connector<T> {
             Event::BeginKernel(_) | Event::BeginCopy(_) | Event::PushRegion(_) | Event::Allocate(_)
         );
         if is_work {
-            self.notice_work();
+            self.start_if_forked();
         }
         let Some(Running { tool, fencer, .. }) = self.taking_events() else { return 0 };
         let mut notes = 0;
@@ -138,11 +140,12 @@ impl<T: Tool> Connector<T> {
     }
 
     pub unsafe fn tune(&self, call: TuningCall) {
+        let Some(tool) = self.tool() else { return };
         // SAFETY: the call holds Kokkos's arguments.
-        self.tool().inspect(|tool| unsafe { call.send(|event| _ = tool.event(event)) });
+        unsafe { call.send(|event| _ = tool.event(event)) };
     }
 
-    /// `None` where the life cycle must stand still.
+    /// Locks the count of runtimes. `None` if the tool may not report in this process, or the lock is stuck.
     fn runtimes(&self) -> Option<MutexGuard<'_, usize>> {
         lock::lock_unless_stuck(&self.running().filter(|_| entry::may_report())?.runtimes)
     }
@@ -181,16 +184,16 @@ impl<T: Tool> Connector<T> {
                  put libkp_chain.so first to run them all",
             );
         }
-        let _ = LISTENER.set(Box::new(|notice| self.hear(notice)));
+        let _ = LISTENER.set(Box::new(|notice| self.on_notice(notice)));
         if T::LOADS_OTHER_TOOLS {
-            (owner().join)(hear, false, 0);
+            (owner().join)(on_notice, false, 0);
         } else {
-            (owner().join)(hear, settings::CATCH_SIGNALS.is_on(), snapshot_interval_ns().unwrap_or(0));
+            (owner().join)(on_notice, settings::CATCH_SIGNALS.is_on(), snapshot_interval_ns().unwrap_or(0));
         }
         Running::start(sequence, interface_version)
     }
 
-    /// It does nothing in a process that has its own tool, and waits for a thread that is starting one.
+    /// Starts a tool in a forked child that has none yet, or waits for the thread that is starting one.
     #[cold]
     fn start_in_worker(&self) {
         let lineage = std::iter::successors(self.first.get(), |it| it.in_worker.get()?.as_deref());
@@ -223,14 +226,16 @@ impl<T: Tool> Connector<T> {
     pub fn finalize(&self) {
         let Some(mut runtimes) = self.runtimes().filter(|runtimes| **runtimes > 0) else { return };
         *runtimes -= 1;
-        self.running().inspect(|running| running.fencer.forget_newest_runtime());
+        if let Some(running) = self.running() {
+            running.fencer.forget_newest_runtime();
+        }
         if *runtimes == 0 {
             entry::stop_events();
             self.report(Occasion::Finalize);
         }
     }
 
-    fn hear(&self, notice: Notice) {
+    fn on_notice(&self, notice: Notice) {
         let occasion = match notice {
             Notice::Stop => return entry::stop_events(),
             Notice::Fork => {
@@ -261,7 +266,9 @@ impl<T: Tool> Connector<T> {
         } else if was_running {
             self.report(occasion);
         }
-        self.running().filter(|_| ends).inspect(|running| running.tool.process_ends());
+        if ends && let Some(running) = self.running() {
+            running.tool.process_ends();
+        }
     }
 
     fn report(&self, occasion: Occasion) {
@@ -280,16 +287,20 @@ impl<T: Tool> Connector<T> {
     }
 
     pub fn provide_interface(&self, _: u32, interface: abi::ToolProgrammingInterface) {
-        self.taking_events().inspect(|running| running.fencer.add_runtime(interface.fence));
+        if let Some(running) = self.taking_events() {
+            running.fencer.add_runtime(interface.fence);
+        }
     }
 
     pub fn parse_args(&self, words: &[Label<'_>]) {
         let words = words.iter().map(|word| text::decode(word.bytes()).into_owned());
         let words: Vec<_> = words.filter(|word| word != NO_ARGUMENT).collect();
-        self.tool().inspect(|tool| tool.arguments(&words));
+        if let Some(tool) = self.tool() {
+            tool.arguments(&words);
+        }
     }
 
-    /// The user wants no report after the help.
+    /// Prints the help and stops the tool, since the user wants no report after the help.
     pub fn print_help(&self, _: *mut c_char) {
         let settings: String = Self::settings().map(|setting| format!("{setting}\n")).collect();
         let _ = stdio::write_stdout(format!("Kokkoscope {}: {}\n{settings}\n", T::NAME, T::ABOUT).as_bytes());

@@ -22,7 +22,7 @@ macro_rules! export_tool {
     };
 }
 
-/// A `Connector` has a method of this name itself, which comes first.
+/// Gives a loader a fast path that always declines. A `Connector` has a method of this name, which takes precedence.
 pub trait NoFastPath {
     #[inline(always)]
     fn receive_fast(&self, _: crate::frames::FastEvent<'_>) -> Option<u64> {
@@ -178,7 +178,7 @@ macro_rules! __hooks {
     )*};
 }
 
-/// Hooks that try the fast path first. The general one is a function apart, so that it costs the fast one nothing.
+/// Hooks that try the fast path first. The general path is a separate function, so that it costs the fast path nothing.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __frequent_hooks {

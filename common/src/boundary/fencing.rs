@@ -7,17 +7,17 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
-/// Notes in the top bits of an id, from a begin to its end.
+/// The top bits of an id carry these flags from a begin to its end.
 pub(super) const TOOLS_OWN_FENCE: u64 = 1 << KernelId::BITS;
 const FENCE_AT_END: u64 = TOOLS_OWN_FENCE << 1;
 const COUNTED_HOST_KERNEL: u64 = TOOLS_OWN_FENCE << 2;
 
 #[derive(Default)]
 pub(super) struct Fencer {
-    /// Set by the first kernel of a backend that the tool wants fenced.
+    /// This is set by the first kernel of a backend that the tool wants fenced.
     in_use: AtomicBool,
     device: AtomicU32,
-    /// Counted only while `in_use`. Fencing from inside a host kernel would wait for itself.
+    /// The host kernels that are running, counted only while `in_use`. A fence inside one would wait for itself.
     host_kernels: AtomicUsize,
     runtimes: Mutex<Vec<Option<abi::ToolFence>>>,
 }
@@ -37,7 +37,7 @@ impl Fencer {
         lock(&self.runtimes).pop();
     }
 
-    /// Returns the notes for [`after_kernel`](Self::after_kernel).
+    /// Returns the flags for [`after_kernel`](Self::after_kernel).
     #[inline(always)]
     pub fn before_kernel(&self, device: DeviceId, wanted: impl FnOnce(Backend) -> bool) -> u64 {
         let backend = device.backend();
@@ -59,7 +59,7 @@ impl Fencer {
         FENCE_AT_END
     }
 
-    /// Returns the id without the notes.
+    /// Returns the id without the flags.
     #[inline(always)]
     pub fn after_kernel(&self, id: u64) -> KernelId {
         if id & FENCE_AT_END != 0 {
@@ -70,7 +70,7 @@ impl Fencer {
         id.into()
     }
 
-    /// At the edge of a region or copy.
+    /// Call at the begin and the end of a region or copy.
     #[inline(always)]
     pub fn at_edge(&self) {
         if self.in_use.load(Relaxed) {

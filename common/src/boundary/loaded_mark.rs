@@ -5,7 +5,7 @@ use crate::{Output, settings};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 
-/// The sign is `+` when a tool has started, and `-` when it has reported. A loader has none.
+/// The sign is `+` when a tool has started, and `-` when it has reported. A loader passes `None`, and writes `=`.
 pub(super) fn note(output: &Output, sign: Option<char>) {
     let Some(path) = settings::LOADED_MARK.raw() else { return };
     // Outside a launcher, `run` gives all ranks the mark of rank 0. The others only see to it that
@@ -17,6 +17,6 @@ pub(super) fn note(output: &Output, sign: Option<char>) {
         && is_own
     {
         let line = format!("{}{}\n", sign.unwrap_or('='), std::process::id());
-        let _ = stdio::harmless(|| file.write_all(line.as_bytes()));
+        let _ = stdio::without_fatal_signals(|| file.write_all(line.as_bytes()));
     }
 }

@@ -19,7 +19,7 @@ pub enum TuningCall {
     EndContext(usize, VariableValue),
 }
 
-/// By variable. A value's own pointer to its description is not always set.
+/// The type of each declared variable is kept here, since a value's own pointer to its description is not always set.
 static TYPES: Mutex<BTreeMap<usize, ValueType>> = Mutex::new(BTreeMap::new());
 
 impl TuningCall {
@@ -46,11 +46,10 @@ impl TuningCall {
                     let chosen = RefCell::new(read(outputs));
                     send(Event::RequestValues(context, &read(inputs), &chosen));
                     for output in outputs.as_mut().into_iter().flatten() {
-                        let chosen = chosen.borrow();
-                        chosen
-                            .iter()
-                            .find(|it| it.variable == output.type_id)
-                            .inspect(|it| choose(output, &it.value));
+                        if let Some(choice) = chosen.borrow().iter().find(|it| it.variable == output.type_id)
+                        {
+                            choose(output, &choice.value);
+                        }
                     }
                 }
                 Self::EndContext(context, goal) => {

@@ -2,7 +2,7 @@ use super::*;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-/// Each with what `c++filt -t` 2.40 prints for it.
+/// Mangled names, each with what `c++filt -t` 2.40 prints for it.
 #[rustfmt::skip]
 const NAMES: &[(&str, &str)] = &[
     ("7Functor", "Functor"),

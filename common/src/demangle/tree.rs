@@ -36,7 +36,7 @@ pub(super) enum Node<'a> {
         parameters: Id,
         number: u32,
     },
-    /// One of those: how its name starts, and what comes before the name.
+    /// A template parameter of a lambda: how its name starts, and what comes before the name.
     Declaration(&'static str, Id),
     /// A name and its list of arguments.
     Template(Id, Id),

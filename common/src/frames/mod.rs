@@ -20,9 +20,12 @@ mod tests;
 mod thread;
 
 pub use crate::label_table::{LabelId, LabelTable};
-#[doc(hidden)]
-pub use fast_event::{FastEvent, LabelText, UnmeasuredLabel};
 pub use stack::{Ending, Follower, Frame, MAX_DEPTH, OTHER_LABELS, Stack, fold_label};
+#[doc(hidden)]
+pub use {
+    crate::label_text::{LabelText, UnmeasuredLabel},
+    fast_event::FastEvent,
+};
 
 use crate::runtime::{allocator, entry};
 use crate::{Event, FrameType, KernelId, Occasion, PerThread, clock, warnings};
@@ -35,7 +38,7 @@ pub struct Frames<F: Follower> {
 }
 
 impl<F: Follower> Frames<F> {
-    /// `make` is told the number of the thread, from 0.
+    /// `make` gets the number of the thread, from 0.
     pub fn new(make: impl Fn(usize) -> F + Send + Sync + 'static) -> Self {
         Self { threads: PerThread::empty(), make: Box::new(move |index| Thread::new(index, make(index))) }
     }
@@ -52,11 +55,11 @@ impl<F: Follower> Frames<F> {
         followed.unwrap_or(Ok(0)).unwrap_or_else(|end| self.end_on_another_thread(end)).into()
     }
 
-    /// The answer for `Tool::fast_event`. The clock is read first, so that the rest overlaps with that.
+    /// The answer for `Tool::fast_event`. The caller reads the clock first, so that the rest overlaps with the reading.
     #[doc(hidden)]
     #[inline(always)]
     pub fn follow_fast(&self, event: FastEvent<'_>, now: u64) -> Option<KernelId> {
-        let followed = self.threads.with_if_at_hand(
+        let followed = self.threads.with_if_cached(
             #[inline(always)]
             |thread| thread.follow_fast(event, now),
         );
@@ -72,7 +75,7 @@ impl<F: Follower> Frames<F> {
     fn end_on_another_thread(&self, end: End) -> u64 {
         let mut is_closed = false;
         while !is_closed {
-            // A region or copy has no id, so the newest is meant. Its own thread may get there first.
+            // A region or copy has no id, so the end is the newest one's. The loop repeats if that frame's own thread closes it first.
             let mut newest = None;
             self.threads.visit_all(|thread| newest = newest.max(thread.find(end)));
             if newest.is_none() {
@@ -117,8 +120,8 @@ impl<F: Follower> Frames<F> {
         self.threads.visit_all(|thread| work(&mut thread.follower, &mut thread.stack));
     }
 
-    /// Call it at the start of a report. Returns the names of the open frames, outermost first.
-    /// Unless the report is partial, they are closed.
+    /// Call this at the start of a report. Returns the names of the open frames, outermost first.
+    /// Unless the report is partial, the frames are closed.
     pub fn report(&self, occasion: Occasion) -> Vec<String> {
         let mut names = Vec::new();
         self.threads.visit_all(|thread| {
@@ -130,7 +133,7 @@ impl<F: Follower> Frames<F> {
                 thread.close_all();
             }
         });
-        // Short of memory, the tool may have missed their ends.
+        // A tool that is short of memory may have missed the ends of these frames.
         if occasion.partial_cause().is_none() && !allocator::is_short() {
             warnings::warn_of_open_frames(&names);
         }

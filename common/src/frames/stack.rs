@@ -1,7 +1,7 @@
 //! One thread's open frames, as a tool sees them.
 
-use super::fast_event::UnmeasuredLabel;
 use crate::label_table::{LabelId, LabelTable};
+use crate::label_text::UnmeasuredLabel;
 use crate::runtime::allocator;
 use crate::{DeviceId, Event, FrameType, KernelId, Label, warnings};
 
@@ -25,15 +25,15 @@ pub fn fold_label() -> LabelId {
 /// A kernel, region, copy or fence that has begun.
 #[non_exhaustive]
 pub struct Frame<T> {
-    /// Which of those it is.
+    /// The type of the frame.
     pub kind: FrameType,
-    /// In [`Stack::labels`]. A copy has that of its destination.
+    /// The id of its label in [`Stack::labels`]. A copy has the label of its destination.
     pub label: LabelId,
     /// Unique among the open frames.
     pub id: u64,
-    /// It is too deep to be kept. It is labelled `[deeper frames]`, and closes with a default note.
+    /// Whether the frame is too deep to be kept. Such a frame is labelled `[deeper frames]`, and closes with a default note.
     pub is_folded: bool,
-    /// The tool's own.
+    /// What the tool keeps with the frame.
     pub note: T,
 }
 
@@ -41,7 +41,7 @@ pub struct Frame<T> {
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Ending {
-    /// Where it was in [`Stack::open`]. Frames that are there now began later, and outlast it.
+    /// Where the frame was in [`Stack::open`]. Frames that are there now began later, and outlast it.
     pub position: usize,
     /// Whether the calling thread is the one that opened it.
     pub is_on_own_thread: bool,
@@ -62,7 +62,7 @@ pub trait Follower: Send + Sized + 'static {
     /// Whether to read the clock at each end, before anything else.
     const TIMES_FRAMES: bool = false;
 
-    /// For a label that is new to the thread.
+    /// Works out the name of a label that is new to the thread.
     fn name(&mut self, kind: FrameType, label: Label<'_>) -> Self::Name { Self::Name::default() }
     /// If labels are kept: whether to take a new one, or to have it count as [`OTHER_LABELS`].
     fn takes_label(&mut self, kind: FrameType, labels: &LabelTable<Self::Name>) -> bool { true }
@@ -76,7 +76,7 @@ pub trait Follower: Send + Sized + 'static {
     /// The fast path of `closed`, for the innermost frame. If it returns false, it has changed nothing.
     #[doc(hidden)]
     fn closed_fast(&mut self, kind: FrameType, frame: &Frame<Self::Note>, now: u64) -> bool { false }
-    /// Any other event. Returns the id of a section that it creates.
+    /// Takes any other event. Returns the id of a section that it creates.
     fn happened(&mut self, event: Event<'_>, stack: &mut Stack<Self>) -> KernelId { KernelId::default() }
     /// The thread has ended. Another may still close its frames.
     fn thread_ended(&mut self, stack: &mut Stack<Self>) {}
@@ -87,7 +87,7 @@ pub trait Follower: Send + Sized + 'static {
 /// The open frames of one thread, and its labels.
 pub struct Stack<F: Follower> {
     pub(super) open: Vec<Frame<F::Note>>,
-    /// Those of the frames, and any that were [interned](Self::intern).
+    /// The labels of the frames, and any that were [interned](Self::intern).
     pub labels: LabelTable<F::Name>,
     pub(super) last_closed: Option<LabelId>,
 }

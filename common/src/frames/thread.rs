@@ -11,7 +11,7 @@ use std::collections::VecDeque;
 const MAX_OPEN: usize = MAX_DEPTH + 64;
 /// An id starts with its thread's number, since a kernel may end on another thread.
 const SERIAL_BITS: u32 = 44;
-/// For a begin that interrupted another event on its thread, or came while no events were taken.
+/// The id of a begin that interrupted another event on its thread, or came while no events were taken.
 const IGNORED_ID: u64 = 0;
 const FOLDED_ID: u64 = 1;
 /// The id of a region or copy is this and the time of its begin.
@@ -66,7 +66,7 @@ impl<F: Follower> Thread<F> {
         Ok(IGNORED_ID)
     }
 
-    /// It takes nothing that is folded, and only the end of the innermost frame.
+    /// The fast path of `follow`. It declines folded frames, and the end of any frame but the innermost.
     #[inline(always)]
     pub fn follow_fast(&mut self, event: FastEvent<'_>, now: u64) -> Option<u64> {
         let open = &self.stack.open;
@@ -102,7 +102,8 @@ impl<F: Follower> Thread<F> {
 
     #[inline(always)]
     fn begin(&mut self, kind: FrameType, label: Label<'_>, event: Event<'_>) -> u64 {
-        if self.stack.open.len() >= if let Event::PushRegion(_) = event { MAX_DEPTH } else { MAX_OPEN } {
+        let limit = if let Event::PushRegion(_) = event { MAX_DEPTH } else { MAX_OPEN };
+        if self.stack.open.len() >= limit {
             return self.begin_too_deep(kind, event);
         }
         let label = self.stack.intern(&mut self.follower, kind, label);
@@ -133,7 +134,7 @@ impl<F: Follower> Thread<F> {
         id
     }
 
-    fn tell_closed(&mut self, frame: Frame<F::Note>, position: usize, is_on_own_thread: bool) {
+    fn notify_closed(&mut self, frame: Frame<F::Note>, position: usize, is_on_own_thread: bool) {
         self.follower.closed(
             frame,
             Ending { position, is_on_own_thread, ticks: clock::ticks() },
@@ -151,32 +152,35 @@ impl<F: Follower> Thread<F> {
         self.position(end).map(|position| self.stack.open[position].id).or_else(awaited)
     }
 
-    /// False if this thread has nothing that the end could mean.
+    /// Closes the frame that an end belongs to. Returns false if this thread has no such frame.
     #[inline(never)]
     pub fn end(&mut self, end @ End { kind, id }: End, is_on_own_thread: bool) -> bool {
         if id == Some(FOLDED_ID) || id.is_none() && *self.folded_count(kind) > 0 {
             *self.folded_count(kind) -= u64::from(id.is_none());
             let frame =
                 Frame { kind, label: DEEPER_FRAMES, id: 0, is_folded: true, note: F::Note::default() };
-            self.tell_closed(frame, self.stack.open.len(), is_on_own_thread);
+            self.notify_closed(frame, self.stack.open.len(), is_on_own_thread);
             return true;
         }
         let Some(position) = self.position(end) else {
             let awaited = self.awaited_ends.iter().position(|(awaited, _)| Some(*awaited) == id);
-            return awaited.map(|at| self.awaited_ends.remove(at)).is_some() || id == Some(IGNORED_ID);
+            if let Some(at) = awaited {
+                self.awaited_ends.remove(at);
+            }
+            return awaited.is_some() || id == Some(IGNORED_ID);
         };
         if kind == FrameType::Region {
             self.stack.last_closed = Some(self.stack.open[position].label);
         }
-        // Seen from another thread, what is inside the region may be at work.
+        // A pop closes the frames inside its region. A pop from another thread does not, since they may still be running.
         while kind == FrameType::Region && is_on_own_thread && self.stack.open.len() > position + 1 {
             let inside = self.stack.open.remove(self.stack.open.len() - 1);
             self.awaited_ends.push_back((inside.id, self.stack.describe(&inside)));
             self.warn_of_missing_ends(MAX_AWAITED_ENDS);
-            self.tell_closed(inside, self.stack.open.len(), true);
+            self.notify_closed(inside, self.stack.open.len(), true);
         }
         let frame = self.stack.open.remove(position);
-        self.tell_closed(frame, position, is_on_own_thread);
+        self.notify_closed(frame, position, is_on_own_thread);
         true
     }
 
@@ -189,10 +193,12 @@ impl<F: Follower> Thread<F> {
 
     pub fn close_all(&mut self) {
         for kind in [FrameType::Copy, FrameType::Region] {
-            (0..*self.folded_count(kind)).for_each(|_| _ = self.end(End { kind, id: None }, false));
+            for _ in 0..*self.folded_count(kind) {
+                self.end(End { kind, id: None }, false);
+            }
         }
         while let Some(frame) = self.stack.open.pop() {
-            self.tell_closed(frame, self.stack.open.len(), false);
+            self.notify_closed(frame, self.stack.open.len(), false);
         }
     }
 }

@@ -31,7 +31,7 @@ impl Folder {
         self.has_met_size_limit.load(Relaxed)
     }
 
-    /// No name is taken from another file. Even one with the stem may exist: ranks in containers can
+    /// Chooses a path that no other file has. Even a name with the stem may exist: ranks in containers can
     /// share host name and process id, and `exec` keeps both. `take` fails on a file that exists.
     fn claim(&self, name: &str, take: impl Fn(&Path) -> io::Result<()>) -> PathBuf {
         let mut claimed = lock(&self.claimed);
@@ -73,7 +73,7 @@ impl Folder {
     ) -> io::Result<PathBuf> {
         let rank = self.rank_among_peers.unwrap_or(0);
         let draft = self.path.join(format!(".{}-{rank}-{:x}.tmp", self.stem, crate::clock::ticks()));
-        let written = stdio::harmless(|| {
+        let written = stdio::without_fatal_signals(|| {
             let own = OwnFile::open(&draft, true)?;
             let mut file = BufWriter::with_capacity(1 << 16, &*own.file);
             fill(&mut file)?;

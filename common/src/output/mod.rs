@@ -47,7 +47,7 @@ impl Occasion {
         self.partial_cause().map(|cause| text::partial_line(cause, open_frames))
     }
 
-    /// The same line for a log, which a signal cuts short but a snapshot does not.
+    /// As [`partial_line`](Self::partial_line), for a log, which a signal cuts short but a snapshot does not.
     pub fn partial_log_line(self, open_frames: &[String]) -> Option<String> {
         self.partial_line(open_frames).filter(|_| self != Self::Snapshot)
     }
@@ -67,11 +67,11 @@ pub struct Output {
 }
 
 impl Output {
-    /// For a library that Kokkos does not start as a tool.
+    /// The output that the settings ask for. A library that Kokkos does not start as a tool calls this itself.
     #[doc(hidden)]
     pub fn from_environment(tool_name: &'static str) -> Self {
         let launcher = Launcher::detect().filter(|_| !entry::is_worker());
-        // Resolved now, since the application may change its working directory.
+        // The path is resolved now, since the application may change its working directory.
         let path = PathBuf::from(settings::OUTPUT_DIR.raw().unwrap_or_else(|| ".".into()));
         let path = std::path::absolute(&path).unwrap_or(path);
         let stem =
@@ -161,7 +161,7 @@ impl Output {
         format!("{}.{}.txt", self.stem(), self.tool_name)
     }
 
-    /// A fixed name is left to the process that forked a worker.
+    /// A worker puts its stem before a fixed name, so that its parent keeps that name.
     fn own_name(&self, name: &str) -> String {
         if entry::is_worker() && !name.starts_with(self.stem()) {
             let name = Path::new(name).file_name().unwrap_or_default();

@@ -16,7 +16,7 @@ pub(super) struct OwnFile {
 /// The device's two numbers, and the inode.
 type Identity = (u32, u32, u64);
 
-/// Also how many names the file has. Asking for its size or times would make NFS flush it.
+/// The file's identity and its number of links. Asking for its size or times would make NFS flush it.
 fn identify(file: &File) -> io::Result<(Identity, u32)> {
     let (descriptor, wanted) = (file.as_raw_fd(), libc::STATX_INO | libc::STATX_NLINK);
     // SAFETY: zero is valid for `statx`, and the call only asks.
@@ -30,26 +30,26 @@ fn identify(file: &File) -> io::Result<(Identity, u32)> {
 }
 
 impl OwnFile {
-    /// Opens it for writing, and makes it and its folder if need be.
+    /// Opens the file for writing, and makes it and its folder if need be.
     pub fn open(path: &Path, empties: bool) -> io::Result<Self> {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         let file = File::options().write(true).create(true).truncate(empties).open(path)?;
-        // In the place of a closed stdout, `printf` would land in it. `try_clone` picks 3 or more.
+        // If the file took the descriptor of a closed stdout, `printf` would write to it. `try_clone` picks 3 or more.
         let file = if file.as_raw_fd() <= libc::STDERR_FILENO { file.try_clone()? } else { file };
         Ok(Self { identity: identify(&file)?.0, file: ManuallyDrop::new(file) })
     }
 
-    /// `None` if the descriptor is no longer ours.
-    fn names(&self) -> Option<u32> {
-        identify(&self.file).ok().filter(|(identity, _)| *identity == self.identity).map(|(_, names)| names)
+    /// The file's number of links, or `None` if the descriptor is no longer ours.
+    fn links(&self) -> Option<u32> {
+        identify(&self.file).ok().filter(|(identity, _)| *identity == self.identity).map(|(_, links)| links)
     }
 
     /// The file at `path`, ready to be written at `length`, whatever has happened to `earlier`.
     pub fn resume(earlier: Option<Self>, path: &Path, length: &mut u64) -> io::Result<Self> {
-        let names = earlier.as_ref().and_then(Self::names);
+        let links = earlier.as_ref().and_then(Self::links);
         let deleted = match earlier {
-            Some(file) if names > Some(0) || names.is_some() && path.exists() => return Ok(file),
-            file => file.filter(|_| names.is_some()),
+            Some(file) if links > Some(0) || links.is_some() && path.exists() => return Ok(file),
+            file => file.filter(|_| links.is_some()),
         };
         let mut resumed = Self::open(path, false)?;
         if let Some(deleted) = deleted {
@@ -67,7 +67,7 @@ impl OwnFile {
 
 impl Drop for OwnFile {
     fn drop(&mut self) {
-        if self.names().is_some() {
+        if self.links().is_some() {
             // SAFETY: the file is not used again.
             unsafe { ManuallyDrop::drop(&mut self.file) };
         }

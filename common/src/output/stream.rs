@@ -22,7 +22,7 @@ pub struct Stream {
 pub(super) enum Target {
     Stdout(Stdout),
     NotCreated(Arc<Folder>, String),
-    /// Without a descriptor once it is released.
+    /// The descriptor is `None` after [`Stream::release`].
     File(PathBuf, Option<OwnFile>),
     Failed,
 }
@@ -77,7 +77,7 @@ impl Stream {
             Target::Stdout(stdout) => return stdout.write(&self.buffer),
             _ => return Ok(()),
         };
-        let written = stdio::harmless(|| {
+        let written = stdio::without_fatal_signals(|| {
             let resumed = OwnFile::resume(file.take(), path, &mut self.length)?;
             let open = &mut file.insert(resumed).file;
             open.write_all(&self.buffer)?;

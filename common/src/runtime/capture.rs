@@ -2,12 +2,13 @@
 
 #![allow(unsafe_code)]
 
-use crate::runtime::library::Library;
-use crate::{Backend, process};
+use super::library::Library;
+use super::process;
+use crate::Backend;
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
-/// The same in CUDA and HIP.
+/// CUDA and HIP have the same number for this error.
 const ERROR_STREAM_CAPTURE_IMPLICIT: c_int = 906;
 
 struct Runtime {
@@ -17,7 +18,7 @@ struct Runtime {
 }
 
 impl Runtime {
-    /// Only one that is loaded already is used.
+    /// Finds a runtime that the process has loaded already, and loads none.
     fn find(file_start: &str, is_capturing: &str, take_error: Option<&str>) -> Option<Self> {
         let library = Library::first_with(is_capturing, process::loaded_named(file_start))?;
         // SAFETY: the signatures are those of the headers.
@@ -41,6 +42,10 @@ pub fn is_being_captured(backend: Backend) -> bool {
     let Some(Runtime { is_capturing, take_error }) = runtime else { return false };
     // SAFETY: null is the legacy stream.
     let status = unsafe { is_capturing(std::ptr::null_mut(), &mut 0) };
-    take_error.filter(|_| status != 0).map(|take| take());
+    if status != 0
+        && let Some(take_error) = take_error
+    {
+        take_error();
+    }
     status == ERROR_STREAM_CAPTURE_IMPLICIT
 }

@@ -14,7 +14,8 @@ static TAKES_EVENTS: AtomicBool = AtomicBool::new(false);
 static IS_SILENCED: AtomicBool = AtomicBool::new(false);
 static STARTED_IN_PROCESS: AtomicU32 = AtomicU32::new(0);
 static IS_WORKER: AtomicBool = AtomicBool::new(false);
-/// Spares each event a call. 0 until the tool starts, and under ThreadSanitizer.
+/// The distance of `errno` from [`this_thread`], which spares each event a call. It is 0 until the tool
+/// starts, and under ThreadSanitizer.
 static ERRNO_DISTANCE: AtomicUsize = AtomicUsize::new(0);
 static WHEN_EVENTS_STOP: OnceLock<fn()> = OnceLock::new();
 /// ThreadSanitizer sees our calls of `memcpy` but not our locks, so it is told to ignore a thread
@@ -24,7 +25,7 @@ static IGNORE_RACES: OnceLock<[extern "C" fn(); 2]> = OnceLock::new();
 /// Runs `work` and leaves `errno` as it was. A panic silences the tool and goes no further.
 #[inline(always)]
 pub fn enter<R: Default>(work: impl FnOnce() -> R) -> R {
-    let (errno, attend_to_races) = match ERRNO_DISTANCE.load(Relaxed) {
+    let (errno, end_ignoring_races) = match ERRNO_DISTANCE.load(Relaxed) {
         0 => enter_slowly(),
         distance => (this_thread().wrapping_add(distance) as *mut i32, None),
     };
@@ -32,12 +33,14 @@ pub fn enter<R: Default>(work: impl FnOnce() -> R) -> R {
     let errno = unsafe { AtomicI32::from_ptr(errno) };
     let before = errno.load(Relaxed);
     let result = stop_panics(work);
-    attend_to_races.inspect(|end| end());
+    if let Some(end) = end_ignoring_races {
+        end();
+    }
     errno.store(before, Relaxed);
     result
 }
 
-/// The part of [`enter`] that work needs which never changes `errno`.
+/// As [`enter`], for `work` that never changes `errno`.
 #[inline(always)]
 pub fn stop_panics<R: Default>(work: impl FnOnce() -> R) -> R {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
@@ -49,7 +52,10 @@ pub fn stop_panics<R: Default>(work: impl FnOnce() -> R) -> R {
 #[cold]
 fn enter_slowly() -> (*mut i32, Option<extern "C" fn()>) {
     // SAFETY: the call only answers.
-    (unsafe { libc::__errno_location() }, IGNORE_RACES.get().map(|&[begin, end]| (begin(), end).1))
+    let errno = unsafe { libc::__errno_location() };
+    let Some(&[begin, end]) = IGNORE_RACES.get() else { return (errno, None) };
+    begin();
+    (errno, Some(end))
 }
 
 /// Starts a thread that never takes one of the application's signals.
@@ -102,7 +108,8 @@ pub fn is_forked_child() -> bool {
     ![0, std::process::id()].contains(&STARTED_IN_PROCESS.load(Relaxed))
 }
 
-/// Makes a forked child a worker, in which the tool starts afresh. ThreadSanitizer allows no thread there.
+/// Makes a forked child a worker, in which the tool starts afresh. Returns false if it cannot, as
+/// under ThreadSanitizer, which allows a forked child no thread.
 pub(crate) fn become_worker(owner_follows: impl FnOnce() -> bool) -> bool {
     let can_start = IGNORE_RACES.get().is_none() && !IS_SILENCED.load(Relaxed) && owner_follows();
     if can_start {
@@ -112,7 +119,7 @@ pub(crate) fn become_worker(owner_follows: impl FnOnce() -> bool) -> bool {
     can_start
 }
 
-/// Whether the tool has started afresh in a forked child. That is no rank of a job, its stdout may be a pipe
+/// Whether the tool has started afresh in a forked child. Such a worker is no rank of a job, its stdout may be a pipe
 /// for data, and what its parent left in static variables may be locked for good.
 #[inline]
 pub fn is_worker() -> bool {
@@ -131,10 +138,12 @@ pub(crate) fn start_events() {
 
 pub(crate) fn stop_events() {
     TAKES_EVENTS.store(false, Release);
-    WHEN_EVENTS_STOP.get().inspect(|undo| undo());
+    if let Some(undo) = WHEN_EVENTS_STOP.get() {
+        undo();
+    }
 }
 
-/// Has `undo` called whenever events stop. It must be safe in a signal handler.
+/// Registers a function to call whenever events stop. `undo` must be safe in a signal handler.
 pub fn when_events_stop(undo: fn()) {
     let _ = WHEN_EVENTS_STOP.set(undo);
 }

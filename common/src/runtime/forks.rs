@@ -9,10 +9,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 /// Either side may hold a lock that the other needs, so each wait has a limit.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 const FORKING: usize = 1 << (usize::BITS - 1);
 
-/// How many pieces of work are under way, and the bit [`FORKING`]. A waiting fork stops none, so they may nest.
+/// How many calls of [`between_forks`] are under way, and the bit [`FORKING`]. The bit is set only while
+/// that count is 0, so the calls may nest.
 static STATE: AtomicUsize = AtomicUsize::new(0);
 
 /// Call once, when the tool starts.
@@ -46,7 +47,7 @@ pub(crate) fn between_forks<R>(work: impl FnOnce() -> R) -> R {
 
 fn wait_until(is_ready: impl Fn() -> bool) {
     let mut start = None;
-    while !is_ready() && start.get_or_insert_with(Instant::now).elapsed() < PATIENCE {
+    while !is_ready() && start.get_or_insert_with(Instant::now).elapsed() < TIMEOUT {
         std::thread::sleep(Duration::from_micros(50));
     }
 }

@@ -10,8 +10,10 @@ pub(crate) mod entry;
 pub(crate) mod forks;
 pub(crate) mod library;
 mod library_list;
+pub(crate) mod lock;
 pub(crate) mod own_stack;
 pub(crate) mod owner;
+pub mod process;
 pub(crate) mod static_program;
 pub(crate) mod stdio;
 

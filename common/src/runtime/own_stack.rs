@@ -10,7 +10,7 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::{LazyLock, Mutex};
 
-/// As large as a main thread's, since the application's signal handlers may run on it.
+/// The stack is as large as a main thread's, since the application's signal handlers may run on it.
 pub(crate) const STACK_BYTES: usize = 8 << 20;
 const FE_DFL_ENV: *mut u64 = usize::MAX as _;
 
@@ -25,7 +25,7 @@ thread_local! {
     static IS_ON_OWN_STACK: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `work` there, or in place if there is no memory for a stack.
+/// Runs `work` on our stack, or in place if there is no memory for a stack.
 pub fn on_own_stack<R>(work: impl FnOnce() -> R) -> R {
     if IS_ON_OWN_STACK.replace(true) {
         return work();
@@ -40,7 +40,7 @@ pub fn on_own_stack<R>(work: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Larger than the `fenv_t` of any processor.
+/// The application's floating-point settings. The array is larger than the `fenv_t` of any processor.
 struct ApplicationSettings([u64; 16]);
 
 impl ApplicationSettings {

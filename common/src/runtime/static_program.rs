@@ -1,4 +1,4 @@
-//! A statically linked program. A library that it loads gets a second C library, half set up, in which
+//! Detects a statically linked program. A library that it loads gets a second C library, half set up, in which
 //! the first thread-local variable crashes.
 
 #![allow(unsafe_code)]
@@ -22,7 +22,8 @@ pub fn is_static() -> bool {
     }
 }
 
-/// Whether this is a library that such a program has loaded. Then it says so, with nothing that could crash.
+/// Whether this is a library that a static program has loaded. If so, it prints a warning, and uses no
+/// thread-local variable for that.
 pub fn refuses_to_start() -> bool {
     const NOTICE: &str = "KokkosP: kokkoscope: warning: a statically linked program cannot run a tool that it \
                           loads; link libkokkoscope.a and call Kokkoscope::use_tool. The program runs on without a tool\n";

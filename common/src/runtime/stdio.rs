@@ -16,13 +16,14 @@ unsafe extern "C" {
     fn funlockfile(file: *mut libc::FILE);
 }
 
-const STDOUT_LOCK_PATIENCE: Duration = Duration::from_secs(1);
-const FULL_PIPE_PATIENCE_MS: c_int = 10_000;
+const STDOUT_LOCK_TIMEOUT: Duration = Duration::from_secs(1);
+const FULL_PIPE_TIMEOUT_MS: c_int = 10_000;
 
-/// By descriptor. The application may have put a file of its own there since.
+/// Which standard descriptors were closed when the tool started. The application may have put a file of
+/// its own there since, so we never write to them.
 static CLOSED_AT_START: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
 
-/// Set where the application may never write what it has buffered for stdout: at `_exit`.
+/// This is set at `_exit`, where the application drops what it has buffered for stdout. We must not flush that.
 static LEAVES_BUFFER_ALONE: AtomicBool = AtomicBool::new(false);
 
 static TOOL_NAME: OnceLock<&str> = OnceLock::new();
@@ -41,7 +42,7 @@ pub(crate) fn leave_buffer_alone() {
 }
 
 /// Runs `write` so that a closed pipe or a file size limit gives an error instead of a fatal signal.
-pub(crate) fn harmless<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+pub(crate) fn without_fatal_signals<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     // SAFETY: plain calls on this thread's signal mask, with local signal sets.
     unsafe {
         let (mut fatal, mut before) = (std::mem::zeroed(), std::mem::zeroed());
@@ -74,7 +75,7 @@ impl Stdout {
 
 /// Writes to stdout in one piece, after what the application has printed so far.
 pub(crate) fn write_stdout(bytes: &[u8]) -> io::Result<()> {
-    harmless(|| {
+    without_fatal_signals(|| {
         if LEAVES_BUFFER_ALONE.load(Relaxed) {
             return write_all(libc::STDOUT_FILENO, bytes);
         }
@@ -82,7 +83,7 @@ pub(crate) fn write_stdout(bytes: &[u8]) -> io::Result<()> {
         unsafe {
             let start = Instant::now();
             while ftrylockfile(stdout) != 0 {
-                if start.elapsed() > STDOUT_LOCK_PATIENCE {
+                if start.elapsed() > STDOUT_LOCK_TIMEOUT {
                     return write_all(libc::STDOUT_FILENO, bytes);
                 }
                 std::thread::sleep(Duration::from_micros(100));
@@ -96,7 +97,7 @@ pub(crate) fn write_stdout(bytes: &[u8]) -> io::Result<()> {
 }
 
 pub(crate) fn write_stderr(bytes: &[u8]) -> io::Result<()> {
-    harmless(|| write_all(libc::STDERR_FILENO, bytes))
+    without_fatal_signals(|| write_all(libc::STDERR_FILENO, bytes))
 }
 
 /// Prints a warning. It takes no lock, so that the panic hook and the allocator can use it.
@@ -130,5 +131,5 @@ fn write_all(descriptor: c_int, mut bytes: &[u8]) -> io::Result<()> {
 fn wait_for_room(fd: c_int) -> bool {
     let mut wanted = libc::pollfd { fd, events: libc::POLLOUT, revents: 0 };
     // SAFETY: one valid record is passed.
-    unsafe { libc::poll(&mut wanted, 1, FULL_PIPE_PATIENCE_MS) != 0 }
+    unsafe { libc::poll(&mut wanted, 1, FULL_PIPE_TIMEOUT_MS) != 0 }
 }

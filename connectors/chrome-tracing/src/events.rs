@@ -70,14 +70,16 @@ pub fn copy_args(copy: DeepCopy<'_>) -> Value {
 pub struct Encoder {
     /// Whole events, to be taken away.
     pub text: Vec<u8>,
-    /// From `pid` to the key of the time.
+    /// The text that all events of the track share, from `pid` to the key of the time.
     ids: String,
 }
 
 #[inline(always)]
 fn push_microseconds(text: &mut Vec<u8>, ns: u64) {
     // Short copies of unknown length cost more than a kernel's two clock readings.
-    itoa::Buffer::new().format(ns / 1000).bytes().for_each(|digit| text.push(digit));
+    for digit in itoa::Buffer::new().format(ns / 1000).bytes() {
+        text.push(digit);
+    }
     let digit = |unit| b'0' + (ns % 1000 / unit % 10) as u8;
     text.extend_from_slice(&[b'.', digit(100), digit(10), digit(1)]);
 }

@@ -35,7 +35,7 @@ impl TraceFile {
         Self { rank, clock, tracks: AtomicU32::new(0), writer: Mutex::new(writer) }
     }
 
-    /// From 1: Perfetto takes thread 0 for the idle task.
+    /// Tracks count from 1, since Perfetto takes thread 0 for the idle task.
     pub fn new_track(&self) -> u32 {
         self.tracks.fetch_add(1, Relaxed) + 1
     }

@@ -25,10 +25,10 @@ use track::Track;
 
 struct Timeline {
     file: Arc<TraceFile>,
-    /// These two live as long as the process, since CUPTI calls back at times of its own.
+    /// The frames and the streams live as long as the process, since CUPTI calls back at times of its own.
     frames: &'static Frames<Track>,
     streams: &'static Streams,
-    /// Each with the time of its last edge: the next may come from a thread whose clock is behind.
+    /// Each section has the time of its last start or stop, since the next may come from a thread whose clock is behind.
     sections: Mutex<Sections<(Subject, u64)>>,
     counters: Mutex<Counters>,
     interface_version: u64,
@@ -117,10 +117,14 @@ impl Tool for Timeline {
             };
             self.mark(&format!("Device timing through CUPTI: {what}, {dropped} records dropped"));
         }
-        occasion.partial_log_line(&self.frames.report(occasion)).inspect(|line| self.mark(line.trim_end()));
+        if let Some(line) = occasion.partial_log_line(&self.frames.report(occasion)) {
+            self.mark(line.trim_end());
+        }
         if occasion.partial_cause().is_none() {
             let running: Vec<_> = lock(&self.sections).running().map(|(id, _)| id).collect();
-            running.into_iter().for_each(|id| _ = self.event(Event::StopSection(id)));
+            for id in running {
+                self.event(Event::StopSection(id));
+            }
         }
         self.frames.visit(|track, stack| track.write(stack, None));
         if let Some(path) = self.file.finish() {

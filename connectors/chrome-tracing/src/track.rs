@@ -33,7 +33,7 @@ pub struct Slice {
     pub details: Option<Box<Details>>,
 }
 
-/// Where the label's text will not do: the frame has args, or is of another type.
+/// What a slice needs beyond its label's text, when the frame has args, or is of another type.
 pub struct Details {
     subject: Subject,
     pub copy_name: Option<String>,
@@ -66,7 +66,7 @@ impl Track {
         self.write_if_due(true, now_ns, stack, None);
     }
 
-    /// Call it after each event. Returns the time after the write, if there was one.
+    /// Call this after each event. Returns the time after the write, if there was one.
     #[inline(always)]
     pub fn write_if_due(
         &mut self,

@@ -35,7 +35,7 @@ impl Patterns {
 
 /// Space around a pattern is invisible in an editor, so the line matches with and without it.
 fn compile(line: &str) -> Result<Regex, regex::Error> {
-    // Alone first: inside a group, `a)(b` would pass for a pattern.
+    // The line is first compiled alone, since inside a group `a)(b` would pass for a pattern.
     build(line)?;
     let trimmed = Some(line.trim()).filter(|&trimmed| trimmed != line && build(trimmed).is_ok());
     let other = trimmed.map(|trimmed| format!("|(?:{trimmed})")).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! `libkokkoscope.a`: the connectors in one archive, of which `include/kokkoscope/tools.hpp` selects one.
 //!
-//! Their libraries all export the same symbols, so they cannot be linked together. This crate compiles
+//! The connectors all export the same symbols, so they cannot be linked together. This crate compiles
 //! their sources again instead, with an `export_tool!` that exports nothing.
 
 extern crate self as kokkoscope_common;
@@ -21,7 +21,7 @@ use linked_tool as export_tool;
 macro_rules! tools {
     ($($module:ident = $path:literal,)*) => {
         $(#[path = $path] mod $module;)*
-        /// By the name of each one's library.
+        /// The tools, by the names of their libraries.
         static TOOLS: &[(&str, &selected::Linked)] = &[$((stringify!($module), &$module::LINKED)),*];
     };
 }

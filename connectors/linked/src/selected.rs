@@ -8,12 +8,12 @@ use kit::{Event, Label, Tool, abi, warnings};
 use std::ffi::c_char;
 use std::sync::OnceLock;
 
-/// The names that the static library of the C++ tools has for these.
+/// The names that the static library of the C++ tools has for two of ours.
 const OLDER_NAMES: [(&str, &str); 2] = [("highwater_mark", "hwm"), ("highwater_mark_mpi", "hwm_mpi")];
 
 pub struct Linked {
     pub connector: &'static dyn AnyConnector,
-    /// A C string.
+    /// The tool's event groups, as a C string.
     pub groups: &'static str,
 }
 

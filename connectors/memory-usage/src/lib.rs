@@ -6,7 +6,7 @@ use kokkoscope_common::{Event, KernelId, Output, Startup, Tool, export_tool, loc
 use kokkoscope_memory::{Ledger, UsageLog};
 use std::sync::{LazyLock, Mutex};
 
-/// That connector writes the same files. At the first event, all of a chain are loaded.
+/// The memory events connector writes the same files. At the first event, all of a chain are loaded.
 static IS_LEFT_TO_MEMORY_EVENTS: LazyLock<bool> =
     LazyLock::new(|| process::has_loaded_tool("kp_memory_events.so"));
 

@@ -1,4 +1,4 @@
-//! Has Nsight collect only during kernels, and gives each kernel an NVTX domain.
+//! Makes Nsight collect only during kernels, and gives each kernel an NVTX domain.
 
 #![allow(unsafe_code, reason = "it calls the CUDA driver")]
 
@@ -48,14 +48,24 @@ impl Vendor for FocusedNsight {
     }
 
     fn begin(&self, _: Kind, domain: &Domain) -> u64 {
-        self.focus.enter(|| _ = self.usable_driver().map(|driver| (driver.start)()));
+        self.focus.enter(|| {
+            if let Some(driver) = self.usable_driver() {
+                (driver.start)();
+            }
+        });
         // Users' filters for the C++ tool's ranges have this name in them.
         self.nvtx.as_ref().map_or(0, |nvtx| nvtx.start_in(*domain, c"my range"))
     }
 
     fn end(&self, _: Kind, domain: &Domain, range: u64) {
-        self.nvtx.as_ref().inspect(|nvtx| nvtx.end_in(*domain, range));
-        self.focus.leave(|| _ = self.usable_driver().map(|driver| (driver.stop)()));
+        if let Some(nvtx) = &self.nvtx {
+            nvtx.end_in(*domain, range);
+        }
+        self.focus.leave(|| {
+            if let Some(driver) = self.usable_driver() {
+                (driver.stop)();
+            }
+        });
     }
 }
 

@@ -36,7 +36,7 @@ impl Vendor for Papi {
             Kind::Frame(FrameType::Region) => format!("kokkosp_profile_region:{label}"),
             Kind::Frame(kernel) => format!("kokkosp_{}:{label}", kernel.log_name().replace('-', "_")),
         };
-        // PAPI puts it between the quotes of its JSON as it is.
+        // PAPI puts the name between the quotes of its JSON as it is.
         let quoted = serde_json::Value::from(name).to_string();
         c_string(&quoted[1..quoted.len() - 1])
     }

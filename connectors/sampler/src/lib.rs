@@ -52,7 +52,7 @@ impl Rule {
 
 /// Each thread counts and draws for itself, so that threads share nothing and a seed repeats.
 struct Launches {
-    /// Since the last sample, for `for`, `reduce`, `scan` and the rest.
+    /// The launches since the last sample, of `for`, `reduce`, `scan` and the rest.
     skipped: [u64; 4],
     /// The thread's position in the random sequence.
     draws: u64,
@@ -109,9 +109,9 @@ impl Tool for Sampler {
         let verbose = (VERBOSE.number(0..=u32::MAX) > Some(0)).then(|| startup.output.clone());
         if let Some(out) = &verbose {
             match rule {
-                Rule::Skip(skip) => say(out, format_args!("skips {skip} kernels before each sample")),
+                Rule::Skip(skip) => print_line(out, format_args!("skips {skip} kernels before each sample")),
                 Rule::Chance { percent, seed } => {
-                    say(out, format_args!("passes {percent}% of the kernels, with seed {seed}"));
+                    print_line(out, format_args!("passes {percent}% of the kernels, with seed {seed}"));
                 }
             }
         }
@@ -120,7 +120,7 @@ impl Tool for Sampler {
 }
 
 #[cold]
-fn say(out: &Output, what: std::fmt::Arguments<'_>) {
+fn print_line(out: &Output, what: std::fmt::Arguments<'_>) {
     let mut stdout = out.stdout_stream();
     stdout.buffer().extend_from_slice(format!("KokkosP: sampler {what}\n").as_bytes());
     stdout.flush();
@@ -133,7 +133,7 @@ impl Selector for Sampler {
     fn admits(&self, kind: FrameType, label: Label<'_>) -> bool {
         let is_sample = self.threads.with(|launches| launches.is_sample(&self.rule, kind)).unwrap_or(false);
         if is_sample && let Some(out) = &self.verbose {
-            say(out, format_args!("passes {} kernel {label}", kind.log_name()));
+            print_line(out, format_args!("passes {} kernel {label}", kind.log_name()));
         }
         is_sample
     }

@@ -33,7 +33,7 @@ impl Tool for Probes {
         true
     }
 
-    // Not inlined, so that each probe has one place.
+    // The method is not inlined, so that each probe has one address.
     #[inline(never)]
     fn event(&self, event: Event<'_>) -> KernelId {
         match event {

@@ -16,7 +16,9 @@ impl Vendor for VTune {
     type Name = Domain;
 
     fn attach() -> Result<Self, String> {
-        Itt::attach().inspect(|itt| itt.mark(c"Kokkos Initialization Complete")).map(Self)
+        let itt = Itt::attach()?;
+        itt.mark(c"Kokkos Initialization Complete");
+        Ok(Self(itt))
     }
 
     fn name(&self, kind: Kind, label: Label<'_>) -> Domain {

@@ -1,4 +1,4 @@
-//! Has Intel's VTune collect only during kernels, and shows them as frames.
+//! Makes Intel's VTune collect only during kernels, and shows them as frames.
 
 #![forbid(unsafe_code)]
 
@@ -19,7 +19,9 @@ impl Vendor for FocusedVTune {
     type Name = Domain;
 
     fn attach() -> Result<Self, String> {
-        Itt::attach().inspect(Itt::pause).map(|itt| Self { itt, focus: Focus::default() })
+        let itt = Itt::attach()?;
+        itt.pause();
+        Ok(Self { itt, focus: Focus::default() })
     }
 
     fn name(&self, kind: Kind, label: Label<'_>) -> Domain {

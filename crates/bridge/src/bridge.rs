@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 
 const RULE: &str = "-----------------------------------------------------------";
 
-/// Pass it to `export_tool!`, with the groups that the vendor is to see.
+/// Pass this type to `export_tool!`, with the groups that the vendor is to see.
 pub struct Bridge<V: Vendor> {
     /// `None` without the profiler.
     attached: Option<(&'static V, Frames<Ranges<V>>)>,
@@ -97,7 +97,9 @@ impl<V: Vendor> Tool for Bridge<V> {
             // At exit, the vendor's library may have shut down.
             if out.occasion() == Occasion::Finalize {
                 let running = Vec::from_iter(lock(&self.sections).running().map(|(id, _)| id));
-                running.into_iter().for_each(|id| _ = self.event(Event::StopSection(id)));
+                for id in running {
+                    self.event(Event::StopSection(id));
+                }
                 frames.with(|ranges, _| ranges.end_what_is_due());
                 vendor.finish();
             }

@@ -10,12 +10,16 @@ impl Focus {
     pub fn enter(&self, resume: impl FnOnce()) {
         let mut open = lock(&self.0);
         *open += 1;
-        (*open == 1).then(resume);
+        if *open == 1 {
+            resume();
+        }
     }
 
     pub fn leave(&self, pause: impl FnOnce()) {
         let mut open = lock(&self.0);
         *open -= 1;
-        (*open == 0).then(pause);
+        if *open == 0 {
+            pause();
+        }
     }
 }

@@ -6,10 +6,10 @@ use ittapi_sys as sys;
 use std::ffi::CStr;
 use std::ptr::null_mut;
 
-/// Exists only while a collector is loaded. That may have no use for some calls.
+/// A value of this type exists only while a collector is loaded. The collector may lack some calls.
 pub struct Itt(());
 
-/// ITT never frees one.
+/// ITT never frees a domain.
 pub struct Domain(*mut sys::__itt_domain);
 
 // SAFETY: ITT lets any thread use a domain.
@@ -41,16 +41,22 @@ impl Itt {
     pub fn domain(&self, name: &CStr) -> Domain {
         let domain = call!(__itt_domain_create_ptr__3_0(name.as_ptr())).unwrap_or(null_mut());
         // SAFETY: it is ITT's domain or null. The flag turns on its frames.
-        unsafe { domain.as_mut() }.into_iter().for_each(|domain| domain.flags = 1);
+        if let Some(domain) = unsafe { domain.as_mut() } {
+            domain.flags = 1;
+        }
         Domain(domain)
     }
 
     pub fn begin_frame(&self, Domain(domain): &Domain) {
-        (!domain.is_null()).then(|| call!(__itt_frame_begin_v3_ptr__3_0(*domain, null_mut())));
+        if !domain.is_null() {
+            call!(__itt_frame_begin_v3_ptr__3_0(*domain, null_mut()));
+        }
     }
 
     pub fn end_frame(&self, Domain(domain): &Domain) {
-        (!domain.is_null()).then(|| call!(__itt_frame_end_v3_ptr__3_0(*domain, null_mut())));
+        if !domain.is_null() {
+            call!(__itt_frame_end_v3_ptr__3_0(*domain, null_mut()));
+        }
     }
 
     pub fn mark(&self, name: &CStr) {

@@ -75,7 +75,7 @@ struct Attributes {
     message: *const c_char,
 }
 
-/// The functions of an attached profiler. It may have no use for some.
+/// The functions of an attached profiler. The profiler may lack some.
 pub struct Nvtx {
     mark: Option<extern "C" fn(*const c_char)>,
     start: Option<extern "C" fn(*const c_char) -> u64>,
@@ -127,15 +127,21 @@ impl Nvtx {
     }
 
     pub fn mark(&self, name: &CStr) {
-        self.mark.inspect(|mark| mark(name.as_ptr()));
+        if let Some(mark) = self.mark {
+            mark(name.as_ptr());
+        }
     }
 
     pub fn push(&self, name: &CStr) {
-        self.push.map(|push| push(name.as_ptr()));
+        if let Some(push) = self.push {
+            push(name.as_ptr());
+        }
     }
 
     pub fn pop(&self) {
-        self.pop.map(|pop| pop());
+        if let Some(pop) = self.pop {
+            pop();
+        }
     }
 
     pub fn start(&self, name: &CStr) -> u64 {
@@ -143,7 +149,9 @@ impl Nvtx {
     }
 
     pub fn end(&self, range: u64) {
-        self.end.inspect(|end| end(range));
+        if let Some(end) = self.end {
+            end(range);
+        }
     }
 
     pub fn domain(&self, name: &CStr) -> Domain {
@@ -164,7 +172,9 @@ impl Nvtx {
     }
 
     pub fn end_in(&self, domain: Domain, range: u64) {
-        self.end_in_domain.inspect(|end| end(domain, range));
+        if let Some(end) = self.end_in_domain {
+            end(domain, range);
+        }
     }
 }
 

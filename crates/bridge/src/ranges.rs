@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 struct Range<N> {
     kind: Kind,
-    /// Of its frame.
+    /// The id of the range's frame.
     id: u64,
     name: Arc<N>,
     vendors_id: u64,
@@ -31,7 +31,7 @@ impl<V: Vendor> Ranges<V> {
         self.open.push(Range { kind, id, name, vendors_id, is_due_to_end: false });
     }
 
-    /// Any thread may call this.
+    /// Marks a range to be ended by its own thread. Any thread may call this.
     pub fn set_due(&mut self, kind: Kind, id: u64) {
         let is_meant =
             |range: &&mut Range<_>| (range.kind, range.id, range.is_due_to_end) == (kind, id, false);
@@ -40,20 +40,24 @@ impl<V: Vendor> Ranges<V> {
         }
     }
 
-    /// A range that outlasts the one around it ends with that, and begins again.
+    /// Ends the marked ranges. A range that outlasts the one around it ends with that, and begins again.
     pub fn end_what_is_due(&mut self) {
         if !std::mem::take(&mut self.has_due_ends) {
             return;
         }
         let first = self.open.iter().position(|range| range.is_due_to_end).unwrap_or(self.open.len());
-        self.open[first..].iter().rev().for_each(|it| self.vendor.end(it.kind, &it.name, it.vendors_id));
+        for range in self.open[first..].iter().rev() {
+            self.vendor.end(range.kind, &range.name, range.vendors_id);
+        }
         self.open.retain(|range| !range.is_due_to_end);
-        self.open[first..].iter_mut().for_each(|it| it.vendors_id = self.vendor.begin(it.kind, &it.name));
+        for range in &mut self.open[first..] {
+            range.vendors_id = self.vendor.begin(range.kind, &range.name);
+        }
     }
 }
 
 impl<V: Vendor> Follower for Ranges<V> {
-    /// One for each kind of frame that has had the label.
+    /// A label has a name for each kind of frame that has had it.
     type Name = Vec<(FrameType, Arc<V::Name>)>;
     type Note = ();
 

@@ -13,7 +13,7 @@ pub const GLOBAL_FENCES: Setting = Setting::flag(
 #[derive(Clone, Copy)]
 pub enum Fences {
     Always,
-    /// As [`GLOBAL_FENCES`] says, or else so.
+    /// [`GLOBAL_FENCES`] decides, and this is its default.
     ByDefault(bool),
 }
 
@@ -21,7 +21,7 @@ pub enum Fences {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Frame(FrameType),
-    /// With its id.
+    /// A profile section, with its id.
     Section(u32),
 }
 
@@ -37,7 +37,7 @@ pub trait Vendor: Sized + Send + Sync + 'static {
     /// Whether a profile section must nest with the frames of its thread, as if it were one.
     const NESTS_SECTIONS: bool = false;
 
-    /// Made once for each label, kind and thread.
+    /// A name is made once for each label, kind and thread.
     type Name: Send + Sync;
 
     /// The error says what is missing, and how the user can supply it.

@@ -1,4 +1,4 @@
-//! A place in the code, and whether it is the application's own.
+//! A location in the source, and whether it is the application's own.
 
 use crate::function_name::readable;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ const SYSTEM_FILES: [&str; 5] = ["Kokkos_", "KokkosExp_", "KokkosBlas", "KokkosS
 const SYSTEM_FOLDERS: [&str; 6] =
     ["_bits/", "/desul/", "/include/c++/", "/bits/", "/include/gtest/", "/googletest/src/"];
 
-/// A place in the code, as far as the program's symbols and debug information tell.
+/// A location in the source, as far as the program's symbols and debug information tell.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Code {
     pub function: Option<String>,
@@ -80,7 +80,7 @@ fn is_of_linked_tool(file: Option<&str>, symbol: &[u8]) -> bool {
         || starts.iter().any(|it| symbol.starts_with(it))
 }
 
-/// Of frames that each say whether they are the system's: the innermost ones that are not, up to `main`.
+/// Keeps the innermost frames that are not the system's, up to `main`.
 pub fn of_application(frames: impl Iterator<Item = (Code, bool)>, most: usize) -> Vec<Code> {
     let own = frames.filter(|(code, is_system)| !is_system && code.function.as_deref() != Some("_start"));
     let mut own = Vec::from_iter(own.map(|(code, _)| code));

@@ -27,7 +27,8 @@ fn without_arguments(name: &str) -> String {
             }
             '<' | '(' => depth += 1,
             '>' | ')' => depth = depth.saturating_sub(1),
-            _ => short.extend((depth == 0).then_some(letter)),
+            _ if depth == 0 => short.push(letter),
+            _ => {}
         }
     }
     short.trim_end_matches("::").trim_end_matches(" const").into()

@@ -18,7 +18,7 @@ const MAX_LINES: usize = 12;
 /// The value of `RESUMED_AT` while the interpreter has yet to answer.
 const AWAITED: u64 = u64::MAX;
 
-/// When the main thread last began to run Python code after it was asked to tell.
+/// When the main thread last began to run Python code after [`Python::resumed_at`] asked.
 static RESUMED_AT: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ pub struct Python {
     frames: Option<FrameApi>,
 }
 
-/// These need the interpreter's lock.
+/// The functions that need the interpreter's lock.
 #[derive(Clone, Copy)]
 struct FrameApi {
     state_with_lock: extern "C" fn() -> Object,
@@ -84,7 +84,7 @@ impl Python {
         ((self.is_initialized)() != 0).then(|| (self.own_state)()).filter(|state| !state.is_null())
     }
 
-    /// Innermost first.
+    /// The lines of Python that this thread is inside of, innermost first.
     pub(crate) fn lines(&self) -> Vec<ScriptLine> {
         let lines = match (self.state(), self.dump_traceback, self.frames) {
             (Some(state), Some(dump), _) => traceback(dump, state),

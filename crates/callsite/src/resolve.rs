@@ -28,12 +28,12 @@ pub struct Resolver<'a> {
 
 struct Opened {
     path: PathBuf,
-    /// Sorted by their start.
+    /// The functions, sorted by their start.
     functions: Vec<(Range<u64>, Vec<u8>)>,
     has_symbols: bool,
     lines: Option<Loader>,
     built: Option<SystemTime>,
-    /// Most stacks share their outer addresses.
+    /// A cache by address, since most stacks share their outer addresses.
     known: RefCell<HashMap<u64, Vec<(Code, bool)>>>,
 }
 
@@ -43,11 +43,11 @@ impl<'a> Resolver<'a> {
         Self { stacks, opened, notices: RefCell::default() }
     }
 
-    /// Innermost first, up to `main`. Those that have no name are left out.
+    /// The stack's frames, innermost first and up to `main`. Frames without a name are left out.
     pub fn frames(&self, stack: StackId) -> Vec<StackFrame<'a>> {
         let mut all = Vec::new();
         for (key, offsets) in self.stacks.frames.get(&stack).into_iter().flatten() {
-            // The frames further out would name a caller, and not the place.
+            // The frames further out would name a caller, and not the call site.
             let Some(binary) = self.binary(key) else { return all };
             let frames = offsets.iter().flat_map(|&offset| binary.frames_at(offset));
             let is_named = |(code, _): &(Code, bool)| code.function.is_some() || code.line.is_some();
@@ -94,11 +94,11 @@ impl<'a> Resolver<'a> {
 
     fn binary(&self, key: &str) -> Option<&Opened> {
         let binary = self.stacks.binaries.get(key)?;
-        let tell = |why| {
+        let add_notice = |why| {
             let notice = format!("{} {why}, so its functions and lines are left out.", binary.path);
             self.notices.borrow_mut().insert(notice);
         };
-        self.opened.get(key)?.get_or_init(|| Opened::new(binary).map_err(tell).ok()).as_ref()
+        self.opened.get(key)?.get_or_init(|| Opened::new(binary).map_err(add_notice).ok()).as_ref()
     }
 }
 

@@ -14,7 +14,7 @@ const MAX_SHOWN: usize = 16;
 #[derive(Clone)]
 pub struct Stack(pub Box<[usize]>);
 
-/// Calls `each` with this thread's return addresses until it says no. It allocates nothing.
+/// Calls `each` with this thread's return addresses until it returns false. Nothing is allocated.
 #[allow(unsafe_code)]
 pub fn walk(mut each: impl FnMut(usize) -> bool) {
     // SAFETY: on Linux this is `_Unwind_Backtrace`, which needs no lock of ours.
@@ -38,10 +38,12 @@ impl Stack {
 
     /// In a signal handler: the stack of the instruction that faulted.
     pub fn of_fault(instruction: usize) -> Self {
-        // Like the other frames, it points past the start of its instruction.
+        // Like the other frames, the first points past the start of its instruction.
         let (mut frames, mut is_past_handler) = (vec![instruction + 1], false);
         walk(|address| {
-            frames.extend(is_past_handler.then_some(address));
+            if is_past_handler {
+                frames.push(address);
+            }
             is_past_handler |= address == instruction;
             frames.len() < MAX_FRAMES
         });

@@ -17,12 +17,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-/// Made from the content, so the ranks of a run agree on it.
+/// An id is a hash of the stack, so the ranks of a run agree on it.
 pub type StackId = u64;
 
 /// Enough to get through an unoptimized Kokkos and a library on it, and on to the program.
 const MAX_FRAMES: usize = 48;
-/// With the frames of the tools and the system's libraries.
+/// The limit with the frames of the tools and the system's libraries, which are then dropped.
 const MAX_UNWOUND: usize = 72;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,7 +59,7 @@ fn build_id(loaded: &Loaded) -> Option<&[u8]> {
     })
 }
 
-/// Few enough bits for any reader of JSON.
+/// A hash of 48 bits, which any reader of JSON holds exactly.
 fn digest(content: &impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     content.hash(&mut hasher);
@@ -94,12 +94,12 @@ impl Unwinder {
         self.innermost(MAX_FRAMES, script.unwrap_or_default())
     }
 
-    /// Without the lines of Python further out.
+    /// As [`here`](Self::here), without the lines of Python further out.
     pub fn compiled(&mut self) -> Option<StackId> {
         self.innermost(MAX_FRAMES, Vec::new())
     }
 
-    /// Only its first frame, which is the same whoever called that function.
+    /// Only the first frame of that stack, which is the same whoever called that function.
     pub fn caller(&mut self) -> Option<StackId> {
         self.innermost(1, Vec::new())
     }
@@ -123,7 +123,9 @@ impl Unwinder {
         let run = |run: &[(String, u64)]| (run[0].0.clone(), run.iter().map(|it| it.1).collect());
         let runs: Vec<(String, Vec<u64>)> = frames.chunk_by(|a, b| a.0 == b.0).map(run).collect();
         let id = (!runs.is_empty() || !script.is_empty()).then(|| digest(&(&runs, &script)))?;
-        self.stacks.scripts.extend((!script.is_empty()).then_some((id, script)));
+        if !script.is_empty() {
+            self.stacks.scripts.insert(id, script);
+        }
         self.stacks.frames.insert(id, runs);
         Some(id)
     }

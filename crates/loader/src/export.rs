@@ -15,20 +15,20 @@ use std::sync::{LazyLock, OnceLock};
 pub struct Loader<T> {
     pub connector: Connector<T>,
     role: Role,
-    /// Set once this library has begun to load its list, or has left that to another.
-    is_settled: AtomicBool,
+    /// This is set once this library has begun to load its list, or has left that to another.
+    is_list_taken: AtomicBool,
     router: OnceLock<Router>,
 }
 
 impl<T: Tool> Loader<T> {
     pub const fn new(role: Role) -> Self {
-        let is_settled = AtomicBool::new(false);
-        Self { connector: Connector::new(), role, is_settled, router: OnceLock::new() }
+        let is_list_taken = AtomicBool::new(false);
+        Self { connector: Connector::new(), role, is_list_taken, router: OnceLock::new() }
     }
 
-    /// Another loader has taken over the list.
+    /// Is called by a loader further left, which has taken over the list.
     pub fn join(&self) -> Role {
-        self.is_settled.store(true, Relaxed);
+        self.is_list_taken.store(true, Relaxed);
         self.role
     }
 
@@ -36,8 +36,13 @@ impl<T: Tool> Loader<T> {
         self.connector.init(sequence, version, count, all);
         // SAFETY: these are Kokkos's arguments, but for the tool's own place in the list.
         let init = |hook: abi::Init, sequence| unsafe { hook(sequence, version, count, all) };
-        self.members.iter().for_each(|it| _ = it.hooks.init_library.map(|hook| init(hook, it.sequence)));
-        if !is_static() && !self.is_settled.swap(true, Relaxed) {
+        // The list has members only from the second runtime on.
+        for member in &self.members {
+            if let Some(hook) = member.hooks.init_library {
+                init(hook, member.sequence);
+            }
+        }
+        if !is_static() && !self.is_list_taken.swap(true, Relaxed) {
             let _ = self.router.set(Router::new(list::load(self.role, sequence, init)));
         }
     }
@@ -51,11 +56,10 @@ impl<T: Tool> Loader<T> {
 
     pub unsafe fn print_help(&self, program: *mut c_char) {
         self.connector.print_help(program);
-        // SAFETY: Kokkos's call is passed on.
-        self.members
-            .iter()
-            .filter_map(|member| member.hooks.print_help)
-            .for_each(|hook| unsafe { hook(program) });
+        for hook in self.members.iter().filter_map(|member| member.hooks.print_help) {
+            // SAFETY: Kokkos's call is passed on.
+            unsafe { hook(program) };
+        }
     }
 }
 
@@ -65,7 +69,7 @@ impl<T> Deref for Loader<T> {
 
     #[inline(always)]
     fn deref(&self) -> &Router {
-        // Making it uses no thread-local variable, as a `HashMap` would: a static program gets here too.
+        // Making the empty router uses no thread-local variable, as a `HashMap` would: a static program gets here too.
         static EMPTY: LazyLock<Router> = LazyLock::new(|| Router::new(Vec::new()));
         self.router.get().unwrap_or_else(|| &EMPTY)
     }
@@ -86,7 +90,7 @@ macro_rules! export_loader {
                 // SAFETY: the loader passes Kokkos's label.
                 let label = unsafe { Label::from_c(label) };
                 enter(|| {
-                    LOADER.connector.notice_work();
+                    LOADER.connector.start_if_forked();
                     LOADER.connector.tool().is_some_and(|selector| !selector.admits(FRAME_TYPES[kind], label))
                 })
             }

@@ -3,12 +3,22 @@
 use crate::selector::FRAME_TYPES;
 use kokkoscope_common::boundary::arguments::pointer;
 use kokkoscope_common::runtime::Library;
-use kokkoscope_common::{Address, Allocation, DeepCopy, DualViewEvent, Event, Label, abi};
+use kokkoscope_common::{Address, DeepCopy, Event, Label, abi};
 use std::ffi::c_char;
 
 /// Some tools declare the interface as a pointer. Passed both ways, it suits either declaration.
 type ProvideInterface =
     unsafe extern "C" fn(u32, abi::ToolProgrammingInterface, *const abi::ToolProgrammingInterface);
+
+/// Calls a hook, if the tool has it.
+macro_rules! call {
+    ($hook:expr $(, $argument:expr)*) => {
+        if let Some(hook) = $hook {
+            hook($($argument),*);
+        }
+    };
+}
+pub(crate) use call;
 
 macro_rules! hooks {
     ($($name:ident: $type:ty,)*) => {
@@ -81,36 +91,41 @@ impl Hooks {
     /// Passes on an event that came from a hook, unless it is a kernel's or fence's. `section` is the
     /// tool's own id for the section that the event names or creates.
     #[inline(always)]
-    pub unsafe fn send(&self, event: Event<'_>, section: &mut u32) -> Option<()> {
+    pub unsafe fn send(&self, event: Event<'_>, section: &mut u32) {
+        let on_device = |address| matches!(address, Address::Device(_));
         // SAFETY: each hook gets the arguments that Kokkos passed.
         unsafe {
-            let memory = |hook: abi::Memory, Allocation { space, label, address, bytes }| {
-                hook(*space, c_string(label), pointer(address), bytes)
-            };
-            let dual_view = |hook: abi::DualView, DualViewEvent { label, address }| {
-                hook(c_string(label), pointer(address), matches!(address, Address::Device(_)))
-            };
             match event {
-                Event::PushRegion(label) => self.push_profile_region?(c_string(label)),
-                Event::PopRegion => self.pop_profile_region?(),
-                Event::Allocate(allocation) => memory(self.allocate_data?, allocation),
-                Event::Deallocate(allocation) => memory(self.deallocate_data?, allocation),
+                Event::PushRegion(label) => call!(self.push_profile_region, c_string(label)),
+                Event::PopRegion => call!(self.pop_profile_region),
+                Event::Allocate(it) => {
+                    call!(self.allocate_data, *it.space, c_string(it.label), pointer(it.address), it.bytes)
+                }
+                Event::Deallocate(it) => {
+                    call!(self.deallocate_data, *it.space, c_string(it.label), pointer(it.address), it.bytes)
+                }
                 Event::BeginCopy(DeepCopy { to, from, bytes }) => {
                     let [a, b] = [to, from].map(|it| (*it.space, c_string(it.label), pointer(it.address)));
-                    self.begin_deep_copy?(a.0, a.1, a.2, b.0, b.1, b.2, bytes);
+                    call!(self.begin_deep_copy, a.0, a.1, a.2, b.0, b.1, b.2, bytes);
                 }
-                Event::EndCopy => self.end_deep_copy?(),
-                Event::CreateSection(label) => self.create_profile_section?(c_string(label), section),
-                Event::StartSection(_) => self.start_profile_section?(*section),
-                Event::StopSection(_) => self.stop_profile_section?(*section),
-                Event::DestroySection(_) => self.destroy_profile_section?(*section),
-                Event::Mark(label) => self.profile_event?(c_string(label)),
-                Event::DualViewModify(side) => dual_view(self.dual_view_modify?, side),
-                Event::DualViewSync(side) => dual_view(self.dual_view_sync?, side),
-                Event::Metadata(key, value) => self.declare_metadata?(c_string(key), c_string(value)),
-                _ => return None,
+                Event::EndCopy => call!(self.end_deep_copy),
+                Event::CreateSection(label) => call!(self.create_profile_section, c_string(label), section),
+                Event::StartSection(_) => call!(self.start_profile_section, *section),
+                Event::StopSection(_) => call!(self.stop_profile_section, *section),
+                Event::DestroySection(_) => call!(self.destroy_profile_section, *section),
+                Event::Mark(label) => call!(self.profile_event, c_string(label)),
+                Event::DualViewModify(it) => call!(
+                    self.dual_view_modify,
+                    c_string(it.label),
+                    pointer(it.address),
+                    on_device(it.address)
+                ),
+                Event::DualViewSync(it) => {
+                    call!(self.dual_view_sync, c_string(it.label), pointer(it.address), on_device(it.address))
+                }
+                Event::Metadata(key, value) => call!(self.declare_metadata, c_string(key), c_string(value)),
+                _ => {}
             }
         }
-        Some(())
     }
 }

@@ -14,7 +14,7 @@ pub type HeldBackHook = unsafe extern "C" fn(*const c_char);
 #[derive(Default)]
 pub struct Member {
     pub hooks: Hooks,
-    /// Its place in the list. A C++ filter or sampler finds its successor by it.
+    /// The member's position in the list, by which a C++ filter or sampler finds its successor.
     pub sequence: c_int,
     pub selector: Option<Verdicts>,
     /// A tool that keeps a profile is told the kind of each selector that holds back a kernel from it.
@@ -92,7 +92,7 @@ struct Seen {
 }
 
 impl Seen {
-    /// `None` for a chain behind a selector: the selector does its work already.
+    /// Loads one entry of the list. `None` for a chain behind a selector, which already does a chain's work.
     fn open(&mut self, path: &Path, sequence: c_int) -> Result<Option<Member>, String> {
         // Local scope keeps apart two tools that define the same symbols. `RTLD_DEEPBIND` would also
         // cut a tool off from the application's `std::cout` and `malloc`.
@@ -122,14 +122,16 @@ impl Seen {
             hooks = Hooks { init_library, finalize_library, print_help, ..Hooks::default() };
         }
         // SAFETY: the recorder defines the two symbols with these types.
-        let (hear_of_loader, on_held_back) = unsafe {
+        let (on_routed, on_held_back) = unsafe {
             (
                 library.function::<extern "C" fn()>("kokkoscope_routed_v1"),
                 library.function("kokkoscope_held_back_v1"),
             )
         };
-        if let Some(tell) = hear_of_loader.filter(|_| self.is_first) {
-            tell();
+        if self.is_first
+            && let Some(on_routed) = on_routed
+        {
+            on_routed();
         }
         Ok(Some(Member { hooks, sequence, selector, on_held_back, ..Member::default() }))
     }

@@ -12,20 +12,20 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// For a kernel that reached no tool.
+/// The ticket of a kernel that reached no tool.
 pub const NO_TICKET: u64 = 0;
 
 const SLOT_BITS: u32 = 10;
 const SLOTS: usize = 1 << SLOT_BITS;
 const SLOTS_TRIED: usize = 8;
 /// Unused words between slots, so that no two share a cache line.
-const GAP: usize = 8;
+const PADDING: usize = 8;
 const MAX_OVERFLOW: usize = 1 << 16;
 const OVERFLOWED: u64 = 1 << 63;
 const TOO_MANY_OPEN: &str = "more than 65536 kernels are open at once; the oldest will not be ended";
 
 pub struct OpenIds {
-    /// Each slot is a turn, which is odd while the slot is in use, a note, the ids and a gap.
+    /// Each slot is a generation, which is odd while the slot is in use, a note, the ids and padding.
     words: Box<[AtomicU64]>,
     tools: usize,
     overflow: Mutex<Overflow>,
@@ -43,16 +43,16 @@ fn zeros(count: usize) -> Box<[AtomicU64]> {
 
 impl OpenIds {
     pub fn new(tools: usize) -> Self {
-        Self { words: zeros(SLOTS * (2 + tools + GAP)), tools, overflow: Mutex::default() }
+        Self { words: zeros(SLOTS * (2 + tools + PADDING)), tools, overflow: Mutex::default() }
     }
 
     #[inline(always)]
     fn slot(&self, index: usize) -> (&AtomicU64, &AtomicU64, &[AtomicU64]) {
-        let slot = &self.words[index * (2 + self.tools + GAP)..][..2 + self.tools];
+        let slot = &self.words[index * (2 + self.tools + PADDING)..][..2 + self.tools];
         (&slot[0], &slot[1], &slot[2..])
     }
 
-    /// Has `fill` write a note and the tools' ids, and returns the ticket for them.
+    /// Lets `fill` write a note and the tools' ids, and returns the ticket for them.
     #[inline(always)]
     pub fn open(&self, fill: impl FnOnce(&AtomicU64, &[AtomicU64])) -> u64 {
         let on_stack = 0_u8;
@@ -68,9 +68,9 @@ impl OpenIds {
 
     #[inline(always)]
     fn take(&self, index: usize) -> Option<u64> {
-        let (turn, ..) = self.slot(index);
-        let free = turn.load(Relaxed) & !1;
-        turn.compare_exchange(free, free + 1, Acquire, Relaxed).ok()?;
+        let (generation, ..) = self.slot(index);
+        let free = generation.load(Relaxed) & !1;
+        generation.compare_exchange(free, free + 1, Acquire, Relaxed).ok()?;
         Some((free + 1) << SLOT_BITS | index as u64)
     }
 
@@ -82,11 +82,11 @@ impl OpenIds {
     /// Shows `read` what was kept for the ticket, and forgets it.
     #[inline(always)]
     pub fn close(&self, ticket: u64, read: impl FnOnce(&AtomicU64, &[AtomicU64])) {
-        let (turn, note, ids) = self.slot(ticket as usize % SLOTS);
+        let (generation, note, ids) = self.slot(ticket as usize % SLOTS);
         let taken = ticket >> SLOT_BITS;
-        if taken % 2 == 1 && turn.load(Relaxed) == taken {
+        if taken % 2 == 1 && generation.load(Relaxed) == taken {
             read(note, ids);
-            turn.store(taken + 1, Release);
+            generation.store(taken + 1, Release);
         } else {
             self.close_overflowed(ticket, read);
         }

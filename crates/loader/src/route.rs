@@ -7,15 +7,15 @@ use kokkoscope_common::abi;
 use std::ffi::c_char;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// In the first word kept for an open kernel, beside the number of tools that it reached.
+/// This bit is in the first word that is kept for an open kernel, beside the number of tools that it reached.
 const FENCED: u64 = 1 << 32;
 
 /// The way of one type of frame through the list.
 pub struct Route {
     kind: usize,
-    /// Of the tools that take it.
+    /// The hooks of the tools that take this type of frame.
     pairs: Vec<Pair>,
-    /// How many of them come before the first selector.
+    /// How many of `pairs` come before the first selector.
     before_selectors: usize,
     stages: Vec<Stage>,
 }
@@ -36,32 +36,34 @@ struct Stage {
     members: usize,
     reach: usize,
     fenced: AtomicBool,
-    /// Of all tools to the selector's right.
+    /// The hooks of all tools to the selector's right, which are called at its first rejection.
     listeners: Vec<HeldBackHook>,
-    has_told: AtomicBool,
+    has_notified: AtomicBool,
 }
 
 impl Stage {
     fn new(selector: Verdicts, to_the_right: &[Member]) -> Self {
         let listeners = to_the_right.iter().filter_map(|member| member.on_held_back).collect();
-        Self { selector, members: 0, reach: 0, fenced: false.into(), listeners, has_told: false.into() }
+        Self { selector, members: 0, reach: 0, fenced: false.into(), listeners, has_notified: false.into() }
     }
 
     #[inline(always)]
     unsafe fn admits(&self, kind: usize, label: *const c_char) -> bool {
         // SAFETY: Kokkos's label is passed on.
         let rejects = unsafe { (self.selector.rejects)(kind, label) };
-        if rejects && !self.has_told.load(Relaxed) {
-            self.tell_of_rejection();
+        if rejects && !self.has_notified.load(Relaxed) {
+            self.notify_listeners();
         }
         !rejects
     }
 
     #[cold]
-    fn tell_of_rejection(&self) {
-        // SAFETY: a selector's kind is a C string that lives as long as its library.
-        self.listeners.iter().for_each(|tell| unsafe { tell((self.selector.kind)()) });
-        self.has_told.store(true, Relaxed);
+    fn notify_listeners(&self) {
+        for listener in &self.listeners {
+            // SAFETY: a selector's kind is a C string that lives as long as its library.
+            unsafe { listener((self.selector.kind)()) };
+        }
+        self.has_notified.store(true, Relaxed);
     }
 }
 
@@ -94,7 +96,7 @@ impl Route {
         }
     }
 
-    /// Whether there is nothing to decide or remember.
+    /// The hooks of the only tool, if there is no selector to ask and no second id to keep.
     #[inline(always)]
     fn only_tool(&self) -> Option<&Pair> {
         self.pairs.first().filter(|_| self.pairs.len() == 1 && self.stages.is_empty())
@@ -116,7 +118,9 @@ impl Route {
             if reach == 0 {
                 return NO_TICKET;
             }
-            fenced.then(fence);
+            if fenced {
+                fence();
+            }
             open.open(move |note, ids| {
                 note.store(reach as u64 | if fenced { FENCED } else { 0 }, Relaxed);
                 for (pair, id) in self.pairs[..reach].iter().zip(ids) {
@@ -136,7 +140,9 @@ impl Route {
             } else if id != NO_TICKET {
                 open.close(id, move |note, ids| {
                     let note = note.load(Relaxed);
-                    (note & FENCED != 0).then(fence);
+                    if note & FENCED != 0 {
+                        fence();
+                    }
                     for (pair, id) in self.pairs.iter().zip(ids).take((note & !FENCED) as usize).rev() {
                         (pair.end)(id.load(Relaxed));
                     }

@@ -24,7 +24,7 @@ pub struct Router {
     open_ids: OpenIds,
     /// For each section, the id that each member gave it.
     sections: Mutex<Sections<Vec<u32>>>,
-    /// One for each runtime that has not finalized.
+    /// The fence function of each runtime that has not finalized.
     tool_fences: Mutex<Vec<Option<abi::ToolFence>>>,
 }
 
@@ -109,10 +109,12 @@ impl Router {
             // SAFETY: Kokkos's call is passed on.
             unsafe { hook() };
         }
-        lock(&self.tool_fences).map(|mut fences| fences.pop());
+        if let Some(mut fences) = lock(&self.tool_fences) {
+            fences.pop();
+        }
     }
 
-    /// Kokkos fences for a tool before the first selector. For one behind a selector that would fence
+    /// Kokkos fences for a tool before the first selector. For a tool behind one, Kokkos would fence
     /// rejected kernels too, so the router makes its fences.
     pub unsafe fn request_settings(&self, count: u32, settings: *mut abi::ToolSettings) {
         let needs_fences = |member: &Member| {

@@ -9,7 +9,7 @@ pub const FRAME_TYPES: [FrameType; 5] =
 
 /// A tool that decides which kernels reach the libraries to its right.
 pub trait Selector: Tool {
-    /// What the profiles behind it call it.
+    /// The name under which a profile records that this selector has held back kernels.
     const KIND: &CStr;
 
     /// Whether this launch goes on.

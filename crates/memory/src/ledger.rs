@@ -8,7 +8,7 @@ use kokkoscope_common::{Address, Event, SpaceHandle, warnings};
 pub struct Ledger<T, S = ()> {
     spaces: Vec<SpaceLedger<T, S>>,
     positions: HashMap<Vec<u8>, usize>,
-    /// Events come in runs on one space.
+    /// The space of the last event, since events come in runs on one space.
     latest: usize,
 }
 
@@ -114,7 +114,7 @@ impl<T, S> SpaceLedger<T, S> {
         self.peak_bytes
     }
 
-    /// In no particular order.
+    /// The live allocations, in no particular order.
     pub fn live(&self) -> impl Iterator<Item = (Address, &Live<T>)> {
         self.live.iter()
     }

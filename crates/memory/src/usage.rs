@@ -22,7 +22,7 @@ impl Moment {
         1000 * self.0 as u64
     }
 
-    /// Appends it in seconds.
+    /// Appends the time in seconds.
     #[inline]
     pub fn push_to(self, line: &mut Vec<u8>) {
         push_number(line, self.0, 6, 0);
@@ -91,14 +91,16 @@ impl UsageLog {
         line.push(b'\n');
     }
 
-    /// Ends an event that allocated `bytes`, or 0. If that is due, it flushes, and so does `other`.
+    /// Ends an event that allocated `bytes`, or 0. If a flush is due, `other` is flushed too.
     #[inline]
     pub fn end_event(&mut self, now: Moment, bytes: u64, other: Option<&mut Stream>) {
         self.unflushed_events += 1;
         let is_urgent = bytes >= FLUSH_AT_ALLOCATION_BYTES || self.unflushed_events >= FLUSH_AFTER_LINES;
         if is_urgent || self.pace.allows_write(now.ns()) {
             self.flush();
-            other.into_iter().for_each(Stream::flush);
+            if let Some(other) = other {
+                other.flush();
+            }
             if !is_urgent {
                 self.pace.charge(now.ns(), self.now().ns());
             }
@@ -108,7 +110,9 @@ impl UsageLog {
     /// Flushes for a report, and marks the files if it is a partial one.
     pub fn report(&mut self, comment: Option<&str>) {
         if let Some(comment) = comment {
-            self.files.iter_mut().for_each(|file| drop(write!(file.buffer(), "# {comment}")));
+            for file in &mut self.files {
+                let _ = write!(file.buffer(), "# {comment}");
+            }
         }
         self.unflushed_files = (0..self.files.len()).collect();
         self.flush();

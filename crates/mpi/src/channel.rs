@@ -1,6 +1,6 @@
 //! A private copy of the world, for use inside the callback of [`Mpi::call_at_finalize`] only.
 //!
-//! Every operation polls, and gives `None` once the time is up. MPI may then still write to its
+//! Every operation polls, and fails once the time is up. MPI may then still write to its
 //! handles and buffers, so those are leaked.
 
 #![allow(unsafe_code)]
@@ -34,16 +34,17 @@ impl<'a> Channel<'a> {
             && done == 0
             && self.since.elapsed() < self.limit
         {
-            // Ranks that share a core get on meanwhile.
+            // Sleeping lets the ranks that share this core run.
             std::thread::sleep((self.since.elapsed() / 16).min(Duration::from_millis(1)));
         }
         done != 0
     }
 
-    pub fn send(&self, rank: u32, message: Vec<u8>) -> Option<()> {
-        let length = c_int::try_from(message.len()).ok()?;
-        self.transfer(self.mpi.call.isend, rank, length.to_le_bytes().into(), false)?;
-        self.transfer(self.mpi.call.isend, rank, message, false).map(drop)
+    /// Returns whether the message was sent in time.
+    pub fn send(&self, rank: u32, message: Vec<u8>) -> bool {
+        let Ok(length) = c_int::try_from(message.len()) else { return false };
+        let send = |bytes| self.transfer(self.mpi.call.isend, rank, bytes, false).is_some();
+        send(length.to_le_bytes().into()) && send(message)
     }
 
     pub fn receive(&self, rank: u32) -> Option<Vec<u8>> {
@@ -61,7 +62,9 @@ impl<'a> Channel<'a> {
                 return (status == 0).then_some(buffer);
             }
             // `MPI_Finalize` may wait for a receive that is left active.
-            receives.then(|| (self.mpi.call.cancel)(&mut request));
+            if receives {
+                (self.mpi.call.cancel)(&mut request);
+            }
         }
         std::mem::forget(buffer);
         None

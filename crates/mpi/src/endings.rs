@@ -1,4 +1,4 @@
-//! Stands before the two calls with which an application ends MPI. Fortran's bindings call the `PMPI_` forms.
+//! Intercepts the two calls with which an application ends MPI. Fortran's bindings call the `PMPI_` forms.
 
 #![allow(unsafe_code)]
 
@@ -14,7 +14,7 @@ pub fn wants_partial_reports() -> bool {
     settings::CATCH_SIGNALS.is_on() || settings::SNAPSHOT_SECONDS.raw().is_some()
 }
 
-/// Has every tool report when the application calls `MPI_Abort`, after which no exit handler runs.
+/// Makes every tool report when the application calls `MPI_Abort`, after which no exit handler runs.
 pub fn report_at_abort() {
     type Abort = extern "C" fn(Handle, c_int) -> c_int;
     const NAMES: [&str; 2] = ["MPI_Abort", "PMPI_Abort"];
@@ -30,11 +30,15 @@ pub fn report_at_abort() {
         let at = NAMES.iter().position(|it| *it == name)?;
         can_pass_on[at].then_some(ours[at] as *mut c_void)
     };
-    // SAFETY: ours have the signature of the standard.
-    with_loaded(|all| all.iter().for_each(|it| unsafe { it.redirect(target) }));
+    with_loaded(|all| {
+        for library in all {
+            // SAFETY: ours have the signature of the standard.
+            unsafe { library.redirect(target) };
+        }
+    });
 }
 
-/// Has `work` run when the application calls `MPI_Finalize`, on the thread that does. Call it once.
+/// Runs `work` when the application calls `MPI_Finalize`, on the thread that does. Call this once.
 pub fn before_finalize(work: fn()) {
     type Finalize = extern "C" fn() -> c_int;
     const NAMES: [&str; 2] = ["MPI_Finalize", "PMPI_Finalize"];
@@ -42,22 +46,27 @@ pub fn before_finalize(work: fn()) {
     /// The stand-ins of the tool that came before this one.
     static EARLIER: [OnceLock<Finalize>; 2] = [const { OnceLock::new() }; 2];
     extern "C" fn finalize<const NAME: usize>() -> c_int {
-        enter(|| WORK.get().map(|work| work()));
+        if let Some(work) = WORK.get() {
+            enter(work);
+        }
         // SAFETY: the standard gives it this signature.
         EARLIER[NAME].get().copied().or_else(|| unsafe { function(NAMES[NAME]) }).map_or(0, |next| next())
     }
-    let (ours, _): ([Finalize; 2], _) = ([finalize::<0>, finalize::<1>], WORK.set(work));
+    let _ = WORK.set(work);
+    let ours: [Finalize; 2] = [finalize::<0>, finalize::<1>];
     with_loaded(|all| {
         let target = |name: &str, _, now: *mut c_void| {
             let at = NAMES.iter().position(|it| *it == name)?;
-            let is_a_tools = all.iter().any(|it| it.contains(now) && it.is_a_tool());
-            if is_a_tools && now != ours[at] as *mut c_void {
+            let is_in_a_tool = all.iter().any(|it| it.contains(now) && it.is_a_tool());
+            if is_in_a_tool && now != ours[at] as *mut c_void {
                 // SAFETY: that tool has put the same function there.
                 let _ = EARLIER[at].set(unsafe { std::mem::transmute::<*mut c_void, Finalize>(now) });
             }
             Some(ours[at] as *mut c_void)
         };
-        // SAFETY: ours have the signature of the standard.
-        all.iter().for_each(|it| unsafe { it.redirect(target) });
+        for library in all {
+            // SAFETY: ours have the signature of the standard.
+            unsafe { library.redirect(target) };
+        }
     });
 }

@@ -37,7 +37,7 @@ impl<const OF_ALL_RANKS: bool> Participant for ProcessPeak<OF_ALL_RANKS> {
 /// `OF_ALL_RANKS` is whether it merges the ranks without being asked.
 pub struct HighWaterMark<const OF_ALL_RANKS: bool> {
     rank_merge: RankMerge,
-    /// Only in a run that can give a partial report, which names them.
+    /// The open frames are kept only if the run can give a partial report, which names them.
     frames: Option<Frames<NamesOnly>>,
 }
 

@@ -50,7 +50,7 @@ pub enum Absent {
     Unknown,
 }
 
-/// The global scope first, where the application's copies of Open MPI's handles are. Python
+/// Searches the global scope first, where the application's copies of Open MPI's handles are. Python
 /// loads its MPI outside that scope.
 pub fn library_with(name: &str) -> Option<Library> {
     // SAFETY: any symbol has an address.
@@ -120,7 +120,7 @@ impl Mpi {
         })
     }
 
-    /// Has `MPI_Finalize` call `callback` while MPI still works. No other rank is involved.
+    /// Makes `MPI_Finalize` call `callback` while MPI still works. No other rank is involved.
     ///
     /// # Safety
     /// MPI is running, and this thread may call it.

@@ -29,11 +29,11 @@ pub enum Size {
     Nothing,
     /// A count, followed by a datatype.
     Items(usize),
-    /// The same, unless the rank at the second position is `MPI_PROC_NULL`.
+    /// A count and a datatype, unless the rank at the second position is `MPI_PROC_NULL`.
     WithRank(usize, usize),
     /// The count and datatype of `MPI_Mrecv`, unless its message is from `MPI_PROC_NULL`.
     OfMessage,
-    /// The same after a buffer, unless that is `MPI_IN_PLACE`.
+    /// A count and a datatype after a buffer, unless that is `MPI_IN_PLACE`.
     OfBuffer(usize, Option<usize>),
     /// The counts, datatype and communicator of `MPI_Alltoallv`.
     ForEachRank,
@@ -112,7 +112,7 @@ impl Sizer {
         // The other special ranks are `MPI_ANY_SOURCE` and `MPI_ROOT`.
         let has_peer =
             |at: usize| is_rank(at) || CONSTANTS.is_some_and(|it| arguments[at] as c_int != it.proc_null);
-        // It is 1 or -1, by the ABI.
+        // `MPI_IN_PLACE` is 1 or -1, by the ABI.
         let is_in_place = |at: usize| (arguments[at] as isize).unsigned_abs() == 1;
         let items = |at: usize| {
             (if is_large { arguments[at] as i64 } else { (arguments[at] as c_int).into() }, at + 1)

@@ -51,7 +51,7 @@ pub trait Participant: Sync {
 
 /// The way from a tool's report to its output: straight, or through the merge if the user asks.
 pub struct RankMerge {
-    /// The one thing that events check.
+    /// An event checks only this flag.
     waits_for_mpi: AtomicBool,
     merge: Option<&'static Merge>,
 }
@@ -66,12 +66,12 @@ struct Merge {
 }
 
 enum Stage {
-    /// With the time of the last search.
+    /// No MPI is loaded. The time is that of the last search for one.
     NoLibrary(Option<Instant>),
     NotRunning(Mpi),
     /// `MPI_Finalize` will call us. The profile is that of a Kokkos that has finalized already.
     Attached(Mpi, Option<Box<Profile>>),
-    /// With the number of kernel calls that went into the merge.
+    /// The merge is done, and had this many of our kernel calls.
     Merged(u64),
     OnItsOwn,
 }
@@ -145,7 +145,7 @@ impl RankMerge {
         if out.occasion() == Occasion::Finalize {
             self.try_to_attach();
         }
-        // Held while writing, so that a snapshot cannot land on the merged files.
+        // The lock is held while writing, so that a snapshot cannot land on the merged files.
         let mut stage = lock(&merge.stage);
         match &mut *stage {
             Stage::Merged(calls) if *calls >= kernel_calls(&profile) => return Ok(()),
@@ -192,7 +192,7 @@ fn kernel_calls(profile: &Profile) -> u64 {
 }
 
 impl Merge {
-    /// Two ranks tell, since either may be the one that failed, and the others would only repeat it.
+    /// Only ranks 0 and 1 warn. Either may be the rank that failed, and the others would only repeat them.
     fn warn(&self, message: &str) {
         if self.output.rank() < 2 {
             let asked_by = MERGE.raw().map(|_| format!("{}: ", MERGE.name())).unwrap_or_default();
@@ -218,7 +218,7 @@ impl Merge {
         own.run.size = Some(size);
         match reduce(&mpi, (rank, size), self.tag, own, self.limit) {
             Some(outcome) => {
-                // Held while writing, so that a signal's report waits for the merged one.
+                // The lock is held while writing, so that a signal's report waits for the merged one.
                 let mut stage = lock(&self.stage);
                 *stage = Stage::Merged(calls);
                 match outcome {
@@ -236,7 +236,8 @@ impl Merge {
     }
 }
 
-/// Where this thread may not call MPI now, that is left to the thread that will call `MPI_Finalize`.
+/// Registers the merge with `MPI_Finalize`. If this thread may not call MPI now, the thread that calls
+/// `MPI_Finalize` will do that. Returns false unless MPI is running.
 #[allow(unsafe_code)]
 fn attach(mpi: &Mpi) -> bool {
     fn attach_late() {
@@ -250,12 +251,21 @@ fn attach(mpi: &Mpi) -> bool {
     match mpi.allows_this_thread() {
         // SAFETY: MPI has said so.
         Some(true) => unsafe { mpi.call_at_finalize(at_mpi_finalize) },
-        Some(false) => (before_finalize(attach_late), true).1,
+        Some(false) => {
+            before_finalize(attach_late);
+            true
+        }
         None => false,
     }
 }
 
 extern "C" fn at_mpi_finalize(_: Handle, _: c_int, _: *mut c_void, _: *mut c_void) -> c_int {
-    enter(|| MERGE_OF_THIS_LIBRARY.get().filter(|_| may_report()).map(|merge| report_safely(|| merge.run())));
+    enter(|| {
+        if let Some(merge) = MERGE_OF_THIS_LIBRARY.get()
+            && may_report()
+        {
+            report_safely(|| merge.run());
+        }
+    });
     0
 }

@@ -1,4 +1,4 @@
-//! Merging up a binomial tree of ranks, with word of success passed back down.
+//! Merges profiles up a binomial tree of ranks, and sends an acknowledgement back down.
 
 use crate::channel::Channel;
 use crate::library::Mpi;
@@ -7,7 +7,7 @@ use kokkoscope_profile::{Merger, Profile};
 use std::time::Duration;
 
 pub enum Outcome {
-    /// On rank 0.
+    /// This is rank 0, with the profile of all ranks.
     Merged(Box<Profile>),
     /// Rank 0 has this rank's results.
     Delivered,
@@ -39,14 +39,19 @@ pub fn reduce(
     let outcome = match parent(rank) {
         None => Outcome::Merged(Box::new(merger.finish())),
         Some(parent) => {
-            channel.send(parent, file::to_bytes(&merger.finish()))?;
+            if !channel.send(parent, file::to_bytes(&merger.finish())) {
+                return None;
+            }
             channel.receive(parent).map(|_| Outcome::Delivered)?
         }
     };
-    // A child that misses this writes its own results as well, which loses nothing.
-    if children(rank, size).all(|child| channel.send(child, Vec::new()).is_some()) {
-        channel.close();
+    for child in children(rank, size) {
+        // A child that gets no acknowledgement writes its own results as well, which loses nothing.
+        if !channel.send(child, Vec::new()) {
+            return Some(outcome);
+        }
     }
+    channel.close();
     Some(outcome)
 }
 

@@ -1,4 +1,4 @@
-//! Tells a tool of each call that the application makes to communicate or wait.
+//! Notifies a tool of each call that the application makes to communicate or wait.
 
 #![allow(unsafe_code)]
 
@@ -17,7 +17,7 @@ pub const CALLS: Setting = Setting::flag(
 );
 
 pub trait CallTimer: Sync {
-    /// `caller` tells the places of one function apart. False if the call is not to be timed.
+    /// `caller` tells the call sites of one function apart. Returns false if the call is not to be timed.
     fn mpi_begins(&self, name: &str, caller: usize) -> bool;
 
     fn mpi_ends(&self, bytes: u64);
@@ -32,7 +32,7 @@ pub fn time_calls(timer: &'static dyn CallTimer) {
     }
 }
 
-/// For an MPI that is loaded after Kokkos, as from Python. It is quick if nothing has been loaded.
+/// Reaches an MPI that is loaded after Kokkos, as from Python. The call is quick if nothing has been loaded.
 pub fn time_calls_of_new_libraries() {
     let Some(&timer) = TIMER.get() else { return };
     let handler = |symbol: &str, callee: Callee<'_>| {

@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 static MPI: OnceLock<Mpi> = OnceLock::new();
 static RANK_AND_SIZE: OnceLock<(u32, u32)> = OnceLock::new();
 
-/// For the start and the finalize of Kokkos. It looks up symbols, so no event may call it.
+/// Asks MPI at the start and the finalize of Kokkos. This looks up symbols, so no event may call it.
 pub fn ask() {
     // A forked process must not call its parent's MPI.
     if is_static() || is_forked_child() || is_worker() {
@@ -32,7 +32,7 @@ pub fn ask() {
     }
 }
 
-/// For an MPI that starts after Kokkos.
+/// Asks an MPI that has started after Kokkos.
 ///
 /// # Safety
 /// This thread is inside a call that the application has made to MPI.
@@ -47,7 +47,8 @@ fn unasked() -> Option<&'static Mpi> {
     MPI.get().filter(|_| RANK_AND_SIZE.get().is_none())
 }
 
-/// The tasks of a launcher may each start an MPI of their own, and are one job all the same.
+/// MPI's rank and size, if they are to replace the launcher's. A size of 1 does not, since the tasks of a
+/// launcher may each start an MPI of their own, and are one job all the same.
 fn overrides(rank: u32, size: Option<u32>) -> Option<(u32, u32)> {
     RANK_AND_SIZE
         .get()
@@ -55,7 +56,7 @@ fn overrides(rank: u32, size: Option<u32>) -> Option<(u32, u32)> {
         .filter(|answer| !is_worker() && (answer.1 > 1 || rank == 0 && size.is_none()))
 }
 
-/// Puts what MPI has said in the place of what the launcher has.
+/// Replaces the launcher's rank and size with MPI's.
 pub fn place(run: &mut Run) {
     if let Some((rank, size)) = overrides(run.ranks.first(), run.size) {
         (run.ranks, run.size) = (RankSet::one(rank), Some(size));

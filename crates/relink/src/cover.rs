@@ -7,7 +7,7 @@ use std::ffi::c_void;
 use std::sync::Mutex;
 
 const EXEMPT: &[&str] = &["libc.so", "ld-", "linux-vdso"];
-/// What overrides a function of these does so for the whole process.
+/// A library that overrides a function of these runtimes does so for the whole process.
 const RUNTIMES: &[&str] = &["libc.so", "libstdc++", "libc++"];
 
 struct Covered {
@@ -25,7 +25,7 @@ pub struct Callee<'a> {
 }
 
 impl Callee<'_> {
-    /// Another function of the same library. Behind a wrapper, the only one that the process has.
+    /// Another function of the callee's library. If that is only a wrapper, the process's one definition of the name.
     pub fn sibling(&self, name: &str) -> Option<*mut c_void> {
         let own = self.all.iter().find(|it| it.contains(self.address)).and_then(|it| it.function(name));
         let all: Vec<_> = self.all.iter().filter_map(|it| it.function(name)).collect();
@@ -43,7 +43,7 @@ pub fn cover_for_good<'a>(
 }
 
 /// Covers the libraries that were loaded since the last call, each once, so that several tools can
-/// stand before one function. It is quick if there are none.
+/// stand before one function. The call is quick if there are none.
 pub fn cover_new_libraries(
     wants: impl Fn(&str) -> bool,
     handler_for: impl Fn(&str, Callee<'_>) -> Option<Handler>,
@@ -52,13 +52,13 @@ pub fn cover_new_libraries(
     with_loaded(|all| {
         // Another library may now have the place of one that was covered.
         let has_unloaded = covered.changes.1 != changes().1;
-        let is_a_tools = |now: *mut c_void| all.iter().any(|it| it.contains(now) && it.is_a_tool());
+        let is_in_a_tool = |now: *mut c_void| all.iter().any(|it| it.contains(now) && it.is_a_tool());
         let before = std::mem::take(&mut covered.seen);
         for library in all.iter().filter(|it| it.is_linked()) {
             let was_seen = before.contains(&library.bias());
             covered.seen.insert(library.bias());
             let target = |name: &str, is_its_own: bool, now| {
-                let is_due = !is_its_own && wants(name) && !(was_seen && is_a_tools(now));
+                let is_due = !is_its_own && wants(name) && !(was_seen && is_in_a_tool(now));
                 let address = is_due.then(|| destination(all, library, name, now))??;
                 if behind(address).is_some() {
                     return None;
@@ -91,7 +91,7 @@ fn destination(all: &[Loaded], library: &Loaded, name: &str, now: *mut c_void) -
         let is_stub = program.contains(now) && program.function(name) != Some(now);
         return (!is_stub).then_some(now);
     }
-    // It is bound at its first call. Of several definitions, a library may get one that is private to it.
+    // The entry is still unbound, until its first call. Of several definitions, a library may get one that is private to it.
     let found: Vec<_> = all.iter().filter_map(|it| Some((it, it.function(name)?))).collect();
     let is_global = std::ptr::eq(library, program) || found.iter().any(|it| it.0.is_named(RUNTIMES));
     found.first().filter(|_| found.len() == 1 || is_global).map(|it| it.1)

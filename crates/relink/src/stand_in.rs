@@ -3,14 +3,14 @@
 use std::ffi::c_void;
 use std::sync::OnceLock;
 
-/// No intercepted function has more, or any that is not an integer or a pointer. Those that a
+/// No intercepted function has more arguments, or any that is not an integer or a pointer. Those that a
 /// caller did not pass are whatever lies on its stack, and must not be looked at.
 pub type Arguments = [usize; 13];
 
 /// What runs in place of a function. It must pass the call on.
 pub type Handler = Box<dyn Fn(Intercepted) -> usize + Send + Sync>;
 
-/// A cancelled thread unwinds through it.
+/// The ABI is `C-unwind`, since a cancelled thread unwinds through a stand-in.
 #[rustfmt::skip]
 type Function = unsafe extern "C-unwind" fn(
     usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize,

@@ -1,4 +1,6 @@
 //! Spells a tree as GNU does, within a budget of bytes, steps and depth.
+//!
+//! A method returns `None` when a budget is spent or a reference leads nowhere, which fails the whole name.
 
 mod declarators;
 mod scopes;
@@ -37,7 +39,7 @@ struct Printer<'a> {
     steps_left: usize,
     depth: u32,
     scopes: Scopes,
-    /// Those of the template whose name is being printed, for a conversion to one of them.
+    /// The arguments of the template whose name is being printed, for a conversion to one of them.
     template_arguments: Id,
     /// The element that the name of a pack stands for, or `None` for all of them.
     pack_position: Option<usize>,

@@ -43,7 +43,7 @@ impl Printer<'_> {
         self.write_number("#", number as usize, "}")
     }
 
-    /// Those that the lambda does not declare come from `auto`.
+    /// The template parameters that a lambda does not declare come from `auto`.
     fn lambda_parameter(&mut self, head: &[Id], position: usize) -> Option<()> {
         match head.get(position).and_then(|&declaration| self.node(declaration)) {
             Some(Node::Declaration(name, _)) => self.write_number(name, position, ""),
@@ -58,7 +58,7 @@ impl Printer<'_> {
         Some((*arguments.get(position as usize)?, outer))
     }
 
-    /// The same, but of a pack only the element that is being expanded.
+    /// A template argument and its scope. Of a pack, it gives only the element that is being expanded.
     pub(super) fn current_argument(&mut self, position: u32, scope: Scope) -> Option<(Id, Scope)> {
         let (argument, outer) = self.argument(position, scope)?;
         match (self.node(argument)?, self.pack_position) {

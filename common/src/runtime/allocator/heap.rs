@@ -15,10 +15,10 @@ const LEAST_PAGE: usize = 4096;
 const CHUNK_BYTES: usize = 512 << 10;
 /// Linux maps nothing higher unless it is asked to.
 const ADDRESS_BITS: u32 = 48;
-/// The bits of a list's head that count its changes. They tell a head that was taken and put back.
+/// The bits of a list's head that count its changes. The count reveals a head that was taken and put back (ABA).
 const COUNT_BITS: u32 = u64::BITS - ADDRESS_BITS + GRAIN.ilog2();
 
-/// By class. A free block starts with the address of the next one.
+/// One list for each class. A free block starts with the address of the next one.
 static FREE_LISTS: [AtomicU64; 40] = [const { AtomicU64::new(0) }; 40];
 /// The chunk from which new small blocks are cut. It starts with the number of bytes that are taken.
 static CHUNK: AtomicPtr<AtomicUsize> = AtomicPtr::new(null_mut());
@@ -55,7 +55,7 @@ fn changed_head(head: u64, first: usize) -> u64 {
 }
 
 /// # Safety
-/// The block is a small one. Those are never unmapped, so it may be read even after another thread has taken it.
+/// The block is a small one. Small blocks are never unmapped, so it may be read even after another thread has taken it.
 unsafe fn link<'a>(block: *mut u8) -> &'a AtomicUsize {
     // SAFETY: as promised.
     unsafe { AtomicUsize::from_ptr(block.cast()) }
@@ -95,7 +95,7 @@ fn cut(class: Class) -> *mut u8 {
     }
 }
 
-/// Null if there is no room.
+/// Returns null if there is no room.
 pub(super) fn map(bytes: usize) -> *mut u8 {
     let access = libc::PROT_READ | libc::PROT_WRITE;
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
@@ -114,7 +114,7 @@ pub(super) unsafe fn unmap(start: *mut u8, bytes: usize) {
     unsafe { libc::munmap(start.cast(), bytes) };
 }
 
-/// Null if there is no room.
+/// Returns null if there is no room.
 pub(super) fn allocate(layout: Layout) -> *mut u8 {
     match Class::of(layout) {
         Some(class) => reuse(class).unwrap_or_else(|| cut(class)),
@@ -123,7 +123,7 @@ pub(super) fn allocate(layout: Layout) -> *mut u8 {
     }
 }
 
-/// Null if there is no room. A large block costs no memory until it is written.
+/// Returns null if there is no room. A large block costs no memory until it is written.
 pub fn allocate_zeroed(layout: Layout) -> *mut u8 {
     let block = allocate(layout);
     if !block.is_null() && Class::of(layout).is_some() {
@@ -146,7 +146,7 @@ pub unsafe fn free(block: *mut u8, layout: Layout) {
     }
 }
 
-/// Null if the block has to be copied into a new one.
+/// Returns null if the block has to be copied into a new one.
 ///
 /// # Safety
 /// The block is from this heap and has the `old` layout. The two layouts have one alignment.

@@ -20,14 +20,14 @@ const GROWTH_STEP: usize = 256 << 10;
 const UNDECIDED: u8 = 0;
 const OWN_HEAP: u8 = 1;
 const SYSTEM_HEAP: u8 = 2;
-/// The first allocation fixes it. A program that only uses the kit, as the command does, keeps `malloc`.
+/// The first allocation decides which heap is used. A program that only uses the kit, as the command does, keeps `malloc`.
 static HEAP: AtomicU8 = AtomicU8::new(UNDECIDED);
 static HELD_BYTES: AtomicUsize = AtomicUsize::new(0);
 /// When to check again that a report would fit.
 static CHECK_AT: AtomicUsize = AtomicUsize::new(usize::MAX);
 static REPORTS_UNDER_WAY: AtomicU32 = AtomicU32::new(0);
 static IS_SHORT: AtomicBool = AtomicBool::new(false);
-/// Enough to end an event and to warn, should the application take all else. It is never reused.
+/// Enough memory to end an event and to warn, should the application take all else. No byte is reused.
 static LAST_RESORT: [AtomicU8; 1 << 20] = [const { AtomicU8::new(0) }; 1 << 20];
 
 #[cfg_attr(feature = "allocator", global_allocator)]

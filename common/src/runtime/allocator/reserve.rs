@@ -12,7 +12,7 @@ static RESERVE: Mutex<(usize, usize)> = Mutex::new((0, 0));
 
 /// Makes the reserve this large, and says whether that could be done. If not, it stays as it is.
 pub(super) fn resize(bytes: usize) -> bool {
-    // Another thread is seeing to it.
+    // If the lock is taken, another thread is resizing the reserve.
     let Ok(mut reserve) = RESERVE.try_lock() else { return true };
     let (start, length) = *reserve;
     if bytes != length {
@@ -33,13 +33,16 @@ fn beyond_reserve(bytes: usize) -> usize {
     bytes.saturating_sub(RESERVE.try_lock().map_or(0, |reserve| reserve.1))
 }
 
-/// Whether `ulimit -v` and `ulimit -d` leave this much, with the reserve. Trying would take it from the
-/// application's other threads for a moment. It allocates nothing.
+/// Whether `ulimit -v` and `ulimit -d` leave this much, with the reserve. A trial mapping would take it from the
+/// application's other threads for a moment. This function allocates nothing.
 pub(super) fn limits_allow(bytes: usize) -> bool {
     let leaves_enough = |(resource, column)| {
         let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
         // SAFETY: the calls only ask.
-        let page = unsafe { (libc::getrlimit(resource, &mut limit), libc::sysconf(libc::_SC_PAGESIZE)).1 };
+        let page = unsafe {
+            libc::getrlimit(resource, &mut limit);
+            libc::sysconf(libc::_SC_PAGESIZE)
+        };
         let used = || pages_in_use(column).unwrap_or(0) * page as u64;
         limit.rlim_cur == libc::RLIM_INFINITY || used() + beyond_reserve(bytes) as u64 <= limit.rlim_cur
     };
@@ -52,7 +55,7 @@ fn pages_in_use(column: usize) -> Option<u64> {
     std::str::from_utf8(&line[..length]).ok()?.split(' ').nth(column)?.parse().ok()
 }
 
-/// Whether the process can map this much now, with the reserve. For memory that is about to be used.
+/// Whether the process can map this much now, with the reserve. Ask only for memory that is about to be used.
 pub(super) fn can_map(bytes: usize) -> bool {
     let missing = beyond_reserve(bytes);
     if missing == 0 {

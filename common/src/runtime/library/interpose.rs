@@ -21,14 +21,14 @@ pub unsafe fn interpose<'a>(
     with_loaded(|all| {
         let mut changes = Vec::new();
         for (position, &name) in names.iter().enumerate() {
-            let Some((home, earlier)) = all.iter().find_map(|it| Some((it, it.function(name)?))) else {
+            let Some((definer, earlier)) = all.iter().find_map(|it| Some((it, it.function(name)?))) else {
                 continue;
             };
             let Some(stand_in) = stand_in_for(name, earlier) else { continue };
             // SAFETY: as promised.
-            let is_redefined = unsafe { home.redefine(name, earlier, stand_in) };
+            let is_redefined = unsafe { definer.redefine(name, earlier, stand_in) };
             // A program calls its own definition directly.
-            is_complete |= position == 0 && is_redefined && !home.name().is_empty();
+            is_complete |= position == 0 && is_redefined && !definer.name().is_empty();
             changes.push((name, earlier, stand_in));
         }
         let target =

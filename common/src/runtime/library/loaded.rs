@@ -20,7 +20,8 @@ fn iterate(mut each: impl FnMut(Loaded) -> bool) {
     between_forks(|| unsafe { libc::dl_iterate_phdr(Some(call), (&raw mut each).cast()) });
 }
 
-/// The program is first, and none is unloaded meanwhile. Unlike `dlopen`, `dlsym` and `dladdr`, this neither
+/// Runs `work` on the list, which starts with the program. No library is unloaded meanwhile.
+/// Unlike `dlopen`, `dlsym` and `dladdr`, this neither
 /// runs a library's start-up code nor waits for it, so it is safe inside an event.
 pub fn with_loaded(mut work: impl FnMut(&[Loaded])) {
     iterate(|_| {
@@ -45,7 +46,7 @@ pub fn loads_and_unloads() -> (u64, u64) {
 }
 
 impl Loaded {
-    /// Empty for the program.
+    /// The path of the library, which is empty for the program.
     pub fn name(&self) -> &[u8] {
         // SAFETY: the loader's record has a C string.
         unsafe { CStr::from_ptr(self.0.dlpi_name) }.to_bytes()
@@ -57,7 +58,7 @@ impl Loaded {
         starts.iter().any(|start| file.starts_with(start.as_bytes()))
     }
 
-    /// By its name, or its older one.
+    /// Whether the file is named as a Kokkos tool is, now or in older releases.
     pub fn is_a_tool(&self) -> bool {
         self.is_named(&["libkp_", "kp_"])
     }

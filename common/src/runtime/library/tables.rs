@@ -2,44 +2,33 @@
 
 use super::loaded::Loaded;
 use libc::Elf64_Sym;
+use object::NativeEndian;
+use object::elf::{
+    DT_GNU_HASH, DT_HASH, DT_JMPREL, DT_NULL, DT_PLTRELSZ, DT_RELA, DT_RELASZ, DT_STRTAB, DT_SYMTAB,
+    DT_VERSYM, Dyn64, DynamicTag, Rela64, STT_FUNC, STT_OBJECT, SymbolInfo, VersymIndex,
+};
 use std::ffi::{CStr, c_char, c_int, c_void};
 
-/// `Elf64_Rela`
-#[repr(C)]
-struct Relocation {
-    offset: usize,
-    info: u64,
-    addend: i64,
-}
-
-const STT_OBJECT: u8 = 1;
-const STT_FUNC: u8 = 2;
-const HIDDEN_VERSION: u16 = 0x8000;
-const DT_PLTRELSZ: usize = 2;
-const DT_HASH: usize = 4;
-const DT_STRTAB: usize = 5;
-const DT_SYMTAB: usize = 6;
-const DT_RELA: usize = 7;
-const DT_RELASZ: usize = 8;
-const DT_JMPREL: usize = 23;
-const DT_GNU_HASH: usize = 0x6fff_fef5;
-const DT_VERSYM: usize = 0x6fff_fff0;
+type Relocation = Rela64<NativeEndian>;
 
 impl Loaded {
-    fn value(&self, wanted: usize) -> Option<usize> {
+    /// The value of the entry with this tag in the dynamic section.
+    fn value(&self, tag: DynamicTag) -> Option<usize> {
         let dynamic = self.bias().wrapping_add(self.segments(libc::PT_DYNAMIC).next()?.p_vaddr);
-        // SAFETY: the entries end with a tag of zero.
-        let entries = (0..).map(|index| unsafe { *(dynamic as *const [usize; 2]).add(index) });
-        entries.take_while(|&[tag, _]| tag != 0).find_map(|[tag, value]| (tag == wanted).then_some(value))
+        // SAFETY: the entries end with `DT_NULL`.
+        let entries = (0..).map(|index| unsafe { &*(dynamic as *const Dyn64<NativeEndian>).add(index) });
+        let mut entries = entries.take_while(|entry| entry.d_tag.get(NativeEndian) != DT_NULL);
+        let entry = entries.find(|entry| entry.d_tag.get(NativeEndian) == tag)?;
+        Some(entry.d_val.get(NativeEndian) as usize)
     }
 
-    /// The dynamic linker makes these absolute, unless the section is read-only.
-    fn table<T>(&self, tag: usize) -> Option<*const T> {
+    /// The table with this tag. The dynamic linker makes its address absolute, unless the section is read-only.
+    fn table<T>(&self, tag: DynamicTag) -> Option<*const T> {
         let base = self.bias() as usize;
         self.value(tag).map(|at| if at < base { base.wrapping_add(at) } else { at } as *const T)
     }
 
-    /// The function from a symbol's index to its entry and name. It is safe for those that the tables hold.
+    /// The function from a symbol's index to its entry and name. Call it only with an index from the tables.
     fn symbols<'a>(&'a self) -> Option<impl Fn(usize) -> (&'a Elf64_Sym, &'a CStr)> {
         let (names, symbols) = (self.table::<c_char>(DT_STRTAB)?, self.table::<Elf64_Sym>(DT_SYMTAB)?);
         // SAFETY: see above.
@@ -49,7 +38,7 @@ impl Loaded {
         })
     }
 
-    fn relocations(&self, table: usize, size: usize) -> &[Relocation] {
+    fn relocations(&self, table: DynamicTag, size: DynamicTag) -> &[Relocation] {
         // SAFETY: the dynamic linker has read as many.
         let all =
             |(start, bytes)| unsafe { std::slice::from_raw_parts(start, bytes / size_of::<Relocation>()) };
@@ -57,10 +46,10 @@ impl Loaded {
     }
 
     fn word(&self, relocation: &Relocation) -> *mut *mut c_void {
-        (self.bias() as usize).wrapping_add(relocation.offset) as _
+        (self.bias() as usize).wrapping_add(relocation.r_offset.get(NativeEndian) as usize) as _
     }
 
-    /// False while another thread is loading it. The last entry then still has an address of the file.
+    /// Returns false while another thread is loading the library. The last entry then still has an address of the file.
     pub fn is_linked(&self) -> bool {
         // SAFETY: the word lies in the library.
         let last = self.relocations(DT_JMPREL, DT_PLTRELSZ).last().map(|it| unsafe { *self.word(it) });
@@ -86,33 +75,35 @@ impl Loaded {
 
     /// The function of this name, if the library itself defines one.
     pub fn function(&self, name: &str) -> Option<*mut c_void> {
-        let (symbol_at, versions) = (self.symbols()?, self.table::<u16>(DT_VERSYM));
+        let (symbol_at, versions) = (self.symbols()?, self.table::<VersymIndex>(DT_VERSYM));
         self.candidates(name)?.find_map(|index| {
             let (symbol, its_name) = symbol_at(index);
             // SAFETY: there is a version for each symbol.
-            let is_current = versions.is_none_or(|all| unsafe { *all.add(index) } & HIDDEN_VERSION == 0);
-            let is_function = symbol.st_shndx != 0 && symbol.st_info & 0xf == STT_FUNC;
+            let is_current = versions.is_none_or(|all| !unsafe { *all.add(index) }.is_hidden());
+            let is_function = symbol.st_shndx != 0 && SymbolInfo(symbol.st_info).st_type() == STT_FUNC;
             (is_function && is_current && its_name.to_bytes() == name.as_bytes())
                 .then_some(self.bias().wrapping_add(symbol.st_value) as *mut c_void)
         })
     }
 
-    /// Has the dynamic linker find `new` wherever it would find this library's function at `old`.
+    /// Makes the dynamic linker find `new` wherever it would find this library's function at `old`.
     ///
     /// # Safety
     /// The two functions have one type.
     pub(super) unsafe fn redefine(&self, name: &str, old: *mut c_void, new: *mut c_void) -> bool {
-        let (Some(symbol_at), Some(mut candidates)) = (self.symbols(), self.candidates(name)) else {
+        let (Some(symbol_at), Some(candidates)) = (self.symbols(), self.candidates(name)) else {
             return false;
         };
         let [old, new] = [old, new].map(|address| (address as u64).wrapping_sub(self.bias()));
         // Each version of the symbol has an entry.
-        candidates.all(|index| {
-            let (symbol, its_name) = symbol_at(index);
-            let is_other = symbol.st_value != old || its_name.to_bytes() != name.as_bytes();
+        for (symbol, its_name) in candidates.map(symbol_at) {
+            let is_meant = symbol.st_value == old && its_name.to_bytes() == name.as_bytes();
             // SAFETY: the word is a part of this library's table.
-            is_other || unsafe { self.write_constant((&raw const symbol.st_value).cast_mut(), new) }
-        })
+            if is_meant && !unsafe { self.write_constant((&raw const symbol.st_value).cast_mut(), new) } {
+                return false;
+            }
+        }
+        true
     }
 
     /// Other threads may be running code on the same page, so it keeps its other rights meanwhile.
@@ -134,7 +125,7 @@ impl Loaded {
         }
     }
 
-    /// Has each call that the library makes of a named function go to the `target` for that name, if there
+    /// Sends each call that the library makes of a named function to the `target` for that name, if there
     /// is one. `target` is also told whether the library defines the function itself, and where the call goes now.
     ///
     /// # Safety
@@ -143,15 +134,15 @@ impl Loaded {
         let Some(symbol_at) = self.symbols().filter(|_| self.is_linked()) else { return };
         let tables = [(DT_RELA, DT_RELASZ), (DT_JMPREL, DT_PLTRELSZ)];
         for relocation in tables.into_iter().flat_map(|(table, size)| self.relocations(table, size)) {
-            let (index, word) = ((relocation.info >> 32) as usize, self.word(relocation));
-            if index == 0 || relocation.addend != 0 || !word.is_aligned() {
+            let (index, word) = (relocation.r_sym(NativeEndian, false) as usize, self.word(relocation));
+            if index == 0 || relocation.r_addend.get(NativeEndian) != 0 || !word.is_aligned() {
                 continue;
             }
             let (symbol, name) = symbol_at(index);
             // SAFETY: the word lies in the library.
             unsafe {
                 if let Ok(name) = name.to_str()
-                    && symbol.st_info & 0xf != STT_OBJECT
+                    && SymbolInfo(symbol.st_info).st_type() != STT_OBJECT
                     && !(*word).is_null()
                     && let Some(target) = target(name, symbol.st_shndx != 0, *word)
                 {

@@ -9,16 +9,16 @@ use std::ptr::{from_ref, null};
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::SeqCst};
 
 pub(super) const LAST_SIGNAL: c_int = 64;
-/// The C library adds it to each action that it sets, so one that was never set lacks it.
+/// The C library adds this flag to each action that it sets, so an action that was never set lacks it.
 const SA_RESTORER: c_int = 0x0400_0000;
-/// The flags in which our handler's action may differ. They lie above the handler's address.
+/// The flags in which our action may differ from the application's. [`Hidden`] keeps them above the handler's address.
 const HIDDEN_FLAGS: [c_int; 5] = [SA_SIGINFO, SA_RESETHAND, SA_RESTART, SA_ONSTACK, SA_RESTORER];
 const ADDRESS_BITS: usize = 56;
 
-/// By signal.
+/// The word of [`Hidden`] for each signal.
 static HIDDEN: [AtomicU64; LAST_SIGNAL as usize + 1] =
     [const { AtomicU64::new(0) }; LAST_SIGNAL as usize + 1];
-/// The `sigaction` behind our stand-in. Null until there is one.
+/// The `sigaction` behind our stand-in, or null until the stand-in is installed.
 pub(super) static NEXT_SIGACTION: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
 
 /// Sets the action that the kernel has, and returns the one before. `None` leaves the cause in `errno`.
@@ -38,7 +38,7 @@ pub(super) fn plain(handler: libc::sighandler_t, sa_flags: c_int) -> sigaction {
     sigaction { sa_sigaction: handler, sa_flags, ..unsafe { std::mem::zeroed() } }
 }
 
-/// What the application's action has and ours has not.
+/// The parts of the application's action that ours replaces: the handler and a few flags.
 #[derive(Clone, Copy)]
 pub(super) struct Hidden(u64);
 
@@ -55,7 +55,7 @@ impl Hidden {
         HIDDEN[signal as usize].store(action.sa_sigaction as u64 | flags, SeqCst);
     }
 
-    /// The application's action, from that of ours.
+    /// Rebuilds the application's action from ours.
     pub fn reveal(self, mut action: sigaction) -> sigaction {
         action.sa_sigaction = (self.0 & ((1 << ADDRESS_BITS) - 1)) as usize;
         for (bit, flag) in HIDDEN_FLAGS.into_iter().enumerate() {

@@ -3,7 +3,7 @@
 use libc::*;
 use std::ffi::c_int;
 
-/// The others are the real-time signals.
+/// The fatal signals that have a name. The real-time signals are fatal too.
 #[rustfmt::skip]
 const NAMED: [(c_int, &str); 22] = [
     (SIGTERM, "SIGTERM"), (SIGINT, "SIGINT"), (SIGHUP, "SIGHUP"), (SIGUSR2, "SIGUSR2"), (SIGXCPU, "SIGXCPU"),
@@ -22,7 +22,7 @@ pub(super) fn is_fatal(signal: c_int) -> bool {
     NAMED.iter().any(|it| it.0 == signal) || (SIGRTMIN()..SIGRTMAX()).contains(&signal)
 }
 
-/// Whether the job is likely to end even if it handles this signal. It may use the others as timers or messages.
+/// Whether the job is likely to end even if it handles this signal. A job may use the other signals as timers or messages.
 pub(super) fn announces_the_end(signal: c_int) -> bool {
     is_fault(signal) || matches!(signal, SIGTERM | SIGINT | SIGHUP | SIGUSR2 | SIGXCPU | SIGABRT)
 }
@@ -35,7 +35,7 @@ pub(super) fn is_fault(signal: c_int) -> bool {
 /// Whether the interrupted code can go on for a moment. It cannot if it has caused the signal itself.
 pub(super) fn can_be_put_off(signal: c_int, info: &siginfo_t) -> bool {
     match signal {
-        // A failed write reports these as sent by the process.
+        // A failed write raises these, although their record says that a process has sent them.
         SIGPIPE | SIGXFSZ => false,
         _ if is_fault(signal) || matches!(signal, SIGABRT | SIGTRAP | SIGSYS) => {
             matches!(info.si_code, SI_USER | SI_QUEUE | SI_TIMER)

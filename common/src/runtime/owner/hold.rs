@@ -12,7 +12,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 /// The longest that the reports may hold up a signal. Repeats within it get no report of their own.
-const PATIENCE_NS: u64 = 10_000_000_000;
+const TIMEOUT_NS: u64 = 10_000_000_000;
 const PROGRESS_CHECK_NS: u64 = 20_000_000;
 const FIRST_STEP_ASIDE_NS: u64 = 50_000;
 const LONGEST_STEP_ASIDE_NS: u64 = 50_000_000;
@@ -21,9 +21,9 @@ const SIGNALS: usize = LAST_SIGNAL as usize + 1;
 /// The value that marks a signal as delivered again by our timer.
 const DELIVERED_AGAIN: *mut c_void = std::ptr::without_provenance_mut(0x6b6f_6b6b_6f73);
 
-/// By signal: until when it gets no new report.
+/// For each signal, the time until which it gets no new report.
 static QUIET_UNTIL: [AtomicU64; SIGNALS] = [const { AtomicU64::new(0) }; SIGNALS];
-/// By signal: the part of its record that is in use, while it is put off. The handler after ours gets it back.
+/// For each signal that is put off, the part of its `siginfo_t` that is in use. The application's handler gets it back.
 static SENDERS: [[AtomicU64; 6]; SIGNALS] = [const { [const { AtomicU64::new(0) }; 6] }; SIGNALS];
 static DEADLINE: AtomicU64 = AtomicU64::new(0);
 static STEP_ASIDE_NS: AtomicU64 = AtomicU64::new(FIRST_STEP_ASIDE_NS);
@@ -41,16 +41,18 @@ pub(super) fn signal_has_passed() {
     PENDING.store(false, SeqCst);
 }
 
-/// For a forked child.
+/// Clears the parent's signals in a forked child.
 pub(super) fn forget() {
-    QUIET_UNTIL.iter().for_each(|until| until.store(0, SeqCst));
+    for until in &QUIET_UNTIL {
+        until.store(0, SeqCst);
+    }
     signal_has_passed();
 }
 
-/// A watchdog may be ending a process that is stuck, so this wait has its limit too.
+/// Waits for the reports at `_exit`. A watchdog may be ending a process that is stuck, so this wait has a limit too.
 pub(super) fn await_final_report() {
     wait_for_pending_signal();
-    let (deadline, mut has_asked) = (monotonic_ns() + PATIENCE_NS, false);
+    let (deadline, mut has_asked) = (monotonic_ns() + TIMEOUT_NS, false);
     // A signal that comes meanwhile waits for this report too.
     DEADLINE.store(deadline, SeqCst);
     while watcher::is_running() && (!has_asked || watcher::is_reporting()) && monotonic_ns() < deadline {
@@ -66,7 +68,7 @@ fn pause() {
     unsafe { libc::nanosleep(&timespec(200_000), null_mut()) };
 }
 
-/// Whether the signal is to take its course now. If not, it will come again.
+/// Waits for the partial reports. Returns whether to pass the signal on now; if not, it will come again.
 pub(super) fn await_report(signal: c_int, info: Option<&mut libc::siginfo_t>) -> bool {
     let (now, is_fault) = (monotonic_ns(), fatal::is_fault(signal));
     let may_return = info.is_some_and(|info| {
@@ -74,15 +76,15 @@ pub(super) fn await_report(signal: c_int, info: Option<&mut libc::siginfo_t>) ->
         fatal::can_be_put_off(signal, info)
     });
     if now > QUIET_UNTIL[signal as usize].load(SeqCst) && watcher::is_running() {
-        // Set first, so that a second thread with a signal waits too.
+        // The deadline is set first, so that a second thread with a signal waits too.
         if !watcher::is_reporting() {
-            DEADLINE.store(now + PATIENCE_NS, SeqCst);
+            DEADLINE.store(now + TIMEOUT_NS, SeqCst);
         }
         watcher::request_report(signal, || {
             PENDING.store(true, SeqCst);
             STEP_ASIDE_NS.store(FIRST_STEP_ASIDE_NS, SeqCst);
             // Runtimes such as the JVM handle faults all the time, so a fault gets one report only.
-            QUIET_UNTIL[signal as usize].store(if is_fault { u64::MAX } else { now + PATIENCE_NS }, SeqCst);
+            QUIET_UNTIL[signal as usize].store(if is_fault { u64::MAX } else { now + TIMEOUT_NS }, SeqCst);
         });
     }
     let (mut checked_at, mut cpu_then) = (now, watcher::cpu_ns());
@@ -112,7 +114,7 @@ fn keep_sender(signal: c_int, info: &mut libc::siginfo_t) {
     }
 }
 
-/// Raw system calls, since the C library's timers may allocate. The timer is never deleted: there
+/// Starts a timer by raw system calls, since the C library's timers may allocate. The timer is never deleted: there
 /// are at most a few hundred, in a process that is ending.
 fn deliver_again_shortly(signal: c_int) -> bool {
     let step_ns = STEP_ASIDE_NS.load(SeqCst);

@@ -19,14 +19,20 @@ pub enum Notice {
     Stop,
 }
 
-/// A signal handler reads this, so it has no lock.
+/// A signal handler reads this list, so it has no lock.
 static MEMBERS: [OnceLock<extern "C" fn(Notice)>; 256] = [const { OnceLock::new() }; 256];
 
 pub(super) fn add(member: extern "C" fn(Notice)) {
-    MEMBERS.iter().any(|slot| slot.set(member).is_ok());
+    for slot in &MEMBERS {
+        if slot.set(member).is_ok() {
+            break;
+        }
+    }
 }
 
-/// The last to join is the first to hear, as at finalize.
+/// The last member to join is notified first, as at finalize.
 pub(super) fn notify(notice: Notice) {
-    MEMBERS.iter().rev().filter_map(OnceLock::get).for_each(|member| member(notice));
+    for member in MEMBERS.iter().rev().filter_map(OnceLock::get) {
+        member(notice);
+    }
 }

@@ -1,18 +1,18 @@
 //! The one owner of the process's signals, snapshots and exit, however many of our libraries are loaded.
 //!
-//! Each library exports an owner, and all join that of the first one loaded. They are separate
+//! Each library exports an owner, and all join that of the first one loaded. The libraries are separate
 //! builds of Rust, so the owner speaks C, and its symbol carries the version of these types.
 
 #![allow(unsafe_code, missing_docs)]
 
 mod action;
-mod disguise;
 mod fatal;
 mod hold;
-mod home;
 mod members;
 mod quick_exit;
+mod served_process;
 mod signals;
+mod stand_ins;
 mod watcher;
 
 pub(crate) use fatal::name as signal_name;
@@ -21,22 +21,22 @@ pub use signals::FaultFilter;
 
 use crate::runtime::entry::{self, is_forked_child};
 use crate::runtime::library::loads_and_unloads;
-use crate::{lock, process};
+use crate::runtime::{lock, process};
 use std::sync::{LazyLock, Once, OnceLock, mpsc};
 use std::time::Duration;
 
-const LINKER_PATIENCE: Duration = Duration::from_secs(5);
+const LINKER_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[repr(C)]
 pub struct Owner {
-    /// Has `member` told of the process's fate. The others are the settings for partial reports,
-    /// with 0 for no snapshots.
+    /// Registers `member` to get each [`Notice`]. The other arguments are the settings for partial
+    /// reports, with 0 for no snapshots.
     pub(crate) join: extern "C" fn(member: extern "C" fn(Notice), catch_signals: bool, snapshot_ns: u64),
-    /// Has every member report, since the process ends by `Notice::Exit` or `Notice::MpiAbort`.
+    /// Makes every member report, when the process ends by `Notice::Exit` or `Notice::MpiAbort`.
     pub end: extern "C" fn(Notice),
-    /// Has the filter see each SIGSEGV before any handler. False if that cannot be arranged.
+    /// Passes each SIGSEGV to the filter before any handler. Returns false if that cannot be arranged.
     pub filter_faults: extern "C" fn(FaultFilter) -> bool,
-    /// Serves this forked child from now on. False if no tool can run in it.
+    /// Serves this forked child from now on. Returns false if no tool can run in it.
     pub(crate) follow_fork: extern "C" fn() -> bool,
 }
 
@@ -59,9 +59,9 @@ pub fn catch_signals() {
     (owner().join)(ignore, true, 0);
 }
 
-/// Has every member write a partial report now.
+/// Makes every member write a partial report now.
 pub fn snapshot() {
-    if !is_forked_child() || home::is_this_process() {
+    if !is_forked_child() || served_process::is_current() {
         members::notify(Notice::Snapshot);
         lock::WAITS_WITHOUT_LIMIT.set(false);
     }
@@ -76,7 +76,7 @@ extern "C" fn join(member: extern "C" fn(Notice), catch_signals: bool, snapshot_
     static FIRST_MEMBER: Once = Once::new();
     members::add(member);
     FIRST_MEMBER.call_once(|| {
-        home::move_to_this_process();
+        served_process::set_to_current();
         // SAFETY: the handler only stores to atomics and changes protections.
         unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
     });
@@ -90,23 +90,23 @@ fn start_watcher() {
     if watcher::start(snapshot_ns) {
         quick_exit::report_first();
         // A handler that the application could see would change what it does.
-        if catch_signals && disguise::install() {
+        if catch_signals && stand_ins::install() {
             signals::catch();
         }
     }
 }
 
 extern "C" fn filter_faults(filter: FaultFilter) -> bool {
-    disguise::install();
+    stand_ins::install();
     signals::filter_faults(filter)
 }
 
 extern "C" fn follow_fork() -> bool {
-    if !home::is_this_process() && is_linker_free() {
-        home::move_to_this_process();
+    if !served_process::is_current() && is_linker_free() {
+        served_process::set_to_current();
         start_watcher();
     }
-    home::is_this_process()
+    served_process::is_current()
 }
 
 /// A thread that was listing the libraries during the fork holds the dynamic linker's lock for good.
@@ -114,11 +114,11 @@ extern "C" fn follow_fork() -> bool {
 fn is_linker_free() -> bool {
     let (sender, receiver) = mpsc::channel();
     entry::spawn_without_signals("kokkoscope", move || _ = sender.send(loads_and_unloads())).is_ok()
-        && receiver.recv_timeout(LINKER_PATIENCE).is_ok()
+        && receiver.recv_timeout(LINKER_TIMEOUT).is_ok()
 }
 
 extern "C" fn end(notice: Notice) {
-    if home::is_this_process() {
+    if served_process::is_current() {
         hold::wait_for_pending_signal();
         members::notify(notice);
         watcher::stop();

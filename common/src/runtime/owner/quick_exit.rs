@@ -1,9 +1,9 @@
-//! Stands before `_exit`, which runs no exit handler. The workers of Python's `multiprocessing` leave by it.
+//! Intercepts `_exit`, which runs no exit handler. The workers of Python's `multiprocessing` leave by it.
 
-use super::{hold, home};
-use crate::lock;
+use super::{hold, served_process};
 use crate::runtime::entry;
 use crate::runtime::library::interpose;
+use crate::runtime::lock;
 use std::ffi::{c_int, c_void};
 use std::sync::{Once, OnceLock};
 
@@ -11,7 +11,7 @@ type Exit = unsafe extern "C" fn(c_int) -> !;
 
 static NEXT: OnceLock<Exit> = OnceLock::new();
 
-/// The reports need the watcher thread.
+/// Makes `_exit` wait for the reports. Call this once the watcher thread runs, which writes them.
 pub(super) fn report_first() {
     static INSTALL: Once = Once::new();
     // SAFETY: the two functions and their stand-in have this type.
@@ -25,7 +25,7 @@ pub(super) fn report_first() {
 
 unsafe extern "C" fn exit(code: c_int) -> ! {
     // In a signal handler the run has not come to its end, and a partial report may say so already.
-    if home::is_this_process() && !lock::may_be_in_signal_handler() {
+    if served_process::is_current() && !lock::may_be_in_signal_handler() {
         entry::enter(hold::await_final_report);
     }
     // SAFETY: the function was stored before its stand-in was installed.

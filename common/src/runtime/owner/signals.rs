@@ -1,9 +1,9 @@
-//! The only signal handler that we install, which actions it stands before, and how it passes a signal on.
+//! The only signal handler that we install, which of the application's actions it replaces, and how it passes a signal on.
 
 use super::action::{self, Hidden, LAST_SIGNAL, exchange_in_kernel};
 use super::hold::{await_report, signal_has_passed};
 use super::members::{self, Notice};
-use super::{fatal, home};
+use super::{fatal, served_process};
 use crate::runtime::entry::enter;
 use crate::runtime::own_stack::STACK_BYTES;
 use corosensei::stack::{DefaultStack, Stack};
@@ -25,29 +25,30 @@ fn is_ours(action: &sigaction) -> bool {
     action.sa_sigaction == handle as Handler as usize
 }
 
-fn is_in_front(signal: c_int) -> bool {
+fn is_installed(signal: c_int) -> bool {
     exchange_in_kernel(signal, None).is_some_and(|action| is_ours(&action))
 }
 
 /// What `sigaction` does for the application. `None` leaves the cause in `errno`.
 pub(super) fn exchange(signal: c_int, new: Option<&sigaction>) -> Option<sigaction> {
-    let stands_before = |action: &&sigaction| {
+    let needs_our_handler = |action: &&sigaction| {
         let ends_the_process = action.sa_sigaction == SIG_DFL && fatal::is_fatal(signal);
         let is_wanted =
             ends_the_process && CATCHES.load(SeqCst) || signal == SIGSEGV && FAULT_FILTER.get().is_some();
         // The child of a `vfork` has actions of its own, but shares our memory.
-        is_wanted && !is_ours(action) && home::is_this_process()
+        is_wanted && !is_ours(action) && served_process::is_current()
     };
     let hidden = Hidden::of(signal);
-    let old = match new.filter(stands_before) {
-        Some(action) => stand_before(signal, action::as_set(*action))?,
+    let old = match new.filter(needs_our_handler) {
+        Some(action) => install_over(signal, action::as_set(*action))?,
         None => exchange_in_kernel(signal, new)?,
     };
     Some(if is_ours(&old) { hidden.reveal(old) } else { old })
 }
 
-/// The application's handler keeps its mask, its stack and its choice about restarting system calls.
-fn stand_before(signal: c_int, mut action: sigaction) -> Option<sigaction> {
+/// Installs our handler in place of `action`. The application's handler keeps its mask,
+/// its stack and its choice about restarting system calls.
+fn install_over(signal: c_int, mut action: sigaction) -> Option<sigaction> {
     Hidden::keep(signal, &action);
     let has_handler = ![SIG_DFL, SIG_IGN].contains(&action.sa_sigaction);
     action.sa_flags = action.sa_flags & !libc::SA_RESETHAND | libc::SA_SIGINFO;
@@ -71,14 +72,14 @@ pub(super) fn catch() {
         match exchange(signal, None) {
             Some(action) if action.sa_sigaction == SIG_IGN => {}
             Some(action) if action.sa_sigaction == SIG_DFL || fatal::announces_the_end(signal) => {
-                stand_before(signal, action);
+                install_over(signal, action);
             }
             _ => {}
         }
     }
 }
 
-/// False if it has one already.
+/// Returns false if the thread has one already.
 fn give_thread_an_alternate_stack() -> bool {
     // SAFETY: zero is valid for `stack_t`, and the new stack is never unmapped.
     unsafe {
@@ -90,14 +91,14 @@ fn give_thread_an_alternate_stack() -> bool {
     }
 }
 
-/// False if another filter came first, or the application has set a handler past our stand-ins.
+/// Returns false if another filter came first, or the application has set a handler without passing our stand-ins.
 pub(super) fn filter_faults(filter: FaultFilter) -> bool {
     if FAULT_FILTER.set(filter).is_ok()
         && let Some(action) = exchange(SIGSEGV, None)
     {
-        stand_before(SIGSEGV, action);
+        install_over(SIGSEGV, action);
     }
-    FAULT_FILTER.get().is_some_and(|&first| std::ptr::fn_addr_eq(first, filter)) && is_in_front(SIGSEGV)
+    FAULT_FILTER.get().is_some_and(|&first| std::ptr::fn_addr_eq(first, filter)) && is_installed(SIGSEGV)
 }
 
 unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
@@ -108,12 +109,12 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c
         if fault.is_some_and(|(filter, info)| enter(|| filter(info, context))) {
             return;
         }
-        if enter(|| is_in_front(signal)) {
+        if enter(|| is_installed(signal)) {
             if enter(|| CATCHES.load(SeqCst) && !await_report(signal, info.as_mut())) {
                 return;
             }
         } else if [SIG_DFL, SIG_IGN].contains(&action.sa_sigaction) && !fatal::is_fault(signal) {
-            // A handler that was set past our stand-ins calls the one before it. Without us, there would be none.
+            // The caller is a handler that bypassed our stand-ins and now calls its predecessor. Without us it would have none.
             return;
         }
         pass_on(&action, signal, info, context);

@@ -15,10 +15,10 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
 
 const LONGEST_SLEEP_NS: u64 = 3_600_000_000_000;
 const LAST_THREAD_CHECK_NS: u64 = 200_000_000;
-const STOP_PATIENCE_NS: u64 = 1_000_000_000;
-/// Reports run on another stack.
+const STOP_TIMEOUT_NS: u64 = 1_000_000_000;
+/// A small stack will do, since reports switch to a larger one.
 const STACK_BYTES: usize = 2 << 20;
-/// A request that is not that of a signal.
+/// The request for the reports at `_exit`. Any other request is a signal's number.
 pub(super) const AT_QUICK_EXIT: i32 = -1;
 
 /// The memory of a semaphore, which a signal handler may post.
@@ -43,7 +43,7 @@ fn deadline_in(ns: u64) -> libc::timespec {
     timespec(clock::read_ns(libc::CLOCK_REALTIME) + ns)
 }
 
-/// Whether the thread could be started.
+/// Returns whether the thread could be started.
 pub(super) fn start(snapshot_ns: u64) -> bool {
     unsafe extern "C" fn first_thread_ends(_: *mut c_void) {
         FIRST_THREAD_ENDED.store(true, SeqCst);
@@ -72,7 +72,7 @@ pub(super) fn start(snapshot_ns: u64) -> bool {
             return false;
         }
         libc::pthread_getcpuclockid(thread, CPU_CLOCK.as_ptr());
-        // A key, because `pthread_exit` in `main` runs no destructor of a `thread_local!`.
+        // This uses a key, because `pthread_exit` in `main` runs no destructor of a `thread_local!`.
         if libc::pthread_key_create(&mut key, Some(first_thread_ends)) == 0 {
             libc::pthread_setspecific(key, std::ptr::dangling());
         }
@@ -86,11 +86,11 @@ pub(super) fn stop() {
     if thread != 0 {
         wake();
         // SAFETY: only this call joins the thread. On the thread itself it fails at once.
-        unsafe { libc::pthread_timedjoin_np(thread, null_mut(), &deadline_in(STOP_PATIENCE_NS)) };
+        unsafe { libc::pthread_timedjoin_np(thread, null_mut(), &deadline_in(STOP_TIMEOUT_NS)) };
     }
 }
 
-/// For a forked child, which lacks the thread.
+/// Clears the state in a forked child, which lacks the thread.
 pub(super) fn forget() {
     THREAD.store(0, SeqCst);
     REQUEST.store(0, SeqCst);
@@ -124,7 +124,7 @@ fn watch(snapshot_ns: u64) {
     }
 }
 
-/// The C library ends the process if it has no memory for a thread-local variable, so that is tried first.
+/// The C library ends the process if it has no memory for a thread-local variable, so `malloc` is tried first.
 fn notify(notice: Notice) {
     // SAFETY: the block is only freed.
     let has_memory = || unsafe {
@@ -149,7 +149,7 @@ fn is_last_thread() -> bool {
     std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.flatten().filter(is_alive).count() == 1)
 }
 
-/// Asks for a report, unless one is being written. Safe in a signal handler, as are those below.
+/// Asks for a report, unless one is being written. A signal handler may call this and the functions below.
 pub(super) fn request_report(signal: i32, before_waking: impl FnOnce()) {
     if REQUEST.compare_exchange(0, signal, SeqCst, SeqCst).is_ok() {
         before_waking();

@@ -6,7 +6,8 @@ from spack.util.prefix import Prefix
 
 
 class Kokkoscope(Package):
-    """Profiling and debugging tools for Kokkos programs, in place of the C++ Kokkos Tools."""
+    """Find GPU-only bugs in Kokkos programs on a laptop, profile them on the cluster,
+    and write or stack Kokkos tools."""
 
     # The clone that this recipe is in.
     git = Path(__file__).resolve().parents[4].as_uri()

@@ -4,10 +4,10 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 static PROCESS: AtomicU32 = AtomicU32::new(0);
 
-pub(super) fn move_to_this_process() {
+pub(super) fn set_to_current() {
     PROCESS.store(std::process::id(), SeqCst);
 }
 
-pub(super) fn is_this_process() -> bool {
+pub(super) fn is_current() -> bool {
     PROCESS.load(SeqCst) == std::process::id()
 }

@@ -10,10 +10,10 @@ use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
-const HANDLER_PATIENCE: Duration = Duration::from_secs(5);
+const HANDLER_TIMEOUT: Duration = Duration::from_secs(5);
 
 thread_local! {
-    /// Set while our own thread writes a snapshot: it blocks signals, although it is in no handler.
+    /// This is set while our own thread writes a snapshot. That thread blocks signals, although it is in no handler.
     pub(crate) static WAITS_WITHOUT_LIMIT: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -45,7 +45,7 @@ fn wait_for<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
         return Some(mutex.lock().unwrap_or_else(PoisonError::into_inner));
     }
     let start = Instant::now();
-    while start.elapsed() < HANDLER_PATIENCE {
+    while start.elapsed() < HANDLER_TIMEOUT {
         if let Some(guard) = (0..200).find_map(|_| try_lock(mutex)) {
             return Some(guard);
         }
@@ -54,7 +54,7 @@ fn wait_for<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
     None
 }
 
-/// A handler runs with its signal blocked.
+/// Guesses from the signal mask, since a handler runs with its signal blocked.
 pub(crate) fn may_be_in_signal_handler() -> bool {
     // SAFETY: zero is valid for a signal set, and the calls only ask.
     let blocks_a_signal = unsafe {

@@ -13,10 +13,10 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 const SIG_HOLD: sighandler_t = 2;
 
-/// A bit for each signal that `siginterrupt` has named since the stand-ins came.
+/// A bit for each signal that `siginterrupt` has named since the stand-ins were installed.
 static INTERRUPTING: AtomicU64 = AtomicU64::new(0);
 
-/// False where the application's calls cannot be reached, as in a static program.
+/// Returns false where the application's calls cannot be reached, as in a static program.
 pub(super) fn install() -> bool {
     static IS_INSTALLED: OnceLock<bool> = OnceLock::new();
     let stand_ins: [(&str, *mut c_void); 10] = [

@@ -1,10 +1,10 @@
-//! `kokkoscope run`
+//! `kokkoscope run`: starts the program under the tools, and then prints the summary.
 
 use super::child::{self, Ended};
 use super::files::write_unique;
 use super::folder::Folder;
-use super::launch::{Launch, MarkPaths, fresh_name, launcher_with_peers};
-use super::mark::Mark;
+use super::launch::{Launch, LoadedMarkPaths, fresh_name, launcher_with_peers};
+use super::loaded_mark::LoadedMark;
 use super::signals::{self, Inherited};
 use super::{gate, peers, program, summary};
 use crate::arguments::RunOptions;
@@ -27,7 +27,7 @@ pub fn run(options: &RunOptions) -> Result<ExitCode> {
         )
         .line("Put the launcher after it: kokkoscope run --repeat 10 -- mpirun ..."));
     }
-    let inherited = signals::block_all();
+    let inherited = signals::block_all()?;
     let folder = Folder::make(options.tools.output.as_deref(), launcher.as_ref())?;
     let outcome = match launcher {
         Some(launcher) if launcher.rank > 0 => {
@@ -39,20 +39,20 @@ pub fn run(options: &RunOptions) -> Result<ExitCode> {
     Ok(outcome?.map_or_else(|error| cannot_start(options.command[0].as_ref(), &error), signals::end_like))
 }
 
-/// Rank 0 gives the summary, so the other ranks replace themselves. Returns why that has failed.
+/// Rank 0 gives the summary, so the other ranks replace themselves with the program. This returns only if that fails.
 fn become_program(
     folder: &Path,
     options: &RunOptions,
     launcher: &Launcher,
     inherited: Inherited,
 ) -> Result<io::Error> {
-    let mark = MarkPaths::of_job(folder, launcher)?.of_rank(launcher.rank);
+    let mark = LoadedMarkPaths::of_job(folder, launcher)?.of_rank(launcher.rank);
     if peers::merged_size(launcher).is_some() {
-        // Without the mark, rank 0 only does not wait for this rank.
-        let _ = Mark::announce(&mark);
+        // A failure does little harm: without the mark, rank 0 does not wait for this rank.
+        let _ = LoadedMark::announce(&mark);
     }
     let mut command = program::with_tools(&options.command, &options.tools.tools, folder, inherited)?;
-    signals::drop_those_of_our_writes();
+    signals::discard_pending_sigxfsz();
     Ok(command.env(LOADED_MARK.name(), mark).exec())
 }
 
@@ -102,14 +102,18 @@ fn warn_of(outcome: Result<()>) {
     outcome.unwrap_or_else(|error| print_stderr(format_args!("kokkoscope: {error}\n")));
 }
 
-/// With `< FILE`, each run reads the same. A pipe or a terminal goes on where it is.
+/// Returns a function that rewinds stdin, so that with `< FILE` each run reads the same. A pipe or a terminal goes on where it is.
 fn input_rewinder() -> impl Fn() {
     let input = io::stdin().as_fd().try_clone_to_owned().map(File::from).ok();
     let start = input.as_ref().and_then(|mut input| input.stream_position().ok());
-    move || _ = input.as_ref().zip(start).map(|(mut input, start)| input.seek(SeekFrom::Start(start)))
+    move || {
+        if let Some((mut input, start)) = input.as_ref().zip(start) {
+            let _ = input.seek(SeekFrom::Start(start));
+        }
+    }
 }
 
-/// With the exit codes of a shell.
+/// Prints why the program did not start, and returns the exit code that a shell would.
 fn cannot_start(program: &Path, error: &io::Error) -> ExitCode {
     let is_missing = error.kind() == io::ErrorKind::NotFound;
     let mut message = Error::new(format_args!("cannot run {}: {error}", program.display()));

@@ -1,4 +1,4 @@
-//! `kokkoscope diff`, `check` and `scaling`, which judge stored runs.
+//! `kokkoscope diff`, `check` and `scaling`, which compare stored runs with each other or with limits.
 
 use crate::arguments::{CheckOptions, DiffOptions, DocumentFormat, DocumentOptions, ScalingOptions};
 use crate::streams::print;

@@ -17,7 +17,7 @@ pub fn host_name() -> String {
 
 /// The most memory that this process has had resident, in bytes. It takes about 10 µs.
 pub fn peak_resident_bytes() -> u64 {
-    // Not getrusage: its peak is inherited from the parent process.
+    // `getrusage` will not do, since its peak is inherited from the parent process.
     let status = std::fs::read("/proc/self/status").unwrap_or_default();
     let status = String::from_utf8_lossy(&status);
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
@@ -49,7 +49,7 @@ pub fn loaded_libraries() -> Vec<PathBuf> {
     paths
 }
 
-/// The loaded libraries whose file names start so.
+/// The loaded libraries whose file names begin with `start`.
 #[doc(hidden)]
 pub fn loaded_named(start: &str) -> impl Iterator<Item = PathBuf> {
     let is_named = move |name: &OsStr| name.as_bytes().starts_with(start.as_bytes());
@@ -80,9 +80,11 @@ pub unsafe fn first_exported<T>(function: &str) -> Option<&'static T> {
     unsafe { library.function::<extern "C" fn() -> &'static T>(function) }.map(|get| get())
 }
 
-/// Survives a `dlclose`: handlers and thread destructors point into this library.
+/// Makes this library survive a `dlclose`, since handlers and thread destructors point into this library.
 pub(crate) fn stay_loaded() {
-    own_library().map(|path| Library::open(&path, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE));
+    if let Some(path) = own_library() {
+        let _ = Library::open(&path, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE);
+    }
 }
 
 fn path_of(name: &[u8]) -> PathBuf {

@@ -1,4 +1,4 @@
-//! The file in which the tools of one rank note what has become of them.
+//! The loaded mark: the file in which the tools of one rank note their start and their report.
 //!
 //! A tool adds the line `+PID` when it starts and `-PID` when it has reported, and a loader of other
 //! tools adds `=PID`. A rank that replaces `run` with the program first writes `@PID MACHINE`, so
@@ -10,15 +10,15 @@ use std::path::Path;
 use std::{fs, io};
 
 #[derive(Default)]
-pub struct Mark {
+pub struct LoadedMark {
     pub has_loaded: bool,
-    /// The processes that have started a tool, which has not reported.
+    /// How many processes have started a tool that has not reported.
     pub unreported: usize,
     /// Whether the rank's program still runs, if it is on this machine.
     pub is_running: Option<bool>,
 }
 
-/// What processes share that can see each other's ids. A container has ids of its own.
+/// Names the host and its namespace of process ids, since a container has ids of its own.
 fn this_machine() -> String {
     format!("{} {}", process::host_name(), fs::read_link("/proc/self/ns/pid").unwrap_or_default().display())
 }
@@ -31,7 +31,7 @@ fn is_running(process: &str) -> bool {
         .is_some_and(|(_, state)| !state.starts_with(['Z', 'X']))
 }
 
-impl Mark {
+impl LoadedMark {
     /// Starts the mark of the rank that this process is.
     pub fn announce(path: &Path) -> io::Result<()> {
         fs::write(path, format!("@{} {}\n", std::process::id(), this_machine()))
