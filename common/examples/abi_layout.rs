@@ -37,7 +37,7 @@ fn main() {
     println!("KOKKOSP_INTERFACE_VERSION\t{INTERFACE_VERSION}");
     println!("sizeof(Kokkos_Tools_Tuning_String)\t{}", size_of::<TuningString>());
 
-    // Its one field is private, and fills it.
+    // The handle's one field is private, and fills it.
     layout!(struct Kokkos_Profiling_SpaceHandle = SpaceHandle);
     println!("offsetof(struct Kokkos_Profiling_SpaceHandle, name)\t0");
     println!("sizeof(((struct Kokkos_Profiling_SpaceHandle *)0)->name)\t{}", size_of::<SpaceHandle>());

@@ -28,7 +28,7 @@ pub struct Log {
     flush_each_event: bool,
     names: LabelMap<Arc<str>>,
     next_id: u64,
-    /// Each with its label.
+    /// The label of each section.
     pub sections: Sections<Vec<u8>>,
     pub is_muted: bool,
 }

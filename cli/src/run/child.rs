@@ -21,7 +21,7 @@ pub struct Ended {
     pub status: ExitStatus,
     /// We were told to stop, whatever the program made of that.
     pub is_interrupted: bool,
-    /// From the start of the program to its end.
+    /// The time from the start of the program to its end.
     pub elapsed: Duration,
 }
 

@@ -126,7 +126,7 @@ pub fn is_worker() -> bool {
     IS_WORKER.load(Relaxed)
 }
 
-/// False before init, after finalize, in a forked child, after a panic and without memory.
+/// The tool takes no events before init, after finalize, in a forked child, after a panic and without memory.
 #[inline(always)]
 pub fn takes_events() -> bool {
     TAKES_EVENTS.load(Acquire)

@@ -11,7 +11,7 @@ const VARIABLES: [&str; 2] = ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"];
 /// The entries after this library, in the first list that names it.
 pub fn libraries_to_the_right() -> Vec<PathBuf> {
     let own = process::own_library().unwrap_or_default();
-    // Not `env::args`: Kokkos has taken its flags out of `argv` by now.
+    // `env::args` will not do, since Kokkos has taken its flags out of `argv` by now.
     let command_line = std::fs::read("/proc/self/cmdline").unwrap_or_default();
     let from_flags = command_line
         .rsplit(|&byte| byte == 0)

@@ -41,9 +41,9 @@ struct Paths {
 
 #[derive(Default)]
 struct Tracks {
-    /// By device and stream.
+    /// The tracks, by device and stream.
     streams: HashMap<(u32, u32), StreamTrack>,
-    /// Outside graphs, and inside.
+    /// The GPU's own names for work without a label, outside graphs and inside them.
     own_names: [LabelMap<Arc<Subject>>; 2],
     /// Gives arrows and overlapping slices their ids.
     operations: u64,

@@ -16,7 +16,7 @@ pub struct Track {
     pub number: u32,
     pub clock: ThreadClock,
     pub encoder: Encoder,
-    /// For the kernel that is about to begin.
+    /// The arguments to show with the kernel that is about to begin.
     pub next_args: Option<Value>,
     /// Regions are paced apart, so that a flood of kernels does not hold them back.
     paces: [Pace; 2],

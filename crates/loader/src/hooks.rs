@@ -25,7 +25,7 @@ macro_rules! hooks {
         /// Each field is the symbol of that name after `kokkosp_`.
         #[derive(Default)]
         pub struct Hooks {
-            /// In the order of `FRAME_TYPES`.
+            /// The begin and end hooks, in the order of `FRAME_TYPES`.
             pub pairs: [(Option<abi::Begin>, Option<abi::End>); FRAME_TYPES.len()],
             $(pub $name: Option<$type>,)*
         }

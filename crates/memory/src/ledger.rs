@@ -13,12 +13,12 @@ pub struct Ledger<T, S = ()> {
 }
 
 pub struct SpaceLedger<T, S = ()> {
-    /// From 0, in the order in which the spaces appeared.
+    /// Spaces are numbered from 0, in the order in which they appeared.
     pub position: usize,
     pub name: Box<[u8]>,
     pub note: S,
     live: LiveMap<Live<T>>,
-    /// Wide enough for any sizes that a confused program reports.
+    /// The sum is wide enough for any sizes that a confused program reports.
     bytes: u128,
     peak_bytes: u64,
 }

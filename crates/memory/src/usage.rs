@@ -33,7 +33,7 @@ impl Moment {
 pub struct UsageLog {
     output: Output,
     start: Instant,
-    /// By the space's position in its ledger.
+    /// The file of each space, by the space's position in its ledger.
     files: Vec<Stream>,
     unflushed_files: Vec<usize>,
     unflushed_events: usize,

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use std::collections::BTreeMap;
 
-/// They start and end alike, and the last fills the handle.
+/// The names start and end alike, and the last fills the handle.
 const SPACES: [&str; 7] = ["", "HIP", "Cuda", "CudaUVM", "CudaXUVM", "CudaHostPinned", LONG];
 const LONG: &str = "CudaHostPinnedCudaHostPinnedCudaHostPinnedCudaHostPinnedCudaHost";
 

@@ -108,7 +108,7 @@ impl Mpi {
     ///
     /// The standard lets any thread ask these two questions too.
     pub fn allows_this_thread(&self) -> Option<bool> {
-        /// In Open MPI and MPICH, and in the MPI 5 ABI.
+        /// The value of `MPI_THREAD_SERIALIZED` in Open MPI and MPICH, and in the MPI 5 ABI.
         const THREAD_SERIALIZED: [c_int; 2] = [2, 2048];
         let (mut is_main, mut level) = (0, 0);
         // SAFETY: MPI is running.

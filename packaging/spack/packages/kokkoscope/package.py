@@ -26,5 +26,5 @@ class Kokkoscope(Package):
         which("make", required=True)("install", f"PREFIX={prefix}")
 
     def setup_run_environment(self, env: EnvironmentModifications) -> None:
-        # So that KOKKOS_TOOLS_LIBS takes a bare file name.
+        # This lets KOKKOS_TOOLS_LIBS take a bare file name.
         env.prepend_path("LD_LIBRARY_PATH", self.prefix.lib)
