@@ -40,7 +40,7 @@ kernel-patch:
 
 # Builds everything four times more, so `make test` leaves it out.
 test-install: build deps dist
-	$(VENV)/bin/pytest tests/install_from_scratch.py
+	$(VENV)/bin/pytest tests/project/install_from_scratch.py
 
 # Starts and stops a Slurm of one node.
 test-slurm: build $(VENV)/requirements.txt $(call kokkos,4.5) $(DEPS)/mpich/done $(DEPS)/slurm/unpacked
@@ -49,17 +49,19 @@ test-slurm: build $(VENV)/requirements.txt $(call kokkos,4.5) $(DEPS)/mpich/done
 # The aarch64 build of `make dist` under emulation. It needs qemu-aarch64 and aarch64-linux-gnu-g++.
 test-arm: $(VENV)/requirements.txt $(VENV)/bin/maturin $(call kokkos,4.5-arm) $(DEPS)/cuda-13/done $(DEPS)/arm/unpacked
 	PATH="$(VENV)/bin:$$PATH" scripts/dist.sh aarch64
-	EMULATED=aarch64 $(VENV)/bin/pytest --numprocesses 2 -m 'not native' $(EMULATED_TESTS:%=tests/test_%.py)
-EMULATED_TESTS = bridges chain chrome_tracing demangling dualview_checker ended_early gates kernel_logger kernel_timer \
-	life_cycle memory_connectors odd_event_streams plugins random_event_streams real_kokkos signal_actions space_time_stack view_of_views
+	EMULATED=aarch64 $(VENV)/bin/pytest --numprocesses 2 -m 'not native' $(EMULATED_TESTS)
+EMULATED_TESTS = tests/dualview/test_checker_events.py \
+	$(patsubst %,tests/connectors/test_%.py,chain chrome_tracing demangling filter_and_sampler kernel_logger kernel_timer \
+		life_cycle memory_connectors other_profilers real_kokkos space_time_stack view_of_views) \
+	$(patsubst %,tests/robustness/test_%.py,odd_event_streams partial_reports plugins random_event_streams signal_actions)
 
 # As Debian's unstable suite has it, with that suite's C library.
 test-kokkos-5.2: build $(VENV)/requirements.txt $(DEPS)/kokkos-5.2/unpacked
-	KOKKOS_VERSIONS=5.2 $(VENV)/bin/pytest -m 'not native' tests/test_real_kokkos.py tests/test_view_of_views.py
+	KOKKOS_VERSIONS=5.2 $(VENV)/bin/pytest -m 'not native' tests/connectors/test_real_kokkos.py tests/connectors/test_view_of_views.py
 
 # Kokkos's own unit tests, on the fake GPU. They need GoogleTest, and half an hour of one core.
 test-fake-gpu: fake-kokkos
-	PATH="$(VENV)/bin:$$PATH" $(PYTHON) tests/kokkos_unit_tests.py $(DEPS)/src/pycompadre-*/kokkos $(DEPS)/kokkos-4.5-fake
+	PATH="$(VENV)/bin:$$PATH" $(PYTHON) tests/sanitizer/kokkos_unit_tests.py $(DEPS)/src/pycompadre-*/kokkos $(DEPS)/kokkos-4.5-fake
 
 # Ten minutes for each parser.
 fuzz:

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("dualview_cases")
+pytest.register_assert_rewrite("harness.dualview_cases")
 
 # A background job inherits these as ignored, and so would every program that a test starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)

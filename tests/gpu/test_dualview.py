@@ -2,9 +2,9 @@
 
 import sys
 
-import dualview_cases as cases
 import pytest
 from harness import RELEASE, ROOT, kokkos_program, run
+from harness import dualview_cases as cases
 
 KERNELS = {"KOKKOSCOPE_DUALVIEW_KERNELS": 1, "CUDA_INJECTION64_PATH": RELEASE / "libkp_dualview_checker.so"}
 

@@ -8,8 +8,8 @@ import pytest
 from harness import ROOT, kokkos_program, run
 from harness.command import analysis, report, words
 from harness.programs import marked_line
-from reports import PROFILE, nodes_by_path
-from stand_ins import DEVICE, SAMPLED
+from harness.reports import PROFILE, nodes_by_path
+from harness.stand_ins import DEVICE, SAMPLED
 
 DEM = [sys.executable, ROOT / "tests" / "programs" / "dem_settle.py", 50000, 400]
 

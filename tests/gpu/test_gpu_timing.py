@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from harness import RELEASE, ROOT, kokkos_program, run
-from reports import PROFILE, nodes_by_path, timer_rows
+from harness.reports import PROFILE, nodes_by_path, timer_rows
 
 DEVICE = {"KOKKOSCOPE_GPU_TIMING": "device"}
 JSON = {"KOKKOS_TOOLS_TIMER_JSON": 1}

@@ -18,12 +18,12 @@ def prefix(flavour):
     return folder
 
 
-def ranks_program(flavour, name="ranks", version="4.5", **options):
+def ranks_program(flavour, name="ranks", version="4.5"):
     flavour = "mpich" if flavour == "intel" else flavour
     root = prefix(flavour)
     library = ("-DMPI_ABI", "-lmpi_abi") if flavour == "abi" else ("-lmpi",)
     flags = ("-isystem", root / "include", "-L", root / "lib", f"-Wl,-rpath,{root / 'lib'}", *library)
-    return kokkos_program(name, version, flags=flags, variant=f"-{flavour}", **options)
+    return kokkos_program(name, version, flags=flags, variant=f"-{flavour}")
 
 
 def mpirun(flavour, count):

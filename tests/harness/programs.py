@@ -1,18 +1,28 @@
-"""Compiles the programs of tests/programs when a test first needs them."""
+"""Finds the tests' programs by name, and compiles each when a test first needs it.
+
+A program lies in the `programs` folder of its subject, or in tests/programs if several subjects use it.
+"""
 
 import fcntl
 import os
 import re
 import subprocess
+from pathlib import Path
 
 from .paths import DEPS, EMULATED, ROOT
 
-SOURCES = ROOT / "tests" / "programs"
 BUILT = ROOT / "target" / "test-programs" / (EMULATED or "")
 CC = f"{EMULATED}-linux-gnu-gcc" if EMULATED else os.environ.get("CC", "cc")
 CXX = f"{EMULATED}-linux-gnu-g++" if EMULATED else os.environ.get("CXX", "c++")
 # What the tests under each Kokkos run under.
 VERSIONS = os.environ.get("KOKKOS_VERSIONS", "4.5" if EMULATED else "3.4 4.5").split()
+
+
+def source_file(name):
+    """The path of the one program with this file name."""
+    found = [*ROOT.glob(f"tests/programs/{name}"), *ROOT.glob(f"tests/*/programs/{name}")]
+    assert len(found) == 1, f"one folder of programs must have {name}, but there are {found}"
+    return found[0]
 
 
 def compile_if_stale(output, source, command, libraries=()):
@@ -39,10 +49,10 @@ def debian_flags(usr):
     return (*folders, *shared, linking)
 
 
-def kokkos_program(name, version="4.5", flags=(), variant="", folder=SOURCES):
-    """tests/programs/NAME.cpp, built against the pinned Kokkos of that version, such as 4.5-cuda."""
+def kokkos_program(name, version="4.5", flags=(), variant=""):
+    """NAME.cpp, built against the pinned Kokkos of that version, such as 4.5-cuda."""
     prefix = DEPS / f"kokkos-{version}{'-arm' if EMULATED else ''}"
-    source, output = folder / f"{name}.cpp", BUILT / f"{name}{variant}-{version}"
+    source, output = source_file(f"{name}.cpp"), BUILT / f"{name}{variant}-{version}"
     if output.exists() and not prefix.exists():
         return output  # Built elsewhere and copied here, as to a node with a GPU.
     assert prefix.exists(), f"{prefix} is missing: run `make deps`, or `make test-gpu` for CUDA"
@@ -71,13 +81,13 @@ def kokkos_program(name, version="4.5", flags=(), variant="", folder=SOURCES):
 
 def marked_line(name, mark):
     """The number of the line of NAME.cpp that ends with `// at MARK`."""
-    lines = (SOURCES / f"{name}.cpp").read_text().splitlines()
+    lines = source_file(f"{name}.cpp").read_text().splitlines()
     (number,) = [number for number, line in enumerate(lines, 1) if line.endswith(f"// at {mark}")]
     return number
 
 
 def c_program(name, flags=(), output=None):
-    """tests/programs/NAME.c. For a tool, pass `-shared -fPIC` and an output name."""
-    source = SOURCES / f"{name}.c"
+    """NAME.c, or the source at a path. For a library, pass `-shared -fPIC` and an output name."""
+    source = name if isinstance(name, Path) else source_file(f"{name}.c")
     command = [CC, "-O2", "-Wall", "-pthread", source, *flags, "-ldl"]
     return compile_if_stale(BUILT / (output or name), source, command)

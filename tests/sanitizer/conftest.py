@@ -13,12 +13,12 @@ LEVEL = (os.environ.get("SUITE_LEVEL", "-O2"),)
 
 @pytest.fixture(scope="session")
 def program():
-    return kokkos_program("cases", KOKKOS, flags=LEVEL, folder=PROGRAMS)
+    return kokkos_program("cases", KOKKOS, flags=LEVEL)
 
 
 @pytest.fixture(scope="session")
 def order_program():
-    return kokkos_program("order_cases", KOKKOS, flags=LEVEL, folder=PROGRAMS)
+    return kokkos_program("order_cases", KOKKOS, flags=LEVEL)
 
 
 @pytest.fixture(scope="session")

@@ -3,10 +3,10 @@
 import json
 import signal
 
-import dualview_cases as cases
 import pytest
-from dualview_cases import OVER_MPI, TOOL, findings, source_line, unfolded
+from harness import dualview_cases as cases
 from harness import kokkos_program, run
+from harness.dualview_cases import OVER_MPI, TOOL, findings, source_line, unfolded
 from harness.mpi import mpirun, ranks_program
 from sanitizer_cases import ABORTS_IF_BOTH_ARE_MARKED, KOKKOS, UNCHECKED
 

@@ -3,7 +3,7 @@
 import pytest
 from harness import run
 from harness.mpi import mpirun, ranks_program
-from sanitizer_cases import KOKKOS, MESSAGE_CASES, ORDER_CASES, PROGRAMS, check_case, check_finding
+from sanitizer_cases import KOKKOS, MESSAGE_CASES, ORDER_CASES, check_case, check_finding
 
 
 @pytest.mark.parametrize("name", ORDER_CASES)
@@ -13,7 +13,7 @@ def test_a_bug_of_order_is_named_at_both_lines_and_correct_code_is_not(tmp_path,
 
 @pytest.mark.parametrize("name", MESSAGE_CASES)
 def test_a_buffer_of_mpi_is_followed_until_its_request_completes(tmp_path, name):
-    program = ranks_program("mpich", "message_cases", KOKKOS, folder=PROGRAMS)
+    program = ranks_program("mpich", "message_cases", KOKKOS)
     check_case(tmp_path, program, name, {}, mpirun("mpich", 1))
 
 

@@ -3,7 +3,7 @@
 import pytest
 from harness import run
 from harness.mpi import mpirun, ranks_program
-from sanitizer_cases import CASES, KOKKOS, MESSAGE_CASES, ORDER_CASES, PROGRAMS, UNCHECKED
+from sanitizer_cases import CASES, KOKKOS, MESSAGE_CASES, ORDER_CASES, UNCHECKED
 
 QUIET = {"KOKKOSCOPE_QUIET": 1}
 
@@ -41,5 +41,5 @@ def test_a_fence_that_mends_a_bug_is_needed(tmp_path, order_program, filler, nam
 
 @pytest.mark.parametrize("name", lack_a_fence(MESSAGE_CASES))
 def test_a_fence_before_a_message_is_needed(tmp_path, name):
-    program = ranks_program("mpich", "message_cases", KOKKOS, folder=PROGRAMS)
+    program = ranks_program("mpich", "message_cases", KOKKOS)
     check_added_fence(tmp_path, [*mpirun("mpich", 1), program, name], {})

@@ -11,7 +11,7 @@ SIDE, STEPS = 256, 6
 
 
 def program():
-    return kokkos_program("traffic_cases", "4.5-fake", flags=("-O2",), folder=PROGRAMS)
+    return kokkos_program("traffic_cases", "4.5-fake", flags=("-O2",))
 
 
 def count(folder, *cases, form="slow", side=SIDE, steps=STEPS, launcher=(), **options):
