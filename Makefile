@@ -2,6 +2,7 @@
 DEPS := $(CURDIR)/.deps
 VENV := $(DEPS)/venv
 PIP := $(VENV)/bin/pip install --quiet
+QUIETLY := scripts/quietly.sh
 PYTHON ?= python3
 PREFIX ?= /usr/local
 kokkos = $(DEPS)/kokkos-$(1)/lib/libkokkoscore.a
@@ -13,16 +14,16 @@ build:
 	cargo build --release --locked
 
 demo: fake-kokkos $(if $(Kokkos_ROOT),,$(call kokkos,4.5)) | $(VENV)/bin/cmake
-	PATH="$(VENV)/bin:$$PATH" scripts/demo.sh "$(or $(Kokkos_ROOT),$(DEPS)/kokkos-4.5)" $(DEPS)/kokkos-4.5-fake
+	@PATH="$(VENV)/bin:$$PATH" scripts/demo.sh "$(or $(Kokkos_ROOT),$(DEPS)/kokkos-4.5)" $(DEPS)/kokkos-4.5-fake
 
-# pytest loads the examples.
+# Some of the Python tests load the examples of the Rust crates.
 test: build deps
 	cargo build --workspace --examples --locked
 	$(VENV)/bin/pytest --numprocesses 2 --dist loadfile
 	cargo test --workspace --locked
 
-# Needs a GPU, and nvcc 12 and ncu on the PATH. KOKKOS_CUDA_ARCH names the GPU (default: HOPPER90).
-# With LAMMPS it runs the next target too.
+# This target needs a GPU, and nvcc 12 and ncu on the PATH. KOKKOS_CUDA_ARCH names the GPU (default: HOPPER90).
+# If LAMMPS is set, bench-gpu-lammps runs too.
 test-gpu: build $(VENV)/requirements.txt $(call kokkos,4.5-cuda) $(DEPS)/gpu-packages/done $(if $(LAMMPS),bench-gpu-lammps)
 	PYTHONPATH="$(DEPS)/gpu-packages" $(VENV)/bin/pytest tests/gpu
 	$(VENV)/bin/python bench/gpu.py $(if $(PEER),--other-timer $(PEER)/libkp_kernel_timer.so) \
@@ -33,12 +34,12 @@ bench-gpu-lammps: build $(VENV)/requirements.txt
 	$(VENV)/bin/python bench/gpu_lammps.py $(if $(PEER),--other-timer $(PEER)/libkp_kernel_timer.so) \
 		"$(LAMMPS)" "$(LAMMPS_SOURCE)/bench"
 
-# After a change to patch.cu. It needs nvcc 12.8 or 12.9, which know all these GPUs.
+# Run this after a change to patch.cu. The target needs nvcc 12.8 or 12.9, which know all these GPUs.
 kernel-patch:
 	cd dualview-checker/src/cuda && nvcc --fatbin --compile-as-tools-patch -Wno-deprecated-gpu-targets -Xfatbin -compress-all \
 		$(foreach gpu,70 75 80 90 100 120,-gencode arch=compute_$(gpu),code=sm_$(gpu)) patch.cu -o patch.fatbin
 
-# Builds everything four times more, so `make test` leaves it out.
+# These tests build everything four times more, so `make test` leaves them out.
 test-install: build deps dist
 	$(VENV)/bin/pytest tests/project/install_from_scratch.py
 
@@ -46,7 +47,7 @@ test-install: build deps dist
 test-slurm: build $(VENV)/requirements.txt $(call kokkos,4.5) $(DEPS)/mpich/done $(DEPS)/slurm/unpacked
 	$(VENV)/bin/pytest tests/slurm
 
-# The aarch64 build of `make dist` under emulation. It needs qemu-aarch64 and aarch64-linux-gnu-g++.
+# Tests the aarch64 build of `make dist` under emulation, which needs qemu-aarch64 and aarch64-linux-gnu-g++.
 test-arm: $(VENV)/requirements.txt $(VENV)/bin/maturin $(call kokkos,4.5-arm) $(DEPS)/cuda-13/done $(DEPS)/arm/unpacked
 	PATH="$(VENV)/bin:$$PATH" scripts/dist.sh aarch64
 	EMULATED=aarch64 $(VENV)/bin/pytest --numprocesses 2 -m 'not native' $(EMULATED_TESTS)
@@ -55,15 +56,15 @@ EMULATED_TESTS = tests/dualview/test_checker_events.py \
 		life_cycle memory_connectors other_profilers real_kokkos space_time_stack view_of_views) \
 	$(patsubst %,tests/robustness/test_%.py,odd_event_streams partial_reports plugins random_event_streams signal_actions)
 
-# As Debian's unstable suite has it, with that suite's C library.
+# Kokkos 5.2 comes from Debian's unstable suite, and runs on that suite's C library.
 test-kokkos-5.2: build $(VENV)/requirements.txt $(DEPS)/kokkos-5.2/unpacked
 	KOKKOS_VERSIONS=5.2 $(VENV)/bin/pytest -m 'not native' tests/connectors/test_real_kokkos.py tests/connectors/test_view_of_views.py
 
-# Kokkos's own unit tests, on the fake GPU. They need GoogleTest, and half an hour of one core.
+# Runs Kokkos's own unit tests on the fake GPU, which takes GoogleTest and half an hour of one core.
 test-fake-gpu: fake-kokkos
 	PATH="$(VENV)/bin:$$PATH" $(PYTHON) tests/sanitizer/kokkos_unit_tests.py $(DEPS)/src/pycompadre-*/kokkos $(DEPS)/kokkos-4.5-fake
 
-# Ten minutes for each parser.
+# Fuzzes each parser for ten minutes.
 fuzz:
 	scripts/fuzz.sh
 
@@ -113,8 +114,7 @@ browser: $(VENV)/requirements.txt
 	command -v chromium >/dev/null || $(VENV)/bin/playwright install chromium
 
 $(VENV)/bin/cmake:
-	$(PYTHON) -m venv $(VENV)
-	$(PIP) cmake ninja
+	@$(QUIETLY) "Installing CMake and Ninja in .deps" sh -c '$(PYTHON) -m venv $(VENV) && $(PIP) cmake ninja'
 
 $(VENV)/requirements.txt: requirements.txt | $(VENV)/bin/cmake
 	$(PIP) --requirement $<
@@ -124,14 +124,14 @@ $(VENV)/bin/maturin: | $(VENV)/bin/cmake
 	$(PIP) cargo-zigbuild ziglang maturin
 
 $(call kokkos,%): | $(VENV)/bin/cmake
-	scripts/get-kokkos.sh $(DEPS) $*
+	@$(QUIETLY) "Building Kokkos $*" scripts/get-kokkos.sh $(DEPS) $*
 
 $(call kokkos,4.5-fake): $(wildcard fake-gpu/*.* fake-gpu/cmake/* cli/src/fake_kokkos/*) | build $(VENV)/bin/cmake
-	scripts/get-kokkos.sh $(DEPS) 4.5-fake
+	@$(QUIETLY) "Building Kokkos 4.5 with the fake GPU" scripts/get-kokkos.sh $(DEPS) 4.5-fake
 
-# A fake Kokkos has its own copy of the sanitizer, which must follow the build.
+# A Kokkos with the fake GPU has its own copy of the sanitizer, which must follow the build.
 fake-kokkos: build $(call kokkos,4.5-fake)
-	install -C target/release/libkp_sanitizer.so $(DEPS)/kokkos-4.5-fake/lib/kokkoscope
+	@install -C target/release/libkp_sanitizer.so $(DEPS)/kokkos-4.5-fake/lib/kokkoscope
 
 # Packages that would clash in one environment, each in a folder of its own.
 mpich = --no-deps --prefix $(@D) mpich==5.0.2

@@ -1,4 +1,4 @@
-// Counts particles by their speed. It prints the right count on one core, and has two bugs that a GPU would show.
+// Counts particles by their speed. The program prints the right count on one core, and has two bugs that a GPU would show.
 
 #include <Kokkos_Core.hpp>
 
