@@ -1,6 +1,7 @@
 """Files in the formats of the C++ Kokkos Tools, of one made-up run with round numbers."""
 
 import json
+import struct
 
 MANGLED, DEMANGLED = "6TesterIN6Kokkos6OpenMPELm5EE", "Tester<Kokkos::OpenMP, 5ul>"
 COPY = '"mesh"="flux" (HOST->CUDA)'
@@ -158,3 +159,12 @@ FILES = {
     "stack.out": (in_log(STACK_TEXT), TREE),
     "node-1.mem_events": (MEM_EVENTS, {("region", "step"): (1, 1.5)}),
 }
+
+
+def dat(wall, *records):
+    """The timer's binary file. Each record is (name, calls, seconds, kind)."""
+    packed = (
+        struct.pack(f"=II{len(name)}sQddI", len(name) + 32, len(name), name, calls, seconds, seconds**2, kind)
+        for name, calls, seconds, kind in records
+    )
+    return struct.pack("=d", wall) + b"".join(packed)

@@ -1,9 +1,6 @@
 """One file that cannot be read does not block the rest of its folder."""
 
-import bz2
-import gzip
 import json
-import lzma
 
 import pytest
 from harness import play, play_command
@@ -49,7 +46,8 @@ def test_damaged_findings_and_dat_files_are_left_out_too(tmp_path):
         (tmp_path / name).touch()
     found = analysis(tmp_path)
     assert found["kernels"][0]["name"] == "a"
-    assert found["warnings"][:2] == ["Left out: ./z.dat is empty", "Left out: ./z.dualview.json is empty"]
+    left_out = [it for it in found["warnings"] if it.startswith("Left out")]
+    assert left_out == ["Left out: ./z.dat is empty", "Left out: ./z.dualview.json is empty"]
 
 
 def test_many_are_counted_and_with_nothing_else_they_are_an_error(tmp_path):
@@ -58,23 +56,6 @@ def test_many_are_counted_and_with_nothing_else_they_are_an_error(tmp_path):
     for command in "report", "status":
         error = kokkoscope(tmp_path, command, ".", code=2).err
         assert error.count("is empty") == 3 and "2 more files cannot be read" in error
-
-
-@pytest.mark.parametrize("name", ["job.log", "a.profile.json", "a.dualview.json"])
-@pytest.mark.parametrize(
-    ("pack", "cause"),
-    [
-        (lambda text: gzip.compress(text.encode()), "is compressed: unpack it with gunzip"),
-        (lambda text: lzma.compress(text.encode()), "is compressed: unpack it with unxz"),
-        (lambda text: bz2.compress(text.encode()), "is compressed: unpack it with bunzip2"),
-        (lambda text: text.encode("utf-16"), "is UTF-16 text: convert it with `iconv -f UTF-16 "),
-        (lambda text: text.encode("utf-16-le"), "is UTF-16 text: convert it with `iconv -f UTF-16LE "),
-        (lambda text: text.encode("utf-16-be"), "is UTF-16 text: convert it with `iconv -f UTF-16BE "),
-    ],
-)
-def test_a_packed_file_is_refused_with_the_way_to_unpack_it(tmp_path, name, pack, cause):
-    (tmp_path / name).write_bytes(pack("BEGIN KOKKOS PROFILING REPORT:\n"))
-    assert f"{name} {cause}" in kokkoscope(tmp_path, "report", name, code=2).err
 
 
 def test_a_trace_has_the_timelines_of_the_other_ranks(tmp_path):

@@ -1,15 +1,14 @@
-"""The formats of `kokkoscope report`, and what it says of bad files."""
+"""Each format of `kokkoscope report`."""
 
 import csv
 import io
 import json
 import os
 import pty
-import struct
 import subprocess
 
 import pytest
-from harness import RELEASE, ROOT, environment, play, run
+from harness import ROOT, environment, run
 from harness.command import (
     KOKKOSCOPE,
     MIB,
@@ -52,16 +51,7 @@ def table(text):
     return list(csv.DictReader(io.StringIO(text)))
 
 
-def dat(wall, *records):
-    """Records are (name, calls, seconds, kind)."""
-    packed = (
-        struct.pack(f"=II{len(name)}sQddI", len(name) + 32, len(name), name, calls, seconds, seconds**2, kind)
-        for name, calls, seconds, kind in records
-    )
-    return struct.pack("=d", wall) + b"".join(packed)
-
-
-def test_text(tmp_path):
+def test_the_text_has_each_table_with_its_columns_aligned(tmp_path):
     save_findings(save(tmp_path, PLAIN), "rho")
     assert (
         report(tmp_path)
@@ -156,7 +146,7 @@ def test_json_can_be_read_again(tmp_path):
 
 @pytest.mark.parametrize("content", [PLAIN, ON_GPU, profile(1)])
 @pytest.mark.filterwarnings("ignore:The inplace keyword")
-def test_hatchet_loads_it(tmp_path, content):
+def test_hatchet_loads_the_tree_with_its_times(tmp_path, content):
     import hatchet
 
     graph = hatchet.GraphFrame.from_literal(json.loads(report(save(tmp_path, content), "hatchet")))
@@ -182,7 +172,7 @@ def test_device_times_lead_and_launch_times_stay_apart(tmp_path):
 
 
 @pytest.mark.parametrize("form", FORMATS)
-def test_every_format_names_its_method_and_its_gaps(tmp_path, form):
+def test_every_format_names_its_timing_method_and_what_the_profile_lacks(tmp_path, form):
     partial = {"rank": 0, "cause": "SIGTERM", "open": ["step", "slow"]}
     text = words(report(save(tmp_path, ON_GPU | {"partial": partial}), form))
     assert "GPU clock through CUPTI" in text and "12 device records were dropped" in text
@@ -209,46 +199,6 @@ def test_a_formula_stays_text_in_csv(tmp_path):
     assert shown == ["'=app", "'=1+1", "'+a", "'-b", "'@c", "' =d", 'plain, "quoted"']
 
 
-def chain_of_regions(depth):
-    nodes = [
-        profile(1, region("r", 1))["nodes"][0] | {"parent": at - 1 if at else None} for at in range(depth)
-    ]
-    return profile(1, nodes=nodes)
-
-
-BAD_FILES = {
-    "empty.profile.json": (b"", "is empty"),
-    "cut.profile.json": (json.dumps(PLAIN).encode()[:700], "is truncated"),
-    "foreign.profile.json": (b'{"name": "x"}', "is not a Kokkoscope profile"),
-    "binary.profile.json": (b"\x89PNG\r\n", "is not a Kokkoscope profile"),
-    "brackets.profile.json": (b'{"x":' * 100_000, "is truncated"),
-    "deep.profile.json": (json.dumps(chain_of_regions(9000)).encode(), "nested too deeply"),
-    "newer.profile.json": (json.dumps(PLAIN | {"version": 4}).encode(), "has format version 4"),
-    "empty.dat": (b"", "is empty"),
-    "cut.dat": (dat(1, (b"a", 1, 1, 0))[:-3], "is truncated"),
-    "huge.dat": (dat(1) + struct.pack("=II", 0xFFFFFFF0, 0xFFFFFFD0), "is truncated"),
-    "text.dat": (b"# x y z\n1 2 3\n4 5 6\n", "is not a kernel timer .dat file"),
-    "newer.dualview.json": (b'{"format": "kokkoscope-dualview", "version": 7}', "has format version 7"),
-}
-
-
-@pytest.mark.parametrize("name", BAD_FILES)
-def test_a_bad_file_is_named_with_its_cause(tmp_path, name):
-    content, cause = BAD_FILES[name]
-    (tmp_path / name).write_bytes(content)
-    for arguments in (["report", name], ["report", "."], ["diff", name, name]):
-        done = kokkoscope(tmp_path, *arguments, code=2)
-        assert name in done.err and cause in done.err and done.out == ""
-
-
-def test_missing_and_oversized_files_are_refused(tmp_path):
-    assert "holds no profile" in kokkoscope(tmp_path, "report", ".", code=2).err
-    assert "nowhere cannot be read" in kokkoscope(tmp_path, "report", "nowhere", code=2).err
-    with (tmp_path / "sparse").open("wb") as file:
-        file.truncate(2 << 30)
-    assert "sparse is too large" in kokkoscope(tmp_path, "report", "sparse", code=2).err
-
-
 def test_a_file_that_an_editor_saved_reads_the_same(tmp_path):
     ranks = [profile(1, STEP, rank=rank) for rank in (0, 1)]
     edited = save(tmp_path / "edited")
@@ -266,51 +216,6 @@ def test_pipes_work_in_both_directions(tmp_path):
     with open("/dev/full", "w") as full:
         done = subprocess.run([KOKKOSCOPE, "report", tmp_path], stdout=full, env=environment(), check=False)
     assert done.returncode == 2
-
-
-@pytest.fixture
-def two_dats(tmp_path):
-    (tmp_path / "a.dat").write_bytes(dat(2, (b"update", 3, 1.0, 0), (b"step", 1, 1.5, 3)))
-    (tmp_path / "b.dat").write_bytes(dat(2, (b"update", 1, 1.0, 0), (b"3FooIiE", 1, 0.5, 1)))
-    return tmp_path
-
-
-def test_dat_files_make_a_report(two_dats):
-    assert [(row["name"], row["calls"]) for row in analysis(two_dats)["kernels"]] == [
-        ("update", 4),
-        ("Foo<int>", 1),
-    ]
-    assert sum(int(line.split()[-1]) for line in report(two_dats, "folded").splitlines()) == 4 * 10**9
-    assert "Not read: 2 .dat files" in report(save(two_dats, PLAIN))
-
-
-def test_kp_reader_sums_files(two_dats):
-    plain = run(two_dats, (), [RELEASE / "kp_reader", "a.dat", "b.dat"]).out
-    assert "- update\n (ParFor)   2.000000 4 0.500000 80.000000 50.000000\n" in plain
-    assert "- step\n (REGION)   1.500000 1 1.500000 60.000000 37.500000\n" in plain
-    options = ["--delimiter", ",", "--fixed-width", "1"]
-    fixed = run(two_dats, (), [RELEASE / "kp_reader", *options, "a.dat", "b.dat"]).out
-    assert " (ParFor)  ,        2.00000,           4,        0.50000, 80.000, 50.000\n" in fixed
-
-
-def test_the_classic_programs_give_the_digits_of_the_unrounded_times(tmp_path):
-    (tmp_path / "a.dat").write_bytes(dat(3 * 2**-22, (b"a", 1, 2**-22, 0)))
-    assert " 100.000000 33.333333\n" in run(tmp_path, (), [RELEASE / "kp_reader", "a.dat"]).out
-    assert '"total-time": 2.38419e-07,' in run(tmp_path, (), [RELEASE / "kp_json_writer", "a.dat"]).out
-
-
-def test_kp_json_writer_reads_what_the_timer_writes(tmp_path):
-    script = "with k.region('step'): k.kernel('a \"b\"'); k.kernel('a \"b\"')"
-    file = play(tmp_path, "kernel_timer", script, {"KOKKOS_TOOLS_TIMER_BINARY": 1}).file("*.dat")
-    content = json.loads(run(tmp_path, (), [RELEASE / "kp_json_writer", file, file]).out)
-    assert [(row["kernel-name"], row["call-count"]) for row in content["kernel-data"]] == [('a "b"', 4)]
-    assert (content["region-data"][0]["kernel-name"], content["unique-kernel-calls"]) == ("step", 4)
-
-
-@pytest.mark.parametrize("program", ["kp_reader", "kp_json_writer"])
-def test_the_classic_programs_refuse_bad_files(tmp_path, program):
-    (tmp_path / "x").write_bytes(BAD_FILES["huge.dat"][0])
-    assert run(tmp_path, (), [RELEASE / program, "x"], code=2).err.startswith(f"{program}: x is truncated")
 
 
 def test_the_example_of_the_manual_is_a_valid_profile(tmp_path):
