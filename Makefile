@@ -53,7 +53,7 @@ test-arm: $(VENV)/requirements.txt $(VENV)/bin/maturin $(call kokkos,4.5-arm) $(
 	EMULATED=aarch64 $(VENV)/bin/pytest --numprocesses 2 -m 'not native' $(EMULATED_TESTS)
 EMULATED_TESTS = tests/dualview/test_checker_events.py \
 	$(patsubst %,tests/connectors/test_%.py,chain chrome_tracing demangling filter_and_sampler kernel_logger kernel_timer \
-		life_cycle memory_connectors other_profilers real_kokkos space_time_stack view_of_views) \
+		life_cycle memory_connectors other_profilers output_and_its_failures real_kokkos space_time_stack view_of_views) \
 	$(patsubst %,tests/robustness/test_%.py,odd_event_streams partial_reports plugins random_event_streams signal_actions)
 
 # Kokkos 5.2 comes from Debian's unstable suite, and runs on that suite's C library.

@@ -1,4 +1,4 @@
-"""Prints what the chain, the gates and the timeline cost for each begin and end of a kernel."""
+"""Prints what the chain, the filter, the sampler and the timeline cost for each kernel."""
 
 import argparse
 import shutil
@@ -37,9 +37,9 @@ def print_chain(folder: Path) -> None:
 def print_gates(folder: Path) -> None:
     (folder / "patterns.txt").write_text("no such kernel\n")
     closed = {"KOKKOSP_KERNEL_FILTER": str(folder / "patterns.txt"), "KOKKOS_TOOLS_SAMPLER_PROB": "0"}
-    for title, gates in ("filter", [FILTER]), ("filter in a chain", [CHAIN, FILTER]), ("sampler", [SAMPLER]):
+    for title, before in ("filter", [FILTER]), ("filter in a chain", [CHAIN, FILTER]), ("sampler", [SAMPLER]):
         for case in "named", "mangled":
-            cost = stacked([*gates, TIMER], case, 1, **closed)
+            cost = stacked([*before, TIMER], case, 1, **closed)
             floors = f"{cost.ns / cost.floor_ns:.2f} floors of {cost.floor_ns:.0f} ns"
             print(f"| rejected by the {title}, {case} | {floors} | 1.5 floors |")
 

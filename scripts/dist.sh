@@ -16,7 +16,7 @@ rust_for() {
     dirname "$(command -v cargo)"
     return
   fi
-  # Without rustup, or where it cannot download.
+  # This branch serves a machine without rustup, or one where rustup cannot download.
   [[ -d $own ]] || micromamba create --yes --quiet --prefix "$own" --channel conda-forge rust "rust-std-$1" >&2
   echo "$own/bin"
 }

@@ -5,15 +5,15 @@ import pytest
 
 pytest.register_assert_rewrite("harness.dualview_cases")
 
-# A background job inherits these as ignored, and so would every program that a test starts.
+# A background job inherits these signals as ignored, and so would every program that a test starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 for number in signal.SIGQUIT, signal.SIGHUP:
     signal.signal(number, signal.SIG_DFL)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
-    # A machine that runs only the GPU tests need not have it.
+    # A machine that runs only the GPU tests need not have Playwright.
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

@@ -1,4 +1,4 @@
-"""Profiles the cases of programs/misread.cpp."""
+"""Profiles the cases of programs/misread.cpp, which are loops whose profiles are easy to misread."""
 
 from harness.command import analysis, kokkoscope, report
 from harness.mpi import mpirun, ranks_program
@@ -20,7 +20,7 @@ def profiled(folder, case, ranks=1, before=()):
 
 
 def open_page(page, folder):
-    """With its source inside, since a page under test may load no other file."""
+    """Opens the page with its source embedded, since a page under test may load no other file."""
     (folder / "page.html").write_text(report(folder, "html", "--embed-source"))
     page.goto((folder / "page.html").as_uri())
 
@@ -37,3 +37,8 @@ def advice(found, rule):
 
 def rules(found):
     return {it["rule"] for it in found["advice"]}
+
+
+def mpi_calls_by_line(found):
+    """The row of each MPI call, by its line."""
+    return {it["line"]: it for call in found["mpi"] for it in call["places"]}

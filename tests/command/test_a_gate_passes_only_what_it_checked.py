@@ -36,7 +36,7 @@ def diff(folder, old, new, code):
 
 
 @pytest.mark.parametrize("is_merged", [False, True])
-def test_missing_ranks(tmp_path, is_merged):
+def test_a_run_with_missing_ranks_is_refused(tmp_path, is_merged):
     save(tmp_path / "whole", *ranks(range(4)))
     save(tmp_path / "part", *ranks([0, 2]))
     (tmp_path / "merged.profile.json").write_text(report(tmp_path / "part", "json"))
@@ -53,7 +53,7 @@ def test_without_a_gate_missing_ranks_are_named_and_the_rest_is_compared(tmp_pat
     assert "Missing ranks: 0 (1 of 4)" in said and "no verdict" not in said
 
 
-def test_a_damaged_file(tmp_path):
+def test_a_run_with_a_damaged_file_is_refused(tmp_path):
     save(tmp_path / "run", *ranks(range(4)))
     (tmp_path / "run" / "other.profile.json").touch()
     why = "run/other.profile.json is empty"
@@ -72,7 +72,7 @@ def test_a_damaged_file(tmp_path):
         ),
     ],
 )
-def test_a_log_of_one_rank_or_of_part_of_a_run(tmp_path, tool, ending, env, why):
+def test_a_log_of_one_rank_or_of_part_of_a_run_is_refused(tmp_path, tool, ending, env, why):
     (tmp_path / "job.log").write_text(
         play(tmp_path, tool, f"k.kernel('a', 0.01); {ending}", env, code=None).out
     )
@@ -115,7 +115,7 @@ def test_the_longest_program_of_a_repeat_does_not_answer_for_the_others(tmp_path
     assert "2 Kokkos runs in a repeat: choose with --run NUMBER" in check(tmp_path, "run", 2)
 
 
-def test_files_with_no_figure_in_common(tmp_path):
+def test_files_with_no_figure_in_common_are_refused(tmp_path):
     script = "k.alloc('u', 0x1000, 64); k.kernel('a', 0.01)"
     play(tmp_path / "old", "kernel_timer", script, {"KOKKOS_TOOLS_TIMER_BINARY": 1})
     play(tmp_path / "new", "memory_events", script)

@@ -1,7 +1,19 @@
 """Each rule of advice fires on its pattern, with the right time at stake, and on nothing else."""
 
 import pytest
-from harness.command import MIB, analysis, copy, fence, kernel, on_gpu, profile, region, save, space
+from harness.command import (
+    MIB,
+    analysis,
+    copy,
+    fence,
+    kernel,
+    on_gpu,
+    profile,
+    region,
+    save,
+    scheduled,
+    space,
+)
 
 WORK = kernel("work", 0.7, calls=100)
 
@@ -84,7 +96,7 @@ def test_a_flaw_gets_its_advice(tmp_path, rule, seconds, evidence, content):
 
 
 @pytest.mark.parametrize("name", WELL_BEHAVED)
-def test_a_well_behaved_program_gets_none(tmp_path, name):
+def test_a_well_behaved_program_gets_no_advice(tmp_path, name):
     assert analysis(save(tmp_path, WELL_BEHAVED[name]))["advice"] == []
 
 
@@ -93,7 +105,25 @@ def test_many_ranks_do_not_add_up_to_a_loop(tmp_path):
     assert analysis(save(tmp_path, *ranks))["advice"] == []
 
 
-def test_uneven_ranks(tmp_path):
+def test_uneven_ranks_get_advice_that_names_the_slowest(tmp_path):
     ranks = [profile(seconds, kernel("a", seconds), rank=rank) for rank, seconds in enumerate([1, 3])]
     (advice,) = analysis(save(tmp_path, *ranks))["advice"]
     assert (advice["at_stake_ns"], advice["evidence"][1]) == (1e9, "`a`: 3.00 s on rank 1, mean 2.00 s")
+
+
+@pytest.mark.parametrize(
+    ("stall_after", "steps"),
+    [(None, 200), (100, 200), (3, 197), (197, 197)],
+    ids=["no stall", "a stall in the middle", "a stall after three steps", "a stall before the last three"],
+)
+def test_the_allocations_of_a_loop_are_counted_once_for_each_of_its_steps(tmp_path, stall_after, steps):
+    step = [("for", "Kokkos::View::initialization [scratch] via memset", 0.001), ("for", "work", 0.003)]
+    events = step * 200
+    if stall_after:
+        events.insert(len(step) * stall_after, 0.1)
+    content = scheduled(0.1, *events)
+    history = [[start, start, 1, 0, 0, 0, 4 * MIB] for start, *_ in content["nodes"][0]["history"]]
+    site = {"node": None, "label": "scratch", "space": "Host", "count": 200, "bytes": 800 * MIB}
+    found = analysis(save(tmp_path, content | {"allocations": [site | {"history": history}]}))
+    (advice,) = [it for it in found["advice"] if it["rule"] == "allocation-in-loop"]
+    assert found["loop"]["steps"] == steps and f"`scratch`: {steps} times 4.00 MiB" in advice["evidence"][1]

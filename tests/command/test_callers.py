@@ -7,7 +7,7 @@ import pytest
 from harness import kokkos_program
 from harness.command import analysis, kokkoscope, report, words
 from harness.programs import CXX
-from misread_cases import at, line, named, open_page, profiled
+from misread_cases import at, line, named, profiled
 from playwright.sync_api import expect
 
 
@@ -58,19 +58,6 @@ def test_the_page_has_the_callers_and_their_shares(wrappers, page):
     expect(place).to_contain_text(f"% in wrappers at {line('seldom')}")
 
 
-def test_a_gap_is_named_by_its_lines_and_says_what_the_host_does(tmp_path, page):
-    found = profiled(tmp_path, "host_work")
-    activities = {(it["after"], it["before"]): it["activities"] for it in found["gaps"]}
-    assert max(activities["a", "b"], key=activities["a", "b"].get) == "computing"
-    assert list(activities["b", "c"]) == ["blocked"] and "page_faults" in activities["c", "a"]
-    title = f"{line('before sleeping')} → {line('before growing')}"
-    assert f"gap {title} in host_work; blocked" in words(report(tmp_path))
-
-    open_page(page, tmp_path)
-    page.locator("#advice .card", has_text="Time outside Kokkos").get_by_role("button", name=title).click()
-    expect(page.locator("#costs .revealed .label")).to_have_text(title)
-
-
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
     """A folder with a solver as a shared library, whose source lies elsewhere."""
@@ -80,7 +67,7 @@ def library(tmp_path_factory):
     return folder
 
 
-def test_a_driver_has_its_line_and_the_library_its_function(library, tmp_path):
+def test_a_kernel_of_a_library_gets_the_line_of_the_program_that_calls_it(library, tmp_path):
     source = """#include <dlfcn.h>
         int main(int, char** words) {
           auto solve = (int (*)(int, char**))dlsym(dlopen(words[1], RTLD_NOW), "main");
@@ -95,7 +82,7 @@ def test_a_driver_has_its_line_and_the_library_its_function(library, tmp_path):
 
 
 @pytest.mark.parametrize("loader", ["CDLL", "PyDLL"], ids=["without the lock", "with the lock"])
-def test_a_script_has_its_line(library, tmp_path, loader):
+def test_a_kernel_of_a_library_gets_the_line_of_the_python_script_that_calls_it(library, tmp_path, loader):
     call = f"ctypes.{loader}({str(library / 'libheat.so')!r}).main(0, None)"
     script = f"import ctypes\ndef größe():\n    {call}\ngröße()\n"
     (tmp_path / "wärme.py").write_text(script)

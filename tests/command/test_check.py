@@ -42,7 +42,7 @@ def test_each_broken_limit_is_named_with_its_line(tmp_path, scratch):
     assert "4 of 5 limits broken" in text
 
 
-def test_a_file_as_an_editor_saves_it_gives_the_same(tmp_path, scratch):
+def test_a_byte_order_mark_and_windows_line_ends_change_nothing(tmp_path, scratch):
     limits = "[per_step]\nallocations = 0\n"
     saved = "\ufeff\r\n" + limits.replace("\n", " \r\n\r\n")
     assert check(tmp_path, saved, scratch, 1) == check(tmp_path, limits, scratch, 1)

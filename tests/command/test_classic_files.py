@@ -4,6 +4,7 @@ import csv
 import json
 import random
 import re
+from types import SimpleNamespace
 
 import pytest
 from classic_files import (
@@ -35,21 +36,38 @@ def rows_of(output):
     return {(it["kind"], it["name"]): (it["host"]["calls"], it["host"]["total_ns"] / 1e9) for it in nodes}
 
 
-@pytest.mark.parametrize("name", FILES)
-def test_each_format_gives_its_rows_however_it_was_saved(tmp_path, name):
-    text, rows = FILES[name]
-    clean = read(tmp_path, text, "-f", "json", name=name)
-    assert rows_of(clean) == rows and json.loads(clean)["wall"]["total_ns"] == 2e9
-    for saved in (
-        text.replace("\n", "\r\n"),
-        "\ufeff" + text,
-        "\n" + text.replace("\n", "\n\n"),
-        text.rstrip(),
-    ):
-        assert read(tmp_path, saved, "-f", "json", name=name) == clean
-    piped = kokkoscope(tmp_path, "report", "-f", "json", "/dev/stdin", stdin=None, input=text.encode()).out
-    assert rows_of(piped) == rows
-    assert "fences unknown" in read(tmp_path, clean, name="saved.profile.json")
+WAYS_TO_SAVE = {
+    "windows line ends": lambda text: text.replace("\n", "\r\n"),
+    "a byte order mark": lambda text: "\ufeff" + text,
+    "empty lines": lambda text: "\n" + text.replace("\n", "\n\n"),
+    "no last line end": str.rstrip,
+}
+
+
+@pytest.fixture(scope="module", params=FILES)
+def classic(request, tmp_path_factory):
+    """The name, the text and the rows of a file, and its report as JSON."""
+    name, (text, rows) = request.param, FILES[request.param]
+    as_json = read(tmp_path_factory.mktemp("classic"), text, "-f", "json", name=name)
+    return SimpleNamespace(name=name, text=text, rows=rows, json=as_json)
+
+
+def test_each_format_gives_its_rows(classic):
+    assert rows_of(classic.json) == classic.rows and json.loads(classic.json)["wall"]["total_ns"] == 2e9
+
+
+@pytest.mark.parametrize("way", WAYS_TO_SAVE)
+def test_the_way_that_a_file_was_saved_changes_nothing(tmp_path, classic, way):
+    assert read(tmp_path, WAYS_TO_SAVE[way](classic.text), "-f", "json", name=classic.name) == classic.json
+
+
+def test_each_format_can_come_through_a_pipe(tmp_path, classic):
+    done = kokkoscope(tmp_path, "report", "-f", "json", "/dev/stdin", stdin=None, input=classic.text.encode())
+    assert rows_of(done.out) == classic.rows
+
+
+def test_the_json_of_a_report_remembers_what_its_source_lacked(tmp_path, classic):
+    assert "fences unknown" in read(tmp_path, classic.json, name="saved.profile.json")
 
 
 @pytest.mark.parametrize(
@@ -93,7 +111,7 @@ def test_memory_events_give_the_peak_and_what_made_it(tmp_path):
 
 
 @pytest.mark.parametrize("label", ["0: ", "[0] ", "[1,0]<stdout>:"])
-def test_a_launchers_labels_part_the_ranks(tmp_path, label):
+def test_a_launchers_labels_separate_the_ranks_of_a_log(tmp_path, label):
     other = label.replace("0", "1")
     lines = zip(TIMER_TEXT.splitlines(), TIMER_TEXT.replace(" 20,", " 40,").splitlines(), strict=True)
     log = "".join(f"{label}{first}\n{other}{second}\n" for first, second in lines)
@@ -121,11 +139,11 @@ def test_an_indent_or_time_stamps_change_nothing(tmp_path, name, prefix):
 
 
 @pytest.mark.parametrize("unended", ["Progress [=====]", "step 100: ", "done at 12:00:00 "])
-def test_a_line_without_its_end_is_no_label(tmp_path, unended):
+def test_unended_output_before_a_report_is_not_taken_for_a_ranks_label(tmp_path, unended):
     assert rows_of(read(tmp_path, unended + STACK_TEXT.lstrip(), "-f", "json")) == TREE
 
 
-def test_a_stack_without_copies_may_not_have_taken_them(tmp_path):
+def test_copies_are_unknown_in_a_stacks_text_that_shows_none(tmp_path):
     text = "".join(line for line in STACK_TEXT.splitlines(keepends=True) if "[copy]" not in line)
     assert "copies unknown" in read(tmp_path, text, name="old")
     (tmp_path / "new").write_text(STACK_TEXT)
@@ -156,7 +174,7 @@ def test_a_peak_in_a_log_can_be_held_to_a_limit(tmp_path):
     assert "4.00 MiB" in kokkoscope(tmp_path, "check", "--limits", "limits.toml", "log", code=1).out
 
 
-def test_the_faults_of_their_json_are_put_up_with(tmp_path):
+def test_bad_escapes_and_nan_in_the_json_of_the_cxx_tools_are_accepted(tmp_path):
     faulty = stack_json().replace('"advect"', '"a\\d "x""').replace('"imbalance" : 0.0', '"imbalance" : -nan')
     assert set(rows_of(read(tmp_path, faulty, "-f", "json"))) >= {("for", 'a\\d "x"'), ("copy", COPY)}
 
@@ -187,7 +205,21 @@ def test_the_faults_of_their_json_are_put_up_with(tmp_path):
         ("# Memory Events\n" + "0 PushRegion a {\n" * 2000, "is nested too deeply"),
         (TIMER_TEXT.replace("advect\n", "advect\n- saving\n"), "gets a second name"),
     ],
-    ids=range(13),
+    ids=[
+        "cut stack text",
+        "cut timer text",
+        "cut timer json",
+        "cut stack json",
+        "cut memory events",
+        "damaged memory event",
+        "damaged row",
+        "a report inside another",
+        "two reports",
+        "no kernel data",
+        "no report",
+        "too deep",
+        "two names for a row",
+    ],
 )
 def test_a_cut_off_or_ambiguous_file_is_refused_with_its_cause(tmp_path, text, cause):
     assert cause in read(tmp_path, text, code=2)
@@ -198,14 +230,22 @@ def test_a_whole_report_is_not_lost_to_one_that_is_cut_off(tmp_path):
     assert "Another part of the log is cut off" in text and "advect" in text
 
 
-@pytest.mark.parametrize("name", FILES)
-def test_no_damage_makes_the_command_panic(tmp_path, name):
-    chance, text = random.Random(name), FILES[name][0]
-    for _ in range(25):
-        start = chance.randrange(len(text))
-        filler = chance.choice(["", "é", "-", "9" * 30, "1e999", "\n", text[: chance.randrange(len(text))]])
-        (tmp_path / name).write_text(text[:start] + filler + text[start + chance.choice([0, 1, 40]) :])
-        assert kokkoscope(tmp_path, "report", name, code=None).code in (0, 2)
+def damaged_files(count):
+    for name, (text, _) in FILES.items():
+        chance = random.Random(name)
+        for attempt in range(count):
+            start = chance.randrange(len(text))
+            filler = chance.choice(
+                ["", "é", "-", "9" * 30, "1e999", "\n", text[: chance.randrange(len(text))]]
+            )
+            damaged = text[:start] + filler + text[start + chance.choice([0, 1, 40]) :]
+            yield pytest.param(name, damaged, id=f"{name}-{attempt}-at {start}")
+
+
+@pytest.mark.parametrize(("name", "damaged"), list(damaged_files(25)))
+def test_random_damage_does_not_make_the_command_panic(tmp_path, name, damaged):
+    (tmp_path / name).write_text(damaged)
+    assert kokkoscope(tmp_path, "report", name, code=None).code in (0, 2)
 
 
 def test_a_folder_gives_its_richest_kind_and_its_files_are_ranks(tmp_path):
@@ -239,11 +279,17 @@ def test_our_own_output_in_these_formats_reads_back(tmp_path, tool, env, pattern
     assert rows == {key: (exact[key][0], pytest.approx(exact[key][1], rel=0.01)) for key in rows}
 
 
-def test_the_output_of_kp_reader_and_kp_json_writer_reads_back(tmp_path):
-    dat = play(tmp_path, "kernel_timer", TOUR, {"KOKKOS_TOOLS_TIMER_BINARY": 1}).file("*.dat")
-    for program in ["kp_reader", "--fixed-width", "1"], ["kp_json_writer"]:
-        output = run(tmp_path, (), [RELEASE / program[0], *program[1:], dat, dat]).out
-        assert rows_of(read(tmp_path, output, "-f", "json"))["for", "advect"][0] == 4
+@pytest.fixture(scope="module")
+def dat_file(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dat")
+    return play(folder, "kernel_timer", TOUR, {"KOKKOS_TOOLS_TIMER_BINARY": 1}).file("*.dat")
+
+
+@pytest.mark.parametrize("command", ["kp_reader --fixed-width 1", "kp_json_writer"])
+def test_the_output_of_kp_reader_and_kp_json_writer_reads_back(tmp_path, dat_file, command):
+    program, *options = command.split()
+    output = run(tmp_path, (), [RELEASE / program, *options, dat_file, dat_file]).out
+    assert rows_of(read(tmp_path, output, "-f", "json"))["for", "advect"][0] == 4
 
 
 @pytest.mark.parametrize("name", ["older.json", "stack.out", "noname.json"])

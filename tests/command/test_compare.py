@@ -3,15 +3,13 @@
 import json
 import os
 import pty
-import random
 import re
 import shlex
 import signal
 import subprocess
-import sys
 
 import pytest
-from comparisons import without_origins
+from comparisons import compare, diff, labelled, runs, stand_ins, without_origins
 from harness import environment, kokkos_program, play_command
 from harness.command import (
     KOKKOSCOPE,
@@ -19,18 +17,14 @@ from harness.command import (
     copy,
     kernel,
     kokkoscope,
-    on_gpu,
     profile,
-    region,
-    save,
     scheduled,
     space,
     words,
 )
 from harness.mpi import mpirun, ranks_program
-from harness.programs import marked_line, source_file
+from harness.programs import marked_line
 from markdown_it import MarkdownIt
-from playwright.sync_api import expect
 
 ODD_LABELS = [
     "</script><img src=x>",
@@ -39,37 +33,6 @@ ODD_LABELS = [
     "\x1b[31m\nnext",
     "_a_ &amp;",
 ]
-
-
-def runs(spread, seed, count=60, **kernels):
-    """Each kernel varies by itself."""
-    draw = random.Random(seed).lognormvariate
-    all_times = ({name: time * draw(0, spread) for name, time in kernels.items()} for _ in range(count))
-    return [profile(sum(it.values()), *map(kernel, it, it.values())) for it in all_times]
-
-
-def stand_ins(folder, old, new):
-    for name, profiles in (("old.json", old), ("new.json", new)):
-        (folder / name).write_text(json.dumps(profiles))
-    return [f"{sys.executable} -S {source_file('stand_in_run.py')} {it}.json" for it in ("old", "new")]
-
-
-def compare(folder, old, new, *options, code=0):
-    return kokkoscope(folder, "compare", *options, *stand_ins(folder, old, new), code=code).out
-
-
-def stored(folder, profiles, series, of="some"):
-    named = (
-        it | {"run": it["run"] | {"job": f"{series}-repeat-{turn}-of-{of}"}}
-        for turn, it in enumerate(profiles, 1)
-    )
-    return save(folder, *named)
-
-
-def diff(folder, old, new, *options, series=("s", "s"), code=0):
-    for side, profiles, name in zip(("old", "new"), (old, new), series, strict=True):
-        stored(folder / side, profiles, name, len(profiles))
-    return kokkoscope(folder, "diff", *options, "old", "new", code=code).out
 
 
 @pytest.mark.parametrize(
@@ -81,7 +44,7 @@ def diff(folder, old, new, *options, series=("s", "s"), code=0):
         (1.03, "Slower", 0),
     ],
 )
-def test_it_stops_once_the_verdict_is_clear(tmp_path, new, verdict, code):
+def test_compare_stops_once_the_verdict_is_clear(tmp_path, new, verdict, code):
     text = compare(tmp_path, runs(0.002, 1, a=1), runs(0.002, 2, a=new), "--fail-above=5", code=code)
     assert f"\n{verdict}" in text and f"\n{3 * code} regressions above 5%.\n" in text
     starts = (tmp_path / "starts").read_text().replace(".json", "").split()
@@ -159,7 +122,7 @@ def test_the_loop_is_judged_apart_from_the_set_up(tmp_path):
     )
 
 
-def test_exact_changes_have_their_steps_and_lines(tmp_path):
+def test_a_changed_count_is_given_per_step_and_with_its_line(tmp_path):
     program = kokkos_program("time_loop")
     commands = [program, f"{program} scratch"]
     counts = json.loads(kokkoscope(tmp_path, "compare", "--runs=2", "-f", "json", *commands).out)["counts"]
@@ -198,9 +161,12 @@ def test_commands_may_start_with_a_launcher(tmp_path):
     command = shlex.join(map(str, [*mpirun("mpich", 2), ranks_program("mpich")]))
     result = json.loads(kokkoscope(tmp_path, "compare", "--runs=2", "-f", "json", command, command).out)
     assert [(result[it]["runs"], result[it]["ranks"]) for it in ("old", "new")] == [(2, 2)] * 2
-    for inside in (["compare", "true", "true"], ["run", "--repeat=2", "true"]):
-        done = kokkoscope(tmp_path, *inside, env={"PMI_RANK": 0, "PMI_SIZE": 2}, code=2)
-        assert "inside a launcher" in done.err
+
+
+@pytest.mark.parametrize("command", ["compare true true", "run --repeat=2 true"])
+def test_a_series_of_runs_is_refused_inside_a_launcher(tmp_path, command):
+    done = kokkoscope(tmp_path, *command.split(), env={"PMI_RANK": 0, "PMI_SIZE": 2}, code=2)
+    assert "inside a launcher" in done.err
 
 
 def test_a_terminal_gets_a_progress_bar(tmp_path):
@@ -211,7 +177,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
 
 
 @pytest.mark.parametrize("command", [["compare", "--runs=9"], ["run", "--repeat=9", "sh", "-c"]])
-def test_a_signal_ends_the_series_even_if_the_program_takes_it_well(tmp_path, command):
+def test_a_signal_ends_the_series_even_if_the_program_then_exits_with_0(tmp_path, command):
     os.mkfifo(tmp_path / "ready")
     script = "trap 'exit 0' TERM; echo >> starts; echo > ready; while :; do sleep 0.01; done"
     arguments = [KOKKOSCOPE, *command, *[script] * 2]
@@ -240,12 +206,6 @@ def test_repeat_stores_a_baseline_that_every_command_opens(tmp_path):
     assert kokkoscope(tmp_path, "run", "--repeat=3", "sh", "-c", "echo once; exit 7", code=7).out == "once\n"
 
 
-def labelled(label, seconds):
-    inside = kernel(label, seconds), kernel("same", 1), kernel(f"only at {seconds}", 0.5)
-    roots = region("step", seconds + 1.5, *inside), copy(f"{label}.", 0.1, size=round(seconds * MIB))
-    return [profile(seconds + 2, *roots, program=label, spaces=[space(label, **{label: seconds * MIB})])] * 3
-
-
 def shown(label):
     return label.replace("\x1b", "\\x1b").replace("\n", "\\x0a")
 
@@ -266,62 +226,6 @@ def test_a_label_stays_text_in_every_format(tmp_path, page, label):
     assert shown(label) in page.locator("#kernels-and-copies td.name").all_text_contents()
     assert page.locator("#peak-memory .place").text_content() == f'+1.00 MiB in "{shown(label)}"'
     assert page.locator("img").count() == 0 and page.locator("script").count() == 2
-
-
-def test_the_page_has_the_verdict_and_a_flame_graph_of_the_changes(tmp_path, page):
-    compare(tmp_path, labelled("solve", 1), labelled("solve", 2))
-    page.goto((tmp_path / "kokkoscope-1" / "compare.html").as_uri())
-    expect(page.locator("#answer")).to_contain_text("Slower: the whole run takes 33.3% more time")
-    names = "solve · +100.0%", "only at 2 · new", "only at 1 · gone", "same · +0.0%"
-    slower, new, gone, same = frames = [page.get_by_label(name) for name in names]
-    colours = [it.evaluate("it => getComputedStyle(it).backgroundColor") for it in frames]
-    assert colours[0] == colours[1] and len(set(colours)) == 3
-    widths = [it.bounding_box()["width"] for it in (slower, same, new, gone)]
-    assert [it / widths[1] for it in widths] == pytest.approx([2, 1, 0.5, 0.5], abs=0.01)
-    slower.click()
-    assert slower.bounding_box()["width"] > 1000 and same.count() == 0
-    page.get_by_text("Reset zoom").click()
-    expect(same).to_be_visible()
-
-
-def test_on_a_gpu_the_flame_graph_has_device_times_and_the_kernels_of_the_host(tmp_path, page):
-    def side(host):
-        return [profile(9, region("step", 8, kernel("a", 0.1, device=2), kernel("b", host)), **on_gpu(2, 7))]
-
-    (tmp_path / "page.html").write_text(diff(tmp_path, side(1), side(4), "-f", "html"))
-    page.goto((tmp_path / "page.html").as_uri())
-    labels = ["all kernels and copies · +100.0%", "step · +100.0% in its kernels and copies"]
-    assert page.locator(".flame button").all_inner_texts() == [*labels, "b · +300.0%", "a · +0.0%"]
-    page.get_by_label(labels[1]).hover()
-    expect(page.locator("#tip")).to_contain_text("The region on the host: 8.00 s → 8.00 s (+0.0%)")
-    expect(page.locator("#regions-on-the-host tbody")).to_contain_text("+0.0%")
-
-
-def test_the_flame_graph_has_the_changes_of_the_tables_or_says_that_it_has_a_part(tmp_path, page):
-    def run(first, solo):
-        regions = region("one", first, kernel("shared", first)), region("two", 1, kernel("shared", 1))
-        return profile(first + 1 + solo, *regions, kernel("solo", solo))
-
-    old, new = [run(1, 1)] * 8, [run(2, 1.5)] * 7 + [run(2, 9)]
-    (tmp_path / "page.html").write_text(diff(tmp_path, old, new, "-f", "html"))
-    page.goto((tmp_path / "page.html").as_uri())
-    for name in ("whole run", "solo", "shared"):
-        expect(page.locator("tr", has_text=name).locator("td").nth(4)).to_have_text("+50.0%")
-    labels = set(page.locator(".flame button").all_inner_texts())
-    assert labels >= {"whole run · +50.0%", "solo · +50.0%", "shared · +100.0% here", "shared · +0.0% here"}
-    page.get_by_label("shared · +100.0% here").hover()
-    expect(page.locator("#tip")).to_contain_text("Its row in the table: 2.00 s → 3.00 s (+50.0%)")
-
-
-def test_the_flame_graph_does_not_call_a_kernel_new_that_was_not_timed(tmp_path, page):
-    more = on_gpu(1, 1) | {"timing": ["sampled"]}
-    rules = {"unit": "count", "over_calls": "sum", "over_ranks": "sum", "total": 1}
-    metrics = [{"name": "gpu_untimed_calls", "title": "untimed calls"} | rules]
-    old = profile(2, kernel("rare", 0.1, metrics={"gpu_untimed_calls": 1}), metrics=metrics, **more)
-    new = profile(2, kernel("rare", 0.1, device=1), **more)
-    (tmp_path / "page.html").write_text(diff(tmp_path, [old], [new], "-f", "html"))
-    page.goto((tmp_path / "page.html").as_uri())
-    expect(page.get_by_label("rare · not timed")).to_be_visible()
 
 
 @pytest.mark.parametrize(
@@ -349,7 +253,7 @@ def test_the_answer_names_large_costs_and_large_savings(tmp_path, old, new, verd
     assert answer.startswith(verdict) and re.findall(r"^  - (.*)", answer, re.MULTILINE) == causes
 
 
-def test_it_names_its_commands_and_stores_them_in_no_profile(tmp_path, page):
+def test_compare_names_its_commands_and_stores_them_in_no_profile(tmp_path, page):
     plain = stand_ins(tmp_path, *[runs(0, 1, 1, a=1)] * 2)
     commands = [f"{it} '--key=secret <img src=x> `|` **@me**'" for it in plain]
     out = {

@@ -8,7 +8,7 @@ from comparisons import without_origins
 from harness import play_command
 from harness.command import MIB, kernel, kokkoscope, profile, save, scheduled, space, words
 
-# Runs of a side differ by this much, so that there is a spread.
+# The runs of a side differ by these factors, so that there is a spread.
 WOBBLE = [1, 1.002, 0.999, 1.001]
 
 
@@ -98,7 +98,7 @@ def test_counts_add_up_over_the_programs_and_memory_peaks_do_not(tmp_path):
     assert '"u"' in peak["cause"]
 
 
-def test_a_program_more_counts_in_the_sums(tmp_path):
+def test_an_added_program_counts_in_the_sums(tmp_path):
     store(tmp_path / "old", lambda it: [simple("solve", 3 * it)])
     store(tmp_path / "new", lambda it: [simple("solve", it), simple("solve", 3 * it)])
     text = diff(tmp_path, code=1)
@@ -112,7 +112,7 @@ def test_a_faster_loop_does_not_hide_a_slower_command(tmp_path):
     assert 0 < text.index("Slower: the whole command takes") < text.index("Faster: the loop takes")
 
 
-def test_a_steady_loop_is_no_verdict_on_a_command_in_doubt(tmp_path):
+def test_a_steady_loop_gives_no_verdict_on_a_noisy_command(tmp_path):
     store(tmp_path / "old", looping(0.1))
     store(tmp_path / "new", looping(0.1), outside=[1, 9, 1, 4])
     assert "Too noisy to tell: the whole command" in diff(tmp_path)

@@ -9,7 +9,7 @@ from harness.command import analysis, kernel, kokkoscope, profile, report, save,
 DAMAGE = {
     "is empty": lambda text: "",
     "is truncated: EOF while parsing a string": lambda text: text[: text.index("kernel_ns")],
-    # It ends as a whole file does.
+    # This cut file ends with a line break, as a whole file does.
     "is truncated: EOF while parsing an object": lambda text: text[: text.index(', "kernel_ns')] + "\n",
     "is not a Kokkoscope profile": lambda text: "\0" * len(text),
     "has format version 99": lambda text: text.replace('"version": 1', '"version": 99') + "\n",
@@ -17,7 +17,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("cause", DAMAGE)
-def test_report_and_status_name_it_and_show_the_other_ranks(tmp_path, cause):
+def test_report_and_status_name_the_damaged_file_and_show_the_other_ranks(tmp_path, cause):
     save(tmp_path, *(profile(1, kernel("a", 0.5), rank=rank, size=3) for rank in range(3)))
     path = tmp_path / "node-1.profile.json"
     path.write_text(DAMAGE[cause](path.read_text()))
@@ -27,7 +27,7 @@ def test_report_and_status_name_it_and_show_the_other_ranks(tmp_path, cause):
     assert "There is no readable file of rank 1." in status
 
 
-def test_run_gives_its_summary(tmp_path):
+def test_run_gives_its_summary_beside_a_damaged_file(tmp_path):
     (tmp_path / "old.profile.json").touch()
     summary = words(kokkoscope(tmp_path, "run", "--output=.", *play_command("k.kernel('advect', 0.01)")).err)
     assert "old.profile.json is empty" in summary and "advect" in summary and "Page: " in summary
@@ -50,12 +50,12 @@ def test_damaged_findings_and_dat_files_are_left_out_too(tmp_path):
     assert left_out == ["Left out: ./z.dat is empty", "Left out: ./z.dualview.json is empty"]
 
 
-def test_many_are_counted_and_with_nothing_else_they_are_an_error(tmp_path):
+@pytest.mark.parametrize("command", ["report", "status"])
+def test_a_folder_of_only_damaged_files_is_an_error_that_counts_them(tmp_path, command):
     for number in range(5):
         (tmp_path / f"{number}.profile.json").touch()
-    for command in "report", "status":
-        error = kokkoscope(tmp_path, command, ".", code=2).err
-        assert error.count("is empty") == 3 and "2 more files cannot be read" in error
+    error = kokkoscope(tmp_path, command, ".", code=2).err
+    assert error.count("is empty") == 3 and "2 more files cannot be read" in error
 
 
 def test_a_trace_has_the_timelines_of_the_other_ranks(tmp_path):

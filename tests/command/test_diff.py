@@ -17,7 +17,7 @@ def run_of(peak=100, wall=10, **kernels):
     return [profile(wall, *roots, spaces=[space("Cuda", rho=round(peak * MIB))])]
 
 
-def test_it_shows_changed_new_and_vanished_kernels_and_memory(tmp_path):
+def test_diff_shows_changed_new_and_vanished_kernels_and_memory(tmp_path):
     text = diff(tmp_path, run_of(a=2, gone=1), run_of(a=3, fresh=0.5, peak=150))
     assert "2.00 s 3.00 s +1.00 s +50.0% 1 a" in text
     assert "New old new change calls - 500 ms +500 ms new 1 fresh" in text
@@ -40,7 +40,7 @@ def test_it_shows_changed_new_and_vanished_kernels_and_memory(tmp_path):
         pytest.param(run_of(a=2, peak=0.1), run_of(a=2, peak=0.5), 0, id="little memory"),
     ],
 )
-def test_fail_above(tmp_path, old, new, code):
+def test_fail_above_fails_only_a_change_that_matters(tmp_path, old, new, code):
     assert ("0 regressions above 10%" in diff(tmp_path, old, new, "--fail-above", 10, code=code)) == (
         code == 0
     )

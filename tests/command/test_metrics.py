@@ -1,4 +1,4 @@
-"""A metric is data: each format shows the one that we measure, and one that it has never heard of."""
+"""Each format shows any metric of a profile, also one that a newer version has added."""
 
 import csv
 import io

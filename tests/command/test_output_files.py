@@ -75,7 +75,7 @@ def test_a_limit_on_file_sizes_leaves_the_exit_code(tmp_path, limit, said, repea
     assert done.files("*/*.html") == done.files("*/*.tmp") == []
 
 
-def test_a_report_in_place_of_a_profile_leaves_the_program_the_room_in_its_log(tmp_path):
+def test_under_a_size_limit_no_report_goes_to_stdout_and_fills_the_programs_log(tmp_path):
     def restrict():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 

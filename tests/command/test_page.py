@@ -116,7 +116,7 @@ def test_the_kernel_table_sorts_and_searches(show):
     assert names(page) == ["solve"]
 
 
-def test_memory_copies_fences_advice_and_findings(show, tmp_path):
+def test_memory_copies_fences_advice_and_findings_each_have_a_section(show, tmp_path):
     save_findings(tmp_path, "rho")
     partial = {"rank": 0, "cause": "SIGTERM", "open": ["step", "update"]}
     page = show(profile(1, STEP, spaces=[space("Cuda", u=MIB, rho=3 * MIB)], partial=partial))
@@ -132,7 +132,7 @@ def test_memory_copies_fences_advice_and_findings(show, tmp_path):
     expect(page.locator("#dualview .card")).to_contain_text("modified: kernel rho")
 
 
-def test_imbalance(show):
+def test_uneven_ranks_get_a_table_of_imbalance_and_their_own_colours(show):
     page = show(
         *(profile(3, region("work", 1 + 2 * rank), kernel("even", 0.1), rank=rank) for rank in (0, 1))
     )
@@ -144,7 +144,7 @@ def test_imbalance(show):
     assert frame(page, "work").evaluate(colour) != frame(page, "even").evaluate(colour)
 
 
-def test_device_times_lead(show):
+def test_on_a_gpu_the_device_times_lead_and_the_hosts_can_be_chosen(show):
     step = region("step", 0.05, kernel("slow", 0.01, device=0.6), kernel("quick", 0.03, device=0.1))
     page = show(profile(1, step, node("device", "cublas", 0, device=0.05), **on_gpu(0.75, 0.25)))
     assert share(page, "slow") == pytest.approx(0.8, abs=0.005)
@@ -178,13 +178,13 @@ def test_a_page_of_100_000_nodes_draws_only_what_shows(show):
     assert share(page, "region 57") == pytest.approx(1)
 
 
-def test_an_empty_run_and_findings_alone(show, tmp_path):
+def test_findings_are_shown_without_a_profile_and_beside_an_empty_one(show, tmp_path):
     save_findings(tmp_path, "rho")
     assert show().locator("h2").all_inner_texts() == ["DualView"]
     assert show(profile(0)).locator("h2").all_inner_texts() == ["Advice", "DualView"]
 
 
-def test_a_real_run_on_a_narrow_screen(show, tmp_path):
+def test_a_real_run_fits_a_narrow_screen(show, tmp_path):
     kokkoscope(tmp_path, "run", "--output=.", kokkos_program("heat"))
     page = show()
     page.set_viewport_size({"width": 390, "height": 800})

@@ -8,16 +8,16 @@ import textwrap
 
 import pytest
 from harness import RELEASE, ROOT, kokkos_program, run
-from harness.command import MIB, analysis, copy, kernel, kokkoscope, profile, region, save, space
+from harness.command import MIB, analysis, copy, kernel, kokkoscope, profile, region, save, scheduled, space
 from misread_cases import profiled
 from playwright.sync_api import expect
 
-SETTLE = ROOT / "tests" / "programs" / "dem_settle.py"
+SIMULATION = ROOT / "tests" / "programs" / "dem_settle.py"
 START = f"""
 import json, runpy, sys, kokkoscope
-def settle():
+def simulate():
     sys.argv[1:] = "300", "30"
-    runpy.run_path({str(SETTLE)!r})
+    runpy.run_path({str(SIMULATION)!r})
 """
 ENV = {"PYTHONPATH": ROOT / "python", "PATH": f"{RELEASE}:{os.environ['PATH']}", "OMP_NUM_THREADS": 1}
 
@@ -33,9 +33,9 @@ def printed(done):
 def test_a_process_profiles_itself_and_reads_that_into_pandas(tmp_path):
     script = """
         folder = kokkoscope.enable()
-        @kokkoscope.region("settle")
+        @kokkoscope.region("simulate")
         def decorated(times):
-            return decorated(times - 1) if times else settle()
+            return decorated(times - 1) if times else simulate()
         with kokkoscope.region("from before Kokkos, é"):
             decorated(1)
         try:
@@ -43,26 +43,31 @@ def test_a_process_profiles_itself_and_reads_that_into_pandas(tmp_path):
                 raise KeyError
         except KeyError:
             assert kokkoscope.enable() == folder
-        import pandas, time
-        time.sleep(4)
+        import pandas
         so_far = kokkoscope.read()
         kernels = pandas.DataFrame(so_far.kernels).set_index("name")
-        print(json.dumps([str(folder), so_far.steps, int(kernels.calls["peclet::dem::np::contacts"])]))
+        calls = int(kernels.calls["peclet::dem::np::contacts"])
+        print(json.dumps([str(folder), bool(so_far.steps), calls]))
     """
     done = python(tmp_path, script)
-    folder, steps, calls = printed(done)
-    # On a busy machine a pause can part the first or last three steps from the loop.
-    assert (folder, calls) == (str(tmp_path / "kokkoscope-1"), 30) and 24 <= steps <= 30
+    # A stall of the machine can shorten the loop, so the next test pins its steps on a made-up run.
+    assert printed(done) == [str(tmp_path / "kokkoscope-1"), True, 30]
     assert "deprecated" not in done.err and "warning" not in done.err and "kokkoscope report " in done.err
     final = done.json("kokkoscope-1/*.profile.json")
     assert "partial" not in final and final["run"]["threads"] == 1
     folded = kokkoscope(tmp_path, "report", "-f", "folded", "kokkoscope-1").out
-    assert "from before Kokkos, é;settle;settle;" in folded
+    assert "from before Kokkos, é;simulate;simulate;" in folded
     assert [it["parent"] for it in final["nodes"] if it["name"] == "fails"] == [None]
 
 
+def test_a_snapshot_of_a_notebook_that_has_idled_has_every_step(tmp_path):
+    steps = [("for", "contacts", 0.001), ("for", "integrate", 0.001)] * 30
+    save(tmp_path, scheduled(0.5, *steps, 3600, partial={"rank": 0, "cause": "snapshot", "open": []}))
+    assert printed(python(tmp_path, "print(kokkoscope.read('.').steps)")) == 30
+
+
 def test_enable_takes_tools_and_a_folder_and_yields_to_run(tmp_path):
-    script = "kokkoscope.enable(tools=['stack', 'hwm'], output='a b'); settle()"
+    script = "kokkoscope.enable(tools=['stack', 'hwm'], output='a b'); simulate()"
     done = python(tmp_path, script)
     assert "High water mark" in done.out and done.file("a b/*.profile.json")
     done = python(tmp_path, script, "kokkoscope", "run", "-o", "outer")
@@ -124,7 +129,7 @@ def test_a_profile_displays_as_its_page(tmp_path, page):
 
 
 def test_python_under_run_gets_no_warning_from_kokkos(tmp_path):
-    done = kokkoscope(tmp_path, "run", "sh", "-c", f"{sys.executable} {SETTLE} 300 6")
+    done = kokkoscope(tmp_path, "run", "sh", "-c", f"{sys.executable} {SIMULATION} 300 6")
     assert "deprecated" not in done.err and "peclet::dem" in done.err
     assert sorted(path.suffix for path in done.files("kokkoscope-1/*")) == [".html", ".js", ".json"]
     assert "in <module> at dem_settle.py:" in done.err
@@ -137,17 +142,18 @@ def heat_library(folder, version):
     return "import ctypes; ctypes.CDLL('./libheat.so').main(0, None)"
 
 
-def test_kokkos_in_a_library_loads_the_tool_without_a_warning(tmp_path):
+@pytest.mark.parametrize("way", ["run", "enable"])
+def test_kokkos_in_a_library_loads_the_tool_without_a_warning(tmp_path, way):
     load = heat_library(tmp_path, "4.5")
-    stale = "import os; os.environ['KOKKOS_PROFILE_LIBRARY'] = 'earlier.so'"
-    for name, done in {
-        "loaded": kokkoscope(tmp_path, "run", "-o", "loaded.out", sys.executable, "-c", load),
-        "enabled": python(tmp_path, f"{stale}; kokkoscope.enable(output='enabled.out'); {load}"),
-    }.items():
-        assert "deprecated" not in done.err and '"diffuse"' in done.text(f"{name}.out/*.json"), name
+    if way == "run":
+        done = kokkoscope(tmp_path, "run", "-o", "out", sys.executable, "-c", load)
+    else:
+        stale = "import os; os.environ['KOKKOS_PROFILE_LIBRARY'] = 'earlier.so'"
+        done = python(tmp_path, f"{stale}; kokkoscope.enable(output='out'); {load}")
+    assert "deprecated" not in done.err and '"diffuse"' in done.text("out/*.json")
 
 
-def test_an_old_kokkos_gets_a_line_that_works(tmp_path):
+def test_for_kokkos_3_4_the_suggested_line_of_python_loads_the_tool(tmp_path):
     load = heat_library(tmp_path, "3.4")
     assert "comes too late" in python(tmp_path, f"{load}; kokkoscope.enable()", code=1).err
     line = python(tmp_path, f"kokkoscope.enable(); {load}").err.split("add after enable(): ")[1].strip()

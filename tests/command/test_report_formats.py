@@ -8,11 +8,10 @@ import pty
 import subprocess
 
 import pytest
-from harness import ROOT, environment, run
+from harness import environment, run
 from harness.command import (
     KOKKOSCOPE,
     MIB,
-    analysis,
     copy,
     fence,
     kernel,
@@ -216,11 +215,6 @@ def test_pipes_work_in_both_directions(tmp_path):
     with open("/dev/full", "w") as full:
         done = subprocess.run([KOKKOSCOPE, "report", tmp_path], stdout=full, env=environment(), check=False)
     assert done.returncode == 2
-
-
-def test_the_example_of_the_manual_is_a_valid_profile(tmp_path):
-    example = (ROOT / "docs" / "profile-format.md").read_text().split("```json")[1].split("```")[0]
-    assert analysis(save(tmp_path, json.loads(example)))["kernels"][0]["total_ns"] == 800_000_000
 
 
 def test_a_fill_is_not_traffic_from_the_host(tmp_path):

@@ -1,14 +1,12 @@
-"""`kokkoscope run`, `list`, `env` and `completions`, on real programs."""
+"""`kokkoscope run`: its tools, its folders, its summary and its errors."""
 
-import json
 import re
 import shlex
 import sys
-from pathlib import Path
 
 import pytest
-from harness import kokkos_program, library, play_command, run
-from harness.command import KOKKOSCOPE, analysis, kokkoscope, report, words
+from harness import kokkos_program, library, play_command
+from harness.command import analysis, kokkoscope, report
 from harness.probe_tools import probe
 
 
@@ -28,14 +26,16 @@ def test_a_real_program_gets_a_summary_a_profile_and_a_page(tmp_path, version):
 @pytest.mark.parametrize("version", ["3.4", "4.5"])
 def test_a_careless_program_gets_advice_through_a_script(tmp_path, version):
     kokkoscope(tmp_path, "run", "-o", ".", "sh", "-c", f"{kokkos_program('heat', version)} careless")
-    rules = {advice["rule"]: advice for advice in analysis(tmp_path)["advice"]}
+    found = analysis(tmp_path)
+    rules = {advice["rule"]: advice for advice in found["advice"]}
     assert "unnamed-kernels" not in rules, "the report names their functions"
-    times = re.match(r"`scratch` in `step`: (\d+) times 4.00 MiB", rules["allocation-in-loop"]["evidence"][1])
-    assert 180 <= int(times[1]) <= 200, "a stall of the machine can part a tenth of the steps from the loop"
+    assert [it["count"] for it in found["allocations"] if it["label"] == "scratch"] == [200]
+    # A stall of the machine can shorten the loop, so test_advice.py pins the loop's count on a made-up run.
+    assert re.match(r"`scratch` in `step`: \d+ times 4.00 MiB", rules["allocation-in-loop"]["evidence"][1])
     assert rules["allocation-in-loop"]["at_stake_ns"] > 0
 
 
-def test_kokkos_5_inside_python(tmp_path):
+def test_a_python_program_on_kokkos_5_gets_a_summary_and_a_page(tmp_path):
     script = "from peclet import dem; dem.Simulation(capacity=1000).initialize_shape('sphere', 0.5)"
     done = kokkoscope(tmp_path, "run", "--", sys.executable, "-c", script)
     assert "Peak memory: Host" in done.err and done.file("kokkoscope-1/report.html")
@@ -67,50 +67,7 @@ def test_tools_are_chained_by_name_and_by_path(tmp_path):
     assert "diffuse" in done.err and "Timeline, for Perfetto: kokkoscope-1/" in done.err
 
 
-BOTH_SIDES_MODIFIED = """
-    host, device = ("Host", "rho_mirror", 0x1000), ("Cuda", "rho", 0x9000)
-    for space, label, address in (host, device): k.alloc(label, address, 800, space)
-    k.modify("rho_mirror", 0x1000, False)
-    k.copy(("Cuda", "rho", 0x9080), ("Host", "rho_mirror", 0x1080), 800); k.sync("rho", 0x9000, True)
-    k.modify("rho", 0x9000, True); k.modify("rho_mirror", 0x1000, False)
-"""
-
-
-def test_the_checkers_findings_reach_the_summary_and_the_report(tmp_path):
-    script = BOTH_SIDES_MODIFIED
-    for tools in (["-t", "dualview"], ["-t", "stack", "-t", "dualview"]):
-        folder = tmp_path / str(len(tools))
-        done = kokkoscope(folder, "run", *tools, "-o", ".", "--", *play_command(script))
-        theirs, ours = done.json("*.dualview.json")["findings"], analysis(folder)["dualview"]["findings"]
-        assert [it["message"] for it in ours] == [it["message"] for it in theirs] != []
-        assert "DualView check: 0 errors, 1 warning in" in done.err and ours[0]["rule"] in done.text(
-            "report.html"
-        )
-
-    for folder in (tmp_path / "2", tmp_path / "4"):
-        again = kokkoscope(folder, "run", "-t", "dualview", "-o", ".", "--", *play_command("pass"), code=2)
-        assert "DualView check: " in again.err and "1 warning" not in again.err, "an earlier run stays out"
-
-    idle = kokkoscope(
-        tmp_path / "idle", "run", "-t", "dualview", "-o", ".", "--", *play_command("pass"), code=2
-    )
-    assert f"DualView check: {idle.json('*.dualview.json')['nothing_checked']}" in words(idle.err)
-
-
-@pytest.mark.parametrize("tools", [["-t", "dualview"], ["-t", "stack", "-t", "dualview"]])
-def test_the_summary_and_the_page_have_the_findings_of_every_program(tmp_path, tools):
-    scripts = [BOTH_SIDES_MODIFIED.replace("rho", name) for name in ("density", "pressure")]
-    first, last, longest = (shlex.join(map(str, play_command(it))) for it in (*scripts, "k.kernel('a', 0.5)"))
-    done = kokkoscope(tmp_path, "run", *tools, "-o", ".", "sh", "-c", f"{first}; {longest}; {last}")
-    assert "DualView check: 0 errors, 2 warnings in" in done.err
-    assert all(f'"label":"{name}' in done.text("report.html") for name in ("density", "pressure"))
-    assert re.findall(r"--run (\d): .*, 1 finding", done.err) == (["1", "3"] if "stack" in tools else [])
-
-    again = kokkoscope(tmp_path, "run", *tools, "-o", ".", "sh", "-c", f"{longest}; {longest}", code=2)
-    assert "density" not in again.text("report.html"), "an earlier launch stays out"
-
-
-def test_a_gate_alone_leads_to_the_stack(tmp_path):
+def test_the_sampler_alone_gets_the_stack_behind_it(tmp_path):
     env = {"KOKKOS_TOOLS_SAMPLER_SKIP": 4}
     script = play_command("for _ in range(20): k.kernel('a')")
     kokkoscope(tmp_path, "run", "-t", "sampler", "-o", ".", "--", *script, env=env)
@@ -147,10 +104,11 @@ def test_input_passes_and_a_program_without_kokkos_is_explained(tmp_path):
     assert done.files("kokkoscope-*") == []
 
 
-def test_a_loaded_tool_that_writes_no_file_is_not_called_missing(tmp_path):
-    for tool in ("kernel-logger", probe("a")):
-        done = kokkoscope(tmp_path, "run", "-t", tool, "--", *play_command("k.kernel('a')"))
-        assert "the tools have run" in done.err
+@pytest.mark.parametrize("whose", ["ours", "foreign"])
+def test_a_loaded_tool_that_writes_no_file_is_not_called_missing(tmp_path, whose):
+    tool = "kernel-logger" if whose == "ours" else probe("a")
+    done = kokkoscope(tmp_path, "run", "-t", tool, "--", *play_command("k.kernel('a')"))
+    assert "the tools have run" in done.err
 
 
 def test_defaults_yield_to_the_user_and_an_earlier_tool_is_replaced(tmp_path):
@@ -161,36 +119,3 @@ def test_defaults_yield_to_the_user_and_an_earlier_tool_is_replaced(tmp_path):
     assert (seen["KOKKOSCOPE_GPU_TIMING"], seen["KOKKOSCOPE_CATCH_SIGNALS"]) == ("fenced", "1")
     assert "KOKKOS_PROFILE_LIBRARY is replaced" in done.err
     assert "KOKKOSCOPE_GPU_TIMING=auto" in kokkoscope(tmp_path, "run", "env").out
-
-
-def test_list_shows_every_option_of_every_library(tmp_path):
-    shown = words(kokkoscope(tmp_path, "list").out)
-    ask = "import ctypes as c, sys; f = c.CDLL(sys.argv[1]).kokkoscope_describe; f.restype = c.c_char_p;"
-    libraries = list(KOKKOSCOPE.parent.glob("libkp_*.so"))
-    assert len(libraries) > 8
-    for path in libraries:
-        tool = json.loads(run(tmp_path, (), [sys.executable, "-Sc", ask + "print(f().decode())", path]).out)
-        assert f"{Path(path).stem.removeprefix('libkp_').replace('_', '-')} {tool['about']}" in shown
-        for option in tool["settings"]:
-            assert words("{name} ({takes}) {help}".format(**option)) in shown
-
-
-def test_completions_work_in_bash(tmp_path):
-    script = f"""source <({KOKKOSCOPE} completions bash)
-        COMP_WORDS=(kokkoscope report --format h); COMP_CWORD=3; _kokkoscope kokkoscope h --format
-        echo "${{COMPREPLY[*]}}" """
-    assert run(tmp_path, (), ["bash", "-c", script]).out == "html hatchet\n"
-    assert "#compdef kokkoscope" in kokkoscope(tmp_path, "completions", "zsh").out
-
-
-@pytest.mark.parametrize(
-    ("word", "library"),
-    [
-        ("nvtx", "nvtx_connector"),
-        ("vtune-focused", "vtune_focused_connector"),
-        ("memory-hwm", "hwm"),
-        ("memory-hwm-mpi", "hwm_mpi"),
-    ],
-)
-def test_a_word_means_the_plainest_tool_that_has_it(tmp_path, word, library):
-    assert f"/libkp_{library}.so\n" in kokkoscope(tmp_path, "env", "--tool", word).out

@@ -20,6 +20,10 @@ PASSED_ON = sorted(map(int, signal.valid_signals() - JOB_CONTROL - {signal.SIGKI
 REAL_TIME = signal.SIGRTMIN + 3
 
 
+def signal_name(number):
+    return f"SIGRTMIN+{number - signal.SIGRTMIN}" if number > signal.SIGRTMIN else signal.Signals(number).name
+
+
 def start(folder, *command, **options):
     """`kokkoscope run` on a command that prints a line when it is ready."""
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
@@ -103,16 +107,22 @@ def test_ctrl_c_reaches_the_program_once(tmp_path):
     assert b"again: None" in seen and process.returncode == 0
 
 
-@pytest.mark.parametrize("target", ["the group", "each process", "the command"])
-def test_each_signal_reaches_the_program_once(tmp_path, target):
-    ends = {}
-    # Eight run at once, since each waits for a repeat that must not come.
+@pytest.fixture(scope="module", params=["the group", "each process", "the command"])
+def endings(request, tmp_path_factory):
+    """For each signal that is sent to this target: what the program printed, and its exit code."""
+    folder, found = tmp_path_factory.mktemp("signals"), {}
+    # Eight programs run at once, since each waits for a repeat that must not come.
     for first in range(0, len(PASSED_ON), 8):
-        processes = {number: counter(tmp_path, number, 1) for number in PASSED_ON[first : first + 8]}
+        processes = {number: counter(folder, number, 1) for number in PASSED_ON[first : first + 8]}
         for number, process in processes.items():
-            send(process, target, number)
-        ends |= {number: (it.communicate(timeout=60)[0], it.returncode) for number, it in processes.items()}
-    assert ends == dict.fromkeys(PASSED_ON, ("-1\n", 0))
+            send(process, request.param, number)
+        found |= {number: (it.communicate(timeout=60)[0], it.returncode) for number, it in processes.items()}
+    return found
+
+
+@pytest.mark.parametrize("number", PASSED_ON, ids=signal_name)
+def test_each_signal_reaches_the_program_once(endings, number):
+    assert endings[number] == ("-1\n", 0)
 
 
 @pytest.mark.parametrize("target", ["the group", "each process", "the command"])

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from harness import kokkos_program
-from harness.command import MIB, kokkoscope, profile, save, scheduled, space, words
+from harness.command import MIB, kernel, kokkoscope, profile, save, scheduled, space, words
 from playwright.sync_api import expect
 
 
@@ -52,8 +52,9 @@ def uneven(ranks, rank):
             "- work → b: 1.00 s in place of 125 ms",
         ),
     ],
+    ids=["kernels", "mpi", "imbalance", "gaps"],
 )
-def test_it_names_what_stops_the_scaling(tmp_path, step, cause, sentence):
+def test_the_answer_names_what_stops_the_scaling(tmp_path, step, cause, sentence):
     folders = study(tmp_path, step)
     assert sentence in words(kokkoscope(tmp_path, "scaling", *folders).out)
     result = json.loads(kokkoscope(tmp_path, "scaling", "-f", "json", *folders).out)
@@ -85,16 +86,16 @@ def test_threads_are_those_that_kokkos_really_uses(tmp_path, version):
     assert [(it["ranks"], it["threads"]) for it in sizes] == [(1, 1), (1, 3)]
 
 
-def test_runs_that_cannot_be_a_study_are_an_error(tmp_path):
+@pytest.mark.parametrize(
+    ("folders", "error"),
+    [("a", "at least two sizes"), ("a b", "a and b both ran on 1 rank"), ("a cut", "Partial")],
+    ids=["one run", "one size twice", "a partial run"],
+)
+def test_runs_that_cannot_be_a_study_are_an_error(tmp_path, folders, error):
     for name in "ab":
         save(tmp_path / name, profile(1))
     save(tmp_path / "cut", profile(1, size=2, partial={"rank": 0, "cause": "SIGTERM", "open": []}))
-    for folders, error in (
-        ("a", "at least two sizes"),
-        ("a b", "a and b both ran on 1 rank"),
-        ("a cut", "Partial"),
-    ):
-        assert error in kokkoscope(tmp_path, "scaling", *folders.split(), code=2).err
+    assert error in kokkoscope(tmp_path, "scaling", *folders.split(), code=2).err
 
 
 def test_the_page_plots_the_loop_and_the_top_rows(tmp_path, page):
@@ -107,3 +108,21 @@ def test_the_page_plots_the_loop_and_the_top_rows(tmp_path, page):
     assert dots.count() == 9 and page.locator("img").count() == 0
     dots.last.hover()
     expect(page.locator("#tip")).to_have_text("the loop8 ranksSpeed-up: 4.52.00 s")
+
+
+def test_a_study_of_scaling_says_which_rows_it_leaves_out(tmp_path, page):
+    def run(size, rank):
+        kernels = [kernel(f"k{at}", 1 / size) for at in range(6)]
+        short = [kernel("tiny", 0.001), *[kernel("only alone", 0.5)] * (size == 1)]
+        return profile(7 / size, *kernels, *short, rank=rank, size=size)
+
+    for size in (1, 2):
+        save(tmp_path / str(size), *(run(size, rank) for rank in range(size)))
+    note = "Not listed: 2 rows under 1% of the largest run, in all 501 ms on 1 rank and 1.00 ms on 2 ranks."
+    assert note in words(kokkoscope(tmp_path, "scaling", "1", "2").out)
+    assert json.loads(kokkoscope(tmp_path, "scaling", "-f", "json", "1", "2").out)["rows_left_out"] == 2
+    (tmp_path / "page.html").write_text(kokkoscope(tmp_path, "scaling", "--top=5", "-fhtml", "1", "2").out)
+    page.goto((tmp_path / "page.html").as_uri())
+    expect(page.locator("#curves")).to_contain_text("Plotted: 4 of 8 rows")
+    for text in ("... and 1 more", note):
+        expect(page.get_by_text(text)).to_be_visible()

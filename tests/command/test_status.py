@@ -40,7 +40,7 @@ def status(folder, *snapshots, options=()):
 
 
 def job(folder, usual, odd, **options):
-    """Rank 2 of four is the other one."""
+    """The status of four ranks, of which rank 2 is in the frames `odd` and the others in `usual`."""
     return status(
         folder, *(snapshot(2, odd, **options) if rank == 2 else snapshot(rank, usual) for rank in range(4))
     )
@@ -83,7 +83,7 @@ def test_the_rank_that_the_others_wait_for_comes_first(tmp_path):
         (MOVING, ALSO_MOVING, {}, "That may be chance. Ask again"),
     ],
 )
-def test_each_way_to_be_odd(tmp_path, usual, odd, options, finding):
+def test_a_rank_that_differs_from_the_others_is_named_with_its_state(tmp_path, usual, odd, options, finding):
     text = job(tmp_path, usual, odd, **options)
     assert "The odd one is rank 2." in text and finding in text
 
@@ -127,7 +127,7 @@ def test_the_first_line_says_whether_the_job_still_runs(tmp_path, options, state
 
 
 @pytest.mark.parametrize("options", [{"age": 7500}, {"cause": "SIGTERM"}])
-def test_the_ranks_of_a_job_that_has_ended_are_nowhere_now(tmp_path, options):
+def test_a_job_that_has_ended_is_told_in_the_past_and_gets_no_gdb_command(tmp_path, options):
     text = status(tmp_path, *(snapshot(rank, STUCK if rank == 2 else WAITS, **options) for rank in range(4)))
     assert "The odd one is rank 2. It was in kernel `advect` for 14 min" in text and "gdb" not in text
 
@@ -150,7 +150,7 @@ def test_a_rank_that_was_just_killed_on_this_machine_is_dead(tmp_path):
         first.stdout.readline(), second.stdout.readline()
         texts = [status(tmp_path)]
         second.kill()
-        # It stays a zombie, as under a launcher that has not noticed yet.
+        # The process stays a zombie, as under a launcher that has not noticed yet.
         os.waitid(os.P_PID, second.pid, os.WEXITED | os.WNOWAIT)
         texts.append(status(tmp_path))
         first.kill()
@@ -160,7 +160,7 @@ def test_a_rank_that_was_just_killed_on_this_machine_is_dead(tmp_path):
     assert "2 ranks: died after" in status(tmp_path)
 
 
-def test_a_process_id_of_another_machine_says_nothing(tmp_path):
+def test_a_process_id_of_another_machine_is_not_taken_for_a_dead_rank(tmp_path):
     content = snapshot(0, STUCK, size=1) | {"pid_scope": "elsewhere"}
     content["run"]["pid"] = 1 << 30
     assert status(tmp_path, content).startswith("app, 1 rank: running for")
@@ -210,7 +210,7 @@ def test_a_snapshot_has_the_thread_that_is_at_work_or_the_time_since_the_last_fr
     ] >= 49e6
 
 
-def test_a_real_job_that_hangs(tmp_path):
+def test_a_real_job_that_hangs_has_its_stuck_rank_and_lines_named(tmp_path):
     command = [*map(str, mpirun("mpich", 3)), ranks_program("mpich"), "MKkm", "hang"]
     env = environment("space_time_stack", {"KOKKOSCOPE_SNAPSHOT_SECONDS": 0.2, "KOKKOSCOPE_MPI_CALLS": 1})
     with subprocess.Popen(command, cwd=tmp_path, env=env, stdout=subprocess.DEVNULL) as launcher:
@@ -226,7 +226,7 @@ def test_a_real_job_that_hangs(tmp_path):
 
 @pytest.mark.parametrize("flavour", ["mpich", "openmpi"])
 @pytest.mark.parametrize("variable", ["KOKKOSCOPE_CATCH_SIGNALS", "KOKKOSCOPE_SNAPSHOT_SECONDS"])
-def test_a_real_rank_that_aborts_says_so(tmp_path, flavour, variable):
+def test_a_real_rank_that_calls_mpi_abort_is_named(tmp_path, flavour, variable):
     command = [*mpirun(flavour, 3), ranks_program(flavour), "MKkm", "sudden-abort"]
     run(tmp_path, "kernel_timer", command, {variable: 1}, code=7, timeout=60)
     text = words(kokkoscope(tmp_path, "status", ".").out)

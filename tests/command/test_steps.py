@@ -14,7 +14,7 @@ STEP = kernels(drift=0.001, force=0.004, zero=0.001, kick=0.001)
 FIRST_FORCES, SWEEP = STEP[1:3], kernels(apply=0.003, norm=0.001)
 LISTS, COPY = kernels(wrap=0.001, lists=0.05), ("copy", "state", 0.01)
 PACKS, CG = kernels(halo_pack=0.001, halo_unpack=0.001) * 6, kernels(spmv=0.001, dot=0.001)
-# The events, the steps, the other levels, and whether the choice is in doubt.
+# Each program has its events, its steps, its other levels, and whether the choice is in doubt.
 PROGRAMS = {
     "an inner solver": (
         [*kernels(assemble=0.001), *SWEEP * 30, *kernels(update=0.001)] * 50,

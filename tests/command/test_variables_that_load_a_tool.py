@@ -1,4 +1,4 @@
-"""The variables that load a tool: only a command that shows an old Kokkos gets that of old versions."""
+"""The variables that load a tool. KOKKOS_PROFILE_LIBRARY is set only for a Kokkos that needs it."""
 
 import shutil
 import sys
@@ -35,12 +35,17 @@ def test_compare_leaves_a_script_its_own_tool(tmp_path):
     assert "diffuse" in kokkoscope(tmp_path, "compare", "--runs=2", job, job).out
 
 
-def test_only_a_command_that_shows_an_old_kokkos_gets_its_variable(tmp_path):
-    for word in ("job.sh", sys.executable, kokkos_program("heat", "4.5")):
-        seen = variables(tmp_path, word, env={OLD: "earlier.so", "PYTHONPATH": "mine"})
-        assert OLD not in seen and seen["PYTHONPATH"] == "mine", word
-    for word in (kokkos_program("heat", "3.4"), f"cd .&&'{kokkos_program('heat', '3.4')}'|tee log"):
-        assert variables(tmp_path, word)[OLD] == str(library("space_time_stack")), word
+@pytest.mark.parametrize("kind", ["script", "python", "kokkos 4.5"])
+def test_a_command_without_an_old_kokkos_does_not_get_the_old_variable(tmp_path, kind):
+    word = {"script": "job.sh", "python": sys.executable, "kokkos 4.5": kokkos_program("heat")}[kind]
+    seen = variables(tmp_path, word, env={OLD: "earlier.so", "PYTHONPATH": "mine"})
+    assert OLD not in seen and seen["PYTHONPATH"] == "mine"
+
+
+@pytest.mark.parametrize("word", ["{}", "cd .&&'{}'|tee log"], ids=["as a word", "inside a shell command"])
+def test_a_command_that_names_a_program_of_an_old_kokkos_gets_the_old_variable(tmp_path, word):
+    seen = variables(tmp_path, word.format(kokkos_program("heat", "3.4")))
+    assert seen[OLD] == str(library("space_time_stack"))
 
 
 @pytest.mark.parametrize("version", ["3.4", "4.5"])

@@ -1,26 +1,28 @@
+"""The chain gives each of its tools the events that the tool would get alone."""
+
 import shutil
 
 import pytest
 from harness import library, play
 from harness.probe_tools import EVERY_EVENT, calls, kernels, probe
 
-LIVES = {
+SCRIPTS = {
     "every event": EVERY_EVENT,
     "two runtimes": 'k.init(); k.kernel("a"); k.finalize(); k.kernel("b")',
-    "a second life": 'k.finalize(); k.init(); k.kernel("a")',
+    "a second init after finalize": 'k.finalize(); k.init(); k.kernel("a")',
     "help": 'k.call("print_help", b"program")',
     "no finalize": 'k.kernel("a"); k.runtimes = 0',
     "fork": 'if os.fork() == 0: k.kernel("in the child"); os._exit(0)\nos.wait()',
 }
 
 
-@pytest.mark.parametrize("life", LIVES)
+@pytest.mark.parametrize("script", SCRIPTS)
 @pytest.mark.parametrize("names", [["a"], ["a", "b"]])
-def test_each_tool_gets_what_it_gets_alone(tmp_path, life, names):
-    together = play(tmp_path, ["chain", *map(probe, names)], LIVES[life])
+def test_each_tool_gets_what_it_gets_alone(tmp_path, script, names):
+    together = play(tmp_path, ["chain", *map(probe, names)], SCRIPTS[script])
     assert together.err == ""
     for name in names:
-        alone = play(tmp_path, probe(name), LIVES[life])
+        alone = play(tmp_path, probe(name), SCRIPTS[script])
         assert calls(together, name) == calls(alone, name) != []
         assert together.out.count(f"{name} init ") == alone.out.count(f"{name} init ")
 
@@ -67,10 +69,11 @@ def test_an_end_without_a_begin_reaches_no_tool(tmp_path):
     assert "had not begun; the end is ignored (2 times)" in result.err
 
 
+@pytest.mark.parametrize("position", ["first", "last"])
 @pytest.mark.parametrize(("name", "fencing"), [("a", True), ("unfenced", False)])
-def test_fencing_is_on_if_any_tool_needs_it(tmp_path, name, fencing):
-    for tools in [probe(name), "kernel_logger"], ["kernel_logger", probe(name)]:
-        play(tmp_path, ["chain", *tools], f"assert k.global_fencing is {fencing}")
+def test_fencing_is_on_if_any_tool_needs_it(tmp_path, name, fencing, position):
+    tools = [probe(name), "kernel_logger"] if position == "first" else ["kernel_logger", probe(name)]
+    play(tmp_path, ["chain", *tools], f"assert k.global_fencing is {fencing}")
 
 
 def test_every_tool_can_call_the_tool_fence(tmp_path):
@@ -90,7 +93,7 @@ def test_our_tools_report_at_an_exit_without_finalize(tmp_path):
 
 
 def test_help_comes_from_the_chain_and_every_tool(tmp_path):
-    out = play(tmp_path, ["chain", "kokkos_sampler", "kernel_logger"], LIVES["help"]).out
+    out = play(tmp_path, ["chain", "kokkos_sampler", "kernel_logger"], SCRIPTS["help"]).out
     titles = [line.split(":")[0] for line in out.splitlines() if line.startswith("Kokkoscope ")]
     assert titles == ["Kokkoscope chain", "Kokkoscope sampler", "Kokkoscope kernel-logger"]
 
@@ -102,28 +105,44 @@ def test_bare_names_resolve_beside_the_chain(tmp_path):
     assert result.err == ""
 
 
-def test_a_bad_entry_gets_a_message_and_the_rest_run(tmp_path):
-    (tmp_path / "text.so").write_text("no library")
-    (tmp_path / "link.so").symlink_to(probe("a"))
-    shutil.copy(library("chain"), tmp_path / "copy.so")
-    problems = {
-        "missing.so": "cannot be loaded: cannot open shared object file",
-        "./text.so": "cannot be loaded: ",
-        "libm.so.6": "is no Kokkos tool",
-        str(probe("a")): "is listed twice",
-        "./link.so": "is listed twice",
-        str(library("chain")): "is the chain itself",
-        "./copy.so": "is the chain itself",
-    }
-    entries = [library("chain"), probe("a"), *problems, probe("b")]
-    result = play(tmp_path, [], 'k.kernel("x")', {"KOKKOS_TOOLS_LIBS": ";".join(map(str, entries))})
-    for warning, (entry, problem) in zip(result.warnings, problems.items(), strict=True):
-        assert warning.startswith(f"KokkosP: chain: warning: {entry} {problem}")
-    assert kernels(result, "a") == kernels(result, "b") == ["x"]
-    assert result.out.count("a init") == 1
+# An entry of the list, in which {probe} and {chain} stand for the paths of those libraries, and its problem.
+BAD_ENTRIES = {
+    "missing.so": "cannot be loaded: cannot open shared object file",
+    "./text.so": "cannot be loaded: ",
+    "libm.so.6": "is no Kokkos tool",
+    "{probe}": "is listed twice",
+    "./link.so": "is listed twice",
+    "{chain}": "is the chain itself",
+    "./copy.so": "is the chain itself",
+}
 
 
-def test_a_chain_alone_says_so(tmp_path):
+def with_paths(entry):
+    return entry.format(probe=probe("a"), chain=library("chain"))
+
+
+@pytest.fixture(scope="module")
+def with_bad_entries(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("entries")
+    (folder / "text.so").write_text("no library")
+    (folder / "link.so").symlink_to(probe("a"))
+    shutil.copy(library("chain"), folder / "copy.so")
+    entries = [library("chain"), probe("a"), *map(with_paths, BAD_ENTRIES), probe("b")]
+    return play(folder, [], 'k.kernel("x")', {"KOKKOS_TOOLS_LIBS": ";".join(map(str, entries))})
+
+
+@pytest.mark.parametrize("entry", BAD_ENTRIES)
+def test_a_bad_entry_gets_a_message(with_bad_entries, entry):
+    warnings = dict(zip(BAD_ENTRIES, with_bad_entries.warnings, strict=True))
+    assert warnings[entry].startswith(f"KokkosP: chain: warning: {with_paths(entry)} {BAD_ENTRIES[entry]}")
+
+
+def test_the_tools_beside_bad_entries_run_once(with_bad_entries):
+    assert kernels(with_bad_entries, "a") == kernels(with_bad_entries, "b") == ["x"]
+    assert with_bad_entries.out.count("a init") == 1
+
+
+def test_a_chain_without_tools_gets_a_warning(tmp_path):
     assert "no tool follows it" in play(tmp_path, "chain", EVERY_EVENT).err
 
 

@@ -1,4 +1,4 @@
-"""Chains and gates under real Kokkos."""
+"""The chain, the filter and the sampler under real Kokkos."""
 
 import re
 from collections import Counter
@@ -41,29 +41,46 @@ def probe_counts(result):
     return Counter(re.sub(r"0x\w+|\d+", "", call) for call in calls(result, "a"))
 
 
-@pytest.mark.parametrize("threads", [1, 4])
-def test_six_tools_in_one_run_count_what_each_counts_alone(tmp_path, threads):
-    tools = {
-        "kernel_logger": logger_counts,
-        "kernel_timer": timer_counts,
-        "space_time_stack": stack_counts,
-        "memory_events": memory_counts,
-        "dualview_checker": checker_counts,
-        probe("a"): probe_counts,
-    }
+COUNTS = {
+    "kernel_logger": logger_counts,
+    "kernel_timer": timer_counts,
+    "space_time_stack": stack_counts,
+    "memory_events": memory_counts,
+    "dualview_checker": checker_counts,
+    "probe": probe_counts,
+}
+
+
+def run_with(folder, names, threads):
+    tools = [probe("a") if name == "probe" else name for name in names]
     program = kokkos_program("stacked_app", flags=["-DWITH_DUAL_VIEWS"], variant="-dual")
-    # The stack's threshold: no row is too small to be shown.
-    command = [program, threads, "--kokkos-tools-args=0"]
-    together = run(tmp_path / "together", ["chain", *tools], command)
-    for tool, counts in tools.items():
-        assert counts(together) == counts(run(tmp_path / counts.__name__, tool, command)) != Counter(), tool
+    # The argument 0 is the stack's threshold, so that no row is too small to be shown.
+    return run(folder, tools, [program, threads, "--kokkos-tools-args=0"])
+
+
+@pytest.fixture(scope="module", params=[1, 4], ids=["1 thread", "4 threads"])
+def threads(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def together(tmp_path_factory, threads):
+    return run_with(tmp_path_factory.mktemp("together"), ["chain", *COUNTS], threads)
+
+
+@pytest.mark.parametrize("tool", COUNTS)
+def test_a_tool_in_a_chain_of_six_counts_what_it_counts_alone(tmp_path, together, threads, tool):
+    assert COUNTS[tool](together) == COUNTS[tool](run_with(tmp_path, [tool], threads)) != Counter()
+
+
+def test_a_chain_of_six_tools_counts_the_work_of_every_thread(together, threads):
     assert timer_counts(together)["sum"] == kernels(together, "a").count("sum") == 30 * threads
     assert checker_counts(together).total() == threads
     assert [warning for warning in together.warnings if "dualview-checker" not in warning] == []
 
 
 @pytest.mark.parametrize("version", ["3.4", "4.5"])
-def test_gates_hold_back_kernels_from_their_right(tmp_path, version):
+def test_the_filter_and_the_sampler_hold_back_kernels_from_the_tools_to_their_right(tmp_path, version):
     (tmp_path / "kernels.txt").write_text("s.*\n")
     env = {"KOKKOSP_KERNEL_FILTER": "kernels.txt", "KOKKOS_TOOLS_SAMPLER_SKIP": 2}
     command = [kokkos_program("stacked_app", version), 1, "--kokkos-tools-args=0"]

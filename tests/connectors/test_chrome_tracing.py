@@ -1,3 +1,5 @@
+"""The timeline, as Perfetto's own trace processor reads it."""
+
 import json
 import time
 

@@ -1,3 +1,5 @@
+"""Labels that are C++ type names are demangled, and no label can overflow the stack."""
+
 import re
 
 import pytest
@@ -37,18 +39,18 @@ def test_type_names_are_spelled_as_the_cxx_runtime_spells_them(tmp_path, type_na
     assert dict(zip(type_names, shown(tmp_path, type_names), strict=True)) == type_names
 
 
-def test_pairs_and_file_local_marks(tmp_path, type_names):
+def test_a_functor_with_a_tag_and_a_leading_star_is_demangled(tmp_path, type_names):
     pairs = {f"*{mangled}/N4Axpy3TagE": f"{name}/Axpy::Tag" for mangled, name in type_names.items()}
     assert shown(tmp_path, pairs) == list(pairs.values())
 
 
-def test_readable_names_and_typed_labels_stay(tmp_path, type_names):
+def test_readable_names_and_labels_that_only_look_mangled_stay_as_they_are(tmp_path, type_names):
     labels = [*type_names.values(), "x", "f/d", "Pi", "St", "3D", "2nd", "2dx/dt", "5point", "3foo bar"]
     assert shown(tmp_path, labels) == labels
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_unnamed_kernels_under_real_kokkos(tmp_path, version):
+def test_an_unnamed_kernel_of_real_kokkos_is_shown_by_its_type(tmp_path, version):
     program = kokkos_program("unnamed_kernels", version, flags=("-O0", "-g0"))
     result = run(tmp_path, "kernel_logger", [program])
     expected = re.findall(r"^expect (.*)$", result.err, re.MULTILINE)
@@ -94,14 +96,37 @@ def nest(nesting, levels):
     return start + opening * levels + core + closing * levels + end
 
 
-def test_nesting_within_the_limit_is_demangled(tmp_path):
-    labels = [nest(nesting, 20) for nesting in NESTINGS]
-    assert [label for label, name in zip(labels, shown(tmp_path, labels), strict=True) if label == name] == []
+NEAR_THE_LIMIT = (60, 80, 120, 250)
+each_nesting = pytest.mark.parametrize("nesting", NESTINGS, ids=lambda nesting: nest(nesting, 1))
 
 
-def test_no_nesting_overflows_a_small_stack(tmp_path):
-    near = [nest(nesting, levels) for nesting in NESTINGS for levels in (60, 80, 120, 250)]
-    assert len(shown(tmp_path, near)) == len(near)
-    past = [nest(nesting, 4000) for nesting in NESTINGS] + [nest(NESTINGS[0], 200_000)]
-    unfinished = [start + opening * 50 for start, opening, _, closing, _ in NESTINGS if closing]
-    assert shown(tmp_path, past + unfinished) == past + unfinished
+def unfinished(nesting):
+    return nesting[0] + nesting[1] * 50
+
+
+@pytest.fixture(scope="module")
+def name_of(tmp_path_factory):
+    """What the logger shows for each label of the tests below, from one run on a small stack."""
+    labels = [nest(nesting, levels) for nesting in NESTINGS for levels in (20, *NEAR_THE_LIMIT, 4000)]
+    labels += [unfinished(nesting) for nesting in NESTINGS if nesting[3]] + [nest(NESTINGS[0], 200_000)]
+    return dict(zip(labels, shown(tmp_path_factory.mktemp("nestings"), labels), strict=True))
+
+
+@each_nesting
+def test_nesting_within_the_limit_is_demangled(name_of, nesting):
+    assert name_of[nest(nesting, 20)] != nest(nesting, 20)
+
+
+@each_nesting
+def test_deep_nesting_fits_a_small_stack_and_past_the_limit_stays_mangled(name_of, nesting):
+    assert all(nest(nesting, levels) in name_of for levels in NEAR_THE_LIMIT)
+    assert name_of[nest(nesting, 4000)] == nest(nesting, 4000)
+
+
+@pytest.mark.parametrize("nesting", [it for it in NESTINGS if it[3]], ids=lambda nesting: nest(nesting, 1))
+def test_nesting_that_is_never_closed_stays_mangled(name_of, nesting):
+    assert name_of[unfinished(nesting)] == unfinished(nesting)
+
+
+def test_200_000_levels_stay_mangled(name_of):
+    assert name_of[nest(NESTINGS[0], 200_000)] == nest(NESTINGS[0], 200_000)

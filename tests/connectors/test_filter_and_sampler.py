@@ -1,3 +1,5 @@
+"""The kernel filter and the sampler hold back kernels from the tools after them."""
+
 import pytest
 from harness import play
 from harness.probe_tools import EVERY_EVENT, calls, kernels, probe
@@ -88,7 +90,7 @@ def test_a_filter_that_matched_nothing_says_so(tmp_path):
     assert "no kernel matched" in warning
 
 
-def test_all_but_kernels_pass_a_gate(tmp_path):
+def test_every_event_but_a_kernel_always_passes(tmp_path):
     env = patterns(tmp_path, ".*") | {SKIP: 0}
     alone = calls(play(tmp_path, probe("unfenced"), EVERY_EVENT), "unfenced")
     tools = ["kernel_filter", "kokkos_sampler", probe("unfenced")]
@@ -99,7 +101,7 @@ def test_all_but_kernels_pass_a_gate(tmp_path):
 
 
 @pytest.mark.parametrize("start", [["chain"], ["chain", "kernel_logger"], []])
-def test_a_gate_holds_for_everything_to_its_right(tmp_path, start):
+def test_a_kernel_is_held_back_from_every_tool_to_the_right(tmp_path, start):
     tools = [*start, "kernel_filter", probe("a"), "kokkos_sampler", probe("b"), probe("unfenced")]
     env = patterns(tmp_path, "keep.*") | {SKIP: 1}
     result = play(tmp_path, tools, launch(["keep1", "drop", "keep2", "keep3", "drop", "keep4"]), env)
@@ -110,13 +112,13 @@ def test_a_gate_holds_for_everything_to_its_right(tmp_path, start):
     assert result.err == ""
 
 
-def test_a_chain_may_follow_a_gate(tmp_path):
+def test_a_chain_may_follow_the_sampler(tmp_path):
     result = play(tmp_path, ["kokkos_sampler", "chain", probe("a"), probe("b")], launch("xy"), {SKIP: 1})
     assert kernels(result, "a") == kernels(result, "b") == ["y"]
     assert result.err == ""
 
 
-def test_a_tool_or_gate_is_initialized_once_across_gates(tmp_path):
+def test_a_library_on_both_sides_of_the_sampler_is_initialized_once(tmp_path):
     tools = ["chain", probe("a"), "kokkos_sampler", probe("a"), "kokkos_sampler", probe("b")]
     result = play(tmp_path, tools, launch("xy"), {SKIP: 1})
     assert (kernels(result, "a"), kernels(result, "b")) == (["x", "y"], ["y"])
@@ -168,7 +170,7 @@ def test_skip_holds_on_several_threads(tmp_path):
     assert len(kernels(play(tmp_path, ["kokkos_sampler", probe("a")], script, {SKIP: 5}), "a")) == 200
 
 
-def test_probability_wins_and_a_seed_repeats_the_choice(tmp_path):
+def test_the_probability_overrides_skip_and_a_seed_repeats_the_choice(tmp_path):
     chosen = sampled(tmp_path, {PROB: 25, SKIP: 0, SEED: 1})
     assert 430 < len(chosen) < 570
     assert sampled(tmp_path, {PROB: 25, SEED: 1}) == chosen != sampled(tmp_path, {PROB: 25, SEED: 2})

@@ -1,3 +1,5 @@
+"""The kernel logger. Users' scripts parse its lines, which are those of the C++ tool."""
+
 from harness import play
 from harness.event_scripts import TOUR
 

@@ -1,3 +1,5 @@
+"""The kernel timer. Users' scripts parse its table and files, which are those of the C++ tool."""
+
 import re
 import struct
 

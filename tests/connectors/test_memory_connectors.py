@@ -1,3 +1,5 @@
+"""Memory events, memory usage and the high-water mark, in the formats of the C++ tools."""
+
 import re
 
 import pytest

@@ -1,3 +1,5 @@
+"""The space-time stack: its text and JSON, which are those of the C++ tool, and its profile."""
+
 import re
 
 import pytest

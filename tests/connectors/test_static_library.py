@@ -48,7 +48,7 @@ def test_a_static_program_runs_the_tool_that_it_names(tmp_path, static, when):
 
 
 @pytest.mark.parametrize("name", [*sorted(set(NAMES) - NOT_LINKED), "highwater-mark", "highwater-mark-mpi"])
-def test_each_tool_runs_there_with_signals_and_snapshots_on(tmp_path, static, name):
+def test_each_tool_runs_in_a_static_program_with_signals_and_snapshots_on(tmp_path, static, name):
     env = {"KOKKOSCOPE_CATCH_SIGNALS": 1, "KOKKOSCOPE_SNAPSHOT_SECONDS": 0.01}
     result = run(tmp_path, (), [static, name], env)
     needs_a_library = bool(re.match("nvtx|roctx|vtune|papi|.*-mpi", name))
@@ -64,7 +64,7 @@ def test_an_unknown_name_lists_the_tools_and_an_empty_one_is_silent(tmp_path, st
     assert (result.out, silent.out, silent.err) == (f"tool: 0, {RESULT}", f"tool: 0, {RESULT}", "")
 
 
-def test_run_profiles_it_and_names_its_lines(tmp_path, static):
+def test_run_profiles_a_static_program_and_names_its_lines(tmp_path, static):
     result = run(tmp_path, (), [KOKKOSCOPE, "run", static, "space-time-stack"])
     assert f"in main at linked.cpp:{marked_line('linked', 'fill')}\n" in result.err
     assert "linked statically" in run(tmp_path, (), [KOKKOSCOPE, "run", static, ""]).err
@@ -77,7 +77,7 @@ def test_a_static_program_that_loads_a_library_gets_a_notice_and_runs_on(tmp_pat
     assert "link libkokkoscope.a" in notice and result.out == f"tool: 0, {RESULT}"
 
 
-def test_kokkos_3_4_which_starts_no_tool_by_itself(tmp_path):
+def test_the_linked_tool_runs_under_kokkos_3_4_which_starts_none_by_itself(tmp_path):
     program = kokkos_program("linked", "3.4", flags=[RELEASE / "libkokkoscope.a", "-Wl,--gc-sections"])
     assert timer_rows(run(tmp_path, (), [program, "kernel-timer"]).out)["fill", "ParFor"][1] == 3
 

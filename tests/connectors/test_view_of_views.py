@@ -1,3 +1,5 @@
+"""The connector that finds views which are made or freed inside a kernel."""
+
 import subprocess
 
 import pytest

@@ -1,4 +1,4 @@
-"""A model of Kokkos's DualView: its two flags, and the events that it sends. It starts a `play` script."""
+"""A model of Kokkos's DualView: its two flags and its events. Tests put this text before a `play` script."""
 
 import itertools
 import random

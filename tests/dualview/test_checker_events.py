@@ -160,7 +160,8 @@ def test_advice_is_ranked_by_bytes_and_cut_to_what_matters(tmp_path):
 
 
 @pytest.mark.parametrize(("space", "architecture"), [("HIP", "none"), ("SYCLDeviceUSM", "AMD_GFX90A")])
-def test_on_amd_the_data_starts_after_256_bytes(tmp_path, space, architecture):
+@pytest.mark.parametrize("env", [{}, GUARD], ids=["events", "guard"])
+def test_on_amd_the_data_starts_after_256_bytes(tmp_path, space, architecture, env):
     script = f"""
         k.call("declare_metadata", b"GPU architecture", b"{architecture}")
         memory = ctypes.create_string_buffer(1 << 16)
@@ -175,11 +176,10 @@ def test_on_amd_the_data_starts_after_256_bytes(tmp_path, space, architecture):
         k.modify("x", device + 128, 1)
         k.copy(("Host", "last", 0x1000), ("Host", "x_mirror", host + 256 + 59992), 8)
     """
-    for mode, env in (("events", {}), ("guard", GUARD)):
-        result = check(tmp_path / mode, script, env)
-        (view,) = result.json("*.json")["views"]
-        assert (total(result, "stale-read"), view["to_host"]["bytes"]) == (1, 120000)
-        assert not any(it.startswith("not checked") for it in view["not_watched"])
+    result = check(tmp_path, script, env)
+    (view,) = result.json("*.json")["views"]
+    assert (total(result, "stale-read"), view["to_host"]["bytes"]) == (1, 120000)
+    assert not any(it.startswith("not checked") for it in view["not_watched"])
 
 
 def test_a_const_view_that_syncs_its_newer_side_changes_nothing(tmp_path):
@@ -289,7 +289,8 @@ def test_the_manual_has_every_variable(tmp_path):
     text = play(tmp_path, TOOL, "k.call('print_help', None)").out
     names = [word for word in text.split() if word.startswith("KOKKOSCOPE_DUALVIEW")]
     assert len(names) == 4
-    assert all(f"`{name}`" in (ROOT / "docs" / "dualview-checker.md").read_text() for name in names)
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+    assert [name for name in names if f"`{name}" not in manual] == []
 
 
 @pytest.mark.parametrize("answers", [[0], [0, 1]])

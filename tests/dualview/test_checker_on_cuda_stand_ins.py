@@ -41,7 +41,7 @@ def watched(folder, script, env=None, **vendors):
 
 
 def alarms(result):
-    """Each as its rule, its severity, and the role and kernel of each place."""
+    """The errors and warnings, each as its rule, its severity, and the role and kernel of each place."""
     found = [it for it in cases.unfolded(result) if it["severity"] != "advice"]
     return [
         (it["rule"], it["severity"], *((at["role"], at["kernel"]) for at in it["places"][:2])) for it in found
@@ -50,7 +50,7 @@ def alarms(result):
 
 @pytest.fixture(scope="module")
 def suite():
-    """Its device is host memory under CUDA's name, so the checker reaches it only through the driver."""
+    """The suite's device is host memory under CUDA's name, which the checker reaches by the driver."""
     header = BUILT / "as-cuda" / "kokkoscope" / "fake_device.hpp"
     header.parent.mkdir(parents=True, exist_ok=True)
     text = (ROOT / "include/kokkoscope/fake_device.hpp").read_text()
@@ -95,7 +95,7 @@ def test_after_a_write_that_was_not_seen_no_read_is_an_error(tmp_path):
     assert [it[:2] for it in alarms(watched(tmp_path, script))] == [("stale-read", "warning")]
 
 
-def test_a_watch_that_another_thread_cuts_into_leads_to_no_error(tmp_path):
+def test_a_watched_kernel_that_overlaps_another_threads_launch_leads_to_no_error(tmp_path):
     script = """
         on_host[2000] = 0.1; modify(False)
         begun = k.begin("zero", device=CUDA)
@@ -157,7 +157,7 @@ def test_the_driver_is_not_called_from_a_fault_inside_it(tmp_path):
     assert "device side not watched" in view["not_watched"][0]
 
 
-def test_a_fault_inside_the_driver_does_not_wait_for_a_look_that_waits_for_the_driver(tmp_path):
+def test_a_fault_inside_the_driver_does_not_deadlock_with_a_thread_that_calls_the_driver(tmp_path):
     script = """
         kernel("writes", value=1)
         driver, start = ctypes.CDLL("libcuda.so.1"), time.time()

@@ -1,6 +1,7 @@
-"""The DualView checker under real Kokkos, with the fake device's header.
+"""The DualView checker under real Kokkos, with the memory space of kokkoscope/fake_device.hpp.
 
-SUITE_KOKKOS=4.7 runs it on another version: one with OpenMP and Serial in .deps/kokkos-4.7.
+SUITE_KOKKOS=4.7 runs these tests on another version, which must have OpenMP and Serial and be in
+.deps/kokkos-4.7.
 """
 
 import os
@@ -54,13 +55,20 @@ def test_a_correct_program_raises_no_alarm(tmp_path, suite, case):
     cases.check_correct(tmp_path, suite, case)
 
 
-def test_kokkos_3_4_is_judged_alike(tmp_path):
-    old_suite = kokkos_program("dualview_suite", "3.4")
-    # Its resize on the host looks like plain allocations and a copy.
-    for case in cases.BUGS.keys() - {"bug_no_sync_after_resize_on_host"}:
-        cases.check_bug(tmp_path / case, old_suite, case, missed=cases.FOUND_ON_THE_FAKE_DEVICE)
-    for case in cases.CORRECT:
-        cases.check_correct(tmp_path / case, old_suite, case)
+@pytest.fixture(scope="module")
+def suite_of_3_4():
+    return kokkos_program("dualview_suite", "3.4")
+
+
+# Under Kokkos 3.4 a resize on the host looks like plain allocations and a copy.
+@pytest.mark.parametrize("case", [it for it in cases.BUGS if it != "bug_no_sync_after_resize_on_host"])
+def test_under_kokkos_3_4_a_planted_bug_is_found_unless_it_needs_the_device(tmp_path, suite_of_3_4, case):
+    cases.check_bug(tmp_path, suite_of_3_4, case, missed=cases.FOUND_BY_WATCHING_THE_DEVICE)
+
+
+@pytest.mark.parametrize("case", cases.CORRECT)
+def test_under_kokkos_3_4_a_correct_program_raises_no_alarm(tmp_path, suite_of_3_4, case):
+    cases.check_correct(tmp_path, suite_of_3_4, case)
 
 
 def test_the_guard_notices_other_dual_views_in_the_same_memory(guarded):

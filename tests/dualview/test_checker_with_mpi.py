@@ -1,4 +1,4 @@
-"""The guard among real MPI transfers, with the fake device's header."""
+"""The guard among real MPI transfers, with the memory space of kokkoscope/fake_device.hpp."""
 
 import json
 

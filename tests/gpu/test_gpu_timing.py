@@ -26,14 +26,14 @@ def test_a_kernel_of_100_microseconds_is_timed_within_3_percent_and_every_launch
 
 
 @pytest.mark.parametrize("tool", ["kernel_timer", "space_time_stack"])
-def test_fenced_timing_never_makes_that_kernel_shorter(tmp_path, tool):
+def test_fenced_timing_never_makes_a_kernel_of_100_microseconds_shorter(tmp_path, tool):
     profile = run(tmp_path, tool, gpu_work("spin", 2000), PROFILE).json("*.profile.json")
     host = nodes_by_path(profile)["spin"]["host"]
     print(host)
     assert (profile["timing"], host["calls"]) == (["fenced"], 2000) and host["min_ns"] >= 100_000
 
 
-def test_streams_copies_graphs_and_raw_launches_in_a_chain(tmp_path):
+def test_streams_copies_graphs_and_raw_launches_are_all_timed_in_a_chain(tmp_path):
     tools = ["chain", "kernel_timer", "space_time_stack", "chrome_tracing"]
     result = run(tmp_path, tools, gpu_work("mixed", 50), DEVICE | PROFILE)
     nodes = nodes_by_path(result.json("*.profile.json"))

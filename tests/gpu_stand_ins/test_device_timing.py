@@ -23,7 +23,7 @@ time.sleep(0.05)
 print(k.tool_fences, file=sys.stderr)
 """
 COPIES = ["memcpy device to host", "memcpy between devices", "memset"]
-# By path: operations and microseconds.
+# The operations and the microseconds of each path.
 EXPECTED = {
     "step/left": (1, 20000),
     "step/right": (1, 30000),

@@ -46,28 +46,47 @@ def idle_loop(tmp_path_factory):
     return on_stand_ins(tmp_path_factory.mktemp("idle"), IDLE_LOOP)
 
 
-def test_idle_time_gets_the_cause_that_was_planted_and_the_set_up_stays_out_of_the_loop(idle_loop):
+@pytest.fixture(scope="module")
+def run_totals(idle_loop):
+    return totals(idle_loop.folder)
+
+
+@pytest.fixture(scope="module")
+def loop_totals(idle_loop):
+    return totals(idle_loop.folder, "--loop")
+
+
+@pytest.mark.parametrize("cause", ["launch", "wait", "copy", "allocation", "host"])
+def test_idle_time_gets_the_cause_that_was_planted(idle_loop, loop_totals, cause):
     planted = json.loads(idle_loop.err.replace("'", '"'))
-    run, loop = totals(idle_loop.folder), totals(idle_loop.folder, "--loop")
-    for cause, ns in planted.items():
-        assert loop[f"gpu_idle_{cause}_ns"] == pytest.approx(ns, rel=0.2), cause
-    assert run["gpu_idle_host_ns"] >= loop["gpu_idle_host_ns"] + 0.29e9
-    idle = sum(ns for name, ns in run.items() if name.startswith("gpu_idle"))
+    assert loop_totals[f"gpu_idle_{cause}_ns"] == pytest.approx(planted[cause], rel=0.2)
+
+
+def test_the_causes_add_up_and_the_set_up_stays_out_of_the_loop(idle_loop, run_totals, loop_totals):
+    assert run_totals["gpu_idle_host_ns"] >= loop_totals["gpu_idle_host_ns"] + 0.29e9
+    idle = sum(ns for name, ns in run_totals.items() if name.startswith("gpu_idle"))
     assert idle == pytest.approx(idle_loop.json("*.profile.json")["device"]["idle_ns"], rel=0.001)
 
 
-def test_the_report_names_each_cause_with_its_frames(idle_loop, tmp_path):
-    text = report(without_lines(idle_loop, tmp_path))
-    section = words(text.split("Why the GPU was idle in the loop")[1].split("Kernels")[0])
-    for line in (
-        "host code fill → slow launch",
-        "launch latency slow launch",
-        "fence or reduction norm",
-        'copy "h"="d"',
-        'allocation "h"="d" → fill',
-    ):
-        assert line in section
-    assert "unknown" not in section
+@pytest.fixture(scope="module")
+def idle_section(idle_loop, tmp_path_factory):
+    text = report(without_lines(idle_loop, tmp_path_factory.mktemp("without_lines")))
+    return words(text.split("Why the GPU was idle in the loop")[1].split("Kernels")[0])
+
+
+@pytest.mark.parametrize(
+    ("cause", "frames"),
+    [
+        ("host code", "fill → slow launch"),
+        ("launch latency", "slow launch"),
+        ("fence or reduction", "norm"),
+        ("copy", '"h"="d"'),
+        ("allocation", '"h"="d" → fill'),
+    ],
+    ids=["host", "launch", "wait", "copy", "allocation"],
+)
+def test_the_report_names_each_cause_with_its_frames(idle_section, cause, frames):
+    assert f"{cause} {frames}" in idle_section and "unknown" not in idle_section
 
 
 def test_a_gpu_that_waits_for_another_rank_is_idle_because_of_mpi(tmp_path):
@@ -81,17 +100,16 @@ def test_a_gpu_that_waits_for_another_rank_is_idle_because_of_mpi(tmp_path):
     assert f"MPI MPI_Barrier in main at gpu_waits_for_mpi.cpp:{line}" in section
 
 
-def test_energy_and_power_are_given_for_the_run_and_the_loop(idle_loop):
-    run, loop = totals(idle_loop.folder), totals(idle_loop.folder, "--loop")
+def test_energy_and_power_are_given_for_the_run_and_the_loop(idle_loop, run_totals, loop_totals):
     seconds = analysis(idle_loop.folder)["loop"]["host"]["wall"] / 1e9
-    assert run["gpu_power_mw"] == pytest.approx(400e3, rel=0.02) == loop["gpu_power_mw"]
-    assert loop["gpu_energy_mj"] == pytest.approx(400e3 * seconds, rel=0.05)
+    assert run_totals["gpu_power_mw"] == pytest.approx(400e3, rel=0.02) == loop_totals["gpu_power_mw"]
+    assert loop_totals["gpu_energy_mj"] == pytest.approx(400e3 * seconds, rel=0.05)
     assert re.search(
         r"GPU in the run: energy \S+ J, mean power \d+ W\nGPU in the loop: energy", report(idle_loop.folder)
     )
 
 
-def test_without_nvml_there_is_no_energy_and_all_else(tmp_path):
+def test_without_nvml_only_the_energy_is_missing(tmp_path):
     result = on_stand_ins(tmp_path, f'{DRIVER}launch("a", 5); time.sleep(0.15)', {"FAKE_FAILS": "nvml"})
     names = totals(tmp_path)
     assert result.warnings == [] and "gpu_energy_mj" not in names and "gpu_occupancy_percent" in names

@@ -164,7 +164,7 @@ def test_a_kernel_that_one_rank_never_timed_is_uncertain_and_no_imbalance(tmp_pa
     assert not any("`rare`" in line for it in analysis(tmp_path)["advice"] for line in it["evidence"])
 
 
-def test_it_does_not_detach_beside_another_thread_that_uses_graphs(tmp_path):
+def test_cupti_stays_attached_beside_another_thread_that_uses_graphs(tmp_path):
     script = f"""{LOOP}
 in_threads(1, lambda _: [cupti.fake_graph(verb, 5) for verb in (b"make", b"destroy")])
 until("windows", 2)
@@ -173,7 +173,7 @@ assert knob("detachments").value == 0
     assert play(tmp_path, "kernel_timer", script, SAMPLED | fake_cupti(13)).warnings == []
 
 
-def test_without_a_global_fence_it_stays_attached_and_goes_on_sampling(tmp_path):
+def test_without_a_global_fence_cupti_stays_attached_and_sampling_goes_on(tmp_path):
     script = (
         f'{LOOP}launch = launch_only\nuntil("windows", 3)\nprint("calls", steps, knob("detachments").value)'
     )
@@ -182,13 +182,13 @@ def test_without_a_global_fence_it_stays_attached_and_goes_on_sampling(tmp_path)
     assert f"calls {calls} 0\n" in result.out and microseconds == 3 * calls and result.warnings == []
 
 
-def test_the_timeline_alone_detaches_and_attaches(tmp_path):
+def test_the_timeline_samples_without_a_timer_beside_it(tmp_path):
     result = play(tmp_path, "chrome_tracing", f'{LOOP}until("detachments", 2)', SAMPLED | fake_cupti(13))
     seen = sum(it["name"] == "long" and it.get("cat") == "device" for it in result.json("*-0.json"))
     assert 2 * 1300 < seen < 2 * 1400
 
 
-def test_it_does_not_detach_during_a_capture_even_one_that_began_before_the_window(tmp_path):
+def test_cupti_stays_attached_during_a_capture_even_one_that_began_before_the_window(tmp_path):
     script = f"""{LOOP}
 for detached in range(2):
     cupti.fake_capture(1)
@@ -202,7 +202,7 @@ for detached in range(2):
 
 
 @pytest.mark.parametrize("verb", ["make", "launch"])
-def test_it_stays_attached_while_a_graph_that_it_has_seen_is_alive(tmp_path, verb):
+def test_cupti_stays_attached_while_a_graph_that_it_has_seen_is_alive(tmp_path, verb):
     script = f"""{LOOP}
 cupti.fake_graph(b"{verb}", 5)
 until("windows", 2)
@@ -222,7 +222,7 @@ until("attachments", 2)
     assert "abort" not in play(tmp_path, "kernel_timer", script, SAMPLED | fake_cupti(13), code=15).err
 
 
-def test_launches_of_several_threads_are_all_counted_and_keep_it_attached(tmp_path):
+def test_launches_of_several_threads_are_all_counted_and_keep_cupti_attached(tmp_path):
     script = f"""{FENCING_DRIVER}
 counts = [0] * 3
 def loop(index):
@@ -238,7 +238,7 @@ print(sum(counts), file=sys.stderr)
     assert node["device"]["total_ns"] == pytest.approx(2000 * int(result.err), rel=0.01)
 
 
-def test_threads_that_begin_to_launch_enter_the_detaching_and_leave_it_before_the_next_window(tmp_path):
+def test_the_next_window_waits_for_threads_whose_launches_ran_into_the_detaching(tmp_path):
     script = f"""{FENCING_DRIVER}
 knob("finalizers").value = 3
 def loop(index):

@@ -107,7 +107,7 @@ def scheduled(*events, **more):
 
 
 def save(folder, *profiles):
-    """Writes each as the next file of `folder`."""
+    """Writes each profile as the next file of `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     for number, content in enumerate(profiles, len(list(folder.glob("*.profile.json")))):
         (folder / f"node-{number}.profile.json").write_text(json.dumps(content))

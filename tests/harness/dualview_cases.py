@@ -1,4 +1,4 @@
-"""What the checker must say about each case of programs/dualview_suite.cpp, on any device."""
+"""What the checker must say about each case of dualview_suite.cpp, on any device."""
 
 from pathlib import Path
 
@@ -44,7 +44,7 @@ FOUND_BY_WATCHING_THE_HOST = {
     "bug_redundant_upload": REDUNDANT,
     "bug_redundant_download": REDUNDANT,
 }
-FOUND_ON_THE_FAKE_DEVICE = {
+FOUND_BY_WATCHING_THE_DEVICE = {
     "bug_kernel_read": STALE,
     "bug_kernel_read_of_a_tiny_view": STALE,
     "bug_unmarked_kernel_write": UNMARKED,
@@ -62,13 +62,13 @@ NEEDS_KERNELS = {
     "bug_one_element_never_marked",
     "bug_half_of_an_update_is_lost",
 }
-# A kernel may have written the values that were there.
+# These cases get only a warning, since an unwatched kernel may have written the same values again.
 UNCERTAIN_WITHOUT_KERNELS = {
     "bug_unmarked_fill",
     "bug_unmarked_first_write",
     "bug_unmarked_write_to_a_tiny_view",
 }
-BUGS = FOUND_FROM_EVENTS | FOUND_BY_WATCHING_THE_HOST | FOUND_ON_THE_FAKE_DEVICE
+BUGS = FOUND_FROM_EVENTS | FOUND_BY_WATCHING_THE_HOST | FOUND_BY_WATCHING_THE_DEVICE
 
 CORRECT = [
     "ok_a_copy_of_a_side_is_resized",
@@ -110,14 +110,14 @@ CORRECT = [
 CORRECT_ON_THE_FAKE_GPU = ["ok_execution_spaces_name_the_sides"]
 CORRECT_WITH_THE_HEADER = [*CORRECT_ON_THE_FAKE_GPU, "ok_one_loop_uses_both_sides", "ok_sequential_host_init"]
 CORRECT_ON_CUDA = ["ok_managed_memory", "ok_pinned_memory"]
-# These discard an update on purpose, with clear_sync_state(), which only the guard sees.
+# These cases discard an update on purpose, with clear_sync_state(), which only the guard sees.
 WARNED_OF = {
     "ok_files_are_read_into_the_host_side",
     "ok_overwrite_the_stale_side",
     "ok_overwrite_the_stale_side_by_copy",
     "ok_stale_side_is_zeroed_again_and_accumulated",
 }
-# The errors of each case of programs/dualview_mpi.cpp.
+# The errors of each case of dualview_mpi.cpp.
 OVER_MPI = {
     "kernel_beside_isend": [],
     "collectives": [],
@@ -151,7 +151,7 @@ def run_three_ways(folder, suite, case, more_env):
 
 
 def source_line(place):
-    # By name, since the program may have been built in another checkout.
+    # The file is found by its name, since the program may have been built in another checkout.
     return source_file(Path(place["file"]).name).read_text().splitlines()[place["line"] - 1]
 
 

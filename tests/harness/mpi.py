@@ -6,9 +6,9 @@ import platform
 from .paths import DEPS
 from .programs import kokkos_program
 
-# The third is MPICH's build of the MPI 5 standard ABI.
+# The flavour `abi` is MPICH's build of the MPI 5 standard ABI.
 FLAVOURS = ("openmpi", "mpich", "abi")
-# Intel MPI exists for one processor. It runs the programs that were built for MPICH, whose ABI it has.
+# Intel MPI exists only for x86-64. It runs the programs that were built for MPICH, whose ABI it has.
 WITH_INTEL = (*FLAVOURS, "intel") if platform.machine() == "x86_64" else FLAVOURS
 
 
@@ -27,7 +27,7 @@ def ranks_program(flavour, name="ranks", version="4.5"):
 
 
 def mpirun(flavour, count):
-    """The words before the program."""
+    """The launcher and its options, which go before the program."""
     if flavour == "intel":
         local = ("-bootstrap", "fork", "-localhost", "127.0.0.1", "-genv", "I_MPI_FABRICS", "shm")
         library = ("-genv", "LD_LIBRARY_PATH", prefix(flavour) / "lib", "-genv", "I_MPI_PIN", "off")

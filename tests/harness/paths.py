@@ -5,7 +5,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 DEPS = ROOT / ".deps"
-# `make test-arm` sets it to aarch64. Libraries, programs and Python are then those of that processor.
+# `make test-arm` sets this variable to aarch64. Libraries, programs and Python are then built for that.
 EMULATED = os.environ.get("EMULATED")
 EMULATED_ROOT = DEPS / "arm"
 RELEASE = (

@@ -2,7 +2,11 @@
 // Usage: node perfetto.js BUNDLE_FOLDER; requests on stdin, replies on stdout, both as protobuf.
 const fs = require("fs");
 const path = require("path");
+const v8 = require("v8");
 const vm = require("vm");
+
+// Optimizing the WebAssembly takes longer than it saves on traces of this size.
+v8.setFlagsFromString("--liftoff-only");
 
 const folder = process.argv[2];
 const read = (name) => fs.readFileSync(path.join(folder, path.basename(name)));

@@ -1,4 +1,4 @@
-"""Copies of the C tool in programs/probe_tool.c and what they print, and an NVTX profiler."""
+"""Copies of the C tool in probe_tool.c and what they print, and an NVTX profiler."""
 
 from .paths import DEPS
 from .programs import c_program
@@ -13,7 +13,7 @@ def probe(name):
 
 
 def nvtx_profiler():
-    """The setting that attaches programs/nvtx_profiler.c."""
+    """The setting that attaches nvtx_profiler.c."""
     flags = ["-shared", "-fPIC", "-isystem", DEPS / "cuda-13" / "nvidia" / "cu13" / "include"]
     return {"NVTX_INJECTION64_PATH": c_program("nvtx_profiler", flags, "libnvtx_profiler.so")}
 

@@ -14,7 +14,7 @@ from .paths import DEPS, EMULATED, ROOT
 BUILT = ROOT / "target" / "test-programs" / (EMULATED or "")
 CC = f"{EMULATED}-linux-gnu-gcc" if EMULATED else os.environ.get("CC", "cc")
 CXX = f"{EMULATED}-linux-gnu-g++" if EMULATED else os.environ.get("CXX", "c++")
-# What the tests under each Kokkos run under.
+# The versions for the tests that run under each Kokkos.
 VERSIONS = os.environ.get("KOKKOS_VERSIONS", "4.5" if EMULATED else "3.4 4.5").split()
 
 
@@ -39,7 +39,7 @@ def compile_if_stale(output, source, command, libraries=()):
 
 
 def debian_flags(usr):
-    """For a Kokkos from Debian's packages. The program runs on the C library that came with them."""
+    """The flags for a Kokkos from Debian's packages, whose C library the program then runs on."""
     [config], [loader] = usr.glob("include/**/KokkosCore_config.h"), usr.glob("lib/*/ld-linux*")
     folders = ("-isystem", config.parent, "-isystem", usr / "include", "-isystem", usr / "include" / "kokkos")
     shared = (loader.with_name(f"libkokkos{name}.so") for name in ("containers", "core"))
@@ -54,7 +54,7 @@ def kokkos_program(name, version="4.5", flags=(), variant=""):
     prefix = DEPS / f"kokkos-{version}{'-arm' if EMULATED else ''}"
     source, output = source_file(f"{name}.cpp"), BUILT / f"{name}{variant}-{version}"
     if output.exists() and not prefix.exists():
-        return output  # Built elsewhere and copied here, as to a node with a GPU.
+        return output  # The program was built elsewhere and copied here, as to a node with a GPU.
     assert prefix.exists(), f"{prefix} is missing: run `make deps`, or `make test-gpu` for CUDA"
     compiler = (CXX, "-O1", "-g1", "-fopenmp", "-pthread", "-include", "cstdint")
     if version.endswith("cuda"):

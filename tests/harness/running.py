@@ -46,7 +46,7 @@ def environment(tools=(), env=None):
     clean |= {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "false", "OMP_WAIT_POLICY": "passive"}
     names = [tools] if isinstance(tools, (str, Path)) else tools
     if names:
-        # Kokkos 3.4 reads only the second.
+        # Kokkos 3.4 reads only KOKKOS_PROFILE_LIBRARY.
         paths = ";".join(str(library(name)) for name in names)
         clean |= {"KOKKOS_TOOLS_LIBS": paths, "KOKKOS_PROFILE_LIBRARY": paths}
     return clean | {name: str(value) for name, value in (env or {}).items()}

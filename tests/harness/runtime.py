@@ -145,7 +145,7 @@ def kill(name):
 
 
 if __name__ == "__main__":
-    # Python ignores these two, and a C++ program does not.
+    # Python ignores these two signals, and a C++ program does not.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     k = Runtime(os.environ["KOKKOS_TOOLS_LIBS"].split(";")[0])

@@ -1,4 +1,4 @@
-"""Ranks under real Open MPI, MPICH and Intel MPI."""
+"""The connectors' files and their merge in MPI_Finalize, under real Open MPI, MPICH and Intel MPI."""
 
 import json
 import re
@@ -166,12 +166,15 @@ def test_a_program_that_never_finalizes_mpi_gets_its_report_at_exit(tmp_path):
     assert result.out.count("Summary:") == 1 and "without MPI_Finalize" in result.warnings[0]
 
 
-def test_an_unknown_mpi_or_none_gives_one_warning_and_the_usual_report(tmp_path):
+@pytest.mark.parametrize(
+    ("mpi", "cause"), [("unknown", "this MPI is not"), ("none", "has loaded no MPI library")]
+)
+def test_an_unknown_mpi_or_none_gives_one_warning_and_the_usual_report(tmp_path, mpi, cause):
     unknown = c_program("unknown_mpi", ["-shared", "-fPIC"], "libunknown_mpi.so")
-    for env, cause in ({"LD_PRELOAD": unknown}, "this MPI is not"), ({}, "has loaded no MPI library"):
-        result = play(tmp_path, "kernel_timer", TOUR, MERGE | env)
-        [warning] = result.warnings
-        assert cause in warning and ("advect", "ParFor") in timer_rows(result.out)
+    env = {"LD_PRELOAD": unknown} if mpi == "unknown" else {}
+    result = play(tmp_path, "kernel_timer", TOUR, MERGE | env)
+    [warning] = result.warnings
+    assert cause in warning and ("advect", "ParFor") in timer_rows(result.out)
 
 
 def test_kernels_after_mpi_finalize_do_not_replace_the_merged_files(tmp_path):

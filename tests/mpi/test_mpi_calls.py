@@ -44,7 +44,7 @@ def test_a_datatype_above_2_gib_counts_and_a_receive_from_no_process_does_not(tm
     assert (calls["MPI_Recv"], calls["MPI_Mrecv"]) == ((1, 0), (2, 99))
 
 
-def test_it_can_be_turned_off(tmp_path):
+def test_the_timing_of_mpi_calls_can_be_turned_off(tmp_path):
     launch(tmp_path, "mpich", env={"KOKKOSCOPE_MPI_CALLS": 0})
     assert analysis(tmp_path)["mpi"] == []
     assert [json.loads(path.read_text())["version"] for path in tmp_path.glob("*.profile.json")] == [1, 1]

@@ -14,7 +14,7 @@ from harness.mpi import WITH_INTEL, mpirun, ranks_program
         (["MV2_COMM_WORLD_RANK", "PMI_ID"], "MV2_COMM_WORLD_SIZE"),
     ],
 )
-def test_the_ranks_are_one_run_and_the_last_is_missed(tmp_path, ranks, size):
+def test_a_launchers_variables_make_the_ranks_one_run_and_show_that_one_is_missing(tmp_path, ranks, size):
     for rank in 0, 1:
         play(tmp_path, "kernel_timer", "k.kernel('a')", dict.fromkeys(ranks, rank) | {size: 3})
     assert "Missing ranks: 2 (1 of 3)" in report(tmp_path)
@@ -28,7 +28,7 @@ def test_hydra_on_a_port_gives_one_run_of_a_known_size(tmp_path, order):
     assert [it["rank"] for it in analysis(tmp_path)["ranks"]] == [0, 1, 2]
 
 
-def test_an_mpi_that_starts_and_ends_inside_kokkos_is_asked_during_a_call(tmp_path):
+def test_an_mpi_that_starts_and_ends_inside_kokkos_gives_its_size_during_a_call(tmp_path):
     launcher, *options = mpirun("mpich", 2)
     command = [launcher, "-pmi-port", *options, ranks_program("mpich"), "KMmk"]
     result = run(tmp_path, "kernel_timer", command, {"KOKKOSCOPE_MPI_CALLS": 1})

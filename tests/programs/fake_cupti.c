@@ -135,7 +135,7 @@ static void detach(void) {
   memset(callback_is_on, 0, sizeof callback_is_on), memset(kind_is_on, 0, sizeof kind_is_on);
 }
 
-// It waits until fake_finalizers threads are inside, and then lets them out one by one.
+// The function waits until fake_finalizers threads are inside, and then lets them out one by one.
 CUptiResult cuptiFinalize(void) {
   static _Atomic int arrivals;
   assert(is_at_exit && !is_capturing && CUPTI_API_VERSION >= 24);

@@ -1,5 +1,5 @@
 // Stands in for the CUDA driver, NVML, the Compute Sanitizer API and HIP, under each of their names.
-// It has four H100s, whose memory is the host's.
+// The stand-in has four H100s, whose memory is the host's.
 #include <atomic>
 #include <chrono>
 #include <cstdint>

@@ -69,7 +69,7 @@ def test_the_tarball_runs_anywhere_and_needs_only_an_old_glibc(tmp_path):
 
 
 def pip_install(tmp_path, source, env):
-    """Into a new environment, where it must profile a real Python program. Returns the installed binaries."""
+    """Installs into a new environment and profiles a real Python program there. Returns the binaries."""
     prefix, cache = tmp_path / "venv", {"XDG_CACHE_HOME": tmp_path / "cache"}
     run(tmp_path, (), [sys.executable, "-m", "venv", prefix])
     run(

@@ -15,7 +15,7 @@ def test_a_copy_builds_against_the_git_url_and_runs_in_a_chain(tmp_path):
     shell(repository, "git init -q && git add . && git -c user.name=test -c user.email= commit -qm test")
 
     shutil.copytree(ROOT / "template", copy)
-    shutil.copy(ROOT / "Cargo.lock", copy)  # The versions that are downloaded already.
+    shutil.copy(ROOT / "Cargo.lock", copy)  # This pins the versions that are downloaded already.
     shell(copy, f"cargo add kokkoscope-common --git {repository.as_uri()}")
     assert "path =" not in (copy / "Cargo.toml").read_text()
     assert "1 passed" in shell(copy, "cargo test && cargo build")

@@ -58,7 +58,7 @@ def test_overlapping_kernels_pair_by_id_and_become_siblings(tmp_path, tool):
     assert 0.03e9 <= a < profile["kernel_ns"] - 0.099e9 and 0.12e9 <= b < profile["kernel_ns"] < a + b
 
 
-def test_an_endless_roll_of_overlaps_does_not_deepen_the_tree(tmp_path):
+def test_kernels_that_keep_overlapping_do_not_deepen_the_tree(tmp_path):
     script = """
         running = [k.begin("a"), k.begin("a")]
         for _ in range(3000):
@@ -85,18 +85,23 @@ def test_a_region_and_a_kernel_of_one_name_are_two_rows(tmp_path):
     assert {key: row[1] for key, row in rows.items()} == {("fft", "Region"): 1, ("fft", "ParFor"): 1}
 
 
-@pytest.mark.parametrize("tool", WITH_REGIONS)
-def test_labels_come_back_as_typed_and_stay_on_one_line(tmp_path, tool):
+@pytest.fixture(scope="module", params=WITH_REGIONS)
+def output_with_odd_labels(request, tmp_path_factory):
     labels = [*LABELS, "", b"bad\xff", "two\nlines\x1b[2J"]
     script = f"""
         k.arguments("0")
         for label in {labels!r}: k.push(label); k.pop()
         k.push(None); k.pop()
     """
-    result = play(tmp_path, tool, script)
-    text = result.out + "".join(file.read_text() for file in result.files())
-    for label in [*LABELS, "[unnamed]", r"bad\xff", r"two\x0alines\x1b[2J"]:
-        assert any(form in text for form in (f" {label}\n", f" {label} ")), label
+    result = play(tmp_path_factory.mktemp("labels"), request.param, script)
+    return result.out + "".join(file.read_text() for file in result.files())
+
+
+@pytest.mark.parametrize(
+    "label", [*LABELS, "[unnamed]", r"bad\xff", r"two\x0alines\x1b[2J"], ids=lambda label: label[:20]
+)
+def test_a_label_comes_back_as_typed_and_stays_on_one_line(output_with_odd_labels, label):
+    assert f" {label}\n" in output_with_odd_labels or f" {label} " in output_with_odd_labels
 
 
 def test_every_json_file_parses_and_keeps_its_labels(tmp_path):

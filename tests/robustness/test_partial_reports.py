@@ -94,7 +94,7 @@ def test_the_high_water_mark_names_only_what_is_still_open(tmp_path):
     assert "partial report (SIGTERM), inside: demo::Work > open\\x1b\n" in out
 
 
-def test_files_of_the_old_formats_are_marked_too(tmp_path):
+def test_the_timers_json_is_marked_as_partial_too(tmp_path):
     env = CATCH | {"KOKKOS_TOOLS_TIMER_JSON": 1, "KOKKOS_TOOLS_TIMER_BINARY": 1}
     result = play(tmp_path, "kernel_timer", f'{INSIDE}kill("SIGTERM"); time.sleep(5)', env, code=-15)
     assert (
@@ -155,19 +155,26 @@ def test_a_signalled_forked_child_writes_nothing(tmp_path):
     assert "partial" not in play(tmp_path, "kernel_timer", script, CATCH).out
 
 
-def test_200_signals_at_random_moments_give_200_reports(tmp_path):
+def random_signals(count):
     rng = random.Random(6)
-    for attempt in range(200):
-        # With one arena, the report needs the very lock of the malloc that the signal interrupts.
-        env = CATCH | PROFILE | {"MALLOC_ARENA_MAX": rng.choice([1, 8])}
+    for attempt in range(count):
+        arenas = rng.choice([1, 8])
         tools = rng.choice([["space_time_stack"], ["chain", "space_time_stack", "kernel_timer"]])
-        number, folder = rng.choice(SIGNALS), tmp_path / str(attempt)
-        process = start_busy(folder, tools, env)
-        time.sleep(rng.uniform(0, 0.01))
-        assert stop(process, number) == -number
-        profile = profile_in(folder)
-        assert (profile["partial"]["cause"], calls_by_path(profile)["solve"]) == (number.name, 3)
-        assert profile["partial"]["open"].count("solve") == 3
+        number, delay = rng.choice(SIGNALS), rng.uniform(0, 0.01)
+        yield pytest.param(
+            arenas, tools, number, delay, id=f"{attempt}-{number.name}-{tools[0]}-{arenas} arenas"
+        )
+
+
+@pytest.mark.parametrize(("arenas", "tools", "number", "delay"), list(random_signals(200)))
+def test_a_signal_at_a_random_moment_gives_a_report(tmp_path, arenas, tools, number, delay):
+    # With one arena, the report needs the very lock of the malloc that the signal interrupts.
+    process = start_busy(tmp_path, tools, CATCH | PROFILE | {"MALLOC_ARENA_MAX": arenas})
+    time.sleep(delay)
+    assert stop(process, number) == -number
+    profile = profile_in(tmp_path)
+    assert (profile["partial"]["cause"], calls_by_path(profile)["solve"]) == (number.name, 3)
+    assert profile["partial"]["open"].count("solve") == 3
 
 
 def test_snapshots_can_be_read_while_the_job_runs_and_survive_a_kill(tmp_path):

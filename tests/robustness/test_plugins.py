@@ -16,8 +16,8 @@ def forwarding_mpi():
     return part("FORWARDS", value=f'"{part("WRAPPER", part("MPI"))}"')
 
 
-# What each prints in one of the two rounds, and how many MPI calls are timed in both.
 WORKED = "barrier\nworked\nunloaded\n"
+# The program loads a plugin twice. Each has what it prints in one round, and its timed MPI calls in both.
 PLUGINS = {
     "start-up code in order": (lambda: part("EMPTY", part("READS_TABLE", part("TABLE"))), "table 42\n", 0),
     "start-up code that waits": (lambda: part("WAITS_FOR_A_KERNEL"), "", 0),

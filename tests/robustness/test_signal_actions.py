@@ -8,12 +8,12 @@ from harness.command import KOKKOSCOPE
 
 AS_UNDER_RUN = {"KOKKOSCOPE_CATCH_SIGNALS": 1, "KOKKOSCOPE_PROFILE": "only", "KOKKOSCOPE_QUIET": 1}
 GUARD = {"KOKKOSCOPE_DUALVIEW_GUARD": 1}
-# An emulator renumbers these.
+# An emulator renumbers the real-time signals.
 REAL_TIME = pytest.param("SIGRTMIN", marks=pytest.mark.native)
 LINKINGS = {"lazily": [], "at once": ["-Wl,-z,now"], "at a fixed address": ["-fno-pie", "-no-pie"]}
 
 
-def habit(folder, tools, name, *more, linking="lazily", env=AS_UNDER_RUN, before=(), code=0):
+def run_case(folder, tools, name, *more, linking="lazily", env=AS_UNDER_RUN, before=(), code=0):
     program = c_program("signal_habits", LINKINGS[linking], f"signal_habits {linking}")
     plugin = c_program("signal_habits", ["-DPLUGIN", "-shared", "-fPIC"], "signal_habits.so")
     command = [*before, program, library(tools[0]) if tools else "none", name, *more]
@@ -32,15 +32,15 @@ def habit(folder, tools, name, *more, linking="lazily", env=AS_UNDER_RUN, before
     ],
 )
 def test_a_job_that_checkpoints_on_sigterm_does_so(tmp_path, name, linking):
-    result = habit(tmp_path, ["space_time_stack"], name, linking=linking)
+    result = run_case(tmp_path, ["space_time_stack"], name, linking=linking)
     assert (result.out, result.err) == ("checkpoint\n", "")
     assert "partial" not in result.json("*.profile.json")
 
 
 @pytest.mark.native
-def test_it_does_so_under_run(tmp_path):
+def test_a_job_that_checkpoints_on_sigterm_does_so_under_run(tmp_path):
     before = [KOKKOSCOPE, "run", "--"]
-    result = habit(tmp_path, ["space_time_stack"], "calls_the_previous_handler", env={}, before=before)
+    result = run_case(tmp_path, ["space_time_stack"], "calls_the_previous_handler", env={}, before=before)
     assert result.out == "checkpoint\n" and result.files("*/report.html")
 
 
@@ -55,7 +55,7 @@ def test_it_does_so_under_run(tmp_path):
 )
 def test_the_default_action_ends_the_job_at_once_and_leaves_a_profile(tmp_path, name, number):
     env = AS_UNDER_RUN | {"KOKKOSCOPE_PROFILE": 1}
-    result = habit(tmp_path, ["kernel_timer"], name, env=env, code=-number)
+    result = run_case(tmp_path, ["kernel_timer"], name, env=env, code=-number)
     assert "survived" not in result.out and result.json("*.profile.json")["partial"]["cause"] == number.name
 
 
@@ -63,7 +63,7 @@ def test_a_signal_that_was_put_off_still_names_its_sender(tmp_path):
     env = {"KOKKOSCOPE_CATCH_SIGNALS": 1}
     assert (
         "value 42\n"
-        in habit(tmp_path, ["kernel_timer"], "reads_the_sender_while_it_holds_stdout", env=env).out
+        in run_case(tmp_path, ["kernel_timer"], "reads_the_sender_while_it_holds_stdout", env=env).out
     )
 
 
@@ -79,9 +79,9 @@ def test_a_signal_that_was_put_off_still_names_its_sender(tmp_path):
     ids=["stack", "guard", "both"],
 )
 def test_random_changes_of_actions_give_the_same_answers(tmp_path, tools, env, seed):
-    alone = habit(tmp_path, [], "changes_actions_at_random", seed).out.splitlines()
+    alone = run_case(tmp_path, [], "changes_actions_at_random", seed).out.splitlines()
     assert len(alone) == 400
-    assert habit(tmp_path, tools, "changes_actions_at_random", seed, env=env).out.splitlines() == alone
+    assert run_case(tmp_path, tools, "changes_actions_at_random", seed, env=env).out.splitlines() == alone
 
 
 @pytest.mark.parametrize("name", ["SIGUSR1", "SIGQUIT", "SIGPIPE", "SIGXFSZ", "SIGPROF", "SIGSYS", REAL_TIME])

@@ -30,16 +30,16 @@ SLOW_UNOPTIMIZED = (
     "TeamReductionScan",
     "ViewCopy_c",
 )
-# docs/fake-device.md says why.
-LEFT_OUT = [
-    "basic_view_default_ctor",
-    "team_reduce_large",
-    "TeamThreadMDRangeParallelFor",
-    "diamond",
-    "end_of_submit_control_flow",
-    "view_remap",
-    "view_memory_access_violations_from_device",
-]
+# These tests of Kokkos 4.5.1 do not pass on the fake GPU, each for the reason beside it.
+LEFT_OUT = {
+    "basic_view_default_ctor": "crashes without optimization, on Kokkos's host backends too",
+    "team_reduce_large": "launches 2^29 teams, which takes one core too long",
+    "TeamThreadMDRangeParallelFor": "has all lanes do one +=, which the sanitizer reports",
+    "diamond": "uses a view while another instance may still initialize it, which the sanitizer reports",
+    "end_of_submit_control_flow": "has the same fault as diamond",
+    "view_remap": "uses device memory from the host, unless it knows the backend by name",
+    "view_memory_access_violations_from_device": "expects a kernel not to know the label of a view",
+}
 
 
 def generate(source, work, standard):
@@ -53,7 +53,7 @@ def generate(source, work, standard):
 def failures(file, name, compiler, libraries):
     """How many tests passed, and what went wrong."""
     program, results = file.with_suffix(""), file.with_suffix(".json")
-    # Kokkos runs these on managed memory for its own GPU backends.
+    # Kokkos runs the tests of subviews on managed memory for its own GPU backends.
     space = "Kokkos::SharedSpace" if name.startswith("core/SubView") else "Kokkos::DefaultExecutionSpace"
     level = "-O1" if file.stem.endswith(SLOW_UNOPTIMIZED) else "-O0"
     command = [*compiler, level, f"-DTEST_EXECSPACE={space}", file, *libraries, "-o", program]
@@ -85,7 +85,9 @@ def main(source, prefix, pattern="core/|DualView"):
         compiler = ["c++", f"-std=c++{standard}", "-w", "-g1", f"-I{prefix}/include"]
         compiler += [f"@{prefix}/lib/kokkoscope/gcc.flags"]
         compiler += [f"-I{it}" for it in includes]
-        subprocess.run([*compiler, work / "TestSerial_Category.hpp"], check=True)  # precompiles it
+        subprocess.run(
+            [*compiler, work / "TestSerial_Category.hpp"], check=True
+        )  # This precompiles the header.
         start = f"{source}/core/unit_test/UnitTestMainInit.cpp"
         subprocess.run([*compiler, "-c", start, "-o", work / "main.o"], check=True)
         libraries = [work / "main.o", f"-L{prefix}/lib", "-lkokkoscontainers", "-lkokkoscore", "-lgtest"]

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import run
+from harness.command import kokkoscope
 
-# SUITE_KOKKOS=5.0 takes the fake Kokkos in .deps/kokkos-5.0-fake.
+# SUITE_KOKKOS=5.0 takes the Kokkos with the fake GPU in .deps/kokkos-5.0-fake.
 VERSION = os.environ.get("SUITE_KOKKOS", "4.5")
 KOKKOS = f"{VERSION}-fake"
 ABORTS_IF_BOTH_ARE_MARKED = tuple(map(int, VERSION.split("."))) >= (4, 7)
@@ -26,7 +27,7 @@ class Case:
 
 
 def read_cases(program):
-    """A mark belongs to the case that is open, or else to the next one."""
+    """The cases of a program's headers. A comment marks the case that it is in, or else the next case."""
     cases = {}
     for header in re.findall(r'^#include "(.+)"', (PROGRAMS / f"{program}.cpp").read_text(), re.MULTILINE):
         file = PROGRAMS / header
@@ -78,3 +79,12 @@ def check_case(folder, program, name, env, launcher=()):
         # Without checking, a program may die of its bug.
         unchecked = run(folder, (), [*launcher, program, name, *form], env | UNCHECKED, code=None)
         assert unchecked.out == checked.out or (unchecked.code < 0 and checked.code != 0)
+
+
+def gate(folder, *command, tool="sanitizer", **options):
+    """Runs the command under `kokkoscope run`, which then passes or fails it."""
+    return kokkoscope(folder, "run", "--tool", tool, "-o", "out", "--", *command, **options)
+
+
+def last_line(result):
+    return result.err.splitlines()[-1]

@@ -15,7 +15,7 @@ UNCHECKED = {"KOKKOSCOPE_SANITIZE": 0}
 
 @pytest.fixture(scope="module")
 def program():
-    return kokkos_program("gpu_manners", KOKKOS)
+    return kokkos_program("fake_gpu_cases", KOKKOS)
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def source():
 
 
 @pytest.mark.parametrize(("case", "out"), [("teams", "0 0 0 0"), ("spaces", "21 21 1")])
-def test_it_computes_what_a_gpu_would_and_raises_no_alarm(tmp_path, program, case, out):
+def test_the_fake_gpu_computes_what_a_gpu_would_and_raises_no_alarm(tmp_path, program, case, out):
     assert run(tmp_path, [], [program, case], UNCHECKED).out.split() == out.split()
     checked = run(tmp_path, [], [program, case])
     assert checked.out.split() == out.split() and "0 errors, 0 warnings" in checked.err
@@ -57,7 +57,7 @@ def test_a_view_on_the_wrong_side_ends_an_unchecked_program_with_its_line(tmp_pa
         ("set(Kokkos_VERSION_MAJOR 5)\nset(Kokkos_VERSION_MINOR 9)\n", "5.9 is not supported: core/src/"),
     ],
 )
-def test_a_source_that_will_not_do_is_refused_with_the_reason(tmp_path, project, complaint):
+def test_an_unsupported_source_is_refused_with_the_reason(tmp_path, project, complaint):
     (tmp_path / "source").mkdir()
     if project:
         (tmp_path / "source" / "CMakeLists.txt").write_text(project)
@@ -66,10 +66,8 @@ def test_a_source_that_will_not_do_is_refused_with_the_reason(tmp_path, project,
     assert not (tmp_path / "fake").exists()
 
 
-def test_neither_the_source_nor_another_kokkos_is_written_to(tmp_path, source):
-    for prefix, complaint in (
-        (source / "fake", "inside the source"),
-        (DEPS / "kokkos-4.5", "another Kokkos"),
-    ):
-        result = kokkoscope(tmp_path, "fake-kokkos", "--source", source, "--prefix", prefix, code=2)
-        assert complaint in result.err
+@pytest.mark.parametrize("complaint", ["inside the source", "another Kokkos"])
+def test_neither_the_source_nor_another_kokkos_is_written_to(tmp_path, source, complaint):
+    prefix = source / "fake" if complaint == "inside the source" else DEPS / "kokkos-4.5"
+    result = kokkoscope(tmp_path, "fake-kokkos", "--source", source, "--prefix", prefix, code=2)
+    assert complaint in result.err

@@ -23,11 +23,11 @@ def test_a_bug_is_named_at_its_line_and_correct_code_is_not(tmp_path, program, f
 @pytest.mark.parametrize(
     ("case", "code"), [("exit_with_3", 3), ("exit_at_once", 66), ("abort_later", -signal.SIGABRT)]
 )
-def test_an_error_is_printed_at_once_and_replaces_only_success(tmp_path, program, case, code):
+def test_an_error_is_printed_at_once_and_changes_only_an_exit_code_of_0(tmp_path, program, case, code):
     assert HEADING.findall(run(tmp_path, (), [program, case], code=code).err) == ONE_ERROR
 
 
-def test_a_forked_child_does_not_answer_for_its_parent(tmp_path, program):
+def test_a_forked_child_does_not_inherit_the_errors_of_its_parent(tmp_path, program):
     result = run(tmp_path, (), [program, "fork_a_clean_child"], code=66)
     assert result.out.split() == ["0", "0"] and result.err.count("in 1 kernel") == 1
 
@@ -54,7 +54,7 @@ def test_a_label_stays_text(tmp_path, program):
     assert "\x1b" not in err and re.search(r'of "<b>.*\[31m.*"\(1\)', err)
 
 
-def test_there_is_one_device(tmp_path, program):
+def test_the_fake_gpu_is_one_device_with_the_id_0(tmp_path, program):
     assert run(tmp_path, (), [program, "ask_for_devices"]).out.split() == ["1", "0"]
 
 
@@ -104,7 +104,7 @@ def test_a_run_that_is_not_checked_is_not_called_clean(tmp_path, program, tool):
     assert "rebuild it" in result.json(f"*.{tool}.json")["nothing_checked"] and "rebuild it" in result.err
 
 
-def test_another_tool_works_beside_it(tmp_path, program):
+def test_another_tool_works_beside_the_sanitizer(tmp_path, program):
     result = run(tmp_path, "space_time_stack", [program, "mirror_is_old"], code=66)
     assert "warm" in result.out and HEADING.findall(result.err) == ONE_ERROR
 

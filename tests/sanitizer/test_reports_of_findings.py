@@ -1,58 +1,10 @@
-"""The command and the page on the sanitizer's files, which these tests make by hand."""
+"""`kokkoscope report` and its page, on made-up files of findings."""
 
-import json
-import shlex
-import sys
-
-import pytest
-from harness.command import analysis, kokkoscope, profile, report, save
+from findings_files import finding, store
+from harness.command import analysis, kokkoscope, profile, report, save, words
 from markdown_it import MarkdownIt
 
 REBUILD = "the program was not built on the fake GPU"
-
-
-def code(function, line):
-    return {"function": function, "file": "heat.cpp", "line": line, "address": None}
-
-
-def finding(label="u", line=12, index="(3, 2)", **more):
-    read = {"role": "read", "description": f"at heat.cpp:{line}, in step", **code("step", line)}
-    read["callers"] = [code(f"caller_{depth}", 100 + depth) for depth in range(5)]
-    allocated = {"role": "allocated", "description": "at heat.cpp:3, in main", **code("main", 3)}
-    content = {"rule": "out-of-bounds", "severity": "error", "label": label, "index": index, "count": 2}
-    content |= {"message": f"{index} is outside", "fix": f"stop before {index}", "places": [read, allocated]}
-    return content | more
-
-
-def content(*findings, rank=0, size=1, after=0, form="sanitizer", **more):
-    run = profile(1, rank=rank, size=size, after=after)["run"]
-    head = {"format": f"kokkoscope-{form}", "version": 1, "run": run, "rank": rank, "partial": None}
-    return head | {"events": 0, "kernels": 6, "findings": findings} | more
-
-
-def store(folder, *findings, form="sanitizer", **more):
-    stored = content(*findings, form=form, **more)
-    (folder / f"node-{stored['rank']}-{more.get('after', 0)}.{form}.json").write_text(json.dumps(stored))
-
-
-def words(text):
-    return " ".join(text.split())
-
-
-def process(name, stored, then="true"):
-    """A shell command that leaves this file, as a process of the launch that runs it."""
-    script = """if True:
-        import json, os, sys, time
-        stored = json.loads(sys.argv[2])
-        now = time.time_ns()
-        stored["run"] |= {"start_unix_ns": now, "end_unix_ns": now + 1}
-        stored["run"]["job"] = os.environ.get("KOKKOSCOPE_JOB")
-        os.chdir(os.environ["KOKKOSCOPE_OUTPUT_DIR"])
-        with open("draft.tmp", "w") as draft:
-            json.dump(stored, draft)
-        os.rename("draft.tmp", f"{sys.argv[1]}.sanitizer.json")
-    """
-    return f"{shlex.join([sys.executable, '-c', script, name, json.dumps(stored)])}; {then}"
 
 
 def test_the_report_has_the_index_every_place_with_its_callers_and_the_fix(tmp_path):
@@ -117,13 +69,6 @@ def test_a_label_stays_text_in_markdown_and_in_annotations(tmp_path):
     assert "50%25" in message and "##[" not in done.out + done.err
 
 
-def test_advice_is_no_finding_and_a_clean_run_does_not_print_it(tmp_path):
-    advice = finding(rule="ping-pong", severity="advice")
-    done = kokkoscope(tmp_path, "run", "--output=.", "--", "sh", "-c", process("node-1", content(advice)))
-    assert "0 errors, 0 warnings in" in done.err and "ping-pong" not in done.err and "finding" not in done.err
-    assert "Advice on transfers advice: ping-pong" in words(report(tmp_path))
-
-
 def test_a_rank_that_was_not_checked_or_was_cut_short_is_named(tmp_path):
     store(tmp_path, size=2, partial="start")
     store(tmp_path, rank=1, size=2, kernels=0, nothing_checked=REBUILD)
@@ -133,7 +78,7 @@ def test_a_rank_that_was_not_checked_or_was_cut_short_is_named(tmp_path):
     ]
 
 
-def test_the_sanitizers_work_for_the_checker_keeps_the_checkers_key(tmp_path):
+def test_findings_in_the_dualview_format_keep_their_key_and_are_not_shown_twice(tmp_path):
     store(tmp_path, finding(), form="dualview")
     found = analysis(tmp_path)
     assert found["sanitizer"] is None and len(found["dualview"]["findings"]) == 1
@@ -146,39 +91,6 @@ def test_the_findings_go_with_the_profile_of_their_process(tmp_path):
     save(tmp_path, profile(1), profile(1, after=60))
     store(tmp_path, finding(), after=60)
     assert [analysis(tmp_path, f"--run={it}")["sanitizer"] is None for it in (1, 2)] == [True, False]
-
-
-def test_run_gathers_the_programs_of_a_test_driver(tmp_path):
-    programs = [content(finding()), content(), content(finding(index="(0, 0)"), finding("v", line=40))]
-    script = "; ".join(process(f"node-{at}", it) for at, it in enumerate(programs))
-    done = kokkoscope(tmp_path, "run", "--output=.", "--", "sh", "-c", f"{script}; exit 8", code=8)
-    assert "Sanitizer: 2 errors, 0 warnings in 18 kernels" in done.err and '"u"(' in done.err
-    assert "(4 times)" in done.err and "heat.cpp:40" in done.text("report.html")
-
-
-@pytest.mark.parametrize(("status", "is_killed"), [(66, False), (1, True)])
-def test_the_sanitizers_exit_status_is_not_taken_for_a_kill(tmp_path, status, is_killed):
-    unreported = f'echo +1 >> "$KOKKOSCOPE_LOADED_MARK"; exit {status}'
-    script = process("node-1", content(finding(), partial="out-of-bounds"), unreported)
-    done = kokkoscope(tmp_path, "run", "--output=.", "--", "sh", "-c", script, code=status)
-    assert ("killed" in done.err, "error that the sanitizer found" in words(done.err)) == (
-        is_killed,
-        not is_killed,
-    )
-
-
-def test_rank_0_waits_for_a_rank_whose_file_is_partial_even_after_an_error(tmp_path):
-    started, ended = (
-        content(*it, rank=1, size=2, partial=why)
-        for it, why in [([], "start"), ([finding("late", line=50)], None)]
-    )
-    mark = '"${KOKKOSCOPE_LOADED_MARK%.0.tmp}.1.tmp"'
-    later = f"(sleep 0.5; {process('node-1', ended, f'echo -1 >> {mark}')}) &"
-    other = process("node-1", started, f"echo +1 > {mark}; {later}")
-    script = f"{other} {process('node-0', content(finding(), size=2), 'exit 66')}"
-    env = {"PMI_RANK": 0, "PMI_SIZE": 2}
-    done = kokkoscope(tmp_path, "run", "--output=.", "--", "sh", "-c", script, env=env, code=66)
-    assert "Sanitizer: 2 errors" in done.err and "Partial" not in done.err
 
 
 def test_the_page_shows_each_finding_and_a_label_stays_text(page, tmp_path):

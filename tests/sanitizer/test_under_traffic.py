@@ -19,7 +19,7 @@ def lack_a_fence(cases):
 
 
 def check_added_fence(folder, command, env):
-    """The faulty form fails no job. Some forms are mended without a fence."""
+    """If the fixed form of a case adds fences, at least one of them must be judged as needed."""
     before, after = (count(folder / str(len(form)), command + form, env)[1] for form in ([], ["fixed"]))
     known = {site["stack"] for site in before["fences"]}
     added = [site for site in after["fences"] if site["stack"] not in known]

@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import DEPS, environment
 
 USR = DEPS / "slurm" / "usr"
-# More than the machine may have: the tests' ranks mostly sleep.
+# The machine may have fewer cores, which does no harm since the tests' ranks mostly sleep.
 CORES = 16
 
 
@@ -73,7 +73,7 @@ def daemon(command, folder, env):
 
 @contextlib.contextmanager
 def running_cluster():
-    """Gives the variables with which a command reaches it."""
+    """Starts the cluster, and gives the variables with which a command reaches it."""
     assert USR.exists(), f"{USR} is missing: run `make test-slurm`"
     [plugins] = USR.glob("lib/*/slurm-wlm")
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as daemons:

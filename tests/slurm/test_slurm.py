@@ -97,7 +97,7 @@ def test_the_tasks_of_an_array_each_get_their_own_summary(jobs):
     assert log.count(", 2 ranks: ") == len(list(jobs.folder.glob("kokkoscope-*/report.html"))) == 3
 
 
-def test_the_merge_inside_mpi_finalize(jobs):
+def test_the_merge_inside_mpi_finalize_leaves_one_file(jobs):
     script = f"KOKKOS_TOOLS_LIBS={RELEASE}/libkp_hwm_mpi.so srun $RANKS\n{LOAD}\nKOKKOSCOPE_MPI=1 srun $RANKS"
     assert "(of 4 ranks)" in jobs.finish(jobs.submit(script, "--ntasks=4"))
     assert [run[2] for run in jobs.runs()] == [4] and len(list(jobs.out.iterdir())) == 1

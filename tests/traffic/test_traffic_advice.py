@@ -89,12 +89,13 @@ def test_a_fast_case_gets_no_advice(tmp_path, case):
     assert analysis(tmp_path)["advice"] == []
 
 
+@pytest.mark.parametrize("form", ["slow", "fixed"])
 @pytest.mark.parametrize("case", COUNTED)
-def test_the_sectors_of_a_request_are_those_of_a_gpu(tmp_path, case):
-    for form, counted in zip(("slow", "fixed"), COUNTED[case], strict=True):
-        count(tmp_path / form, case, form=form, side=1024, steps=1)
-        metrics = kernel(tmp_path / form, case)
-        assert metrics["sectors"] / metrics["requests"] == pytest.approx(counted, rel=0.03)
+def test_the_sectors_of_a_request_are_those_of_a_gpu(tmp_path, case, form):
+    count(tmp_path, case, form=form, side=1024, steps=1)
+    metrics, (slow, fixed) = kernel(tmp_path, case), COUNTED[case]
+    counted = slow if form == "slow" else fixed
+    assert metrics["sectors"] / metrics["requests"] == pytest.approx(counted, rel=0.03)
 
 
 def test_a_sample_gives_the_bytes_of_all_launches(tmp_path):

@@ -7,16 +7,12 @@ import subprocess
 
 import pytest
 from harness import environment, kokkos_program, run
-from harness.command import analysis, kokkoscope, report, save
+from harness.command import analysis, kokkoscope, report, save, words
 from harness.mpi import mpirun
 from playwright.sync_api import expect
 from traffic_cases import count, kernel, marked_line, program, stored
 
 TIME = re.compile(r"\d (ns|µs|ms|s)\b")
-
-
-def words(text):
-    return " ".join(text.split())
 
 
 def test_the_summary_and_the_reports_have_the_advice_and_no_time(tmp_path):
@@ -93,13 +89,15 @@ def test_a_program_without_its_instrumentation_is_told_so(tmp_path):
         (("sanitizer", "traffic"), "No traffic was", 0),
     ],
 )
-def test_of_the_sanitizer_and_traffic_the_second_says_that_it_did_not_run(tmp_path, tools, message, code):
+def test_if_both_the_sanitizer_and_traffic_are_named_the_second_says_that_it_did_not_run(
+    tmp_path, tools, message, code
+):
     options = [word for tool in tools for word in ("--tool", tool)]
     result = kokkoscope(tmp_path, "run", *options, "--", program(), "slow", 64, 1, "row_sums", code=code)
     assert message in words(result.err)
 
 
-def test_a_count_is_no_time_for_a_comparison(tmp_path):
+def test_diff_refuses_counts_of_traffic_since_they_have_no_times(tmp_path):
     for form in ("slow", "fixed"):
         count(tmp_path / form, "row_sums", form=form)
     assert "has no times to compare" in kokkoscope(tmp_path, "diff", "slow", "fixed", code=2).err

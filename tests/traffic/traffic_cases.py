@@ -15,13 +15,13 @@ def program():
 
 
 def count(folder, *cases, form="slow", side=SIDE, steps=STEPS, launcher=(), **options):
-    """Leaves the profile in `folder`."""
+    """Runs the cases, and leaves their profile in `folder`."""
     command = (*launcher, program(), form, side, steps, *cases)
     return kokkoscope(folder, "run", "--tool", "traffic", "--output", ".", "--", *command, **options)
 
 
 def kernel(folder, name):
-    """Its metrics, without their prefix."""
+    """The metrics of the kernel with this name, without their prefix."""
     (row,) = [row for row in analysis(folder)["kernels"] if row["name"] == name]
     return {key.removeprefix("traffic_"): value for key, value in row["metrics"].items()}
 

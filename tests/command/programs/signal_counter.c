@@ -1,6 +1,6 @@
 // Prints the value of each signal that it gets. Usage: signal_counter SIGNAL COUNT [full]
 //
-// It prints an empty line when it is ready, and ends after COUNT signals and any that follow at once.
+// The program prints an empty line when it is ready, and ends after COUNT signals and any that follow at once.
 // With "full", its queue has no room until it has read a line.
 #include <signal.h>
 #include <stdio.h>

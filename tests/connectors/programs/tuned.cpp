@@ -1,5 +1,5 @@
 // Asks a tuner for three values, with arguments that Kokkos's own header lays out.
-// It calls the hooks itself, since a usual build of Kokkos has tuning turned off. Usage: tuned LIBRARY
+// The program calls the hooks itself, since a usual build of Kokkos has tuning turned off. Usage: tuned LIBRARY
 #include <dlfcn.h>
 
 #include <cstdio>

@@ -1,4 +1,4 @@
-// A second memory space for Kokkos 3.4, which the fake device does not support. Tools take it for
+// A second memory space for Kokkos 3.4, which fake_device.hpp does not support. Tools take it for
 // a real device, so the guard watches only the host side.
 #pragma once
 

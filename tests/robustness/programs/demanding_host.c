@@ -103,7 +103,7 @@ static void has_little_memory(void) {
   finish();
 }
 
-// As a program that catches std::bad_alloc, it takes whatever the tool gives back.
+// Like a program that catches std::bad_alloc, this case takes whatever the tool gives back.
 static void takes_all_memory(void) {
   start();
   step("work", &(char){0});
@@ -175,7 +175,7 @@ static void numbers_its_steps(void) {
   finish();
 }
 
-// It prints the MiB of address space that the tool holds and has not touched: when idle, and later.
+// This case prints the MiB of address space that the tool holds and has not touched: when idle, and later.
 static void allocates_late_under_a_limit(void) {
   const long before = mapped_bytes(0) - mapped_bytes(1);
   assert(setrlimit(RLIMIT_AS, &(struct rlimit){2048L << 20, 2048L << 20}) == 0);

@@ -49,7 +49,7 @@ PROGRAM(ask_for_devices) {
   print(Kokkos::device_id());
 }
 
-// Without `fixed` it has a second stale read, on the same view and in the same function.
+// Without `fixed` this case has a second stale read, on the same view and in the same function.
 PROGRAM(old_bug_and_new_bug) {
   Ints view = ramp("temperature");
   auto host = create_mirror_view(view);

@@ -141,7 +141,7 @@ BUG(view_has_the_type_of_the_other_side) {
   if (!fixed) print(Ints(values.data(), N)(2));  // error: wrong-side whose type
 }
 
-// As in the stubs that programs use in place of MPI.
+// The stubs that programs use in place of MPI copy in this way.
 extern "C" [[gnu::noinline]] inline void MPI_Allreduce(const void* from, void* to, int count) {
   std::memcpy(to, from, count * sizeof(int));  // error: wrong-side is a stub
 }
@@ -156,7 +156,7 @@ struct Units {
   double scale = 2, rest[7] = {};
 };
 
-// Its three rising pointers look like a std::vector.
+// The three rising pointers look like a std::vector.
 struct Scaling {
   Units *first, *second, *third;
   Doubles out;

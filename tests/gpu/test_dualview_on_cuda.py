@@ -37,7 +37,7 @@ def test_a_correct_program_raises_no_alarm(tmp_path, suite, case):
     assert result.out == alone and [it for it in cases.findings(result) if it["severity"] != "advice"] == []
 
 
-def test_the_command_sets_it_all_up(tmp_path, suite):
+def test_run_has_kernels_watched_with_one_variable(tmp_path, suite):
     command = [RELEASE / "kokkoscope", "run", "--tool", "dualview", "--", suite, "bug_kernel_read"]
     result = run(tmp_path, (), command, {"KOKKOSCOPE_DUALVIEW_KERNELS": 1}, code=66)
     assert 'error: stale-read of "x"' in result.err and result.warnings == []

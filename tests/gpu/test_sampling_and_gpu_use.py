@@ -14,7 +14,7 @@ from harness.stand_ins import DEVICE, SAMPLED
 DEM = [sys.executable, ROOT / "tests" / "programs" / "dem_settle.py", 50000, 400]
 
 
-def habit(folder, name, count, env=DEVICE, tools="space_time_stack"):
+def run_case(folder, name, count, env=DEVICE, tools="space_time_stack"):
     result = run(
         folder,
         tools,
@@ -27,7 +27,7 @@ def habit(folder, name, count, env=DEVICE, tools="space_time_stack"):
 
 @pytest.fixture(scope="module")
 def idle(tmp_path_factory):
-    folder = habit(tmp_path_factory.mktemp("idle"), "idle", 200)[0].folder
+    folder = run_case(tmp_path_factory.mktemp("idle"), "idle", 200)[0].folder
     print(report(folder))
     return folder
 
@@ -69,7 +69,7 @@ def test_a_costly_kernel_of_one_thread_gets_advice(idle):
 
 
 def test_the_occupancy_is_what_cuda_computes(tmp_path):
-    result, nodes = habit(tmp_path, "shapes", 0)
+    result, nodes = run_case(tmp_path, "shapes", 0)
     kernels = {path.split("/")[0]: node["metrics"] for path, node in nodes.items() if "weigh" in path}
     lines = [line.split() for line in result.out.splitlines() if re.match(r"\d+,", line)]
     assert len(lines) == len(kernels) == 27
@@ -83,7 +83,7 @@ def test_the_occupancy_is_what_cuda_computes(tmp_path):
 
 
 def test_threads_that_launch_little_or_have_ended_keep_their_records(tmp_path):
-    _, nodes = habit(tmp_path, "quiet_threads", 150_000)
+    _, nodes = run_case(tmp_path, "quiet_threads", 150_000)
     for name, microseconds in ("ended", 300), ("quiet", 200):
         assert nodes[name]["device"]["total_ns"] == pytest.approx(1000 * microseconds, rel=0.05)
     assert nodes["busy"]["device"]["calls"] == 150_000
@@ -91,7 +91,7 @@ def test_threads_that_launch_little_or_have_ended_keep_their_records(tmp_path):
 
 def test_sampling_estimates_times_counts_exactly_and_leaves_a_rare_kernel_untimed(tmp_path):
     tools = ["chain", "space_time_stack", "chrome_tracing"]
-    result, nodes = habit(tmp_path, "rare", 80_000, SAMPLED, tools)
+    result, nodes = run_case(tmp_path, "rare", 80_000, SAMPLED, tools)
     for name, microseconds in ("long", 30), ("short", 10):
         assert nodes[name]["host"]["calls"] == 80_000
         assert nodes[name]["device"]["total_ns"] / 80e6 == pytest.approx(microseconds + 1, abs=0.7)
@@ -102,7 +102,7 @@ def test_sampling_estimates_times_counts_exactly_and_leaves_a_rare_kernel_untime
 
 @pytest.mark.parametrize("name", ["crowd", "crowd_with_old_graph"])
 def test_sampling_among_threads_streams_and_graphs_counts_each_launch(tmp_path, name):
-    result, nodes = habit(tmp_path, name, 8, SAMPLED)
+    result, nodes = run_case(tmp_path, name, 8, SAMPLED)
     assert f"launched {nodes['add']['host']['calls']}\n" in result.out
     assert nodes["add"]["metrics"]["gpu_uncertainty_ns"] < nodes["add"]["device"]["total_ns"] / 2
 
@@ -111,7 +111,7 @@ def test_sampling_among_threads_streams_and_graphs_counts_each_launch(tmp_path, 
     ("name", "kernel"), [("launchers", "add"), ("handshakes", "wait"), ("handshakes_of_four", "wait")]
 )
 def test_sampling_hangs_neither_threads_nor_kernels_that_wait_for_them(tmp_path, name, kernel):
-    result, nodes = habit(tmp_path, name, 8, SAMPLED)
+    result, nodes = run_case(tmp_path, name, 8, SAMPLED)
     assert f"launched {nodes[kernel]['host']['calls']}\n" in result.out
     assert 0 < nodes[kernel]["metrics"]["gpu_uncertainty_ns"] < nodes[kernel]["device"]["total_ns"]
 

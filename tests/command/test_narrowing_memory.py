@@ -7,7 +7,7 @@ from harness import play
 from harness.command import MIB, analysis, kokkoscope, report
 from harness.reports import PROFILE
 
-# So many allocations that a slot of the history of memory spans several steps.
+# The script allocates so often that a slot of the history of memory spans several steps.
 SCRIPT = """
     MIB = 1 << 20
     def brief(label, size, address=0x9000):
