@@ -90,7 +90,8 @@ def test_every_variable_in_the_help_is_in_the_manual(tmp_path, path):
     result = play(tmp_path, path, 'k.call("print_help", b"app")', {"KOKKOSCOPE_QUIET": 1})
     variables = re.findall(r"^  (KOKKOS\w+) \(", result.out, re.MULTILINE)
     manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
-    assert "KOKKOSCOPE_QUIET" in variables and [name for name in variables if f"`{name}" not in manual] == []
+    assert "KOKKOSCOPE_QUIET" in variables
+    assert [name for name in variables if not re.search(rf"\b{name}\b", manual)] == []
     assert "Summary" not in result.out and not result.files()
 
 

@@ -1,5 +1,6 @@
 """The DualView checker through the C ABI: its state machine, report and options."""
 
+import re
 import signal
 import textwrap
 from pathlib import Path
@@ -290,7 +291,7 @@ def test_the_manual_has_every_variable(tmp_path):
     names = [word for word in text.split() if word.startswith("KOKKOSCOPE_DUALVIEW")]
     assert len(names) == 4
     manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
-    assert [name for name in names if f"`{name}" not in manual] == []
+    assert [name for name in names if not re.search(rf"\b{name}\b", manual)] == []
 
 
 @pytest.mark.parametrize("answers", [[0], [0, 1]])

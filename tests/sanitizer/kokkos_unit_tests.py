@@ -85,9 +85,8 @@ def main(source, prefix, pattern="core/|DualView"):
         compiler = ["c++", f"-std=c++{standard}", "-w", "-g1", f"-I{prefix}/include"]
         compiler += [f"@{prefix}/lib/kokkoscope/gcc.flags"]
         compiler += [f"-I{it}" for it in includes]
-        subprocess.run(
-            [*compiler, work / "TestSerial_Category.hpp"], check=True
-        )  # This precompiles the header.
+        # Compiling the header alone precompiles it for every test.
+        subprocess.run([*compiler, work / "TestSerial_Category.hpp"], check=True)
         start = f"{source}/core/unit_test/UnitTestMainInit.cpp"
         subprocess.run([*compiler, "-c", start, "-o", work / "main.o"], check=True)
         libraries = [work / "main.o", f"-L{prefix}/lib", "-lkokkoscontainers", "-lkokkoscore", "-lgtest"]
