@@ -3,7 +3,7 @@
 import pytest
 from harness import run
 from harness.mpi import mpirun, ranks_program
-from sanitizer_cases import CASES, KOKKOS, MESSAGE_CASES, ORDER_CASES, PROGRAMS, UNCHECKED
+from sanitizer_cases import CASES, KOKKOS, MESSAGE_CASES, ORDER_CASES, UNCHECKED
 
 QUIET = {"KOKKOSCOPE_QUIET": 1}
 
@@ -19,7 +19,7 @@ def lack_a_fence(cases):
 
 
 def check_added_fence(folder, command, env):
-    """The faulty form fails no job. Some forms are mended without a fence."""
+    """If the fixed form of a case adds fences, at least one of them must be judged as needed."""
     before, after = (count(folder / str(len(form)), command + form, env)[1] for form in ([], ["fixed"]))
     known = {site["stack"] for site in before["fences"]}
     added = [site for site in after["fences"] if site["stack"] not in known]
@@ -41,5 +41,5 @@ def test_a_fence_that_mends_a_bug_is_needed(tmp_path, order_program, filler, nam
 
 @pytest.mark.parametrize("name", lack_a_fence(MESSAGE_CASES))
 def test_a_fence_before_a_message_is_needed(tmp_path, name):
-    program = ranks_program("mpich", "message_cases", KOKKOS, folder=PROGRAMS)
+    program = ranks_program("mpich", "message_cases", KOKKOS)
     check_added_fence(tmp_path, [*mpirun("mpich", 1), program, name], {})
