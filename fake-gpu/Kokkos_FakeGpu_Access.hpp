@@ -22,8 +22,8 @@ namespace Kokkoscope::Impl {
 // These three return 0, so that the program goes on. They claim to have no effect, since the compiler would otherwise
 // load everything again after each check. A use of the result stops it from dropping the call.
 //
-// `words` are Kokkos's own, which users search for. `record` and `data` are null where Kokkos does not tell them.
-[[gnu::const, gnu::cold]] int wrong_side(const char* words, std::uintptr_t record, const void* data) noexcept;
+// `message` is Kokkos's own, which users search for. `record` and `data` are null where Kokkos does not tell them.
+[[gnu::const, gnu::cold]] int wrong_side(const char* message, std::uintptr_t record, const void* data) noexcept;
 // This one only tells the sanitizer, and never aborts.
 [[gnu::const, gnu::cold]] int wrong_side_at(const void* data) noexcept;
 // An index and an extent follow for each dimension.
@@ -65,7 +65,7 @@ KOKKOSCOPE_INLINE void load_words(std::uint64_t* to, const void* from, std::inde
 
 // A copy that the compiler does not instrument, and of which it loads only the words that are used.
 template <class Value>
-KOKKOSCOPE_INLINE decltype(auto) unobserved(const Value& value) {
+KOKKOSCOPE_INLINE decltype(auto) uninstrumented_copy(const Value& value) {
 #if defined(__OPTIMIZE__) && (defined(__clang__) || __GNUC__ >= 11)
   if constexpr (std::is_trivially_copyable_v<Value> && sizeof(Value) % 8 == 0) {
     struct {
@@ -99,7 +99,7 @@ KOKKOSCOPE_INLINE void check_indices(const Extent& extent, const Offset& offset,
 template <class Map, class... Index, class = decltype(std::declval<const Map&>().m_impl_offset(Index()...)),
           class = std::enable_if_t<sizeof...(Index) == Map::Rank>>
 KOKKOSCOPE_INLINE void check_bounds(int, const Map& map, Index&... index) {
-  const auto& offset = unobserved(map.m_impl_offset);
+  const auto& offset = uninstrumented_copy(map.m_impl_offset);
   check_indices([&](std::size_t dimension) __attribute__((always_inline)) { return offset.m_dim.extent(dimension); },
                 offset, [&]() __attribute__((always_inline)) { return map.data(); },
                 std::index_sequence_for<Index...>(), index...);
@@ -121,7 +121,7 @@ template <class Handle>
 constexpr bool holds_pointer<Handle, std::enable_if_t<std::is_pointer_v<decltype(std::declval<Handle>().get())>>> = true;
 
 template <class Memory, class Handle, class Map, class... Index>
-KOKKOSCOPE_INLINE void check_mdspan_now(const Handle& handle, [[maybe_unused]] const Map& observed_map, Index&... index) {
+KOKKOSCOPE_INLINE void check_mdspan_now(const Handle& handle, [[maybe_unused]] const Map& instrumented_map, Index&... index) {
   const auto data = [&]() __attribute__((always_inline)) {
     if constexpr (std::is_pointer_v<Handle>) {
       return handle;
@@ -131,7 +131,7 @@ KOKKOSCOPE_INLINE void check_mdspan_now(const Handle& handle, [[maybe_unused]] c
   };
   if (is_wrong_side<Memory>()) keep(wrong_side_at(address_of(data())));
   if constexpr (sizeof...(Index) > 0 && (... && std::is_integral_v<Index>)) {
-    const auto& map = unobserved(observed_map);
+    const auto& map = uninstrumented_copy(instrumented_map);
     check_indices([&](std::size_t dimension) __attribute__((always_inline)) { return map.extents().extent(dimension); },
                   [&](auto... all) __attribute__((always_inline)) { return map(typename Map::index_type(all)...); },
                   data, std::index_sequence_for<Index...>(), index...);
@@ -151,8 +151,8 @@ KOKKOSCOPE_INLINE constexpr void check_mdspan([[maybe_unused]] const Handle& han
 
 // These stand in for Kokkos's own check, which names no line, and no view in a kernel.
 template <class Memory>
-KOKKOSCOPE_INLINE constexpr void check_access(const char* words) {
-  if (is_wrong_side<Memory>()) keep(wrong_side(words, 0, nullptr));
+KOKKOSCOPE_INLINE constexpr void check_access(const char* message) {
+  if (is_wrong_side<Memory>()) keep(wrong_side(message, 0, nullptr));
 }
 
 template <class Memory>
@@ -161,14 +161,14 @@ KOKKOSCOPE_INLINE constexpr void check_access(const Kokkos::Impl::SharedAllocati
 }
 
 template <class Memory, class Track, class Map, class... Index>
-KOKKOSCOPE_INLINE void check_access(const char* words, const Track& track, const Map& map,
+KOKKOSCOPE_INLINE void check_access(const char* message, const Track& track, const Map& map,
                                     [[maybe_unused]] Index&... index) {
   if (is_wrong_side<Memory>()) {
     const auto* data = address_of(map.data());
     if constexpr (std::is_same_v<Track, Kokkos::Impl::SharedAllocationTracker>) {
-      keep(wrong_side(words, record_of(track), data));
+      keep(wrong_side(message, record_of(track), data));
     } else {
-      keep(wrong_side(words, record_of(track.m_tracker), data));
+      keep(wrong_side(message, record_of(track.m_tracker), data));
     }
   }
 #ifdef KOKKOSCOPE_INSTRUMENTED

@@ -16,21 +16,23 @@ constexpr bool aborts_if_both_are_marked = false;
 #endif
 
 // A program that is not checked ends, as it would on a GPU.
-[[noreturn]] void abort_on_wrong_side(const char* words, std::uintptr_t record_bits) {
+[[noreturn]] void abort_on_wrong_side(const char* kokkos_message, std::uintptr_t record_bits) {
   // A kernel's copy of a view sets the lowest bit and hides its label, but still points to the record.
   const auto* record = reinterpret_cast<const Kokkos::Impl::SharedAllocationRecord<void, void>*>(record_bits & ~1ul);
-  const char* deed = std::exchange(is_device, false) ? "a device kernel used the host view" : "host code used the device view";
+  const char* what_happened =
+      std::exchange(is_device, false) ? "a device kernel used the host view" : "host code used the device view";
   std::string label = '"' + (record ? record->get_label() : "**UNMANAGED**") + '"';
   std::replace_if(label.begin(), label.end(), [](unsigned char it) { return it < ' ' || it == 127; }, '?');
-  const std::string theirs = words ? words : "Kokkos::View ERROR: attempt to access inaccessible memory space";
-  Kokkos::Impl::host_abort(
-      (theirs + " (label=" + label + ")\nKokkoscope fake GPU: error: " + deed + " " + label + place() + "\n").c_str());
+  const std::string heading =
+      kokkos_message ? kokkos_message : "Kokkos::View ERROR: attempt to access inaccessible memory space";
+  const std::string error = std::string("Kokkoscope fake GPU: error: ") + what_happened + " " + label + source_location();
+  Kokkos::Impl::host_abort((heading + " (label=" + label + ")\n" + error + "\n").c_str());
 }
 
 }  // namespace
 
-int wrong_side(const char* words, std::uintptr_t record_bits, const void* data) noexcept {
-  if (!sanitizer()) abort_on_wrong_side(words, record_bits);
+int wrong_side(const char* kokkos_message, std::uintptr_t record_bits, const void* data) noexcept {
+  if (!sanitizer()) abort_on_wrong_side(kokkos_message, record_bits);
   if (data) sanitizer()->wrong_side(data, __builtin_return_address(0));
   return 0;
 }
@@ -53,7 +55,7 @@ int index_outside(const void* data, std::size_t offset, std::size_t element_byte
   return 0;
 }
 
-void tell_dual_view(KokkoscopeDualViewEvent event, const void* host, const void* device, std::size_t bytes,
+void notify_dual_view(KokkoscopeDualViewEvent event, const void* host, const void* device, std::size_t bytes,
                     const void* flags) {
   const KokkoscopeDualView view{host, device, bytes, flags, aborts_if_both_are_marked};
   if (sanitizer() && host != device) sanitizer()->dual_view(event, &view);

@@ -38,7 +38,10 @@ void expect_view(const Map& map) {
   KokkoscopeShape shape{sizeof(Value), Map::Rank, {}, {}};
   std::size_t strides[9] = {};
   map.stride(strides);
-  for (std::size_t at = 0; at != shape.rank; ++at) shape.strides[at] = strides[at], shape.extents[at] = map.extent(at);
+  for (std::size_t at = 0; at != shape.rank; ++at) {
+    shape.strides[at] = strides[at];
+    shape.extents[at] = map.extent(at);
+  }
   expect_shape(shape);
 }
 
@@ -47,7 +50,8 @@ void expect_mdspan(const Map& map) {
   KokkoscopeShape shape{sizeof(Value), Map::extents_type::rank(), {}, {}};
   if constexpr (Map::extents_type::rank() > 0 && Map::extents_type::rank() <= 8 && Map::is_always_strided()) {
     for (std::size_t at = 0; at != shape.rank; ++at) {
-      shape.strides[at] = map.stride(at), shape.extents[at] = map.extents().extent(at);
+      shape.strides[at] = map.stride(at);
+      shape.extents[at] = map.extents().extent(at);
     }
   } else {
     shape.rank = 0;
@@ -79,12 +83,12 @@ struct ResizeScope {
   ~ResizeScope();
 };
 
-void tell_dual_view(KokkoscopeDualViewEvent, const void* host, const void* device, std::size_t bytes, const void* flags);
+void notify_dual_view(KokkoscopeDualViewEvent, const void* host, const void* device, std::size_t bytes, const void* flags);
 
 template <class Host, class Device, class Flags>
 void dual_view(KokkoscopeDualViewEvent event, const Host& host, const Device& device, const Flags& flags) {
   if (bytes_of(host) != bytes_of(device)) return;
-  tell_dual_view(event, address_of(host.data()), address_of(device.data()), bytes_of(host), flags.data());
+  notify_dual_view(event, address_of(host.data()), address_of(device.data()), bytes_of(host), flags.data());
 }
 
 // Returns `made`, which a DualView has just made from its other side, the last of the `arguments`.

@@ -48,7 +48,7 @@ void refuse_launch(const std::string& message, const char* fix) {
   report_limit(message, fix, true);
   // Kokkos does not end a kernel whose launch has thrown.
   end_kernel();
-  throw std::runtime_error("Kokkoscope fake GPU: CUDA refuses the launch" + place() + ": " + message);
+  throw std::runtime_error("Kokkoscope fake GPU: CUDA refuses the launch" + source_location() + ": " + message);
 }
 
 void check_team(const TeamSize& size, int bound, Reduces reduces) {

@@ -19,7 +19,7 @@ void barrier();
 enum class Among { threads, lanes, both };
 
 // The values that have been shown, by thread and then by lane. One that is absent or of another size is null.
-struct Shown {
+struct Gathered {
   void* const* values;
   int count;
   // Among threads, only the first lane of each contributes.
@@ -28,47 +28,48 @@ struct Shown {
 
 // A barrier at which each lane shows a value. The first to go on gets all of them, and may change them before
 // the others go on. The others get none.
-Shown meet(Among, void* value, std::size_t bytes);
+Gathered gather(Among, void* value, std::size_t bytes);
 
 // These two are around each nested loop and `single`. The variables that are declared outside a loop lie above its
 // `frame`. The compiler reports the accesses to those that `closure` refers to, since they escape here.
-void enter(KokkoscopeConstruct, std::int64_t length = 1, const void* frame = nullptr, const void* closure = nullptr);
-void leave();
+void enter_construct(KokkoscopeConstruct, std::int64_t length = 1, const void* frame = nullptr, const void* closure = nullptr);
+void leave_construct();
 
 // A reduction takes its value from one lane of each thread. `digest` is that of the value before the lane's work.
 std::size_t digest_of(const void* value, std::size_t bytes);
 void compare_lanes(const void* value, std::size_t bytes, std::size_t digest);
 
-void show(KokkoscopeTeamEvent, const void* value, std::size_t bytes);
+void notify_value(KokkoscopeTeamEvent, const void* value, std::size_t bytes);
 
 // Leaves the join of all values in each.
 template <class Value, class Join>
 void join_among(Among among, Value& value, const Join& join) {
-  const Shown shown = meet(among, &value, sizeof value);
-  if (shown.count == 0) return;
+  const Gathered gathered = gather(among, &value, sizeof value);
+  if (gathered.count == 0) return;
   Value* parts[max_team_threads];
   int count = 0;
-  for (int at = 0; at < shown.count; at += shown.stride) {
-    if (shown.values[at]) parts[count++] = static_cast<Value*>(shown.values[at]);
+  for (int at = 0; at < gathered.count; at += gathered.stride) {
+    if (gathered.values[at]) parts[count++] = static_cast<Value*>(gathered.values[at]);
   }
   // In pairs, which rounds as little as a GPU does.
   for (int distance = 1; distance < count; distance *= 2) {
     for (int at = 0; at + distance < count; at += 2 * distance) join(*parts[at], *parts[at + distance]);
   }
-  for (int at = 0; at < shown.count && count > 0; ++at) {
-    if (shown.values[at] && shown.values[at] != parts[0]) *static_cast<Value*>(shown.values[at]) = *parts[0];
+  for (int at = 0; at < gathered.count && count > 0; ++at) {
+    if (gathered.values[at] && gathered.values[at] != parts[0]) *static_cast<Value*>(gathered.values[at]) = *parts[0];
   }
-  if (among != Among::lanes) show(KOKKOSCOPE_HAS_RESULT, &value, sizeof value);
+  if (among != Among::lanes) notify_value(KOKKOSCOPE_HAS_RESULT, &value, sizeof value);
 }
 
 template <class Value>
 void broadcast_among(Among among, Value& value, int source) {
   // Several lanes may have been given one place for the value.
   Value own = value;
-  const Shown shown = meet(among, &own, sizeof own);
-  const int from = source * shown.stride;
-  for (int at = 0; at < shown.count && from < shown.count && shown.values[from]; ++at) {
-    if (shown.values[at] && at != from) *static_cast<Value*>(shown.values[at]) = *static_cast<Value*>(shown.values[from]);
+  const Gathered gathered = gather(among, &own, sizeof own);
+  const int from = source * gathered.stride;
+  for (int at = 0; at < gathered.count && from < gathered.count && gathered.values[from]; ++at) {
+    if (!gathered.values[at] || at == from) continue;
+    *static_cast<Value*>(gathered.values[at]) = *static_cast<Value*>(gathered.values[from]);
   }
   value = own;
 }
@@ -82,18 +83,21 @@ struct Scanned {
 template <class Value, class Start, class Join>
 Scanned<Value> scan_among(Among among, const Value& value, const Value& identity, const Start& start, const Join& join) {
   Scanned<Value> own{value, value};
-  const Shown shown = meet(among, &own, sizeof own);
-  if (shown.count == 0) return own;
+  const Gathered gathered = gather(among, &own, sizeof own);
+  if (gathered.count == 0) return own;
   const auto each = [&](const auto& visit) {
-    for (int at = 0; at < shown.count; ++at) {
-      if (shown.values[at]) visit(*static_cast<Scanned<Value>*>(shown.values[at]), at % shown.stride == 0);
+    for (int at = 0; at < gathered.count; ++at) {
+      if (gathered.values[at]) visit(*static_cast<Scanned<Value>*>(gathered.values[at]), at % gathered.stride == 0);
     }
   };
   Value sum = identity;
   each([&](const Scanned<Value>& it, bool contributes) { if (contributes) join(sum, it.total); });
   Value before = sum = start(sum);
   each([&](Scanned<Value>& it, bool contributes) {
-    if (contributes) before = sum, join(sum, it.total);
+    if (contributes) {
+      before = sum;
+      join(sum, it.total);
+    }
     it.before = before;
   });
   each([&](Scanned<Value>& it, bool) { it.total = sum; });

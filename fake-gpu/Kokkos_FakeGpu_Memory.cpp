@@ -37,15 +37,29 @@ void* allocate_in(KokkoscopeSpace space, const char* label, std::size_t bytes, s
 
 void release(void* start) {
   if (!start) return;
-  sanitizer() ? sanitizer()->deallocate(start) : std::free(static_cast<void**>(start)[-1]);
+  if (sanitizer()) {
+    sanitizer()->deallocate(start);
+  } else {
+    std::free(static_cast<void**>(start)[-1]);
+  }
 }
 
 void copy_on(std::uint32_t instance, void* to, const void* from, std::size_t bytes) {
-  if (bytes > 0) sanitizer() ? sanitizer()->copy(instance, to, from, bytes) : void(std::memmove(to, from, bytes));
+  if (bytes == 0) return;
+  if (sanitizer()) {
+    sanitizer()->copy(instance, to, from, bytes);
+  } else {
+    std::memmove(to, from, bytes);
+  }
 }
 
 void zero_on(std::uint32_t instance, void* to, std::size_t bytes) {
-  if (bytes > 0) sanitizer() ? sanitizer()->zero(instance, to, bytes) : void(std::memset(to, 0, bytes));
+  if (bytes == 0) return;
+  if (sanitizer()) {
+    sanitizer()->zero(instance, to, bytes);
+  } else {
+    std::memset(to, 0, bytes);
+  }
 }
 
 }  // namespace
@@ -115,7 +129,11 @@ TeamScratch::~TeamScratch() {
 void TeamScratch::renew() const {
   for (const int level : {0, 1}) {
     if (!levels[level]) continue;
-    sanitizer() ? sanitizer()->renew_scratch(levels[level]) : void(std::memset(levels[level], 0, bytes[level]));
+    if (sanitizer()) {
+      sanitizer()->renew_scratch(levels[level]);
+    } else {
+      std::memset(levels[level], 0, bytes[level]);
+    }
   }
 }
 

@@ -5,15 +5,15 @@ namespace Kokkoscope::Impl {
 
 // The indices that one lane takes. Threads and lanes take turns, as on a GPU.
 template <class Index, Among Sharers>
-struct Share {
+struct NestedRange {
   using index_type = Index;
   const Index start, end;
   // Among the sharers. Kokkos makes ranges of members that do not outlive them, so it keeps no member.
   const int rank, step;
   const bool has_lanes;
 
-  Share(const Member& member, Index count) : Share(member, 0, count) {}
-  Share(const Member& member, Index start_, Index end_)
+  NestedRange(const Member& member, Index count) : NestedRange(member, 0, count) {}
+  NestedRange(const Member& member, Index start_, Index end_)
       : start(start_),
         end(end_),
         rank(Sharers == Among::threads ? member.team_rank()
@@ -27,16 +27,16 @@ struct Share {
   [[gnu::noinline]] auto in_own_frame(const Work& work) const {
     constexpr KokkoscopeConstruct loops[] = {KOKKOSCOPE_TEAM_LOOP, KOKKOSCOPE_VECTOR_LOOP, KOKKOSCOPE_TEAM_VECTOR_LOOP};
     constexpr KokkoscopeConstruct loop = loops[int(Sharers)];
-    enter(loop, start < end ? end - start : 0, __builtin_frame_address(0), &work);
+    enter_construct(loop, start < end ? end - start : 0, __builtin_frame_address(0), &work);
     const auto result = work();
-    leave();
+    leave_construct();
     // A copy, since the result itself would lie in the caller's frame, and seem to be written by the loop.
     return decltype(work())(result);
   }
 
   // It counts in a wide type, since a narrow index would wrap around before the last step.
   template <class Closure, class... Rest>
-  void own_indices(const Closure& closure, Rest&&... rest) const {
+  void for_own_indices(const Closure& closure, Rest&&... rest) const {
     const std::int64_t first = start, last = end, stride = step;
     for (std::int64_t at = first + rank; at < last; at += stride) {
       const Index i = at;
@@ -46,7 +46,10 @@ struct Share {
 
   template <class Closure>
   void each(const Closure& closure) const {
-    in_own_frame([&] { return own_indices(closure), 0; });
+    in_own_frame([&] {
+      for_own_indices(closure);
+      return 0;
+    });
   }
 
   // `rules` is a reducer, or a functor that may have `init`, `join` and `final`.
@@ -60,7 +63,7 @@ struct Share {
       reducer.init(&value);
       const bool lanes_must_agree = Sharers == Among::threads && has_lanes;
       const std::size_t digest = lanes_must_agree ? digest_of(&value, sizeof value) : 0;
-      own_indices(closure, value);
+      for_own_indices(closure, value);
       if (lanes_must_agree) compare_lanes(&value, sizeof value, digest);
       join_among(Sharers, value, [&](Value& sum, Value& other) { reducer.join(&sum, &other); });
       reducer.final(&value);
@@ -82,7 +85,7 @@ struct Share {
     return in_own_frame([&] {
       Value total = identity;
       const bool is_one_lane = Sharers == Among::lanes && step == 1;
-      if (is_one_lane) own_indices(closure, total, true);
+      if (is_one_lane) for_own_indices(closure, total, true);
       for (std::int64_t first = start; !is_one_lane && first < std::int64_t(end); first += step) {
         const bool has_index = first + rank < std::int64_t(end);
         const Index i = first + rank;
@@ -123,8 +126,8 @@ namespace Kokkos {
 #define KOKKOSCOPE_NESTED(Range, SHARERS)                                                                         \
   template <class Index>                                                                                          \
   struct Impl::Range##BoundariesStruct<Index, Kokkoscope::Impl::Member>                                           \
-      : Kokkoscope::Impl::Share<Index, Kokkoscope::Impl::SHARERS> {                                               \
-    using Kokkoscope::Impl::Share<Index, Kokkoscope::Impl::SHARERS>::Share;                                       \
+      : Kokkoscope::Impl::NestedRange<Index, Kokkoscope::Impl::SHARERS> {                                         \
+    using Kokkoscope::Impl::NestedRange<Index, Kokkoscope::Impl::SHARERS>::NestedRange;                           \
   };                                                                                                              \
   template <class Index>                                                                                          \
   auto Range(const Kokkoscope::Impl::Member& member, Index count) {                                               \
@@ -170,17 +173,17 @@ inline Impl::VectorSingleStruct<Kokkoscope::Impl::Member> PerThread(const Kokkos
 
 template <class Closure, class... Value>
 void single(const Impl::VectorSingleStruct<Kokkoscope::Impl::Member>& thread, const Closure& closure, Value&... value) {
-  Kokkoscope::Impl::enter(KOKKOSCOPE_SINGLE_PER_THREAD, 1, nullptr, std::addressof(closure));
+  Kokkoscope::Impl::enter_construct(KOKKOSCOPE_SINGLE_PER_THREAD, 1, nullptr, std::addressof(closure));
   if (thread.team_member.impl_lane() == 0) closure(value...);
-  Kokkoscope::Impl::leave();
+  Kokkoscope::Impl::leave_construct();
   (Kokkoscope::Impl::broadcast_among(Kokkoscope::Impl::Among::lanes, value, 0), ...);
 }
 
 template <class Closure, class... Value>
 void single(const Impl::ThreadSingleStruct<Kokkoscope::Impl::Member>& team, const Closure& closure, Value&... value) {
-  Kokkoscope::Impl::enter(KOKKOSCOPE_SINGLE_PER_TEAM, 1, nullptr, std::addressof(closure));
+  Kokkoscope::Impl::enter_construct(KOKKOSCOPE_SINGLE_PER_TEAM, 1, nullptr, std::addressof(closure));
   if (team.team_member.team_rank() == 0 && team.team_member.impl_lane() == 0) closure(value...);
-  Kokkoscope::Impl::leave();
+  Kokkoscope::Impl::leave_construct();
   (team.team_member.team_broadcast(value, 0), ...);
 }
 

@@ -19,7 +19,11 @@ void wait_for(std::uint32_t instance, KokkoscopeWait why, const char* label = nu
 
 // A run without the tool would not have a tool's fence, so that orders nothing.
 void fence(std::uint32_t instance, const std::string& label) {
-  label.rfind("Kokkos::Tools::", 0) == 0 ? wait_for_kernel() : wait_for(instance, KOKKOSCOPE_FENCE, label.c_str());
+  if (label.rfind("Kokkos::Tools::", 0) == 0) {
+    wait_for_kernel();
+  } else {
+    wait_for(instance, KOKKOSCOPE_FENCE, label.c_str());
+  }
 }
 
 }  // namespace

@@ -85,7 +85,8 @@ struct Iterate<Kokkos::MDRangePolicy<Traits...>> {
   static KokkoscopeIterations describe(const Policy& policy) {
     KokkoscopeIterations all{KOKKOSCOPE_RANGE, Policy::rank, {}, {}, first_is_fastest, 1, 1, false, {}};
     for (int at = 0; at < Policy::rank; ++at) {
-      all.begins[at] = policy.m_lower[at], all.ends[at] = policy.m_upper[at];
+      all.begins[at] = policy.m_lower[at];
+      all.ends[at] = policy.m_upper[at];
       if (!policy.impl_tune_tile_size()) all.tile[at] = policy.m_tile[at];
     }
     return all;

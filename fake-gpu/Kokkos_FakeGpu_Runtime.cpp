@@ -52,9 +52,9 @@ const KokkoscopeSanitizer* sanitizer() {
   return linked_sanitizer() && linked_sanitizer()->checks ? linked_sanitizer() : nullptr;
 }
 
-std::string place() {
+std::string source_location() {
   char text[4096] = "";
-  if (linked_sanitizer()) linked_sanitizer()->place(text, sizeof text);
+  if (linked_sanitizer()) linked_sanitizer()->source_location(text, sizeof text);
   return *text ? std::string(" ") + text : "";
 }
 

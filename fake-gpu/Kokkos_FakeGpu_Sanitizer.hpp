@@ -78,8 +78,8 @@ enum KokkoscopeTeamEvent {
   KOKKOSCOPE_DISAGREES,
   /* These three show a value: the result of a reduction over the team, and the lane's part of the kernel's sum. */
   KOKKOSCOPE_HAS_RESULT,
-  KOKKOSCOPE_BEGINS_PART,
-  KOKKOSCOPE_ENDS_PART
+  KOKKOSCOPE_BEGINS_CONTRIBUTION,
+  KOKKOSCOPE_ENDS_CONTRIBUTION
 };
 
 struct KokkoscopeTeamStep {
@@ -109,7 +109,7 @@ struct KokkoscopeIndex {
 };
 
 struct KokkoscopeSanitizer {
-  /* If this is false, only `place` may be called. */
+  /* If this is false, only `source_location` may be called. */
   bool checks;
 
   /* `bytes` include Kokkos's header, whose address is the result. It is null if memory has run out. */
@@ -152,7 +152,7 @@ struct KokkoscopeSanitizer {
   /* A launch breaks a limit. It is a warning if CUDA would make it all the same. */
   void (*launch_limit)(const char* message, const char* fix, bool is_refused);
   /* Writes "at FILE:LINE" of the application's innermost frame, or an empty text. */
-  void (*place)(char* text, size_t bytes);
+  void (*source_location)(char* text, size_t bytes);
 };
 
 const struct KokkoscopeSanitizer* kokkoscope_sanitizer_v3(void) __attribute__((weak));

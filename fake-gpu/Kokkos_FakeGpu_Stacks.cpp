@@ -50,16 +50,20 @@ void (*first_function)();
 
 }  // namespace
 
-void switch_stacks(int from, int to, void (*serve)()) {
-  first_function = serve;
+void switch_stacks(int from, int to, void (*fiber_main)()) {
+  first_function = fiber_main;
 #ifdef __x86_64__
   static void* paused[max_team_threads + 1];
-  to > stacks_made ? kokkoscope_save_and_call(&paused[from], start_new_stack)
-                   : kokkoscope_save_and_resume(&paused[from], paused[to]);
+  if (to > stacks_made) {
+    kokkoscope_save_and_call(&paused[from], start_new_stack);
+  } else {
+    kokkoscope_save_and_resume(&paused[from], paused[to]);
+  }
 #else
   static jmp_buf paused[max_team_threads + 1];
   if (_setjmp(paused[from])) return;
-  to > stacks_made ? start_new_stack() : _longjmp(paused[to], 1);
+  if (to > stacks_made) start_new_stack();
+  _longjmp(paused[to], 1);
 #endif
 }
 

@@ -88,13 +88,13 @@ struct Iterate<Kokkos::TeamPolicy<Traits...>> {
 
   template <class Functor>
   void all(const Policy& policy, const Functor& functor) const {
-    each_thread(policy, [&](Member& member) { call<Policy>(functor, member); });
+    for_each_lane(policy, [&](Member& member) { call<Policy>(functor, member); });
   }
 
   // As on a GPU, each lane has a value of its own, and the first of each thread contributes it.
   template <class Functor, class Reducer, class Pointer>
   void reduce(const Policy& policy, const Functor& functor, const Reducer& reducer, Pointer sum) const {
-    each_thread(policy, [&](Member& member) {
+    for_each_lane(policy, [&](Member& member) {
       const Accumulator<Reducer> own(reducer);
       // Clang does not report the accesses to a part of a variable whose place it can see.
       auto* values = own.values;
@@ -102,10 +102,10 @@ struct Iterate<Kokkos::TeamPolicy<Traits...>> {
       typename Reducer::reference_type update = reducer.init(values);
       const std::size_t digest = size.lanes > 1 ? digest_of(own.values, own.bytes()) : 0;
       // Only a sum is wrong if each thread contributes the same.
-      const bool shows_part = !Reducer::has_join_member_function() || is_sum<typename Reducer::functor_type>;
-      if (shows_part) show(KOKKOSCOPE_BEGINS_PART, own.values, own.bytes());
+      const bool is_contribution_checked = !Reducer::has_join_member_function() || is_sum<typename Reducer::functor_type>;
+      if (is_contribution_checked) notify_value(KOKKOSCOPE_BEGINS_CONTRIBUTION, own.values, own.bytes());
       call<Policy>(functor, member, update);
-      show(KOKKOSCOPE_ENDS_PART, own.values, own.bytes());
+      notify_value(KOKKOSCOPE_ENDS_CONTRIBUTION, own.values, own.bytes());
       if (size.lanes > 1) compare_lanes(own.values, own.bytes(), digest);
       if (member.impl_lane() == 0) reducer.join(sum, own.values);
     });
@@ -115,7 +115,7 @@ struct Iterate<Kokkos::TeamPolicy<Traits...>> {
   TeamSize size;
 
   template <class Body>
-  void each_thread(const Policy& policy, const Body& body) const {
+  void for_each_lane(const Policy& policy, const Body& body) const {
     const int threads = size.threads, lanes = size.lanes, teams = policy.league_size();
     const TeamScratch scratch(size);
     for (int team = 0; team < teams; ++team) {
@@ -196,12 +196,17 @@ class TeamPolicyInternal<Kokkoscope::FakeGpu, Properties...> : public PolicyTrai
     return impl_shape.largest(functor, std::min(bounded_threads(), Kokkoscope::Impl::automatic_team_size));
   }
 
-  TeamPolicyInternal& set_chunk_size(typename traits::index_type size) { return impl_shape.chunk_size = size, *this; }
+  TeamPolicyInternal& set_chunk_size(typename traits::index_type size) {
+    impl_shape.chunk_size = size;
+    return *this;
+  }
   TeamPolicyInternal& set_scratch_size(int level, const PerTeamValue& bytes) {
-    return impl_shape.per_team[level] = bytes.value, *this;
+    impl_shape.per_team[level] = bytes.value;
+    return *this;
   }
   TeamPolicyInternal& set_scratch_size(int level, const PerThreadValue& bytes) {
-    return impl_shape.per_thread[level] = bytes.value, *this;
+    impl_shape.per_thread[level] = bytes.value;
+    return *this;
   }
   TeamPolicyInternal& set_scratch_size(int level, const PerTeamValue& per_team, const PerThreadValue& per_thread) {
     return set_scratch_size(level, per_team).set_scratch_size(level, per_thread);

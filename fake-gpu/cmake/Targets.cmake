@@ -19,8 +19,8 @@ endfunction()
 # An installed library may lead find_package to the Kokkos that it was built with.
 function(_kokkoscope_refuse_other_kokkos folder)
   get_directory_property(found DIRECTORY "${folder}" DEFINITION Kokkos_CONFIG)
-  get_filename_component(place "${found}" DIRECTORY)
-  if(EXISTS "${place}/KokkosTargets.cmake" AND NOT EXISTS "${place}/../../kokkoscope/Flags.cmake")
+  get_filename_component(package "${found}" DIRECTORY)
+  if(EXISTS "${package}/KokkosTargets.cmake" AND NOT EXISTS "${package}/../../kokkoscope/Flags.cmake")
     message(FATAL_ERROR "The project, or a library that it uses, loads ${found}, which has no fake GPU. "
       "Build that library with `kokkoscope cmake` too.")
   endif()
