@@ -7,17 +7,10 @@
 #![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #![allow(unsafe_code, reason = "all of it is called from C")]
 
-mod accesses;
-mod atomics;
-mod backend;
-mod ending;
+mod entry_points;
 mod halt;
+mod lifecycle;
+mod masks;
 mod meter;
-mod processor;
 mod reporter;
-mod requests;
 mod runtime;
-mod schedule;
-mod tool;
-mod transfers;
-mod wrapped;

@@ -1,6 +1,6 @@
 //! Takes each thread into the meter of `--tool traffic`, which runs in the place of the checks.
 
-use crate::processor::Armed;
+use crate::masks::Armed;
 use kokkoscope_common::lock;
 use kokkoscope_common::runtime::enter;
 use kokkoscope_sanitizer::{Access, KernelName, Kind, Transfer};
@@ -58,13 +58,10 @@ pub fn access(access: Access) {
 /// A message may be shorter than its room, and one with gaps may reach further than is known.
 pub fn transfer(buffers: &[Transfer]) {
     for &Transfer { ref bytes, is_exact, is_received, agent } in buffers {
-        let access = match is_received {
-            true => Access::plain(bytes.start..bytes.start, Kind::Write, agent),
-            false => Access::plain(
-                bytes.start..if is_exact { bytes.end } else { usize::MAX },
-                Kind::BulkRead,
-                agent,
-            ),
+        let access = if is_received {
+            Access::plain(bytes.start..bytes.start, Kind::Write, agent)
+        } else {
+            Access::plain(bytes.start..if is_exact { bytes.end } else { usize::MAX }, Kind::BulkRead, agent)
         };
         with_meter(|meter, is_device| meter.access(is_device, &access));
     }

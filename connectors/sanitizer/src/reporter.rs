@@ -94,7 +94,9 @@ impl Reporter {
             }
             self.save(engine);
         });
-        if let Some(error) = errors.first().filter(|_| self.halts) {
+        if self.halts
+            && let Some(error) = errors.first()
+        {
             halt::after(error);
         }
     }

@@ -1,6 +1,6 @@
 //! Starts the sanitizer, and takes each thread into it.
 
-use crate::processor::Armed;
+use crate::masks::Armed;
 use crate::reporter::Reporter;
 use crate::{halt, meter};
 use kokkoscope_common::runtime::{Library, enter, stop_panics};
@@ -71,7 +71,9 @@ pub fn start() -> Result<(), &'static str> {
     }
     // Libraries that are loaded later must find this copy, and not the one that is loaded as a tool.
     let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_GLOBAL | libc::RTLD_NODELETE;
-    process::own_library().map(|path| Library::open(&path, flags));
+    if let Some(path) = process::own_library() {
+        let _ = Library::open(&path, flags);
+    }
     let (suppressions, reporter) = (Suppressions::from_settings(), Reporter::new());
     if let Some(error) = &suppressions.error {
         reporter.fail_later(error);

@@ -5,40 +5,19 @@
 //! A [`Sanitizer`] takes such accesses and the fake GPU's events, and each file of `checks` judges one kind of bug.
 //! Missing fences and races are found from the `order` of accesses.
 
-mod access;
-mod allocation;
-mod block;
-mod checks;
-mod copies;
+mod call_site;
+mod dispatch;
 mod engine;
 mod events;
-mod kernels;
-mod links;
-pub mod memory;
-mod namesake;
-mod order;
-mod ordering;
-mod origin;
-pub mod pages;
-mod quarantine;
+mod happens_before;
 mod reports;
-mod sanitizer;
-mod site;
-pub mod state;
-mod statement;
-mod syncs;
+mod rules;
+pub mod shadow;
+mod teams;
 #[cfg(test)]
 mod tests;
-mod thread;
 
-pub use allocation::{Allocation, OutOfMemory, Shape, Space};
-pub use checks::dual_view::{DualView, DualViewEvent, Side};
-pub use copies::Transfer;
-pub use engine::Engine;
-pub use order::messages::{Awaited, Request};
-pub use order::queues::Wait;
-pub use order::schedule::{Iterations, Pattern};
-pub use order::team::{Construct, Nest, TeamEvent};
-pub use sanitizer::Sanitizer;
-pub use site::KernelName;
-pub use thread::{Access, Agent, Atomicity, Index, Kind, Launch, Thread, Traps};
+pub use dispatch::Sanitizer;
+pub use engine::{Engine, Thread, Traps};
+pub use events::*;
+pub use happens_before::messages::Awaited;

@@ -1,7 +1,7 @@
 //! Kokkos's allocations. Their shadow only marks them as views, and marks what a copy has left unread.
 
-use kokkoscope_sanitizer::memory::{Bytes, Cells, fill};
-use kokkoscope_sanitizer::pages::{self, OVERHANG, PAGE};
+use kokkoscope_sanitizer::shadow::cells::{Bytes, Cells, fill};
+use kokkoscope_sanitizer::shadow::pages::{self, OVERHANG, PAGE};
 use kokkoscope_sanitizer::{Allocation, Shape, Space};
 use std::collections::BTreeMap;
 use std::ops::Range;

@@ -117,7 +117,9 @@ impl Kernel {
             let load = trace
                 .last_mut()
                 .filter(|it| it.address == step.address && operation(it) == Some(Operation::Load));
-            return load.map(|load| *load = step).is_some();
+            let Some(load) = load else { return false };
+            *load = step;
+            return true;
         }
         let is_in_part =
             |it: &&View| moves_whole(&it.shape) && (step.bytes as usize) < it.shape.element_bytes;

@@ -15,7 +15,7 @@ mod measures;
 mod meter;
 mod request;
 mod sampling;
-mod sites;
+
 mod warps;
 
 pub use meter::Meter;

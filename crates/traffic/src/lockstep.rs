@@ -29,7 +29,9 @@ pub fn replay(traces: &[Vec<Step>], sites: usize, mut issue: impl FnMut(&[(usize
             let step = rest[0];
             together.push((*lane, step));
             *rest = &rest[1..];
-            rest.first().map(|next| *turn = flow.turn(Some(step.site), next.site)).is_some()
+            let Some(next) = rest.first() else { return false };
+            *turn = flow.turn(Some(step.site), next.site);
+            true
         });
         issue(&together);
     }

@@ -11,10 +11,11 @@ use kokkoscope_callsite::Unwinder;
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::traffic::{Counts, Policy, Traffic};
 use kokkoscope_profile::{Combine, Join, Node, Profile, ProfileVersion, TreeBuilder, is_fence_of_program};
-use kokkoscope_sanitizer::memory::fill;
-use kokkoscope_sanitizer::state::{SHARED, VIEW};
+use kokkoscope_sanitizer::shadow::cells::fill;
+use kokkoscope_sanitizer::shadow::pages;
+use kokkoscope_sanitizer::shadow::state::{SHARED, VIEW};
 use kokkoscope_sanitizer::{
-    Access, Allocation, Iterations, KernelName, Kind, Pattern, Space, TeamEvent, Traps, pages,
+    Access, Allocation, Iterations, KernelName, Kind, Pattern, Space, TeamEvent, Traps,
 };
 use std::ops::Range;
 

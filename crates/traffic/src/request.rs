@@ -38,9 +38,8 @@ impl Request<'_> {
             for (number, bits) in [(first, bits as u32), (first + 1, (bits >> SECTOR) as u32)] {
                 match sectors.iter_mut().rev().take(2).find(|it| it.number == number) {
                     Some(it) => (it.bits, it.collisions) = (it.bits | bits, it.collisions.max(same.len())),
-                    None => {
-                        sectors.extend((bits != 0).then_some(Sector { number, bits, collisions: same.len() }))
-                    }
+                    None if bits != 0 => sectors.push(Sector { number, bits, collisions: same.len() }),
+                    None => {}
                 }
             }
         }

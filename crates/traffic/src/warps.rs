@@ -55,7 +55,9 @@ fn order_of_threads(iterations: &Iterations) -> Vec<usize> {
         order.reverse();
     } else {
         // The block's x, y and z take the dimensions from the first on. Only a pair that shares one is reversed.
-        order[..2 * rank.saturating_sub(3).min(rank / 2)].chunks_mut(2).for_each(<[usize]>::reverse);
+        for pair in order[..2 * rank.saturating_sub(3).min(rank / 2)].chunks_mut(2) {
+            pair.reverse();
+        }
     }
     order
 }

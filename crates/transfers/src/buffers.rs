@@ -49,7 +49,10 @@ impl Transfer {
                 }
             };
             let mut add_pieces = |pieces: *const libc::iovec, count: usize| {
-                for index in (0..count).take_while(|_| !pieces.is_null() && count <= MAX_PIECES) {
+                if pieces.is_null() || count > MAX_PIECES {
+                    return;
+                }
+                for index in 0..count {
                     // SAFETY: the application passes that many.
                     let piece = unsafe { pieces.add(index).read() };
                     add(piece.iov_base.addr(), piece.iov_len, true);
@@ -59,8 +62,9 @@ impl Transfer {
                 Size::Pieces(count) => add_pieces(start as _, arguments[count] as u32 as usize),
                 Size::Message => {
                     // SAFETY: the application passes null or a message.
-                    let message = unsafe { (start as *const libc::msghdr).as_ref() };
-                    message.inspect(|it| add_pieces(it.msg_iov, it.msg_iovlen));
+                    if let Some(message) = unsafe { (start as *const libc::msghdr).as_ref() } {
+                        add_pieces(message.msg_iov, message.msg_iovlen);
+                    }
                 }
                 Size::Bytes(bytes) => add(start, arguments[bytes], true),
                 Size::Characters(count) if arguments[count] as isize > 0 => {

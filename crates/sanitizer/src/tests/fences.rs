@@ -64,7 +64,9 @@ fn model(steps: &[Step]) -> Vec<bool> {
             Step::Host(_) | Step::Message(_) => false,
         };
         let mut own = before_host.clone();
-        (0..now).filter(is_awaited).for_each(|other| own.extend(before[other].iter().chain([&other])));
+        for other in (0..now).filter(is_awaited) {
+            own.extend(before[other].iter().chain([&other]));
+        }
         let is_racing = (0..now).any(|other| !own.contains(&other) && conflict(&steps[other], step));
         Vec::push(&mut verdicts, is_racing);
         match step {

@@ -1,7 +1,7 @@
 //! Random programs against a plain model: a view that has only one copy.
 
 use super::{Machine, seeded};
-use crate::block::Block;
+use crate::shadow::block::Block;
 use crate::{Access, Agent, Iterations, Kind, Space};
 use kokkoscope_findings::Severity;
 use proptest::prelude::*;
@@ -67,10 +67,9 @@ impl Program {
 
     /// How often a read has had an error of this rule.
     fn errors(&self, rule: &str) -> u64 {
-        let all = self.machine.findings().into_iter();
-        all.inspect(|it| assert_eq!((it.rule.as_str(), it.severity), (rule, Severity::Error)))
-            .map(|it| it.count)
-            .sum()
+        let all = self.machine.findings();
+        assert!(all.iter().all(|it| it.rule == rule && it.severity == Severity::Error), "{all:?}");
+        all.iter().map(|it| it.count).sum()
     }
 }
 
@@ -144,7 +143,9 @@ proptest! {
                 }
                 Step::Copy(to, from, words) if to != from => {
                     program.copy(to, from, &words);
-                    words.for_each(|word| values[to][word] = values[from][word]);
+                    for word in words {
+                        values[to][word] = values[from][word];
+                    }
                 }
                 Step::Copy(..) | Step::AddMirror => {}
             }

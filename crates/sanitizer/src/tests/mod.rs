@@ -4,8 +4,9 @@ mod fences;
 mod memory;
 mod races;
 
-use crate::block::Block;
-use crate::{Access, Agent, Allocation, Engine, Iterations, Launch, Sanitizer, Shape, Space, Thread, pages};
+use crate::shadow::block::Block;
+use crate::shadow::pages;
+use crate::{Access, Agent, Allocation, Engine, Iterations, Launch, Sanitizer, Shape, Space, Thread};
 use kokkoscope_findings::Finding;
 use proptest::prelude::*;
 use std::sync::Arc;
@@ -45,7 +46,7 @@ impl Machine {
         });
         if is_initialized {
             self.event(|engine, thread| engine.fill(thread, block.range.clone(), Agent::CopyEngine));
-            crate::memory::fill(block.data(block.range.clone()), 0);
+            crate::shadow::cells::fill(block.data(block.range.clone()), 0);
         }
         block
     }
@@ -75,7 +76,7 @@ impl Machine {
         }
         let data = block.data(access.bytes);
         if access.kind.is_write() {
-            crate::memory::fill(data, value);
+            crate::shadow::cells::fill(data, value);
         }
         data[0].get()
     }

@@ -1,7 +1,7 @@
 //! Random kernels against models that compare each access with every other.
 
 use super::{Machine, seeded};
-use crate::block::Block;
+use crate::shadow::block::Block;
 use crate::{Access, Agent, Atomicity, Construct, Iterations, Kind, Nest, Pattern, Space, TeamEvent};
 use proptest::prelude::*;
 use std::collections::BTreeSet;
@@ -138,8 +138,11 @@ fn run_thread(kernel: &mut Kernel, sections: &[Section], positions: &[usize], [t
             for part in phase {
                 match *part {
                     Part::Event(event) => kernel.tell(event),
-                    Part::Accesses(at) => accesses(sections, at, [team, thread, lane])
-                        .for_each(|(value, it)| kernel.access(it, value)),
+                    Part::Accesses(at) => {
+                        for (value, it) in accesses(sections, at, [team, thread, lane]) {
+                            kernel.access(it, value);
+                        }
+                    }
                     Part::Meeting => {}
                 }
             }

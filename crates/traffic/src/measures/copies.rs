@@ -1,12 +1,12 @@
 //! Copies whose data was already there, or was never read.
 
+use super::call_sites::Sites;
 use crate::arrays::Array;
-use crate::sites::Sites;
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_callsite::Unwinder;
 use kokkoscope_profile::traffic::{Copies, CopySite};
-use kokkoscope_sanitizer::memory::update;
-use kokkoscope_sanitizer::state::STALE;
+use kokkoscope_sanitizer::shadow::cells::update;
+use kokkoscope_sanitizer::shadow::state::STALE;
 use std::ops::Range;
 
 /// The state of a byte that a copy has brought, and that nothing has used since. The host traps on this bit from the start.
@@ -47,13 +47,20 @@ impl CopyWatch {
             CopySite { to: to_label.into(), from: from_label.into(), stack, all, unchanged, unread }
         };
         let Some(site) = self.sites.here(unwinder, (to_label, from_label), new) else {
-            return to.map_or((), |array| self.write(array, &bytes));
+            if let Some(array) = to {
+                self.write(array, &bytes);
+            }
+            return;
         };
         self.sites.all[site].all += one(&bytes);
         // A new view holds zeros here, but on a GPU it may hold anything.
-        let is_first = to.is_some_and(|array| self.filled.insert(array.range.start));
+        let is_first = match to {
+            Some(array) => self.filled.insert(array.range.start),
+            None => false,
+        };
         if is_equal && !is_first {
-            return self.sites.all[site].unchanged += one(&bytes);
+            self.sites.all[site].unchanged += one(&bytes);
+            return;
         }
         let Some(array) = to else { return };
         let bytes = array.clip(&bytes);

@@ -3,7 +3,7 @@
 //! A fence is *open* until it is known to be needed, which it is once the host, MPI or another instance could use the work
 //! that it has waited for. If another wait covers that work first, the fence has only made the host wait early.
 
-use crate::sites::Sites;
+use super::call_sites::Sites;
 use kokkoscope_callsite::Unwinder;
 use kokkoscope_profile::traffic::FenceSite;
 use std::collections::{BTreeMap, BTreeSet};
@@ -40,8 +40,10 @@ impl FenceWatch {
     fn complete(&mut self, instance: Option<u32>) -> (BTreeSet<u32>, bool) {
         let is_meant = |it: &u32| instance.is_none_or(|instance| instance == *it);
         let mut instances = BTreeSet::from_iter(self.busy.keys().copied().filter(is_meant));
-        let uses_host_memory =
-            instances.iter().filter_map(|it| self.busy.remove(it)).fold(false, |a, b| a | b);
+        let mut uses_host_memory = false;
+        for instance in &instances {
+            uses_host_memory |= self.busy.remove(instance) == Some(true);
+        }
         for fence in self.open.extract_if(.., |fence| fence.instances.iter().all(is_meant)) {
             self.sites.all[fence.site].early += 1;
             instances.extend(fence.instances);
@@ -63,7 +65,8 @@ impl FenceWatch {
         };
         self.sites.all[site].calls += 1;
         if !instance.map_or(!self.busy.is_empty(), |it| self.busy.contains_key(&it)) {
-            return self.sites.all[site].idle += 1;
+            self.sites.all[site].idle += 1;
+            return;
         }
         // This fence takes over what the open ones have waited for.
         if let (instances, false) = self.complete(instance) {

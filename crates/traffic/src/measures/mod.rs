@@ -5,5 +5,6 @@ pub mod lanes;
 pub mod sectors;
 pub mod strides;
 
+mod call_sites;
 pub mod copies;
 pub mod fences;

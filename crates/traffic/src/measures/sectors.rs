@@ -65,9 +65,10 @@ impl Cache {
                 1.0
             };
             let mut uncached = (site, 0);
-            let (fetcher, used) = match is_cached {
-                true => &mut self.line(number / SECTORS_OF_LINE).sectors[number % SECTORS_OF_LINE],
-                false => &mut uncached,
+            let (fetcher, used) = if is_cached {
+                &mut self.line(number / SECTORS_OF_LINE).sectors[number % SECTORS_OF_LINE]
+            } else {
+                &mut uncached
             };
             if *used == 0 {
                 *fetcher = site;

@@ -52,7 +52,11 @@ impl Strides {
     pub fn take(&mut self, request: &Request<'_>, start_of_view: usize, shape: &Shape) {
         let (first, weight) = (request.lanes[0], request.weight);
         let continues = first.0 == self.latest.0 && (1..=SECTOR).contains(&first.1.abs_diff(self.latest.1));
-        *(if continues { &mut self.continuing } else { &mut self.starting }) += weight;
+        if continues {
+            self.continuing += weight;
+        } else {
+            self.starting += weight;
+        }
         self.latest = first;
         let next_stride = dimensions(shape).map(|it| it.2).filter(|&stride| stride > 1).min();
         let mut previous = first;
@@ -76,12 +80,15 @@ impl Strides {
     fn note_jump(&mut self, distance: usize, weight: f64) {
         self.jumps += weight;
         if let Some((_, seen)) = self.commonest.iter_mut().find(|it| it.0 == distance) {
-            return *seen += weight;
+            *seen += weight;
+            return;
         }
         self.commonest.push((distance, weight));
         if self.commonest.len() > KEPT_JUMPS {
             let least = self.commonest.iter().map(|it| it.1).fold(weight, f64::min);
-            self.commonest.iter_mut().for_each(|it| it.1 -= least);
+            for (_, seen) in &mut self.commonest {
+                *seen -= least;
+            }
             self.commonest.retain(|it| it.1 > 0.0);
         }
     }

@@ -1,0 +1,80 @@
+//! What stable Rust cannot say: a thread-local variable that costs no call, and a function's return address.
+
+use kokkoscope_sanitizer::{Thread, Traps};
+use std::arch::{asm, global_asm};
+use std::cell::Cell;
+
+/// A thread's [`Traps`] in the form that an access tests. The masks repeat their byte.
+#[repr(C)]
+pub struct Armed {
+    pub stack_start: Cell<usize>,
+    pub stack_bytes: Cell<usize>,
+    pub read: Cell<u64>,
+    pub write: Cell<u64>,
+    pub unknown: Cell<u64>,
+    /// Where the thread keeps its state, once it has asked. A variable of Rust's would cost a call.
+    pub thread: Cell<*const ()>,
+    pub is_device: Cell<bool>,
+    pub is_in_meter: Cell<bool>,
+}
+
+const fn repeated(bits: u8) -> u64 {
+    u64::from_ne_bytes([bits; 8])
+}
+
+global_asm!(
+    ".pushsection .tdata",
+    ".balign 8",
+    ".globl kokkoscope_armed",
+    ".hidden kokkoscope_armed",
+    "kokkoscope_armed: .quad 0, 0, {read}, {write}, 0, 0, 0",
+    ".popsection",
+    read = const repeated(Traps::OF_HOST.read),
+    write = const repeated(Traps::OF_HOST.write),
+);
+
+impl Armed {
+    #[inline(always)]
+    pub fn with<R>(work: impl FnOnce(&Self) -> R) -> R {
+        let address: *const Self;
+        // SAFETY: this is each processor's sequence for the initial-exec model, and the variable has this layout.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            asm!(
+                "mov {0}, fs:0",
+                "add {0}, qword ptr [rip + kokkoscope_armed@GOTTPOFF]",
+                out(reg) address, options(pure, nomem, nostack),
+            );
+            #[cfg(target_arch = "aarch64")]
+            asm!(
+                "adrp {0}, :gottprel:kokkoscope_armed",
+                "ldr {0}, [{0}, #:gottprel_lo12:kokkoscope_armed]",
+                "mrs {1}, tpidr_el0",
+                "add {0}, {0}, {1}",
+                out(reg) address, out(reg) _, options(pure, nomem, nostack),
+            );
+            work(&*address)
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_on_own_stack(&self, address: usize) -> bool {
+        address.wrapping_sub(self.stack_start.get()) < self.stack_bytes.get()
+    }
+
+    #[inline]
+    pub fn follow(&self, thread: &Thread) {
+        let stack = thread.unwatched_stack();
+        self.stack_start.set(stack.start);
+        self.stack_bytes.set(stack.len());
+        self.set_traps(thread.traps());
+        self.is_device.set(thread.is_device());
+    }
+
+    #[inline]
+    pub fn set_traps(&self, traps: Traps) {
+        self.read.set(repeated(traps.read));
+        self.write.set(repeated(traps.write));
+        self.unknown.set(traps.unknown.into());
+    }
+}

@@ -1,0 +1,110 @@
+//! Takes an access that has trapped through the checks, and then into the shadow.
+
+use crate::call_site::Site;
+use crate::engine::{Engine, Thread};
+use crate::events::{Access, Agent, Kind};
+use crate::shadow::block::Block;
+use crate::shadow::origin::{Fate, How, NO_ORIGIN, OriginId, Write};
+use crate::shadow::state::{TRAPS_WRITE, UNINITIALIZED};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// The part of an access that is among a live view's elements.
+pub(crate) struct ResolvedAccess {
+    pub block: Arc<Block>,
+    pub bytes: Range<usize>,
+    /// It has had its finding, so what it reads is beside the point.
+    pub is_faulty: bool,
+}
+
+impl Engine {
+    /// Call it before the access happens.
+    pub fn access(&mut self, thread: &mut Thread, access: &Access) {
+        self.judge_store(thread);
+        let is_outside = self.check_indices(thread, access);
+        if thread.launch.is_none() {
+            self.check_host(thread, access);
+        }
+        let Some(ResolvedAccess { block, bytes, is_faulty }) = self.resolve(thread, access, is_outside)
+        else {
+            return;
+        };
+        let access = &Access { bytes: bytes.clone(), ..*access };
+        if access.kind != Kind::Write {
+            let is_judged = is_faulty || self.check_stale(thread, &block, access);
+            if block.has_any(bytes.clone(), UNINITIALIZED) {
+                self.check_uninitialized(thread, &block, access, is_judged);
+            }
+        }
+        self.follow_reads(thread, access);
+        if access.kind.is_write() && block.has_any(bytes.clone(), TRAPS_WRITE) {
+            self.write(thread, &block, bytes.clone(), access.agent);
+            self.cache_write(thread, block, access);
+        }
+    }
+
+    /// Checks that the access is in bounds and on its own side. `is_outside` if its index has had a finding.
+    pub(crate) fn resolve(
+        &mut self,
+        thread: &mut Thread,
+        access: &Access,
+        is_outside: bool,
+    ) -> Option<ResolvedAccess> {
+        let Some(block) = self.block_at(access.bytes.start) else {
+            if !is_outside && thread.launch.is_some() && access.agent != Agent::CopyEngine {
+                self.check_host_memory(thread, access);
+            }
+            return None;
+        };
+        let is_faulty = is_outside
+            || self.check_bounds(thread, &block, access)
+            || self.check_side(thread, &block, access);
+        let bytes = block.clip(&access.bytes);
+        (!block.is_freed() && !bytes.is_empty()).then_some(ResolvedAccess { block, bytes, is_faulty })
+    }
+
+    pub(crate) fn origin_of_write(
+        &mut self,
+        block: &Block,
+        address: usize,
+        how: How,
+        site: Arc<Site>,
+    ) -> OriginId {
+        // The mark that a resize sets has no site, and does not make a write scratch.
+        let is_on_stale_side = self.dual_view_at(block, address).is_some_and(|(part, [own, other])| {
+            other > own && self.entry(&part.flags).marks.sites[1 - part.side].is_some()
+        });
+        let fate = if is_on_stale_side { Fate::OnStaleSide } else { Fate::Open };
+        self.origins.of_write(Write { fate, ..Write::new(how, Some(site), block.space) })
+    }
+
+    pub(crate) fn write(&mut self, thread: &mut Thread, block: &Block, bytes: Range<usize>, agent: Agent) {
+        self.links(block).write(block, bytes.clone(), || {
+            let site = self.site_of(thread, agent);
+            self.origin_of_write(block, bytes.start, How::Wrote, site)
+        });
+    }
+
+    fn cache_write(&mut self, thread: &mut Thread, block: Arc<Block>, access: &Access) {
+        let Agent::Code(instruction) = access.agent else { return };
+        let (links, mut origin) = (self.links(&block), NO_ORIGIN);
+        if !links.all().is_empty() {
+            let site = self.site_of(thread, access.agent);
+            origin = self.origin_of_write(&block, access.bytes.start, How::Wrote, site);
+        }
+        thread.cache(instruction, self.generation).writes = Some((block, links, origin));
+    }
+
+    /// Gives the verdicts that were waiting for this thread's next accesses.
+    pub fn end_waiting(&mut self, thread: &mut Thread) {
+        self.judge_store(thread);
+        thread.indices.clear();
+        // The event may change what a store has left, as the renewal of scratch does.
+        if let Some(running) = &mut thread.running {
+            running.end_step(true);
+        }
+        while let Some(read) = thread.reads.pop_front() {
+            self.report_uninitialized(thread, &read);
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! The lock around the engine, and the accesses and events that mostly get by without it.
+
+use crate::engine::{Engine, Running, Thread};
+use crate::events::{Access, Agent, Kind, TeamEvent};
+use crate::shadow::cells::union;
+use crate::shadow::pages;
+use kokkoscope_common::lock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard};
+
+pub struct Sanitizer {
+    engine: Mutex<Engine>,
+    /// The engine's, for threads that do not hold the lock.
+    generation: AtomicU64,
+}
+
+impl Sanitizer {
+    pub fn new(engine: Engine) -> Self {
+        Self { engine: Mutex::new(engine), generation: 0.into() }
+    }
+
+    /// For accesses, and for work that changes no allocation, link or mark.
+    pub fn lock(&self) -> MutexGuard<'_, Engine> {
+        lock(&self.engine)
+    }
+
+    /// For an event of the fake GPU. Verdicts that wait for the thread's next accesses are due first.
+    pub fn lock_for_event(&self, thread: &mut Thread) -> MutexGuard<'_, Engine> {
+        let mut engine = self.lock();
+        engine.end_waiting(thread);
+        engine.generation += 1;
+        self.generation.store(engine.generation, Relaxed);
+        engine
+    }
+
+    /// Each access that traps comes here first. Returns false if it must go on to [`Engine::access`].
+    #[inline(always)]
+    pub fn take(&self, thread: &mut Thread, access: &Access) -> bool {
+        if let Some(running) = &mut thread.running {
+            let states = match running.record(access) {
+                Some(states) if !running.has_many_conflicts() => Some(states),
+                None if thread.is_on_stack(access.bytes.start) => {
+                    return self.take_variable(thread, access.clone());
+                }
+                recorded => self.record(thread, access.clone(), recorded),
+            };
+            if states.is_some_and(|it| it & thread.faults(access.kind) == 0) {
+                return true;
+            }
+        }
+        self.take_first_write(thread, access.clone())
+    }
+
+    #[inline(never)]
+    fn record(&self, thread: &mut Thread, access: Access, recorded: Option<u8>) -> Option<u8> {
+        pages::state_of(access.bytes.start)?;
+        self.with_running(thread, |engine, thread, running| {
+            if running.has_many_conflicts() {
+                engine.judge_conflicts(thread, running);
+            }
+            recorded.or_else(|| engine.record(thread, running, &access))
+        })?
+    }
+
+    #[inline(never)]
+    fn take_variable(&self, thread: &mut Thread, access: Access) -> bool {
+        let (Some(running), Some(code)) = (&mut thread.running, access.agent.instruction()) else {
+            return true;
+        };
+        running.recorder.accesses += 1;
+        let Some(team) = &running.recorder.schedule.team else { return true };
+        let is_part = access.kind.is_write() && running.parts.write(team, access.bytes.start, code);
+        if running.variables.take(team, &access, code) || is_part {
+            self.make_known(thread, &access);
+        }
+        true
+    }
+
+    fn make_known(&self, thread: &mut Thread, access: &Access) {
+        let code = access.agent.instruction().unwrap_or_default();
+        if thread.running.as_ref().is_some_and(|it| !it.known.contains_key(&code)) {
+            self.with_running(thread, |engine, thread, running| {
+                if let Some(instruction) = engine.instruction(thread, running.kernel, access, "") {
+                    running.known.insert(code, instruction);
+                }
+            });
+        }
+    }
+
+    /// The first write to each byte after a copy is by far the most frequent fault. A kernel may also use its own heap.
+    #[inline(never)]
+    fn take_first_write(&self, thread: &Thread, access: Access) -> bool {
+        if thread.has_allocated(access.bytes.start) && !thread.is_waiting() {
+            return true;
+        }
+        let (Kind::Write, Agent::Code(instruction), false) = (access.kind, access.agent, thread.is_waiting())
+        else {
+            return false;
+        };
+        let cached = thread.cached(instruction, self.generation.load(Relaxed));
+        let Some((block, links, origin)) = cached.and_then(|it| it.writes.as_ref()) else { return false };
+        // Queued work may use what the host writes.
+        let is_plain = block.holds(&access.bytes)
+            && union(block.states(access.bytes.clone())) & thread.forbidden() == 0
+            && (thread.launch.is_some() || !block.is_trapping());
+        if is_plain {
+            links.write(block, access.bytes.clone(), || *origin);
+        }
+        is_plain
+    }
+
+    /// Returns the next ordinal to tell of.
+    #[inline]
+    pub fn begin_iteration(&self, thread: &mut Thread, ordinal: u64) -> u64 {
+        if let Some(running) = &mut thread.running
+            && running.end_iteration()
+        {
+            self.with_running(thread, Engine::judge_iteration);
+        }
+        thread.running.as_mut().map_or(u64::MAX, |it| it.begin_iteration(ordinal))
+    }
+
+    /// Returns whether the team's further events are wanted.
+    pub fn team_event(&self, thread: &mut Thread, event: TeamEvent) -> bool {
+        use TeamEvent::*;
+        let ends_turn = matches!(event, Starts { .. } | Resumes { .. } | LanesPass | TeamPasses);
+        let Some(running) = self.end_step(thread, ends_turn).filter(|it| it.watches_team) else {
+            return false;
+        };
+        let Some(team) = &running.recorder.schedule.team else { return false };
+        let loss = if running.watches_variables() { running.variables.follow(team, event) } else { None };
+        let repeat = running.parts.follow(team, event);
+        let (has_diverged, is_first) = (running.attendance.follow(team, event), team.running == 0);
+        running.follow(event);
+        if has_diverged || loss.is_some() || repeat.is_some() {
+            self.with_running(thread, |engine, thread, running| {
+                if has_diverged {
+                    engine.report_divergence(thread, running);
+                }
+                if let Some(loss) = loss {
+                    engine.report_private_variable(running, &loss);
+                }
+                if let Some(repeat) = repeat {
+                    engine.report_repeated_part(running, repeat);
+                }
+            });
+        }
+        if is_first && let Enters(_, call) = event {
+            self.make_known(thread, &Access::plain(0..0, Kind::Read, Agent::Code(call)));
+        }
+        true
+    }
+
+    pub fn memory_fence(&self, thread: &mut Thread) {
+        if let Some(running) = self.end_step(thread, false) {
+            running.memory_fence();
+        }
+    }
+
+    /// `None` unless the thread is running a launch that is checked for races.
+    #[inline]
+    fn end_step<'a>(&self, thread: &'a mut Thread, ends_turn: bool) -> Option<&'a mut Running> {
+        let running = thread.running.as_mut().filter(|it| it.recorder.checks_races)?;
+        if running.end_step(ends_turn) {
+            self.with_running(thread, Engine::judge_conflicts);
+        }
+        thread.running.as_deref_mut()
+    }
+
+    #[inline(never)]
+    fn with_running<R>(
+        &self,
+        thread: &mut Thread,
+        work: impl FnOnce(&mut Engine, &mut Thread, &mut Running) -> R,
+    ) -> Option<R> {
+        let (mut running, engine) = (thread.running.take()?, &mut *self.lock());
+        let result = work(engine, thread, &mut running);
+        (thread.running, thread.has_news) = (Some(running), engine.has_news());
+        Some(result)
+    }
+}

@@ -1,0 +1,60 @@
+//! Hands out the findings, and handles the end of the run and forks.
+
+use crate::engine::{Engine, Entry};
+use crate::shadow::pages;
+use kokkoscope_findings::{File, Finding, Shortlist};
+
+impl Engine {
+    pub(crate) fn has_news(&self) -> bool {
+        !self.reports.unprinted.is_empty() || self.reports.has_changed
+    }
+
+    /// The errors that have a new cause since the last call, and whether the findings should be saved again.
+    pub fn news(&mut self) -> (Vec<Finding>, bool) {
+        (std::mem::take(&mut self.reports.unprinted), std::mem::take(&mut self.reports.has_changed))
+    }
+
+    /// Gives the verdicts that were waiting for what the program would do next.
+    pub fn end_run(&mut self) {
+        self.reports.release_held(|draft| draft);
+        let namesakes = self.entries().filter(|it| it.namesake.is_some() && !it.block.is_freed());
+        for block in Vec::from_iter(namesakes.map(|it| it.block.clone())) {
+            self.end_namesake(&block);
+        }
+    }
+
+    /// Leaves the memory that it has allocated to the program, which is not checked from now on.
+    pub fn stop(&mut self) {
+        for Entry { block, .. } in self.entries() {
+            block.remove_poison(block.range.clone());
+            pages::unmap(block.pages());
+        }
+    }
+
+    /// A forked child answers only for what it does itself.
+    pub fn forget_findings(&mut self) {
+        let suppressions = std::mem::take(&mut self.reports.suppressions);
+        (self.reports, self.syncs, self.kernels, self.sampling.not_fully_checked) = Default::default();
+        self.reports.suppressions = suppressions;
+        for namesake in self.entries_mut().filter_map(|it| it.namesake.as_mut()) {
+            namesake.held = None;
+        }
+    }
+
+    /// Advice takes time to word, so it is given only if asked for.
+    pub fn describe(&self, file: &mut File, with_advice: bool) {
+        let mut findings = self.reports.causes();
+        if with_advice {
+            let mut advice = self.syncs.advice();
+            advice.retain_mut(|it| !self.reports.suppressions.hide(it));
+            findings.extend(advice);
+        }
+        file.list = Shortlist::of(findings, self.syncs.synced_bytes());
+        file.views = self.syncs.views();
+        (file.events, file.kernels, file.guard) = (self.syncs.events, Some(self.kernels), true);
+        file.kernels_sampled = self.sampling.not_fully_checked;
+        file.suppressed = self.reports.suppressed();
+        file.unused_suppressions = self.reports.suppressions.unused();
+        file.suppressions_error = self.reports.suppressions.error.clone();
+    }
+}

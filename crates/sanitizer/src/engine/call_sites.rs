@@ -1,0 +1,52 @@
+//! Which kernel a thread is running, and from that the site of what it does.
+
+use super::Engine;
+use super::thread::Thread;
+use crate::call_site::Site;
+use crate::events::Agent;
+use crate::reports::Key;
+use crate::shadow::block::Block;
+use crate::shadow::origin::OriginId;
+use kokkoscope_callsite::Stack;
+use std::sync::Arc;
+
+impl Engine {
+    pub(crate) fn here(&self, thread: &Thread) -> Arc<Site> {
+        let mut site = Site { stack: Stack::here(), kernel: thread.kernel.clone(), region: thread.region() };
+        // The stack of a worker or of a team's thread does not lead back to the launch.
+        let is_in_team = thread.launch.is_some() && !thread.own_stack().contains(&(&raw const site).addr());
+        let launch = thread.launch_site.as_ref().filter(|_| is_in_team);
+        if let Some(launch) = launch.or(self.launch_of_worker(thread).map(|(site, _)| site)) {
+            let stack = Stack([&site.stack.0[..], &launch.stack.0].concat().into());
+            site = Site { stack, kernel: launch.kernel.clone(), region: launch.region.clone() };
+        }
+        Arc::new(site)
+    }
+
+    fn launch_of_worker(&self, thread: &Thread) -> Option<&(Arc<Site>, bool)> {
+        self.host_kernel.as_ref().filter(|_| thread.launch_site.is_none())
+    }
+
+    pub(crate) fn is_resizing(&self, thread: &Thread) -> bool {
+        thread.resizes > 0 || self.launch_of_worker(thread).is_some_and(|&(_, is_resize)| is_resize)
+    }
+
+    /// An instruction's stack is unwound once in each generation.
+    pub(crate) fn site_of(&self, thread: &mut Thread, agent: Agent) -> Arc<Site> {
+        let Some(instruction) = agent.instruction() else { return self.here(thread) };
+        let cached = thread.cached(instruction, self.generation).and_then(|it| it.site.clone());
+        // A large kernel has more instructions than the thread's cache has room for.
+        let of_launch = || thread.running.as_ref()?.sites.get(&instruction).cloned();
+        let site = cached.or_else(of_launch).unwrap_or_else(|| self.here(thread));
+        if let Some(running) = &mut thread.running {
+            running.sites.entry(instruction).or_insert_with(|| site.clone());
+        }
+        thread.cache(instruction, self.generation).site = Some(site.clone());
+        site
+    }
+
+    pub(crate) fn key(check: &'static str, agent: Agent, block: Option<&Block>, cause: OriginId) -> Key {
+        let code = agent.instruction().map_or_else(|| Stack::here().digest(), |address| address as u64);
+        Key(check, code, block.map(|it| it.label.clone()), cause)
+    }
+}

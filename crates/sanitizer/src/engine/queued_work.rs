@@ -1,0 +1,172 @@
+//! Checks the host and copies against queued work, and keeps track of the memory that it uses.
+
+use super::Engine;
+use super::thread::Thread;
+use crate::call_site::Site;
+use crate::events::{Instance, Request, Space, Transfer, Wait};
+use crate::happens_before::Step;
+use crate::happens_before::messages::{Awaited, MOST_IN_FLIGHT, Message};
+use crate::happens_before::pending::{MOST_SPANS, Span, Work};
+use crate::happens_before::queues::{LAST_FIRST_STEP, MOST_KERNELS, Queue};
+use crate::shadow::block::Block;
+use crate::shadow::pages;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+impl Engine {
+    pub fn make_instance(&mut self, thread: &Thread, instance: Instance, position: usize) {
+        let made = Some((position, self.here(thread)));
+        self.queues.0.insert(instance, Queue { made, ..Queue::default() });
+    }
+
+    /// Each backend waits for an instance before it destroys it.
+    pub fn end_instance(&mut self, instance: Instance) {
+        self.queues.0.remove(&instance);
+        self.drop_completed();
+    }
+
+    /// `None` stands for all instances.
+    pub fn wait(&mut self, thread: &Thread, instance: Option<Instance>, why: Wait) {
+        let is_meant = |id: &Instance| instance.is_none_or(|it| it == *id);
+        let leaves_others = self.queues.0.iter().any(|(id, queue)| !is_meant(id) && queue.is_busy());
+        let fence = instance
+            .filter(|_| leaves_others && why == Wait::Fence)
+            .map(|id| (self.queues.0.entry(id).or_default().name(), self.here(thread)));
+        for (id, queue) in self.queues.0.iter_mut().filter(|(_, queue)| queue.is_busy()) {
+            if !is_meant(id) {
+                queue.other_fence = fence.clone().map(|(name, site)| (queue.next, name, site));
+            } else if why == Wait::Fence {
+                queue.completed = queue.next;
+                queue.kernels.clear();
+            } else {
+                queue.completed_on_some = (queue.next, why);
+            }
+        }
+        self.drop_completed();
+    }
+
+    /// Returns the step of a copy, or the first one of a kernel.
+    pub(crate) fn enqueue(&mut self, instance: Instance, launch: Option<&Arc<Site>>) -> Step {
+        if let Some(queue) = self.queues.0.get_mut(&instance).filter(|it| it.next > LAST_FIRST_STEP) {
+            *queue = Queue { made: queue.made.take(), ..Queue::default() };
+            self.drop_completed();
+            for entry in self.entries_mut() {
+                entry.pending.histories.retain(|it| it.instance != instance);
+            }
+        }
+        let queue = self.queues.0.entry(instance).or_default();
+        queue.kernels.extend(launch.map(|site| (queue.next, site.clone())));
+        if queue.kernels.len() > MOST_KERNELS {
+            queue.kernels.pop_front();
+            queue.completed = queue.kernels[0].0;
+        }
+        queue.next += 1;
+        queue.next - 1
+    }
+
+    /// Call it once MPI has made the request.
+    pub fn post(&mut self, thread: &Thread, function: &'static str, request: Request, buffers: &[Transfer]) {
+        let message = Arc::new(Message { function, request, is_in_flight: true.into() });
+        let site = self.here(thread);
+        for buffer in buffers {
+            let (bytes, work) = (buffer.certain_bytes(), Work::Message(message.clone()));
+            self.add_span(Span { bytes, is_written: buffer.is_received, site: site.clone(), work });
+        }
+        self.messages.0.push_back(message);
+        if self.messages.0.len() > MOST_IN_FLIGHT {
+            self.complete([Awaited(vec![self.messages.0[0].clone()])]);
+        }
+    }
+
+    /// Call it before MPI does, since another thread may get the same handle as soon as this one completes.
+    pub fn awaited(&self, request: Request) -> Awaited {
+        let mut all =
+            Vec::from_iter(self.messages.0.iter().filter(|it| it.request.handle == request.handle).cloned());
+        if all.iter().any(|it| it.request == request) {
+            all.retain(|it| it.request == request);
+        }
+        Awaited(all)
+    }
+
+    pub fn complete(&mut self, awaited: impl IntoIterator<Item = Awaited>) {
+        for message in awaited.into_iter().flat_map(|it| it.0) {
+            message.is_in_flight.store(false, Relaxed);
+        }
+        self.messages.0.retain(|it| it.is_in_flight());
+        self.drop_completed();
+    }
+
+    pub(crate) fn add_span(&mut self, span: Span) {
+        let (block, is_queued) = (self.block_at(span.bytes.start), span.place_in_queue().is_some());
+        let pending = match block.as_ref().filter(|it| !it.is_freed()) {
+            Some(block) => {
+                self.list_as_busy(block, is_queued);
+                &mut self.entry_mut(block).pending
+            }
+            None if block.is_none() && is_queued => {
+                pages::trap_unknown(span.bytes.clone());
+                &mut self.outside_views
+            }
+            None => return,
+        };
+        let identity = |it: &Span| Some((it.bytes.clone(), it.is_written, it.place_in_queue()?.0));
+        pending.spans.retain(|it| !is_queued || identity(it) != identity(&span));
+        pending.spans.push(span);
+        if pending.spans.len() > MOST_SPANS {
+            let oldest = pending.spans.remove(0);
+            if block.is_none() {
+                self.release_outside_views(vec![oldest]);
+            }
+        }
+    }
+
+    /// The host's accesses to a block trap while an instance has work queued on it.
+    pub(crate) fn list_as_busy(&mut self, block: &Arc<Block>, is_queued: bool) {
+        if is_queued && matches!(block.space, Space::Host | Space::Shared) {
+            block.set_trapping(true);
+        }
+        if !std::mem::replace(&mut self.entry_mut(block).pending.is_listed, true) {
+            self.busy.push(block.clone());
+        }
+    }
+
+    /// From now on, each kernel's accesses to the block are recorded.
+    pub(crate) fn note_exchanged(&mut self, block: &Block) {
+        self.entry_mut(block).pending.is_exchanged = true;
+        if block.space == Space::Device {
+            block.set_trapping(true);
+        }
+    }
+
+    pub(crate) fn drop_completed(&mut self) {
+        for block in std::mem::take(&mut self.busy).into_iter().filter(|it| !it.is_freed()) {
+            let mut pending = std::mem::take(&mut self.entry_mut(&block).pending);
+            pending.spans.retain(|it| it.is_pending(&self.queues));
+            pending.histories.retain(|it| self.queues.0.contains_key(&it.instance));
+            pending.is_listed =
+                !pending.spans.is_empty() || pending.busy_histories(&self.queues, None).next().is_some();
+            if pending.is_listed {
+                self.busy.push(block.clone());
+            } else if block.space != Space::Device {
+                block.set_trapping(false);
+            }
+            self.entry_mut(&block).pending = pending;
+        }
+        let ended =
+            Vec::from_iter(self.outside_views.spans.extract_if(.., |it| !it.is_pending(&self.queues)));
+        self.release_outside_views(ended);
+    }
+
+    fn release_outside_views(&self, ended: Vec<Span>) {
+        if ended.is_empty() {
+            return;
+        }
+        for span in ended {
+            pages::release_unknown(span.bytes, |page| self.block_at(page).is_none());
+        }
+        // A span that is still pending may share a page with one that has ended.
+        for span in &self.outside_views.spans {
+            pages::trap_unknown(span.bytes.clone());
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! x
+
+mod access;
+mod allocation;
+mod asynchronous;
+mod dual_view;
+mod launch;
+mod team;
+
+pub use access::{Access, Agent, Atomicity, Index, Kind};
+pub use allocation::{Allocation, OutOfMemory, Shape, Space};
+pub use asynchronous::{Instance, Request, Transfer, Wait};
+pub use dual_view::{DualView, DualViewEvent, Side};
+pub use launch::{Iterations, KernelName, Launch, Pattern, Peek};
+pub use team::{Construct, Nest, TeamEvent};

@@ -1,0 +1,172 @@
+//! The accesses to each element of one view by the kernels of one instance.
+//!
+//! One mark of each sort is enough. A launch runs depth first, so an access that conflicts with any earlier read also
+//! conflicts with the one that is kept (Feng and Leiserson, "Efficient detection of determinacy races in Cilk programs").
+
+use super::Step;
+use crate::events::Instance;
+use crate::shadow::block::Block;
+use crate::shadow::cells::{Cells, Zeroable};
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
+
+pub const MOST_INSTRUCTIONS: usize = 1 << 22;
+
+/// One access to a granule: its step, its bytes, whether it left the value as it was, and its instruction.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Mark(u64);
+
+impl Zeroable for Mark {}
+
+impl Mark {
+    const SILENT: u64 = 1 << 40;
+    /// Among the reads, it is a store of the value that others store too.
+    const STORE: u64 = 1 << 41;
+
+    #[inline]
+    pub fn new(step: Step, bytes: u8, instruction: u32) -> Self {
+        Self(u64::from(step) | u64::from(bytes) << 32 | u64::from(instruction) << 42)
+    }
+
+    #[inline]
+    pub fn step(self) -> Step {
+        self.0 as Step
+    }
+
+    #[inline]
+    pub fn bytes(self) -> u8 {
+        (self.0 >> 32) as u8
+    }
+
+    pub fn instruction(self) -> usize {
+        (self.0 >> 42) as usize
+    }
+
+    #[inline]
+    pub fn is_silent(self) -> bool {
+        self.0 & Self::SILENT != 0
+    }
+
+    pub fn is_store(self) -> bool {
+        self.0 & Self::STORE != 0
+    }
+
+    pub fn as_store(self) -> Self {
+        Self(self.0 | Self::STORE)
+    }
+
+    pub fn silent(self) -> Self {
+        Self(self.0 | Self::SILENT)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sort {
+    Write,
+    Read,
+    AtomicWrite,
+    AtomicRead,
+}
+
+impl Sort {
+    #[inline]
+    pub fn of(is_write: bool, is_atomic: bool) -> Self {
+        [[Self::Read, Self::AtomicRead], [Self::Write, Self::AtomicWrite]][usize::from(is_write)]
+            [usize::from(is_atomic)]
+    }
+
+    #[inline]
+    pub fn is_write(self) -> bool {
+        matches!(self, Self::Write | Self::AtomicWrite)
+    }
+
+    /// The sorts that it conflicts with, writes first.
+    #[inline]
+    pub fn rivals(self) -> &'static [Self] {
+        match self {
+            Self::Write => &[Self::Write, Self::AtomicWrite, Self::Read, Self::AtomicRead],
+            Self::Read => &[Self::Write, Self::AtomicWrite],
+            Self::AtomicWrite => &[Self::Write, Self::Read],
+            Self::AtomicRead => &[Self::Write],
+        }
+    }
+}
+
+pub struct History {
+    pub instance: Instance,
+    /// The first step of the latest launch that has used the view.
+    pub last_launch: AtomicU32,
+    range: Range<usize>,
+    /// A granule has two to this power of bytes.
+    shift: u32,
+    /// `None` if there is no memory for that sort.
+    marks: [OnceLock<Option<Cells<Mark>>>; 4],
+}
+
+impl History {
+    pub fn new(block: &Block, instance: Instance) -> Self {
+        let shift = match block.shape.element_bytes {
+            8 => 3,
+            bytes => bytes.trailing_zeros().min(2),
+        };
+        Self { instance, last_launch: 0.into(), range: block.range.clone(), shift, marks: Default::default() }
+    }
+
+    /// The address of each granule that these bytes touch, and a bit for each of its bytes among them.
+    #[inline]
+    pub fn granules(&self, bytes: Range<usize>) -> impl Iterator<Item = (usize, u8)> + use<> {
+        let (size, mut next) = (1 << self.shift, bytes.start);
+        std::iter::from_fn(move || {
+            let (start, granule) = (next, next & !(size - 1));
+            next = granule + size;
+            let bits = |end: usize| (1_u32 << (end - granule)) - 1;
+            (start < bytes.end).then(|| (granule, (bits(next.min(bytes.end)) ^ bits(start)) as u8))
+        })
+    }
+
+    pub fn granule_of(&self, address: usize) -> usize {
+        address >> self.shift << self.shift
+    }
+
+    #[inline]
+    pub fn granule_at(&self, granule: usize) -> Range<usize> {
+        granule..granule + (1 << self.shift)
+    }
+
+    #[inline]
+    pub fn mark(&self, sort: Sort, granule: usize) -> Mark {
+        match self.marks[sort as usize].get() {
+            Some(Some(marks)) => marks[(granule - self.range.start) >> self.shift].get(),
+            _ => Mark::default(),
+        }
+    }
+
+    #[inline]
+    pub fn cell(&self, sort: Sort, granule: usize) -> Option<&Cell<Mark>> {
+        let marks =
+            self.marks[sort as usize].get_or_init(|| Cells::zeroed((self.range.len() >> self.shift) + 1));
+        Some(&marks.as_ref()?[(granule - self.range.start) >> self.shift])
+    }
+
+    /// The first of these bytes with a mark that rivals the sort, from this step on.
+    pub fn rival(&self, bytes: Range<usize>, sort: Sort, since: Step) -> Option<(usize, Mark)> {
+        let mut sorts = sort.rivals().iter().filter(|it| self.marks[**it as usize].get().is_some());
+        sorts.find_map(|&sort| {
+            self.granules(bytes.clone()).find_map(|(granule, bits)| {
+                let mark = self.mark(sort, granule);
+                let shared = mark.bytes() & bits;
+                (mark.step() >= since && shared != 0)
+                    .then(|| (granule + shared.trailing_zeros() as usize, mark))
+            })
+        })
+    }
+
+    /// Gives the memory of most marks back.
+    pub fn forget(&self) {
+        for marks in self.marks.iter().filter_map(|it| it.get()?.as_ref()) {
+            marks.release_pages();
+        }
+    }
+}

@@ -1,0 +1,337 @@
+//! Marks the accesses of one launch in their histories, and notes the conflicts. This is a hot path, without the lock.
+
+use super::Step;
+use super::history::{Mark, Sort};
+use super::pending::Rival;
+use super::relation::Relation;
+use super::release_acquire::Guards;
+use super::schedule::Schedule;
+use super::targets::{Target, Targets};
+use crate::events::{Access, Atomicity, Kind};
+use crate::shadow::cells::word;
+
+/// Two accesses that nothing orders. The later one is a step of the running launch.
+pub struct Conflict {
+    pub target: u32,
+    pub address: usize,
+    pub step: Step,
+    pub earlier: Earlier,
+}
+
+pub enum Earlier {
+    InLaunch(Mark, Relation),
+    Queued(Rival),
+}
+
+/// A store is told before it happens, and conflicts only if it turns out to change the value.
+struct Store {
+    target: u32,
+    granule: usize,
+    mark: Mark,
+    sort: Sort,
+    old_value: u64,
+    /// The mark that it has found.
+    old_mark: Mark,
+}
+
+pub struct Recorder {
+    pub schedule: Schedule,
+    pub guards: Guards,
+    pub checks_races: bool,
+    pub conflicts: Vec<Conflict>,
+    pub accesses: u64,
+    /// How many marks have gone where there was none, in views that may forget them.
+    pub new_marks: usize,
+    stores: Vec<Store>,
+    /// The conflicts of each of the stores, by its position.
+    suspects: Vec<(usize, Conflict)>,
+    /// What the running lane has written again after another lane of its thread.
+    repeats: Vec<Store>,
+    /// The address, the target and the step of the latest reads, as a ring.
+    reads: [(usize, u32, Step); 16],
+}
+
+impl Recorder {
+    pub fn new(schedule: Schedule, checks_races: bool) -> Self {
+        let (guards, conflicts, accesses, new_marks, stores, suspects, repeats, reads) = Default::default();
+        Self {
+            schedule,
+            guards,
+            checks_races,
+            conflicts,
+            accesses,
+            new_marks,
+            stores,
+            suspects,
+            repeats,
+            reads,
+        }
+    }
+
+    #[inline(always)]
+    pub fn record(&mut self, targets: &Targets, number: u32, target: &Target, access: &Access) {
+        self.accesses += 1;
+        let is_write = access.kind.is_write();
+        if self.checks_races && (is_write || target.instruction.is_atomic()) {
+            self.settle_stores(targets);
+            self.follow_atomics(targets, target, access);
+        }
+        let sort = Sort::of(is_write, target.instruction.is_atomic());
+        for (granule, bytes) in target.history.granules(access.bytes.clone()) {
+            let mark = Mark::new(self.schedule.step, bytes, target.instruction.number);
+            if target.has_rivals {
+                self.check_other_queues(number, target, granule, mark, sort);
+            }
+            if !self.checks_races {
+                if let Some(cell) = target.history.cell(sort, granule) {
+                    cell.set(mark);
+                }
+            } else if is_write {
+                self.write(number, target, granule, mark, sort);
+            } else {
+                self.read(number, target, granule, mark, sort);
+            }
+        }
+        if !is_write {
+            self.reads[self.accesses as usize % 16] = (access.bytes.start, number, self.schedule.step);
+            let [of_first, of_others] = target.reads.get();
+            let is_first = access.bytes.start == target.range.start;
+            target.reads.set([of_first.saturating_add(is_first.into()), of_others | u32::from(!is_first)]);
+        }
+    }
+
+    #[inline(always)]
+    fn follow_atomics(&mut self, targets: &Targets, target: &Target, access: &Access) {
+        let address = access.bytes.start;
+        if access.atomicity == Atomicity::CompareExchange {
+            // A loop of compare-and-swap begins with a plain read, and checks it.
+            let mut is_loop = false;
+            for (_, number, _) in self.reads.iter().filter(|it| it.0 == address && it.2 == self.schedule.step)
+            {
+                targets.all[*number as usize].instruction.take_for_atomic();
+                is_loop = true;
+            }
+            self.guards.has_lock_or_flag |= !is_loop;
+        } else if access.is_atomic() {
+            self.guards.has_lock_or_flag |= access.kind != Kind::Update;
+        } else if access.kind == Kind::Write && self.guards.has_just_fenced(&self.schedule) {
+            self.notice_unlock(target, address);
+        }
+        if target.instruction.is_atomic() {
+            self.guards.use_atomically(&self.schedule, address, access.kind.is_write());
+        }
+    }
+
+    /// A lock that is taken atomically may be given back with a fence and a plain store.
+    #[cold]
+    fn notice_unlock(&self, target: &Target, address: usize) {
+        if target.history.mark(Sort::AtomicWrite, target.history.granule_of(address)).step()
+            >= self.schedule.first
+        {
+            target.instruction.take_for_atomic();
+        }
+    }
+
+    #[inline(always)]
+    fn relation(&self, target: &Target, earlier: Mark) -> Relation {
+        match self.schedule.relation(earlier.step()) {
+            Relation::OtherIteration if target.is_scratch => Relation::Ordered,
+            relation => relation,
+        }
+    }
+
+    /// `None` if a lock or a flag orders the two.
+    #[cold]
+    fn conflict(
+        &self,
+        target: u32,
+        granule: usize,
+        mark: Mark,
+        earlier: Mark,
+        relation: Relation,
+    ) -> Option<Conflict> {
+        conflict(target, granule, mark, earlier, relation)
+            .filter(|_| !self.guards.order(&self.schedule, earlier.step()))
+    }
+
+    #[inline(always)]
+    fn read(&mut self, number: u32, target: &Target, granule: usize, mark: Mark, sort: Sort) {
+        for &rival in sort.rivals() {
+            let earlier = target.history.mark(rival, granule);
+            let relation = self.relation(target, earlier);
+            if (relation.is_concurrent() || relation == Relation::FirstPass) && !earlier.is_silent() {
+                let is_cached = sort == Sort::Read && self.guards.may_be_cached(target.range.start);
+                if is_cached || !self.guards.order(&self.schedule, earlier.step()) {
+                    self.conflicts.extend(conflict(number, granule, mark, earlier, relation));
+                }
+            }
+        }
+        if sort == Sort::Read {
+            self.guards.read_plainly(target.range.start);
+        }
+        self.keep(target, granule, mark, sort);
+    }
+
+    /// An earlier mark stays unless it is ordered before this one. Returns it.
+    #[inline(always)]
+    fn keep(&mut self, target: &Target, granule: usize, mark: Mark, sort: Sort) -> Mark {
+        let Some(cell) = target.history.cell(sort, granule) else { return Mark::default() };
+        let old = cell.get();
+        if sort == Sort::Write || old.is_silent() || !self.relation(target, old).is_concurrent() {
+            self.new_marks += usize::from(old == Mark::default() && !target.is_always_recorded);
+            cell.set(mark);
+        }
+        old
+    }
+
+    #[inline(always)]
+    fn write(&mut self, number: u32, target: &Target, granule: usize, mark: Mark, sort: Sort) {
+        for &rival in sort.rivals() {
+            let earlier = target.history.mark(rival, granule);
+            let relation = self.relation(target, earlier);
+            if relation.is_concurrent() {
+                let conflict = self.conflict(number, granule, mark, earlier, relation);
+                self.suspects.extend(conflict.map(|it| (self.stores.len(), it)));
+            }
+        }
+        let (old_mark, old_value) = (self.keep(target, granule, mark, sort), value_of(target, granule));
+        self.stores.push(Store { target: number, granule, mark, sort, old_value, old_mark });
+    }
+
+    #[cold]
+    fn check_other_queues(&mut self, number: u32, target: &Target, granule: usize, mark: Mark, sort: Sort) {
+        let (first, count) = (mark.bytes().trailing_zeros() as usize, mark.bytes().count_ones() as usize);
+        let bytes = granule + first..granule + first + count;
+        let conflict = |address, rival| Conflict {
+            target: number,
+            address,
+            step: mark.step(),
+            earlier: Earlier::Queued(rival),
+        };
+        for (history, since) in &target.rival_histories {
+            let Some((address, earlier)) = history.rival(bytes.clone(), sort, *since) else { continue };
+            let conflict = conflict(address, Rival::Kernel(history.instance, earlier));
+            let read = history.mark(Sort::Read, granule);
+            let is_other_store = sort == Sort::Write && (read.step() < *since || read.is_store());
+            if is_other_store && self.checks_races {
+                self.suspects.push((self.stores.len(), conflict));
+            } else {
+                self.conflicts.push(conflict);
+            }
+        }
+        let mut spans = target.rival_spans.iter();
+        let found = spans.find_map(|span| Some((span.conflict(&bytes, sort.is_write())?, span)));
+        self.conflicts.extend(found.map(|(address, span)| conflict(address, Rival::Span(span.clone()))));
+    }
+
+    /// The stores have happened by now.
+    #[inline(always)]
+    pub fn settle_stores(&mut self, targets: &Targets) {
+        if self.stores.is_empty() {
+            return;
+        }
+        let mut stores = std::mem::take(&mut self.stores);
+        let has_changed = |it: &Store| value_of(&targets.all[it.target as usize], it.granule) != it.old_value;
+        if !self.suspects.is_empty() {
+            let suspects = self.suspects.drain(..).filter(|(position, _)| has_changed(&stores[*position]));
+            self.conflicts.extend(suspects.map(|(_, conflict)| conflict));
+        }
+        for store in stores.drain(..) {
+            let target = &targets.all[store.target as usize];
+            let (relation, has_changed) = (self.relation(target, store.old_mark), has_changed(&store));
+            if !has_changed {
+                self.note_silent(target, &store, relation);
+            } else if store.sort == Sort::AtomicWrite && self.schedule.has_two_passes() {
+                self.check_passes(&store);
+            }
+            if store.sort == Sort::AtomicWrite && relation == Relation::OtherThread {
+                self.check_result(target, &store);
+            }
+            if relation == Relation::InStep {
+                self.repeats.push(store);
+            }
+        }
+        self.stores = stores;
+    }
+
+    /// A store that changes nothing conflicts as a read does, with later changes.
+    fn note_silent(&mut self, target: &Target, store: &Store, relation: Relation) {
+        let &Store { granule, mark, sort, old_mark, .. } = store;
+        let Some(cell) = target.history.cell(sort, granule).filter(|it| it.get() == mark) else { return };
+        let floor = if target.is_scratch { self.schedule.iteration_start } else { self.schedule.first };
+        let displaced = if old_mark.step() < floor || old_mark.is_silent() {
+            cell.set(mark.silent());
+            old_mark
+        } else if relation == Relation::Ordered {
+            cell.set(old_mark);
+            mark
+        } else {
+            // It stands in for the store of this value, so that its own step may read that.
+            old_mark
+        };
+        if sort == Sort::Write && displaced.step() >= floor {
+            self.keep(target, granule, displaced.as_store(), Sort::Read);
+        }
+    }
+
+    /// An atomic update of a scan that does not ask for the final pass happens in both.
+    fn check_passes(&mut self, &Store { target, granule, mark, old_mark, .. }: &Store) {
+        let is_repeated = old_mark.step() >= self.schedule.first
+            && !old_mark.is_silent()
+            && old_mark.instruction() == mark.instruction()
+            && self.schedule.is_of_first_pass(old_mark.step());
+        if is_repeated {
+            self.conflicts.extend(self.conflict(target, granule, mark, old_mark, Relation::FirstPass));
+        }
+    }
+
+    /// Every thread has the result of a reduction over its team, so only one must add it. A count adds 1 by itself.
+    fn check_result(
+        &mut self,
+        target: &Target,
+        &Store { target: number, granule, mark, old_value, old_mark, .. }: &Store,
+    ) {
+        let Some(team) = self.schedule.team.as_ref().filter(|it| it.lane().nests.is_empty()) else { return };
+        let Some(result) = team.result.filter(|it| *it > 1) else { return };
+        let (old, new) = (old_value, value_of(target, granule));
+        let is_added = match mark.bytes() {
+            0xff => {
+                old.wrapping_add(result) == new
+                    || f64::from_bits(old) + f64::from_bits(result) == f64::from_bits(new)
+            }
+            _ => {
+                let [old, result, new] = [old, result, new].map(|it| it as u32);
+                old.wrapping_add(result) == new
+                    || f32::from_bits(old) + f32::from_bits(result) == f32::from_bits(new)
+            }
+        };
+        if is_added && old != new && old_mark.instruction() == mark.instruction() {
+            self.conflicts.extend(conflict(number, granule, mark, old_mark, Relation::SameResult));
+        }
+    }
+
+    /// Lanes in step may all write, as long as each leaves what the one before it has left.
+    pub fn end_turn(&mut self, targets: &Targets) {
+        let mut repeats = std::mem::take(&mut self.repeats);
+        repeats.sort_by_key(|it| it.granule);
+        repeats.dedup_by_key(|it| it.granule);
+        for Store { target, granule, mark, old_value, old_mark, .. } in repeats {
+            if value_of(&targets.all[target as usize], granule) != old_value {
+                self.conflicts.extend(self.conflict(target, granule, mark, old_mark, Relation::InStep));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn value_of(target: &Target, granule: usize) -> u64 {
+    word(target.block.data(target.history.granule_at(granule)))
+}
+
+/// `None` if the two marks are of different bytes.
+fn conflict(target: u32, granule: usize, mark: Mark, earlier: Mark, relation: Relation) -> Option<Conflict> {
+    let shared = mark.bytes() & earlier.bytes();
+    let (address, earlier) =
+        (granule + shared.trailing_zeros() as usize, Earlier::InLaunch(earlier, relation));
+    (shared != 0).then_some(Conflict { target, address, step: mark.step(), earlier })
+}

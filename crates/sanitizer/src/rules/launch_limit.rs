@@ -1,0 +1,24 @@
+//! A launch that CUDA refuses. The backend knows the limits, and gives the words.
+
+use crate::engine::{Engine, Thread};
+use crate::events::Agent;
+use crate::shadow::origin::NO_ORIGIN;
+use kokkoscope_findings::{Finding, Severity, Subject};
+
+impl Engine {
+    pub fn report_launch(&mut self, thread: &Thread, message: String, fix: String, is_refused: bool) {
+        let key = Self::key(if is_refused { "refused" } else { "near" }, Agent::CopyEngine, None, NO_ORIGIN);
+        if self.reports.count(&key) {
+            return;
+        }
+        let site = self.here(thread);
+        self.reports.add(key, || {
+            let severity = if is_refused { Severity::Error } else { Severity::Warning };
+            // A policy can break a limit before it has a kernel.
+            let place = site.location(if site.kernel.is_some() { "launched" } else { "policy made" });
+            let label = place.kernel.clone().unwrap_or("[not launched]".into());
+            let finding = Finding::new("launch-limit", severity, label, message, fix, vec![place]);
+            Some((Finding { subject: Subject::Kernel, ..finding }, Vec::new()))
+        });
+    }
+}

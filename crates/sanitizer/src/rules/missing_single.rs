@@ -1,0 +1,36 @@
+//! Every thread has the result of a reduction over its team, and each adds it to the kernel's own reduction.
+
+use crate::engine::{Engine, Running};
+use crate::reports::Key;
+use crate::shadow::origin::NO_ORIGIN;
+use crate::teams::contributions::Repeat;
+use kokkoscope_findings::{Finding, Severity, Subject};
+
+impl Engine {
+    /// Unless it is the team's result itself, the threads may have the same part by chance.
+    pub(crate) fn report_repeated_part(&mut self, running: &Running, Repeat(code, is_result): Repeat) {
+        let key = Key("repeated part", running.kernel ^ code as u64, None, NO_ORIGIN);
+        let Some(write) = running.known.get(&code) else { return };
+        if self.reports.count(&key) {
+            return;
+        }
+        self.reports.add(key, || {
+            let what = if is_result {
+                "the result of their nested reduction"
+            } else {
+                "one value, after a nested reduction"
+            };
+            let threads = running.threads();
+            let message = format!(
+                "all {threads} threads of a team contributed {what}, \
+                 so the kernel's sum has it {threads} times"
+            );
+            let fix = "to contribute it once for the team, put it in single(PerTeam(team), ...)".into();
+            let (severity, place) =
+                (if is_result { Severity::Error } else { Severity::Warning }, write.location(&running.site));
+            let label = place.kernel.clone().unwrap_or("[unnamed]".into());
+            let finding = Finding::new("missing-single", severity, label, message, fix, vec![place]);
+            Some((Finding { subject: Subject::Kernel, ..finding }, Vec::new()))
+        });
+    }
+}

@@ -1,0 +1,152 @@
+//! An index beyond an extent, a pointer beyond an allocation, and the use of one that is freed.
+
+use crate::call_site::Site;
+use crate::engine::{Engine, Thread};
+use crate::events::{Access, Agent, Index, Space};
+use crate::reports::{Draft, line_of};
+use crate::shadow::block::Block;
+use crate::shadow::origin::NO_ORIGIN;
+use kokkoscope_findings::{Finding, Severity};
+
+/// An element is used within this many accesses of its index, or else only its address was wanted.
+const PATIENCE: u32 = 16;
+const MOST_WAITING: usize = 8;
+
+impl Thread {
+    pub fn note_index(&mut self, index: Index) {
+        if self.indices.len() == MOST_WAITING {
+            self.indices.pop_front();
+        }
+        self.indices.push_back((index, 0));
+    }
+}
+
+impl Engine {
+    /// Returns whether the access is to an element whose index was out of bounds.
+    pub(crate) fn check_indices(&mut self, thread: &mut Thread, access: &Access) -> bool {
+        let used = thread.indices.iter().position(|(index, _)| index.element.contains(&access.bytes.start));
+        let used = used.and_then(|at| thread.indices.remove(at));
+        thread.indices.retain_mut(|(_, accesses)| {
+            *accesses += 1;
+            *accesses < PATIENCE
+        });
+        let Some((index, _)) = used else { return false };
+        let (block, element) = (self.block_at(index.data), index.element.clone());
+        let key = Self::key("index", access.agent, block.as_deref(), NO_ORIGIN);
+        if !self.reports.count(&key) {
+            let site = self.site_of(thread, access.agent);
+            self.reports.add(key, || Some(of_index(&index, block.as_deref(), access, &site)));
+        }
+        // The write of a `+=` follows its read, and must not be taken for that of a raw pointer.
+        if access.role() == "read" && block.is_none_or(|block| !block.holds(&element)) {
+            thread.indices.push_back((index, PATIENCE - 2));
+        }
+        true
+    }
+
+    /// Returns whether the access has a finding.
+    pub(crate) fn check_bounds(&mut self, thread: &mut Thread, block: &Block, access: &Access) -> bool {
+        // Kokkos copies the label into its header.
+        let is_of_header = block.header <= access.bytes.start
+            && access.bytes.end <= block.range.start
+            && (access.bytes.start == block.header || !matches!(access.agent, Agent::Code(_)));
+        if !block.is_freed() && (block.holds(&access.bytes) || is_of_header) {
+            return is_of_header;
+        }
+        let key = Self::key(
+            if block.is_freed() { "freed" } else { "bounds" },
+            access.agent,
+            Some(block),
+            NO_ORIGIN,
+        );
+        if !self.reports.count(&key) {
+            let site = self.site_of(thread, access.agent);
+            self.reports.add(key, || {
+                Some(block.freed.get().map_or_else(
+                    || of_pointer(block, access, &site),
+                    |freed| of_freed(block, access, &site, freed),
+                ))
+            });
+        }
+        true
+    }
+}
+
+fn in_parentheses<T: ToString>(numbers: &[T]) -> String {
+    format!("({})", Vec::from_iter(numbers.iter().map(T::to_string)).join(", "))
+}
+
+/// One wrong loop bound overruns each view that its line, or its kernel, uses with that index.
+fn out_of_bounds(block: Option<&Block>, access: &Access, site: &Site, message: String, fix: &str) -> Draft {
+    let mut places = vec![site.location(access.role())];
+    places.extend(block.map(|it| it.allocated.location("allocated")));
+    let label = block.map_or("[unmanaged]".into(), |it| it.label.to_string());
+    let mut ties = vec![format!("bounds {}", line_of(&places[0]))];
+    ties.extend(
+        places[0]
+            .kernel
+            .as_ref()
+            .map(|kernel| format!("bounds {:?}", (kernel, &places[0].code.function, &label))),
+    );
+    (Finding::new("out-of-bounds", Severity::Error, label, message, fix.into(), places), ties)
+}
+
+fn of_index(index: &Index, block: Option<&Block>, access: &Access, site: &Site) -> Draft {
+    let Index { indices, extents, .. } = index;
+    let is_outside = |at: &usize| usize::try_from(indices[*at]).ok().is_none_or(|it| it >= extents[*at]);
+    let dimension = (0..indices.len()).find(is_outside).unwrap_or(0);
+    let (wrong, extent) = (indices[dimension], extents[dimension]);
+    let (message, fix) = if index.data == 0 && extent == 0 {
+        ("the view is empty, since it was never allocated".into(), "allocate the view before this use")
+    } else {
+        let whole = if indices.len() > 1 {
+            format!("; the view's extents are {}", in_parentheses(extents))
+        } else {
+            "".into()
+        };
+        (
+            format!("index {wrong} is outside dimension {dimension}, whose extent is {extent}{whole}"),
+            "mend the index or the loop's bound, or make the view larger",
+        )
+    };
+    let (mut finding, mut ties) = out_of_bounds(block, access, site, message, fix);
+    let place = &finding.places[0];
+    ties.push(format!("index {:?}", (&place.kernel, &place.code.function, wrong, extent)));
+    finding.index = Some(in_parentheses(indices));
+    (finding, ties)
+}
+
+fn of_pointer(block: &Block, access: &Access, site: &Site) -> Draft {
+    let (size, verb, length) = (block.range.len(), access.verb(), access.bytes.len());
+    let offset = access.bytes.start.wrapping_sub(block.range.start) as isize;
+    let who = match access.agent {
+        Agent::Code(_) => "a pointer",
+        Agent::Function(name, _) => name,
+        Agent::Mpi(_) => "MPI",
+        Agent::CopyEngine => "a copy or fill of Kokkos",
+    };
+    let message = format!("{who} {verb} {length} bytes at offset {offset} of an allocation of {size} bytes");
+    let fix = match block.space {
+        Space::Scratch => "ask for enough with set_scratch_size(), or mend the index",
+        _ => "mend the index or the length, or make the view larger",
+    };
+    let (mut finding, ties) = out_of_bounds(Some(block), access, site, message, fix);
+    finding.index =
+        block.index_at(if offset < 0 { access.bytes.start } else { access.bytes.start.max(block.range.end) });
+    (finding, ties)
+}
+
+fn of_freed(block: &Block, access: &Access, site: &Site, freed: &Site) -> Draft {
+    let places =
+        vec![site.location(access.role()), freed.location("freed"), block.allocated.location("allocated")];
+    let ties = vec![format!("freed {:?}", (&block.label, line_of(&places[1])))];
+    let message = format!("the memory was {} after its last view was gone", access.role());
+    let fix = match block.space {
+        Space::Scratch => "use scratch only inside its own kernel",
+        _ => "keep a managed view until this use, or take the pointer again after a resize or realloc",
+    };
+    let mut finding =
+        Finding::new("use-after-free", Severity::Error, block.label.to_string(), message, fix.into(), places);
+    finding.index = block.index_at(access.bytes.start);
+    (finding, ties)
+}

@@ -1,0 +1,7 @@
+//! x
+
+pub mod contributions;
+pub mod convergence;
+pub mod missed_write;
+mod single_writes;
+pub mod variables;
