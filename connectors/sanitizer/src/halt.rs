@@ -18,13 +18,13 @@ pub const HALT_ON_ERROR: Setting = Setting::new(
 );
 
 static IS_DUE: AtomicBool = AtomicBool::new(false);
-static FAULTY_PLACE: OnceLock<Location> = OnceLock::new();
+static FAULTY_LOCATION: OnceLock<Location> = OnceLock::new();
 /// The instructions that have turned out to be of other lines.
 static OTHER_CODE: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
 #[cold]
-pub fn after(error: &Finding) {
-    FAULTY_PLACE.get_or_init(|| error.places.first().cloned().unwrap_or_default());
+pub fn request(error: &Finding) {
+    FAULTY_LOCATION.get_or_init(|| error.places.first().cloned().unwrap_or_default());
     IS_DUE.store(true, Relaxed);
     if is_at_faulty_line() {
         abort();
@@ -38,7 +38,7 @@ pub fn is_due() -> bool {
 
 #[cold]
 #[inline(never)]
-pub fn at_access(agent: Agent) {
+pub fn check_access(agent: Agent) {
     let Agent::Code(instruction) = agent else { return };
     let mut others = lock(&OTHER_CODE);
     if !others.contains(&instruction) {
@@ -51,7 +51,7 @@ pub fn at_access(agent: Agent) {
 
 fn is_at_faulty_line() -> bool {
     let here = on_own_stack(|| Location::new("", Some(&Stack::here()), None, None));
-    FAULTY_PLACE.get().is_some_and(|place| place.code.line.is_none() || place.code == here.code)
+    FAULTY_LOCATION.get().is_some_and(|location| location.code.line.is_none() || location.code == here.code)
 }
 
 pub fn abort() -> ! {

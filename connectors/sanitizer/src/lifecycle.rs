@@ -27,7 +27,7 @@ pub fn prepare() {
     unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork::<false>), Some(after_fork::<true>)) };
 }
 
-pub fn status_in_place_of(status: c_int) -> c_int {
+pub fn exit_status(status: c_int) -> c_int {
     let has_errors = running().is_some_and(|runtime| runtime.reporter.has_errors());
     if status == 0 && has_errors { STATUS_FOR_ERRORS.load(Relaxed).into() } else { status }
 }
@@ -38,7 +38,7 @@ fn finish(status: c_int) -> c_int {
     if let Some(Runtime { reporter, .. }) = running() {
         runtime::with_engine(|engine, _| on_own_stack(|| reporter.finish(engine)));
     }
-    status_in_place_of(status)
+    exit_status(status)
 }
 
 /// A run that is only partly checked must not pass for a clean one.

@@ -6,7 +6,7 @@ use std::cell::Cell;
 
 /// A thread's [`Traps`] in the form that an access tests. The masks repeat their byte.
 #[repr(C)]
-pub struct Armed {
+pub struct Masks {
     pub stack_start: Cell<usize>,
     pub stack_bytes: Cell<usize>,
     pub read: Cell<u64>,
@@ -25,15 +25,15 @@ const fn repeated(bits: u8) -> u64 {
 global_asm!(
     ".pushsection .tdata",
     ".balign 8",
-    ".globl kokkoscope_armed",
-    ".hidden kokkoscope_armed",
-    "kokkoscope_armed: .quad 0, 0, {read}, {write}, 0, 0, 0",
+    ".globl kokkoscope_masks",
+    ".hidden kokkoscope_masks",
+    "kokkoscope_masks: .quad 0, 0, {read}, {write}, 0, 0, 0",
     ".popsection",
     read = const repeated(Traps::OF_HOST.read),
     write = const repeated(Traps::OF_HOST.write),
 );
 
-impl Armed {
+impl Masks {
     #[inline(always)]
     pub fn with<R>(work: impl FnOnce(&Self) -> R) -> R {
         let address: *const Self;
@@ -42,13 +42,13 @@ impl Armed {
             #[cfg(target_arch = "x86_64")]
             asm!(
                 "mov {0}, fs:0",
-                "add {0}, qword ptr [rip + kokkoscope_armed@GOTTPOFF]",
+                "add {0}, qword ptr [rip + kokkoscope_masks@GOTTPOFF]",
                 out(reg) address, options(pure, nomem, nostack),
             );
             #[cfg(target_arch = "aarch64")]
             asm!(
-                "adrp {0}, :gottprel:kokkoscope_armed",
-                "ldr {0}, [{0}, #:gottprel_lo12:kokkoscope_armed]",
+                "adrp {0}, :gottprel:kokkoscope_masks",
+                "ldr {0}, [{0}, #:gottprel_lo12:kokkoscope_masks]",
                 "mrs {1}, tpidr_el0",
                 "add {0}, {0}, {1}",
                 out(reg) address, out(reg) _, options(pure, nomem, nostack),

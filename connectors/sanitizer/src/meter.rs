@@ -1,6 +1,6 @@
 //! Takes each thread into the meter of `--tool traffic`, which runs in the place of the checks.
 
-use crate::masks::Armed;
+use crate::masks::Masks;
 use kokkoscope_common::lock;
 use kokkoscope_common::runtime::enter;
 use kokkoscope_sanitizer::{Access, KernelName, Kind, Transfer};
@@ -33,24 +33,24 @@ pub fn replace_kernel(name: Option<KernelName>) -> Option<KernelName> {
 #[inline]
 pub fn with_meter<R>(work: impl FnOnce(&mut Meter, bool) -> R) -> Option<R> {
     let meter = METER.get()?;
-    Armed::with(|armed| {
-        if armed.is_in_meter.replace(true) {
+    Masks::with(|masks| {
+        if masks.is_in_meter.replace(true) {
             return None;
         }
         let result = enter(|| {
             let meter = &mut *lock(meter);
-            let result = work(meter, armed.is_device.get());
-            armed.set_traps(meter.traps(armed.is_device.get()));
+            let result = work(meter, masks.is_device.get());
+            masks.set_traps(meter.traps(masks.is_device.get()));
             Some(result)
         });
-        armed.is_in_meter.set(false);
+        masks.is_in_meter.set(false);
         result
     })
 }
 
 #[inline(never)]
 pub fn access(access: Access) {
-    if is_running() && !Meter::take_store(Armed::with(|armed| armed.write.get() as u8), &access) {
+    if is_running() && !Meter::try_store(Masks::with(|masks| masks.write.get() as u8), &access) {
         with_meter(|meter, is_device| meter.access(is_device, &access));
     }
 }
@@ -69,5 +69,5 @@ pub fn transfer(buffers: &[Transfer]) {
 
 /// `None` if the meter is not running, or this thread is inside it.
 pub fn hold() -> Option<MutexGuard<'static, Meter>> {
-    METER.get().filter(|_| !Armed::with(|armed| armed.is_in_meter.get())).map(lock)
+    METER.get().filter(|_| !Masks::with(|masks| masks.is_in_meter.get())).map(lock)
 }

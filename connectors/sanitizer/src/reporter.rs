@@ -80,8 +80,8 @@ impl Reporter {
     }
 
     #[inline]
-    pub fn tell_news(&self, engine: &mut Engine) {
-        let (errors, has_changed) = engine.news();
+    pub fn publish_updates(&self, engine: &mut Engine) {
+        let (errors, has_changed) = engine.take_updates();
         if errors.is_empty() && !has_changed {
             return;
         }
@@ -97,22 +97,22 @@ impl Reporter {
         if self.halts
             && let Some(error) = errors.first()
         {
-            halt::after(error);
+            halt::request(error);
         }
     }
 
     /// The ranks' lines are interleaved, so each names its own.
     fn name(&self) -> String {
-        let rank = self.placed_run().ranks.first();
+        let rank = self.current_run().ranks.first();
         if rank == 0 { NAME.into() } else { format!("{NAME}: rank {rank}") }
     }
 
-    fn placed_run(&self) -> Run {
+    fn current_run(&self) -> Run {
         kokkoscope_mpi::world::run_so_far(&self.run, self.clock.read().elapsed_ns)
     }
 
     fn file(&self, engine: &Engine, format: Format, partial: Option<&str>) -> File {
-        let mut file = File { partial: partial.map(String::from), ..File::new(format, self.placed_run()) };
+        let mut file = File { partial: partial.map(String::from), ..File::new(format, self.current_run()) };
         engine.describe(&mut file, format == Format::DualView && partial.is_none());
         file
     }

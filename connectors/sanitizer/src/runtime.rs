@@ -1,6 +1,6 @@
 //! Starts the sanitizer, and takes each thread into it.
 
-use crate::masks::Armed;
+use crate::masks::Masks;
 use crate::reporter::Reporter;
 use crate::{halt, meter};
 use kokkoscope_common::runtime::{Library, enter, stop_panics};
@@ -41,7 +41,7 @@ struct ThreadEnd;
 impl Drop for ThreadEnd {
     fn drop(&mut self) {
         with_engine(|engine, thread| {
-            engine.end_waiting(thread);
+            engine.flush_deferred_checks(thread);
             *thread = Thread::default();
         });
     }
@@ -89,11 +89,11 @@ pub fn start() -> Result<(), &'static str> {
 #[inline(always)]
 fn with_thread<R>(work: impl FnOnce(&'static Runtime, &mut Thread) -> R) -> Option<R> {
     let runtime = running()?;
-    let address = Armed::with(|armed| {
-        if armed.thread.get().is_null() {
-            armed.thread.set(THREAD.with(|it| std::ptr::from_ref(it).cast()));
+    let address = Masks::with(|masks| {
+        if masks.thread.get().is_null() {
+            masks.thread.set(THREAD.with(|it| std::ptr::from_ref(it).cast()));
         }
-        armed.thread.get()
+        masks.thread.get()
     });
     // SAFETY: the variable is this thread's, and lives as long as it does.
     let thread = unsafe { &*address.cast::<RefCell<ManuallyDrop<Thread>>>() };
@@ -107,8 +107,8 @@ fn locked<R>(is_event: bool, work: impl FnOnce(&mut Engine, &mut Thread) -> R) -
         with_thread(|Runtime { sanitizer, reporter }, thread| {
             let engine = &mut *if is_event { sanitizer.lock_for_event(thread) } else { sanitizer.lock() };
             let result = work(engine, thread);
-            Armed::with(|armed| armed.follow(thread));
-            reporter.tell_news(engine);
+            Masks::with(|masks| masks.follow(thread));
+            reporter.publish_updates(engine);
             if is_event && halt::is_due() {
                 halt::abort();
             }
@@ -130,7 +130,7 @@ pub fn with_own_thread(work: impl FnOnce(&mut Thread)) {
     enter(|| {
         with_thread(|_, thread| {
             work(thread);
-            Armed::with(|armed| armed.follow(thread));
+            Masks::with(|masks| masks.follow(thread));
         })
     });
 }
@@ -138,14 +138,14 @@ pub fn with_own_thread(work: impl FnOnce(&mut Thread)) {
 /// For an event within a launch, which mostly needs no lock.
 #[inline]
 pub fn within_launch<R>(work: impl FnOnce(&Sanitizer, &mut Thread) -> R) -> Option<R> {
-    let (result, has_news) = stop_panics(|| {
+    let (result, has_updates) = stop_panics(|| {
         with_thread(|runtime, thread| {
             let result = work(&runtime.sanitizer, thread);
-            Armed::with(|armed| armed.follow(thread));
-            (result, std::mem::take(&mut thread.has_news))
+            Masks::with(|masks| masks.follow(thread));
+            (result, std::mem::take(&mut thread.has_updates))
         })
     })?;
-    if has_news {
+    if has_updates {
         with_engine(|_, _| ());
     }
     Some(result)
@@ -154,11 +154,11 @@ pub fn within_launch<R>(work: impl FnOnce(&Sanitizer, &mut Thread) -> R) -> Opti
 #[inline(always)]
 pub fn access(access: &Access) {
     if halt::is_due() {
-        halt::at_access(access.agent);
+        halt::check_access(access.agent);
     }
     match with_thread(
         #[inline(always)]
-        |runtime, thread| runtime.sanitizer.take(thread, access),
+        |runtime, thread| runtime.sanitizer.try_access(thread, access),
     ) {
         Some(true) => {}
         Some(false) => access_with_lock(access.clone()),

@@ -17,11 +17,11 @@ pub struct ControlFlow {
     /// By instruction: its position, and the last position of the loop that it heads.
     spans: Vec<(u32, u32)>,
     executions: Vec<u32>,
-    placed: u32,
+    ordered: u32,
 }
 
 /// Of all lanes, those with the lowest turn go next.
-pub type Turn = (u32, Option<Reverse<u32>>);
+pub type Priority = (u32, Option<Reverse<u32>>);
 
 impl ControlFlow {
     /// A path is the instructions that one lane ran, as numbers below `instructions`.
@@ -40,13 +40,13 @@ impl ControlFlow {
             }
         }
         let edges = (0..).zip(followers).flat_map(|(from, all)| all.into_iter().map(move |to| (from, to)));
-        let mut flow = Self { spans: vec![(0, 0); instructions + 1], executions, placed: 0 };
-        flow.place(&Vec::from_iter(edges), 0);
+        let mut flow = Self { spans: vec![(0, 0); instructions + 1], executions, ordered: 0 };
+        flow.order(&Vec::from_iter(edges), 0);
         flow
     }
 
     /// A strongly connected part of the graph is a loop. Without the edges to its head, its own loops show.
-    fn place(&mut self, edges: &[Edge], depth: usize) {
+    fn order(&mut self, edges: &[Edge], depth: usize) {
         let parts = kosaraju_scc(&DiGraphMap::<u32, ()>::from_edges(edges));
         let part_of = BTreeMap::from_iter(
             parts.iter().enumerate().flat_map(|(part, all)| all.iter().map(move |&it| (it, part))),
@@ -63,19 +63,19 @@ impl ControlFlow {
             let head = entries.into_iter().max_by_key(|&it| self.executions[it as usize]).unwrap_or(part[0]);
             if part.len() > 1 && depth < DEEPEST_LOOPS {
                 inner.retain(|&(_, to)| to != head);
-                self.place(&inner, depth + 1);
+                self.order(&inner, depth + 1);
             } else {
                 for &instruction in [head].iter().chain(part.iter().filter(|&&it| it != head)) {
-                    self.spans[instruction as usize] = (self.placed, self.placed);
-                    self.placed += 1;
+                    self.spans[instruction as usize] = (self.ordered, self.ordered);
+                    self.ordered += 1;
                 }
             }
-            self.spans[head as usize].1 = self.placed - 1;
+            self.spans[head as usize].1 = self.ordered - 1;
         }
     }
 
     /// A lane that goes back for another round of a loop waits at its end, for the others to finish this one.
-    pub fn turn(&self, previous: Option<u32>, next: u32) -> Turn {
+    pub fn priority(&self, previous: Option<u32>, next: u32) -> Priority {
         let (position, end) = self.spans[next as usize];
         match previous.map(|it| self.spans[it as usize].0).filter(|&from| from >= position) {
             Some(from) => (end.max(from), Some(Reverse(position))),

@@ -27,7 +27,7 @@ const MOST_PIECES: usize = 256;
 
 /// One instruction on the views of one label. Without a view, it is a place where the lanes of a team meet.
 #[derive(Default)]
-struct Site {
+struct AccessCounters {
     view: Option<View>,
     stack: Option<StackId>,
     lanes: Lanes,
@@ -50,7 +50,7 @@ pub struct Kernel {
     /// Of its largest launch.
     extents: Vec<u64>,
     pub traced: Traced,
-    sites: Vec<Site>,
+    sites: Vec<AccessCounters>,
     /// By site. The cache credits one site for what another uses, so these stand apart.
     sectors: Vec<Sectors>,
     by_instruction: HashMap<(usize, Option<Operation>), Vec<u32>>,
@@ -74,7 +74,7 @@ impl Kernel {
         }
     }
 
-    fn add_site(&mut self, key: (usize, Option<Operation>), site: Site) -> u32 {
+    fn add_site(&mut self, key: (usize, Option<Operation>), site: AccessCounters) -> u32 {
         let number = self.sites.len() as u32;
         self.by_instruction.entry(key).or_default().push(number);
         self.sites.push(site);
@@ -82,9 +82,9 @@ impl Kernel {
         number
     }
 
-    pub fn meeting_at(&mut self, instruction: usize) -> u32 {
+    pub fn convergence_point(&mut self, instruction: usize) -> u32 {
         let known = self.by_instruction.get(&(instruction, None)).map(|sites| sites[0]);
-        known.unwrap_or_else(|| self.add_site((instruction, None), Site::default()))
+        known.unwrap_or_else(|| self.add_site((instruction, None), AccessCounters::default()))
     }
 
     /// Call it from the instruction, whose stack a new site takes.
@@ -94,8 +94,9 @@ impl Kernel {
         let has_label =
             |&&site: &&u32| self.sites[site as usize].view.as_ref().is_some_and(|it| it.label == array.label);
         let found = known.iter().find(has_label).or(known.get(MOST_LABELS)).copied();
-        let number = found
-            .unwrap_or_else(|| self.add_site(key, Site { stack: unwinder.compiled(), ..Site::default() }));
+        let number = found.unwrap_or_else(|| {
+            self.add_site(key, AccessCounters { stack: unwinder.compiled(), ..AccessCounters::default() })
+        });
         let view = &mut self.sites[number as usize].view;
         if view.as_ref().is_none_or(|it| it.range != array.range || it.shape != array.shape) {
             let (label, shape, range) = (array.label.clone(), array.shape.clone(), array.range.clone());
@@ -154,11 +155,11 @@ impl Kernel {
                 lanes.clear();
                 lanes.extend(reaching.map(|&(lane, step)| (lane, step.address + offset)));
                 let request = Request { lanes: &lanes, bytes, weight };
-                cache.take(&mut self.sectors, number, *instruction, &request);
-                site.lanes.take(&request, lanes_of_thread);
-                site.strides.take(&request, range.start, shape);
+                cache.count(&mut self.sectors, number, *instruction, &request);
+                site.lanes.count(&request, lanes_of_thread);
+                site.strides.count(&request, range.start, shape);
                 if instruction.operation == Operation::Atomic {
-                    site.atomics.take(&request, range.start);
+                    site.atomics.count(&request, range.start);
                 }
             }
         });

@@ -117,11 +117,11 @@ impl Launch {
                     }
                     _ => NestedLoop { over, length: nest.length },
                 });
-                self.push(Step { site: kernel.meeting_at(call), bytes: 0, address: 0 });
+                self.push(Step { site: kernel.convergence_point(call), bytes: 0, address: 0 });
             }
             TeamEvent::Leaves => _ = self.nests[*running].pop(),
             TeamEvent::Reaches(Construct::Barrier, call) => {
-                self.push(Step { site: kernel.meeting_at(call), bytes: 0, address: 0 });
+                self.push(Step { site: kernel.convergence_point(call), bytes: 0, address: 0 });
             }
             _ => {}
         }

@@ -17,20 +17,20 @@ pub fn replay(traces: &[Vec<Step>], sites: usize, mut issue: impl FnMut(&[(usize
         traces
             .iter()
             .enumerate()
-            .filter_map(|(lane, trace)| Some((flow.turn(None, trace.first()?.site), lane, &trace[..]))),
+            .filter_map(|(lane, trace)| Some((flow.priority(None, trace.first()?.site), lane, &trace[..]))),
     );
     let mut together = Vec::new();
     while let Some(first) = waiting.iter().map(|it| it.0).min() {
         together.clear();
-        waiting.retain_mut(|(turn, lane, rest)| {
-            if *turn != first {
+        waiting.retain_mut(|(priority, lane, rest)| {
+            if *priority != first {
                 return true;
             }
             let step = rest[0];
             together.push((*lane, step));
             *rest = &rest[1..];
             let Some(next) = rest.first() else { return false };
-            *turn = flow.turn(Some(step.site), next.site);
+            *priority = flow.priority(Some(step.site), next.site);
             true
         });
         issue(&together);

@@ -3,8 +3,8 @@
 use crate::arrays::Arrays;
 use crate::kernels::Kernel;
 use crate::launch::Launch;
-use crate::measures::copies::{CopyWatch, UNREAD};
-use crate::measures::fences::FenceWatch;
+use crate::measures::copies::{CopyTracker, UNREAD};
+use crate::measures::fences::FenceTracker;
 use crate::warps::Warps;
 use hashbrown::HashMap;
 use kokkoscope_callsite::Unwinder;
@@ -36,8 +36,8 @@ pub struct Meter {
     /// Kernels run one at a time.
     launch: Option<Launch>,
     traced_accesses: u64,
-    copies: CopyWatch,
-    fences: FenceWatch,
+    copies: CopyTracker,
+    fences: FenceTracker,
 }
 
 fn named(label: &[u8]) -> KernelName {
@@ -56,7 +56,7 @@ impl Meter {
     }
 
     /// Each store over what a copy has left unread traps, so those are taken without the lock. False for all else.
-    pub fn take_store(write_traps: u8, access: &Access) -> bool {
+    pub fn try_store(write_traps: u8, access: &Access) -> bool {
         let is_plain = access.kind == Kind::Write && write_traps & (VIEW | SHARED) == 0;
         if is_plain {
             pages::clear(access.bytes.clone(), UNREAD);

@@ -3,8 +3,8 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 /// So many accesses are traced freely: the first of the run, and beyond those the first of each kernel.
-const ALLOWANCE_OF_RUN: u64 = 1 << 20;
-const ALLOWANCE_OF_KERNEL: u64 = 64 << 10;
+const BUDGET_OF_RUN: u64 = 1 << 20;
+const BUDGET_OF_KERNEL: u64 = 64 << 10;
 /// A launch takes this part of what is left, so that later launches get some too.
 const SHARE_OF_LAUNCH: f64 = 0.125;
 /// Once that is spent, this part of the warps is traced. A small launch then often has none.
@@ -34,9 +34,8 @@ pub struct Sample {
 impl Traced {
     /// Cuts the launch into equal stretches and takes a random unit of each, so that every unit has the same chance.
     pub fn choose(&self, units: u64, lanes_of_unit: usize, accesses_of_run: u64) -> Sample {
-        let left = ALLOWANCE_OF_RUN
-            .saturating_sub(accesses_of_run)
-            .max(ALLOWANCE_OF_KERNEL.saturating_sub(self.accesses));
+        let left =
+            BUDGET_OF_RUN.saturating_sub(accesses_of_run).max(BUDGET_OF_KERNEL.saturating_sub(self.accesses));
         // A unit without accesses costs its events.
         let wanted = match self.accesses.checked_div(self.units).map(|it| it.max(lanes_of_unit as u64) as f64)
         {

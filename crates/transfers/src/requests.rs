@@ -67,9 +67,9 @@ pub fn can_follow_requests() -> bool {
 ///
 /// # Safety
 /// There is a request at this address.
-pub unsafe fn handle_at(place: usize) -> u32 {
+pub unsafe fn handle_at(address: usize) -> u32 {
     // SAFETY: see above.
-    unsafe { (place as *const u32).read() }
+    unsafe { (address as *const u32).read() }
 }
 
 impl Completed {

@@ -1,7 +1,7 @@
 //! What the compiler calls before each load and store, by ThreadSanitizer's names. This is the hot path.
 
 use super::caller::{Unused, with_caller};
-use crate::masks::Armed;
+use crate::masks::Masks;
 use crate::runtime;
 use kokkoscope_sanitizer::shadow::pages;
 use kokkoscope_sanitizer::{Access, Agent, Atomicity, Kind};
@@ -17,12 +17,12 @@ pub fn check<const BYTES: usize>(address: usize, kind: Kind, atomicity: Atomicit
 /// Tests the states of up to 16 bytes.
 #[inline(always)]
 fn has_trapping_state<const BYTES: usize>(address: usize, kind: Kind) -> bool {
-    Armed::with(|armed| {
-        if armed.is_on_own_stack(address) {
+    Masks::with(|masks| {
+        if masks.is_on_own_stack(address) {
             return false;
         }
-        let Some(states) = pages::state_of(address) else { return armed.unknown.get() != 0 };
-        let mask = if kind == Kind::Read { armed.read.get() } else { armed.write.get() };
+        let Some(states) = pages::state_of(address) else { return masks.unknown.get() != 0 };
+        let mask = if kind == Kind::Read { masks.read.get() } else { masks.write.get() };
         // SAFETY: that many states can be read wherever there is one.
         let bits = unsafe {
             match BYTES {
@@ -40,10 +40,10 @@ fn has_trapping_state<const BYTES: usize>(address: usize, kind: Kind) -> bool {
 /// Whether the sanitizer must see an access to these bytes.
 #[inline]
 pub fn is_trapped(bytes: Range<usize>, kind: Kind) -> bool {
-    Armed::with(|armed| {
-        let mask = if kind == Kind::Write { armed.write.get() } else { armed.read.get() };
-        !armed.is_on_own_stack(bytes.start)
-            && pages::has_any(bytes, mask as u8).unwrap_or(armed.unknown.get() != 0)
+    Masks::with(|masks| {
+        let mask = if kind == Kind::Write { masks.write.get() } else { masks.read.get() };
+        !masks.is_on_own_stack(bytes.start)
+            && pages::has_any(bytes, mask as u8).unwrap_or(masks.unknown.get() != 0)
     })
 }
 
@@ -112,7 +112,7 @@ macro_rules! access {
             unsafe extern "C" fn entry() {
                 std::arch::naked_asm!(
                     ".p2align 6",
-                    "mov rax, qword ptr [rip + kokkoscope_armed@GOTTPOFF]",
+                    "mov rax, qword ptr [rip + kokkoscope_masks@GOTTPOFF]",
                     "mov rcx, rdi",
                     "sub rcx, fs:[rax + {stack_start}]",
                     "cmp rcx, fs:[rax + {stack_bytes}]",
@@ -140,10 +140,10 @@ macro_rules! access {
                     "ret",
                     "4: mov r9, [rsp]",
                     "jmp {trap}",
-                    stack_start = const std::mem::offset_of!(Armed, stack_start),
-                    stack_bytes = const std::mem::offset_of!(Armed, stack_bytes),
-                    mask = const std::mem::offset_of!(Armed, $mask),
-                    unknown = const std::mem::offset_of!(Armed, unknown),
+                    stack_start = const std::mem::offset_of!(Masks, stack_start),
+                    stack_bytes = const std::mem::offset_of!(Masks, stack_bytes),
+                    mask = const std::mem::offset_of!(Masks, $mask),
+                    unknown = const std::mem::offset_of!(Masks, unknown),
                     table = sym pages::TABLE,
                     leaf_shift = const (pages::PAGE * pages::LEAF_ENTRIES).ilog2(),
                     page_shift = const pages::PAGE.ilog2(),

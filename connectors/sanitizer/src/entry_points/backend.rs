@@ -1,7 +1,7 @@
 //! What the fake GPU tells, as `fake-gpu/Kokkos_FakeGpu_Sanitizer.hpp` declares it.
 
 use super::{in_launch, transfers};
-use crate::masks::Armed;
+use crate::masks::Masks;
 use crate::meter::{self, with_meter};
 use crate::runtime::{self, with_engine, with_event, with_own_thread};
 use crate::{lifecycle, reporter};
@@ -86,7 +86,7 @@ struct Sanitizer {
     index_outside: extern "C" fn(&Index),
     wrong_side: extern "C" fn(usize, usize),
     launch_limit: unsafe extern "C" fn(Text, Text, bool),
-    place: unsafe extern "C" fn(*mut u8, usize),
+    source_location: unsafe extern "C" fn(*mut u8, usize),
 }
 
 #[unsafe(no_mangle)]
@@ -116,7 +116,7 @@ extern "C" fn kokkoscope_sanitizer_v3() -> &'static Sanitizer {
         index_outside,
         wrong_side,
         launch_limit,
-        place,
+        source_location,
     });
     &SANITIZER
 }
@@ -283,7 +283,7 @@ unsafe extern "C" fn enter_device(
 ) {
     let iterations = iterations.under(kokkos_version);
     if meter::is_running() {
-        Armed::with(|armed| armed.is_device.set(true));
+        Masks::with(|masks| masks.is_device.set(true));
         with_meter(|meter, _| meter.begin_launch(meter::replace_kernel(None), instance, &iterations));
         return;
     }
@@ -318,7 +318,7 @@ fn stack_of_thread() -> Range<usize> {
 
 extern "C" fn leave_device() {
     with_event(|engine, thread| engine.leave_device(thread));
-    Armed::with(|armed| armed.is_device.set(false));
+    Masks::with(|masks| masks.is_device.set(false));
     with_meter(|meter, _| meter.end_launch());
 }
 
@@ -348,13 +348,13 @@ unsafe extern "C" fn launch_limit(message: Text, fix: Text, is_refused: bool) {
     with_event(|engine, thread| engine.report_launch(thread, message, fix, is_refused));
 }
 
-unsafe extern "C" fn place(text: *mut u8, room: usize) {
+unsafe extern "C" fn source_location(text: *mut u8, room: usize) {
     let stack = Stack::here();
     let code = enter(|| on_own_stack(|| stack.application_code().into_iter().next()));
     let Some((file, line)) = code.and_then(|code| code.file.zip(code.line)) else { return };
-    let place = format!("at {}:{line}\0", text::printable(&file));
-    if place.len() <= room {
+    let location = format!("at {}:{line}\0", text::printable(&file));
+    if location.len() <= room {
         // SAFETY: the backend has that much room.
-        unsafe { text.copy_from(place.as_ptr(), place.len()) };
+        unsafe { text.copy_from(location.as_ptr(), location.len()) };
     }
 }

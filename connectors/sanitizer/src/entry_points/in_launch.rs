@@ -1,6 +1,6 @@
 //! What the fake GPU tells from within a launch: its iterations, and the steps of its teams.
 
-use crate::masks::Armed;
+use crate::masks::Masks;
 use crate::meter::with_meter;
 use crate::runtime::within_launch;
 use kokkoscope_sanitizer::{self as sanitizer, Construct, Nest, Pattern, TeamEvent};
@@ -81,8 +81,8 @@ pub extern "C" fn team_step(
         6 => TeamPasses,
         7 => Disagrees,
         8 => HasResult(value()),
-        9 => BeginsPart(frame, value()),
-        _ => EndsPart(value()),
+        9 => BeginsContribution(frame, value()),
+        _ => EndsContribution(value()),
     };
     within_launch(|sanitizer, thread| sanitizer.team_event(thread, event))
         .or_else(|| with_meter(|meter, _| meter.team_event(event)))
@@ -98,7 +98,7 @@ pub fn peek(bytes: Range<usize>) -> u64 {
 
 #[inline]
 pub fn memory_fence() {
-    if Armed::with(|armed| armed.is_device.get()) {
+    if Masks::with(|masks| masks.is_device.get()) {
         within_launch(|sanitizer, thread| sanitizer.memory_fence(thread));
     }
 }

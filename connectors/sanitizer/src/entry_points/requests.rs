@@ -19,21 +19,21 @@ static HAS_ANY: AtomicBool = AtomicBool::new(false);
 
 /// # Safety
 /// There is a request at this address, here and in the next two.
-unsafe fn request_at(place: usize) -> Request {
+unsafe fn request_at(address: usize) -> Request {
     // SAFETY: see above.
-    Request { handle: unsafe { handle_at(place) }, place }
+    Request { handle: unsafe { handle_at(address) }, address }
 }
 
-pub unsafe fn post(function: &'static str, place: usize, buffers: &[Transfer]) {
+pub unsafe fn post(function: &'static str, address: usize, buffers: &[Transfer]) {
     HAS_ANY.store(true, Relaxed);
     // SAFETY: see `request_at`.
-    with_event(|engine, thread| engine.post(thread, function, unsafe { request_at(place) }, buffers));
+    with_event(|engine, thread| engine.post(thread, function, unsafe { request_at(address) }, buffers));
 }
 
-pub unsafe fn keep_for_start(place: usize, buffers: Vec<Transfer>) {
+pub unsafe fn keep_for_start(address: usize, buffers: Vec<Transfer>) {
     HAS_ANY.store(true, Relaxed);
     // SAFETY: see `request_at`.
-    lock(&PERSISTENT).insert(unsafe { handle_at(place) }, buffers);
+    lock(&PERSISTENT).insert(unsafe { handle_at(address) }, buffers);
 }
 
 /// # Safety

@@ -16,9 +16,9 @@ const NOT_ON_FAKE_GPU: &str =
     "the program does not run on the fake GPU; configure it with `kokkoscope cmake`";
 
 /// `None` where the program checks itself.
-struct Witness(Option<(Unchecked, Clock)>);
+struct SanitizerTool(Option<(Unchecked, Clock)>);
 
-impl Tool for Witness {
+impl Tool for SanitizerTool {
     const NAME: &str = NAME;
     const ABOUT: &str = "Gathers the findings of a program that checks itself on the fake GPU.";
     const SETTINGS: &[Setting] =
@@ -51,7 +51,7 @@ impl Tool for Witness {
     }
 }
 
-export_tool!(Witness: kernels, fences, memory);
+export_tool!(SanitizerTool: kernels, fences, memory);
 
 /// What `hand_over` calls, in each copy of this library.
 #[unsafe(no_mangle)]

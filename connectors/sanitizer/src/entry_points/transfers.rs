@@ -35,11 +35,11 @@ fn handler_for(name: &str) -> Option<Handler> {
             return Some(Box::new(move |call| requests::follow(function, &call)));
         }
         let transfer = Transfer::named(name)?;
-        Some(Box::new(move |call| make(transfer, &call)))
+        Some(Box::new(move |call| handle_transfer(transfer, &call)))
     }
 }
 
-unsafe fn make(transfer: Transfer, call: &Intercepted) -> usize {
+unsafe fn handle_transfer(transfer: Transfer, call: &Intercepted) -> usize {
     // SAFETY: the call is one of this function, and has filled its request if it succeeds.
     unsafe {
         let buffers = enter(|| buffers_of(transfer, call));

@@ -2,7 +2,7 @@
 
 use super::accesses::is_trapped;
 use super::caller::{Unused, with_caller};
-use crate::masks::Armed;
+use crate::masks::Masks;
 use crate::{lifecycle, meter, runtime};
 use kokkoscope_sanitizer::{Access, Agent, Kind};
 use std::ffi::{c_int, c_void};
@@ -76,7 +76,7 @@ with_caller!("__tsan_memset", fill::<false>);
 
 /// A GPU has a heap of its own, from which a kernel may allocate.
 fn allocated(start: Pointer, bytes: usize) -> Pointer {
-    if Armed::with(|armed| armed.is_device.get()) && !start.is_null() {
+    if Masks::with(|masks| masks.is_device.get()) && !start.is_null() {
         runtime::with_engine(|engine, thread| {
             engine.allocate_in_kernel(thread, start.addr()..start.addr() + bytes)
         });
@@ -111,7 +111,7 @@ operators_new!("_Znwm" "_Znam");
 #[unsafe(no_mangle)]
 extern "C" fn __wrap__exit(status: c_int) -> ! {
     // SAFETY: the program has asked for it.
-    unsafe { libc::_exit(lifecycle::status_in_place_of(status)) }
+    unsafe { libc::_exit(lifecycle::exit_status(status)) }
 }
 
 #[unsafe(no_mangle)]
@@ -122,5 +122,5 @@ extern "C" fn __wrap__Exit(status: c_int) -> ! {
 #[unsafe(no_mangle)]
 extern "C" fn __wrap_quick_exit(status: c_int) -> ! {
     // SAFETY: the program has asked for it.
-    unsafe { quick_exit(lifecycle::status_in_place_of(status)) }
+    unsafe { quick_exit(lifecycle::exit_status(status)) }
 }

@@ -1,10 +1,10 @@
 //! Takes an access that has trapped through the checks, and then into the shadow.
 
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::engine::{Engine, Thread};
 use crate::events::{Access, Agent, Kind};
 use crate::shadow::block::Block;
-use crate::shadow::origin::{Fate, How, NO_ORIGIN, OriginId, Write};
+use crate::shadow::origin::{NO_ORIGIN, OriginId, Write, WriteKind, WriteStatus};
 use crate::shadow::state::{TRAPS_WRITE, UNINITIALIZED};
 use std::ops::Range;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ pub(crate) struct ResolvedAccess {
 impl Engine {
     /// Call it before the access happens.
     pub fn access(&mut self, thread: &mut Thread, access: &Access) {
-        self.judge_store(thread);
+        self.check_last_store(thread);
         let is_outside = self.check_indices(thread, access);
         if thread.launch.is_none() {
             self.check_host(thread, access);
@@ -31,9 +31,9 @@ impl Engine {
         };
         let access = &Access { bytes: bytes.clone(), ..*access };
         if access.kind != Kind::Write {
-            let is_judged = is_faulty || self.check_stale(thread, &block, access);
+            let is_reported = is_faulty || self.check_stale(thread, &block, access);
             if block.has_any(bytes.clone(), UNINITIALIZED) {
-                self.check_uninitialized(thread, &block, access, is_judged);
+                self.check_uninitialized(thread, &block, access, is_reported);
             }
         }
         self.follow_reads(thread, access);
@@ -67,21 +67,21 @@ impl Engine {
         &mut self,
         block: &Block,
         address: usize,
-        how: How,
-        site: Arc<Site>,
+        kind: WriteKind,
+        site: Arc<CallSite>,
     ) -> OriginId {
         // The mark that a resize sets has no site, and does not make a write scratch.
         let is_on_stale_side = self.dual_view_at(block, address).is_some_and(|(part, [own, other])| {
             other > own && self.entry(&part.flags).marks.sites[1 - part.side].is_some()
         });
-        let fate = if is_on_stale_side { Fate::OnStaleSide } else { Fate::Open };
-        self.origins.of_write(Write { fate, ..Write::new(how, Some(site), block.space) })
+        let status = if is_on_stale_side { WriteStatus::OnStaleSide } else { WriteStatus::Open };
+        self.origins.of_write(Write { status, ..Write::new(kind, Some(site), block.space) })
     }
 
     pub(crate) fn write(&mut self, thread: &mut Thread, block: &Block, bytes: Range<usize>, agent: Agent) {
         self.links(block).write(block, bytes.clone(), || {
-            let site = self.site_of(thread, agent);
-            self.origin_of_write(block, bytes.start, How::Wrote, site)
+            let site = self.call_site_of(thread, agent);
+            self.origin_of_write(block, bytes.start, WriteKind::Wrote, site)
         });
     }
 
@@ -89,15 +89,15 @@ impl Engine {
         let Agent::Code(instruction) = access.agent else { return };
         let (links, mut origin) = (self.links(&block), NO_ORIGIN);
         if !links.all().is_empty() {
-            let site = self.site_of(thread, access.agent);
-            origin = self.origin_of_write(&block, access.bytes.start, How::Wrote, site);
+            let site = self.call_site_of(thread, access.agent);
+            origin = self.origin_of_write(&block, access.bytes.start, WriteKind::Wrote, site);
         }
         thread.cache(instruction, self.generation).writes = Some((block, links, origin));
     }
 
     /// Gives the verdicts that were waiting for this thread's next accesses.
-    pub fn end_waiting(&mut self, thread: &mut Thread) {
-        self.judge_store(thread);
+    pub fn flush_deferred_checks(&mut self, thread: &mut Thread) {
+        self.check_last_store(thread);
         thread.indices.clear();
         // The event may change what a store has left, as the renewal of scratch does.
         if let Some(running) = &mut thread.running {

@@ -6,12 +6,12 @@ use crate::events::{Access, Agent, Instance, Kind, Transfer};
 use crate::happens_before::pending::{Span, Work};
 use crate::shadow::block::Block;
 use crate::shadow::cells::equal;
-use crate::shadow::origin::{How, NO_ORIGIN};
+use crate::shadow::origin::{NO_ORIGIN, WriteKind};
 use std::ops::Range;
 
 impl Engine {
-    /// For an access that has not come by way of [`crate::Sanitizer::take`].
-    pub(crate) fn order_call(&mut self, thread: &mut Thread, access: &Access) {
+    /// For an access that has not come by way of [`crate::Sanitizer::try_access`].
+    pub(crate) fn order_bulk_access(&mut self, thread: &mut Thread, access: &Access) {
         let Some(mut running) = thread.running.take() else {
             return self.check_host(thread, access);
         };
@@ -43,7 +43,7 @@ impl Engine {
             self.check_pending(thread, &Access::plain(bytes.clone(), kind, Agent::CopyEngine), instance);
             let Some(instance) = instance else { continue };
             let (work, site) = (queued.get_or_insert_with(|| {
-                (Work::Copy(instance, self.enqueue(instance, None)), self.here(thread))
+                (Work::Copy(instance, self.enqueue(instance, None)), self.call_site(thread))
             }))
             .clone();
             self.add_span(Span { bytes, is_written: kind == Kind::Write, site, work });
@@ -51,19 +51,19 @@ impl Engine {
     }
 
     pub fn copy(&mut self, thread: &mut Thread, to: usize, from: usize, length: usize, agent: Agent) {
-        self.judge_store(thread);
+        self.check_last_store(thread);
         let read = Access::plain(from..from.saturating_add(length), Kind::BulkRead, agent);
         let write = Access::plain(to..to.saturating_add(length), Kind::Write, agent);
         if agent != Agent::CopyEngine {
-            self.order_call(thread, &read);
-            self.order_call(thread, &write);
+            self.order_bulk_access(thread, &read);
+            self.order_bulk_access(thread, &write);
         }
         let [source, target] = [&read, &write].map(|access| self.resolve_bulk(thread, access));
         let is_whole = |it: &&ResolvedAccess| it.bytes.len() == length;
         if let (Some(source), Some(target)) =
             (source.as_ref().filter(is_whole), target.as_ref().filter(is_whole))
         {
-            self.follow_namesakes(&source.block, &target.block);
+            self.follow_manual_copy(&source.block, &target.block);
             let carried = self.uninitialized_runs(&source.block, source.bytes.clone(), to);
             if let Some(link) = self.links(&source.block).to(&source.bytes, to) {
                 let is_equal =
@@ -78,8 +78,13 @@ impl Engine {
             return;
         }
         if let Some(source) = source {
-            let is_judged = self.read_range(thread, &source, agent);
-            self.copy_out_of_views(thread, &source.block, &Access { bytes: source.bytes, ..read }, is_judged);
+            let is_reported = self.read_range(thread, &source, agent);
+            self.copy_out_of_views(
+                thread,
+                &source.block,
+                &Access { bytes: source.bytes, ..read },
+                is_reported,
+            );
         }
         if let Some(target) = target {
             self.write(thread, &target.block, target.bytes, agent);
@@ -87,10 +92,10 @@ impl Engine {
     }
 
     pub fn fill(&mut self, thread: &mut Thread, bytes: Range<usize>, agent: Agent) {
-        self.judge_store(thread);
+        self.check_last_store(thread);
         let access = Access::plain(bytes, Kind::Write, agent);
         if agent != Agent::CopyEngine {
-            self.order_call(thread, &access);
+            self.order_bulk_access(thread, &access);
         }
         if let Some(target) = self.resolve_bulk(thread, &access) {
             self.write(thread, &target.block, target.bytes, agent);
@@ -116,7 +121,7 @@ impl Engine {
 
     pub fn transfer(&mut self, thread: &mut Thread, transfer: &Transfer) {
         let Transfer { bytes, is_exact, is_received, agent } = transfer;
-        self.end_waiting(thread);
+        self.flush_deferred_checks(thread);
         let kind = if *is_received { Kind::Write } else { Kind::BulkRead };
         // A receive names the room that it has, and a message is often shorter than that.
         let end = if *is_exact && !is_received { bytes.end } else { bytes.start + 1 };
@@ -127,11 +132,11 @@ impl Engine {
         if *is_received {
             self.receive(thread, block, bytes, *is_exact, *agent);
         } else if *is_exact {
-            let is_judged = self.read_range(thread, &target, *agent);
-            self.copy_out_of_views(thread, block, &Access { bytes: bytes.clone(), ..access }, is_judged);
+            let is_reported = self.read_range(thread, &target, *agent);
+            self.copy_out_of_views(thread, block, &Access { bytes: bytes.clone(), ..access }, is_reported);
             self.note_sent(block, bytes);
         } else {
-            self.show_zeros(block, bytes);
+            self.unpoison_for_read(block, bytes);
         }
     }
 
@@ -143,18 +148,18 @@ impl Engine {
         is_exact: bool,
         agent: Agent,
     ) {
-        self.show_zeros(block, bytes.clone());
+        self.unpoison_for_read(block, bytes.clone());
         if !is_exact {
             block.set_current(bytes.clone(), 0);
-            return self.trust(block, bytes);
+            return self.assume_current(block, bytes);
         }
         let links = self.links(block);
         if !links.all().is_empty() {
             block.set_origin(bytes.clone(), NO_ORIGIN);
         }
         links.write(block, bytes.clone(), || {
-            let site = self.site_of(thread, agent);
-            self.origin_of_write(block, bytes.start, How::Received, site)
+            let site = self.call_site_of(thread, agent);
+            self.origin_of_write(block, bytes.start, WriteKind::Received, site)
         });
     }
 

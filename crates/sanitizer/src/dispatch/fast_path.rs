@@ -1,6 +1,6 @@
 //! The lock around the engine, and the accesses and events that mostly get by without it.
 
-use crate::engine::{Engine, Running, Thread};
+use crate::engine::{Engine, RunningLaunch, Thread};
 use crate::events::{Access, Agent, Kind, TeamEvent};
 use crate::shadow::cells::union;
 use crate::shadow::pages;
@@ -27,7 +27,7 @@ impl Sanitizer {
     /// For an event of the fake GPU. Verdicts that wait for the thread's next accesses are due first.
     pub fn lock_for_event(&self, thread: &mut Thread) -> MutexGuard<'_, Engine> {
         let mut engine = self.lock();
-        engine.end_waiting(thread);
+        engine.flush_deferred_checks(thread);
         engine.generation += 1;
         self.generation.store(engine.generation, Relaxed);
         engine
@@ -35,12 +35,12 @@ impl Sanitizer {
 
     /// Each access that traps comes here first. Returns false if it must go on to [`Engine::access`].
     #[inline(always)]
-    pub fn take(&self, thread: &mut Thread, access: &Access) -> bool {
+    pub fn try_access(&self, thread: &mut Thread, access: &Access) -> bool {
         if let Some(running) = &mut thread.running {
             let states = match running.record(access) {
                 Some(states) if !running.has_many_conflicts() => Some(states),
                 None if thread.is_on_stack(access.bytes.start) => {
-                    return self.take_variable(thread, access.clone());
+                    return self.access_variable(thread, access.clone());
                 }
                 recorded => self.record(thread, access.clone(), recorded),
             };
@@ -48,7 +48,7 @@ impl Sanitizer {
                 return true;
             }
         }
-        self.take_first_write(thread, access.clone())
+        self.try_first_write(thread, access.clone())
     }
 
     #[inline(never)]
@@ -56,32 +56,33 @@ impl Sanitizer {
         pages::state_of(access.bytes.start)?;
         self.with_running(thread, |engine, thread, running| {
             if running.has_many_conflicts() {
-                engine.judge_conflicts(thread, running);
+                engine.report_conflicts(thread, running);
             }
             recorded.or_else(|| engine.record(thread, running, &access))
         })?
     }
 
     #[inline(never)]
-    fn take_variable(&self, thread: &mut Thread, access: Access) -> bool {
+    fn access_variable(&self, thread: &mut Thread, access: Access) -> bool {
         let (Some(running), Some(code)) = (&mut thread.running, access.agent.instruction()) else {
             return true;
         };
         running.recorder.accesses += 1;
         let Some(team) = &running.recorder.schedule.team else { return true };
-        let is_part = access.kind.is_write() && running.parts.write(team, access.bytes.start, code);
-        if running.variables.take(team, &access, code) || is_part {
-            self.make_known(thread, &access);
+        let is_contribution =
+            access.kind.is_write() && running.contributions.write(team, access.bytes.start, code);
+        if running.variables.access(team, &access, code) || is_contribution {
+            self.register_instruction(thread, &access);
         }
         true
     }
 
-    fn make_known(&self, thread: &mut Thread, access: &Access) {
+    fn register_instruction(&self, thread: &mut Thread, access: &Access) {
         let code = access.agent.instruction().unwrap_or_default();
-        if thread.running.as_ref().is_some_and(|it| !it.known.contains_key(&code)) {
+        if thread.running.as_ref().is_some_and(|it| !it.instructions.contains_key(&code)) {
             self.with_running(thread, |engine, thread, running| {
                 if let Some(instruction) = engine.instruction(thread, running.kernel, access, "") {
-                    running.known.insert(code, instruction);
+                    running.instructions.insert(code, instruction);
                 }
             });
         }
@@ -89,11 +90,12 @@ impl Sanitizer {
 
     /// The first write to each byte after a copy is by far the most frequent fault. A kernel may also use its own heap.
     #[inline(never)]
-    fn take_first_write(&self, thread: &Thread, access: Access) -> bool {
-        if thread.has_allocated(access.bytes.start) && !thread.is_waiting() {
+    fn try_first_write(&self, thread: &Thread, access: Access) -> bool {
+        if thread.has_allocated(access.bytes.start) && !thread.has_deferred_checks() {
             return true;
         }
-        let (Kind::Write, Agent::Code(instruction), false) = (access.kind, access.agent, thread.is_waiting())
+        let (Kind::Write, Agent::Code(instruction), false) =
+            (access.kind, access.agent, thread.has_deferred_checks())
         else {
             return false;
         };
@@ -115,7 +117,7 @@ impl Sanitizer {
         if let Some(running) = &mut thread.running
             && running.end_iteration()
         {
-            self.with_running(thread, Engine::judge_iteration);
+            self.with_running(thread, Engine::check_iteration);
         }
         thread.running.as_mut().map_or(u64::MAX, |it| it.begin_iteration(ordinal))
     }
@@ -128,25 +130,25 @@ impl Sanitizer {
             return false;
         };
         let Some(team) = &running.recorder.schedule.team else { return false };
-        let loss = if running.watches_variables() { running.variables.follow(team, event) } else { None };
-        let repeat = running.parts.follow(team, event);
-        let (has_diverged, is_first) = (running.attendance.follow(team, event), team.running == 0);
+        let missed = if running.watches_variables() { running.variables.follow(team, event) } else { None };
+        let repeat = running.contributions.follow(team, event);
+        let (has_diverged, is_first) = (running.convergence.follow(team, event), team.running == 0);
         running.follow(event);
-        if has_diverged || loss.is_some() || repeat.is_some() {
+        if has_diverged || missed.is_some() || repeat.is_some() {
             self.with_running(thread, |engine, thread, running| {
                 if has_diverged {
                     engine.report_divergence(thread, running);
                 }
-                if let Some(loss) = loss {
-                    engine.report_private_variable(running, &loss);
+                if let Some(missed) = missed {
+                    engine.report_private_variable(running, &missed);
                 }
                 if let Some(repeat) = repeat {
-                    engine.report_repeated_part(running, repeat);
+                    engine.report_repeated_contribution(running, repeat);
                 }
             });
         }
         if is_first && let Enters(_, call) = event {
-            self.make_known(thread, &Access::plain(0..0, Kind::Read, Agent::Code(call)));
+            self.register_instruction(thread, &Access::plain(0..0, Kind::Read, Agent::Code(call)));
         }
         true
     }
@@ -159,10 +161,10 @@ impl Sanitizer {
 
     /// `None` unless the thread is running a launch that is checked for races.
     #[inline]
-    fn end_step<'a>(&self, thread: &'a mut Thread, ends_turn: bool) -> Option<&'a mut Running> {
+    fn end_step<'a>(&self, thread: &'a mut Thread, ends_turn: bool) -> Option<&'a mut RunningLaunch> {
         let running = thread.running.as_mut().filter(|it| it.recorder.checks_races)?;
         if running.end_step(ends_turn) {
-            self.with_running(thread, Engine::judge_conflicts);
+            self.with_running(thread, Engine::report_conflicts);
         }
         thread.running.as_deref_mut()
     }
@@ -171,11 +173,11 @@ impl Sanitizer {
     fn with_running<R>(
         &self,
         thread: &mut Thread,
-        work: impl FnOnce(&mut Engine, &mut Thread, &mut Running) -> R,
+        work: impl FnOnce(&mut Engine, &mut Thread, &mut RunningLaunch) -> R,
     ) -> Option<R> {
         let (mut running, engine) = (thread.running.take()?, &mut *self.lock());
         let result = work(engine, thread, &mut running);
-        (thread.running, thread.has_news) = (Some(running), engine.has_news());
+        (thread.running, thread.has_updates) = (Some(running), engine.has_updates());
         Some(result)
     }
 }

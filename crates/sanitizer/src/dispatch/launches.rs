@@ -1,12 +1,12 @@
 //! Begins and ends a launch, gives its recorder what that lacks, and hands its conflicts to the checks.
 
-use crate::call_site::Site;
-use crate::engine::{Engine, Running, Thread};
+use crate::call_site::CallSite;
+use crate::engine::{Engine, RunningLaunch, Thread};
 use crate::events::{Instance, KernelName, Launch, Space};
-use crate::happens_before::history::Mark;
+use crate::happens_before::history::Record;
 use crate::happens_before::recorder::{Earlier, Recorder};
-use crate::happens_before::sampling::Depth;
-use crate::rules::missing_fence::User;
+use crate::happens_before::sampling::Coverage;
+use crate::rules::missing_fence::Accessor;
 use kokkoscope_callsite::Stack;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
@@ -14,11 +14,14 @@ use std::sync::Arc;
 impl Engine {
     pub fn begin_kernel(&mut self, thread: &mut Thread, name: KernelName) {
         if !name.is_of_kokkos() {
-            self.link_namesakes(|_| true);
+            self.link_manual_mirrors(|_| true);
         }
         thread.kernel = Some(Arc::new(name));
-        let site =
-            Arc::new(Site { stack: Stack::here(), kernel: thread.kernel.clone(), region: thread.region() });
+        let site = Arc::new(CallSite {
+            stack: Stack::here(),
+            kernel: thread.kernel.clone(),
+            region: thread.region(),
+        });
         self.host_kernel = Some((site.clone(), thread.resizes > 0));
         thread.launch_site = Some(site);
     }
@@ -30,39 +33,40 @@ impl Engine {
     pub fn enter_device(&mut self, thread: &mut Thread, launch: Launch) {
         self.host_kernel = None;
         self.kernels += u64::from(thread.kernel.is_some());
-        thread.running = Some(self.begin_order(thread, &launch));
+        thread.running = Some(self.begin_launch(thread, &launch));
         thread.launch = Some(Box::new(launch));
     }
 
     pub fn leave_device(&mut self, thread: &mut Thread) {
-        self.end_order(thread);
+        self.end_launch(thread);
         // A kernel that throws is not ended by Kokkos.
         (thread.launch, thread.kernel, thread.kernel_heap) = Default::default();
     }
 
-    fn begin_order(&mut self, thread: &Thread, launch: &Launch) -> Box<Running> {
+    fn begin_launch(&mut self, thread: &Thread, launch: &Launch) -> Box<RunningLaunch> {
         let site = thread
             .launch_site
             .clone()
             .filter(|_| thread.kernel.is_some())
-            .unwrap_or_else(|| self.here(thread));
+            .unwrap_or_else(|| self.call_site(thread));
         let types = site.kernel.as_ref().map(|it| (&it.functor, &it.tag));
         let kernel = BuildHasherDefault::<DefaultHasher>::default().hash_one((site.stack.digest(), types));
         let is_copy_or_fill = site.kernel.as_ref().is_some_and(|it| it.is_of_kokkos());
         if !is_copy_or_fill {
-            self.judge_retry(kernel);
+            self.check_retry(kernel);
         }
         let mut plan = self.sampling.begin(kernel, is_copy_or_fill, self.bytes_of_views);
         if self.watch_what_others_use(launch.instance) {
             // Only such a launch learns whether two instances store one value.
-            (plan.depth, plan.then) = (plan.depth.max(Depth::Written), plan.then.max(Depth::Written));
+            (plan.coverage, plan.after_budget) =
+                (plan.coverage.max(Coverage::Written), plan.after_budget.max(Coverage::Written));
         }
-        if self.new_marks * size_of::<Mark>() > plan.room / 2 {
-            self.forget_marks();
+        if self.new_records * size_of::<Record>() > plan.room / 2 {
+            self.forget_records();
         }
         let first_step = self.enqueue(launch.instance, Some(&site));
-        let mut running = Box::new(Running::new(launch, site, kernel, first_step, plan));
-        running.recorder.new_marks = self.new_marks;
+        let mut running = Box::new(RunningLaunch::new(launch, site, kernel, first_step, plan));
+        running.recorder.new_records = self.new_records;
         if running.recorder.checks_races {
             for block in self.sampling.kernels[&kernel]
                 .written
@@ -93,20 +97,20 @@ impl Engine {
         has_any_kernels
     }
 
-    fn end_order(&mut self, thread: &mut Thread) {
+    fn end_launch(&mut self, thread: &mut Thread) {
         let Some(mut running) = thread.running.take() else { return };
         running.end_step(true);
-        self.judge_iteration(thread, &mut running);
-        self.report_held_races(&mut running);
-        self.report_held_reads();
+        self.check_iteration(thread, &mut running);
+        self.report_deferred_races(&mut running);
+        self.report_deferred_reads();
         for block in running.written.values().filter(|it| !it.is_freed() && it.space != Space::Shared) {
             block.set_trapping(self.entry(block).pending.is_exchanged);
         }
-        let Recorder { schedule, accesses, new_marks, .. } = running.recorder;
+        let Recorder { schedule, accesses, new_records, .. } = running.recorder;
         if let Some(queue) = self.queues.0.get_mut(&running.instance) {
             queue.next = queue.next.max(schedule.step + 1);
         }
-        self.new_marks = new_marks;
+        self.new_records = new_records;
         self.sampling.end(running.kernel, accesses);
         self.sampling.not_fully_checked +=
             u64::from(!running.is_fully_checked && running.site.kernel.is_some());
@@ -118,32 +122,32 @@ impl Engine {
         }
     }
 
-    pub(crate) fn judge_conflicts(&mut self, thread: &mut Thread, running: &mut Running) {
+    pub(crate) fn report_conflicts(&mut self, thread: &mut Thread, running: &mut RunningLaunch) {
         let conflicts = std::mem::take(&mut running.recorder.conflicts);
         for conflict in &conflicts {
             let target = &running.targets.all[conflict.target as usize];
-            if let Earlier::Queued(rival) = &conflict.earlier {
-                let user = User::Kernel(&target.instruction, running);
-                self.report_missing_fence(thread, Some(&target.block), conflict.address, &user, rival);
+            if let Earlier::Queued(queued) = &conflict.earlier {
+                let accessor = Accessor::Kernel(&target.instruction, running);
+                self.report_missing_fence(thread, Some(&target.block), conflict.address, &accessor, queued);
             }
         }
         self.report_races(running, &conflicts);
     }
 
-    pub(crate) fn judge_iteration(&mut self, thread: &mut Thread, running: &mut Running) {
-        self.judge_conflicts(thread, running);
+    pub(crate) fn check_iteration(&mut self, thread: &mut Thread, running: &mut RunningLaunch) {
+        self.report_conflicts(thread, running);
         if running.recorder.schedule.team.is_some() {
             self.check_team_loops(running);
-            if let Some(loss) = running.variables.end_team() {
-                self.report_private_variable(running, &loss);
+            if let Some(missed) = running.variables.end_team() {
+                self.report_private_variable(running, &missed);
             }
-            self.report_held_reads();
+            self.report_deferred_reads();
         }
         if running.is_out_of_room() {
-            self.forget_marks();
+            self.forget_records();
             running.is_fully_checked = false;
             running.recorder.schedule.forget();
-            (running.recorder.new_marks, running.recorder.guards) = Default::default();
+            (running.recorder.new_records, running.recorder.release_acquire) = Default::default();
         }
     }
 }

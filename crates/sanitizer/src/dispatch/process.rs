@@ -5,21 +5,21 @@ use crate::shadow::pages;
 use kokkoscope_findings::{File, Finding, Shortlist};
 
 impl Engine {
-    pub(crate) fn has_news(&self) -> bool {
+    pub(crate) fn has_updates(&self) -> bool {
         !self.reports.unprinted.is_empty() || self.reports.has_changed
     }
 
     /// The errors that have a new cause since the last call, and whether the findings should be saved again.
-    pub fn news(&mut self) -> (Vec<Finding>, bool) {
+    pub fn take_updates(&mut self) -> (Vec<Finding>, bool) {
         (std::mem::take(&mut self.reports.unprinted), std::mem::take(&mut self.reports.has_changed))
     }
 
     /// Gives the verdicts that were waiting for what the program would do next.
     pub fn end_run(&mut self) {
-        self.reports.release_held(|draft| draft);
-        let namesakes = self.entries().filter(|it| it.namesake.is_some() && !it.block.is_freed());
-        for block in Vec::from_iter(namesakes.map(|it| it.block.clone())) {
-            self.end_namesake(&block);
+        self.reports.release_deferred(|draft| draft);
+        let mirrors = self.entries().filter(|it| it.manual_mirror.is_some() && !it.block.is_freed());
+        for block in Vec::from_iter(mirrors.map(|it| it.block.clone())) {
+            self.end_manual_mirror(&block);
         }
     }
 
@@ -36,8 +36,8 @@ impl Engine {
         let suppressions = std::mem::take(&mut self.reports.suppressions);
         (self.reports, self.syncs, self.kernels, self.sampling.not_fully_checked) = Default::default();
         self.reports.suppressions = suppressions;
-        for namesake in self.entries_mut().filter_map(|it| it.namesake.as_mut()) {
-            namesake.held = None;
+        for manual_mirror in self.entries_mut().filter_map(|it| it.manual_mirror.as_mut()) {
+            manual_mirror.deferred = None;
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::Engine;
 use super::thread::Thread;
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::events::Agent;
 use crate::reports::Key;
 use crate::shadow::block::Block;
@@ -11,19 +11,20 @@ use kokkoscope_callsite::Stack;
 use std::sync::Arc;
 
 impl Engine {
-    pub(crate) fn here(&self, thread: &Thread) -> Arc<Site> {
-        let mut site = Site { stack: Stack::here(), kernel: thread.kernel.clone(), region: thread.region() };
+    pub(crate) fn call_site(&self, thread: &Thread) -> Arc<CallSite> {
+        let mut site =
+            CallSite { stack: Stack::here(), kernel: thread.kernel.clone(), region: thread.region() };
         // The stack of a worker or of a team's thread does not lead back to the launch.
         let is_in_team = thread.launch.is_some() && !thread.own_stack().contains(&(&raw const site).addr());
         let launch = thread.launch_site.as_ref().filter(|_| is_in_team);
         if let Some(launch) = launch.or(self.launch_of_worker(thread).map(|(site, _)| site)) {
             let stack = Stack([&site.stack.0[..], &launch.stack.0].concat().into());
-            site = Site { stack, kernel: launch.kernel.clone(), region: launch.region.clone() };
+            site = CallSite { stack, kernel: launch.kernel.clone(), region: launch.region.clone() };
         }
         Arc::new(site)
     }
 
-    fn launch_of_worker(&self, thread: &Thread) -> Option<&(Arc<Site>, bool)> {
+    fn launch_of_worker(&self, thread: &Thread) -> Option<&(Arc<CallSite>, bool)> {
         self.host_kernel.as_ref().filter(|_| thread.launch_site.is_none())
     }
 
@@ -32,12 +33,12 @@ impl Engine {
     }
 
     /// An instruction's stack is unwound once in each generation.
-    pub(crate) fn site_of(&self, thread: &mut Thread, agent: Agent) -> Arc<Site> {
-        let Some(instruction) = agent.instruction() else { return self.here(thread) };
+    pub(crate) fn call_site_of(&self, thread: &mut Thread, agent: Agent) -> Arc<CallSite> {
+        let Some(instruction) = agent.instruction() else { return self.call_site(thread) };
         let cached = thread.cached(instruction, self.generation).and_then(|it| it.site.clone());
         // A large kernel has more instructions than the thread's cache has room for.
         let of_launch = || thread.running.as_ref()?.sites.get(&instruction).cloned();
-        let site = cached.or_else(of_launch).unwrap_or_else(|| self.here(thread));
+        let site = cached.or_else(of_launch).unwrap_or_else(|| self.call_site(thread));
         if let Some(running) = &mut thread.running {
             running.sites.entry(instruction).or_insert_with(|| site.clone());
         }

@@ -1,7 +1,7 @@
 //! What the engine knows of each block beside its shadow: its mirrors, its DualViews and the work that is queued on it.
 
-use super::manual_mirror::Namesake;
-use crate::call_site::Site;
+use super::manual_mirror::ManualMirror;
+use crate::call_site::CallSite;
 use crate::happens_before::pending::Pending;
 use crate::shadow::block::Block;
 use crate::shadow::links::Links;
@@ -21,7 +21,7 @@ pub(crate) struct Entry {
     /// The generation in which it was last searched for unseen writes to its stale words.
     pub searched: Option<u64>,
     pub pending: Pending,
-    pub namesake: Option<Namesake>,
+    pub manual_mirror: Option<ManualMirror>,
 }
 
 /// The bytes of a block that are one side of a DualView and its subviews.
@@ -35,7 +35,7 @@ pub(crate) struct DualViewPart {
 #[derive(Default)]
 pub(crate) struct Marks {
     /// The first mark of each side since its last sync.
-    pub sites: [Option<Arc<Site>>; 2],
+    pub sites: [Option<Arc<CallSite>>; 2],
     /// Sides that are linked only while their DualView lives.
     pub wrapped: Option<[Arc<Block>; 2]>,
     pub last_sync: Option<usize>,

@@ -9,12 +9,12 @@ mod running_launch;
 mod thread;
 
 pub(crate) use entry::{DualViewPart, Entry, counters};
-pub(crate) use manual_mirror::{HeldRead, Namesake, Namesakes};
-pub(crate) use running_launch::{Held, Running};
+pub(crate) use manual_mirror::{DeferredRead, ManualMirror, MirrorCandidates};
+pub(crate) use running_launch::{DeferredRace, RunningLaunch};
 pub(crate) use thread::UninitializedRead;
 pub use thread::{Thread, Traps};
 
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::events::{Allocation, OutOfMemory};
 use crate::happens_before::instructions::Instructions;
 use crate::happens_before::messages::Messages;
@@ -44,15 +44,15 @@ pub struct Engine {
     pub(crate) origins: Origins,
     pub(crate) reports: Reports,
     pub(crate) syncs: SyncTable,
-    pub(crate) namesakes: Namesakes,
+    pub(crate) mirror_candidates: MirrorCandidates,
     /// By the instruction, whether its reads of a struct's members only copy them.
     pub(crate) member_copies: HashMap<usize, bool>,
     /// What kernels may use beside views, by its start: their own heap, and the variables of Kokkos.
     pub(crate) open_to_kernels: BTreeMap<usize, usize>,
     /// The reads that have found a stale view filled by code that is not instrumented.
-    pub(crate) reads_after_unseen: HashSet<Key>,
+    pub(crate) reads_after_uninstrumented: HashSet<Key>,
     /// The launch of the kernel that the host's workers are running, and whether it is part of a resize.
-    pub(crate) host_kernel: Option<(Arc<Site>, bool)>,
+    pub(crate) host_kernel: Option<(Arc<CallSite>, bool)>,
     pub(crate) kernels: u64,
     pub(crate) bytes_of_views: usize,
     pub(crate) queues: Queues,
@@ -65,9 +65,9 @@ pub struct Engine {
     /// The kernel whose race on a status view is held, and the bytes of all views when it ran.
     pub(crate) may_be_retried: Option<(u64, usize)>,
     /// How many marks may be forgotten.
-    pub(crate) new_marks: usize,
+    pub(crate) new_records: usize,
     /// Reads of uninitialized bytes that a race may yet explain, each with its count.
-    pub(crate) held_reads: Vec<(UninitializedRead, u64)>,
+    pub(crate) deferred_reads: Vec<(UninitializedRead, u64)>,
 }
 
 impl Engine {
@@ -84,7 +84,7 @@ impl Engine {
         thread: &Thread,
         allocation: &Allocation,
     ) -> Result<Arc<Block>, OutOfMemory> {
-        let site = self.here(thread);
+        let site = self.call_site(thread);
         let block = Arc::new(Block::new(allocation, site.clone()).or_else(|_| {
             while self.evict() {}
             Block::new(allocation, site)
@@ -95,7 +95,7 @@ impl Engine {
         }
         // Each resize of a DualView can add another `_mirror`.
         let name = block.label.trim_end_matches("_mirror").into();
-        let (links, dual_views, marks, pending, namesake) = Default::default();
+        let (links, dual_views, marks, pending, manual_mirror) = Default::default();
         self.bytes_of_views += block.range.len();
         let entry = Entry {
             block: block.clone(),
@@ -106,7 +106,7 @@ impl Engine {
             is_shared: false,
             searched: None,
             pending,
-            namesake,
+            manual_mirror,
         };
         self.entries.insert(entry.block.pages().start, entry);
         Ok(block)
@@ -114,7 +114,7 @@ impl Engine {
 
     pub(crate) fn put_in_quarantine(&mut self, thread: &mut Thread, block: Arc<Block>) {
         thread.forget_sites();
-        let _ = block.freed.set(self.here(thread));
+        let _ = block.freed.set(self.call_site(thread));
         block.set_trapping(true);
         self.entry_mut(&block).pending = Pending::default();
         self.bytes_of_views -= block.range.len();

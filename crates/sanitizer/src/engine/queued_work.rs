@@ -2,7 +2,7 @@
 
 use super::Engine;
 use super::thread::Thread;
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::events::{Instance, Request, Space, Transfer, Wait};
 use crate::happens_before::Step;
 use crate::happens_before::messages::{Awaited, MOST_IN_FLIGHT, Message};
@@ -15,7 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 impl Engine {
     pub fn make_instance(&mut self, thread: &Thread, instance: Instance, position: usize) {
-        let made = Some((position, self.here(thread)));
+        let made = Some((position, self.call_site(thread)));
         self.queues.0.insert(instance, Queue { made, ..Queue::default() });
     }
 
@@ -31,7 +31,7 @@ impl Engine {
         let leaves_others = self.queues.0.iter().any(|(id, queue)| !is_meant(id) && queue.is_busy());
         let fence = instance
             .filter(|_| leaves_others && why == Wait::Fence)
-            .map(|id| (self.queues.0.entry(id).or_default().name(), self.here(thread)));
+            .map(|id| (self.queues.0.entry(id).or_default().name(), self.call_site(thread)));
         for (id, queue) in self.queues.0.iter_mut().filter(|(_, queue)| queue.is_busy()) {
             if !is_meant(id) {
                 queue.other_fence = fence.clone().map(|(name, site)| (queue.next, name, site));
@@ -39,14 +39,14 @@ impl Engine {
                 queue.completed = queue.next;
                 queue.kernels.clear();
             } else {
-                queue.completed_on_some = (queue.next, why);
+                queue.completed_implicitly = (queue.next, why);
             }
         }
         self.drop_completed();
     }
 
     /// Returns the step of a copy, or the first one of a kernel.
-    pub(crate) fn enqueue(&mut self, instance: Instance, launch: Option<&Arc<Site>>) -> Step {
+    pub(crate) fn enqueue(&mut self, instance: Instance, launch: Option<&Arc<CallSite>>) -> Step {
         if let Some(queue) = self.queues.0.get_mut(&instance).filter(|it| it.next > LAST_FIRST_STEP) {
             *queue = Queue { made: queue.made.take(), ..Queue::default() };
             self.drop_completed();
@@ -67,7 +67,7 @@ impl Engine {
     /// Call it once MPI has made the request.
     pub fn post(&mut self, thread: &Thread, function: &'static str, request: Request, buffers: &[Transfer]) {
         let message = Arc::new(Message { function, request, is_in_flight: true.into() });
-        let site = self.here(thread);
+        let site = self.call_site(thread);
         for buffer in buffers {
             let (bytes, work) = (buffer.certain_bytes(), Work::Message(message.clone()));
             self.add_span(Span { bytes, is_written: buffer.is_received, site: site.clone(), work });
@@ -97,7 +97,7 @@ impl Engine {
     }
 
     pub(crate) fn add_span(&mut self, span: Span) {
-        let (block, is_queued) = (self.block_at(span.bytes.start), span.place_in_queue().is_some());
+        let (block, is_queued) = (self.block_at(span.bytes.start), span.position_in_queue().is_some());
         let pending = match block.as_ref().filter(|it| !it.is_freed()) {
             Some(block) => {
                 self.list_as_busy(block, is_queued);
@@ -109,7 +109,7 @@ impl Engine {
             }
             None => return,
         };
-        let identity = |it: &Span| Some((it.bytes.clone(), it.is_written, it.place_in_queue()?.0));
+        let identity = |it: &Span| Some((it.bytes.clone(), it.is_written, it.position_in_queue()?.0));
         pending.spans.retain(|it| !is_queued || identity(it) != identity(&span));
         pending.spans.push(span);
         if pending.spans.len() > MOST_SPANS {

@@ -1,7 +1,7 @@
 //! Finds the instruction that is making an access.
 
 use super::Engine;
-use super::running_launch::Running;
+use super::running_launch::RunningLaunch;
 use super::thread::Thread;
 use crate::events::{Access, Atomicity, Instance, Space};
 use crate::happens_before::history::{History, MOST_INSTRUCTIONS};
@@ -14,7 +14,12 @@ use std::sync::{Arc, OnceLock};
 
 impl Engine {
     /// Records an access of a kernel whose target is not at hand.
-    pub(crate) fn record(&mut self, thread: &Thread, running: &mut Running, access: &Access) -> Option<u8> {
+    pub(crate) fn record(
+        &mut self,
+        thread: &Thread,
+        running: &mut RunningLaunch,
+        access: &Access,
+    ) -> Option<u8> {
         let block = self.live_block_with(&access.bytes).filter(|it| it.space != Space::Host)?;
         let instruction = self.instruction(thread, running.kernel, access, &block.label)?;
         let (targets, own) = (&mut running.targets, Some(running.instance));
@@ -26,10 +31,10 @@ impl Engine {
             let history = self.history(&block, running.instance);
             history.last_launch.store(running.first_step, Relaxed);
             let pending = &self.entry(&block).pending;
-            let rival_histories = Vec::from_iter(
+            let queued_histories = Vec::from_iter(
                 pending.busy_histories(&self.queues, own).map(|(it, first)| (it.clone(), first)),
             );
-            let rival_spans = Vec::from_iter(pending.busy_spans(&self.queues, own).cloned());
+            let queued_spans = Vec::from_iter(pending.busy_spans(&self.queues, own).cloned());
             targets.all.push(Target {
                 code: access.agent.instruction()?,
                 range: block.range.clone(),
@@ -38,9 +43,9 @@ impl Engine {
                 history,
                 is_always_recorded: pending.is_exchanged || block.space == Space::Shared,
                 is_scratch: block.space == Space::Scratch,
-                has_rivals: rival_histories.len() + rival_spans.len() > 0,
-                rival_histories,
-                rival_spans,
+                has_queued_work: queued_histories.len() + queued_spans.len() > 0,
+                queued_histories,
+                queued_spans,
                 reads: Default::default(),
             });
             if running.recorder.checks_races && (access.kind.is_write() || block.space == Space::Scratch) {
@@ -63,13 +68,13 @@ impl Engine {
         histories[position].clone()
     }
 
-    pub(crate) fn forget_marks(&mut self) {
+    pub(crate) fn forget_records(&mut self) {
         let entries =
             self.entries_mut().filter(|it| !it.pending.is_exchanged && it.block.space != Space::Shared);
         for history in entries.flat_map(|it| &it.pending.histories) {
             history.forget();
         }
-        self.new_marks = 0;
+        self.new_records = 0;
     }
 
     /// The instruction that is making this access in the kernel. `None` once there are too many.
@@ -87,9 +92,9 @@ impl Engine {
             let instruction = Instruction {
                 number: number as u32,
                 kind: access.kind,
-                stack: self.here(thread).stack.clone(),
+                stack: self.call_site(thread).stack.clone(),
                 is_atomic: (access.atomicity != Atomicity::Plain).into(),
-                is_self_guarding: OnceLock::new(),
+                is_self_synchronizing: OnceLock::new(),
             };
             self.instructions.all.push(Arc::new(instruction));
             self.instructions.numbers.insert(key, number);

@@ -1,19 +1,19 @@
 //! Takes a launch through its iterations and the events of its teams. None of it needs the lock.
 
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::events::{Access, Instance, Launch, Space, TeamEvent};
 use crate::happens_before::Step;
-use crate::happens_before::history::Mark;
+use crate::happens_before::history::Record;
 use crate::happens_before::instructions::Instruction;
 use crate::happens_before::recorder::Recorder;
-use crate::happens_before::sampling::{Depth, EDGE, Plan, is_sampled_team};
+use crate::happens_before::sampling::{Coverage, EDGE, Plan, is_sampled_team};
 use crate::happens_before::schedule::Schedule;
 use crate::happens_before::targets::Targets;
 use crate::reports::{Draft, Key};
 use crate::shadow::block::Block;
 use crate::shadow::cells::union;
-use crate::teams::contributions::Parts;
-use crate::teams::convergence::Attendance;
+use crate::teams::contributions::Contributions;
+use crate::teams::convergence::Convergence;
 use crate::teams::variables::Variables;
 use hashbrown::HashMap;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ const LAST_STEP: Step = Step::MAX - (1 << 20);
 const MOST_WAITING_CONFLICTS: usize = 256;
 
 /// A read of a view's first element and a write of it, which wait for the end of their launch.
-pub struct Held {
+pub struct DeferredRace {
     pub key: Key,
     pub draft: Option<Draft>,
     /// The instruction that has read, and the address of the view.
@@ -32,53 +32,53 @@ pub struct Held {
 }
 
 /// The order within the launch that a thread is running.
-pub struct Running {
+pub struct RunningLaunch {
     pub instance: Instance,
-    pub site: Arc<Site>,
+    pub site: Arc<CallSite>,
     pub kernel: u64,
-    pub depth: Depth,
+    pub coverage: Coverage,
     /// Whether the threads of the running team are told apart, and its scratch is recorded.
     pub watches_team: bool,
     pub recorder: Recorder,
     pub targets: Targets,
-    pub attendance: Attendance,
+    pub convergence: Convergence,
     pub variables: Variables,
-    pub parts: Parts,
+    pub contributions: Contributions,
     /// By their addresses, the instructions that those three may name.
-    pub known: HashMap<usize, Arc<Instruction>>,
+    pub instructions: HashMap<usize, Arc<Instruction>>,
     /// The blocks whose accesses trap until the launch ends.
     pub written: HashMap<usize, Arc<Block>>,
-    pub held_races: Vec<Held>,
+    pub deferred_races: Vec<DeferredRace>,
     /// By their addresses, the instructions whose stacks have been unwound.
-    pub sites: HashMap<usize, Arc<Site>>,
+    pub sites: HashMap<usize, Arc<CallSite>>,
     scratch: Vec<Arc<Block>>,
     pub first_step: Step,
     plan: Plan,
     pub is_fully_checked: bool,
 }
 
-impl Running {
-    pub fn new(launch: &Launch, site: Arc<Site>, kernel: u64, first_step: Step, plan: Plan) -> Self {
+impl RunningLaunch {
+    pub fn new(launch: &Launch, site: Arc<CallSite>, kernel: u64, first_step: Step, plan: Plan) -> Self {
         let schedule = Schedule::new(launch.iterations.clone(), first_step);
         Self {
             instance: launch.instance,
             site,
             kernel,
-            depth: plan.depth,
+            coverage: plan.coverage,
             watches_team: false,
-            recorder: Recorder::new(schedule, plan.depth >= Depth::Written),
+            recorder: Recorder::new(schedule, plan.coverage >= Coverage::Written),
             targets: Targets::default(),
-            attendance: Attendance::default(),
+            convergence: Convergence::default(),
             variables: Variables::new(launch.peek),
-            parts: Parts::default(),
-            known: HashMap::new(),
+            contributions: Contributions::default(),
+            instructions: HashMap::new(),
             written: HashMap::new(),
-            held_races: Vec::new(),
+            deferred_races: Vec::new(),
             sites: HashMap::new(),
             scratch: Vec::new(),
             first_step,
             plan,
-            is_fully_checked: plan.depth == Depth::Everything,
+            is_fully_checked: plan.coverage == Coverage::Everything,
         }
     }
 
@@ -101,7 +101,7 @@ impl Running {
     pub fn record(&mut self, access: &Access) -> Option<u8> {
         let (number, target) =
             self.targets.find(access.agent.instruction()?, access.kind.is_write(), &access.bytes)?;
-        let is_wanted = self.depth > Depth::Nothing && (self.watches_team || !target.is_scratch);
+        let is_wanted = self.coverage > Coverage::Nothing && (self.watches_team || !target.is_scratch);
         if is_wanted || target.is_always_recorded {
             self.recorder.record(&self.targets, number, target, access);
         }
@@ -114,7 +114,7 @@ impl Running {
     }
 
     pub fn watches_variables(&self) -> bool {
-        self.depth == Depth::Everything
+        self.coverage == Coverage::Everything
             && self.recorder.schedule.team.as_ref().is_some_and(|it| it.threads * it.lanes > 1)
     }
 
@@ -125,7 +125,7 @@ impl Running {
     /// Returns whether the engine has something to judge before the next step. With `ends_turn`, another lane takes it.
     #[inline]
     pub fn end_step(&mut self, ends_turn: bool) -> bool {
-        self.recorder.settle_stores(&self.targets);
+        self.recorder.commit_stores(&self.targets);
         if ends_turn && self.recorder.schedule.team.is_some() {
             self.recorder.end_turn(&self.targets);
         }
@@ -142,33 +142,33 @@ impl Running {
 
     #[inline]
     pub fn is_out_of_room(&self) -> bool {
-        let Recorder { new_marks, schedule, guards, .. } = &self.recorder;
-        new_marks * size_of::<Mark>() + schedule.bytes() + guards.bytes() > self.plan.room
+        let Recorder { new_records, schedule, release_acquire, .. } = &self.recorder;
+        new_records * size_of::<Record>() + schedule.bytes() + release_acquire.bytes() > self.plan.room
     }
 
     /// Returns the next ordinal to tell of.
     #[inline]
     pub fn begin_iteration(&mut self, ordinal: u64) -> u64 {
         if ordinal == AFTER_ALL_ITERATIONS {
-            (self.recorder.checks_races, self.depth) = (false, Depth::Edge);
+            (self.recorder.checks_races, self.coverage) = (false, Coverage::Edge);
             return ordinal;
         }
-        if self.depth == Depth::Everything && self.recorder.accesses > self.plan.allowance {
-            (self.depth, self.is_fully_checked) = (self.plan.then, false);
-            self.recorder.checks_races = self.depth >= Depth::Written;
+        if self.coverage == Coverage::Everything && self.recorder.accesses > self.plan.budget {
+            (self.coverage, self.is_fully_checked) = (self.plan.after_budget, false);
+            self.recorder.checks_races = self.coverage >= Coverage::Written;
         }
         if self.recorder.checks_races {
             if self.recorder.schedule.team.is_some() {
                 self.begin_team(ordinal);
             }
             self.recorder.schedule.begin_iteration(ordinal);
-            self.recorder.guards.begin_iteration();
+            self.recorder.release_acquire.begin_iteration();
             self.stop_at_last_step();
             return ordinal + 1;
         }
         let edge = if self.recorder.schedule.team.is_some() { 1 } else { EDGE };
         let last_edge = self.recorder.schedule.iterations.count().saturating_sub(edge);
-        self.depth = if ordinal == 0 || ordinal >= last_edge { Depth::Edge } else { Depth::Nothing };
+        self.coverage = if ordinal == 0 || ordinal >= last_edge { Coverage::Edge } else { Coverage::Nothing };
         match ordinal {
             0 => edge,
             _ if ordinal < last_edge => last_edge,
@@ -178,7 +178,7 @@ impl Running {
 
     fn begin_team(&mut self, ordinal: u64) {
         let teams = self.recorder.schedule.iterations.count();
-        self.watches_team = self.depth == Depth::Everything || is_sampled_team(ordinal, teams);
+        self.watches_team = self.coverage == Coverage::Everything || is_sampled_team(ordinal, teams);
         for block in &self.scratch {
             block.set_trapping(self.watches_team);
         }
@@ -187,25 +187,26 @@ impl Running {
     #[inline]
     fn stop_at_last_step(&mut self) {
         if self.recorder.schedule.step > LAST_STEP {
-            (self.recorder.checks_races, self.depth, self.is_fully_checked) = (false, Depth::Edge, false);
+            (self.recorder.checks_races, self.coverage, self.is_fully_checked) =
+                (false, Coverage::Edge, false);
         }
     }
 
     /// Call [`Self::end_step`] first, here and for a fence.
     pub fn follow(&mut self, event: TeamEvent) {
-        let Recorder { schedule, guards, .. } = &mut self.recorder;
+        let Recorder { schedule, release_acquire, .. } = &mut self.recorder;
         let Some(team) = &mut schedule.team else { return };
         team.follow(event, schedule.step + 1);
         schedule.next_step();
         if matches!(event, TeamEvent::TeamPasses) {
-            guards.pass_barrier(schedule.step);
+            release_acquire.pass_barrier(schedule.step);
         }
         self.stop_at_last_step();
     }
 
     pub fn memory_fence(&mut self) {
         self.recorder.schedule.next_step();
-        self.recorder.guards.fence(self.recorder.schedule.step);
+        self.recorder.release_acquire.fence(self.recorder.schedule.step);
         self.stop_at_last_step();
     }
 }

@@ -1,9 +1,9 @@
 //! What the sanitizer knows of one thread, which is the host or, during a launch, the device.
 
-use super::running_launch::Running;
-use crate::call_site::Site;
+use super::running_launch::RunningLaunch;
+use crate::call_site::CallSite;
 use crate::events::{Access, Index, KernelName, Kind, Launch};
-use crate::happens_before::sampling::Depth;
+use crate::happens_before::sampling::Coverage;
 use crate::shadow::block::Block;
 use crate::shadow::links::Links;
 use crate::shadow::origin::OriginId;
@@ -25,7 +25,7 @@ pub(crate) struct UninitializedRead {
     pub block: Arc<Block>,
     pub bytes: Range<usize>,
     pub instruction: usize,
-    pub site: Arc<Site>,
+    pub site: Arc<CallSite>,
     pub accesses_since: u32,
 }
 
@@ -47,7 +47,7 @@ impl Traps {
 pub(crate) struct Cached {
     pub instruction: usize,
     pub generation: u64,
-    pub site: Option<Arc<Site>>,
+    pub site: Option<Arc<CallSite>>,
     pub writes: Option<(Arc<Block>, Arc<Links>, OriginId)>,
 }
 
@@ -55,12 +55,12 @@ pub(crate) struct Cached {
 pub struct Thread {
     /// A static program has little room for the thread-local variables of a library.
     pub(crate) launch: Option<Box<Launch>>,
-    pub(crate) running: Option<Box<Running>>,
+    pub(crate) running: Option<Box<RunningLaunch>>,
     /// The engine has findings to print, which were made where that could not be done.
-    pub has_news: bool,
+    pub has_updates: bool,
     pub(crate) kernel: Option<Arc<KernelName>>,
     /// Of its latest kernel. A thread that has launched none is taken for a worker of the host's.
-    pub(crate) launch_site: Option<Arc<Site>>,
+    pub(crate) launch_site: Option<Arc<CallSite>>,
     pub(crate) resizes: u32,
     regions: Vec<Box<[u8]>>,
     regions_left_out: usize,
@@ -79,12 +79,12 @@ pub struct Thread {
 impl Thread {
     #[inline]
     pub fn traps(&self) -> Traps {
-        let [read, write] = match self.running.as_deref().map(|it| (it.depth, it.watches_variables())) {
+        let [read, write] = match self.running.as_deref().map(|it| (it.coverage, it.watches_variables())) {
             None => [0, 0],
-            Some((Depth::Nothing, _)) => [SHARED; 2],
-            Some((Depth::Edge | Depth::Written, _)) => [SHARED, VIEW],
-            Some((Depth::Everything, false)) => [VIEW_OR_SCRATCH; 2],
-            Some((Depth::Everything, true)) => [VIEW_OR_SCRATCH | STACK; 2],
+            Some((Coverage::Nothing, _)) => [SHARED; 2],
+            Some((Coverage::Edge | Coverage::Written, _)) => [SHARED, VIEW],
+            Some((Coverage::Everything, false)) => [VIEW_OR_SCRATCH; 2],
+            Some((Coverage::Everything, true)) => [VIEW_OR_SCRATCH | STACK; 2],
         };
         let unknown = self.launch.is_some() || !self.indices.is_empty();
         Traps { read: read | self.faults(Kind::Read), write: write | self.faults(Kind::Write), unknown }
@@ -93,7 +93,7 @@ impl Thread {
     /// The states that matter to the checks of memory, and not only to those of order.
     #[inline(always)]
     pub(crate) fn faults(&self, kind: Kind) -> u8 {
-        let side = self.forbidden() | if self.is_waiting() { VIEW_OR_SCRATCH } else { 0 };
+        let side = self.forbidden() | if self.has_deferred_checks() { VIEW_OR_SCRATCH } else { 0 };
         side | if kind.is_write() { TRAPS_WRITE } else { TRAPS_READ }
     }
 
@@ -130,7 +130,7 @@ impl Thread {
 
     /// Whether a verdict depends on the next accesses.
     #[inline(always)]
-    pub(crate) fn is_waiting(&self) -> bool {
+    pub(crate) fn has_deferred_checks(&self) -> bool {
         !self.indices.is_empty() || !self.reads.is_empty()
     }
 

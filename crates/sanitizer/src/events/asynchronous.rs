@@ -36,5 +36,5 @@ impl Transfer {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Request {
     pub handle: u32,
-    pub place: usize,
+    pub address: usize,
 }

@@ -73,6 +73,6 @@ pub enum TeamEvent {
     /// Of a reduction over the team. A value is its first eight bytes.
     HasResult(u64),
     /// The address and the value of the lane's part of the kernel's sum.
-    BeginsPart(usize, u64),
-    EndsPart(u64),
+    BeginsContribution(usize, u64),
+    EndsContribution(u64),
 }

@@ -16,11 +16,11 @@ pub const MOST_INSTRUCTIONS: usize = 1 << 22;
 
 /// One access to a granule: its step, its bytes, whether it left the value as it was, and its instruction.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Mark(u64);
+pub struct Record(u64);
 
-impl Zeroable for Mark {}
+impl Zeroable for Record {}
 
-impl Mark {
+impl Record {
     const SILENT: u64 = 1 << 40;
     /// Among the reads, it is a store of the value that others store too.
     const STORE: u64 = 1 << 41;
@@ -63,14 +63,14 @@ impl Mark {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Sort {
+pub enum RecordKind {
     Write,
     Read,
     AtomicWrite,
     AtomicRead,
 }
 
-impl Sort {
+impl RecordKind {
     #[inline]
     pub fn of(is_write: bool, is_atomic: bool) -> Self {
         [[Self::Read, Self::AtomicRead], [Self::Write, Self::AtomicWrite]][usize::from(is_write)]
@@ -84,7 +84,7 @@ impl Sort {
 
     /// The sorts that it conflicts with, writes first.
     #[inline]
-    pub fn rivals(self) -> &'static [Self] {
+    pub fn conflicting(self) -> &'static [Self] {
         match self {
             Self::Write => &[Self::Write, Self::AtomicWrite, Self::Read, Self::AtomicRead],
             Self::Read => &[Self::Write, Self::AtomicWrite],
@@ -102,7 +102,7 @@ pub struct History {
     /// A granule has two to this power of bytes.
     shift: u32,
     /// `None` if there is no memory for that sort.
-    marks: [OnceLock<Option<Cells<Mark>>>; 4],
+    records: [OnceLock<Option<Cells<Record>>>; 4],
 }
 
 impl History {
@@ -111,7 +111,13 @@ impl History {
             8 => 3,
             bytes => bytes.trailing_zeros().min(2),
         };
-        Self { instance, last_launch: 0.into(), range: block.range.clone(), shift, marks: Default::default() }
+        Self {
+            instance,
+            last_launch: 0.into(),
+            range: block.range.clone(),
+            shift,
+            records: Default::default(),
+        }
     }
 
     /// The address of each granule that these bytes touch, and a bit for each of its bytes among them.
@@ -136,37 +142,42 @@ impl History {
     }
 
     #[inline]
-    pub fn mark(&self, sort: Sort, granule: usize) -> Mark {
-        match self.marks[sort as usize].get() {
-            Some(Some(marks)) => marks[(granule - self.range.start) >> self.shift].get(),
-            _ => Mark::default(),
+    pub fn get(&self, kind: RecordKind, granule: usize) -> Record {
+        match self.records[kind as usize].get() {
+            Some(Some(records)) => records[(granule - self.range.start) >> self.shift].get(),
+            _ => Record::default(),
         }
     }
 
     #[inline]
-    pub fn cell(&self, sort: Sort, granule: usize) -> Option<&Cell<Mark>> {
-        let marks =
-            self.marks[sort as usize].get_or_init(|| Cells::zeroed((self.range.len() >> self.shift) + 1));
-        Some(&marks.as_ref()?[(granule - self.range.start) >> self.shift])
+    pub fn cell(&self, kind: RecordKind, granule: usize) -> Option<&Cell<Record>> {
+        let records =
+            self.records[kind as usize].get_or_init(|| Cells::zeroed((self.range.len() >> self.shift) + 1));
+        Some(&records.as_ref()?[(granule - self.range.start) >> self.shift])
     }
 
     /// The first of these bytes with a mark that rivals the sort, from this step on.
-    pub fn rival(&self, bytes: Range<usize>, sort: Sort, since: Step) -> Option<(usize, Mark)> {
-        let mut sorts = sort.rivals().iter().filter(|it| self.marks[**it as usize].get().is_some());
-        sorts.find_map(|&sort| {
+    pub fn first_conflict(
+        &self,
+        bytes: Range<usize>,
+        kind: RecordKind,
+        since: Step,
+    ) -> Option<(usize, Record)> {
+        let mut kinds = kind.conflicting().iter().filter(|it| self.records[**it as usize].get().is_some());
+        kinds.find_map(|&kind| {
             self.granules(bytes.clone()).find_map(|(granule, bits)| {
-                let mark = self.mark(sort, granule);
-                let shared = mark.bytes() & bits;
-                (mark.step() >= since && shared != 0)
-                    .then(|| (granule + shared.trailing_zeros() as usize, mark))
+                let record = self.get(kind, granule);
+                let shared = record.bytes() & bits;
+                (record.step() >= since && shared != 0)
+                    .then(|| (granule + shared.trailing_zeros() as usize, record))
             })
         })
     }
 
     /// Gives the memory of most marks back.
     pub fn forget(&self) {
-        for marks in self.marks.iter().filter_map(|it| it.get()?.as_ref()) {
-            marks.release_pages();
+        for records in self.records.iter().filter_map(|it| it.get()?.as_ref()) {
+            records.release_pages();
         }
     }
 }

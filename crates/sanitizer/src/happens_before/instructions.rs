@@ -1,6 +1,6 @@
 //! The instructions of kernels that have used views. A mark has room for a number only.
 
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::events::Kind;
 use hashbrown::HashMap;
 use kokkoscope_callsite::Stack;
@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 /// These files of Kokkos guard their own accesses in ways that we do not see, or keep a state for each lane on purpose.
-pub const SELF_GUARDING: [&str; 6] = [
+pub const SELF_SYNCHRONIZING: [&str; 6] = [
     "Kokkos_ScratchSpace.hpp",
     "Kokkos_Random.hpp",
     "Kokkos_UnorderedMap",
@@ -29,7 +29,7 @@ pub struct Instruction {
     pub stack: Stack,
     /// A plain access may turn out to be part of an atomic one.
     pub is_atomic: AtomicBool,
-    pub is_self_guarding: OnceLock<bool>,
+    pub is_self_synchronizing: OnceLock<bool>,
 }
 
 impl Instruction {
@@ -38,29 +38,29 @@ impl Instruction {
         self.is_atomic.load(Relaxed)
     }
 
-    pub fn take_for_atomic(&self) {
+    pub fn treat_as_atomic(&self) {
         self.is_atomic.store(true, Relaxed);
     }
 
     /// It also learns whether the instruction is inside one of Kokkos's atomics. This is slow the first time.
-    pub fn is_self_guarding(&self) -> bool {
-        *self.is_self_guarding.get_or_init(|| {
+    pub fn is_self_synchronizing(&self) -> bool {
+        *self.is_self_synchronizing.get_or_init(|| {
             let files = Vec::from_iter(self.stack.innermost_files());
             let is_in = |parts: &[&str]| files.iter().any(|file| parts.iter().any(|it| file.contains(it)));
             // A compare-and-swap of a large type takes a lock, so we cannot tell the reads that belong to its loop.
             let is_locked_swap = !self.is_atomic() && is_in(&["/desul/atomics/Compare_Exchange"]);
             if is_in(&ATOMICS) {
-                self.take_for_atomic();
+                self.treat_as_atomic();
             }
-            is_locked_swap || is_in(&SELF_GUARDING)
+            is_locked_swap || is_in(&SELF_SYNCHRONIZING)
         })
     }
 
-    pub fn site(&self, launch: &Site) -> Site {
-        Site { stack: self.stack.clone(), kernel: launch.kernel.clone(), region: launch.region.clone() }
+    pub fn site(&self, launch: &CallSite) -> CallSite {
+        CallSite { stack: self.stack.clone(), kernel: launch.kernel.clone(), region: launch.region.clone() }
     }
 
-    pub fn location(&self, launch: &Site) -> Location {
+    pub fn location(&self, launch: &CallSite) -> Location {
         self.site(launch).location(self.kind.role())
     }
 }

@@ -1,10 +1,10 @@
 //! The memory that queued work and messages in flight may still use.
 
 use super::Step;
-use super::history::{History, Mark};
+use super::history::{History, Record};
 use super::messages::Message;
 use super::queues::Queues;
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::events::Instance;
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ pub const MOST_SPANS: usize = 1024;
 pub struct Span {
     pub bytes: Range<usize>,
     pub is_written: bool,
-    pub site: Arc<Site>,
+    pub site: Arc<CallSite>,
     pub work: Work,
 }
 
@@ -30,7 +30,7 @@ pub enum Work {
 }
 
 impl Span {
-    pub fn place_in_queue(&self) -> Option<(Instance, Step)> {
+    pub fn position_in_queue(&self) -> Option<(Instance, Step)> {
         match self.work {
             Work::Copy(instance, step) | Work::Result(instance, step) => Some((instance, step)),
             Work::Message(_) => None,
@@ -54,8 +54,8 @@ impl Span {
 
 /// An access that may not have happened yet.
 #[derive(Clone)]
-pub enum Rival {
-    Kernel(Instance, Mark),
+pub enum QueuedAccess {
+    Kernel(Instance, Record),
     Span(Span),
 }
 
@@ -88,7 +88,7 @@ impl Pending {
         queues: &'a Queues,
         own: Option<Instance>,
     ) -> impl Iterator<Item = &'a Span> {
-        let is_of_other = move |span: &Span| span.place_in_queue().is_none_or(|(it, _)| Some(it) != own);
+        let is_of_other = move |span: &Span| span.position_in_queue().is_none_or(|(it, _)| Some(it) != own);
         self.spans.iter().rev().filter(move |span| is_of_other(span) && span.is_pending(queues))
     }
 }

@@ -4,7 +4,7 @@
 //! follows on other instances just if the host has waited for it, and one number for each queue does for a vector clock.
 
 use super::Step;
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::events::{Instance, Wait};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -15,22 +15,22 @@ pub const LAST_FIRST_STEP: Step = Step::MAX / 2;
 
 pub struct Queue {
     /// Its position in what `partition_space` has returned, and that call.
-    pub made: Option<(usize, Arc<Site>)>,
+    pub made: Option<(usize, Arc<CallSite>)>,
     pub next: Step,
     /// The steps before this one have ended.
     pub completed: Step,
     /// On some backends, so have those before this one.
-    pub completed_on_some: (Step, Wait),
+    pub completed_implicitly: (Step, Wait),
     /// The step that was next here at the latest fence of another instance, the name of that one, and the fence.
-    pub other_fence: Option<(Step, String, Arc<Site>)>,
+    pub other_fence: Option<(Step, String, Arc<CallSite>)>,
     /// The first step and the launch of each that has not ended.
-    pub kernels: VecDeque<(Step, Arc<Site>)>,
+    pub kernels: VecDeque<(Step, Arc<CallSite>)>,
 }
 
 impl Default for Queue {
     fn default() -> Self {
         let (made, other_fence, kernels) = Default::default();
-        Self { made, next: 1, completed: 1, completed_on_some: (1, Wait::Fence), other_fence, kernels }
+        Self { made, next: 1, completed: 1, completed_implicitly: (1, Wait::Fence), other_fence, kernels }
     }
 }
 
@@ -45,7 +45,7 @@ impl Queue {
         self.completed < self.next
     }
 
-    pub fn launch_at(&self, step: Step) -> Option<&Arc<Site>> {
+    pub fn launch_at(&self, step: Step) -> Option<&Arc<CallSite>> {
         let after = self.kernels.partition_point(|(first, _)| *first <= step);
         Some(&self.kernels.get(after.checked_sub(1)?)?.1)
     }

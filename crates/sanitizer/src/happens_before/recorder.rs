@@ -1,10 +1,10 @@
 //! Marks the accesses of one launch in their histories, and notes the conflicts. This is a hot path, without the lock.
 
 use super::Step;
-use super::history::{Mark, Sort};
-use super::pending::Rival;
+use super::history::{Record, RecordKind};
+use super::pending::QueuedAccess;
 use super::relation::Relation;
-use super::release_acquire::Guards;
+use super::release_acquire::ReleaseAcquire;
 use super::schedule::Schedule;
 use super::targets::{Target, Targets};
 use crate::events::{Access, Atomicity, Kind};
@@ -19,29 +19,29 @@ pub struct Conflict {
 }
 
 pub enum Earlier {
-    InLaunch(Mark, Relation),
-    Queued(Rival),
+    InLaunch(Record, Relation),
+    Queued(QueuedAccess),
 }
 
 /// A store is told before it happens, and conflicts only if it turns out to change the value.
 struct Store {
     target: u32,
     granule: usize,
-    mark: Mark,
-    sort: Sort,
+    record: Record,
+    kind: RecordKind,
     old_value: u64,
     /// The mark that it has found.
-    old_mark: Mark,
+    old_record: Record,
 }
 
 pub struct Recorder {
     pub schedule: Schedule,
-    pub guards: Guards,
+    pub release_acquire: ReleaseAcquire,
     pub checks_races: bool,
     pub conflicts: Vec<Conflict>,
     pub accesses: u64,
     /// How many marks have gone where there was none, in views that may forget them.
-    pub new_marks: usize,
+    pub new_records: usize,
     stores: Vec<Store>,
     /// The conflicts of each of the stores, by its position.
     suspects: Vec<(usize, Conflict)>,
@@ -53,14 +53,15 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(schedule: Schedule, checks_races: bool) -> Self {
-        let (guards, conflicts, accesses, new_marks, stores, suspects, repeats, reads) = Default::default();
+        let (release_acquire, conflicts, accesses, new_records, stores, suspects, repeats, reads) =
+            Default::default();
         Self {
             schedule,
-            guards,
+            release_acquire,
             checks_races,
             conflicts,
             accesses,
-            new_marks,
+            new_records,
             stores,
             suspects,
             repeats,
@@ -73,23 +74,23 @@ impl Recorder {
         self.accesses += 1;
         let is_write = access.kind.is_write();
         if self.checks_races && (is_write || target.instruction.is_atomic()) {
-            self.settle_stores(targets);
+            self.commit_stores(targets);
             self.follow_atomics(targets, target, access);
         }
-        let sort = Sort::of(is_write, target.instruction.is_atomic());
+        let kind = RecordKind::of(is_write, target.instruction.is_atomic());
         for (granule, bytes) in target.history.granules(access.bytes.clone()) {
-            let mark = Mark::new(self.schedule.step, bytes, target.instruction.number);
-            if target.has_rivals {
-                self.check_other_queues(number, target, granule, mark, sort);
+            let record = Record::new(self.schedule.step, bytes, target.instruction.number);
+            if target.has_queued_work {
+                self.check_other_queues(number, target, granule, record, kind);
             }
             if !self.checks_races {
-                if let Some(cell) = target.history.cell(sort, granule) {
-                    cell.set(mark);
+                if let Some(cell) = target.history.cell(kind, granule) {
+                    cell.set(record);
                 }
             } else if is_write {
-                self.write(number, target, granule, mark, sort);
+                self.write(number, target, granule, record, kind);
             } else {
-                self.read(number, target, granule, mark, sort);
+                self.read(number, target, granule, record, kind);
             }
         }
         if !is_write {
@@ -108,32 +109,32 @@ impl Recorder {
             let mut is_loop = false;
             for (_, number, _) in self.reads.iter().filter(|it| it.0 == address && it.2 == self.schedule.step)
             {
-                targets.all[*number as usize].instruction.take_for_atomic();
+                targets.all[*number as usize].instruction.treat_as_atomic();
                 is_loop = true;
             }
-            self.guards.has_lock_or_flag |= !is_loop;
+            self.release_acquire.has_lock_or_flag |= !is_loop;
         } else if access.is_atomic() {
-            self.guards.has_lock_or_flag |= access.kind != Kind::Update;
-        } else if access.kind == Kind::Write && self.guards.has_just_fenced(&self.schedule) {
+            self.release_acquire.has_lock_or_flag |= access.kind != Kind::Update;
+        } else if access.kind == Kind::Write && self.release_acquire.has_just_fenced(&self.schedule) {
             self.notice_unlock(target, address);
         }
         if target.instruction.is_atomic() {
-            self.guards.use_atomically(&self.schedule, address, access.kind.is_write());
+            self.release_acquire.use_atomically(&self.schedule, address, access.kind.is_write());
         }
     }
 
     /// A lock that is taken atomically may be given back with a fence and a plain store.
     #[cold]
     fn notice_unlock(&self, target: &Target, address: usize) {
-        if target.history.mark(Sort::AtomicWrite, target.history.granule_of(address)).step()
+        if target.history.get(RecordKind::AtomicWrite, target.history.granule_of(address)).step()
             >= self.schedule.first
         {
-            target.instruction.take_for_atomic();
+            target.instruction.treat_as_atomic();
         }
     }
 
     #[inline(always)]
-    fn relation(&self, target: &Target, earlier: Mark) -> Relation {
+    fn relation(&self, target: &Target, earlier: Record) -> Relation {
         match self.schedule.relation(earlier.step()) {
             Relation::OtherIteration if target.is_scratch => Relation::Ordered,
             relation => relation,
@@ -146,87 +147,98 @@ impl Recorder {
         &self,
         target: u32,
         granule: usize,
-        mark: Mark,
-        earlier: Mark,
+        record: Record,
+        earlier: Record,
         relation: Relation,
     ) -> Option<Conflict> {
-        conflict(target, granule, mark, earlier, relation)
-            .filter(|_| !self.guards.order(&self.schedule, earlier.step()))
+        conflict(target, granule, record, earlier, relation)
+            .filter(|_| !self.release_acquire.has_acquired(&self.schedule, earlier.step()))
     }
 
     #[inline(always)]
-    fn read(&mut self, number: u32, target: &Target, granule: usize, mark: Mark, sort: Sort) {
-        for &rival in sort.rivals() {
-            let earlier = target.history.mark(rival, granule);
+    fn read(&mut self, number: u32, target: &Target, granule: usize, record: Record, kind: RecordKind) {
+        for &other in kind.conflicting() {
+            let earlier = target.history.get(other, granule);
             let relation = self.relation(target, earlier);
             if (relation.is_concurrent() || relation == Relation::FirstPass) && !earlier.is_silent() {
-                let is_cached = sort == Sort::Read && self.guards.may_be_cached(target.range.start);
-                if is_cached || !self.guards.order(&self.schedule, earlier.step()) {
-                    self.conflicts.extend(conflict(number, granule, mark, earlier, relation));
+                let is_cached =
+                    kind == RecordKind::Read && self.release_acquire.may_be_cached(target.range.start);
+                if is_cached || !self.release_acquire.has_acquired(&self.schedule, earlier.step()) {
+                    self.conflicts.extend(conflict(number, granule, record, earlier, relation));
                 }
             }
         }
-        if sort == Sort::Read {
-            self.guards.read_plainly(target.range.start);
+        if kind == RecordKind::Read {
+            self.release_acquire.read_plainly(target.range.start);
         }
-        self.keep(target, granule, mark, sort);
+        self.keep(target, granule, record, kind);
     }
 
     /// An earlier mark stays unless it is ordered before this one. Returns it.
     #[inline(always)]
-    fn keep(&mut self, target: &Target, granule: usize, mark: Mark, sort: Sort) -> Mark {
-        let Some(cell) = target.history.cell(sort, granule) else { return Mark::default() };
+    fn keep(&mut self, target: &Target, granule: usize, record: Record, kind: RecordKind) -> Record {
+        let Some(cell) = target.history.cell(kind, granule) else { return Record::default() };
         let old = cell.get();
-        if sort == Sort::Write || old.is_silent() || !self.relation(target, old).is_concurrent() {
-            self.new_marks += usize::from(old == Mark::default() && !target.is_always_recorded);
-            cell.set(mark);
+        if kind == RecordKind::Write || old.is_silent() || !self.relation(target, old).is_concurrent() {
+            self.new_records += usize::from(old == Record::default() && !target.is_always_recorded);
+            cell.set(record);
         }
         old
     }
 
     #[inline(always)]
-    fn write(&mut self, number: u32, target: &Target, granule: usize, mark: Mark, sort: Sort) {
-        for &rival in sort.rivals() {
-            let earlier = target.history.mark(rival, granule);
+    fn write(&mut self, number: u32, target: &Target, granule: usize, record: Record, kind: RecordKind) {
+        for &other in kind.conflicting() {
+            let earlier = target.history.get(other, granule);
             let relation = self.relation(target, earlier);
             if relation.is_concurrent() {
-                let conflict = self.conflict(number, granule, mark, earlier, relation);
+                let conflict = self.conflict(number, granule, record, earlier, relation);
                 self.suspects.extend(conflict.map(|it| (self.stores.len(), it)));
             }
         }
-        let (old_mark, old_value) = (self.keep(target, granule, mark, sort), value_of(target, granule));
-        self.stores.push(Store { target: number, granule, mark, sort, old_value, old_mark });
+        let (old_record, old_value) = (self.keep(target, granule, record, kind), value_of(target, granule));
+        self.stores.push(Store { target: number, granule, record, kind, old_value, old_record });
     }
 
     #[cold]
-    fn check_other_queues(&mut self, number: u32, target: &Target, granule: usize, mark: Mark, sort: Sort) {
-        let (first, count) = (mark.bytes().trailing_zeros() as usize, mark.bytes().count_ones() as usize);
+    fn check_other_queues(
+        &mut self,
+        number: u32,
+        target: &Target,
+        granule: usize,
+        record: Record,
+        kind: RecordKind,
+    ) {
+        let (first, count) = (record.bytes().trailing_zeros() as usize, record.bytes().count_ones() as usize);
         let bytes = granule + first..granule + first + count;
-        let conflict = |address, rival| Conflict {
+        let conflict = |address, queued| Conflict {
             target: number,
             address,
-            step: mark.step(),
-            earlier: Earlier::Queued(rival),
+            step: record.step(),
+            earlier: Earlier::Queued(queued),
         };
-        for (history, since) in &target.rival_histories {
-            let Some((address, earlier)) = history.rival(bytes.clone(), sort, *since) else { continue };
-            let conflict = conflict(address, Rival::Kernel(history.instance, earlier));
-            let read = history.mark(Sort::Read, granule);
-            let is_other_store = sort == Sort::Write && (read.step() < *since || read.is_store());
+        for (history, since) in &target.queued_histories {
+            let Some((address, earlier)) = history.first_conflict(bytes.clone(), kind, *since) else {
+                continue;
+            };
+            let conflict = conflict(address, QueuedAccess::Kernel(history.instance, earlier));
+            let read = history.get(RecordKind::Read, granule);
+            let is_other_store = kind == RecordKind::Write && (read.step() < *since || read.is_store());
             if is_other_store && self.checks_races {
                 self.suspects.push((self.stores.len(), conflict));
             } else {
                 self.conflicts.push(conflict);
             }
         }
-        let mut spans = target.rival_spans.iter();
-        let found = spans.find_map(|span| Some((span.conflict(&bytes, sort.is_write())?, span)));
-        self.conflicts.extend(found.map(|(address, span)| conflict(address, Rival::Span(span.clone()))));
+        let mut spans = target.queued_spans.iter();
+        let found = spans.find_map(|span| Some((span.conflict(&bytes, kind.is_write())?, span)));
+        self.conflicts
+            .extend(found.map(|(address, span)| conflict(address, QueuedAccess::Span(span.clone()))));
     }
 
     /// The stores have happened by now.
     #[inline(always)]
-    pub fn settle_stores(&mut self, targets: &Targets) {
+    pub fn commit_stores(&mut self, targets: &Targets) {
         if self.stores.is_empty() {
             return;
         }
@@ -238,13 +250,13 @@ impl Recorder {
         }
         for store in stores.drain(..) {
             let target = &targets.all[store.target as usize];
-            let (relation, has_changed) = (self.relation(target, store.old_mark), has_changed(&store));
+            let (relation, has_changed) = (self.relation(target, store.old_record), has_changed(&store));
             if !has_changed {
                 self.note_silent(target, &store, relation);
-            } else if store.sort == Sort::AtomicWrite && self.schedule.has_two_passes() {
+            } else if store.kind == RecordKind::AtomicWrite && self.schedule.has_two_passes() {
                 self.check_passes(&store);
             }
-            if store.sort == Sort::AtomicWrite && relation == Relation::OtherThread {
+            if store.kind == RecordKind::AtomicWrite && relation == Relation::OtherThread {
                 self.check_result(target, &store);
             }
             if relation == Relation::InStep {
@@ -256,32 +268,32 @@ impl Recorder {
 
     /// A store that changes nothing conflicts as a read does, with later changes.
     fn note_silent(&mut self, target: &Target, store: &Store, relation: Relation) {
-        let &Store { granule, mark, sort, old_mark, .. } = store;
-        let Some(cell) = target.history.cell(sort, granule).filter(|it| it.get() == mark) else { return };
+        let &Store { granule, record, kind, old_record, .. } = store;
+        let Some(cell) = target.history.cell(kind, granule).filter(|it| it.get() == record) else { return };
         let floor = if target.is_scratch { self.schedule.iteration_start } else { self.schedule.first };
-        let displaced = if old_mark.step() < floor || old_mark.is_silent() {
-            cell.set(mark.silent());
-            old_mark
+        let displaced = if old_record.step() < floor || old_record.is_silent() {
+            cell.set(record.silent());
+            old_record
         } else if relation == Relation::Ordered {
-            cell.set(old_mark);
-            mark
+            cell.set(old_record);
+            record
         } else {
             // It stands in for the store of this value, so that its own step may read that.
-            old_mark
+            old_record
         };
-        if sort == Sort::Write && displaced.step() >= floor {
-            self.keep(target, granule, displaced.as_store(), Sort::Read);
+        if kind == RecordKind::Write && displaced.step() >= floor {
+            self.keep(target, granule, displaced.as_store(), RecordKind::Read);
         }
     }
 
     /// An atomic update of a scan that does not ask for the final pass happens in both.
-    fn check_passes(&mut self, &Store { target, granule, mark, old_mark, .. }: &Store) {
-        let is_repeated = old_mark.step() >= self.schedule.first
-            && !old_mark.is_silent()
-            && old_mark.instruction() == mark.instruction()
-            && self.schedule.is_of_first_pass(old_mark.step());
+    fn check_passes(&mut self, &Store { target, granule, record, old_record, .. }: &Store) {
+        let is_repeated = old_record.step() >= self.schedule.first
+            && !old_record.is_silent()
+            && old_record.instruction() == record.instruction()
+            && self.schedule.is_of_first_pass(old_record.step());
         if is_repeated {
-            self.conflicts.extend(self.conflict(target, granule, mark, old_mark, Relation::FirstPass));
+            self.conflicts.extend(self.conflict(target, granule, record, old_record, Relation::FirstPass));
         }
     }
 
@@ -289,12 +301,12 @@ impl Recorder {
     fn check_result(
         &mut self,
         target: &Target,
-        &Store { target: number, granule, mark, old_value, old_mark, .. }: &Store,
+        &Store { target: number, granule, record, old_value, old_record, .. }: &Store,
     ) {
         let Some(team) = self.schedule.team.as_ref().filter(|it| it.lane().nests.is_empty()) else { return };
         let Some(result) = team.result.filter(|it| *it > 1) else { return };
         let (old, new) = (old_value, value_of(target, granule));
-        let is_added = match mark.bytes() {
+        let is_added = match record.bytes() {
             0xff => {
                 old.wrapping_add(result) == new
                     || f64::from_bits(old) + f64::from_bits(result) == f64::from_bits(new)
@@ -305,8 +317,8 @@ impl Recorder {
                     || f32::from_bits(old) + f32::from_bits(result) == f32::from_bits(new)
             }
         };
-        if is_added && old != new && old_mark.instruction() == mark.instruction() {
-            self.conflicts.extend(conflict(number, granule, mark, old_mark, Relation::SameResult));
+        if is_added && old != new && old_record.instruction() == record.instruction() {
+            self.conflicts.extend(conflict(number, granule, record, old_record, Relation::SameResult));
         }
     }
 
@@ -315,9 +327,9 @@ impl Recorder {
         let mut repeats = std::mem::take(&mut self.repeats);
         repeats.sort_by_key(|it| it.granule);
         repeats.dedup_by_key(|it| it.granule);
-        for Store { target, granule, mark, old_value, old_mark, .. } in repeats {
+        for Store { target, granule, record, old_value, old_record, .. } in repeats {
             if value_of(&targets.all[target as usize], granule) != old_value {
-                self.conflicts.extend(self.conflict(target, granule, mark, old_mark, Relation::InStep));
+                self.conflicts.extend(self.conflict(target, granule, record, old_record, Relation::InStep));
             }
         }
     }
@@ -329,9 +341,15 @@ fn value_of(target: &Target, granule: usize) -> u64 {
 }
 
 /// `None` if the two marks are of different bytes.
-fn conflict(target: u32, granule: usize, mark: Mark, earlier: Mark, relation: Relation) -> Option<Conflict> {
-    let shared = mark.bytes() & earlier.bytes();
+fn conflict(
+    target: u32,
+    granule: usize,
+    record: Record,
+    earlier: Record,
+    relation: Relation,
+) -> Option<Conflict> {
+    let shared = record.bytes() & earlier.bytes();
     let (address, earlier) =
         (granule + shared.trailing_zeros() as usize, Earlier::InLaunch(earlier, relation));
-    (shared != 0).then_some(Conflict { target, address, step: mark.step(), earlier })
+    (shared != 0).then_some(Conflict { target, address, step: record.step(), earlier })
 }

@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use std::ops::Range;
 
 /// Two steps are taken to be ordered if this many releases do not settle it.
-const PATIENCE: usize = 1024;
+const MOST_SEARCHED: usize = 1024;
 const MOST_CACHED: usize = 8;
 const MOST_PASSED_ON: usize = 8;
 
@@ -23,7 +23,7 @@ enum Released {
 }
 
 #[derive(Default)]
-pub struct Guards {
+pub struct ReleaseAcquire {
     /// By address, each with the step that released it.
     releases: HashMap<usize, Vec<(Step, Released)>>,
     release_count: usize,
@@ -40,7 +40,7 @@ pub struct Guards {
     pub has_lock_or_flag: bool,
 }
 
-impl Guards {
+impl ReleaseAcquire {
     #[inline]
     pub fn begin_iteration(&mut self) {
         self.acquired.clear();
@@ -108,7 +108,7 @@ impl Guards {
         let steps = [of_team, thread_start..self.fence].into_iter().filter(|it| !it.is_empty());
         let mut released = Vec::from_iter(steps.map(Released::Steps));
         if !released.is_empty() {
-            let passed_on = self.held(schedule).filter(|it| it.0 != address).take(MOST_PASSED_ON);
+            let passed_on = self.visible(schedule).filter(|it| it.0 != address).take(MOST_PASSED_ON);
             released.extend(passed_on.map(Released::Acquired));
             self.release_count += released.len();
             self.releases
@@ -119,29 +119,29 @@ impl Guards {
     }
 
     /// What the current step has acquired, the latest first.
-    fn held(&self, schedule: &Schedule) -> impl Iterator<Item = Prefix> {
-        let latest = self.acquired.iter().rev().take(PATIENCE);
+    fn visible(&self, schedule: &Schedule) -> impl Iterator<Item = Prefix> {
+        let latest = self.acquired.iter().rev().take(MOST_SEARCHED);
         latest.filter(|(step, _)| !schedule.relation(*step).is_concurrent()).map(|(_, prefix)| *prefix)
     }
 
     /// Whether the current step has acquired the earlier one.
     #[inline]
-    pub fn order(&self, schedule: &Schedule, earlier: Step) -> bool {
+    pub fn has_acquired(&self, schedule: &Schedule, earlier: Step) -> bool {
         !self.acquired.is_empty() && self.search(schedule, earlier)
     }
 
     fn search(&self, schedule: &Schedule, earlier: Step) -> bool {
         let (mut open, mut searched, mut looks) = (Vec::new(), HashMap::new(), 0);
-        for held in self.held(schedule) {
-            open.push(held);
+        for prefix in self.visible(schedule) {
+            open.push(prefix);
             while let Some(Prefix(address, length)) = open.pop() {
                 let done = searched.entry(address).or_insert(0);
-                let unseen = self.releases[&address].get(*done..length).unwrap_or_default();
+                let unsearched = self.releases[&address].get(*done..length).unwrap_or_default();
                 *done = length.max(*done);
-                for (_, released) in unseen.iter().rev().take_while(|(step, _)| *step > earlier) {
+                for (_, released) in unsearched.iter().rev().take_while(|(step, _)| *step > earlier) {
                     looks += 1;
                     match released {
-                        _ if looks > PATIENCE => return true,
+                        _ if looks > MOST_SEARCHED => return true,
                         Released::Steps(steps) if steps.contains(&earlier) => return true,
                         Released::Steps(_) => {}
                         Released::Acquired(prefix) => open.push(*prefix),
@@ -149,7 +149,7 @@ impl Guards {
                 }
             }
         }
-        self.acquired.len() > PATIENCE
+        self.acquired.len() > MOST_SEARCHED
     }
 
     pub fn bytes(&self) -> usize {

@@ -3,8 +3,8 @@
 use hashbrown::HashMap;
 
 /// So many accesses are all recorded: the first of the run, and beyond those the first of each kernel.
-const ALLOWANCE_OF_RUN: u64 = 4 << 20;
-const ALLOWANCE_OF_KERNEL: u64 = 128 << 10;
+const BUDGET_OF_RUN: u64 = 4 << 20;
+const BUDGET_OF_KERNEL: u64 = 128 << 10;
 /// A second launch is checked too, since it may read before it writes, unless the first has cost this much.
 const COSTLY: u64 = 2 << 20;
 /// These are prime, so that they do not keep time with what a program does every so many steps.
@@ -18,7 +18,7 @@ pub const EDGE: u64 = 8;
 
 /// Which accesses to views are recorded, beside those to shared and to exchanged ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Depth {
+pub enum Coverage {
     Nothing,
     /// The writes, for a missing fence.
     Edge,
@@ -31,9 +31,9 @@ pub enum Depth {
 #[derive(Clone, Copy)]
 pub struct Plan {
     /// The depth at which a launch begins, for how many accesses that may be `Everything`, and the one after.
-    pub depth: Depth,
-    pub allowance: u64,
-    pub then: Depth,
+    pub coverage: Coverage,
+    pub budget: u64,
+    pub after_budget: Coverage,
     /// The bytes that marks may take. Then the earlier ones are forgotten.
     pub room: usize,
 }
@@ -67,28 +67,28 @@ impl Sampling {
         if self.checks_all {
             self.kernels.entry(kernel).or_default();
             return Plan {
-                depth: Depth::Everything,
-                allowance: u64::MAX,
-                then: Depth::Everything,
+                coverage: Coverage::Everything,
+                budget: u64::MAX,
+                after_budget: Coverage::Everything,
                 room: usize::MAX,
             };
         }
         let kernel = self.kernels.entry(kernel).or_default();
         kernel.is_copy_or_fill = is_copy_or_fill;
-        let of_run = if is_copy_or_fill { 0 } else { ALLOWANCE_OF_RUN.saturating_sub(self.recorded) };
-        let allowance = of_run.max(ALLOWANCE_OF_KERNEL.saturating_sub(kernel.recorded));
+        let of_run = if is_copy_or_fill { 0 } else { BUDGET_OF_RUN.saturating_sub(self.recorded) };
+        let budget = of_run.max(BUDGET_OF_KERNEL.saturating_sub(kernel.recorded));
         kernel.launches += 1;
         let period = if kernel.launches < FIRST_LATE_LAUNCH { PERIOD } else { LATE_PERIOD };
-        let depth = match allowance {
-            1.. => Depth::Everything,
-            0 if is_copy_or_fill => Depth::Edge,
+        let coverage = match budget {
+            1.. => Coverage::Everything,
+            0 if is_copy_or_fill => Coverage::Edge,
             0 if kernel.launches % period == 1 || kernel.launches == 2 && kernel.recorded < COSTLY => {
-                Depth::Written
+                Coverage::Written
             }
-            0 => Depth::Edge,
+            0 => Coverage::Edge,
         };
-        let then = if is_copy_or_fill { Depth::Edge } else { Depth::Written };
-        Plan { depth, allowance, then, room: LEAST_ROOM.max(bytes_of_views / 4) }
+        let after_budget = if is_copy_or_fill { Coverage::Edge } else { Coverage::Written };
+        Plan { coverage, budget, after_budget, room: LEAST_ROOM.max(bytes_of_views / 4) }
     }
 
     pub fn end(&mut self, kernel: u64, recorded: u64) {

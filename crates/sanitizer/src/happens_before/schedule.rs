@@ -2,7 +2,7 @@
 
 use super::Step;
 use super::relation::Relation;
-use super::team::{Seat, Team};
+use super::team::{LaneContext, Team};
 use crate::events::{Iterations, Pattern};
 use std::ops::Range;
 
@@ -53,8 +53,8 @@ impl Schedule {
         }
         if let Some(team) = &mut self.team {
             team.begin(self.step);
-        } else if let Some(twin) = ordinal.checked_sub(self.final_pass) {
-            self.first_pass = self.start_of(twin)..self.start_of(twin + 1);
+        } else if let Some(in_first_pass) = ordinal.checked_sub(self.final_pass) {
+            self.first_pass = self.start_of(in_first_pass)..self.start_of(in_first_pass + 1);
         }
     }
 
@@ -100,8 +100,8 @@ impl Schedule {
         }
     }
 
-    pub fn seat(&self, step: Step) -> Option<Seat> {
-        self.team.as_ref()?.seat(step)
+    pub fn context(&self, step: Step) -> Option<LaneContext> {
+        self.team.as_ref()?.context(step)
     }
 
     pub fn name_of_iteration(&self, step: Step) -> String {

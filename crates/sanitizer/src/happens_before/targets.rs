@@ -25,9 +25,9 @@ pub struct Target {
     /// Each team has scratch of its own.
     pub is_scratch: bool,
     /// The queued work of other instances, from that step on, and the copies and messages.
-    pub rival_histories: Vec<(Arc<History>, Step)>,
-    pub rival_spans: Vec<Span>,
-    pub has_rivals: bool,
+    pub queued_histories: Vec<(Arc<History>, Step)>,
+    pub queued_spans: Vec<Span>,
+    pub has_queued_work: bool,
     /// How often it has read the first element, and others.
     pub reads: Cell<[u32; 2]>,
 }

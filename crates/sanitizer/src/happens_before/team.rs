@@ -9,7 +9,7 @@ use crate::events::{Construct, Nest, TeamEvent};
 
 /// Who takes a step, and where in the kernel.
 #[derive(Clone, Copy, Default)]
-pub struct Seat {
+pub struct LaneContext {
     pub thread: u16,
     pub lane: u16,
     /// The constructs around it that divide the threads and the lanes.
@@ -21,7 +21,7 @@ pub struct Seat {
 
 #[derive(Clone, Default)]
 pub struct Lane {
-    pub seat: Seat,
+    pub context: LaneContext,
     pub nests: Vec<Nest>,
     pub stack: usize,
 }
@@ -41,7 +41,7 @@ pub struct Team {
     lanes_synced: Step,
     all: Vec<Lane>,
     /// For each step since the barrier.
-    seats: Vec<Seat>,
+    contexts: Vec<LaneContext>,
 }
 
 impl Team {
@@ -61,12 +61,12 @@ impl Team {
     pub fn begin(&mut self, step: Step) {
         (self.running, self.after_barrier, self.thread_start, self.phase_start) = (0, step, step, step);
         self.result = None;
-        self.seats.clear();
-        self.seats.push(Seat::default());
+        self.contexts.clear();
+        self.contexts.push(LaneContext::default());
     }
 
     pub fn take_step(&mut self) {
-        self.seats.push(self.lane().seat);
+        self.contexts.push(self.lane().context);
     }
 
     /// The step after the event will be `next`.
@@ -75,7 +75,8 @@ impl Team {
             TeamEvent::Starts { thread, lane, stack } => {
                 self.give_turn(thread, lane, next);
                 let own = &mut self.all[self.running];
-                own.seat = Seat { thread: thread as u16, lane: lane as u16, ..Seat::default() };
+                own.context =
+                    LaneContext { thread: thread as u16, lane: lane as u16, ..LaneContext::default() };
                 own.stack = stack;
                 own.nests.clear();
             }
@@ -84,19 +85,19 @@ impl Team {
             TeamEvent::Leaves => self.change_nests(|nests| _ = nests.pop()),
             TeamEvent::LanesPass => {
                 self.phase_start = next;
-                if self.lane().seat.among_lanes.is_some_and(|it| it != Construct::TeamVectorLoop) {
+                if self.lane().context.among_lanes.is_some_and(|it| it != Construct::TeamVectorLoop) {
                     self.lanes_synced = next;
                 }
             }
             TeamEvent::TeamPasses => {
                 (self.after_barrier, self.thread_start, self.phase_start) = (next, next, next);
-                self.seats.clear();
+                self.contexts.clear();
             }
             TeamEvent::HasResult(value) => self.result = Some(value),
             TeamEvent::Reaches(..)
             | TeamEvent::Disagrees
-            | TeamEvent::BeginsPart(..)
-            | TeamEvent::EndsPart(_) => {}
+            | TeamEvent::BeginsContribution(..)
+            | TeamEvent::EndsContribution(_) => {}
         }
     }
 
@@ -108,17 +109,17 @@ impl Team {
     }
 
     fn change_nests(&mut self, change: impl FnOnce(&mut Vec<Nest>)) {
-        let Lane { seat, nests, .. } = &mut self.all[self.running];
+        let Lane { context, nests, .. } = &mut self.all[self.running];
         change(nests);
         let outermost =
             |divides: fn(Construct) -> bool| nests.iter().map(|it| it.construct).find(|it| divides(*it));
         let among_threads = outermost(Construct::divides_threads);
-        seat.section += u32::from(among_threads != seat.among_threads);
-        (seat.among_threads, seat.among_lanes) = (among_threads, outermost(Construct::divides_lanes));
+        context.section += u32::from(among_threads != context.among_threads);
+        (context.among_threads, context.among_lanes) = (among_threads, outermost(Construct::divides_lanes));
     }
 
-    pub fn seat(&self, step: Step) -> Option<Seat> {
-        self.seats.get(step.checked_sub(self.after_barrier)? as usize).copied()
+    pub fn context(&self, step: Step) -> Option<LaneContext> {
+        self.contexts.get(step.checked_sub(self.after_barrier)? as usize).copied()
     }
 
     /// `earlier` must be a step of this team.
@@ -127,8 +128,8 @@ impl Team {
         if (self.after_barrier..self.thread_start).contains(&earlier) {
             return Relation::OtherThread;
         }
-        let Some(other) = self.seat(earlier).filter(|_| self.lanes > 1) else { return Relation::Ordered };
-        let own = &self.lane().seat;
+        let Some(other) = self.context(earlier).filter(|_| self.lanes > 1) else { return Relation::Ordered };
+        let own = &self.lane().context;
         if other.lane == own.lane {
             Relation::Ordered
         } else if earlier < self.phase_start {

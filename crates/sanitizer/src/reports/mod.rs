@@ -27,7 +27,7 @@ pub struct Reports {
     group_of_text: HashMap<String, usize>,
     groups: Vec<Group>,
     /// Errors that the program's next kernel may excuse, each with its count. Any other error releases them first.
-    held: Vec<(Key, Draft, u64)>,
+    deferred: Vec<(Key, Draft, u64)>,
     errors: Causes,
     last_error: Option<usize>,
     /// The errors with a new cause that have not been printed yet.
@@ -42,14 +42,14 @@ struct Group {
 }
 
 /// The line of a place, or its code where that has none.
-pub fn line_of(place: &Location) -> String {
-    format!("{:?}", (&place.code.file, place.code.line, &place.code.address))
+pub fn line_of(location: &Location) -> String {
+    format!("{:?}", (&location.code.file, location.code.line, &location.code.address))
 }
 
 impl Reports {
     /// Counts a repeat. Returns false if the finding is new, and must be [added](Self::add).
     pub fn count(&mut self, key: &Key) -> bool {
-        if let Some((_, _, count)) = self.held.iter_mut().find(|(held, ..)| held == key) {
+        if let Some((_, _, count)) = self.deferred.iter_mut().find(|(deferred, ..)| deferred == key) {
             *count += 1;
             return true;
         }
@@ -72,7 +72,7 @@ impl Reports {
     pub fn add(&mut self, key: Key, draft: impl FnOnce() -> Option<Draft>) {
         let draft = on_own_stack(draft);
         if draft.as_ref().is_some_and(|(finding, _)| finding.severity == Severity::Error) {
-            self.release_held(|draft| draft);
+            self.release_deferred(|draft| draft);
         }
         self.insert(key, draft, 1);
     }
@@ -85,12 +85,12 @@ impl Reports {
         self.group_of_key.insert(key, group);
     }
 
-    pub fn hold(&mut self, key: Key, draft: Draft) {
-        self.held.push((key, draft, 1));
+    pub fn defer(&mut self, key: Key, draft: Draft) {
+        self.deferred.push((key, draft, 1));
     }
 
-    pub fn release_held(&mut self, revise: impl Fn(Draft) -> Draft) {
-        for (key, draft, count) in std::mem::take(&mut self.held) {
+    pub fn release_deferred(&mut self, revise: impl Fn(Draft) -> Draft) {
+        for (key, draft, count) in std::mem::take(&mut self.deferred) {
             self.insert(key, Some(revise(draft)), count);
         }
     }

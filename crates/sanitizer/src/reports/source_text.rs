@@ -3,19 +3,19 @@
 use kokkoscope_findings::Location;
 
 /// `sum() += x` is no running maximum.
-pub fn is_accumulation(place: &Location) -> bool {
-    place
+pub fn is_accumulation(location: &Location) -> bool {
+    location
         .source_line()
         .is_some_and(|line| ["+=", "-=", "*=", "|=", "++", "--"].iter().any(|it| line.contains(it)))
 }
 
-pub fn follows_pointer(place: &Location) -> bool {
-    place.source_line().is_some_and(|line| line.replace("this->", "").contains("->"))
+pub fn follows_pointer(location: &Location) -> bool {
+    location.source_line().is_some_and(|line| line.replace("this->", "").contains("->"))
 }
 
 /// Whether the line only assigns one operand to a part of another object, as in `to.x = from(i).x;`.
-pub fn is_copy(place: &Location) -> bool {
-    place.source_line().is_some_and(|line| is_plain_assignment(&line))
+pub fn is_copy(location: &Location) -> bool {
+    location.source_line().is_some_and(|line| is_plain_assignment(&line))
 }
 
 fn is_plain_assignment(line: &str) -> bool {

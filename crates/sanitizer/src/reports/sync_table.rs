@@ -1,6 +1,6 @@
 //! The syncs of each DualView's label, for the table and the advice on transfers.
 
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use kokkoscope_common::clock::Clock;
 use kokkoscope_findings::{Cost, Finding, RegionSyncs, Syncs, View, advice};
 use std::cmp::Reverse;
@@ -14,7 +14,7 @@ const TOO_MANY: &str = "[too many labels]";
 /// Syncs of one label, to the host (0) or the device (1), from one place.
 struct Flow {
     to: usize,
-    site: Arc<Site>,
+    site: Arc<CallSite>,
     all: Sum,
     redundant: Sum,
 }
@@ -46,7 +46,12 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn add_sync(&mut self, to: usize, site: Arc<Site>, (bytes, ticks, is_redundant): (usize, u64, bool)) {
+    pub fn add_sync(
+        &mut self,
+        to: usize,
+        site: Arc<CallSite>,
+        (bytes, ticks, is_redundant): (usize, u64, bool),
+    ) {
         let same = self.flows.iter().position(|it| it.to == to && it.site == site);
         let last =
             || self.flows.iter().rposition(|it| it.to == to).filter(|_| self.flows.len() >= MOST_SITES);
@@ -117,23 +122,23 @@ impl SyncTable {
         let mut all = Vec::new();
         for (label, row) in &self.rows {
             for flow in row.flows.iter().filter(|it| it.redundant.syncs > 0) {
-                let (cost, places) = (self.cost([flow.redundant]), vec![flow.site.location("synced")]);
+                let (cost, locations) = (self.cost([flow.redundant]), vec![flow.site.location("synced")]);
                 let side = ["host", "device"][flow.to];
-                all.push(advice::redundant_transfer(label.to_string(), cost.syncs, cost, places, side));
+                all.push(advice::redundant_transfer(label.to_string(), cost.syncs, cost, locations, side));
             }
             if row.turns >= advice::PING_PONG_TURNS {
                 let busiest = |(to, role)| {
                     let flow = row.flows.iter().filter(|it| it.to == to).max_by_key(|it| it.all.bytes)?;
                     Some(flow.site.location(role))
                 };
-                let places = [(1, "to device"), (0, "to host")].into_iter().filter_map(busiest).collect();
+                let locations = [(1, "to device"), (0, "to host")].into_iter().filter_map(busiest).collect();
                 let Syncs { to_host, to_device } = self.syncs(row.flows.iter());
                 let cost = self.cost(row.flows.iter().map(|it| it.all));
                 all.push(advice::ping_pong(
                     label.to_string(),
                     to_host.syncs.min(to_device.syncs),
                     cost,
-                    places,
+                    locations,
                 ));
             }
         }

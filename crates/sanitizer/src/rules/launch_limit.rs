@@ -11,13 +11,13 @@ impl Engine {
         if self.reports.count(&key) {
             return;
         }
-        let site = self.here(thread);
+        let site = self.call_site(thread);
         self.reports.add(key, || {
             let severity = if is_refused { Severity::Error } else { Severity::Warning };
             // A policy can break a limit before it has a kernel.
-            let place = site.location(if site.kernel.is_some() { "launched" } else { "policy made" });
-            let label = place.kernel.clone().unwrap_or("[not launched]".into());
-            let finding = Finding::new("launch-limit", severity, label, message, fix, vec![place]);
+            let location = site.location(if site.kernel.is_some() { "launched" } else { "policy made" });
+            let label = location.kernel.clone().unwrap_or("[not launched]".into());
+            let finding = Finding::new("launch-limit", severity, label, message, fix, vec![location]);
             Some((Finding { subject: Subject::Kernel, ..finding }, Vec::new()))
         });
     }

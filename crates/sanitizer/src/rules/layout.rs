@@ -3,10 +3,10 @@
 //! In `LayoutLeft` a kernel that packs those rows writes the start of each column. That is as many bytes as the
 //! message has, in equal runs at an equal distance, and all runs but the first lie elsewhere.
 
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::engine::{Engine, Thread};
 use crate::events::Access;
-use crate::happens_before::history::{History, Sort};
+use crate::happens_before::history::{History, RecordKind};
 use crate::shadow::block::Block;
 use kokkoscope_findings::{Finding, Severity};
 use std::ops::Range;
@@ -19,7 +19,7 @@ fn columns(history: &History, block: &Block, sent: &Range<usize>) -> Option<(usi
     let since = history.last_launch.load(Relaxed);
     let first_where = |bytes: Range<usize>, is_written: bool| {
         let mut granules = history.granules(block.clip(&bytes)).map(|(granule, _)| granule);
-        granules.find(|&granule| (history.mark(Sort::Write, granule).step() >= since) == is_written)
+        granules.find(|&granule| (history.get(RecordKind::Write, granule).step() >= since) == is_written)
     };
     let run = first_where(sent.clone(), false)?.checked_sub(sent.start)?;
     let count =
@@ -39,15 +39,19 @@ impl Engine {
     pub(crate) fn check_layout(&mut self, thread: &mut Thread, block: &Block, send: &Access) {
         let mut histories = self.entry(block).pending.histories.iter();
         let found = histories.find_map(|it| {
-            Some((columns(it, block, &send.bytes)?, it.mark(Sort::Write, it.granule_of(send.bytes.start))))
+            Some((
+                columns(it, block, &send.bytes)?,
+                it.get(RecordKind::Write, it.granule_of(send.bytes.start)),
+            ))
         });
         let key = Self::key("layout", send.agent, Some(block), 0);
-        let Some(((distance, count), mark)) = found else { return };
+        let Some(((distance, count), record)) = found else { return };
         if self.reports.count(&key) {
             return;
         }
-        let stack = self.instructions.all[mark.instruction()].stack.clone();
-        let (sent, written) = (self.site_of(thread, send.agent), Site { stack, kernel: None, region: None });
+        let stack = self.instructions.all[record.instruction()].stack.clone();
+        let (sent, written) =
+            (self.call_site_of(thread, send.agent), CallSite { stack, kernel: None, region: None });
         self.reports.add(key, || {
             let message = format!(
                 "{} bytes were sent in one piece, but the kernel packed them in {count} pieces that are {distance} bytes apart, \
@@ -55,8 +59,8 @@ impl Engine {
                 send.bytes.len()
             );
             let fix = "give the buffer Kokkos::LayoutRight, which is the default only on a CPU".into();
-            let places = vec![sent.location("sent"), written.location("written"), block.allocated.location("allocated")];
-            Some((Finding::new("layout", Severity::Error, block.label.to_string(), message, fix, places), Vec::new()))
+            let locations = vec![sent.location("sent"), written.location("written"), block.allocated.location("allocated")];
+            Some((Finding::new("layout", Severity::Error, block.label.to_string(), message, fix, locations), Vec::new()))
         });
     }
 }

@@ -1,12 +1,12 @@
 //! Memory is used while queued work, or a message in flight, may still use it too.
 
-use crate::call_site::Site;
-use crate::engine::{Engine, Running, Thread};
+use crate::call_site::CallSite;
+use crate::engine::{Engine, RunningLaunch, Thread};
 use crate::events::{Access, Agent, Instance, Space, Wait};
 use crate::happens_before::Step;
-use crate::happens_before::history::Sort;
+use crate::happens_before::history::RecordKind;
 use crate::happens_before::instructions::Instruction;
-use crate::happens_before::pending::{Rival, Span, Work};
+use crate::happens_before::pending::{QueuedAccess, Span, Work};
 use crate::happens_before::queues::Queue;
 use crate::reports::{Draft, Key, line_of};
 use crate::shadow::block::Block;
@@ -15,21 +15,21 @@ use kokkoscope_findings::{Finding, Location, Severity};
 use std::sync::Arc;
 
 /// Who makes the later access.
-pub enum User<'a> {
+pub enum Accessor<'a> {
     /// The host, or a copy on that instance.
     Call(&'a Access, Option<Instance>),
-    Kernel(&'a Instruction, &'a Running),
+    Kernel(&'a Instruction, &'a RunningLaunch),
 }
 
 /// One of the two accesses.
-struct Party<'a> {
-    site: Arc<Site>,
+struct Participant<'a> {
+    site: Arc<CallSite>,
     is_write: bool,
     queue: Option<&'a Queue>,
     instruction: Option<&'a Instruction>,
 }
 
-impl Party<'_> {
+impl Participant<'_> {
     fn location(&self) -> Location {
         self.site.location(if self.is_write { "written" } else { "read" })
     }
@@ -57,18 +57,26 @@ impl Engine {
             Some(block) => (&self.entry(block).pending, block.clip(&access.bytes)),
             None => (&self.outside_views, access.bytes.clone()),
         };
-        let sort = Sort::of(access.kind.is_write(), access.is_atomic());
+        let kind = RecordKind::of(access.kind.is_write(), access.is_atomic());
         let kernels = pending.busy_histories(&self.queues, own).filter_map(|(history, first)| {
-            let (address, mark) = history.rival(bytes.clone(), sort, first)?;
-            Some((address, Rival::Kernel(history.instance, mark)))
+            let (address, record) = history.first_conflict(bytes.clone(), kind, first)?;
+            Some((address, QueuedAccess::Kernel(history.instance, record)))
         });
         // What the host itself does to a message is as wrong without a GPU.
         let spans = (pending.busy_spans(&self.queues, own))
-            .filter(|span| span.place_in_queue().is_some() || access.agent == Agent::CopyEngine)
-            .filter_map(|span| Some((span.conflict(&bytes, sort.is_write())?, Rival::Span(span.clone()))));
+            .filter(|span| span.position_in_queue().is_some() || access.agent == Agent::CopyEngine)
+            .filter_map(|span| {
+                Some((span.conflict(&bytes, kind.is_write())?, QueuedAccess::Span(span.clone())))
+            });
         let first = kernels.chain(spans).next();
-        if let Some((address, rival)) = first {
-            self.report_missing_fence(thread, block.as_deref(), address, &User::Call(access, own), &rival);
+        if let Some((address, queued)) = first {
+            self.report_missing_fence(
+                thread,
+                block.as_deref(),
+                address,
+                &Accessor::Call(access, own),
+                &queued,
+            );
         }
     }
 
@@ -77,58 +85,61 @@ impl Engine {
         thread: &mut Thread,
         block: Option<&Block>,
         address: usize,
-        user: &User,
-        rival: &Rival,
+        accessor: &Accessor,
+        queued: &QueuedAccess,
     ) {
-        let own = match user {
-            User::Call(access, _) => Self::key("", access.agent, None, NO_ORIGIN).1,
-            User::Kernel(instruction, _) => instruction.number.into(),
+        let own = match accessor {
+            Accessor::Call(access, _) => Self::key("", access.agent, None, NO_ORIGIN).1,
+            Accessor::Kernel(instruction, _) => instruction.number.into(),
         };
-        let (other, place) = match rival {
-            Rival::Kernel(instance, mark) => (mark.instruction() as u64, Some((*instance, mark.step()))),
-            Rival::Span(span) => (span.site.stack.digest(), span.place_in_queue()),
+        let (other, position) = match queued {
+            QueuedAccess::Kernel(instance, record) => {
+                (record.instruction() as u64, Some((*instance, record.step())))
+            }
+            QueuedAccess::Span(span) => (span.site.stack.digest(), span.position_in_queue()),
         };
-        let queue = place.and_then(|(instance, step)| Some((self.queues.0.get(&instance)?, step)));
-        let is_ordered_on_some = queue.is_some_and(|(queue, step)| step < queue.completed_on_some.0);
+        let queue = position.and_then(|(instance, step)| Some((self.queues.0.get(&instance)?, step)));
+        let is_ordered_implicitly = queue.is_some_and(|(queue, step)| step < queue.completed_implicitly.0);
         let label = block.map(|it| it.label.clone());
-        let key = Key("fence", own.rotate_left(32) ^ other, label, is_ordered_on_some.into());
+        let key = Key("fence", own.rotate_left(32) ^ other, label, is_ordered_implicitly.into());
         if self.reports.count(&key) {
             return;
         }
         let queue_of = |instance: Option<Instance>| self.queues.0.get(&instance?);
-        let later = match *user {
-            User::Call(access, instance) => Party {
-                site: self.here(thread),
+        let later = match *accessor {
+            Accessor::Call(access, instance) => Participant {
+                site: self.call_site(thread),
                 is_write: access.kind.is_write(),
                 queue: queue_of(instance),
                 instruction: None,
             },
-            User::Kernel(instruction, running) => Party {
+            Accessor::Kernel(instruction, running) => Participant {
                 site: instruction.site(&running.site).into(),
                 is_write: instruction.kind.is_write(),
                 queue: queue_of(Some(running.instance)),
                 instruction: Some(instruction),
             },
         };
-        let earlier = match rival {
-            Rival::Kernel(_, mark) => {
+        let earlier = match queued {
+            QueuedAccess::Kernel(_, record) => {
                 // Another thread of the host may have waited meanwhile.
                 let Some((queue, launch)) = queue.and_then(|(it, step)| Some((it, it.launch_at(step)?)))
                 else {
                     return;
                 };
-                let instruction = &*self.instructions.all[mark.instruction()];
+                let instruction = &*self.instructions.all[record.instruction()];
                 let (site, is_write) = (instruction.site(launch).into(), instruction.kind.is_write());
-                Party { site, is_write, queue: Some(queue), instruction: Some(instruction) }
+                Participant { site, is_write, queue: Some(queue), instruction: Some(instruction) }
             }
-            Rival::Span(span) => Party {
+            QueuedAccess::Span(span) => Participant {
                 site: span.site.clone(),
                 is_write: span.is_written,
                 queue: queue.map(|it| it.0),
                 instruction: None,
             },
         };
-        let case = Case { block, address, user, rival, later, earlier, step: queue.map_or(0, |it| it.1) };
+        let case =
+            Case { block, address, accessor, queued, later, earlier, step: queue.map_or(0, |it| it.1) };
         self.reports.add(key, || case.draft());
     }
 }
@@ -136,10 +147,10 @@ impl Engine {
 struct Case<'a> {
     block: Option<&'a Block>,
     address: usize,
-    user: &'a User<'a>,
-    rival: &'a Rival,
-    later: Party<'a>,
-    earlier: Party<'a>,
+    accessor: &'a Accessor<'a>,
+    queued: &'a QueuedAccess,
+    later: Participant<'a>,
+    earlier: Participant<'a>,
     /// The earlier access's, in its queue.
     step: Step,
 }
@@ -148,22 +159,24 @@ impl Case<'_> {
     fn draft(&self) -> Option<Draft> {
         let Self { later, earlier, .. } = self;
         if let (Some(one), Some(other)) = (later.instruction, earlier.instruction)
-            && (one.is_self_guarding() || other.is_self_guarding() || one.is_atomic() && other.is_atomic())
+            && (one.is_self_synchronizing()
+                || other.is_self_synchronizing()
+                || one.is_atomic() && other.is_atomic())
         {
             return None;
         }
-        let mut places = vec![later.location(), earlier.location()];
+        let mut locations = vec![later.location(), earlier.location()];
         let verb = if later.is_write { "wrote" } else { "read" };
-        let mut message = format!("{} {verb} it while {}", self.user(), self.rival());
-        let before = match self.user {
-            User::Kernel(..) => "this kernel",
-            User::Call(Access { agent: Agent::CopyEngine, .. }, _) => "this copy",
-            User::Call(Access { agent: Agent::Code(_), .. }, _) if later.site.kernel.is_some() => {
+        let mut message = format!("{} {verb} it while {}", self.describe_accessor(), self.describe_queued());
+        let before = match self.accessor {
+            Accessor::Kernel(..) => "this kernel",
+            Accessor::Call(Access { agent: Agent::CopyEngine, .. }, _) => "this copy",
+            Accessor::Call(Access { agent: Agent::Code(_), .. }, _) if later.site.kernel.is_some() => {
                 "this kernel"
             }
-            User::Call(Access { agent: Agent::Code(_), .. }, _) if later.is_write => "the write",
-            User::Call(Access { agent: Agent::Code(_), .. }, _) => "the read",
-            User::Call(..) => "this call",
+            Accessor::Call(Access { agent: Agent::Code(_), .. }, _) if later.is_write => "the write",
+            Accessor::Call(Access { agent: Agent::Code(_), .. }, _) => "the read",
+            Accessor::Call(..) => "this call",
         };
         let (mut severity, mut fix) =
             (Severity::Error, format!("complete the request with MPI_Wait before {before}"));
@@ -174,9 +187,9 @@ impl Case<'_> {
             if let Some((_, other, site)) = queue.other_fence.as_ref().filter(|(next, ..)| self.step < *next)
             {
                 message += &format!("; the fence between them waited only for {other}");
-                places.push(site.location("fenced"));
+                locations.push(site.location("fenced"));
             }
-            if let Some((backends, hides)) = self.wait_of_some(queue) {
+            if let Some((backends, hides)) = self.implicit_wait(queue) {
                 (severity, message) = (if hides { Severity::Warning } else { severity }, message + backends);
             }
         } else if self.is_copy_of_more_than_message() {
@@ -187,26 +200,28 @@ impl Case<'_> {
             .into_iter()
             .flatten()
             .filter_map(|it| Some((it.name(), it.made.as_ref()?)));
-        places.extend(made.map(|(name, (_, site))| site.location(&format!("{name} made"))));
+        locations.extend(made.map(|(name, (_, site))| site.location(&format!("{name} made"))));
         let label = self.block.map_or("[unmanaged]".into(), |it| it.label.to_string());
         // One fence mends all that uses the same work, and all that one kernel or line uses.
-        let work = |place: &Location| place.kernel.clone().unwrap_or_else(|| line_of(place));
+        let work = |location: &Location| location.kernel.clone().unwrap_or_else(|| line_of(location));
         let ties = vec![
-            format!("fence before {}", work(&places[0])),
-            format!("fence after {:?}", (work(&places[1]), &places[0].code.function)),
+            format!("fence before {}", work(&locations[0])),
+            format!("fence after {:?}", (work(&locations[1]), &locations[0].code.function)),
         ];
-        let mut finding = Finding::new("missing-fence", severity, label, message, fix, places);
+        let mut finding = Finding::new("missing-fence", severity, label, message, fix, locations);
         finding.index = self.block.and_then(|it| it.index_at(self.address));
         Some((finding, ties))
     }
 
-    fn user(&self) -> String {
+    fn describe_accessor(&self) -> String {
         let [own, other] = [&self.later, &self.earlier].map(|it| it.queue.map(Queue::name));
         let another = if own == other { "another " } else { "" };
         let on = own.map(|name| format!(" on {another}{name}")).unwrap_or_default();
-        match self.user {
-            User::Call(Access { agent: Agent::Function(name, _), .. }, _) => (*name).into(),
-            User::Call(Access { agent: Agent::CopyEngine, .. }, _) if self.later.site.kernel.is_none() => {
+        match self.accessor {
+            Accessor::Call(Access { agent: Agent::Function(name, _), .. }, _) => (*name).into(),
+            Accessor::Call(Access { agent: Agent::CopyEngine, .. }, _)
+                if self.later.site.kernel.is_none() =>
+            {
                 format!("a copy{on}")
             }
             _ if self.later.queue.is_some() => self.later.kernel() + &on,
@@ -215,15 +230,17 @@ impl Case<'_> {
         }
     }
 
-    fn rival(&self) -> String {
+    fn describe_queued(&self) -> String {
         let verb = if self.earlier.is_write { "writes" } else { "reads" };
-        let who = match self.rival {
-            Rival::Span(Span { work: Work::Message(message), .. }) => {
+        let who = match self.queued {
+            QueuedAccess::Span(Span { work: Work::Message(message), .. }) => {
                 return format!("{}, which {verb} it, was still in flight", message.function);
             }
-            Rival::Span(Span { work: Work::Copy(..), .. }) => format!("a copy or fill, which {verb} it"),
-            Rival::Span(_) => format!("{}, whose result goes there", self.earlier.kernel()),
-            Rival::Kernel(..) => format!("{}, which {verb} it", self.earlier.kernel()),
+            QueuedAccess::Span(Span { work: Work::Copy(..), .. }) => {
+                format!("a copy or fill, which {verb} it")
+            }
+            QueuedAccess::Span(_) => format!("{}, whose result goes there", self.earlier.kernel()),
+            QueuedAccess::Kernel(..) => format!("{}, which {verb} it", self.earlier.kernel()),
         };
         format!(
             "{who}, may still have been running on {}",
@@ -232,10 +249,10 @@ impl Case<'_> {
     }
 
     /// What some backends do although Kokkos does not promise it, and whether they always do.
-    fn wait_of_some(&self, queue: &Queue) -> Option<(&'static str, bool)> {
-        let is_pageable_copy = matches!(self.rival, Rival::Span(Span { work: Work::Copy(..), .. }))
+    fn implicit_wait(&self, queue: &Queue) -> Option<(&'static str, bool)> {
+        let is_pageable_copy = matches!(self.queued, QueuedAccess::Span(Span { work: Work::Copy(..), .. }))
             && self.block.is_none_or(|it| it.space == Space::Host);
-        match queue.completed_on_some {
+        match queue.completed_implicitly {
             (next, Wait::ResultOnHost) if self.step < next => {
                 Some(("; CUDA and SYCL wait for a reduction into a view on the host, but HIP does not", true))
             }
@@ -249,7 +266,9 @@ impl Case<'_> {
 
     /// A program may copy a whole buffer for the sake of the messages that have arrived.
     fn is_copy_of_more_than_message(&self) -> bool {
-        let (User::Call(access, _), Rival::Span(span)) = (self.user, self.rival) else { return false };
+        let (Accessor::Call(access, _), QueuedAccess::Span(span)) = (self.accessor, self.queued) else {
+            return false;
+        };
         access.bytes.len() > span.bytes.len()
     }
 }

@@ -1,16 +1,20 @@
 //! Every thread has the result of a reduction over its team, and each adds it to the kernel's own reduction.
 
-use crate::engine::{Engine, Running};
+use crate::engine::{Engine, RunningLaunch};
 use crate::reports::Key;
 use crate::shadow::origin::NO_ORIGIN;
-use crate::teams::contributions::Repeat;
+use crate::teams::contributions::RepeatedContribution;
 use kokkoscope_findings::{Finding, Severity, Subject};
 
 impl Engine {
     /// Unless it is the team's result itself, the threads may have the same part by chance.
-    pub(crate) fn report_repeated_part(&mut self, running: &Running, Repeat(code, is_result): Repeat) {
+    pub(crate) fn report_repeated_contribution(
+        &mut self,
+        running: &RunningLaunch,
+        RepeatedContribution(code, is_result): RepeatedContribution,
+    ) {
         let key = Key("repeated part", running.kernel ^ code as u64, None, NO_ORIGIN);
-        let Some(write) = running.known.get(&code) else { return };
+        let Some(write) = running.instructions.get(&code) else { return };
         if self.reports.count(&key) {
             return;
         }
@@ -26,10 +30,10 @@ impl Engine {
                  so the kernel's sum has it {threads} times"
             );
             let fix = "to contribute it once for the team, put it in single(PerTeam(team), ...)".into();
-            let (severity, place) =
+            let (severity, location) =
                 (if is_result { Severity::Error } else { Severity::Warning }, write.location(&running.site));
-            let label = place.kernel.clone().unwrap_or("[unnamed]".into());
-            let finding = Finding::new("missing-single", severity, label, message, fix, vec![place]);
+            let label = location.kernel.clone().unwrap_or("[unnamed]".into());
+            let finding = Finding::new("missing-single", severity, label, message, fix, vec![location]);
             Some((Finding { subject: Subject::Kernel, ..finding }, Vec::new()))
         });
     }

@@ -1,6 +1,6 @@
 //! An index beyond an extent, a pointer beyond an allocation, and the use of one that is freed.
 
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::engine::{Engine, Thread};
 use crate::events::{Access, Agent, Index, Space};
 use crate::reports::{Draft, line_of};
@@ -9,12 +9,12 @@ use crate::shadow::origin::NO_ORIGIN;
 use kokkoscope_findings::{Finding, Severity};
 
 /// An element is used within this many accesses of its index, or else only its address was wanted.
-const PATIENCE: u32 = 16;
-const MOST_WAITING: usize = 8;
+const USE_WINDOW: u32 = 16;
+const MOST_DEFERRED: usize = 8;
 
 impl Thread {
     pub fn note_index(&mut self, index: Index) {
-        if self.indices.len() == MOST_WAITING {
+        if self.indices.len() == MOST_DEFERRED {
             self.indices.pop_front();
         }
         self.indices.push_back((index, 0));
@@ -28,18 +28,18 @@ impl Engine {
         let used = used.and_then(|at| thread.indices.remove(at));
         thread.indices.retain_mut(|(_, accesses)| {
             *accesses += 1;
-            *accesses < PATIENCE
+            *accesses < USE_WINDOW
         });
         let Some((index, _)) = used else { return false };
         let (block, element) = (self.block_at(index.data), index.element.clone());
         let key = Self::key("index", access.agent, block.as_deref(), NO_ORIGIN);
         if !self.reports.count(&key) {
-            let site = self.site_of(thread, access.agent);
+            let site = self.call_site_of(thread, access.agent);
             self.reports.add(key, || Some(of_index(&index, block.as_deref(), access, &site)));
         }
         // The write of a `+=` follows its read, and must not be taken for that of a raw pointer.
         if access.role() == "read" && block.is_none_or(|block| !block.holds(&element)) {
-            thread.indices.push_back((index, PATIENCE - 2));
+            thread.indices.push_back((index, USE_WINDOW - 2));
         }
         true
     }
@@ -60,7 +60,7 @@ impl Engine {
             NO_ORIGIN,
         );
         if !self.reports.count(&key) {
-            let site = self.site_of(thread, access.agent);
+            let site = self.call_site_of(thread, access.agent);
             self.reports.add(key, || {
                 Some(block.freed.get().map_or_else(
                     || of_pointer(block, access, &site),
@@ -77,21 +77,27 @@ fn in_parentheses<T: ToString>(numbers: &[T]) -> String {
 }
 
 /// One wrong loop bound overruns each view that its line, or its kernel, uses with that index.
-fn out_of_bounds(block: Option<&Block>, access: &Access, site: &Site, message: String, fix: &str) -> Draft {
-    let mut places = vec![site.location(access.role())];
-    places.extend(block.map(|it| it.allocated.location("allocated")));
+fn out_of_bounds(
+    block: Option<&Block>,
+    access: &Access,
+    site: &CallSite,
+    message: String,
+    fix: &str,
+) -> Draft {
+    let mut locations = vec![site.location(access.role())];
+    locations.extend(block.map(|it| it.allocated.location("allocated")));
     let label = block.map_or("[unmanaged]".into(), |it| it.label.to_string());
-    let mut ties = vec![format!("bounds {}", line_of(&places[0]))];
+    let mut ties = vec![format!("bounds {}", line_of(&locations[0]))];
     ties.extend(
-        places[0]
+        locations[0]
             .kernel
             .as_ref()
-            .map(|kernel| format!("bounds {:?}", (kernel, &places[0].code.function, &label))),
+            .map(|kernel| format!("bounds {:?}", (kernel, &locations[0].code.function, &label))),
     );
-    (Finding::new("out-of-bounds", Severity::Error, label, message, fix.into(), places), ties)
+    (Finding::new("out-of-bounds", Severity::Error, label, message, fix.into(), locations), ties)
 }
 
-fn of_index(index: &Index, block: Option<&Block>, access: &Access, site: &Site) -> Draft {
+fn of_index(index: &Index, block: Option<&Block>, access: &Access, site: &CallSite) -> Draft {
     let Index { indices, extents, .. } = index;
     let is_outside = |at: &usize| usize::try_from(indices[*at]).ok().is_none_or(|it| it >= extents[*at]);
     let dimension = (0..indices.len()).find(is_outside).unwrap_or(0);
@@ -110,13 +116,13 @@ fn of_index(index: &Index, block: Option<&Block>, access: &Access, site: &Site) 
         )
     };
     let (mut finding, mut ties) = out_of_bounds(block, access, site, message, fix);
-    let place = &finding.places[0];
-    ties.push(format!("index {:?}", (&place.kernel, &place.code.function, wrong, extent)));
+    let location = &finding.places[0];
+    ties.push(format!("index {:?}", (&location.kernel, &location.code.function, wrong, extent)));
     finding.index = Some(in_parentheses(indices));
     (finding, ties)
 }
 
-fn of_pointer(block: &Block, access: &Access, site: &Site) -> Draft {
+fn of_pointer(block: &Block, access: &Access, site: &CallSite) -> Draft {
     let (size, verb, length) = (block.range.len(), access.verb(), access.bytes.len());
     let offset = access.bytes.start.wrapping_sub(block.range.start) as isize;
     let who = match access.agent {
@@ -136,17 +142,23 @@ fn of_pointer(block: &Block, access: &Access, site: &Site) -> Draft {
     (finding, ties)
 }
 
-fn of_freed(block: &Block, access: &Access, site: &Site, freed: &Site) -> Draft {
-    let places =
+fn of_freed(block: &Block, access: &Access, site: &CallSite, freed: &CallSite) -> Draft {
+    let locations =
         vec![site.location(access.role()), freed.location("freed"), block.allocated.location("allocated")];
-    let ties = vec![format!("freed {:?}", (&block.label, line_of(&places[1])))];
+    let ties = vec![format!("freed {:?}", (&block.label, line_of(&locations[1])))];
     let message = format!("the memory was {} after its last view was gone", access.role());
     let fix = match block.space {
         Space::Scratch => "use scratch only inside its own kernel",
         _ => "keep a managed view until this use, or take the pointer again after a resize or realloc",
     };
-    let mut finding =
-        Finding::new("use-after-free", Severity::Error, block.label.to_string(), message, fix.into(), places);
+    let mut finding = Finding::new(
+        "use-after-free",
+        Severity::Error,
+        block.label.to_string(),
+        message,
+        fix.into(),
+        locations,
+    );
     finding.index = block.index_at(access.bytes.start);
     (finding, ties)
 }

@@ -8,7 +8,7 @@ use super::origin::{NO_ORIGIN, OriginId};
 use super::pages;
 use super::pages::{OVERHANG, PAGE};
 use super::state::{NO_ACCESS, STALE, UNINITIALIZED, UNSET, VIEW, WATCHED, ZEROED};
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::events::{Allocation, OutOfMemory, Shape, Space};
 use std::cell::Cell;
 use std::ops::Range;
@@ -27,13 +27,13 @@ pub(crate) struct Block {
     pub space: Space,
     pub label: Arc<str>,
     pub shape: Shape,
-    pub allocated: Arc<Site>,
-    pub freed: OnceLock<Arc<Site>>,
+    pub allocated: Arc<CallSite>,
+    pub freed: OnceLock<Arc<CallSite>>,
     pub header: usize,
     /// The addresses of the elements.
     pub range: Range<usize>,
     /// Whether code that is not instrumented is known to write it.
-    has_unseen_writer: AtomicBool,
+    has_uninstrumented_writer: AtomicBool,
     is_trapping: AtomicBool,
     memory: Cells<u8>,
     states: Cells<u8>,
@@ -41,7 +41,7 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    pub fn new(allocation: &Allocation, allocated: Arc<Site>) -> Result<Self, OutOfMemory> {
+    pub fn new(allocation: &Allocation, allocated: Arc<CallSite>) -> Result<Self, OutOfMemory> {
         let Allocation { space, label, bytes, header_bytes, shape } = allocation;
         // Kokkos rounds the size of a view up to 8 bytes. One with gaps may also have some at its end.
         let used = shape.dimensions.iter().fold(shape.element_bytes, |bytes, (extent, _)| bytes * extent);
@@ -66,7 +66,7 @@ impl Block {
             freed: OnceLock::new(),
             header: start - header_bytes,
             range: start..start + bytes,
-            has_unseen_writer: false.into(),
+            has_uninstrumented_writer: false.into(),
             is_trapping: false.into(),
             memory,
             states,
@@ -126,12 +126,12 @@ impl Block {
         self.freed.get().is_some()
     }
 
-    pub fn has_unseen_writer(&self) -> bool {
-        self.has_unseen_writer.load(Relaxed)
+    pub fn has_uninstrumented_writer(&self) -> bool {
+        self.has_uninstrumented_writer.load(Relaxed)
     }
 
-    pub fn note_unseen_writer(&self) {
-        self.has_unseen_writer.store(true, Relaxed);
+    pub fn note_uninstrumented_writer(&self) {
+        self.has_uninstrumented_writer.store(true, Relaxed);
     }
 
     #[inline]
@@ -171,7 +171,7 @@ impl Block {
     }
 
     /// Whether the byte is marked as uninitialized, but something has written it.
-    pub fn is_written_unseen(&self, address: usize) -> bool {
+    pub fn has_lost_poison(&self, address: usize) -> bool {
         let state = self.state(address).get();
         let expected = if state & ZEROED == 0 { POISON[address % WORD] } else { 0 };
         state & UNINITIALIZED != 0 && self.byte(address).get() != expected
@@ -182,7 +182,7 @@ impl Block {
         for address in bytes {
             let state = self.state(address);
             if state.get() & UNSET == UNINITIALIZED {
-                let was_intact = !self.is_changed_unseen(address);
+                let was_intact = !self.has_lost_fingerprint(address);
                 self.byte(address).set(0);
                 state.set(state.get() | ZEROED);
                 if was_intact && state.get() & STALE != 0 {
@@ -241,7 +241,7 @@ impl Block {
     }
 
     /// Whether the byte's word is stale throughout, but something has written it since.
-    pub fn is_changed_unseen(&self, address: usize) -> bool {
+    pub fn has_lost_fingerprint(&self, address: usize) -> bool {
         intersection(self.states(word_at(address))) & STALE != 0 && !self.has_its_fingerprint(address)
     }
 

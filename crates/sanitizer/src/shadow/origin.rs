@@ -1,6 +1,6 @@
 //! Why a word is stale or uninitialized. The shadow has room for a number only, so origins are kept once each.
 
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::events::Space;
 use hashbrown::HashMap;
 use std::sync::Arc;
@@ -19,31 +19,31 @@ pub enum Origin {
 /// The change to one copy of a view that has left the others stale.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Write {
-    pub how: How,
-    pub site: Option<Arc<Site>>,
+    pub kind: WriteKind,
+    pub site: Option<Arc<CallSite>>,
     /// Of the copy that has the newer value.
     pub space: Space,
-    pub fate: Fate,
+    pub status: WriteStatus,
     /// The call that has decided the fate.
-    pub fate_site: Option<Arc<Site>>,
+    pub status_site: Option<Arc<CallSite>>,
     /// The copy of older values over it, if there was one.
     pub overwrite: Option<Overwrite>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum How {
+pub enum WriteKind {
     Wrote,
     /// A file or a message may have been shorter than its room, so only the words that have changed count.
     Received,
     /// The stale copy was made later than the write, whose place is therefore unknown.
     MadeMirror,
     /// Code that is not instrumented wrote, and the site is where that was noticed.
-    Unseen,
+    Uninstrumented,
 }
 
 /// What a DualView's calls have said about a write.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Fate {
+pub enum WriteStatus {
     Open,
     /// The other side was marked at the time, so the write may be scratch.
     OnStaleSide,
@@ -57,7 +57,7 @@ pub enum Fate {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Overwrite {
-    pub site: Option<Arc<Site>>,
+    pub site: Option<Arc<CallSite>>,
     pub was_marked: bool,
 }
 
@@ -66,14 +66,14 @@ pub struct Overwrite {
 pub struct Copied {
     pub label: Arc<str>,
     pub space: Space,
-    pub allocated: Arc<Site>,
+    pub allocated: Arc<CallSite>,
     /// Where the program's own code read them. It stored a zero, which may or may not have been a plain copy.
-    pub read: Option<Arc<Site>>,
+    pub read: Option<Arc<CallSite>>,
 }
 
 impl Write {
-    pub fn new(how: How, site: Option<Arc<Site>>, space: Space) -> Self {
-        Self { how, site, space, fate: Fate::Open, fate_site: None, overwrite: None }
+    pub fn new(kind: WriteKind, site: Option<Arc<CallSite>>, space: Space) -> Self {
+        Self { kind, site, space, status: WriteStatus::Open, status_site: None, overwrite: None }
     }
 }
 
@@ -87,7 +87,7 @@ impl Origins {
     pub fn id(&mut self, mut origin: Origin) -> OriginId {
         if self.all.len() >= MOST_WITH_SITES && !self.ids.contains_key(&origin) {
             let Origin::Write(write) = &mut origin else { return NO_ORIGIN };
-            (write.site, write.fate_site) = (None, None);
+            (write.site, write.status_site) = (None, None);
             write.overwrite = write.overwrite.take().map(|overwrite| Overwrite { site: None, ..overwrite });
         }
         *self.ids.entry(origin).or_insert_with_key(|origin| {

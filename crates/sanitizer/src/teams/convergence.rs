@@ -1,66 +1,73 @@
 //! Who has reached each barrier, collective and nested loop of the running team.
 
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::events::{Construct, Nest, TeamEvent};
 use crate::happens_before::team::Team;
 use std::sync::Arc;
 
-pub const MOST_LOOPS: usize = 4096;
+const MOST_LOOPS: usize = 4096;
 
-/// A lane by its number in the team, the construct that it has reached, and the address of the call.
+/// A lane has reached a construct.
 #[derive(Clone, Copy)]
-pub struct Arrival(pub usize, pub Construct, pub usize);
+pub struct Arrival {
+    /// The number of the lane in its team.
+    pub lane: usize,
+    pub construct: Construct,
+    /// The address of the call.
+    pub call: usize,
+}
 
 #[derive(Default)]
-pub struct Gathering {
-    pub count: usize,
-    pub first: Option<Arrival>,
+struct Arrivals {
+    count: usize,
+    first: Option<Arrival>,
     /// The first that has come by another call.
-    pub other: Option<Arrival>,
+    other: Option<Arrival>,
 }
 
 /// A finding needs the stack of a lane that was waiting, so it is due when that resumes.
-pub enum Due {
+pub enum Divergence {
     /// So many of so many have come.
-    Absent(Arrival, usize, usize),
-    Apart(Arrival, Arrival, Option<Arc<Site>>),
+    Partial(Arrival, usize, usize),
+    DifferentCalls(Arrival, Arrival, Option<Arc<CallSite>>),
     Nested(Arrival, Construct),
 }
 
 #[derive(Default)]
-pub struct Attendance {
+pub struct Convergence {
     pub has_diverged: bool,
-    pub of_team: Gathering,
-    pub of_lanes: Gathering,
-    pub due: Option<Due>,
+    of_team: Arrivals,
+    of_lanes: Arrivals,
+    pub unreported: Option<Divergence>,
     /// The loops over the team since its last barrier, each with the address of its call and the threads that it needs.
-    pub loops_of_first: Vec<(Construct, usize, u64)>,
-    pub loops_of_running: Vec<usize>,
+    loops_of_first: Vec<(Construct, usize, u64)>,
+    loops_of_running: Vec<usize>,
     /// A thread has left out a loop in which it had indices.
-    pub skipped: Option<Arrival>,
+    pub skipped: Option<(usize, Construct, usize)>,
 }
 
-impl Attendance {
+impl Convergence {
     /// Call it before the team follows the event. Returns whether the engine has something to report.
     pub fn follow(&mut self, team: &Team, event: TeamEvent) -> bool {
         let mut running = team.running;
         match event {
             TeamEvent::Reaches(construct, call) => {
                 let is_of_team = matches!(construct, Construct::Barrier | Construct::TeamCollective);
-                let gathering = if is_of_team { &mut self.of_team } else { &mut self.of_lanes };
-                let arrival = Arrival(running, construct, call);
-                gathering.count += 1;
-                if gathering.first.get_or_insert(arrival).2 != call {
-                    gathering.other.get_or_insert(arrival);
+                let arrivals = if is_of_team { &mut self.of_team } else { &mut self.of_lanes };
+                let arrival = Arrival { lane: running, construct, call };
+                arrivals.count += 1;
+                if arrivals.first.get_or_insert(arrival).call != call {
+                    arrivals.other.get_or_insert(arrival);
                 }
                 return false;
             }
             TeamEvent::LanesPass => {
-                self.due = due(std::mem::take(&mut self.of_lanes), team.lanes).or(self.due.take())
+                self.unreported =
+                    divergence_of(std::mem::take(&mut self.of_lanes), team.lanes).or(self.unreported.take())
             }
             TeamEvent::TeamPasses => {
                 self.end_loops(team);
-                self.due = due(std::mem::take(&mut self.of_team), team.threads * team.lanes);
+                self.unreported = divergence_of(std::mem::take(&mut self.of_team), team.threads * team.lanes);
             }
             TeamEvent::Starts { thread, lane, .. } | TeamEvent::Resumes { thread, lane } => {
                 if thread != running / team.lanes {
@@ -71,16 +78,21 @@ impl Attendance {
             TeamEvent::Enters(nest, call) => self.enter(team, nest, call),
             _ => return false,
         }
-        match (&self.due, event) {
+        match (&self.unreported, event) {
             (None, _) | (_, TeamEvent::LanesPass | TeamEvent::TeamPasses) => false,
-            (Some(Due::Apart(_, waiter, Some(_))), _) => waiter.0 == running,
-            (Some(Due::Absent(waiter, ..) | Due::Apart(waiter, ..) | Due::Nested(waiter, _)), _) => {
-                waiter.0 == running
-            }
+            (Some(Divergence::DifferentCalls(_, waiter, Some(_))), _) => waiter.lane == running,
+            (
+                Some(
+                    Divergence::Partial(waiter, ..)
+                    | Divergence::DifferentCalls(waiter, ..)
+                    | Divergence::Nested(waiter, _),
+                ),
+                _,
+            ) => waiter.lane == running,
         }
     }
 
-    pub fn enter(&mut self, team: &Team, nest: Nest, call: usize) {
+    fn enter(&mut self, team: &Team, nest: Nest, call: usize) {
         let Nest { construct, length, .. } = nest;
         let splits_again = |outer: &&Nest| {
             let threads =
@@ -95,7 +107,8 @@ impl Attendance {
             (threads || lanes) && loses_work
         };
         if let Some(outer) = team.lane().nests.iter().find(splits_again) {
-            self.due = Some(Due::Nested(Arrival(team.running, construct, call), outer.construct));
+            self.unreported =
+                Some(Divergence::Nested(Arrival { lane: team.running, construct, call }, outer.construct));
         }
         if !construct.is_single() && construct.divides_threads() && team.running.is_multiple_of(team.lanes) {
             let threads = if construct.divides_lanes() { length.div_ceil(team.lanes as u64) } else { length };
@@ -108,13 +121,12 @@ impl Attendance {
         }
     }
 
-    pub fn end_thread(&mut self, team: &Team) {
+    fn end_thread(&mut self, team: &Team) {
         let (thread, done) = (team.running / team.lanes, &self.loops_of_running);
         let mut needed = self.loops_of_first.iter().filter(|(.., threads)| *threads > thread as u64);
         if thread > 0 && done.len() < needed.clone().count() {
             let skipped = needed.clone().find(|(_, call, _)| !done.contains(call)).or(needed.next_back());
-            self.skipped =
-                self.skipped.or(skipped.map(|&(construct, call, _)| Arrival(thread, construct, call)));
+            self.skipped = self.skipped.or(skipped.map(|&(construct, call, _)| (thread, construct, call)));
         }
         self.loops_of_running.clear();
     }
@@ -125,12 +137,12 @@ impl Attendance {
     }
 }
 
-pub fn due(Gathering { count, first, other }: Gathering, expected: usize) -> Option<Due> {
+fn divergence_of(Arrivals { count, first, other }: Arrivals, expected: usize) -> Option<Divergence> {
     // A `single` needs no lane but the first.
-    let first = first.filter(|it| !it.1.is_single())?;
+    let first = first.filter(|it| !it.construct.is_single())?;
     if count < expected {
-        Some(Due::Absent(first, count, expected))
+        Some(Divergence::Partial(first, count, expected))
     } else {
-        Some(Due::Apart(first, other?, None))
+        Some(Divergence::DifferentCalls(first, other?, None))
     }
 }

@@ -3,7 +3,7 @@
 use crate::events::Construct;
 
 /// The instruction that has written a variable, the construct that it is in, and who has then used another copy.
-pub struct Loss {
+pub struct MissedWrite {
     pub write: usize,
     pub construct: Construct,
     pub used: Use,
@@ -20,7 +20,7 @@ pub enum Use {
     },
 }
 
-impl Loss {
+impl MissedWrite {
     pub fn is_certain(&self) -> bool {
         !matches!(self.used, Use::ByOthers { is_in_loop: false, .. })
     }

@@ -3,7 +3,7 @@
 //! The first lane runs first. Where another reads the same place of its stack with the same instruction, it is the
 //! same variable.
 
-use super::missed_write::{Loss, Use};
+use super::missed_write::{MissedWrite, Use};
 use crate::events::{Construct, Peek, TeamEvent};
 use crate::happens_before::team::Team;
 use hashbrown::HashMap;
@@ -19,17 +19,17 @@ struct Write {
 }
 
 #[derive(Default)]
-pub struct Unshared {
+pub struct SingleWrites {
     /// By the lane and the depth in its stack.
     writes: HashMap<(usize, usize), Write>,
     has_open_writes: bool,
     /// What a first lane has read of those, by the instruction and the depth, with its thread.
     reads: HashMap<(usize, usize), (Write, usize)>,
     /// A read that is harmless if a broadcast or a reduction follows, or an update of the variable at this depth.
-    suspect: Option<(usize, Loss)>,
+    suspect: Option<(usize, MissedWrite)>,
 }
 
-impl Unshared {
+impl SingleWrites {
     /// Returns whether a finding may come to name it.
     pub fn write(&mut self, team: &Team, depth: usize, bytes: usize, code: usize) -> bool {
         self.suspect.take_if(|(it, _)| *it == depth);
@@ -62,16 +62,19 @@ impl Unshared {
             self.reads.get(&(code, depth)).filter(is_for_this).filter(|it| !has_value(&it.0))
         {
             let is_in_loop = lane.nests.iter().any(|it| it.frame <= bytes.start);
-            let loss =
-                Loss { write: write.code, construct: write.single, used: Use::ByOthers { code, is_in_loop } };
-            self.suspect.get_or_insert((depth, loss));
+            let missed = MissedWrite {
+                write: write.code,
+                construct: write.single,
+                used: Use::ByOthers { code, is_in_loop },
+            };
+            self.suspect.get_or_insert((depth, missed));
         }
         false
     }
 
     /// Call it before the team follows the event.
-    pub fn follow(&mut self, team: &Team, event: TeamEvent, peek: Peek) -> Option<Loss> {
-        let (_, loss) = match event {
+    pub fn follow(&mut self, team: &Team, event: TeamEvent, peek: Peek) -> Option<MissedWrite> {
+        let (_, missed) = match event {
             TeamEvent::Leaves if std::mem::take(&mut self.has_open_writes) => {
                 for ((_, depth), write) in self.writes.iter_mut().filter(|(_, it)| it.value.is_none()) {
                     let address = team.lane().stack - depth;
@@ -79,21 +82,21 @@ impl Unshared {
                 }
                 self.suspect.take()
             }
-            TeamEvent::EndsPart(_) => {
+            TeamEvent::EndsContribution(_) => {
                 self.writes.retain(|(lane, _), _| *lane != team.running);
-                self.suspect.take().filter(|(_, loss)| loss.is_certain())
+                self.suspect.take().filter(|(_, missed)| missed.is_certain())
             }
             TeamEvent::Reaches(Construct::TeamCollective | Construct::VectorCollective, _) => {
-                self.suspect.take().filter(|(_, loss)| loss.is_certain())
+                self.suspect.take().filter(|(_, missed)| missed.is_certain())
             }
             _ => self.suspect.take(),
         }?;
-        Some(loss)
+        Some(missed)
     }
 
-    pub fn end_team(&mut self) -> Option<Loss> {
+    pub fn end_team(&mut self) -> Option<MissedWrite> {
         self.writes.clear();
         self.reads.clear();
-        self.suspect.take().map(|(_, loss)| loss)
+        self.suspect.take().map(|(_, missed)| missed)
     }
 }

@@ -2,8 +2,8 @@
 //!
 //! All lanes run the same code, so a variable is known by its distance from the start of its lane's stack.
 
-use super::missed_write::{Loss, Use};
-use super::single_writes::Unshared;
+use super::missed_write::{MissedWrite, Use};
+use super::single_writes::SingleWrites;
 use crate::events::{Access, Construct, Peek, TeamEvent};
 use crate::happens_before::team::Team;
 use hashbrown::{HashMap, HashSet};
@@ -51,15 +51,15 @@ pub struct Variables {
     /// In the running thread's latest `single`, and in each of the team's by its number.
     uses: Vec<Read>,
     uses_of_team: HashMap<u32, Vec<Read>>,
-    unshared: Unshared,
+    single_writes: SingleWrites,
     /// Found at an access, and reported at the next event.
-    loss: Option<Loss>,
+    missed: Option<MissedWrite>,
 }
 
 impl Variables {
     pub fn new(peek: Peek) -> Self {
         let (lanes, writes_of_lanes, writers, read_in_loop, written_in_single) = Default::default();
-        let (uses, uses_of_team, unshared, loss) = Default::default();
+        let (uses, uses_of_team, single_writes, missed) = Default::default();
         Self {
             peek,
             lanes,
@@ -69,21 +69,21 @@ impl Variables {
             written_in_single,
             uses,
             uses_of_team,
-            unshared,
-            loss,
+            single_writes,
+            missed,
         }
     }
 
-    pub fn end_team(&mut self) -> Option<Loss> {
+    pub fn end_team(&mut self) -> Option<MissedWrite> {
         self.writers.clear();
         self.writes_of_lanes.clear();
         self.uses_of_team.clear();
-        self.unshared.end_team().or(self.loss.take())
+        self.single_writes.end_team().or(self.missed.take())
     }
 
     /// Returns whether a finding may come to name this access.
     #[inline]
-    pub fn take(&mut self, team: &Team, access: &Access, code: usize) -> bool {
+    pub fn access(&mut self, team: &Team, access: &Access, code: usize) -> bool {
         let (lane, address) = (team.lane(), access.bytes.start);
         let depth = lane.stack.wrapping_sub(address);
         let Some(own) = self.lanes.get_mut(team.running).filter(|_| depth < DEEPEST) else { return false };
@@ -97,7 +97,7 @@ impl Variables {
             if is_in_single {
                 self.written_in_single.insert(depth);
             }
-            let is_named = self.unshared.write(team, depth, bytes, code);
+            let is_named = self.single_writes.write(team, depth, bytes, code);
             if !is_in_loop {
                 own.writes.remove(&depth);
                 return is_named;
@@ -112,7 +112,7 @@ impl Variables {
             }
             return true;
         }
-        let mut is_named = self.unshared.read(team, access.bytes.clone(), code, self.peek);
+        let mut is_named = self.single_writes.read(team, access.bytes.clone(), code, self.peek);
         if is_in_loop {
             is_named |= self.read_element_of_other(team, depth, code);
             self.read_in_loop.resize(self.read_in_loop.len().max(depth / 4 + 1), false);
@@ -144,19 +144,19 @@ impl Variables {
         let construct = if is_own_thread { write.among_lanes } else { write.among_threads };
         if is_lost && let Some(construct) = construct {
             let used = Use::ByOthers { code, is_in_loop: true };
-            self.loss = Some(Loss { write: write.code, construct, used });
+            self.missed = Some(MissedWrite { write: write.code, construct, used });
         }
         is_lost
     }
 
     /// Call it before the team follows the event.
-    pub fn follow(&mut self, team: &Team, event: TeamEvent) -> Option<Loss> {
-        let earlier = self.unshared.follow(team, event, self.peek).or(self.loss.take());
+    pub fn follow(&mut self, team: &Team, event: TeamEvent) -> Option<MissedWrite> {
+        let earlier = self.single_writes.follow(team, event, self.peek).or(self.missed.take());
         let of_loops = self.follow_loops(team, event);
         earlier.or(of_loops)
     }
 
-    fn follow_loops(&mut self, team: &Team, event: TeamEvent) -> Option<Loss> {
+    fn follow_loops(&mut self, team: &Team, event: TeamEvent) -> Option<MissedWrite> {
         match event {
             TeamEvent::Starts { thread, lane, .. } => {
                 self.lanes.resize_with(team.threads * team.lanes, OfLane::default);
@@ -179,11 +179,10 @@ impl Variables {
                 }
             }
             TeamEvent::Disagrees => {
-                return self.writes_of_lanes.get(&(team.running / team.lanes)).map(|&(code, it)| Loss {
-                    write: code,
-                    construct: it,
-                    used: Use::InReduction,
-                });
+                return self
+                    .writes_of_lanes
+                    .get(&(team.running / team.lanes))
+                    .map(|&(code, it)| MissedWrite { write: code, construct: it, used: Use::InReduction });
             }
             _ => {}
         }
@@ -191,7 +190,7 @@ impl Variables {
     }
 
     /// The first lane has been through it by now. What would this one have read there?
-    fn enter_single(&mut self, team: &Team, single: Construct) -> Option<Loss> {
+    fn enter_single(&mut self, team: &Team, single: Construct) -> Option<MissedWrite> {
         let own = self.lanes.get_mut(team.running)?;
         own.singles_per_team += u32::from(single == Construct::SinglePerTeam);
         let is_first_lane = team.running.is_multiple_of(team.lanes);
@@ -209,7 +208,11 @@ impl Variables {
             let construct = if of_team.is_some() { write.among_threads } else { write.among_lanes }?;
             let value = (address > top).then(|| (self.peek)(address..address + write.bytes))?;
             let is_lost = write.value == Some(value) && (write.is_update || value != used.value);
-            is_lost.then_some(Loss { write: write.code, construct, used: Use::InSingle(used.code, single) })
+            is_lost.then_some(MissedWrite {
+                write: write.code,
+                construct,
+                used: Use::InSingle(used.code, single),
+            })
         })
     }
 }

@@ -138,7 +138,7 @@ fn run(steps: &[Step]) -> Vec<bool> {
                     is_received: it.is_write,
                     agent,
                 };
-                requests.push(Request { handle: number.into(), place: 0 });
+                requests.push(Request { handle: number.into(), address: 0 });
                 engine.order_transfer(thread, "MPI", &buffer);
                 engine.post(thread, "MPI", requests[requests.len() - 1], &[buffer]);
             }),

@@ -70,7 +70,7 @@ impl Machine {
         let traps = self.thread.traps();
         let mask = if access.kind.is_write() { traps.write } else { traps.read };
         if pages::has_any(access.bytes.clone(), mask).unwrap()
-            && !self.sanitizer.take(&mut self.thread, &access)
+            && !self.sanitizer.try_access(&mut self.thread, &access)
         {
             self.sanitizer.lock().access(&mut self.thread, &access);
         }

@@ -48,7 +48,7 @@ impl Kernel {
         self.machine.access(&self.views[view], access, u8::try_from(value + 1).unwrap());
     }
 
-    fn tell(&mut self, event: TeamEvent) {
+    fn team_event(&mut self, event: TeamEvent) {
         self.machine.sanitizer.team_event(&mut self.machine.thread, event);
     }
 
@@ -104,11 +104,11 @@ fn run_teams(sections: &[Section]) -> BTreeSet<usize> {
             positions.split(|&at| sections[at].0 == Some(Construct::Barrier)).enumerate()
         {
             if epoch > 0 {
-                kernel.tell(TeamEvent::TeamPasses);
+                kernel.team_event(TeamEvent::TeamPasses);
             }
             for thread in 0..2 {
                 for lane in (0..2).filter(|_| epoch == 0) {
-                    kernel.tell(TeamEvent::Starts { thread, lane, stack: 0 });
+                    kernel.team_event(TeamEvent::Starts { thread, lane, stack: 0 });
                 }
                 run_thread(&mut kernel, sections, between_barriers, [team, thread]);
             }
@@ -119,31 +119,34 @@ fn run_teams(sections: &[Section]) -> BTreeSet<usize> {
 
 fn run_thread(kernel: &mut Kernel, sections: &[Section], positions: &[usize], [team, thread]: [usize; 2]) {
     enum Part {
-        Meeting,
+        Convergence,
         Event(TeamEvent),
         Accesses(usize),
     }
     let parts = Vec::from_iter(positions.iter().flat_map(|&at| {
-        let (construct, meeting) = (sections[at].0, || divides_lanes(&sections[at]).then_some(Part::Meeting));
+        let (construct, convergence) =
+            (sections[at].0, || divides_lanes(&sections[at]).then_some(Part::Convergence));
         let enter = construct.map(|construct| TeamEvent::Enters(Nest { construct, length: 0, frame: 0 }, 1));
         let leave = construct.map(|_| Part::Event(TeamEvent::Leaves));
-        [meeting(), enter.map(Part::Event), Some(Part::Accesses(at)), meeting(), leave].into_iter().flatten()
+        [convergence(), enter.map(Part::Event), Some(Part::Accesses(at)), convergence(), leave]
+            .into_iter()
+            .flatten()
     }));
-    for (number, phase) in parts.split(|it| matches!(it, Part::Meeting)).enumerate() {
+    for (number, phase) in parts.split(|it| matches!(it, Part::Convergence)).enumerate() {
         if number > 0 {
-            kernel.tell(TeamEvent::LanesPass);
+            kernel.team_event(TeamEvent::LanesPass);
         }
         for lane in 0..2 {
-            kernel.tell(TeamEvent::Resumes { thread, lane });
+            kernel.team_event(TeamEvent::Resumes { thread, lane });
             for part in phase {
                 match *part {
-                    Part::Event(event) => kernel.tell(event),
+                    Part::Event(event) => kernel.team_event(event),
                     Part::Accesses(at) => {
                         for (value, it) in accesses(sections, at, [team, thread, lane]) {
                             kernel.access(it, value);
                         }
                     }
-                    Part::Meeting => {}
+                    Part::Convergence => {}
                 }
             }
         }
@@ -193,7 +196,7 @@ fn iterations() -> impl Strategy<Value = Vec<Vec<Action>>> {
 }
 
 /// The views with a race, and those with one of two writes. Each agent carries the set of accesses that it knows of.
-fn model_of_guards(iterations: &[Vec<Action>]) -> [BTreeSet<usize>; 2] {
+fn model_of_flags(iterations: &[Vec<Action>]) -> [BTreeSet<usize>; 2] {
     let (mut all, mut released) = (Vec::<Use>::new(), [BTreeSet::new(), BTreeSet::new()]);
     let [mut racy, mut written_twice] = [BTreeSet::new(), BTreeSet::new()];
     for actions in iterations {
@@ -245,7 +248,7 @@ proptest! {
                 }
             }
         }
-        let (found, [racy, written_twice]) = (kernel.racy_views(), model_of_guards(&iterations));
+        let (found, [racy, written_twice]) = (kernel.racy_views(), model_of_flags(&iterations));
         prop_assert!(found.is_subset(&racy), "{found:?} {racy:?}");
         prop_assert!(found.is_superset(&written_twice), "{found:?} {written_twice:?}");
     }

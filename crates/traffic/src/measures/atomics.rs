@@ -19,7 +19,7 @@ pub struct Atomics {
 }
 
 impl Atomics {
-    pub fn take(&mut self, request: &Request<'_>, start_of_view: usize) {
+    pub fn count(&mut self, request: &Request<'_>, start_of_view: usize) {
         self.seen += request.lanes.len() as u64;
         self.updates += request.weight * request.lanes.len() as f64;
         if self.offsets.len() <= FEW_ADDRESSES {

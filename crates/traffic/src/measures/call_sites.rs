@@ -6,18 +6,18 @@ use std::hash::{BuildHasher, Hash};
 
 const MOST_SITES: usize = 4096;
 
-pub struct Sites<Row> {
+pub struct CallSites<Row> {
     pub all: Vec<Row>,
     positions: HashMap<u64, usize>,
 }
 
-impl<Row> Default for Sites<Row> {
+impl<Row> Default for CallSites<Row> {
     fn default() -> Self {
         Self { all: Vec::new(), positions: HashMap::new() }
     }
 }
 
-impl<Row> Sites<Row> {
+impl<Row> CallSites<Row> {
     /// The position of the row of this call and this key. `None` once there are too many.
     pub fn here(
         &mut self,

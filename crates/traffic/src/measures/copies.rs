@@ -1,6 +1,6 @@
 //! Copies whose data was already there, or was never read.
 
-use super::call_sites::Sites;
+use super::call_sites::CallSites;
 use crate::arrays::Array;
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_callsite::Unwinder;
@@ -22,8 +22,8 @@ struct Open {
 }
 
 #[derive(Default)]
-pub struct CopyWatch {
-    pub sites: Sites<CopySite>,
+pub struct CopyTracker {
+    pub sites: CallSites<CopySite>,
     /// These two go by the start of an array.
     open: HashMap<usize, Vec<Open>>,
     filled: HashSet<usize>,
@@ -33,7 +33,7 @@ fn one(bytes: &Range<usize>) -> Copies {
     Copies { count: 1, bytes: bytes.len() as u64 }
 }
 
-impl CopyWatch {
+impl CopyTracker {
     pub fn copy(
         &mut self,
         unwinder: &mut Unwinder,

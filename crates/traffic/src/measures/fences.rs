@@ -3,7 +3,7 @@
 //! A fence is *open* until it is known to be needed, which it is once the host, MPI or another instance could use the work
 //! that it has waited for. If another wait covers that work first, the fence has only made the host wait early.
 
-use super::call_sites::Sites;
+use super::call_sites::CallSites;
 use kokkoscope_callsite::Unwinder;
 use kokkoscope_profile::traffic::FenceSite;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,14 +14,14 @@ struct Open {
 }
 
 #[derive(Default)]
-pub struct FenceWatch {
-    pub sites: Sites<FenceSite>,
+pub struct FenceTracker {
+    pub sites: CallSites<FenceSite>,
     /// The instances with work that nothing has waited for, and whether any of it is a copy to or from the host's memory.
     busy: BTreeMap<u32, bool>,
     open: Vec<Open>,
 }
 
-impl FenceWatch {
+impl FenceTracker {
     pub fn has_open(&self) -> bool {
         !self.open.is_empty()
     }

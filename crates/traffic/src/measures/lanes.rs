@@ -17,7 +17,7 @@ impl Lanes {
     }
 
     /// Outside a vector loop, all the lanes of a team's thread do the work of one.
-    pub fn take(&mut self, request: &Request<'_>, lanes_of_thread: usize) {
+    pub fn count(&mut self, request: &Request<'_>, lanes_of_thread: usize) {
         let is_shared_out = self.nest.is_some_and(|it| matches!(it.over, Sharers::Lanes | Sharers::Both));
         let alike = if is_shared_out { 1 } else { lanes_of_thread };
         self.requests += request.weight;

@@ -42,7 +42,7 @@ impl Cache {
     }
 
     /// A byte that is used later counts as needed by the site that has fetched its sector.
-    pub fn take(
+    pub fn count(
         &mut self,
         sites: &mut [Sectors],
         site: usize,

@@ -49,7 +49,7 @@ fn has_components_apart(shape: &Shape) -> bool {
 }
 
 impl Strides {
-    pub fn take(&mut self, request: &Request<'_>, start_of_view: usize, shape: &Shape) {
+    pub fn count(&mut self, request: &Request<'_>, start_of_view: usize, shape: &Shape) {
         let (first, weight) = (request.lanes[0], request.weight);
         let continues = first.0 == self.latest.0 && (1..=SECTOR).contains(&first.1.abs_diff(self.latest.1));
         if continues {

@@ -1,8 +1,8 @@
 //! Races that programs have on purpose. The same accesses can also be a bug, so each is a warning.
 
-use crate::engine::Running;
+use crate::engine::RunningLaunch;
 use crate::happens_before::Step;
-use crate::happens_before::history::Sort;
+use crate::happens_before::history::RecordKind;
 use crate::happens_before::targets::Target;
 use crate::shadow::cells::word;
 
@@ -34,7 +34,7 @@ impl Idiom {
         }
     }
 
-    pub fn excuse(self) -> &'static str {
+    pub fn why_harmless(self) -> &'static str {
         match self {
             Self::Flag => "it looks like a flag, and is harmless if the reader may see it either way",
             Self::Retry => {
@@ -57,14 +57,14 @@ fn is_raised(target: &Target, granule: usize) -> bool {
 }
 
 /// The threads of a team may have an element of a small view to themselves.
-pub fn is_shared_status(running: &Running, target: &Target) -> bool {
+pub fn is_shared_status(running: &RunningLaunch, target: &Target) -> bool {
     let elements = target.range.len() / target.history.granule_at(0).len();
     is_status(target) && running.recorder.schedule.iterations.count() > elements as u64
 }
 
 /// `steps` are those of the two accesses.
 pub fn of_status(
-    running: &Running,
+    running: &RunningLaunch,
     target: &Target,
     address: usize,
     steps: [Step; 2],
@@ -78,7 +78,9 @@ pub fn of_status(
     let mut flags =
         flags.flat_map(|flag| flag.history.granules(flag.range.clone()).map(move |(it, _)| (flag, it)));
     if flags.any(|(flag, it)| {
-        it != granule && is_raised(flag, it) && steps.contains(&flag.history.mark(Sort::Write, it).step())
+        it != granule
+            && is_raised(flag, it)
+            && steps.contains(&flag.history.get(RecordKind::Write, it).step())
     }) {
         return Some(Idiom::Retry);
     }

@@ -3,8 +3,8 @@
 mod idioms;
 mod wording;
 
-use crate::engine::{Engine, Held, Running};
-use crate::happens_before::history::Mark;
+use crate::engine::{DeferredRace, Engine, RunningLaunch};
+use crate::happens_before::history::Record;
 use crate::happens_before::instructions::Instruction;
 use crate::happens_before::recorder::{Conflict, Earlier};
 use crate::happens_before::relation::Relation;
@@ -16,14 +16,16 @@ use kokkoscope_findings::Severity;
 
 impl Engine {
     /// The conflicts are those of one step. Of several on one element, that of two writes tells most.
-    pub(crate) fn report_races(&mut self, running: &mut Running, conflicts: &[Conflict]) {
-        let mut held = std::mem::take(&mut running.held_races);
+    pub(crate) fn report_races(&mut self, running: &mut RunningLaunch, conflicts: &[Conflict]) {
+        let mut deferred = std::mem::take(&mut running.deferred_races);
         let mut all = Vec::from_iter(conflicts.iter().filter_map(|conflict| {
-            let Earlier::InLaunch(mark, relation) = conflict.earlier else { return None };
-            let (target, other) =
-                (&running.targets.all[conflict.target as usize], &*self.instructions.all[mark.instruction()]);
-            Some(Race { running, conflict, target, mark, relation, other, is_update: false })
-                .filter(|it| !it.is_excused())
+            let Earlier::InLaunch(record, relation) = conflict.earlier else { return None };
+            let (target, other) = (
+                &running.targets.all[conflict.target as usize],
+                &*self.instructions.all[record.instruction()],
+            );
+            Some(Race { running, conflict, target, record, relation, other, is_update: false })
+                .filter(|it| !it.is_benign())
         }));
         all.sort_by_key(|it| (it.conflict.address, !it.are_stores(), it.target.instruction.kind.is_write()));
         for on_element in all.chunk_by(|one, other| one.conflict.address == other.conflict.address) {
@@ -41,35 +43,35 @@ impl Engine {
             // Whether a read of element 0 is a placeholder is known only when the launch has ended.
             let read = read.filter(|_| idiom.is_none());
             if read.is_some()
-                && let Some(earlier) = held.iter_mut().find(|it| it.key == key)
+                && let Some(earlier) = deferred.iter_mut().find(|it| it.key == key)
             {
                 earlier.count += 1;
             } else if idiom.is_none() && race.may_ask_for_room() {
                 let is_maximum = |(it, _): &Draft| !it.accesses().any(source_text::is_accumulation);
                 match on_own_stack(draft) {
-                    Some(draft) if is_maximum(&draft) => self.reports.hold(key, draft),
+                    Some(draft) if is_maximum(&draft) => self.reports.defer(key, draft),
                     draft => self.reports.add(key, || draft),
                 }
                 self.may_be_retried = Some((running.kernel, self.bytes_of_views));
             } else if let Some(read) = read {
-                held.push(Held { key, draft: on_own_stack(draft), read, count: 1 });
+                deferred.push(DeferredRace { key, draft: on_own_stack(draft), read, count: 1 });
             } else {
                 self.reports.add(key, draft);
             }
         }
-        running.held_races = held;
+        running.deferred_races = deferred;
     }
 
     /// The program is about to run this kernel of its own.
-    pub(crate) fn judge_retry(&mut self, kernel: u64) {
+    pub(crate) fn check_retry(&mut self, kernel: u64) {
         if let Some((raced, bytes)) = self.may_be_retried.take() {
             let idiom = (raced == kernel && self.bytes_of_views > bytes).then_some(Idiom::Growth);
-            self.reports.release_held(|draft| as_idiom(draft, idiom));
+            self.reports.release_deferred(|draft| as_idiom(draft, idiom));
         }
     }
 
-    pub(crate) fn report_held_races(&mut self, running: &mut Running) {
-        for Held { key, draft, read, count } in std::mem::take(&mut running.held_races) {
+    pub(crate) fn report_deferred_races(&mut self, running: &mut RunningLaunch) {
+        for DeferredRace { key, draft, read, count } in std::mem::take(&mut running.deferred_races) {
             let read = running.targets.numbers.get(&read).map(|&it| &running.targets.all[it as usize]);
             let idiom = read.is_some_and(idioms::is_placeholder).then_some(Idiom::Placeholder);
             self.reports.add(key.clone(), || draft.map(|it| as_idiom(it, idiom)));
@@ -83,7 +85,7 @@ impl Engine {
 fn as_idiom((mut finding, ties): Draft, idiom: Option<Idiom>) -> Draft {
     if let Some(idiom) = idiom {
         (finding.severity, finding.message) =
-            (Severity::Warning, format!("{}; {}", finding.message, idiom.excuse()));
+            (Severity::Warning, format!("{}; {}", finding.message, idiom.why_harmless()));
         (finding.rule, finding.fix) = ("race".into(), idiom.fix().into());
     }
     (finding, ties)
@@ -91,11 +93,11 @@ fn as_idiom((mut finding, ties): Draft, idiom: Option<Idiom>) -> Draft {
 
 #[derive(Clone, Copy)]
 pub(super) struct Race<'a> {
-    pub running: &'a Running,
+    pub running: &'a RunningLaunch,
     pub conflict: &'a Conflict,
     pub target: &'a Target,
     /// These three are of the earlier access.
-    pub mark: Mark,
+    pub record: Record,
     pub relation: Relation,
     pub other: &'a Instruction,
     /// The later step has also read the element.
@@ -103,7 +105,7 @@ pub(super) struct Race<'a> {
 }
 
 impl Race<'_> {
-    pub fn is_excused(&self) -> bool {
+    pub fn is_benign(&self) -> bool {
         let is_atomic = self.target.instruction.is_atomic();
         match self.relation {
             // Lanes that have sums of their own may each add theirs atomically.
@@ -122,7 +124,7 @@ impl Race<'_> {
         if !self.is_plain_and_concurrent() {
             return None;
         }
-        let steps = [self.conflict.step, self.mark.step()];
+        let steps = [self.conflict.step, self.record.step()];
         idioms::of_status(self.running, self.target, self.conflict.address, steps, self.are_stores())
     }
 

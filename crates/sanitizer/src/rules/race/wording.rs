@@ -2,22 +2,22 @@
 
 use super::Race;
 use crate::events::Construct;
-use crate::happens_before::history::{Mark, Sort};
+use crate::happens_before::history::{Record, RecordKind};
 use crate::happens_before::instructions::Instruction;
 use crate::happens_before::relation::Relation;
-use crate::happens_before::team::Seat;
+use crate::happens_before::team::LaneContext;
 use crate::reports::{Draft, line_of, source_text};
 use crate::rules::private_variable;
 use kokkoscope_findings::{Finding, Location, Severity};
 
 const USE_AN_ATOMIC: &str = "use an atomic, such as Kokkos::atomic_add, or a reduction";
-const FENCE_A_GUARD: &str = "; if a lock or a flag is to guard it, call Kokkos::memory_fence() after taking that and before releasing it";
+const ADD_MEMORY_FENCES: &str = "; if a lock or a flag is to guard it, call Kokkos::memory_fence() after taking that and before releasing it";
 const ADD_A_BARRIER: &str = "call team_barrier() between the two, where every thread of the team reaches it";
 
 /// The rule, the end of the message and the fix.
-type Verdict = (&'static str, String, String);
+type Diagnosis = (&'static str, String, String);
 
-fn deed(instruction: &Instruction) -> &'static str {
+fn action(instruction: &Instruction) -> &'static str {
     match (instruction.kind.is_write(), instruction.is_atomic()) {
         (true, true) => "changed it atomically",
         (true, false) => "wrote it",
@@ -28,70 +28,70 @@ fn deed(instruction: &Instruction) -> &'static str {
 
 impl Race<'_> {
     /// The mark of a read of the element.
-    fn last_read(&self) -> Mark {
-        self.target.history.mark(Sort::Read, self.target.history.granule_of(self.conflict.address))
+    fn last_read(&self) -> Record {
+        self.target.history.get(RecordKind::Read, self.target.history.granule_of(self.conflict.address))
     }
 
     /// Whether the writer has read the element too, as the reader does, so that each tests it before it changes it.
     fn is_test_and_set(&self) -> bool {
         let (own, read) = (&self.target.instruction, self.last_read());
-        !own.kind.is_write() && read.instruction() == own.number as usize && read.step() <= self.mark.step()
+        !own.kind.is_write() && read.instruction() == own.number as usize && read.step() <= self.record.step()
     }
 
-    fn seats(&self) -> [Seat; 2] {
-        [self.conflict.step, self.mark.step()]
-            .map(|step| self.running.recorder.schedule.seat(step).unwrap_or_default())
+    fn contexts(&self) -> [LaneContext; 2] {
+        [self.conflict.step, self.record.step()]
+            .map(|step| self.running.recorder.schedule.context(step).unwrap_or_default())
     }
 
     pub fn draft(&self) -> Option<Draft> {
         let (own, block, schedule) =
             (&*self.target.instruction, &self.target.block, &self.running.recorder.schedule);
-        if own.is_self_guarding() || self.other.is_self_guarding() || self.is_excused() {
+        if own.is_self_synchronizing() || self.other.is_self_synchronizing() || self.is_benign() {
             return None;
         }
-        let mut places = Vec::from([own, self.other].map(|it| it.location(&self.running.site)));
-        let is_one_line = line_of(&places[0]) == line_of(&places[1]);
+        let mut locations = Vec::from([own, self.other].map(|it| it.location(&self.running.site)));
+        let is_one_line = line_of(&locations[0]) == line_of(&locations[1]);
         let [later, earlier] =
-            [self.conflict.step, self.mark.step()].map(|it| schedule.name_of_iteration(it));
-        let [seat, other_seat] = self.seats();
+            [self.conflict.step, self.record.step()].map(|it| schedule.name_of_iteration(it));
+        let [context, other_context] = self.contexts();
         let (later, earlier) = match self.relation {
             Relation::OtherThread | Relation::SameResult => {
-                (format!("thread {} of {later}", seat.thread), format!("thread {}", other_seat.thread))
+                (format!("thread {} of {later}", context.thread), format!("thread {}", other_context.thread))
             }
             Relation::OtherLane | Relation::InStep => (
-                format!("lane {} of thread {} of {later}", seat.lane, seat.thread),
-                format!("lane {}", other_seat.lane),
+                format!("lane {} of thread {} of {later}", context.lane, context.thread),
+                format!("lane {}", other_context.lane),
             ),
             _ => (later, earlier),
         };
         let (rule, why, mut fix) = match self.relation {
             Relation::FirstPass => of_passes(),
             Relation::SameResult => of_same_result(),
-            Relation::InStep => self.of_lanes_in_step(&mut places),
+            Relation::InStep => self.of_lanes_in_step(&mut locations),
             Relation::OtherThread | Relation::OtherLane => self.of_team(is_one_line),
             _ => self.of_iterations(is_one_line),
         };
-        if self.relation.is_concurrent() && self.running.recorder.guards.has_lock_or_flag {
-            fix += FENCE_A_GUARD;
+        if self.relation.is_concurrent() && self.running.recorder.release_acquire.has_lock_or_flag {
+            fix += ADD_MEMORY_FENCES;
         }
-        let message = match [own, self.other].map(deed) {
-            [deed, other] if deed == other => format!("{later} and {earlier} both {deed}, {why}"),
-            [deed, other] => format!("{later} {deed} and {earlier} {other}, {why}"),
+        let message = match [own, self.other].map(action) {
+            [action, other] if action == other => format!("{later} and {earlier} both {action}, {why}"),
+            [action, other] => format!("{later} {action} and {earlier} {other}, {why}"),
         };
         let (kernel, label) = (&self.running.kernel, &block.label);
         let mut ties = vec![
             format!("race {:?}", (kernel, label)),
-            format!("race {}", line_of(&places[0])),
+            format!("race {}", line_of(&locations[0])),
             // What is read too early may also be uninitialized.
             format!("uninitialized {:?}", (label, Some(line_of(&block.allocated.location("allocated"))))),
         ];
         ties.extend(
             (rule == "missing-barrier")
-                .then(|| format!("barrier {:?}", (kernel, seat.section.max(other_seat.section)))),
+                .then(|| format!("barrier {:?}", (kernel, context.section.max(other_context.section)))),
         );
-        ties.extend(self.running.attendance.has_diverged.then(|| format!("divergence {kernel}")));
+        ties.extend(self.running.convergence.has_diverged.then(|| format!("divergence {kernel}")));
         let severity = if self.is_right_in_step() { Severity::Warning } else { Severity::Error };
-        let mut finding = Finding::new(rule, severity, label.to_string(), message, fix, places);
+        let mut finding = Finding::new(rule, severity, label.to_string(), message, fix, locations);
         finding.index = block.index_at(self.conflict.address);
         Some((finding, ties))
     }
@@ -113,7 +113,7 @@ impl Race<'_> {
         }
     }
 
-    fn of_iterations(&self, is_one_line: bool) -> Verdict {
+    fn of_iterations(&self, is_one_line: bool) -> Diagnosis {
         if self.running.recorder.schedule.team.is_some() {
             (
                 "race",
@@ -129,19 +129,19 @@ impl Race<'_> {
         }
     }
 
-    fn of_team(&self, is_one_line: bool) -> Verdict {
-        let [seat, other] = self.seats();
-        let is_outside_loops = seat.among_threads.or(other.among_threads).is_none();
+    fn of_team(&self, is_one_line: bool) -> Diagnosis {
+        let [context, other] = self.contexts();
+        let is_outside_loops = context.among_threads.or(other.among_threads).is_none();
         let is_of_lanes = self.relation == Relation::OtherLane;
-        let common = if is_of_lanes { seat.among_lanes } else { seat.among_threads };
-        if let Some(construct) = common.filter(|it| seat.section == other.section && !it.is_single()) {
+        let common = if is_of_lanes { context.among_lanes } else { context.among_threads };
+        if let Some(construct) = common.filter(|it| context.section == other.section && !it.is_single()) {
             let why = format!("and a GPU runs the indices of a {} at the same time", construct.name());
             return ("race", why, self.remedy("indices", is_one_line));
         }
         if is_outside_loops && is_one_line && (self.are_stores() || self.is_test_and_set()) {
             let own_part = format!("if each has a part of its own, {USE_AN_ATOMIC}");
             // The first two threads meet on an element that all of them use.
-            return match (other.thread, seat.thread) {
+            return match (other.thread, context.thread) {
                 (0, 1) if self.are_stores() => (
                     "missing-single",
                     "since every thread of a team runs the code outside a TeamThreadRange".into(),
@@ -155,7 +155,7 @@ impl Race<'_> {
             };
         }
         let has = |wanted: fn(Construct) -> bool| {
-            [seat, other].iter().any(|it| it.among_threads.or(it.among_lanes).is_some_and(wanted))
+            [context, other].iter().any(|it| it.among_threads.or(it.among_lanes).is_some_and(wanted))
         };
         let note = if has(Construct::is_single) {
             "; single() is no barrier"
@@ -172,26 +172,26 @@ impl Race<'_> {
     fn is_right_in_step(&self) -> bool {
         self.relation == Relation::InStep
             && !self.target.instruction.is_atomic()
-            && self.last_read().step() > self.mark.step()
+            && self.last_read().step() > self.record.step()
             && (self.running.write_of_lanes().is_none()
                 || !source_text::is_accumulation(&self.target.instruction.location(&self.running.site)))
     }
 
-    fn of_lanes_in_step(&self, places: &mut Vec<Location>) -> Verdict {
+    fn of_lanes_in_step(&self, locations: &mut Vec<Location>) -> Diagnosis {
         let mut every_lane =
             String::from("since every vector lane runs the code outside a ThreadVectorRange");
         if self.is_right_in_step() {
             every_lane += "; a GPU gets that right while its lanes stay in step, and the fake GPU does not";
         }
-        let Some(write) = self.running.write_of_lanes().filter(|it| !it.is_self_guarding()) else {
-            let level = if self.seats()[0].among_threads.is_some() || self.running.threads() == 1 {
+        let Some(write) = self.running.write_of_lanes().filter(|it| !it.is_self_synchronizing()) else {
+            let level = if self.contexts()[0].among_threads.is_some() || self.running.threads() == 1 {
                 "PerThread"
             } else {
                 "PerTeam"
             };
             return ("missing-single", every_lane, format!("put it in single({level}(team), ...)"));
         };
-        if self.last_read().step() > self.mark.step() {
+        if self.last_read().step() > self.record.step() {
             return (
                 "missing-single",
                 every_lane,
@@ -200,18 +200,19 @@ impl Race<'_> {
                 ),
             );
         }
-        *places = vec![write.site(&self.running.site).location("variable written"), places.swap_remove(0)];
+        *locations =
+            vec![write.site(&self.running.site).location("variable written"), locations.swap_remove(0)];
         let why = "with different values: each lane has its own copy of a variable that a vector loop writes";
         ("private-variable", why.into(), private_variable::FIX.into())
     }
 }
 
-fn of_same_result() -> Verdict {
+fn of_same_result() -> Diagnosis {
     let why = "each by the result of their nested reduction, which every thread has";
     ("missing-single", why.into(), "to add it once for the team, put it in single(PerTeam(team), ...)".into())
 }
 
-fn of_passes() -> Verdict {
+fn of_passes() -> Diagnosis {
     let why = "since a GPU calls a scan more than once for each index";
     ("race", why.into(), "change memory only when the last argument, final, is true".into())
 }

@@ -1,12 +1,12 @@
 //! What a DualView's calls say about its sides, and the rule that both must not be marked.
 
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::engine::{DualViewPart, Engine, Thread, counters};
 use crate::events::{Agent, DualView, DualViewEvent};
 use crate::reports::Key;
 use crate::shadow::block::{Block, CHUNK, pieces};
 use crate::shadow::cells::{equal, intersection};
-use crate::shadow::origin::{Fate, How, Write};
+use crate::shadow::origin::{Write, WriteKind, WriteStatus};
 use crate::shadow::state::{STALE, UNINITIALIZED};
 use kokkoscope_findings::{Finding, Severity, View};
 use std::ops::Range;
@@ -36,9 +36,9 @@ impl Engine {
                 else {
                     return;
                 };
-                let site = self.here(thread);
+                let site = self.call_site(thread);
                 if let Some(sides) = sides {
-                    self.drop_marks(&sides[1 - to as usize], &flags, Fate::LeftOutOfSync, &site);
+                    self.drop_marks(&sides[1 - to as usize], &flags, WriteStatus::LeftOutOfSync, &site);
                 }
                 let marks = &mut self.entry_mut(&flags).marks;
                 marks.sites = Default::default();
@@ -51,15 +51,15 @@ impl Engine {
             }
             DualViewEvent::Clearing if counters(&flags) == [0, 0] => {}
             DualViewEvent::Clearing => {
-                let site = self.here(thread);
+                let site = self.call_site(thread);
                 for (block, marks) in sides.iter().flatten().zip(counters(&flags)) {
                     if marks > 0 {
-                        self.drop_marks(block, &flags, Fate::Cleared, &site);
+                        self.drop_marks(block, &flags, WriteStatus::Cleared, &site);
                     } else {
                         // The other side's changes are given up, so this side's are no scratch.
                         self.revise_side(block, &flags, |write| {
-                            (write.fate == Fate::OnStaleSide)
-                                .then(|| Write { fate: Fate::Open, ..write.clone() })
+                            (write.status == WriteStatus::OnStaleSide)
+                                .then(|| Write { status: WriteStatus::Open, ..write.clone() })
                         });
                     }
                 }
@@ -80,8 +80,8 @@ impl Engine {
         if sides.iter().any(|it| self.entry(it).is_shared) {
             return Err(View::SHARED);
         }
-        self.part_namesakes(host);
-        self.part_namesakes(device);
+        self.dissolve_manual_mirror(host);
+        self.dissolve_manual_mirror(device);
         if view.bytes > 0 && self.links(host).to(&on_host, on_device.start).is_none() {
             let others =
                 Vec::from_iter(self.links(host).over(on_host.clone()).map(|(_, link)| link.peer.clone()));
@@ -96,7 +96,7 @@ impl Engine {
                 return Err(View::SHARED);
             }
             self.link(host, on_host.clone(), device, on_device.start);
-            self.trust(host, on_host.clone());
+            self.assume_current(host, on_host.clone());
             self.entry_mut(host).name = self.entry(device).name.clone();
             self.entry_mut(flags).marks.wrapped = Some(sides.clone());
         }
@@ -127,7 +127,7 @@ impl Engine {
         if !is_first && self.entry(flags).marks.sites[side].is_some() {
             return;
         }
-        let site = self.here(thread);
+        let site = self.call_site(thread);
         let sites = &mut self.entry_mut(flags).marks.sites;
         sites[side] = Some(site.clone());
         let earlier = sites[1 - side].clone();
@@ -136,7 +136,7 @@ impl Engine {
         } else if other == 0
             && let Some(sides) = sides
         {
-            self.adopt_unseen_changes(thread, &sides[side], Agent::CopyEngine);
+            self.adopt_uninstrumented_writes(thread, &sides[side], Agent::CopyEngine);
             self.adopt_differences(
                 &sides[side],
                 view.sides[side]..view.sides[side] + view.bytes,
@@ -147,7 +147,13 @@ impl Engine {
     }
 
     /// The program says that it has changed these bytes, so where both sides seem current and differ, they are newer.
-    fn adopt_differences(&mut self, block: &Block, bytes: Range<usize>, other_start: usize, mark: Arc<Site>) {
+    fn adopt_differences(
+        &mut self,
+        block: &Block,
+        bytes: Range<usize>,
+        other_start: usize,
+        mark: Arc<CallSite>,
+    ) {
         let links = self.links(block);
         let Some(link) = links.to(&bytes, other_start) else { return };
         let is_same =
@@ -161,7 +167,11 @@ impl Engine {
                     && !is_same(&part)
                 {
                     links.write(block, part, || {
-                        self.origins.of_write(Write::new(How::Unseen, Some(mark.clone()), block.space))
+                        self.origins.of_write(Write::new(
+                            WriteKind::Uninstrumented,
+                            Some(mark.clone()),
+                            block.space,
+                        ))
                     });
                 }
             }
@@ -169,13 +179,10 @@ impl Engine {
     }
 
     /// The marks of `block` are gone, while the other side may still lack its writes.
-    fn drop_marks(&mut self, block: &Block, flags: &Arc<Block>, fate: Fate, site: &Arc<Site>) {
+    fn drop_marks(&mut self, block: &Block, flags: &Arc<Block>, status: WriteStatus, site: &Arc<CallSite>) {
         self.revise_side(block, flags, |write| {
-            matches!(write.fate, Fate::Open | Fate::OnStaleSide | Fate::Sent).then(|| Write {
-                fate,
-                fate_site: Some(site.clone()),
-                ..write.clone()
-            })
+            matches!(write.status, WriteStatus::Open | WriteStatus::OnStaleSide | WriteStatus::Sent)
+                .then(|| Write { status, status_site: Some(site.clone()), ..write.clone() })
         });
     }
 
@@ -190,8 +197,8 @@ impl Engine {
     pub(crate) fn note_sent(&mut self, block: &Block, bytes: Range<usize>) {
         if self.dual_view_at(block, bytes.start).is_some_and(|(_, [own, _])| own == 0) {
             self.revise_writes(block, bytes, |write| {
-                matches!(write.fate, Fate::Open | Fate::OnStaleSide)
-                    .then(|| Write { fate: Fate::Sent, ..write.clone() })
+                matches!(write.status, WriteStatus::Open | WriteStatus::OnStaleSide)
+                    .then(|| Write { status: WriteStatus::Sent, ..write.clone() })
             });
         }
     }
@@ -200,8 +207,8 @@ impl Engine {
         &mut self,
         name: &Arc<str>,
         side: usize,
-        site: &Site,
-        earlier: Option<Arc<Site>>,
+        site: &CallSite,
+        earlier: Option<Arc<CallSite>>,
         aborts: bool,
     ) {
         let key = Key("both marked", site.stack.digest(), Some(name.clone()), 0);
@@ -215,8 +222,8 @@ impl Engine {
                 if aborts { (Severity::Error, "Kokkos aborts at that") } else { (Severity::Warning, "Kokkos aborts at that from 4.7 on") };
             let message = format!("the {side} side was marked as modified while the {other} side is marked{by}; {ending}");
             let fix = format!("call sync_{side}() before the write, or clear_sync_state() if the {other} side's changes are not needed");
-            let places = [Some(site.location("marked")), earlier.map(|it| it.location("marked before"))];
-            let finding = Finding::new("discarded-update", severity, name.to_string(), message, fix, places.into_iter().flatten().collect());
+            let locations = [Some(site.location("marked")), earlier.map(|it| it.location("marked before"))];
+            let finding = Finding::new("discarded-update", severity, name.to_string(), message, fix, locations.into_iter().flatten().collect());
             Some((finding, Vec::new()))
         });
     }

@@ -4,13 +4,13 @@
 //! both. The two are then linked as a view and its mirror are, until a copy or another link shows what they are for.
 
 use super::wording::sides;
-use crate::call_site::Site;
-use crate::engine::{Engine, HeldRead, Namesake, Namesakes, Thread};
+use crate::call_site::CallSite;
+use crate::engine::{DeferredRead, Engine, ManualMirror, MirrorCandidates, Thread};
 use crate::events::{Access, Agent, Space};
 use crate::reports::{Draft, Key, line_of};
 use crate::shadow::block::{Block, WORD, pieces};
 use crate::shadow::cells::{equal, union, update, word};
-use crate::shadow::origin::{How, Write};
+use crate::shadow::origin::{Write, WriteKind};
 use crate::shadow::state::{STALE, UNINITIALIZED, WATCHED};
 use kokkoscope_common::runtime::on_own_stack;
 use kokkoscope_findings::{Finding, Severity};
@@ -73,38 +73,39 @@ fn content(block: &Block) -> Content {
 }
 
 impl Engine {
-    pub(crate) fn look_for_namesake(&mut self, block: &Arc<Block>) {
+    pub(crate) fn look_for_manual_mirror(&mut self, block: &Arc<Block>) {
         if !matches!(block.space, Space::Host | Space::Device) || block.range.is_empty() {
             return;
         }
-        let Namesakes { singles, unlinked } = &mut self.namesakes;
-        match singles.iter().rposition(|it| could_be_pair(it, block)).and_then(|at| singles.remove(at)) {
+        let MirrorCandidates { unpaired, unlinked } = &mut self.mirror_candidates;
+        match unpaired.iter().rposition(|it| could_be_pair(it, block)).and_then(|at| unpaired.remove(at)) {
             Some(first) => unlinked.push([first, block.clone()]),
-            None => singles.push_back(block.clone()),
+            None => unpaired.push_back(block.clone()),
         }
-        singles.drain(..singles.len().saturating_sub(MOST_APART));
+        unpaired.drain(..unpaired.len().saturating_sub(MOST_APART));
     }
 
     /// Where one of a pair has data and the other has none, the other is stale from the start.
-    pub(crate) fn link_namesakes(&mut self, is_due: impl Fn(&Block) -> bool) {
-        let due =
-            Vec::from_iter(self.namesakes.unlinked.extract_if(.., |pair| pair.iter().any(|it| is_due(it))));
+    pub(crate) fn link_manual_mirrors(&mut self, is_due: impl Fn(&Block) -> bool) {
+        let due = Vec::from_iter(
+            self.mirror_candidates.unlinked.extract_if(.., |pair| pair.iter().any(|it| is_due(it))),
+        );
         for [one, other] in due {
             self.link(&one, one.range.clone(), &other, other.range.start);
-            self.trust(&one, one.range.clone());
+            self.assume_current(&one, one.range.clone());
             let is_declared = is_declared_pair(&one, &other);
             let contents = [content(&one), content(&other)];
             for (at, (own, peer)) in [(&one, &other), (&other, &one)].into_iter().enumerate() {
                 let (other_label, other_allocated) = (peer.label.clone(), peer.allocated.clone());
-                self.entry_mut(own).namesake = Some(Namesake {
+                self.entry_mut(own).manual_mirror = Some(ManualMirror {
                     other_label,
                     other_allocated,
                     is_declared,
                     has_received: false,
-                    held: None,
+                    deferred: None,
                 });
                 if contents[at] < contents[1 - at] {
-                    let made = self.origins.of_write(Write::new(How::MadeMirror, None, peer.space));
+                    let made = self.origins.of_write(Write::new(WriteKind::MadeMirror, None, peer.space));
                     own.set_stale(own.range.clone(), made);
                 }
             }
@@ -112,48 +113,48 @@ impl Engine {
     }
 
     /// The block has turned out to be something else than one of a pair, and so has its namesake.
-    pub(crate) fn part_namesakes(&mut self, block: &Arc<Block>) {
-        self.namesakes.singles.retain(|it| !Arc::ptr_eq(it, block));
-        self.namesakes.unlinked.retain(|pair| !pair.iter().any(|it| Arc::ptr_eq(it, block)));
-        if self.entry_mut(block).namesake.take().is_some() {
+    pub(crate) fn dissolve_manual_mirror(&mut self, block: &Arc<Block>) {
+        self.mirror_candidates.unpaired.retain(|it| !Arc::ptr_eq(it, block));
+        self.mirror_candidates.unlinked.retain(|pair| !pair.iter().any(|it| Arc::ptr_eq(it, block)));
+        if self.entry_mut(block).manual_mirror.take().is_some() {
             update(block.states(block.range.clone()), !STALE, WATCHED);
             for link in self.links(block).all() {
-                self.entry_mut(&link.peer).namesake = None;
+                self.entry_mut(&link.peer).manual_mirror = None;
                 self.unlink(block, &link.peer);
             }
         }
     }
 
     /// Call it before a copy from one view to another. A declared pair that is copied one way may still lack the other.
-    pub(crate) fn follow_namesakes(&mut self, source: &Arc<Block>, target: &Arc<Block>) {
+    pub(crate) fn follow_manual_copy(&mut self, source: &Arc<Block>, target: &Arc<Block>) {
         if source.space == target.space {
             return;
         }
-        if self.namesakes.unlinked.iter().flatten().any(|it| Arc::ptr_eq(it, source)) {
+        if self.mirror_candidates.unlinked.iter().flatten().any(|it| Arc::ptr_eq(it, source)) {
             let is_declared = is_declared_pair(source, target);
-            self.link_namesakes(|it| is_declared && std::ptr::eq(it, &**source));
+            self.link_manual_mirrors(|it| is_declared && std::ptr::eq(it, &**source));
         }
         let is_pair = self.links(source).all().iter().any(|link| Arc::ptr_eq(&link.peer, target));
         let goes_on =
-            self.entry(source).namesake.as_ref().is_some_and(|it| it.is_declared && !it.has_received);
-        match &mut self.entry_mut(target).namesake {
-            Some(namesake) if is_pair && goes_on => namesake.has_received = true,
+            self.entry(source).manual_mirror.as_ref().is_some_and(|it| it.is_declared && !it.has_received);
+        match &mut self.entry_mut(target).manual_mirror {
+            Some(manual_mirror) if is_pair && goes_on => manual_mirror.has_received = true,
             _ => {
-                self.part_namesakes(source);
-                self.part_namesakes(target);
+                self.dissolve_manual_mirror(source);
+                self.dissolve_manual_mirror(target);
             }
         }
     }
 
     /// Judges the read of a stale byte of a namesake. Returns whether it has a finding.
-    pub(crate) fn check_namesake(
+    pub(crate) fn check_manual_mirror(
         &mut self,
         thread: &mut Thread,
         block: &Arc<Block>,
         address: usize,
         access: &Access,
     ) -> bool {
-        let key = Self::key("namesake", access.agent, Some(block), 0);
+        let key = Self::key("manual mirror", access.agent, Some(block), 0);
         let is_known = self.reports.count(&key);
         if is_known && self.reports.is_finding(&key) {
             return true;
@@ -161,16 +162,16 @@ impl Engine {
         let write = self.origins.write(block.origin(address)).cloned();
         let is_use = access.agent != Agent::CopyEngine && !self.is_resizing(thread);
         let is_lost = write.as_ref().is_some_and(|it| it.overwrite.is_some());
-        let site = self.site_of(thread, access.agent);
-        let Some(namesake) = &self.entry(block).namesake else { return false };
-        if is_known || !namesake.is_declared && content(block) == Content::Varied {
-            self.part_namesakes(block);
-        } else if !is_use || namesake.held.is_some() || namesake.has_received && !is_lost {
-            self.trust(block, block.range.clone());
+        let site = self.call_site_of(thread, access.agent);
+        let Some(manual_mirror) = &self.entry(block).manual_mirror else { return false };
+        if is_known || !manual_mirror.is_declared && content(block) == Content::Varied {
+            self.dissolve_manual_mirror(block);
+        } else if !is_use || manual_mirror.deferred.is_some() || manual_mirror.has_received && !is_lost {
+            self.assume_current(block, block.range.clone());
         } else {
-            let is_declared = namesake.is_declared;
-            match on_own_stack(|| namesake.draft(block, address, &site, write.as_ref())) {
-                Some(draft) if !is_declared => self.hold_read(block, key.clone(), draft),
+            let is_declared = manual_mirror.is_declared;
+            match on_own_stack(|| manual_mirror.draft(block, address, &site, write.as_ref())) {
+                Some(draft) if !is_declared => self.defer_read(block, key.clone(), draft),
                 draft => self.reports.add(key.clone(), || draft),
             }
             return is_declared && self.reports.is_finding(&key);
@@ -178,41 +179,42 @@ impl Engine {
         false
     }
 
-    fn hold_read(&mut self, block: &Block, key: Key, draft: Draft) {
-        self.trust(block, block.range.clone());
-        if let Some(namesake) = &mut self.entry_mut(block).namesake {
-            namesake.held = Some(Box::new(HeldRead { key, draft, element: first_element(block) }));
+    fn defer_read(&mut self, block: &Block, key: Key, draft: Draft) {
+        self.assume_current(block, block.range.clone());
+        if let Some(manual_mirror) = &mut self.entry_mut(block).manual_mirror {
+            manual_mirror.deferred =
+                Some(Box::new(DeferredRead { key, draft, element: first_element(block) }));
         }
     }
 
     /// A download that destroys the host's write is a loss. An upload may be a reset, and so may the download of a flag.
-    pub(crate) fn may_reset_namesake(&self, target: &Block, address: usize, write: &Write) -> bool {
+    pub(crate) fn may_reset_manual_mirror(&self, target: &Block, address: usize, write: &Write) -> bool {
         let is_flag = || word(target.data(target.clip(&(address..address + WORD)))) == 1;
-        self.entry(target).namesake.is_some()
-            && (target.space != Space::Host || write.how != How::Wrote || is_flag())
+        self.entry(target).manual_mirror.is_some()
+            && (target.space != Space::Host || write.kind != WriteKind::Wrote || is_flag())
     }
 
     /// Call it before the block is freed, or the run ends.
-    pub(crate) fn end_namesake(&mut self, block: &Arc<Block>) {
-        self.namesakes.singles.retain(|it| !Arc::ptr_eq(it, block));
-        self.link_namesakes(|it| std::ptr::eq(it, &**block));
-        let held = self.entry_mut(block).namesake.as_mut().and_then(|it| it.held.take());
-        let Some(HeldRead { key, draft, element }) = held.map(|it| *it) else { return };
+    pub(crate) fn end_manual_mirror(&mut self, block: &Arc<Block>) {
+        self.mirror_candidates.unpaired.retain(|it| !Arc::ptr_eq(it, block));
+        self.link_manual_mirrors(|it| std::ptr::eq(it, &**block));
+        let deferred = self.entry_mut(block).manual_mirror.as_mut().and_then(|it| it.deferred.take());
+        let Some(DeferredRead { key, draft, element }) = deferred.map(|it| *it) else { return };
         if element == first_element(block) && content(block) != Content::Varied && !self.reports.count(&key) {
             self.reports.add(key, || Some(draft));
         }
     }
 }
 
-impl Namesake {
+impl ManualMirror {
     /// `None` unless one function has made both. A mirror from `create_mirror` is meant to be apart.
-    fn draft(&self, block: &Block, address: usize, read: &Site, write: Option<&Write>) -> Option<Draft> {
+    fn draft(&self, block: &Block, address: usize, read: &CallSite, write: Option<&Write>) -> Option<Draft> {
         let [own, other] = [&block.allocated, &self.other_allocated].map(|it| it.location("allocated"));
         let is_one_function = own.code.line.is_some()
             && (&own.code.file, &own.code.function) == (&other.code.file, &other.code.function);
-        let has = |site: &Site, name| site.stack.functions().any(|it| it.contains(name));
-        let is_apart = has(&block.allocated, "create_mirror") || has(&self.other_allocated, "create_mirror");
-        if !is_one_function || is_apart || has(read, "ViewValueFunctor") {
+        let is_apart =
+            [&block.allocated, &self.other_allocated].iter().any(|it| it.is_within("create_mirror"));
+        if !is_one_function || is_apart || read.is_in_element_lifecycle() {
             return None;
         }
         let (side, other_side) = sides(block.space);
@@ -232,12 +234,13 @@ impl Namesake {
                 format!("deep_copy() from \"{other_label}\" to \"{label}\" before the read"),
             ),
         };
-        let ties = vec![format!("namesakes {}", line_of(&own))];
+        let ties = vec![format!("manual mirror {}", line_of(&own))];
         let written = write.and_then(|it| it.site.as_ref()).map(|it| it.location("written"));
         let copied = overwrite.and_then(|it| it.site.as_ref()).map(|it| it.location("copied"));
-        let places = [Some(read.location("read")), written, copied, Some(own), Some(other)];
-        let places = places.into_iter().flatten().collect();
-        let finding = Finding::new("stale-mirror", Severity::Error, label.to_string(), message, fix, places);
+        let locations = [Some(read.location("read")), written, copied, Some(own), Some(other)];
+        let locations = locations.into_iter().flatten().collect();
+        let finding =
+            Finding::new("stale-mirror", Severity::Error, label.to_string(), message, fix, locations);
         Some((Finding { index: block.index_at(address), ..finding }, ties))
     }
 }

@@ -5,7 +5,7 @@ use crate::events::Agent;
 use crate::shadow::block::{Block, CHUNK, WORD, pieces};
 use crate::shadow::cells::{equal, update};
 use crate::shadow::links::Link;
-use crate::shadow::origin::{Fate, How, NO_ORIGIN, OriginId, Overwrite, Write};
+use crate::shadow::origin::{NO_ORIGIN, OriginId, Overwrite, Write, WriteKind, WriteStatus};
 use crate::shadow::state::{STALE, UNINITIALIZED, UNSET, WATCHED};
 use std::ops::Range;
 use std::sync::Arc;
@@ -20,8 +20,8 @@ impl Engine {
         let (Some(new), Some(old)) = (self.live_block_with(&bytes), self.live_block_with(&source)) else {
             return;
         };
-        self.part_namesakes(&new);
-        self.part_namesakes(&old);
+        self.dissolve_manual_mirror(&new);
+        self.dissolve_manual_mirror(&old);
         // A mirror of a padded subview has its elements elsewhere.
         if source.is_empty() || new.range.len() >= source.len() + 8 {
             return;
@@ -32,7 +32,8 @@ impl Engine {
             self.link(&sibling.peer, sibling.range_in_peer(&shared), &new, link.in_peer(shared.start));
         }
         self.entry_mut(&new).name = self.entry(&old).name.clone();
-        let made = self.origins.of_write(Write::new(How::MadeMirror, Some(new.allocated.clone()), old.space));
+        let made =
+            self.origins.of_write(Write::new(WriteKind::MadeMirror, Some(new.allocated.clone()), old.space));
         for chunk in pieces(source, CHUNK) {
             let is_uniform = !old.has_any(chunk.clone(), STALE | UNINITIALIZED);
             for part in pieces(chunk, if is_uniform { CHUNK } else { old.granule() }) {
@@ -110,7 +111,7 @@ impl Engine {
     ) {
         let target = &link.peer;
         if source.has_any(bytes.clone(), STALE) {
-            self.adopt_unseen_changes(thread, source, agent);
+            self.adopt_uninstrumented_writes(thread, source, agent);
         }
         let mut overwrites: Vec<(OriginId, Option<OriginId>)> = Vec::new();
         for chunk in pieces(bytes, CHUNK) {
@@ -118,12 +119,12 @@ impl Engine {
             if !source.has_any(chunk.clone(), STALE) {
                 let is_plain = !target.has_any(in_target.clone(), STALE | UNINITIALIZED);
                 let differs = if source.has_any(chunk.clone(), UNINITIALIZED) {
-                    source.is_written_unseen(chunk.start)
+                    source.has_lost_poison(chunk.start)
                 } else {
                     is_plain && !equal(source.data(chunk.clone()), target.data(in_target.clone()))
                 };
                 if differs {
-                    source.note_unseen_writer();
+                    source.note_uninstrumented_writer();
                 }
                 source.watch(chunk);
                 target.set_current(in_target, WATCHED);
@@ -164,7 +165,7 @@ impl Engine {
     pub(crate) fn differs(&self, stale: &Block, bytes: Range<usize>, current: &Block, start: usize) -> bool {
         let newest = start..start + bytes.len();
         let was_received =
-            || self.origins.write(stale.origin(bytes.start)).is_some_and(|it| it.how == How::Received);
+            || self.origins.write(stale.origin(bytes.start)).is_some_and(|it| it.kind == WriteKind::Received);
         stale.data(bytes.clone()) != current.data(newest.clone())
             && !current.has_any(newest, UNINITIALIZED)
             && !(was_received() && current.has_its_fingerprint(start))
@@ -179,21 +180,26 @@ impl Engine {
         origin: OriginId,
         agent: Agent,
     ) -> Option<OriginId> {
-        let write =
-            self.origins.write(origin).filter(|it| !self.may_reset_namesake(target, address, it))?.clone();
+        let write = self
+            .origins
+            .write(origin)
+            .filter(|it| !self.may_reset_manual_mirror(target, address, it))?
+            .clone();
         // Unseen code may have written the source again, with the values that it had.
-        let has_unseen_writer = |(_, link): (_, &Link)| link.peer.has_unseen_writer();
-        if write.fate == Fate::Sent || self.links(target).over(address..address + 1).any(has_unseen_writer) {
+        let has_uninstrumented_writer = |(_, link): (_, &Link)| link.peer.has_uninstrumented_writer();
+        if write.status == WriteStatus::Sent
+            || self.links(target).over(address..address + 1).any(has_uninstrumented_writer)
+        {
             return None;
         }
-        let site = self.site_of(thread, agent);
+        let site = self.call_site_of(thread, agent);
         let counters = self.dual_view_at(target, address).map(|(_, counters)| counters);
-        let was_marked = matches!(write.fate, Fate::Cleared | Fate::LeftOutOfSync)
+        let was_marked = matches!(write.status, WriteStatus::Cleared | WriteStatus::LeftOutOfSync)
             || counters.is_some_and(|[own, _]| own > 0);
-        if counters.is_some() && !was_marked && matches!(write.how, How::Wrote | How::Received) {
+        if counters.is_some() && !was_marked && matches!(write.kind, WriteKind::Wrote | WriteKind::Received) {
             self.warn_of_overwritten_write(target, address, origin, &site);
         }
-        let is_scratch = write.fate == Fate::OnStaleSide && !was_marked;
+        let is_scratch = write.status == WriteStatus::OnStaleSide && !was_marked;
         (!is_scratch).then(|| {
             self.origins
                 .of_write(Write { overwrite: Some(Overwrite { site: Some(site), was_marked }), ..write })
@@ -201,7 +207,7 @@ impl Engine {
     }
 
     /// Looks for stale words that code has written unseen. If there are any, nothing is held against the block's others.
-    pub(crate) fn adopt_unseen_changes(
+    pub(crate) fn adopt_uninstrumented_writes(
         &mut self,
         thread: &mut Thread,
         block: &Arc<Block>,
@@ -209,23 +215,24 @@ impl Engine {
     ) -> bool {
         let (links, mut origin) = (self.links(block), NO_ORIGIN);
         for chunk in pieces(block.range.clone(), CHUNK).filter(|it| block.has_any(it.clone(), STALE)) {
-            for word in pieces(chunk, WORD).filter(|word| block.is_changed_unseen(word.start)) {
+            for word in pieces(chunk, WORD).filter(|word| block.has_lost_fingerprint(word.start)) {
                 if origin == NO_ORIGIN {
-                    let site = self.site_of(thread, agent);
-                    origin = self.origins.of_write(Write::new(How::Unseen, Some(site), block.space));
+                    let site = self.call_site_of(thread, agent);
+                    origin =
+                        self.origins.of_write(Write::new(WriteKind::Uninstrumented, Some(site), block.space));
                 }
                 links.write(block, word, || origin);
             }
         }
         if origin != NO_ORIGIN {
-            block.note_unseen_writer();
-            self.trust(block, block.range.clone());
+            block.note_uninstrumented_writer();
+            self.assume_current(block, block.range.clone());
         }
         origin != NO_ORIGIN
     }
 
     /// Takes these bytes as current, though other copies may differ.
-    pub(crate) fn trust(&self, block: &Block, bytes: Range<usize>) {
+    pub(crate) fn assume_current(&self, block: &Block, bytes: Range<usize>) {
         update(block.states(bytes.clone()), !STALE, WATCHED);
         for (shared, link) in self.links(block).over(bytes) {
             link.peer.watch(link.range_in_peer(&shared));

@@ -5,12 +5,12 @@ mod manual_mirrors;
 mod mirrors;
 mod wording;
 
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::engine::{Engine, Thread};
 use crate::events::Access;
 use crate::reports::Key;
 use crate::shadow::block::{Block, CHUNK, pieces};
-use crate::shadow::origin::{How, NO_ORIGIN, OriginId, Write};
+use crate::shadow::origin::{NO_ORIGIN, OriginId, Write, WriteKind};
 use crate::shadow::state::STALE;
 use std::ops::Range;
 use std::sync::Arc;
@@ -24,11 +24,11 @@ impl Engine {
             return false;
         }
         let Some(address) = self.first_difference(block, access.bytes.clone()) else { return false };
-        if self.is_filled_unseen(thread, block, address, access) {
+        if self.is_filled_by_uninstrumented_code(thread, block, address, access) {
             return false;
         }
-        if self.entry(block).namesake.is_some() {
-            return self.check_namesake(thread, block, address, access);
+        if self.entry(block).manual_mirror.is_some() {
+            return self.check_manual_mirror(thread, block, address, access);
         }
         let (origin, is_resize) = (block.origin(address), self.is_resizing(thread));
         let dual_view = self.dual_view_facts(block, address);
@@ -39,7 +39,7 @@ impl Engine {
         let check = dual_view.as_ref().map_or("stale", DualViewFacts::marks_as_text);
         let key = Self::key(check, access.agent, Some(block), origin);
         if !self.reports.count(&key) {
-            let site = self.site_of(thread, access.agent);
+            let site = self.call_site_of(thread, access.agent);
             let read = self.stale_read(block, address, origin, &site);
             self.reports.add(key, || StaleRead { dual_view, is_resize, ..read }.draft(access.agent));
         }
@@ -47,7 +47,7 @@ impl Engine {
     }
 
     /// Whether code that is not instrumented has filled the view for this read.
-    fn is_filled_unseen(
+    fn is_filled_by_uninstrumented_code(
         &mut self,
         thread: &mut Thread,
         block: &Arc<Block>,
@@ -57,18 +57,18 @@ impl Engine {
         // One search of the whole view in each generation keeps a loop of stale reads linear.
         let generation = self.generation;
         let is_due = self.entry_mut(block).searched.replace(generation) != Some(generation);
-        if !is_due && !block.is_changed_unseen(address) {
+        if !is_due && !block.has_lost_fingerprint(address) {
             return false;
         }
         let reader = Self::key("unseen", access.agent, Some(block), NO_ORIGIN);
-        if self.adopt_unseen_changes(thread, block, access.agent) {
-            self.reads_after_unseen.insert(reader);
+        if self.adopt_uninstrumented_writes(thread, block, access.agent) {
+            self.reads_after_uninstrumented.insert(reader);
             return true;
         }
         // That code may have written the same values as the last time.
-        let has_followed_before = self.reads_after_unseen.contains(&reader);
+        let has_followed_before = self.reads_after_uninstrumented.contains(&reader);
         if has_followed_before {
-            self.trust(block, block.range.clone());
+            self.assume_current(block, block.range.clone());
         }
         has_followed_before
     }
@@ -79,7 +79,7 @@ impl Engine {
         block: &Arc<Block>,
         address: usize,
         origin: OriginId,
-        sync: &Site,
+        sync: &CallSite,
     ) {
         let key = Key("overwritten", sync.stack.digest(), Some(block.label.clone()), origin);
         if !self.reports.count(&key) {
@@ -93,9 +93,13 @@ impl Engine {
         block: &'a Block,
         address: usize,
         origin: OriginId,
-        site: &'a Site,
+        site: &'a CallSite,
     ) -> StaleRead<'a> {
-        let write = self.origins.write(origin).cloned().unwrap_or(Write::new(How::Unseen, None, block.space));
+        let write = self.origins.write(origin).cloned().unwrap_or(Write::new(
+            WriteKind::Uninstrumented,
+            None,
+            block.space,
+        ));
         let has_current_copy = self.entry(block).links.current(address).is_some();
         let name = self.entry(block).name.clone();
         StaleRead { block, address, name, site, write, has_current_copy, dual_view: None, is_resize: false }
@@ -125,7 +129,7 @@ impl Engine {
                         return Some(address);
                     }
                 }
-                self.trust(block, part);
+                self.assume_current(block, part);
             }
         }
         None

@@ -1,10 +1,10 @@
 //! What a stale read says: which rule it breaks, where, and the call that is missing.
 
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::events::{Agent, Space};
 use crate::reports::{Draft, line_of};
 use crate::shadow::block::Block;
-use crate::shadow::origin::{Fate, How, Write};
+use crate::shadow::origin::{Write, WriteKind, WriteStatus};
 use kokkoscope_callsite::Code;
 use kokkoscope_findings::Severity::{Error, Warning};
 use kokkoscope_findings::{Finding, Location, Severity};
@@ -14,7 +14,7 @@ pub struct StaleRead<'a> {
     pub block: &'a Block,
     pub address: usize,
     pub name: Arc<str>,
-    pub site: &'a Site,
+    pub site: &'a CallSite,
     pub write: Write,
     pub has_current_copy: bool,
     pub dual_view: Option<DualViewFacts>,
@@ -27,7 +27,7 @@ pub struct DualViewFacts {
     pub is_other_marked: bool,
     /// Both sides are marked, and this one last.
     pub is_overruled: bool,
-    pub own_mark: Option<Arc<Site>>,
+    pub own_mark: Option<Arc<CallSite>>,
 }
 
 impl DualViewFacts {
@@ -38,7 +38,7 @@ impl DualViewFacts {
     }
 }
 
-type Verdict = (&'static str, Severity, String, String);
+type Diagnosis = (&'static str, Severity, String, String);
 
 /// The name of a side, and of the other one.
 pub(super) fn sides(space: Space) -> (&'static str, &'static str) {
@@ -48,19 +48,19 @@ pub(super) fn sides(space: Space) -> (&'static str, &'static str) {
 impl StaleRead<'_> {
     pub fn draft(self, agent: Agent) -> Option<Draft> {
         // Kokkos runs the destructors of both copies' elements.
-        if self.site.stack.functions().any(|name| name.contains("ViewValueFunctor")) {
+        if self.site.is_in_element_lifecycle() {
             return None;
         }
-        let (verdict, role) = match &self.dual_view {
+        let (diagnosis, role) = match &self.dual_view {
             Some(_) if self.is_resize => (self.of_resize(), "resized"),
             Some(facts) => (self.of_dual_view(facts, agent), "read"),
             // The sides have outlived their DualView.
-            None if self.write.fate == Fate::Cleared && self.write.overwrite.is_none() => {
+            None if self.write.status == WriteStatus::Cleared && self.write.overwrite.is_none() => {
                 (self.of_dual_view(&DualViewFacts::default(), agent), "read")
             }
             None => (self.of_mirror(), "read"),
         };
-        Some(self.finish(verdict, role))
+        Some(self.finish(diagnosis, role))
     }
 
     pub fn draft_of_overwriting(self) -> Option<Draft> {
@@ -72,7 +72,7 @@ impl StaleRead<'_> {
         Some(self.finish(("unmarked-write", Warning, message, fix), "synced"))
     }
 
-    fn of_resize(&self) -> Verdict {
+    fn of_resize(&self) -> Diagnosis {
         let (side, other) = sides(self.block.space);
         let fix = format!(
             "call modify_{other}() with the write, and sync before the resize; if the contents are not needed, call realloc()"
@@ -85,7 +85,7 @@ impl StaleRead<'_> {
         )
     }
 
-    fn of_dual_view(&self, facts: &DualViewFacts, agent: Agent) -> Verdict {
+    fn of_dual_view(&self, facts: &DualViewFacts, agent: Agent) -> Diagnosis {
         let ((side, other), (written, unwritten)) = (sides(self.block.space), sides(self.write.space));
         let mark_it = format!(
             "call modify_{written}() with the write, and sync_{unwritten}() before the {unwritten} side is used"
@@ -94,7 +94,7 @@ impl StaleRead<'_> {
         let never_marked = format!(
             "the {other} side was written and never marked, so the {side} side was read with older values"
         );
-        match (&self.write.overwrite, self.write.fate) {
+        match (&self.write.overwrite, self.write.status) {
             (Some(overwrite), _) if overwrite.was_marked => {
                 let message = format!(
                     "a sync put older {unwritten} values over a marked write to the {written} side, and they were read"
@@ -114,8 +114,10 @@ impl StaleRead<'_> {
                 ("discarded-update", Error, message, sync_first)
             }
             _ if facts.is_other_marked => {
-                let changes = match self.write.how {
-                    How::MadeMirror => format!("the data is on the {other} side only, as after a resize"),
+                let changes = match self.write.kind {
+                    WriteKind::MadeMirror => {
+                        format!("the data is on the {other} side only, as after a resize")
+                    }
                     _ => format!("the {other} side has changes that were not synced"),
                 };
                 if agent == Agent::CopyEngine {
@@ -129,7 +131,7 @@ impl StaleRead<'_> {
                     format!("call sync_{side}() before the read"),
                 )
             }
-            (_, Fate::Cleared) => {
+            (_, WriteStatus::Cleared) => {
                 let message = format!(
                     "the {side} side was read without changes to the {other} side, whose mark clear_sync_state() had dropped"
                 );
@@ -142,25 +144,25 @@ impl StaleRead<'_> {
                     ),
                 )
             }
-            (_, Fate::LeftOutOfSync) => {
+            (_, WriteStatus::LeftOutOfSync) => {
                 let message = format!(
                     "the {side} side was read outside the part that was synced; the sync of a subview clears the mark of the whole view"
                 );
                 ("stale-read", Error, message, format!("call sync_{side}() on the whole view"))
             }
-            (_, Fate::Sent) => (
+            (_, WriteStatus::Sent) => (
                 "unmarked-write",
                 Warning,
                 never_marked,
                 format!("{mark_it}; if the {other} side is only a send buffer, this is meant"),
             ),
-            (_, Fate::OnStaleSide) => (
+            (_, WriteStatus::OnStaleSide) => (
                 "unmarked-write",
                 Warning,
                 never_marked,
                 format!("{mark_it}; if it was scratch, this is meant"),
             ),
-            (_, Fate::Open) => ("unmarked-write", Error, never_marked, mark_it),
+            (_, WriteStatus::Open) => ("unmarked-write", Error, never_marked, mark_it),
         }
     }
 
@@ -178,7 +180,7 @@ impl StaleRead<'_> {
             && is_in_function(&read)
     }
 
-    fn of_mirror(&self) -> Verdict {
+    fn of_mirror(&self) -> Diagnosis {
         if self.is_of_earlier_call() {
             let message = "this mirror was read without the changes that the same code made to its last mirror, \
                            which was freed without a copy back; on a CPU they would have changed the view";
@@ -193,8 +195,8 @@ impl StaleRead<'_> {
         } else {
             ""
         };
-        let (message, fix) = match (&self.write.overwrite, self.write.how) {
-            (Some(_), How::MadeMirror) => (
+        let (message, fix) = match (&self.write.overwrite, self.write.kind) {
+            (Some(_), WriteKind::MadeMirror) => (
                 format!(
                     "a deep copy put the unfilled {unwritten} mirror over the data on the {written}, and the result was read"
                 ),
@@ -208,7 +210,7 @@ impl StaleRead<'_> {
                 ),
                 format!("swap the arguments, which are deep_copy(to, from); or first {copy_it}"),
             ),
-            (None, How::MadeMirror) => (
+            (None, WriteKind::MadeMirror) => (
                 format!("the {side} mirror was read, but nothing was copied into it"),
                 format!("{copy_it} before the read, or make the mirror with create_mirror_view_and_copy()"),
             ),
@@ -234,21 +236,21 @@ impl StaleRead<'_> {
         ("stale-mirror", Error, message, fix)
     }
 
-    fn finish(&self, (rule, severity, message, fix): Verdict, role: &str) -> Draft {
-        let Write { how, site, fate, fate_site, overwrite, .. } = &self.write;
-        let at = |role: &str, site: Option<&Arc<Site>>| site.map(|it| it.location(role));
-        let cause = match how {
-            How::Wrote | How::Received => "written",
-            How::MadeMirror if self.dual_view.is_some() => "side made",
-            How::MadeMirror => "mirror made",
-            How::Unseen => "written, by code that is not instrumented, before",
+    fn finish(&self, (rule, severity, message, fix): Diagnosis, role: &str) -> Draft {
+        let Write { kind, site, status, status_site, overwrite, .. } = &self.write;
+        let at = |role: &str, site: Option<&Arc<CallSite>>| site.map(|it| it.location(role));
+        let cause = match kind {
+            WriteKind::Wrote | WriteKind::Received => "written",
+            WriteKind::MadeMirror if self.dual_view.is_some() => "side made",
+            WriteKind::MadeMirror => "mirror made",
+            WriteKind::Uninstrumented => "written, by code that is not instrumented, before",
         };
         let overruling =
             self.dual_view.as_ref().filter(|it| it.is_overruled).and_then(|it| it.own_mark.as_ref());
-        let places = [
+        let locations = [
             Some(self.site.location(role)),
             at(cause, site.as_ref()),
-            at(if *fate == Fate::Cleared { "cleared" } else { "synced" }, fate_site.as_ref()),
+            at(if *status == WriteStatus::Cleared { "cleared" } else { "synced" }, status_site.as_ref()),
             at("marked", overruling),
             at(
                 if self.dual_view.is_some() { "synced" } else { "copied" },
@@ -256,14 +258,14 @@ impl StaleRead<'_> {
             ),
             at("allocated", Some(&self.block.allocated).filter(|it| site.as_ref() != Some(it))),
         ];
-        let ties = ties(&self.name, rule, places[0].as_ref(), places[1].as_ref());
+        let ties = ties(&self.name, rule, locations[0].as_ref(), locations[1].as_ref());
         let finding = Finding::new(
             rule,
             severity,
             self.name.to_string(),
             message,
             fix,
-            places.into_iter().flatten().collect(),
+            locations.into_iter().flatten().collect(),
         );
         (Finding { index: self.block.index_at(self.address), ..finding }, ties)
     }
@@ -271,15 +273,16 @@ impl StaleRead<'_> {
 
 /// One missing call leaves a view stale for many readers, and often all the views that one function wrote for another.
 fn ties(name: &str, rule: &str, read: Option<&Location>, written: Option<&Location>) -> Vec<String> {
-    let with_callers = |place: &Location| format!("{:?}", (line_of(place), &place.callers));
+    let with_callers = |location: &Location| format!("{:?}", (line_of(location), &location.callers));
     let mut ties = Vec::from_iter(
         [read, written].into_iter().flatten().map(|it| format!("stale {name:?} {}", with_callers(it))),
     );
     if let (Some(read), Some(written)) = (read, written)
         && read.code.function != written.code.function
     {
-        let function =
-            |place: &Location| format!("{:?}", (&place.code.function, &place.kernel, place.callers.last()));
+        let function = |location: &Location| {
+            format!("{:?}", (&location.code.function, &location.kernel, location.callers.last()))
+        };
         ties.push(format!("passage {rule} {} {}", function(read), function(written)));
     }
     ties

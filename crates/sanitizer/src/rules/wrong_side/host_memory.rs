@@ -2,7 +2,7 @@
 //!
 //! Line tables have no types, so the way that the kernel took is inferred from the words of its functor.
 
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::engine::{Engine, Thread};
 use crate::events::{Access, Launch};
 use crate::reports::{Draft, source_text};
@@ -23,7 +23,7 @@ const THIS_FIXES: &str =
     "copy the members that it uses into local variables before the lambda, or use KOKKOS_CLASS_LAMBDA";
 const USE_A_VIEW: &str = "put the data into a Kokkos::View, fill that with deep_copy(), and capture the view";
 
-enum Way {
+enum Route {
     Null,
     This {
         is_certain: bool,
@@ -80,16 +80,16 @@ impl Engine {
         if is_thread_local || variable.as_ref().is_some_and(|(_, is_system)| *is_system) {
             return self.open_to_kernels(access.bytes.clone());
         }
-        let site = self.site_of(thread, access.agent);
+        let site = self.call_site_of(thread, access.agent);
         let Some(launch) = &thread.launch else { return };
-        let way = || infer_way(launch, &site, address, is_static.then(|| variable.map(|(name, _)| name)));
-        self.reports.add(key, || Some(draft(way(), access, &site)));
+        let route = || infer_route(launch, &site, address, is_static.then(|| variable.map(|(name, _)| name)));
+        self.reports.add(key, || Some(draft(route(), access, &site)));
     }
 }
 
 /// The function that a lambda is written in.
 #[derive(PartialEq)]
-enum Home {
+enum Enclosing {
     NoLambda,
     FreeFunction,
     /// Its name has a scope that starts with a capital, which may also be a namespace.
@@ -97,9 +97,9 @@ enum Home {
     Member,
 }
 
-fn home_of(functor_type: &str) -> Home {
+fn enclosing_function(functor_type: &str) -> Enclosing {
     let Some(end) = ["::{lambda", "::$_"].iter().filter_map(|mark| functor_type.find(mark)).min() else {
-        return Home::NoLambda;
+        return Enclosing::NoLambda;
     };
     // This drops arguments and the wrappers of Kokkos, and leaves a `<` where a template had arguments.
     let (mut name, mut depth) = (String::new(), 0);
@@ -117,20 +117,21 @@ fn home_of(functor_type: &str) -> Home {
     let mut parts = name.rsplit("::");
     let (function, scope) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default().trim());
     if function.ends_with(" const") || scope.ends_with('<') || function == scope {
-        Home::Member
+        Enclosing::Member
     } else if scope.starts_with(char::is_uppercase) {
-        Home::ProbablyMember
+        Enclosing::ProbablyMember
     } else {
-        Home::FreeFunction
+        Enclosing::FreeFunction
     }
 }
 
 /// `variable` is there if the address is a static's.
-fn infer_way(launch: &Launch, site: &Site, address: usize, variable: Option<Option<String>>) -> Way {
+fn infer_route(launch: &Launch, site: &CallSite, address: usize, variable: Option<Option<String>>) -> Route {
     if address < NEAR_NULL {
-        return Way::Null;
+        return Route::Null;
     }
-    let home = site.kernel.as_ref().map_or(Home::NoLambda, |kernel| home_of(&kernel.functor_type()));
+    let enclosing =
+        site.kernel.as_ref().map_or(Enclosing::NoLambda, |kernel| enclosing_function(&kernel.functor_type()));
     let words = &launch.functor;
     let is_on_stack = launch.host_stack.contains(&address);
     let is_pointed_at = words.iter().any(|&word| address.wrapping_sub(word) < LARGEST_OBJECT);
@@ -143,91 +144,93 @@ fn infer_way(launch: &Launch, site: &Site, address: usize, variable: Option<Opti
     let is_object =
         words.len() == 1 || is_on_stack || variable.is_some() || innermost_file.contains("Kokkos_");
     let is_on_heap = !is_on_stack && variable.is_none();
-    match home {
+    match enclosing {
         // Three pointers to objects can look like a vector.
-        Home::NoLambda | Home::FreeFunction
+        Enclosing::NoLambda | Enclosing::FreeFunction
             if is_on_heap && is_pointed_at && source_text::follows_pointer(&site.location("")) =>
         {
-            Way::Object
+            Route::Object
         }
-        _ if !is_on_stack && words.windows(3).any(is_in_vector) => Way::Vector,
-        _ if !is_pointed_at => variable.map_or(Way::Unknown, Way::Static),
-        Home::FreeFunction if is_on_stack && has_only_references => Way::Reference,
-        Home::Member | Home::ProbablyMember if is_on_stack && has_only_references && words.len() > 1 => {
-            Way::Reference
+        _ if !is_on_stack && words.windows(3).any(is_in_vector) => Route::Vector,
+        _ if !is_pointed_at => variable.map_or(Route::Unknown, Route::Static),
+        Enclosing::FreeFunction if is_on_stack && has_only_references => Route::Reference,
+        Enclosing::Member | Enclosing::ProbablyMember
+            if is_on_stack && has_only_references && words.len() > 1 =>
+        {
+            Route::Reference
         }
-        Home::Member => Way::This { is_certain: is_object },
-        Home::ProbablyMember => Way::This { is_certain: false },
-        _ if reads_vector => Way::Vector,
-        _ => variable.map_or(Way::Pointer { to_stack: is_on_stack }, Way::Static),
+        Enclosing::Member => Route::This { is_certain: is_object },
+        Enclosing::ProbablyMember => Route::This { is_certain: false },
+        _ if reads_vector => Route::Vector,
+        _ => variable.map_or(Route::Pointer { to_stack: is_on_stack }, Route::Static),
     }
 }
 
-fn draft(way: Way, access: &Access, site: &Site) -> Draft {
-    let place = site.location(access.role());
-    let (verb, kernel) = (access.verb(), place.kernel.clone().unwrap_or("[unnamed]".into()));
+fn draft(route: Route, access: &Access, site: &CallSite) -> Draft {
+    let location = site.location(access.role());
+    let (verb, kernel) = (access.verb(), location.kernel.clone().unwrap_or("[unnamed]".into()));
     let used = |what: &str| format!("the kernel {verb} {what}, which a GPU cannot reach");
-    let (message, fix) = match &way {
-        Way::Null => (
+    let (message, fix) = match &route {
+        Route::Null => (
             format!("the kernel {verb} through a null pointer"),
             "allocate the view first; for a view in scratch, ask for enough with set_scratch_size()".into(),
         ),
-        Way::This { is_certain: true } => {
+        Route::This { is_certain: true } => {
             (used("a member through `this`, a pointer to host memory"), THIS_FIXES.into())
         }
-        Way::This { is_certain: false } => (
+        Route::This { is_certain: false } => (
             used("host memory through a pointer that its lambda captured, probably `this`"),
             format!("if it is `this`, {THIS_FIXES}; if not, {USE_A_VIEW}"),
         ),
-        Way::Reference => (
+        Route::Reference => (
             used("a variable on the host's stack that its lambda captured by reference"),
             "capture by value, with KOKKOS_LAMBDA; return results through a view or parallel_reduce".into(),
         ),
-        Way::Vector => (used("the elements of a std::vector, in host memory"), USE_A_VIEW.into()),
-        Way::Object => (
+        Route::Vector => (used("the elements of a std::vector, in host memory"), USE_A_VIEW.into()),
+        Route::Object => (
             used("an object in host memory through a pointer in its functor"),
             "copy the value into the functor or a local variable before the launch".into(),
         ),
-        Way::Static(name) => (
+        Route::Static(name) => (
             used(&format!(
                 "{}, in host memory",
                 name.as_ref().map_or("a static variable".into(), |it| format!("the static variable `{it}`"))
             )),
             "copy its value into a local variable before the kernel, or keep it in a Kokkos::View".into(),
         ),
-        Way::Pointer { to_stack: true } => (
+        Route::Pointer { to_stack: true } => (
             used("the host's stack through a pointer or reference in its functor"),
             "capture the value itself, a Kokkos::Array or a Kokkos::View in place of the pointer".into(),
         ),
-        Way::Pointer { to_stack: false } => (
+        Route::Pointer { to_stack: false } => (
             used("the host's heap through a pointer in its functor, such as the data() of a std::vector"),
             USE_A_VIEW.into(),
         ),
-        Way::Unknown => (
+        Route::Unknown => (
             format!("the kernel {verb} memory that is no view's: the host's, or far outside a view"),
             format!("if the pointer is the host's, {USE_A_VIEW}"),
         ),
     };
     // What a kernel reaches through its first host pointer has the same cause, but each static is its own.
-    let variable = if let Way::Static(name) = &way { name.clone() } else { None };
+    let variable = if let Route::Static(name) = &route { name.clone() } else { None };
     let ties =
         vec![format!("host memory {:?}", (&kernel, site.kernel.as_ref().map(|it| &it.functor), variable))];
-    let rule = if matches!(way, Way::Null) { "out-of-bounds" } else { "wrong-side" };
-    let finding = Finding::new(rule, Severity::Error, kernel, message, fix, vec![place]);
+    let rule = if matches!(route, Route::Null) { "out-of-bounds" } else { "wrong-side" };
+    let finding = Finding::new(rule, Severity::Error, kernel, message, fix, vec![location]);
     (Finding { subject: Subject::Kernel, ..finding }, ties)
 }
 
 #[test]
 fn a_lambda_in_a_member_function_is_told_from_others() {
-    for (functor_type, home) in [
-        ("md::Force", Home::NoLambda),
-        ("main::{lambda(int)#1}", Home::FreeFunction),
-        ("md::fill(Kokkos::View<int*>, A::B)::$_0", Home::FreeFunction),
-        ("md::Grid::fill(int)::{lambda(int)#1}", Home::ProbablyMember),
-        ("md::grid::fill(int) const::{lambda(int)#1}", Home::Member),
-        ("md::grid<A::B>::fill(int)::{lambda(int)#1}", Home::Member),
-        ("Kokkos::Impl::Combined<md::sum<int>(int)::{lambda(int)#1}, A>", Home::FreeFunction),
+    for (functor_type, enclosing) in [
+        ("md::Force", Enclosing::NoLambda),
+        ("main::{lambda(int)#1}", Enclosing::FreeFunction),
+        ("md::fill(Kokkos::View<int*>, A::B)::$_0", Enclosing::FreeFunction),
+        ("md::Grid::fill(int)::{lambda(int)#1}", Enclosing::ProbablyMember),
+        ("md::grid::fill(int) const::{lambda(int)#1}", Enclosing::Member),
+        ("md::grid<A::B>::fill(int)::{lambda(int)#1}", Enclosing::Member),
+        ("Kokkos::Impl::Combined<md::sum<int>(int)::{lambda(int)#1}, A>", Enclosing::FreeFunction),
     ] {
-        assert!(home_of(functor_type) == home, "{functor_type}");
+        assert!(enclosing_function(functor_type) == enclosing, "{functor_type}");
     }
 }

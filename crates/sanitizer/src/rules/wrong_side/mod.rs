@@ -2,7 +2,7 @@
 
 mod host_memory;
 
-use crate::call_site::Site;
+use crate::call_site::CallSite;
 use crate::engine::{Engine, Thread};
 use crate::events::{Access, Agent, Space};
 use crate::reports::{Draft, line_of};
@@ -31,7 +31,7 @@ impl Engine {
         }
         let key = Self::key("side", access.agent, Some(block), NO_ORIGIN);
         if !self.reports.count(&key) {
-            let site = self.site_of(thread, access.agent);
+            let site = self.call_site_of(thread, access.agent);
             self.reports.add(key, || Some(of_memory(block, access, &site)));
         }
         true
@@ -51,7 +51,7 @@ impl Engine {
         if self.reports.count(&key) {
             return;
         }
-        let site = self.site_of(thread, Agent::Code(instruction));
+        let site = self.call_site_of(thread, Agent::Code(instruction));
         self.reports.add(key, || {
             let (user, space) =
                 if is_on_device { ("a device kernel", "host") } else { ("host code", "device") };
@@ -60,14 +60,14 @@ impl Engine {
             );
             let fix = "give the view the memory space of the memory that it wraps".into();
             let label = block.map_or("[unmanaged]".into(), |it| it.label.to_string());
-            let place = site.location("used");
-            let ties = vec![format!("side {:?}", (&label, &place.code.function))];
-            Some((Finding::new("wrong-side", Severity::Error, label, message, fix, vec![place]), ties))
+            let location = site.location("used");
+            let ties = vec![format!("side {:?}", (&label, &location.code.function))];
+            Some((Finding::new("wrong-side", Severity::Error, label, message, fix, vec![location]), ties))
         });
     }
 }
 
-fn of_memory(block: &Block, access: &Access, site: &Site) -> Draft {
+fn of_memory(block: &Block, access: &Access, site: &CallSite) -> Draft {
     let verb = access.verb();
     let (message, fix) = if block.space == Space::Host {
         (
@@ -86,14 +86,14 @@ fn of_memory(block: &Block, access: &Access, site: &Site) -> Draft {
         let fix = if verb == "read" { USE_A_MIRROR } else { FILL_A_MIRROR };
         (format!("{who} {verb} device memory, which crashes on a GPU"), fix.into())
     };
-    let places = vec![site.location(access.role()), block.allocated.location("allocated")];
-    let place = &places[0];
+    let locations = vec![site.location(access.role()), block.allocated.location("allocated")];
+    let location = &locations[0];
     let ties = vec![
-        format!("side {:?}", (&block.label, &place.kernel, &place.code.function)),
-        format!("side {}", line_of(place)),
+        format!("side {:?}", (&block.label, &location.kernel, &location.code.function)),
+        format!("side {}", line_of(location)),
     ];
     let mut finding =
-        Finding::new("wrong-side", Severity::Error, block.label.to_string(), message, fix, places);
+        Finding::new("wrong-side", Severity::Error, block.label.to_string(), message, fix, locations);
     finding.index = block.index_at(access.bytes.start);
     (finding, ties)
 }
