@@ -1,4 +1,7 @@
-// The checks of a view's side and of its indices, which run at each access to an element.
+// The checks of a view's side and of its indices, which run inline at each access to an element.
+//
+// In an instrumented program, each load costs a call of the sanitizer, and after each opaque call the compiler loads
+// everything again. So the checks load the extents in assembly, and report through functions that claim to be `const`.
 #pragma once
 
 #include <cstddef>
@@ -19,14 +22,14 @@ union SharedAllocationTracker;
 
 namespace Kokkoscope::Impl {
 
-// These three return 0, so that the program goes on. They claim to have no effect, since the compiler would otherwise
-// load everything again after each check. A use of the result stops it from dropping the call.
+// The three reporting functions return 0, and the program goes on. The compiler would drop the call of a `const`
+// function, so `keep` uses its result.
 //
-// `message` is Kokkos's own, which users search for. `record` and `data` are null where Kokkos does not tell them.
+// `message` is Kokkos's own, which users search for. `record` and `data` are null where Kokkos does not pass them.
 [[gnu::const, gnu::cold]] int wrong_side(const char* message, std::uintptr_t record, const void* data) noexcept;
-// This one only tells the sanitizer, and never aborts.
+// This form only notifies the sanitizer, and never aborts.
 [[gnu::const, gnu::cold]] int wrong_side_at(const void* data) noexcept;
-// An index and an extent follow for each dimension.
+// The variable arguments are the index of each dimension, and then the extent of each.
 [[gnu::const, gnu::cold]] int index_outside(const void* data, std::size_t offset, std::size_t element_bytes, int rank,
                                             ...) noexcept;
 
@@ -34,7 +37,7 @@ KOKKOSCOPE_INLINE const void* address_of(const volatile void* data) { return con
 
 KOKKOSCOPE_INLINE void keep(int result) { asm volatile("" : : "r"(result)); }
 
-// The element's address then depends on the result, so the compiler cannot move the access before the call.
+// Adding the result to an index makes the element's address depend on it, so the access cannot move before the call.
 template <class First, class... Others>
 KOKKOSCOPE_INLINE void keep(int result, First& first, Others&...) {
   if constexpr (std::is_const_v<First>) {
@@ -63,7 +66,7 @@ KOKKOSCOPE_INLINE void load_words(std::uint64_t* to, const void* from, std::inde
   ((to[Word] = load(static_cast<const Aliasing*>(from)[Word])), ...);
 }
 
-// A copy that the compiler does not instrument, and of which it loads only the words that are used.
+// Returns a copy whose loads are not instrumented. The compiler keeps only the loads of the words that are used.
 template <class Value>
 KOKKOSCOPE_INLINE decltype(auto) uninstrumented_copy(const Value& value) {
 #if defined(__OPTIMIZE__) && (defined(__clang__) || __GNUC__ >= 11)
@@ -95,7 +98,8 @@ KOKKOSCOPE_INLINE void check_indices(const Extent& extent, const Offset& offset,
   }
 }
 
-// For the views of Kokkos 4. A specialized view, or a call with more indices than dimensions, takes the second form.
+// Checks the indices of a view of Kokkos 4. A specialized view, or a call with more indices than dimensions, takes the
+// empty overload below.
 template <class Map, class... Index, class = decltype(std::declval<const Map&>().m_impl_offset(Index()...)),
           class = std::enable_if_t<sizeof...(Index) == Map::Rank>>
 KOKKOSCOPE_INLINE void check_bounds(int, const Map& map, Index&... index) {
@@ -138,7 +142,8 @@ KOKKOSCOPE_INLINE void check_mdspan_now(const Handle& handle, [[maybe_unused]] c
   }
 }
 
-// For the views of Kokkos 5, whose handle is a pointer or holds one. Their `check_access` gets neither it nor the indices.
+// Checks a view of Kokkos 5, whose handle is a pointer or holds one. Kokkos 5 passes neither the handle nor the indices
+// to `check_access`.
 template <class Memory, class Handle, class Map, class... Index>
 KOKKOSCOPE_INLINE constexpr void check_mdspan([[maybe_unused]] const Handle& handle, [[maybe_unused]] const Map& map,
                                               [[maybe_unused]] Index&... index) {
@@ -149,7 +154,7 @@ KOKKOSCOPE_INLINE constexpr void check_mdspan([[maybe_unused]] const Handle& han
 #endif
 }
 
-// These stand in for Kokkos's own check, which names no line, and no view in a kernel.
+// `check_access` replaces Kokkos's own check, which names no line, and in a kernel no view.
 template <class Memory>
 KOKKOSCOPE_INLINE constexpr void check_access(const char* message) {
   if (is_wrong_side<Memory>()) keep(wrong_side(message, 0, nullptr));

@@ -216,7 +216,9 @@ void leave_construct() {
   notify(KOKKOSCOPE_LEAVES);
 }
 
-void notify_value(KokkoscopeTeamEvent event, const void* value, std::size_t bytes) { notify(event, 0, nullptr, value, bytes); }
+void notify_value(KokkoscopeTeamEvent event, const void* value, std::size_t bytes) {
+  notify(event, 0, nullptr, value, bytes);
+}
 
 std::size_t digest_of(const void* value, std::size_t bytes) {
   return team.is_traced ? std::hash<std::string_view>()({static_cast<const char*>(value), bytes}) : 0;

@@ -1,4 +1,4 @@
-// The calls that `kokkoscope fake-kokkos` adds to Kokkos's own code, for what a backend does not get to see.
+// The calls that `kokkoscope fake-kokkos` adds to Kokkos's own code, for the events that a backend does not see.
 #pragma once
 
 #include <FakeGpu/Kokkos_FakeGpu_Sanitizer.hpp>
@@ -12,11 +12,11 @@
 
 namespace Kokkoscope::Impl {
 
-// The host's space allocates with these. `logical_bytes` leave out Kokkos's header, and are 0 if there is none.
+// HostSpace allocates with these two functions. `logical_bytes` leaves out Kokkos's header, and is 0 if there is none.
 void* allocate_on_host(const char* label, std::size_t logical_bytes, std::size_t bytes, std::align_val_t, std::nothrow_t);
 void deallocate_on_host(void* header, std::align_val_t, std::nothrow_t);
 
-// The copy engine, which reaches all memory. These end before they return.
+// The copy engine reaches all memory. Its copies and fills without an instance end before they return.
 void copy(void* to, const void* from, std::size_t bytes);
 void zero(void* to, std::size_t bytes);
 
@@ -64,7 +64,7 @@ std::size_t bytes_of(const View& view) {
   return view.span() * sizeof(*view.data());
 }
 
-// Lives in `create_mirror_view` and its relatives. What is allocated meanwhile is the mirror of `source`.
+// `create_mirror_view` and its relatives hold one of these. The first allocation meanwhile is the mirror of `source`.
 class MirrorScope {
   const void* source;
   std::size_t bytes;
@@ -77,7 +77,7 @@ class MirrorScope {
   ~MirrorScope();
 };
 
-// Lives in `resize`, whose copy may take stale elements along that are never used.
+// `resize` holds one of these, since its copy may take stale elements along that are never used.
 struct ResizeScope {
   ResizeScope();
   ~ResizeScope();

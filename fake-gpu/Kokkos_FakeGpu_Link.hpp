@@ -1,4 +1,4 @@
-// What the backend's own sources share, such as the way to the sanitizer.
+// What the backend's own sources share, such as the link to the sanitizer.
 #pragma once
 
 #include <FakeGpu/Kokkos_FakeGpu_Sanitizer.hpp>
@@ -7,16 +7,17 @@
 
 namespace Kokkoscope::Impl {
 
-// Null unless the program is being checked.
+// Returns null unless the program is being checked.
 const KokkoscopeSanitizer* sanitizer();
 
-// Another thread of the host may be running a kernel.
+// Waits for a kernel that another thread of the host may be running.
 void wait_for_kernel();
 
-// Stacks have numbers, and 0 is the one that launches. The next number makes a new stack, which starts with `fiber_main`.
+// Switches between numbered stacks, of which 0 is that of the launch. The first unused number makes a new stack, which
+// starts with `fiber_main`.
 void switch_stacks(int from, int to, void (*fiber_main)());
 
-// " at FILE:LINE" of the application's code that is running, where that is known.
+// Returns " at FILE:LINE" for the application's running code, or an empty string if that is unknown.
 std::string source_location();
 
 // Tells the sanitizer of a launch that breaks a limit, if it is checking.

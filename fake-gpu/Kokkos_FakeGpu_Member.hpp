@@ -1,4 +1,6 @@
-// One vector lane of one thread of a team, and what the lanes and threads do together.
+// The team handle, which is one vector lane of one thread, and the collectives of lanes and threads.
+//
+// Kokkos_FakeGpu_Fibers.cpp schedules the lanes, and defines the functions that are only declared here.
 #pragma once
 
 #include <Kokkos_Atomic.hpp>
@@ -9,39 +11,43 @@ namespace Kokkoscope::Impl {
 // Calls `body(context, thread, lane)` for each lane of each thread. A call runs until it ends or waits for others.
 void run_team(int league_rank, int threads, int lanes, void (*body)(void* context, int thread, int lane), void* context);
 
-// The number in its team of the lane that has the turn; 0 outside a team.
+// Returns the number of the running lane in its team, or 0 outside a team.
 int running_lane();
 
-// Returns once all others of the team have reached a barrier too, or have ended.
+// Returns once all other lanes of the team have reached a barrier too, or have ended.
 void barrier();
 
-// Who shares out a nested loop, or takes part in a collective.
+// Who divides a nested loop, or takes part in a collective.
 enum class Among { threads, lanes, both };
 
-// The values that have been shown, by thread and then by lane. One that is absent or of another size is null.
+// The operands of a collective, by thread and then by lane. An operand is null if its lane is absent or has another
+// size.
 struct Gathered {
   void* const* values;
   int count;
-  // Among threads, only the first lane of each contributes.
+  // The distance between the operands that count. Among threads, only the first lane of each contributes.
   int stride;
 };
 
-// A barrier at which each lane shows a value. The first to go on gets all of them, and may change them before
-// the others go on. The others get none.
+// A barrier at which each lane offers an operand. The first lane to resume gets all operands, and computes the results
+// in place before the others resume. The others get a count of 0.
 Gathered gather(Among, void* value, std::size_t bytes);
 
-// These two are around each nested loop and `single`. The variables that are declared outside a loop lie above its
-// `frame`. The compiler reports the accesses to those that `closure` refers to, since they escape here.
-void enter_construct(KokkoscopeConstruct, std::int64_t length = 1, const void* frame = nullptr, const void* closure = nullptr);
+// These two calls enclose each nested loop and `single`. The variables that are declared outside a loop lie above its
+// `frame`. `closure` is passed only so that its captures escape, which makes the compiler instrument their accesses.
+void enter_construct(KokkoscopeConstruct, std::int64_t length = 1, const void* frame = nullptr,
+                     const void* closure = nullptr);
 void leave_construct();
 
-// A reduction takes its value from one lane of each thread. `digest` is that of the value before the lane's work.
+// A reduction takes its value from one lane of each thread, so `compare_lanes` reports a lane whose work has left
+// another value than the first lane's. `digest` is the digest of the value before that work.
 std::size_t digest_of(const void* value, std::size_t bytes);
 void compare_lanes(const void* value, std::size_t bytes, std::size_t digest);
 
+// Passes one of the events that carry a value to the sanitizer.
 void notify_value(KokkoscopeTeamEvent, const void* value, std::size_t bytes);
 
-// Leaves the join of all values in each.
+// Leaves the join of all lanes' values in each of them.
 template <class Value, class Join>
 void join_among(Among among, Value& value, const Join& join) {
   const Gathered gathered = gather(among, &value, sizeof value);
@@ -51,7 +57,7 @@ void join_among(Among among, Value& value, const Join& join) {
   for (int at = 0; at < gathered.count; at += gathered.stride) {
     if (gathered.values[at]) parts[count++] = static_cast<Value*>(gathered.values[at]);
   }
-  // In pairs, which rounds as little as a GPU does.
+  // The values are joined in pairs, which rounds as little as a GPU does.
   for (int distance = 1; distance < count; distance *= 2) {
     for (int at = 0; at + distance < count; at += 2 * distance) join(*parts[at], *parts[at + distance]);
   }
@@ -63,7 +69,7 @@ void join_among(Among among, Value& value, const Join& join) {
 
 template <class Value>
 void broadcast_among(Among among, Value& value, int source) {
-  // Several lanes may have been given one place for the value.
+  // The operand is a copy, since several lanes may have been given the same variable.
   Value own = value;
   const Gathered gathered = gather(among, &own, sizeof own);
   const int from = source * gathered.stride;
@@ -79,7 +85,8 @@ struct Scanned {
   Value before, total;
 };
 
-// The joins over the lower ranks and over all. Both begin with `start(join of all values)`, which is called once.
+// Returns the join over the lower ranks and that over all. Both begin with `start(join of all values)`, which is called
+// once.
 template <class Value, class Start, class Join>
 Scanned<Value> scan_among(Among among, const Value& value, const Value& identity, const Start& start, const Join& join) {
   Scanned<Value> own{value, value};
@@ -110,7 +117,7 @@ class Member {
 
   template <class Reducer>
   static void reduce_among(Among among, const Reducer& reducer, typename Reducer::value_type& value) {
-    // Threads may share the place of the result, and `value` may be that place.
+    // The operand is a copy, since threads may share the variable of the result, and `value` may be that variable.
     typename Reducer::value_type own = value;
     join_among(among, own, [&](auto& sum, const auto& other) { reducer.join(sum, other); });
     reducer.reference() = value = own;
@@ -144,7 +151,7 @@ class Member {
     return scratch.set_team_thread_mode(level, team_size_, team_rank_);
   }
 
-  // The sanitizer tells barriers apart by their callers.
+  // The sanitizer tells barriers apart by their return addresses, so the call must be inlined into the kernel.
   __attribute__((always_inline)) void team_barrier() const { barrier(); }
 
   template <class Value>

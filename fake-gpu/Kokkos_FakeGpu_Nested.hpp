@@ -3,12 +3,13 @@
 
 namespace Kokkoscope::Impl {
 
-// The indices that one lane takes. Threads and lanes take turns, as on a GPU.
+// A nested loop, with the indices that one lane takes. Threads and lanes take the indices in turn, as on a GPU.
 template <class Index, Among Sharers>
 struct NestedRange {
   using index_type = Index;
   const Index start, end;
-  // Among the sharers. Kokkos makes ranges of members that do not outlive them, so it keeps no member.
+  // The lane's rank among those that share the loop, and their number. A range keeps no member, since Kokkos makes
+  // ranges that outlive theirs.
   const int rank, step;
   const bool has_lanes;
 
@@ -30,11 +31,11 @@ struct NestedRange {
     enter_construct(loop, start < end ? end - start : 0, __builtin_frame_address(0), &work);
     const auto result = work();
     leave_construct();
-    // A copy, since the result itself would lie in the caller's frame, and seem to be written by the loop.
+    // The result is copied, since it would otherwise lie in the caller's frame and seem to be written by the loop.
     return decltype(work())(result);
   }
 
-  // It counts in a wide type, since a narrow index would wrap around before the last step.
+  // The counter is wide, since a narrow index would wrap around at the last step.
   template <class Closure, class... Rest>
   void for_own_indices(const Closure& closure, Rest&&... rest) const {
     const std::int64_t first = start, last = end, stride = step;

@@ -1,7 +1,7 @@
 // With -DKOKKOSCOPE_POSE_AS_SYCL, a program that lists the GPU backends by name takes the fake GPU for SYCL.
 //
-// Kokkos itself must not, so this waits for the program's own include of Kokkos_Core.hpp, and first
-// reads the headers that ask.
+// Kokkos itself must not take it for SYCL. So this file waits for the program's own include of Kokkos_Core.hpp, and
+// includes the headers that test for SYCL before it defines the macro.
 #if defined(KOKKOSCOPE_POSE_AS_SYCL) && !defined(KOKKOS_IMPL_PUBLIC_INCLUDE) && !defined(KOKKOSCOPE_IMPL_POSES)
 #define KOKKOSCOPE_IMPL_POSES
 
@@ -27,7 +27,7 @@ using Kokkos::SYCL, Kokkos::SYCLDeviceUSMSpace, Kokkos::SYCLSharedUSMSpace, Kokk
 }
 }  // namespace Kokkos
 
-// Of SYCL itself there is only the question whether the machine has a GPU.
+// All that exists of SYCL itself is the query whether the machine has a GPU.
 namespace sycl {
 namespace info {
 enum class device_type { gpu, all };

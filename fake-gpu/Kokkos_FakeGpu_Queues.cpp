@@ -17,7 +17,7 @@ void wait_for(std::uint32_t instance, KokkoscopeWait why, const char* label = nu
   if (sanitizer()) sanitizer()->wait(instance, why, label);
 }
 
-// A run without the tool would not have a tool's fence, so that orders nothing.
+// A tool's fence orders nothing for the sanitizer, since a run without the tool would not have it.
 void fence(std::uint32_t instance, const std::string& label) {
   if (label.rfind("Kokkos::Tools::", 0) == 0) {
     wait_for_kernel();
@@ -34,7 +34,7 @@ struct Queue {
   explicit Queue(std::size_t position) {
     if (sanitizer()) sanitizer()->make_instance(id, position);
   }
-  // Each backend waits for an instance whose last copy goes.
+  // Each backend waits for an instance when its last copy is destroyed.
   ~Queue() {
     wait_for_kernel();
     if (sanitizer()) sanitizer()->end_instance(id);

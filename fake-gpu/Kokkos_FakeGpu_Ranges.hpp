@@ -1,4 +1,4 @@
-// Kernels over ranges of one or more dimensions, and the launch that all kernels share.
+// Kernels over ranges of one or more dimensions, and the loops, reductions and scans that all policies share.
 #pragma once
 
 #include <KokkosExp_MDRangePolicy.hpp>
@@ -20,7 +20,7 @@ __attribute__((always_inline)) inline void call(const Functor& functor, Argument
   }
 }
 
-// Returns the next ordinal that the sanitizer wants to hear of.
+// Returns the next ordinal whose begin the sanitizer wants to know of.
 std::uint64_t begin_iteration(std::uint64_t ordinal);
 
 // Tells the sanitizer where iterations begin. The call also keeps the compiler from merging their accesses.
@@ -34,7 +34,7 @@ class IterationCounter {
 #endif
   }
 
-  // What follows is ordered after all iterations.
+  // The code after this call is ordered after all iterations.
   static void end() { begin_iteration(UINT64_MAX); }
 };
 

@@ -12,14 +12,14 @@ namespace Kokkoscope {
 namespace Impl {
 namespace {
 
-// No type that a functor can hold asks for more.
+// No type that a functor can hold needs a larger alignment.
 constexpr std::size_t closure_alignment_bits = 8 * 128;
 
 std::mutex device;
 bool is_initialized = false;
 [[maybe_unused]] const int registered = Kokkos::Impl::initialize_space_factory<FakeGpu>("150_FakeGpu");
 
-// While one lives, its thread is the device.
+// The thread is the device while it holds one of these.
 struct OnDevice {
   const std::lock_guard<std::mutex> turn{device};
 
@@ -43,7 +43,7 @@ const KokkoscopeSanitizer* linked_sanitizer() {
 __thread bool is_device = false;
 
 [[gnu::noinline]] bool ask_if_device() noexcept {
-  // Link-time optimization must not make a read of the variable out of the call.
+  // The empty statement keeps link-time optimization from turning the call into a read of the variable.
   asm("");
   return is_device;
 }
@@ -71,7 +71,7 @@ void wait_for_kernel() {
                               const KokkoscopeIterations& iterations) {
   if (is_device) Kokkos::abort("Kokkoscope fake GPU: a kernel launched another kernel");
   void* copy = __builtin_alloca_with_align(closure_bytes, closure_alignment_bits);
-  // This reaches the sanitizer's memcpy, so the thread must still be the host.
+  // The copy reaches the sanitizer's memcpy, so the thread must still be the host.
   __builtin_memcpy(copy, closure, closure_bytes);
   const char* stack_end = static_cast<char*>(copy) + closure_bytes;
   const OnDevice on_device({stack_end, functor, functor_bytes, instance.impl_instance_id(), KOKKOS_VERSION, iterations});

@@ -1,6 +1,6 @@
-/* What the fake GPU tells the sanitizer, whose side of it is connectors/sanitizer/src/backend.rs.
- * This is plain C, but Kokkos installs only files with this ending. A change that an installed fake Kokkos
- * would not follow needs a new version in the name of the last function. */
+/* The interface between the fake GPU and the sanitizer, whose side is
+ * connectors/sanitizer/src/entry_points/backend.rs. The file is plain C, but Kokkos installs only headers with this
+ * ending. A change that would break an installed fake Kokkos needs a new version in the name of the last function. */
 #pragma once
 
 #include <stdbool.h>
@@ -47,7 +47,7 @@ struct KokkoscopeIterations {
   bool first_is_fastest;
   int threads, lanes;
   bool is_reduction;
-  /* Of an MDRange. It is all 0 unless the program has chosen it. */
+  /* The tile of an MDRange, which is all 0 unless the program has chosen one. */
   int64_t tile[8];
 };
 
@@ -63,20 +63,21 @@ enum KokkoscopeConstruct {
 };
 
 enum KokkoscopeTeamEvent {
-  /* A lane gets the turn, for the first time or again. It keeps it until the next of these two. */
+  /* A lane is scheduled, for the first time or again. It runs until the next of these two events. */
   KOKKOSCOPE_STARTS,
   KOKKOSCOPE_RESUMES,
-  /* It has reached a construct, where it may have to wait. */
+  /* The lane has reached a construct, where it may have to wait. */
   KOKKOSCOPE_REACHES,
-  /* It begins or ends a nested loop or a `single`. */
+  /* The lane begins or ends a nested loop or a `single`. */
   KOKKOSCOPE_ENTERS,
   KOKKOSCOPE_LEAVES,
-  /* All that will come are waiting: the lanes of the running thread, or the whole team. */
+  /* A wait ends, since no other lane will arrive: for the lanes of the running thread, or for the whole team. */
   KOKKOSCOPE_LANES_PASS,
   KOKKOSCOPE_TEAM_PASSES,
-  /* Its part of a reduction is not that of its thread's first lane. */
+  /* The lane's value in a reduction differs from that of its thread's first lane. */
   KOKKOSCOPE_DISAGREES,
-  /* These three show a value: the result of a reduction over the team, and the lane's part of the kernel's sum. */
+  /* These three events carry a value: the result of a reduction over the team, and the lane's contribution to the
+   * kernel's sum before and after its work. */
   KOKKOSCOPE_HAS_RESULT,
   KOKKOSCOPE_BEGINS_CONTRIBUTION,
   KOKKOSCOPE_ENDS_CONTRIBUTION
@@ -86,7 +87,7 @@ struct KokkoscopeTeamStep {
   int event, thread, lane, construct;
   int64_t length;
   const void* caller;
-  /* Where the lane's stack begins as it starts, where the frame of a loop does, or a value of `length` bytes. */
+  /* The start of a new lane's stack, the frame of a loop, or the address of a value of `length` bytes. */
   const void* frame;
 };
 
@@ -96,7 +97,7 @@ struct KokkoscopeLaunch {
   const void* functor;
   size_t functor_bytes;
   uint32_t instance;
-  /* As KOKKOS_VERSION. It decides which iterations of an MDRange would share a warp. */
+  /* KOKKOS_VERSION decides which iterations of an MDRange would share a warp. */
   uint32_t kokkos_version;
   struct KokkoscopeIterations iterations;
 };
@@ -112,11 +113,11 @@ struct KokkoscopeSanitizer {
   /* If this is false, only `source_location` may be called. */
   bool checks;
 
-  /* `bytes` include Kokkos's header, whose address is the result. It is null if memory has run out. */
+  /* `bytes` includes Kokkos's header. Returns the address of the header, or null if memory has run out. */
   void* (*allocate)(int space, const char* label, size_t bytes, size_t header_bytes, const struct KokkoscopeShape*);
   void (*deallocate)(void* header);
-  /* The sanitizer makes the copy or fill itself, since it needs the bytes from before and after.
-   * On instance 0 it belongs to the caller, and is in no queue. */
+  /* The sanitizer makes the copy or fill itself, since it needs the bytes from before and after. On instance 0, the
+   * operation is in no queue, and ends before the call returns. */
   void (*copy)(uint32_t instance, void* to, const void* from, size_t bytes);
   void (*zero)(uint32_t instance, void* to, size_t bytes);
   /* `mirror` is a new allocation that a build without a GPU would not have made. */
@@ -129,18 +130,19 @@ struct KokkoscopeSanitizer {
   void (*end_instance)(uint32_t instance);
   void (*wait)(uint32_t instance, int why, const char* label);
 
-  /* These two are around each kernel of the host too. The types are mangled, and the tag may be null. */
+  /* These two calls enclose each kernel, also on the host. The types are mangled, and the tag may be null. */
   void (*begin_kernel)(const char* label, const char* functor_type, const char* tag_type);
   void (*end_kernel)(void);
   void (*push_region)(const char* label);
   void (*pop_region)(void);
 
-  /* The calling thread is the device between these two. */
+  /* The calling thread is the device between these two calls. */
   void (*enter_device)(const struct KokkoscopeLaunch*);
   void (*leave_device)(void);
-  /* Returns the next ordinal to tell of. The largest stands for what follows all iterations. */
+  /* Returns the next ordinal whose begin must be reported. The largest ordinal stands for what follows all
+   * iterations. */
   uint64_t (*begin_iteration)(uint64_t ordinal);
-  /* Returns whether to go on telling of this team. */
+  /* Returns whether the team's further events are wanted. */
   bool (*team_step)(const struct KokkoscopeTeamStep*);
   void (*renew_scratch)(void* scratch);
   void (*add_team_stack)(void* stack, size_t bytes);
@@ -149,7 +151,7 @@ struct KokkoscopeSanitizer {
   /* A view is used on a side that its type forbids. */
   void (*wrong_side)(const void* data, const void* caller);
 
-  /* A launch breaks a limit. It is a warning if CUDA would make it all the same. */
+  /* A launch breaks a limit. The finding is a warning if CUDA would make the launch all the same. */
   void (*launch_limit)(const char* message, const char* fix, bool is_refused);
   /* Writes "at FILE:LINE" of the application's innermost frame, or an empty text. */
   void (*source_location)(char* text, size_t bytes);

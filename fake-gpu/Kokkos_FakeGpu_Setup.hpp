@@ -1,4 +1,4 @@
-// Tells host code from device code. Both are the same machine code, so it is known only at run time.
+// Tells host code from device code. Both are the same machine code, so the side is known only at run time.
 #pragma once
 
 #define KOKKOSCOPE_FAKE_GPU 1

@@ -1,4 +1,4 @@
-// The execution space and its three kinds of memory. Who may access what is as with CUDA.
+// The execution space and its three kinds of memory, with CUDA's rules on who may access what.
 #pragma once
 
 #include <Kokkos_HostSpace.hpp>
@@ -30,12 +30,12 @@ void launch(void (*body)(const void* closure), const void* closure, std::size_t 
 
 template <class Kernel>
 void run_in_place(const void* closure) {
-  // Code that is inlined here then need not ask which side it is on.
+  // The hint spares the code that is inlined here from asking which side it is on.
   if (!on_device()) __builtin_unreachable();
   static_cast<const Kernel*>(closure)->run();
 }
 
-// The compiler does not instrument a local variable whose address stays in its function. So this takes a copy of the
+// The compiler does not instrument a local variable whose address stays in its function. So this function copies the
 // closure and has all calls inlined, which spares the functor and the kernel's own arrays their checks.
 template <class Kernel>
 [[gnu::flatten]] void run_on_own_copy(const void* closure) {
@@ -47,7 +47,7 @@ template <class Kernel>
   reinterpret_cast<const Kernel*>(&copy)->run();
 }
 
-// The sanitizer must see the variables of a team.
+// A kernel over teams runs in place, since the sanitizer must see the accesses to its variables.
 template <bool is_over_teams = false, class Kernel, class Functor>
 void launch(const Kernel& kernel, const Functor& functor, const FakeGpu& instance, const KokkoscopeIterations& iterations) {
 #if defined(KOKKOSCOPE_INSTRUMENTED) && defined(__OPTIMIZE__)
@@ -64,7 +64,7 @@ void launch(const Kernel& kernel, const Functor& functor, const FakeGpu& instanc
   launch(body, &kernel, sizeof kernel, std::addressof(functor), sizeof functor, instance, iterations);
 }
 
-// All work is done at once. These tell the sanitizer what a GPU would still have in its queues.
+// All work is done at once. These functions tell the sanitizer what a GPU would still have in its queues.
 void wait(const FakeGpu&, KokkoscopeWait);
 void wait_for_all();
 void enqueue_copy(const FakeGpu&, void* to, const void* from, std::size_t bytes);
@@ -164,7 +164,7 @@ struct Kokkos::Tools::Experimental::DeviceTypeTraits<Kokkoscope::FakeGpu> {
 
 namespace Kokkos::Experimental {
 
-// The function that a backend overloads has moved, together with this header.
+// Newer releases of Kokkos have this header, and let a backend overload another function.
 #if __has_include(<impl/Kokkos_PartitionSpace.hpp>)
 namespace Impl {
 template <class Weight>

@@ -1,6 +1,6 @@
-// The stacks of the lanes that wait for others, and the switch between them.
+// The stacks of the fibers, and the switch between them.
 
-// The fortified longjmp refuses to change stacks. swapcontext would, but makes a system call each time.
+// The fortified longjmp refuses to change stacks. swapcontext can, but makes a system call at each switch.
 #undef _FORTIFY_SOURCE
 #define KOKKOS_IMPL_PUBLIC_INCLUDE
 #include <FakeGpu/Kokkos_FakeGpu_Link.hpp>
@@ -11,8 +11,11 @@
 #include <ucontext.h>
 
 #ifdef __x86_64__
-// After a longjmp, the processor mispredicts each return. The functions that return are the same in all lanes.
-// These two save the registers that a call must keep, and the second returns where the stack at `to` was saved.
+// After a longjmp, the processor mispredicts each return. A switch by plain call and return keeps its predictions
+// right, since all lanes return through the same functions.
+//
+// Both routines push the callee-saved registers and store the stack pointer in `saved`. The first then jumps to `call`,
+// and the second resumes the stack that was saved at `to`.
 extern "C" [[gnu::visibility("hidden")]] void kokkoscope_save_and_call(void** saved, void (*call)());
 extern "C" [[gnu::visibility("hidden")]] void kokkoscope_save_and_resume(void** saved, void* to);
 #define KOKKOSCOPE_SAVE "push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15; mov %rsp, (%rdi)\n"

@@ -10,7 +10,8 @@ namespace Kokkoscope::Impl {
 constexpr std::size_t fast_scratch_bytes(int threads) { return (48 << 10) - 8 * (threads + 3); }
 constexpr std::size_t max_scratch_bytes[2] = {fast_scratch_bytes(max_team_threads),
                                               (KOKKOS_VERSION >= 50200 ? 80 : 20) << 20};
-// Several threads, so that a missing barrier shows, and few, since each barrier switches through all.
+// The size for Kokkos::AUTO has several threads, so that a missing barrier shows, but few, since each barrier switches
+// through all.
 constexpr int automatic_team_size = 32;
 
 struct TeamShape {
@@ -20,7 +21,7 @@ struct TeamShape {
 
   std::size_t scratch_bytes(int level, int threads) const { return per_team[level] + threads * per_thread[level]; }
 
-  // Lanes come in powers of two.
+  // The vector length is rounded down to a power of two.
   int lanes() const { return 1 << (31 - __builtin_clz(std::clamp(vector_length, 1, max_vector_length))); }
 
   template <class Functor>
@@ -28,7 +29,7 @@ struct TeamShape {
     return scratch_bytes(0, threads) + Kokkos::Impl::FunctorTeamShmemSize<Functor>::value(functor, threads);
   }
 
-  // The largest team, up to `limit`, whose scratch fits. 0 if none does.
+  // Returns the largest team, up to `limit`, whose scratch fits, or 0 if none does.
   template <class Functor>
   int largest(const Functor& functor, int limit = max_team_threads) const {
     int threads = std::min(limit, max_team_threads / lanes());
@@ -91,17 +92,18 @@ struct Iterate<Kokkos::TeamPolicy<Traits...>> {
     for_each_lane(policy, [&](Member& member) { call<Policy>(functor, member); });
   }
 
-  // As on a GPU, each lane has a value of its own, and the first of each thread contributes it.
+  // As on a GPU, each lane has a value of its own, and the first lane of each thread contributes its value.
   template <class Functor, class Reducer, class Pointer>
   void reduce(const Policy& policy, const Functor& functor, const Reducer& reducer, Pointer sum) const {
     for_each_lane(policy, [&](Member& member) {
       const Accumulator<Reducer> own(reducer);
-      // Clang does not report the accesses to a part of a variable whose place it can see.
+      // The empty statement hides the pointer, since Clang does not instrument a part of a variable whose offset it
+      // knows.
       auto* values = own.values;
       asm("" : "+r"(values));
       typename Reducer::reference_type update = reducer.init(values);
       const std::size_t digest = size.lanes > 1 ? digest_of(own.values, own.bytes()) : 0;
-      // Only a sum is wrong if each thread contributes the same.
+      // Only a sum is wrong if each thread contributes the same value.
       const bool is_contribution_checked = !Reducer::has_join_member_function() || is_sum<typename Reducer::functor_type>;
       if (is_contribution_checked) notify_value(KOKKOSCOPE_BEGINS_CONTRIBUTION, own.values, own.bytes());
       call<Policy>(functor, member, update);

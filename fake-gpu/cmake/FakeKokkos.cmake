@@ -66,7 +66,7 @@ function(_kokkoscope_get_kokkos source)
   set_property(GLOBAL PROPERTY KOKKOSCOPE_SOURCE "${source}")
 endfunction()
 
-# What matches the pattern in the first levels of the project, whose CMakeLists.txt may be in cmake/.
+# Returns the paths that match the pattern in the first levels of the project, whose CMakeLists.txt may be in cmake/.
 function(_kokkoscope_find_in_project pattern result)
   set(root "${CMAKE_SOURCE_DIR}")
   if(root MATCHES "/cmake$")
@@ -90,7 +90,8 @@ function(_kokkoscope_find_empty_kokkos result)
   endforeach()
 endfunction()
 
-# A project that uses an installed Kokkos may still carry its source. One that can do without will add that itself.
+# A project that requires an installed Kokkos may still carry its source. A project to which it is optional adds its own
+# copy itself.
 function(_kokkoscope_get_kokkos_for_find_package)
   if(NOT Kokkos_FIND_REQUIRED)
     _kokkoscope_get_kokkos("")
@@ -102,7 +103,7 @@ function(_kokkoscope_get_kokkos_for_find_package)
   _kokkoscope_get_kokkos("${source}")
 endfunction()
 
-# This runs at the end of Kokkos's own CMakeLists.txt, when its options are settled.
+# This function runs at the end of Kokkos's own CMakeLists.txt, when its options are final.
 function(_kokkoscope_adopt_subdirectory)
   _kokkoscope_get_kokkos("${CMAKE_CURRENT_SOURCE_DIR}")
   set_property(GLOBAL PROPERTY KOKKOSCOPE_SUBDIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")

@@ -1,4 +1,4 @@
-# find_package(Kokkos) reads this first, so the fake GPU's Kokkos is built here.
+# find_package(Kokkos) reads this file first, so the fake GPU's Kokkos is built here.
 _kokkoscope_get_kokkos_for_find_package()
 get_property(_kokkoscope_prefix GLOBAL PROPERTY KOKKOSCOPE_PREFIX)
 if(_kokkoscope_prefix)

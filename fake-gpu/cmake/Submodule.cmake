@@ -1,5 +1,5 @@
 # This file is read only for a project whose Kokkos folder is empty, as a submodule is in an archive.
-# It has no policies of its own, since a macro passes those of its definition on to each subdirectory.
+# The file sets no policies, since a macro passes those of its definition on to each subdirectory.
 macro(add_subdirectory)
   get_filename_component(_kokkoscope_folder "${ARGV0}" ABSOLUTE)
   if(NOT _kokkoscope_folder MATCHES "[Kk]okkos$" OR EXISTS "${_kokkoscope_folder}/CMakeLists.txt")

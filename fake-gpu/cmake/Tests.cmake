@@ -1,7 +1,7 @@
-# ctest reads this before the list of tests. It tells each test its name, and fails one that prints an error of the
-# sanitizer, whatever its exit status and its PASS_REGULAR_EXPRESSION say.
+# ctest reads this file before the list of tests. The file tells each test its name, and fails a test that prints an
+# error of the sanitizer, whatever its exit status and its PASS_REGULAR_EXPRESSION say.
 #
-# Tests that GoogleTest or Catch2 discover are not known earlier than this, so add_test itself is wrapped.
+# Tests that GoogleTest or Catch2 discover are not known any earlier, so add_test itself is wrapped.
 if(COMMAND _add_test)
   return()
 endif()

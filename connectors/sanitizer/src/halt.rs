@@ -1,7 +1,7 @@
 //! Stops the program at its first error, with the faulty line on the stack for a debugger.
 //!
-//! A race or an uninitialized read is judged only after its frame has returned. The program then goes on until it is
-//! at that line again, or until its kernel ends.
+//! A race or an uninitialized read is found only after its frame has returned, so an abort at that moment would show
+//! another line. The program then goes on until it is at the faulty line again, or until the fake GPU's next event.
 
 use kokkoscope_callsite::Stack;
 use kokkoscope_common::runtime::on_own_stack;
@@ -19,7 +19,7 @@ pub const HALT_ON_ERROR: Setting = Setting::new(
 
 static IS_DUE: AtomicBool = AtomicBool::new(false);
 static FAULTY_LOCATION: OnceLock<Location> = OnceLock::new();
-/// The instructions that have turned out to be of other lines.
+/// The instructions that are known to belong to other lines, so that each is resolved only once.
 static OTHER_CODE: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
 #[cold]

@@ -1,4 +1,4 @@
-//! The end of the process, and its forks.
+//! Handles the end of the process, whose status tells of errors, and its forks.
 
 use crate::runtime::{self, Runtime, running};
 use crate::{meter, reporter};
@@ -12,7 +12,7 @@ use std::ptr::null_mut;
 use std::sync::MutexGuard;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-/// It is read in advance, since `_exit` may come from a signal handler.
+/// The setting is read in advance, since `_exit` may come from a signal handler.
 static STATUS_FOR_ERRORS: AtomicU8 = AtomicU8::new(0);
 
 thread_local! {
@@ -33,7 +33,7 @@ pub fn exit_status(status: c_int) -> c_int {
 }
 
 fn finish(status: c_int) -> c_int {
-    // The last verdicts are printed before the count.
+    // The deferred findings are printed before the count.
     runtime::with_event(|engine, _| engine.end_run());
     if let Some(Runtime { reporter, .. }) = running() {
         runtime::with_engine(|engine, _| on_own_stack(|| reporter.finish(engine)));
@@ -41,7 +41,7 @@ fn finish(status: c_int) -> c_int {
     exit_status(status)
 }
 
-/// A run that is only partly checked must not pass for a clean one.
+/// Ends the process with a failure, since a run that is only partly checked must not pass for a clean one.
 pub fn fail(why: &str) -> ! {
     reporter::print(why);
     // SAFETY: the calls take no pointer of ours.
@@ -51,7 +51,7 @@ pub fn fail(why: &str) -> ! {
     }
 }
 
-/// Another thread may hold the lock, and the child would not have that thread.
+/// Holds the locks across a fork. A lock that another thread held would stay locked in the child for good.
 extern "C" fn before_fork() {
     let held = running().filter(|_| !runtime::is_inside()).map(|it| it.sanitizer.lock());
     let _ = HELD_FOR_FORK.try_with(|slot| slot.replace(held));

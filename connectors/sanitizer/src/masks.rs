@@ -1,10 +1,13 @@
-//! What stable Rust cannot say: a thread-local variable that costs no call, and a function's return address.
+//! The thread-local masks that each access tests.
+//!
+//! A thread-local variable of a shared library costs a call of `__tls_get_addr`, and stable Rust cannot choose a
+//! cheaper model. So this variable is defined and reached in assembly, by the initial-exec model.
 
 use kokkoscope_sanitizer::{Thread, Traps};
 use std::arch::{asm, global_asm};
 use std::cell::Cell;
 
-/// A thread's [`Traps`] in the form that an access tests. The masks repeat their byte.
+/// A thread's [`Traps`] in the form that an access tests. Each mask repeats its byte, to test eight states at once.
 #[repr(C)]
 pub struct Masks {
     pub stack_start: Cell<usize>,
@@ -12,7 +15,7 @@ pub struct Masks {
     pub read: Cell<u64>,
     pub write: Cell<u64>,
     pub unknown: Cell<u64>,
-    /// Where the thread keeps its state, once it has asked. A variable of Rust's would cost a call.
+    /// The cached address of the thread's state, which spares a call for Rust's thread-local variable.
     pub thread: Cell<*const ()>,
     pub is_device: Cell<bool>,
     pub is_in_meter: Cell<bool>,

@@ -1,4 +1,4 @@
-//! Takes each thread into the meter of `--tool traffic`, which runs in the place of the checks.
+//! Leads each thread into the meter of `--tool traffic`, which runs in place of the checks.
 
 use crate::masks::Masks;
 use kokkoscope_common::lock;
@@ -11,7 +11,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 static METER: OnceLock<Mutex<Meter>> = OnceLock::new();
 
 thread_local! {
-    /// From Kokkos's begin of a kernel to its launch.
+    /// The name of the kernel that Kokkos has begun, until its launch takes it.
     static KERNEL: Cell<Option<Box<KernelName>>> = const { Cell::new(None) };
 }
 
@@ -29,7 +29,8 @@ pub fn replace_kernel(name: Option<KernelName>) -> Option<KernelName> {
     KERNEL.try_with(|kernel| kernel.replace(name.map(Box::new))).ok()?.map(|it| *it)
 }
 
-/// `work` is told whether this thread is running a kernel. It is left out in a signal handler that has interrupted the meter.
+/// Runs `work` under the meter's lock, with whether this thread is running a kernel. A signal handler that has
+/// interrupted the meter skips the work.
 #[inline]
 pub fn with_meter<R>(work: impl FnOnce(&mut Meter, bool) -> R) -> Option<R> {
     let meter = METER.get()?;
@@ -55,7 +56,8 @@ pub fn access(access: Access) {
     }
 }
 
-/// A message may be shorter than its room, and one with gaps may reach further than is known.
+/// A received message may be shorter than its buffer, so it counts as writing no byte. A sent message with gaps may
+/// read any later byte.
 pub fn transfer(buffers: &[Transfer]) {
     for &Transfer { ref bytes, is_exact, is_received, agent } in buffers {
         let access = if is_received {
@@ -67,7 +69,7 @@ pub fn transfer(buffers: &[Transfer]) {
     }
 }
 
-/// `None` if the meter is not running, or this thread is inside it.
+/// Locks the meter for a fork. Returns `None` if the meter is not running, or this thread is inside it.
 pub fn hold() -> Option<MutexGuard<'static, Meter>> {
     METER.get().filter(|_| !Masks::with(|masks| masks.is_in_meter.get())).map(lock)
 }

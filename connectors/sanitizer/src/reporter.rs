@@ -20,7 +20,7 @@ pub struct Reporter {
     run: Run,
     formats: Mutex<Vec<Format>>,
     printed: AtomicUsize,
-    /// The process that has found an error, which a child of `vfork` must not take for itself.
+    /// The id of the process that has found an error. A flag would not do, since a child of `vfork` shares it.
     process_with_errors: AtomicU32,
     /// Once Kokkos has finalized, the file is whole, however the process ends.
     is_finalized: AtomicBool,
@@ -49,7 +49,7 @@ impl Reporter {
         }
     }
 
-    /// An error in the set-up fails the process as one in the program does.
+    /// Prints an error in the set-up, which fails the process at its exit as an error in the program does.
     pub fn fail_later(&self, why: &str) {
         self.process_with_errors.store(std::process::id(), Relaxed);
         print(&format!("error: {why}"));
@@ -68,7 +68,7 @@ impl Reporter {
         self.run.pid != std::process::id()
     }
 
-    /// The file is there from now on, so that a process that dies leaves a trace.
+    /// Writes the file at once and at each change, so that a process that dies leaves its findings.
     pub fn keep_file(&self, engine: &Engine, format: Format) {
         lock(&self.formats).push(format);
         self.save(engine);
@@ -101,7 +101,7 @@ impl Reporter {
         }
     }
 
-    /// The ranks' lines are interleaved, so each names its own.
+    /// The lines of all ranks are interleaved, so each rank but the first adds its number.
     fn name(&self) -> String {
         let rank = self.current_run().ranks.first();
         if rank == 0 { NAME.into() } else { format!("{NAME}: rank {rank}") }

@@ -1,4 +1,4 @@
-//! Starts the sanitizer, and takes each thread into it.
+//! Starts the sanitizer, and leads each thread into it with its own state and, where needed, the lock.
 
 use crate::masks::Masks;
 use crate::reporter::Reporter;
@@ -18,7 +18,7 @@ pub const SANITIZE: Setting = Setting::new(
     "With 0, an instrumented program does not check itself; with all, it checks every launch for races (default: 1).",
 );
 
-/// Their runtimes have these functions.
+/// A program that has one of these symbols is linked with another sanitizer's runtime.
 const OTHER_SANITIZERS: [&str; 4] =
     ["__asan_init", "__hwasan_init", "__msan_init", "__tsan_ignore_thread_begin"];
 
@@ -31,7 +31,7 @@ static IS_INSTRUMENTED: AtomicBool = AtomicBool::new(false);
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 
 thread_local! {
-    /// It has no destructor, since the destructors of statics run after those of the main thread.
+    /// The state has no destructor, since static objects use views after the main thread's variables are destroyed.
     static THREAD: RefCell<ManuallyDrop<Thread>> = RefCell::default();
     static THREAD_END: ThreadEnd = const { ThreadEnd };
 }
@@ -51,7 +51,7 @@ pub fn note_instrumented() {
     IS_INSTRUMENTED.store(true, Relaxed);
 }
 
-/// `None` unless the program is being checked.
+/// Returns `None` unless the program is being checked.
 #[inline(always)]
 pub fn running() -> Option<&'static Runtime> {
     RUNTIME.get().filter(|_| !meter::is_running())
@@ -117,15 +117,17 @@ fn locked<R>(is_event: bool, work: impl FnOnce(&mut Engine, &mut Thread) -> R) -
     })
 }
 
+/// Runs `work` under the lock, and prints what it finds. Returns `None` if the program is not being checked.
 pub fn with_engine<R>(work: impl FnOnce(&mut Engine, &mut Thread) -> R) -> Option<R> {
     locked(false, work)
 }
 
+/// As [`with_engine`], for an event that may change allocations, links or marks.
 pub fn with_event<R>(work: impl FnOnce(&mut Engine, &mut Thread) -> R) -> Option<R> {
     locked(true, work)
 }
 
-/// For what concerns this thread alone.
+/// Runs work that concerns this thread alone, without the lock.
 pub fn with_own_thread(work: impl FnOnce(&mut Thread)) {
     enter(|| {
         with_thread(|_, thread| {
@@ -135,7 +137,7 @@ pub fn with_own_thread(work: impl FnOnce(&mut Thread)) {
     });
 }
 
-/// For an event within a launch, which mostly needs no lock.
+/// Runs an event within a launch, which takes the lock only if it finds something.
 #[inline]
 pub fn within_launch<R>(work: impl FnOnce(&Sanitizer, &mut Thread) -> R) -> Option<R> {
     let (result, has_updates) = stop_panics(|| {

@@ -1,4 +1,4 @@
-//! Has a program on the fake GPU count its traffic, and writes the counts as a profile.
+//! The tool that makes a program on the fake GPU count its traffic, and writes the counts as a profile.
 //!
 //! The counting is done by the sanitizer's runtime that the program is linked with, which may be of another release.
 
@@ -20,7 +20,7 @@ const NOT_INSTRUMENTED: &str = "the program runs on the fake GPU, but its access
     Run it without KOKKOSCOPE_SANITIZE=0, and without the tools sanitizer and dualview-checker";
 
 struct Traffic {
-    /// `None` where the program counts.
+    /// This is `Some` only if the program does not count, in order to report why not.
     unchecked: Option<Unchecked>,
     clock: Clock,
 }
@@ -63,7 +63,7 @@ impl Tool for Traffic {
         let mut profile = self.profile()?;
         let started = Run::of_this_process(out.launcher(), self.clock.start_unix_ns);
         profile.run = world::run_so_far(&started, self.clock.read().elapsed_ns);
-        // One call stands for one process. Its time on the fake GPU would say nothing of a real one.
+        // The profile counts one process and no time, since the fake GPU's time says nothing of a real one.
         profile.wall = Stats::of(0);
         profile.partial =
             out.occasion().partial_cause().map(|cause| Partial { cause: cause.into(), ..Partial::default() });

@@ -1,4 +1,6 @@
-//! Where a thread was when something happened. Nothing is resolved or demangled until a finding needs it.
+//! A call site: the stack, the kernel and the region of a thread at some event.
+//!
+//! A call site holds only addresses and mangled names. It is resolved to a location when a finding needs one.
 
 use crate::events::KernelName;
 use kokkoscope_callsite::Stack;

@@ -1,9 +1,22 @@
-//! Finds the bugs that only a GPU would show. Internal to the workspace.
+//! Finds the bugs that only a GPU would show, in a program that runs on the fake GPU. Internal to the workspace.
 //!
-//! Each byte of each view has a [`state`] in shadow memory, which [`pages`] finds from its address. The entry
-//! points test that state against their thread's [`Traps`], and only an access that trips them comes here.
-//! A [`Sanitizer`] takes such accesses and the fake GPU's events, and each file of `checks` judges one kind of bug.
-//! Missing fences and races are found from the `order` of accesses.
+//! The program is compiled as for ThreadSanitizer, and `connectors/sanitizer` is its runtime. The runtime tests the
+//! shadow state of each access against the thread's [`Traps`]. It passes on the accesses that trap, and the fake GPU's
+//! events. Each module uses only those below it:
+//!
+//! | Module | Has |
+//! |---|---|
+//! | `dispatch` | The way of each access and event through the rules, from [`Sanitizer`] on |
+//! | `rules` | One file or folder for each kind of bug, with the words of its findings |
+//! | `engine` | The state: of all threads, of one thread, and of its running launch |
+//! | `reports` | The findings so far, counted, suppressed and folded by cause |
+//! | `teams` | What the lanes of the running team do at barriers, and with their variables |
+//! | `happens_before` | Which accesses a GPU would order, for missing fences and races |
+//! | [`shadow`] | The shadow memory: the state of each byte of each view |
+//! | `call_site`, `events` | Where and what the runtime reports, as plain data |
+//!
+//! **A new rule** is a file in `rules`, a call in `dispatch`, a name in `kokkoscope_findings::RULES` and a case in
+//! `tests/sanitizer/programs`. `rules/mod.rs` has the steps.
 
 mod call_site;
 mod dispatch;

@@ -52,7 +52,7 @@ impl Array {
         &self.states[self.offsets(bytes)]
     }
 
-    /// The part of these bytes that is among the elements. They must start there.
+    /// Returns the part of these bytes that is among the elements. The bytes must start among them.
     pub fn clip(&self, bytes: &Range<usize>) -> Range<usize> {
         bytes.start..bytes.end.min(self.range.end)
     }
@@ -64,7 +64,7 @@ impl Drop for Array {
     }
 }
 
-/// By the address of their first page.
+/// All arrays by the address of their first page.
 #[derive(Default)]
 pub struct Arrays(BTreeMap<usize, Array>);
 
@@ -77,7 +77,7 @@ impl Arrays {
         Some(header)
     }
 
-    /// `None` for memory from before the meter started.
+    /// Returns `None` for memory that was allocated before the meter started.
     pub fn remove(&mut self, header: usize) -> Option<Array> {
         let (&start, _) = self.0.range(..header).next_back().filter(|(_, it)| header <= it.range.start)?;
         self.0.remove(&start)

@@ -14,19 +14,19 @@ type Edge = (u32, u32);
 
 /// Each instruction comes after those that lead to it, and those of a loop are together.
 pub struct ControlFlow {
-    /// By instruction: its position, and the last position of the loop that it heads.
+    /// For each instruction, its position and the last position of the loop that it heads.
     spans: Vec<(u32, u32)>,
     executions: Vec<u32>,
     ordered: u32,
 }
 
-/// Of all lanes, those with the lowest turn go next.
+/// The lanes with the lowest value go next.
 pub type Priority = (u32, Option<Reverse<u32>>);
 
 impl ControlFlow {
     /// A path is the instructions that one lane ran, as numbers below `instructions`.
     pub fn of(paths: impl Iterator<Item = impl Iterator<Item = u32>>, instructions: usize) -> Self {
-        // All paths start at one more instruction, so that every loop has a way in.
+        // All paths start at one extra instruction, so that every loop has an entry.
         let start = instructions as u32;
         let (mut followers, mut executions) = (vec![Vec::new(); instructions + 1], vec![0; instructions + 1]);
         for path in paths {
@@ -45,7 +45,8 @@ impl ControlFlow {
         flow
     }
 
-    /// A strongly connected part of the graph is a loop. Without the edges to its head, its own loops show.
+    /// Gives the instructions their positions. A strongly connected part of the graph is a loop, and its inner loops
+    /// show once the edges to its head are removed.
     fn order(&mut self, edges: &[Edge], depth: usize) {
         let parts = kosaraju_scc(&DiGraphMap::<u32, ()>::from_edges(edges));
         let part_of = BTreeMap::from_iter(

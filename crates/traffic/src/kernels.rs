@@ -1,4 +1,4 @@
-//! A kernel over all its launches. Its requests go from here to the measures.
+//! A kernel over all its launches, with the counters of its access sites. Its requests go from here to the measures.
 
 use crate::arrays::Array;
 use crate::lockstep::{Step, replay};
@@ -15,17 +15,19 @@ use kokkoscope_sanitizer::Shape;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// An instruction's further labels count for its last one, since labels may be endless.
+/// Beyond this many labels, an instruction's further ones share one access site, since a program may have endless
+/// labels.
 const MOST_LABELS: usize = 16;
 /// A GPU loads or stores at most this many bytes for a lane.
 const WIDEST: usize = 16;
 const WORD: usize = 8;
-/// The parts of one element are taken for one access within so many steps.
+/// The parts of one element are taken for one access if they come within this many steps.
 const JOINED_STEPS: usize = 6;
-/// The rest of a longer copy is left out.
+/// A copy is counted as at most this many requests, and its rest is left out.
 const MOST_PIECES: usize = 256;
 
-/// One instruction on the views of one label. Without a view, it is a place where the lanes of a team meet.
+/// The counters of an *access site*, which is one instruction on the views of one label. A site without a view is a
+/// point where the lanes of a team converge.
 #[derive(Default)]
 struct AccessCounters {
     view: Option<View>,
@@ -38,20 +40,20 @@ struct AccessCounters {
 struct View {
     label: Arc<str>,
     instruction: Instruction,
-    /// These two are of the allocation that the instruction has used last.
+    /// The shape and the range are those of the allocation that the instruction has used last.
     shape: Shape,
     range: Range<usize>,
 }
 
 pub struct Kernel {
     pub policy: Policy,
-    /// Of its first launch.
+    /// The stack of the kernel's first launch.
     pub stack: Option<StackId>,
-    /// Of its largest launch.
+    /// The extents of the kernel's largest launch.
     extents: Vec<u64>,
     pub traced: Traced,
     sites: Vec<AccessCounters>,
-    /// By site. The cache credits one site for what another uses, so these stand apart.
+    /// The sectors of each site. They are apart from `sites`, since the cache credits one site for what another uses.
     sectors: Vec<Sectors>,
     by_instruction: HashMap<(usize, Option<Operation>), Vec<u32>>,
 }
@@ -87,7 +89,7 @@ impl Kernel {
         known.unwrap_or_else(|| self.add_site((instruction, None), AccessCounters::default()))
     }
 
-    /// Call it from the instruction, whose stack a new site takes.
+    /// Returns the number of an access site. A new site takes the current stack, so this must run during the access.
     pub fn site_of(&mut self, unwinder: &mut Unwinder, instruction: Instruction, array: &Array) -> u32 {
         let key = (instruction.address, Some(instruction.operation));
         let known = self.by_instruction.get(&key).map_or(&[][..], |sites| sites);
@@ -109,12 +111,13 @@ impl Kernel {
         self.sites[site as usize].lanes.note_nest(nest);
     }
 
-    /// Makes an access a part of one of a lane's latest steps, where a GPU has one instruction for both. False if it has two.
+    /// Merges an access into one of a lane's latest steps, if a GPU has one instruction for both. Returns whether it
+    /// did.
     pub fn join(&self, trace: &mut [Step], step: Step, is_compare_exchange: bool) -> bool {
         let view = |step: &Step| self.sites[step.site as usize].view.as_ref();
         let operation = |step: &Step| view(step).map(|it| it.instruction.operation);
         if is_compare_exchange {
-            // The host adds to a real number with a load and a compare-and-swap.
+            // The host adds to a floating-point number atomically with a load and a compare-and-swap.
             let load = trace
                 .last_mut()
                 .filter(|it| it.address == step.address && operation(it) == Some(Operation::Load));
@@ -138,7 +141,7 @@ impl Kernel {
         true
     }
 
-    /// Takes the traces of one warp, which stands for `weight` of them.
+    /// Measures the traces of one warp, which stands for `weight` warps.
     pub fn measure(&mut self, traces: &[Vec<Step>], weight: f64) {
         let lanes_of_thread = if let Policy::Teams { lanes, .. } = self.policy { lanes as usize } else { 1 };
         let (mut cache, mut lanes) = (Cache::default(), Vec::new());

@@ -20,12 +20,12 @@ const NO_ORDINAL: u64 = u64::MAX;
 struct Unit {
     traces: Vec<Vec<Step>>,
     iterations_left: usize,
-    /// Also those for which a trace had no room.
+    /// The number of steps, including those for which a trace had no room.
     steps: u64,
 }
 
 pub struct Launch {
-    /// A position in the meter's kernels.
+    /// The kernel's position in the meter's list.
     pub kernel: usize,
     pub instance: u32,
     weight: f64,
@@ -36,9 +36,9 @@ pub struct Launch {
     planned: Vec<(u64, usize, usize)>,
     /// The unit and the lane that are running, if they are sampled.
     running: Option<(usize, usize)>,
-    /// By the lanes of the running team: the constructs that each is in.
+    /// The constructs that each lane of the running team is in.
     nests: Vec<Vec<NestedLoop>>,
-    /// By instruction: the addresses of the array that it has used last, and its site for that.
+    /// For each instruction, the addresses of the array that it has used last, and its access site for that array.
     sites: HashMap<Instruction, (Range<usize>, u32)>,
 }
 
@@ -62,7 +62,7 @@ impl Launch {
         self.running.is_some()
     }
 
-    /// Returns the next ordinal to tell of.
+    /// Returns the next ordinal whose begin the fake GPU must report.
     pub fn begin_iteration(&mut self, kernel: &mut Kernel, ordinal: u64) -> u64 {
         self.end_iteration(kernel);
         match self.planned.last() {

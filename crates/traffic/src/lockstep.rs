@@ -1,8 +1,9 @@
-//! Runs the traces of a warp's lanes in step. Lanes part at a branch or at the end of a loop, and meet again after it.
+//! Replays the traces of a warp's lanes in step. Lanes diverge at a branch or at the end of a loop, and converge after
+//! it.
 
 use crate::control_flow::ControlFlow;
 
-/// One access of a lane, or with no bytes a place where the lanes of a team meet.
+/// One access of a lane. A step of no bytes is a point where the lanes of a team converge.
 #[derive(Clone, Copy)]
 pub struct Step {
     pub site: u32,
@@ -10,7 +11,7 @@ pub struct Step {
     pub address: usize,
 }
 
-/// Calls `issue` with the lanes that run one instruction together, in rising order. `sites` bounds the steps' sites.
+/// Calls `issue` with the lanes that run one instruction together, in rising order. Each step's site is below `sites`.
 pub fn replay(traces: &[Vec<Step>], sites: usize, mut issue: impl FnMut(&[(usize, Step)])) {
     let flow = ControlFlow::of(traces.iter().map(|trace| trace.iter().map(|step| step.site)), sites);
     let mut waiting = Vec::from_iter(
@@ -49,7 +50,7 @@ mod tests {
             .collect()
     }
 
-    /// Each request as its instruction and its lanes.
+    /// Returns each request as its instruction and its lanes.
     fn requests(paths: &[&str]) -> String {
         let mut all = Vec::new();
         replay(&Vec::from_iter(paths.iter().map(|path| trace(path.bytes()))), 128, |together| {

@@ -26,7 +26,7 @@ const UNNAMED: &[u8] = b"Kokkos::[unnamed]";
 
 type Key = (KernelName, FrameType, Policy);
 
-/// It is used under one lock. `is_device` says of the calling thread whether it is running a kernel.
+/// The meter is used under one lock. `is_device` says whether the calling thread is running a kernel.
 #[derive(Default)]
 pub struct Meter {
     arrays: Arrays,
@@ -45,7 +45,7 @@ fn named(label: &[u8]) -> KernelName {
 }
 
 impl Meter {
-    /// The states that must bring a thread's accesses here.
+    /// Returns the states on which a thread's accesses must trap.
     pub fn traps(&self, is_device: bool) -> Traps {
         let watched = match is_device {
             true if self.launch.as_ref().is_some_and(Launch::is_tracing) => VIEW,
@@ -55,7 +55,8 @@ impl Meter {
         Traps { read: watched | UNREAD, write: watched | UNREAD, unknown: false }
     }
 
-    /// Each store over what a copy has left unread traps, so those are taken without the lock. False for all else.
+    /// Handles a plain store without the lock, since each store over unread bytes traps. Returns false for any other
+    /// access.
     pub fn try_store(write_traps: u8, access: &Access) -> bool {
         let is_plain = access.kind == Kind::Write && write_traps & (VIEW | SHARED) == 0;
         if is_plain {
@@ -81,7 +82,7 @@ impl Meter {
         }
     }
 
-    /// An access of an instruction, of `memcpy` and its relatives, of a file or of MPI.
+    /// Counts an access of an instruction, of `memcpy` and its relatives, of I/O or of MPI.
     pub fn access(&mut self, is_device: bool, access: &Access) {
         if let Some(launch) = self.launch.as_mut().filter(|_| is_device) {
             launch.trace(&mut self.kernels[launch.kernel], &self.arrays, &mut self.unwinder, access);
@@ -99,7 +100,8 @@ impl Meter {
         }
     }
 
-    /// A copy or a fill of Kokkos. Without an instance, it ends before its call returns, or is a kernel's result.
+    /// Queues a copy or a fill of Kokkos. Without an instance, it ends before its call returns, or is a kernel's
+    /// result.
     fn enqueue(&mut self, is_device: bool, instance: Option<u32>, sides: &[usize]) {
         let space = |&address: &usize| self.arrays.at(address).map_or(Space::Host, |it| it.space);
         let uses_host_memory = sides.iter().any(|side| space(side) == Space::Host);
@@ -110,7 +112,7 @@ impl Meter {
         }
     }
 
-    /// Call it before the copy. `is_equal` compares its two sides.
+    /// Counts a copy that is about to happen. `is_equal` compares its source and its target.
     pub fn copy(
         &mut self,
         is_device: bool,
@@ -179,7 +181,7 @@ impl Meter {
         self.fences.enqueue(instance, false);
     }
 
-    /// Returns the next ordinal to tell of.
+    /// Returns the next ordinal whose begin the fake GPU must report.
     pub fn begin_iteration(&mut self, ordinal: u64) -> Option<u64> {
         let launch = self.launch.as_mut()?;
         Some(launch.begin_iteration(&mut self.kernels[launch.kernel], ordinal))
@@ -198,7 +200,7 @@ impl Meter {
         }
     }
 
-    /// It has no times, and does not describe its run.
+    /// Returns the counts as a profile, which has no times and does not describe its run.
     pub fn profile(&self) -> Profile {
         let (mut tree, mut accesses) = (TreeBuilder::default(), Vec::new());
         tree.metrics = Counts::default().metrics().map(|(metric, _)| metric).collect();

@@ -6,29 +6,29 @@ use kokkoscope_profile::traffic::{Operation, SECTOR};
 pub struct Instruction {
     pub address: usize,
     pub operation: Operation,
-    /// Known only of an atomic one.
+    /// Whether an atomic operation is on integers. It is false for any other access.
     pub is_on_integers: bool,
 }
 
 pub struct Request<'a> {
     /// The number and the address of each lane, in the order of the lanes.
     pub lanes: &'a [(usize, usize)],
-    /// Of each lane.
+    /// The bytes that each lane asks for.
     pub bytes: usize,
-    /// How many such requests of the run it stands for.
+    /// How many requests of the run this one stands for.
     pub weight: f64,
 }
 
 pub struct Sector {
     pub number: usize,
-    /// A bit for each of its bytes that is asked for.
+    /// A bit for each byte of the sector that is asked for.
     pub bits: u32,
-    /// The most lanes that ask for one address in it.
+    /// The most lanes that ask for one address in the sector.
     pub collisions: usize,
 }
 
 impl Request<'_> {
-    /// In rising order.
+    /// Returns the request's sectors in rising order.
     pub fn sectors(&self) -> Vec<Sector> {
         let mut addresses = Vec::from_iter(self.lanes.iter().map(|&(_, address)| address));
         addresses.sort_unstable();

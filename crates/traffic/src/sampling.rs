@@ -1,18 +1,19 @@
-//! Which warps of which launches are traced. It goes by counts alone, so a run gives the same figures each time.
+//! Chooses which warps of which launches are traced. The choice goes by counts alone, so a run gives the same figures
+//! each time.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-/// So many accesses are traced freely: the first of the run, and beyond those the first of each kernel.
+/// The budgets of accesses that are traced freely: the first of the run, and beyond those the first of each kernel.
 const BUDGET_OF_RUN: u64 = 1 << 20;
 const BUDGET_OF_KERNEL: u64 = 64 << 10;
-/// A launch takes this part of what is left, so that later launches get some too.
+/// A launch takes this share of the remaining budget, so that later launches get some too.
 const SHARE_OF_LAUNCH: f64 = 0.125;
-/// Once that is spent, this part of the warps is traced. A small launch then often has none.
+/// Once the budget is spent, this share of the warps is traced. A small launch then often has none.
 const LEAST_RATE: f64 = 1.0 / 256.0;
-/// The cost of a kernel's warps is not known at its first launch.
+/// A kernel's first launch traces this many lanes, since the cost of its warps is not known yet.
 const FIRST_LANES: usize = 2048;
 const FIRST_UNITS: usize = 8;
-/// Of one launch.
+/// One launch traces at most this many units and accesses.
 const MOST_UNITS: f64 = 256.0;
 const MOST_ACCESSES: f64 = 1e6;
 
@@ -25,18 +26,18 @@ pub struct Traced {
 }
 
 pub struct Sample {
-    /// In rising order.
+    /// The chosen units in rising order.
     pub units: Vec<u64>,
-    /// How many units each stands for.
+    /// How many units each chosen one stands for.
     pub weight: f64,
 }
 
 impl Traced {
-    /// Cuts the launch into equal stretches and takes a random unit of each, so that every unit has the same chance.
+    /// Cuts the launch into equal strata and takes a random unit of each, so that every unit has the same chance.
     pub fn choose(&self, units: u64, lanes_of_unit: usize, accesses_of_run: u64) -> Sample {
         let left =
             BUDGET_OF_RUN.saturating_sub(accesses_of_run).max(BUDGET_OF_KERNEL.saturating_sub(self.accesses));
-        // A unit without accesses costs its events.
+        // A unit without accesses still costs an event for each lane.
         let wanted = match self.accesses.checked_div(self.units).map(|it| it.max(lanes_of_unit as u64) as f64)
         {
             None => (FIRST_LANES / lanes_of_unit).max(FIRST_UNITS) as f64,

@@ -5,14 +5,14 @@ use kokkoscope_sanitizer::{Iterations, Pattern};
 
 /// From this release on, the threads of an MDRange's tile follow its direction of iteration, and its default tiles are wider.
 const KOKKOS_5_1: u32 = 50100;
-/// By rank, with the fastest dimension first.
+/// The default tile of each rank, with the fastest dimension first.
 const DEFAULT_TILES: [&[u64]; 6] =
     [&[256], &[64, 4], &[32, 2, 4], &[16, 2, 2, 4], &[16, 2, 4, 2, 1], &[8, 4, 2, 2, 2, 1]];
 
 /// A launch as *units*, of which some are sampled. A unit is a warp, or in a team policy a team.
 pub struct Warps {
     pub policy: Policy,
-    /// Those of a tile's threads, the fastest first. A range has one, and the two passes of a scan are another.
+    /// The axes of a tile's threads, the fastest first. A range has one, and the two passes of a scan are another.
     axes: Vec<Axis>,
 }
 
@@ -44,7 +44,7 @@ fn tile_of(iterations: &Iterations) -> Vec<u64> {
     tile
 }
 
-/// The dimensions of an MDRange in the order in which a block's threads count through them.
+/// Returns the dimensions of an MDRange in the order in which a block's threads count through them.
 fn order_of_threads(iterations: &Iterations) -> Vec<usize> {
     let rank = iterations.ranges.len();
     let mut order = Vec::from_iter(0..rank);
@@ -104,7 +104,7 @@ impl Warps {
         if let Policy::Teams { threads, lanes } = self.policy { (threads * lanes) as usize } else { WARP }
     }
 
-    /// Each lane of a warp that has an iteration, with its ordinal. A team is one iteration.
+    /// Yields each lane of a warp that has an iteration, with its ordinal. A team is one iteration.
     pub fn iterations_of(&self, unit: u64) -> impl Iterator<Item = (usize, u64)> {
         let (tile, first) = (unit / self.warps_of_tile(), unit % self.warps_of_tile() * WARP as u64);
         (first..self.threads_of_tile()).take(WARP).enumerate().filter_map(move |(lane, mut thread)| {

@@ -5,21 +5,21 @@ use kokkoscope_relink::Arguments;
 use std::ffi::c_int;
 use std::ops::Range;
 
-/// Linux refuses more.
+/// Linux refuses a call with more `iovec`s than this.
 const MAX_PIECES: usize = 1024;
 
 /// Memory that a call reads or writes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Buffer {
     pub bytes: Range<usize>,
-    /// If not, the call may use any part of the allocations that `bytes` touches.
+    /// Whether `bytes` are just what the call uses. If not, it may use any part of the allocations that they touch.
     pub is_exact: bool,
     pub is_written: bool,
 }
 
 impl Transfer {
-    /// The buffers of one call that `is_watched` wants. Where there is none it allocates nothing, since a
-    /// signal handler may call `write`.
+    /// Returns the buffers of one call that `is_watched` wants. Without any it allocates nothing, since a signal
+    /// handler may call `write`.
     ///
     /// # Safety
     /// The arguments are those of a call of this function.
@@ -53,7 +53,7 @@ impl Transfer {
                     return;
                 }
                 for index in 0..count {
-                    // SAFETY: the application passes that many.
+                    // SAFETY: the application passes `count` pieces.
                     let piece = unsafe { pieces.add(index).read() };
                     add(piece.iov_base.addr(), piece.iov_len, true);
                 }

@@ -47,7 +47,7 @@ impl RequestCall {
         Some(Self { effect, is_array })
     }
 
-    /// The address of each request. There are none with an unknown MPI.
+    /// Yields the address of each request, or none with an unknown MPI.
     pub fn places(self, arguments: &Arguments) -> impl Iterator<Item = usize> + use<> {
         let (first, count) =
             if self.is_array { (arguments[1], arguments[0] as c_int) } else { (arguments[0], 1) };
@@ -63,22 +63,22 @@ pub fn can_follow_requests() -> bool {
     HANDLE_BYTES.is_some()
 }
 
-/// The low half of a request's handle, which tells it apart.
+/// Returns the low 32 bits of a request's handle, which identify it.
 ///
 /// # Safety
 /// There is a request at this address.
 pub unsafe fn handle_at(address: usize) -> u32 {
-    // SAFETY: see above.
+    // SAFETY: the caller promises a request.
     unsafe { (address as *const u32).read() }
 }
 
 impl Completed {
-    /// Whether the request with this index is among them.
+    /// Whether the call has completed the request with this index.
     ///
     /// # Safety
     /// The arguments are those of such a call, which has succeeded.
     pub unsafe fn has(self, arguments: &Arguments, index: usize) -> bool {
-        // SAFETY: the call has filled these.
+        // SAFETY: the call has filled its output arguments.
         let output =
             |position: usize, at: usize| unsafe { (arguments[position] as *const c_int).add(at).read() };
         match self {

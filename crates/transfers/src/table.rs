@@ -1,4 +1,4 @@
-//! The functions that hand a buffer to the kernel, a network card or another process.
+//! The functions that hand a buffer to the operating system, a network card or another process.
 //!
 //! Numbers are positions among the arguments.
 
@@ -34,7 +34,7 @@ pub enum Use {
     /// Read, unless the rank that follows the datatype is `MPI_PROC_NULL`.
     Sent,
     Written,
-    /// Written, with the same exception.
+    /// Written, unless the rank that follows the datatype is `MPI_PROC_NULL`.
     Received,
     /// Read on the root, whose rank is followed by the communicator, and written elsewhere.
     Broadcast(usize),

@@ -1,4 +1,7 @@
-//! What the compiler calls before each load and store, by ThreadSanitizer's names. This is the hot path.
+//! The functions that the compiler calls before each load and store, by ThreadSanitizer's names.
+//!
+//! This is the hot path. An access finds the shadow state of its bytes and tests it against its thread's mask. Almost
+//! every access ends there, without a lock or a stack frame. Only one that *traps* goes on to the sanitizer.
 
 use super::caller::{Unused, with_caller};
 use crate::masks::Masks;
@@ -23,7 +26,7 @@ fn has_trapping_state<const BYTES: usize>(address: usize, kind: Kind) -> bool {
         }
         let Some(states) = pages::state_of(address) else { return masks.unknown.get() != 0 };
         let mask = if kind == Kind::Read { masks.read.get() } else { masks.write.get() };
-        // SAFETY: that many states can be read wherever there is one.
+        // SAFETY: `state_of` promises that `OVERHANG` states can be read, and `BYTES` is no more.
         let bits = unsafe {
             match BYTES {
                 1 => states.read().into(),
@@ -47,7 +50,7 @@ pub fn is_trapped(bytes: Range<usize>, kind: Kind) -> bool {
     })
 }
 
-/// It is `extern`, which cannot unwind, so that the callers need no frame.
+/// The function is `extern`, so it cannot unwind, and its callers need no stack frame.
 #[cold]
 #[inline(never)]
 #[allow(improper_ctypes_definitions)]
@@ -62,7 +65,7 @@ extern "C" fn trap(address: usize, bytes: usize, kind: Kind, atomicity: Atomicit
     });
 }
 
-/// As [`trap`], compiled for each of the usual accesses, since a launch that is checked for races has many.
+/// A copy of [`trap`] for each usual size and kind, since most accesses trap in a launch that is checked for races.
 #[cfg(target_arch = "x86_64")]
 #[inline(never)]
 extern "C" fn trap_sized<const BYTES: usize, const IS_WRITE: bool>(
@@ -102,7 +105,7 @@ extern "C" fn range<const IS_WRITE: bool>(
     }
 }
 
-/// The usual cases of [`check`] by hand, which spares each access the jump of `with_caller!`: a quarter of its time.
+/// The usual cases of [`check`] in assembly. The extra jump of `with_caller!` would take a quarter of an access's time.
 #[cfg(target_arch = "x86_64")]
 macro_rules! access {
     ($name:expr, $bytes:literal, $is_write:literal, $mask:ident, $load:literal) => {
@@ -187,13 +190,13 @@ with_caller!("__tsan_write_range", range::<true>);
 with_caller!("__tsan_vptr_read", sized::<8, false>);
 with_caller!("__tsan_vptr_update", sized::<8, true>);
 
-/// Each instrumented file calls it before the program starts.
+/// Each instrumented file calls this function before `main`.
 #[unsafe(no_mangle)]
 extern "C" fn __tsan_init() {
     runtime::note_instrumented();
 }
 
-/// Libraries that see the compiler's flag tell ThreadSanitizer of their locks, which no check here needs.
+/// Libraries that detect the compiler's flag annotate their locks for ThreadSanitizer. No rule here needs that.
 macro_rules! ignored {
     ($($name:ident)*) => {$(
         #[unsafe(no_mangle)]

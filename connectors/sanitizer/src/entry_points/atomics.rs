@@ -1,6 +1,8 @@
-//! The compiler leaves atomic operations to the runtime. Each is checked, and then done in the strongest order.
+//! The atomic operations, which the compiler leaves to the runtime. Each is checked, and then done in the strongest
+//! order.
 //!
-//! Kernels run one at a time, so an operation on device memory needs no lock of the processor, which is most of its cost.
+//! Kernels run one at a time, so an operation on device memory skips the processor's bus lock, which is most of its
+//! cost.
 
 use super::accesses::check;
 use super::caller::{Unused, with_caller};
@@ -14,7 +16,7 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, compiler_fence, fence};
 
-/// An operation that is given a releasing order has a fence before it.
+/// Checks an operation. A write with a releasing order counts as a `memory_fence()` and then the write.
 #[inline(always)]
 fn begin<const BYTES: usize>(address: usize, kind: Kind, atomicity: Atomicity, order: c_int, caller: usize) {
     const RELEASE: c_int = 3;
@@ -26,12 +28,12 @@ fn begin<const BYTES: usize>(address: usize, kind: Kind, atomicity: Atomicity, o
 
 #[inline(always)]
 fn is_device_memory(address: usize) -> bool {
-    // SAFETY: a state can be read wherever there is one.
+    // SAFETY: `state_of` returns a readable address.
     pages::state_of(address)
         .is_some_and(|state| unsafe { *state } & (NOT_FOR_HOST | NOT_FOR_DEVICE) == NOT_FOR_HOST)
 }
 
-/// An atomic that no other thread uses, with the same methods.
+/// Gives the methods of an atomic without the bus lock, for memory that no other thread uses.
 struct Unlocked<'a, Atomic>(&'a Atomic);
 
 macro_rules! unlocked {
@@ -64,7 +66,7 @@ macro_rules! unlocked {
     };
 }
 
-/// Exports one operation. Its arguments and its order come first, and then `$unused` ones up to the caller.
+/// Exports one operation. `$unused` pads its arguments, so that the return address is the sixth.
 macro_rules! operation {
     ($bits:literal $atomic:ty, $name:expr, $kind:ident $atomicity:ident, |$it:ident $(, $argument:ident: $type:ty)*| [$($unused:ty)*] -> $result:ty $body:block) => {
         const _: () = {
@@ -116,7 +118,8 @@ operations!(16 AtomicU16, u16);
 operations!(32 AtomicU32, u32);
 operations!(64 AtomicU64, u64);
 
-/// Stable Rust has no atomics of 16 bytes, so those share a lock. Their arguments leave no room for the caller.
+/// Stable Rust has no atomics of 16 bytes, so these operations share a lock. Their arguments leave no register for the
+/// return address.
 unsafe fn update_wide(address: *mut u128, kind: Kind, change: impl FnOnce(u128) -> Option<u128>) -> u128 {
     static TURN: Mutex<()> = Mutex::new(());
     check::<16>(address.addr(), kind, Atomicity::Atomic, 0);
@@ -135,7 +138,7 @@ macro_rules! wide {
     ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $kind:ident |$old:ident| $new:expr => $answer:expr;)*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name(address: *mut u128 $(, $argument: $type)*) -> $result {
-            // SAFETY: as above.
+            // SAFETY: the program has asked for this operation at this address.
             #[allow(unused_variables)]
             let $old = unsafe { update_wide(address, Kind::$kind, |$old| $new) };
             $answer

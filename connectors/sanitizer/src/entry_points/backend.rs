@@ -1,4 +1,7 @@
-//! What the fake GPU tells, as `fake-gpu/Kokkos_FakeGpu_Sanitizer.hpp` declares it.
+//! The events of the fake GPU, as `fake-gpu/Kokkos_FakeGpu_Sanitizer.hpp` declares them.
+//!
+//! The `repr(C)` types here and in `in_launch` mirror that header. Each event goes to both the engine and the traffic
+//! meter, and the one that is not running ignores it.
 
 use super::{in_launch, transfers};
 use crate::masks::Masks;
@@ -18,7 +21,7 @@ use std::ffi::{CStr, c_char, c_int};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-/// A kernel's stack is taken to be no deeper, and so is one that the program has made itself.
+/// The assumed size of a kernel's stack: on the thread's own stack, and on one that the program has allocated.
 const DEEPEST_STACK: usize = 64 << 20;
 const DEEPEST_FOREIGN_STACK: usize = 64 << 10;
 
@@ -123,7 +126,7 @@ extern "C" fn kokkoscope_sanitizer_v3() -> &'static Sanitizer {
 
 fn start() -> bool {
     if let Err(why) = runtime::start() {
-        // Under `kokkoscope run`, the tool says it.
+        // Under `kokkoscope run`, which sets the quiet mode, the tool prints this notice.
         if !QUIET.is_on() && Launcher::detect().is_none_or(|launcher| launcher.rank == 0) {
             reporter::print(&format!("nothing is checked: {why}"));
         }
@@ -135,9 +138,9 @@ fn start() -> bool {
 }
 
 /// # Safety
-/// The backend passes C strings, here and wherever this is called.
+/// `text` is a C string. The backend passes only those.
 unsafe fn bytes_of<'a>(text: Text) -> &'a [u8] {
-    // SAFETY: see above.
+    // SAFETY: the caller promises a C string.
     unsafe { CStr::from_ptr(text) }.to_bytes()
 }
 
@@ -177,19 +180,19 @@ extern "C" fn deallocate(header: usize) {
     with_meter(|meter, _| meter.deallocate(header));
 }
 
-/// The backend gives 0 for no instance, and for all.
+/// The backend passes 0 for no instance, and for all instances.
 fn one_instance(instance: u32) -> Option<u32> {
     (instance != 0).then_some(instance)
 }
 
 unsafe extern "C" fn copy(instance: u32, to: *mut u8, from: *const u8, bytes: usize) {
-    // The place of a source on the stack soon holds other variables, which are not the copy's.
+    // A source on the stack is not followed, since its bytes soon belong to other variables.
     let source = Some(from.addr()..from.addr() + bytes).filter(|it| !stack_of_thread().contains(&it.start));
     with_event(|engine, thread| {
         engine.order_copy(thread, one_instance(instance), to.addr()..to.addr() + bytes, source);
         engine.copy(thread, to.addr(), from.addr(), bytes, Agent::CopyEngine);
     });
-    // SAFETY: both sides have that many bytes.
+    // SAFETY: the source and the target both have `bytes` bytes.
     let is_equal = || unsafe { libc::memcmp(to.cast(), from.cast(), bytes) } == 0;
     with_meter(|meter, is_device| {
         meter.copy(is_device, one_instance(instance), to.addr()..to.addr() + bytes, from.addr(), is_equal);
@@ -293,7 +296,7 @@ unsafe extern "C" fn enter_device(
     } else {
         [DEEPEST_FOREIGN_STACK; 2]
     };
-    // SAFETY: the functor has that many words.
+    // SAFETY: the functor has `functor_bytes` bytes.
     let words = (0..functor_bytes / size_of::<usize>()).map(|at| unsafe { functor.add(at).read_unaligned() });
     let (stack, host_stack) = (stack_end - below..stack_end, stack_end..stack_end + above);
     let functor = words.collect();
@@ -354,7 +357,7 @@ unsafe extern "C" fn source_location(text: *mut u8, room: usize) {
     let Some((file, line)) = code.and_then(|code| code.file.zip(code.line)) else { return };
     let location = format!("at {}:{line}\0", text::printable(&file));
     if location.len() <= room {
-        // SAFETY: the backend has that much room.
+        // SAFETY: the backend's buffer has `room` bytes.
         unsafe { text.copy_from(location.as_ptr(), location.len()) };
     }
 }

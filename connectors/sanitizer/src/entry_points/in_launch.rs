@@ -1,4 +1,4 @@
-//! What the fake GPU tells from within a launch: its iterations, and the steps of its teams.
+//! The fake GPU's events from within a launch: where its iterations begin, and what its teams do.
 
 use crate::masks::Masks;
 use crate::meter::with_meter;
@@ -68,7 +68,7 @@ pub extern "C" fn team_step(
         VectorCollective,
     ][construct as usize];
     let (thread, lane) = (thread as usize, lane as usize);
-    // A `single` has no frame, so that no variable is outside it.
+    // A `single` has no frame. The highest address makes no variable count as declared outside it.
     let nest = Nest { construct, length: length as u64, frame: if frame == 0 { usize::MAX } else { frame } };
     let value = || peek(frame..frame + length as usize);
     let event = match event {

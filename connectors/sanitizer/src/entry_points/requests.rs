@@ -14,13 +14,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The buffers of the persistent requests, by handle.
 static PERSISTENT: Mutex<BTreeMap<u32, Vec<Transfer>>> = Mutex::new(BTreeMap::new());
-/// Until a request has a view for its buffer, there is nothing to follow.
+/// Requests are ignored until one has a view as its buffer.
 static HAS_ANY: AtomicBool = AtomicBool::new(false);
 
 /// # Safety
-/// There is a request at this address, here and in the next two.
+/// There is an MPI request at `address`. `post` and `keep_for_start` need the same.
 unsafe fn request_at(address: usize) -> Request {
-    // SAFETY: see above.
+    // SAFETY: the caller promises a request.
     Request { handle: unsafe { handle_at(address) }, address }
 }
 
@@ -36,15 +36,17 @@ pub unsafe fn keep_for_start(address: usize, buffers: Vec<Transfer>) {
     lock(&PERSISTENT).insert(unsafe { handle_at(address) }, buffers);
 }
 
+/// Passes on a call that starts, completes or frees requests, and updates the messages in flight.
+///
 /// # Safety
-/// The call is one of this function, by the program.
+/// `call` is the program's call of `function`.
 pub unsafe fn follow(function: RequestCall, call: &Intercepted) -> usize {
-    // SAFETY: see above.
+    // SAFETY: the call is the program's own.
     let pass_on = || unsafe { call.pass_on() };
     if !HAS_ANY.load(Relaxed) {
         return pass_on();
     }
-    // SAFETY: the program passes requests there.
+    // SAFETY: the program passes requests at these addresses.
     let requests =
         enter(|| Vec::from_iter(function.places(&call.arguments).map(|it| unsafe { request_at(it) })));
     if function.effect == Effect::Starts {

@@ -1,4 +1,7 @@
-//! The library as a Kokkos tool, for `kokkoscope run`. It sees to it that each process leaves a file.
+//! The library as a Kokkos tool, through which `kokkoscope run` gets a file of findings from each process.
+//!
+//! The program checks itself with its own copy of this library, which may be of another release. So the tool only asks
+//! that copy for a file, through versioned C functions, and writes one itself if nothing is checked.
 
 use crate::halt::HALT_ON_ERROR;
 use crate::meter::{self, with_meter};
@@ -15,7 +18,7 @@ use std::ffi::{c_int, c_void};
 const NOT_ON_FAKE_GPU: &str =
     "the program does not run on the fake GPU; configure it with `kokkoscope cmake`";
 
-/// `None` where the program checks itself.
+/// The tool has state only if the program does not check itself, in order to report why not.
 struct SanitizerTool(Option<(Unchecked, Clock)>);
 
 impl Tool for SanitizerTool {
@@ -53,7 +56,7 @@ impl Tool for SanitizerTool {
 
 export_tool!(SanitizerTool: kernels, fences, memory);
 
-/// What `hand_over` calls, in each copy of this library.
+/// `hand_over` calls this function in each loaded copy of the library, to ask for a file of findings.
 #[unsafe(no_mangle)]
 extern "C" fn kokkoscope_sanitizer_report_v1(format: c_int) -> bool {
     let (Some(runtime), Some(&format)) = (runtime::running(), Format::ALL.get(format as usize)) else {
@@ -62,17 +65,18 @@ extern "C" fn kokkoscope_sanitizer_report_v1(format: c_int) -> bool {
     runtime::with_engine(|engine, _| runtime.reporter.keep_file(engine, format)).is_some()
 }
 
-/// What `pass_on_report` calls.
+/// `pass_on_report` calls this function when Kokkos finalizes.
 #[unsafe(no_mangle)]
 extern "C" fn kokkoscope_sanitizer_finalized_v1() {
     if let Some(runtime) = runtime::running() {
-        // The verdicts that are due come first.
+        // The deferred findings must be in the file.
         runtime::with_event(|engine, _| engine.end_run());
         runtime::with_engine(|engine, _| runtime.reporter.note_finalized(engine));
     }
 }
 
-/// What `start_traffic` calls. A run whose findings a tool waits for stays checked.
+/// `start_traffic` calls this function to replace the checks with the meter. A run stays checked if a tool waits for
+/// its findings.
 #[unsafe(no_mangle)]
 extern "C" fn kokkoscope_traffic_start_v1() -> bool {
     if runtime::running().is_some_and(|runtime| !runtime.reporter.keeps_file()) {
@@ -82,11 +86,11 @@ extern "C" fn kokkoscope_traffic_start_v1() -> bool {
     meter::is_running()
 }
 
-/// What `take_traffic` calls.
+/// `take_traffic` calls this function for the meter's profile.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn kokkoscope_traffic_profile_v1(receive: Receive, receiver: *mut c_void) {
     if let Some(bytes) = with_meter(|meter, _| file::to_bytes(&meter.profile())) {
-        // SAFETY: the two arguments belong together.
+        // SAFETY: the caller passes a callback with its own context.
         unsafe { receive(receiver, bytes.as_ptr(), bytes.len()) };
     }
 }

@@ -11,7 +11,7 @@ use kokkoscope_transfers::{Buffer, RequestCall, Transfer, Until, can_follow_requ
 use std::ffi::c_int;
 use std::ops::Range;
 
-/// The files that a GPU-aware MPI is made of. What they do with a device buffer is their own affair.
+/// The names of the libraries of a GPU-aware MPI. Their own calls on a device buffer are not checked.
 const MPI_LIBRARIES: [&str; 10] =
     ["libmpi", "libopen-", "mca_", "libucp", "libuct", "libucs", "libfabric", "libpsm", "libpmi", "libromio"];
 
@@ -20,7 +20,7 @@ pub fn cover_system() {
     cover_new_libraries();
 }
 
-/// It is quick if there are none.
+/// Intercepts the calls of the libraries that were loaded since the last time. This is quick if there are none.
 pub fn cover_new_libraries() {
     kokkoscope_relink::cover_new_libraries(
         |name| Transfer::named(name).is_some() || RequestCall::named(name).is_some(),
@@ -40,7 +40,7 @@ fn handler_for(name: &str) -> Option<Handler> {
 }
 
 unsafe fn handle_transfer(transfer: Transfer, call: &Intercepted) -> usize {
-    // SAFETY: the call is one of this function, and has filled its request if it succeeds.
+    // SAFETY: `call` is a call of `transfer`, and has filled its request if it succeeds.
     unsafe {
         let buffers = enter(|| buffers_of(transfer, call));
         if buffers.is_empty() {
@@ -75,7 +75,7 @@ unsafe fn buffers_of(transfer: Transfer, call: &Intercepted) -> Vec<sanitizer::T
     let is_in_view = |bytes: &Range<usize>| {
         !bytes.is_empty() && pages::has_any(bytes.start..bytes.start + 1, state::VIEW) == Some(true)
     };
-    // SAFETY: the arguments are those of this function.
+    // SAFETY: `call` is a call of `transfer`.
     let buffers = unsafe { transfer.buffers(&call.arguments, is_in_view) };
     if buffers.is_empty() || is_of_mpi(call.caller) {
         return Vec::new();
@@ -97,7 +97,7 @@ unsafe fn buffers_of(transfer: Transfer, call: &Intercepted) -> Vec<sanitizer::T
 fn is_of_mpi(caller: usize) -> bool {
     let file = process::module_at(caller)
         .and_then(|(path, _)| Some(path.file_name()?.to_string_lossy().into_owned()));
-    // Fortran's calls come through a library of their own.
+    // The Fortran bindings are part of MPI, but their calls are the program's.
     file.is_some_and(|file| {
         MPI_LIBRARIES.iter().any(|it| file.starts_with(it))
             && !file.contains("fort")

@@ -69,7 +69,7 @@ with_caller!("__wrap_memset", fill::<false>);
 with_caller!("__wrap___memcpy_chk", copy::<false, true>);
 with_caller!("__wrap___memmove_chk", copy::<true, true>);
 with_caller!("__wrap___memset_chk", fill::<true>);
-// Clang calls these from its 15th release on.
+// Clang 15 and later call these names for `memcpy` and its relatives.
 with_caller!("__tsan_memcpy", copy::<false, false>);
 with_caller!("__tsan_memmove", copy::<true, false>);
 with_caller!("__tsan_memset", fill::<false>);
@@ -96,7 +96,8 @@ macro_rules! operators_new {
             #[unsafe(export_name = concat!("__wrap_", $symbol))]
             extern "C-unwind" fn new(bytes: usize) -> Pointer {
                 type New = extern "C-unwind" fn(usize) -> Pointer;
-                // SAFETY: that is the operator's type. This library is not linked with C++'s, which a C program lacks.
+                // SAFETY: `New` is the operator's type. It is looked up at run time, since a C program has no C++
+                // library.
                 static NEW: LazyLock<Option<New>> = LazyLock::new(|| unsafe {
                     std::mem::transmute(libc::dlsym(libc::RTLD_DEFAULT, concat!($symbol, "\0").as_ptr().cast()))
                 });

@@ -1,4 +1,4 @@
-//! Takes an access that has trapped through the checks, and then into the shadow.
+//! Takes a trapped access through the rules on memory, and then updates the shadow.
 
 use crate::call_site::CallSite;
 use crate::engine::{Engine, Thread};
@@ -13,12 +13,12 @@ use std::sync::Arc;
 pub(crate) struct ResolvedAccess {
     pub block: Arc<Block>,
     pub bytes: Range<usize>,
-    /// It has had its finding, so what it reads is beside the point.
+    /// The access has had a finding already, so the value that it reads is not checked.
     pub is_faulty: bool,
 }
 
 impl Engine {
-    /// Call it before the access happens.
+    /// Checks an access that is about to happen.
     pub fn access(&mut self, thread: &mut Thread, access: &Access) {
         self.check_last_store(thread);
         let is_outside = self.check_indices(thread, access);
@@ -43,7 +43,8 @@ impl Engine {
         }
     }
 
-    /// Checks that the access is in bounds and on its own side. `is_outside` if its index has had a finding.
+    /// Finds the view of an access, and checks that the access is in bounds and on its own side. `is_outside` says that
+    /// its index has had a finding.
     pub(crate) fn resolve(
         &mut self,
         thread: &mut Thread,
@@ -70,7 +71,7 @@ impl Engine {
         kind: WriteKind,
         site: Arc<CallSite>,
     ) -> OriginId {
-        // The mark that a resize sets has no site, and does not make a write scratch.
+        // A mark that a resize has set has no call site, and does not make a write count as scratch.
         let is_on_stale_side = self.dual_view_at(block, address).is_some_and(|(part, [own, other])| {
             other > own && self.entry(&part.flags).marks.sites[1 - part.side].is_some()
         });
@@ -85,6 +86,7 @@ impl Engine {
         });
     }
 
+    /// Lets the instruction's next writes to this block take the fast path.
     fn cache_write(&mut self, thread: &mut Thread, block: Arc<Block>, access: &Access) {
         let Agent::Code(instruction) = access.agent else { return };
         let (links, mut origin) = (self.links(&block), NO_ORIGIN);
@@ -95,11 +97,11 @@ impl Engine {
         thread.cache(instruction, self.generation).writes = Some((block, links, origin));
     }
 
-    /// Gives the verdicts that were waiting for this thread's next accesses.
+    /// Decides the checks that were waiting for this thread's next accesses.
     pub fn flush_deferred_checks(&mut self, thread: &mut Thread) {
         self.check_last_store(thread);
         thread.indices.clear();
-        // The event may change what a store has left, as the renewal of scratch does.
+        // The event may change the bytes that a store has left, as the renewal of scratch does.
         if let Some(running) = &mut thread.running {
             running.end_step(true);
         }

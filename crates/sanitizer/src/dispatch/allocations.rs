@@ -18,7 +18,7 @@ impl Engine {
         self.put_in_quarantine(thread, block);
     }
 
-    /// Each team finds its scratch uninitialized.
+    /// Poisons the scratch again, since each team finds it uninitialized.
     pub fn renew_scratch(&mut self, thread: &mut Thread, scratch: usize) {
         self.flush_deferred_checks(thread);
         if let Some(block) = self.block_at(scratch) {

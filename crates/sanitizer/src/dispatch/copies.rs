@@ -1,4 +1,6 @@
-//! Copies, fills and transfers of whole ranges. Each is told before it happens.
+//! Checks copies, fills and transfers of whole ranges, each before it happens.
+//!
+//! The `order_` functions check for missing fences and races. The others check the bytes and update their shadow.
 
 use super::accesses::ResolvedAccess;
 use crate::engine::{Engine, Thread};
@@ -10,7 +12,7 @@ use crate::shadow::origin::{NO_ORIGIN, WriteKind};
 use std::ops::Range;
 
 impl Engine {
-    /// For an access that has not come by way of [`crate::Sanitizer::try_access`].
+    /// Checks the order of a `memcpy` or `memset`, which does not come through [`crate::Sanitizer::try_access`].
     pub(crate) fn order_bulk_access(&mut self, thread: &mut Thread, access: &Access) {
         let Some(mut running) = thread.running.take() else {
             return self.check_host(thread, access);
@@ -21,7 +23,8 @@ impl Engine {
         thread.running = Some(running);
     }
 
-    /// Tells of a copy or a fill of Kokkos. Without an instance, it ends before its call returns.
+    /// Checks a copy or fill of Kokkos against queued work, and queues it. Without an instance, it ends before its call
+    /// returns.
     pub fn order_copy(
         &mut self,
         thread: &mut Thread,
@@ -29,7 +32,7 @@ impl Engine {
         to: Range<usize>,
         from: Option<Range<usize>>,
     ) {
-        // A kernel's only copy is that of its result.
+        // The only copy within a kernel is that of its result.
         let launch =
             thread.running.as_ref().map(|it| (it.instance, it.recorder.schedule.step, it.site.clone()));
         let instance = launch.as_ref().map(|it| it.0).or(instance);
@@ -102,7 +105,7 @@ impl Engine {
         }
     }
 
-    /// Neither a file nor MPI waits for queued work.
+    /// Checks a buffer of I/O or MPI against queued work, for which neither waits.
     pub fn order_transfer(&mut self, thread: &mut Thread, function: &'static str, transfer: &Transfer) {
         let kind = if transfer.is_received { Kind::Write } else { Kind::BulkRead };
         let agent = Agent::Function(function, transfer.agent.instruction().unwrap_or_default());
@@ -123,7 +126,7 @@ impl Engine {
         let Transfer { bytes, is_exact, is_received, agent } = transfer;
         self.flush_deferred_checks(thread);
         let kind = if *is_received { Kind::Write } else { Kind::BulkRead };
-        // A receive names the room that it has, and a message is often shorter than that.
+        // A receive passes the capacity of its buffer, and the message is often shorter.
         let end = if *is_exact && !is_received { bytes.end } else { bytes.start + 1 };
         let access = Access::plain(bytes.start..end, kind, *agent);
         let Some(target) = self.resolve_bulk(thread, &access) else { return };
@@ -180,7 +183,7 @@ impl Engine {
 }
 
 impl Thread {
-    /// A sync counts the time of its copy.
+    /// Notes the time of the latest copy, which counts for a DualView's sync if one follows.
     pub fn time_last_copy(&mut self, ticks: u64) {
         if let Some((_, time, _)) = &mut self.last_copy {
             *time = ticks;

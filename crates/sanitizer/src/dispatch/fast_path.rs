@@ -1,4 +1,4 @@
-//! The lock around the engine, and the accesses and events that mostly get by without it.
+//! The lock around the engine, and the accesses and events that mostly get by without it. This is a hot path.
 
 use crate::engine::{Engine, RunningLaunch, Thread};
 use crate::events::{Access, Agent, Kind, TeamEvent};
@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard};
 
 pub struct Sanitizer {
     engine: Mutex<Engine>,
-    /// The engine's, for threads that do not hold the lock.
+    /// A copy of the engine's generation, for threads that do not hold the lock.
     generation: AtomicU64,
 }
 
@@ -19,12 +19,13 @@ impl Sanitizer {
         Self { engine: Mutex::new(engine), generation: 0.into() }
     }
 
-    /// For accesses, and for work that changes no allocation, link or mark.
+    /// Locks the engine for an access, or for work that changes no allocation, link or mark.
     pub fn lock(&self) -> MutexGuard<'_, Engine> {
         lock(&self.engine)
     }
 
-    /// For an event of the fake GPU. Verdicts that wait for the thread's next accesses are due first.
+    /// Locks the engine for an event of the fake GPU. The thread's deferred checks are decided first, and all threads'
+    /// caches expire.
     pub fn lock_for_event(&self, thread: &mut Thread) -> MutexGuard<'_, Engine> {
         let mut engine = self.lock();
         engine.flush_deferred_checks(thread);
@@ -33,7 +34,7 @@ impl Sanitizer {
         engine
     }
 
-    /// Each access that traps comes here first. Returns false if it must go on to [`Engine::access`].
+    /// Handles a trapped access, mostly without the lock. Returns false if the access must go on to [`Engine::access`].
     #[inline(always)]
     pub fn try_access(&self, thread: &mut Thread, access: &Access) -> bool {
         if let Some(running) = &mut thread.running {
@@ -62,6 +63,7 @@ impl Sanitizer {
         })?
     }
 
+    /// Follows an access to the stack of a team's lane.
     #[inline(never)]
     fn access_variable(&self, thread: &mut Thread, access: Access) -> bool {
         let (Some(running), Some(code)) = (&mut thread.running, access.agent.instruction()) else {
@@ -77,6 +79,7 @@ impl Sanitizer {
         true
     }
 
+    /// Keeps the stack of an instruction that a finding may name after its frame has returned.
     fn register_instruction(&self, thread: &mut Thread, access: &Access) {
         let code = access.agent.instruction().unwrap_or_default();
         if thread.running.as_ref().is_some_and(|it| !it.instructions.contains_key(&code)) {
@@ -88,7 +91,8 @@ impl Sanitizer {
         }
     }
 
-    /// The first write to each byte after a copy is by far the most frequent fault. A kernel may also use its own heap.
+    /// Handles the commonest trap, which is the first write to each byte after a copy, and a kernel's use of its own
+    /// heap.
     #[inline(never)]
     fn try_first_write(&self, thread: &Thread, access: Access) -> bool {
         if thread.has_allocated(access.bytes.start) && !thread.has_deferred_checks() {
@@ -101,7 +105,7 @@ impl Sanitizer {
         };
         let cached = thread.cached(instruction, self.generation.load(Relaxed));
         let Some((block, links, origin)) = cached.and_then(|it| it.writes.as_ref()) else { return false };
-        // Queued work may use what the host writes.
+        // A host's write to a trapping block needs the lock, since queued work may use the block.
         let is_plain = block.holds(&access.bytes)
             && union(block.states(access.bytes.clone())) & thread.forbidden() == 0
             && (thread.launch.is_some() || !block.is_trapping());
@@ -111,7 +115,7 @@ impl Sanitizer {
         is_plain
     }
 
-    /// Returns the next ordinal to tell of.
+    /// Returns the next ordinal whose begin the fake GPU must report.
     #[inline]
     pub fn begin_iteration(&self, thread: &mut Thread, ordinal: u64) -> u64 {
         if let Some(running) = &mut thread.running
@@ -159,7 +163,7 @@ impl Sanitizer {
         }
     }
 
-    /// `None` unless the thread is running a launch that is checked for races.
+    /// Reports the conflicts of the step that ends. Returns `None` unless the launch is checked for races.
     #[inline]
     fn end_step<'a>(&self, thread: &'a mut Thread, ends_turn: bool) -> Option<&'a mut RunningLaunch> {
         let running = thread.running.as_mut().filter(|it| it.recorder.checks_races)?;

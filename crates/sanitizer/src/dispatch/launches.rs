@@ -1,4 +1,4 @@
-//! Begins and ends a launch, gives its recorder what that lacks, and hands its conflicts to the checks.
+//! Begins and ends kernels, launches and iterations, and hands their conflicts to the rules.
 
 use crate::call_site::CallSite;
 use crate::engine::{Engine, RunningLaunch, Thread};
@@ -39,7 +39,7 @@ impl Engine {
 
     pub fn leave_device(&mut self, thread: &mut Thread) {
         self.end_launch(thread);
-        // A kernel that throws is not ended by Kokkos.
+        // The kernel is cleared here too, since Kokkos does not end a kernel that throws.
         (thread.launch, thread.kernel, thread.kernel_heap) = Default::default();
     }
 
@@ -57,7 +57,7 @@ impl Engine {
         }
         let mut plan = self.sampling.begin(kernel, is_copy_or_fill, self.bytes_of_views);
         if self.watch_what_others_use(launch.instance) {
-            // Only such a launch learns whether two instances store one value.
+            // Only a launch that is checked for races learns whether two instances store the same value.
             (plan.coverage, plan.after_budget) =
                 (plan.coverage.max(Coverage::Written), plan.after_budget.max(Coverage::Written));
         }
@@ -79,7 +79,8 @@ impl Engine {
         running
     }
 
-    /// Returns whether another instance has kernels queued.
+    /// Makes all accesses trap on the blocks that other instances or messages use. Returns whether another instance has
+    /// kernels queued.
     fn watch_what_others_use(&mut self, own: Instance) -> bool {
         if self.messages.is_empty() && self.queues.0.iter().all(|(id, queue)| *id == own || !queue.is_busy())
         {

@@ -9,12 +9,12 @@ impl Engine {
         !self.reports.unprinted.is_empty() || self.reports.has_changed
     }
 
-    /// The errors that have a new cause since the last call, and whether the findings should be saved again.
+    /// Returns the errors with a new cause since the last call, and whether the findings should be saved again.
     pub fn take_updates(&mut self) -> (Vec<Finding>, bool) {
         (std::mem::take(&mut self.reports.unprinted), std::mem::take(&mut self.reports.has_changed))
     }
 
-    /// Gives the verdicts that were waiting for what the program would do next.
+    /// Decides the findings that were waiting for what the program would do next.
     pub fn end_run(&mut self) {
         self.reports.release_deferred(|draft| draft);
         let mirrors = self.entries().filter(|it| it.manual_mirror.is_some() && !it.block.is_freed());
@@ -23,7 +23,7 @@ impl Engine {
         }
     }
 
-    /// Leaves the memory that it has allocated to the program, which is not checked from now on.
+    /// Stops checking for good. The program keeps its views, without their poison.
     pub fn stop(&mut self) {
         for Entry { block, .. } in self.entries() {
             block.remove_poison(block.range.clone());
@@ -31,7 +31,7 @@ impl Engine {
         }
     }
 
-    /// A forked child answers only for what it does itself.
+    /// A forked child reports only what it does itself.
     pub fn forget_findings(&mut self) {
         let suppressions = std::mem::take(&mut self.reports.suppressions);
         (self.reports, self.syncs, self.kernels, self.sampling.not_fully_checked) = Default::default();
@@ -41,7 +41,7 @@ impl Engine {
         }
     }
 
-    /// Advice takes time to word, so it is given only if asked for.
+    /// Fills a file with the findings so far. Advice on transfers takes time to word, so it is optional.
     pub fn describe(&self, file: &mut File, with_advice: bool) {
         let mut findings = self.reports.causes();
         if with_advice {

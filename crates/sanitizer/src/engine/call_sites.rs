@@ -1,4 +1,4 @@
-//! Which kernel a thread is running, and from that the site of what it does.
+//! Finds the call site of what a thread is doing. Unwinding is slow, so an instruction's call site is cached.
 
 use super::Engine;
 use super::thread::Thread;
@@ -14,7 +14,7 @@ impl Engine {
     pub(crate) fn call_site(&self, thread: &Thread) -> Arc<CallSite> {
         let mut site =
             CallSite { stack: Stack::here(), kernel: thread.kernel.clone(), region: thread.region() };
-        // The stack of a worker or of a team's thread does not lead back to the launch.
+        // The stack of a host worker or of a fiber does not lead back to the launch, so the launch's stack is appended.
         let is_in_team = thread.launch.is_some() && !thread.own_stack().contains(&(&raw const site).addr());
         let launch = thread.launch_site.as_ref().filter(|_| is_in_team);
         if let Some(launch) = launch.or(self.launch_of_worker(thread).map(|(site, _)| site)) {
@@ -46,6 +46,8 @@ impl Engine {
         site
     }
 
+    /// Returns the key of a finding at an access. Only a copy of Kokkos, which has no instruction, unwinds the stack
+    /// for it.
     pub(crate) fn key(check: &'static str, agent: Agent, block: Option<&Block>, cause: OriginId) -> Key {
         let code = agent.instruction().map_or_else(|| Stack::here().digest(), |address| address as u64);
         Key(check, code, block.map(|it| it.label.clone()), cause)

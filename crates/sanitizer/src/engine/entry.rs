@@ -14,11 +14,11 @@ pub(crate) struct Entry {
     /// The label by which the program knows this view and its mirrors.
     pub name: Arc<str>,
     pub dual_views: Vec<DualViewPart>,
-    /// Only where the block is the flags of a DualView.
+    /// The marks of a DualView are kept on the block of its flags.
     pub marks: Marks,
-    /// Several DualViews use it as a side, so none is checked.
+    /// Several DualViews use the block as a side, so none of them is checked.
     pub is_shared: bool,
-    /// The generation in which it was last searched for unseen writes to its stale words.
+    /// The generation in which the block was last searched for uninstrumented writes to its stale words.
     pub searched: Option<u64>,
     pub pending: Pending,
     pub manual_mirror: Option<ManualMirror>,
@@ -34,15 +34,16 @@ pub(crate) struct DualViewPart {
 
 #[derive(Default)]
 pub(crate) struct Marks {
-    /// The first mark of each side since its last sync.
+    /// The call site of each side's first mark since its last sync.
     pub sites: [Option<Arc<CallSite>>; 2],
-    /// Sides that are linked only while their DualView lives.
+    /// The sides, if the program has made them itself. They are linked only while their DualView lives.
     pub wrapped: Option<[Arc<Block>; 2]>,
     pub last_sync: Option<usize>,
+    /// How often the syncs have changed direction.
     pub turns: u32,
 }
 
-/// Kokkos's counts of marks, the host's first.
+/// Reads Kokkos's two counters of marks, the host's first.
 pub(crate) fn counters(flags: &Block) -> [u32; 2] {
     [0, 4].map(|at| {
         u32::from_ne_bytes([0, 1, 2, 3].map(|byte| flags.byte(flags.range.start + at + byte).get()))

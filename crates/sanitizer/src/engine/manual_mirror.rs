@@ -1,4 +1,4 @@
-//! What is known of the pairs of views that a program has made by hand. `checks/mirror_candidates.rs` judges them.
+//! The state of mirrors that a program has made by hand. `rules/stale/manual_mirrors.rs` finds and checks them.
 
 use crate::call_site::CallSite;
 use crate::reports::{Draft, Key};
@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 #[derive(Default)]
 pub(crate) struct MirrorCandidates {
+    /// The latest views that have no partner yet.
     pub unpaired: VecDeque<Arc<Block>>,
     /// Kokkos initializes a view after it is allocated, so a pair is linked only at the program's next kernel.
     pub unlinked: Vec<[Arc<Block>; 2]>,
@@ -16,13 +17,15 @@ pub(crate) struct MirrorCandidates {
 pub(crate) struct ManualMirror {
     pub other_label: Arc<str>,
     pub other_allocated: Arc<CallSite>,
-    /// A label says `mirror`. Otherwise the two may be apart, such as a result and its reference.
+    /// One of the two labels says `mirror`. Without that the views may be unrelated, such as a result and its
+    /// reference.
     pub is_declared: bool,
     pub has_received: bool,
     pub deferred: Option<Box<DeferredRead>>,
 }
 
-/// A read of an undeclared pair counts only if all elements still have this value at the end of the view's life.
+/// A stale read of an undeclared pair. It is reported only if, at the end of the view's life, all elements still equal
+/// `element`.
 pub(crate) struct DeferredRead {
     pub key: Key,
     pub draft: Draft,

@@ -1,4 +1,7 @@
-//! The allocations, and what belongs to all threads. It is used under one lock.
+//! The sanitizer's state, and its bookkeeping. Nothing here calls a rule.
+//!
+//! The [`Engine`] has what all threads share, and is used under one lock. A [`Thread`] belongs to one thread of the
+//! program, and so does the [`RunningLaunch`] within it, so these two need no lock.
 
 mod call_sites;
 mod entry;
@@ -36,35 +39,38 @@ use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Engine {
-    /// By the address of their first page. Those in quarantine are among them.
+    /// All blocks by the address of their first page, including those in quarantine.
     entries: BTreeMap<usize, Entry>,
     quarantine: Quarantine,
-    /// Each event starts a new one, which ends what threads have cached.
+    /// Each event starts a new generation, in which what threads have cached is no longer valid.
     pub(crate) generation: u64,
     pub(crate) origins: Origins,
     pub(crate) reports: Reports,
     pub(crate) syncs: SyncTable,
     pub(crate) mirror_candidates: MirrorCandidates,
-    /// By the instruction, whether its reads of a struct's members only copy them.
+    /// For each instruction, whether its reads of a struct's members only copy them.
     pub(crate) member_copies: HashMap<usize, bool>,
-    /// What kernels may use beside views, by its start: their own heap, and the variables of Kokkos.
+    /// The start and end of what kernels may use beside views: their own heap, and the variables of Kokkos and the
+    /// system.
     pub(crate) open_to_kernels: BTreeMap<usize, usize>,
     /// The reads that have found a stale view filled by code that is not instrumented.
     pub(crate) reads_after_uninstrumented: HashSet<Key>,
     /// The launch of the kernel that the host's workers are running, and whether it is part of a resize.
     pub(crate) host_kernel: Option<(Arc<CallSite>, bool)>,
+    /// How many kernels have run on the device.
     pub(crate) kernels: u64,
     pub(crate) bytes_of_views: usize,
     pub(crate) queues: Queues,
     pub(crate) messages: Messages,
     /// The blocks that queued work or a message may use.
     pub(crate) busy: Vec<Arc<Block>>,
+    /// The queued copies to and from host memory that is no view's.
     pub(crate) outside_views: Pending,
     pub(crate) instructions: Instructions,
     pub(crate) sampling: Sampling,
-    /// The kernel whose race on a status view is held, and the bytes of all views when it ran.
+    /// The kernel whose race on a status view is deferred, and the bytes of all views when it ran.
     pub(crate) may_be_retried: Option<(u64, usize)>,
-    /// How many marks may be forgotten.
+    /// How many access records have been made since the histories were last forgotten.
     pub(crate) new_records: usize,
     /// Reads of uninitialized bytes that a race may yet explain, each with its count.
     pub(crate) deferred_reads: Vec<(UninitializedRead, u64)>,
@@ -130,7 +136,7 @@ impl Engine {
         true
     }
 
-    /// The block that has this address, also in its margins or after it is freed.
+    /// Returns the block that has this address, also in its margins or after it is freed.
     pub(crate) fn block_at(&self, address: usize) -> Option<Arc<Block>> {
         let (_, entry) = self.entries.range(..=address).next_back()?;
         entry.block.pages().contains(&address).then(|| entry.block.clone())
@@ -161,7 +167,7 @@ impl Engine {
         self.entry(block).links.clone()
     }
 
-    /// The DualView that a byte belongs to, with the counters of this side and of the other.
+    /// Returns the DualView that a byte belongs to, with the counters of this side and of the other.
     pub(crate) fn dual_view_at(&self, block: &Block, address: usize) -> Option<(&DualViewPart, [u32; 2])> {
         let is_it = |part: &&DualViewPart| part.bytes.contains(&address) && !part.flags.is_freed();
         let part = self.entry(block).dual_views.iter().rev().find(is_it)?;

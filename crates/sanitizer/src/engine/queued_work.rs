@@ -1,4 +1,4 @@
-//! Checks the host and copies against queued work, and keeps track of the memory that it uses.
+//! Keeps track of the work that a GPU would still have queued, of messages in flight, and of the memory that both use.
 
 use super::Engine;
 use super::thread::Thread;
@@ -25,7 +25,7 @@ impl Engine {
         self.drop_completed();
     }
 
-    /// `None` stands for all instances.
+    /// The host waits for one instance, or with `None` for all.
     pub fn wait(&mut self, thread: &Thread, instance: Option<Instance>, why: Wait) {
         let is_meant = |id: &Instance| instance.is_none_or(|it| it == *id);
         let leaves_others = self.queues.0.iter().any(|(id, queue)| !is_meant(id) && queue.is_busy());
@@ -45,7 +45,7 @@ impl Engine {
         self.drop_completed();
     }
 
-    /// Returns the step of a copy, or the first one of a kernel.
+    /// Queues a copy or a kernel, and returns its first step. A queue that runs out of step numbers starts afresh.
     pub(crate) fn enqueue(&mut self, instance: Instance, launch: Option<&Arc<CallSite>>) -> Step {
         if let Some(queue) = self.queues.0.get_mut(&instance).filter(|it| it.next > LAST_FIRST_STEP) {
             *queue = Queue { made: queue.made.take(), ..Queue::default() };
@@ -64,7 +64,7 @@ impl Engine {
         queue.next - 1
     }
 
-    /// Call it once MPI has made the request.
+    /// Notes the buffers of a request that MPI has just made.
     pub fn post(&mut self, thread: &Thread, function: &'static str, request: Request, buffers: &[Transfer]) {
         let message = Arc::new(Message { function, request, is_in_flight: true.into() });
         let site = self.call_site(thread);
@@ -78,7 +78,8 @@ impl Engine {
         }
     }
 
-    /// Call it before MPI does, since another thread may get the same handle as soon as this one completes.
+    /// Returns the messages of a request. Ask before MPI completes it, since another thread may then get the same
+    /// handle.
     pub fn awaited(&self, request: Request) -> Awaited {
         let mut all =
             Vec::from_iter(self.messages.0.iter().filter(|it| it.request.handle == request.handle).cloned());
@@ -120,7 +121,7 @@ impl Engine {
         }
     }
 
-    /// The host's accesses to a block trap while an instance has work queued on it.
+    /// Lists a block as in use. The host's accesses to it trap while an instance has work queued on it.
     pub(crate) fn list_as_busy(&mut self, block: &Arc<Block>, is_queued: bool) {
         if is_queued && matches!(block.space, Space::Host | Space::Shared) {
             block.set_trapping(true);
@@ -130,7 +131,7 @@ impl Engine {
         }
     }
 
-    /// From now on, each kernel's accesses to the block are recorded.
+    /// MPI or another instance uses the block, so from now on each kernel's accesses to it are recorded.
     pub(crate) fn note_exchanged(&mut self, block: &Block) {
         self.entry_mut(block).pending.is_exchanged = true;
         if block.space == Space::Device {

@@ -1,4 +1,4 @@
-//! Finds the instruction that is making an access.
+//! The slow path of recording a kernel's access: numbers its instruction, and prepares a target for the next ones.
 
 use super::Engine;
 use super::running_launch::RunningLaunch;
@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 impl Engine {
-    /// Records an access of a kernel whose target is not at hand.
+    /// Records an access whose target is not in the cache, and returns the states of its bytes.
     pub(crate) fn record(
         &mut self,
         thread: &Thread,
@@ -77,7 +77,7 @@ impl Engine {
         self.new_records = 0;
     }
 
-    /// The instruction that is making this access in the kernel. `None` once there are too many.
+    /// Returns the instruction that is making this access in the kernel, or `None` once there are too many.
     pub(crate) fn instruction(
         &mut self,
         thread: &Thread,

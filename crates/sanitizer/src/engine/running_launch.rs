@@ -1,4 +1,4 @@
-//! Takes a launch through its iterations and the events of its teams. None of it needs the lock.
+//! Takes a launch through its iterations and the events of its teams, without the lock.
 
 use crate::call_site::CallSite;
 use crate::events::{Access, Instance, Launch, Space, TeamEvent};
@@ -22,7 +22,7 @@ const AFTER_ALL_ITERATIONS: u64 = u64::MAX;
 const LAST_STEP: Step = Step::MAX - (1 << 20);
 const MOST_WAITING_CONFLICTS: usize = 256;
 
-/// A read of a view's first element and a write of it, which wait for the end of their launch.
+/// A race with a read of a view's first element. Only the end of the launch shows whether the read was a placeholder.
 pub struct DeferredRace {
     pub key: Key,
     pub draft: Option<Draft>,
@@ -31,10 +31,11 @@ pub struct DeferredRace {
     pub count: u64,
 }
 
-/// The order within the launch that a thread is running.
+/// The state of the race detection in the launch that a thread is running.
 pub struct RunningLaunch {
     pub instance: Instance,
     pub site: Arc<CallSite>,
+    /// A hash of the functor and the stack of the launch, which identifies the kernel.
     pub kernel: u64,
     pub coverage: Coverage,
     /// Whether the threads of the running team are told apart, and its scratch is recorded.
@@ -44,12 +45,12 @@ pub struct RunningLaunch {
     pub convergence: Convergence,
     pub variables: Variables,
     pub contributions: Contributions,
-    /// By their addresses, the instructions that those three may name.
+    /// The instructions that a finding of the three trackers above may name, by their addresses.
     pub instructions: HashMap<usize, Arc<Instruction>>,
     /// The blocks whose accesses trap until the launch ends.
     pub written: HashMap<usize, Arc<Block>>,
     pub deferred_races: Vec<DeferredRace>,
-    /// By their addresses, the instructions whose stacks have been unwound.
+    /// The call sites that have been unwound in this launch, by the address of their instruction.
     pub sites: HashMap<usize, Arc<CallSite>>,
     scratch: Vec<Arc<Block>>,
     pub first_step: Step,
@@ -82,7 +83,8 @@ impl RunningLaunch {
         }
     }
 
-    /// From now on the reads of the block are recorded too. Those of shared memory always are.
+    /// The kernel writes the block, so from now on its reads trap and are recorded too. Reads of shared memory always
+    /// are.
     pub fn note_written(&mut self, block: Arc<Block>) {
         match block.space {
             Space::Host => return,
@@ -96,7 +98,8 @@ impl RunningLaunch {
         self.written.insert(block.range.start, block);
     }
 
-    /// Records the access, and returns the states of its bytes. `None` if the engine must first find its target.
+    /// Records the access, and returns the states of its bytes. Returns `None` if the engine must first find its
+    /// target.
     #[inline(always)]
     pub fn record(&mut self, access: &Access) -> Option<u8> {
         let (number, target) =
@@ -122,7 +125,8 @@ impl RunningLaunch {
         self.recorder.schedule.iterations.threads
     }
 
-    /// Returns whether the engine has something to judge before the next step. With `ends_turn`, another lane takes it.
+    /// Returns whether there are conflicts to report before the next step. With `ends_turn`, another lane takes that
+    /// step.
     #[inline]
     pub fn end_step(&mut self, ends_turn: bool) -> bool {
         self.recorder.commit_stores(&self.targets);
@@ -132,7 +136,7 @@ impl RunningLaunch {
         !self.recorder.conflicts.is_empty()
     }
 
-    /// As [`Self::end_step`].
+    /// Returns whether the engine must check the iteration before the next one begins.
     #[inline]
     pub fn end_iteration(&mut self) -> bool {
         self.end_step(true)
@@ -146,7 +150,7 @@ impl RunningLaunch {
         new_records * size_of::<Record>() + schedule.bytes() + release_acquire.bytes() > self.plan.room
     }
 
-    /// Returns the next ordinal to tell of.
+    /// Returns the next ordinal whose begin the fake GPU must report.
     #[inline]
     pub fn begin_iteration(&mut self, ordinal: u64) -> u64 {
         if ordinal == AFTER_ALL_ITERATIONS {
@@ -192,7 +196,7 @@ impl RunningLaunch {
         }
     }
 
-    /// Call [`Self::end_step`] first, here and for a fence.
+    /// Starts the step after a team's event. [`Self::end_step`] must come first, as it must before a memory fence.
     pub fn follow(&mut self, event: TeamEvent) {
         let Recorder { schedule, release_acquire, .. } = &mut self.recorder;
         let Some(team) = &mut schedule.team else { return };

@@ -19,7 +19,7 @@ use std::sync::Arc;
 const DEEPEST_REGIONS: usize = 32;
 const CACHED_INSTRUCTIONS: usize = 128;
 
-/// A read of uninitialized bytes. It is harmless if they are only stored elsewhere, which the next accesses show.
+/// A read of uninitialized bytes, whose check is deferred: it is harmless if the next accesses only store the value.
 #[derive(Clone)]
 pub(crate) struct UninitializedRead {
     pub block: Arc<Block>,
@@ -29,12 +29,12 @@ pub(crate) struct UninitializedRead {
     pub accesses_since: u32,
 }
 
-/// The states that must bring an access to the sanitizer.
+/// The bits of a byte's state that make a read or a write of this thread trap.
 #[derive(Clone, Copy)]
 pub struct Traps {
     pub read: u8,
     pub write: u8,
-    /// Whether memory that has no state does too.
+    /// Whether an access to memory without a shadow traps too.
     pub unknown: bool,
 }
 
@@ -43,7 +43,7 @@ impl Traps {
         Self { read: NOT_FOR_HOST | TRAPS_READ, write: NOT_FOR_HOST | TRAPS_WRITE, unknown: false };
 }
 
-/// What an instruction needs to write a view without the lock. It holds until the engine's next event.
+/// What an instruction needs to write a view without the lock. An entry is valid until the engine's next event.
 pub(crate) struct Cached {
     pub instruction: usize,
     pub generation: u64,
@@ -53,23 +53,24 @@ pub(crate) struct Cached {
 
 #[derive(Default)]
 pub struct Thread {
-    /// A static program has little room for the thread-local variables of a library.
+    /// The large fields are boxed, since a static program has little room for a library's thread-local variables.
     pub(crate) launch: Option<Box<Launch>>,
     pub(crate) running: Option<Box<RunningLaunch>>,
-    /// The engine has findings to print, which were made where that could not be done.
+    /// The engine has new findings, which the runtime must print once the thread is outside the hot path.
     pub has_updates: bool,
     pub(crate) kernel: Option<Arc<KernelName>>,
-    /// Of its latest kernel. A thread that has launched none is taken for a worker of the host's.
+    /// The launch of the thread's latest kernel. A thread that has launched none is taken for a worker of a host
+    /// backend.
     pub(crate) launch_site: Option<Arc<CallSite>>,
     pub(crate) resizes: u32,
     regions: Vec<Box<[u8]>>,
     regions_left_out: usize,
-    /// Each with the number of accesses since.
+    /// The out-of-bounds indices whose elements are not used yet, each with the number of accesses since.
     pub(crate) indices: VecDeque<(Index, u32)>,
     pub(crate) reads: VecDeque<UninitializedRead>,
-    /// The latest access, if it is a store that follows some of those reads.
+    /// The latest access, if it is a store that follows one of the `reads`.
     pub(crate) store: Option<Access>,
-    /// The bytes, the clock's ticks, and whether they were there already.
+    /// The latest copy between mirrors: its bytes, its clock ticks, and whether the target had those values already.
     pub(crate) last_copy: Option<(usize, u64, bool)>,
     /// The latest allocations of the running kernel, such as the arrays of a reduction.
     pub(crate) kernel_heap: [Range<usize>; 2],
@@ -90,7 +91,7 @@ impl Thread {
         Traps { read: read | self.faults(Kind::Read), write: write | self.faults(Kind::Write), unknown }
     }
 
-    /// The states that matter to the checks of memory, and not only to those of order.
+    /// Returns the states that matter to the rules on memory. The other states trap only in order to be recorded.
     #[inline(always)]
     pub(crate) fn faults(&self, kind: Kind) -> u8 {
         let side = self.forbidden() | if self.has_deferred_checks() { VIEW_OR_SCRATCH } else { 0 };
@@ -101,7 +102,7 @@ impl Thread {
         self.launch.as_ref().map_or(0..0, |launch| launch.stack.clone())
     }
 
-    /// The memory whose accesses never trap.
+    /// Returns the part of the stack whose accesses never trap.
     #[inline]
     pub fn unwatched_stack(&self) -> Range<usize> {
         if self.running.as_ref().is_some_and(|it| it.watches_variables()) { 0..0 } else { self.own_stack() }
@@ -123,12 +124,13 @@ impl Thread {
         self.kernel_heap.iter().any(|bytes| bytes.contains(&address))
     }
 
+    /// Returns the bit of the memory that belongs to the other side.
     #[inline(always)]
     pub(crate) fn forbidden(&self) -> u8 {
         if self.launch.is_some() { NOT_FOR_DEVICE } else { NOT_FOR_HOST }
     }
 
-    /// Whether a verdict depends on the next accesses.
+    /// Whether a check depends on the thread's next accesses.
     #[inline(always)]
     pub(crate) fn has_deferred_checks(&self) -> bool {
         !self.indices.is_empty() || !self.reads.is_empty()
@@ -173,7 +175,7 @@ impl Thread {
         slot.get_or_insert(Cached { instruction, generation, site: None, writes: None })
     }
 
-    /// The cache also keeps freed blocks alive.
+    /// Empties the cache, whose call sites name the old region, and whose entries keep freed blocks alive.
     pub(crate) fn forget_sites(&mut self) {
         self.cache.clear();
     }

@@ -1,4 +1,4 @@
-//! What the entry points tell of an access and of a launch.
+//! An access to memory, and an index that is out of bounds.
 
 use std::ops::Range;
 
@@ -30,7 +30,7 @@ pub enum Atomicity {
     CompareExchange,
 }
 
-/// Whose access it is.
+/// What makes an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Agent {
     /// An instruction of the program, by its address.
@@ -44,7 +44,7 @@ pub enum Agent {
 }
 
 impl Agent {
-    /// Where the program makes the access or the call.
+    /// Returns the address in the program of the access or of the call.
     #[inline(always)]
     pub fn instruction(self) -> Option<usize> {
         match self {
@@ -81,7 +81,7 @@ impl Access {
     }
 }
 
-/// An index beyond an extent. It is a bug only if the element is used, since programs take such addresses as ends.
+/// An index beyond an extent. Programs take such an address as an end, so only a use of the element is a bug.
 pub struct Index {
     pub data: usize,
     pub element: Range<usize>,

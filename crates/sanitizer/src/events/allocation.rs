@@ -1,4 +1,4 @@
-//! What Kokkos says of an allocation.
+//! An allocation as Kokkos describes it.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ pub enum Space {
 /// How a view's elements lie in its allocation.
 #[derive(Clone, Default, PartialEq)]
 pub struct Shape {
-    /// 0 for memory that is no view's.
+    /// The size is 0 for memory that is not a view's.
     pub element_bytes: usize,
     /// The extent and the stride of each dimension.
     pub dimensions: Vec<(usize, usize)>,
@@ -23,7 +23,7 @@ pub struct Shape {
 pub struct Allocation {
     pub space: Space,
     pub label: Arc<str>,
-    /// Without the header.
+    /// The size leaves out Kokkos's header.
     pub bytes: usize,
     pub header_bytes: usize,
     pub shape: Shape,
@@ -36,7 +36,7 @@ pub enum OutOfMemory {
 }
 
 impl Shape {
-    /// The element at this offset in bytes, as `(3, 2)`.
+    /// Returns the index of the element at this offset in bytes, such as `(3, 2)`.
     pub(crate) fn index_at(&self, offset: isize) -> Option<String> {
         let Self { element_bytes, dimensions } = self;
         let mut rest = offset.checked_div_euclid(*element_bytes as isize)?;

@@ -19,7 +19,7 @@ pub enum Wait {
 #[derive(Clone)]
 pub struct Transfer {
     pub bytes: Range<usize>,
-    /// If not, the call may use any part of the view.
+    /// Whether `bytes` are just what the call uses. If not, it may use any part of the view.
     pub is_exact: bool,
     pub is_received: bool,
     pub agent: Agent,
@@ -32,7 +32,8 @@ impl Transfer {
     }
 }
 
-/// A request as the program holds it. MPI gives one handle to all that complete at once, so the place tells those apart.
+/// An MPI request as the program holds it. MPI gives one handle to all requests that complete at once, so the address
+/// tells those apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Request {
     pub handle: u32,

@@ -1,6 +1,6 @@
 //! The calls of a DualView.
 
-/// As a position in Kokkos's flags.
+/// A side of a DualView. The values are the positions of the sides' counters in Kokkos's flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
     Host,
@@ -9,12 +9,12 @@ pub enum Side {
 
 #[derive(Clone, Copy, Debug)]
 pub enum DualViewEvent {
-    /// It has new sides.
+    /// The DualView has new sides.
     Made,
-    /// These two come after Kokkos has changed the flags.
+    /// `Marked` and `Synced` come after Kokkos has changed the flags.
     Marked(Side),
     Synced(Side),
-    /// `clear_sync_state()` is about to.
+    /// `clear_sync_state()` is about to clear the flags.
     Clearing,
 }
 

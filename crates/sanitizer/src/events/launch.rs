@@ -14,7 +14,7 @@ pub struct KernelName {
 }
 
 impl KernelName {
-    /// Whether Kokkos initializes, fills or copies a view with it.
+    /// Whether this is a kernel by which Kokkos initializes, fills or copies a view.
     pub(crate) fn is_of_kokkos(&self) -> bool {
         self.label.starts_with(b"Kokkos::View")
     }
@@ -23,7 +23,7 @@ impl KernelName {
         Label::new(&self.functor).name()
     }
 
-    /// As a tool of Kokkos gets it.
+    /// Returns the name that a Kokkos tool would get.
     pub fn in_full(&self) -> String {
         match (&self.label[..], &self.tag) {
             ([], None) => self.functor_type(),
@@ -44,7 +44,7 @@ pub type Peek = fn(Range<usize>) -> u64;
 pub struct Launch {
     /// The stack that is the kernel's own.
     pub stack: Range<usize>,
-    /// The host's stack above it.
+    /// The host's part of the stack, above the kernel's.
     pub host_stack: Range<usize>,
     /// The bytes of the functor as words, any of which may be a pointer.
     pub functor: Vec<usize>,
@@ -72,9 +72,9 @@ pub struct Iterations {
     pub threads: usize,
     pub lanes: usize,
     pub is_reduction: bool,
-    /// Of an MDRange, if the program has chosen it.
+    /// The tile of an MDRange. It is empty unless the program has chosen one.
     pub tile: Vec<u64>,
-    /// As `KOKKOS_VERSION`.
+    /// The version in the form of `KOKKOS_VERSION`.
     pub kokkos_version: u32,
 }
 
@@ -95,7 +95,7 @@ impl Iterations {
         self.indices().saturating_mul(if self.pattern == Pattern::Scan { 2 } else { 1 })
     }
 
-    /// `iteration (3, 4)`, or `team 2`.
+    /// Returns a name such as `iteration (3, 4)` or `team 2`.
     pub(crate) fn name(&self, ordinal: u64) -> String {
         let (mut rest, mut indices) = (ordinal, vec![String::new(); self.ranges.len()]);
         let mut order = Vec::from_iter(0..indices.len());

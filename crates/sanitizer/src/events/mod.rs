@@ -1,4 +1,4 @@
-//! x
+//! What the runtime reports of the program, as plain data. The traffic meter takes the same events.
 
 mod access;
 mod allocation;

@@ -17,7 +17,7 @@ impl Construct {
         matches!(self, Self::SinglePerTeam | Self::SinglePerThread)
     }
 
-    /// Whether the threads of a team have different parts in it.
+    /// Whether the construct gives the threads of a team different work.
     pub(crate) fn divides_threads(self) -> bool {
         matches!(self, Self::TeamLoop | Self::TeamVectorLoop | Self::SinglePerTeam)
     }
@@ -49,10 +49,10 @@ pub struct Nest {
     pub frame: usize,
 }
 
-/// What the fake GPU tells of the running team.
+/// An event of the running team. `fake-gpu/Kokkos_FakeGpu_Sanitizer.hpp` describes each.
 #[derive(Clone, Copy, Debug)]
 pub enum TeamEvent {
-    /// The lane has the turn, and its variables lie below `stack`.
+    /// A lane runs for the first time, and its variables lie below `stack`.
     Starts {
         thread: usize,
         lane: usize,
@@ -68,11 +68,11 @@ pub enum TeamEvent {
     Leaves,
     LanesPass,
     TeamPasses,
-    /// Its part of a reduction is not that of its thread's first lane.
+    /// The lane's value in a reduction differs from that of its thread's first lane.
     Disagrees,
-    /// Of a reduction over the team. A value is its first eight bytes.
+    /// A reduction over the team has this result. Here and below, a value is given by its first eight bytes.
     HasResult(u64),
-    /// The address and the value of the lane's part of the kernel's sum.
+    /// The lane's contribution to the kernel's sum has this address and this initial value.
     BeginsContribution(usize, u64),
     EndsContribution(u64),
 }

@@ -1,7 +1,8 @@
-//! The accesses to each element of one view by the kernels of one instance.
+//! The access history of one view: the records of the kernels of one instance, for each *granule* of up to eight bytes.
 //!
-//! One mark of each sort is enough. A launch runs depth first, so an access that conflicts with any earlier read also
-//! conflicts with the one that is kept (Feng and Leiserson, "Efficient detection of determinacy races in Cilk programs").
+//! One record of each kind is enough. A launch runs depth first, so an access that conflicts with any earlier read also
+//! conflicts with the one that is kept (Feng and Leiserson, "Efficient detection of determinacy races in Cilk
+//! programs").
 
 use super::Step;
 use crate::events::Instance;
@@ -14,7 +15,8 @@ use std::sync::atomic::AtomicU32;
 
 pub const MOST_INSTRUCTIONS: usize = 1 << 22;
 
-/// One access to a granule: its step, its bytes, whether it left the value as it was, and its instruction.
+/// One access to a granule: its step, its bytes, its instruction, and whether it was a *silent* store, which changed
+/// nothing.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Record(u64);
 
@@ -22,7 +24,7 @@ impl Zeroable for Record {}
 
 impl Record {
     const SILENT: u64 = 1 << 40;
-    /// Among the reads, it is a store of the value that others store too.
+    /// A record among the reads has this bit if it stands for a store of the value that others store too.
     const STORE: u64 = 1 << 41;
 
     #[inline]
@@ -82,7 +84,7 @@ impl RecordKind {
         matches!(self, Self::Write | Self::AtomicWrite)
     }
 
-    /// The sorts that it conflicts with, writes first.
+    /// Returns the kinds that conflict with this one, writes first.
     #[inline]
     pub fn conflicting(self) -> &'static [Self] {
         match self {
@@ -99,9 +101,9 @@ pub struct History {
     /// The first step of the latest launch that has used the view.
     pub last_launch: AtomicU32,
     range: Range<usize>,
-    /// A granule has two to this power of bytes.
+    /// The size of a granule is two to this power.
     shift: u32,
-    /// `None` if there is no memory for that sort.
+    /// The records of each kind are allocated at its first access, and are `None` if that has failed.
     records: [OnceLock<Option<Cells<Record>>>; 4],
 }
 
@@ -120,7 +122,7 @@ impl History {
         }
     }
 
-    /// The address of each granule that these bytes touch, and a bit for each of its bytes among them.
+    /// Yields the address of each granule that these bytes touch, with a bit for each of its bytes that is among them.
     #[inline]
     pub fn granules(&self, bytes: Range<usize>) -> impl Iterator<Item = (usize, u8)> + use<> {
         let (size, mut next) = (1 << self.shift, bytes.start);
@@ -156,7 +158,7 @@ impl History {
         Some(&records.as_ref()?[(granule - self.range.start) >> self.shift])
     }
 
-    /// The first of these bytes with a mark that rivals the sort, from this step on.
+    /// Returns the first of these bytes that has a conflicting record from step `since` on, and that record.
     pub fn first_conflict(
         &self,
         bytes: Range<usize>,
@@ -174,7 +176,7 @@ impl History {
         })
     }
 
-    /// Gives the memory of most marks back.
+    /// Gives the whole pages of records back to the system, which clears them.
     pub fn forget(&self) {
         for records in self.records.iter().filter_map(|it| it.get()?.as_ref()) {
             records.release_pages();

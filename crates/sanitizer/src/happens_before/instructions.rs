@@ -1,4 +1,4 @@
-//! The instructions of kernels that have used views. A mark has room for a number only.
+//! Numbers the instructions by which kernels use views, since a record has room for a number only.
 
 use crate::call_site::CallSite;
 use crate::events::Kind;
@@ -8,7 +8,8 @@ use kokkoscope_findings::Location;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-/// These files of Kokkos guard their own accesses in ways that we do not see, or keep a state for each lane on purpose.
+/// These files of Kokkos synchronize their accesses in ways that the sanitizer cannot see, or keep a state for each
+/// lane on purpose.
 pub const SELF_SYNCHRONIZING: [&str; 6] = [
     "Kokkos_ScratchSpace.hpp",
     "Kokkos_Random.hpp",
@@ -17,15 +18,16 @@ pub const SELF_SYNCHRONIZING: [&str; 6] = [
     "Kokkos_MemoryPool.hpp",
     "Kokkos_Volatile_Load.hpp",
 ];
-/// These make plain accesses as a part of atomic ones.
+/// These files make plain accesses as a part of atomic operations.
 pub const ATOMICS: [&str; 3] = ["/desul/", "Kokkos_Atomic_View.hpp", "Kokkos_ViewAtomic.hpp"];
-/// Without optimization, all atomics have one instruction, so the view tells them apart. Labels may be endless.
+/// Without optimization all atomics share one instruction, so the view's label tells them apart. A program may have
+/// endless labels, so they are hashed into this many classes.
 pub const LABEL_CLASSES: u64 = 64;
 
 pub struct Instruction {
     pub number: u32,
     pub kind: Kind,
-    /// Of its first execution.
+    /// The stack of the instruction's first execution.
     pub stack: Stack,
     /// A plain access may turn out to be part of an atomic one.
     pub is_atomic: AtomicBool,
@@ -42,12 +44,13 @@ impl Instruction {
         self.is_atomic.store(true, Relaxed);
     }
 
-    /// It also learns whether the instruction is inside one of Kokkos's atomics. This is slow the first time.
+    /// Whether the instruction is in one of [`SELF_SYNCHRONIZING`]. The first call reads debug information, which is
+    /// slow, and also finds out whether the instruction is part of one of Kokkos's atomics.
     pub fn is_self_synchronizing(&self) -> bool {
         *self.is_self_synchronizing.get_or_init(|| {
             let files = Vec::from_iter(self.stack.innermost_files());
             let is_in = |parts: &[&str]| files.iter().any(|file| parts.iter().any(|it| file.contains(it)));
-            // A compare-and-swap of a large type takes a lock, so we cannot tell the reads that belong to its loop.
+            // A compare-and-swap of a large type takes a lock, which hides what reads belong to its loop.
             let is_locked_swap = !self.is_atomic() && is_in(&["/desul/atomics/Compare_Exchange"]);
             if is_in(&ATOMICS) {
                 self.treat_as_atomic();
@@ -68,6 +71,6 @@ impl Instruction {
 #[derive(Default)]
 pub struct Instructions {
     pub all: Vec<Arc<Instruction>>,
-    /// By the kernel, the address, the kind and the class of the label.
+    /// The positions in `all`, by the kernel, the address, the kind and the class of the label.
     pub numbers: HashMap<(u64, usize, Kind, u64), usize>,
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// Some programs never wait for their sends.
+/// Beyond this many, the oldest message counts as complete, since some programs never wait for their sends.
 pub const MOST_IN_FLIGHT: usize = 4096;
 
 pub struct Message {

@@ -1,9 +1,15 @@
-//! What orders the accesses of a program, although it runs them one after another.
+//! The happens-before relation: which accesses a GPU would order, although the fake GPU runs them all one after
+//! another.
 //!
 //! Work is cut into *steps*, which are numbered along each of the [`queues`]. A step is a copy, an iteration, or what
-//! one lane of a team does between two constructs. The [`recorder`] of a launch leaves a mark with its step in the
-//! [`history`] of each element that it uses. Two accesses conflict if one writes, and neither the [`schedule`] of their
-//! launch, nor one of its [`release_acquire`], nor a wait for the earlier one's queue has come between them.
+//! one lane of a team does between two constructs. The [`recorder`] of a launch leaves a *record* with its step in the
+//! [`history`] of each element that it uses. Two accesses conflict if one writes and none of these orders them:
+//!
+//! - the [`schedule`] of their launch, with the barriers of its [`team`];
+//! - a lock or a flag, which [`release_acquire`] follows;
+//! - a wait of the host for the earlier one's queue, which ends its [`pending`] accesses.
+//!
+//! So a bug is found in one run, whatever the timing. Threads of the host count as ordered with each other.
 
 pub mod history;
 pub mod instructions;

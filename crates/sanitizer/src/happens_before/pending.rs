@@ -44,7 +44,7 @@ impl Span {
         }
     }
 
-    /// The first of these bytes on which it conflicts with such an access.
+    /// Returns the first of these bytes on which the span conflicts with a read or a write of them.
     #[inline]
     pub fn conflict(&self, bytes: &Range<usize>, is_write: bool) -> Option<usize> {
         let first = self.bytes.start.max(bytes.start);
@@ -52,7 +52,7 @@ impl Span {
     }
 }
 
-/// An access that may not have happened yet.
+/// An access of queued work or of a message, which on a GPU may not have happened yet.
 #[derive(Clone)]
 pub enum QueuedAccess {
     Kernel(Instance, Record),
@@ -64,14 +64,14 @@ pub enum QueuedAccess {
 pub struct Pending {
     pub histories: Vec<Arc<History>>,
     pub spans: Vec<Span>,
-    /// MPI or another instance has a part in it, so every launch records its accesses.
+    /// MPI or another instance has used the block, so every launch records its accesses to it.
     pub is_exchanged: bool,
-    /// It is on the engine's list of busy blocks.
+    /// The block is on the engine's list of busy blocks.
     pub is_listed: bool,
 }
 
 impl Pending {
-    /// Each history of another instance that has queued kernels, with the first step of those.
+    /// Yields the histories of other instances whose kernels may still use the block, each with its first pending step.
     pub fn busy_histories<'a>(
         &'a self,
         queues: &'a Queues,

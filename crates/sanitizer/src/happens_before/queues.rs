@@ -1,7 +1,7 @@
 //! The queue of each execution space instance, and how much of it the host has waited for.
 //!
-//! Kokkos has no way to make one instance wait for another but through the host. So work is ordered before all that
-//! follows on other instances just if the host has waited for it, and one number for each queue does for a vector clock.
+//! In Kokkos, one instance can wait for another only through the host. So work is ordered before later work on other
+//! instances exactly if the host has waited for it, and one number for each queue takes the place of a vector clock.
 
 use super::Step;
 use crate::call_site::CallSite;
@@ -9,21 +9,23 @@ use crate::events::{Instance, Wait};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-/// A GPU's queue is no longer either: a launch waits until there is room.
+/// Beyond this many queued kernels, the oldest counts as complete. On a GPU, too, a launch waits for room in the queue.
 pub const MOST_KERNELS: usize = 4096;
+/// No work begins after this step, so that a launch has half of all numbers for its own.
 pub const LAST_FIRST_STEP: Step = Step::MAX / 2;
 
 pub struct Queue {
-    /// Its position in what `partition_space` has returned, and that call.
+    /// The instance's position in the result of `partition_space`, and that call. The default instance has none.
     pub made: Option<(usize, Arc<CallSite>)>,
     pub next: Step,
     /// The steps before this one have ended.
     pub completed: Step,
-    /// On some backends, so have those before this one.
+    /// The steps before this one have ended on the backends that make this wait, which Kokkos does not promise.
     pub completed_implicitly: (Step, Wait),
-    /// The step that was next here at the latest fence of another instance, the name of that one, and the fence.
+    /// The latest fence of another instance, which the program may have meant for this one: the step that was next
+    /// here, the name of that instance, and the call.
     pub other_fence: Option<(Step, String, Arc<CallSite>)>,
-    /// The first step and the launch of each that has not ended.
+    /// The first step and the launch of each kernel that has not ended.
     pub kernels: VecDeque<(Step, Arc<CallSite>)>,
 }
 
@@ -55,7 +57,7 @@ impl Queue {
 pub struct Queues(pub BTreeMap<Instance, Queue>);
 
 impl Queues {
-    /// The first step of this instance that may still be running, if there is one.
+    /// Returns the first step of this instance that may still be running.
     pub fn first_pending(&self, instance: Instance) -> Option<Step> {
         self.0.get(&instance).filter(|it| it.is_busy()).map(|it| it.completed)
     }

@@ -1,4 +1,5 @@
-//! Marks the accesses of one launch in their histories, and notes the conflicts. This is a hot path, without the lock.
+//! Records the accesses of one launch in their histories, and collects the conflicts. This is a hot path, without the
+//! lock.
 
 use super::Step;
 use super::history::{Record, RecordKind};
@@ -23,14 +24,15 @@ pub enum Earlier {
     Queued(QueuedAccess),
 }
 
-/// A store is told before it happens, and conflicts only if it turns out to change the value.
+/// A store whose value is not known yet. The compiler reports a store before it happens, and it conflicts only if it
+/// changes the value, so it is checked at the next write or step.
 struct Store {
     target: u32,
     granule: usize,
     record: Record,
     kind: RecordKind,
     old_value: u64,
-    /// The mark that it has found.
+    /// The record that the store has found in the history.
     old_record: Record,
 }
 
@@ -40,10 +42,10 @@ pub struct Recorder {
     pub checks_races: bool,
     pub conflicts: Vec<Conflict>,
     pub accesses: u64,
-    /// How many marks have gone where there was none, in views that may forget them.
+    /// How many records have filled an empty slot, in the histories that may be forgotten.
     pub new_records: usize,
     stores: Vec<Store>,
-    /// The conflicts of each of the stores, by its position.
+    /// The conflicts that count if a store changes its value, each with that store's position in `stores`.
     suspects: Vec<(usize, Conflict)>,
     /// What the running lane has written again after another lane of its thread.
     repeats: Vec<Store>,
@@ -105,7 +107,7 @@ impl Recorder {
     fn follow_atomics(&mut self, targets: &Targets, target: &Target, access: &Access) {
         let address = access.bytes.start;
         if access.atomicity == Atomicity::CompareExchange {
-            // A loop of compare-and-swap begins with a plain read, and checks it.
+            // A compare-and-swap loop begins with a plain read, which is part of the atomic update.
             let mut is_loop = false;
             for (_, number, _) in self.reads.iter().filter(|it| it.0 == address && it.2 == self.schedule.step)
             {
@@ -141,7 +143,7 @@ impl Recorder {
         }
     }
 
-    /// `None` if a lock or a flag orders the two.
+    /// Returns `None` if a lock or a flag orders the two accesses.
     #[cold]
     fn conflict(
         &self,
@@ -174,7 +176,8 @@ impl Recorder {
         self.keep(target, granule, record, kind);
     }
 
-    /// An earlier mark stays unless it is ordered before this one. Returns it.
+    /// Stores a record, and returns the one that was there. A concurrent record stays, unless it is silent or both are
+    /// plain writes.
     #[inline(always)]
     fn keep(&mut self, target: &Target, granule: usize, record: Record, kind: RecordKind) -> Record {
         let Some(cell) = target.history.cell(kind, granule) else { return Record::default() };
@@ -236,7 +239,7 @@ impl Recorder {
             .extend(found.map(|(address, span)| conflict(address, QueuedAccess::Span(span.clone()))));
     }
 
-    /// The stores have happened by now.
+    /// Checks the pending stores, whose values are in memory by now.
     #[inline(always)]
     pub fn commit_stores(&mut self, targets: &Targets) {
         if self.stores.is_empty() {
@@ -278,7 +281,8 @@ impl Recorder {
             cell.set(old_record);
             record
         } else {
-            // It stands in for the store of this value, so that its own step may read that.
+            // The silent store keeps the place of the one that wrote this value, so that its own step may read the
+            // value.
             old_record
         };
         if kind == RecordKind::Write && displaced.step() >= floor {
@@ -286,7 +290,7 @@ impl Recorder {
         }
     }
 
-    /// An atomic update of a scan that does not ask for the final pass happens in both.
+    /// An atomic update in a scan happens in both passes, unless the kernel tests for the final one.
     fn check_passes(&mut self, &Store { target, granule, record, old_record, .. }: &Store) {
         let is_repeated = old_record.step() >= self.schedule.first
             && !old_record.is_silent()
@@ -297,7 +301,8 @@ impl Recorder {
         }
     }
 
-    /// Every thread has the result of a reduction over its team, so only one must add it. A count adds 1 by itself.
+    /// Every thread has the result of a reduction over its team, so only one may add it. A result of 1 is left out,
+    /// since threads that count add 1 too.
     fn check_result(
         &mut self,
         target: &Target,
@@ -322,7 +327,8 @@ impl Recorder {
         }
     }
 
-    /// Lanes in step may all write, as long as each leaves what the one before it has left.
+    /// Ends a lane's turn. Lanes in step may all write one element, as long as each leaves the same value as the one
+    /// before.
     pub fn end_turn(&mut self, targets: &Targets) {
         let mut repeats = std::mem::take(&mut self.repeats);
         repeats.sort_by_key(|it| it.granule);
@@ -340,7 +346,7 @@ fn value_of(target: &Target, granule: usize) -> u64 {
     word(target.block.data(target.history.granule_at(granule)))
 }
 
-/// `None` if the two marks are of different bytes.
+/// Returns `None` if the two records have no byte in common.
 fn conflict(
     target: u32,
     granule: usize,

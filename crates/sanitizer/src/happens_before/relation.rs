@@ -1,6 +1,6 @@
 //! Whether a GPU orders two steps of a launch.
 
-/// How an earlier step stands to the current one.
+/// How an earlier step relates to the current one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relation {
     Ordered,
@@ -9,7 +9,7 @@ pub enum Relation {
     OtherLane,
     /// Another lane of this thread has run the same code, outside any vector loop.
     InStep,
-    /// The same index, in the first pass of a scan.
+    /// The earlier step is the same index in the first pass of a scan.
     FirstPass,
     /// Another thread has added the same result of the team, atomically.
     SameResult,

@@ -8,12 +8,12 @@ use super::schedule::Schedule;
 use hashbrown::HashMap;
 use std::ops::Range;
 
-/// Two steps are taken to be ordered if this many releases do not settle it.
+/// Two steps are taken to be ordered if a search of this many releases does not decide it.
 const MOST_SEARCHED: usize = 1024;
 const MOST_CACHED: usize = 8;
 const MOST_PASSED_ON: usize = 8;
 
-/// The first so many releases at an address.
+/// An address, and how many of the releases there have been acquired.
 #[derive(Clone, Copy, PartialEq)]
 struct Prefix(usize, usize);
 
@@ -24,17 +24,17 @@ enum Released {
 
 #[derive(Default)]
 pub struct ReleaseAcquire {
-    /// By address, each with the step that released it.
+    /// The releases at each address, each with the step that made it.
     releases: HashMap<usize, Vec<(Step, Released)>>,
     release_count: usize,
-    /// By the running iteration or team.
+    /// What the running iteration or team has acquired, each with the step that did.
     acquired: Vec<(Step, Prefix)>,
     /// The step after the latest fence of the running iteration or team, and after the latest before a barrier.
     fence: Step,
     fence_before_barrier: Step,
     /// The views that have been read plainly since the latest fence, by their addresses. A GPU may have them in a cache.
     read: Vec<usize>,
-    /// Those of them that were read before the latest acquisition, which therefore does not cover them.
+    /// The views among `read` that were read before the latest acquire, which therefore does not order them.
     cached: Vec<usize>,
     /// Whether the launch has done what a lock or a flag does.
     pub has_lock_or_flag: bool,
@@ -81,6 +81,7 @@ impl ReleaseAcquire {
         }
     }
 
+    /// An atomic access acquires what was released at its address, and a write also releases.
     #[inline]
     pub fn use_atomically(&mut self, schedule: &Schedule, address: usize, is_write: bool) {
         if self.release_count > 0 || self.fence > 0 || self.fence_before_barrier > 0 {
@@ -118,7 +119,7 @@ impl ReleaseAcquire {
         }
     }
 
-    /// What the current step has acquired, the latest first.
+    /// Yields the acquires that are ordered before the current step, the latest first.
     fn visible(&self, schedule: &Schedule) -> impl Iterator<Item = Prefix> {
         let latest = self.acquired.iter().rev().take(MOST_SEARCHED);
         latest.filter(|(step, _)| !schedule.relation(*step).is_concurrent()).map(|(_, prefix)| *prefix)

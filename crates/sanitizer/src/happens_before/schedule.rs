@@ -1,4 +1,5 @@
-//! Who takes each step of a launch, and which earlier steps a GPU would have ended before it.
+//! Maps the steps of a launch to its iterations, and tells which earlier steps a GPU would have ended before the
+//! current one.
 
 use super::Step;
 use super::relation::Relation;
@@ -6,7 +7,7 @@ use super::team::{LaneContext, Team};
 use crate::events::{Iterations, Pattern};
 use std::ops::Range;
 
-/// Iterations that follow each other with one step each. The last may have more.
+/// Consecutive iterations that have one step each. Only the last may have more.
 struct Run {
     step: Step,
     ordinal: u64,
@@ -16,7 +17,7 @@ struct Run {
 pub struct Schedule {
     pub iterations: Iterations,
     pub step: Step,
-    /// Earlier steps are of other launches, or have been forgotten.
+    /// The steps before this one belong to other launches, or have been forgotten.
     pub first: Step,
     pub iteration_start: Step,
     pub team: Option<Team>,
@@ -58,7 +59,7 @@ impl Schedule {
         }
     }
 
-    /// 0 if that iteration has been forgotten.
+    /// Returns the first step of an iteration, or 0 if it has been forgotten.
     fn start_of(&self, ordinal: u64) -> Step {
         let after = self.runs.partition_point(|run| run.ordinal <= ordinal);
         after.checked_sub(1).map_or(0, |at| self.runs[at].step + (ordinal - self.runs[at].ordinal) as Step)
@@ -79,7 +80,7 @@ impl Schedule {
         self.ordinal_of(step) < self.final_pass && self.ordinal_of(self.step) >= self.final_pass
     }
 
-    /// What has run so far counts as ordered from now on. Call it between iterations.
+    /// Makes all steps so far count as ordered. This must happen between two iterations.
     pub fn forget(&mut self) {
         self.first = self.step + 1;
         self.runs.clear();

@@ -1,4 +1,5 @@
-//! What each instruction of a launch needs in order to record its accesses to one view without the lock.
+//! A *target* is one instruction of a launch with one view. It has all that is needed to record such an access without
+//! the lock.
 
 use super::Step;
 use super::history::History;
@@ -11,7 +12,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 const SETS: usize = 256;
-/// One instruction may go through several views in turn.
+/// The cache of targets is set-associative, since one instruction may go through several views in turn.
 const WAYS: usize = 8;
 
 pub struct Target {
@@ -20,23 +21,24 @@ pub struct Target {
     pub block: Arc<Block>,
     pub instruction: Arc<Instruction>,
     pub history: Arc<History>,
-    /// Whether even a launch that is not checked for races records it.
+    /// Whether even a launch that is not checked for races records these accesses.
     pub is_always_recorded: bool,
-    /// Each team has scratch of its own.
+    /// Each team has scratch of its own, so two teams never conflict on it.
     pub is_scratch: bool,
-    /// The queued work of other instances, from that step on, and the copies and messages.
+    /// The histories of other instances' queued kernels on this view, each with its first pending step.
     pub queued_histories: Vec<(Arc<History>, Step)>,
     pub queued_spans: Vec<Span>,
     pub has_queued_work: bool,
-    /// How often it has read the first element, and others.
+    /// How often the instruction has read the first element, and 1 if it has read any other.
     pub reads: Cell<[u32; 2]>,
 }
 
 pub struct Targets {
     pub all: Vec<Target>,
-    /// By the instruction's number and the block's address.
+    /// The positions in `all`, by the instruction's number and the block's address.
     pub numbers: HashMap<(u32, usize), u32>,
-    /// The latest of each set comes first. Reads and writes have different sets, since `memcpy` does both.
+    /// The cache of positions, with the latest of each set first. Reads and writes have different sets, since `memcpy`
+    /// does both.
     recent: [[u32; WAYS]; SETS],
 }
 

@@ -7,15 +7,15 @@ use super::Step;
 use super::relation::Relation;
 use crate::events::{Construct, Nest, TeamEvent};
 
-/// Who takes a step, and where in the kernel.
+/// The thread and the lane that take a step, and where they are in the kernel.
 #[derive(Clone, Copy, Default)]
 pub struct LaneContext {
     pub thread: u16,
     pub lane: u16,
-    /// The constructs around it that divide the threads and the lanes.
+    /// The outermost constructs around the lane that divide work among the threads, and among the lanes.
     pub among_threads: Option<Construct>,
     pub among_lanes: Option<Construct>,
-    /// How often it has gone into or out of a construct that divides the threads.
+    /// How often the lane has entered or left a construct that divides the threads.
     pub section: u32,
 }
 
@@ -30,17 +30,19 @@ pub struct Lane {
 pub struct Team {
     pub threads: usize,
     pub lanes: usize,
-    /// The number in the team of the lane that has the turn.
+    /// The number of the running lane in the team.
     pub running: usize,
-    /// Of its latest reduction.
+    /// The result of the team's latest reduction.
     pub result: Option<u64>,
+    /// The first steps since the last barrier, of the running thread, and of its phase.
     pub after_barrier: Step,
     pub thread_start: Step,
     phase_start: Step,
-    /// The lanes leave a TeamVectorRange without waiting for each other, so its steps are ordered only before this.
+    /// Lanes leave a TeamVectorRange without waiting for each other, so its steps are ordered only if they are before
+    /// this one.
     lanes_synced: Step,
     all: Vec<Lane>,
-    /// For each step since the barrier.
+    /// The context of each step since the last barrier.
     contexts: Vec<LaneContext>,
 }
 

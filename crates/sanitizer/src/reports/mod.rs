@@ -8,10 +8,11 @@ use kokkoscope_common::runtime::on_own_stack;
 use kokkoscope_findings::{Causes, Finding, Location, Severity, Suppressions};
 use std::sync::Arc;
 
-/// Beyond this many, a new kind of finding only adds to the count of the last error.
+/// Beyond this many keys, a new finding only adds to the count of the last error.
 const MOST_GROUPS: usize = 10_000;
 
-/// What tells repeats of a finding apart without a look at the stack: its check, its code, its view and its cause.
+/// Recognizes the repeats of a finding without unwinding the stack. The fields are the name of the check, the address
+/// or hash of its code, the label of its view, and its origin or variant.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Key(pub &'static str, pub u64, pub Option<Arc<str>>, pub u16);
 
@@ -21,12 +22,13 @@ pub type Draft = (Finding, Vec<String>);
 #[derive(Default)]
 pub struct Reports {
     pub suppressions: Suppressions,
-    /// `None` for what turned out to be no finding.
+    /// A key has `None` if it turned out to be no finding.
     group_of_key: HashMap<Key, Option<usize>>,
     /// Inlined and unrolled code reaches one line from several instructions.
     group_of_text: HashMap<String, usize>,
     groups: Vec<Group>,
-    /// Errors that the program's next kernel may excuse, each with its count. Any other error releases them first.
+    /// The errors that the program's next kernel may show to be harmless, each with its count. Any other error releases
+    /// them first.
     deferred: Vec<(Key, Draft, u64)>,
     errors: Causes,
     last_error: Option<usize>,
@@ -41,7 +43,7 @@ struct Group {
     is_suppressed: bool,
 }
 
-/// The line of a place, or its code where that has none.
+/// Returns a text that identifies the line of a location, or its address where it has no line.
 pub fn line_of(location: &Location) -> String {
     format!("{:?}", (&location.code.file, location.code.line, &location.code.address))
 }
@@ -68,7 +70,7 @@ impl Reports {
         self.group_of_key.get(key).is_some_and(Option::is_some)
     }
 
-    /// `draft` may read debug information, so it runs on a stack that has room for that.
+    /// Adds a new finding. `draft` may read debug information, so it runs on a stack that has room for that.
     pub fn add(&mut self, key: Key, draft: impl FnOnce() -> Option<Draft>) {
         let draft = on_own_stack(draft);
         if draft.as_ref().is_some_and(|(finding, _)| finding.severity == Severity::Error) {
@@ -120,7 +122,7 @@ impl Reports {
         self.groups.iter().filter(|it| it.is_suppressed).map(|it| it.finding.count).sum()
     }
 
-    /// Errors first, each with its consequences.
+    /// Returns the causes with their consequences, errors first.
     pub fn causes(&self) -> Vec<Finding> {
         let mut shown = Vec::from_iter(self.groups.iter().filter(|it| !it.is_suppressed));
         shown.sort_by_key(|it| it.finding.severity);
@@ -132,7 +134,8 @@ impl Reports {
     }
 }
 
-/// Returns whether the finding has a new cause. Once a DualView has gone wrong, its marks clash too.
+/// Returns whether the finding has a new cause. Once a DualView has gone wrong its marks clash too, so a discarded
+/// update folds under any finding on its view.
 fn fold(causes: &mut Causes, finding: &Finding, ties: &[String]) -> bool {
     let offered = [ties, &[format!("view {:?}", finding.label)]].concat();
     let sought = if finding.rule == "discarded-update" { &offered } else { ties };

@@ -1,8 +1,8 @@
-//! What the source text of an access says, where the accesses alone leave its meaning open.
+//! Reads the source line of an access, where the accesses alone cannot tell a bug from an idiom.
 
 use kokkoscope_findings::Location;
 
-/// `sum() += x` is no running maximum.
+/// Whether the line accumulates, as `sum() += x` does, and so is no running maximum.
 pub fn is_accumulation(location: &Location) -> bool {
     location
         .source_line()

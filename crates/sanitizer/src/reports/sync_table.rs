@@ -11,7 +11,7 @@ const MOST_LABELS: usize = 1 << 16;
 const MOST_SITES: usize = 32;
 const TOO_MANY: &str = "[too many labels]";
 
-/// Syncs of one label, to the host (0) or the device (1), from one place.
+/// The syncs of one label from one call site, to the host (0) or to the device (1).
 struct Flow {
     to: usize,
     site: Arc<CallSite>,
@@ -39,7 +39,7 @@ impl Sum {
 #[derive(Default)]
 pub struct Row {
     flows: Vec<Flow>,
-    /// The most often that one view's syncs changed direction.
+    /// The most times that the syncs of one view have changed direction.
     pub turns: u32,
     /// Why views of this label are not checked.
     pub limits: BTreeSet<&'static str>,

@@ -1,4 +1,4 @@
-//! A barrier, a collective or a nested loop that only some threads or lanes reach.
+//! `divergent-barrier`: only some threads or lanes reach a barrier, a collective or a nested loop.
 
 use crate::engine::{Engine, RunningLaunch, Thread};
 use crate::events::Construct;
@@ -50,7 +50,7 @@ impl Engine {
                     first.construct.name(),
                     who(second.lane)
                 );
-                // The compiler may have made two calls of one.
+                // The compiler may have duplicated one call, so two calls on one line are no finding.
                 (line_of(&locations[0]) != line_of(&locations[1]))
                     .then(|| draft(running, message, fix, locations))
             }),
@@ -80,7 +80,7 @@ impl Engine {
         }
     }
 
-    /// The team has ended.
+    /// Checks, at the end of a team, that each thread has reached the nested loops in which it had indices.
     pub(crate) fn check_team_loops(&mut self, running: &mut RunningLaunch) {
         let Some(team) = &running.recorder.schedule.team else { return };
         running.convergence.end_loops(team);
@@ -102,7 +102,7 @@ impl Engine {
     }
 }
 
-/// Once a team has fallen out of step, its later barriers do not match either.
+/// Once a team has diverged, its later barriers do not match either, so all findings of a kernel are tied.
 fn draft(running: &RunningLaunch, message: String, fix: String, locations: Vec<Location>) -> Draft {
     let label = locations[0].kernel.clone().unwrap_or("[unnamed]".into());
     let finding = Finding::new("divergent-barrier", Severity::Error, label, message, fix, locations);

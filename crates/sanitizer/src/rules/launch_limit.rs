@@ -1,4 +1,4 @@
-//! A launch that CUDA refuses. The backend knows the limits, and gives the words.
+//! `launch-limit`: a launch that CUDA refuses. The fake GPU knows the limits, and gives the words.
 
 use crate::engine::{Engine, Thread};
 use crate::events::Agent;

@@ -1,7 +1,7 @@
-//! A message that is sent as the first rows of a buffer, whose rows a GPU's layout does not keep together.
+//! `layout`: the first rows of a buffer are sent in one piece, although a GPU's layout does not keep them together.
 //!
-//! In `LayoutLeft` a kernel that packs those rows writes the start of each column. That is as many bytes as the
-//! message has, in equal runs at an equal distance, and all runs but the first lie elsewhere.
+//! In `LayoutLeft`, a kernel that packs those rows writes the start of each column. So the rule looks for as many
+//! written bytes as the message has, in equal runs at an equal distance.
 
 use crate::call_site::CallSite;
 use crate::engine::{Engine, Thread};
@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 const MOST_COLUMNS: usize = 32;
 
-/// The distance between the columns and their number, if the latest kernel has written the message's bytes so.
+/// Returns the distance between the columns and their number, if the latest kernel has packed the message that way.
 fn columns(history: &History, block: &Block, sent: &Range<usize>) -> Option<(usize, usize)> {
     let since = history.last_launch.load(Relaxed);
     let first_where = |bytes: Range<usize>, is_written: bool| {

@@ -1,4 +1,4 @@
-//! Memory is used while queued work, or a message in flight, may still use it too.
+//! `missing-fence`: memory is used while queued work, or a message in flight, may still use it too.
 
 use crate::call_site::CallSite;
 use crate::engine::{Engine, RunningLaunch, Thread};
@@ -14,7 +14,7 @@ use crate::shadow::origin::NO_ORIGIN;
 use kokkoscope_findings::{Finding, Location, Severity};
 use std::sync::Arc;
 
-/// Who makes the later access.
+/// What makes the later access.
 pub enum Accessor<'a> {
     /// The host, or a copy on that instance.
     Call(&'a Access, Option<Instance>),
@@ -40,7 +40,7 @@ impl Participant<'_> {
 }
 
 impl Engine {
-    /// No fence mends the host's use of device memory, which has a finding of its own.
+    /// Checks an access of the host. No fence mends its use of device memory, which is a `wrong-side` finding.
     pub(crate) fn check_host(&mut self, thread: &mut Thread, access: &Access) {
         if self.block_at(access.bytes.start).is_none_or(|it| it.space != Space::Device) {
             self.check_pending(thread, access, None);
@@ -62,7 +62,7 @@ impl Engine {
             let (address, record) = history.first_conflict(bytes.clone(), kind, first)?;
             Some((address, QueuedAccess::Kernel(history.instance, record)))
         });
-        // What the host itself does to a message is as wrong without a GPU.
+        // The host's own use of a message's buffer is left out, since that is just as wrong without a GPU.
         let spans = (pending.busy_spans(&self.queues, own))
             .filter(|span| span.position_in_queue().is_some() || access.agent == Agent::CopyEngine)
             .filter_map(|span| {
@@ -151,7 +151,7 @@ struct Case<'a> {
     queued: &'a QueuedAccess,
     later: Participant<'a>,
     earlier: Participant<'a>,
-    /// The earlier access's, in its queue.
+    /// The step of the earlier access in its queue.
     step: Step,
 }
 
@@ -202,7 +202,7 @@ impl Case<'_> {
             .filter_map(|it| Some((it.name(), it.made.as_ref()?)));
         locations.extend(made.map(|(name, (_, site))| site.location(&format!("{name} made"))));
         let label = self.block.map_or("[unmanaged]".into(), |it| it.label.to_string());
-        // One fence mends all that uses the same work, and all that one kernel or line uses.
+        // One fence mends all later uses of the same work, and all uses by the same kernel or line.
         let work = |location: &Location| location.kernel.clone().unwrap_or_else(|| line_of(location));
         let ties = vec![
             format!("fence before {}", work(&locations[0])),
@@ -248,7 +248,8 @@ impl Case<'_> {
         )
     }
 
-    /// What some backends do although Kokkos does not promise it, and whether they always do.
+    /// Returns the words for a wait that some backends make although Kokkos does not promise it, and whether they
+    /// always make it.
     fn implicit_wait(&self, queue: &Queue) -> Option<(&'static str, bool)> {
         let is_pageable_copy = matches!(self.queued, QueuedAccess::Span(Span { work: Work::Copy(..), .. }))
             && self.block.is_none_or(|it| it.space == Space::Host);

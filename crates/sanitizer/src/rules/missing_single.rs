@@ -1,4 +1,7 @@
-//! Every thread has the result of a reduction over its team, and each adds it to the kernel's own reduction.
+//! `missing-single`: every thread has the result of a reduction over its team, and each adds it to the kernel's own
+//! sum.
+//!
+//! The other forms of this rule are conflicts on a view's element, which `race` finds.
 
 use crate::engine::{Engine, RunningLaunch};
 use crate::reports::Key;
@@ -7,7 +10,7 @@ use crate::teams::contributions::RepeatedContribution;
 use kokkoscope_findings::{Finding, Severity, Subject};
 
 impl Engine {
-    /// Unless it is the team's result itself, the threads may have the same part by chance.
+    /// A value that is not the team's result gets only a warning, since the threads may have it in common by chance.
     pub(crate) fn report_repeated_contribution(
         &mut self,
         running: &RunningLaunch,

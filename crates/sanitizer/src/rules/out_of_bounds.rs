@@ -1,4 +1,7 @@
-//! An index beyond an extent, a pointer beyond an allocation, and the use of one that is freed.
+//! `out-of-bounds` and `use-after-free`: an index beyond an extent, a pointer beyond an allocation, or a freed view.
+//!
+//! Taking the address `&v(n)` is no bug. So an index that is out of bounds is only noted, and is reported if one of the
+//! thread's next accesses uses its element.
 
 use crate::call_site::CallSite;
 use crate::engine::{Engine, Thread};
@@ -8,7 +11,7 @@ use crate::shadow::block::Block;
 use crate::shadow::origin::NO_ORIGIN;
 use kokkoscope_findings::{Finding, Severity};
 
-/// An element is used within this many accesses of its index, or else only its address was wanted.
+/// An element that is not used within this many accesses of its index was wanted only for its address.
 const USE_WINDOW: u32 = 16;
 const MOST_DEFERRED: usize = 8;
 
@@ -76,7 +79,7 @@ fn in_parentheses<T: ToString>(numbers: &[T]) -> String {
     format!("({})", Vec::from_iter(numbers.iter().map(T::to_string)).join(", "))
 }
 
-/// One wrong loop bound overruns each view that its line, or its kernel, uses with that index.
+/// One wrong loop bound overruns each view that its line or its kernel uses, so those findings are tied.
 fn out_of_bounds(
     block: Option<&Block>,
     access: &Access,

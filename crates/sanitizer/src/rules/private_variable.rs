@@ -1,4 +1,4 @@
-//! A local variable is used as if the threads or lanes of a team shared it.
+//! `private-variable`: a local variable is used as if the threads or lanes of a team shared it.
 
 use crate::engine::{Engine, RunningLaunch};
 use crate::happens_before::instructions::Instruction;
@@ -9,7 +9,7 @@ use kokkoscope_findings::{Finding, Severity, Subject};
 pub const FIX: &str = "combine the values with a nested parallel_reduce, or keep them in scratch memory";
 
 impl RunningLaunch {
-    /// The running thread's latest write in a vector loop to a variable outside that.
+    /// Returns the running thread's latest write in a vector loop to a variable that is declared outside the loop.
     pub(crate) fn write_of_lanes(&self) -> Option<&Instruction> {
         let team = self.recorder.schedule.team.as_ref()?;
         let (code, _) = self.variables.writes_of_lanes.get(&(team.running / team.lanes))?;

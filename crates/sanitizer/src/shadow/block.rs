@@ -1,7 +1,8 @@
 //! One allocation of Kokkos with its shadow: a state for each byte, and an origin and a fingerprint for each word.
 //!
-//! Code that is not instrumented, such as BLAS, writes views unseen. So a byte counts as uninitialized only while it
-//! holds *poison*, and as stale only while its word has the *fingerprint* that it had when it became stale.
+//! Uninstrumented code, such as BLAS, writes views without the sanitizer's knowledge. So a byte counts as uninitialized
+//! only while it holds *poison*, and as stale only while its word has the *fingerprint* that it had when it became
+//! stale.
 
 use super::cells::{Bytes, Cells, fill, intersection, union, update};
 use super::origin::{NO_ORIGIN, OriginId};
@@ -16,7 +17,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 pub const WORD: usize = 4;
-/// It is close to zero as a float and as a double, and unlikely as an integer.
+/// The poison is close to zero as a float and as a double, and unlikely as an integer.
 const POISON: [u8; WORD] = 0x0e5a_17c3_u32.to_le_bytes();
 /// Kokkos reads the start of its header. The rest is a label that only its library reads.
 const READABLE_HEADER: usize = 64;
@@ -32,18 +33,20 @@ pub(crate) struct Block {
     pub header: usize,
     /// The addresses of the elements.
     pub range: Range<usize>,
-    /// Whether code that is not instrumented is known to write it.
+    /// Whether uninstrumented code is known to write the block.
     has_uninstrumented_writer: AtomicBool,
     is_trapping: AtomicBool,
     memory: Cells<u8>,
     states: Cells<u8>,
+    /// For each word, its fingerprint in the upper half and its origin in the lower.
     details: Cells<u32>,
 }
 
 impl Block {
     pub fn new(allocation: &Allocation, allocated: Arc<CallSite>) -> Result<Self, OutOfMemory> {
         let Allocation { space, label, bytes, header_bytes, shape } = allocation;
-        // Kokkos rounds the size of a view up to 8 bytes. One with gaps may also have some at its end.
+        // Kokkos rounds the size of a view up to 8 bytes, which is undone here. A view with padding may also have some
+        // at its end.
         let used = shape.dimensions.iter().fold(shape.element_bytes, |bytes, (extent, _)| bytes * extent);
         let is_dense =
             shape.dimensions.iter().all(|(extent, stride)| extent * stride * shape.element_bytes <= used);
@@ -77,7 +80,7 @@ impl Block {
         Ok(block)
     }
 
-    /// The elements and the margins around them.
+    /// Returns the addresses of the elements and of the margins around them.
     pub fn pages(&self) -> Range<usize> {
         self.memory.address()..self.memory.address() + self.memory.len()
     }
@@ -116,7 +119,7 @@ impl Block {
         self.range.start <= bytes.start && bytes.end <= self.range.end
     }
 
-    /// The part of these bytes that is among the elements.
+    /// Returns the part of these bytes that is among the elements.
     pub fn clip(&self, bytes: &Range<usize>) -> Range<usize> {
         let start = bytes.start.clamp(self.range.start, self.range.end);
         start..bytes.end.clamp(start, self.range.end)
@@ -139,7 +142,7 @@ impl Block {
         self.is_trapping.load(Relaxed)
     }
 
-    /// While it is trapping, every access comes to the sanitizer, whatever its states.
+    /// While a block is trapping, every access to it comes to the sanitizer, whatever its states.
     pub fn set_trapping(&self, is_trapping: bool) {
         match (self.is_trapping.swap(is_trapping, Relaxed), is_trapping) {
             (false, true) => pages::map_as_trapping(self.pages()),
@@ -154,7 +157,7 @@ impl Block {
         self.details.release_pages();
     }
 
-    /// The unit in which two copies are compared. Whole words keep their fingerprints valid.
+    /// Returns the unit in which two copies are compared. Whole words keep their fingerprints valid.
     pub fn granule(&self) -> usize {
         if self.shape.element_bytes.is_multiple_of(WORD) { WORD } else { 1 }
     }
@@ -170,7 +173,7 @@ impl Block {
         }
     }
 
-    /// Whether the byte is marked as uninitialized, but something has written it.
+    /// Whether the byte's state is uninitialized, but uninstrumented code has written it.
     pub fn has_lost_poison(&self, address: usize) -> bool {
         let state = self.state(address).get();
         let expected = if state & ZEROED == 0 { POISON[address % WORD] } else { 0 };
@@ -219,7 +222,7 @@ impl Block {
         self.detail(address).get() as OriginId
     }
 
-    /// It also takes the words' fingerprints.
+    /// Sets the origin of the words of these bytes, and takes their fingerprints anew.
     #[inline]
     pub fn set_origin(&self, bytes: Range<usize>, origin: OriginId) {
         let words = bytes.start / WORD * WORD..bytes.end.next_multiple_of(WORD);
@@ -240,7 +243,7 @@ impl Block {
         }
     }
 
-    /// Whether the byte's word is stale throughout, but something has written it since.
+    /// Whether the byte's whole word is stale, but uninstrumented code has written it since.
     pub fn has_lost_fingerprint(&self, address: usize) -> bool {
         intersection(self.states(word_at(address))) & STALE != 0 && !self.has_its_fingerprint(address)
     }
@@ -258,7 +261,7 @@ fn word_at(address: usize) -> Range<usize> {
     address / WORD * WORD..address / WORD * WORD + WORD
 }
 
-/// In the upper half of a detail.
+/// Returns a hash of the word, in the upper 16 bits.
 #[inline]
 fn fingerprint(word: &Bytes) -> u32 {
     let value = u32::from_le_bytes([word[0].get(), word[1].get(), word[2].get(), word[3].get()]);

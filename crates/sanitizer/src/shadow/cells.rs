@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 
 pub type Bytes = [Cell<u8>];
 
-/// An array from the C library's heap, whose lack is an answer and not an abort.
+/// An array on the C library's heap. A failed allocation returns `None`, where a `Vec` would abort.
 pub struct Cells<T> {
     start: NonNull<Cell<T>>,
     length: usize,
@@ -15,7 +15,7 @@ pub struct Cells<T> {
 
 // SAFETY: a cell stands for bytes of the program, so two threads use one at once only where the program races.
 unsafe impl<T> Sync for Cells<T> {}
-// SAFETY: as above.
+// SAFETY: the array owns its memory, which any thread may free.
 unsafe impl<T> Send for Cells<T> {}
 
 impl Cells<u8> {
@@ -47,9 +47,9 @@ impl<T> Cells<T> {
         self.start.as_ptr().expose_provenance()
     }
 
-    /// Gives the whole pages back to the system and keeps their addresses. They read as zero afterwards.
+    /// Gives the array's whole pages back to the system. They keep their addresses, and read as zero afterwards.
     pub fn release_pages(&self) {
-        // SAFETY: the call only answers.
+        // SAFETY: the call has no effect.
         let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
         let start = self.address().next_multiple_of(page);
         let bytes = (self.address() + self.length * size_of::<T>()).saturating_sub(start) / page * page;
@@ -63,14 +63,14 @@ impl<T> std::ops::Deref for Cells<T> {
 
     #[inline]
     fn deref(&self) -> &[Cell<T>] {
-        // SAFETY: the allocation has that many, and lives as long as `self`.
+        // SAFETY: the allocation has `length` cells, and lives as long as `self`.
         unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.length) }
     }
 }
 
 impl<T> Drop for Cells<T> {
     fn drop(&mut self) {
-        // SAFETY: it came from the C library's heap.
+        // SAFETY: the array came from the C library's heap.
         unsafe { libc::free(self.start.as_ptr().cast()) };
     }
 }
@@ -90,19 +90,19 @@ pub fn update(bytes: &Bytes, kept: u8, added: u8) {
     }
 }
 
-/// The bits that any of the bytes has.
+/// Returns the bits that any of the bytes has.
 #[inline]
 pub fn union(bytes: &Bytes) -> u8 {
     bytes.iter().fold(0, |all, byte| all | byte.get())
 }
 
-/// The bits that all of the bytes have.
+/// Returns the bits that all of the bytes have.
 #[inline]
 pub fn intersection(bytes: &Bytes) -> u8 {
     bytes.iter().fold(u8::MAX, |all, byte| all & byte.get())
 }
 
-/// Up to eight bytes as one number.
+/// Reads up to eight bytes as one number.
 #[inline(always)]
 pub fn word(bytes: &Bytes) -> u64 {
     match bytes.first_chunk::<8>() {
@@ -113,7 +113,7 @@ pub fn word(bytes: &Bytes) -> u64 {
 }
 
 pub fn equal(one: &Bytes, other: &Bytes) -> bool {
-    // SAFETY: both have that many bytes.
+    // SAFETY: both slices have `one.len()` bytes.
     one.len() == other.len()
         && unsafe { libc::memcmp(one.as_ptr().cast(), other.as_ptr().cast(), one.len()) } == 0
 }

@@ -1,4 +1,4 @@
-//! Which bytes of two allocations would be the same memory in a build without a GPU.
+//! A *link* joins the bytes of two allocations that would be the same memory in a build without a GPU.
 
 use super::block::Block;
 use super::origin::OriginId;
@@ -47,7 +47,7 @@ impl Links {
         &self.all
     }
 
-    /// Each link over some of these bytes, with those bytes.
+    /// Yields each link over some of these bytes, with the bytes that it covers.
     #[inline]
     pub fn over(&self, bytes: Range<usize>) -> impl Iterator<Item = (Range<usize>, &Link)> {
         let first = self.all.partition_point(|it| it.bytes.start + self.longest <= bytes.start);
@@ -56,19 +56,20 @@ impl Links {
             .filter(|(shared, _)| !shared.is_empty())
     }
 
-    /// The link that makes these bytes the same as those of the peer from that address on.
+    /// Returns the link that joins all these bytes with the peer's from `peer_start` on.
     pub fn to(&self, bytes: &Range<usize>, peer_start: usize) -> Option<&Link> {
         let is_it = |(shared, link): &(_, &Link)| shared == bytes && link.in_peer(bytes.start) == peer_start;
         self.over(bytes.clone()).find(is_it).map(|(_, link)| link)
     }
 
-    /// The copy that has the newest value of a byte, and the byte's address there.
+    /// Returns the copy that has the newest value of a byte, and the byte's address there.
     pub fn current(&self, address: usize) -> Option<(&Arc<Block>, usize)> {
         let copies = self.over(address..address + 1).map(|(_, link)| (&link.peer, link.in_peer(address)));
         copies.into_iter().find(|(peer, address)| peer.state(*address).get() & STALE == 0)
     }
 
-    /// Makes these bytes of `block`, whose links these are, the newest. It needs no lock.
+    /// Makes these bytes of `block` current, and stale in its other copies. `self` must be the block's links. No lock
+    /// is needed.
     #[inline]
     pub fn write(&self, block: &Block, bytes: Range<usize>, origin: impl FnOnce() -> OriginId) {
         if !block.has_any(bytes.clone(), TRAPS_WRITE) {

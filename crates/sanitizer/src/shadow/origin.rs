@@ -1,4 +1,5 @@
-//! Why a word is stale or uninitialized. The shadow has room for a number only, so origins are kept once each.
+//! An *origin* says why a word is stale or uninitialized. The shadow has room for a number only, so origins are
+//! interned.
 
 use crate::call_site::CallSite;
 use crate::events::Space;
@@ -7,7 +8,7 @@ use std::sync::Arc;
 
 pub type OriginId = u16;
 pub const NO_ORIGIN: OriginId = 0;
-/// Beyond this many, origins lose their sites. The rest of the numbers is enough for all that have none.
+/// Beyond this many, origins lose their call sites. The remaining numbers are enough for all origins without any.
 const MOST_WITH_SITES: usize = OriginId::MAX as usize - 1024;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -21,23 +22,23 @@ pub enum Origin {
 pub struct Write {
     pub kind: WriteKind,
     pub site: Option<Arc<CallSite>>,
-    /// Of the copy that has the newer value.
+    /// The space of the copy that has the newer value.
     pub space: Space,
     pub status: WriteStatus,
-    /// The call that has decided the fate.
+    /// The call that has set the status.
     pub status_site: Option<Arc<CallSite>>,
-    /// The copy of older values over it, if there was one.
+    /// The copy that has put older values over this write, if there was one.
     pub overwrite: Option<Overwrite>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum WriteKind {
     Wrote,
-    /// A file or a message may have been shorter than its room, so only the words that have changed count.
+    /// A file or a message may have been shorter than its buffer, so only the words that have changed count.
     Received,
-    /// The stale copy was made later than the write, whose place is therefore unknown.
+    /// The stale copy was made after the write, whose call site is therefore unknown.
     MadeMirror,
-    /// Code that is not instrumented wrote, and the site is where that was noticed.
+    /// Uninstrumented code has written, and the call site is where that was noticed.
     Uninstrumented,
 }
 
@@ -47,11 +48,11 @@ pub enum WriteStatus {
     Open,
     /// The other side was marked at the time, so the write may be scratch.
     OnStaleSide,
-    /// It has gone to a file or another rank without a mark, so it may have been made only for that.
+    /// The write has gone to a file or another rank without a mark, so it may have been made only for that.
     Sent,
-    /// `clear_sync_state()` has dropped its mark.
+    /// `clear_sync_state()` has dropped the write's mark.
     Cleared,
-    /// The sync of a subview has dropped its mark.
+    /// The sync of a subview has dropped the write's mark.
     LeftOutOfSync,
 }
 
@@ -67,7 +68,8 @@ pub struct Copied {
     pub label: Arc<str>,
     pub space: Space,
     pub allocated: Arc<CallSite>,
-    /// Where the program's own code read them. It stored a zero, which may or may not have been a plain copy.
+    /// Where the program's own code has read the bytes. It then stored a zero, which may or may not have been a plain
+    /// copy.
     pub read: Option<Arc<CallSite>>,
 }
 

@@ -1,7 +1,7 @@
-//! The table from an address to its state, which every access of the program reads without a lock.
+//! The page table from an address to its state, which every access of the program reads without a lock.
 //!
-//! An allocation owns whole pages of this table. No range of addresses is reserved, so the sanitizer works with any
-//! layout of the address space, and under valgrind.
+//! Other sanitizers reserve a fixed range of addresses for their shadow. A table needs none, so this one works with any
+//! layout of the address space, and under valgrind. An allocation owns whole pages of the table.
 
 #![allow(unsafe_code)]
 
@@ -18,7 +18,8 @@ pub const OVERHANG: usize = 16;
 pub const LEAF_ENTRIES: usize = 1 << 20;
 pub const LEAVES: usize = 1 << 18;
 
-/// Each entry of a leaf is the distance from a page to its states, or 0. It is public for readers in assembly.
+/// Each entry of a leaf is the distance from a page to its states, or 0. The table is public for the entry points in
+/// assembly.
 pub static TABLE: [AtomicPtr<AtomicUsize>; LEAVES] = [const { AtomicPtr::new(null_mut()) }; LEAVES];
 static TRAPPING: [u8; PAGE + OVERHANG] = [NO_ACCESS; _];
 static OF_STACK: [u8; PAGE + OVERHANG] = [STACK; _];
@@ -32,18 +33,18 @@ fn leaf_of(address: usize) -> &'static AtomicPtr<AtomicUsize> {
 #[inline(always)]
 fn entry(address: usize) -> Option<&'static AtomicUsize> {
     let leaf = leaf_of(address).load(Relaxed);
-    // SAFETY: a leaf has that many entries, and is never freed.
+    // SAFETY: a leaf has `LEAF_ENTRIES` entries, and is never freed.
     (!leaf.is_null()).then(|| unsafe { &*leaf.add(address / PAGE % LEAF_ENTRIES) })
 }
 
-/// Where the state of this byte is, if the sanitizer knows the page. At least `OVERHANG` bytes can be read there.
+/// Returns the address of this byte's state, if its page has a shadow. At least `OVERHANG` bytes can be read there.
 #[inline(always)]
 pub fn state_of(address: usize) -> Option<*const u8> {
     let distance = entry(address)?.load(Relaxed);
     (distance != 0).then(|| std::ptr::with_exposed_provenance(address.wrapping_add(distance)))
 }
 
-/// The states of these bytes, a page at a time. They must not be kept.
+/// Yields the states of these bytes, a page at a time. The caller must not keep the slices.
 #[inline]
 fn by_page(mut bytes: Range<usize>) -> impl Iterator<Item = Option<&'static Bytes>> {
     std::iter::from_fn(move || {
@@ -54,7 +55,7 @@ fn by_page(mut bytes: Range<usize>) -> impl Iterator<Item = Option<&'static Byte
     })
 }
 
-/// Whether any of these bytes has one of the bits. `None` if the sanitizer knows nothing of one before that.
+/// Whether any of these bytes has one of the bits. Returns `None` if a byte without a shadow comes first.
 pub fn has_any(bytes: Range<usize>, bits: u8) -> Option<bool> {
     for states in by_page(bytes) {
         if union(states?) & bits != 0 {
@@ -64,7 +65,8 @@ pub fn has_any(bytes: Range<usize>, bits: u8) -> Option<bool> {
     Some(false)
 }
 
-/// Takes the bits from these bytes, up to the first of which the sanitizer knows nothing. No static state may have them.
+/// Clears the bits in these bytes, up to the first without a shadow. The static pages of states must not have these
+/// bits.
 #[inline]
 pub fn clear(bytes: Range<usize>, bits: u8) {
     for states in by_page(bytes).map_while(|states| states).filter(|states| union(states) & bits != 0) {
@@ -90,7 +92,7 @@ fn set(pages: Range<usize>, distance: impl Fn(usize) -> usize) -> bool {
     true
 }
 
-/// `states` must stay until the pages are set anew.
+/// Points the pages to their states, which must live until the pages are mapped anew. Returns false if memory is short.
 pub fn map(pages: Range<usize>, states: usize) -> bool {
     let distance = states.wrapping_sub(pages.start);
     set(pages, |_| distance)
@@ -108,12 +110,12 @@ fn is_mapped_to(states: &'static [u8], address: usize) -> bool {
     entry(address).is_some_and(|it| it.load(Relaxed) == distance_to(states, address))
 }
 
-/// Every access to these pages comes to the sanitizer, whatever their states.
+/// Makes every access to these pages trap, whatever their own states are.
 pub(crate) fn map_as_trapping(pages: Range<usize>) {
     set(pages, |page| distance_to(&TRAPPING, page));
 }
 
-/// For memory that is no view's, and that host and device may both use.
+/// Makes no access trap on memory outside views that the host and the device may both use.
 pub(crate) fn map_as_harmless(bytes: Range<usize>) {
     set(whole_pages(bytes), |page| distance_to(&HARMLESS, page));
 }
@@ -131,7 +133,7 @@ pub(crate) fn is_open_to_kernels(address: usize) -> bool {
     is_stack(address) || is_mapped_to(&HARMLESS, address)
 }
 
-/// As [`map_as_trapping`], for those pages of the host's own memory that have no states.
+/// Makes every access trap on those of these pages that have no shadow, which are the host's own memory.
 pub(crate) fn trap_unknown(bytes: Range<usize>) {
     for page in whole_pages(bytes).step_by(PAGE).filter(|&it| state_of(it).is_none()) {
         map_as_trapping(page..page + 1);

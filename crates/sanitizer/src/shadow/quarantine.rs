@@ -7,7 +7,7 @@ use std::sync::Arc;
 const MOST_BLOCKS: usize = 1024;
 const MOST_ADDRESSES: usize = 1 << 30;
 const MOST_MEMORY: usize = 4 << 20;
-/// A larger block gives its memory back at once.
+/// A larger block gives its memory back at once, and keeps only its addresses.
 const LARGEST_KEPT: usize = 128 << 10;
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Quarantine {
     }
 }
 
-/// The addresses and the memory that a freed block takes, with its shadow.
+/// Returns the bytes of addresses and of memory that a freed block takes, with its shadow.
 fn cost(block: &Block) -> (usize, usize) {
     let bytes = 3 * block.pages().len();
     (bytes, if block.pages().len() > LARGEST_KEPT { 0 } else { bytes })

@@ -2,23 +2,24 @@
 
 use crate::events::Space;
 
-/// Set on each byte of an allocation but scratch, so that a thread can trap them all.
+/// Each byte of an allocation but scratch has this bit, so that a thread can trap on them all.
 pub const VIEW: u8 = 1;
 pub const NOT_FOR_HOST: u8 = 2;
 pub const NOT_FOR_DEVICE: u8 = 4;
-/// The margins around a view, and freed memory.
+/// The state of the margins around a view, and of freed memory.
 pub const NO_ACCESS: u8 = VIEW | NOT_FOR_HOST | NOT_FOR_DEVICE;
-/// Nothing has written the byte. It holds poison, unless it is `ZEROED`.
+/// Nothing has written the byte. It holds poison, unless the state is also `ZEROED`.
 pub const UNINITIALIZED: u8 = 8;
-/// The program has been shown a zero in place of the poison.
+/// The poison has been replaced with a zero, for the program to read.
 pub const ZEROED: u8 = 16;
 /// Another copy of the view was written later. If no copy is current, the value is lost.
 pub const STALE: u8 = 32;
-/// A write makes other copies stale, or changes why they are.
+/// A write must trap, since it makes other copies stale or changes why they are.
 pub const WATCHED: u8 = 64;
-/// Both sides may use it, so each access of a kernel is recorded.
+/// The host and the device may both use the byte, so each access of a kernel is recorded.
 pub const SHARED: u8 = 128;
-/// The stack of a team's thread. A view's byte never has this bit without another that traps.
+/// The byte is on a fiber's stack. The bit can be shared, since in a view it comes only with `UNINITIALIZED`, which
+/// traps.
 pub const STACK: u8 = ZEROED;
 
 pub const VIEW_OR_SCRATCH: u8 = VIEW | NOT_FOR_HOST;
@@ -27,7 +28,7 @@ pub const TRAPS_READ: u8 = UNINITIALIZED | STALE;
 pub const TRAPS_WRITE: u8 = TRAPS_READ | WATCHED;
 
 impl Space {
-    /// The state of an initialized byte that no mirror shares.
+    /// Returns the state of an initialized byte that no mirror shares.
     pub fn state(self) -> u8 {
         match self {
             Self::Host => VIEW | NOT_FOR_DEVICE,

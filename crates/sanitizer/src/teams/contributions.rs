@@ -1,29 +1,29 @@
-//! Each lane's part of the sum of a kernel over teams.
+//! Finds a value that all threads of a team contribute to the kernel's sum, where one thread should.
 
 use crate::events::TeamEvent;
 use crate::happens_before::team::Team;
 
-/// One lane's part of the kernel's reduction.
+/// One lane's contribution to the kernel's reduction.
 #[derive(Clone, Copy, Default)]
 pub struct Contribution {
     pub address: usize,
     pub identity: u64,
-    /// The instruction that has last written it, unless that was in a nested loop or a `single`.
+    /// The instruction that has last written the value, unless that was in a nested loop or a `single`.
     pub write: Option<usize>,
 }
 
 #[derive(Default)]
 pub struct Contributions {
     pub all: Vec<Contribution>,
-    /// The first thread's value, and how many threads have contributed just that.
+    /// The first thread's value, and how many threads have contributed the same.
     pub common: (u64, usize),
 }
 
-/// The instruction, and whether what it has added is the team's result itself.
+/// The instruction that has added the value, and whether the value is the result of the team's reduction.
 pub struct RepeatedContribution(pub usize, pub bool);
 
 impl Contributions {
-    /// Returns whether a finding may come to name this write.
+    /// Notes a write to a lane's stack, and returns whether a finding may later name its instruction.
     #[inline]
     pub fn write(&mut self, team: &Team, address: usize, code: usize) -> bool {
         let Some(contribution) = self.all.get_mut(team.running).filter(|it| it.address == address) else {

@@ -1,4 +1,4 @@
-//! Who has reached each barrier, collective and nested loop of the running team.
+//! Tracks which lanes have reached each barrier, collective and nested loop of the running team.
 
 use crate::call_site::CallSite;
 use crate::events::{Construct, Nest, TeamEvent};
@@ -21,15 +21,17 @@ pub struct Arrival {
 struct Arrivals {
     count: usize,
     first: Option<Arrival>,
-    /// The first that has come by another call.
+    /// The first lane that has arrived through another call than `first`.
     other: Option<Arrival>,
 }
 
-/// A finding needs the stack of a lane that was waiting, so it is due when that resumes.
+/// A finding needs the stack of a lane that was waiting, so a divergence is reported when that lane resumes.
 pub enum Divergence {
-    /// So many of so many have come.
+    /// Only some lanes have arrived: the first of them, their count, and the expected count.
     Partial(Arrival, usize, usize),
+    /// Two lanes have waited at different calls. The call site is the first one's, once that lane has resumed.
     DifferentCalls(Arrival, Arrival, Option<Arc<CallSite>>),
+    /// A construct divides work that the construct around it has divided already.
     Nested(Arrival, Construct),
 }
 
@@ -39,15 +41,16 @@ pub struct Convergence {
     of_team: Arrivals,
     of_lanes: Arrivals,
     pub unreported: Option<Divergence>,
-    /// The loops over the team since its last barrier, each with the address of its call and the threads that it needs.
+    /// The first thread's loops over the team since the last barrier, each with its call and the number of threads that
+    /// have indices.
     loops_of_first: Vec<(Construct, usize, u64)>,
     loops_of_running: Vec<usize>,
-    /// A thread has left out a loop in which it had indices.
+    /// A thread that has left out a loop in which it had indices, with that loop and its call.
     pub skipped: Option<(usize, Construct, usize)>,
 }
 
 impl Convergence {
-    /// Call it before the team follows the event. Returns whether the engine has something to report.
+    /// Follows an event before the team does. Returns whether the engine has something to report now.
     pub fn follow(&mut self, team: &Team, event: TeamEvent) -> bool {
         let mut running = team.running;
         match event {

@@ -2,7 +2,7 @@
 
 use crate::events::Construct;
 
-/// The instruction that has written a variable, the construct that it is in, and who has then used another copy.
+/// The instruction that has written a variable, the construct that it is in, and the use of another copy.
 pub struct MissedWrite {
     pub write: usize,
     pub construct: Construct,
@@ -13,7 +13,7 @@ pub struct MissedWrite {
 pub enum Use {
     InSingle(usize, Construct),
     InReduction,
-    /// Outside a loop, the others may mean to contribute what they had before.
+    /// Another thread or lane has read its own copy. Outside a loop, it may mean to contribute what it had before.
     ByOthers {
         code: usize,
         is_in_loop: bool,

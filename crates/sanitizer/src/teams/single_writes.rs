@@ -1,7 +1,7 @@
-//! A `single` sets a local variable, and the other threads or lanes then read their own copies, which it has not set.
+//! Finds a local variable that a `single` sets, and that other threads or lanes then read from their own, unset copies.
 //!
-//! The first lane runs first. Where another reads the same place of its stack with the same instruction, it is the
-//! same variable.
+//! The first lane runs first. Where another lane reads the same depth of its stack with the same instruction, it reads
+//! the same variable.
 
 use super::missed_write::{MissedWrite, Use};
 use crate::events::{Construct, Peek, TeamEvent};
@@ -14,23 +14,23 @@ struct Write {
     code: usize,
     single: Construct,
     bytes: usize,
-    /// At the end of the `single`.
+    /// The value at the end of the `single`.
     value: Option<u64>,
 }
 
 #[derive(Default)]
 pub struct SingleWrites {
-    /// By the lane and the depth in its stack.
+    /// The writes in a `single`, by the lane and the depth in its stack.
     writes: HashMap<(usize, usize), Write>,
     has_open_writes: bool,
-    /// What a first lane has read of those, by the instruction and the depth, with its thread.
+    /// The writes that the writing lane has read afterwards, each with its thread, by the instruction and the depth.
     reads: HashMap<(usize, usize), (Write, usize)>,
-    /// A read that is harmless if a broadcast or a reduction follows, or an update of the variable at this depth.
+    /// A read with its depth, which is harmless if a broadcast, a reduction or an update of the variable follows.
     suspect: Option<(usize, MissedWrite)>,
 }
 
 impl SingleWrites {
-    /// Returns whether a finding may come to name it.
+    /// Notes a write, and returns whether a finding may later name its instruction.
     pub fn write(&mut self, team: &Team, depth: usize, bytes: usize, code: usize) -> bool {
         self.suspect.take_if(|(it, _)| *it == depth);
         let single = team.lane().nests.iter().map(|it| it.construct).find(|it| it.is_single());
@@ -45,7 +45,7 @@ impl SingleWrites {
         single.is_some()
     }
 
-    /// As [`Self::write`].
+    /// Notes a read, and returns whether a finding may later name its instruction.
     pub fn read(&mut self, team: &Team, bytes: Range<usize>, code: usize, peek: Peek) -> bool {
         let (lane, thread) = (team.lane(), team.running / team.lanes);
         if self.writes.len() + self.reads.len() == 0 || lane.nests.iter().any(|it| it.construct.is_single()) {
@@ -72,7 +72,7 @@ impl SingleWrites {
         false
     }
 
-    /// Call it before the team follows the event.
+    /// Follows an event before the team does.
     pub fn follow(&mut self, team: &Team, event: TeamEvent, peek: Peek) -> Option<MissedWrite> {
         let (_, missed) = match event {
             TeamEvent::Leaves if std::mem::take(&mut self.has_open_writes) => {

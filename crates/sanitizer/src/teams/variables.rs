@@ -1,6 +1,6 @@
-//! A nested loop writes a variable that is declared outside it, and then another thread's or lane's copy is used.
+//! Finds a local variable that a nested loop writes, and of which another thread's or lane's copy is then used.
 //!
-//! All lanes run the same code, so a variable is known by its distance from the start of its lane's stack.
+//! All lanes run the same code, so a variable is known by its *depth*: its distance from the start of its lane's stack.
 
 use super::missed_write::{MissedWrite, Use};
 use super::single_writes::SingleWrites;
@@ -8,7 +8,7 @@ use crate::events::{Access, Construct, Peek, TeamEvent};
 use crate::happens_before::team::Team;
 use hashbrown::{HashMap, HashSet};
 
-/// A lane's variables are taken to lie no deeper in its stack.
+/// A lane's variables are taken to lie within this many bytes of the start of its stack.
 const DEEPEST: usize = 1 << 20;
 const MOST_USES: usize = 256;
 const MOST_SINGLES: usize = 1024;
@@ -17,11 +17,11 @@ const MOST_SINGLES: usize = 1024;
 struct Write {
     code: usize,
     bytes: usize,
-    /// The loops around it that the variable is outside of.
+    /// The loops around the write that the variable is declared outside of.
     among_threads: Option<Construct>,
     among_lanes: Option<Construct>,
     is_update: bool,
-    /// At the end of the loop. Another value shows that the place now holds another variable.
+    /// The value at the end of the loop. Another value later shows that the slot now holds another variable.
     value: Option<u64>,
 }
 
@@ -48,11 +48,11 @@ pub struct Variables {
     writers: HashMap<usize, usize>,
     read_in_loop: Vec<bool>,
     written_in_single: HashSet<usize>,
-    /// In the running thread's latest `single`, and in each of the team's by its number.
+    /// The reads in the running thread's latest `single`, and in each of the team's by its number.
     uses: Vec<Read>,
     uses_of_team: HashMap<u32, Vec<Read>>,
     single_writes: SingleWrites,
-    /// Found at an access, and reported at the next event.
+    /// A missed write is found at an access, and reported at the next event.
     missed: Option<MissedWrite>,
 }
 
@@ -81,7 +81,7 @@ impl Variables {
         self.single_writes.end_team().or(self.missed.take())
     }
 
-    /// Returns whether a finding may come to name this access.
+    /// Notes an access to the stack, and returns whether a finding may later name its instruction.
     #[inline]
     pub fn access(&mut self, team: &Team, access: &Access, code: usize) -> bool {
         let (lane, address) = (team.lane(), access.bytes.start);
@@ -127,7 +127,7 @@ impl Variables {
         is_named
     }
 
-    /// A loop has filled a local array, of which each lane has therefore only some elements.
+    /// Finds a local array that a loop has filled, so that each lane has only some of its elements.
     fn read_element_of_other(&mut self, team: &Team, depth: usize, code: usize) -> bool {
         let Some(&writer) = self.writers.get(&depth) else { return false };
         let (own, is_own_thread) =
@@ -149,7 +149,7 @@ impl Variables {
         is_lost
     }
 
-    /// Call it before the team follows the event.
+    /// Follows an event before the team does.
     pub fn follow(&mut self, team: &Team, event: TeamEvent) -> Option<MissedWrite> {
         let earlier = self.single_writes.follow(team, event, self.peek).or(self.missed.take());
         let of_loops = self.follow_loops(team, event);
@@ -189,7 +189,8 @@ impl Variables {
         None
     }
 
-    /// The first lane has been through it by now. What would this one have read there?
+    /// The first lane has run this `single` by now. Finds a variable that it read there, and that this lane has written
+    /// in a loop.
     fn enter_single(&mut self, team: &Team, single: Construct) -> Option<MissedWrite> {
         let own = self.lanes.get_mut(team.running)?;
         own.singles_per_team += u32::from(single == Construct::SinglePerTeam);

@@ -19,12 +19,12 @@ struct Use {
 #[derive(Clone, Debug)]
 enum Step {
     Host(Use),
-    /// With its instance, and whether it is atomic.
+    /// A kernel with its instance, and whether its accesses are atomic.
     Kernel(u32, Use, bool),
     /// A fill, or a copy to the host's own memory.
     Copy(u32, Use),
     Message(Use),
-    /// For one instance, or for all.
+    /// A fence of one instance, or of all.
     Fence(Option<u32>),
     WaitForOldestMessage,
 }
@@ -48,7 +48,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     prop::collection::vec(step, 1..24)
 }
 
-/// For each step, whether it conflicts with an earlier one that does not happen before it.
+/// Returns for each step whether it conflicts with an earlier one that does not happen before it.
 fn model(steps: &[Step]) -> Vec<bool> {
     let (mut before_host, mut in_flight) = (BTreeSet::new(), Vec::new());
     let (mut before, mut verdicts): (Vec<BTreeSet<usize>>, _) = Default::default();

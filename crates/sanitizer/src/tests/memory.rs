@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// More than one chunk, so that the loops over whole views take each of their branches.
+/// A view has more than one chunk, so that the loops over whole views take each of their branches.
 const WORDS: usize = 200;
 
 /// A program with one view, which is copy 0, and mirrors of it.

@@ -20,7 +20,7 @@ fn seeded(cases: u32) -> ProptestConfig {
     }
 }
 
-/// Tells the sanitizer what the fake GPU and the entry points would.
+/// Gives the sanitizer the events that the fake GPU and the entry points would.
 struct Machine {
     sanitizer: Sanitizer,
     thread: Thread,
@@ -35,7 +35,7 @@ impl Machine {
         work(&mut self.sanitizer.lock_for_event(&mut self.thread), &mut self.thread)
     }
 
-    /// A view of words.
+    /// Allocates a view of words.
     fn allocate(&mut self, label: &str, space: Space, words: usize, is_initialized: bool) -> Arc<Block> {
         let shape = Shape { element_bytes: 4, dimensions: vec![(words, 1)] };
         let allocation =

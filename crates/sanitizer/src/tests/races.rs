@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// Each has one word, so that a finding's label tells where the race is.
+/// Each view has one word, so that a finding's label tells where the race is.
 const VIEWS: usize = 12;
 
 #[derive(Clone, Copy, Debug)]
@@ -153,7 +153,7 @@ fn run_thread(kernel: &mut Kernel, sections: &[Section], positions: &[usize], [t
     }
 }
 
-/// Lanes leave a TeamVectorRange without waiting, where one mark of each sort is not always enough.
+/// Lanes leave a TeamVectorRange without waiting, and there one record of each kind is not always enough.
 fn model_of_teams(sections: &[Section], with_open_loops: bool) -> BTreeSet<usize> {
     let lanes = (0..8).map(|it| [it / 4, it / 2 % 2, it % 2]);
     let all = Vec::from_iter((0..sections.len()).flat_map(|at| {
@@ -233,7 +233,7 @@ proptest! {
         prop_assert!(found.is_superset(&least) && found.is_subset(&most), "{least:?} {found:?} {most:?}");
     }
 
-    /// One reader is remembered, which is exact only without flags.
+    /// The history keeps one reader, which is exact only without flags.
     #[test]
     fn what_a_flag_orders_is_no_race_and_two_writes_that_it_does_not_are_one(iterations in iterations()) {
         let mut kernel = Kernel::launch(Pattern::Range, iterations.len(), 1, 1);

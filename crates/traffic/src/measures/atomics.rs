@@ -4,15 +4,15 @@ use crate::request::Request;
 use hashbrown::HashSet;
 
 const FEW_ADDRESSES: usize = 256;
-/// A sample has found all the addresses if it has met each so often.
+/// A sample is taken to have found all the addresses once it has this many updates for each.
 const LEAST_SEEN: u64 = 8;
 /// A launch with fewer updates of each address takes about as long as it would without them.
 const LEAST_PILE: f64 = 256.0;
 
-/// Of one site.
+/// The atomic updates of one access site.
 #[derive(Default)]
 pub struct Atomics {
-    /// From the start of the view, up to one more than is few.
+    /// The offsets in the view that were updated. The set stops growing once it has more than `FEW_ADDRESSES`.
     offsets: HashSet<usize>,
     seen: u64,
     updates: f64,
@@ -27,7 +27,8 @@ impl Atomics {
         }
     }
 
-    /// The number of addresses, if the updates pile onto them. `teams` are those that were traced, in a team policy.
+    /// Returns the number of addresses, if the updates pile onto them. In a team policy, `teams` is how many were
+    /// traced.
     pub fn pile(&self, launches: u64, teams: Option<u64>) -> Option<u64> {
         let addresses = self.offsets.len() as u64;
         let is_few = (1..=FEW_ADDRESSES as u64).contains(&addresses) && self.seen >= LEAST_SEEN * addresses;

@@ -1,4 +1,4 @@
-//! Rows that are told apart by the call stack of the event that they count.
+//! A table with one row for each call site of an event.
 
 use hashbrown::HashMap;
 use kokkoscope_callsite::{Stack, StackId, Unwinder};
@@ -18,7 +18,7 @@ impl<Row> Default for CallSites<Row> {
 }
 
 impl<Row> CallSites<Row> {
-    /// The position of the row of this call and this key. `None` once there are too many.
+    /// Returns the position of the row for the current stack and this key, or `None` once there are too many.
     pub fn here(
         &mut self,
         unwinder: &mut Unwinder,

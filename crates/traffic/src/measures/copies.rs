@@ -1,4 +1,7 @@
-//! Copies whose data was already there, or was never read.
+//! Counts the copies whose data was already there, or was never read.
+//!
+//! A copy marks its bytes as unread in the shadow. A store clears that bit, and the first load of an unread byte shows
+//! that the copy was needed.
 
 use super::call_sites::CallSites;
 use crate::arrays::Array;
@@ -9,9 +12,10 @@ use kokkoscope_sanitizer::shadow::cells::update;
 use kokkoscope_sanitizer::shadow::state::STALE;
 use std::ops::Range;
 
-/// The state of a byte that a copy has brought, and that nothing has used since. The host traps on this bit from the start.
+/// The state of a byte that a copy has brought, and that nothing has used since. The bit is one on which every thread
+/// traps from its start.
 pub const UNREAD: u8 = STALE;
-/// The oldest copy into an array with more gets no verdict.
+/// An array keeps about this many open copies. Older ones are not counted as unread.
 const MOST_OPEN: usize = 64;
 const OUTSIDE_VIEWS: &str = "(host memory)";
 
@@ -24,7 +28,7 @@ struct Open {
 #[derive(Default)]
 pub struct CopyTracker {
     pub sites: CallSites<CopySite>,
-    /// These two go by the start of an array.
+    /// `open` and `filled` are keyed by the start of an array.
     open: HashMap<usize, Vec<Open>>,
     filled: HashSet<usize>,
 }
@@ -53,7 +57,8 @@ impl CopyTracker {
             return;
         };
         self.sites.all[site].all += one(&bytes);
-        // A new view holds zeros here, but on a GPU it may hold anything.
+        // The first copy into a view is never unchanged: a new view holds zeros here, but on a GPU it may hold
+        // anything.
         let is_first = match to {
             Some(array) => self.filled.insert(array.range.start),
             None => false,
@@ -71,7 +76,7 @@ impl CopyTracker {
         open.push(Open { bytes, site });
     }
 
-    /// The copies that lie within these bytes can no longer be read.
+    /// Counts the open copies within these bytes as unread, since they are about to be overwritten or freed.
     pub fn close(&mut self, array: &Array, bytes: &Range<usize>) {
         let Some(open) = self.open.get_mut(&array.range.start) else { return };
         for copy in open.extract_if(.., |it| bytes.start <= it.bytes.start && it.bytes.end <= bytes.end) {
@@ -98,7 +103,7 @@ impl CopyTracker {
             !shared.is_empty() && array.states(shared).iter().any(|state| state.get() & UNREAD != 0)
         };
         let mut read = Vec::from_iter(open.extract_if(.., is_read));
-        // A copy that shares bytes with one of those can no longer be followed.
+        // A copy that overlaps one that was read can no longer be followed, since its bits are cleared too.
         let overlaps = |a: &Open, b: &Open| a.bytes.start < b.bytes.end && b.bytes.start < a.bytes.end;
         open.retain(|other| !read.iter().any(|it| overlaps(it, other)));
         for bytes in read.drain(..).map(|it| it.bytes).chain([bytes]) {

@@ -59,7 +59,7 @@ impl FenceTracker {
     pub fn fence(&mut self, unwinder: &mut Unwinder, instance: Option<u32>) {
         let Some(site) = self.sites.here(unwinder, (), |stack| FenceSite { stack, ..FenceSite::default() })
         else {
-            // Nothing says that this fence stays, so those before it may be needed.
+            // A fence that has no row gets no advice and may be removed, so the fences before it may be needed.
             self.use_on_host();
             return self.wait(instance);
         };

@@ -3,7 +3,7 @@
 use crate::request::Request;
 use kokkoscope_profile::traffic::{NestedLoop, Sharers};
 
-/// Of one site.
+/// The requests of one access site, and their working lanes.
 #[derive(Default)]
 pub struct Lanes {
     pub requests: f64,

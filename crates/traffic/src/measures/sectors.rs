@@ -1,4 +1,6 @@
-//! The sectors of each request, and those that would have to come from beyond the first-level cache.
+//! Counts the sectors of each request, and those that would have to come from beyond the first-level cache.
+//!
+//! The cache is modelled for each warp alone, so the moved bytes are too high where warps share data.
 
 use crate::request::{Instruction, Request, Sector};
 use kokkoscope_profile::traffic::{Operation, SECTOR};
@@ -9,7 +11,7 @@ const LINES_OF_WARP: usize = 64;
 /// The cache looks up one line a cycle. With about a line for each lane, that takes as long as fetching the sectors.
 const LINES_OF_SLOW_REQUEST: usize = 28;
 
-/// Of one site.
+/// The sectors and bytes of one access site.
 #[derive(Clone, Default)]
 pub struct Sectors {
     pub sectors: f64,
@@ -20,7 +22,8 @@ pub struct Sectors {
 
 struct Line {
     number: usize,
-    /// For each sector: the site that has fetched it, and the bytes that were used since. With none, it is absent.
+    /// For each sector, the site that has fetched it and the bytes that were used since. A sector with no used byte is
+    /// absent.
     sectors: [(usize, u32); SECTORS_OF_LINE],
 }
 

@@ -13,7 +13,7 @@ const LEAST_JUMP_SHARE: f64 = 0.2;
 /// A row must be this long for lanes to share it.
 const LEAST_ROW: u32 = 8;
 
-/// Of one site. A *jump* is a distance at which the bytes of two lanes do not touch.
+/// The distances of one access site. A *jump* is a distance at which the bytes of two lanes do not touch.
 #[derive(Default)]
 pub struct Strides {
     touching: f64,
@@ -22,7 +22,7 @@ pub struct Strides {
     commonest: Vec<(usize, f64)>,
     /// The first lane of the latest request, and its address.
     latest: (usize, usize),
-    /// The requests that went on from there in memory, and all the others.
+    /// The weight of the requests that went on in memory from `latest`, and that of all others.
     continuing: f64,
     starting: f64,
     /// A bit for each value of the contiguous index, modulo 64.
@@ -41,7 +41,7 @@ pub fn count_dimensions(shape: &Shape) -> u8 {
     dimensions(shape).count() as u8
 }
 
-/// As a `View<double*[3]>` has in `LayoutLeft`.
+/// Whether the view has a few components that lie far apart, as a `View<double*[3]>` has in `LayoutLeft`.
 fn has_components_apart(shape: &Shape) -> bool {
     let bytes =
         dimensions(shape).filter(|it| it.2 > 1).map(|it| it.1).product::<usize>() * shape.element_bytes;
@@ -100,7 +100,8 @@ impl Strides {
         Some(all.first()?.0).filter(|_| seen >= REGULAR_SHARE * self.jumps)
     }
 
-    /// The dimension along which a jump of so many elements goes. One from the end of a short row falls a little short.
+    /// Finds the dimension along which a jump of this many elements goes. A jump from the end of a short row is a
+    /// little less than its stride.
     fn across(&self, shape: &Shape, elements: usize) -> Option<Pattern> {
         let (contiguous, ..) = dimensions(shape).min_by_key(|it| it.2)?;
         let (index, ..) = dimensions(shape).filter(|it| it.2 < 2 * elements).max_by_key(|it| it.2)?;
@@ -130,7 +131,7 @@ impl Strides {
             let indirect = Pattern::Indirect { has_components_apart: has_components_apart(shape) };
             return if has_rows { Pattern::Rows { are_equal: false } } else { indirect };
         };
-        // Memory that is no view's has no elements that we know of.
+        // Memory outside views has no known element size.
         let elements = jump.checked_div(shape.element_bytes);
         match elements.and_then(|it| self.across(shape, it)) {
             Some(across) => across,

@@ -6,9 +6,9 @@ use crate::happens_before::history::RecordKind;
 use crate::happens_before::targets::Target;
 use crate::shadow::cells::word;
 
-/// A view of a few numbers by which a kernel tells the host how it went.
+/// A *status* view has at most this many bytes. A kernel tells the host through it how the launch went.
 const LARGEST_STATUS: usize = 64;
-/// A stencil reads an element fewer times with one instruction.
+/// A placeholder is read at least this often by one instruction, which a stencil's element is not.
 const MANY_READS: u32 = 8;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,7 +17,8 @@ pub enum Idiom {
     Flag,
     /// An iteration that has run out of room raises a flag, and says how much it needs.
     Retry,
-    /// It only says how much it needs, and the host has then made a view larger and run the kernel again.
+    /// An iteration only says how much room it needs, and the host has then made a view larger and run the kernel
+    /// again.
     Growth,
     /// Idle threads read the first element in place of one of their own, and do not use it.
     Placeholder,
@@ -56,13 +57,13 @@ fn is_raised(target: &Target, granule: usize) -> bool {
     word(target.block.data(target.history.granule_at(granule))) == 1
 }
 
-/// The threads of a team may have an element of a small view to themselves.
+/// Whether the view is a status that iterations must share. With few iterations, each may have an element to itself.
 pub fn is_shared_status(running: &RunningLaunch, target: &Target) -> bool {
     let elements = target.range.len() / target.history.granule_at(0).len();
     is_status(target) && running.recorder.schedule.iterations.count() > elements as u64
 }
 
-/// `steps` are those of the two accesses.
+/// Returns the idiom of a race on a status view. `steps` are those of the two accesses.
 pub fn of_status(
     running: &RunningLaunch,
     target: &Target,
@@ -87,7 +88,7 @@ pub fn of_status(
     (!are_stores && is_raised(target, granule)).then_some(Idiom::Flag)
 }
 
-/// It is known only when the launch has ended.
+/// Whether an instruction reads element 0 as a placeholder. The counts are complete only when the launch has ended.
 pub fn is_placeholder(read: &Target) -> bool {
     let [of_first, of_others] = read.reads.get();
     of_first >= MANY_READS && of_others > 0

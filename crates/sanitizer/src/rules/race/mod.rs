@@ -1,4 +1,7 @@
-//! Two accesses of one launch conflict.
+//! `race` and `missing-barrier`: two accesses of one launch conflict.
+//!
+//! This file chooses which conflicts to report, `idioms` recognizes those that may be meant, and `wording` names the
+//! rule and the fix. Within a team, a conflict may also turn out to be a `missing-single` or a `private-variable`.
 
 mod idioms;
 mod wording;
@@ -15,7 +18,7 @@ use kokkoscope_common::runtime::on_own_stack;
 use kokkoscope_findings::Severity;
 
 impl Engine {
-    /// The conflicts are those of one step. Of several on one element, that of two writes tells most.
+    /// Reports the conflicts of a step. Of several on one element it takes that of two writes, which tells most.
     pub(crate) fn report_races(&mut self, running: &mut RunningLaunch, conflicts: &[Conflict]) {
         let mut deferred = std::mem::take(&mut running.deferred_races);
         let mut all = Vec::from_iter(conflicts.iter().filter_map(|conflict| {
@@ -62,7 +65,7 @@ impl Engine {
         running.deferred_races = deferred;
     }
 
-    /// The program is about to run this kernel of its own.
+    /// Decides a deferred race on a status view, now that the program launches its next kernel.
     pub(crate) fn check_retry(&mut self, kernel: u64) {
         if let Some((raced, bytes)) = self.may_be_retried.take() {
             let idiom = (raced == kernel && self.bytes_of_views > bytes).then_some(Idiom::Growth);
@@ -96,7 +99,7 @@ pub(super) struct Race<'a> {
     pub running: &'a RunningLaunch,
     pub conflict: &'a Conflict,
     pub target: &'a Target,
-    /// These three are of the earlier access.
+    /// `record`, `relation` and `other` describe the earlier access.
     pub record: Record,
     pub relation: Relation,
     pub other: &'a Instruction,

@@ -1,4 +1,4 @@
-//! The finding of a race, which says what is lacking: an atomic, a barrier or a `single`.
+//! Words the finding of a race, which says what is lacking: an atomic, a barrier or a `single`.
 
 use super::Race;
 use crate::events::Construct;
@@ -27,7 +27,7 @@ fn action(instruction: &Instruction) -> &'static str {
 }
 
 impl Race<'_> {
-    /// The mark of a read of the element.
+    /// Returns the record of the read that the element's history has kept.
     fn last_read(&self) -> Record {
         self.target.history.get(RecordKind::Read, self.target.history.granule_of(self.conflict.address))
     }
@@ -82,7 +82,7 @@ impl Race<'_> {
         let mut ties = vec![
             format!("race {:?}", (kernel, label)),
             format!("race {}", line_of(&locations[0])),
-            // What is read too early may also be uninitialized.
+            // A value that is read too early may also be uninitialized, and the race is then its cause.
             format!("uninitialized {:?}", (label, Some(line_of(&block.allocated.location("allocated"))))),
         ];
         ties.extend(
@@ -96,7 +96,7 @@ impl Race<'_> {
         Some((finding, ties))
     }
 
-    /// `others` are who run at the same time.
+    /// Returns the fix. `others` names what runs at the same time, such as `iterations`.
     fn remedy(&self, others: &str, is_one_line: bool) -> String {
         let (own, other) = (&*self.target.instruction, self.other);
         if own.is_atomic() || other.is_atomic() {
@@ -140,7 +140,7 @@ impl Race<'_> {
         }
         if is_outside_loops && is_one_line && (self.are_stores() || self.is_test_and_set()) {
             let own_part = format!("if each has a part of its own, {USE_AN_ATOMIC}");
-            // The first two threads meet on an element that all of them use.
+            // If all threads use the element, the first two are the first to conflict.
             return match (other.thread, context.thread) {
                 (0, 1) if self.are_stores() => (
                     "missing-single",

@@ -1,4 +1,4 @@
-//! What a DualView's calls say about its sides, and the rule that both must not be marked.
+//! Follows a DualView's marks and syncs, and reports a `discarded-update` if both of its sides are marked.
 
 use crate::call_site::CallSite;
 use crate::engine::{DualViewPart, Engine, Thread, counters};
@@ -56,7 +56,7 @@ impl Engine {
                     if marks > 0 {
                         self.drop_marks(block, &flags, WriteStatus::Cleared, &site);
                     } else {
-                        // The other side's changes are given up, so this side's are no scratch.
+                        // The other side's changes are given up, so this side's writes no longer count as scratch.
                         self.revise_side(block, &flags, |write| {
                             (write.status == WriteStatus::OnStaleSide)
                                 .then(|| Write { status: WriteStatus::Open, ..write.clone() })
@@ -146,7 +146,8 @@ impl Engine {
         }
     }
 
-    /// The program says that it has changed these bytes, so where both sides seem current and differ, they are newer.
+    /// A mark says that the program has changed this side. So where both sides seem current and yet differ, this side
+    /// is newer.
     fn adopt_differences(
         &mut self,
         block: &Block,
@@ -178,7 +179,7 @@ impl Engine {
         }
     }
 
-    /// The marks of `block` are gone, while the other side may still lack its writes.
+    /// Notes that the marks of `block` are gone, while the other side may still lack its writes.
     fn drop_marks(&mut self, block: &Block, flags: &Arc<Block>, status: WriteStatus, site: &Arc<CallSite>) {
         self.revise_side(block, flags, |write| {
             matches!(write.status, WriteStatus::Open | WriteStatus::OnStaleSide | WriteStatus::Sent)

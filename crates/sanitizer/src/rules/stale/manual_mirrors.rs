@@ -1,6 +1,6 @@
-//! A host view and a device view that the program has made as a pair by hand, and never copies one way.
+//! Finds a missing copy between a host view and a device view that the program has made as a pair by hand.
 //!
-//! Kokkos knows nothing of such a pair, so it is presumed from one size, similar labels and one function that makes
+//! Kokkos knows nothing of such a pair, so it is presumed from one shape, similar labels and one function that makes
 //! both. The two are then linked as a view and its mirror are, until a copy or another link shows what they are for.
 
 use super::wording::sides;
@@ -18,7 +18,7 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// The second of a pair is made within so many allocations of the first.
+/// The second view of a pair is made within this many allocations of the first.
 const MOST_APART: usize = 32;
 const WORDS_FOR_SIDES: [&str; 8] = ["mirror", "host", "h", "cpu", "device", "dev", "d", "gpu"];
 
@@ -85,7 +85,7 @@ impl Engine {
         unpaired.drain(..unpaired.len().saturating_sub(MOST_APART));
     }
 
-    /// Where one of a pair has data and the other has none, the other is stale from the start.
+    /// Links the pairs that are due. Where one view has data and the other has none, the other is stale from the start.
     pub(crate) fn link_manual_mirrors(&mut self, is_due: impl Fn(&Block) -> bool) {
         let due = Vec::from_iter(
             self.mirror_candidates.unlinked.extract_if(.., |pair| pair.iter().any(|it| is_due(it))),
@@ -112,7 +112,7 @@ impl Engine {
         }
     }
 
-    /// The block has turned out to be something else than one of a pair, and so has its namesake.
+    /// The block has turned out not to be one of a pair, so it and its partner become unrelated views.
     pub(crate) fn dissolve_manual_mirror(&mut self, block: &Arc<Block>) {
         self.mirror_candidates.unpaired.retain(|it| !Arc::ptr_eq(it, block));
         self.mirror_candidates.unlinked.retain(|pair| !pair.iter().any(|it| Arc::ptr_eq(it, block)));
@@ -125,7 +125,8 @@ impl Engine {
         }
     }
 
-    /// Call it before a copy from one view to another. A declared pair that is copied one way may still lack the other.
+    /// Follows a copy between two views, before it happens. A declared pair that is copied one way may still lack the
+    /// copy back.
     pub(crate) fn follow_manual_copy(&mut self, source: &Arc<Block>, target: &Arc<Block>) {
         if source.space == target.space {
             return;
@@ -146,7 +147,7 @@ impl Engine {
         }
     }
 
-    /// Judges the read of a stale byte of a namesake. Returns whether it has a finding.
+    /// Checks the read of a stale byte of a manual mirror. Returns whether it has a finding.
     pub(crate) fn check_manual_mirror(
         &mut self,
         thread: &mut Thread,
@@ -187,14 +188,15 @@ impl Engine {
         }
     }
 
-    /// A download that destroys the host's write is a loss. An upload may be a reset, and so may the download of a flag.
+    /// Whether a copy over a newer write may be meant. An upload may be a reset, and so may the download of a flag. Any
+    /// other download loses the host's write.
     pub(crate) fn may_reset_manual_mirror(&self, target: &Block, address: usize, write: &Write) -> bool {
         let is_flag = || word(target.data(target.clip(&(address..address + WORD)))) == 1;
         self.entry(target).manual_mirror.is_some()
             && (target.space != Space::Host || write.kind != WriteKind::Wrote || is_flag())
     }
 
-    /// Call it before the block is freed, or the run ends.
+    /// Decides a deferred read, before the block is freed or the run ends.
     pub(crate) fn end_manual_mirror(&mut self, block: &Arc<Block>) {
         self.mirror_candidates.unpaired.retain(|it| !Arc::ptr_eq(it, block));
         self.link_manual_mirrors(|it| std::ptr::eq(it, &**block));
@@ -207,7 +209,7 @@ impl Engine {
 }
 
 impl ManualMirror {
-    /// `None` unless one function has made both. A mirror from `create_mirror` is meant to be apart.
+    /// Returns `None` unless one function has made both views. A mirror from `create_mirror` is meant to be separate.
     fn draft(&self, block: &Block, address: usize, read: &CallSite, write: Option<&Write>) -> Option<Draft> {
         let [own, other] = [&block.allocated, &self.other_allocated].map(|it| it.location("allocated"));
         let is_one_function = own.code.line.is_some()

@@ -1,4 +1,4 @@
-//! Keeps track of which copy of a view is current, as mirrors come, are copied and go.
+//! Keeps track of which copy of a view is current, as mirrors are made, copied and freed.
 
 use crate::engine::{Engine, Thread};
 use crate::events::Agent;
@@ -10,11 +10,11 @@ use crate::shadow::state::{STALE, UNINITIALIZED, UNSET, WATCHED};
 use std::ops::Range;
 use std::sync::Arc;
 
-/// A new mirror is linked with at most so many other mirrors of its source.
+/// A new mirror is linked with at most this many other mirrors of its source.
 const MOST_SIBLINGS: usize = 16;
 
 impl Engine {
-    /// Without a GPU, `mirror` would be the same memory as `source`.
+    /// Links a new mirror with `source`, which on a CPU would be the same memory.
     pub fn mirror(&mut self, mirror: usize, source: Range<usize>) {
         let bytes = mirror..mirror + source.len();
         let (Some(new), Some(old)) = (self.live_block_with(&bytes), self.live_block_with(&source)) else {
@@ -22,7 +22,7 @@ impl Engine {
         };
         self.dissolve_manual_mirror(&new);
         self.dissolve_manual_mirror(&old);
-        // A mirror of a padded subview has its elements elsewhere.
+        // The mirror of a padded subview has its elements at other offsets, so it is not linked.
         if source.is_empty() || new.range.len() >= source.len() + 8 {
             return;
         }
@@ -46,7 +46,7 @@ impl Engine {
                     old.watch(part);
                     new.watch(in_new);
                 } else {
-                    // A later write names its own line.
+                    // The source is watched, so that a later write to it becomes the origin.
                     old.watch(part);
                     new.set_stale(in_new, made);
                 }
@@ -68,7 +68,7 @@ impl Engine {
         link
     }
 
-    /// From now on the two are different views.
+    /// Makes two copies unrelated views, in which no byte is stale.
     pub(crate) fn unlink(&mut self, one: &Arc<Block>, other: &Arc<Block>) {
         for (block, peer) in [(one, other), (other, one)].into_iter().filter(|(it, _)| !it.is_freed()) {
             for link in self.links(block).all().iter().filter(|it| Arc::ptr_eq(&it.peer, peer)) {
@@ -86,7 +86,7 @@ impl Engine {
         self.entry_mut(block).dual_views.clear();
         for link in std::mem::take(&mut self.entry_mut(block).links).all() {
             Arc::make_mut(&mut self.entry_mut(&link.peer).links).remove(block);
-            // What only this copy had is lost now, and stays stale in the others.
+            // The values that only this copy had are lost now, so they stay stale in the other copies.
             for chunk in pieces(link.bytes.clone(), CHUNK)
                 .filter(|it| link.peer.has_any(link.range_in_peer(it), STALE))
             {
@@ -100,7 +100,8 @@ impl Engine {
         }
     }
 
-    /// A copy that a build without a GPU would not make. Where the source is stale, it destroys newer data.
+    /// Follows a copy between linked bytes, which a CPU build would not make. Where the source is stale, the copy
+    /// destroys newer data.
     pub(crate) fn copy_to_peer(
         &mut self,
         thread: &mut Thread,
@@ -171,7 +172,7 @@ impl Engine {
             && !(was_received() && current.has_its_fingerprint(start))
     }
 
-    /// The origin of bytes whose write a copy is about to destroy. `None` if that may well be meant.
+    /// Returns the origin for bytes whose newest write a copy is about to destroy, or `None` if that may well be meant.
     fn origin_of_overwrite(
         &mut self,
         thread: &mut Thread,
@@ -185,7 +186,7 @@ impl Engine {
             .write(origin)
             .filter(|it| !self.may_reset_manual_mirror(target, address, it))?
             .clone();
-        // Unseen code may have written the source again, with the values that it had.
+        // Uninstrumented code may have written the source again, with the values that it had.
         let has_uninstrumented_writer = |(_, link): (_, &Link)| link.peer.has_uninstrumented_writer();
         if write.status == WriteStatus::Sent
             || self.links(target).over(address..address + 1).any(has_uninstrumented_writer)
@@ -206,7 +207,8 @@ impl Engine {
         })
     }
 
-    /// Looks for stale words that code has written unseen. If there are any, nothing is held against the block's others.
+    /// Looks for stale words that uninstrumented code has written, and returns whether there are any. The whole block
+    /// then counts as current, since such code may also have written values that were there already.
     pub(crate) fn adopt_uninstrumented_writes(
         &mut self,
         thread: &mut Thread,
@@ -264,7 +266,7 @@ impl Engine {
                     }
                     peer.replace_origin(word.start, last.1);
                 }
-                // A new write starts afresh.
+                // The next write must trap, since it gets an origin of its own.
                 block.watch(chunk);
             }
         }

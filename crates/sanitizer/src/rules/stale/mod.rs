@@ -1,4 +1,11 @@
-//! A read that gives another value than it would if the view had one copy.
+//! `stale-mirror`, `stale-read`, `unmarked-write` and `discarded-update`: a read gives another value than it would on a
+//! CPU, where a view and its mirror are one.
+//!
+//! The first write after a copy makes the other copies of those bytes stale. Reading a stale byte is an error only if
+//! the newest value differs or is lost, since programs do read old mirrors whose values are still right.
+//!
+//! This file checks the reads. `mirrors`, `dual_view` and `manual_mirrors` follow the events that make bytes stale or
+//! current, and `wording` names the rule and the fix.
 
 mod dual_view;
 mod manual_mirrors;
@@ -32,7 +39,7 @@ impl Engine {
         }
         let (origin, is_resize) = (block.origin(address), self.is_resizing(thread));
         let dual_view = self.dual_view_facts(block, address);
-        // What `resize` takes along from a plain mirror is mostly overwritten by the next copy.
+        // The stale elements that `resize` copies from a plain mirror are mostly overwritten by the next copy.
         if is_resize && dual_view.is_none() {
             return true;
         }
@@ -60,12 +67,12 @@ impl Engine {
         if !is_due && !block.has_lost_fingerprint(address) {
             return false;
         }
-        let reader = Self::key("unseen", access.agent, Some(block), NO_ORIGIN);
+        let reader = Self::key("uninstrumented", access.agent, Some(block), NO_ORIGIN);
         if self.adopt_uninstrumented_writes(thread, block, access.agent) {
             self.reads_after_uninstrumented.insert(reader);
             return true;
         }
-        // That code may have written the same values as the last time.
+        // Uninstrumented code has filled the view for this read before, and may now have written the same values again.
         let has_followed_before = self.reads_after_uninstrumented.contains(&reader);
         if has_followed_before {
             self.assume_current(block, block.range.clone());
@@ -105,7 +112,7 @@ impl Engine {
         StaleRead { block, address, name, site, write, has_current_copy, dual_view: None, is_resize: false }
     }
 
-    /// `None` unless the byte and the copy that has its newest value are the sides of one DualView.
+    /// Returns `None` unless the byte and the copy that has its newest value are the sides of one DualView.
     fn dual_view_facts(&self, block: &Block, address: usize) -> Option<DualViewFacts> {
         let (part, [own, other]) = self.dual_view_at(block, address)?;
         let is_other_side = |(peer, address): (&Arc<Block>, usize)| {
@@ -118,7 +125,7 @@ impl Engine {
         self.entry(block).links.current(address).is_none_or(is_other_side).then_some(facts)
     }
 
-    /// The first stale byte that differs from the newest value. Those before it that do not are current again.
+    /// Returns the first stale byte that differs from the newest value. The stale bytes before it become current.
     fn first_difference(&self, block: &Block, bytes: Range<usize>) -> Option<usize> {
         let links = &self.entry(block).links;
         for chunk in pieces(bytes, CHUNK).filter(|it| block.has_any(it.clone(), STALE)) {

@@ -1,4 +1,4 @@
-//! What a stale read says: which rule it breaks, where, and the call that is missing.
+//! Words the finding of a stale read: which rule it breaks, where, and which call is missing.
 
 use crate::call_site::CallSite;
 use crate::events::{Agent, Space};
@@ -21,7 +21,7 @@ pub struct StaleRead<'a> {
     pub is_resize: bool,
 }
 
-/// The marks at the time of the read, from the side that is read.
+/// A DualView's marks at the time of the read, as seen from the side that is read.
 #[derive(Default)]
 pub struct DualViewFacts {
     pub is_other_marked: bool,
@@ -40,7 +40,7 @@ impl DualViewFacts {
 
 type Diagnosis = (&'static str, Severity, String, String);
 
-/// The name of a side, and of the other one.
+/// Returns the name of this space's side, and that of the other side.
 pub(super) fn sides(space: Space) -> (&'static str, &'static str) {
     if space == Space::Device { ("device", "host") } else { ("host", "device") }
 }

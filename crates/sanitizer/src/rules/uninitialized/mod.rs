@@ -1,8 +1,8 @@
-//! The use of bytes that nothing has written.
+//! `uninitialized`: the program uses bytes that nothing has written.
 //!
-//! It is harmless to copy such bytes, or to compute with them, as long as no one uses the result. But the compiler
-//! reports each load alike. So the program is given a zero, and the verdict waits for its next accesses. If it then
-//! stores a zero in a view, the bytes there become uninitialized in turn. Anything else is a use.
+//! It is harmless to copy such bytes, or to compute with them, as long as nothing uses the result. But the compiler
+//! reports each load alike. So the program is given a zero, and the check is deferred until its next accesses. If it
+//! then stores a zero in a view, the bytes there become uninitialized in turn. Anything else is a use.
 
 mod propagation;
 
@@ -26,7 +26,7 @@ const STRUCT_COPY_CODE_BYTES: Range<usize> = 1..20;
 const LARGEST_SCALAR: usize = 16;
 
 impl Engine {
-    /// `is_reported` if the read has had another finding.
+    /// Defers the check of a read, unless `is_reported` says that it has had another finding.
     pub(crate) fn check_uninitialized(
         &mut self,
         thread: &mut Thread,
@@ -71,7 +71,7 @@ impl Engine {
         }
     }
 
-    /// Notes what an access says about the reads that wait for their verdict.
+    /// Notes what an access says about the deferred reads, and reports those that no store has followed in time.
     pub(crate) fn follow_reads(&mut self, thread: &mut Thread, access: &Access) {
         if let (Kind::Write | Kind::Update, Agent::Code(store)) = (access.kind, access.agent) {
             let is_of_struct = |read: &UninitializedRead| {
@@ -93,12 +93,12 @@ impl Engine {
         }
     }
 
-    /// The store that followed the waiting reads has happened by now.
+    /// Checks the store that followed the deferred reads, whose value is in memory by now.
     pub(crate) fn check_last_store(&mut self, thread: &mut Thread) {
         let Some(Access { bytes, kind, .. }) = thread.store.take() else { return };
         let Some(block) = self.live_block_with(&bytes) else { return };
         if union(block.data(bytes.clone())) != 0 {
-            // An atomic operation on another element may only have found the place for the copy.
+            // An atomic update of another element is no use, since it may only have claimed the slot for the copy.
             let is_used = |read: &UninitializedRead| {
                 read.bytes == bytes || kind == Kind::Write && read.bytes.len() == bytes.len()
             };
@@ -116,7 +116,8 @@ impl Engine {
         carry(&block, bytes, UNSET, self.origins.id(Origin::Copied(copied)));
     }
 
-    /// The bytes go where the sanitizer cannot follow them. That is a use of one value, and of what code has computed.
+    /// Checks bytes that leave the views, where the sanitizer cannot follow them. That is a use if they are one scalar,
+    /// or if code has computed them.
     pub(crate) fn copy_out_of_views(
         &mut self,
         thread: &mut Thread,
@@ -151,7 +152,8 @@ impl Engine {
         }
     }
 
-    /// Where the kernel also writes, the read may only have come too early. The race is then the cause, and goes first.
+    /// If the kernel also writes the view, the read may only have come too early. It is then deferred, so that the race
+    /// is reported first, as the cause.
     pub(crate) fn report_uninitialized(&mut self, thread: &Thread, read: &UninitializedRead) {
         if !thread.running.as_ref().is_some_and(|it| it.written.contains_key(&read.block.range.start)) {
             return self.report_read(read);
@@ -178,8 +180,8 @@ impl Engine {
         }
     }
 
-    /// Kokkos copies element by element for a `resize`, and between layouts. Programs copy structs member by
-    /// member, also the members that are not in use.
+    /// Whether the read only copies. Kokkos copies element by element for a `resize` and between layouts, and programs
+    /// copy structs member by member, even the members that are not in use.
     fn is_only_copy(&mut self, read: &UninitializedRead) -> bool {
         let is_copy = || on_own_stack(|| source_text::is_copy(&read.site.location("")));
         read.site.kernel.as_ref().is_some_and(|kernel| kernel.is_of_kokkos())

@@ -57,7 +57,7 @@ impl Engine {
         Carried(runs)
     }
 
-    /// Readies bytes for a reader: it finds zeros where nothing has written, as it would without the sanitizer.
+    /// Prepares bytes for a read, which must find zeros where nothing has written, as it would without the sanitizer.
     pub(crate) fn unpoison_for_read(&mut self, block: &Block, bytes: Range<usize>) {
         for chunk in pieces(bytes, CHUNK).filter(|it| block.has_any(it.clone(), UNINITIALIZED)) {
             // A written value may equal the poison by chance, but then its neighbours do not.

@@ -1,6 +1,7 @@
-//! A kernel uses memory that is no view's: through `this`, a reference, a `std::vector`, a static or a pointer.
+//! A kernel uses host memory outside all views: through `this`, a reference, a `std::vector`, a static or a pointer.
 //!
-//! Line tables have no types, so the way that the kernel took is inferred from the words of its functor.
+//! The fix depends on that route, but line tables have no types. So the route is inferred from the words of the
+//! functor.
 
 use crate::call_site::CallSite;
 use crate::engine::{Engine, Thread};
@@ -13,7 +14,7 @@ use kokkoscope_common::runtime::{on_own_stack, with_loaded};
 use kokkoscope_findings::{Finding, Severity, Subject};
 use std::ops::Range;
 
-/// Linux maps nothing below this address, and an index into a null view rarely goes beyond it.
+/// An address below this one is taken for an index into a null view. Programs are normally mapped far above it.
 const NEAR_NULL: usize = 1 << 20;
 /// How far past a pointer of the functor an access is still taken to come from it.
 const LARGEST_OBJECT: usize = 1 << 20;
@@ -37,7 +38,7 @@ enum Route {
     Pointer {
         to_stack: bool,
     },
-    /// No pointer of the functor leads near it.
+    /// No pointer in the functor leads near the address.
     Unknown,
 }
 
@@ -87,12 +88,12 @@ impl Engine {
     }
 }
 
-/// The function that a lambda is written in.
+/// The kind of function that a lambda is written in.
 #[derive(PartialEq)]
 enum Enclosing {
     NoLambda,
     FreeFunction,
-    /// Its name has a scope that starts with a capital, which may also be a namespace.
+    /// The function's scope starts with a capital, so it is a class or perhaps a namespace.
     ProbablyMember,
     Member,
 }
@@ -101,7 +102,7 @@ fn enclosing_function(functor_type: &str) -> Enclosing {
     let Some(end) = ["::{lambda", "::$_"].iter().filter_map(|mark| functor_type.find(mark)).min() else {
         return Enclosing::NoLambda;
     };
-    // This drops arguments and the wrappers of Kokkos, and leaves a `<` where a template had arguments.
+    // This loop drops arguments and Kokkos's wrappers, and leaves a `<` where a template had arguments.
     let (mut name, mut depth) = (String::new(), 0);
     for letter in functor_type[..end].chars().rev() {
         match letter {
@@ -125,7 +126,7 @@ fn enclosing_function(functor_type: &str) -> Enclosing {
     }
 }
 
-/// `variable` is there if the address is a static's.
+/// `variable` is `Some` if the address is a static's, with its name if that is known.
 fn infer_route(launch: &Launch, site: &CallSite, address: usize, variable: Option<Option<String>>) -> Route {
     if address < NEAR_NULL {
         return Route::Null;
@@ -211,7 +212,7 @@ fn draft(route: Route, access: &Access, site: &CallSite) -> Draft {
             format!("if the pointer is the host's, {USE_A_VIEW}"),
         ),
     };
-    // What a kernel reaches through its first host pointer has the same cause, but each static is its own.
+    // All that a kernel reaches through host pointers has one cause, but each static is a cause of its own.
     let variable = if let Route::Static(name) = &route { name.clone() } else { None };
     let ties =
         vec![format!("host memory {:?}", (&kernel, site.kernel.as_ref().map(|it| &it.functor), variable))];

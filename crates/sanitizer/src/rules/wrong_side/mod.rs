@@ -1,4 +1,4 @@
-//! The host uses a view in device memory, or a kernel one in host memory.
+//! `wrong-side`: the host uses a view in device memory, or a kernel uses host memory.
 
 mod host_memory;
 
