@@ -1,4 +1,4 @@
-// The calls that `kokkoscope fake-kokkos` adds to Kokkos's own code, for what a backend does not get to see.
+// The calls that `kokkoscope fake-kokkos` adds to Kokkos's own code, for the events that a backend does not see.
 #pragma once
 
 #include <FakeGpu/Kokkos_FakeGpu_Sanitizer.hpp>
@@ -12,11 +12,11 @@
 
 namespace Kokkoscope::Impl {
 
-// The host's space allocates with these. `logical_bytes` leave out Kokkos's header, and are 0 if there is none.
+// HostSpace allocates with these two functions. `logical_bytes` leaves out Kokkos's header, and is 0 if there is none.
 void* allocate_on_host(const char* label, std::size_t logical_bytes, std::size_t bytes, std::align_val_t, std::nothrow_t);
 void deallocate_on_host(void* header, std::align_val_t, std::nothrow_t);
 
-// The copy engine, which reaches all memory. These end before they return.
+// The copy engine reaches all memory. Its copies and fills without an instance end before they return.
 void copy(void* to, const void* from, std::size_t bytes);
 void zero(void* to, std::size_t bytes);
 
@@ -38,7 +38,10 @@ void expect_view(const Map& map) {
   KokkoscopeShape shape{sizeof(Value), Map::Rank, {}, {}};
   std::size_t strides[9] = {};
   map.stride(strides);
-  for (std::size_t at = 0; at != shape.rank; ++at) shape.strides[at] = strides[at], shape.extents[at] = map.extent(at);
+  for (std::size_t at = 0; at != shape.rank; ++at) {
+    shape.strides[at] = strides[at];
+    shape.extents[at] = map.extent(at);
+  }
   expect_shape(shape);
 }
 
@@ -47,7 +50,8 @@ void expect_mdspan(const Map& map) {
   KokkoscopeShape shape{sizeof(Value), Map::extents_type::rank(), {}, {}};
   if constexpr (Map::extents_type::rank() > 0 && Map::extents_type::rank() <= 8 && Map::is_always_strided()) {
     for (std::size_t at = 0; at != shape.rank; ++at) {
-      shape.strides[at] = map.stride(at), shape.extents[at] = map.extents().extent(at);
+      shape.strides[at] = map.stride(at);
+      shape.extents[at] = map.extents().extent(at);
     }
   } else {
     shape.rank = 0;
@@ -60,7 +64,7 @@ std::size_t bytes_of(const View& view) {
   return view.span() * sizeof(*view.data());
 }
 
-// Lives in `create_mirror_view` and its relatives. What is allocated meanwhile is the mirror of `source`.
+// `create_mirror_view` and its relatives hold one of these. The first allocation meanwhile is the mirror of `source`.
 class MirrorScope {
   const void* source;
   std::size_t bytes;
@@ -73,18 +77,18 @@ class MirrorScope {
   ~MirrorScope();
 };
 
-// Lives in `resize`, whose copy may take stale elements along that are never used.
+// `resize` holds one of these, since its copy may take stale elements along that are never used.
 struct ResizeScope {
   ResizeScope();
   ~ResizeScope();
 };
 
-void tell_dual_view(KokkoscopeDualViewEvent, const void* host, const void* device, std::size_t bytes, const void* flags);
+void notify_dual_view(KokkoscopeDualViewEvent, const void* host, const void* device, std::size_t bytes, const void* flags);
 
 template <class Host, class Device, class Flags>
 void dual_view(KokkoscopeDualViewEvent event, const Host& host, const Device& device, const Flags& flags) {
   if (bytes_of(host) != bytes_of(device)) return;
-  tell_dual_view(event, address_of(host.data()), address_of(device.data()), bytes_of(host), flags.data());
+  notify_dual_view(event, address_of(host.data()), address_of(device.data()), bytes_of(host), flags.data());
 }
 
 // Returns `made`, which a DualView has just made from its other side, the last of the `arguments`.

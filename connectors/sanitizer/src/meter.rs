@@ -1,6 +1,6 @@
-//! Takes each thread into the meter of `--tool traffic`, which runs in the place of the checks.
+//! Leads each thread into the meter of `--tool traffic`, which runs in place of the checks.
 
-use crate::processor::Armed;
+use crate::masks::Masks;
 use kokkoscope_common::lock;
 use kokkoscope_common::runtime::enter;
 use kokkoscope_sanitizer::{Access, KernelName, Kind, Transfer};
@@ -11,7 +11,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 static METER: OnceLock<Mutex<Meter>> = OnceLock::new();
 
 thread_local! {
-    /// From Kokkos's begin of a kernel to its launch.
+    /// The name of the kernel that Kokkos has begun, until its launch takes it.
     static KERNEL: Cell<Option<Box<KernelName>>> = const { Cell::new(None) };
 }
 
@@ -29,48 +29,47 @@ pub fn replace_kernel(name: Option<KernelName>) -> Option<KernelName> {
     KERNEL.try_with(|kernel| kernel.replace(name.map(Box::new))).ok()?.map(|it| *it)
 }
 
-/// `work` is told whether this thread is running a kernel. It is left out in a signal handler that has interrupted the meter.
+/// Runs `work` under the meter's lock, with whether this thread is running a kernel. A signal handler that has
+/// interrupted the meter skips the work.
 #[inline]
 pub fn with_meter<R>(work: impl FnOnce(&mut Meter, bool) -> R) -> Option<R> {
     let meter = METER.get()?;
-    Armed::with(|armed| {
-        if armed.is_in_meter.replace(true) {
+    Masks::with(|masks| {
+        if masks.is_in_meter.replace(true) {
             return None;
         }
         let result = enter(|| {
             let meter = &mut *lock(meter);
-            let result = work(meter, armed.is_device.get());
-            armed.set_traps(meter.traps(armed.is_device.get()));
+            let result = work(meter, masks.is_device.get());
+            masks.set_traps(meter.traps(masks.is_device.get()));
             Some(result)
         });
-        armed.is_in_meter.set(false);
+        masks.is_in_meter.set(false);
         result
     })
 }
 
 #[inline(never)]
 pub fn access(access: Access) {
-    if is_running() && !Meter::take_store(Armed::with(|armed| armed.write.get() as u8), &access) {
+    if is_running() && !Meter::try_store(Masks::with(|masks| masks.write.get() as u8), &access) {
         with_meter(|meter, is_device| meter.access(is_device, &access));
     }
 }
 
-/// A message may be shorter than its room, and one with gaps may reach further than is known.
+/// A received message may be shorter than its buffer, so it counts as writing no byte. A sent message with gaps may
+/// read any later byte.
 pub fn transfer(buffers: &[Transfer]) {
     for &Transfer { ref bytes, is_exact, is_received, agent } in buffers {
-        let access = match is_received {
-            true => Access::plain(bytes.start..bytes.start, Kind::Write, agent),
-            false => Access::plain(
-                bytes.start..if is_exact { bytes.end } else { usize::MAX },
-                Kind::BulkRead,
-                agent,
-            ),
+        let access = if is_received {
+            Access::plain(bytes.start..bytes.start, Kind::Write, agent)
+        } else {
+            Access::plain(bytes.start..if is_exact { bytes.end } else { usize::MAX }, Kind::BulkRead, agent)
         };
         with_meter(|meter, is_device| meter.access(is_device, &access));
     }
 }
 
-/// `None` if the meter is not running, or this thread is inside it.
+/// Locks the meter for a fork. Returns `None` if the meter is not running, or this thread is inside it.
 pub fn hold() -> Option<MutexGuard<'static, Meter>> {
-    METER.get().filter(|_| !Armed::with(|armed| armed.is_in_meter.get())).map(lock)
+    METER.get().filter(|_| !Masks::with(|masks| masks.is_in_meter.get())).map(lock)
 }

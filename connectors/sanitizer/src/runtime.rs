@@ -1,6 +1,6 @@
-//! Starts the sanitizer, and takes each thread into it.
+//! Starts the sanitizer, and leads each thread into it with its own state and, where needed, the lock.
 
-use crate::processor::Armed;
+use crate::masks::Masks;
 use crate::reporter::Reporter;
 use crate::{halt, meter};
 use kokkoscope_common::runtime::{Library, enter, stop_panics};
@@ -18,7 +18,7 @@ pub const SANITIZE: Setting = Setting::new(
     "With 0, an instrumented program does not check itself; with all, it checks every launch for races (default: 1).",
 );
 
-/// Their runtimes have these functions.
+/// A program that has one of these symbols is linked with another sanitizer's runtime.
 const OTHER_SANITIZERS: [&str; 4] =
     ["__asan_init", "__hwasan_init", "__msan_init", "__tsan_ignore_thread_begin"];
 
@@ -31,7 +31,7 @@ static IS_INSTRUMENTED: AtomicBool = AtomicBool::new(false);
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 
 thread_local! {
-    /// It has no destructor, since the destructors of statics run after those of the main thread.
+    /// The state has no destructor, since static objects use views after the main thread's variables are destroyed.
     static THREAD: RefCell<ManuallyDrop<Thread>> = RefCell::default();
     static THREAD_END: ThreadEnd = const { ThreadEnd };
 }
@@ -41,7 +41,7 @@ struct ThreadEnd;
 impl Drop for ThreadEnd {
     fn drop(&mut self) {
         with_engine(|engine, thread| {
-            engine.end_waiting(thread);
+            engine.flush_deferred_checks(thread);
             *thread = Thread::default();
         });
     }
@@ -51,7 +51,7 @@ pub fn note_instrumented() {
     IS_INSTRUMENTED.store(true, Relaxed);
 }
 
-/// `None` unless the program is being checked.
+/// Returns `None` unless the program is being checked.
 #[inline(always)]
 pub fn running() -> Option<&'static Runtime> {
     RUNTIME.get().filter(|_| !meter::is_running())
@@ -71,7 +71,9 @@ pub fn start() -> Result<(), &'static str> {
     }
     // Libraries that are loaded later must find this copy, and not the one that is loaded as a tool.
     let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_GLOBAL | libc::RTLD_NODELETE;
-    process::own_library().map(|path| Library::open(&path, flags));
+    if let Some(path) = process::own_library() {
+        let _ = Library::open(&path, flags);
+    }
     let (suppressions, reporter) = (Suppressions::from_settings(), Reporter::new());
     if let Some(error) = &suppressions.error {
         reporter.fail_later(error);
@@ -87,11 +89,11 @@ pub fn start() -> Result<(), &'static str> {
 #[inline(always)]
 fn with_thread<R>(work: impl FnOnce(&'static Runtime, &mut Thread) -> R) -> Option<R> {
     let runtime = running()?;
-    let address = Armed::with(|armed| {
-        if armed.thread.get().is_null() {
-            armed.thread.set(THREAD.with(|it| std::ptr::from_ref(it).cast()));
+    let address = Masks::with(|masks| {
+        if masks.thread.get().is_null() {
+            masks.thread.set(THREAD.with(|it| std::ptr::from_ref(it).cast()));
         }
-        armed.thread.get()
+        masks.thread.get()
     });
     // SAFETY: the variable is this thread's, and lives as long as it does.
     let thread = unsafe { &*address.cast::<RefCell<ManuallyDrop<Thread>>>() };
@@ -105,8 +107,8 @@ fn locked<R>(is_event: bool, work: impl FnOnce(&mut Engine, &mut Thread) -> R) -
         with_thread(|Runtime { sanitizer, reporter }, thread| {
             let engine = &mut *if is_event { sanitizer.lock_for_event(thread) } else { sanitizer.lock() };
             let result = work(engine, thread);
-            Armed::with(|armed| armed.follow(thread));
-            reporter.tell_news(engine);
+            Masks::with(|masks| masks.follow(thread));
+            reporter.publish_updates(engine);
             if is_event && halt::is_due() {
                 halt::abort();
             }
@@ -115,35 +117,37 @@ fn locked<R>(is_event: bool, work: impl FnOnce(&mut Engine, &mut Thread) -> R) -
     })
 }
 
+/// Runs `work` under the lock, and prints what it finds. Returns `None` if the program is not being checked.
 pub fn with_engine<R>(work: impl FnOnce(&mut Engine, &mut Thread) -> R) -> Option<R> {
     locked(false, work)
 }
 
+/// As [`with_engine`], for an event that may change allocations, links or marks.
 pub fn with_event<R>(work: impl FnOnce(&mut Engine, &mut Thread) -> R) -> Option<R> {
     locked(true, work)
 }
 
-/// For what concerns this thread alone.
+/// Runs work that concerns this thread alone, without the lock.
 pub fn with_own_thread(work: impl FnOnce(&mut Thread)) {
     enter(|| {
         with_thread(|_, thread| {
             work(thread);
-            Armed::with(|armed| armed.follow(thread));
+            Masks::with(|masks| masks.follow(thread));
         })
     });
 }
 
-/// For an event within a launch, which mostly needs no lock.
+/// Runs an event within a launch, which takes the lock only if it finds something.
 #[inline]
 pub fn within_launch<R>(work: impl FnOnce(&Sanitizer, &mut Thread) -> R) -> Option<R> {
-    let (result, has_news) = stop_panics(|| {
+    let (result, has_updates) = stop_panics(|| {
         with_thread(|runtime, thread| {
             let result = work(&runtime.sanitizer, thread);
-            Armed::with(|armed| armed.follow(thread));
-            (result, std::mem::take(&mut thread.has_news))
+            Masks::with(|masks| masks.follow(thread));
+            (result, std::mem::take(&mut thread.has_updates))
         })
     })?;
-    if has_news {
+    if has_updates {
         with_engine(|_, _| ());
     }
     Some(result)
@@ -152,11 +156,11 @@ pub fn within_launch<R>(work: impl FnOnce(&Sanitizer, &mut Thread) -> R) -> Opti
 #[inline(always)]
 pub fn access(access: &Access) {
     if halt::is_due() {
-        halt::at_access(access.agent);
+        halt::check_access(access.agent);
     }
     match with_thread(
         #[inline(always)]
-        |runtime, thread| runtime.sanitizer.take(thread, access),
+        |runtime, thread| runtime.sanitizer.try_access(thread, access),
     ) {
         Some(true) => {}
         Some(false) => access_with_lock(access.clone()),

@@ -5,21 +5,21 @@ use kokkoscope_relink::Arguments;
 use std::ffi::c_int;
 use std::ops::Range;
 
-/// Linux refuses more.
+/// Linux refuses a call with more `iovec`s than this.
 const MAX_PIECES: usize = 1024;
 
 /// Memory that a call reads or writes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Buffer {
     pub bytes: Range<usize>,
-    /// If not, the call may use any part of the allocations that `bytes` touches.
+    /// Whether `bytes` are just what the call uses. If not, it may use any part of the allocations that they touch.
     pub is_exact: bool,
     pub is_written: bool,
 }
 
 impl Transfer {
-    /// The buffers of one call that `is_watched` wants. Where there is none it allocates nothing, since a
-    /// signal handler may call `write`.
+    /// Returns the buffers of one call that `is_watched` wants. Without any it allocates nothing, since a signal
+    /// handler may call `write`.
     ///
     /// # Safety
     /// The arguments are those of a call of this function.
@@ -49,8 +49,11 @@ impl Transfer {
                 }
             };
             let mut add_pieces = |pieces: *const libc::iovec, count: usize| {
-                for index in (0..count).take_while(|_| !pieces.is_null() && count <= MAX_PIECES) {
-                    // SAFETY: the application passes that many.
+                if pieces.is_null() || count > MAX_PIECES {
+                    return;
+                }
+                for index in 0..count {
+                    // SAFETY: the application passes `count` pieces.
                     let piece = unsafe { pieces.add(index).read() };
                     add(piece.iov_base.addr(), piece.iov_len, true);
                 }
@@ -59,8 +62,9 @@ impl Transfer {
                 Size::Pieces(count) => add_pieces(start as _, arguments[count] as u32 as usize),
                 Size::Message => {
                     // SAFETY: the application passes null or a message.
-                    let message = unsafe { (start as *const libc::msghdr).as_ref() };
-                    message.inspect(|it| add_pieces(it.msg_iov, it.msg_iovlen));
+                    if let Some(message) = unsafe { (start as *const libc::msghdr).as_ref() } {
+                        add_pieces(message.msg_iov, message.msg_iovlen);
+                    }
                 }
                 Size::Bytes(bytes) => add(start, arguments[bytes], true),
                 Size::Characters(count) if arguments[count] as isize > 0 => {

@@ -4,8 +4,9 @@ mod fences;
 mod memory;
 mod races;
 
-use crate::block::Block;
-use crate::{Access, Agent, Allocation, Engine, Iterations, Launch, Sanitizer, Shape, Space, Thread, pages};
+use crate::shadow::block::Block;
+use crate::shadow::pages;
+use crate::{Access, Agent, Allocation, Engine, Iterations, Launch, Sanitizer, Shape, Space, Thread};
 use kokkoscope_findings::Finding;
 use proptest::prelude::*;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ fn seeded(cases: u32) -> ProptestConfig {
     }
 }
 
-/// Tells the sanitizer what the fake GPU and the entry points would.
+/// Gives the sanitizer the events that the fake GPU and the entry points would.
 struct Machine {
     sanitizer: Sanitizer,
     thread: Thread,
@@ -34,7 +35,7 @@ impl Machine {
         work(&mut self.sanitizer.lock_for_event(&mut self.thread), &mut self.thread)
     }
 
-    /// A view of words.
+    /// Allocates a view of words.
     fn allocate(&mut self, label: &str, space: Space, words: usize, is_initialized: bool) -> Arc<Block> {
         let shape = Shape { element_bytes: 4, dimensions: vec![(words, 1)] };
         let allocation =
@@ -45,7 +46,7 @@ impl Machine {
         });
         if is_initialized {
             self.event(|engine, thread| engine.fill(thread, block.range.clone(), Agent::CopyEngine));
-            crate::memory::fill(block.data(block.range.clone()), 0);
+            crate::shadow::cells::fill(block.data(block.range.clone()), 0);
         }
         block
     }
@@ -69,13 +70,13 @@ impl Machine {
         let traps = self.thread.traps();
         let mask = if access.kind.is_write() { traps.write } else { traps.read };
         if pages::has_any(access.bytes.clone(), mask).unwrap()
-            && !self.sanitizer.take(&mut self.thread, &access)
+            && !self.sanitizer.try_access(&mut self.thread, &access)
         {
             self.sanitizer.lock().access(&mut self.thread, &access);
         }
         let data = block.data(access.bytes);
         if access.kind.is_write() {
-            crate::memory::fill(data, value);
+            crate::shadow::cells::fill(data, value);
         }
         data[0].get()
     }
