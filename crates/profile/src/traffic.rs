@@ -235,8 +235,16 @@ impl AccessSite {
 
     fn add(&mut self, more: &Self) {
         self.counts += more.counts;
-        self.extents = self.extents.clone().max(more.extents.clone());
+        if size_order(&more.extents) > size_order(&self.extents) {
+            self.extents.clone_from(&more.extents);
+        }
     }
+}
+
+/// Orders extents by their product, as a process orders its own launches. The extents themselves break a tie,
+/// so that the result does not depend on the order of merging.
+fn size_order(extents: &[u64]) -> impl Ord {
+    (extents.iter().copied().reduce(u64::saturating_mul), extents)
 }
 
 impl std::iter::Sum for Copies {
@@ -283,6 +291,40 @@ impl Traffic {
             accesses: sum_rows(self.accesses, |a, b| a.identity().cmp(&b.identity()), AccessSite::add),
             copies: sum_rows(self.copies, by_place, CopySite::add),
             fences: sum_rows(self.fences, |a, b| a.stack.cmp(&b.stack), FenceSite::add),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn merged_extents(ranks: [&[u64]; 2]) -> Vec<u64> {
+        let access = |extents: &[u64]| AccessSite {
+            kernel: "stencil".into(),
+            policy: Policy::Range,
+            extents: extents.into(),
+            view: "grid".into(),
+            dimensions: 2,
+            operation: Operation::Load,
+            pattern: Pattern::Contiguous,
+            nest: None,
+            stack: None,
+            counts: Counts::default(),
+        };
+        Traffic { accesses: ranks.map(access).into(), ..Traffic::default() }
+            .summed()
+            .accesses
+            .remove(0)
+            .extents
+    }
+
+    #[test]
+    fn a_merge_keeps_the_extents_with_the_larger_product_in_either_order() {
+        let cases: [[&[u64]; 2]; 4] =
+            [[&[8, 100], &[9, 2]], [&[6, 4], &[4, 6]], [&[0], &[]], [&[2, u64::MAX], &[3, 3]]];
+        for [kept, other] in cases {
+            assert_eq!([[kept, other], [other, kept]].map(merged_extents), [kept; 2]);
         }
     }
 }
