@@ -5,26 +5,19 @@
 
 mod busy;
 mod clients;
-mod cupti;
-mod driver;
-mod energy;
-mod graphs;
+mod cuda;
 mod hub;
 mod join;
-mod locate;
-mod occupancy;
 mod operation;
-mod records;
-mod schedule;
 mod session;
 mod timer;
 
 pub use busy::BusyTime;
-pub use driver::uuids_in_use;
-pub use energy::{EnergyMeter, EnergyReading};
+pub use cuda::driver::uuids_in_use;
+pub use cuda::energy::{EnergyMeter, EnergyReading};
+pub use cuda::locate::CUPTI;
+pub use cuda::occupancy::Capacity;
 pub use join::Join;
-pub use locate::CUPTI;
-pub use occupancy::Capacity;
 pub use operation::{Operation, OperationKind, Shape};
 pub use session::Coverage;
 pub use timer::{Consumer, DeviceTimer, GPU_TIMING, Totals};

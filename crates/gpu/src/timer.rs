@@ -1,9 +1,10 @@
 //! One tool's use of device timing: whether it is on, its join, and its totals.
 
 use crate::clients::{Client, News, RawOperation};
+use crate::cuda::locate;
 use crate::hub::Hub;
 use crate::session::{Coverage, Flush};
-use crate::{BusyTime, EnergyMeter, Join, Operation, locate};
+use crate::{BusyTime, EnergyMeter, Join, Operation};
 use kokkoscope_common::runtime::{enter, is_worker, takes_events};
 use kokkoscope_common::{Backend, DeviceId, Label, Occasion, Setting, SyncReason, lock, warnings};
 use std::collections::BTreeMap;

@@ -1,7 +1,8 @@
 //! The buffers that CUPTI fills with records.
 
 use super::Session;
-use crate::{Operation, clients, records};
+use crate::cuda::records;
+use crate::{Operation, clients};
 use kokkoscope_common::runtime::enter;
 use std::ffi::c_void;
 use std::ptr::null;

@@ -3,7 +3,7 @@
 //! CUPTI may wait in it for the other threads that use CUDA. Its manual has each of them enter it too, at the exit
 //! of a driver call, and forbids any other use of CUPTI until all have left.
 
-use crate::cupti::{Cupti, Status};
+use crate::cuda::cupti::{Cupti, Status};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::SeqCst};
 
 #[derive(Default)]

@@ -2,7 +2,8 @@
 
 use super::versioned::{self, ReadError};
 use crate::NodeIndex;
-use crate::model::{Format, Node, Profile};
+use crate::model::profile::Format;
+use crate::{Node, Profile};
 use std::io::{self, Write};
 
 /// File names end so.

@@ -1,7 +1,7 @@
 //! The rows of the stack's trees, before they are spelled as text or JSON.
 
 use super::percent;
-use crate::tree::add;
+use crate::values::join::add;
 use crate::{NodeIndex, Tree, preorder, units::ratio};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;

@@ -1,7 +1,7 @@
 //! The levels of repetition in a loop, such as its outputs, steps and solver sweeps, and which of them is the step.
 
+use super::roles::Role;
 use super::series::{Series, last_start};
-use super::words::Role;
 use kokkoscope_common::FrameType;
 use std::cmp::Reverse;
 

@@ -1,9 +1,10 @@
 //! Finds the loops of a run from when its frames repeat. docs/reports.md gives the method.
 
-mod edges;
+mod bounds;
 mod levels;
+mod phases;
+mod roles;
 mod series;
-mod words;
 
 pub use series::LEAST_STEPS;
 
@@ -27,23 +28,6 @@ fn least_ns(profile: &Profile) -> f64 {
 }
 
 impl SteadyLoop {
-    pub fn length_ns(&self) -> u64 {
-        self.to_ns.saturating_sub(self.from_ns)
-    }
-
-    /// The time by which this share of the steps is done.
-    pub fn time_after(&self, share: f64) -> u64 {
-        let mut rest = share * self.curve.iter().map(|&(_, steps)| steps as f64).sum::<f64>();
-        let ends = self.curve.iter().skip(1).map(|&(from, _)| from).chain([self.to_ns]);
-        for (&(from, steps), to) in self.curve.iter().zip(ends) {
-            if rest < steps as f64 {
-                return from.saturating_add((to.saturating_sub(from) as f64 * rest / steps as f64) as u64);
-            }
-            rest -= steps as f64;
-        }
-        self.to_ns
-    }
-
     /// The main loop first, and then the others. No two overlap.
     pub(crate) fn find_all(profile: &Profile) -> Vec<Self> {
         let [outermost, nested] = series::repeating(profile);
@@ -105,7 +89,7 @@ impl SteadyLoop {
         let active = active_with(leader, all.iter().copied());
         let levels = levels::group(active.clone());
         let (step, rivals) = levels::choose(&levels);
-        let mut found = edges::steady_loop(profile, levels.get(step)?, &active);
+        let mut found = bounds::steady_loop(profile, levels.get(step)?, &active);
         found.name_levels(rivals.iter().map(|&at| &levels[at]), &levels, leader, nested);
         Some(found)
     }
@@ -119,8 +103,11 @@ impl SteadyLoop {
     ) -> Self {
         let active = active_with(marker, all.iter().copied());
         let peers = active.iter().copied().filter(|it| it.calls == marker.calls);
-        let mut found =
-            edges::steady_loop(profile, &Level { members: peers.chain([marker]).collect(), marker }, &active);
+        let mut found = bounds::steady_loop(
+            profile,
+            &Level { members: peers.chain([marker]).collect(), marker },
+            &active,
+        );
         found.name_levels([].into_iter(), &levels::group(active), marker, nested);
         found
     }

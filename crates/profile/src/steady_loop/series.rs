@@ -1,6 +1,6 @@
 //! The calls of all frames of one name, as a series in time.
 
-use super::words::{Role, role_of};
+use super::roles::{Role, role_of};
 use crate::{History, Node, Profile, Slice, StackId, enclosed};
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_common::FrameType;

@@ -1,8 +1,8 @@
 //! Why a GPU had no work: its idle times, laid over the trail of the thread that ended each.
 
-use super::sampling::Series;
-use crate::trail::{Doing, Place, Spot, Stretch};
-use crate::tree::ROOT;
+use super::host_trace::{Doing, Stretch};
+use super::windows::Series;
+use crate::row::{Place, ROOT, Spot};
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;

@@ -1,8 +1,7 @@
 //! Device times, by the frame that launched the work.
 
-use super::sampling::Series;
-use crate::trail::{Place, Spot};
-use crate::tree::{MAX_ROWS, ROOT, Site};
+use super::windows::Series;
+use crate::row::{MAX_ROWS, ROOT, Site};
 use hashbrown::HashMap;
 use kokkoscope_common::clock::ticks;
 use kokkoscope_common::frames::{OTHER_LABELS, fold_label};
@@ -59,12 +58,6 @@ impl GpuShare {
             }
             OperationKind::Fill => {}
         }
-    }
-}
-
-impl From<Site> for Spot {
-    fn from(Site { thread, node }: Site) -> Self {
-        Self { thread, place: Place::Frame(node) }
     }
 }
 

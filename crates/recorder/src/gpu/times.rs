@@ -2,9 +2,8 @@
 
 use super::idle::{Idle, Work};
 use super::rows::{self, DeviceRow, DeviceRows, Launch, Names};
-use super::sampling::{Series, Windows};
-use crate::trail::Spot;
-use crate::tree::Site;
+use super::windows::{Series, Windows};
+use crate::row::{Site, Spot};
 use hashbrown::HashMap;
 use kokkoscope_common::Label;
 use kokkoscope_common::clock::Reading;

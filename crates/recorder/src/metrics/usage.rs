@@ -1,7 +1,7 @@
 //! What the sampler saw a thread do in its frames and gaps.
 
+use crate::call_stats::Scale;
 use crate::sampler::Usage;
-use crate::tally::Scale;
 use kokkoscope_profile::usage::{AFTER_PYTHON, BLOCKED, IN_PYTHON, IN_SYSTEM, PAGE_FAULTS, RUNNING};
 use kokkoscope_profile::{Measure, Owner};
 

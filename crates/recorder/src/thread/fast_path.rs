@@ -3,9 +3,9 @@
 //! Each function here checks all that it needs before it changes anything. If it declines, the event takes the
 //! general path, which leaves the guesses for next time. A run that uses a GPU never comes here.
 
+use super::gaps::Edge;
+use super::tree::Kind;
 use super::{Thread, Timed, context};
-use crate::gaps::Edge;
-use crate::tree::Kind;
 use kokkoscope_common::frames::{Frame, LabelId, Stack, UnmeasuredLabel};
 use kokkoscope_common::{DeviceId, FrameType};
 

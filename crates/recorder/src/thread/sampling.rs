@@ -1,9 +1,7 @@
 //! Gives the frames and gaps of a thread their samples.
 
 use super::{Thread, Timed};
-use crate::gaps::{LOOK_FACTOR, LOOKS_IN_A_ROW};
-use crate::trail::Place;
-use kokkoscope_callsite::Unwinder;
+use crate::row::Place;
 
 impl Thread {
     #[inline(always)]
@@ -36,25 +34,5 @@ impl Thread {
         });
         self.next_sample = sampler.next_time();
         later
-    }
-
-    /// The first allocation of a label is often in the set-up, so its stack is taken again as their number grows.
-    #[cold]
-    #[inline(never)]
-    pub(super) fn look_at_allocation(&mut self, node: u32) {
-        let node = self.tree.node(node);
-        let Some(stack) = self.unwinder.as_mut().and_then(Unwinder::here) else {
-            return node.calls_to_look = u64::MAX;
-        };
-        // A stack that the latest looks in a row lack belongs to a new part of the run, which gets looks of its own.
-        if node.looks.len() == LOOKS_IN_A_ROW as usize && !node.looks.contains(&stack) {
-            node.looks.clear();
-        }
-        if node.looks.len() < LOOKS_IN_A_ROW as usize {
-            node.looks.push(stack);
-        }
-        node.stack = Some(stack);
-        let is_last = node.looks.len() == LOOKS_IN_A_ROW as usize;
-        node.calls_to_look = if is_last { node.tally.sum().calls.saturating_mul(LOOK_FACTOR - 1) } else { 1 };
     }
 }

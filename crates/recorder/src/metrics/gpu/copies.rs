@@ -1,6 +1,6 @@
 //! What the GPU moved for a copy, and how fast.
 
-use super::shown::grouped;
+use super::group::grouped;
 use crate::gpu::GpuShare;
 use kokkoscope_profile::{Layout, Metric, Unit};
 

@@ -1,7 +1,7 @@
 //! The energy that a GPU took, and its mean power.
 
-use super::shown::grouped;
-use crate::tally::Scale;
+use super::group::grouped;
+use crate::call_stats::Scale;
 use kokkoscope_gpu::EnergyReading;
 use kokkoscope_profile::{History, Layout, Measure, Metric, Owner, Unit};
 

@@ -1,9 +1,9 @@
 //! A GPU's idle time by its cause.
 
-use super::shown::grouped;
+use super::group::grouped;
+use crate::call_stats::Scale;
 use crate::gpu::{Cause, Idle};
-use crate::tally::Scale;
-use crate::trail::Spot;
+use crate::row::Spot;
 use kokkoscope_profile::{History, Layout, Measure, Metric, Owner, Unit, units::ratio};
 
 fn metric(cause: Cause) -> Metric {

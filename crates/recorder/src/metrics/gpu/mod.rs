@@ -2,6 +2,6 @@
 
 pub mod copies;
 pub mod energy;
+mod group;
 pub mod idle;
 pub mod shapes;
-mod shown;

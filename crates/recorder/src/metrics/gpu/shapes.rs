@@ -1,6 +1,6 @@
 //! How a kernel is launched, and how much of the GPU that lets it use.
 
-use super::shown::grouped;
+use super::group::grouped;
 use crate::gpu::GpuShare;
 use kokkoscope_gpu::{Capacity, Shape};
 use kokkoscope_profile::{Layout, Metric, Unit};
