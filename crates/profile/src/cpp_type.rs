@@ -1,17 +1,21 @@
-//! Kokkos names a kernel without a label after its functor's type and tag. This keeps the user's part.
+//! Short names for kernels without a label.
+//!
+//! Kokkos names such a kernel after its functor's type and tag, which can be thousands of characters. The short
+//! name keeps the user's class, tag or enclosing function: `md::Compute<md::PairLj<Kokkos::Cuda>, 4>` becomes
+//! `Compute<PairLj>`.
 
-/// What is kept beside the name of the class, tag or function. Each keeps what those before it do.
+/// What is kept beside the name of the class, tag or function. Each level also keeps what those before it do.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Detail {
     /// Template arguments that are the user's classes.
     OwnTypes,
-    /// Those that are numbers and truth values.
+    /// Template arguments that are numbers and truth values.
     Values,
     AllTypes,
     Namespaces,
 }
 
-/// As GCC, Clang, nvcc and their demanglers write a lambda.
+/// How GCC, Clang, nvcc and their demanglers write a lambda.
 const LAMBDAS: [&str; 6] = ["{lambda(", "<lambda(", "(lambda at ", "'lambda", "$_", "__nv_"];
 const UNNAMED_SCOPES: [&str; 2] = ["(anonymous namespace)", "{anonymous}"];
 /// Kokkos 4 puts these around the functor of a reduction.
@@ -26,7 +30,7 @@ const MOST_DEPTH: usize = 3;
 /// No name is shown longer.
 pub const MOST_CHARACTERS: usize = 80;
 
-/// Whether it is surely no label that a user wrote.
+/// Whether the name is surely no label that a user wrote.
 pub fn is_unlabelled(name: &str) -> bool {
     let is_tagged =
         name.split_once('/').is_some_and(|(functor, tag)| tag.starts_with(&format!("{functor}::")));
@@ -45,14 +49,14 @@ pub fn is_type(name: &str) -> bool {
     is_unlabelled(name) || (name.len() > SHORT_ENOUGH && !is_library_label && has_form && is_one_word())
 }
 
-/// `None` if it is no type.
+/// `None` if the name is no type.
 pub fn shorten(name: &str, detail: Detail) -> Option<String> {
     let parts = split(name, "/").filter(|_| is_type(name))?;
     let shorts = parts.iter().enumerate().map(|(at, part)| path(part, detail, 0, at > 0));
     Some(shorts.collect::<Option<Vec<_>>>()?.join("/")).filter(|short| !short.is_empty())
 }
 
-/// The name to show for any label, unless it must be told from a namesake.
+/// The name to show for any label, unless another label would get the same one.
 pub fn briefest(name: &str) -> String {
     cut(shorten(name, Detail::OwnTypes).as_deref().unwrap_or(name), MOST_CHARACTERS)
 }

@@ -1,7 +1,18 @@
-//! What a Kokkos run measured, as plain data.
+//! What a Kokkos run measured, as plain data. The files are the stable interface; this crate is internal.
 //!
-//! The recorder makes a [`Profile`], a [`Merger`] joins those of many ranks, and each module of
-//! [`formats`] is one view of it. The files are the stable interface; this crate is internal.
+//! The recorder makes a [`Profile`]. Its data is in three folders, each built on the one before:
+//!
+//! - `values`: statistics, histories and metrics, which all rows share.
+//! - `run`: what is known of the run as a whole.
+//! - `model`: the profile and its rows.
+//!
+//! The other folders work on a profile:
+//!
+//! - `tree` builds and walks its call tree.
+//! - `narrow` cuts out a window of time or a region.
+//! - `steady_loop` finds its loop, set-up and wind-down.
+//! - `merge` joins the profiles of many ranks.
+//! - [`formats`] reads and writes its file, and the outputs of the C++ Kokkos Tools.
 
 #![forbid(unsafe_code)]
 

@@ -12,7 +12,7 @@ pub enum Unit {
     Milliwatts,
     #[serde(rename = "bytes_per_second")]
     BytesPerSecond,
-    /// Also a unit that is newer than this reader.
+    /// A unit that is newer than this reader is taken as a count too.
     #[serde(other)]
     Count,
 }
@@ -52,7 +52,7 @@ pub fn in_unit(unit: Unit, value: f64) -> String {
     }
 }
 
-/// `12,345`. A mean over ranks that is below 10 keeps a decimal.
+/// Writes `12,345`. A mean over ranks that is below 10 keeps a decimal.
 pub fn count(number: f64) -> String {
     if number < 10.0 && number.fract() != 0.0 {
         return format!("{number:.1}");
@@ -64,12 +64,12 @@ pub fn count(number: f64) -> String {
     digits
 }
 
-/// `1 rank`, `2 ranks`
+/// Writes `1 rank` or `2 ranks`.
 pub fn counted(number: f64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1.0 { "" } else { "s" })
 }
 
-/// Zero where the whole is, so that no report holds a NaN.
+/// Returns zero where the whole is zero, so that no report holds a NaN.
 pub fn ratio(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { part / whole } else { 0.0 }
 }
@@ -78,7 +78,7 @@ pub fn percent(fraction: f64) -> String {
     format!("{:.1}%", 100.0 * fraction)
 }
 
-/// `~1.5 ms`, if it is an estimate.
+/// Writes an estimate as `~1.5 ms`.
 pub fn marked(is_estimate: bool, figure: String) -> String {
     if is_estimate { format!("~{figure}") } else { figure }
 }

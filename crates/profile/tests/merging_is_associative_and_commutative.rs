@@ -36,7 +36,9 @@ fn process(rank: u32, calls: &[Call]) -> Profile {
         node.transfer = (kind == FrameType::Copy).then(|| {
             Box::new(Transfer { to: "Cuda".into(), from: "Host".into(), bytes, ..Transfer::default() })
         });
-        profile.metrics.iter().for_each(|metric| metric.add(&mut node.metrics, bytes, Combine::Sum));
+        for metric in &profile.metrics {
+            metric.add(&mut node.metrics, bytes, Combine::Sum);
+        }
         added.push(tree.add(added.get(parent).copied(), &node));
     }
     let (nodes, new_index) = tree.finish();

@@ -6,9 +6,9 @@ use crate::{Profile, Source};
 use kokkoscope_common::{FrameType, Label};
 use std::io::{self, Write};
 
-/// By the number in the file. The format has no number for other kernels, so they count as `for`.
+/// The kinds, by their number in the file. The format has no number for other kernels, so they count as `for`.
 const KINDS: [FrameType; 4] = [FrameType::For, FrameType::Reduce, FrameType::Scan, FrameType::Region];
-/// A record after its length, without its name.
+/// The bytes of a record after its length, without its name.
 const FIXED_BYTES: usize = 4 + 8 + 8 + 8 + 4;
 const TRUNCATED: &str = "is truncated";
 

@@ -6,11 +6,11 @@ use crate::model::profile::Format;
 use crate::{Node, Profile};
 use std::io::{self, Write};
 
-/// File names end so.
+/// The name of each profile file ends with this.
 pub const ENDING: &str = ".profile.json";
 /// Larger files are refused.
 pub const MAX_BYTES: u64 = 1 << 30;
-/// Twice what the recorder keeps.
+/// Deeper trees are refused. This is twice the depth that the recorder keeps.
 pub const MAX_TREE_DEPTH: u32 = 2 * kokkoscope_common::MAX_DEPTH as u32;
 
 pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
@@ -24,19 +24,26 @@ pub fn to_bytes(profile: &Profile) -> Vec<u8> {
 
 pub fn read(bytes: &[u8]) -> Result<Profile, ReadError> {
     let mut profile = versioned::read::<Format, Profile, 3>(bytes, "a Kokkoscope profile")?;
-    profile.nodes.iter_mut().for_each(|node| _ = recover_copy_labels(node));
-    check(&profile).map(|()| profile)
+    for node in &mut profile.nodes {
+        recover_copy_labels(node);
+    }
+    check(&profile)?;
+    Ok(profile)
 }
 
-/// Files of the first release and the stack's reports have a copy's two labels only in its name, `"TO"="FROM" (SPACES)`.
-pub fn recover_copy_labels(Node { name, transfer, .. }: &mut Node) -> Option<()> {
-    let transfer = transfer.as_mut().filter(|it| it.to_label.is_empty())?;
-    let (to, from) = name.strip_prefix('"')?.rsplit_once("\" (")?.0.rsplit_once("\"=\"")?;
-    (transfer.to_label, transfer.from_label) = (to.into(), from.into());
-    Some(())
+/// Takes a copy's two labels from its name, `"TO"="FROM" (SPACES)`. Files of the first release and the stack's
+/// reports have them only there.
+pub fn recover_copy_labels(Node { name, transfer, .. }: &mut Node) {
+    if let Some(transfer) = transfer
+        && transfer.to_label.is_empty()
+        && let Some((labels, _)) = name.strip_prefix('"').and_then(|name| name.rsplit_once("\" ("))
+        && let Some((to, from)) = labels.rsplit_once("\"=\"")
+    {
+        (transfer.to_label, transfer.from_label) = (to.into(), from.into());
+    }
 }
 
-/// After this, no index in the profile can be out of range.
+/// Makes sure that no index in the profile is out of range.
 fn check(profile: &Profile) -> Result<(), ReadError> {
     let damaged = |what: String| Err(format!("is damaged: {what}"));
     if let Some(phases) = profile.breakdown.as_ref().and_then(|it| it.phases.as_ref()) {

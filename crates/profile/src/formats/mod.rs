@@ -55,7 +55,7 @@ fn digits_and_exponent(number: f64, decimals: usize) -> (String, i32) {
 
 /// The keys that we add to both JSON outputs of the C++ tools, each followed by a comma.
 fn write_run_keys(f: &mut fmt::Formatter<'_>, profile: &crate::Profile, indent: &str) -> fmt::Result {
-    let keys = [
+    let keys: [(_, Option<serde_json::Value>); 8] = [
         ("kokkoscope-version", Some(1.into())),
         ("ranks", Some(profile.processes().into())),
         ("timing", serde_json::to_value(&profile.timing).ok()),
@@ -68,10 +68,12 @@ fn write_run_keys(f: &mut fmt::Formatter<'_>, profile: &crate::Profile, indent: 
         ("gpu-idle-time", profile.device.map(|device| seconds(device.idle_ns).into())),
         ("dropped-device-records", profile.device.map(|device| device.dropped_records.into())),
     ];
-    keys.into_iter().try_for_each(|(key, value): (_, Option<serde_json::Value>)| match value {
-        Some(value) => writeln!(f, "{indent}\"{key}\" : {value},"),
-        None => Ok(()),
-    })
+    for (key, value) in keys {
+        if let Some(value) = value {
+            writeln!(f, "{indent}\"{key}\" : {value},")?;
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

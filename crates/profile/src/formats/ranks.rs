@@ -13,7 +13,7 @@ pub fn peaks_line(profile: &Profile) -> String {
 
 const ONE_RANK: &str = "KokkosP: All figures above are rank ";
 
-/// Empty unless the profile is of one rank among others.
+/// The line is empty unless the profile is of one rank among others.
 pub fn one_rank_line(profile: &Profile, launcher: Option<&Launcher>) -> String {
     let run = &profile.run;
     if profile.processes() > 1 || !run.size.map_or(launcher.is_some(), |size| size > 1) {

@@ -18,11 +18,11 @@ pub struct Line {
     pub kind: FrameType,
     pub name: String,
     pub calls: u64,
-    /// On the device where that is known.
+    /// The time on the device where that is known, or else on the host.
     pub seconds: f64,
     pub squared_seconds: f64,
     pub on_device: Option<OnDevice>,
-    /// No window of sampled timing saw it, so `seconds` are those of its launches.
+    /// No window of sampled timing saw the frame, so `seconds` are those of its launches.
     pub is_untimed: bool,
 }
 
@@ -34,7 +34,7 @@ pub struct OnDevice {
 }
 
 impl Line {
-    /// With calls of equal length.
+    /// Makes a line whose calls are of equal length.
     pub fn new(kind: FrameType, name: String, calls: u64, seconds: f64) -> Self {
         let squared_seconds = seconds * seconds / calls.max(1) as f64;
         Self { kind, name, calls, seconds, squared_seconds, on_device: None, is_untimed: false }
@@ -66,7 +66,7 @@ impl Line {
         }
     }
 
-    /// Unlabelled GPU work counts.
+    /// Whether this is a kernel, or GPU work without a label.
     pub fn is_kernel(&self) -> bool {
         crate::counts_as_kernel(self.kind)
     }
@@ -96,7 +96,9 @@ impl Sheet {
     /// A flat profile of one process.
     pub fn into_profile(self, source: Source) -> Profile {
         let mut tree = TreeBuilder::default();
-        self.lines.into_iter().for_each(|line| _ = tree.add(None, &line.into_node()));
+        for line in self.lines {
+            tree.add(None, &line.into_node());
+        }
         Profile {
             kernel_ns: nanoseconds(self.kernel_seconds),
             nodes: tree.finish().0,

@@ -9,7 +9,7 @@ use std::fmt::{self, Formatter};
 
 pub struct StackJson<'a> {
     pub profile: &'a Profile,
-    /// In percent of the run.
+    /// Rows below this percentage of the run are left out.
     pub threshold: f64,
 }
 

@@ -10,7 +10,7 @@ use std::cmp::Reverse;
 /// One row. Times are summed over the ranks.
 #[derive(Default)]
 pub struct StackRow {
-    /// Gives the row its name and kind.
+    /// The node that gives the row its name and kind.
     pub node: NodeIndex,
     pub depth: usize,
     pub is_last_child: bool,
@@ -119,10 +119,10 @@ impl StackRows<'_> {
 
 #[derive(Default)]
 struct Group {
-    /// (the node whose own time this is, its ancestor that this row stands for)
+    /// Pairs of a node whose own time this is, and its ancestor that the row stands for.
     members: Vec<(NodeIndex, NodeIndex)>,
     row: StackRow,
-    /// An estimate: it takes the same rank to be the slowest in every member.
+    /// This estimate takes the same rank to be the slowest in every member.
     slowest_ns: f64,
 }
 

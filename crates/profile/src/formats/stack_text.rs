@@ -15,7 +15,7 @@ const LISTED_PERCENT_OF_PEAK: f64 = 0.1;
 
 pub struct StackText<'a> {
     pub profile: &'a Profile,
-    /// In percent of the run.
+    /// Rows below this percentage of the run are left out.
     pub threshold: f64,
     pub is_under_mpi: bool,
     pub launcher: Option<&'a Launcher>,
@@ -64,7 +64,7 @@ impl fmt::Display for StackText<'_> {
             self.write_space(f, &printable(&memory.name), memory)?;
         }
         self.write_high_water_mark(f)?;
-        // Scripts take everything before that for a memory space.
+        // Our own sections come last, since scripts take all before the high-water mark for a memory space.
         self.write_device_tree(f, &rows)?;
         self.write_copies_fences_and_sections(f, &tree)?;
         writeln!(f, "END KOKKOS PROFILING REPORT.")

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 #[derive(Serialize, Deserialize)]
 pub struct Header {
     pub version: Version,
-    /// As text, since JavaScript would round the number.
+    /// The start is text, since JavaScript would round the number.
     pub start_unix_ns: String,
     pub rank: u32,
     pub job: Option<String>,
 }
 
-/// Takes the first event.
+/// Reads the header from the timeline's first event.
 pub fn read_header(event: &str) -> Result<Header, ReadError> {
     let foreign = |error| format!("is not a Kokkoscope timeline: {error}");
     let args = &serde_json::from_str::<serde_json::Value>(event).map_err(foreign)?["args"];

@@ -9,7 +9,7 @@ use std::fmt::{self, Formatter};
 
 pub struct TimerJson<'a> {
     pub sheet: &'a Sheet,
-    /// The connector has one. `kp_json_writer` has none, and keeps the older keys and six digits.
+    /// The connector has a profile. `kp_json_writer` has none, and keeps the older keys and six digits.
     pub profile: Option<&'a Profile>,
 }
 

@@ -14,7 +14,7 @@ const COLUMNS: &str =
 /// Times are summed over the ranks.
 pub struct TimerTable<'a> {
     pub sheet: &'a Sheet,
-    /// The connector has one. `kp_reader` has none, and spells a region differently.
+    /// The connector has a profile. `kp_reader` has none, and spells a region differently.
     pub profile: Option<&'a Profile>,
     pub delimiter: char,
     pub fixed_width: bool,
@@ -41,15 +41,18 @@ impl fmt::Display for TimerTable<'_> {
         writeln!(f, "{:<55}{:20.2} %", "   -> Percentage in Kokkos kernels:", sheet.percent_in_kernels())?;
         writeln!(f, "{:<55}{:20}", "Total Calls to Kokkos Kernels:", sheet.kernel_calls())?;
         writeln!(f, "\n{RULE}")?;
-        self.profile.map_or(Ok(()), |profile| self.write_gpu_notes(f, profile))?;
+        if let Some(profile) = self.profile {
+            self.write_gpu_notes(f, profile)?;
+        }
         merged.map_or(Ok(()), |profile| write_imbalance(f, profile))
     }
 }
 
 impl TimerTable<'_> {
     fn write_line(&self, f: &mut Formatter<'_>, line: &Line) -> fmt::Result {
-        let shouts = line.kind == FrameType::Region && self.profile.is_none() && !self.fixed_width;
-        let kind = format!(" ({})", if shouts { line.kind.constant_name() } else { line.kind.table_name() });
+        let is_upper_case = line.kind == FrameType::Region && self.profile.is_none() && !self.fixed_width;
+        let kind =
+            format!(" ({})", if is_upper_case { line.kind.constant_name() } else { line.kind.table_name() });
         let (name, d, calls) = (printable(&line.name), self.delimiter, line.calls);
         let (total, each) = (line.seconds, line.seconds_per_call());
         let of_kernels = 100.0 * ratio(total, self.sheet.kernel_seconds);

@@ -1,4 +1,8 @@
-//! The one merge of processes, for files and for MPI. Its figures do not depend on order or grouping.
+//! The one merge of processes, for files and for MPI. Its figures do not depend on order or grouping, so ranks
+//! can merge up a tree.
+//!
+//! The histories of several ranks together no longer show the steps of any. So each profile is cut into its
+//! phases first, and each phase has a `Sum` of its own beside that of the whole run.
 
 mod sum;
 
@@ -15,7 +19,7 @@ pub struct Merger {
     /// Loops by their markers, and the times between loops by the marker of the loop before.
     others: BTreeMap<(String, bool), (Sum, Lowest)>,
     ranks: Vec<RankTime>,
-    /// A profile had been narrowed after its merge, and so had lost its breakdown.
+    /// Whether one of the profiles was narrowed after an earlier merge, and so has lost its breakdown.
     lacks_breakdown: bool,
 }
 
@@ -45,7 +49,9 @@ impl Merger {
                 }
                 sum.add(profile);
             }
-            self.phases.iter_mut().zip(profiles).for_each(|(sum, profile)| sum.add(profile));
+            for (sum, profile) in self.phases.iter_mut().zip(profiles) {
+                sum.add(profile);
+            }
         }
     }
 
@@ -73,7 +79,9 @@ impl Merger {
 impl FromIterator<Profile> for Profile {
     fn from_iter<I: IntoIterator<Item = Profile>>(profiles: I) -> Self {
         let mut merger = Merger::default();
-        profiles.into_iter().for_each(|profile| merger.add(profile));
+        for profile in profiles {
+            merger.add(profile);
+        }
         merger.finish()
     }
 }

@@ -1,6 +1,6 @@
 //! Adds up the rows and totals of the profiles of several processes.
 
-use crate::values::metric::work_out_total_rates;
+use crate::values::metric::compute_total_rates;
 use crate::{
     Combine, HeldBack, Join, Node, NodeIndex, PeakSpread, Profile, ProfileVersion, Run, SpaceMemory, Stats,
     TreeBuilder,
@@ -10,14 +10,14 @@ use std::collections::BTreeMap;
 /// Joins any number of profiles, in memory that grows with the distinct frames only.
 #[derive(Default)]
 pub(crate) struct Sum {
-    /// All but its nodes and metrics. It refers to nodes by their position in `tree`.
+    /// The sum so far, without its nodes and metrics. It refers to nodes by their position in `tree`.
     merged: Option<Profile>,
     tree: TreeBuilder,
     /// Allocations, gaps and sections are summed whenever they have doubled from this number.
     summed_rows: usize,
 }
 
-/// For rows that carry their ranks already.
+/// The join for rows that carry their ranks already, so that its own rank is not used.
 const OVER_RANKS: Join = Join::Ranks(0);
 
 fn loose_rows(profile: &Profile) -> usize {
@@ -48,8 +48,13 @@ impl Sum {
             new_index.push(self.tree.absorb(parent, &node, Join::Ranks(rank)));
         }
         profile.renumber(|old| Some(new_index[old]));
-        all_stats(&mut profile).for_each(|stats| stats.ranks = Some(stats.spread_or(rank)));
-        let Some(merged) = &mut self.merged else { return self.merged = Some(profile) };
+        for stats in all_stats(&mut profile) {
+            stats.ranks = Some(stats.spread_or(rank));
+        }
+        let Some(merged) = &mut self.merged else {
+            self.merged = Some(profile);
+            return;
+        };
         merge_summaries(merged, profile);
         if loose_rows(merged) > 2 * self.summed_rows {
             merged.sum_rows(OVER_RANKS);
@@ -61,7 +66,7 @@ impl Sum {
         let mut profile = self.merged.unwrap_or_default();
         let new_index;
         profile.metrics = self.tree.metrics.clone();
-        work_out_total_rates(&mut profile.metrics);
+        compute_total_rates(&mut profile.metrics);
         (profile.nodes, new_index) = self.tree.finish();
         profile.renumber(|old| Some(new_index[old]));
         profile.sum_rows(OVER_RANKS);
@@ -69,7 +74,9 @@ impl Sum {
         profile.placements.sort_by(|a, b| (a.rank, &a.host, a.wall_ns).cmp(&(b.rank, &b.host, b.wall_ns)));
         profile.pools.sort_by(|a, b| a.name.cmp(&b.name));
         if profile.processes() == 1 {
-            all_stats(&mut profile).for_each(|stats| stats.ranks = None);
+            for stats in all_stats(&mut profile) {
+                stats.ranks = None;
+            }
         } else if profile.has_history() {
             profile.version = ProfileVersion::NEWEST;
         }

@@ -5,7 +5,7 @@ use crate::{History, Part, StackId};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-/// An estimate from samples of the host's time.
+/// One stack's part of a frame's host time, estimated from samples.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Caller {
     pub stack: StackId,
@@ -15,7 +15,7 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// One for each stack, in that order.
+    /// Leaves one caller for each stack, in that order.
     pub(crate) fn add_all(ours: &mut Vec<Self>, theirs: &[Self]) {
         if theirs.is_empty() {
             return;

@@ -5,7 +5,7 @@ use crate::{Group, Layout, Metric, Node, Profile, Timing, Unit};
 use kokkoscope_common::FrameType;
 use std::sync::LazyLock;
 
-/// Tables show it beside the time that it belongs to.
+/// The metric is hidden, since tables show it beside the time that it belongs to.
 pub static UNCERTAINTY: LazyLock<Metric> = LazyLock::new(|| Metric {
     group: Some(Group { title: "".into(), layout: Layout::Hidden, position: 0 }),
     ..Metric::sum("gpu_uncertainty_ns", "uncertainty", Unit::Nanoseconds)
@@ -14,19 +14,20 @@ pub static UNCERTAINTY: LazyLock<Metric> = LazyLock::new(|| Metric {
 pub const UNTIMED_CALLS: Metric = Metric::sum("gpu_untimed_calls", "untimed calls", Unit::Count);
 
 impl Node {
-    /// It ran on a GPU, for a time that is not known.
+    /// Whether the frame ran on a GPU, for a time that is not known.
     pub fn is_untimed(&self) -> bool {
         self.device.is_none()
             && self.kind != FrameType::Region
             && UNTIMED_CALLS.of(&self.metrics) >= self.calls().max(1)
     }
 
-    /// All of them, or those of some ranks or of some frames inside it.
+    /// Whether any call is untimed, be it only on some ranks or in a frame inside this one.
     pub fn has_untimed_calls(&self) -> bool {
         UNTIMED_CALLS.of(&self.metrics) > 0
     }
 
-    /// With what the calls on ranks that never timed it may have taken.
+    /// The uncertainty of the device time. It includes what the calls may have taken on ranks that never timed
+    /// them.
     pub fn uncertainty_ns(&self) -> u64 {
         let untimed = UNTIMED_CALLS.of(&self.metrics);
         let missing = ratio(untimed as f64, self.calls().saturating_sub(untimed) as f64);
@@ -36,7 +37,7 @@ impl Node {
 }
 
 impl Profile {
-    /// Its GPU times are estimates.
+    /// Whether the profile's GPU times are estimates.
     pub fn is_sampled(&self) -> bool {
         self.timing.contains(&Timing::Sampled)
     }

@@ -1,26 +1,26 @@
 //! Host time in which no kernel, copy, fence or MPI call was open.
 
-use crate::values::join::{Join, add_histories, either, sum_rows};
+use crate::values::join::{Join, add_histories, keep_one_stack, sum_rows};
 use crate::{Combine, History, MetricHistories, MetricValues, NodeIndex, StackId, Stats};
 use serde::{Deserialize, Serialize};
 
 /// All gaps between the same two frames.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Gap {
-    /// The region that it lies directly in.
+    /// The region that the gap lies directly in.
     pub region: Option<NodeIndex>,
-    /// The frames that it follows and precedes. `None` is the edge of that region, or of the run.
+    /// The frames that the gap follows and precedes. `None` is the edge of the region, or of the run.
     pub after: Option<NodeIndex>,
     pub before: Option<NodeIndex>,
-    /// In a narrowed profile: `None` stands for a frame outside the window.
+    /// Whether a `None` stands for a frame that narrowing has cut off.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_cut: bool,
-    /// Where those two were called, at one of its times.
+    /// The stacks of those two frames, at one occurrence of the gap.
     pub after_stack: Option<StackId>,
     pub before_stack: Option<StackId>,
     pub host: Stats,
     pub history: History,
-    /// Only those that add up. Its region has them too.
+    /// A gap has only metrics that add up. The values of its region include them.
     #[serde(default, skip_serializing_if = "MetricValues::is_empty")]
     pub metrics: MetricValues,
     #[serde(default, skip_serializing_if = "MetricHistories::is_empty")]
@@ -28,14 +28,14 @@ pub struct Gap {
 }
 
 impl Gap {
-    /// How many different ones a thread keeps.
+    /// How many different gaps a thread keeps.
     pub const MOST: usize = 20_000;
 
     pub fn nodes(&mut self) -> [&mut Option<NodeIndex>; 3] {
         [&mut self.region, &mut self.after, &mut self.before]
     }
 
-    /// One for each region and pair of frames, in that order.
+    /// Leaves one gap for each region and pair of frames, in that order.
     pub(crate) fn sum(gaps: Vec<Self>, join: Join) -> Vec<Self> {
         fn key(gap: &Gap) -> impl Ord + use<> {
             (gap.region, gap.after, gap.before, gap.is_cut)
@@ -47,8 +47,8 @@ impl Gap {
                 Combine::Sum.add(sum.metrics.entry(name.clone()).or_default(), value);
             }
             add_histories(&mut sum.metric_histories, &more.metric_histories);
-            either(&mut sum.after_stack, more.after_stack);
-            either(&mut sum.before_stack, more.before_stack);
+            keep_one_stack(&mut sum.after_stack, more.after_stack);
+            keep_one_stack(&mut sum.before_stack, more.before_stack);
         };
         sum_rows(gaps, |a, b| key(a).cmp(&key(b)), add)
     }

@@ -1,4 +1,4 @@
-//! What is worked out from the times of one process: its loop, and where its host spent them.
+//! What is computed from the times of one process: its loop, and where its host spent them.
 
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -10,9 +10,9 @@ pub struct SteadyLoop {
     pub steps: u64,
     /// A frame that runs once in each step.
     pub marker: String,
-    /// The start of a run of steps, and how many they are.
+    /// The steps over time, as pairs of a start and the number of steps from then to the next pair.
     pub curve: Vec<(u64, u64)>,
-    /// The rarest first.
+    /// The other levels, the rarest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub levels: Vec<OtherLevel>,
 }
@@ -53,7 +53,7 @@ pub struct HostTime {
     pub copies: f64,
     pub fences: f64,
     pub mpi: f64,
-    /// In none of those.
+    /// The time in no kernel, copy, fence or MPI call.
     pub outside: f64,
     /// The part of `outside` that has a name.
     pub gaps: f64,
@@ -62,12 +62,12 @@ pub struct HostTime {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RankTime {
     pub rank: u32,
-    /// The times that its profile covered, from its start.
+    /// The interval that the rank's profile covered, from its start.
     pub span_ns: Range<u64>,
-    /// In its loop, or in all if it has none.
+    /// The time in the rank's loop, or in its whole run if it has no loop.
     pub host: HostTime,
     pub loop_unix_ns: Option<Range<u64>>,
-    /// 0 without a loop, and in the files of earlier releases.
+    /// This is 0 without a loop, and in the files of earlier releases.
     #[serde(default)]
     pub steps: u64,
 }

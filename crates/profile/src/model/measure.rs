@@ -1,6 +1,6 @@
 //! Puts the values of metrics into a finished tree.
 
-use crate::values::metric::{work_out_rates, work_out_total_rates};
+use crate::values::metric::{compute_rates, compute_total_rates};
 use crate::{Combine, History, Metric, NodeIndex, Profile};
 
 /// What a value belongs to.
@@ -15,18 +15,21 @@ pub enum Owner {
 pub struct Measure {
     pub metric: Metric,
     pub owner: Owner,
-    /// Without what is inside its owner.
+    /// The owner's own part, without that of the frames inside it.
     pub value: u64,
     pub history: History,
 }
 
 impl Profile {
-    /// A sum also counts for the frames around its owner. A rate needs no value.
+    /// Adds values to their owners. A sum also counts for the frames around its owner. A rate needs no value,
+    /// since it is computed.
     pub fn add_measures(&mut self, measures: impl IntoIterator<Item = Measure>) {
         for Measure { metric, owner, value, history } in measures {
             let known = self.metrics.iter().position(|known| known.name == metric.name);
             let at = known.unwrap_or(self.metrics.len());
-            self.metrics.extend(known.is_none().then_some(metric));
+            if known.is_none() {
+                self.metrics.push(metric);
+            }
             let metric = &mut self.metrics[at];
             metric.over_calls.add(&mut metric.total, value);
             let (values, histories, mut above) = match owner {
@@ -54,7 +57,9 @@ impl Profile {
             }
         }
         self.metrics.sort_by(|a, b| a.name.cmp(&b.name));
-        self.nodes.iter_mut().for_each(|node| work_out_rates(&self.metrics, &mut node.metrics));
-        work_out_total_rates(&mut self.metrics);
+        for node in &mut self.nodes {
+            compute_rates(&self.metrics, &mut node.metrics);
+        }
+        compute_total_rates(&mut self.metrics);
     }
 }

@@ -1,6 +1,6 @@
 //! What a profile says of memory. Sizes are bytes.
 
-use crate::values::join::{Join, either, sum_rows};
+use crate::values::join::{Join, keep_one_stack, sum_rows};
 use crate::{History, Levels, NodeIndex, StackId};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Peak {
     pub bytes: u64,
-    /// The rank that reached it.
+    /// The rank that reached the peak.
     pub rank: u32,
 }
 
@@ -19,7 +19,7 @@ pub struct PeakSpread {
     pub total_bytes: u64,
 }
 
-/// One memory space. In a merged profile, as it was on the rank with the highest peak.
+/// One memory space. A merged profile has it as it was on the rank with the highest peak.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SpaceMemory {
     pub name: String,
@@ -48,10 +48,10 @@ pub struct AllocationSite {
     pub label: String,
     pub space: String,
     pub count: u64,
-    /// How many of those had no bytes.
+    /// How many of the allocations had no bytes.
     #[serde(default)]
     pub empty: u64,
-    /// Of all of them together.
+    /// The bytes of all the allocations together.
     pub bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stack: Option<StackId>,
@@ -60,7 +60,7 @@ pub struct AllocationSite {
     pub other_stacks: BTreeSet<StackId>,
     #[serde(default, skip_serializing_if = "History::is_empty")]
     pub history: History,
-    /// How much of it was alive.
+    /// How many of the bytes were alive over time.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub live: Levels,
 }
@@ -75,14 +75,14 @@ pub struct RegionPeak {
 }
 
 impl AllocationSite {
-    /// One for each frame, label and space, in that order.
+    /// Leaves one row for each frame, label and space, in that order.
     pub(crate) fn sum(sites: Vec<Self>, join: Join) -> Vec<Self> {
         let add = |sum: &mut Self, more: &Self| {
             (sum.count, sum.bytes) =
                 (sum.count.saturating_add(more.count), sum.bytes.saturating_add(more.bytes));
             sum.empty = sum.empty.saturating_add(more.empty);
             sum.other_stacks.extend(more.other_stacks.iter().copied().chain(sum.stack.min(more.stack)));
-            either(&mut sum.stack, more.stack);
+            keep_one_stack(&mut sum.stack, more.stack);
             sum.other_stacks.retain(|&other| Some(other) != sum.stack);
             sum.history.add(&more.history);
             join.levels(&mut sum.live, &more.live);
@@ -92,7 +92,8 @@ impl AllocationSite {
 }
 
 impl RegionPeak {
-    /// The highest for each region and space, in that order. Of equal ones, it is the first of the lowest rank.
+    /// Leaves the highest peak for each region and space, in that order. Of equal peaks, the lowest rank's
+    /// first wins.
     pub(crate) fn highest(peaks: Vec<Self>) -> Vec<Self> {
         let keep_higher = |ours: &mut Self, theirs: &Self| {
             if theirs.peak.beats(ours.peak) || theirs.peak == ours.peak && theirs.at_ns < ours.at_ns {

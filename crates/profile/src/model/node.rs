@@ -10,30 +10,31 @@ use std::borrow::Cow;
 pub struct Node {
     pub parent: Option<NodeIndex>,
     pub kind: FrameType,
-    /// Demangled. It can hold any character.
+    /// The demangled label, which can hold any character.
     pub name: String,
     pub host: Stats,
     /// With device timing: one call for each kernel or copy that the GPU ran for this frame itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device: Option<Stats>,
-    /// Of a copy.
+    /// Only a copy has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transfer: Option<Box<Transfer>>,
-    /// Of a fence.
+    /// Only a fence has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<SyncReason>,
-    /// With those of the frames inside it.
+    /// The values include those of the frames inside this one.
     #[serde(default, skip_serializing_if = "MetricValues::is_empty")]
     pub metrics: MetricValues,
     #[serde(default, skip_serializing_if = "MetricHistories::is_empty")]
     pub metric_histories: MetricHistories,
-    /// In the order of their stacks. A frame of little time has none.
+    /// The callers, in the order of their stacks. A frame that took little time has none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub callers: Vec<Caller>,
-    /// Of an MPI call.
+    /// Only an MPI call has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub matched: Option<Box<MatchedCalls>>,
-    /// Where it was first called. MPI calls from different places are different nodes, with that one frame.
+    /// The stack of the first call. An MPI call has a node for each call site, whose stack has only that
+    /// address.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stack: Option<StackId>,
     #[serde(default, skip_serializing_if = "History::is_empty")]
@@ -45,23 +46,23 @@ pub struct Node {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transfer {
-    /// Memory space names.
+    /// The names of the two memory spaces.
     pub to: String,
     pub from: String,
     pub bytes: u64,
-    /// The labels of the two views. Empty if they are not known.
+    /// The labels of the two views, which are empty if they are not known.
     #[serde(default)]
     pub to_label: String,
     #[serde(default)]
     pub from_label: String,
 }
 
-/// Whether a report lists it with the kernels, as it does the GPU's work without a Kokkos label.
+/// Whether a report lists this kind with the kernels, as it does the GPU's work without a Kokkos label.
 pub fn counts_as_kernel(kind: FrameType) -> bool {
     kind.is_kernel() || kind == FrameType::Device
 }
 
-/// Kokkos names its own fences after the function that needs them.
+/// Whether the program asked for this fence. Kokkos names its own fences after the function that needs them.
 pub fn is_fence_of_program(label: &str) -> bool {
     let has_own_start =
         ["Kokkos", "Random_XorShift", "fill_random:"].iter().any(|start| label.starts_with(start));
@@ -107,7 +108,7 @@ impl Node {
         (self.reason, self.mpi_place())
     }
 
-    /// MPI calls from different places are different frames.
+    /// The call site of an MPI call, since calls from different call sites are different frames.
     pub fn mpi_place(&self) -> Option<StackId> {
         self.stack.filter(|_| self.kind == FrameType::Mpi)
     }
@@ -115,8 +116,12 @@ impl Node {
     /// Adds the times and bytes of `other`, with `host` for its host time.
     pub(crate) fn absorb(&mut self, other: &Self, host: &Stats, combine: impl Fn(&mut Stats, &Stats)) {
         combine(&mut self.host, host);
-        other.device.inspect(|device| combine(self.device.get_or_insert_default(), device));
-        self.transfer.iter_mut().for_each(|it| it.bytes = it.bytes.saturating_add(other.bytes()));
+        if let Some(device) = &other.device {
+            combine(self.device.get_or_insert_default(), device);
+        }
+        if let Some(transfer) = &mut self.transfer {
+            transfer.bytes = transfer.bytes.saturating_add(other.bytes());
+        }
     }
 
     /// What the work took: a kernel's or copy's time on the device if known, or else on the host.
@@ -124,7 +129,7 @@ impl Node {
         self.device.as_ref().filter(|_| self.kind != FrameType::Region).unwrap_or(&self.host)
     }
 
-    /// When that work was done, or launched.
+    /// The history of [`work`](Self::work). Work on a GPU is entered at the time of its launch.
     pub fn work_history(&self) -> &History {
         if self.device.is_some() && self.kind != FrameType::Region {
             &self.device_history
@@ -137,7 +142,7 @@ impl Node {
         self.work().total_ns
     }
 
-    /// How often it ran. Work without a Kokkos label is counted by the device.
+    /// How often the frame ran. Work without a Kokkos label is counted by the device.
     pub fn calls(&self) -> u64 {
         if self.kind == FrameType::Device { self.work().calls } else { self.host.calls }
     }
@@ -157,7 +162,7 @@ impl Node {
         Some(rest.rsplit_once(']')?.0)
     }
 
-    /// Of a copy.
+    /// The bytes of a copy, or 0 for any other frame.
     pub fn bytes(&self) -> u64 {
         self.transfer.as_ref().map_or(0, |transfer| transfer.bytes)
     }

@@ -1,4 +1,4 @@
-//! The data of a run. Times are nanoseconds, summed over threads and ranks.
+//! The profile as a whole: all that was measured of one process, or of several after a merge.
 
 use super::traffic::Traffic;
 use crate::values::version::Version;
@@ -16,19 +16,21 @@ pub type ProfileVersion = Version<3>;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
     pub format: Format,
-    /// The lowest whose readers understand it.
+    /// The lowest version that describes the profile. Version 2 adds MPI calls and sampled or stopped timing.
+    /// Version 3 adds `held_back_by`, `traffic` and the histories of several ranks.
     pub version: ProfileVersion,
     pub run: Run,
     #[serde(default, skip_serializing_if = "Source::is_recorder")]
     pub source: Source,
-    /// From init to the report: one call for each process.
+    /// The time from Kokkos's start to the report, with one call for each process.
     pub wall: Stats,
     /// Time during which a thread had a kernel open, so nested kernels count once.
     pub kernel_ns: u64,
     pub timing: BTreeSet<Timing>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub partial: Option<Partial>,
-    /// Only in a partial profile: equal for processes that can look each other up by their ids.
+    /// A partial profile has this [`pid_scope`](crate::liveness::pid_scope), so that its process can be looked
+    /// up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pid_scope: Option<String>,
     /// A process exited while Kokkos was running.
@@ -40,22 +42,23 @@ pub struct Profile {
     pub device: Option<DeviceUse>,
     /// The most resident memory of a process.
     pub process_peak: Peak,
-    /// Only in a merged profile.
+    /// Only a merged profile has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub process_peaks: Option<PeakSpread>,
     /// The resident memory over time, of the process in which it was highest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resident: Levels,
-    /// One for each process, in the order of their ranks.
+    /// One placement for each process, in the order of their ranks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub placements: Vec<Placement>,
-    /// By name: how often a region was still open at the end of a whole run, on the rank with most.
+    /// How often each region was still open at the end of a whole run, on the rank with most.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub left_open: BTreeMap<String, u64>,
     /// The program has put its own callbacks for allocations in the place of the tool's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lacks_allocations: bool,
-    /// The tool has listened for allocations, and a process made none. Without this, no spaces mean no data.
+    /// The tool has listened for allocations, and a process made none. Without this flag, an empty `spaces`
+    /// means that nothing is known.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub allocates_nothing: bool,
     /// The call tree. A parent comes before its children.
@@ -69,24 +72,25 @@ pub struct Profile {
     pub allocations: Vec<AllocationSite>,
     pub sections: Vec<Section>,
     pub metadata: BTreeMap<String, String>,
-    /// Those that the run has values for.
+    /// The metrics that the run has values for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub metrics: Vec<Metric>,
-    /// Those of the busiest thread.
+    /// The gaps of the busiest thread.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<Gap>,
-    /// Only from `--tool traffic`, whose profile has no times.
+    /// Only `--tool traffic` gives this, and its profile has no times.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub traffic: Option<Traffic>,
     #[serde(default, skip_serializing_if = "Stacks::is_empty")]
     pub stacks: Stacks,
-    /// The part of the run that a narrowed profile is of.
+    /// The window of time that a narrowed profile covers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub window: Option<(u64, u64)>,
-    /// The region that it is of. Its calls are then the roots, and their time is `wall`.
+    /// The region that a narrowed profile covers. The region's calls are then the roots, and their time is
+    /// `wall`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub region: Option<String>,
-    /// Only in a merged profile. Read it through [`breakdown`](Self::breakdown).
+    /// Only a merged profile stores this. Read it through [`breakdown`](Self::breakdown).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub breakdown: Option<Box<Breakdown>>,
     /// The name of the frame whose calls the user wants counted as steps.
@@ -98,14 +102,14 @@ pub struct Profile {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Breakdown {
     pub phases: Option<Phases>,
-    /// In the order of their ranks.
+    /// The times of each process, in the order of their ranks.
     pub ranks: Vec<RankTime>,
 }
 
 /// A run around its loop.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Phases {
-    /// As the lowest rank that has one ran it.
+    /// The main loop, as the lowest rank that has one ran it.
     #[serde(rename = "loop")]
     pub steady: SteadyLoop,
     /// Set-up, loop and wind-down, of the ranks that have a loop. Their stacks and metadata are the whole run's.
@@ -131,7 +135,7 @@ pub enum Format {
 }
 
 impl Profile {
-    /// One process without frames, for the reader of another format to fill.
+    /// Makes the profile of one process without frames, for the reader of another format to fill.
     pub fn imported(source: Source, seconds: f64) -> Self {
         let run = Run { ranks: RankSet::one(0), ..Run::default() };
         Self { run, source, wall: Stats::of(crate::units::nanoseconds(seconds)), ..Self::default() }
@@ -153,12 +157,12 @@ impl Profile {
         self.partial.as_ref().map_or(&[], |partial| &partial.open)
     }
 
-    /// The times that it covers, from the start of a process.
+    /// The interval that the profile covers, from the start of a process.
     pub fn span(&self) -> std::ops::Range<u64> {
         self.window.map_or(0..self.wall.max_ns, |(from, to)| from..to)
     }
 
-    /// Whether it says when things happened. Files of the first release and `.dat` files do not.
+    /// Whether the profile says when things happened. Files of the first release and `.dat` files do not.
     pub fn has_history(&self) -> bool {
         !self.gaps.is_empty() || self.nodes.iter().any(|node| !node.history.is_empty())
     }
@@ -173,7 +177,7 @@ impl Profile {
         }
     }
 
-    /// Joins the allocations, peaks, gaps, sections and sites of traffic that have become the same row.
+    /// Joins the allocations, peaks, gaps, sections and rows of traffic that have become the same row.
     pub fn sum_rows(&mut self, join: Join) {
         self.allocations = AllocationSite::sum(std::mem::take(&mut self.allocations), join);
         self.region_peaks = RegionPeak::highest(std::mem::take(&mut self.region_peaks));
@@ -182,7 +186,7 @@ impl Profile {
         self.traffic = self.traffic.take().map(Traffic::summed);
     }
 
-    /// The allocations are in the order of their frames, labels and spaces.
+    /// Finds where live allocations were made. The search relies on the order that `sum_rows` leaves.
     pub fn site_of(&self, alive: &Alive) -> Option<&AllocationSite> {
         let order = |site: &AllocationSite| (site.node, &site.label).cmp(&(alive.node, &alive.label));
         self.allocations.binary_search_by(order).ok().map(|at| &self.allocations[at])
@@ -193,13 +197,19 @@ impl Profile {
         self.run.ranks = RankSet::one(rank);
         let of_spaces = self.spaces.iter_mut().chain(&mut self.pools).map(|space| &mut space.peak);
         let of_regions = self.region_peaks.iter_mut().map(|it| &mut it.peak);
-        of_spaces.chain(of_regions).chain([&mut self.process_peak]).for_each(|peak| peak.rank = rank);
+        for peak in of_spaces.chain(of_regions).chain([&mut self.process_peak]) {
+            peak.rank = rank;
+        }
         if let Some(partial) = &mut self.partial {
             partial.rank = rank;
         }
-        self.placements.iter_mut().for_each(|placement| placement.rank = rank);
+        for placement in &mut self.placements {
+            placement.rank = rank;
+        }
         let matched = self.nodes.iter_mut().flat_map(|node| &mut node.matched);
-        matched.flat_map(|it| &mut it.calls).for_each(|call| call.last_rank = rank);
+        for call in matched.flat_map(|it| &mut it.calls) {
+            call.last_rank = rank;
+        }
     }
 
     /// Notes that kernels are missing, and drops what would take their time for the program's own.
@@ -207,7 +217,7 @@ impl Profile {
         self.held_back_by.add(by);
         if !self.held_back_by.is_empty() {
             (self.version, self.gaps, self.breakdown) = (Version::NEWEST, Vec::new(), None);
-            // These are the causes of the GPU's idle time.
+            // The only metrics with this layout are the causes of the GPU's idle time.
             self.metrics.retain(|metric| metric.group.as_ref().is_none_or(|it| it.layout != Layout::Parts));
         }
     }
@@ -221,7 +231,7 @@ impl Profile {
         self.process_peaks.unwrap_or(PeakSpread { min_bytes: bytes, total_bytes: bytes })
     }
 
-    /// How a total is shared among the processes. One that lacks the frame counts as zero.
+    /// How a total is shared among the processes. A process that lacks the frame counts as zero.
     pub fn spread(&self, stats: &Stats) -> Spread {
         let mut spread = stats.spread_or(self.run.ranks.first());
         if u64::from(spread.present) < self.processes() {
@@ -240,7 +250,7 @@ impl Profile {
         (ratio(self.spread(stats).max_ns as f64, self.mean_ns(stats.total_ns)) - 1.0).max(0.0)
     }
 
-    /// By node: whether this holds for one of the frames around it.
+    /// For each node: whether `holds` is true for one of the frames around it.
     pub(crate) fn is_below(&self, holds: impl Fn(&Node) -> bool) -> Vec<bool> {
         let mut is_below = Vec::with_capacity(self.nodes.len());
         for node in &self.nodes {

@@ -14,7 +14,7 @@ pub struct Section {
 }
 
 impl Section {
-    /// One for each name, in that order.
+    /// Leaves one section for each name, in that order.
     pub(crate) fn sum(sections: Vec<Self>, join: Join) -> Vec<Self> {
         let add = |sum: &mut Self, more: &Self| {
             join.stats(&mut sum.host, &more.host);

@@ -25,7 +25,7 @@ pub struct Traffic {
 pub struct AccessSite {
     pub kernel: String,
     pub policy: Policy,
-    /// Of the kernel's largest range or league.
+    /// The extents of the kernel's largest range or league.
     pub extents: Vec<u64>,
     pub view: String,
     /// How many of the view's dimensions have more than one element.
@@ -67,29 +67,30 @@ pub enum Operation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Pattern {
-    /// At one element, or else a thread has no neighbours.
+    /// All are at one element, or else a thread has no neighbours.
     Uniform,
     Contiguous,
-    /// They differ in an index that is not the contiguous one. Both count from 0.
+    /// The threads differ in an index that is not the contiguous one. Both indices count from 0.
     Across {
         index: u8,
         contiguous: u8,
         rank: u8,
         coverage: Coverage,
     },
-    /// In neighbouring structs of so many bytes.
+    /// The threads are in neighbouring structs of so many bytes.
     Structs {
         bytes: u64,
     },
-    /// So many elements apart.
+    /// The threads are so many elements apart.
     Stride {
         elements: u64,
     },
-    /// Each runs through a contiguous stretch of its own.
+    /// Each thread runs through a contiguous range of its own.
     Rows {
         are_equal: bool,
     },
-    /// At no regular distance. The view may have a few components for each item, which its layout keeps far apart.
+    /// The threads are at no regular distance. The view may have a few components for each item, which its
+    /// layout keeps far apart.
     Indirect {
         has_components_apart: bool,
     },
@@ -103,7 +104,7 @@ pub enum Pattern {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Coverage {
-    /// It uses only a few values, as on a face of a grid.
+    /// The kernel uses only a few values of the index, as on a face of a grid.
     Little,
     ByEachThread,
     /// Threads of other warps have the other values.
@@ -113,7 +114,7 @@ pub enum Coverage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct NestedLoop {
     pub over: Sharers,
-    /// The most that was seen.
+    /// The largest number of indices that was seen.
     pub length: u64,
 }
 
@@ -124,7 +125,7 @@ pub enum Sharers {
     Threads,
     Lanes,
     Both,
-    /// It is a `single`.
+    /// The loop is a `single`.
     Nobody,
 }
 
@@ -149,9 +150,10 @@ pub struct CopySite {
     pub from: String,
     pub stack: Option<StackId>,
     pub all: Copies,
-    /// Their destination held the same bytes before.
+    /// The copies whose destination held the same bytes before.
     pub unchanged: Copies,
-    /// Nothing read a byte of them before it was overwritten or freed. An unchanged copy is not counted here.
+    /// The copies of which no byte was read before it was overwritten or freed. An unchanged copy is not
+    /// counted here.
     pub unread: Copies,
 }
 
@@ -166,9 +168,9 @@ pub struct Copies {
 pub struct FenceSite {
     pub stack: Option<StackId>,
     pub calls: u64,
-    /// Those with no work to wait for.
+    /// The fences with no work to wait for.
     pub idle: u64,
-    /// Those after which nothing used the awaited work out of order before the next wait.
+    /// The fences after which nothing used the awaited work out of order before the next wait.
     pub early: u64,
 }
 
@@ -183,7 +185,7 @@ impl Counts {
         unused.saturating_sub(self.wasted_bytes())
     }
 
-    /// As the metrics of a kernel.
+    /// Returns the counts as the metrics of a kernel.
     pub fn metrics(&self) -> impl Iterator<Item = (Metric, u64)> + use<> {
         let metrics = [
             ("traffic_wasted_bytes", "wasted", Unit::Bytes, self.wasted_bytes()),
@@ -215,7 +217,9 @@ impl std::ops::AddAssign for Counts {
 impl std::iter::Sum for Counts {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         let mut sum = Self::default();
-        parts.for_each(|part| sum += part);
+        for part in parts {
+            sum += part;
+        }
         sum
     }
 }
@@ -250,7 +254,9 @@ fn size_order(extents: &[u64]) -> impl Ord {
 impl std::iter::Sum for Copies {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         let mut sum = Self::default();
-        parts.for_each(|part| sum += part);
+        for part in parts {
+            sum += part;
+        }
         sum
     }
 }
@@ -283,13 +289,14 @@ impl Traffic {
         self.fences.extend(other.fences);
     }
 
-    /// With one row for each site.
+    /// Leaves one row for each access site, copy and fence.
     pub(crate) fn summed(self) -> Self {
-        let by_place = |a: &CopySite, b: &CopySite| (a.stack, &a.to, &a.from).cmp(&(b.stack, &b.to, &b.from));
+        let by_call_site =
+            |a: &CopySite, b: &CopySite| (a.stack, &a.to, &a.from).cmp(&(b.stack, &b.to, &b.from));
         Self {
             not_counted: self.not_counted,
             accesses: sum_rows(self.accesses, |a, b| a.identity().cmp(&b.identity()), AccessSite::add),
-            copies: sum_rows(self.copies, by_place, CopySite::add),
+            copies: sum_rows(self.copies, by_call_site, CopySite::add),
             fences: sum_rows(self.fences, |a, b| a.stack.cmp(&b.stack), FenceSite::add),
         }
     }

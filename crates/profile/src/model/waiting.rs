@@ -6,10 +6,11 @@
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-/// A rank keeps between half this many calls of one place and this many.
+/// A rank keeps at most this many calls of one call site, and about half as many just after it has thinned
+/// them.
 const MOST_CALLS: usize = 64;
 
-/// Some calls of one place in the program.
+/// The chosen calls of one call site.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MatchedCalls {
     /// How many calls each rank made in the whole run. Where the ranks differ, it is 0 and there are no `calls`.
@@ -24,7 +25,7 @@ pub struct MatchedCall {
     pub number: u64,
     /// The latest end, from the start of each rank.
     pub end: u64,
-    /// Over the ranks.
+    /// The time of the call, summed over the ranks.
     pub total: u64,
     pub shortest: u64,
     /// The rank with the shortest time.
@@ -88,7 +89,8 @@ impl CallChooser {
 }
 
 impl MatchedCalls {
-    /// Adds the calls of other ranks. Those of the same rank, on another thread or path, have numbers of their own.
+    /// Adds the calls of other ranks. The calls of the same rank on another thread or path have numbers of
+    /// their own, so adding those ends the matching.
     pub(crate) fn add(&mut self, other: &Self, is_other_rank: bool) {
         self.ranks =
             if is_other_rank { self.ranks.saturating_add(other.ranks) } else { self.ranks.max(other.ranks) };
@@ -130,9 +132,13 @@ mod tests {
 
     fn rank(rank: u32, calls: u64, length: impl Fn(u64) -> u64) -> MatchedCalls {
         let mut chooser = CallChooser::default();
-        (0..calls).for_each(|call| chooser.add(call + 1, length(call)));
+        for call in 0..calls {
+            chooser.add(call + 1, length(call));
+        }
         let mut results = chooser.results(|time| time, |length| length);
-        results.calls.iter_mut().for_each(|call| call.last_rank = rank);
+        for call in &mut results.calls {
+            call.last_rank = rank;
+        }
         results
     }
 

@@ -26,21 +26,25 @@ impl SpaceMemory {
 }
 
 impl Profile {
-    /// The spaces while the regions of this name are open. `calls` has all of those.
+    /// The spaces while the regions of this name are open. `calls` is the node with all calls of those regions.
     pub(crate) fn spaces_inside(&self, region: &str, calls: Option<&Node>) -> Vec<SpaceMemory> {
         let Some(calls) = calls else { return Vec::new() };
         let inside = |space: &SpaceMemory| {
             let (peak, at_ns) = self.peak_inside(space, region, calls)?;
             let all = calls.history.sum();
             let mut history = levels_within(&space.history, &(all.from..all.to));
-            history.retain(|_| !calls.history.is_empty());
-            history.iter_mut().for_each(|step| step.1 = step.1.min(peak.bytes));
+            if calls.history.is_empty() {
+                history.clear();
+            }
+            for step in &mut history {
+                step.1 = step.1.min(peak.bytes);
+            }
             Some(space.with_peak(peak, at_ns, history))
         };
         self.spaces.iter().filter_map(inside).collect()
     }
 
-    /// `None` if the profile cannot tell.
+    /// Returns the peak and its time, or `None` if the profile cannot tell.
     fn peak_inside(&self, space: &SpaceMemory, region: &str, calls: &Node) -> Option<(Peak, u64)> {
         if !self.region_peaks.is_empty() {
             let own = self.region_peaks.iter().find(|it| it.region == region && it.space == space.name);

@@ -1,7 +1,7 @@
-//! The metrics of a span of a run's time.
+//! The metrics of a window of time.
 
 use crate::values::join::add;
-use crate::values::metric::{work_out_rates, work_out_total_rates};
+use crate::values::metric::{compute_rates, compute_total_rates};
 use crate::{
     AllocationSite, Combine, Gap, Metric, MetricHistories, MetricValues, Node, NodeIndex, Part, Profile,
     units::ratio,
@@ -25,13 +25,19 @@ impl Gap {
 }
 
 impl Profile {
-    /// A frame's own part follows its history, or the bytes that it moved and allocated, or else its
-    /// calls. `nodes` are the narrowed ones, at their old positions. The run comes after the last.
+    /// Gives `nodes` and `part` their share of each metric. `nodes` are the narrowed ones, at their old
+    /// positions.
+    ///
+    /// A sum is split into each frame's own part, narrowed, and added up again. An own part follows its history
+    /// if it has one, or else the bytes that the frame moved and allocated, or else its calls.
     pub(crate) fn share_metrics(&self, window: &Range<u64>, nodes: &mut [Node], part: &mut Self) {
-        let place = |node: Option<NodeIndex>| node.map_or(self.nodes.len(), |node| node as usize);
+        // The lists here have an entry for each node, and then one for the run.
+        let position = |node: Option<NodeIndex>| node.map_or(self.nodes.len(), |node| node as usize);
         let bytes = |nodes: &[Node], sites: &[AllocationSite]| {
             let mut bytes: Vec<_> = nodes.iter().map(|node| node.history.sum().bytes).chain([0]).collect();
-            sites.iter().for_each(|site| add(&mut bytes[place(site.node)], site.bytes));
+            for site in sites {
+                add(&mut bytes[position(site.node)], site.bytes);
+            }
             bytes
         };
         let (part_bytes, whole_bytes) =
@@ -42,7 +48,7 @@ impl Profile {
             if metric.over_calls == Combine::Sum {
                 let inner = self.nodes.iter().map(|node| (node.parent, &node.metrics));
                 for (above, inner) in inner.chain(self.gaps.iter().map(|gap| (gap.region, &gap.metrics))) {
-                    values[place(above)] = values[place(above)].saturating_sub(metric.of(inner));
+                    values[position(above)] = values[position(above)].saturating_sub(metric.of(inner));
                 }
                 for (at, own) in values.iter_mut().enumerate() {
                     let history = self
@@ -67,19 +73,22 @@ impl Profile {
                     };
                     *own = (*own as f64 * share).round() as u64;
                 }
-                part.gaps.iter().for_each(|gap| add(&mut values[place(gap.region)], metric.of(&gap.metrics)));
+                for gap in &part.gaps {
+                    add(&mut values[position(gap.region)], metric.of(&gap.metrics));
+                }
                 for (at, node) in self.nodes.iter().enumerate().rev() {
                     let value = values[at];
-                    add(&mut values[place(node.parent)], value);
+                    add(&mut values[position(node.parent)], value);
                 }
             }
             metric.total = values[self.nodes.len()];
-            nodes
-                .iter_mut()
-                .zip(values)
-                .for_each(|(node, value)| metric.add(&mut node.metrics, value, Combine::Sum));
+            for (node, value) in nodes.iter_mut().zip(values) {
+                metric.add(&mut node.metrics, value, Combine::Sum);
+            }
         }
-        nodes.iter_mut().for_each(|node| work_out_rates(&part.metrics, &mut node.metrics));
-        work_out_total_rates(&mut part.metrics);
+        for node in nodes {
+            compute_rates(&part.metrics, &mut node.metrics);
+        }
+        compute_total_rates(&mut part.metrics);
     }
 }

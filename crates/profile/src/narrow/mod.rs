@@ -1,4 +1,7 @@
-//! The profile of a part of a run: of a span of time, or of a region.
+//! The profile of a part of a run: of a window of time, or of a region.
+//!
+//! A window takes from each row the share of its history that lies inside. The calls of a slice are taken to be
+//! equal and evenly spaced, so only the slices that an end of the window cuts are estimates.
 
 mod memory;
 mod metrics;
@@ -12,7 +15,7 @@ use kokkoscope_common::FrameType;
 use std::ops::Range;
 
 impl Profile {
-    /// What happened in this time. It is exact but for the slices that an end of the window cuts.
+    /// Returns what happened in this window of time.
     pub fn within(&self, window: Range<u64>) -> Self {
         let span = self.span();
         let from = window.start.max(span.start).min(span.end);
@@ -30,7 +33,9 @@ impl Profile {
         self.share_metrics(&window, &mut nodes, &mut part);
         let mut is_kept: Vec<_> = nodes.iter().map(|it| it.host.calls > 0 || it.device.is_some()).collect();
         for (index, node) in nodes.iter().enumerate().rev() {
-            node.parent.inspect(|&parent| is_kept[parent as usize] |= is_kept[index]);
+            if let Some(parent) = node.parent {
+                is_kept[parent as usize] |= is_kept[index];
+            }
         }
         let mut new_index = Vec::with_capacity(nodes.len());
         for (node, is_kept) in nodes.into_iter().zip(is_kept) {
@@ -42,7 +47,8 @@ impl Profile {
         part.complete(self, &new_index)
     }
 
-    /// What happened inside the regions of this name. It has no nodes if there are none.
+    /// Returns what happened inside the regions of this name. The result has no nodes if there are no such
+    /// regions.
     pub fn inside(&self, region: &str) -> Self {
         let (mut tree, mut new_index) = (TreeBuilder::default(), Vec::with_capacity(self.nodes.len()));
         tree.metrics.clone_from(&self.metrics);
@@ -52,7 +58,9 @@ impl Profile {
             new_index.push(is_inside.then(|| tree.add(parent, node)));
         }
         let (nodes, moved) = tree.finish();
-        new_index.iter_mut().flatten().for_each(|index| *index = moved[*index as usize]);
+        for index in new_index.iter_mut().flatten() {
+            *index = moved[*index as usize];
+        }
         let is_inside = |node: Option<NodeIndex>| node.is_some_and(|node| new_index[node as usize].is_some());
         let spaces = self.spaces_inside(region, nodes.first());
         let mut part = Self {
@@ -103,7 +111,7 @@ impl Profile {
         has_loop.then(|| Box::new(Breakdown { phases, ranks: Vec::new() }))
     }
 
-    /// All that has no rows. The peak of resident memory is known for the whole run only.
+    /// Copies all that has no rows, except the peak of resident memory, which is known only for the whole run.
     fn summary(&self) -> Self {
         Self {
             run: self.run.clone(),
@@ -127,7 +135,7 @@ impl Profile {
         }
     }
 
-    /// Points the rows of a part at its nodes, and works out its totals.
+    /// Points the rows of a part at its nodes, and computes its totals.
     fn complete(mut self, whole: &Self, new_index: &[Option<NodeIndex>]) -> Self {
         for gap in &mut self.gaps {
             gap.is_cut |=
@@ -158,7 +166,7 @@ impl Profile {
     }
 }
 
-/// `None` if it has no call there.
+/// `None` if there is no call in the window.
 fn timed_within(stats: &Stats, history: &History, window: &Range<u64>) -> Option<(Stats, History)> {
     let part = Part::of(history, window);
     (!part.history.is_empty()).then(|| (part.stats(stats), part.history))
@@ -167,7 +175,9 @@ fn timed_within(stats: &Stats, history: &History, window: &Range<u64>) -> Option
 impl Node {
     fn within(&self, window: &Range<u64>) -> Self {
         let (part, mut node) = (Part::of(&self.history, window), self.uncalled(self.parent));
-        node.transfer.iter_mut().for_each(|transfer| transfer.bytes = part.bytes(self.bytes()));
+        if let Some(transfer) = &mut node.transfer {
+            transfer.bytes = part.bytes(self.bytes());
+        }
         (node.host, node.history) = (part.stats(&self.host), part.history);
         node.callers = self.callers.iter().filter_map(|caller| caller.within(window)).collect();
         node.matched = self.matched.as_ref().map(|matched| Box::new(matched.within(window)));

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SelectorKind {
-    /// It passes all calls of a kernel, or none.
+    /// The filter passes all calls of a kernel, or none.
     Filter,
     Sampler,
     /// A tool that is not ours has loaded the recorder, as the C++ filter and sampler do.
@@ -49,7 +49,7 @@ impl HeldBack {
         self.0.iter().any(|&selector| selector != SelectorKind::Filter)
     }
 
-    /// What every report of such a profile says.
+    /// The sentence that every report of such a profile has.
     pub fn sentence(&self) -> Option<String> {
         let selectors: Vec<_> = self.0.iter().map(|selector| selector.in_words()).collect();
         (!selectors.is_empty()).then(|| {

@@ -1,4 +1,4 @@
-//! Which processes a file is of. The files of one run are matched by this.
+//! Which processes a file is of. The files of one run are matched by these names and times.
 
 use crate::RankSet;
 use kokkoscope_common::runtime::is_worker;
@@ -11,10 +11,10 @@ pub const JOB: Setting = Setting::new(
     "Goes into the profile and the findings, to tell runs in one folder apart.",
 );
 
-/// In a merged profile, the names are those of the lowest rank.
+/// The processes of a profile. In a merged one, the names are those of the lowest rank.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
-    /// Shared by the ranks of one launch, if the launcher or `kokkoscope run` names it.
+    /// A name that the ranks of one launch share, if the launcher or `kokkoscope run` gives one.
     pub job: Option<String>,
     pub program: String,
     pub host: String,

@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::{fs, io};
 
-/// Equal for the processes of one user, in one container, since one boot of one machine.
+/// A text that is equal for the processes of one user, in one container, since one boot of one machine.
 pub fn pid_scope() -> Option<String> {
     let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
     let namespace = fs::metadata("/proc/self/ns/pid").ok()?.ino();
@@ -15,7 +15,7 @@ pub fn pid_scope() -> Option<String> {
     Some(format!("{}/{namespace}/{}", boot.trim(), fs::metadata(own).ok()?.uid()))
 }
 
-/// For a process in our own scope. One that its parent has not yet waited for has ended too.
+/// The process must be in our own scope. A zombie counts as ended.
 pub fn has_ended(pid: u32) -> bool {
     match fs::read(format!("/proc/{pid}/stat")) {
         Ok(line) => line.rsplit(|&byte| byte == b')').next().is_some_and(|rest| rest.starts_with(b" Z")),

@@ -4,7 +4,7 @@ use crate::StackId;
 use kokkoscope_common::FrameType;
 use serde::{Deserialize, Serialize};
 
-/// Why a profile ends before its run did. In a merged one, that of the lowest such rank.
+/// Why a profile ends before its run did. A merged profile has the cause of the lowest such rank.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Partial {
     pub rank: u32,
@@ -12,7 +12,8 @@ pub struct Partial {
     pub cause: String,
     /// The open regions and running kernels of all threads, outermost first.
     pub open: Vec<String>,
-    /// Of the thread that has been at one piece of work for longest, or else was the last to end one.
+    /// The activity of the thread that has been at one piece of work for longest, or else was the last to end
+    /// one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub activity: Option<Activity>,
     /// The time between snapshots, if they are on.
@@ -23,9 +24,9 @@ pub struct Partial {
 /// What one thread is doing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Activity {
-    /// Outermost first.
+    /// The open frames, outermost first.
     pub frames: Vec<TimedFrame>,
-    /// While it runs the program's own code: the frame that ended before, and the time since.
+    /// While the thread runs the program's own code: the frame that ended before, and the time since.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<TimedFrame>,
 }
@@ -34,7 +35,7 @@ pub struct Activity {
 pub struct TimedFrame {
     pub kind: FrameType,
     pub name: String,
-    /// Up to the moment of the profile.
+    /// The time up to the moment of the profile.
     pub ns: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stack: Option<StackId>,

@@ -9,7 +9,7 @@ pub enum Source {
     #[default]
     Recorder,
     TimerDat,
-    /// Its JSON or its table.
+    /// The timer's JSON or its table.
     Timer,
     StackText,
     StackJson,
@@ -21,12 +21,12 @@ impl Source {
         *self == Self::Recorder
     }
 
-    /// Whether it does not say what ran inside what.
+    /// Whether the source does not say what ran inside what.
     pub fn is_flat(self) -> bool {
         matches!(self, Self::TimerDat | Self::Timer)
     }
 
-    /// Whether it leaves out small rows, and has no sizes of copies or times of peaks.
+    /// Whether the source leaves out small rows, and has no sizes of copies or times of peaks.
     pub fn is_stack(self) -> bool {
         matches!(self, Self::StackText | Self::StackJson)
     }

@@ -12,7 +12,7 @@ pub enum Timing {
     Fenced,
     /// By the GPU. A node's host time is then that of the launch.
     Device,
-    /// The same in short windows, from which the times of all calls are estimated.
+    /// By the GPU in short windows, from which the times of all calls are estimated.
     Sampled,
     /// Device timing failed during the run. A GPU kernel has only the time of its launch.
     Stopped,

@@ -9,15 +9,15 @@ use std::sync::LazyLock;
 pub struct Placement {
     pub rank: u32,
     pub host: String,
-    /// The main thread, and those that wanted a core for a fifth of the time.
+    /// The busy threads: the main one, and those that wanted a core for a fifth of the time.
     pub threads: u32,
-    /// The cores that those may run on, by their numbers.
+    /// The numbers of the cores that the busy threads may run on.
     pub cores: RankSet,
-    /// Their UUIDs.
+    /// The UUIDs of the GPUs in use.
     pub gpus: Vec<String>,
     pub wall_ns: u64,
     pub cpu_ns: u64,
-    /// The time for which those threads were ready to run and had no core.
+    /// The time for which the busy threads were ready to run and had no core.
     pub core_wait_ns: u64,
     pub page_faults: u64,
 }
@@ -27,7 +27,8 @@ fn hidden(name: &'static str, title: &'static str, unit: Unit) -> Metric {
     Metric { group, ..Metric::sum(name, title, unit) }
 }
 
-/// These five are parts of the sampled calls of a gap. The time in the system is part of the running time.
+/// This metric and the next four are parts of the sampled calls of a gap. The time in the system is part of the
+/// running time.
 pub static RUNNING: LazyLock<Metric> =
     LazyLock::new(|| hidden("gap_running_ns", "running", Unit::Nanoseconds));
 pub static IN_SYSTEM: LazyLock<Metric> =
@@ -36,9 +37,9 @@ pub static BLOCKED: LazyLock<Metric> =
     LazyLock::new(|| hidden("gap_blocked_ns", "blocked", Unit::Nanoseconds));
 pub static IN_PYTHON: LazyLock<Metric> =
     LazyLock::new(|| hidden("gap_python_ns", "in Python", Unit::Nanoseconds));
-/// Python code ran just before these, and so it was not seen whether it ran in them too.
+/// Python code ran just before these calls, and so it was not seen whether it ran in them too.
 pub static AFTER_PYTHON: LazyLock<Metric> =
     LazyLock::new(|| hidden("gap_after_python_ns", "after Python", Unit::Nanoseconds));
-/// Those of the launching thread. A short frame or gap leaves its faults to the run.
+/// The faults of the launching thread. A short frame or gap leaves its faults to the run.
 pub static PAGE_FAULTS: LazyLock<Metric> =
     LazyLock::new(|| hidden("page_faults", "page faults", Unit::Count));

@@ -1,4 +1,4 @@
-//! Parts a profile into its set-up, loop and wind-down, and gives the times of its ranks.
+//! Cuts a profile into its set-up, loop and wind-down, and gives the times of its ranks.
 
 use crate::{
     Breakdown, HostTime, LEAST_STEPS, OtherPhase, Phases, Profile, ProfileVersion, RankTime, SteadyLoop,
@@ -6,7 +6,7 @@ use crate::{
 use std::ops::Range;
 
 impl Profile {
-    /// A merged profile has the one that its processes had.
+    /// Finds the phases of one process. A merged profile returns those that were stored at its merge.
     pub fn breakdown(&self) -> Breakdown {
         if self.needs_stored_breakdown() || !self.held_back_by.is_empty() {
             return self.breakdown.as_deref().cloned().unwrap_or_default();
@@ -35,10 +35,12 @@ impl Profile {
         let (start, mut end, mut others) = (loops[0].from_ns, loops[0].from_ns, Vec::new());
         for found in loops {
             let (from, to) = (found.from_ns, found.to_ns);
-            others.extend((from > end).then(|| OtherPhase { steady: None, profile: phase(end..from) }));
-            others.extend(
-                (found != steady).then(|| OtherPhase { steady: Some(found), profile: phase(from..to) }),
-            );
+            if from > end {
+                others.push(OtherPhase { steady: None, profile: phase(end..from) });
+            }
+            if found != steady {
+                others.push(OtherPhase { steady: Some(found), profile: phase(from..to) });
+            }
             end = to;
         }
         let profiles = [0..start, steady.from_ns..steady.to_ns, end..u64::MAX].map(phase);
@@ -55,7 +57,7 @@ impl Profile {
         self.processes() > 1 && self.version < ProfileVersion::NEWEST && self.has_history()
     }
 
-    /// For a profile whose breakdown has none.
+    /// Says why the breakdown of this profile has no loop.
     pub fn why_no_loop(&self) -> String {
         if !self.held_back_by.is_empty() {
             "steps cannot be counted where kernels were held back".into()

@@ -1,4 +1,5 @@
-//! What the words of a label say about its part in a loop. They settle what the order of calls leaves open.
+//! What the words of a label say about the frame's role in a loop. A role decides only what the order of the
+//! calls leaves open, except that a region can name itself as the step.
 
 use crate::cpp_type::briefest;
 
@@ -13,7 +14,7 @@ pub enum Role {
     Exchange,
 }
 
-/// A word that ends with `*` may go on.
+/// A word that ends with `*` is a prefix. The first role that has a word of the label wins.
 const WORDS: [(Role, &str); 4] = [
     (Role::Exchange, "halo* ghost* pack* unpack* exchange* boundar* send recv"),
     (
@@ -28,7 +29,7 @@ const WORDS: [(Role, &str); 4] = [
     (Role::Step, "step timestep cycle"),
 ];
 
-/// `TimeIntegrator::Cycle` has `time`, `integrator` and `cycle`.
+/// Splits `TimeIntegrator::Cycle` into `time`, `integrator` and `cycle`.
 fn words(name: &str) -> Vec<String> {
     let (mut spaced, mut is_after_lowercase) = (String::new(), false);
     for letter in name.chars() {

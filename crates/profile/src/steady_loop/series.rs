@@ -1,4 +1,7 @@
 //! The calls of all frames of one name, as a series in time.
+//!
+//! A *distance* is the time from the start of one call to the start of the next, and the *period* of a series
+//! is its median distance.
 
 use super::roles::{Role, role_of};
 use crate::{History, Node, Profile, Slice, StackId, enclosed};
@@ -8,33 +11,37 @@ use kokkoscope_common::frames::OTHER_LABELS;
 use kokkoscope_common::warnings::DEEPER_FRAMES;
 use std::ops::Range;
 
+/// A loop has at least this many steps.
 pub const LEAST_STEPS: u64 = 5;
-/// A wait of this many usual distances between calls is a pause, and no step.
+/// A distance of more than this many periods is a pause, and no step.
 pub const PAUSE: f64 = 10.0;
-/// Enough to find the loop of any real program, and few enough to compare each with each.
+/// Only the heaviest series are kept: enough to find the loop of any real program, and few enough to compare
+/// each with each.
 const MOST_SERIES: usize = 512;
 
 pub struct Series<'a> {
     pub name: &'a str,
     pub kind: FrameType,
     pub role: Option<Role>,
-    /// In the order of time. There is at least one.
+    /// The slices, in the order of time. There is at least one.
     pub history: History,
     pub calls: u64,
-    /// Its time, on the GPU if it ran there, and that of the gaps which come with it. Fences and MPI calls have none.
+    /// The time of the calls, on the GPU if they ran there, and of the gaps that come with them. Fences and MPI
+    /// calls weigh nothing.
     pub weight: f64,
-    /// Most of its calls come directly after another of them.
+    /// Whether most calls come directly after another call of this series, as a solver's do.
     pub follows_itself: bool,
-    /// Calls that come directly after one from another line, and so in the same step.
+    /// How many calls directly follow a call of this series from another line. Such a pair is in one step.
     pub second_calls: u64,
 }
 
+/// When the last call of a slice starts.
 pub fn last_start(slice: &Slice) -> u64 {
-    slice.to.saturating_sub(slice.rhythm().0 as u64).max(slice.from)
+    slice.to.saturating_sub(slice.length_and_period().0 as u64).max(slice.from)
 }
 
 impl Series<'_> {
-    /// Whether it is a region or kernel of the program that does more than move data.
+    /// Whether this is a region or kernel of the program that does more than move data.
     pub fn computes(&self) -> bool {
         let is_own_kernel = self.kind.is_kernel() && !self.name.starts_with("Kokkos::");
         (self.kind == FrameType::Region || is_own_kernel) && self.role != Some(Role::Exchange)
@@ -56,7 +63,7 @@ impl Series<'_> {
         self.history.within(&window).sum().calls
     }
 
-    /// Whether each quarter of this time has its part of the calls.
+    /// Whether each quarter of this interval has more than a 64th of the calls.
     pub fn is_spread_over(&self, span: &Range<u64>) -> bool {
         let quarter = span.end.saturating_sub(span.start) / 4;
         let calls = [0, 1, 2, 3]
@@ -64,19 +71,22 @@ impl Series<'_> {
         calls.iter().all(|&calls| calls > self.calls / 64)
     }
 
-    /// From the last call of each slice to the first of the next.
-    fn waits(&self) -> impl Iterator<Item = f64> {
+    /// The distances from the last call of each slice to the first of the next.
+    fn distances_between_slices(&self) -> impl Iterator<Item = f64> {
         self.history.0.windows(2).map(|pair| pair[1].from.saturating_sub(last_start(&pair[0])) as f64)
     }
 
     /// The distances between calls, each with how often it occurs.
     fn distances(&self) -> impl Iterator<Item = (f64, f64)> {
-        let inside =
-            self.history.0.iter().map(|slice| (slice.rhythm().1, slice.calls.saturating_sub(1) as f64));
-        inside.chain(self.waits().map(|wait| (wait, 1.0)))
+        let inside = self
+            .history
+            .0
+            .iter()
+            .map(|slice| (slice.length_and_period().1, slice.calls.saturating_sub(1) as f64));
+        inside.chain(self.distances_between_slices().map(|wait| (wait, 1.0)))
     }
 
-    pub fn median_distance(&self) -> f64 {
+    pub fn period(&self) -> f64 {
         let mut all: Vec<_> = self.distances().collect();
         all.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut rest = all.iter().map(|it| it.1).sum::<f64>() / 2.0;
@@ -89,36 +99,39 @@ impl Series<'_> {
         0.0
     }
 
-    /// How long it repeats without a pause.
-    pub fn cover(&self) -> f64 {
-        let longest = PAUSE * self.median_distance();
+    /// How long the series is active. Each pause counts as only `PAUSE` periods.
+    pub fn active_ns(&self) -> f64 {
+        let longest = PAUSE * self.period();
         self.distances().map(|(distance, times)| distance.min(longest) * times).sum()
     }
 
-    /// Without the few calls that a pause, unlike any in the middle, parts from the start or the end.
+    /// Drops the calls at either end, up to a tenth, that a pause separates from the rest. That pause must also
+    /// be three times as long as any in the middle.
     fn trimmed(&self) -> Self {
         let (few, mut before) = ((self.calls / 10).max(1), 0_u64);
         let calls_before = self.history.0.iter().map(|slice| {
             before = before.saturating_add(slice.calls);
             before
         });
-        let waits: Vec<_> = calls_before.zip(self.waits()).collect();
+        let waits: Vec<_> = calls_before.zip(self.distances_between_slices()).collect();
         let middle = waits.iter().filter(|it| it.0 > few && self.calls.saturating_sub(it.0) > few);
-        let usual = self.median_distance();
+        let usual = self.period();
         let limit = middle.fold(PAUSE * usual, |limit, it| limit.max(3.0 * it.1));
-        // Calls that would make a loop themselves are a first run of this one, unless the pause is as long as it is.
+        // Enough calls for a loop are probably a first run of the same loop, unless the pause is as long as all
+        // the steps.
         let least_wait =
             |calls: u64| if calls < LEAST_STEPS { limit } else { limit.max(self.calls as f64 * usual) };
-        let parts = |wait: f64, calls: u64| calls <= few && wait > least_wait(calls);
-        let start = waits.iter().rposition(|&(before, wait)| parts(wait, before)).map_or(0, |at| at + 1);
-        let end = waits.iter().position(|&(before, wait)| parts(wait, self.calls.saturating_sub(before)));
+        let separates = |wait: f64, calls: u64| calls <= few && wait > least_wait(calls);
+        let start = waits.iter().rposition(|&(before, wait)| separates(wait, before)).map_or(0, |at| at + 1);
+        let end = waits.iter().position(|&(before, wait)| separates(wait, self.calls.saturating_sub(before)));
         let end = end.map_or(self.history.0.len(), |at| at + 1);
         let history = History(self.history.0[start..end.max(start + 1)].into());
         Self { calls: history.sum().calls, history, ..*self }
     }
 
-    /// Whether the two could be parts of one step. A kernel may have a variant for steps with output.
-    pub fn keeps_pace_with(&self, other: &Self) -> bool {
+    /// Whether the two could be parts of one step: they overlap for half of the time of `other`, and their
+    /// counts are within 25%. Counts differ where a kernel has a variant for the steps with output.
+    pub fn has_same_rate(&self, other: &Self) -> bool {
         let (ours, theirs) = (self.span(), other.span());
         let together = ours.end.min(theirs.end).saturating_sub(ours.start.max(theirs.start));
         let (fewer, more) = (self.calls.min(other.calls), self.calls.max(other.calls));
@@ -130,7 +143,8 @@ fn key(node: &Node) -> (&str, Option<StackId>) {
     (&node.name, node.mpi_place())
 }
 
-/// The frames that repeat, heaviest first: those inside no region that repeats, and those inside one.
+/// Returns two lists of the series that repeat, heaviest first: the outermost ones, and those inside a region
+/// that repeats.
 pub fn repeating(profile: &Profile) -> [Vec<Series<'_>>; 2] {
     let mut calls: HashMap<_, u64> = HashMap::new();
     for node in &profile.nodes {
@@ -159,12 +173,14 @@ pub fn named<'a>(profile: &'a Profile, name: &str) -> Option<Series<'a>> {
     collect(profile, |at| profile.nodes[at].name == name && !is_inside[at]).into_iter().next()
 }
 
+/// Makes the series of the nodes at the positions that `takes` accepts, heaviest first.
 fn collect(profile: &Profile, takes: impl Fn(usize) -> bool) -> Vec<Series<'_>> {
     let (mut gap_ns, mut after_itself) = (vec![0.0; profile.nodes.len()], vec![None; profile.nodes.len()]);
     for gap in &profile.gaps {
         let rarer =
             gap.after.into_iter().chain(gap.before).min_by_key(|&end| profile.nodes[end as usize].calls());
-        // A gap that occurs once is set-up, and on a GPU the host's time says little.
+        // A gap adds to the weight of the rarer of its two frames. A gap that occurs once is set-up, and on a
+        // GPU the host's time says little, so those do not count.
         if let Some(end) = rarer.filter(|_| gap.host.calls > 1 && profile.device.is_none()) {
             gap_ns[end as usize] += gap.host.total_ns as f64;
         }
@@ -201,7 +217,8 @@ fn collect(profile: &Profile, takes: impl Fn(usize) -> bool) -> Vec<Series<'_>> 
         (series.calls, series.role) = (series.history.sum().calls, role_of(series.name));
     }
     let trimmed = Vec::from_iter(all.iter().map(Series::trimmed));
-    // A first step can be slow. It is a step all the same if another of its kernels has no pause after it.
+    // A slow first step looks like a pause. So a series stays whole if another that computes has the same count
+    // and no pause.
     let whole = all.iter().zip(&trimmed).filter(|(it, trimmed)| it.computes() && it.calls == trimmed.calls);
     let whole: HashSet<_> = whole.map(|(it, _)| it.calls).collect();
     all.into_iter()

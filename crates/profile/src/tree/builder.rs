@@ -1,6 +1,6 @@
 //! Builds one call tree from several.
 
-use crate::values::join::{Join, add_histories, either};
+use crate::values::join::{Join, add_histories, keep_one_stack};
 use crate::{Caller, History, Metric, Node, NodeIndex, StackId, Stats, preorder};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use kokkoscope_common::{FrameType, SyncReason};
@@ -9,7 +9,7 @@ use std::hash::BuildHasher;
 /// A call tree in which each frame occurs once under each parent.
 #[derive(Default)]
 pub struct TreeBuilder {
-    /// Those whose values are kept.
+    /// The metrics whose values are kept.
     pub metrics: Vec<Metric>,
     nodes: Vec<Node>,
     index: HashTable<NodeIndex>,
@@ -46,7 +46,7 @@ impl TreeBuilder {
         ours.absorb(node, &node.host, |ours, theirs| join.stats(ours, theirs));
         ours.history.add(&node.history);
         ours.device_history.add(&node.device_history);
-        either(&mut ours.stack, node.stack);
+        keep_one_stack(&mut ours.stack, node.stack);
         Caller::add_all(&mut ours.callers, &node.callers);
         match (&mut ours.matched, &node.matched) {
             (Some(ours), Some(theirs)) => ours.add(theirs, matches!(join, Join::Ranks(_))),
@@ -72,7 +72,8 @@ impl TreeBuilder {
         new
     }
 
-    /// The nodes, in an order that does not depend on the order of adding, and where each went.
+    /// Returns the nodes, in an order that does not depend on the order of adding, and the new position of
+    /// each.
     pub fn finish(self) -> (Vec<Node>, Vec<NodeIndex>) {
         let mut children = vec![Vec::new(); self.nodes.len() + 1];
         for (index, node) in self.nodes.iter().enumerate() {
@@ -84,7 +85,9 @@ impl TreeBuilder {
         let order =
             preorder(children.pop().unwrap_or_default(), |&index| std::mem::take(&mut children[index]));
         let mut new_index = vec![0; self.nodes.len()];
-        (0..).zip(order).for_each(|(new, (old, ..))| new_index[old] = new);
+        for (new, (old, ..)) in (0..).zip(order) {
+            new_index[old] = new;
+        }
         let moved =
             |node: Node| Node { parent: node.parent.map(|parent| new_index[parent as usize]), ..node };
         let mut nodes: Vec<_> = new_index.iter().zip(self.nodes.into_iter().map(moved)).collect();

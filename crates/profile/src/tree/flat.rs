@@ -7,9 +7,9 @@ use kokkoscope_common::FrameType;
 use std::cmp::Reverse;
 
 impl Tree<'_> {
-    /// Nodes without a parent, the longest [`work`](Node::work) first. Time counts once where a frame
-    /// is inside itself. For a frame under several paths, the spread over ranks is a pair of bounds.
-    /// A region has the device time of all that it launched.
+    /// Returns the rows as nodes without a parent, the longest [`work`](Node::work) first. Time counts once
+    /// where a frame is inside itself. For a frame under several paths, the spread over ranks is a pair of
+    /// bounds. A region has the device time of all that it launched.
     pub fn rows(&self) -> Vec<Node> {
         self.rows_of_nodes().0
     }
@@ -21,7 +21,9 @@ impl Tree<'_> {
         // The rows along the current path, and by row how often it is on that path.
         let (mut path, mut times_open) = (Vec::new(), Vec::<u32>::new());
         for (index, depth) in self.walk() {
-            path.drain(depth..).for_each(|row: usize| times_open[row] -= 1);
+            for row in path.drain(depth..) {
+                times_open[row] -= 1;
+            }
             let node = self.node(index);
             let position = *positions.entry((node.kind, &node.name, node.variant())).or_insert_with(|| {
                 rows.push(node.uncalled(None));
@@ -44,8 +46,12 @@ impl Tree<'_> {
         let mut rows: Vec<_> = rows.into_iter().enumerate().collect();
         rows.sort_by_cached_key(|(_, row)| Reverse(row.work_ns()));
         let mut new_position = vec![0; rows.len()];
-        rows.iter().enumerate().for_each(|(new, (old, _))| new_position[*old] = new);
-        row_of.iter_mut().for_each(|position| *position = new_position[*position]);
+        for (new, (old, _)) in rows.iter().enumerate() {
+            new_position[*old] = new;
+        }
+        for position in &mut row_of {
+            *position = new_position[*position];
+        }
         (rows.into_iter().map(|(_, row)| row).collect(), row_of)
     }
 }

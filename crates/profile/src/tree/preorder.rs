@@ -9,6 +9,8 @@ pub fn preorder<T>(
         |items: Vec<T>, depth| (0..).zip(items.into_iter().rev()).map(move |(at, it)| (it, depth, at == 0));
     let mut pending: Vec<_> = level(roots, 0).collect();
     std::iter::from_fn(move || {
-        pending.pop().inspect(|(item, depth, _)| pending.extend(level(below(item), depth + 1)))
+        let (item, depth, is_last) = pending.pop()?;
+        pending.extend(level(below(&item), depth + 1));
+        Some((item, depth, is_last))
     })
 }

@@ -7,13 +7,13 @@ use std::cmp::Reverse;
 
 pub struct Tree<'a> {
     pub profile: &'a Profile,
-    /// By node, and then one for the whole run.
+    /// One subtree for each node, and then one for the whole run.
     subtrees: Vec<Subtree>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Subtree {
-    /// The longest host time first.
+    /// The children, the longest host time first.
     pub children: Vec<NodeIndex>,
     /// Host time in the children that are no fences or MPI calls.
     pub child_ns: u64,
@@ -70,7 +70,7 @@ impl<'a> Tree<'a> {
         self.node(index).host.total_ns.saturating_sub(self.subtree(Some(index)).child_ns)
     }
 
-    /// Also of a region: it has GPU work, and no time for any of it.
+    /// Whether a frame, which may be a region, has GPU work and no time for any of it.
     pub fn is_untimed(&self, index: NodeIndex) -> bool {
         self.subtree(Some(index)).device_ns == 0 && self.node(index).has_untimed_calls()
     }

@@ -4,11 +4,11 @@ use crate::{Spread, Stats};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-/// Neighbouring calls. The recorder counts in ticks, and a profile in nanoseconds from its start.
+/// Neighbouring calls of one row. Times are ticks in the recorder, and nanoseconds from the start in a profile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "[u64; 7]", into = "[u64; 7]")]
 pub struct Slice {
-    /// The start of the first, and the end of the last.
+    /// The start of the first call, and the end of the last.
     pub from: u64,
     pub to: u64,
     pub calls: u64,
@@ -42,15 +42,15 @@ impl Slice {
         self.bytes = self.bytes.saturating_add(other.bytes);
     }
 
-    /// The calls are taken to be equal and evenly spaced: how long each is, and from start to start.
-    pub fn rhythm(&self) -> (f64, f64) {
+    /// Returns the length of a call and the time from start to start, if the calls are equal and evenly spaced.
+    pub fn length_and_period(&self) -> (f64, f64) {
         let (span, calls) = (self.to.saturating_sub(self.from) as f64, self.calls.max(1) as f64);
         let each = span.min(self.total as f64) / calls;
         (each, if calls > 1.0 { (span - each) / (calls - 1.0) } else { span })
     }
 
     /// By how much the time of a call could be off, if the later slice were added to this one.
-    fn blur_with(&self, later: &Self) -> u64 {
+    fn error_if_joined(&self, later: &Self) -> u64 {
         let span = self.to.max(later.to).saturating_sub(self.from);
         if later.from >= self.to {
             return span;
@@ -61,12 +61,12 @@ impl Slice {
         )
     }
 
-    /// The fraction of its calls that is done at this time.
+    /// The fraction of the calls that is done at this time.
     fn done_at(&self, time: u64) -> f64 {
         if time <= self.from || time >= self.to {
             return f64::from(time > self.from);
         }
-        let ((each, stride), elapsed) = (self.rhythm(), (time - self.from) as f64);
+        let ((each, stride), elapsed) = (self.length_and_period(), (time - self.from) as f64);
         let whole = (elapsed / stride).floor();
         (whole + ((elapsed - whole * stride) / each).min(1.0)) / self.calls.max(1) as f64
     }
@@ -96,18 +96,21 @@ impl History {
 
     pub fn sum(&self) -> Slice {
         let mut sum = Slice::EMPTY;
-        self.0.iter().for_each(|slice| sum.add(slice));
+        for slice in &self.0 {
+            sum.add(slice);
+        }
         sum
     }
 
-    /// Joins neighbours until there are at most `most`, which is 4 or more. Returns the longest span that it allowed.
+    /// Joins neighbours until there are at most `most`, which must be 4 or more. Returns the widest slice that
+    /// it allowed.
     pub fn thin(&mut self, most: usize) -> u64 {
         let Some([_, second, .., last]) = self.0.get(..) else { return 0 };
         let mut width = last.to.saturating_sub(second.from) / most as u64;
         while self.0.len() > most {
             let first = self.0.remove(0);
             self.0.dedup_by(|later, earlier| {
-                let fits = earlier.blur_with(later) <= width;
+                let fits = earlier.error_if_joined(later) <= width;
                 if fits {
                     earlier.add(later);
                 }
@@ -121,7 +124,7 @@ impl History {
         width
     }
 
-    /// Adds more calls. Those of another rank count from that rank's own start.
+    /// Adds more calls. The times of another rank count from that rank's own start.
     pub fn add(&mut self, other: &Self) {
         let needs_order = !self.is_empty() && !other.is_empty();
         self.0.extend(&other.0);
@@ -137,7 +140,8 @@ impl History {
     }
 }
 
-/// A part of a history, as shares of the whole of it. They carry over to sums of several ranks.
+/// The share of a history that lies in a window. It scales a row's totals, also where those are sums over
+/// ranks.
 pub struct Part {
     pub history: History,
     part: Slice,

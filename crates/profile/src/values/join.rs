@@ -1,14 +1,14 @@
 //! The two ways in which the figures of one row come together.
 
 use crate::values::levels::{Levels, add_levels};
-use crate::values::metric::work_out_rates;
+use crate::values::metric::compute_rates;
 use crate::{Metric, MetricHistories, MetricValues, StackId, Stats};
 
 #[derive(Clone, Copy)]
 pub enum Join {
     /// More calls by the same process.
     Calls,
-    /// Those of other processes, with their rank if they are one.
+    /// The calls of other processes. The number is their rank, if they are a single process.
     Ranks(u32),
 }
 
@@ -34,7 +34,7 @@ impl Join {
             let how = if let Self::Calls = self { metric.over_calls } else { metric.over_ranks };
             metric.add(ours, metric.of(theirs), how);
         }
-        work_out_rates(metrics, ours);
+        compute_rates(metrics, ours);
     }
 }
 
@@ -44,8 +44,8 @@ pub(crate) fn add_histories(ours: &mut MetricHistories, theirs: &MetricHistories
     }
 }
 
-/// Any of them is true. This one does not depend on the order of joining.
-pub(crate) fn either(ours: &mut Option<StackId>, theirs: Option<StackId>) {
+/// Keeps one of two stacks. Both are valid, and taking the larger id does not depend on the order of joining.
+pub(crate) fn keep_one_stack(ours: &mut Option<StackId>, theirs: Option<StackId>) {
     *ours = theirs.max(*ours);
 }
 
@@ -56,7 +56,13 @@ pub(crate) fn sum_rows<T>(
     add: impl Fn(&mut T, &T),
 ) -> Vec<T> {
     rows.sort_by(order);
-    rows.dedup_by(|more, sum| order(more, sum).is_eq().then(|| add(sum, more)).is_some());
+    rows.dedup_by(|more, sum| {
+        let is_same = order(more, sum).is_eq();
+        if is_same {
+            add(sum, more);
+        }
+        is_same
+    });
     rows
 }
 

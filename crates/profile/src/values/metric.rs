@@ -15,18 +15,18 @@ pub struct Metric {
     /// The heading in a table.
     pub title: Cow<'static, str>,
     pub unit: Unit,
-    /// Also over threads, and from a frame to the one around it.
+    /// How values combine over calls, over threads, and from a frame to the one around it.
     pub over_calls: Combine,
     pub over_ranks: Combine,
-    /// Of the whole run, inside frames or not.
+    /// The value of the whole run, inside frames or not.
     pub total: u64,
-    /// When the part of that outside all frames and gaps came about.
+    /// The history of the part of `total` that lies outside all frames and gaps.
     #[serde(default, skip_serializing_if = "History::is_empty")]
     pub history: History,
-    /// Without one, it is a column in the tables of frames.
+    /// A metric without a group is a column in the tables of frames.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<Group>,
-    /// Of a rate: the names of an amount and of a time, from which it is worked out.
+    /// For a rate: the names of the amount and of the time that it is computed from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate_of: Option<[Cow<'static, str>; 2]>,
 }
@@ -44,18 +44,19 @@ pub struct Group {
 pub enum Layout {
     /// A table with a line for each frame.
     Columns,
-    /// They add up to a whole, and each frame's or gap's part of each has a line.
+    /// The metrics add up to a whole, and each frame's or gap's part of each has a line.
     Parts,
     /// One line for the run.
     Totals,
-    /// Only files have it.
+    /// Only files have the metric. A layout that is newer than this reader is hidden too.
     #[serde(other)]
     Hidden,
 }
 
-/// By the name of the metric. One that is absent is 0.
+/// Values by the name of their metric. An absent value is 0.
 pub type MetricValues = BTreeMap<Cow<'static, str>, u64>;
-/// When a frame's own part came about. Without one, a metric is taken to follow the frame's calls.
+/// When a frame's own part of each metric came about. A metric without a history is taken to follow the frame's
+/// calls.
 pub type MetricHistories = BTreeMap<Cow<'static, str>, History>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,7 +95,7 @@ impl Metric {
         }
     }
 
-    /// One that adds up over calls and ranks.
+    /// A metric that adds up over calls and ranks.
     pub const fn sum(name: &'static str, title: &'static str, unit: Unit) -> Self {
         Self::new(name, title, unit, Combine::Sum, Combine::Sum)
     }
@@ -103,12 +104,12 @@ impl Metric {
         Self::new(name, title, unit, Combine::Max, Combine::Max)
     }
 
-    /// The amount for each second of the time.
+    /// A metric that is `amount` for each second of `time`.
     pub fn rate(name: &'static str, title: &'static str, unit: Unit, amount: &Self, time: &Self) -> Self {
         Self { rate_of: Some([amount.name.clone(), time.name.clone()]), ..Self::max(name, title, unit) }
     }
 
-    /// The same measure of one of several GPUs.
+    /// This metric for one of several GPUs.
     pub fn of_gpu(&self, gpu: u32) -> Self {
         let named = |name: &Cow<'_, str>| Cow::from(format!("{name}_gpu{gpu}"));
         let titled = |group: Group| Group {
@@ -120,7 +121,8 @@ impl Metric {
         Self { name: named(&self.name), group, rate_of, ..self.clone() }
     }
 
-    /// One step of a history. A time is kept as its `total`, and any other amount as its `bytes`.
+    /// Makes a slice of this metric's history. A time is kept as its `total`, and any other amount as its
+    /// `bytes`.
     pub fn slice(&self, Range { start: from, end: to }: Range<u64>, amount: u64) -> Slice {
         let (total, bytes) =
             if self.unit == Unit::Nanoseconds { (amount, 0) } else { (to.saturating_sub(from), amount) };
@@ -148,7 +150,7 @@ impl Metric {
     }
 }
 
-pub(crate) fn work_out_rates(metrics: &[Metric], values: &mut MetricValues) {
+pub(crate) fn compute_rates(metrics: &[Metric], values: &mut MetricValues) {
     for metric in metrics {
         if let Some(rate) = metric.rate_from(|name| values.get(name).copied()) {
             values.remove(&metric.name);
@@ -157,8 +159,10 @@ pub(crate) fn work_out_rates(metrics: &[Metric], values: &mut MetricValues) {
     }
 }
 
-pub(crate) fn work_out_total_rates(metrics: &mut [Metric]) {
+pub(crate) fn compute_total_rates(metrics: &mut [Metric]) {
     let mut totals = metrics.iter().map(|metric| (metric.name.clone(), metric.total)).collect();
-    work_out_rates(metrics, &mut totals);
-    metrics.iter_mut().for_each(|metric| metric.total = metric.of(&totals));
+    compute_rates(metrics, &mut totals);
+    for metric in metrics {
+        metric.total = metric.of(&totals);
+    }
 }

@@ -13,7 +13,9 @@ impl From<Vec<(u32, u32)>> for RankSet {
         ranges.retain(|(first, last)| first <= last);
         ranges.sort_unstable();
         let mut set = Self::default();
-        ranges.into_iter().for_each(|range| set.insert(range));
+        for range in ranges {
+            set.insert(range);
+        }
         set
     }
 }
@@ -37,7 +39,9 @@ impl RankSet {
     }
 
     pub fn add(&mut self, other: &Self) {
-        other.0.iter().for_each(|&range| self.insert(range));
+        for &range in &other.0 {
+            self.insert(range);
+        }
     }
 
     fn insert(&mut self, (first, last): (u32, u32)) {
@@ -67,7 +71,7 @@ impl RankSet {
     }
 }
 
-/// `0-3, 7`
+/// Writes `0-3, 7`.
 impl fmt::Display for RankSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let range = |&(first, last): &(u32, u32)| {
@@ -84,7 +88,9 @@ mod tests {
     #[test]
     fn neighbours_join_and_gaps_are_named() {
         let mut set = RankSet::default();
-        [7, 2, 1, 4, 3].into_iter().for_each(|rank| set.add(&RankSet::one(rank)));
+        for rank in [7, 2, 1, 4, 3] {
+            set.add(&RankSet::one(rank));
+        }
         assert_eq!((set.to_string(), set.count()), ("1-4, 7".into(), 5));
         assert_eq!(set.missing(Some(10)).to_string(), "0, 5-6, 8-9");
         assert_eq!(set.missing(None).to_string(), "0, 5-6");

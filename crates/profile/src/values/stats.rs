@@ -11,7 +11,7 @@ pub struct Stats {
     pub max_ns: u64,
     /// The sum of the squared call times, in square nanoseconds.
     pub squares: f64,
-    /// Only in a merged profile. Read it through [`Profile::spread`](crate::Profile::spread).
+    /// Only a merged profile has this. Read it through [`Profile::spread`](crate::Profile::spread).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ranks: Option<Spread>,
 }
@@ -19,7 +19,7 @@ pub struct Stats {
 /// The totals of the processes that have a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Spread {
-    /// How many have it.
+    /// How many processes have the frame.
     pub present: u32,
     pub min_ns: u64,
     pub max_ns: u64,
@@ -28,7 +28,7 @@ pub struct Spread {
 }
 
 impl Stats {
-    /// One call.
+    /// The statistics of a single call.
     pub fn of(ns: u64) -> Self {
         Self { calls: 1, total_ns: ns, min_ns: ns, max_ns: ns, squares: (ns as f64).powi(2), ranks: None }
     }
@@ -46,7 +46,7 @@ impl Stats {
         self.squares = (self.squares + other.squares).min(f64::MAX);
     }
 
-    /// Adds the calls of other processes. `other_rank` is theirs if they are one.
+    /// Adds the calls of other processes. `other_rank` is their rank, if they are a single process.
     pub(crate) fn merge(&mut self, other: &Self, other_rank: u32) {
         let theirs = other.spread_or(other_rank);
         self.ranks = Some(self.ranks.map_or(theirs, |ours| {
