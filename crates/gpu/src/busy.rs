@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-/// Work that is reported later than this many other intervals counts as overlapping them.
+/// Only this many intervals are kept. Work that is reported later still is taken to overlap the dropped ones.
 const KEPT_INTERVALS: usize = 1 << 15;
 
 #[derive(Default)]
 pub struct BusyTime {
-    /// End by start. They do not touch.
+    /// The end of each interval, by its start. No two touch.
     recent: BTreeMap<u64, u64>,
     forgotten_until: u64,
     total_ns: u64,
@@ -45,16 +45,18 @@ mod tests {
     #[test]
     fn overlapping_and_late_intervals_count_once() {
         let mut busy = BusyTime::default();
-        [(10, 20), (40, 50), (15, 45), (0, 5), (12, 13), (60, 60)]
-            .into_iter()
-            .for_each(|(start, end)| busy.add(start, end));
+        for (start, end) in [(10, 20), (40, 50), (15, 45), (0, 5), (12, 13), (60, 60)] {
+            busy.add(start, end);
+        }
         assert_eq!(busy.total_ns(), 45);
     }
 
     #[test]
     fn a_long_run_is_exact_in_bounded_memory() {
         let mut busy = BusyTime::default();
-        (0..100_000).for_each(|step| busy.add(10 * step, 10 * step + 3));
+        for step in 0..100_000 {
+            busy.add(10 * step, 10 * step + 3);
+        }
         assert_eq!((busy.total_ns(), busy.recent.len()), (300_000, KEPT_INTERVALS));
     }
 }

@@ -1,4 +1,4 @@
-//! The libraries that take device times from the hub. They are separate builds of Rust, so this is C.
+//! The libraries that take device times from the hub. Each is a separate build of Rust, so the interface is C.
 
 #![allow(unsafe_code)]
 
@@ -8,18 +8,18 @@ use std::sync::OnceLock;
 
 const MAX_CLIENTS: usize = 8;
 
-/// Its name is null or a C string.
+/// An operation whose name is null or a C string.
 pub type RawOperation = Operation<*const c_char>;
 
-/// What happens on the thread that tells of it.
+/// An event that the clients are told of at once, on the thread where it happens.
 #[repr(C, u32)]
 #[derive(Clone, Copy)]
-pub enum News {
-    /// With its correlation id.
+pub enum Notification {
+    /// A driver call with this correlation id gives the GPU work.
     Launch(u32),
     AllocationBegins,
     AllocationEnds,
-    /// Work gets records again. Those of the last window have all been delivered.
+    /// New work gets records again. The records of the last window have all been delivered.
     WindowOpens,
     WindowCloses,
 }
@@ -28,8 +28,8 @@ pub enum News {
 pub struct Client {
     /// The first argument of both functions.
     pub consumer: usize,
-    pub hear: unsafe extern "C" fn(usize, News),
-    /// Takes operations, their count, and the count of dropped ones.
+    pub notified: unsafe extern "C" fn(usize, Notification),
+    /// Takes the operations, their count, and the count of dropped ones.
     pub completed: unsafe extern "C" fn(usize, *const RawOperation, usize, u64),
 }
 
@@ -39,19 +39,26 @@ fn all() -> impl Iterator<Item = &'static Client> {
     CLIENTS.iter().map_while(|client| client.get().copied())
 }
 
-/// False if there are too many.
+/// Returns false if there are too many clients.
 pub fn add(client: &'static Client) -> bool {
-    CLIENTS.iter().any(|slot| slot.set(client).is_ok())
+    for slot in &CLIENTS {
+        if slot.set(client).is_ok() {
+            return true;
+        }
+    }
+    false
 }
 
-pub fn tell(news: News) {
-    // SAFETY: each client comes with its own consumer.
-    all().for_each(|client| unsafe { (client.hear)(client.consumer, news) });
+pub fn notify(notification: Notification) {
+    for client in all() {
+        // SAFETY: each client comes with its own consumer.
+        unsafe { (client.notified)(client.consumer, notification) };
+    }
 }
 
 pub fn deliver(work: &[RawOperation], dropped: u64) {
-    // SAFETY: as above.
-    all().for_each(|client| unsafe {
-        (client.completed)(client.consumer, work.as_ptr(), work.len(), dropped)
-    });
+    for client in all() {
+        // SAFETY: each client comes with its own consumer, and the pointer and the count are those of a slice.
+        unsafe { (client.completed)(client.consumer, work.as_ptr(), work.len(), dropped) };
+    }
 }

@@ -1,7 +1,8 @@
 //! Shares CUPTI, which serves one client in a process, among all our libraries.
 //!
-//! Each library exports a hub, and all use that of the first one loaded. They are separate builds
-//! of Rust, so the hub speaks C, and its symbol carries the version of these types.
+//! Each library exports a hub, and all use the hub of the first one loaded. The libraries are separate builds
+//! of Rust, so the interface is C. The hub's symbol has a version, which must rise with any change to the
+//! layout of a type that it passes.
 
 #![allow(unsafe_code)]
 
@@ -16,12 +17,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 #[repr(C)]
 pub struct Hub {
-    /// Null, or why there is no device timing.
+    /// Returns null, or the reason why there is no device timing.
     subscribe: extern "C" fn(&'static Client, wants_sampling: bool) -> *const c_char,
     pub between_kernels: extern "C" fn(),
     pub at_global_fence: extern "C" fn(),
     pub flush: extern "C" fn(Flush) -> Coverage,
-    /// True for the first to ask, who then tells the user of a failure.
+    /// Returns true to the first caller, who then tells the user of a failure.
     pub claim_notice: extern "C" fn() -> bool,
 }
 
@@ -59,11 +60,15 @@ extern "C" fn subscribe(client: &'static Client, wants_sampling: bool) -> *const
 }
 
 extern "C" fn between_kernels() {
-    enter(|| Session::running().map(Session::between_kernels));
+    if let Some(session) = Session::running() {
+        enter(|| session.between_kernels());
+    }
 }
 
 extern "C" fn at_global_fence() {
-    enter(|| Session::running().map(Session::at_global_fence));
+    if let Some(session) = Session::running() {
+        enter(|| session.at_global_fence());
+    }
 }
 
 extern "C" fn flush(how: Flush) -> Coverage {

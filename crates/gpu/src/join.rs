@@ -3,7 +3,7 @@
 use crate::{Operation, OperationKind};
 use hashbrown::HashMap;
 
-/// Launches that are kept while this many unmatched ones follow, at least.
+/// A launch is kept until at least this many unmatched ones have followed it.
 const GENERATION: usize = 1 << 16;
 
 /// The launches whose work has not been reported yet, each with a note `L`, in bounded memory.
@@ -25,7 +25,7 @@ impl<L: Copy> Join<L> {
         self.young.insert(correlation, note);
     }
 
-    /// The note of the launch, unless that came before timing began or has aged out.
+    /// Returns the note of the operation's launch, unless that came before timing began or has aged out.
     pub fn completed<N>(&mut self, operation: &Operation<N>) -> Option<L> {
         let id = &operation.correlation;
         if operation.kind == OperationKind::Kernel && !operation.in_graph {

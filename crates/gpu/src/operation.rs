@@ -15,10 +15,10 @@ pub enum OperationKind {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Shape {
     pub blocks: u64,
-    /// Of a block, and so are the shared bytes.
+    /// The threads and the shared bytes of one block.
     pub threads: u32,
     pub shared_bytes: u32,
-    /// Of a thread.
+    /// The registers of one thread.
     pub registers: u16,
 }
 
@@ -28,15 +28,15 @@ pub struct Shape {
 pub struct Operation<N> {
     pub name: N,
     pub kind: OperationKind,
-    /// Whether it ran as part of a CUDA graph.
+    /// Whether the operation ran as part of a CUDA graph.
     pub in_graph: bool,
     pub device: u32,
     pub stream: u32,
-    /// That of the driver call that launched it, or its graph.
+    /// The id of the driver call that launched the operation or its graph.
     pub correlation: u32,
     pub start_unix_ns: u64,
     pub end_unix_ns: u64,
-    /// Of a copy or fill.
+    /// The size of a copy or fill.
     pub bytes: u64,
     /// Whether an end of a copy is host memory that is not pinned.
     pub is_pageable: bool,
@@ -68,7 +68,7 @@ impl<N> Operation<N> {
 }
 
 impl Operation<Label<'_>> {
-    /// What to call it where no Kokkos label applies. This demangles, so do it once per name.
+    /// The name to show where no Kokkos label applies. This demangles, so call it once for each name.
     pub fn own_name(&self) -> String {
         let name = self.name.name();
         format!(

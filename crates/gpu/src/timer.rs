@@ -1,6 +1,6 @@
 //! One tool's use of device timing: whether it is on, its join, and its totals.
 
-use crate::clients::{Client, News, RawOperation};
+use crate::clients::{Client, Notification, RawOperation};
 use crate::cuda::locate;
 use crate::hub::Hub;
 use crate::session::{Coverage, Flush};
@@ -17,9 +17,10 @@ pub const GPU_TIMING: Setting = Setting::new(
     "Time GPU kernels between fences (default), on the device through CUPTI, on the device in short windows, or on the device if the program uses CUDA.",
 );
 
-/// Asking the hub reads the clock, which would show in the cost between windows.
-const PASSED_CHANCES: u32 = 30;
-/// More than a buffer has records, so only launches without any reach it.
+/// The hub is polled only once in about this many chances. A poll reads the clock, which would show in the cost
+/// between windows.
+const SKIPPED_POLLS: u32 = 30;
+/// This is more than the records of a buffer, so only launches that get no records can reach it.
 const MOST_LISTED_LAUNCHES: usize = 1 << 15;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,23 +33,23 @@ enum Mode {
 
 /// A tool that takes device times.
 pub trait Consumer: Sync + Sized + 'static {
-    /// What it wants to remember of a launch.
+    /// What the tool wants to remember of a launch.
     type Launch: Copy + Send;
 
     fn timer(&self) -> &DeviceTimer<Self::Launch>;
 
-    /// This thread is giving the GPU work.
+    /// The calling thread is giving the GPU work.
     fn launching(&self, correlation: u32) -> Option<Self::Launch>;
 
     /// The GPU has done this work. Called on any thread, long after.
     fn completed<'a>(&self, work: impl Iterator<Item = (Option<Self::Launch>, &'a Operation<Label<'a>>)>);
 
-    /// Device timing has started. It returns whether the GPUs' energy should be read too.
+    /// Device timing has started. Returns whether the GPUs' energy should be read too.
     fn connected(&self) -> bool {
         false
     }
 
-    /// This thread begins or ends a wait for the driver to allocate or free memory.
+    /// The calling thread begins or ends a wait for the driver to allocate or free memory.
     fn allocating(&self, _begins: bool) {}
 
     /// A window of sampled timing opens or closes. The first is open from the start.
@@ -58,10 +59,10 @@ pub trait Consumer: Sync + Sized + 'static {
 pub struct DeviceTimer<L> {
     mode: Mode,
     hub: OnceLock<Option<&'static Hub>>,
-    passed_chances: AtomicU32,
+    skipped_polls: AtomicU32,
     /// Launches on their way to the join. A list stays in the launching thread's cache, and a table does not.
     launches: Mutex<Vec<(u32, L)>>,
-    /// Taken before `launches`.
+    /// This lock is taken before that of `launches`.
     join: Mutex<Join<L>>,
     usage: Mutex<Usage>,
 }
@@ -72,7 +73,7 @@ struct Usage {
     dropped: u64,
 }
 
-/// Over all GPUs that had work.
+/// The sums over all GPUs that had work.
 #[derive(Clone, Copy)]
 pub struct Totals {
     pub coverage: Coverage,
@@ -82,7 +83,7 @@ pub struct Totals {
 }
 
 impl Totals {
-    /// The rest of a run of `wall_ns`, on each GPU.
+    /// The time without work in a run of `wall_ns`, summed over the GPUs.
     pub fn idle_ns(&self, wall_ns: u64) -> u64 {
         (self.devices.max(1) * wall_ns).saturating_sub(self.busy_ns)
     }
@@ -99,8 +100,8 @@ impl<L: Copy + Send> DeviceTimer<L> {
         });
         // CUPTI's threads are missing in a forked worker.
         let mode = mode.filter(|_| !is_worker());
-        let (hub, passed_chances, launches, join, usage) = Default::default();
-        Self { mode: mode.unwrap_or(Mode::Fenced), hub, passed_chances, launches, join, usage }
+        let (hub, skipped_polls, launches, join, usage) = Default::default();
+        Self { mode: mode.unwrap_or(Mode::Fenced), hub, skipped_polls, launches, join, usage }
     }
 
     /// Call when the tool starts.
@@ -141,12 +142,14 @@ impl<L: Copy + Send> DeviceTimer<L> {
     /// Now and then lets a window open or close, unless a kernel or copy is open on this thread.
     #[inline]
     fn between_kernels(&self, has_nothing_open: impl FnOnce() -> bool) {
-        // Threads may lose a count between them.
-        let passed = self.passed_chances.load(Relaxed);
-        self.passed_chances.store(passed.wrapping_add(1), Relaxed);
-        if passed >= PASSED_CHANCES && has_nothing_open() {
-            self.passed_chances.store(0, Relaxed);
-            self.hub.get().copied().flatten().inspect(|hub| (hub.between_kernels)());
+        // Threads may lose a count between them, which is cheaper than a locked addition.
+        let skipped = self.skipped_polls.load(Relaxed);
+        self.skipped_polls.store(skipped.wrapping_add(1), Relaxed);
+        if skipped >= SKIPPED_POLLS && has_nothing_open() {
+            self.skipped_polls.store(0, Relaxed);
+            if let Some(Some(hub)) = self.hub.get() {
+                (hub.between_kernels)();
+            }
         }
     }
 
@@ -155,12 +158,14 @@ impl<L: Copy + Send> DeviceTimer<L> {
         *self.hub.get_or_init(|| {
             let hub = Hub::of_process();
             let address = std::ptr::from_ref(consumer) as usize;
-            let client = Client { consumer: address, hear: hear::<C>, completed: completed::<C> };
+            let client = Client { consumer: address, notified: notified::<C>, completed: completed::<C> };
             let added = hub.add(client, self.is_sampled());
             if added.is_ok() && consumer.connected() {
                 EnergyMeter::start();
             }
-            if let Some(why) = added.as_ref().err().filter(|_| (hub.claim_notice)()) {
+            if let Err(why) = &added
+                && (hub.claim_notice)()
+            {
                 warnings::once(format!(
                     "no device timing: CUPTI {why}; GPU kernels are timed between fences"
                 ));
@@ -182,11 +187,13 @@ impl<L: Copy + Send> DeviceTimer<L> {
     fn updated_join(&self) -> MutexGuard<'_, Join<L>> {
         let mut join = lock(&self.join);
         let launches = Vec::from_iter(lock(&self.launches).drain(..));
-        launches.into_iter().for_each(|(correlation, launch)| join.launched(correlation, launch));
+        for (correlation, launch) in launches {
+            join.launched(correlation, launch);
+        }
         join
     }
 
-    /// Has the consumer given all that can be had on this occasion. `None` without device timing.
+    /// Flushes to the consumer all records that can be had on this occasion. `None` without device timing.
     pub fn collect(&self, occasion: Occasion) -> Option<Totals> {
         let coverage = (self.hub.get()?.as_ref()?.flush)(match occasion {
             Occasion::Snapshot => Flush::Finished,
@@ -207,22 +214,23 @@ impl<L: Copy + Send> DeviceTimer<L> {
     }
 }
 
-/// The hub gets a `&'static C` as the `consumer` of these two.
+/// # Safety
+/// `consumer` is the address of a `&'static C`.
 #[allow(unsafe_code)]
-unsafe extern "C" fn hear<C: Consumer>(consumer: usize, news: News) {
-    // SAFETY: see above.
+unsafe extern "C" fn notified<C: Consumer>(consumer: usize, notification: Notification) {
+    // SAFETY: `connect` has paired this function with such an address.
     let consumer = unsafe { &*(consumer as *const C) };
-    enter(|| match news {
+    enter(|| match notification {
         _ if !takes_events() => {}
-        News::Launch(correlation) => {
+        Notification::Launch(correlation) => {
             if let Some(launch) = consumer.launching(correlation) {
                 consumer.timer().launched(correlation, launch);
             }
         }
-        News::AllocationBegins => consumer.allocating(true),
-        News::AllocationEnds => consumer.allocating(false),
-        News::WindowOpens => consumer.window(true),
-        News::WindowCloses => consumer.window(false),
+        Notification::AllocationBegins => consumer.allocating(true),
+        Notification::AllocationEnds => consumer.allocating(false),
+        Notification::WindowOpens => consumer.window(true),
+        Notification::WindowCloses => consumer.window(false),
     });
 }
 
@@ -233,18 +241,21 @@ unsafe extern "C" fn completed<C: Consumer>(
     count: usize,
     dropped: u64,
 ) {
-    // SAFETY: see `hear`, and the hub passes a slice.
+    // SAFETY: `connect` has paired this function with a `&'static C`, and the hub passes a slice.
     let (consumer, raw) = unsafe { (&*(consumer as *const C), std::slice::from_raw_parts(first, count)) };
     enter(|| {
         let timer = consumer.timer();
         // SAFETY: the names are null or C strings.
         let work = Vec::from_iter(raw.iter().map(|raw| raw.named(unsafe { Label::from_c(raw.name) })));
-        let launches: Vec<_> =
-            work.iter().scan(timer.updated_join(), |join, it| Some(join.completed(it))).collect();
+        let launches: Vec<_> = {
+            let mut join = timer.updated_join();
+            work.iter().map(|it| join.completed(it)).collect()
+        };
         consumer.completed(launches.into_iter().zip(&work));
         let Usage { by_device, dropped: all_dropped } = &mut *lock(&timer.usage);
         *all_dropped += dropped;
-        raw.iter()
-            .for_each(|it| by_device.entry(it.device).or_default().add(it.start_unix_ns, it.end_unix_ns));
+        for it in raw {
+            by_device.entry(it.device).or_default().add(it.start_unix_ns, it.end_unix_ns);
+        }
     });
 }

@@ -83,7 +83,9 @@ fn two_streams_at_once_count_as_busy_once() {
 #[test]
 fn launches_without_records_age_out_and_recent_ones_stay() {
     let mut join = Join::default();
-    (0..1_000_000).for_each(|correlation| join.launched(correlation, correlation));
+    for correlation in 0..1_000_000 {
+        join.launched(correlation, correlation);
+    }
     let kernel = |correlation: u32| parse(&["Kernel", &correlation.to_string(), "false", "1", "1", "2"]);
     assert!(join.kept() <= 1 << 17);
     assert_eq!((join.completed(&kernel(5)), join.completed(&kernel(940_000))), (None, Some(940_000)));

@@ -12,14 +12,14 @@ use std::time::SystemTime;
 pub type Status = c_int;
 const HELD_BY_ANOTHER_PROFILER: Status = 39;
 const DRIVER_API: u32 = 1;
-/// The domain in which CUPTI speaks of itself, and its callback for an error that ends its work.
+/// The domain of CUPTI's callbacks about itself, and its callback for an error that ends its work.
 pub const STATE: u32 = 6;
 const FATAL_ERROR: u32 = 1;
-/// Above every callback id of the driver.
+/// This is above every callback id of the driver.
 const CALLBACK_IDS: u32 = 2048;
 /// CUDA 12 numbers its versions from 18, and CUDA 13 from 130000.
 const KNOWN_VERSIONS: std::ops::Range<u32> = 18..140_000;
-/// That of CUDA 12.6. Before it, detaching can crash a program that uses graphs.
+/// The version of CUDA 12.6. Before it, detaching can crash a program that uses graphs.
 const FIRST_VERSION_TO_DETACH: u32 = 24;
 
 /// What a function of the driver does.
@@ -37,7 +37,7 @@ pub enum Role {
     DestroyGraph,
 }
 
-/// By the start of the name.
+/// The role of a driver function, by the start of its name.
 const ROLES: [(&str, Role); 15] = [
     ("cuLaunchKernel", Role::Launch),
     ("cuLaunchCooperative", Role::Launch),
@@ -59,8 +59,8 @@ const ROLES: [(&str, Role); 15] = [
 /// The start of `CUpti_CallbackData`.
 #[repr(C)]
 pub struct DriverCall {
-    /// 0 on entry.
-    pub site: u32,
+    /// CUPTI's `callbackSite`, which is 0 at the entry of the call.
+    entry_or_exit: u32,
     _name: *const c_void,
     /// Points to the call's first argument.
     pub arguments: *const usize,
@@ -78,7 +78,7 @@ pub struct FatalError {
     pub status: Status,
 }
 
-/// Takes the domain, the callback's id, and one of the two above.
+/// Takes the domain, the callback's id, and a `DriverCall` or a `FatalError`.
 pub type OnCallback = unsafe extern "C" fn(*mut c_void, u32, u32, *const c_void);
 pub type OnBufferNeeded = unsafe extern "C" fn(*mut *mut u8, *mut usize, *mut usize);
 pub type OnBufferFilled = unsafe extern "C" fn(*mut c_void, u32, *mut u8, usize, usize);
@@ -99,6 +99,13 @@ functions!(Cupti {
     pub next_record = "cuptiActivityGetNextRecord": unsafe extern "C" fn(*mut u8, usize, &mut *const u8) -> Status,
     pub dropped_records = "cuptiActivityGetNumDroppedRecords": unsafe extern "C" fn(*mut c_void, u32, &mut usize) -> Status,
 });
+
+impl DriverCall {
+    #[inline]
+    pub fn is_entry(&self) -> bool {
+        self.entry_or_exit == 0
+    }
+}
 
 fn usable_majors() -> &'static [u32] {
     let version = Driver::loaded().and_then(|driver| driver.version());
@@ -154,7 +161,7 @@ impl Cupti {
         }
     }
 
-    /// By callback id.
+    /// The role of each driver function, by its callback id.
     pub fn roles(&self) -> Vec<Option<Role>> {
         let role = |id| {
             let name = Self::text(|text| (self.get_callback_name)(DRIVER_API, id, text))?;
@@ -195,7 +202,9 @@ impl Cupti {
 
     /// Work that has been launched still gets its records.
     pub fn stop_records(&self) {
-        records::KINDS.iter().for_each(|&kind| _ = (self.disable)(kind));
+        for kind in records::KINDS {
+            (self.disable)(kind);
+        }
     }
 
     /// What to add to CUPTI's times for nanoseconds since 1970.

@@ -15,8 +15,8 @@ functions!(Driver {
     pub synchronize = "cuCtxSynchronize": extern "C" fn() -> c_int,
 });
 
-/// What a call stores through its argument, if it succeeds.
-pub fn answer<T: Default>(call: impl FnOnce(&mut T) -> c_int) -> Option<T> {
+/// Returns what a call stores through its argument, if the call succeeds.
+pub fn query<T: Default>(call: impl FnOnce(&mut T) -> c_int) -> Option<T> {
     let mut value = T::default();
     (call(&mut value) == 0).then_some(value)
 }
@@ -33,21 +33,21 @@ impl Driver {
     }
 
     pub fn version(&self) -> Option<c_int> {
-        answer(|version| (self.get_version)(version))
+        query(|version| (self.get_version)(version))
     }
 
     pub fn attribute(&self, gpu: u32, attribute: c_int) -> Option<u32> {
-        answer(|value| (self.get_attribute)(value, attribute, gpu))?.try_into().ok()
+        query(|value| (self.get_attribute)(value, attribute, gpu))?.try_into().ok()
     }
 
     pub fn gpus_in_use(&self) -> impl Iterator<Item = u32> {
-        let is_used = |&gpu: &u32| answer(|is_active| (self.get_state)(gpu, &mut 0, is_active)) > Some(0);
-        (0..answer(|count| (self.get_count)(count)).unwrap_or(0) as u32).filter(is_used)
+        let is_used = |&gpu: &u32| query(|is_active| (self.get_state)(gpu, &mut 0, is_active)) > Some(0);
+        (0..query(|count| (self.get_count)(count)).unwrap_or(0) as u32).filter(is_used)
     }
 
-    /// As `nvidia-smi` and NVML spell it.
+    /// The GPU's UUID, as `nvidia-smi` and NVML spell it.
     pub fn uuid(&self, gpu: u32) -> Option<String> {
-        let hex = format!("{:032x}", u128::from_be_bytes(answer(|uuid| (self.get_uuid)(uuid, gpu))?));
+        let hex = format!("{:032x}", u128::from_be_bytes(query(|uuid| (self.get_uuid)(uuid, gpu))?));
         Some(format!("GPU-{}", [0..8, 8..12, 12..16, 16..20, 20..32].map(|part| &hex[part]).join("-")))
     }
 }

@@ -1,10 +1,11 @@
 //! The energy counters of the GPUs in use, through NVML.
 //!
-//! A reading can take milliseconds, so a thread of our own takes them.
+//! A reading can take milliseconds, so a thread of our own takes them. A counter is of the whole card, and
+//! includes any other process that shares it.
 
 #![allow(unsafe_code)]
 
-use super::driver::{Driver, answer};
+use super::driver::{Driver, query};
 use kokkoscope_common::clock::ticks;
 use kokkoscope_common::runtime::{Library, enter, is_forked_child, spawn_without_signals};
 use kokkoscope_common::{functions, lock};
@@ -13,7 +14,7 @@ use std::ffi::{CString, c_char, c_int};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-/// A counter moves on about this often.
+/// A card updates its counter about this often.
 const LEAST_PAUSE: Duration = Duration::from_millis(100);
 /// Later pauses are this part of the run so far, so that a day has about 200 readings.
 const PAUSE_DIVISOR: u32 = 16;
@@ -32,18 +33,22 @@ pub struct EnergyReading {
 
 pub struct EnergyMeter {
     libraries: Option<(Driver, Nvml)>,
-    /// By GPU: its handle and its readings.
+    /// The handle and the readings of each GPU.
     gpus: BTreeMap<u32, (usize, Vec<EnergyReading>)>,
 }
 
 static METER: Mutex<EnergyMeter> = Mutex::new(EnergyMeter { libraries: None, gpus: BTreeMap::new() });
 
 impl EnergyMeter {
-    /// Without NVML there will be no readings.
-    pub(crate) fn start() -> Option<()> {
-        let nvml = Nvml::resolve(Library::open("libnvidia-ml.so.1".as_ref(), libc::RTLD_NOW).ok()?).ok()?;
-        let (driver, since) = (Driver::loaded()?, Instant::now());
-        ((nvml.start)() == 0).then_some(())?;
+    /// Starts the thread that reads. Without NVML there will be no readings.
+    pub(crate) fn start() {
+        let Ok(library) = Library::open("libnvidia-ml.so.1".as_ref(), libc::RTLD_NOW) else { return };
+        let Ok(nvml) = Nvml::resolve(library) else { return };
+        let Some(driver) = Driver::loaded() else { return };
+        let since = Instant::now();
+        if (nvml.start)() != 0 {
+            return;
+        }
         lock(&METER).libraries = Some((driver, nvml));
         // SAFETY: the library stays loaded. Registered after CUDA's own exit handler, this runs before it.
         unsafe { libc::atexit(stop) };
@@ -52,27 +57,28 @@ impl EnergyMeter {
                 std::thread::sleep(LEAST_PAUSE.max(since.elapsed() / PAUSE_DIVISOR));
             }
         };
-        spawn_without_signals("kokkoscope-nvml", keep_reading).ok().map(drop)
+        // Without the thread, only reports take readings.
+        _ = spawn_without_signals("kokkoscope-nvml", keep_reading);
     }
 
-    /// By GPU, up to now.
+    /// The readings of each GPU, up to now.
     pub fn readings() -> BTreeMap<u32, Vec<EnergyReading>> {
         Self::read_now();
         lock(&METER).gpus.iter().map(|(&gpu, (_, readings))| (gpu, readings.clone())).collect()
     }
 
-    /// False once it has stopped.
+    /// Returns false if the meter is not running.
     fn read_now() -> bool {
         let Self { libraries: Some((driver, nvml)), gpus } = &mut *lock(&METER) else { return false };
         for gpu in driver.gpus_in_use() {
             let find = || {
                 let uuid = CString::new(driver.uuid(gpu)?).ok()?;
                 // SAFETY: the name is a C string.
-                answer(|handle| unsafe { (nvml.find)(uuid.as_ptr(), handle) })
+                query(|handle| unsafe { (nvml.find)(uuid.as_ptr(), handle) })
             };
             let (handle, readings) = gpus.entry(gpu).or_insert_with(|| (find().unwrap_or(0), Vec::new()));
             // SAFETY: the handle is NVML's, or null, which it refuses.
-            let energy = answer(|energy| unsafe { (nvml.millijoules)(*handle, energy) });
+            let energy = query(|energy| unsafe { (nvml.millijoules)(*handle, energy) });
             readings.extend(energy.map(|millijoules| EnergyReading { ticks: ticks(), millijoules }));
         }
         true

@@ -9,7 +9,8 @@ pub const CUPTI: Setting = Setting::new(
     "The CUPTI library (default: search the library path, the CUDA toolkit and beside libcudart).",
 );
 
-/// From the folder of `libcudart`: in Python's wheels, and in a toolkit, whose `lib64` may link to `targets/*/lib`.
+/// CUPTI's folder relative to that of `libcudart`: in Python's wheels, and in a toolkit, whose `lib64` may link
+/// to `targets/*/lib`.
 const FROM_RUNTIME: [&str; 4] =
     ["", "../../cuda_cupti/lib", "../extras/CUPTI/lib64", "../../../extras/CUPTI/lib64"];
 
@@ -17,12 +18,12 @@ pub fn is_driver_loaded() -> bool {
     process::loaded_named("libcuda.so").next().is_some()
 }
 
-/// What to try, in order. `majors` are the CUDA versions that the driver can serve.
+/// The files to try, in order. `majors` are the CUDA versions that the driver can serve.
 pub fn candidates(majors: &[u32]) -> Vec<PathBuf> {
     if let Some(path) = CUPTI.raw() {
         return vec![path.into()];
     }
-    // A process must not have two.
+    // A process must not load two copies of CUPTI.
     if let Some(path) = process::loaded_named("libcupti.so").next() {
         return vec![path];
     }

@@ -16,7 +16,7 @@ pub struct Capacity {
     blocks: u64,
     registers: u64,
     shared_bytes: u64,
-    /// What the driver takes of those for each block, and the unit that a block's are rounded up to.
+    /// The shared bytes that the driver takes for each block, and the unit that a block's are rounded up to.
     reserved_bytes: u64,
     shared_unit: u64,
 }
@@ -49,7 +49,7 @@ impl Capacity {
         (self.resident_blocks(shape) * warps_per_block(shape)) as f64 / self.warps as f64
     }
 
-    /// The same for the whole GPU, which a small grid cannot fill.
+    /// The occupancy of the whole GPU, which a small grid cannot fill.
     pub fn fill(&self, shape: Shape) -> f64 {
         let blocks = shape.blocks.min(self.resident_blocks(shape) * self.multiprocessors);
         (blocks * warps_per_block(shape)) as f64 / (self.warps * self.multiprocessors) as f64

@@ -15,11 +15,11 @@ pub const KINDS: [u32; 4] = [CONCURRENT_KERNEL, MEMCPY, MEMSET, PEER_MEMCPY];
 /// Byte offsets that all four kinds share.
 const START: usize = 16;
 const END: usize = 24;
-/// Those of copies and fills.
+/// Byte offsets in the records of copies and fills.
 const COPY_DIRECTION: usize = 4;
 const MEMORY_KINDS: usize = 5;
 const BYTES: usize = 8;
-/// Those of kernels.
+/// Byte offsets in the records of kernels.
 const REGISTERS: usize = 6;
 const GRID: usize = 52;
 const BLOCK: usize = 64;

@@ -15,7 +15,7 @@ impl Session {
     /// The buffer has `used` bytes of records.
     unsafe fn deliver(&self, buffer: *mut u8, used: usize, mut dropped: usize) {
         let (mut work, mut record, offset) = (Vec::new(), null(), self.clock_offset_ns.load(Relaxed));
-        // SAFETY: as promised.
+        // SAFETY: the caller has promised that many bytes.
         while used > 0 && unsafe { (self.cupti.next_record)(buffer, used, &mut record) } == 0 {
             // SAFETY: CUPTI has just given the record.
             match unsafe { records::decode(record) } {
@@ -36,7 +36,9 @@ pub unsafe extern "C" fn on_needed(buffer: *mut *mut u8, size: *mut usize, max_r
     // SAFETY: CUPTI passes three places to write. Given null, it drops records and counts them.
     enter(|| unsafe {
         (*buffer, *size, *max_records) = (libc::malloc(BUFFER_BYTES).cast(), BUFFER_BYTES, 0);
-        Session::running().map(|it| it.buffers_out.fetch_add(usize::from(!(*buffer).is_null()), Relaxed));
+        if let Some(session) = Session::running() {
+            session.buffers_out.fetch_add(usize::from(!(*buffer).is_null()), Relaxed);
+        }
     });
 }
 

@@ -3,13 +3,14 @@
 
 use super::Session;
 use super::schedule::CALLS_PER_WINDOW;
-use crate::clients::{self, News};
+use crate::clients::{self, Notification};
 use crate::cuda::cupti::{DriverCall, FatalError, Role, STATE};
 use kokkoscope_common::lock;
 use kokkoscope_common::runtime::{enter, this_thread};
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
 
+/// Stands for more than one thread in `recent_launcher`.
 const SEVERAL: usize = usize::MAX;
 
 impl Session {
@@ -25,7 +26,7 @@ impl Session {
 
     #[inline]
     fn work_begins(&self, correlation: u32) {
-        clients::tell(News::Launch(correlation));
+        clients::notify(Notification::Launch(correlation));
         // Threads may lose a count between them, which is cheaper than a locked addition.
         let calls = self.calls.load(Relaxed) + 1;
         self.calls.store(calls % CALLS_PER_WINDOW, Relaxed);
@@ -37,16 +38,17 @@ impl Session {
     /// # Safety
     /// `call` is CUPTI's, and has this role.
     #[inline]
-    unsafe fn follow(&self, role: Role, call: &DriverCall) {
+    unsafe fn on_driver_call(&self, role: Role, call: &DriverCall) {
         if self.is_sampled
             && !matches!(role, Role::Launch | Role::Copy | Role::Allocation | Role::Synchronize)
         {
-            // SAFETY: as promised.
-            enter(|| unsafe { lock(&self.graphs).follow(role, call) });
+            // SAFETY: the caller has promised this.
+            enter(|| unsafe { lock(&self.graphs).on_driver_call(role, call) });
         }
-        let (is_entry, is_open) = (call.site == 0, self.is_open.load(Relaxed));
+        let (is_entry, is_open) = (call.is_entry(), self.is_open.load(Relaxed));
         if !is_entry && self.teardown.is_requested() {
-            return enter(|| self.teardown.follow(&self.cupti));
+            enter(|| self.teardown.join(&self.cupti));
+            return;
         }
         match role {
             Role::Launch | Role::LaunchGraph | Role::Copy if is_entry => {
@@ -62,9 +64,11 @@ impl Session {
                     enter(|| self.detach());
                 }
             }
-            Role::Allocation if is_open => {
-                clients::tell(if is_entry { News::AllocationBegins } else { News::AllocationEnds })
-            }
+            Role::Allocation if is_open => clients::notify(if is_entry {
+                Notification::AllocationBegins
+            } else {
+                Notification::AllocationEnds
+            }),
             _ => {}
         }
     }
@@ -78,6 +82,6 @@ pub unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data:
         enter(|| session.give_up(&format!("reported a fatal error ({})", session.cupti.name_of(status))));
     } else if let Some(&Some(role)) = session.roles.get(id as usize) {
         // SAFETY: all other callbacks are those of driver calls.
-        unsafe { session.follow(role, &*data.cast()) };
+        unsafe { session.on_driver_call(role, &*data.cast()) };
     }
 }

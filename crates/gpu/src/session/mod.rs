@@ -1,10 +1,15 @@
-//! The process's use of CUPTI: attaching, its callbacks, and detaching between windows.
+//! The process's one session with CUPTI.
 //!
-//! A window ends when new work gets no more records. Once all buffers have come back, CUPTI can detach.
+//! Full timing attaches once and records everything, which adds over a microsecond to each launch. Sampled
+//! timing avoids most of that cost by recording only in *windows*, whose times `schedule` chooses:
 //!
-//! Detaching and attaching hold back all launches and wait until the GPU is idle. That would never end if a kernel
-//! waited for its host. So both happen only inside a global fence of the program, and detaching only where one
-//! thread launches. Otherwise CUPTI stays attached between the windows.
+//! ```text
+//! Open <-> Closed -> Detaching -> Detached -> Closed
+//! ```
+//!
+//! `windows` moves between the first two states, and `detach` through the others. `callbacks` and `buffers` are
+//! what CUPTI calls. No thread of ours drives the session: the program's threads do, and they only try the
+//! lock, so that none waits for another.
 
 #![allow(unsafe_code)]
 
@@ -21,7 +26,7 @@ use crate::cuda::driver::Driver;
 use graphs::Graphs;
 use kokkoscope_common::runtime::enter;
 use kokkoscope_common::{lock, warnings};
-use schedule::USUAL_SWITCH;
+use schedule::USUAL_SWITCH_TIME;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
@@ -30,11 +35,11 @@ use teardown::Teardown;
 #[repr(u32)]
 #[derive(Clone, Copy, PartialEq)]
 pub enum Flush {
-    /// Only buffers whose work has finished.
+    /// Flushes only the buffers whose work has finished.
     Finished,
-    /// All buffers. Unfinished work counts as dropped.
+    /// Flushes all buffers. Unfinished work counts as dropped.
     Forced,
-    /// All buffers, once the GPU has finished.
+    /// Flushes all buffers, once the GPU has finished.
     AfterWaiting,
 }
 
@@ -44,15 +49,15 @@ pub enum Flush {
 pub enum Coverage {
     Whole,
     Windows,
-    /// CUPTI has failed, and an unknown part of them is lost.
+    /// CUPTI has failed, and an unknown part of the records is lost.
     Broken,
 }
 
 #[derive(Clone, Copy)]
-enum Phase {
-    /// Since then, or since it was last due.
+enum State {
+    /// Work gets records. The time is when the window opened, or when closing it was last considered.
     Open(Instant),
-    /// Attached, and without records until then.
+    /// CUPTI is attached, and new work gets no records before `until`.
     Closed {
         until: Instant,
         next_poll: Instant,
@@ -72,26 +77,31 @@ pub struct Session {
     cupti: Cupti,
     roles: Vec<Option<Role>>,
     is_sampled: bool,
-    /// A forked child must not call CUPTI.
+    /// The id of the process that attached, since a forked child must not call CUPTI.
     process: u32,
     started: Instant,
-    /// With what the last detaching and attaching took. Held for every call that changes CUPTI's state.
-    phase: Mutex<(Phase, Duration)>,
+    /// The state, and the time that the last detaching and attaching took. This lock is held for every call
+    /// that changes CUPTI's state.
+    state: Mutex<(State, Duration)>,
     clock_offset_ns: AtomicU64,
+    /// Whether the state is `Open`, for the callbacks, which take no lock.
     is_open: AtomicBool,
     is_broken: AtomicBool,
     /// Whether `between_kernels` has anything to do.
     is_due: AtomicBool,
-    /// Set at a global fence, for the exit of its driver call.
+    /// A global fence sets this, so that the exit of its driver call detaches.
     may_detach: AtomicBool,
     teardown: Teardown,
     has_refused_to_detach: AtomicBool,
+    /// Counts the driver calls that give the GPU work, up to `CALLS_PER_WINDOW`.
     calls: AtomicU32,
     pauses: AtomicU32,
+    /// How many buffers CUPTI holds.
     buffers_out: AtomicUsize,
     graphs: Mutex<Graphs>,
     has_several_launchers: AtomicBool,
-    /// The one thread that has launched since the latest window opened, 0 or `SEVERAL`.
+    /// The one thread that has launched since the latest window opened. It is 0 if none has, and `SEVERAL` if
+    /// more have.
     recent_launcher: AtomicUsize,
 }
 
@@ -107,7 +117,7 @@ impl Session {
             cupti,
             process: std::process::id(),
             started,
-            phase: Mutex::new((Phase::Open(started), USUAL_SWITCH)),
+            state: Mutex::new((State::Open(started), USUAL_SWITCH_TIME)),
             clock_offset_ns: 0.into(),
             is_open: true.into(),
             is_broken: false.into(),
@@ -153,16 +163,20 @@ impl Session {
 
     fn give_up(&self, why: &str) {
         self.is_broken.store(true, Relaxed);
-        [&self.is_open, &self.is_due, &self.may_detach].iter().for_each(|it| it.store(false, Relaxed));
+        for flag in [&self.is_open, &self.is_due, &self.may_detach] {
+            flag.store(false, Relaxed);
+        }
         warnings::once(format!("device timing has stopped: CUPTI {why}; only the host's times are reported"));
     }
 
     pub fn flush(&self, how: Flush) -> Coverage {
         if self.is_usable()
-            && let (Phase::Open(_) | Phase::Closed { .. }, _) = &*lock(&self.phase)
+            && let (State::Open(_) | State::Closed { .. }, _) = &*lock(&self.state)
         {
-            if how == Flush::AfterWaiting {
-                Driver::loaded().map(|driver| (driver.synchronize)());
+            if how == Flush::AfterWaiting
+                && let Some(driver) = Driver::loaded()
+            {
+                (driver.synchronize)();
             }
             (self.cupti.flush_all)((how != Flush::Finished).into());
         }
@@ -178,7 +192,7 @@ extern "C" fn before_cuda_shuts_down() {
     if let Some(session) = Session::running().filter(|session| session.is_usable()) {
         enter(|| {
             session.flush(Flush::Forced);
-            lock(&session.phase).0 = Phase::Over;
+            lock(&session.state).0 = State::Over;
         });
     }
 }

@@ -5,24 +5,26 @@
 
 use std::time::Duration;
 
-/// Driver calls that give the GPU work.
+/// A window has this many driver calls that give the GPU work.
 pub const CALLS_PER_WINDOW: u32 = 4096;
 const COST_OF_A_CALL: Duration = Duration::from_micros(4);
-/// Stands in until a switch has been measured.
-pub const USUAL_SWITCH: Duration = Duration::from_millis(25);
+/// The time to detach and attach, until it has been measured.
+pub const USUAL_SWITCH_TIME: Duration = Duration::from_millis(25);
 /// A window and its pause take this many times what the window costs.
-const THRIFT: u32 = 400;
+const TIME_PER_COST: u32 = 400;
 /// Early pauses are shorter, so that a loop of a few seconds is seen, however long the set-up took.
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const EARLY_GROWTH: u32 = 5;
-/// Late ones are at least this part of the run so far, so that a day has under 200 windows.
+/// Late pauses are at least this part of the run so far, so that a day has under 200 windows.
 const LATE_DIVISOR: u32 = 20;
 
-/// `None` if launches are so rare that staying attached is cheap enough.
-pub fn pause(pauses_so_far: u32, run: Duration, window: Duration, switch: Duration) -> Option<Duration> {
+/// Returns the length of the next pause, or `None` if launches are so rare that timing them all is cheap
+/// enough.
+pub fn pause(pauses_so_far: u32, run: Duration, window: Duration, switch_time: Duration) -> Option<Duration> {
     let cost = COST_OF_A_CALL * CALLS_PER_WINDOW;
-    let pause = ((cost + switch) * THRIFT).saturating_sub(window).max(run / LATE_DIVISOR);
-    (window < cost * THRIFT).then(|| pause.min(FIRST_PAUSE * EARLY_GROWTH.saturating_pow(pauses_so_far)))
+    let pause = ((cost + switch_time) * TIME_PER_COST).saturating_sub(window).max(run / LATE_DIVISOR);
+    (window < cost * TIME_PER_COST)
+        .then(|| pause.min(FIRST_PAUSE * EARLY_GROWTH.saturating_pow(pauses_so_far)))
 }
 
 #[cfg(test)]
@@ -34,7 +36,7 @@ mod tests {
     /// The first window lasts for the set-up.
     fn windows_in(seconds: u64, set_up: Duration) -> usize {
         let next = |&(number, run, window): &_| {
-            Some((number + 1, run + pause(number, run, window, USUAL_SWITCH)? + WINDOW, WINDOW))
+            Some((number + 1, run + pause(number, run, window, USUAL_SWITCH_TIME)? + WINDOW, WINDOW))
         };
         let windows = std::iter::successors(Some((0, set_up, set_up)), next);
         windows.take_while(|&(_, run, _)| (run - set_up).as_secs() < seconds).count()
@@ -53,6 +55,6 @@ mod tests {
     #[test]
     fn long_kernels_are_timed_throughout() {
         let window = Duration::from_millis(2) * CALLS_PER_WINDOW;
-        assert_eq!(pause(0, window, window, USUAL_SWITCH), None);
+        assert_eq!(pause(0, window, window, USUAL_SWITCH_TIME), None);
     }
 }

@@ -1,7 +1,7 @@
-//! One call for `cuptiFinalize`, which every thread follows.
+//! Brings all threads into `cuptiFinalize` together.
 //!
-//! CUPTI may wait in it for the other threads that use CUDA. Its manual has each of them enter it too, at the exit
-//! of a driver call, and forbids any other use of CUPTI until all have left.
+//! CUPTI may wait in that call for the other threads that use CUDA. Its manual has each of them enter it too,
+//! at the exit of a driver call, and forbids any other use of CUPTI until all have left.
 
 use crate::cuda::cupti::{Cupti, Status};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::SeqCst};
@@ -15,11 +15,11 @@ pub struct Teardown {
 }
 
 impl Teardown {
-    /// Call at the exit of a driver call, on one thread.
-    pub fn lead(&self, cupti: &Cupti) {
+    /// Starts a teardown and takes part in it. Call at the exit of a driver call, on one thread.
+    pub fn start(&self, cupti: &Cupti) {
         self.has_succeeded.store(false, SeqCst);
         self.is_requested.store(true, SeqCst);
-        self.follow(cupti);
+        self.join(cupti);
         self.is_requested.store(false, SeqCst);
     }
 
@@ -28,9 +28,9 @@ impl Teardown {
         self.is_requested.load(SeqCst)
     }
 
-    /// Call at the exit of a driver call.
+    /// Takes part in a teardown that is under way. Call at the exit of a driver call.
     #[cold]
-    pub fn follow(&self, cupti: &Cupti) {
+    pub fn join(&self, cupti: &Cupti) {
         // A thread is counted first, so that none can enter after `outcome` has found them all gone.
         self.threads_inside.fetch_add(1, SeqCst);
         if self.is_requested() {
@@ -42,7 +42,7 @@ impl Teardown {
         self.threads_inside.fetch_sub(1, SeqCst);
     }
 
-    /// Whether CUPTI has detached since `lead`. `None` while a thread is still inside.
+    /// Whether CUPTI has detached since `start`. `None` while a thread is still inside.
     pub fn outcome(&self) -> Option<Result<(), Status>> {
         let has_ended = self.threads_inside.load(SeqCst) == 0;
         has_ended.then(|| if self.has_succeeded.load(SeqCst) { Ok(()) } else { Err(self.error.load(SeqCst)) })
