@@ -1,4 +1,7 @@
-//! A row's calls in ticks: their statistics, and when they happened.
+//! The statistics and the history of one row's calls, in clock ticks.
+//!
+//! The history is a list of slices, and a call only updates the latest. When the list is full, neighbours are
+//! joined and later slices get wider, so memory does not grow with the run.
 
 use kokkoscope_common::clock::Reading;
 use kokkoscope_common::runtime::table_limit;
@@ -6,12 +9,13 @@ use kokkoscope_profile::{History, Slice, Stats};
 
 /// The rows of a thread share this many slices, so a tree of many rows has coarser histories.
 const SLICES_OF_A_THREAD: usize = 1 << 17;
-/// About 0.1 ms.
+/// The width of the first slices, about 0.1 ms.
 const LEAST_WIDTH: u64 = 1 << 18;
 
+/// The fields that each call uses come first, so that they share a cache line.
 #[derive(Clone)]
 #[repr(C)]
-pub struct Tally {
+pub struct CallStats {
     /// A call that ends from this time on starts a new slice.
     until: u64,
     squares: f64,
@@ -20,37 +24,37 @@ pub struct Tally {
     earlier: History,
 }
 
-impl Default for Tally {
+impl Default for CallStats {
     fn default() -> Self {
         Self { until: 0, latest: Slice::EMPTY, squares: 0.0, width: LEAST_WIDTH, earlier: History::default() }
     }
 }
 
 /// Turns the ticks of a run into the nanoseconds of its profile.
-pub struct Scale {
+pub struct TickScale {
     pub reading: Reading,
     pub start_ticks: u64,
 }
 
-impl Scale {
+impl TickScale {
     pub fn since_start(&self, ticks: u64) -> u64 {
         self.reading.ns(ticks.saturating_sub(self.start_ticks))
     }
 }
 
-impl Tally {
-    /// All its calls after the first share one slice.
+impl CallStats {
+    /// Puts all calls after the first into one slice.
     pub fn without_history() -> Self {
         Self { width: u64::MAX, ..Self::default() }
     }
 
-    /// `rows` is how many share the room for slices.
+    /// `rows` is the number of rows that share the thread's slices.
     #[inline(always)]
     pub fn add_call(&mut self, start: u64, end: u64, rows: usize) {
         self.add(start, end, end.saturating_sub(start), rows);
     }
 
-    /// A call whose length is measured in another way.
+    /// Adds a call whose length is not `end - start`, such as a kernel's time on the GPU.
     #[inline(always)]
     pub fn add(&mut self, start: u64, end: u64, length: u64, rows: usize) {
         self.slice(start, end, rows);
@@ -62,7 +66,7 @@ impl Tally {
         end >= self.until
     }
 
-    /// A call that needs no new slice.
+    /// Adds a call for which `needs_new_slice` is false.
     #[inline(always)]
     pub fn add_to_slice(&mut self, end: u64, length: u64) {
         let slice = &mut self.latest;
@@ -80,7 +84,7 @@ impl Tally {
         self.squares += length * length;
     }
 
-    /// Calls of equal length, spread over a time.
+    /// Adds calls of equal length that are spread over an interval.
     pub fn add_many(&mut self, from: u64, to: u64, calls: u64, total: u64) {
         self.slice(from, to, 1).add(&Slice {
             from,
@@ -94,7 +98,7 @@ impl Tally {
         self.squares += (total as f64).powi(2) / calls as f64;
     }
 
-    /// The slice that this time belongs to.
+    /// Returns the slice for a call that ends at `end`, and starts a new one if that is due.
     #[inline(always)]
     pub fn slice(&mut self, start: u64, end: u64, rows: usize) -> &mut Slice {
         if self.needs_new_slice(end) {
@@ -104,7 +108,7 @@ impl Tally {
         &mut self.latest
     }
 
-    /// Bytes of the call that was added last.
+    /// Adds bytes to the call that was added last.
     #[inline(always)]
     pub fn add_bytes(&mut self, bytes: u64) {
         self.latest.bytes = self.latest.bytes.saturating_add(bytes);
@@ -134,12 +138,13 @@ impl Tally {
         sum
     }
 
-    /// With lengths in ticks.
-    pub fn timed(&self, scale: &Scale) -> (Stats, History) {
+    /// Converts calls whose lengths are in ticks.
+    pub fn in_ns(&self, scale: &TickScale) -> (Stats, History) {
         self.results(scale, scale.reading.ns_per_tick)
     }
 
-    pub fn results(&self, scale: &Scale, ns_per_unit: f64) -> (Stats, History) {
+    /// Converts calls whose lengths are in any unit. Their starts and ends are always in ticks.
+    pub fn results(&self, scale: &TickScale, ns_per_unit: f64) -> (Stats, History) {
         let ns = |length: u64| (length as f64 * ns_per_unit) as u64;
         let convert = |it: &Slice| {
             let (from, to) = (scale.since_start(it.from.min(it.to)), scale.since_start(it.to.max(it.from)));

@@ -3,30 +3,32 @@
 /// How many rows (a label under a path) one thread keeps apart.
 pub const MAX_ROWS: usize = 200_000;
 pub const MAX_LABEL_BYTES: usize = 64 << 20;
+/// The node at the top of each thread's tree. It stands for no frame.
 pub const ROOT: u32 = 0;
 
-/// A node of one thread's tree.
+/// A node together with the thread whose tree it is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Site {
+pub struct ThreadNode {
     pub thread: u32,
     pub node: u32,
 }
 
-/// A node or a gap of a thread.
+/// A row of a thread: a position in its tree, or in its list of gaps.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Place {
+pub enum Row {
     Frame(u32),
     Gap(u32),
 }
 
+/// A row together with its thread.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Spot {
+pub struct ThreadRow {
     pub thread: u32,
-    pub place: Place,
+    pub row: Row,
 }
 
-impl From<Site> for Spot {
-    fn from(Site { thread, node }: Site) -> Self {
-        Self { thread, place: Place::Frame(node) }
+impl From<ThreadNode> for ThreadRow {
+    fn from(ThreadNode { thread, node }: ThreadNode) -> Self {
+        Self { thread, row: Row::Frame(node) }
     }
 }

@@ -104,7 +104,9 @@ proptest! {
                 }
                 _ => {
                     run.allocate(("Host", "view", address), choice.into());
-                    (1..=path.len()).for_each(|depth| *bytes.get_mut(&path[..depth].join("/")).unwrap() += u64::from(choice));
+                    for depth in 1..=path.len() {
+                        *bytes.get_mut(&path[..depth].join("/")).unwrap() += u64::from(choice);
+                    }
                 }
             }
             if action % 4 < 2 {
@@ -114,7 +116,9 @@ proptest! {
                 path.pop_if(|_| action % 4 == 1);
             }
         }
-        path.iter().for_each(|_| _ = run.send(Event::PopRegion));
+        for _ in &path {
+            run.send(Event::PopRegion);
+        }
         let profile = profile(&run, Occasion::Finalize);
         prop_assert_eq!((by_path(&profile, Node::calls), by_path(&profile, allocated)), (calls, bytes));
         for (at, node) in (0..).zip(&profile.nodes) {
@@ -127,8 +131,8 @@ proptest! {
     fn the_peak_is_made_of_what_was_alive_then(steps: Vec<(u8, Option<u16>)>) {
         let (run, mut alive, mut at_peak) = (Run::with_settings(&[(PROFILE, "1")]), BTreeMap::new(), Vec::new());
         let total = |views: &[(String, u64)]| views.iter().map(|view| view.1).sum::<u64>();
-        for (number, (place, size)) in steps.into_iter().enumerate() {
-            let (label, address) = (format!("view{number}"), usize::from(place % 8) + 1);
+        for (number, (slot, size)) in steps.into_iter().enumerate() {
+            let (label, address) = (format!("view{number}"), usize::from(slot % 8) + 1);
             match size.map(|size| u64::from(size) + 1) {
                 Some(size) => {
                     run.allocate(("Cuda", &label, address), size);

@@ -1,8 +1,8 @@
 //! Adds the allocations, the memory spaces and the peaks of regions to a profile.
 
-use super::Joiner;
+use super::ProfileBuilder;
 use crate::memory::{MemorySnapshot, SpaceSnapshot};
-use crate::row::Site;
+use crate::row::ThreadNode;
 use crate::thread::tree::Kind;
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
@@ -12,24 +12,24 @@ use kokkoscope_profile::{
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-impl Joiner<'_> {
+impl ProfileBuilder<'_> {
     pub(super) fn add_memory(&mut self, memory: MemorySnapshot, profile: &mut Profile) {
-        let MemorySnapshot { spaces, pools, mut levels, reached } = memory;
+        let MemorySnapshot { spaces, pools, mut histories, reached } = memory;
         let reading = self.scale.reading;
-        let in_ns = |levels: Levels| levels.into_iter().map(|(at, bytes)| (reading.ns(at), bytes)).collect();
-        // By frame and space: the most bytes after an allocation directly in it, and when.
+        let in_ns =
+            |histories: Levels| histories.into_iter().map(|(at, bytes)| (reading.ns(at), bytes)).collect();
         let mut peaks = Peaks::new();
-        let mut origins: HashMap<Site, (Option<NodeIndex>, String)> = HashMap::new();
+        let mut origins: HashMap<ThreadNode, (Option<NodeIndex>, String)> = HashMap::new();
         for thread in self.threads {
             for (index, node) in (0..).zip(&thread.nodes) {
                 let Kind::Allocation(space) = node.key.kind else { continue };
                 // A space that is newer than the memory's snapshot waits for the next report.
                 let (position, Some(space)) = (space as usize, spaces.get(space as usize)) else { continue };
-                let (site, sum) = (Site { thread: thread.index, node: index }, node.tally.sum());
+                let (thread_node, sum) = (ThreadNode { thread: thread.index, node: index }, node.stats.sum());
                 let frame = self.positions[&thread.index][index as usize];
                 let label = self.name(thread.labels.label(node.key.label));
-                origins.insert(site, (frame, label.clone()));
-                if let Some((frame, &(bytes, at))) = frame.zip(reached.get(&site)) {
+                origins.insert(thread_node, (frame, label.clone()));
+                if let Some((frame, &(bytes, at))) = frame.zip(reached.get(&thread_node)) {
                     raise(&mut peaks, (frame, position), (bytes, Reverse(reading.ns(at))));
                 }
                 profile.allocations.push(AllocationSite {
@@ -40,9 +40,14 @@ impl Joiner<'_> {
                     empty: node.empty,
                     bytes: sum.bytes,
                     stack: node.stack,
-                    other_stacks: node.looks.iter().copied().filter(|&it| Some(it) != node.stack).collect(),
-                    history: node.tally.timed(self.scale).1,
-                    live: in_ns(levels.remove(&site).unwrap_or_default()),
+                    other_stacks: node
+                        .recent_stacks
+                        .iter()
+                        .copied()
+                        .filter(|&it| Some(it) != node.stack)
+                        .collect(),
+                    history: node.stats.in_ns(self.scale).1,
+                    live: in_ns(histories.remove(&thread_node).unwrap_or_default()),
                 });
             }
         }
@@ -51,8 +56,8 @@ impl Joiner<'_> {
         let rank = profile.run.ranks.first();
         let convert = |space: SpaceSnapshot| {
             let mut alive = BTreeMap::<_, u64>::new();
-            for ((site, bytes), count) in space.alive {
-                if let Some(origin) = origins.get(&site) {
+            for ((thread_node, bytes), count) in space.alive {
+                if let Some(origin) = origins.get(&thread_node) {
                     *alive.entry((Reverse(bytes), origin.clone())).or_default() += count;
                 }
             }
@@ -72,10 +77,11 @@ impl Joiner<'_> {
     }
 }
 
+/// For each frame and space: the most bytes after an allocation in the frame, and the earliest time of that.
 type Peaks = BTreeMap<(NodeIndex, usize), (u64, Reverse<u64>)>;
 
-fn raise(peaks: &mut Peaks, place: (NodeIndex, usize), peak: (u64, Reverse<u64>)) {
-    peaks.entry(place).and_modify(|highest| *highest = peak.max(*highest)).or_insert(peak);
+fn raise(peaks: &mut Peaks, key: (NodeIndex, usize), peak: (u64, Reverse<u64>)) {
+    peaks.entry(key).and_modify(|highest| *highest = peak.max(*highest)).or_insert(peak);
 }
 
 /// A peak in a frame is also one in the regions around it.

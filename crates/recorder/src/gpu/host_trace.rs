@@ -1,19 +1,21 @@
-//! What a thread did when, kept until the GPU's records of that time have come.
+//! What a thread did when, kept until the GPU's records of that time have come. The GPU's idle time is then
+//! explained from it.
 
-use crate::row::Place;
+use crate::row::Row;
 use hashbrown::HashMap;
 
-/// After a launch, this many stretches keep their order. The GPU is mostly idle by then, so the rest are summed.
+/// After a launch, this many intervals keep their order. The GPU is mostly idle by then, so later ones are
+/// summed by row, once there are `FOLDED_AT` in all.
 const KEPT_IN_ORDER: usize = 64;
 const FOLDED_AT: usize = 256;
-/// The older half is forgotten when there are more.
-const MAX_STRETCHES: usize = 1 << 20;
+/// The older half of the intervals is dropped when there are this many.
+const MAX_INTERVALS: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Doing {
+pub enum HostState {
     HostCode,
     Launch,
-    /// A launch that then waits for its result.
+    /// The host launches a kernel and then waits for its result.
     Reduction,
     Fence,
     Copy,
@@ -22,34 +24,34 @@ pub enum Doing {
     Unknown,
 }
 
-/// It starts where the one before it ends.
+/// An interval starts where the one before it ends.
 #[derive(Clone, Copy)]
-pub struct Stretch {
+pub struct Interval {
     pub end: u64,
-    pub place: Place,
-    pub doing: Doing,
+    pub row: Row,
+    pub host_state: HostState,
 }
 
-impl Stretch {
+impl Interval {
     pub fn unknown(end: u64) -> Self {
-        Self { end, place: Place::Gap(0), doing: Doing::Unknown }
+        Self { end, row: Row::Gap(0), host_state: HostState::Unknown }
     }
 }
 
 #[derive(Clone)]
-pub struct Trail {
-    stretches: Vec<Stretch>,
-    /// Where allocations begin (true) and end within the stretch that is running.
+pub struct HostTrace {
+    intervals: Vec<Interval>,
+    /// When the driver's allocations begin (true) and end within the running interval.
     allocations: Vec<(u64, bool)>,
-    /// How many stretches there were at the latest launch, and how many lead to the next fold.
+    /// How many intervals there were at the latest launch, and how many lead to the next fold.
     at_launch: usize,
     fold_at: usize,
 }
 
-impl Trail {
+impl HostTrace {
     pub fn starting(now: u64) -> Box<Self> {
         Box::new(Self {
-            stretches: vec![Stretch::unknown(now)],
+            intervals: vec![Interval::unknown(now)],
             allocations: Vec::new(),
             at_launch: 0,
             fold_at: FOLDED_AT,
@@ -58,56 +60,58 @@ impl Trail {
 
     #[inline]
     pub fn launching(&mut self) {
-        self.at_launch = self.stretches.len();
+        self.at_launch = self.intervals.len();
         self.fold_at = self.at_launch + FOLDED_AT;
     }
 
     pub fn allocating(&mut self, begins: bool, now: u64) {
-        if self.allocations.len() < MAX_STRETCHES {
+        if self.allocations.len() < MAX_INTERVALS {
             self.allocations.push((now, begins));
         }
     }
 
     #[inline(never)]
-    pub fn add(&mut self, stretch: Stretch) {
-        let part = |(end, begins)| Stretch {
+    pub fn add(&mut self, interval: Interval) {
+        let part = |(end, begins)| Interval {
             end,
-            doing: if begins { stretch.doing } else { Doing::Allocation },
-            ..stretch
+            host_state: if begins { interval.host_state } else { HostState::Allocation },
+            ..interval
         };
-        self.stretches.extend(self.allocations.drain(..).map(part));
-        self.stretches.push(stretch);
-        if self.stretches.len() >= self.fold_at.min(MAX_STRETCHES) {
+        self.intervals.extend(self.allocations.drain(..).map(part));
+        self.intervals.push(interval);
+        if self.intervals.len() >= self.fold_at.min(MAX_INTERVALS) {
             self.fold();
         }
     }
 
     #[cold]
     fn fold(&mut self) {
-        if self.stretches.len() >= MAX_STRETCHES {
-            self.stretches.drain(..MAX_STRETCHES / 2);
-            self.stretches[0].doing = Doing::Unknown;
-            return self.launching();
+        if self.intervals.len() >= MAX_INTERVALS {
+            self.intervals.drain(..MAX_INTERVALS / 2);
+            self.intervals[0].host_state = HostState::Unknown;
+            self.launching();
+            return;
         }
-        let later = self.stretches.split_off(self.at_launch + KEPT_IN_ORDER);
-        let start = self.stretches.last().map_or(0, |it| it.end);
+        let later = self.intervals.split_off(self.at_launch + KEPT_IN_ORDER);
+        let start = self.intervals.last().map_or(0, |it| it.end);
         let (mut lengths, mut end) = (HashMap::<_, u64>::new(), start);
-        for stretch in later {
-            *lengths.entry((stretch.place, stretch.doing)).or_default() += stretch.end.saturating_sub(end);
-            end = end.max(stretch.end);
+        for interval in later {
+            *lengths.entry((interval.row, interval.host_state)).or_default() +=
+                interval.end.saturating_sub(end);
+            end = end.max(interval.end);
         }
         end = start;
-        for ((place, doing), length) in lengths {
+        for ((row, host_state), length) in lengths {
             end += length;
-            self.stretches.push(Stretch { end, place, doing });
+            self.intervals.push(Interval { end, row, host_state });
         }
-        self.fold_at = self.stretches.len() + FOLDED_AT.max(self.stretches.len() - self.at_launch);
+        self.fold_at = self.intervals.len() + FOLDED_AT.max(self.intervals.len() - self.at_launch);
     }
 
-    /// The stretches that have ended since the last call.
-    pub fn take(&mut self) -> Vec<Stretch> {
+    /// Takes the intervals that have ended since the last call.
+    pub fn take(&mut self) -> Vec<Interval> {
         (self.at_launch, self.fold_at) = (0, FOLDED_AT);
-        // The room stays, since growing again would cost the launching thread page faults.
-        Vec::from_iter(self.stretches.drain(..))
+        // The list keeps its capacity, since growing again would cost the launching thread page faults.
+        Vec::from_iter(self.intervals.drain(..))
     }
 }

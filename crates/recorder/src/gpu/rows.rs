@@ -1,7 +1,7 @@
 //! Device times, by the frame that launched the work.
 
-use super::windows::Series;
-use crate::row::{MAX_ROWS, ROOT, Site};
+use super::windows::Durations;
+use crate::row::{MAX_ROWS, ROOT, ThreadNode};
 use hashbrown::HashMap;
 use kokkoscope_common::clock::ticks;
 use kokkoscope_common::frames::{OTHER_LABELS, fold_label};
@@ -14,19 +14,20 @@ use std::sync::Arc;
 /// The frame that was open at a launch.
 #[derive(Clone, Copy)]
 pub struct Launch {
-    pub site: Site,
+    pub thread_node: ThreadNode,
     pub ticks: u64,
-    /// A kernel or copy, whose work this is. Under a region, the work gets a row of its own.
+    /// Whether the frame is a kernel or copy, and so the work is its own. Under a region, the work gets a row
+    /// of its own.
     pub owns_work: bool,
     pub is_in_window: bool,
 }
 
-/// The frame, and the name of the work unless it is the frame's own. Lengths are in nanoseconds.
-pub type DeviceRows = HashMap<(Site, Option<Arc<str>>), DeviceRow>;
+/// The key is the frame, and the name of the work unless that is the frame's own. Lengths are in nanoseconds.
+pub type DeviceRows = HashMap<(ThreadNode, Option<Arc<str>>), DeviceRow>;
 
 #[derive(Clone, Default)]
 pub struct DeviceRow {
-    pub series: Series,
+    pub durations: Durations,
     pub by_gpu: BTreeMap<u32, GpuShare>,
 }
 
@@ -34,7 +35,8 @@ pub struct DeviceRow {
 #[derive(Clone, Copy, Default)]
 pub struct GpuShare {
     pub ns: u64,
-    /// The one with most of the kernels' time, if there is such a one, and its lead over the others.
+    /// The shape that has the majority of the kernels' time, if any has. Boyer and Moore's vote finds it, for
+    /// which `lead_ns` is the counter.
     pub shape: Shape,
     lead_ns: u64,
     pub copy_ns: u64,
@@ -61,7 +63,7 @@ impl GpuShare {
     }
 }
 
-/// Of work outside graphs, and inside.
+/// The demangled names of work outside graphs, and of work inside them.
 #[derive(Default)]
 pub struct Names([LabelMap<Arc<str>>; 2]);
 
@@ -69,13 +71,13 @@ pub fn add(rows: &mut DeviceRows, names: &mut Names, launch: Option<Launch>, wor
     let is_unlabelled = work.in_graph || launch.is_none_or(|launch| !launch.owns_work);
     let names = &mut names.0[usize::from(work.in_graph)];
     let name = is_unlabelled.then(|| Arc::clone(names.get(work.name, |_| work.own_name().into())));
-    let mut key = (launch.map_or(Site { thread: 0, node: ROOT }, |launch| launch.site), name);
+    let mut key = (launch.map_or(ThreadNode { thread: 0, node: ROOT }, |launch| launch.thread_node), name);
     if is_unlabelled && rows.len() >= table_limit(MAX_ROWS) && !rows.contains_key(&key) {
         fold_label();
         key.1 = Some(OTHER_LABELS.1.into());
     }
     let (at, count) = (launch.map_or_else(ticks, |launch| launch.ticks), rows.len());
     let row = rows.entry(key).or_default();
-    row.series.add(at, at, work.duration_ns(), count);
+    row.durations.add(at, at, work.duration_ns(), count);
     row.by_gpu.entry(work.device).or_default().add(work);
 }

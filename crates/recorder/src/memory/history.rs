@@ -2,21 +2,21 @@
 
 /// The size in slots of time, which double in length whenever there are too many.
 #[derive(Default)]
-pub struct LevelHistory<const MOST_SLOTS: usize> {
-    /// Only slots with an event.
+pub struct SizeHistory<const MOST_SLOTS: usize> {
+    /// Only the slots that had an event are kept.
     slots: Vec<Slot>,
     slot_bits: u32,
 }
 
-/// A slot knows when its highest level began and ended, so a peak does not spread over all of it.
+/// A slot knows when its largest size began and ended, so that a peak does not spread over all of it.
 #[derive(Clone, Copy)]
 struct Slot {
     number: u64,
     most: u64,
     from: u64,
-    /// It counts once `last` is below `most`.
+    /// When the size fell from `most`. This is valid only once `last` is below `most`.
     until: u64,
-    /// The highest levels on either side of that time.
+    /// The largest sizes before `from` and after `until`.
     before: u64,
     after: u64,
     last: u64,
@@ -46,7 +46,7 @@ impl Slot {
     }
 }
 
-impl<const MOST_SLOTS: usize> LevelHistory<MOST_SLOTS> {
+impl<const MOST_SLOTS: usize> SizeHistory<MOST_SLOTS> {
     #[inline]
     pub fn record(&mut self, now: u64, bytes: u64) {
         match self.slots.last_mut() {
@@ -58,15 +58,16 @@ impl<const MOST_SLOTS: usize> LevelHistory<MOST_SLOTS> {
 
     #[cold]
     fn open_slot(&mut self, now: u64, bytes: u64) {
-        let (number, level) = (now >> self.slot_bits, self.slots.last().map_or(0, |slot| slot.last));
+        let (number, size) = (now >> self.slot_bits, self.slots.last().map_or(0, |slot| slot.last));
         let from = number << self.slot_bits;
-        let mut slot =
-            Slot { number, most: level, from, until: from, before: level, after: level, last: level };
+        let mut slot = Slot { number, most: size, from, until: from, before: size, after: size, last: size };
         slot.record(now, bytes);
         self.slots.push(slot);
         while self.slots.len() > MOST_SLOTS {
             self.slot_bits += 1;
-            self.slots.iter_mut().for_each(|slot| slot.number >>= 1);
+            for slot in &mut self.slots {
+                slot.number >>= 1;
+            }
             self.slots.dedup_by(|later, earlier| {
                 let same = later.number == earlier.number;
                 if same {
@@ -110,17 +111,17 @@ mod tests {
             changes in prop::collection::vec((1..50_u64, 0..9_u64), 2..200),
             peak: prop::sample::Index,
         ) {
-            let (mut history, mut levels, mut now) = (LevelHistory::<8>::default(), Vec::new(), 0);
+            let (mut history, mut sizes, mut now) = (SizeHistory::<8>::default(), Vec::new(), 0);
             for (at, &(wait, bytes)) in changes.iter().enumerate() {
                 now += wait;
-                levels.push((now, if at == peak.index(changes.len()) { 100 } else { bytes }));
-                history.record(now, levels[at].1);
+                sizes.push((now, if at == peak.index(changes.len()) { 100 } else { bytes }));
+                history.record(now, sizes[at].1);
             }
             let steps = history.steps();
             for time in 0..now + 2 {
-                let (shown, real) = (level_at(&steps, time), level_at(&levels, time));
-                // A level lasts for at least one tick.
-                let is_at_peak = real == 100 || level_at(&levels, time.saturating_sub(1)) == 100;
+                let (shown, real) = (level_at(&steps, time), level_at(&sizes, time));
+                // A size lasts for at least one tick.
+                let is_at_peak = real == 100 || level_at(&sizes, time.saturating_sub(1)) == 100;
                 prop_assert!(shown >= real && (shown < 100 || is_at_peak), "at {}", time);
             }
         }

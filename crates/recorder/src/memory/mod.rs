@@ -2,26 +2,26 @@
 
 mod history;
 
-use crate::row::Site;
+use crate::row::ThreadNode;
 use hashbrown::HashMap;
-use history::LevelHistory;
+use history::SizeHistory;
 use kokkoscope_common::{Allocation, text::decode};
 use kokkoscope_memory::{Ledger, Live, SpaceLedger};
 use kokkoscope_profile::{Levels, POOLS, pool_of};
 use std::num::NonZeroU64;
 
-/// The live memory of one site.
+/// The live memory of one allocation node.
 pub struct Account {
-    site: Site,
+    thread_node: ThreadNode,
     bytes: u64,
-    history: LevelHistory<32>,
-    /// The most that its space held just after one of its allocations, and when.
+    history: SizeHistory<32>,
+    /// The most that the space held just after one of these allocations, and when.
     reached: (u64, u64),
 }
 
 impl Account {
-    pub fn new(site: Site) -> Self {
-        Self { site, bytes: 0, history: LevelHistory::default(), reached: (0, 0) }
+    pub fn new(thread_node: ThreadNode) -> Self {
+        Self { thread_node, bytes: 0, history: SizeHistory::default(), reached: (0, 0) }
     }
 
     #[inline(always)]
@@ -34,7 +34,7 @@ impl Account {
 #[derive(Clone, Copy)]
 struct Origin {
     account: u32,
-    /// Counts the allocations of all spaces, from 1.
+    /// The allocation's number among those of all spaces, from 1.
     serial: NonZeroU64,
 }
 
@@ -42,23 +42,24 @@ struct Origin {
 pub struct Memory {
     ledger: Ledger<Origin, SpaceNote>,
     accounts: Vec<Account>,
-    /// In the order of `POOLS`.
+    /// The peak of each pool, in the order of `POOLS`.
     pools: [Peak; POOLS.len()],
     last_serial: u64,
-    /// The levels of sites and spaces over time are only for a profile file.
-    keeps_levels: bool,
+    /// Whether sizes over time are kept. Only a profile file needs them.
+    keeps_histories: bool,
 }
 
 #[derive(Default)]
 struct SpaceNote {
     peak: Peak,
-    history: LevelHistory<256>,
-    /// Its position in `POOLS`, from its first allocation on. The host is alone in its pool, and is spared the work.
+    history: SizeHistory<256>,
+    /// The space's position in `POOLS`, which is looked up at its first allocation. The host's space is alone
+    /// in its pool, so it gets none and skips that work.
     pool: Option<Option<usize>>,
 }
 
-/// The allocations at a peak are those no younger than it that are still alive, and those in
-/// `freed_since`. So a new peak costs nothing.
+/// A high-water mark. The allocations at the peak are the live ones up to its serial number, and those in
+/// `freed_since`. So a new peak copies nothing.
 #[derive(Default)]
 struct Peak {
     live_bytes: u128,
@@ -72,21 +73,21 @@ pub struct SpaceSnapshot {
     pub name: String,
     pub peak_bytes: u64,
     pub peak_at: u64,
-    /// How many allocations of each site and size were alive at the peak.
-    pub alive: HashMap<(Site, u64), u64>,
-    /// (ticks, bytes)
+    /// How many allocations of each node and size were alive at the peak.
+    pub alive: HashMap<(ThreadNode, u64), u64>,
+    /// Steps of (ticks, bytes).
     pub history: Vec<(u64, u64)>,
 }
 
 pub struct MemorySnapshot {
-    /// By position.
+    /// The spaces, in the order of the ledger.
     pub spaces: Vec<SpaceSnapshot>,
-    /// Those with several spaces.
+    /// The pools that have several spaces.
     pub pools: Vec<SpaceSnapshot>,
-    /// In ticks since the start.
-    pub levels: HashMap<Site, Levels>,
-    /// (bytes, ticks)
-    pub reached: HashMap<Site, (u64, u64)>,
+    /// The live bytes of each allocation node, over the ticks since the start.
+    pub histories: HashMap<ThreadNode, Levels>,
+    /// The `reached` of each node's account, as (bytes, ticks).
+    pub reached: HashMap<ThreadNode, (u64, u64)>,
 }
 
 #[cold]
@@ -96,11 +97,12 @@ fn shared_pool(space: &[u8]) -> Option<usize> {
 }
 
 impl Memory {
-    pub fn new(keeps_levels: bool) -> Self {
-        Self { keeps_levels, ..Self::default() }
+    pub fn new(keeps_histories: bool) -> Self {
+        Self { keeps_histories, ..Self::default() }
     }
 
-    /// `now` is in ticks since the start. `account_in` is told the position of the space, and finds or adds the site's.
+    /// `now` is in ticks since the start. `account_in` gets the position of the space, and finds or adds the
+    /// account of the allocation's node.
     #[inline(always)]
     pub fn allocate(
         &mut self,
@@ -115,17 +117,21 @@ impl Memory {
         let mut pool =
             space.note.pool.get_or_insert_with(|| shared_pool(&space.name)).map(|at| &mut self.pools[at]);
         if let Some(replaced) = space.allocate(event.address, event.bytes, Origin { account, serial }) {
-            if self.keeps_levels {
+            if self.keeps_histories {
                 self.accounts[replaced.note.account as usize].change(now, 0, replaced.bytes);
             }
             space.note.peak.free(&replaced);
-            pool.iter_mut().for_each(|pool| pool.free(&replaced));
+            if let Some(pool) = &mut pool {
+                pool.free(&replaced);
+            }
         }
         if !event.address.is_null() {
             space.note.peak.allocate(event.bytes, serial.get(), now);
-            pool.iter_mut().for_each(|pool| pool.allocate(event.bytes, serial.get(), now));
+            if let Some(pool) = pool {
+                pool.allocate(event.bytes, serial.get(), now);
+            }
         }
-        if self.keeps_levels {
+        if self.keeps_histories {
             let account = &mut self.accounts[account as usize];
             if !event.address.is_null() {
                 account.change(now, event.bytes, 0);
@@ -142,8 +148,10 @@ impl Memory {
         let space = self.ledger.space(event.space);
         if let Some(freed) = space.free(event.address) {
             space.note.peak.free(&freed);
-            space.note.pool.flatten().inspect(|&at| self.pools[at].free(&freed));
-            if self.keeps_levels {
+            if let Some(Some(at)) = space.note.pool {
+                self.pools[at].free(&freed);
+            }
+            if self.keeps_histories {
                 self.accounts[freed.note.account as usize].change(now, 0, freed.bytes);
                 space.note.history.record(now, space.bytes());
             }
@@ -151,7 +159,7 @@ impl Memory {
     }
 
     /// The bytes of each space, by position.
-    pub fn levels(&self) -> impl Iterator<Item = u64> {
+    pub fn sizes(&self) -> impl Iterator<Item = u64> {
         self.ledger.spaces().iter().map(SpaceLedger::bytes)
     }
 
@@ -169,9 +177,10 @@ impl Memory {
             let members: Vec<_> = all.iter().filter(|space| space.note.pool == Some(Some(at))).collect();
             (members.len() > 1).then(|| self.at_peak(pool.name, peak, &members))
         });
-        let levels = self.accounts.iter().map(|account| (account.site, account.history.steps())).collect();
-        let reached = self.accounts.iter().map(|account| (account.site, account.reached)).collect();
-        MemorySnapshot { spaces: spaces.collect(), pools: pools.collect(), levels, reached }
+        let histories =
+            self.accounts.iter().map(|account| (account.thread_node, account.history.steps())).collect();
+        let reached = self.accounts.iter().map(|account| (account.thread_node, account.reached)).collect();
+        MemorySnapshot { spaces: spaces.collect(), pools: pools.collect(), histories, reached }
     }
 
     fn at_peak(&self, name: &str, peak: &Peak, spaces: &[&SpaceLedger<Origin, SpaceNote>]) -> SpaceSnapshot {
@@ -180,7 +189,7 @@ impl Memory {
             live.filter(|it| it.note.serial.get() <= peak.serial).map(|it| (it.note.account, it.bytes));
         let mut alive = HashMap::new();
         for (account, bytes) in survivors.chain(peak.freed_since.iter().copied()) {
-            *alive.entry((self.accounts[account as usize].site, bytes)).or_default() += 1;
+            *alive.entry((self.accounts[account as usize].thread_node, bytes)).or_default() += 1;
         }
         SpaceSnapshot {
             name: name.into(),

@@ -4,10 +4,10 @@ use kokkoscope_common::FrameType;
 use kokkoscope_common::clock::Reading;
 use kokkoscope_profile::Activity;
 
-/// The times of `threads` are in ticks.
-pub fn most_telling(threads: Vec<Activity>, clock: &Reading) -> Option<Activity> {
+/// Prefers the thread that has been in one piece of work for longest. Converts its times from ticks.
+pub fn representative(threads: Vec<Activity>, clock: &Reading) -> Option<Activity> {
     // A thread that has been between frames for long is probably one whose work is done.
-    let interest =
+    let priority =
         |it: &Activity| match (it.frames.last().filter(|it| it.kind != FrameType::Region), &it.after) {
             (Some(work), _) => (2, work.ns),
             (None, after) => {
@@ -15,7 +15,9 @@ pub fn most_telling(threads: Vec<Activity>, clock: &Reading) -> Option<Activity>
                 (u8::from(!it.frames.is_empty()), u64::MAX - since)
             }
         };
-    let mut activity = threads.into_iter().max_by_key(interest)?;
-    activity.frames.iter_mut().chain(&mut activity.after).for_each(|frame| frame.ns = clock.ns(frame.ns));
+    let mut activity = threads.into_iter().max_by_key(priority)?;
+    for frame in activity.frames.iter_mut().chain(&mut activity.after) {
+        frame.ns = clock.ns(frame.ns);
+    }
     Some(activity)
 }

@@ -1,8 +1,8 @@
-//! What the recorder does with the news and the records of device timing.
+//! Passes the notifications and the records of device timing to the threads and to the GPUs' times.
 
 use super::Recorder;
 use crate::gpu::Launch;
-use crate::row::Spot;
+use crate::row::ThreadRow;
 use kokkoscope_common::clock::ticks;
 use kokkoscope_common::{Label, lock};
 use kokkoscope_gpu::{Consumer, DeviceTimer, Operation};
@@ -26,14 +26,20 @@ impl Consumer for Recorder {
     #[inline]
     fn launching(&self, _: u32) -> Option<Launch> {
         self.frames.with(|thread, stack| {
-            thread.trail.iter_mut().for_each(|trail| trail.launching());
-            let (site, owns_work) = thread.site(stack);
-            Launch { site, ticks: ticks(), owns_work, is_in_window: thread.is_in_window }
+            if let Some(trace) = &mut thread.trace {
+                trace.launching();
+            }
+            let (thread_node, owns_work) = thread.open_frame(stack);
+            Launch { thread_node, ticks: ticks(), owns_work, is_in_window: thread.is_in_window }
         })
     }
 
     fn allocating(&self, begins: bool) {
-        self.frames.with(|thread, _| thread.trail.as_mut().map(|trail| trail.allocating(begins, ticks())));
+        self.frames.with(|thread, _| {
+            if let Some(trace) = &mut thread.trace {
+                trace.allocating(begins, ticks());
+            }
+        });
     }
 
     fn completed<'a>(&self, work: impl Iterator<Item = (Option<Launch>, &'a Operation<Label<'a>>)>) {
@@ -41,19 +47,21 @@ impl Consumer for Recorder {
         times.add(names, self.clock.read(), work);
         if let Some(idle) = times.idle.as_mut().filter(|idle| idle.is_full()) {
             self.frames.visit(|thread, _| {
-                _ = thread.trail.as_mut().map(|it| idle.extend_trail(thread.index, it.take()))
+                if let Some(trace) = &mut thread.trace {
+                    idle.extend_trace(thread.index, trace.take());
+                }
             });
-            idle.settle_older_half();
+            idle.attribute_older_half();
         }
     }
 
     fn window(&self, opens: bool) {
-        let ((times, _), mut counts) = (&mut *lock(&self.gpu_times), Vec::<(Spot, Slice)>::new());
+        let ((times, _), mut counts) = (&mut *lock(&self.gpu_times), Vec::<(ThreadRow, Slice)>::new());
         self.is_in_window.store(opens, Relaxed);
         self.frames.visit(|thread, _| {
             counts.extend(thread.counts());
-            if let Some((idle, mut trail)) = times.idle.as_mut().zip(thread.trail.take()) {
-                idle.extend_trail(thread.index, trail.take());
+            if let Some((idle, mut trace)) = times.idle.as_mut().zip(thread.trace.take()) {
+                idle.extend_trace(thread.index, trace.take());
             }
             if opens { thread.enter_window(self.is_detailed, ticks()) } else { thread.is_in_window = false }
         });

@@ -1,4 +1,4 @@
-//! How many threads Kokkos runs its kernels on. It does not tell a tool.
+//! Finds how many threads Kokkos runs its kernels on, since Kokkos does not tell a tool.
 
 use kokkoscope_common::Setting;
 use kokkoscope_relink::with_loaded;
@@ -7,11 +7,14 @@ use std::ffi::{c_int, c_void};
 const ASKED_OF_KOKKOS: Setting = Setting::new("KOKKOS_NUM_THREADS", "a number", "");
 const ASKED_OF_OPENMP: Setting = Setting::new("OMP_NUM_THREADS", "a number", "");
 
-/// For a declaration of metadata, which Kokkos makes on its own thread once its backends have started.
+/// Returns the count if this metadata names a threaded backend as the default. Kokkos declares that on its own
+/// thread once its backends have started, so OpenMP can be asked then.
 pub fn declared_by(key: &str, value: &str) -> Option<u32> {
+    if key != "Default Device" {
+        return None;
+    }
     // Older versions give the mangled name of the type.
     match value.trim_start_matches("N6Kokkos").trim_start_matches(char::is_numeric).trim_end_matches('E') {
-        _ if key != "Default Device" => None,
         "OpenMP" => of_openmp().or_else(asked_of_kokkos).or_else(|| number(&ASKED_OF_OPENMP)),
         "Threads" => asked_of_kokkos(),
         _ => None,
@@ -34,7 +37,7 @@ fn asked_of_kokkos() -> Option<u32> {
     std::env::args_os().find_map(of_word).or_else(|| number(&ASKED_OF_KOKKOS))
 }
 
-/// Without a warning: the variable is not ours.
+/// A bad value gets no warning, since the variable is not ours.
 fn number(variable: &Setting) -> Option<u32> {
     variable.raw()?.to_str()?.parse().ok()
 }

@@ -1,4 +1,4 @@
-//! The state that events change, and the profile that it makes.
+//! All the state of a recording. Each event goes from here to the part that it concerns.
 
 mod activity;
 mod gpu_consumer;
@@ -36,18 +36,20 @@ pub struct Recorder {
     metadata: Mutex<BTreeMap<String, String>>,
     host_threads: OnceLock<u32>,
     has_fenced: AtomicBool,
-    /// The fast path knows nothing of GPUs, and only one clock.
+    /// Whether events may take the fast path, which knows nothing of GPUs and reads only the cycle counter.
     pub may_go_fast: AtomicBool,
     pub device_timer: DeviceTimer<Launch>,
-    /// Taken before a thread's state.
+    /// This lock is taken before that of any thread's state.
     pub gpu_times: Mutex<(GpuTimes, Names)>,
+    /// Whether a profile file will be written.
     pub is_detailed: bool,
-    /// For threads that are new.
+    /// Whether a window of device timing is open, for the threads that start during it.
     pub is_in_window: Arc<AtomicBool>,
 }
 
 impl Recorder {
-    /// If it `is_detailed`, it takes what only a profile's file holds: call stacks, idle causes and energy.
+    /// A recorder that `is_detailed` also takes what only a profile file holds: gaps, histories, call stacks,
+    /// samples, idle causes and energy.
     pub fn start(launcher: Option<&Launcher>, is_detailed: bool) -> Self {
         if is_detailed {
             // LLVM's unwinder calls `dlsym` at its first use. In an event, that could wait for a `dlopen` for good.
@@ -124,7 +126,7 @@ impl Recorder {
             let has_nothing_open = || self.frames.with(|thread, _| thread.is_between_work()) == Some(true);
             self.device_timer.fence_begins(fence.device, has_nothing_open);
         }
-        // The frame that an event begins measures it itself.
+        // An event that begins a frame is measured when that frame opens.
         if metrics::wants(&event) && event.begins().is_none() {
             self.frames.with(|thread, stack| thread.measure(&event, stack));
         }
@@ -143,7 +145,9 @@ impl Recorder {
     }
 
     fn declare_metadata(&self, key: &str, value: &str) {
-        host_threads::declared_by(key, value).map(|threads| self.host_threads.set(threads));
+        if let Some(threads) = host_threads::declared_by(key, value) {
+            self.host_threads.get_or_init(|| threads);
+        }
         let mut metadata = lock(&self.metadata);
         if metadata.len() < table_limit(MAX_ROWS) || metadata.contains_key(key) {
             metadata.insert(key.to_owned(), value.to_owned());

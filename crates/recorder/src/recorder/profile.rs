@@ -1,8 +1,8 @@
 //! Takes a profile of the run so far, from snapshots of the recorder's parts.
 
 use super::{Recorder, activity};
-use crate::builder::Joiner;
-use crate::call_stats::Scale;
+use crate::builder::ProfileBuilder;
+use crate::call_stats::TickScale;
 use crate::gpu::GpuTimes;
 use kokkoscope_common::boundary::snapshot_interval_ns;
 use kokkoscope_common::{Occasion, lock, process};
@@ -23,14 +23,15 @@ impl Recorder {
         if methods.is_empty() { [Timing::Host].into() } else { methods }
     }
 
-    /// The run so far. The frames that are `open` count up to now.
+    /// Returns the profile of the run so far. `open` names the open frames, which count up to now.
     pub fn profile(&self, occasion: Occasion, mut open: Vec<String>) -> Profile {
         let process_peak = Peak { bytes: process::peak_resident_bytes(), rank: self.run.ranks.first() };
         let totals = self.device_timer.collect(occasion);
         let coverage = totals.map(|totals| totals.coverage);
         let totals = totals.filter(|totals| totals.coverage != Coverage::Broken);
         let energy = totals.filter(|_| self.is_detailed).map(|_| EnergyMeter::readings()).unwrap_or_default();
-        // These two first, so that the threads' trees have every site that they refer to.
+        // The GPU's times and the memory are copied before the threads' trees, so that the trees have every
+        // node that those refer to.
         let kept_times = lock(&self.gpu_times);
         let mut times = if totals.is_some() { kept_times.0.clone() } else { GpuTimes::new(None) };
         let (memory, mut activities) = (lock(&self.memory).snapshot(), Vec::new());
@@ -38,19 +39,21 @@ impl Recorder {
         self.frames.visit(|thread, stack| {
             open.extend(thread.open_mpi(stack));
             activities.extend(occasion.partial_cause().and_then(|_| thread.activity(stack)));
-            counts.iter_mut().for_each(|counts| counts.extend(thread.counts()));
-            if let Some((idle, rest)) = times.idle.as_mut().zip(thread.rest_of_trail(stack)) {
-                idle.extend_trail(thread.index, rest);
+            if let Some(counts) = &mut counts {
+                counts.extend(thread.counts());
+            }
+            if let Some((idle, rest)) = times.idle.as_mut().zip(thread.rest_of_trace(stack)) {
+                idle.extend_trace(thread.index, rest);
             }
             threads.push(thread.snapshot(stack));
         });
         drop(kept_times);
         let clock = self.clock.read();
-        let scale = Scale { reading: clock, start_ticks: self.clock.start_ticks };
+        let scale = TickScale { reading: clock, start_ticks: self.clock.start_ticks };
 
-        let mut joiner = Joiner::new(&scale, &threads);
+        let mut builder = ProfileBuilder::new(&scale, &threads);
         times.finish(counts.as_deref(), clock.ticks, occasion != Occasion::Finalize);
-        joiner.add_device_times(&mut times, &energy);
+        builder.add_device_times(&mut times, &energy);
         let mut profile = Profile {
             run: Run {
                 threads: self.host_threads.get().copied(),
@@ -62,7 +65,7 @@ impl Recorder {
             timing: self.timing(coverage),
             device: totals.map(|mut totals| {
                 if counts.is_some() {
-                    let estimate = (totals.busy_ns as f64 * times.growth()) as u64;
+                    let estimate = (totals.busy_ns as f64 * times.extrapolation()) as u64;
                     totals.busy_ns = estimate.min(totals.devices * clock.elapsed_ns);
                 }
                 let idle_ns = totals.idle_ns(clock.elapsed_ns);
@@ -72,7 +75,7 @@ impl Recorder {
                 rank: process_peak.rank,
                 cause: cause.into(),
                 open,
-                activity: activity::most_telling(activities, &clock),
+                activity: activity::representative(activities, &clock),
                 interval_ns: snapshot_interval_ns(),
             }),
             process_peak,
@@ -91,8 +94,8 @@ impl Recorder {
                 ..start.placement(&self.run.host)
             });
         }
-        joiner.add_usage(&mut profile);
-        joiner.finish(memory, &mut profile);
+        builder.add_usage(&mut profile);
+        builder.finish(memory, &mut profile);
         profile
     }
 }

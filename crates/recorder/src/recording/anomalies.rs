@@ -1,4 +1,4 @@
-//! What a program has done that makes its profile misleading.
+//! Detects what a program has done that makes its profile misleading.
 
 use hashbrown::HashSet;
 use kokkoscope_common::FrameType;
@@ -14,7 +14,8 @@ pub fn note_open_regions(profile: &mut Profile, open: Vec<String>) {
     }
 }
 
-/// Kokkos has one callback for allocations, and a program may set its own. Views are then initialized unannounced.
+/// Whether the program has replaced our callback for allocations, of which Kokkos has only one. The sign is
+/// that most views are initialized without having been allocated.
 pub fn lacks_allocations(profile: &Profile) -> bool {
     let allocated: HashSet<_> = profile.allocations.iter().map(|site| site.label.as_str()).collect();
     let initialized: HashSet<_> = profile.nodes.iter().filter_map(|node| node.view_set_up()).collect();

@@ -41,7 +41,7 @@ impl<V: View> Tool for Recording<V> {
             _ if PROFILE.switch().unwrap_or(by_default) => ProfileFile::Beside,
             _ => ProfileFile::No,
         };
-        // MPI and CUPTI call back at times of their own, so this lives as long as the process.
+        // MPI and CUPTI call back at times of their own, so the recorder lives as long as the process.
         let recorder = Recorder::start(out.launcher(), profile_file != ProfileFile::No);
         let (region_peaks, sequence) = (RegionPeaks::default(), startup.sequence);
         let publisher: &Publisher<V> =

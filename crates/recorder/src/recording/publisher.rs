@@ -29,13 +29,13 @@ pub struct Publisher<V> {
     pub view: V,
     pub profile_file: ProfileFile,
     pub region_peaks: RegionPeaks,
-    /// This library's place in the list of tools.
+    /// This library's position in the list of tools.
     pub sequence: i32,
 }
 
 impl<V: View> Publisher<V> {
     pub fn take_profile(&self, occasion: Occasion, open: Vec<String>) -> Profile {
-        // SIGTERM is how a pool dismisses its idle workers. Their work is whole.
+        // A pool of processes ends its idle workers with SIGTERM, so the profile of such a worker is complete.
         let is_dismissed = is_worker() && occasion == Occasion::Signal("SIGTERM") && open.is_empty();
         let occasion = if is_dismissed { Occasion::Exit } else { occasion };
         let left_open = if occasion.partial_cause().is_none() { open.clone() } else { Vec::new() };
@@ -82,21 +82,23 @@ impl<V: View> Participant for Publisher<V> {
             // A `.dat` file has no room to say what it lacks.
             Ok(true) => {
                 let is_due = out.occasion() != Occasion::Snapshot && out.rank() == 0;
-                let held_back =
-                    profile.held_back_by.sentence().filter(|_| is_due).map(|it| format!("KokkosP: {it}\n"));
-                out.occasion()
-                    .partial_log_line(open)
-                    .into_iter()
-                    .chain(held_back)
-                    .try_for_each(|line| out.print_stderr(line))
+                if let Some(line) = out.occasion().partial_log_line(open) {
+                    out.print_stderr(line)?;
+                }
+                if is_due && let Some(sentence) = profile.held_back_by.sentence() {
+                    out.print_stderr(format!("KokkosP: {sentence}\n"))?;
+                }
+                Ok(())
             }
             _ => self.print(profile, out),
         }
     }
 
     fn save_before_merge(&self, profile: &Profile, out: &Output) {
-        if self.profile_file != ProfileFile::No {
-            let _ = self.write_profile(profile, out).inspect_err(warnings::warn_of);
+        if self.profile_file != ProfileFile::No
+            && let Err(error) = self.write_profile(profile, out)
+        {
+            warnings::warn_of(&error);
         }
     }
 

@@ -1,7 +1,8 @@
-//! The most memory that each region has found in use when it began.
+//! The most memory that was in use when each region began.
 //!
-//! A level stays the same between two allocations or frees, so a region looks only if there has been one.
-//! What is allocated while it is open is known from the allocations' own sites.
+//! The peak of a region is either this, or is reached by an allocation inside it, which `builder` finds. A
+//! space's size changes only at an allocation or free, so a region takes the memory's lock only if there has
+//! been one since it last began.
 
 use crate::recorder::Recorder;
 use crate::row::{MAX_LABEL_BYTES, MAX_ROWS};
@@ -13,7 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[derive(Default)]
 pub struct RegionPeaks {
-    /// Counts allocations and frees.
+    /// The number of allocations and frees so far.
     changes: AtomicU64,
     threads: PerThread<Regions>,
 }
@@ -22,9 +23,9 @@ struct Regions(LabelTable<Found>);
 
 #[derive(Default)]
 struct Found {
-    /// The count of changes at its last look.
+    /// The number of changes when the region last read the sizes.
     changes: u64,
-    /// By the position of the space: its most bytes, and the ticks at which they were found.
+    /// For each space: the most bytes, and the ticks at which they were found.
     highest: Vec<(u64, u64)>,
 }
 
@@ -35,7 +36,7 @@ impl ThreadState for Regions {
 }
 
 impl RegionPeaks {
-    /// Call it once the recorder has taken the event.
+    /// The recorder must have taken the event already.
     #[inline(always)]
     pub fn follow(&self, event: Event<'_>, recorder: &Recorder) {
         match event {
@@ -44,7 +45,7 @@ impl RegionPeaks {
             }
             Event::PushRegion(label) => {
                 if let changes @ 1.. = self.changes.load(Relaxed) {
-                    self.threads.with(|regions| regions.look(label, changes, recorder));
+                    self.threads.with(|regions| regions.update(label, changes, recorder));
                 }
             }
             _ => {}
@@ -75,7 +76,7 @@ impl RegionPeaks {
 
 impl Regions {
     #[inline]
-    fn look(&mut self, label: Label<'_>, changes: u64, recorder: &Recorder) {
+    fn update(&mut self, label: Label<'_>, changes: u64, recorder: &Recorder) {
         let id = match self.0.find(label) {
             Some(id) => id,
             None if self.0.has_reached(MAX_ROWS, MAX_LABEL_BYTES) => return,
@@ -85,7 +86,7 @@ impl Regions {
         if std::mem::replace(&mut found.changes, changes) == changes {
             return;
         }
-        for (space, bytes) in lock(&recorder.memory).levels().enumerate() {
+        for (space, bytes) in lock(&recorder.memory).sizes().enumerate() {
             match found.highest.get_mut(space) {
                 Some(highest) if highest.0 >= bytes => {}
                 Some(highest) => *highest = (bytes, ticks()),

@@ -10,14 +10,15 @@ pub trait View: Sized + Send + Sync + 'static {
     const ABOUT: &'static str;
     /// Made with [`settings!`](crate::settings).
     const SETTINGS: &'static [Setting];
-    /// A library that records more. If it is loaded too, the process's one profile file is its.
+    /// Names a library that records more. If that library is loaded too, it writes the process's one profile
+    /// file.
     const LEAVES_PROFILE_TO: Option<&'static str> = None;
 
     fn start(startup: &Startup) -> Self;
 
     fn arguments(&self, _words: &[String]) {}
 
-    /// Writes the files that the user asked for in place of the text. False if there are none.
+    /// Writes the files that the user asked for in place of the text. Returns false if there are none.
     fn write_files(&self, profile: &Profile, out: &Output) -> io::Result<bool>;
 
     fn text(&self, profile: &Profile, out: &Output) -> String;

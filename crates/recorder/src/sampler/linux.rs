@@ -8,7 +8,7 @@ use std::fs;
 use std::os::fd::AsRawFd;
 use std::time::Instant;
 
-/// A thread counts as a worker if it wanted a core for this share of the run.
+/// A thread counts as busy if it wanted a core for this share of the run.
 const LEAST_BUSY: f64 = 0.2;
 
 /// The counters of a thread or of the process, from its start.
@@ -18,7 +18,7 @@ pub struct Counters {
     pub cpu_ns: u64,
     pub system_ns: u64,
     pub page_faults: u64,
-    /// How often it has given up its core to wait for something.
+    /// The voluntary context switches: how often a core was given up to wait for something.
     pub sleeps: u64,
 }
 
@@ -52,7 +52,7 @@ impl Counters {
 
 pub fn resident_bytes() -> Option<u64> {
     let pages: u64 = fs::read_to_string("/proc/self/statm").ok()?.split(' ').nth(1)?.parse().ok()?;
-    // SAFETY: it only answers.
+    // SAFETY: `sysconf` takes no pointer and changes nothing.
     Some(pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64)
 }
 

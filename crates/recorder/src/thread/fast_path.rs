@@ -5,7 +5,7 @@
 
 use super::gaps::Edge;
 use super::tree::Kind;
-use super::{Thread, Timed, context};
+use super::{OpenCall, Thread, context};
 use kokkoscope_common::frames::{Frame, LabelId, Stack, UnmeasuredLabel};
 use kokkoscope_common::{DeviceId, FrameType};
 
@@ -16,7 +16,7 @@ impl Thread {
         (frame_type, label, device): (FrameType, UnmeasuredLabel<'_>, DeviceId),
         now: u64,
         stack: &Stack<Self>,
-    ) -> Option<(LabelId, Timed)> {
+    ) -> Option<(LabelId, OpenCall)> {
         let (index, parent) = (self.guess, context(stack.open()));
         let node = self.tree.nodes.get(index as usize)?;
         let (kind, has_kind) = if frame_type == FrameType::Fence {
@@ -34,21 +34,21 @@ impl Thread {
         let label = node.key.label;
         (self.latest, self.guess) = (index, node.successor);
         self.count_begin(frame_type, index, now);
-        Some((label, Timed::new(kind, (index, parent), now)))
+        Some((label, OpenCall::new(kind, (index, parent), now)))
     }
 
     #[inline(always)]
-    pub(super) fn end_as_guessed(&mut self, kind: FrameType, frame: &Frame<Timed>, now: u64) -> bool {
-        let (Timed { start, node: index, .. }, ends_gap) =
+    pub(super) fn end_as_guessed(&mut self, kind: FrameType, frame: &Frame<OpenCall>, now: u64) -> bool {
+        let (OpenCall { start, node: index, .. }, ends_gap) =
             (frame.note, kind == FrameType::Region && self.is_in_gap());
         if self.is_sample_due(now) {
             return false;
         }
         let Some(node) = self.tree.nodes.get_mut(index as usize) else { return false };
-        if node.tally.needs_new_slice(now) || ends_gap && !self.gaps.end_as_guessed(node.gaps[1], now) {
+        if node.stats.needs_new_slice(now) || ends_gap && !self.gaps.end_as_guessed(node.gaps[1], now) {
             return false;
         }
-        node.tally.add_to_slice(now, now.saturating_sub(start));
+        node.stats.add_to_slice(now, now.saturating_sub(start));
         self.gaps.start(Edge::end(index), now);
         self.count_end(kind, now);
         true

@@ -2,7 +2,7 @@
 
 use super::gaps::Edge;
 use super::tree::{Key, Kind, Node};
-use super::{Thread, Timed, context};
+use super::{OpenCall, Thread, context};
 use crate::metrics;
 use crate::row::{MAX_LABEL_BYTES, MAX_ROWS};
 use kokkoscope_common::clock::ticks;
@@ -11,9 +11,9 @@ use kokkoscope_common::runtime::table_limit;
 use kokkoscope_common::{Backend, DeepCopy, DeviceId, Event, FrameType, Label};
 
 impl Follower for Thread {
-    /// The node that the label had last time.
+    /// Each label remembers the node that it had last time.
     type Name = u32;
-    type Note = Timed;
+    type Note = OpenCall;
     const KEEPS_LABELS: bool = true;
     const TIMES_FRAMES: bool = true;
 
@@ -26,7 +26,7 @@ impl Follower for Thread {
     }
 
     #[inline(always)]
-    fn opened(&mut self, frame: &mut Frame<Timed>, begin: Event<'_>, stack: &mut Stack<Self>) {
+    fn opened(&mut self, frame: &mut Frame<OpenCall>, begin: Event<'_>, stack: &mut Stack<Self>) {
         let (parent, label): (_, LabelId) = (context(stack.open()), frame.label);
         let kind = match begin {
             Event::BeginFence(fence) => Kind::Fence(fence.device.sync_reason()),
@@ -34,16 +34,18 @@ impl Follower for Thread {
             _ => Kind::Frame(frame.kind),
         };
         if frame.is_folded {
-            // Its time is part of its parent's. A region joins the one that stands for all deeper ones.
+            // The frame is too deep to keep, so its time stays with its parent and only its call is counted.
+            // All deeper regions share one node.
             let (above, now, rows) = (self.tree.node(parent).key, ticks(), self.tree.nodes.len());
             if (above.label, above.kind) == (label, kind) {
-                return self.tree.node(parent).tally.slice(now, now, rows).calls += 1;
+                self.tree.node(parent).stats.slice(now, now, rows).calls += 1;
+                return;
             }
-            let node = self.node(Key { parent, label, kind }, stack);
+            let node = self.find_node(Key { parent, label, kind }, stack);
             self.tree.add_call(node, now, now);
             return;
         }
-        let node = self.node(Key { parent, label, kind }, stack);
+        let node = self.find_node(Key { parent, label, kind }, stack);
         let Node { open_bytes, metrics, is_on_gpu, .. } = self.tree.node(node);
         metrics::measure(&begin, metrics);
         match begin {
@@ -54,7 +56,7 @@ impl Follower for Thread {
             }
             _ => {}
         }
-        frame.note = Timed::new(kind, (node, parent), self.start(node, frame.kind));
+        frame.note = OpenCall::new(kind, (node, parent), self.start_call(node, frame.kind));
     }
 
     #[inline(always)]
@@ -63,17 +65,17 @@ impl Follower for Thread {
         begin: (FrameType, UnmeasuredLabel<'_>, DeviceId),
         now: u64,
         stack: &Stack<Self>,
-    ) -> Option<(LabelId, Timed)> {
+    ) -> Option<(LabelId, OpenCall)> {
         self.begin_as_guessed(begin, now, stack)
     }
 
     #[inline(always)]
-    fn closed_fast(&mut self, kind: FrameType, frame: &Frame<Timed>, now: u64) -> bool {
+    fn closed_fast(&mut self, kind: FrameType, frame: &Frame<OpenCall>, now: u64) -> bool {
         self.end_as_guessed(kind, frame, now)
     }
 
     #[inline(always)]
-    fn closed(&mut self, frame: Frame<Timed>, ending: Ending, stack: &mut Stack<Self>) {
+    fn closed(&mut self, frame: Frame<OpenCall>, ending: Ending, stack: &mut Stack<Self>) {
         let mut now = ending.ticks;
         if frame.is_folded {
             return;
@@ -90,9 +92,9 @@ impl Follower for Thread {
             }
             self.end_gap(gap, now);
         }
-        let node = self.end(frame.note, now);
+        let node = self.end_call(frame.note, now);
         if frame.kind == FrameType::Copy {
-            node.tally.add_bytes(node.open_bytes);
+            node.stats.add_bytes(node.open_bytes);
         }
         if ending.position < stack.open().len() {
             self.move_up(ending.position, now, stack);
@@ -106,24 +108,24 @@ impl Thread {
         Kind::Copy(ends.map(|end| stack.intern(self, FrameType::Copy, Label::new(end))))
     }
 
-    /// Frames that outlast the one that they began in move up beside it.
+    /// Moves the frames that outlast their parent up beside it, since a tree cannot hold an overlap.
     #[cold]
     fn move_up(&mut self, first: usize, now: u64, stack: &mut Stack<Self>) {
         let latest = self.latest;
         for position in first..stack.open().len() {
-            let (parent, mut timed) = (context(&stack.open()[..position]), stack.open()[position].note);
-            let (rows, old) = (self.tree.nodes.len(), self.tree.node(timed.node));
-            if timed.node != latest {
-                // It may have children at its old place, and keeps the time that holds theirs.
-                let start = std::mem::replace(&mut timed.start, now);
-                old.tally.slice(start, now, rows).total += now.saturating_sub(start);
+            let (parent, mut call) = (context(&stack.open()[..position]), stack.open()[position].note);
+            let (rows, old) = (self.tree.nodes.len(), self.tree.node(call.node));
+            if call.node != latest {
+                // The old node may have children, so it keeps the time up to now, which includes theirs.
+                let start = std::mem::replace(&mut call.start, now);
+                old.stats.slice(start, now, rows).total += now.saturating_sub(start);
             }
             let (key, bytes, called_at) = (Key { parent, ..old.key }, old.open_bytes, old.stack);
-            timed.node = self.node(key, stack);
-            // The stack now is that of the frame that has ended.
-            let new = self.tree.node(timed.node);
+            call.node = self.find_node(key, stack);
+            // Unwinding here finds the end of the parent, so the new node takes the old one's stack.
+            let new = self.tree.node(call.node);
             (new.open_bytes, new.stack) = (bytes, called_at);
-            *stack.note(position) = Timed::new(key.kind, (timed.node, parent), timed.start);
+            *stack.note(position) = OpenCall::new(key.kind, (call.node, parent), call.start);
         }
     }
 }

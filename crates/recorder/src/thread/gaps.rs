@@ -1,19 +1,19 @@
-//! The time between one thread's frames, by what comes before and after it.
+//! The time between one thread's frames, with a row for each pair of a frame before and a frame after.
 
-use crate::call_stats::Tally;
+use crate::call_stats::CallStats;
 use hashbrown::HashMap;
 use kokkoscope_common::clock::ticks;
 use kokkoscope_common::runtime::is_memory_short;
 use kokkoscope_profile::StackId;
 
-/// Pairs of frames that are kept apart. The time of further ones stays unnamed.
+/// The most gaps that a thread keeps apart. The time of further ones has no name.
 const MAX_GAPS: usize = kokkoscope_profile::Gap::MOST;
-/// The first call is often in the set-up, from another line. So the stack is taken again each time
-/// that the calls have grown by this factor.
-pub const LOOK_FACTOR: u64 = 8;
-/// A frame that follows itself is often called from several lines in turn, as unnamed fences are. So
-/// its stack is taken this many times running, and the longest of those gaps gives the place.
-pub const LOOKS_IN_A_ROW: u32 = 8;
+/// A row's first call is often in the set-up, from another line. So the stack is unwound again each time that
+/// the calls have grown by this factor.
+pub const UNWIND_FACTOR: u64 = 8;
+/// A frame that follows itself is often called from several lines in turn, as unnamed fences are. So its stack
+/// is unwound at this many consecutive calls, and the longest of those gaps gives the call sites.
+pub const CONSECUTIVE_UNWINDS: u32 = 8;
 
 /// The start or the end of a node.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,50 +39,59 @@ impl Edge {
     }
 }
 
-/// Its fields are in order of use, as those of a node are.
+/// The fields that each call uses come first, so that they share a cache line.
 #[derive(Clone)]
 #[repr(C)]
 pub struct Gap {
     pub after: Edge,
     pub before: Edge,
-    /// Counts down to the next look at the stack.
-    calls_to_look: u64,
-    pub tally: Tally,
-    /// Of the two edges. A frame that is called from several places has another in each gap.
+    calls_until_unwind: u64,
+    pub stats: CallStats,
+    /// The stacks of the two edges. A frame with several call sites can have a different one in each gap.
     pub stacks: [Option<StackId>; 2],
-    /// The stack at the latest look.
-    seen: Option<StackId>,
-    /// Of the looks in a row: how many so far, and their longest gap.
-    looks: u32,
+    /// The stack that was unwound last at the end of this gap.
+    latest_stack: Option<StackId>,
+    /// How many consecutive unwinds there have been, and the longest gap among them.
+    unwinds: u32,
     longest: u64,
 }
 
 impl Gap {
     fn new(after: Edge, before: Edge, stacks: [Option<StackId>; 2]) -> Self {
-        let (tally, looks, longest) = Default::default();
-        Self { after, before, tally, stacks, calls_to_look: LOOK_FACTOR - 1, seen: stacks[1], looks, longest }
+        let (stats, unwinds, longest) = Default::default();
+        Self {
+            after,
+            before,
+            stats,
+            stacks,
+            calls_until_unwind: UNWIND_FACTOR - 1,
+            latest_stack: stacks[1],
+            unwinds,
+            longest,
+        }
     }
 
-    fn look(&mut self, length: u64, stacks: [Option<StackId>; 2]) {
+    fn record_unwind(&mut self, length: u64, stacks: [Option<StackId>; 2]) {
         let follows_itself = self.after.node() == self.before.node();
-        // The first look in a row only learns what the second comes after.
-        if !follows_itself || (self.looks > 0 && length >= self.longest) {
+        // The first of the consecutive unwinds only finds the stack that the second gap comes after.
+        if !follows_itself || (self.unwinds > 0 && length >= self.longest) {
             (self.stacks, self.longest) = (stacks, length);
         }
-        (self.seen, self.looks, self.calls_to_look) = (stacks[1], self.looks + 1, 1);
-        if !follows_itself || self.looks == LOOKS_IN_A_ROW {
-            (self.looks, self.longest) = (0, 0);
-            self.calls_to_look = self.tally.sum().calls.saturating_mul(LOOK_FACTOR - 1);
+        (self.latest_stack, self.unwinds, self.calls_until_unwind) = (stacks[1], self.unwinds + 1, 1);
+        if !follows_itself || self.unwinds == CONSECUTIVE_UNWINDS {
+            (self.unwinds, self.longest) = (0, 0);
+            self.calls_until_unwind = self.stats.sum().calls.saturating_mul(UNWIND_FACTOR - 1);
         }
     }
 }
 
 pub struct Gaps {
-    /// The first takes the time that has no row.
+    /// Row 0 takes the time of the gaps that there is no room for.
     rows: Vec<Gap>,
     index: HashMap<(Edge, Edge), u32>,
-    /// The row that ended last, and the edge and time since which the thread has done nothing.
+    /// The row that ended last.
     latest: u32,
+    /// The edge and the time at which the running gap began.
     after: Edge,
     since: u64,
 }
@@ -94,20 +103,24 @@ impl Gaps {
         Self { rows: vec![unnamed], index: HashMap::new(), latest: 0, after: Edge::start(root), since }
     }
 
-    /// Whether the gap that is running is this row, which has ended at the same edge before.
+    /// Whether this row, which ended at the coming edge last time, fits the running gap and needs no unwind.
     #[inline(always)]
-    pub fn is(&self, row: u32) -> bool {
+    pub fn fits(&self, row: u32) -> bool {
         let row = &self.rows[row as usize];
-        row.after == self.after && row.calls_to_look > 0
+        row.after == self.after && row.calls_until_unwind > 0
     }
 
-    /// The row of the gap that is running, if it ends at this edge. `stack` is asked now and then.
-    pub fn row(&mut self, before: Edge, stack: impl FnOnce() -> Option<StackId>) -> u32 {
-        let (after, after_stack) = (self.after, self.rows[self.latest as usize].seen);
+    /// Returns the row of the running gap, which ends at the edge `before`. `stack` is called only when an
+    /// unwind is due.
+    pub fn find_or_add(&mut self, before: Edge, stack: impl FnOnce() -> Option<StackId>) -> u32 {
+        let (after, after_stack) = (self.after, self.rows[self.latest as usize].latest_stack);
         if let Some(&index) = self.index.get(&(after, before)) {
             let row = &mut self.rows[index as usize];
-            if row.calls_to_look == 0 {
-                row.look(ticks().saturating_sub(self.since), [after_stack, stack().or(row.seen)]);
+            if row.calls_until_unwind == 0 {
+                row.record_unwind(
+                    ticks().saturating_sub(self.since),
+                    [after_stack, stack().or(row.latest_stack)],
+                );
             }
             return index;
         }
@@ -121,20 +134,21 @@ impl Gaps {
     #[inline(always)]
     pub fn end(&mut self, row: u32, now: u64) {
         let rows = self.rows.len();
-        let Gap { tally, calls_to_look, .. } = &mut self.rows[row as usize];
-        tally.add_call(self.since, now, rows);
-        *calls_to_look = calls_to_look.wrapping_sub(1);
+        let Gap { stats, calls_until_unwind, .. } = &mut self.rows[row as usize];
+        stats.add_call(self.since, now, rows);
+        *calls_until_unwind = calls_until_unwind.wrapping_sub(1);
         self.latest = row;
     }
 
-    /// Ends the running gap if it [`is`](Self::is) this row and needs no new slice.
+    /// Ends the running gap if it [`fits`](Self::fits) this row and needs no new slice. Returns whether it did.
     #[inline(always)]
     pub fn end_as_guessed(&mut self, row: u32, now: u64) -> bool {
         let Some(gap) = self.rows.get_mut(row as usize) else { return false };
-        let is_expected = gap.after == self.after && gap.calls_to_look > 0 && !gap.tally.needs_new_slice(now);
+        let is_expected =
+            gap.after == self.after && gap.calls_until_unwind > 0 && !gap.stats.needs_new_slice(now);
         if is_expected {
-            gap.tally.add_to_slice(now, now.saturating_sub(self.since));
-            gap.calls_to_look -= 1;
+            gap.stats.add_to_slice(now, now.saturating_sub(self.since));
+            gap.calls_until_unwind -= 1;
             self.latest = row;
         }
         is_expected
@@ -147,7 +161,7 @@ impl Gaps {
 
     /// The edge and time at which the running gap began, and the stack at the end of the one before.
     pub fn running(&self) -> (Edge, u64, Option<StackId>) {
-        (self.after, self.since, self.rows[self.latest as usize].seen)
+        (self.after, self.since, self.rows[self.latest as usize].latest_stack)
     }
 
     /// The edge at which a gap ended last.
@@ -155,20 +169,20 @@ impl Gaps {
         self.rows[self.latest as usize].before
     }
 
-    /// The row that the running gap has in a snapshot, which lacks the first.
+    /// The row that `snapshot` gives to the running gap, counted as if it kept row 0.
     pub fn next_row(&self) -> u32 {
         self.rows.len() as u32
     }
 
-    pub fn tallies(&self) -> impl Iterator<Item = &Tally> {
-        self.rows.iter().map(|row| &row.tally)
+    pub fn stats(&self) -> impl Iterator<Item = &CallStats> {
+        self.rows.iter().map(|row| &row.stats)
     }
 
-    /// With the one that is running, if it is to end at an edge now.
+    /// Copies all rows but row 0. `running` adds the running gap, as if it ended at that edge and time.
     pub fn snapshot(&self, running: Option<(Edge, u64)>) -> Vec<Gap> {
         let running = running.map(|(before, now)| {
-            let mut gap = Gap::new(self.after, before, [self.rows[self.latest as usize].seen, None]);
-            gap.tally.add_call(self.since, now, 1);
+            let mut gap = Gap::new(self.after, before, [self.rows[self.latest as usize].latest_stack, None]);
+            gap.stats.add_call(self.since, now, 1);
             gap
         });
         self.rows[1..].iter().cloned().chain(running).collect()

@@ -12,7 +12,7 @@ use kokkoscope_common::FrameType;
 use kokkoscope_common::frames::{LabelTable, Stack, fold_label};
 use kokkoscope_common::runtime::table_limit;
 
-/// Later rows of a thread get no call stack.
+/// Rows of a thread beyond this number get no call stack.
 const MAX_UNWOUND_ROWS: usize = 50_000;
 
 impl Thread {
@@ -25,7 +25,7 @@ impl Thread {
 
     /// Finds or makes a node. A label mostly comes under the same parent as last time.
     #[inline(always)]
-    pub(super) fn node(&mut self, key: Key, stack: &mut Stack<Self>) -> u32 {
+    pub(super) fn find_node(&mut self, key: Key, stack: &mut Stack<Self>) -> u32 {
         let mut node = *stack.labels.value(key.label);
         if self.tree.node(node).key != key {
             node = self.look_up(key, &stack.labels);
@@ -58,11 +58,12 @@ impl Thread {
         })
     }
 
-    /// The row of the gap that ends at this edge of a node. It mostly follows the same frame as last time.
+    /// Finds the row of the gap that ends at this edge of a node. A node mostly follows the same frame as last
+    /// time.
     #[inline(always)]
     pub(super) fn gap_before(&mut self, edge: Edge, is_on_own_thread: bool) -> u32 {
         let last_time = self.tree.node(edge.node()).gaps[usize::from(!edge.is_start())];
-        if self.gaps.is(last_time) { last_time } else { self.look_up_gap(edge, is_on_own_thread) }
+        if self.gaps.fits(last_time) { last_time } else { self.look_up_gap(edge, is_on_own_thread) }
     }
 
     #[inline(never)]
@@ -70,13 +71,13 @@ impl Thread {
         let node = self.tree.node(edge.node());
         let stack = || {
             kokkoscope_mpi::time_calls_of_new_libraries();
-            // The node of an MPI call has only the innermost frame.
+            // A new node's stack serves its first gap too, but that of an MPI call has only one address.
             let is_first_call =
-                edge.is_start() && !node.tally.is_used() && !matches!(node.key.kind, Kind::Mpi(_));
+                edge.is_start() && !node.stats.is_used() && !matches!(node.key.kind, Kind::Mpi(_));
             let unwinder = self.unwinder.as_mut().filter(|_| is_on_own_thread);
             node.stack.filter(|_| is_first_call).or_else(|| unwinder?.here())
         };
-        let row = self.gaps.row(edge, stack);
+        let row = self.gaps.find_or_add(edge, stack);
         node.gaps[usize::from(!edge.is_start())] = row;
         row
     }

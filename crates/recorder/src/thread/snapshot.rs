@@ -3,7 +3,7 @@
 use super::gaps::{Edge, Gap};
 use super::tree::Node;
 use super::{Thread, context};
-use crate::sampler::Sampler;
+use crate::sampler::ThreadSampler;
 use kokkoscope_callsite::Stacks;
 use kokkoscope_common::clock::ticks;
 use kokkoscope_common::frames::{LabelTable, Stack};
@@ -17,36 +17,36 @@ pub struct ThreadSnapshot {
     pub kernel_ticks: u64,
     pub gaps: Vec<Gap>,
     pub stacks: Stacks,
-    pub sampler: Option<Box<Sampler>>,
+    pub sampler: Option<Box<ThreadSampler>>,
 }
 
 impl Thread {
-    /// With times in ticks. `None` for a thread that does not use Kokkos.
+    /// What the thread is doing now, with times in ticks. `None` for a thread that does not use Kokkos.
     pub fn activity(&self, stack: &Stack<Self>) -> Option<Activity> {
         let now = ticks();
-        let timed = |node: u32, since: u64, called_at: Option<StackId>| {
+        let timed_frame = |node: u32, since: u64, called_at: Option<StackId>| {
             let Node { key, stack: first_called_at, .. } = &self.tree.nodes[node as usize];
             let (name, ns) = (stack.labels.label(key.label).name(), now.saturating_sub(since));
             Some(TimedFrame { kind: key.kind.frame_type()?, name, ns, stack: called_at.or(*first_called_at) })
         };
         let (edge, since, last_seen) = self.gaps.running();
         let open = Vec::from_iter(stack.open().iter().map(|frame| frame.note).chain(self.open_mpi));
-        // The gap before the outermost piece of work knows a later call of it than the first.
+        // A node has the stack of its first call. The gap before it may have that of a more recent one.
         let latest_start = self.gaps.latest_end();
         let frames = open.iter().filter_map(|it| {
-            timed(it.node, it.start, last_seen.filter(|_| latest_start == Edge::start(it.node)))
+            timed_frame(it.node, it.start, last_seen.filter(|_| latest_start == Edge::start(it.node)))
         });
         let is_after_frame = self.open_work == 0 && !edge.is_start();
-        let after = timed(edge.node(), since, last_seen).filter(|_| is_after_frame);
+        let after = timed_frame(edge.node(), since, last_seen).filter(|_| is_after_frame);
         self.uses_kokkos().then(|| Activity { frames: frames.collect(), after })
     }
 
     pub fn snapshot(&self, stack: &Stack<Self>) -> ThreadSnapshot {
         let (mut nodes, now) = (self.tree.nodes.clone(), ticks());
-        for timed in stack.open().iter().map(|frame| frame.note).chain(self.open_mpi) {
-            let Node { tally, open_bytes, .. } = &mut nodes[timed.node as usize];
-            tally.add_call(timed.start, now, 1);
-            tally.add_bytes(*open_bytes);
+        for call in stack.open().iter().map(|frame| frame.note).chain(self.open_mpi) {
+            let Node { stats, open_bytes, .. } = &mut nodes[call.node as usize];
+            stats.add_call(call.start, now, 1);
+            stats.add_bytes(*open_bytes);
         }
         let gaps = self.gaps.snapshot(self.is_in_gap().then(|| (Edge::end(context(stack.open())), now)));
         let stacks = self.unwinder.as_ref().map(|it| it.stacks.clone()).unwrap_or_default();

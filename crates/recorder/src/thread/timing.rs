@@ -3,9 +3,9 @@
 
 use super::gaps::Edge;
 use super::tree::Node;
-use super::{Thread, Timed};
-use crate::gpu::{Doing, Stretch};
-use crate::row::Place;
+use super::{OpenCall, Thread};
+use crate::gpu::{HostState, Interval};
+use crate::row::Row;
 use kokkoscope_common::FrameType;
 use kokkoscope_common::clock::ticks;
 
@@ -18,9 +18,9 @@ impl Thread {
 
     /// Ends the gap before a node, and returns the time at which the node starts.
     #[inline(always)]
-    pub(super) fn start(&mut self, node: u32, kind: FrameType) -> u64 {
+    pub(super) fn start_call(&mut self, node: u32, kind: FrameType) -> u64 {
         let gap = self.is_in_gap().then(|| self.gap_before(Edge::start(node), true));
-        // Last, so that our own work is outside the frame.
+        // The clock is read last, so that our own work is outside the frame.
         let mut now = ticks();
         if let Some(gap) = gap {
             if self.is_sample_due(now) {
@@ -35,7 +35,8 @@ impl Thread {
     #[inline(always)]
     pub(super) fn count_begin(&mut self, kind: FrameType, node: u32, now: u64) {
         if kind == FrameType::Region {
-            return self.gaps.start(Edge::start(node), now);
+            self.gaps.start(Edge::start(node), now);
+            return;
         }
         self.open_work += 1;
         if kind.is_kernel() {
@@ -60,20 +61,21 @@ impl Thread {
     #[inline(always)]
     pub(super) fn end_gap(&mut self, row: u32, now: u64) {
         self.gaps.end(row, now);
-        if let Some(trail) = &mut self.trail {
-            trail.add(Stretch { end: now, place: Place::Gap(row), doing: Doing::HostCode });
+        if let Some(trace) = &mut self.trace {
+            trace.add(Interval { end: now, row: Row::Gap(row), host_state: HostState::HostCode });
         }
     }
 
+    /// Adds a call that ends now to its node, and starts the gap after it.
     #[inline(always)]
-    pub(super) fn end(&mut self, timed: Timed, now: u64) -> &mut Node {
-        if let Some(trail) = self.trail.as_mut().filter(|_| self.open_work == 0) {
-            self.tree
-                .node(timed.node)
-                .doing()
-                .inspect(|&doing| trail.add(Stretch { end: now, place: Place::Frame(timed.node), doing }));
+    pub(super) fn end_call(&mut self, call: OpenCall, now: u64) -> &mut Node {
+        if let Some(trace) = &mut self.trace
+            && self.open_work == 0
+            && let Some(host_state) = self.tree.node(call.node).host_state()
+        {
+            trace.add(Interval { end: now, row: Row::Frame(call.node), host_state });
         }
-        self.gaps.start(Edge::end(timed.node), now);
-        self.tree.add_call(timed.node, timed.start, now)
+        self.gaps.start(Edge::end(call.node), now);
+        self.tree.add_call(call.node, call.start, now)
     }
 }

@@ -1,14 +1,14 @@
 //! The call tree of one thread, with labels as ids and times in ticks.
 
-use crate::call_stats::Tally;
-use crate::gpu::Doing;
+use crate::call_stats::CallStats;
+use crate::gpu::HostState;
 use crate::metrics::Values;
 use hashbrown::HashMap;
 use kokkoscope_common::frames::{LabelId, LabelText};
 use kokkoscope_common::{FrameType, Label, SyncReason};
 use kokkoscope_profile::{CallChooser, Slice, StackId};
 
-/// The stack of the first allocation stands for this many.
+/// After this many allocations, a node's stack is unwound for the second time.
 const FIRST_ALLOCATIONS: u64 = 8;
 
 /// What a node stands for, beside its label.
@@ -16,11 +16,12 @@ const FIRST_ALLOCATIONS: u64 = 8;
 pub enum Kind {
     Frame(FrameType),
     Fence(SyncReason),
-    /// The node's label is the destination's. These are its space, and the source's space and label.
+    /// The destination's space, the source's space and the source's label. The node's own label is the
+    /// destination's.
     Copy([LabelId; 3]),
     /// The allocations of one label in the space at this position of the ledger.
     Allocation(u32),
-    /// With the address that it was called from.
+    /// An MPI call, with the address that it was called from.
     Mpi(usize),
 }
 
@@ -43,47 +44,46 @@ pub struct Key {
     pub kind: Kind,
 }
 
-/// What each call uses comes first, and so shares the processor's cache lines.
+/// The fields that each call uses come first, so that they share cache lines.
 #[derive(Clone)]
 #[repr(C)]
 pub struct Node {
-    /// That of the key's label.
+    /// The text of the key's label, which the fast path compares.
     pub text: LabelText,
     pub key: Key,
     /// The rows of the gaps that led to its start and to its end last time.
     pub gaps: [u32; 2],
     /// A guess at the node that is looked up next.
     pub successor: u32,
-    pub tally: Tally,
-    /// Of a copy that is running.
+    pub stats: CallStats,
+    /// The bytes of the copy that is running.
     pub open_bytes: u64,
-    /// Of allocations: their place in the memory's accounts, and how many had no bytes.
+    /// For allocations: their position in the memory's accounts, and how many had no bytes.
     pub account: Option<u32>,
     pub empty: u64,
-    /// Counts allocations down to the next look at the stack.
-    pub calls_to_look: u64,
-    /// The stacks of the latest looks in a row.
-    pub looks: Vec<StackId>,
-    /// Without those of its children.
+    pub calls_until_unwind: u64,
+    /// For allocations: the stacks from the latest series of consecutive unwinds.
+    pub recent_stacks: Vec<StackId>,
+    /// The node's own values, without those of its children.
     pub metrics: Values,
     pub stack: Option<StackId>,
-    /// A kernel that CUDA runs, or a copy with an end in CUDA's memory.
+    /// Whether this is a kernel that CUDA runs, or a copy with an end in CUDA's memory.
     pub is_on_gpu: bool,
-    /// Of an MPI call.
+    /// For an MPI call: the calls that the merge compares between ranks.
     pub chosen_calls: Option<Box<CallChooser>>,
 }
 
 impl Node {
     /// What the host does during a call. `None` for a region.
-    pub fn doing(&self) -> Option<Doing> {
+    pub fn host_state(&self) -> Option<HostState> {
         Some(match self.key.kind {
             Kind::Frame(FrameType::Region) | Kind::Allocation(_) => return None,
-            Kind::Copy(_) | Kind::Frame(FrameType::Copy) => Doing::Copy,
-            Kind::Fence(_) => Doing::Fence,
-            Kind::Mpi(_) => Doing::Mpi,
-            Kind::Frame(_) if !self.is_on_gpu => Doing::HostCode,
-            Kind::Frame(FrameType::For) => Doing::Launch,
-            Kind::Frame(_) => Doing::Reduction,
+            Kind::Copy(_) | Kind::Frame(FrameType::Copy) => HostState::Copy,
+            Kind::Fence(_) => HostState::Fence,
+            Kind::Mpi(_) => HostState::Mpi,
+            Kind::Frame(_) if !self.is_on_gpu => HostState::HostCode,
+            Kind::Frame(FrameType::For) => HostState::Launch,
+            Kind::Frame(_) => HostState::Reduction,
         })
     }
 }
@@ -119,13 +119,13 @@ impl Tree {
     pub fn add_call(&mut self, index: u32, start: u64, end: u64) -> &mut Node {
         let rows = self.nodes.len();
         let node = self.node(index);
-        node.tally.add_call(start, end, rows);
+        node.stats.add_call(start, end, rows);
         node
     }
 
-    /// By node: its calls. A region may be open all along, so it counts all calls inside it too.
-    pub fn progress(&self) -> Vec<Slice> {
-        let mut calls: Vec<_> = self.nodes.iter().map(|node| node.tally.sum()).collect();
+    /// Returns the calls of each node. A region may be open all along, so it also counts the calls inside it.
+    pub fn inclusive_calls(&self) -> Vec<Slice> {
+        let mut calls: Vec<_> = self.nodes.iter().map(|node| node.stats.sum()).collect();
         for (index, node) in self.nodes.iter().enumerate().skip(1).rev() {
             let (own, parent) = (calls[index], node.key.parent as usize);
             if self.nodes[parent].key.kind == Kind::Frame(FrameType::Region) {
@@ -137,18 +137,18 @@ impl Tree {
 
     pub fn add(&mut self, key: Key, text: LabelText, stack: Option<StackId>) -> u32 {
         let (gaps, successor, open_bytes, account, empty, metrics) = Default::default();
-        let tally = if self.keeps_histories { Tally::default() } else { Tally::without_history() };
+        let stats = if self.keeps_histories { CallStats::default() } else { CallStats::without_history() };
         self.nodes.push(Node {
             text,
             key,
             gaps,
             successor,
-            tally,
+            stats,
             open_bytes,
             account,
             empty,
-            calls_to_look: FIRST_ALLOCATIONS,
-            looks: Vec::new(),
+            calls_until_unwind: FIRST_ALLOCATIONS,
+            recent_stacks: Vec::new(),
             metrics,
             stack,
             is_on_gpu: false,

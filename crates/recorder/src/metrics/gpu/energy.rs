@@ -1,11 +1,11 @@
 //! The energy that a GPU took, and its mean power.
 
 use super::group::grouped;
-use crate::call_stats::Scale;
+use crate::call_stats::TickScale;
 use kokkoscope_gpu::EnergyReading;
 use kokkoscope_profile::{History, Layout, Measure, Metric, Owner, Unit};
 
-pub fn measure(readings: &[EnergyReading], scale: &Scale) -> Vec<Measure> {
+pub fn measure(readings: &[EnergyReading], scale: &TickScale) -> Vec<Measure> {
     let energy = Metric::sum("gpu_energy_mj", "energy", Unit::Millijoules);
     let time = Metric::sum("gpu_metered_ns", "", Unit::Nanoseconds);
     let power = Metric::rate("gpu_power_mw", "mean power", Unit::Milliwatts, &energy, &time);

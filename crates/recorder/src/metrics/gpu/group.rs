@@ -2,7 +2,8 @@
 
 use kokkoscope_profile::{Group, Layout, Metric};
 
-/// The title has the word GPU, which gets a number where there are several. One without a title is hidden.
+/// `title` must contain the word GPU, which gets a number where there are several. A metric without a title of
+/// its own is hidden.
 pub fn grouped<const N: usize>(title: &'static str, layout: Layout, metrics: [Metric; N]) -> [Metric; N] {
     let mut position = 0;
     metrics.map(|metric| {

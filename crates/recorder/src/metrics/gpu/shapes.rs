@@ -3,7 +3,9 @@
 use super::group::grouped;
 use crate::gpu::GpuShare;
 use kokkoscope_gpu::{Capacity, Shape};
-use kokkoscope_profile::{Layout, Metric, Unit};
+use kokkoscope_profile::{Group, Layout, Metric, Unit};
+
+const TITLE: &str = "Launches on the GPU";
 
 pub fn measure(share: &GpuShare, capacity: Option<Capacity>) -> impl Iterator<Item = (Metric, u64)> + use<> {
     let metrics = [
@@ -18,19 +20,11 @@ pub fn measure(share: &GpuShare, capacity: Option<Capacity>) -> impl Iterator<It
     let percent = |share: f64| (100.0 * share).round().max(1.0) as u64;
     let shares = capacity.into_iter().flat_map(move |it| [it.occupancy(shape), it.fill(shape)].map(percent));
     let values = [blocks, threads.into(), registers.into(), shared_bytes.into()].into_iter().chain(shares);
-    grouped("Launches on the GPU", Layout::Columns, metrics)
-        .into_iter()
-        .zip(values)
-        .filter(move |_| blocks > 0)
+    grouped(TITLE, Layout::Columns, metrics).into_iter().zip(values).filter(move |_| blocks > 0)
 }
 
-/// Where there are several GPUs, a frame's time on each.
+/// The metric for a frame's time on one GPU, in a process that uses several.
 pub fn time() -> Metric {
-    let [mut metric] = grouped(
-        "Launches on the GPU",
-        Layout::Columns,
-        [Metric::sum("gpu_time_ns", "on this GPU", Unit::Nanoseconds)],
-    );
-    metric.group.iter_mut().for_each(|group| group.position = 0);
-    metric
+    let group = Some(Group { title: TITLE.into(), layout: Layout::Columns, position: 0 });
+    Metric { group, ..Metric::sum("gpu_time_ns", "on this GPU", Unit::Nanoseconds) }
 }
