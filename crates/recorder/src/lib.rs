@@ -1,26 +1,30 @@
 //! Kokkos events in, a `Profile` out. Internal to the workspace.
 //!
-//! A connector is a [`View`] of the profile, exported as a [`Recording`].
+//! A connector implements [`View`] and exports it as a [`Recording`]. The modules, from the outside in:
+//!
+//! - `recording` is the `Tool` that Kokkos calls. It writes the profile when a report is due.
+//! - `recorder` holds all state, and passes each event to the part that it concerns.
+//! - `thread` times one thread's frames and gaps. This is the hot path.
+//! - `memory`, `gpu` and `sampler` keep the allocations, the GPUs' records and the samples.
+//! - `metrics` has all that is measured of a frame beside its time.
+//! - `builder` joins all these into a profile, and turns clock ticks into nanoseconds.
+//!
+//! # Adding a metric
+//!
+//! Copy `metrics/allocated_bytes.rs`, describe the new metric in the copy, and add it to `METERS` in
+//! `metrics/mod.rs`. The file, the merge and the reports then have it. `metrics/mod.rs` gives the steps in
+//! full, also for a metric of the GPU.
 
-mod activity;
-mod gaps;
+mod builder;
+mod call_stats;
 mod gpu;
-mod gpu_consumer;
-mod gpu_snapshot;
-mod host_threads;
-mod levels;
 mod memory;
 mod metrics;
 mod recorder;
 mod recording;
+mod row;
 mod sampler;
-mod sections;
-mod snapshot;
-mod tally;
 mod thread;
-mod trail;
-mod tree;
-mod usage;
 
 pub use kokkoscope_gpu::{CUPTI, GPU_TIMING};
 pub use kokkoscope_mpi::{CALLS as MPI_CALLS, MERGE as MPI, TIMEOUT as MPI_TIMEOUT, is_under_mpi};
