@@ -3,7 +3,7 @@
 use crate::state::{Side, ViewId};
 use hashbrown::HashMap;
 use kokkoscope_common::{Address, Allocation, DeviceValue};
-use kokkoscope_findings::sanitizer::FAKE_DEVICE;
+use kokkoscope_findings::sanitizer::FAKE_GPU_SPACE;
 use std::collections::BTreeSet;
 
 /// An address of either side. It orders and compares, and never leads to memory.
@@ -45,7 +45,7 @@ impl Block {
         let kind = match allocation.space.bytes() {
             b"Host" if allocation.label.bytes() == b"DualView::modified_flags" => Kind::Flags,
             b"Host" => Kind::Host,
-            FAKE_DEVICE => Kind::FakeDevice,
+            FAKE_GPU_SPACE => Kind::FakeDevice,
             b"Cuda" => Kind::Cuda,
             _ => Kind::Other,
         };

@@ -1,9 +1,10 @@
-// A device without a GPU: host memory that Kokkos and its tools take for another memory space.
+// The fake GPU's memory space alone, for a Kokkos that was built for a CPU. The space is host memory
+// that Kokkos and its tools take for a device's.
 //
 //   Kokkos::DualView<double*, Kokkoscope::FakeDeviceSpace> density("density", n);
 //
 // Such a DualView keeps two copies on a CPU build, so a missing sync gives the wrong numbers that
-// it would give on a GPU, and the DualView checker can name it. See docs/fake-device.md.
+// it would give on a GPU, and the DualView checker can name it. See docs/find-bugs.md.
 //
 // SPDX-License-Identifier: MIT OR Apache-2.0
 
@@ -14,7 +15,7 @@
 
 #if defined(KOKKOSCOPE_FAKE_GPU)
 
-// The Kokkos of `kokkoscope fake-kokkos` has such a device already.
+// The Kokkos of `kokkoscope fake-kokkos` has this space already.
 namespace Kokkoscope {
 using FakeDeviceSpace = FakeGpuSpace;
 }
@@ -97,7 +98,7 @@ struct MemorySpaceAccess<Kokkoscope::FakeDeviceSpace, HostSpace> {
   enum : bool { assignable = false, accessible = true, deepcopy = true };
 };
 
-// Without these, Kokkos would see that the host can reach the memory, and keep one copy.
+// Without these two, Kokkos would see that the host can reach the memory, and keep one copy.
 template <>
 struct HostMirror<Kokkoscope::FakeDeviceSpace> {
   using Space = HostSpace;
@@ -121,7 +122,7 @@ KOKKOSCOPE_COPY_AS_ON_HOST(Kokkoscope::FakeDeviceSpace, Kokkoscope::FakeDeviceSp
 }  // namespace Kokkos::Impl
 
 #if KOKKOS_VERSION >= 40700
-// Otherwise a DualView that is made from two views aborts unless they are the same. Kernels ask
+// Without this, a DualView that is made from two views aborts unless they are the same. Kernels ask
 // about their execution space instead, and keep their access.
 template <>
 struct Kokkos::SpaceAccessibility<Kokkos::HostSpace, Kokkoscope::FakeDeviceSpace> {

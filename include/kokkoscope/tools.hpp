@@ -67,7 +67,7 @@ inline bool has_other_tool() {
 
 }  // namespace detail
 
-// Call it once, best before Kokkos::initialize. Returns whether the tool runs. A null or empty name
+// Call this once, best before Kokkos::initialize. Returns whether the tool runs. A null or empty name
 // selects none, and an unknown one gets a warning that lists them all.
 inline bool use_tool(const char* name) {
   if (!name || !*name) return false;

@@ -1,6 +1,9 @@
 //! Finds views that are made or freed inside a host kernel, which hangs Kokkos 4.4 and later.
+//!
+//! That happens unseen when a view of views is destroyed while its elements still hold memory, since Kokkos runs their
+//! destructors in a kernel.
 
-mod offence;
+mod view_event;
 
 use kokkoscope_common::frames::{Follower, Frame, Frames, Stack};
 use kokkoscope_common::runtime::{Library, on_own_stack, this_thread};
@@ -8,19 +11,20 @@ use kokkoscope_common::{
     Backend, Event, KernelId, Label, Output, Setting, Startup, Tool, export_tool, lock, warnings,
 };
 use kokkoscope_findings::{Location, Suppressions, suppressions, text};
-use offence::Offence;
 use std::collections::BTreeSet;
 use std::ffi::c_int;
 use std::sync::Mutex;
+use view_event::ViewEvent;
 
-const MOST_FINDINGS: usize = 100;
+const MAX_FINDINGS: usize = 100;
 
 struct Finder {
     frames: Frames<Launches>,
     output: Output,
     suppressions: Suppressions,
     /// The kernels that have had their finding.
-    told: Mutex<BTreeSet<Vec<u8>>>,
+    reported: Mutex<BTreeSet<Vec<u8>>>,
+    /// `omp_get_level`, which tells the workers of a kernel from the program's other threads.
     openmp_level: Option<extern "C" fn() -> c_int>,
 }
 
@@ -48,31 +52,34 @@ impl Finder {
         };
         let mut found = None;
         self.frames.visit(|_, stack| {
-            let kernel = stack.open().iter().find(|frame| frame.note.is_some_and(runs_here));
-            found = found.take().or(kernel.map(|frame| stack.labels.label(frame.label).bytes().to_vec()));
+            if found.is_none()
+                && let Some(frame) = stack.open().iter().find(|it| it.note.is_some_and(runs_here))
+            {
+                found = Some(stack.labels.label(frame.label).bytes().to_vec());
+            }
         });
         found
     }
 
-    /// A finding is printed at once, since the program may be about to hang. Other threads wait for that.
-    fn check(&self, offence: Offence<'_>) {
+    /// A finding is printed at once, since the program may be about to hang. Other threads wait until it is out.
+    fn check(&self, view_event: ViewEvent<'_>) {
         let Some(kernel) = self.running_kernel() else { return };
         on_own_stack(|| {
-            let Some(mut finding) = offence.inside(Label::new(&kernel)) else { return };
-            // The line that hides a whole kernel spares the unwinding.
+            let Some(mut finding) = view_event.finding_inside(Label::new(&kernel)) else { return };
+            // A line that hides all findings on this view spares the unwinding.
             if self.suppressions.hide_all(&finding.rule, &finding.label) {
                 return;
             }
-            let mut told = lock(&self.told);
-            if told.len() == MOST_FINDINGS || told.contains(&kernel) {
+            let mut reported = lock(&self.reported);
+            if reported.len() == MAX_FINDINGS || reported.contains(&kernel) {
                 return warnings::count("findings after the first of a kernel are not shown");
             }
             let stack = kokkoscope_callsite::Stack::here();
-            finding.places.push(Location::new(offence.role(), Some(&stack), None, None));
+            finding.places.push(Location::new(view_event.role(), Some(&stack), None, None));
             if self.suppressions.hide(&mut finding) {
                 return;
             }
-            told.insert(kernel);
+            reported.insert(kernel);
             let _ = self.output.print_stderr(text::finding(Self::NAME, &finding));
         });
     }
@@ -92,14 +99,14 @@ impl Tool for Finder {
             frames: Frames::new(|_| Launches),
             output: startup.output.clone(),
             suppressions: Suppressions::from_settings_with_warning(),
-            told: Mutex::default(),
+            reported: Mutex::default(),
             openmp_level,
         }
     }
 
     fn event(&self, event: Event<'_>) -> KernelId {
-        if let Some(offence) = Offence::of(event) {
-            self.check(offence);
+        if let Some(view_event) = ViewEvent::of(event) {
+            self.check(view_event);
         }
         self.frames.follow(event)
     }

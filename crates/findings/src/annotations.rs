@@ -5,7 +5,7 @@ use kokkoscope_callsite::Code;
 use kokkoscope_common::text::printable;
 use std::path::{Path, PathBuf};
 
-/// Nothing outside GitHub Actions.
+/// Returns the commands for the errors and warnings, or an empty string outside GitHub Actions.
 pub fn of<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
     if std::env::var_os("GITHUB_ACTIONS").is_none_or(|value| value != "true") {
         return String::new();
@@ -16,11 +16,12 @@ pub fn of<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
 }
 
 fn annotation(finding: &Finding, workspace: Option<&Path>) -> String {
-    let place = line_in_checkout(finding, workspace);
-    let place = place.map(|(file, line)| format!("file={},line={line},", property(&file.to_string_lossy())));
-    let message = Vec::from_iter(text::details(finding).iter().map(|line| data(line))).join("%0A");
-    let (severity, title) = (finding.severity.name(), property(&text::inert(&finding.heading())));
-    format!("::{severity} {}title={title}::{message}\n", place.unwrap_or_default())
+    let location = line_in_checkout(finding, workspace);
+    let location = location
+        .map(|(file, line)| format!("file={},line={line},", escape_property(&file.to_string_lossy())));
+    let message = Vec::from_iter(text::details(finding).iter().map(|line| escape_data(line))).join("%0A");
+    let (severity, title) = (finding.severity.name(), escape_property(&text::inert(&finding.heading())));
+    format!("::{severity} {}title={title}::{message}\n", location.unwrap_or_default())
 }
 
 /// The first frame that is in the checkout, since a line of a library outside it cannot be shown.
@@ -30,16 +31,16 @@ fn line_in_checkout(finding: &Finding, workspace: Option<&Path>) -> Option<(Path
         let file = if file.is_relative() { file } else { file.strip_prefix(root?).ok()? };
         Some((file.to_owned(), code.line?))
     };
-    finding.places.iter().find_map(|place| {
-        let root = workspace.or(place.project.as_ref().map(Path::new));
-        [&place.code].into_iter().chain(&place.callers).find_map(|code| within(root, code))
+    finding.places.iter().find_map(|location| {
+        let root = workspace.or(location.project.as_ref().map(Path::new));
+        [&location.code].into_iter().chain(&location.callers).find_map(|code| within(root, code))
     })
 }
 
-fn data(text: &str) -> String {
+fn escape_data(text: &str) -> String {
     printable(text).replace('%', "%25")
 }
 
-fn property(text: &str) -> String {
-    data(text).replace(':', "%3A").replace(',', "%2C")
+fn escape_property(text: &str) -> String {
+    escape_data(text).replace(':', "%3A").replace(',', "%2C")
 }

@@ -21,13 +21,13 @@ unsafe extern "C" {
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
 }
 
-/// Has `choose` give the process its status at `exit`, from the one that the program chose.
+/// At `exit`, `choose` gets the program's status and returns the one that the process ends with.
 pub fn choose_at_exit<Choose: FnOnce(c_int) -> c_int + 'static>(choose: Choose) {
     extern "C" fn at_exit<Choose: FnOnce(c_int) -> c_int>(status: c_int, choose: *mut c_void) {
         // SAFETY: the pointer is the box below, and a handler runs once.
         let chosen = unsafe { Box::from_raw(choose.cast::<Choose>()) }(status);
         if chosen != status {
-            // SAFETY: glibc, whose `on_exit` this is, lets a handler call `exit`. It goes on with
+            // SAFETY: glibc, whose `on_exit` this is, lets a handler call `exit`. That call goes on with
             // the remaining handlers, flushes the streams and uses the last code.
             unsafe { libc::exit(chosen) };
         }

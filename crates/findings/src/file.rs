@@ -22,12 +22,13 @@ pub enum Format {
 pub struct File {
     pub format: Format,
     pub version: Version,
-    /// The process that wrote it. Files of earlier releases do not say.
+    /// The process that wrote the file. Files of earlier releases do not name it.
     pub run: Option<Run>,
     pub rank: u32,
     /// The test or command that the process belongs to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
+    /// What cut the run short, or `None` for a whole run.
     pub partial: Option<String>,
     /// Whether plain reads and writes were watched.
     #[serde(default)]
@@ -37,17 +38,17 @@ pub struct File {
     /// How many kernels the sanitizer checked, if it wrote the file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kernels: Option<u64>,
-    /// How many of those it did not check fully for races.
+    /// How many of those kernels were not fully checked for races.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub kernels_sampled: u64,
-    /// Why no findings do not mean a clean run.
+    /// Why a lack of findings does not prove the run clean.
     pub nothing_checked: Option<String>,
     #[serde(default)]
     pub suppressed: u64,
     /// The lines of the suppressions file that hid nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unused_suppressions: Vec<String>,
-    /// What is wrong with that file.
+    /// What is wrong with the suppressions file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suppressions_error: Option<String>,
     #[serde(flatten)]
@@ -66,7 +67,7 @@ pub struct View {
     pub not_watched: Vec<String>,
 }
 
-/// The reasons in `not_watched` that both the checker and the sanitizer give.
+/// Both the checker and the sanitizer give these reasons in `not_watched`.
 impl View {
     pub const UNMANAGED: &str = "not checked: a side is not an allocation of Kokkos";
     pub const SHARED: &str = "not checked: other DualViews may use the same allocation";
@@ -88,7 +89,7 @@ pub struct Syncs {
 impl Format {
     pub const ALL: [Self; 2] = [Self::Sanitizer, Self::DualView];
 
-    /// File names end so.
+    /// The end of a file's name.
     pub const fn ending(self) -> &'static str {
         match self {
             Self::Sanitizer => ".sanitizer.json",

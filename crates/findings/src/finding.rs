@@ -1,4 +1,4 @@
-//! One finding: its rule, what it is about, its places and its fix.
+//! One finding: its rule, what it is about, its locations and its fix.
 
 use crate::Location;
 use kokkoscope_profile::RankSet;
@@ -41,19 +41,20 @@ pub struct Finding {
     pub count: u64,
     pub message: String,
     pub fix: String,
+    /// The read comes first, and then the write. In a race or a missing fence, the later access comes first.
     pub places: Vec<Location>,
     #[serde(flatten)]
     pub cost: Option<Cost>,
     /// Other findings that probably go away with this one's fix.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub consequences: Vec<Finding>,
-    /// The lines of a suppressions file that hide it, without its consequences.
+    /// The lines of a suppressions file that hide this finding, but not its consequences.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub suppressions: Vec<String>,
-    /// The tests and commands that made it. Only where the files of several programs are joined.
+    /// The tests and commands that made the finding. Only joining files fills this in.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub origins: BTreeSet<String>,
-    /// Only where the files of several ranks are joined.
+    /// The ranks that made the finding. Only joining files fills this in.
     #[serde(default, skip_serializing_if = "RankSet::is_empty")]
     pub ranks: RankSet,
 }
@@ -83,14 +84,14 @@ pub struct Cost {
 }
 
 impl Finding {
-    /// A finding about a view that was made once.
+    /// The new finding is about a view, and has a count of 1.
     pub fn new(
         rule: &str,
         severity: Severity,
         label: String,
         message: String,
         fix: String,
-        places: Vec<Location>,
+        locations: Vec<Location>,
     ) -> Self {
         Self {
             rule: rule.into(),
@@ -101,7 +102,7 @@ impl Finding {
             count: 1,
             message,
             fix,
-            places,
+            places: locations,
             cost: None,
             consequences: Vec::new(),
             suppressions: Vec::new(),
@@ -110,7 +111,7 @@ impl Finding {
         }
     }
 
-    /// The one or two places that are at fault. The others only tell where the view came from and went.
+    /// The one or two locations that are at fault. The others only tell where the view came from and went.
     pub fn accesses(&self) -> impl Iterator<Item = &Location> {
         self.places
             .iter()
@@ -120,13 +121,18 @@ impl Finding {
             .map(|(_, it)| it)
     }
 
-    /// The lines that hide it and its consequences.
+    /// The lines that hide this finding and its consequences.
     pub fn all_suppressions(&self) -> Vec<&str> {
-        let (all, mut seen) = ([self].into_iter().chain(&self.consequences), BTreeSet::new());
-        all.flat_map(|it| &it.suppressions).map(String::as_str).filter(|&line| seen.insert(line)).collect()
+        let (mut lines, mut seen) = (Vec::new(), BTreeSet::new());
+        for line in [self].into_iter().chain(&self.consequences).flat_map(|it| &it.suppressions) {
+            if seen.insert(line) {
+                lines.push(line.as_str());
+            }
+        }
+        lines
     }
 
-    /// `stale-read of "x"(3, 2)`, or `launch-limit in kernel "k"`.
+    /// The heading reads like `stale-read of "x"(3, 2)`, or `launch-limit in kernel "k"`.
     pub fn heading(&self) -> String {
         let link = if self.subject.is_view() { "of" } else { "in kernel" };
         format!("{} {link} \"{}\"{}", self.rule, self.label, self.index.as_deref().unwrap_or_default())
@@ -136,8 +142,9 @@ impl Finding {
     pub fn consequence_lines(&self) -> Vec<String> {
         const SHOWN: usize = 3;
         let line = |it: &Self| {
-            let place = it.places.first().map(|place| format!(" {}", place.description)).unwrap_or_default();
-            it.heading() + &place
+            let location =
+                it.places.first().map(|location| format!(" {}", location.description)).unwrap_or_default();
+            it.heading() + &location
         };
         let rest =
             self.consequences.len().checked_sub(SHOWN + 1).map(|rest| format!("and {} more", rest + 1));

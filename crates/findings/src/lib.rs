@@ -1,4 +1,5 @@
-//! What the sanitizer, the DualView checker and the view-of-views finder find. Internal to the workspace.
+//! What the sanitizer, the DualView checker and the view-of-views finder find. This crate is internal
+//! to the workspace.
 //!
 //! A checker makes each [`Finding`], drops it if [`Suppressions`] hide it, and folds the rest into [`Causes`].
 //! It prints them with [`text`] and saves them in a [`File`], which the command reads and [joins](Joined) with others.

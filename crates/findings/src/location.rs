@@ -1,4 +1,4 @@
-//! A place in the program, with its callers and its part in a finding.
+//! A location in the source, with its callers and its role in a finding.
 
 use crate::project;
 use kokkoscope_callsite::{Code, Stack};
@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Location {
+    /// What happened here, such as `read` or `allocated`.
     pub role: String,
     pub description: String,
     pub region: Option<String>,
@@ -36,7 +37,7 @@ impl Location {
         Self { role: role.into(), region, kernel, code, callers, project, ..Self::default() }.described()
     }
 
-    /// Adds the kernels around a place that is outside any kernel.
+    /// Adds the kernels around a location that is outside any kernel.
     pub fn between(self, after_kernel: Option<String>, before_kernel: Option<String>) -> Self {
         Self { after_kernel, before_kernel, ..self }.described()
     }
@@ -45,7 +46,7 @@ impl Location {
         self.code != Code::default()
     }
 
-    /// The text of its line, if the source is at hand.
+    /// The text of the line, if the source is at hand.
     pub fn source_line(&self) -> Option<String> {
         let source = std::fs::read(self.code.file.as_ref()?).ok()?;
         String::from_utf8_lossy(&source)
@@ -58,7 +59,7 @@ impl Location {
         self.code.file.as_deref().map(|file| project::relative(file, self.project.as_deref()))
     }
 
-    /// `at src/main.cpp:12, in solve`, for its own code or that of a caller.
+    /// Describes the location's own code or that of a caller, as in `at src/main.cpp:12, in solve`.
     pub fn describe(&self, code: &Code) -> String {
         let file = code.file.as_deref().map(|file| project::relative(file, self.project.as_deref()).into());
         Code { file, ..code.clone() }.description()
@@ -80,7 +81,7 @@ impl Location {
     }
 }
 
-/// A kernel's demangled label as the profiler shows it: of a functor's type, only the user's part.
+/// A kernel's demangled label as the profiler shows it. Of a functor's type, only the user's part is kept.
 pub fn short_kernel_name(label: &str) -> String {
     kokkoscope_profile::cpp_type::briefest(label)
 }

@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-/// The repository that holds the program's CMake source folder, or that folder itself, or the one around `cmake/`.
-/// For another build it is the repository that holds the program, or else the working folder.
+/// For a CMake build, the root is the repository that holds the source folder. Without a repository it is the source
+/// folder, or its parent if it is called `cmake`. For another build, the root is the repository that holds the
+/// program, or else the working folder.
 pub fn root() -> Option<&'static Path> {
     static ROOT: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
         let repository =

@@ -20,23 +20,27 @@ impl Shortlist {
     /// Advice on less than this part of the bytes that were synced is left out.
     const SMALLEST_SHARE: u64 = 20;
 
-    /// Keeps the order of the errors and of the warnings. Advice goes by its bytes, one item for a view.
+    /// The errors and the warnings keep their order. Advice is sorted by its bytes, with one item for each view.
     pub fn of(mut findings: Vec<Finding>, synced_bytes: u64) -> Self {
         let bytes = |finding: &Finding| finding.cost.map_or(0, |cost| cost.bytes);
         findings.sort_by_key(|it| (it.severity, std::cmp::Reverse(bytes(it))));
-        let (all, mut advised) = (findings.len(), Vec::new());
-        findings.retain(|it| {
-            let is_kept = it.severity == Severity::Advice
-                && advised.len() < Self::MAX_ADVICE
-                && bytes(it) >= synced_bytes / Self::SMALLEST_SHARE
-                && !advised.contains(&it.label);
-            advised.extend(is_kept.then(|| it.label.clone()));
-            is_kept || it.severity != Severity::Advice
-        });
-        Self { advice_left_out: (all - findings.len()) as u64, findings }
+        let advice = findings.split_off(findings.partition_point(|it| it.severity != Severity::Advice));
+        let (alarms, mut advice_left_out) = (findings.len(), 0);
+        for item in advice {
+            let kept = &findings[alarms..];
+            if kept.len() < Self::MAX_ADVICE
+                && bytes(&item) >= synced_bytes / Self::SMALLEST_SHARE
+                && kept.iter().all(|it| it.label != item.label)
+            {
+                findings.push(item);
+            } else {
+                advice_left_out += 1;
+            }
+        }
+        Self { findings, advice_left_out }
     }
 
-    /// The errors and warnings, and the advice that follows them.
+    /// Returns the *alarms*, which are the errors and warnings, and the advice that follows them.
     pub fn alarms_and_advice(&self) -> (&[Finding], &[Finding]) {
         self.findings.split_at(self.findings.partition_point(|it| it.severity != Severity::Advice))
     }

@@ -12,7 +12,7 @@ const MAX_LABELS: usize = 8;
 const MAX_ORIGINS: usize = 5;
 const MAX_SUPPRESSIONS: usize = 4;
 
-/// `KokkosP: TOOL: TEXT` as one line.
+/// Returns `KokkosP: TOOL: TEXT` as one line.
 pub fn line(tool: &str, text: &str) -> String {
     join([prefixed(tool, text)])
 }
@@ -23,15 +23,17 @@ pub fn findings(tool: &str, list: &[Finding]) -> String {
     shown + &join(more(list.len(), MAX_FINDINGS, "findings"))
 }
 
-/// The lines of the suppressions file that hid nothing. One test or rank cannot tell, since another may need them.
+/// The lines of the suppressions file that hid nothing. One test or rank among several lists none, since
+/// another may need them.
 pub fn unused_suppressions(tool: &str, file: &File) -> String {
     let is_alone = origin::test_name().is_none() && file.run.as_ref().is_none_or(|run| run.size <= Some(1));
-    let lines =
-        file.unused_suppressions.iter().filter(|_| is_alone && !is_under_run() && file.partial.is_none());
-    join(lines.map(|line| prefixed(tool, &format!("unused suppression: {line}"))))
+    if !is_alone || is_under_run() || file.partial.is_some() {
+        return String::new();
+    }
+    join(file.unused_suppressions.iter().map(|line| prefixed(tool, &format!("unused suppression: {line}"))))
 }
 
-/// `1 error, 0 warnings`
+/// The text reads like `1 error, 0 warnings`.
 pub fn errors_and_warnings(list: &Shortlist) -> String {
     format!(
         "{}, {}",
@@ -73,7 +75,8 @@ fn table(tool: &str, file: &File) -> Vec<String> {
     }
     let cell =
         |cost: Cost| format!("{:>9} {:>10} {:>9}", cost.syncs, bytes(cost.bytes), seconds(cost.seconds));
-    let row = |flow: Syncs, name: &str| format!("  {}  {}  {name}", cell(flow.to_device), cell(flow.to_host));
+    let row =
+        |syncs: Syncs, name: &str| format!("  {}  {}  {name}", cell(syncs.to_device), cell(syncs.to_host));
     let heading = |syncs: &str| format!("{syncs:>9} {:>10} {:>9}", "bytes", "time");
     let mut lines =
         vec![prefixed(tool, "syncs"), format!("  {}  {}  view", heading("to device"), heading("to host"))];
@@ -101,53 +104,58 @@ fn limits(tool: &str, file: &File) -> Vec<String> {
     labels.into_iter().map(line).collect()
 }
 
-pub fn finding(tool: &str, entry: &Finding) -> String {
+pub fn finding(tool: &str, finding: &Finding) -> String {
     join(
-        [prefixed(tool, &title(entry))]
+        [prefixed(tool, &title(finding))]
             .into_iter()
-            .chain(details(entry).iter().map(|it| format!("    {it}"))),
+            .chain(details(finding).iter().map(|it| format!("    {it}"))),
     )
 }
 
-/// `error: race of "x"(3) (2 times)`
-pub fn title(entry: &Finding) -> String {
-    let times = if entry.count == 1 { String::new() } else { format!(" ({} times)", entry.count) };
-    inert(&format!("{}: {}{times}", entry.severity.name(), entry.heading()))
+/// A title reads like `error: race of "x"(3) (2 times)`.
+pub fn title(finding: &Finding) -> String {
+    let times = if finding.count == 1 { String::new() } else { format!(" ({} times)", finding.count) };
+    inert(&format!("{}: {}{times}", finding.severity.name(), finding.heading()))
 }
 
 /// The lines below the title. Each starts with words of ours, so that no label can pass for a command to a CI system.
-pub fn details(entry: &Finding) -> Vec<String> {
-    let mut lines = vec![entry.message.clone()];
+pub fn details(finding: &Finding) -> Vec<String> {
+    let mut lines = vec![finding.message.clone()];
     let mut last_callers = None;
-    for place in &entry.places {
-        lines.push(format!("{}: {}", place.role, place.description));
-        if last_callers.replace(&place.callers) == Some(&place.callers) && place.callers.len() > 1 {
+    for location in &finding.places {
+        lines.push(format!("{}: {}", location.role, location.description));
+        if last_callers == Some(&location.callers) && location.callers.len() > 1 {
             lines.push("    called as above".into());
         } else {
-            lines.extend(place.callers.iter().map(|caller| format!("    called {}", place.describe(caller))));
+            lines.extend(
+                location.callers.iter().map(|caller| format!("    called {}", location.describe(caller))),
+            );
         }
+        last_callers = Some(&location.callers);
     }
-    lines.push(format!("fix: {}", entry.fix));
-    let consequences = entry.consequence_lines();
-    lines.extend((!consequences.is_empty()).then(|| "probably from the same cause:".into()));
+    lines.push(format!("fix: {}", finding.fix));
+    let consequences = finding.consequence_lines();
+    if !consequences.is_empty() {
+        lines.push("probably from the same cause:".into());
+    }
     lines.extend(consequences.iter().map(|line| format!("    {line}")));
-    if !entry.origins.is_empty() {
-        lines.push(format!("made by: {}", some_of(&entry.origins, MAX_ORIGINS)));
+    if !finding.origins.is_empty() {
+        lines.push(format!("made by: {}", some_of(&finding.origins, MAX_ORIGINS)));
     }
-    let suppressions = entry.all_suppressions();
+    let suppressions = finding.all_suppressions();
     lines.extend(suppressions.iter().take(MAX_SUPPRESSIONS).map(|line| format!("suppress with: {line}")));
     lines.extend(more(suppressions.len(), MAX_SUPPRESSIONS, "suppressions"));
     lines.iter().map(|line| inert(line)).collect()
 }
 
-/// `a, b and 3 more`
+/// The text reads like `a, b and 3 more`.
 pub fn some_of<'a>(names: impl IntoIterator<Item = &'a String>, most: usize) -> String {
     let names = Vec::from_iter(names.into_iter().map(String::as_str));
     let rest = names.len().checked_sub(most + 1).map(|rest| format!(" and {} more", rest + 1));
     names[..names.len().min(most)].join(", ") + &rest.unwrap_or_default()
 }
 
-/// A log of GitHub Actions takes `##[` for a command anywhere in a line.
+/// Escapes a line for terminals and logs. A log of GitHub Actions takes `##[` for a command anywhere in a line.
 pub fn inert(line: &str) -> String {
     printable(line).replace("##[", "##\\[")
 }

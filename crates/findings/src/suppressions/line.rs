@@ -47,9 +47,9 @@ impl Line {
     }
 
     pub fn matches(&self, finding: &Finding, id: Option<&str>) -> bool {
-        let has_place = self.function.is_some() || self.file.is_some();
+        let has_location = self.function.is_some() || self.file.is_some();
         self.matches_names(&finding.rule, &finding.label)
-            && (!has_place || finding.accesses().any(|place| self.matches_place(place)))
+            && (!has_location || finding.accesses().any(|location| self.matches_location(location)))
             && self.id.as_ref().is_none_or(|own| id == Some(own))
     }
 
@@ -63,18 +63,19 @@ impl Line {
     }
 
     /// A file is named by the end of its path, and a function with or without its class.
-    fn matches_place(&self, place: &Location) -> bool {
+    fn matches_location(&self, location: &Location) -> bool {
         let is_end_of = |pattern: &Option<String>, name: &Option<String>, separator: &str| {
             let Some(pattern) = pattern else { return true };
             let Some(name) = name.as_deref().map(printable) else { return false };
             let ends = name.match_indices(separator).map(|(at, _)| &name[at + separator.len()..]);
             ends.chain([&*name]).any(|end| matches(pattern, end))
         };
-        is_end_of(&self.function, &place.code.function, "::") && is_end_of(&self.file, &place.code.file, "/")
+        is_end_of(&self.function, &location.code.function, "::")
+            && is_end_of(&self.file, &location.code.file, "/")
     }
 }
 
-/// A value as [`split_value`] reads it.
+/// Writes a value so that [`split_value`] reads it back.
 pub(super) fn quoted(value: &str) -> String {
     let value = printable(value);
     let is_plain = !value.is_empty() && !value.contains(|it: char| it.is_whitespace() || "\"#".contains(it));
@@ -82,7 +83,7 @@ pub(super) fn quoted(value: &str) -> String {
     if is_plain { value.into() } else { serde_json::Value::from(value).to_string().replace('#', "\\u0023") }
 }
 
-/// A word or a JSON string, and what follows it.
+/// Splits a word or a JSON string from what follows it.
 fn split_value(text: &str) -> Option<(String, &str)> {
     if text.starts_with('"') {
         let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();

@@ -24,7 +24,7 @@ pub struct Suppressions {
 
 struct Entry {
     line: Line,
-    /// `known.txt:3: race label=x`
+    /// The description reads like `known.txt:3: race label=x`.
     description: String,
     is_used: AtomicBool,
 }
@@ -43,7 +43,7 @@ impl Suppressions {
         path_from_settings().map(|path| Self::read(&path)).unwrap_or_default()
     }
 
-    /// For a tool that never changes the exit status by default.
+    /// A tool that by default leaves the exit status alone only warns of a bad file.
     pub fn from_settings_with_warning() -> Self {
         let all = Self::from_settings();
         if let Some(error) = &all.error {
@@ -72,7 +72,8 @@ impl Suppressions {
         all
     }
 
-    /// A finding that is not hidden is given the line that would hide it. This is slow, since it reads source files.
+    /// Returns whether a line hides the finding, and gives an error or warning the line that would.
+    /// This is slow, since it reads source files.
     pub fn hide(&self, finding: &mut Finding) -> bool {
         let (id, mut is_hidden) = (offer::id_of(finding), false);
         for entry in self.entries.iter().filter(|entry| entry.line.matches(finding, id.as_deref())) {
@@ -87,8 +88,11 @@ impl Suppressions {
 
     /// Whether a line hides every finding of this rule on this label, wherever it is.
     pub fn hide_all(&self, rule: &str, label: &str) -> bool {
-        let entry = self.entries.iter().find(|entry| entry.line.matches_all(rule, label));
-        entry.inspect(|entry| entry.is_used.store(true, Relaxed)).is_some()
+        let Some(entry) = self.entries.iter().find(|it| it.line.matches_all(rule, label)) else {
+            return false;
+        };
+        entry.is_used.store(true, Relaxed);
+        true
     }
 
     pub fn unused(&self) -> Vec<String> {

@@ -8,13 +8,13 @@ use crate::{Finding, Location};
 use std::fs;
 
 pub(super) fn line_for(finding: &Finding, id: Option<&str>) -> String {
-    let place = finding.places.first();
+    let location = finding.places.first();
     // The line must also work in another checkout.
-    let file = place.and_then(Location::file_in_project);
+    let file = location.and_then(Location::file_in_project);
     let file = file.and_then(|file| if file.starts_with('/') { file.rsplit('/').next() } else { Some(file) });
     let fields = [
         ("label", Some(&*finding.label)),
-        ("function", place.and_then(|it| it.code.function.as_deref())),
+        ("function", location.and_then(|it| it.code.function.as_deref())),
         ("file", file),
         ("id", id),
     ];
@@ -22,7 +22,7 @@ pub(super) fn line_for(finding: &Finding, id: Option<&str>) -> String {
     finding.rule.clone() + &String::from_iter(fields)
 }
 
-/// `None` for a program without line tables.
+/// Returns `None` for a program without line tables.
 pub(super) fn id_of(finding: &Finding) -> Option<String> {
     let mut statements = Vec::from_iter(finding.accesses().filter_map(statement));
     // Which of two racing accesses comes first depends on the input.
@@ -32,9 +32,10 @@ pub(super) fn id_of(finding: &Finding) -> Option<String> {
     (!statements.is_empty()).then(|| format!("{:08x}", statements.join("\n").bytes().fold(0x811c_9dc5, add)))
 }
 
-/// The line's text without spaces, and how many lines above it have the same. Without the source, it is the line's number.
-fn statement(place: &Location) -> Option<String> {
-    let (file, number) = (place.code.file.as_ref()?, place.code.line? as usize);
+/// Returns the line's text without spaces, and how many lines above it have the same text.
+/// Without the source, the line's number stands in.
+fn statement(location: &Location) -> Option<String> {
+    let (file, number) = (location.code.file.as_ref()?, location.code.line? as usize);
     let source = fs::read(file).unwrap_or_default();
     let source = String::from_utf8_lossy(&source);
     let mut lines =

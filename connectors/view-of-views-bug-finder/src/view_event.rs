@@ -1,10 +1,10 @@
-//! What must not happen inside a host kernel, in the words of the C++ tool.
+//! The events that must not happen inside a host kernel, and their findings, in the words of the C++ tool.
 
 use kokkoscope_common::{Event, Label};
 use kokkoscope_findings::{Finding, Severity, short_kernel_name};
 
 const RULE: &str = "view-of-views";
-/// Kokkos makes these around the destructors of a view's elements.
+/// Kokkos makes these fences around the destructors of a view's elements.
 const HARMLESS_FENCES: [&[u8]; 2] = [
     b"Kokkos::Impl::ViewValueFunctor: View init/destroy fence",
     b"Kokkos::ThreadsInternal::fence: Unnamed Instance Fence",
@@ -13,22 +13,22 @@ const CLEAR_FIRST: &str = "assign an empty view to each element, in a plain loop
                            or allocate it with Kokkos::SequentialHostInit";
 const MOVE_OUT: &str = "make and free the view outside the kernel, in a plain loop";
 
+/// An event that makes or frees a view. It becomes a [`Finding`] only inside a kernel.
 #[derive(Clone, Copy)]
-pub enum Offence<'a> {
+pub enum ViewEvent<'a> {
     Constructs(Label<'a>),
     Allocates(Label<'a>),
     Frees(Label<'a>),
     Fences(Label<'a>),
 }
 
-/// The label in the name of one of Kokkos's own kernels.
+/// The view's label within the name of one of Kokkos's own kernels.
 fn view_in<'a>(kernel: Label<'a>, start: &str) -> Option<Label<'a>> {
     let rest = kernel.bytes().strip_prefix(start.as_bytes())?;
     Some(Label::new(&rest[..rest.iter().rposition(|&byte| byte == b']')?]))
 }
 
-impl<'a> Offence<'a> {
-    /// What the event would be inside a kernel.
+impl<'a> ViewEvent<'a> {
     pub fn of(event: Event<'a>) -> Option<Self> {
         // A launch resizes Kokkos's own scratch buffers.
         let is_the_programs = |label: &Label<'_>| !label.bytes().starts_with(b"Kokkos::");
@@ -45,8 +45,9 @@ impl<'a> Offence<'a> {
         }
     }
 
-    /// The finding without its place, unless this kernel may do it. Scripts search for its message.
-    pub fn inside(self, kernel: Label<'_>) -> Option<Finding> {
+    /// Returns the finding without its location, or `None` if this kernel may send the event.
+    /// Users' scripts search for these messages.
+    pub fn finding_inside(self, kernel: Label<'_>) -> Option<Finding> {
         let outer = view_in(kernel, "Kokkos::View::destruction [");
         let view = match self {
             Self::Constructs(view) | Self::Allocates(view) | Self::Frees(view) => view.name(),
@@ -68,7 +69,7 @@ impl<'a> Offence<'a> {
         Some(Finding::new(RULE, Severity::Error, view, message, fix.into(), Vec::new()))
     }
 
-    /// The role of its place in the finding.
+    /// The role of the event's location in the finding.
     pub fn role(self) -> &'static str {
         match self {
             Self::Constructs(_) => "constructed",
