@@ -1,31 +1,40 @@
-//! Follows one thread's kernels and regions, and takes its other events to the tracker.
+//! Follows one thread's kernels and regions, and takes its other events to the rules.
 
-use crate::names::Id;
-use crate::shared::Shared;
-use crate::thread::{Thread, Work};
+use crate::guard::{Guard, GuardedCopy};
+use crate::rules::{KernelKind, NoGuard, Rules, Thread, name_next_kernel};
+use crate::shared::{Shared, State};
+use crate::tracker::Id;
 use kokkoscope_common::frames::{Ending, Follower, Frame, Stack};
 use kokkoscope_common::{Event, FrameType, KernelId, Label, lock};
 use std::sync::Arc;
 
 pub struct ThreadChecker {
-    pub shared: Arc<Shared>,
+    shared: Arc<Shared<Guard>>,
     pub thread: Thread,
+    guarded_copy: GuardedCopy,
 }
 
-/// A label's ids, each 0 until it is needed.
+impl ThreadChecker {
+    pub fn new(shared: Arc<Shared<Guard>>) -> Self {
+        Self { shared, thread: Thread::default(), guarded_copy: GuardedCopy::default() }
+    }
+}
+
+/// What a thread caches for one label. Each id is 0 until it is needed.
 #[derive(Default)]
 pub struct Name {
-    work: Work,
+    kind: KernelKind,
     kernel: Id,
-    /// The region that it last opened, after the one around that.
-    regions: (Id, Id),
+    /// The region that the label last opened, and the region around that one.
+    region: Id,
+    parent_region: Id,
     launches: u32,
 }
 
 impl Name {
-    /// The first two launches of each kernel, and then ever fewer: the 4th, the 16th, the 64th.
+    /// The first two launches of each kernel are sampled, and then ever fewer: the 4th, the 16th, the 64th.
     fn is_sampled(&self) -> bool {
-        self.work == Work::Application
+        self.kind == KernelKind::Application
             && (self.launches == 2
                 || self.launches.is_power_of_two() && self.launches.ilog2().is_multiple_of(2))
     }
@@ -33,42 +42,44 @@ impl Name {
 
 impl Follower for ThreadChecker {
     type Name = Name;
-    /// The region that was open before it.
+    /// A frame notes the region that was open before it.
     type Note = Id;
 
     fn name(&mut self, _: FrameType, label: Label<'_>) -> Name {
-        Name { work: Work::of(label), ..Name::default() }
+        Name { kind: KernelKind::of(label), ..Name::default() }
     }
 
     fn opened(&mut self, frame: &mut Frame<Id>, begin: Event<'_>, stack: &mut Stack<Self>) {
-        let (Self { shared, thread }, name) = (&mut *self, stack.labels.value_mut(frame.label));
-        frame.note = thread.site.region;
+        let (Self { shared, thread, guarded_copy }, name) = (&mut *self, stack.labels.value_mut(frame.label));
+        frame.note = thread.scope.region;
         match begin {
-            Event::BeginKernel(_) if name.work == Work::ViewCopy && !thread.copy.is_open => {
+            Event::BeginKernel(_) if name.kind == KernelKind::ViewCopy && !thread.copy.is_open => {
                 thread.recent.note_resize()
             }
-            Event::BeginKernel(kernel) if name.work == Work::Application => {
+            Event::BeginKernel(kernel) if name.kind == KernelKind::Application => {
                 if name.kernel == 0 || frame.is_folded {
                     name.kernel = lock(&shared.names).kernels.id(kernel.label.bytes());
                 }
                 if !thread.just_marked.is_empty() {
-                    shared.with_tracker(|tracker| tracker.name_next_kernel(thread, name.kernel));
+                    shared.with_state(|state| name_next_kernel(&mut state.tracker, thread, name.kernel));
                 }
-                (thread.site.kernel, thread.site.in_kernel) = (name.kernel, true);
+                (thread.scope.kernel, thread.scope.in_kernel) = (name.kernel, true);
             }
             Event::PushRegion(label) if !frame.is_folded => {
-                if name.regions.1 == 0 || name.regions.0 != frame.note {
+                if name.region == 0 || name.parent_region != frame.note {
                     let names = &mut *lock(&shared.names);
                     let label = names.region_labels.id(label.bytes());
-                    name.regions = (frame.note, names.region(frame.note, label));
+                    (name.parent_region, name.region) = (frame.note, names.region(frame.note, label));
                 }
-                thread.site.region = name.regions.1;
+                thread.scope.region = name.region;
             }
             _ => {}
         }
-        if shared.is_guarded() && matches!(begin, Event::BeginKernel(_)) {
-            name.launches = name.launches.wrapping_add(1);
-            shared.with_tracker(|tracker| tracker.kernel_begins(thread, name.work, name.is_sampled()));
+        if matches!(begin, Event::BeginKernel(_)) {
+            shared.with_guard(|guard, tracker| {
+                name.launches = name.launches.wrapping_add(1);
+                guard.begin_kernel(tracker, thread, guarded_copy, name.kind, name.is_sampled());
+            });
         }
     }
 
@@ -76,27 +87,32 @@ impl Follower for ThreadChecker {
         let name = stack.labels.value(frame.label);
         match frame.kind {
             FrameType::Region if frame.is_folded => {}
-            FrameType::Region => self.thread.site.region = frame.note,
+            FrameType::Region => self.thread.scope.region = frame.note,
             _ => {
-                self.thread.site.in_kernel &= name.work != Work::Application;
-                if self.shared.is_guarded() {
-                    self.shared.with_tracker(|tracker| tracker.kernel_ends(name.is_sampled()));
-                }
+                self.thread.scope.in_kernel &= name.kind != KernelKind::Application;
+                self.shared.with_guard(|guard, tracker| guard.end_kernel(tracker, name.is_sampled()));
             }
         }
     }
 
     #[inline(always)]
     fn happened(&mut self, event: Event<'_>, _: &mut Stack<Self>) -> KernelId {
-        if !matches!(event, Event::EndCopy) || self.shared.is_guarded() {
-            self.shared.with_tracker(|tracker| tracker.follow(&mut self.thread, event));
+        let Self { shared, thread, guarded_copy } = self;
+        if let Event::EndCopy = event {
+            // The rules only time the copy, which takes no lock.
+            if thread.copy.end() {
+                shared.with_guard(|guard, tracker| guard.end_copy(tracker, &thread.copy, guarded_copy));
+            }
         } else {
-            self.thread.copy.end();
+            shared.with_state(|State { tracker, guard }| match guard {
+                None => Rules { tracker, thread, guard: NoGuard }.apply(event),
+                Some(guard) => guard.apply_rules(tracker, thread, guarded_copy, event),
+            });
         }
         KernelId::default()
     }
 
     fn thread_replaced(&mut self) {
-        self.thread = Thread::default();
+        (self.thread, self.guarded_copy) = Default::default();
     }
 }

@@ -1,106 +1,79 @@
-//! What all threads share, and how the guard's interruptions reach it.
+//! What all threads share, and the lock around it.
 
-use crate::cuda;
-use crate::guard;
-use crate::names::Names;
 use crate::report::Reporter;
-use crate::tracker::Tracker;
+use crate::tracker::{Names, Tracker};
 use kokkoscope_common::lock;
-use kokkoscope_common::runtime::{takes_events, this_thread};
+use kokkoscope_common::runtime::this_thread;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, TryLockError};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, MutexGuard, TryLockResult};
 
-/// The holder may be reading the debug information of a large program, or wait for a lock of the interrupted code.
-const PATIENCE: Duration = Duration::from_secs(60);
-const PATIENCE_WITH_THE_UNKNOWN: Duration = Duration::from_secs(1);
-const PATIENCE_INSIDE_THE_DRIVER: Duration = Duration::from_millis(100);
-
-static RUNNING: OnceLock<Arc<Shared>> = OnceLock::new();
-
-/// The checker, while it takes events.
-pub fn running() -> Option<&'static Shared> {
-    RUNNING.get().filter(|_| takes_events()).map(Arc::as_ref)
-}
-
-pub struct Shared {
-    /// Taken before `names` where both are.
-    tracker: Mutex<Tracker>,
-    /// The thread that has the tracker.
+/// `G` is the guard. Its fault handler takes this lock, so naming its type here would make a circle.
+pub struct Shared<G> {
+    /// A thread that needs `names` too locks this first.
+    state: Mutex<State<G>>,
+    /// The thread that is working on the state, or 0.
     holder: AtomicUsize,
     pub names: Mutex<Names>,
-    is_guarded: AtomicBool,
+    has_started_guard: AtomicBool,
     pub reporter: Reporter,
 }
 
-impl Shared {
-    pub fn start(tracker: Tracker, reporter: Reporter) -> Arc<Self> {
-        let (holder, names, is_guarded) = Default::default();
-        let shared = Arc::new(Self { tracker: Mutex::new(tracker), holder, names, is_guarded, reporter });
-        let _ = RUNNING.set(Arc::clone(&shared));
-        shared
+pub struct State<G> {
+    pub tracker: Tracker,
+    pub guard: Option<Box<G>>,
+}
+
+impl<G> Shared<G> {
+    pub fn new(tracker: Tracker, reporter: Reporter) -> Self {
+        let (holder, names, has_started_guard) = Default::default();
+        Self { state: Mutex::new(State { tracker, guard: None }), holder, names, has_started_guard, reporter }
     }
 
-    pub fn start_guard(&self) {
-        self.with_tracker(Tracker::start_guard);
-        self.is_guarded.store(true, Relaxed);
+    pub fn start_guard(&self, guard: G) {
+        self.with_state(|state| state.guard = Some(Box::new(guard)));
+        self.has_started_guard.store(true, Relaxed);
+    }
+
+    /// This test spares the lock for events that only the guard needs. The guard may have stopped since.
+    #[inline(always)]
+    pub fn has_started_guard(&self) -> bool {
+        self.has_started_guard.load(Relaxed)
     }
 
     #[inline(always)]
-    pub fn is_guarded(&self) -> bool {
-        self.is_guarded.load(Relaxed)
+    pub fn with_state<R>(&self, work: impl FnOnce(&mut State<G>) -> R) -> R {
+        self.work_on(&mut lock(&self.state), work)
     }
 
+    /// Runs `work` only if there is a guard.
     #[inline(always)]
-    pub fn with_tracker<R>(&self, work: impl FnOnce(&mut Tracker) -> R) -> R {
-        self.work_on(&mut lock(&self.tracker), work)
+    pub fn with_guard(&self, work: impl FnOnce(&mut G, &mut Tracker)) {
+        if self.has_started_guard() {
+            self.with_state(|State { tracker, guard }| {
+                if let Some(guard) = guard {
+                    work(guard, tracker);
+                }
+            });
+        }
     }
 
+    pub fn try_lock(&self) -> TryLockResult<MutexGuard<'_, State<G>>> {
+        self.state.try_lock()
+    }
+
+    pub fn holder(&self) -> usize {
+        self.holder.load(Relaxed)
+    }
+
+    /// Runs `work` on the locked state, and saves a new error or warning that it has found.
     #[inline(always)]
-    fn work_on<R>(&self, tracker: &mut Tracker, work: impl FnOnce(&mut Tracker) -> R) -> R {
+    pub fn work_on<R>(&self, state: &mut State<G>, work: impl FnOnce(&mut State<G>) -> R) -> R {
         self.holder.store(this_thread(), Relaxed);
-        let result = work(tracker);
-        if let Some(group) = tracker.urgent.take() {
-            self.reporter.save_at_once(group, tracker, &self.names);
+        let result = work(state);
+        if let Some(finding) = state.tracker.unsaved.take() {
+            self.reporter.save_at_once(finding, &state.tracker, &self.names, state.guard.is_some());
         }
         self.holder.store(0, Relaxed);
         result
-    }
-
-    /// For a fault or an intercepted call. `None` if it comes from a signal handler that has interrupted the tracker.
-    pub fn interrupt<R>(&self, work: impl FnOnce(&mut Tracker) -> R) -> Option<R> {
-        let result = self.lock_unless_interrupted().map(|mut tracker| self.work_on(&mut tracker, work));
-        Self::open_if_stopped();
-        result
-    }
-
-    /// A holder signs only after it has the lock, so one that stays unknown is this very thread.
-    fn lock_unless_interrupted(&self) -> Option<MutexGuard<'_, Tracker>> {
-        let (mut start, mut last_known) = (None, None);
-        for attempt in 0_u32.. {
-            match self.tracker.try_lock() {
-                Ok(tracker) => return Some(tracker),
-                Err(TryLockError::Poisoned(_)) => break,
-                Err(TryLockError::WouldBlock) => {}
-            }
-            let (holder, now) = (self.holder.load(Relaxed), Instant::now());
-            last_known = last_known.filter(|_| holder == 0).or(Some(now));
-            let is_unknown = last_known.is_some_and(|then| now - then > PATIENCE_WITH_THE_UNKNOWN);
-            let waited = now - *start.get_or_insert(now);
-            let is_deadlock = waited > PATIENCE_INSIDE_THE_DRIVER && cuda::is_waiting_for_this_thread();
-            if holder == this_thread() || is_unknown || is_deadlock || waited > PATIENCE {
-                break;
-            }
-            if attempt < 1000 { thread::yield_now() } else { thread::sleep(Duration::from_micros(200)) }
-        }
-        None
-    }
-
-    /// If events stopped while the tracker was at work, it may have protected pages since.
-    pub fn open_if_stopped() {
-        if !takes_events() {
-            guard::open_all();
-        }
     }
 }

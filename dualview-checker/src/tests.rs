@@ -1,8 +1,7 @@
 //! The rules without the guard, against a model of Kokkos's DualView.
 
-use super::Checker;
-use crate::blocks::HEADER_BYTES;
-use crate::state::{BySide, Side};
+use super::CheckerTool;
+use crate::tracker::{BySide, HEADER_BYTES, Side};
 use Side::{Device, Host};
 use kokkoscope_common::testing::{Driver, ViewData};
 use kokkoscope_findings::File;
@@ -11,16 +10,16 @@ use proptest::test_runner::{Config, RngSeed};
 
 const BYTES: u64 = 4096;
 
-/// Sends the events that Kokkos would, and keeps its two flags.
+/// The model sends the events that Kokkos would, and keeps its two flags.
 struct DualView<'a> {
-    run: &'a Driver<Checker>,
+    run: &'a Driver<CheckerTool>,
     labels: BySide<String>,
     start: usize,
     flags: BySide<u32>,
 }
 
 impl<'a> DualView<'a> {
-    fn new(run: &'a Driver<Checker>, label: &str, number: usize) -> Self {
+    fn new(run: &'a Driver<CheckerTool>, label: &str, number: usize) -> Self {
         let labels = BySide([format!("{label}_mirror"), label.into()]);
         let view = Self { run, labels, start: (number + 1) << 20, flags: BySide::default() };
         run.allocate(("Host", "DualView::modified_flags", view.start), 8);
@@ -63,21 +62,20 @@ impl<'a> DualView<'a> {
     }
 }
 
-fn findings(run: &Driver<Checker>) -> File {
-    let shared = &run.tool().0.as_ref().unwrap().shared;
-    shared.with_tracker(|tracker| shared.reporter.gather(tracker, &shared.names.lock().unwrap(), None))
+fn findings(run: &Driver<CheckerTool>) -> File {
+    run.tool().0.as_ref().unwrap().gather(None)
 }
 
 /// The rules that a program with one DualView breaks.
 fn broken_rules(program: impl FnOnce(&mut DualView<'_>)) -> Vec<String> {
-    let run = Driver::<Checker>::start();
+    let run = Driver::<CheckerTool>::start();
     program(&mut DualView::new(&run, "density", 0));
     findings(&run).list.findings.into_iter().map(|finding| finding.rule).collect()
 }
 
 #[test]
 fn a_stale_read_names_the_view_the_region_and_the_call_to_add() {
-    let run = Driver::<Checker>::start();
+    let run = Driver::<CheckerTool>::start();
     let mut view = DualView::new(&run, "density", 0);
     view.modify(Device);
     run.region("output", || view.read(Host));
@@ -117,10 +115,10 @@ fn four_syncs_each_way_are_ping_pong_and_three_are_not() {
     let rules_after = |syncs| {
         let sides = Side::BOTH.into_iter().cycle().take(syncs);
         broken_rules(|it| {
-            sides.for_each(|side| {
+            for side in sides {
                 it.modify(side);
                 it.sync(side.other());
-            })
+            }
         })
     };
     assert_eq!((rules_after(6), rules_after(8)), (vec![], vec!["ping-pong".into()]));
@@ -131,7 +129,7 @@ proptest! {
 
     #[test]
     fn the_counts_are_those_that_kokkos_s_flags_give(calls: Vec<(u8, u8, bool)>) {
-        let run = Driver::<Checker>::start();
+        let run = Driver::<CheckerTool>::start();
         let mut views = Vec::from_iter((0..).zip(["x", "x", "y"]).map(|(at, label)| DualView::new(&run, label, at)));
         let mut expected = [0; 3];
         for (call, view, on_device) in calls {

@@ -1,69 +1,70 @@
-//! Which of the checker's findings are taken to have one cause.
+//! Folds the findings that probably have one cause.
 
 use hashbrown::HashMap;
 use kokkoscope_callsite::Code;
 use kokkoscope_findings::{Causes, Finding, Location, Severity, Shortlist};
 
-/// A finding, and how many DualView events came before it, where the guard found it.
+/// A finding, and how many DualView events came before it, if the guard found it.
 pub type Entry = (Finding, Option<u64>);
 
-/// Two findings that share one of these are taken to have one cause.
-enum Tie {
-    /// The same place in the same role, on one view.
-    Place(String, String),
-    /// One kernel or line that wrote several views and marked none.
+/// Two findings that share one of these keys are taken to have one cause.
+enum CauseKey {
+    /// Both have the same location in the same role, on one view.
+    Location(String, String),
+    /// One kernel or line wrote several views and marked none.
     Unmarked(String),
     /// One function missed what one other had written to several views, with no mark or sync in between.
-    Passage(u64, String),
+    SameFunctions(u64, String),
     /// Once a view has gone wrong, its marks clash too.
     WrongView(String),
 }
 
-impl Tie {
+impl CauseKey {
     fn text(&self) -> String {
         match self {
-            Self::Place(label, place) => format!("place {label:?} {place}"),
+            Self::Location(label, location) => format!("location {label:?} {location}"),
             Self::Unmarked(writer) => format!("unmarked {writer}"),
-            Self::Passage(moment, functions) => format!("passage {moment} {functions}"),
+            Self::SameFunctions(events_before, functions) => format!("functions {events_before} {functions}"),
             Self::WrongView(label) => format!("view {label}"),
         }
     }
 }
 
 /// Callers further out differ with each way to reach one faulty function.
-fn nearest_callers(place: &Location) -> &[Code] {
-    &place.callers[..place.callers.len().min(2)]
+fn nearest_callers(location: &Location) -> &[Code] {
+    &location.callers[..location.callers.len().min(2)]
 }
 
-/// Without the kernel before it, which differs from step to step.
-fn identity(place: &Location) -> String {
-    let Location { role, code, kernel, region, .. } = place;
-    format!("{:?}", (role, code, nearest_callers(place), kernel, code.line.is_none().then_some(region)))
+/// A location's identity leaves out the kernel before it, which differs from step to step.
+fn identity(location: &Location) -> String {
+    let Location { role, code, kernel, region, .. } = location;
+    format!("{:?}", (role, code, nearest_callers(location), kernel, code.line.is_none().then_some(region)))
 }
 
-fn ties((finding, moment): &Entry) -> Vec<Tie> {
-    let is_located = |place: &&Location| place.has_code();
-    let places = finding.places.iter().take(2).filter(is_located);
-    let mut ties = Vec::from_iter(places.map(|it| Tie::Place(finding.label.clone(), identity(it))));
+fn cause_keys((finding, events_before): &Entry) -> Vec<CauseKey> {
+    let is_located = |location: &&Location| location.has_code();
+    let locations = finding.places.iter().take(2).filter(is_located);
+    let mut keys =
+        Vec::from_iter(locations.map(|it| CauseKey::Location(finding.label.clone(), identity(it))));
     let writer = finding.places.get(1).filter(is_located).filter(|_| finding.rule == "unmarked-write");
-    ties.extend(writer.map(|it| match &it.kernel {
-        Some(kernel) => Tie::Unmarked(format!("{:?}", (kernel, &it.code.function, nearest_callers(it)))),
-        None => Tie::Unmarked(identity(it)),
+    keys.extend(writer.map(|it| match &it.kernel {
+        Some(kernel) => CauseKey::Unmarked(format!("{:?}", (kernel, &it.code.function, nearest_callers(it)))),
+        None => CauseKey::Unmarked(identity(it)),
     }));
-    let functions = |place: &Location| {
+    let functions = |location: &Location| {
         let mut names = Vec::from_iter(
-            [&place.code].into_iter().chain(nearest_callers(place)).map(|it| it.function.clone()),
+            [&location.code].into_iter().chain(nearest_callers(location)).map(|it| it.function.clone()),
         );
         names.dedup();
         (names.len() > 1).then_some(names)
     };
-    if let ([read, written, ..], Some(moment)) = (&finding.places[..], moment)
+    if let ([read, written, ..], Some(events_before)) = (&finding.places[..], events_before)
         && let Some(both) =
             functions(read).zip(functions(written)).filter(|(read, written)| read[0] != written[0])
     {
-        ties.push(Tie::Passage(*moment, format!("{:?}", (&finding.message, both))));
+        keys.push(CauseKey::SameFunctions(*events_before, format!("{:?}", (&finding.message, both))));
     }
-    ties
+    keys
 }
 
 /// Threads and unrolled loops reach one line through different stacks.
@@ -71,10 +72,10 @@ fn without_repeats(entries: Vec<Entry>) -> Vec<Entry> {
     let (mut merged, mut positions) = (Vec::<Entry>::new(), HashMap::new());
     for entry in entries {
         let finding = &entry.0;
-        let places: Vec<_> =
+        let locations: Vec<_> =
             finding.places.iter().take(2).map(|it| (it.code.clone(), it.kernel.clone())).collect();
         let region = finding.places.first().map(|it| it.region.clone());
-        let key = (finding.label.clone(), finding.message.clone(), finding.severity, places, region);
+        let key = (finding.label.clone(), finding.message.clone(), finding.severity, locations, region);
         let position = *positions.entry(key).or_insert(merged.len());
         match merged.get_mut(position) {
             Some(first) => first.0.count += finding.count,
@@ -91,10 +92,10 @@ pub fn shorten(entries: Vec<Entry>, synced_bytes: u64) -> Shortlist {
     alarms.sort_by_key(|entry| entry.0.severity);
     let mut causes = Causes::default();
     for entry in alarms {
-        let (ties, finding) = (ties(&entry), entry.0);
-        let wrong_view = Tie::WrongView(finding.label.clone());
+        let (keys, finding) = (cause_keys(&entry), entry.0);
+        let wrong_view = CauseKey::WrongView(finding.label.clone());
         let texts = |with_view: bool| {
-            Vec::from_iter(ties.iter().chain(with_view.then_some(&wrong_view)).map(Tie::text))
+            Vec::from_iter(keys.iter().chain(with_view.then_some(&wrong_view)).map(CauseKey::text))
         };
         let (sought, offered) =
             (texts(finding.rule == "discarded-update"), texts(finding.severity == Severity::Error));

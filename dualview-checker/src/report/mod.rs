@@ -6,12 +6,7 @@ mod wording;
 
 pub use terminal::{TOOL, whole_text};
 
-use crate::findings::{Finding, Problem};
-use crate::ledger::{Limit, Row};
-use crate::names::{Id, Names};
-use crate::places::Place;
-use crate::state::{BySide, Side};
-use crate::tracker::Tracker;
+use crate::tracker::{BySide, Id, Limit, Names, Problem, RawFinding, RawLocation, Row, Side, Tracker};
 use kokkoscope_common::boundary::report_safely;
 use kokkoscope_common::clock::Clock;
 use kokkoscope_common::runtime::catch_signals;
@@ -25,7 +20,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use wording::Wording;
 
-/// Later ones wait for the report.
+/// Later findings wait for the report.
 const MAX_PRINTED_AT_ONCE: usize = 20;
 
 pub struct Reporter {
@@ -34,6 +29,7 @@ pub struct Reporter {
     run: Run,
     pub unchecked: Unchecked,
     printed_at_once: AtomicUsize,
+    /// How many different errors and warnings there have been.
     alarms: AtomicUsize,
 }
 
@@ -46,39 +42,39 @@ impl Reporter {
         Self { output: output.clone(), clock, run, unchecked, printed_at_once, alarms }
     }
 
-    /// A program that has read stale data is likely to crash, or to be killed when another rank does.
+    /// Saves the file now, since a program that has read stale data is likely to crash, or to be killed when another rank does.
     #[cold]
-    pub fn save_at_once(&self, group: usize, tracker: &Tracker, names: &Mutex<Names>) {
-        let (finding, alarms) = (&tracker.findings.groups[group], self.alarms.fetch_add(1, Relaxed) + 1);
+    pub fn save_at_once(&self, index: usize, tracker: &Tracker, names: &Mutex<Names>, has_guard: bool) {
+        let (finding, alarms) = (&tracker.findings.all[index], self.alarms.fetch_add(1, Relaxed) + 1);
         if alarms == 1 {
             catch_signals();
             kokkoscope_mpi::report_at_abort();
         }
-        // Kokkos may abort as soon as this event returns, with a message that names no place.
+        // Kokkos may abort as soon as this event returns, with a message that names no line.
         let is_printed = finding.problem == Problem::DiscardedUpdate
             && self.printed_at_once.fetch_add(1, Relaxed) < MAX_PRINTED_AT_ONCE;
+        // Each save resolves all findings again, so a long list is saved ever more seldom.
         if !is_printed && alarms > MAX_PRINTED_AT_ONCE && !alarms.is_power_of_two() {
             return;
         }
         report_safely(|| {
             let names = &*lock(names);
-            let mut entry = Wording { tracker, names, time: self.clock.read() }.entry(finding);
-            if is_printed && !tracker.suppressions.hide(&mut entry) {
-                let _ = self.output.print_stderr(text::finding(TOOL, &entry));
+            let mut finding = Wording { tracker, names, time: self.clock.read() }.finding(finding);
+            if is_printed && !tracker.suppressions.hide(&mut finding) {
+                let _ = self.output.print_stderr(text::finding(TOOL, &finding));
             }
-            self.gather(tracker, names, Some(&entry.rule)).write(&self.output).map(drop)
+            self.gather(tracker, names, has_guard, Some(&finding.rule)).write(&self.output).map(drop)
         });
     }
 
-    pub fn gather(&self, tracker: &Tracker, names: &Names, partial: Option<&str>) -> File {
+    pub fn gather(&self, tracker: &Tracker, names: &Names, has_guard: bool, partial: Option<&str>) -> File {
         let wording = Wording { tracker, names, time: self.clock.read() };
-        let ping_pongs: Vec<_> = tracker.ledger.rows().filter_map(|(id, row)| ping_pong(id, row)).collect();
-        let all = tracker.findings.groups.iter().chain(&ping_pongs);
+        let ping_pongs: Vec<_> = tracker.rows.iter().filter_map(|(id, row)| ping_pong(id, row)).collect();
+        let all = tracker.findings.all.iter().chain(&ping_pongs);
         let all = all.filter(|it| it.count > 0 && !is_work_of_kokkos(it));
-        let mut shown = Vec::from_iter(all.map(|it| (wording.entry(it), it.moment)));
+        let mut shown = Vec::from_iter(all.map(|it| (wording.finding(it), it.events_before)));
         let hidden = Vec::from_iter(shown.extract_if(.., |(it, _)| tracker.suppressions.hide(it)));
-        let mut views: Vec<_> =
-            tracker.ledger.rows().filter_map(|(id, row)| view(id, row, &wording)).collect();
+        let mut views: Vec<_> = tracker.rows.iter().filter_map(|(id, row)| view(id, row, &wording)).collect();
         views.sort_by_key(|view| most_bytes_first(view.syncs));
         let synced_bytes =
             views.iter().fold(0, |sum: u64, view| sum.saturating_add(most_bytes_first(view.syncs).0));
@@ -86,10 +82,10 @@ impl Reporter {
         let lack_of_events = wording::why_nothing_was_checked(tracker).filter(|_| shown.is_empty());
         File {
             partial: partial.map(String::from),
-            guard: tracker.is_guarded(),
+            guard: has_guard,
             events: tracker.counts.events,
             nothing_checked: self.unchecked.why().or(lack_of_events).map(String::from),
-            suppressed: hidden.iter().map(|(entry, _)| entry.count).sum(),
+            suppressed: hidden.iter().map(|(finding, _)| finding.count).sum(),
             unused_suppressions: tracker.suppressions.unused(),
             suppressions_error: tracker.suppressions.error.clone(),
             list: fold::shorten(shown, synced_bytes),
@@ -99,12 +95,15 @@ impl Reporter {
     }
 }
 
+/// Kokkos itself makes two kinds of access that the guard would take for the program's.
 /// A view that was made with `SequentialHostInit` runs its destructors without an event, and a
 /// `realloc` to the same size zeroes one side and marks none.
-fn is_work_of_kokkos(finding: &Finding) -> bool {
-    let is_in = |place: Option<&Place>, names: &[&str]| {
-        let mut functions = place.and_then(|it| it.stack.as_ref()).into_iter().flat_map(|it| it.functions());
-        finding.moment.is_some() && functions.any(|function| names.iter().any(|name| function.contains(name)))
+fn is_work_of_kokkos(finding: &RawFinding) -> bool {
+    let is_in = |location: Option<&RawLocation>, names: &[&str]| {
+        let mut functions =
+            location.and_then(|it| it.stack.as_ref()).into_iter().flat_map(|it| it.functions());
+        finding.events_before.is_some()
+            && functions.any(|function| names.iter().any(|name| function.contains(name)))
     };
     is_in(Some(&finding.at), &["destroy_shared_allocation", "Kokkos::Impl::deallocate"])
         || is_in(finding.cause.1.as_ref(), &["impl_realloc"])
@@ -114,29 +113,31 @@ fn most_bytes_first(syncs: Syncs) -> Reverse<u64> {
     Reverse(syncs.to_device.bytes.saturating_add(syncs.to_host.bytes))
 }
 
-fn ping_pong(id: Id, row: &Row) -> Option<Finding> {
+fn ping_pong(id: Id, row: &Row) -> Option<RawFinding> {
     let (to_host, to_device) = (row.total(Side::Host), row.total(Side::Device));
-    (row.turns >= PING_PONG_TURNS).then(|| Finding {
+    (row.turns >= PING_PONG_TURNS).then(|| RawFinding {
         count: to_host.syncs.min(to_device.syncs),
-        traffic: to_host.plus(to_device),
-        ..Finding::new(Problem::PingPong, id, Side::Host, Place::default())
+        syncs: to_host.plus(to_device),
+        ..RawFinding::new(Problem::PingPong, id, Side::Host, RawLocation::default())
     })
 }
 
 fn view(id: Id, row: &Row, wording: &Wording<'_>) -> Option<file::View> {
     let mut limits = row.limits.clone();
-    limits.extend((row.unpaired > 0).then_some(Limit::Unpaired));
+    if row.unpaired > 0 {
+        limits.push(Limit::Unpaired);
+    }
     limits.sort();
     let syncs = |BySide([to_host, to_device]): BySide<_>| Syncs {
         to_device: wording.cost(to_device),
         to_host: wording.cost(to_host),
     };
     let region =
-        |&(region, traffic): &_| RegionSyncs { region: wording.names.path(region), syncs: syncs(traffic) };
+        |&(region, totals): &_| RegionSyncs { region: wording.names.path(region), syncs: syncs(totals) };
     let mut regions: Vec<_> = row.regions().map(region).collect();
     regions.sort_by_key(|region| most_bytes_first(region.syncs));
     (row.was_checked || !limits.is_empty()).then(|| file::View {
-        label: wording.tracker.ledger.labels.name(id),
+        label: wording.tracker.rows.labels.name(id),
         syncs: syncs(BySide(Side::BOTH.map(|side| row.total(side)))),
         regions,
         not_watched: limits.into_iter().map(|limit| limit.explanation().into()).collect(),

@@ -1,6 +1,6 @@
 //! The checker's report on the terminal.
 
-use crate::guard::GUARD;
+use crate::settings::GUARD;
 use kokkoscope_findings::{File, text};
 use std::path::Path;
 
@@ -16,7 +16,9 @@ pub fn whole_text(file: &File, json: Option<&Path>) -> String {
         whole +=
             &text::line(TOOL, &format!("plain reads and writes were not watched; set {}=1", GUARD.name()));
     }
-    whole.extend(json.map(|path| text::line(TOOL, &format!("wrote {}", path.display()))));
+    if let Some(path) = json {
+        whole += &text::line(TOOL, &format!("wrote {}", path.display()));
+    }
     whole + &text::line(TOOL, &summary(file))
 }
 

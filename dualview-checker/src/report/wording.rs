@@ -1,13 +1,10 @@
 //! What each finding says: what happened, where, and the call that is missing.
 
-use crate::findings::{Finding, How, Problem};
-use crate::ledger::Traffic;
-use crate::names::{Id, Names, Site};
-use crate::places::Place;
-use crate::state::Side;
-use crate::tracker::Tracker;
+use crate::tracker::{
+    ChangeKind, Id, Names, Problem, RawFinding, RawLocation, Scope, Side, SyncTotals, Tracker,
+};
 use kokkoscope_common::clock::Reading;
-use kokkoscope_findings::{self as file, Cost, Location, advice, short_kernel_name};
+use kokkoscope_findings::{Cost, Finding, Location, advice, short_kernel_name};
 
 pub(super) struct Wording<'a> {
     pub tracker: &'a Tracker,
@@ -16,78 +13,79 @@ pub(super) struct Wording<'a> {
 }
 
 impl Wording<'_> {
-    pub fn cost(&self, Traffic { syncs, bytes, ticks }: Traffic) -> Cost {
+    pub fn cost(&self, SyncTotals { syncs, bytes, ticks }: SyncTotals) -> Cost {
         Cost { syncs, bytes, seconds: self.time.ns(ticks) as f64 / 1e9 }
     }
 
-    pub fn entry(&self, finding: &Finding) -> file::Finding {
-        let Finding { problem, count, side, .. } = *finding;
-        let (label, places) = (self.tracker.ledger.labels.name(finding.row), self.places(finding));
-        let cost = self.cost(finding.traffic);
+    pub fn finding(&self, finding: &RawFinding) -> Finding {
+        let RawFinding { problem, count, side, .. } = *finding;
+        let (label, locations) = (self.tracker.rows.labels.name(finding.row), self.locations(finding));
+        let cost = self.cost(finding.syncs);
         match message_and_fix(finding) {
             Some((message, fix)) => {
-                let entry =
-                    file::Finding::new(problem.rule(), finding.severity(), label, message, fix, places);
-                file::Finding { count, cost: (cost.syncs > 0).then_some(cost), ..entry }
+                let worded = Finding::new(problem.rule(), finding.severity(), label, message, fix, locations);
+                Finding { count, cost: (cost.syncs > 0).then_some(cost), ..worded }
             }
-            None if problem == Problem::PingPong => advice::ping_pong(label, count, cost, places),
-            None => advice::redundant_transfer(label, count, cost, places, side.name()),
+            None if problem == Problem::PingPong => advice::ping_pong(label, count, cost, locations),
+            None => advice::redundant_transfer(label, count, cost, locations, side.name()),
         }
     }
 
-    fn places(&self, finding: &Finding) -> Vec<Location> {
+    fn locations(&self, finding: &RawFinding) -> Vec<Location> {
         let role = match finding.problem {
             Problem::DiscardedUpdate | Problem::UnmarkedWrite => "marked",
             Problem::StaleResize => "resized",
             Problem::OverwrittenWrite | Problem::RedundantTransfer => "synced",
-            Problem::PingPong => return self.busiest_places(finding.row),
+            Problem::PingPong => return self.busiest_locations(finding.row),
             _ => "read",
         };
         let cause = match finding.cause.0 {
-            How::Created => "created",
-            How::Marked => "modified",
-            How::Resized => "resized",
-            How::Synced => "last synced",
-            How::Wrote => "written",
-            How::WroteSince => "written at or after",
+            ChangeKind::Created => "created",
+            ChangeKind::Marked => "modified",
+            ChangeKind::Resized => "resized",
+            ChangeKind::Synced => "last synced",
+            ChangeKind::Wrote => "written",
+            ChangeKind::WroteSince => "written at or after",
         };
         let via = if finding.problem == Problem::OverruledUpdate { "marked" } else { "synced" };
-        let places = [
+        let locations = [
             (role, Some(&finding.at)),
             (cause, finding.cause.1.as_ref()),
             ("marked", finding.overruled.as_ref()),
             (via, finding.via.as_ref()),
         ];
-        places.into_iter().filter_map(|(role, place)| Some(self.location(role, place?))).collect()
+        locations.into_iter().filter_map(|(role, location)| Some(self.location(role, location?))).collect()
     }
 
-    fn busiest_places(&self, row: Id) -> Vec<Location> {
+    /// Where most bytes were synced in each direction. Without the guard, only the region is known.
+    fn busiest_locations(&self, row: Id) -> Vec<Location> {
         let busiest = |(side, role): (Side, _)| {
+            let in_code =
+                self.tracker.rows.busiest_location(row, side).and_then(|id| self.tracker.locations.get(id));
             let in_region = || {
-                let regions = self.tracker.ledger.regions(row);
-                let &(region, _) =
-                    regions.max_by_key(|(_, traffic)| (traffic[side].bytes, traffic[side].syncs))?;
-                Some(Place { site: Site { region, ..Site::default() }, stack: None })
+                let regions = self.tracker.rows.regions(row);
+                let &(region, _) = regions.max_by_key(|(_, syncs)| (syncs[side].bytes, syncs[side].syncs))?;
+                Some(RawLocation { scope: Scope { region, ..Scope::default() }, stack: None })
             };
-            Some(self.location(role, &self.tracker.busiest_place(row, side).or_else(in_region)?))
+            Some(self.location(role, &in_code.or_else(in_region)?))
         };
         [(Side::Device, "to device"), (Side::Host, "to host")].into_iter().filter_map(busiest).collect()
     }
 
-    fn location(&self, role: &'static str, Place { site, stack }: &Place) -> Location {
+    fn location(&self, role: &'static str, RawLocation { scope, stack }: &RawLocation) -> Location {
         let name = |kernel: Id| (kernel != 0).then(|| short_kernel_name(&self.names.kernels.name(kernel)));
         let (kernel, after_kernel) =
-            if site.in_kernel { (name(site.kernel), None) } else { (None, name(site.kernel)) };
-        Location::new(role, stack.as_ref(), kernel, self.names.path(site.region))
-            .between(after_kernel, name(site.next_kernel))
+            if scope.in_kernel { (name(scope.kernel), None) } else { (None, name(scope.kernel)) };
+        Location::new(role, stack.as_ref(), kernel, self.names.path(scope.region))
+            .between(after_kernel, name(scope.next_kernel))
     }
 }
 
-/// `None` for advice, whose words the sanitizer shares.
-fn message_and_fix(finding: &Finding) -> Option<(String, String)> {
+/// Returns `None` for advice, whose words the sanitizer shares.
+fn message_and_fix(finding: &RawFinding) -> Option<(String, String)> {
     let (side, other) = (finding.side.name(), finding.side.other().name());
     let changes = match finding.cause.0 {
-        How::Resized => format!("a resize has left the data on the {other} side only"),
+        ChangeKind::Resized => format!("a resize has left the data on the {other} side only"),
         _ => format!("the {other} side has changes that were not synced"),
     };
     let (written, unwritten) = (finding.cause_side.name(), finding.cause_side.other().name());
@@ -169,7 +167,7 @@ pub(super) fn why_nothing_was_checked(tracker: &Tracker) -> Option<&'static str>
         }
         _ if counts.compared > 0 => return None,
         (0, _, _) => "the run sent no DualView events, because no DualView was ever marked as modified",
-        _ if tracker.ledger.rows().any(|(_, row)| row.was_checked) => return None,
+        _ if tracker.rows.iter().any(|(_, row)| row.was_checked) => return None,
         _ => "no DualView had two known copies of its own",
     })
 }

@@ -1,73 +1,77 @@
-//! `modify_host()` and `modify_device()`.
+//! Which side of a DualView is out of date, according to its marks.
+//!
+//! A *mark* is a call of `modify_host()` or `modify_device()`.
 
-use super::Tracker;
-use crate::blocks::{AnyAddress, HEADER_BYTES};
-use crate::findings::{Change, How, Problem};
-use crate::guard::Flags;
-use crate::ledger::Limit;
-use crate::names::Id;
-use crate::places::Place;
-use crate::state::Side;
-use crate::thread::Thread;
-use kokkoscope_common::DualViewEvent;
+use super::{Scope, Side};
+use std::ops::Range;
 
-/// How many marks before a kernel get that kernel's name.
-const MAX_JUST_MARKED: usize = 64;
+/// Kokkos's two flags, as far as events show them.
+#[derive(Debug, Default)]
+pub struct Marks {
+    stale: Option<Side>,
+    /// This range spans the bytes of the stale side that were overwritten since it went stale.
+    overwritten: Range<u64>,
+}
 
-impl Tracker {
-    pub fn modify(&mut self, thread: &mut Thread, event: DualViewEvent<'_>) {
-        self.counts.events += 1;
-        thread.copy.forget();
-        let side = Side::of(event.address);
-        let Some(found) = self.blocks.find(event.address.opaque()) else {
-            self.row_without_block(event);
-            return;
-        };
-        let id = self.view_of(found, side, event.label.bytes());
-        if self.guard.is_some() {
-            self.compare_flags(id, side);
-        }
-        let view = self.view(id);
-        view.may_be_plain = false;
-        if !view.is_checked {
-            return;
-        }
-        let (was_stale, is_unwatched) = (view.state.stale(), view.watch.is_none());
-        // The flags show a `clear_sync_state()`, and then only the data can tell whether something is lost.
-        if view.state.mark(side) && self.flags(id).map_or(is_unwatched, Flags::mark_both_sides) {
-            let at = Place { site: thread.site, stack: None };
-            match self.unsynced_write(id, side.other()) {
-                Some(write) => self.blame(write, id, self.finding(Problem::DiscardedUpdate, id, side, at)),
-                None => self.find(Problem::DiscardedUpdate, id, side, at),
-            };
-        }
-        if self.guard.is_some() {
-            self.watch_mark(id, side, was_stale, thread.site);
-        }
-        self.view(id).last_change = Change { how: How::Marked, site: thread.site };
-        if thread.just_marked.len() < MAX_JUST_MARKED {
-            thread.just_marked.push(id);
+impl Marks {
+    /// The side that needs a sync.
+    pub fn stale(&self) -> Option<Side> {
+        self.stale
+    }
+
+    /// The last mark wins, as in Kokkos. Returns the side that was stale before.
+    pub fn mark(&mut self, side: Side) -> Option<Side> {
+        self.overwritten = 0..0;
+        self.stale.replace(side.other())
+    }
+
+    pub fn sync(&mut self) {
+        *self = Self::default();
+    }
+
+    pub fn overwrite(&mut self, side: Side, bytes: Range<u64>) {
+        if self.stale == Some(side) && !bytes.is_empty() {
+            let before = if self.overwritten.is_empty() { &bytes } else { &self.overwritten };
+            self.overwritten = before.start.min(bytes.start)..before.end.max(bytes.end);
         }
     }
 
-    /// A mark may come before its write, so the next kernel in the same region is named too.
-    pub fn name_next_kernel(&mut self, thread: &mut Thread, kernel: Id) {
-        for id in thread.just_marked.drain(..) {
-            let change = &mut self.view(id).last_change;
-            if change.how == How::Marked && change.site.region == thread.site.region {
-                change.site.next_kernel = kernel;
-            }
-        }
+    /// A strided copy reports its whole span, so any overlap with new data counts as new data.
+    pub fn is_stale(&self, side: Side, bytes: Range<u64>) -> bool {
+        let overlaps = bytes.start < self.overwritten.end && self.overwritten.start < bytes.end;
+        self.stale == Some(side) && !bytes.is_empty() && !overlaps
+    }
+}
+
+/// Kokkos's two flags themselves, which only the guard reads. They show a `clear_sync_state()`, which sends no event.
+#[derive(Clone, Copy)]
+pub struct Flags(pub [u32; 2]);
+
+impl Flags {
+    pub fn need_sync(self, side: Side) -> bool {
+        self.0[side.other() as usize] > self.0[side as usize]
     }
 
-    /// Memory that Kokkos did not allocate is freed without an event, so it has no state here.
-    #[cold]
-    pub(super) fn row_without_block(&mut self, event: DualViewEvent<'_>) -> Id {
-        let row = self.ledger.id(event.label.bytes());
-        // A DualView without an allocation has nothing to check.
-        if event.address.opaque().offset(HEADER_BYTES as isize) != AnyAddress::new(0) {
-            self.ledger.row(row).note(Limit::Unmanaged);
-        }
-        row
+    pub fn mark_both_sides(self) -> bool {
+        !self.0.contains(&0)
     }
+}
+
+/// The last thing that changed a view's marks.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Change {
+    pub kind: ChangeKind,
+    pub scope: Scope,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum ChangeKind {
+    #[default]
+    Created,
+    Marked,
+    Resized,
+    Synced,
+    Wrote,
+    /// On a real GPU, the named kernel or any later work wrote the view.
+    WroteSince,
 }

@@ -1,80 +1,47 @@
-//! The DualViews of the process, and the rules that their events are held to.
+//! What is known of the process's DualViews, and what has been found. The rules and the guard both work on this.
 
-mod copies;
-mod faults;
-mod gpu_kernels;
-mod guard_state;
-mod kernels;
-mod loans;
+mod blocks;
+mod findings;
+mod locations;
 mod marks;
-mod pairing;
-mod watched_copies;
-mod watching;
+mod names;
+mod rows;
+mod side;
+mod views;
 
-use crate::blocks::{AnyAddress, Blocks};
-use crate::findings::{Change, Finding, Findings, Problem};
-use crate::ledger::{Ledger, Limit};
-use crate::names::Id;
-use crate::places::Place;
-use crate::state::{BySide, Side, State, ViewId};
-use crate::thread::Thread;
-use crate::watch::{Watch, Write};
-use guard_state::Guard;
-use kokkoscope_common::Event;
-use kokkoscope_findings::Severity;
-use kokkoscope_findings::Suppressions;
+pub use blocks::{AnyAddress, Block, BlockKind, BlockOffset, Blocks, HEADER_BYTES};
+pub use findings::{Problem, RawFinding, RawFindings};
+pub use locations::{LocationId, Locations, RawLocation};
+pub use marks::{Change, ChangeKind, Flags, Marks};
+pub use names::{Id, Names, Scope};
+pub use rows::{KeptByResize, Limit, Row, Rows, SyncTotals};
+pub use side::{BySide, Side, ViewId};
+pub use views::Views;
 
-/// One pair of allocations. A resize makes a new one. What every event needs comes first.
-#[derive(Default)]
-#[repr(C, align(64))]
-struct View {
-    state: State,
-    last_change: Change,
-    /// 0 until it has shown itself to be a DualView.
-    row: Id,
-    turns: u32,
-    last_sync_to: Option<Side>,
-    /// Both sides are known, distinct and its own, so the rules apply.
-    is_checked: bool,
-    /// Only labels tie the sides together.
-    is_guess: bool,
-    /// It may be a plain view that only shares a DualView's label. Its findings go unless that is ruled out.
-    may_be_plain: bool,
-    /// `flags` are known to be its own, and no namesake's.
-    owns_flags: bool,
-    /// Kokkos allocated the sides for this DualView, so an address inside them is a subview's.
-    owns_blocks: bool,
-    limit: Option<Limit>,
-    has_unconfirmed: bool,
-    /// Groups and counts of findings since the last sync, to take back if the pairing proves wrong.
-    unconfirmed: Vec<(usize, u64)>,
-    headers: BySide<Option<AnyAddress>>,
-    flags: Option<AnyAddress>,
-    watch: Option<Box<Watch>>,
-}
+use kokkoscope_findings::{Severity, Suppressions};
 
-/// What the allocations of a run say about why it may have sent no DualView events.
+/// The counts from which a report explains why a run had nothing to check.
 #[derive(Clone, Copy, Default)]
 pub struct RunCounts {
     pub events: u64,
     pub dual_views: u64,
     pub with_two_copies: u64,
-    /// Those whose two sides the guard has watched. They need no event to be judged.
+    /// The guard has watched both sides of this many views, which need no event to be judged.
     pub compared: u64,
 }
 
 #[derive(Default)]
 pub struct Tracker {
-    pub ledger: Ledger,
-    pub findings: Findings,
+    pub blocks: Blocks,
+    pub views: Views,
+    pub rows: Rows,
+    pub findings: RawFindings,
+    /// Only the guard fills this table.
+    pub locations: Locations,
     pub counts: RunCounts,
     pub suppressions: Suppressions,
-    /// A new group of findings that must not be lost in a crash.
-    pub urgent: Option<usize>,
-    guard: Option<Box<Guard>>,
-    blocks: Blocks,
-    views: Vec<View>,
-    free_views: Vec<ViewId>,
+    /// The index of a new error or warning, which must be saved before the program can crash.
+    pub unsaved: Option<usize>,
 }
 
 impl Tracker {
@@ -82,92 +49,66 @@ impl Tracker {
         Self { suppressions, ..Self::default() }
     }
 
-    /// The line that syncs the most bytes of a label to one side. Only the guard knows it.
-    pub fn busiest_place(&self, row: Id, to: Side) -> Option<Place> {
-        self.guard.as_ref()?.places.get(self.ledger.busiest_place(row, to)?)
+    /// Lists a limit under the view's label in the report.
+    pub fn note_limit(&mut self, id: ViewId, limit: Limit) {
+        self.rows.row(self.views[id].row).note(limit);
     }
 
-    pub fn is_guarded(&self) -> bool {
-        self.guard.is_some()
+    pub fn new_finding(&self, problem: Problem, id: ViewId, side: Side, at: RawLocation) -> RawFinding {
+        RawFinding::new(problem, self.views[id].row, side, at)
     }
 
-    #[inline(always)]
-    pub fn follow(&mut self, thread: &mut Thread, event: Event<'_>) {
-        match event {
-            Event::DualViewSync(side) => return self.sync(thread, side),
-            Event::EndCopy => return self.end_copy(thread),
-            Event::Metadata(_, value) => {
-                return self.blocks.is_for_amd |= value.bytes().starts_with(b"AMD_GFX");
-            }
-            Event::Allocate(view) if view.address.is_null() => return,
-            // Any other event shows that the copy before it was no sync.
-            _ => self.settle_copy(thread),
-        }
-        match event {
-            Event::Allocate(view) => self.allocate(thread, view),
-            Event::Deallocate(view) => self.deallocate(thread, view.address.opaque()),
-            Event::BeginCopy(copy) => self.begin_copy(thread, copy),
-            Event::DualViewModify(side) => self.modify(thread, side),
-            _ => {}
-        }
-    }
-
-    /// After the last event frees go unseen, so no memory may stay known or protected.
-    pub fn forget_memory(&mut self) {
-        for id in 0..self.views.len() {
-            self.forget_view(id as ViewId);
-        }
-        self.guard.iter_mut().for_each(|guard| guard.areas = Default::default());
-        self.blocks = Blocks::default();
-    }
-
-    #[inline]
-    fn view(&mut self, id: ViewId) -> &mut View {
-        &mut self.views[id as usize]
-    }
-
-    /// Records a finding whose cause is the view's last change.
+    /// Records a finding whose cause is the view's last change, and returns its index.
     #[cold]
-    fn find(&mut self, problem: Problem, id: ViewId, side: Side, at: Place) -> usize {
-        let Change { how, site } = self.view(id).last_change;
-        let cause = (how, Some(Place { site, stack: None }));
-        self.record(id, Finding { cause, ..self.finding(problem, id, side, at) })
+    pub fn record_by_marks(&mut self, problem: Problem, id: ViewId, side: Side, at: RawLocation) -> usize {
+        let Change { kind, scope } = self.views[id].last_change;
+        let cause = (kind, Some(RawLocation { scope, stack: None }));
+        self.record(id, RawFinding { cause, ..self.new_finding(problem, id, side, at) })
     }
 
-    fn finding(&self, problem: Problem, id: ViewId, side: Side, at: Place) -> Finding {
-        Finding::new(problem, self.views[id as usize].row, side, at)
-    }
-
-    /// Records a finding whose cause is a write that the guard has seen.
-    fn blame(&mut self, write: Write, id: ViewId, finding: Finding) -> usize {
-        let cause = (write.how, self.guard.as_ref().and_then(|guard| guard.places.get(write.place)));
-        self.record(
-            id,
-            Finding { cause, cause_side: write.side, moment: Some(self.counts.events), ..finding },
-        )
-    }
-
-    fn add(&mut self, finding: Finding) -> usize {
-        let (groups, is_alarm) = (self.findings.groups.len(), finding.severity() != Severity::Advice);
-        let group = self.findings.add(finding);
-        self.urgent = self.urgent.or((group == groups && is_alarm).then_some(group));
-        group
-    }
-
-    fn record(&mut self, id: ViewId, finding: Finding) -> usize {
-        let group = self.add(finding);
-        let view = self.view(id);
+    /// Returns the finding's index. Until its next sync, the view can retract the finding.
+    pub fn record(&mut self, id: ViewId, finding: RawFinding) -> usize {
+        let (next_index, is_advice) = (self.findings.all.len(), finding.severity() == Severity::Advice);
+        let index = self.findings.add(finding);
+        if index == next_index && !is_advice {
+            self.unsaved.get_or_insert(index);
+        }
+        let view = &mut self.views[id];
         view.has_unconfirmed = true;
-        match view.unconfirmed.iter_mut().find(|(known, _)| *known == group) {
+        match view.unconfirmed.iter_mut().find(|(known, _)| *known == index) {
             Some((_, count)) => *count += 1,
-            None => view.unconfirmed.push((group, 1)),
+            None => view.unconfirmed.push((index, 1)),
         }
-        group
+        index
     }
 
-    fn take_back_findings(&mut self, id: ViewId) {
-        for (group, count) in std::mem::take(&mut self.view(id).unconfirmed) {
-            self.findings.groups[group].count -= count;
+    /// Retracts the findings since the view's last sync, because its pairing has proved wrong.
+    pub fn retract_findings(&mut self, id: ViewId) {
+        for (index, count) in std::mem::take(&mut self.views[id].unconfirmed) {
+            self.findings.all[index].count -= count;
         }
+    }
+
+    pub fn remove_view(&mut self, id: ViewId) {
+        if self.views[id].may_be_plain {
+            self.retract_findings(id);
+        }
+        let Some(view) = self.views.remove(id) else { return };
+        for header in view.headers.0.into_iter().flatten() {
+            if let Some(block) = self.blocks.get_mut(header) {
+                block.owner = None;
+            }
+        }
+        if view.row != 0 {
+            self.rows.row(view.row).live_views -= 1;
+        }
+    }
+
+    /// Forgets all views and allocations, and keeps what the report needs.
+    pub fn forget_memory(&mut self) {
+        for id in self.views.ids() {
+            self.remove_view(id);
+        }
+        self.blocks = Blocks::default();
     }
 }
