@@ -4,7 +4,7 @@ use kokkoscope_common::Setting;
 
 pub const GUARD: Setting = Setting::flag(
     "KOKKOSCOPE_DUALVIEW_GUARD",
-    "Judge by what is really read and written, on a real GPU or the header's fake device. It protects pages.",
+    "Judge by what is really read and written, on a real GPU or with kokkoscope/fake_device.hpp. It protects pages.",
 );
 
 pub const KERNELS: Setting = Setting::new(

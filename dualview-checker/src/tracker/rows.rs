@@ -45,7 +45,7 @@ impl Limit {
             Self::OneCopy => "not checked: both sides are the same memory",
             Self::Unmanaged => kokkoscope_findings::View::UNMANAGED,
             Self::SharedAllocation => kokkoscope_findings::View::SHARED,
-            Self::RealDevice => "device side not watched: it is not on the fake device",
+            Self::RealDevice => "device side not watched: it is not on the fake GPU",
             Self::Kernels => "kernels' reads not watched: that needs KOKKOSCOPE_DUALVIEW_KERNELS=1",
             Self::SpecialHostMemory => "host side not watched: it is not plain host memory",
             Self::NoWholePage => "host reads not watched: the data holds no whole page",
