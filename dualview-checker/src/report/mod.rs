@@ -42,7 +42,8 @@ impl Reporter {
         Self { output: output.clone(), clock, run, unchecked, printed_at_once, alarms }
     }
 
-    /// Saves the file now, since a program that has read stale data is likely to crash, or to be killed when another rank does.
+    /// Saves the file now, since a program that has read stale data is likely to crash,
+    /// or to be killed when another rank does.
     #[cold]
     pub fn save_at_once(&self, index: usize, tracker: &Tracker, names: &Mutex<Names>, has_guard: bool) {
         let (finding, alarms) = (&tracker.findings.all[index], self.alarms.fetch_add(1, Relaxed) + 1);

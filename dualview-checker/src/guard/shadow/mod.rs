@@ -11,6 +11,7 @@
 
 mod budget;
 mod gpu;
+mod gpu_words;
 mod side;
 mod tag;
 mod view;
