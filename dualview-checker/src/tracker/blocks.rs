@@ -40,6 +40,7 @@ pub struct Block {
 }
 
 impl Block {
+    #[inline(always)]
     pub fn new(allocation: Allocation<'_>) -> Self {
         let kind = match allocation.space.bytes() {
             b"Host" if allocation.label.bytes() == b"DualView::modified_flags" => BlockKind::Flags,
@@ -95,6 +96,7 @@ impl Blocks {
         if self.is_for_amd { AMD_HEADER_BYTES } else { HEADER_BYTES }
     }
 
+    #[inline(always)]
     pub fn insert(&mut self, block: Block) {
         if self.unordered.len() > self.cache_limit() {
             self.unordered.clear();
@@ -104,6 +106,7 @@ impl Blocks {
         self.unordered.push(block.header());
     }
 
+    #[inline(always)]
     pub fn remove(&mut self, header: AnyAddress) -> Option<Block> {
         let block = self.by_header.remove(&header)?;
         if block.is_ordered {

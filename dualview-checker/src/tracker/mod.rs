@@ -89,6 +89,7 @@ impl Tracker {
         }
     }
 
+    #[inline]
     pub fn remove_view(&mut self, id: ViewId) {
         if self.views[id].may_be_plain {
             self.retract_findings(id);
