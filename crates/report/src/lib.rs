@@ -1,47 +1,40 @@
-//! Reads the files of a Kokkos run, and turns them into reports, advice and comparisons.
+//! Reads the files of a Kokkos run, and turns them into reports, advice and comparisons. This crate is internal
+//! to the `kokkoscope` command.
 //!
-//! [`Inputs`] finds the files and tells runs apart, and gives the [`Report`] of one run. An
-//! [`Analysis`] works out once what all [`formats`] show. This crate is internal to the command.
+//! Its folders are its stages:
+//!
+//! | Folder | Job | Imports |
+//! |---|---|---|
+//! | `load` | [`Inputs`] finds the files and tells runs apart, and reads the [`Report`] of one run | `facts` |
+//! | `facts` | What a profile alone tells: phases, host time, short names, source locations and source text | |
+//! | `analysis` | An [`Analysis`] of a report gives its costs, counts, groups, advice and remarks | `load`, `facts` |
+//! | `commands` | What `report`, `compare` and `diff`, `check`, `scaling` and `status` say | All others |
+//! | `draw` | Paragraphs and tables for a terminal, as Markdown or on a page | |
+//!
+//! # Where new things go
+//!
+//! - **A report format** is a file in `commands/report/`, a variant of `Format` in `cli/src/arguments.rs`, and
+//!   an arm in `cli/src/report.rs`. `commands/report/mod.rs` has the steps.
+//! - **A piece of advice** is a function in `analysis/advice/`, and a line in `advise`. The formats and the command
+//!   need no change. `analysis/advice/mod.rs` has the steps.
+//! - **A metric** needs nothing here. The profile describes its metrics, and the formats walk that list.
 
 #![forbid(unsafe_code)]
 
-mod advice;
 mod analysis;
-mod callers;
-mod checks;
-mod comparison;
-mod costs;
-mod counts;
-mod document;
+mod commands;
+mod draw;
 mod error;
-mod flaws;
-pub mod formats;
-mod gap_rows;
-mod gaps;
-mod gate;
-mod groups;
-mod limits;
+mod facts;
 mod load;
-mod metric_groups;
-mod names;
-mod page;
-mod placement;
-mod places;
-mod scaling;
-mod source;
-mod stack_counts;
-pub mod status;
-mod steps;
-pub mod terminal;
-mod traffic;
-mod waiting;
-mod waiting_causes;
 
 pub use analysis::Analysis;
-pub use comparison::*;
-pub use document::Document;
+pub use commands::check::Limits;
+pub use commands::compare::{Comparison, Elapsed, Execution, LEAST_TURNS, MOST_TURNS, Threshold};
+pub use commands::scaling::Scaling;
+pub use commands::{report as formats, status};
+pub use draw::document::Document;
+pub use draw::terminal;
 pub use error::{Error, Result};
 use kokkoscope_profile::units;
-pub use limits::Limits;
 pub use load::{Damaged, Inputs, Repeat, Report, RunFiles, Scope, Selection, read_timer_file};
-pub use scaling::Scaling;

@@ -1,20 +1,43 @@
-//! Tells which run each file of findings is of, and reads those of a run.
+//! Reads the findings of the sanitizer and the DualView checker, and joins those of a run's ranks.
 
-use super::damaged::Damaged;
 use super::files::{self, File};
-use super::runs::{self, RunFiles};
-use crate::checks::Checks;
-use crate::{Error, Result};
-use hashbrown::{HashMap, HashSet};
+use super::runs::RunFiles;
+use crate::Result;
+use hashbrown::HashSet;
 use kokkoscope_findings::{Format, Joined};
-use kokkoscope_profile::Run;
 
-fn content(file: &File) -> Result<kokkoscope_findings::File> {
+/// By the format of their files.
+#[derive(Debug, Default)]
+pub(crate) struct Findings {
+    pub sanitizer: Option<Joined>,
+    pub dualview: Option<Joined>,
+}
+
+impl Findings {
+    /// Adds those of another program.
+    pub fn and(self, other: Self) -> Self {
+        let both = |own: Option<Joined>, other| own.into_iter().chain(other).reduce(Joined::and);
+        Self {
+            sanitizer: both(self.sanitizer, other.sanitizer),
+            dualview: both(self.dualview, other.dualview),
+        }
+    }
+
+    /// Where the sanitizer has written both formats, the DualView checker's has all findings and the advice.
+    pub fn shown(&self) -> impl Iterator<Item = &Joined> {
+        let is_repeated = |it: &Joined| {
+            it.kernels > 0 && self.dualview.as_ref().is_some_and(|other| other.kernels == it.kernels)
+        };
+        self.sanitizer.iter().filter(move |it| !is_repeated(it)).chain(&self.dualview)
+    }
+}
+
+pub(super) fn content(file: &File) -> Result<kokkoscope_findings::File> {
     files::read_as(&file.path(), kokkoscope_findings::File::read)
 }
 
-pub(super) fn read(runs: &[RunFiles], only_rank: Option<u32>) -> Result<Checks> {
-    let (mut all, mut seen) = (Checks::default(), HashSet::new());
+pub(super) fn read(runs: &[RunFiles], only_rank: Option<u32>) -> Result<Findings> {
+    let (mut all, mut seen) = (Findings::default(), HashSet::new());
     let is_of_other_rank = |file: &kokkoscope_findings::File| only_rank.is_some_and(|rank| rank != file.rank);
     for run in runs {
         let mut files = Vec::from_iter(run.findings.iter().filter(|file| seen.insert(file.path())));
@@ -24,97 +47,8 @@ pub(super) fn read(runs: &[RunFiles], only_rank: Option<u32>) -> Result<Checks> 
                 files.iter().copied().filter(|file| file.findings_format() == Some(format)).map(content);
             Joined::of_ranks(contents.filter(|file| !file.as_ref().is_ok_and(is_of_other_rank)))
         };
-        all = all.and(Checks { sanitizer: joined(Format::Sanitizer)?, dualview: joined(Format::DualView)? });
+        all =
+            all.and(Findings { sanitizer: joined(Format::Sanitizer)?, dualview: joined(Format::DualView)? });
     }
     Ok(all)
-}
-
-/// The runs of the latest `kokkoscope run`, such as all the tests of one ctest, if they have only findings.
-/// Findings can be joined over programs, and profiles cannot.
-pub(super) fn of_last_command(runs: &[RunFiles]) -> Option<&[RunFiles]> {
-    let last = command_of(&runs.last()?.run).filter(|_| !runs.iter().any(RunFiles::has_profiles))?;
-    Some(&runs[runs.iter().rposition(|it| command_of(&it.run) != Some(last)).map_or(0, |at| at + 1)..])
-}
-
-/// `kokkoscope run` names its job `HOST-PID-TIME`, with the time as 16 hexadecimal digits.
-fn command_of(run: &Run) -> Option<&str> {
-    let name = run.job.as_ref()?.split('/').next()?;
-    let has_time = name.split('-').any(|part| part.len() == 16 && u64::from_str_radix(part, 16).is_ok());
-    has_time.then_some(name)
-}
-
-/// Gives each run its findings, and adds the runs that left nothing else.
-/// Returns how many files fit no run and do not name their own.
-pub(super) fn add_to_runs(files: &[File], runs: &mut Vec<RunFiles>, damaged: &mut Damaged) -> usize {
-    // One format at a time, so that a process with a file of each is not taken for two runs.
-    let add = |format| {
-        let files =
-            Vec::from_iter(files.iter().filter(|file| file.findings_format() == Some(format)).cloned());
-        add_one_format(&files, runs, damaged)
-    };
-    Format::ALL.map(add).iter().sum()
-}
-
-fn add_one_format(files: &[File], runs: &mut Vec<RunFiles>, damaged: &mut Damaged) -> usize {
-    let mut by_name = HashMap::new();
-    for (at, run) in runs.iter().enumerate().filter(|_| !files.is_empty()) {
-        by_name.extend(run.files.iter().map(|file| (file.process(), at)));
-    }
-    let (mut without_profile, mut anonymous, mut partial) = (Vec::new(), Vec::new(), HashSet::new());
-    // By run: whether it has a file that names no run.
-    let mut is_of_earlier_release = vec![false; runs.len()];
-    for file in files.iter().cloned() {
-        let Some(content) = damaged.note(content(&file)) else { continue };
-        partial.extend(content.partial.map(|_| file.path()));
-        let process = content.run;
-        let namesake = by_name.get(&file.process()).copied();
-        let owner = match &process {
-            // A process id comes again, so a name counts only for a run whose files say no more.
-            Some(process) => owner(process, runs).or_else(|| {
-                let named = runs.iter().position(|run| file.is_named() && run.is_anonymous());
-                namesake.filter(|&at| runs[at].is_anonymous()).or(named)
-            }),
-            None => namesake.inspect(|&at| is_of_earlier_release[at] = true),
-        };
-        match (owner, process) {
-            (Some(at), _) => runs[at].findings.push(file),
-            (None, Some(_)) => without_profile.push(file),
-            (None, None) => anonymous.push(file),
-        }
-    }
-    let mut unread = 0;
-    if runs.is_empty() && !anonymous.is_empty() {
-        runs.push(RunFiles::of_findings(std::mem::take(&mut anonymous)));
-    }
-    for file in anonymous {
-        let mut is_taken = false;
-        for (run, &is_earlier) in runs.iter_mut().zip(&is_of_earlier_release) {
-            // A profile that was merged in the run has the name of one of its processes only.
-            if file.is_named() || is_earlier && run.is_merged() {
-                run.findings.push(file.clone());
-                is_taken = true;
-            }
-        }
-        unread += usize::from(!is_taken);
-    }
-    let header =
-        |file: &File| content(file)?.run.ok_or_else(|| Error::about(&file.path(), "has been replaced"));
-    for mut run in runs::group(without_profile, header, damaged) {
-        run.findings = std::mem::take(&mut run.files);
-        runs.push(run);
-    }
-    for run in runs.iter_mut() {
-        run.has_partial_findings |= run.findings.iter().any(|file| partial.contains(&file.path()));
-    }
-    runs.sort_by_key(|run| run.run.start_unix_ns);
-    unread
-}
-
-/// The run with the profile of this process, or else the one that it was a rank of.
-fn owner(process: &Run, runs: &[RunFiles]) -> Option<usize> {
-    let is_at_once =
-        |(_, it): &(usize, &RunFiles)| it.run.overlaps_in_time(process) && it.run.job == process.job;
-    let mut candidates = runs.iter().enumerate().rev().filter(is_at_once);
-    let own = candidates.clone().find(|(_, run)| run.has_profile_of(process));
-    own.or_else(|| candidates.find(|(_, run)| run.could_have_rank(process))).map(|(at, _)| at)
 }

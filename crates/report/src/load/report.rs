@@ -1,9 +1,10 @@
 //! All that has been read of one run.
 
 use super::damaged::Damaged;
+use super::findings::Findings;
 use super::scope::Scope;
-use crate::checks::Checks;
 use crate::units;
+use kokkoscope_findings::{Finding, Severity};
 use kokkoscope_profile::{Breakdown, HostTime, Phases, Profile};
 use serde::Serialize;
 use std::ops::Range;
@@ -25,7 +26,7 @@ pub struct Report {
     pub(crate) phases: Option<Phases>,
     pub(crate) ranks: Vec<RankTime>,
     pub(crate) scope: Scope,
-    pub(crate) checks: Checks,
+    pub(crate) findings: Findings,
     /// What was left out or put together while reading.
     pub notes: Vec<String>,
     pub(crate) damaged: Damaged,
@@ -53,9 +54,18 @@ impl Report {
         Self { profile, phases, ranks: ranks.collect(), scope, ..Self::default() }
     }
 
+    /// Its errors and warnings.
+    pub fn alarms(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.shown().flat_map(|found| found.list.alarms_and_advice().0)
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.alarms().any(|finding| finding.severity == Severity::Error)
+    }
+
     /// Adds the findings of another program of the same command.
     pub fn add_findings_of(&mut self, other: Self) {
-        self.checks = std::mem::take(&mut self.checks).and(other.checks);
+        self.findings = std::mem::take(&mut self.findings).and(other.findings);
     }
 
     /// When a rank ran its loop, in a report of the loop. A rank without one gets the time of the others.

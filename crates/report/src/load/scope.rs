@@ -1,6 +1,6 @@
 //! Narrows each process to the part of a run that a report is of, before the ranks are merged.
 
-use crate::names::ShortNames;
+use crate::facts::names::ShortNames;
 use kokkoscope_profile::{Profile, RankSet};
 use std::ops::Range;
 

@@ -1,7 +1,7 @@
 //! Builds a profile from the rows of the stack's top-down tree, as its text and its JSON have them.
 
 use super::Imported;
-use crate::names::ShortNames;
+use crate::facts::names::ShortNames;
 use kokkoscope_common::{FrameType, Label};
 use kokkoscope_profile::formats::ReadError;
 use kokkoscope_profile::formats::file::{MAX_TREE_DEPTH, recover_copy_labels};

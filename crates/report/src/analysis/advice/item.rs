@@ -1,0 +1,103 @@
+//! One item of advice, and what the rules share.
+
+use crate::analysis::Analysis;
+use crate::analysis::costs::Subject;
+use crate::units::{percent, size};
+use serde::Serialize;
+
+/// Less than this is never worth advice.
+const LEAST_NS: f64 = 1e6;
+const LEAST_SHARE: f64 = 0.01;
+pub(super) const MOST_CASES: usize = 3;
+/// The most that a GPU waits for one launch. A longer call on the host is itself waiting for the GPU.
+pub(super) const RESTART_NS: f64 = 50e3;
+
+#[derive(Debug, Serialize)]
+pub struct Advice<'a> {
+    pub rule: &'static str,
+    pub title: &'static str,
+    /// The most that a fix could save, per rank. It is 0 where the advice is not about time.
+    pub at_stake_ns: f64,
+    /// Per rank. Only advice on traffic has them.
+    pub wasted_bytes: f64,
+    /// That time or those bytes as a fraction of `share_of`: a loop, what the report is of, or all such bytes.
+    pub share: f64,
+    pub share_of: String,
+    /// The finding, and then its largest cases.
+    pub evidence: Vec<String>,
+    pub remedy: String,
+    /// The rows and gaps that the cases name, and the phase whose rows they are.
+    #[serde(skip)]
+    pub(crate) subjects: (Vec<Subject<'a>>, String),
+}
+
+impl Advice<'_> {
+    pub(super) fn wasting(self, wasted_bytes: f64, share: f64, share_of: &str) -> Self {
+        Self { wasted_bytes, share, share_of: share_of.into(), ..self }
+    }
+
+    /// `~1.00 GiB wasted (40.0% of the bytes moved)`
+    pub(crate) fn waste_in_words(&self) -> Option<String> {
+        let (bytes, share) = (size(self.wasted_bytes), percent(self.share));
+        (self.wasted_bytes > 0.0).then(|| format!("~{bytes} wasted ({share} of the {})", self.share_of))
+    }
+}
+
+/// One line of evidence.
+pub(super) struct Case<'a> {
+    pub text: String,
+    pub subjects: Vec<Subject<'a>>,
+}
+
+impl Case<'_> {
+    /// Of something that has no row. Its place follows if that is known.
+    pub fn plain(facts: String, place: Option<String>) -> Self {
+        Self { text: Vec::from_iter([facts].into_iter().chain(place)).join(", "), subjects: Vec::new() }
+    }
+}
+
+impl<'a> Analysis<'a> {
+    pub(crate) fn matters(&self, ns: f64) -> bool {
+        ns >= LEAST_NS && self.share(ns) >= LEAST_SHARE
+    }
+
+    /// `` `name`: facts, place ``
+    pub(super) fn case(&self, subject: Subject<'a>, facts: impl std::fmt::Display) -> Case<'a> {
+        let facts = format!("`{}`: {facts}", self.subject_name(&subject));
+        Case { subjects: vec![subject], ..Case::plain(facts, self.subject_note(&subject)) }
+    }
+
+    pub(super) fn advice(
+        &self,
+        (rule, title): (&'static str, &'static str),
+        at_stake_ns: f64,
+        (finding, cases): (String, impl IntoIterator<Item = Case<'a>>),
+        remedy: impl Into<String>,
+    ) -> Advice<'a> {
+        let (texts, subjects): (Vec<_>, Vec<_>) = cases.into_iter().map(|it| (it.text, it.subjects)).unzip();
+        let at_stake_ns = at_stake_ns.min(self.host.wall);
+        Advice {
+            rule,
+            title,
+            at_stake_ns,
+            wasted_bytes: 0.0,
+            share: self.share(at_stake_ns),
+            share_of: self.whole.clone(),
+            evidence: [finding].into_iter().chain(texts).collect(),
+            remedy: remedy.into(),
+            subjects: (subjects.concat(), self.whole.clone()),
+        }
+    }
+
+    /// How often something must happen on a rank to count as being in a loop.
+    pub(super) fn often(&self) -> f64 {
+        self.steady_loop().map_or(100.0, |steady| (steady.steps as f64 / 2.0).clamp(5.0, 100.0))
+    }
+}
+
+/// The heaviest few.
+pub(super) fn largest<T>(mut cases: Vec<T>, weight: impl Fn(&T) -> f64) -> Vec<T> {
+    cases.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+    cases.truncate(MOST_CASES);
+    cases
+}

@@ -1,0 +1,44 @@
+//! Copies by their direction, and fences by their reason.
+
+use crate::analysis::Analysis;
+use crate::analysis::times::Amount;
+use crate::facts::copies::direction;
+use kokkoscope_common::FrameType;
+use kokkoscope_profile::{Node, NodeIndex};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+#[derive(Default)]
+pub(crate) struct Group {
+    pub title: String,
+    pub sum: Amount,
+    /// One for each name, the longest first, with one of its nodes.
+    pub members: Vec<(NodeIndex, Amount)>,
+}
+
+/// Returns the title of the group of a copy or fence, and `None` for any other frame.
+pub(crate) fn title(node: &Node) -> Option<String> {
+    let reason = || node.reason.map_or("reason not recorded".into(), |it| it.to_string());
+    direction(node).or_else(|| (node.kind == FrameType::Fence).then(reason))
+}
+
+impl Analysis<'_> {
+    pub(crate) fn groups(&self, kind: FrameType) -> Vec<Group> {
+        let mut sums: BTreeMap<String, BTreeMap<Cow<'_, str>, (NodeIndex, Amount)>> = BTreeMap::new();
+        for (index, node) in self.nodes().filter(|(_, node)| node.kind == kind) {
+            if let Some(title) = title(node) {
+                let members = sums.entry(title).or_default();
+                members.entry(node.plain_name()).or_insert((index, Amount::default())).1 += self.amount(node);
+            }
+        }
+        let to_group = |(title, members): (_, BTreeMap<_, _>)| {
+            let mut group = Group { title, members: members.into_values().collect(), ..Group::default() };
+            group.members.sort_by(|a, b| b.1.time.total_cmp(&a.1.time));
+            group.members.iter().for_each(|member| group.sum += member.1);
+            group
+        };
+        let mut groups: Vec<_> = sums.into_iter().map(to_group).collect();
+        groups.sort_by(|a, b| b.sum.time.total_cmp(&a.sum.time));
+        groups
+    }
+}

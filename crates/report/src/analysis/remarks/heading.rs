@@ -1,0 +1,52 @@
+//! The lines that head a report: its title, the GPU's use, and notices about the binaries.
+
+use crate::analysis::Analysis;
+use crate::units;
+
+/// The places of this many rows decide whether a report opens with a notice about its binaries.
+const ROWS_FOR_NOTICES: usize = 20;
+
+impl<'a> Analysis<'a> {
+    pub(crate) fn program(&self) -> &'a str {
+        let program = self.profile.run.program.as_str();
+        program.rsplit('/').find(|part| !part.is_empty()).unwrap_or("Kokkos program")
+    }
+
+    /// `app, 4 ranks`, and what it is narrowed to.
+    pub(crate) fn title(&self) -> String {
+        let (profile, time) = (self.profile, |ns| units::time(ns as f64));
+        let parts = [
+            Some(self.program().into()),
+            self.has_ranks().then(|| format!("{} ranks", profile.processes())),
+            self.report.scope.rank.map(|rank| format!("rank {rank}")),
+            profile.region.as_ref().map(|region| format!("region {region}")),
+            (self.whole == "loop").then(|| "the loop".into()),
+            profile
+                .window
+                .filter(|_| self.report.scope.window.is_some() || self.whole == "window")
+                .map(|(from, to)| format!("from {} to {}", time(from), time(to))),
+        ];
+        Vec::from_iter(parts.into_iter().flatten()).join(", ")
+    }
+
+    /// Why the heaviest rows have no lines, if so.
+    pub(crate) fn notices(&self) -> Vec<String> {
+        self.focus().rows.iter().take(ROWS_FOR_NOTICES).for_each(|row| _ = self.places.of(row.stack));
+        self.places.notices()
+    }
+
+    /// For formats that have room for one remark only: the GPU's use, and all warnings.
+    pub(crate) fn brief_remarks(&self) -> Vec<String> {
+        self.gpu_use().into_iter().chain(self.warnings()).collect()
+    }
+
+    pub(crate) fn gpu_use(&self) -> Option<String> {
+        let device = self.profile.device?;
+        let (busy, idle) = (self.mean(device.busy_ns), self.mean(device.idle_ns));
+        let idle_share =
+            units::marked(self.profile.is_sampled(), units::percent(units::ratio(idle, busy + idle)));
+        let dropped = units::counted(device.dropped_records as f64, "dropped record");
+        let [busy, idle] = [busy, idle].map(|ns| self.device_time(ns));
+        Some(format!("GPU busy {busy}, idle {idle} ({idle_share}), {dropped}"))
+    }
+}

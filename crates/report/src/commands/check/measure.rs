@@ -1,0 +1,131 @@
+//! Measures what each limit is on, and finds the line that adds most to it.
+
+use super::limits::{Limit, Subject};
+use crate::analysis::Analysis;
+use crate::analysis::counts::{Count, Quantity, largest, shortener};
+use crate::load::Report;
+use kokkoscope_common::FrameType;
+use std::collections::BTreeSet;
+
+const MOST_NAMES_LISTED: usize = 20;
+/// A loop's steps can be miscounted by one, which shows in rows that run only in some.
+const SLACK_PER_STEP: f64 = 1.001;
+
+/// An amount, with the label that it is of and where that is called.
+struct Part {
+    amount: f64,
+    name: String,
+    place: Option<String>,
+}
+
+pub(super) struct Measured {
+    pub(super) total: f64,
+    parts: Vec<Part>,
+}
+
+type Outcome = Result<Measured, String>;
+
+fn lacks(what: &str, name: &str, names: BTreeSet<&str>) -> String {
+    let mut listed: Vec<_> = names.iter().copied().take(MOST_NAMES_LISTED).collect();
+    listed.extend((names.len() > listed.len()).then_some("..."));
+    format!(
+        "the run has no {what} `{name}`. It has {}",
+        if names.is_empty() { "none".into() } else { listed.join(", ") }
+    )
+}
+
+fn peak(run: &Analysis<'_>, name: &str) -> Outcome {
+    let spaces = &run.profile.spaces;
+    let names = || spaces.iter().map(|it| it.name.as_str()).collect();
+    let space =
+        spaces.iter().find(|it| it.name == name).ok_or_else(|| lacks("memory space", name, names()))?;
+    let part = |(label, (amount, stack))| Part {
+        amount,
+        name: format!("\"{label}\""),
+        place: run.stack_place(stack),
+    };
+    Ok(Measured { total: space.peak.bytes as f64, parts: run.at_peak(space).into_iter().map(part).collect() })
+}
+
+fn sum(run: &Analysis<'_>, quantity: Quantity, amount_of: impl Fn(&Count<'_>) -> f64) -> Measured {
+    let mut measured = Measured { total: 0.0, parts: Vec::new() };
+    let counts = run.counts(quantity);
+    let shorten = shortener(counts.keys());
+    for (name, count) in counts.iter().filter(|it| it.1.amount > 0.0) {
+        measured.total += amount_of(count);
+        measured.parts.extend(count.sources.iter().map(|source| Part {
+            amount: amount_of(count) * source.amount / count.amount,
+            name: shorten(name),
+            place: run.stack_place(source.stack),
+        }));
+    }
+    measured
+}
+
+fn in_region(run: &Analysis<'_>, quantity: Quantity, region: &str) -> Outcome {
+    let inside = Report::from(run.profile.inside(region));
+    if inside.profile.nodes.is_empty() {
+        let regions = run.rows.iter().filter(|row| row.kind == FrameType::Region);
+        return Err(lacks("region", region, regions.map(|row| row.name.as_str()).collect()));
+    }
+    Ok(sum(&Analysis::new(&inside), quantity, |count| count.amount))
+}
+
+impl Limit {
+    pub(super) fn measure(&self, run: &Analysis<'_>) -> Outcome {
+        let has_data = match self.subject {
+            Subject::Peak { .. } => run.has_memory(),
+            _ => !run.profile.source.is_flat() && run.has_counts_of(self.subject.unit()),
+        };
+        match &self.subject {
+            _ if !has_data && run.profile.lacks_allocations => {
+                Err("the program has set its own callbacks for allocations, so the tool saw none".into())
+            }
+            _ if !has_data => {
+                Err("the profile has no data for this. `kokkoscope run` with its default tool records it"
+                    .into())
+            }
+            Subject::Peak { space } => peak(run, space),
+            Subject::InRegion(quantity, region) => in_region(run, *quantity, region),
+            Subject::PerStep(quantity) => {
+                let steady = run
+                    .steady_loop()
+                    .ok_or_else(|| format!("the run has no loop: {}", run.profile.why_no_loop()))?;
+                if let Some(ranks) = run.ranks_without_loop() {
+                    return Err(format!(
+                        "these ranks have no loop: {ranks}. A limit on a region would cover them"
+                    ));
+                }
+                if let candidates @ [_, ..] = run.candidates_for_step().as_slice() {
+                    return Err(format!(
+                        "it is not clear what a step is. Choose with step = \"NAME\" at the top of the file: {}",
+                        candidates.join("; ")
+                    ));
+                }
+                Ok(sum(run.focus(), *quantity, |count| count.per_step(steady.steps)))
+            }
+        }
+    }
+
+    pub(super) fn is_broken_by(&self, total: f64) -> bool {
+        // Means over ranks add up with a rounding error.
+        total
+            > self.most
+                * if matches!(self.subject, Subject::PerStep(_)) { SLACK_PER_STEP } else { 1.0 + 1e-12 }
+    }
+}
+
+impl Measured {
+    /// The line that adds most. Without lines, the label that does.
+    pub(super) fn culprit(&self, unit: Quantity) -> Option<String> {
+        fn origin(part: &Part) -> Result<&str, &str> {
+            part.place.as_deref().ok_or(&part.name)
+        }
+        let (top, amount) = largest(self.parts.iter().map(|part| (origin(part), part.amount)))?;
+        let there = || self.parts.iter().filter(|part| origin(part) == top);
+        let (name, _) = largest(there().map(|part| (&part.name, part.amount)))?;
+        let others = if there().all(|part| part.name == *name) { "" } else { " and others" };
+        let place = top.map(|place| format!(", {place}")).unwrap_or_default();
+        Some(format!("{} from {name}{others}{place}", unit.show(amount)))
+    }
+}

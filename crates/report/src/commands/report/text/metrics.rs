@@ -1,0 +1,40 @@
+//! The tables of grouped metrics.
+
+use super::writer::Text;
+use crate::analysis::Analysis;
+use crate::analysis::metric_tables::MetricTable;
+use crate::draw::terminal::{Table, Tone};
+use kokkoscope_profile::Layout;
+
+impl Text<'_> {
+    /// What a whole consists of, in the loop if there is one.
+    pub fn parts(&mut self, most: usize) {
+        for table in self.analysis.focus().metric_tables(Layout::Parts) {
+            self.metric_table(self.analysis.focus(), &table, most);
+        }
+    }
+
+    pub fn metric_columns(&mut self) {
+        for table in self.analysis.metric_tables(Layout::Columns) {
+            self.metric_table(self.analysis, &table, self.top.div_ceil(2));
+        }
+    }
+
+    pub fn metric_table(&mut self, part: &Analysis<'_>, source: &MetricTable<'_>, most: usize) {
+        let mut table =
+            Table::new(source.columns.iter().map(|title| (&**title, u8::from(title == "calls"))), "name");
+        for line in source.lines.iter().take(most) {
+            let (name, place) = match &line.part {
+                Some(part) => (part.name.clone(), Some(part.note.clone())),
+                None => (part.subject_name(&line.subject), part.subject_note(&line.subject)),
+            };
+            table.add(line.cells.iter().map(|cell| cell.1.clone()), &name).note = place;
+        }
+        self.screen.heading(&source.title);
+        source.summary.iter().for_each(|summary| self.screen.paragraph(Tone::Plain, 2, summary));
+        table.draw(self.screen);
+        if self.top > 0 {
+            self.screen.more(source.lines.len(), most);
+        }
+    }
+}

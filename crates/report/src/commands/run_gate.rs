@@ -1,0 +1,36 @@
+//! Whether a checked command passes: it has no error, and all that should have been checked was.
+
+use crate::load::Report;
+use crate::units::counted;
+use kokkoscope_findings::{Joined, Severity};
+
+impl Report {
+    /// Why the lack of errors does not make a clean run.
+    pub fn gaps_in_checks(&self) -> Vec<String> {
+        if self.findings.shown().next().is_none() {
+            return vec!["nothing was checked".into()];
+        }
+        self.findings.shown().flat_map(gaps).collect()
+    }
+
+    /// `1 error, 0 warnings`, over all findings.
+    pub fn count_of_alarms(&self) -> String {
+        let errors = self.alarms().filter(|finding| finding.severity == Severity::Error).count();
+        let warnings = self.alarms().count() - errors;
+        format!("{}, {}", counted(errors as f64, "error"), counted(warnings as f64, "warning"))
+    }
+}
+
+fn gaps(found: &Joined) -> Vec<String> {
+    let mut gaps =
+        Vec::from_iter(found.suppressions_error.as_ref().map(|_| "the suppressions file is bad".into()));
+    if found.nothing_checked.is_some() {
+        gaps.push("nothing was checked".into());
+    } else if !found.not_checked.is_empty() {
+        gaps.push("some processes were not checked".into());
+    } else if found.is_of_sanitizer && found.kernels == 0 && !found.partial {
+        gaps.push("no kernel ran on the fake GPU".into());
+    }
+    gaps.extend(found.partial.then(|| "a process died before its report".into()));
+    gaps
+}
