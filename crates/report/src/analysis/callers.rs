@@ -1,7 +1,7 @@
 //! How the time of a row divides among the lines that call it.
 
 use crate::analysis::Analysis;
-use crate::facts::locations::{Place, in_words};
+use crate::facts::locations::{Location, in_words};
 use crate::units::{counted, ratio};
 use kokkoscope_callsite::Code;
 use kokkoscope_profile::{AllocationSite, StackId};
@@ -21,7 +21,7 @@ pub(crate) enum Basis {
 
 /// One of the lines that call a row.
 pub(crate) struct Caller {
-    pub place: Rc<Place>,
+    pub location: Rc<Location>,
     /// Where all have one place: the position of the frame further out in which they differ.
     outer: Option<usize>,
     /// Its sampled time and its counted calls.
@@ -32,11 +32,11 @@ pub(crate) struct Caller {
 impl Caller {
     /// Two addresses in a function without lines read alike.
     fn words(&self) -> String {
-        in_words(self.code()) + &self.place.via_in_words()
+        in_words(self.code()) + &self.location.via_in_words()
     }
 
     pub fn code(&self) -> &Code {
-        self.outer.and_then(|at| self.place.callers.get(at)).unwrap_or(&self.place.code)
+        self.outer.and_then(|at| self.location.callers.get(at)).unwrap_or(&self.location.code)
     }
 }
 
@@ -57,7 +57,7 @@ impl Callers {
         );
         let rest = &self.lines[named.len()..];
         let is_alone = first.share >= 1.0 - LEAST_NAMED_SHARE;
-        let has_one_via = named.iter().all(|it| it.place.via_in_words() == first.place.via_in_words());
+        let has_one_via = named.iter().all(|it| it.location.via_in_words() == first.location.via_in_words());
         let part = |(at, caller): (usize, &&Caller)| {
             let of_calls = if at == 0 && self.basis == Some(Basis::Calls) { " of calls" } else { "" };
             let share = if is_alone || self.basis.is_none() {
@@ -65,7 +65,7 @@ impl Callers {
             } else {
                 format!("~{:.0}%{of_calls} ", 100.0 * caller.share)
             };
-            let via = if has_one_via { String::new() } else { caller.place.via_in_words() };
+            let via = if has_one_via { String::new() } else { caller.location.via_in_words() };
             format!(
                 "{share}{} {}{via}",
                 if caller.outer.is_some() { "from" } else { "in" },
@@ -77,11 +77,11 @@ impl Callers {
             parts.push(counted(rest.len() as f64, "other place"));
         }
         Some(match first.outer {
-            Some(_) => format!("{}, {}", first.place.in_words(), parts.join("; ")),
+            Some(_) => format!("{}, {}", first.location.in_words(), parts.join("; ")),
             None if has_one_via && parts.len() > 1 => {
-                parts.join("; ") + &first.place.via_in_words().replacen(',', "; all", 1)
+                parts.join("; ") + &first.location.via_in_words().replacen(',', "; all", 1)
             }
-            None if has_one_via => parts.join("; ") + &first.place.via_in_words(),
+            None if has_one_via => parts.join("; ") + &first.location.via_in_words(),
             None => parts.join("; "),
         })
     }
@@ -92,20 +92,21 @@ impl Analysis<'_> {
         let (node, counts) = (&self.rows[row], &self.row_stacks[row]);
         let first = counts.first.filter(|_| counts.by_stack.is_empty()).map(|stack| (stack, (0, 1)));
         let stacks = counts.by_stack.iter().map(|(&stack, &amounts)| (stack, amounts)).chain(first);
-        let mut places = Vec::from_iter(
-            stacks.filter_map(|(stack, amounts)| Some((self.places.of(Some(stack))?, amounts))),
+        let mut locations = Vec::from_iter(
+            stacks.filter_map(|(stack, amounts)| Some((self.locations.of(Some(stack))?, amounts))),
         );
-        places.sort_by_key(|(_, amounts)| std::cmp::Reverse(*amounts));
-        let differs = |code: &dyn Fn(&Place) -> Option<String>| {
-            let mut all = places.iter().filter_map(|(place, _)| code(place));
+        locations.sort_by_key(|(_, amounts)| std::cmp::Reverse(*amounts));
+        let differs = |code: &dyn Fn(&Location) -> Option<String>| {
+            let mut all = locations.iter().filter_map(|(location, _)| code(location));
             all.next().is_some_and(|first| all.any(|other| other != first))
         };
-        let has_several_places = differs(&|place| Some(place.in_words()));
-        let outer = (0..places.first().map_or(0, |(place, _)| place.callers.len()))
-            .find(|&at| !has_several_places && differs(&|place| place.callers.get(at).map(in_words)));
+        let has_several_locations = differs(&|location| Some(location.in_words()));
+        let outer = (0..locations.first().map_or(0, |(location, _)| location.callers.len())).find(|&at| {
+            !has_several_locations && differs(&|location| location.callers.get(at).map(in_words))
+        });
         let mut lines = Vec::<Caller>::new();
-        for (place, (ns, calls)) in places {
-            let caller = Caller { place, outer, amounts: [ns as f64, calls as f64], share: 0.0 };
+        for (location, (ns, calls)) in locations {
+            let caller = Caller { location, outer, amounts: [ns as f64, calls as f64], share: 0.0 };
             match lines.iter_mut().find(|it| it.words() == caller.words()) {
                 Some(known) => known.amounts = [0, 1].map(|at| known.amounts[at] + caller.amounts[at]),
                 None => lines.push(caller),
@@ -117,37 +118,39 @@ impl Analysis<'_> {
             let is_rare_and_long = it.amounts[1] < LEAST_NAMED_SHARE * calls && it.amounts[0] > ns / 4.0;
             it.amounts[1] > 0.0 && !(is_rare_and_long && node.device.is_none())
         };
-        let basis = match counts.tells_time(node) {
+        let basis = match counts.has_time_shares(node) {
             true => Some(Basis::Time),
             false => lines.iter().all(is_counted).then_some(Basis::Calls),
         };
         let amount = |it: &Caller| basis.map_or(1.0, |basis| it.amounts[basis as usize]);
         let whole = lines.iter().map(amount).sum();
-        lines.iter_mut().for_each(|it| it.share = ratio(amount(it), whole));
+        for it in &mut lines {
+            it.share = ratio(amount(it), whole);
+        }
         lines.sort_by(|a, b| b.share.total_cmp(&a.share));
         Callers { lines, basis }
     }
 
     /// Where a row is called.
-    pub(crate) fn row_place(&self, row: usize) -> Option<String> {
+    pub(crate) fn row_location(&self, row: usize) -> Option<String> {
         self.callers(row).in_words()
     }
 
     /// All the lines at which it was seen.
-    pub(crate) fn allocation_place(&self, site: &AllocationSite) -> Option<String> {
+    pub(crate) fn allocation_location(&self, site: &AllocationSite) -> Option<String> {
         let stacks = site.stack.into_iter().chain(site.other_stacks.iter().copied());
-        let places = BTreeSet::from_iter(stacks.filter_map(|stack| self.stack_place(Some(stack))));
-        let rest = places
+        let locations = BTreeSet::from_iter(stacks.filter_map(|stack| self.stack_location(Some(stack))));
+        let rest = locations
             .len()
             .checked_sub(MOST_NAMED)
             .filter(|&rest| rest > 0)
             .map(|rest| counted(rest as f64, "other place"));
-        Some(Vec::from_iter(places.into_iter().take(MOST_NAMED).chain(rest)).join("; "))
+        Some(Vec::from_iter(locations.into_iter().take(MOST_NAMED).chain(rest)).join("; "))
             .filter(|words| !words.is_empty())
     }
 
     /// `in f at a.cpp:3`
-    pub(crate) fn stack_place(&self, stack: Option<StackId>) -> Option<String> {
-        self.places.of(stack).map(|place| place.in_words())
+    pub(crate) fn stack_location(&self, stack: Option<StackId>) -> Option<String> {
+        self.locations.of(stack).map(|location| location.in_words())
     }
 }

@@ -65,7 +65,8 @@ impl<'a> Analysis<'a> {
     pub(crate) fn subject_note(&self, subject: &Subject<'_>) -> Option<String> {
         match *subject {
             Subject::Row(at) => {
-                let parts = Vec::from_iter(self.row_place(at).into_iter().chain(self.waiting_in_words(at)));
+                let parts =
+                    Vec::from_iter(self.row_location(at).into_iter().chain(self.waiting_in_words(at)));
                 (!parts.is_empty()).then(|| parts.join("; "))
             }
             Subject::Gap(gap) => self.gap_note(&self.row_of_gap(gap)),

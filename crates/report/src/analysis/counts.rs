@@ -58,11 +58,11 @@ pub(crate) struct Count<'a> {
     calls: f64,
     /// Other names differ from its name only in their numbers.
     is_numbered: bool,
-    pub sources: Vec<Source<'a>>,
+    pub call_sites: Vec<CallSiteCount<'a>>,
 }
 
 /// A part of a count that comes from one call in the program.
-pub(crate) struct Source<'a> {
+pub(crate) struct CallSiteCount<'a> {
     /// The frame before it. Unlike its line, that outlasts an edit of the file.
     pub after: &'a str,
     pub stack: Option<StackId>,
@@ -70,7 +70,7 @@ pub(crate) struct Source<'a> {
 }
 
 /// By the full name.
-pub(crate) type Counts<'a> = BTreeMap<String, Count<'a>>;
+pub(crate) type CountsByName<'a> = BTreeMap<String, Count<'a>>;
 
 impl Count<'_> {
     /// Of a count in the loop. Its ends are known only to a step, so a row that is a step off a whole
@@ -103,37 +103,41 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    pub(crate) fn counts(&self, quantity: Quantity) -> Counts<'a> {
+    pub(crate) fn counts(&self, quantity: Quantity) -> CountsByName<'a> {
         let mut counts = match quantity {
             Quantity::Allocations | Quantity::BytesAllocated => self.allocation_counts(quantity),
             _ => self.frame_counts(quantity),
         };
-        let mut namesakes = BTreeMap::<_, u64>::new();
-        counts.keys().for_each(|name| *namesakes.entry(without_numbers(name)).or_default() += 1);
+        let mut names_by_pattern = BTreeMap::<_, u64>::new();
+        for name in counts.keys() {
+            *names_by_pattern.entry(without_numbers(name)).or_default() += 1;
+        }
         for (name, count) in &mut counts {
-            count.is_numbered = namesakes[&without_numbers(name)] > 1;
+            count.is_numbered = names_by_pattern[&without_numbers(name)] > 1;
         }
         counts
     }
 
-    fn allocation_counts(&self, quantity: Quantity) -> Counts<'a> {
-        let mut counts = Counts::new();
+    fn allocation_counts(&self, quantity: Quantity) -> CountsByName<'a> {
+        let mut counts = CountsByName::new();
         for site in &self.profile.allocations {
             let count = counts.entry(format!("\"{}\" in {}", site.label, site.space)).or_default();
             let amount = self.mean(if quantity.is_size() { site.bytes } else { site.count });
             let after = site.node.map_or("", |node| &self.tree.node(node).name);
-            count.sources.push(Source { after, stack: site.stack, amount });
+            count.call_sites.push(CallSiteCount { after, stack: site.stack, amount });
             (count.amount, count.calls) = (count.amount + amount, count.calls + self.mean(site.count));
         }
         counts
     }
 
-    fn frame_counts(&self, quantity: Quantity) -> Counts<'a> {
+    fn frame_counts(&self, quantity: Quantity) -> CountsByName<'a> {
         let mut gaps_before = vec![Vec::<&Gap>::new(); self.profile.nodes.len()];
         for gap in &self.profile.gaps {
-            gap.before.inspect(|&node| gaps_before[node as usize].push(gap));
+            if let Some(node) = gap.before {
+                gaps_before[node as usize].push(gap);
+            }
         }
-        let mut counts = Counts::new();
+        let mut counts = CountsByName::new();
         for (index, node) in self.nodes() {
             let amount = self.mean(match (quantity, node.kind) {
                 (Quantity::Launches, kind) if kind.is_kernel() => node.calls(),
@@ -146,14 +150,14 @@ impl<'a> Analysis<'a> {
 
             let (gaps, stack) = (&gaps_before[index as usize], self.stacks[index as usize]);
             let calls: f64 = gaps.iter().map(|gap| gap.host.calls as f64).sum();
-            count.sources.extend(gaps.iter().map(|gap| Source {
+            count.call_sites.extend(gaps.iter().map(|gap| CallSiteCount {
                 after: gap.after.map_or("", |node| &self.tree.node(node).name),
                 stack: gap.before_stack.or(stack),
                 amount: amount * units::ratio(gap.host.calls as f64, calls),
             }));
             if gaps.is_empty() {
                 let after = node.parent.map_or("", |node| &self.tree.node(node).name);
-                count.sources.push(Source { after, stack, amount });
+                count.call_sites.push(CallSiteCount { after, stack, amount });
             }
         }
         counts
@@ -180,6 +184,8 @@ pub(crate) fn shortener<'a>(names: impl Iterator<Item = &'a String>) -> impl Fn(
 /// The key whose amounts have the largest sum, and that sum.
 pub(crate) fn largest<K: Ord>(amounts: impl IntoIterator<Item = (K, f64)>) -> Option<(K, f64)> {
     let mut sums = BTreeMap::new();
-    amounts.into_iter().for_each(|(key, amount)| *sums.entry(key).or_insert(0.0) += amount);
+    for (key, amount) in amounts {
+        *sums.entry(key).or_insert(0.0) += amount;
+    }
     sums.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))
 }

@@ -1,8 +1,8 @@
 //! The names and lines of the host's time between frames.
 
 use crate::analysis::Analysis;
-use crate::facts::gap_rows::{Activity, GapRow, GapRows, activities_in_words};
-use crate::facts::locations::{Place, function_in_words, in_words, line_in_words};
+use crate::facts::gap_rows::{GapRow, GapRows, HostActivity, activities_in_words};
+use crate::facts::locations::{Location, function_in_words, in_words, line_in_words};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{Gap, Node, NodeIndex};
 use std::rc::Rc;
@@ -35,7 +35,7 @@ impl<'a> Analysis<'a> {
 
     /// The same for the gaps of one row.
     pub(crate) fn gap_key(&self, gap: &Gap) -> String {
-        if self.gap_places(gap).iter().all(|end| end.as_ref().is_some_and(|it| it.code.line.is_some())) {
+        if self.gap_locations(gap).iter().all(|end| end.as_ref().is_some_and(|it| it.code.line.is_some())) {
             return format!("{} {}", self.gap_title(gap), self.gap_functions(gap).unwrap_or_default());
         }
         format!(
@@ -67,13 +67,13 @@ impl<'a> Analysis<'a> {
         self.gap_ends(gap).join(" → ")
     }
 
-    pub(crate) fn gap_places(&self, gap: &Gap) -> [Option<Rc<Place>>; 2] {
-        [gap.after_stack, gap.before_stack].map(|stack| self.places.of(stack))
+    pub(crate) fn gap_locations(&self, gap: &Gap) -> [Option<Rc<Location>>; 2] {
+        [gap.after_stack, gap.before_stack].map(|stack| self.locations.of(stack))
     }
 
     /// `a.cpp:3 → b.cpp:9`. An end without a line has the name of its neighbour.
     pub(crate) fn gap_title(&self, gap: &Gap) -> String {
-        let lines = self.gap_places(gap).map(|place| line_in_words(&place?.code));
+        let lines = self.gap_locations(gap).map(|location| line_in_words(&location?.code));
         if let [Some(after), Some(before)] = &lines {
             return format!("{after} → {before}");
         }
@@ -83,7 +83,7 @@ impl<'a> Analysis<'a> {
 
     /// Of a gap within one line of the user's: where it starts and ends in the library that the line calls.
     pub(crate) fn ends_in_library(&self, gap: &Gap) -> Option<[String; 2]> {
-        let [Some(after), Some(before)] = self.gap_places(gap) else { return None };
+        let [Some(after), Some(before)] = self.gap_locations(gap) else { return None };
         let vias = after
             .via
             .as_ref()
@@ -100,13 +100,13 @@ impl<'a> Analysis<'a> {
 
     /// `in f`, or `from f to g`. Within one line, it adds the functions of the library that the line calls.
     pub(crate) fn gap_functions(&self, gap: &Gap) -> Option<String> {
-        let places = self.gap_places(gap);
+        let locations = self.gap_locations(gap);
         let inner = self.ends_in_library(gap).map(|[after, before]| match after == before {
             true => format!(", via {after}"),
             false => format!(", from {after} to {before}"),
         });
         let inner = inner.unwrap_or_default();
-        Some(match places.each_ref().map(|place| function_in_words(&place.as_ref()?.code)) {
+        Some(match locations.each_ref().map(|location| function_in_words(&location.as_ref()?.code)) {
             [Some(after), Some(before)] if after == before => format!("in {after}{inner}"),
             [Some(after), Some(before)] => format!("from {after} to {before}"),
             [Some(after), None] => format!("after {after}"),
@@ -119,8 +119,8 @@ impl<'a> Analysis<'a> {
     }
 
     /// What the host does in the gaps of a row, each with its share.
-    pub(crate) fn activities(&self, row: &GapRow<'_>) -> Vec<(Activity, f64)> {
-        let lines = self.gap_places(row.gap).map(|place| place.filter(|it| it.is_script));
+    pub(crate) fn activities(&self, row: &GapRow<'_>) -> Vec<(HostActivity, f64)> {
+        let lines = self.gap_locations(row.gap).map(|location| location.filter(|it| it.is_script));
         row.activities(matches!(lines, [Some(after), Some(before)] if after.code != before.code))
     }
 

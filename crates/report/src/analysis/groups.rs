@@ -34,7 +34,9 @@ impl Analysis<'_> {
         let to_group = |(title, members): (_, BTreeMap<_, _>)| {
             let mut group = Group { title, members: members.into_values().collect(), ..Group::default() };
             group.members.sort_by(|a, b| b.1.time.total_cmp(&a.1.time));
-            group.members.iter().for_each(|member| group.sum += member.1);
+            for member in &group.members {
+                group.sum += member.1;
+            }
             group
         };
         let mut groups: Vec<_> = sums.into_iter().map(to_group).collect();

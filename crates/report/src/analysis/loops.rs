@@ -11,7 +11,7 @@ impl<'a> Analysis<'a> {
 
     /// The main loop and then the others, or else all.
     pub(crate) fn loops(&self) -> impl Iterator<Item = &Self> {
-        [self.focus()].into_iter().chain(self.phases.iter().filter(|it| it.is_other_loop()))
+        [self.loop_or_whole()].into_iter().chain(self.phases.iter().filter(|it| it.is_other_loop()))
     }
 
     pub(crate) fn is_other_loop(&self) -> bool {
@@ -21,7 +21,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// The loop if there is one, and else all.
-    pub(crate) fn focus(&self) -> &Self {
+    pub(crate) fn loop_or_whole(&self) -> &Self {
         self.phases.first().unwrap_or(self)
     }
 

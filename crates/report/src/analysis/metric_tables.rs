@@ -2,7 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::analysis::costs::Subject;
-use crate::facts::locations::Place;
+use crate::facts::locations::Location;
 use crate::units::{count, in_unit, marked, percent, ratio};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
@@ -23,15 +23,15 @@ pub(crate) struct MetricTable<'a> {
 pub(crate) struct MetricLine<'a> {
     pub subject: Subject<'a>,
     /// Where the line is of one place in its subject.
-    pub part: Option<Part>,
+    pub detail: Option<LineDetail>,
     /// What each sorts by, and its text.
     pub cells: Vec<(f64, String)>,
 }
 
-pub(crate) struct Part {
+pub(crate) struct LineDetail {
     pub name: String,
     pub note: String,
-    pub place: Option<Rc<Place>>,
+    pub location: Option<Rc<Location>>,
 }
 
 impl<'a> Analysis<'a> {
@@ -70,7 +70,7 @@ impl<'a> Analysis<'a> {
         let line = |(title, metrics): (_, Vec<_>)| {
             format!(
                 "{title} in the {}: {}",
-                self.whole,
+                self.phase_name,
                 Vec::from_iter(metrics.iter().map(figure)).join(", ")
             )
         };
@@ -81,8 +81,10 @@ impl<'a> Analysis<'a> {
     pub(crate) fn metric_tables(&self, layout: Layout) -> impl Iterator<Item = MetricTable<'a>> {
         let table = if layout == Layout::Parts { Self::table_of_parts } else { Self::table_of_columns };
         let groups = self.metric_groups(layout).into_iter();
-        let of_lines =
-            (layout == Layout::Columns).then_some(self).into_iter().filter_map(Self::table_of_traffic_lines);
+        let of_lines = std::iter::once_with(move || {
+            (layout == Layout::Columns).then(|| self.table_of_traffic_lines())?
+        })
+        .flatten();
         groups.map(move |(title, metrics)| table(self, title, &metrics)).chain(of_lines)
     }
 
@@ -95,7 +97,7 @@ impl<'a> Analysis<'a> {
                 let calls_text =
                     marked(self.profile.is_sampled() && row.kind == FrameType::Device, count(calls));
                 let cells = [(ns, self.device_time(ns)), (calls, calls_text)].into_iter().chain(values);
-                MetricLine { subject: Subject::Row(at), part: None, cells: cells.collect() }
+                MetricLine { subject: Subject::Row(at), detail: None, cells: cells.collect() }
             });
         let mut lines = Vec::from_iter(lines);
         let titles = metrics.iter().map(|metric| printable(&metric.title).into_owned());
@@ -135,7 +137,7 @@ impl<'a> Analysis<'a> {
                 let part = (position as f64, printable(&metric.title).into_owned());
                 MetricLine {
                     subject,
-                    part: None,
+                    detail: None,
                     cells: vec![self.metric_cell(metric, value), (share(value), share_text(value)), part],
                 }
             }));
@@ -145,7 +147,7 @@ impl<'a> Analysis<'a> {
         parts.sort_by_key(|metric| std::cmp::Reverse(metric.total));
         let parts = parts.iter().map(|it| format!("{} {}", printable(&it.title), share_text(it.total)));
         MetricTable {
-            title: format!("{title} in the {}", self.whole),
+            title: format!("{title} in the {}", self.phase_name),
             summary: Some(Vec::from_iter(parts).join(", ")),
             columns: [if metrics[0].unit == Unit::Nanoseconds { "time" } else { "amount" }, "share", "cause"]
                 .map(String::from)

@@ -19,7 +19,7 @@ pub mod traffic;
 mod waiting_causes;
 
 use crate::facts::gap_rows::GapRows;
-use crate::facts::locations::Places;
+use crate::facts::locations::Locations;
 use crate::facts::names::ShortNames;
 use crate::facts::phases::{self, Phase};
 use crate::facts::stack_counts::StackCounts;
@@ -35,7 +35,7 @@ pub struct Analysis<'a> {
     pub(crate) report: &'a Report,
     pub(crate) profile: &'a Profile,
     /// What its shares are of: `run`, `loop` and so on.
-    pub(crate) whole: String,
+    pub(crate) phase_name: String,
     /// The loop that it is of, or else the main one.
     steady: Option<&'a SteadyLoop>,
     pub(crate) tree: Tree<'a>,
@@ -49,7 +49,7 @@ pub struct Analysis<'a> {
     pub(crate) is_enclosed: Vec<bool>,
     pub(crate) host: HostTime,
     names: Rc<OnceCell<ShortNames>>,
-    pub(crate) places: Rc<Places<'a>>,
+    pub(crate) locations: Rc<Locations<'a>>,
     pub(crate) gap_rows: OnceCell<GapRows>,
     pub(crate) waiting: OnceCell<BTreeMap<usize, Waiting>>,
     /// The main loop, the set-up, the wind-down, and then what else lies between those two. Empty if there is no loop, or nothing else.
@@ -60,8 +60,8 @@ impl<'a> Analysis<'a> {
     pub fn new(report: &'a Report) -> Self {
         let profile = &report.profile;
         let names = Rc::new(OnceCell::new());
-        let places = Rc::new(Places::new(profile));
-        let analyze = |phase| Self::of_phase(report, phase, names.clone(), places.clone());
+        let locations = Rc::new(Locations::new(profile));
+        let analyze = |phase| Self::of_phase(report, phase, names.clone(), locations.clone());
         let phases = report.phases.iter().filter(|_| !report.scope.is_loop).flat_map(phases::named);
         let whole = match (&profile.region, profile.window) {
             _ if report.scope.is_loop => "loop",
@@ -80,13 +80,15 @@ impl<'a> Analysis<'a> {
         report: &'a Report,
         Phase { name, profile, steady }: Phase<'a>,
         names: Rc<OnceCell<ShortNames>>,
-        places: Rc<Places<'a>>,
+        locations: Rc<Locations<'a>>,
     ) -> Self {
         let tree = Tree::new(profile);
         let (mut rows, row_of) = tree.rows_of_nodes();
         let (of_nodes, mut row_stacks) =
             (StackCounts::of_nodes(profile), vec![StackCounts::default(); rows.len()]);
-        of_nodes.iter().zip(&row_of).for_each(|(counts, &row)| row_stacks[row].add(counts));
+        for (counts, &row) in of_nodes.iter().zip(&row_of) {
+            row_stacks[row].add(counts);
+        }
         let stacks =
             of_nodes.iter().zip(&profile.nodes).map(|(counts, node)| counts.heaviest(node)).collect();
         for (row, counts) in rows.iter_mut().zip(&row_stacks) {
@@ -96,7 +98,7 @@ impl<'a> Analysis<'a> {
         Self {
             report,
             profile,
-            whole: name,
+            phase_name: name,
             steady,
             gap_rows: OnceCell::new(),
             waiting: OnceCell::new(),
@@ -108,7 +110,7 @@ impl<'a> Analysis<'a> {
             is_enclosed,
             host,
             names,
-            places,
+            locations,
             phases: Vec::new(),
         }
     }

@@ -1,7 +1,7 @@
 //! Access to the nodes and rows of an analysis, with their short names and locations.
 
 use super::Analysis;
-use crate::facts::locations::Place;
+use crate::facts::locations::Location;
 use crate::facts::names::ShortNames;
 use kokkoscope_profile::{Node, NodeIndex, counts_as_kernel};
 use std::rc::Rc;
@@ -12,8 +12,8 @@ impl<'a> Analysis<'a> {
         self.names.get_or_init(all).of(node.kind, &node.plain_name()).into()
     }
 
-    pub(crate) fn place(&self, node: NodeIndex) -> Option<Rc<Place>> {
-        self.places.of(self.stacks[node as usize])
+    pub(crate) fn location(&self, node: NodeIndex) -> Option<Rc<Location>> {
+        self.locations.of(self.stacks[node as usize])
     }
 
     pub(crate) fn nodes(&self) -> impl Iterator<Item = (NodeIndex, &'a Node)> + use<'a> {

@@ -17,7 +17,7 @@ const MOST_OVER_MEAN: f64 = 10.0;
 const LEAST_SHARE_FOR_A_GUESS: f64 = 0.1;
 
 /// The work that differs between the ranks.
-pub(crate) struct Cause<'a> {
+pub(crate) struct WaitingCause<'a> {
     pub subject: Subject<'a>,
     /// How it differs.
     pub facts: String,
@@ -48,7 +48,9 @@ impl<'a> Analysis<'a> {
 
     pub(crate) fn all_waiting(&self) -> Waiting {
         let mut all = Waiting::default();
-        self.waiting().values().for_each(|waiting| all.add(waiting));
+        for waiting in self.waiting().values() {
+            all.add(waiting);
+        }
         all
     }
 
@@ -80,8 +82,9 @@ impl<'a> Analysis<'a> {
                     Some((_, node)) if node.kind == FrameType::Mpi && !returns_early(node) => {}
                     Some((index, node)) => {
                         pending.push((index, node.kind != FrameType::Region));
-                        nodes
-                            .extend((node.kind.is_kernel() || node.kind == FrameType::Copy).then_some(index));
+                        if node.kind.is_kernel() || node.kind == FrameType::Copy {
+                            nodes.insert(index);
+                        }
                     }
                 }
             }
@@ -90,7 +93,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// `None` if no one kernel, copy or gap explains the waiting in this row.
-    pub(crate) fn cause_of_waiting(&self, row: usize) -> Option<Cause<'a>> {
+    pub(crate) fn cause_of_waiting(&self, row: usize) -> Option<WaitingCause<'a>> {
         let (waiting, (nodes, gaps)) = (self.waiting().get(&row)?, self.work_before(row));
         let timed =
             self.nodes().filter(|(index, node)| nodes.contains(index) && !self.profile.lacks_times_of(node));
@@ -106,7 +109,7 @@ impl<'a> Analysis<'a> {
             if late.contains(&self.profile.spread(stats).slowest) { self.excess_ns(stats) } else { 0.0 }
         };
         if let Some(&(subject, stats)) = largest(&excess) {
-            return Some(Cause { subject, facts: self.spread_in_words(&subject, stats) });
+            return Some(WaitingCause { subject, facts: self.spread_in_words(&subject, stats) });
         }
         // Ranks that take turns have equal totals, and calls of different lengths.
         let variation = |stats: &Stats| {
@@ -122,6 +125,6 @@ impl<'a> Analysis<'a> {
         };
         let &(subject, stats) = largest(&variation).filter(|(_, stats)| takes_turns(stats))?;
         let (least, most) = (time(stats.min_ns as f64), time(stats.max_ns as f64));
-        Some(Cause { subject, facts: format!("the likely cause, with calls from {least} to {most}") })
+        Some(WaitingCause { subject, facts: format!("the likely cause, with calls from {least} to {most}") })
     }
 }

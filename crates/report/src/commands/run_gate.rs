@@ -10,7 +10,7 @@ impl Report {
         if self.findings.shown().next().is_none() {
             return vec!["nothing was checked".into()];
         }
-        self.findings.shown().flat_map(gaps).collect()
+        self.findings.shown().flat_map(why_unchecked).collect()
     }
 
     /// `1 error, 0 warnings`, over all findings.
@@ -21,16 +21,16 @@ impl Report {
     }
 }
 
-fn gaps(found: &Joined) -> Vec<String> {
-    let mut gaps =
+fn why_unchecked(found: &Joined) -> Vec<String> {
+    let mut reasons =
         Vec::from_iter(found.suppressions_error.as_ref().map(|_| "the suppressions file is bad".into()));
     if found.nothing_checked.is_some() {
-        gaps.push("nothing was checked".into());
+        reasons.push("nothing was checked".into());
     } else if !found.not_checked.is_empty() {
-        gaps.push("some processes were not checked".into());
+        reasons.push("some processes were not checked".into());
     } else if found.is_of_sanitizer && found.kernels == 0 && !found.partial {
-        gaps.push("no kernel ran on the fake GPU".into());
+        reasons.push("no kernel ran on the fake GPU".into());
     }
-    gaps.extend(found.partial.then(|| "a process died before its report".into()));
-    gaps
+    reasons.extend(found.partial.then(|| "a process died before its report".into()));
+    reasons
 }

@@ -25,7 +25,7 @@ pub(crate) struct GapRow<'a> {
 /// What the launching thread does in a gap.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Activity {
+pub(crate) enum HostActivity {
     Python,
     Computing,
     Blocked,
@@ -33,7 +33,7 @@ pub(crate) enum Activity {
     SystemCalls,
 }
 
-impl Activity {
+impl HostActivity {
     fn in_words(self) -> &'static str {
         ["in Python", "running on the CPU", "blocked", "in page faults", "in system calls"][self as usize]
     }
@@ -45,20 +45,23 @@ impl GapRow<'_> {
     }
 
     /// Each with its share, the largest first. Empty if that is not known.
-    pub fn activities(&self, is_between_script_lines: bool) -> Vec<(Activity, f64)> {
+    pub fn activities(&self, is_between_script_lines: bool) -> Vec<(HostActivity, f64)> {
         let [running, system, blocked, python, after_python, faults] =
             [&RUNNING, &IN_SYSTEM, &BLOCKED, &IN_PYTHON, &AFTER_PYTHON, &PAGE_FAULTS]
                 .map(|it| it.of(&self.metrics) as f64);
         let sampled = running + blocked;
         // The system's time goes to page faults if there are enough of them to explain it.
-        let in_system =
-            if faults * MOST_NS_PER_FAULT >= system { Activity::PageFaults } else { Activity::SystemCalls };
+        let in_system = if faults * MOST_NS_PER_FAULT >= system {
+            HostActivity::PageFaults
+        } else {
+            HostActivity::SystemCalls
+        };
         let python = (python + if is_between_script_lines { after_python } else { 0.0 }).min(running);
         let system = system.min(running - python);
         let parts = [
-            (Activity::Python, python),
-            (Activity::Computing, running - python - system),
-            (Activity::Blocked, blocked),
+            (HostActivity::Python, python),
+            (HostActivity::Computing, running - python - system),
+            (HostActivity::Blocked, blocked),
             (in_system, system),
         ];
         let mut parts = Vec::from_iter(parts.map(|(activity, ns)| (activity, ratio(ns, sampled))));
@@ -72,9 +75,9 @@ impl GapRow<'_> {
 }
 
 /// `blocked`, or `~60% blocked, ~40% in page faults`
-pub(crate) fn activities_in_words(activities: &[(Activity, f64)]) -> Option<String> {
+pub(crate) fn activities_in_words(activities: &[(HostActivity, f64)]) -> Option<String> {
     let part =
-        |(activity, share): &(Activity, f64)| format!("~{:.0}% {}", 100.0 * share, activity.in_words());
+        |(activity, share): &(HostActivity, f64)| format!("~{:.0}% {}", 100.0 * share, activity.in_words());
     match activities {
         [] => None,
         [(only, share)] if *share > 1.0 - LEAST_PART => Some(only.in_words().into()),

@@ -16,6 +16,7 @@ pub mod gap_rows;
 pub mod locations;
 pub mod names;
 pub mod phases;
+pub mod ranks;
 pub mod source_text;
 pub mod stack_counts;
 pub mod waiting;

@@ -17,7 +17,9 @@ pub(crate) fn without_numbers(label: &str) -> String {
 impl ShortNames {
     pub fn new<'a>(frames: impl Iterator<Item = (FrameType, Cow<'a, str>)>) -> Self {
         let mut by_kind = HashMap::<_, Vec<_>>::new();
-        frames.for_each(|(kind, name)| by_kind.entry(kind).or_default().push(name));
+        for (kind, name) in frames {
+            by_kind.entry(kind).or_default().push(name);
+        }
         Self(by_kind.into_iter().map(|(kind, names)| (kind, distinct_short_names(&names))).collect())
     }
 
@@ -30,6 +32,11 @@ impl ShortNames {
     }
 }
 
+/// Shortens a name that stands alone, and so clashes with no other.
+pub(crate) fn short_name_alone(kind: FrameType, name: &str) -> String {
+    ShortNames::new([(kind, name.into())].into_iter()).of(kind, name).into()
+}
+
 fn shorten(name: &str, detail: Detail) -> Option<String> {
     let short = cpp_type::shorten(name, detail).unwrap_or_else(|| name.into());
     (short.chars().count() <= MOST_CHARACTERS).then_some(short)
@@ -39,8 +46,11 @@ fn shorten(name: &str, detail: Detail) -> Option<String> {
 fn distinct_short_names(names: &[Cow<'_, str>]) -> HashMap<String, String> {
     let (mut taken, mut changing) = (HashSet::<&str>::new(), HashSet::new());
     for name in names.iter().map(Cow::as_ref) {
-        let stays = !cpp_type::is_type(name) && name.chars().count() <= MOST_CHARACTERS;
-        _ = if stays { taken.insert(name) } else { changing.insert(name) };
+        if cpp_type::is_type(name) || name.chars().count() > MOST_CHARACTERS {
+            changing.insert(name);
+        } else {
+            taken.insert(name);
+        }
     }
     let mut groups = by_short_name(changing.into_iter().map(|name| (briefest(name), name)));
     let clashes = |short: &str, names: &[&str]| names.len() > 1 || taken.contains(short);
@@ -62,8 +72,10 @@ fn distinct_short_names(names: &[Cow<'_, str>]) -> HashMap<String, String> {
         let numbered = (1..).map(|number| format!("{} [{number}]", cut(short, MOST_CHARACTERS - 10)));
         let mut choices = (names.len() == 1).then(|| short.clone()).into_iter().chain(numbered);
         for &name in names {
-            let free = choices.find(|it| !taken.contains(it.as_str()) && given.insert(it.clone()));
-            shorts.extend(free.map(|short| (name.to_owned(), short)));
+            if let Some(free) = choices.find(|it| !taken.contains(it.as_str()) && !given.contains(it)) {
+                given.insert(free.clone());
+                shorts.insert(name.to_owned(), free);
+            }
         }
     }
     shorts

@@ -18,7 +18,7 @@ const MOST_FILE_BYTES: u64 = 16 << 20;
 
 /// Reads each file once, and keeps the excerpts.
 #[derive(Default)]
-pub(crate) struct Sources {
+pub(crate) struct SourceReader {
     files: HashMap<String, Result<(String, SystemTime), &'static str>>,
     pub excerpts: Vec<Excerpt>,
 }
@@ -50,7 +50,7 @@ fn read(path: &str) -> Option<(String, SystemTime)> {
     Some((String::from_utf8_lossy(&std::fs::read(path).ok()?).into(), facts.modified().ok()?))
 }
 
-impl Sources {
+impl SourceReader {
     /// Whether the statement at this line can be read, and has the text in quotes.
     pub fn quotes(&mut self, code: &Code, text: &str) -> bool {
         let (Some(path), Some(line)) = (code.file.as_deref(), code.line) else { return false };

@@ -58,7 +58,7 @@ impl StackCounts {
     }
 
     /// The host's time says nothing of the GPU's, unless it is that of a copy with little else to wait for.
-    pub fn tells_time(&self, node: &Node) -> bool {
+    pub fn has_time_shares(&self, node: &Node) -> bool {
         let is_like_host = |ns: u64| {
             node.kind == FrameType::Copy && (ns / 2..ns.saturating_mul(2)).contains(&node.host.total_ns)
         };
@@ -70,7 +70,7 @@ impl StackCounts {
     }
 
     pub fn heaviest(&self, node: &Node) -> Option<StackId> {
-        let by_time = self.tells_time(node) || node.device.is_none() && self.samples >= LEAST_LONG_CALLS;
+        let by_time = self.has_time_shares(node) || node.device.is_none() && self.samples >= LEAST_LONG_CALLS;
         let heaviest = self
             .by_stack
             .iter()

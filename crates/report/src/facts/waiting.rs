@@ -33,7 +33,9 @@ impl Waiting {
 
     pub fn add(&mut self, other: &Self) {
         (self.ns, self.transfer_ns) = (self.ns + other.ns, self.transfer_ns + other.transfer_ns);
-        other.by_rank.iter().for_each(|(&rank, ns)| *self.by_rank.entry(rank).or_default() += ns);
+        for (&rank, ns) in &other.by_rank {
+            *self.by_rank.entry(rank).or_default() += ns;
+        }
     }
 
     /// Those that cause most of it, the worst first.
@@ -41,12 +43,14 @@ impl Waiting {
         let mut ranks = Vec::from_iter(self.by_rank.iter().map(|(&rank, &ns)| (rank, ns)));
         ranks.sort_by(|a, b| b.1.total_cmp(&a.1));
         let mut unexplained = SHARE_OF_ONE_RANK * self.ns;
-        let needed = ranks.into_iter().take_while(|(_, ns)| {
-            let is_needed = unexplained > 0.0;
+        let mut named = Vec::new();
+        for (rank, ns) in ranks {
+            if unexplained > 0.0 {
+                named.push(rank);
+            }
             unexplained -= ns;
-            is_needed
-        });
-        needed.map(|(rank, _)| rank).collect()
+        }
+        named
     }
 
     /// `for rank 1`, or `for ranks 0-1 in turn`

@@ -10,7 +10,13 @@ pub struct Damaged(Vec<Error>);
 impl Damaged {
     /// What was read, or `None` once the error is noted.
     pub(crate) fn note<T>(&mut self, outcome: Result<T>) -> Option<T> {
-        outcome.map_err(|error| self.0.push(error)).ok()
+        match outcome {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.0.push(error);
+                None
+            }
+        }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -95,16 +95,22 @@ impl Found {
 
     fn add(&mut self, file: File) {
         let name = file.file_name();
-        let list = match () {
-            () if name.starts_with('.') && (name.ends_with(".tmp") || !file.is_named()) => return,
-            () if name.ends_with(file::ENDING) => &mut self.profiles,
-            () if name.ends_with(".dat") && !file.is_named() && is_text(&file.path()) => &mut self.tables,
-            () if name.ends_with(".dat") => &mut self.dats,
-            () if file.findings_format().is_some() => &mut self.findings,
-            () if !file.is_named() && timeline_stem(&name).is_some() => &mut self.timelines,
-            () if !file.is_named() && !name.ends_with(".json") && !name.ends_with(".mem_events") => return,
-            () if file.is_named() && is_timeline(&file.path()) => &mut self.timelines,
-            () => &mut self.unsorted,
+        let is_named = file.is_named();
+        if name.starts_with('.') && (name.ends_with(".tmp") || !is_named) {
+            return;
+        }
+        let list = if name.ends_with(file::ENDING) {
+            &mut self.profiles
+        } else if name.ends_with(".dat") {
+            if !is_named && is_text(&file.path()) { &mut self.tables } else { &mut self.dats }
+        } else if file.findings_format().is_some() {
+            &mut self.findings
+        } else if is_named && is_timeline(&file.path()) || !is_named && timeline_stem(&name).is_some() {
+            &mut self.timelines
+        } else if is_named || name.ends_with(".json") || name.ends_with(".mem_events") {
+            &mut self.unsorted
+        } else {
+            return;
         };
         list.push(file);
     }
@@ -123,9 +129,11 @@ fn is_timeline(path: &Path) -> bool {
 
 /// The first page of a regular file. A pipe can be read only once, so it has none.
 pub fn head(path: &Path) -> Option<String> {
+    if !path.is_file() {
+        return None;
+    }
     let mut head = Vec::with_capacity(HEAD_BYTES);
-    path.is_file()
-        .then(|| fs::File::open(path).ok()?.take(HEAD_BYTES as u64).read_to_end(&mut head).ok())??;
+    fs::File::open(path).ok()?.take(HEAD_BYTES as u64).read_to_end(&mut head).ok()?;
     Some(String::from_utf8_lossy(&head).into_owned())
 }
 
@@ -164,11 +172,11 @@ pub fn progress_bar(verb: &'static str, files: usize) -> ProgressBar {
 /// Reads a file and parses it. An error names the file and the cause.
 pub fn read_as<T>(path: &Path, parse: impl FnOnce(&[u8]) -> std::result::Result<T, ReadError>) -> Result<T> {
     let bytes = read(path)?;
-    parse(&bytes).map_err(|why| Error::about(path, packing(&bytes).unwrap_or(&why)))
+    parse(&bytes).map_err(|why| Error::about(path, why_not_plain_text(&bytes).unwrap_or(&why)))
 }
 
 /// Why a file that no parser takes is not plain text, if its first bytes tell.
-fn packing(bytes: &[u8]) -> Option<&'static str> {
+fn why_not_plain_text(bytes: &[u8]) -> Option<&'static str> {
     Some(match bytes {
         [0x1f, 0x8b, 8, ..] => "is compressed: unpack it with gunzip",
         [0x28, 0xb5, 0x2f, 0xfd, ..] => "is compressed: unpack it with unzstd",

@@ -27,12 +27,13 @@ fn command_of(run: &Run) -> Option<&str> {
 /// Returns how many files fit no run and do not name their own.
 pub(super) fn add_to_runs(files: &[File], runs: &mut Vec<RunFiles>, damaged: &mut Damaged) -> usize {
     // One format at a time, so that a process with a file of each is not taken for two runs.
-    let add = |format| {
+    let mut unread = 0;
+    for format in Format::ALL {
         let files =
             Vec::from_iter(files.iter().filter(|file| file.findings_format() == Some(format)).cloned());
-        add_one_format(&files, runs, damaged)
-    };
-    Format::ALL.map(add).iter().sum()
+        unread += add_one_format(&files, runs, damaged);
+    }
+    unread
 }
 
 fn add_one_format(files: &[File], runs: &mut Vec<RunFiles>, damaged: &mut Damaged) -> usize {
@@ -45,17 +46,22 @@ fn add_one_format(files: &[File], runs: &mut Vec<RunFiles>, damaged: &mut Damage
     let mut is_of_earlier_release = vec![false; runs.len()];
     for file in files.iter().cloned() {
         let Some(content) = damaged.note(content(&file)) else { continue };
-        partial.extend(content.partial.map(|_| file.path()));
+        if content.partial.is_some() {
+            partial.insert(file.path());
+        }
         let process = content.run;
-        let namesake = by_name.get(&file.process()).copied();
+        let of_same_name = by_name.get(&file.process()).copied();
         let owner = match &process {
             // A process id comes again, so a name counts only for a run whose files say no more.
             Some(process) => owner(process, runs).or_else(|| {
                 let named = runs.iter().position(|run| file.is_named() && run.is_anonymous());
-                namesake.filter(|&at| runs[at].is_anonymous()).or(named)
+                of_same_name.filter(|&at| runs[at].is_anonymous()).or(named)
             }),
-            None => namesake.inspect(|&at| is_of_earlier_release[at] = true),
+            None => of_same_name,
         };
+        if let (Some(at), None) = (owner, &process) {
+            is_of_earlier_release[at] = true;
+        }
         match (owner, process) {
             (Some(at), _) => runs[at].findings.push(file),
             (None, Some(_)) => without_profile.push(file),

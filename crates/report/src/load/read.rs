@@ -43,11 +43,11 @@ impl Inputs {
         {
             report.profile.run = run.run.clone();
         }
-        if let Some(what) = report.emptiness() {
+        if let Some(what) = report.why_empty() {
             return Err(Error::new(format_args!("{} holds {what}", self.paths_in_words())));
         }
-        report.notes.extend(classic::unknowns(&report.profile));
-        report.notes.extend(report.doubt_of_one_run());
+        report.notes.extend(classic::format_notice(&report.profile));
+        report.notes.extend(report.mixed_runs_notice());
         report.notes.extend(self.notes_on_choice(runs, selection));
         Ok(report)
     }

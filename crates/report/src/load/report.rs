@@ -76,7 +76,7 @@ impl Report {
     }
 
     /// The files of the C++ tools do not name their run, but the ranks of one end at about the same time.
-    pub(super) fn doubt_of_one_run(&self) -> Option<String> {
+    pub(super) fn mixed_runs_notice(&self) -> Option<String> {
         let (least, most) = (self.profile.wall.min_ns as f64, self.profile.wall.max_ns as f64);
         (self.profile.source.is_flat() && most > 1.5 * least).then(|| {
             let (least, most) = (units::time(least), units::time(most));
@@ -87,7 +87,7 @@ impl Report {
     }
 
     /// Why nothing is in the scope, if that is so.
-    pub(super) fn emptiness(&self) -> Option<String> {
+    pub(super) fn why_empty(&self) -> Option<String> {
         let span = self.profile.span();
         match &self.scope {
             Scope { window: Some(_), .. } if span.is_empty() => {

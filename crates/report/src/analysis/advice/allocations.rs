@@ -42,7 +42,8 @@ fn repeated_sites<'a>(analysis: &Analysis<'a>) -> Vec<Vec<&'a AllocationSite>> {
     let freed = |site: &&AllocationSite| {
         times(analysis, site) - kept.get(&(site.node, site.label.as_str())).unwrap_or(&0.0)
     };
-    let is_often = |sites: &[&AllocationSite]| sites.iter().map(freed).sum::<f64>() >= analysis.often() - 1.0;
+    let is_often =
+        |sites: &[&AllocationSite]| sites.iter().map(freed).sum::<f64>() >= analysis.least_repeats() - 1.0;
     let mut groups = Vec::new();
     for family in families(analysis) {
         let (often, seldom): (Vec<_>, Vec<_>) = family.into_iter().partition(|site| is_often(&[site]));
@@ -68,12 +69,13 @@ fn fresh_pages_ns(analysis: &Analysis<'_>, counted: &BTreeSet<NodeIndex>) -> f64
         .iter()
         .find(|it| it.name == PAGE_FAULTS.name)
         .map_or(0.0, |it| analysis.mean(it.total));
-    let (mut unplaced, mut ns) = (all, 0.0);
+    let (mut unattributed, mut ns) = (all, 0.0);
     for (faults, total_ns) in frames.chain(gaps) {
-        (unplaced, ns) = (unplaced - faults, ns + analysis.mean(total_ns).min(faults * MOST_NS_PER_FAULT));
+        (unattributed, ns) =
+            (unattributed - faults, ns + analysis.mean(total_ns).min(faults * MOST_NS_PER_FAULT));
     }
     // The pages go back to the system in a gap without faults, in less time than they took to come.
-    ns + (ns / 2.0).min(analysis.host.gaps) + unplaced.max(0.0) * MOST_NS_PER_SMALL_FAULT
+    ns + (ns / 2.0).min(analysis.host.gaps) + unattributed.max(0.0) * MOST_NS_PER_SMALL_FAULT
 }
 
 pub fn in_loop<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
@@ -118,7 +120,7 @@ pub fn in_loop<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let named = parts.iter().filter(|(_, ns)| *ns >= 0.05 * at_stake_ns);
     let named =
         Vec::from_iter(named.map(|(what, ns)| format!("{what} up to {}", time(ns.min(analysis.host.wall)))));
-    let finding = format!(
+    let summary = format!(
         "{} allocations repeat earlier ones: {}.",
         count(sum(&|site| times(analysis, site))),
         named.join(", ")
@@ -142,7 +144,7 @@ pub fn in_loop<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
         let set_up =
             set_ups.iter().find(|&&node| analysis.tree.node(node).view_set_up() == Some(&site.label));
         let subjects = Vec::from_iter(set_up.map(|&node| Subject::Row(analysis.row_of[node as usize])));
-        Case { subjects, ..Case::plain(facts, analysis.allocation_place(site)) }
+        Case { subjects, ..Case::plain(facts, analysis.allocation_location(site)) }
     });
     let mut remedy =
         String::from("Allocate the view, or the object that holds it, once outside the loop, and reuse it.");
@@ -152,7 +154,7 @@ pub fn in_loop<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     Some(analysis.advice(
         ("allocation-in-loop", "Allocation inside a hot loop"),
         at_stake_ns,
-        (finding, cases),
+        (summary, cases),
         remedy,
     ))
 }

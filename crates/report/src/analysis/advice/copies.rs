@@ -14,7 +14,7 @@ pub fn repeated<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     for (at, row) in analysis.rows.iter().enumerate() {
         if let Some(copy) = row.transfer.as_ref().filter(|copy| is_host(&copy.to) != is_host(&copy.from))
             && !is_fill(row)
-            && analysis.mean(row.calls()) >= analysis.often().min(10.0)
+            && analysis.mean(row.calls()) >= analysis.least_repeats().min(10.0)
         {
             let amount = analysis.amount(row);
             // The host also prepares a copy. The rest of its time there may be a wait for earlier kernels.
@@ -27,7 +27,7 @@ pub fn repeated<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     if !analysis.matters(own_ns) {
         return None;
     }
-    let finding = match analysis.profile.source.is_stack() {
+    let summary = match analysis.profile.source.is_stack() {
         true => format!("{} repeated copies take {}.", count(all.calls), time(own_ns)),
         false => format!("{} repeated copies move {}.", count(all.calls), size(all.bytes)),
     };
@@ -51,7 +51,7 @@ pub fn repeated<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     Some(analysis.advice(
         ("repeated-copies", "Repeated copies between host and device"),
         at_stake_ns,
-        (finding, cases),
+        (summary, cases),
         remedy,
     ))
 }

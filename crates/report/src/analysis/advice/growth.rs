@@ -67,16 +67,16 @@ pub fn of_views<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     });
     let grown: Vec<_> = grown.collect();
     let all = grown.iter().map(|it| it.0).reduce(|a, b| a + b)?;
-    let finding =
+    let summary =
         format!("Live memory grows by about {} a step, and {} over the loop.", size(all / steps), size(all));
     let cases = largest(grown, |it| it.0).into_iter().map(|(bytes, sites)| {
         let (site, name) = head_of(&sites);
         let facts = format!("{name}: about {} a step of {} memory", size(bytes / steps), site.space);
-        Case::plain(facts, analysis.allocation_place(site))
+        Case::plain(facts, analysis.allocation_location(site))
     });
     let remedy =
         "If that is not meant, let go of the views of earlier steps: a container or a copy still holds them.";
-    Some(analysis.advice(("memory-growth", "Memory grows with each step"), 0.0, (finding, cases), remedy))
+    Some(analysis.advice(("memory-growth", "Memory grows with each step"), 0.0, (summary, cases), remedy))
 }
 
 pub fn outside_kokkos<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
@@ -93,7 +93,7 @@ pub fn outside_kokkos<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     }
     let beside =
         if profile.spaces.is_empty() || profile.lacks_allocations { "" } else { " beside that of its views" };
-    let finding = format!(
+    let summary = format!(
         "Resident memory grows by about {} a step{beside}, and {} over the loop.",
         size(bytes / steps),
         size(bytes)
@@ -116,7 +116,7 @@ pub fn outside_kokkos<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     Some(analysis.advice(
         ("resident-growth", "The process grows with each step"),
         0.0,
-        (finding, case),
+        (summary, case),
         remedy,
     ))
 }

@@ -3,7 +3,7 @@
 use super::item::{Advice, Case, largest};
 use crate::analysis::Analysis;
 use crate::analysis::costs::Subject;
-use crate::analysis::waiting_causes::Cause;
+use crate::analysis::waiting_causes::WaitingCause;
 use crate::units::time;
 use kokkoscope_common::FrameType;
 
@@ -29,7 +29,7 @@ pub fn with_waiting<'a>(analysis: &Analysis<'a>, mut advice: Advice<'a>) -> Advi
         Subject::Row(at) => analysis.excess_ns(analysis.rows[at].work()),
         Subject::Gap(gap) => analysis.excess_ns(&gap.host),
     };
-    let is_named = |cause: Cause<'_>| {
+    let is_named = |cause: WaitingCause<'_>| {
         subjects.iter().any(|it| analysis.subject_name(it) == analysis.subject_name(&cause.subject))
     };
     let caused = analysis.waiting().iter().filter(|&(&row, waiting)| {
@@ -50,7 +50,7 @@ pub fn with_waiting<'a>(analysis: &Analysis<'a>, mut advice: Advice<'a>) -> Advi
 /// `None` if the calls that could be matched leave most of `least_ns` unexplained.
 fn from_waiting<'a>(analysis: &Analysis<'a>, least_ns: f64) -> Option<Advice<'a>> {
     let all = Some(analysis.all_waiting()).filter(|all| all.ns > least_ns / 2.0)?;
-    let finding = format!(
+    let summary = format!(
         "In MPI calls a rank waits ~{} {}, and transfers take ~{}.",
         time(all.ns),
         all.for_whom(),
@@ -79,14 +79,17 @@ fn from_waiting<'a>(analysis: &Analysis<'a>, least_ns: f64) -> Option<Advice<'a>
         let Some(cause) = cause else {
             return Case {
                 subjects: vec![call],
-                ..Case::plain(format!("`{}`: {wait}", analysis.subject_name(&call)), analysis.row_place(*row))
+                ..Case::plain(
+                    format!("`{}`: {wait}", analysis.subject_name(&call)),
+                    analysis.row_location(*row),
+                )
             };
         };
         let work = analysis.case(cause.subject, &cause.facts);
         let text = format!("{}. It is followed by {wait} in `{}`", work.text, analysis.subject_name(&call));
-        Case { subjects: vec![cause.subject, call], ..Case::plain(text, analysis.row_place(*row)) }
+        Case { subjects: vec![cause.subject, call], ..Case::plain(text, analysis.row_location(*row)) }
     });
-    Some(analysis.advice(RULE, all.ns.max(least_ns), (finding, cases), remedy))
+    Some(analysis.advice(RULE, all.ns.max(least_ns), (summary, cases), remedy))
 }
 
 /// For ranks that make different calls, or whose calls were not timed.
@@ -99,13 +102,13 @@ fn from_totals<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
         nodes.chain(analysis.profile.gaps.iter().map(|gap| (Subject::Gap(gap), &gap.host))).collect();
     cases.retain(|case| analysis.matters(analysis.excess_ns(case.1)));
     let mut at_stake_ns = cases.iter().map(|case| analysis.excess_ns(case.1)).reduce(f64::max)?;
-    let mut finding = "The slowest rank takes much longer than the mean.".into();
+    let mut summary = "The slowest rank takes much longer than the mean.".into();
     let busy = analysis.report.ranks.iter().map(|it| (it.rank, it.host.wall - it.host.mpi));
     let has_rank_times = analysis.host.mpi > 0.0 && !analysis.is_other_loop();
     if let Some((rank, busy_ns)) = busy.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| has_rank_times) {
         let mean_ns = analysis.host.wall - analysis.host.mpi;
         at_stake_ns = (busy_ns - mean_ns).min(analysis.host.mpi);
-        finding = format!(
+        summary = format!(
             "Outside MPI calls, rank {rank} takes {}, and the mean is {}.",
             time(busy_ns),
             time(mean_ns)
@@ -117,5 +120,5 @@ fn from_totals<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
         .into_iter()
         .map(|(subject, stats)| analysis.case(subject, analysis.spread_in_words(&subject, stats)));
     let remedy = "The other ranks wait for it at their next exchange. Divide the work more evenly, or check that rank's node.";
-    Some(analysis.advice(RULE, at_stake_ns, (finding, cases), remedy))
+    Some(analysis.advice(RULE, at_stake_ns, (summary, cases), remedy))
 }

@@ -51,8 +51,8 @@ pub(super) struct Case<'a> {
 
 impl Case<'_> {
     /// Of something that has no row. Its place follows if that is known.
-    pub fn plain(facts: String, place: Option<String>) -> Self {
-        Self { text: Vec::from_iter([facts].into_iter().chain(place)).join(", "), subjects: Vec::new() }
+    pub fn plain(facts: String, location: Option<String>) -> Self {
+        Self { text: Vec::from_iter([facts].into_iter().chain(location)).join(", "), subjects: Vec::new() }
     }
 }
 
@@ -71,7 +71,7 @@ impl<'a> Analysis<'a> {
         &self,
         (rule, title): (&'static str, &'static str),
         at_stake_ns: f64,
-        (finding, cases): (String, impl IntoIterator<Item = Case<'a>>),
+        (summary, cases): (String, impl IntoIterator<Item = Case<'a>>),
         remedy: impl Into<String>,
     ) -> Advice<'a> {
         let (texts, subjects): (Vec<_>, Vec<_>) = cases.into_iter().map(|it| (it.text, it.subjects)).unzip();
@@ -82,15 +82,15 @@ impl<'a> Analysis<'a> {
             at_stake_ns,
             wasted_bytes: 0.0,
             share: self.share(at_stake_ns),
-            share_of: self.whole.clone(),
-            evidence: [finding].into_iter().chain(texts).collect(),
+            share_of: self.phase_name.clone(),
+            evidence: [summary].into_iter().chain(texts).collect(),
             remedy: remedy.into(),
-            subjects: (subjects.concat(), self.whole.clone()),
+            subjects: (subjects.concat(), self.phase_name.clone()),
         }
     }
 
     /// How often something must happen on a rank to count as being in a loop.
-    pub(super) fn often(&self) -> f64 {
+    pub(super) fn least_repeats(&self) -> f64 {
         self.steady_loop().map_or(100.0, |steady| (steady.steps as f64 / 2.0).clamp(5.0, 100.0))
     }
 }

@@ -58,7 +58,7 @@ pub fn tiny_kernels<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
         mostly.gap.before.map(row_of)
     };
     let cases = largest(rows, |(_, row)| overhead(row) as f64);
-    let finding =
+    let summary =
         format!("{} launches of kernels that run for under {} µs.", count(launches), limit_ns / 1e3);
     let lines = cases.iter().map(|&(at, row)| {
         let next = next_tiny(at).map(|next| match next == at {
@@ -78,7 +78,7 @@ pub fn tiny_kernels<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
         }
         false => "Give each launch more work, or launch less often.",
     };
-    Some(analysis.advice(("tiny-kernels", "Many tiny kernels"), at_stake_ns, (finding, lines), remedy))
+    Some(analysis.advice(("tiny-kernels", "Many tiny kernels"), at_stake_ns, (summary, lines), remedy))
 }
 
 /// Only where the report can give no function either.
@@ -87,9 +87,9 @@ pub fn unnamed_kernels<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let is_unnamed =
         |row: &Node| row.kind.is_kernel() && (row.name == Label::UNNAMED || is_unlabelled(&row.name));
     let rows = analysis.kernel_rows().filter(|it| is_unnamed(it.1) && analysis.matters(ns(it)));
-    let rows: Vec<_> = rows.filter(|(_, row)| analysis.places.of(row.stack).is_none()).collect();
+    let rows: Vec<_> = rows.filter(|(_, row)| analysis.locations.of(row.stack).is_none()).collect();
     let at_stake_ns = rows.iter().map(ns).reduce(|a, b| a + b)?;
-    let finding = format!(
+    let summary = format!(
         "The time of {} is listed under a C++ type or no name.",
         counted(rows.len() as f64, "kernel")
     );
@@ -100,7 +100,7 @@ pub fn unnamed_kernels<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     Some(analysis.advice(
         ("unnamed-kernels", "Unnamed kernels"),
         at_stake_ns,
-        (finding, largest(rows, ns).into_iter().map(case)),
+        (summary, largest(rows, ns).into_iter().map(case)),
         remedy,
     ))
 }

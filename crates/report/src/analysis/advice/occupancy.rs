@@ -38,7 +38,7 @@ pub fn underfilled_gpu<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let at_stake = |row| ns(row) * (1.0 - fill(row) / 100.0);
     let at_stake_ns =
         rows.iter().map(|&(_, row)| at_stake(row)).reduce(|a, b| a + b).filter(|&ns| analysis.matters(ns))?;
-    let finding = format!(
+    let summary = format!(
         "{} can use under {ENOUGH_PERCENT}% of the GPU's threads.",
         counted(rows.len() as f64, "costly kernel")
     );
@@ -67,7 +67,7 @@ pub fn underfilled_gpu<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     Some(analysis.advice(
         ("underfilled-gpu", "Kernels that cannot fill the GPU"),
         at_stake_ns,
-        (finding, lines),
+        (summary, lines),
         remedy,
     ))
 }

@@ -36,7 +36,7 @@ pub fn stalls<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let of_gaps = analysis.profile.gaps.iter().map(|gap| (Subject::Gap(gap), &gap.host, &gap.history));
     let stalls = Vec::from_iter(of_nodes.chain(of_gaps).filter(|(_, stats, _)| is_stall(analysis, stats)));
     let at_stake_ns = stalls.iter().map(|(_, stats, _)| stats.max_ns as f64).reduce(|a, b| a + b)?;
-    let finding = format!(
+    let summary = format!(
         "The loop is held up {}, for {}.",
         if stalls.len() == 1 { "once".into() } else { counted(stalls.len() as f64, "time") },
         time(at_stake_ns)
@@ -64,7 +64,7 @@ pub fn stalls<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
         });
     let remedy = "Look for what happens there only once, such as a checkpoint or a first use, or for a pause of the machine. \
                   It counts in the time per step.";
-    Some(analysis.advice(("stall", "One long stall"), at_stake_ns, (finding, cases), remedy))
+    Some(analysis.advice(("stall", "One long stall"), at_stake_ns, (summary, cases), remedy))
 }
 
 /// The median time of a call in each tenth of the calls.
@@ -78,7 +78,9 @@ fn tenths(history: &History) -> Option<[f64; 10]> {
         }
         before = after;
     }
-    parts.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
+    for times in &mut parts {
+        times.sort_by(f64::total_cmp);
+    }
     parts.iter().all(|times| !times.is_empty()).then(|| parts.map(|times| times[times.len() / 2]))
 }
 
@@ -99,7 +101,7 @@ pub fn slowdown<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     });
     let slowed = Vec::from_iter(slowed);
     let at_stake_ns = slowed.iter().map(|it| it.3).reduce(|a, b| a + b).filter(|&ns| analysis.matters(ns))?;
-    let finding =
+    let summary =
         format!("The calls of {} take longer as the loop goes on.", counted(slowed.len() as f64, "kernel"));
     let cases = largest(slowed, |it| it.3).into_iter().map(|(subject, first, last, _)| {
         let [from, to] = [first, last].map(|ns| analysis.work_time(&subject, ns));
@@ -113,7 +115,7 @@ pub fn slowdown<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     });
     let remedy = "Unless the problem grows, its data may be losing its order or its balance: sort or rebalance it now and then. \
                   A longer run will be slower than this mean.";
-    Some(analysis.advice(("slowdown", "A kernel slows down"), at_stake_ns, (finding, cases), remedy))
+    Some(analysis.advice(("slowdown", "A kernel slows down"), at_stake_ns, (summary, cases), remedy))
 }
 
 /// A kernel can keep its speed and be called more often, as when a solver needs more and more iterations.
@@ -134,9 +136,11 @@ pub fn more_calls<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
         ))
     });
     let risen = Vec::from_iter(risen);
-    risen.iter().map(|it| it.3).reduce(|a, b| a + b).filter(|&ns| analysis.matters(ns))?;
+    if !analysis.matters(risen.iter().map(|it| it.3).sum()) {
+        return None;
+    }
     let [first, last] = [&fifths[0], &fifths[4]].map(|it| it.end.saturating_sub(it.start) as f64);
-    let finding = format!(
+    let summary = format!(
         "A step takes {} in the first fifth of the loop, and {} in the last.",
         time(5.0 * first / steady.steps as f64),
         time(5.0 * last / steady.steps as f64)
@@ -156,7 +160,7 @@ pub fn more_calls<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
         analysis.advice(
             ("more-calls", "Steps take more and more calls"),
             at_stake_ns,
-            (finding, cases),
+            (summary, cases),
             remedy,
         )
     })
@@ -173,9 +177,9 @@ pub fn long_set_up<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
         let time = set_up.work_time(&cost.subject, set_up.mean(cost.ns()));
         set_up.case(cost.subject, format!("{time} in {}", counted(set_up.mean(cost.calls), "call")))
     });
-    let finding = format!("The set-up takes {} of the {}.", percent(share), analysis.whole);
+    let summary = format!("The set-up takes {} of the {}.", percent(share), analysis.phase_name);
     let remedy =
         "If your real runs have more steps, profile one of those. If not, the set-up is the place to start.";
-    let advice = set_up.advice(("long-set-up", "Most of the time is set-up"), ns, (finding, cases), remedy);
-    Some(Advice { share, share_of: analysis.whole.clone(), ..advice })
+    let advice = set_up.advice(("long-set-up", "Most of the time is set-up"), ns, (summary, cases), remedy);
+    Some(Advice { share, share_of: analysis.phase_name.clone(), ..advice })
 }

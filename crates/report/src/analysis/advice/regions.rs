@@ -34,7 +34,7 @@ pub fn missing_pop<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let (open, at_least) =
         (analysis.short_name(&analysis.rows[open_row]), profile.left_open.contains_key(DEEPER_FRAMES));
     let times = format!("{}{}", if at_least { "over " } else { "" }, counted(times as f64, "time"));
-    let finding = format!("The region `{open}` is left open {times}, so the times of regions are wrong.");
+    let summary = format!("The region `{open}` is left open {times}, so the times of regions are wrong.");
     let of_inner = suspects.into_iter().map(|row| {
         analysis.case(
             Subject::Row(row),
@@ -43,12 +43,12 @@ pub fn missing_pop<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     });
     let cases = of_inner.chain([analysis.case(Subject::Row(open_row), format!("left open {times}"))]);
     let remedy = "Give each pushRegion its popRegion on every path, or use Kokkos::Profiling::ScopedRegion.";
-    Some(analysis.advice(("missing-pop", "A region lacks its pop"), 0.0, (finding, cases), remedy))
+    Some(analysis.advice(("missing-pop", "A region lacks its pop"), 0.0, (summary, cases), remedy))
 }
 
 /// Whether the region was popped in another function than the one that pushed it.
 fn is_closed_elsewhere(analysis: &Analysis<'_>, row: usize) -> bool {
-    let function = |stack| analysis.places.of(stack).map(|place| place.code.function.clone());
+    let function = |stack| analysis.locations.of(stack).map(|location| location.code.function.clone());
     let ends_it = |region: Option<u32>| region.is_some_and(|at| analysis.row_of[at as usize] == row);
     let mut pops = analysis.profile.gaps.iter().filter(|gap| gap.before.is_none() && ends_it(gap.region));
     pops.any(|gap| {

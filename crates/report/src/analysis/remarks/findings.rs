@@ -7,15 +7,15 @@ use kokkoscope_findings::{Coverage, Joined, Severity, text};
 const MOST_NAMED: usize = 5;
 
 impl<'a> Analysis<'a> {
-    pub(crate) fn checker_results(&self) -> impl Iterator<Item = Check<'a>> + use<'a> {
-        self.report.findings.shown().map(Check)
+    pub(crate) fn checker_results(&self) -> impl Iterator<Item = CheckerResult<'a>> + use<'a> {
+        self.report.findings.shown().map(CheckerResult)
     }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Check<'a>(pub &'a Joined);
+pub(crate) struct CheckerResult<'a>(pub &'a Joined);
 
-impl Check<'_> {
+impl CheckerResult<'_> {
     /// The heading on the page.
     pub fn title(self) -> &'static str {
         if self.0.is_of_sanitizer { "Sanitizer" } else { "DualView" }
@@ -43,7 +43,7 @@ impl Check<'_> {
         match nothing_checked {
             Some(why) if list.findings.is_empty() => why.clone(),
             Some(why) => format!("{counts}; {why}"),
-            None if !self.has_alarms() && !guard && !is_of_sanitizer => {
+            None if !self.has_errors_or_warnings() && !guard && !is_of_sanitizer => {
                 counts + "; set KOKKOSCOPE_DUALVIEW_GUARD=1 to watch plain reads and writes too"
             }
             None => counts,
@@ -63,7 +63,7 @@ impl Check<'_> {
     }
 
     /// Whether a finding is an error or a warning.
-    pub fn has_alarms(self) -> bool {
+    pub fn has_errors_or_warnings(self) -> bool {
         self.0.list.findings.iter().any(|finding| finding.severity != Severity::Advice)
     }
 
@@ -78,7 +78,7 @@ impl Check<'_> {
         ];
         let not_in_verdict =
             self.0.not_checked.iter().filter(|(why, _)| self.0.nothing_checked.as_ref() != Some(why));
-        let gaps = not_in_verdict.map(|(why, &processes)| {
+        let unchecked = not_in_verdict.map(|(why, &processes)| {
             let names = origins_where(self.0, |it| it.not_checked.as_ref() == Some(why));
             let names = names.map(|names| format!(" ({names})")).unwrap_or_default();
             format!(
@@ -89,7 +89,7 @@ impl Check<'_> {
         cases
             .into_iter()
             .filter_map(|(applies, text)| applies.then_some(text))
-            .chain(gaps)
+            .chain(unchecked)
             .chain(self.0.suppressions_error.clone())
             .collect()
     }

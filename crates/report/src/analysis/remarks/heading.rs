@@ -20,10 +20,10 @@ impl<'a> Analysis<'a> {
             self.has_ranks().then(|| format!("{} ranks", profile.processes())),
             self.report.scope.rank.map(|rank| format!("rank {rank}")),
             profile.region.as_ref().map(|region| format!("region {region}")),
-            (self.whole == "loop").then(|| "the loop".into()),
+            (self.phase_name == "loop").then(|| "the loop".into()),
             profile
                 .window
-                .filter(|_| self.report.scope.window.is_some() || self.whole == "window")
+                .filter(|_| self.report.scope.window.is_some() || self.phase_name == "window")
                 .map(|(from, to)| format!("from {} to {}", time(from), time(to))),
         ];
         Vec::from_iter(parts.into_iter().flatten()).join(", ")
@@ -31,8 +31,11 @@ impl<'a> Analysis<'a> {
 
     /// Why the heaviest rows have no lines, if so.
     pub(crate) fn notices(&self) -> Vec<String> {
-        self.focus().rows.iter().take(ROWS_FOR_NOTICES).for_each(|row| _ = self.places.of(row.stack));
-        self.places.notices()
+        // The resolver has notices only on the stacks that it has been asked for.
+        for row in self.loop_or_whole().rows.iter().take(ROWS_FOR_NOTICES) {
+            self.locations.of(row.stack);
+        }
+        self.locations.notices()
     }
 
     /// For formats that have room for one remark only: the GPU's use, and all warnings.

@@ -5,7 +5,7 @@ use kokkoscope_profile::{Gap, Node, RankSet, Timing};
 
 impl Analysis<'_> {
     /// Why its figures do not stand for the ranks that it has, if so.
-    pub(crate) fn why_unsound(&self) -> Option<String> {
+    pub(crate) fn why_unreliable(&self) -> Option<String> {
         let damaged = || self.report.damaged.warnings().into_iter().next();
         let untimed = || (!self.has_times()).then(|| "It has no times: add --tool stack".into());
         self.partial().or_else(damaged).or_else(untimed).or_else(|| self.profile.held_back_by.sentence())
@@ -13,7 +13,7 @@ impl Analysis<'_> {
 
     /// Why its counts cannot be held to a limit, if so.
     pub(crate) fn why_incomplete(&self) -> Option<String> {
-        self.why_unsound().or_else(|| self.missing_ranks())
+        self.why_unreliable().or_else(|| self.missing_ranks())
     }
 
     /// Why it cannot be judged against another run, if so. Some ranks of a job may never use Kokkos, so
@@ -22,7 +22,7 @@ impl Analysis<'_> {
         let is_stopped = self.profile.timing.contains(&Timing::Stopped);
         let stopped =
             || is_stopped.then(|| "CUPTI failed, so the times of GPU kernels are not known.".into());
-        let why = if is_gated { self.why_incomplete() } else { self.why_unsound() };
+        let why = if is_gated { self.why_incomplete() } else { self.why_unreliable() };
         why.or_else(|| self.dropped_records()).or_else(stopped)
     }
 
@@ -45,12 +45,11 @@ impl Analysis<'_> {
 
     /// Those that have no loop where others have one.
     pub(crate) fn ranks_without_loop(&self) -> Option<RankSet> {
-        self.report.phases.as_ref()?;
         let mut ranks = RankSet::default();
         for rank in self.report.ranks.iter().filter(|it| it.loop_unix_ns.is_none()) {
             ranks.add(&RankSet::one(rank.rank));
         }
-        (!ranks.is_empty()).then_some(ranks)
+        (self.report.phases.is_some() && !ranks.is_empty()).then_some(ranks)
     }
 
     fn dropped_records(&self) -> Option<String> {
@@ -60,7 +59,7 @@ impl Analysis<'_> {
 
     /// What a reader must know before trusting the numbers.
     pub(crate) fn warnings(&self) -> Vec<String> {
-        let (profile, focus) = (self.profile, self.focus());
+        let (profile, part) = (self.profile, self.loop_or_whole());
         let mut warnings = Vec::from_iter(self.partial());
         warnings.extend(self.report.damaged.warnings());
         warnings.extend(
@@ -83,7 +82,7 @@ impl Analysis<'_> {
                  in step with the slowest, and are wrong where they did not.",
             ),
             (
-                profile.gaps.len() >= Gap::MOST && focus.share(focus.host.outside - focus.host.gaps) >= 0.01,
+                profile.gaps.len() >= Gap::MOST && part.share(part.host.outside - part.host.gaps) >= 0.01,
                 "There are too many different gaps to name, so their times and the advice on them are too low. \
                  Give the regions of all steps one name.",
             ),

@@ -1,6 +1,7 @@
 //! What a run had of its machine. Where ranks or threads crowd each other, no other cause of slowness can be trusted.
 
 use crate::analysis::Analysis;
+use crate::facts::ranks::union;
 use crate::units::{count, counted, percent, ratio, time};
 use kokkoscope_profile::{Placement, RankSet};
 use std::collections::BTreeMap;
@@ -24,12 +25,6 @@ fn threads(group: &[&Placement]) -> u64 {
 fn share_without_core(group: &[&Placement]) -> f64 {
     let wanted = group.iter().map(|it| f64::from(it.threads) * it.wall_ns as f64).sum();
     ratio(group.iter().map(|it| it.core_wait_ns as f64).sum(), wanted).min(1.0)
-}
-
-fn union<'a>(sets: impl IntoIterator<Item = &'a RankSet>) -> RankSet {
-    let mut all = RankSet::default();
-    sets.into_iter().for_each(|set| all.add(set));
-    all
 }
 
 /// The processes of one host that are confined to fewer cores than they have threads, and those cores.

@@ -12,12 +12,12 @@ use std::cmp::Reverse;
 const MOST_SITES: usize = 2000;
 
 /// The accesses of one pattern to one view on one line.
-pub(crate) struct Line<'a> {
+pub(crate) struct TrafficLine<'a> {
     /// The one that wastes most.
     pub site: &'a AccessSite,
     /// The position of the kernel in the rows.
     pub row: usize,
-    pub place: Option<String>,
+    pub location: Option<String>,
     /// Sums over the ranks.
     pub counts: Counts,
 }
@@ -28,7 +28,7 @@ pub(super) fn ordinal(index: u8) -> &'static str {
     all[usize::from(index).min(all.len() - 1)]
 }
 
-impl Line<'_> {
+impl TrafficLine<'_> {
     /// `32 sectors a request where 8 would do`
     pub fn sectors_in_words(&self) -> String {
         let Counts { requests, sectors, asked_bytes, .. } = self.counts;
@@ -83,7 +83,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// Those that waste most come first.
-    pub(crate) fn traffic_lines(&self) -> Vec<Line<'a>> {
+    pub(crate) fn traffic_lines(&self) -> Vec<TrafficLine<'a>> {
         let cost = |counts: &Counts| Reverse((counts.wasted_bytes(), counts.hidden_bytes()));
         let mut sites =
             Vec::from_iter(self.accesses().iter().filter(|site| cost(&site.counts) != Reverse((0, 0))));
@@ -91,10 +91,10 @@ impl<'a> Analysis<'a> {
         let (rows, mut lines, mut positions) = (self.rows_of_kernels(), Vec::new(), HashMap::new());
         for site in sites.into_iter().take(MOST_SITES) {
             let Some(&row) = rows.get(site.kernel.as_str()) else { continue };
-            let place = self.place_in_kernel(row, site.stack);
-            let key = (row, &site.view, place.clone(), std::mem::discriminant(&site.pattern));
+            let location = self.location_in_kernel(row, site.stack);
+            let key = (row, &site.view, location.clone(), std::mem::discriminant(&site.pattern));
             let position = *positions.entry(key).or_insert_with(|| {
-                lines.push(Line { site, row, place, counts: Counts::default() });
+                lines.push(TrafficLine { site, row, location, counts: Counts::default() });
                 lines.len() - 1
             });
             lines[position].counts += site.counts;
@@ -104,8 +104,8 @@ impl<'a> Analysis<'a> {
     }
 
     /// `in at at grid.hpp:9, from step at main.cpp:40`. A line in a helper says little without the kernel's line that calls it.
-    pub(crate) fn place_in_kernel(&self, row: usize, stack: Option<StackId>) -> Option<String> {
-        let (place, launch) = (self.places.of(stack)?, self.places.of(self.rows[row].stack));
+    pub(crate) fn location_in_kernel(&self, row: usize, stack: Option<StackId>) -> Option<String> {
+        let (location, launch) = (self.locations.of(stack)?, self.locations.of(self.rows[row].stack));
         let launchers = launch.iter().flat_map(|it| it.via.iter().chain([&it.code]).chain(&it.callers));
         // A lambda has the name of the function around it, so only its line tells it from the launch.
         let is_launch =
@@ -117,19 +117,21 @@ impl<'a> Analysis<'a> {
             })
         };
         let is_helper =
-            |caller: &Code| place.code.function.is_some() && caller.function != place.code.function;
-        let caller = place.callers.first().filter(|it| is_helper(it) && !is_launch(it) && !is_wrapper(it));
-        Some(place.in_words() + &caller.map(|it| format!(", from {}", in_words(it))).unwrap_or_default())
+            |caller: &Code| location.code.function.is_some() && caller.function != location.code.function;
+        let caller = location.callers.first().filter(|it| is_helper(it) && !is_launch(it) && !is_wrapper(it));
+        Some(location.in_words() + &caller.map(|it| format!(", from {}", in_words(it))).unwrap_or_default())
     }
 
     /// `"x" in step`
-    pub(crate) fn line_name(&self, line: &Line<'_>) -> String {
+    pub(crate) fn line_name(&self, line: &TrafficLine<'_>) -> String {
         format!("\"{}\" in {}", line.site.view, self.short_name(&self.rows[line.row]))
     }
 
     /// What a report of traffic opens with.
     pub(crate) fn traffic_in_words(&self) -> Option<String> {
-        self.profile.traffic.as_ref().filter(|it| it.not_counted.is_none())?;
+        if self.profile.traffic.as_ref()?.not_counted.is_some() {
+            return None;
+        }
         let (all, ranks) = (self.traffic(), if self.has_ranks() { " on the mean rank" } else { "" });
         if all.requests == 0 {
             return Some(

@@ -1,6 +1,6 @@
 //! Each remedy's rule and its words.
 
-use super::lines::{Line, ordinal};
+use super::lines::{TrafficLine, ordinal};
 use super::remedy::Remedy;
 use crate::units::counted;
 use kokkoscope_profile::traffic::Pattern;
@@ -12,7 +12,7 @@ const THREADS_OF_TILE: u64 = 128;
 const LONGEST_SIDE: u64 = 64;
 
 /// `"u" and "v"`
-fn views(lines: &[&Line<'_>]) -> String {
+fn views(lines: &[&TrafficLine<'_>]) -> String {
     let mut names = Vec::new();
     for name in lines.iter().map(|line| format!("\"{}\"", line.site.view)) {
         if !names.contains(&name) {
@@ -75,7 +75,7 @@ impl Remedy {
     }
 
     /// For the lines that it mends, of which there is at least one.
-    pub fn in_words(self, lines: &[&Line<'_>]) -> String {
+    pub fn in_words(self, lines: &[&TrafficLine<'_>]) -> String {
         const SHARE: &str = "each row among neighbouring threads, with a TeamPolicy and a ThreadVectorRange over the row. \
             Start with a vector length of 4 or 8.";
         let (views, extents) = (views(lines), &lines[0].site.extents);
@@ -126,7 +126,7 @@ impl Remedy {
                  transposed copy. Otherwise share {SHARE}"
             ),
             Self::Renumber => {
-                let is_spread = |line: &&Line<'_>| line.site.pattern == Pattern::Indirect { has_components_apart: true };
+                let is_spread = |line: &&TrafficLine<'_>| line.site.pattern == Pattern::Indirect { has_components_apart: true };
                 let of_components = " If a thread takes several components of one item, Kokkos::LayoutRight keeps them together.";
                 format!(
                     "The threads' elements lie at no regular distance, so no layout is sure to put them side by side. \

@@ -27,11 +27,11 @@ impl Limits {
         }
         let (mut table, mut broken) = (Table::new([("run", 0), ("limit", 0), ("", 0)], ""), 0);
         for limit in &self.all {
-            let title = limit.subject.title();
+            let title = limit.kind.title();
             let measured = limit
                 .measure(run)
-                .map_err(|why| Error::new(format_args!("{}: {title}: {why}", limit.place)))?;
-            let (unit, is_broken) = (limit.subject.unit(), limit.is_broken_by(measured.total));
+                .map_err(|why| Error::new(format_args!("{}: {title}: {why}", limit.defined_at)))?;
+            let (unit, is_broken) = (limit.kind.unit(), limit.is_broken_by(measured.total));
             let mut amounts = [measured.total, limit.most].map(|amount| unit.show(amount));
             if is_broken && amounts[0] == amounts[1] {
                 amounts = [measured.total, limit.most].map(|amount| amount.to_string());

@@ -15,7 +15,7 @@ type Amounts<K> = BTreeMap<K, Spanned<Value>>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct File {
+struct LimitsFile {
     #[serde(rename = "version")]
     _version: Version,
     step: Option<String>,
@@ -24,17 +24,17 @@ struct File {
     region: BTreeMap<String, Amounts<Quantity>>,
 }
 
-pub(super) enum Subject {
+pub(super) enum LimitKind {
     Peak { space: String },
     PerStep(Quantity),
     InRegion(Quantity, String),
 }
 
 pub(super) struct Limit {
-    pub subject: Subject,
+    pub kind: LimitKind,
     pub most: f64,
     /// `limits.toml:3`
-    pub place: String,
+    pub defined_at: String,
 }
 
 pub struct Limits {
@@ -43,7 +43,7 @@ pub struct Limits {
     pub step: Option<String>,
 }
 
-impl Subject {
+impl LimitKind {
     /// A size of any kind is shown as one that was allocated.
     pub fn unit(&self) -> Quantity {
         match *self {
@@ -84,24 +84,25 @@ impl Limits {
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_text(path)?;
         let line_ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
-        let place =
+        let file_and_line =
             |at: usize| format!("{}:{}", path.display(), 1 + line_ends.partition_point(|&end| end < at));
-        let file: File = toml::from_str(&text).map_err(|error| {
+        let file: LimitsFile = toml::from_str(&text).map_err(|error| {
             let why = error
                 .message()
                 .replace("unknown variant", "unknown key")
                 .replace("unknown field", "unknown key");
-            Error::new(format_args!("{}: {why}", place(error.span().map_or(0, |span| span.start))))
+            Error::new(format_args!("{}: {why}", file_and_line(error.span().map_or(0, |span| span.start))))
         })?;
         if let Some((region, _)) = file.region.iter().find(|(_, amounts)| amounts.is_empty()) {
             return Err(Error::about(path, format_args!("sets no limit for the region `{region}`")));
         }
-        let peaks = file.peak_memory.into_iter().map(|(space, value)| (Subject::Peak { space }, value));
-        let per_step = file.per_step.into_iter().map(|(quantity, value)| (Subject::PerStep(quantity), value));
+        let peaks = file.peak_memory.into_iter().map(|(space, value)| (LimitKind::Peak { space }, value));
+        let per_step =
+            file.per_step.into_iter().map(|(quantity, value)| (LimitKind::PerStep(quantity), value));
         let in_regions = file.region.into_iter().flat_map(|(region, amounts)| {
             amounts
                 .into_iter()
-                .map(move |(quantity, value)| (Subject::InRegion(quantity, region.clone()), value))
+                .map(move |(quantity, value)| (LimitKind::InRegion(quantity, region.clone()), value))
         });
         let mut all: Vec<_> = peaks.chain(per_step).chain(in_regions).collect();
         all.sort_by_key(|(_, value)| value.span().start);
@@ -109,17 +110,17 @@ impl Limits {
             return Err(Error::about(path, "sets no limit")
                 .line("It takes [peak_memory], [per_step] and [region.NAME]."));
         }
-        let limit = |(subject, value): (Subject, Spanned<Value>)| {
-            let (place, is_size) = (place(value.span().start), subject.unit().is_size());
+        let limit = |(kind, value): (LimitKind, Spanned<Value>)| {
+            let (defined_at, is_size) = (file_and_line(value.span().start), kind.unit().is_size());
             let takes = if is_size {
                 "a number of bytes, or a size such as \"2 GiB\""
             } else {
                 "a number, 0 or more"
             };
             match amount(value.get_ref(), is_size) {
-                Some(most) => Ok(Limit { subject, most, place }),
+                Some(most) => Ok(Limit { kind, most, defined_at }),
                 None => {
-                    Err(Error::new(format_args!("{place}: the limit on {} takes {takes}", subject.title())))
+                    Err(Error::new(format_args!("{defined_at}: the limit on {} takes {takes}", kind.title())))
                 }
             }
         };

@@ -1,6 +1,6 @@
 //! Measures what each limit is on, and finds the line that adds most to it.
 
-use super::limits::{Limit, Subject};
+use super::limits::{Limit, LimitKind};
 use crate::analysis::Analysis;
 use crate::analysis::counts::{Count, Quantity, largest, shortener};
 use crate::load::Report;
@@ -12,15 +12,15 @@ const MOST_NAMES_LISTED: usize = 20;
 const SLACK_PER_STEP: f64 = 1.001;
 
 /// An amount, with the label that it is of and where that is called.
-struct Part {
+struct Contribution {
     amount: f64,
     name: String,
-    place: Option<String>,
+    location: Option<String>,
 }
 
 pub(super) struct Measured {
     pub(super) total: f64,
-    parts: Vec<Part>,
+    contributions: Vec<Contribution>,
 }
 
 type Outcome = Result<Measured, String>;
@@ -39,24 +39,27 @@ fn peak(run: &Analysis<'_>, name: &str) -> Outcome {
     let names = || spaces.iter().map(|it| it.name.as_str()).collect();
     let space =
         spaces.iter().find(|it| it.name == name).ok_or_else(|| lacks("memory space", name, names()))?;
-    let part = |(label, (amount, stack))| Part {
+    let part = |(label, (amount, stack))| Contribution {
         amount,
         name: format!("\"{label}\""),
-        place: run.stack_place(stack),
+        location: run.stack_location(stack),
     };
-    Ok(Measured { total: space.peak.bytes as f64, parts: run.at_peak(space).into_iter().map(part).collect() })
+    Ok(Measured {
+        total: space.peak.bytes as f64,
+        contributions: run.at_peak(space).into_iter().map(part).collect(),
+    })
 }
 
 fn sum(run: &Analysis<'_>, quantity: Quantity, amount_of: impl Fn(&Count<'_>) -> f64) -> Measured {
-    let mut measured = Measured { total: 0.0, parts: Vec::new() };
+    let mut measured = Measured { total: 0.0, contributions: Vec::new() };
     let counts = run.counts(quantity);
     let shorten = shortener(counts.keys());
     for (name, count) in counts.iter().filter(|it| it.1.amount > 0.0) {
         measured.total += amount_of(count);
-        measured.parts.extend(count.sources.iter().map(|source| Part {
-            amount: amount_of(count) * source.amount / count.amount,
+        measured.contributions.extend(count.call_sites.iter().map(|call_site| Contribution {
+            amount: amount_of(count) * call_site.amount / count.amount,
             name: shorten(name),
-            place: run.stack_place(source.stack),
+            location: run.stack_location(call_site.stack),
         }));
     }
     measured
@@ -73,11 +76,11 @@ fn in_region(run: &Analysis<'_>, quantity: Quantity, region: &str) -> Outcome {
 
 impl Limit {
     pub(super) fn measure(&self, run: &Analysis<'_>) -> Outcome {
-        let has_data = match self.subject {
-            Subject::Peak { .. } => run.has_memory(),
-            _ => !run.profile.source.is_flat() && run.has_counts_of(self.subject.unit()),
+        let has_data = match self.kind {
+            LimitKind::Peak { .. } => run.has_memory(),
+            _ => !run.profile.source.is_flat() && run.has_counts_of(self.kind.unit()),
         };
-        match &self.subject {
+        match &self.kind {
             _ if !has_data && run.profile.lacks_allocations => {
                 Err("the program has set its own callbacks for allocations, so the tool saw none".into())
             }
@@ -85,9 +88,9 @@ impl Limit {
                 Err("the profile has no data for this. `kokkoscope run` with its default tool records it"
                     .into())
             }
-            Subject::Peak { space } => peak(run, space),
-            Subject::InRegion(quantity, region) => in_region(run, *quantity, region),
-            Subject::PerStep(quantity) => {
+            LimitKind::Peak { space } => peak(run, space),
+            LimitKind::InRegion(quantity, region) => in_region(run, *quantity, region),
+            LimitKind::PerStep(quantity) => {
                 let steady = run
                     .steady_loop()
                     .ok_or_else(|| format!("the run has no loop: {}", run.profile.why_no_loop()))?;
@@ -102,7 +105,7 @@ impl Limit {
                         candidates.join("; ")
                     ));
                 }
-                Ok(sum(run.focus(), *quantity, |count| count.per_step(steady.steps)))
+                Ok(sum(run.loop_or_whole(), *quantity, |count| count.per_step(steady.steps)))
             }
         }
     }
@@ -111,21 +114,21 @@ impl Limit {
         // Means over ranks add up with a rounding error.
         total
             > self.most
-                * if matches!(self.subject, Subject::PerStep(_)) { SLACK_PER_STEP } else { 1.0 + 1e-12 }
+                * if matches!(self.kind, LimitKind::PerStep(_)) { SLACK_PER_STEP } else { 1.0 + 1e-12 }
     }
 }
 
 impl Measured {
     /// The line that adds most. Without lines, the label that does.
     pub(super) fn culprit(&self, unit: Quantity) -> Option<String> {
-        fn origin(part: &Part) -> Result<&str, &str> {
-            part.place.as_deref().ok_or(&part.name)
+        fn origin(part: &Contribution) -> Result<&str, &str> {
+            part.location.as_deref().ok_or(&part.name)
         }
-        let (top, amount) = largest(self.parts.iter().map(|part| (origin(part), part.amount)))?;
-        let there = || self.parts.iter().filter(|part| origin(part) == top);
+        let (top, amount) = largest(self.contributions.iter().map(|part| (origin(part), part.amount)))?;
+        let there = || self.contributions.iter().filter(|part| origin(part) == top);
         let (name, _) = largest(there().map(|part| (&part.name, part.amount)))?;
         let others = if there().all(|part| part.name == *name) { "" } else { " and others" };
-        let place = top.map(|place| format!(", {place}")).unwrap_or_default();
-        Some(format!("{} from {name}{others}{place}", unit.show(amount)))
+        let location = top.map(|location| format!(", {location}")).unwrap_or_default();
+        Some(format!("{} from {name}{others}{location}", unit.show(amount)))
     }
 }

@@ -1,8 +1,8 @@
 //! The verdict of a comparison in words, with the rows and lines behind it.
 
 use super::change::{Change, Verdict};
-use super::confidence::Interval;
-use super::exact::{Tally, different_steps};
+use super::confidence::ConfidenceInterval;
+use super::exact::{CountComparison, different_steps};
 use super::rows::longest_gap;
 use super::totals::{BEFORE_AND_AFTER, LOOP, RUN, WHOLE_COMMAND, WHOLE_RUN};
 use super::verdict::Comparison;
@@ -16,7 +16,7 @@ const MOST_CAUSES: usize = 3;
 const LEAST_SHARE_OF_CHANGE: f64 = 0.1;
 
 /// `+2.0% to +7.5%`
-pub fn bounds(Interval { low, high }: Interval) -> String {
+pub fn bounds(ConfidenceInterval { low, high }: ConfidenceInterval) -> String {
     if high < 10_000.0 { format!("{low:+.1}% to {high:+.1}%") } else { format!("{low:+.1}% or more") }
 }
 
@@ -29,9 +29,9 @@ fn subject(change: &Change) -> &str {
 }
 
 impl Comparison<'_> {
-    pub(super) fn answer(&self, tallies: &[Tally]) -> Vec<Block> {
-        let mut blocks = match self.flaw() {
-            Some(flaw) => vec![Block::Paragraph(Tone::Warning, format!("There is no verdict on {flaw}"))],
+    pub(super) fn answer(&self, counts: &[CountComparison]) -> Vec<Block> {
+        let mut blocks = match self.why_no_verdict() {
+            Some(why) => vec![Block::Paragraph(Tone::Warning, format!("There is no verdict on {why}"))],
             None => self
                 .verdict(self.headline())
                 .into_iter()
@@ -41,7 +41,7 @@ impl Comparison<'_> {
         };
         blocks.extend(different_steps(&self.sides).and_then(|steps| self.step_times(steps)));
         let mut changed: Vec<_> =
-            tallies.iter().filter(|it| !it.changes.is_empty()).map(|it| it.quantity.title()).collect();
+            counts.iter().filter(|it| !it.changes.is_empty()).map(|it| it.quantity.title()).collect();
         let has_new_peak = self.rows.memory.iter().any(|it| it.kind == "space" && it.matters());
         changed.extend(has_new_peak.then_some("peak memory"));
         if !changed.is_empty() {
@@ -60,7 +60,7 @@ impl Comparison<'_> {
     }
 
     fn verdict(&self, change: &Change) -> Option<Block> {
-        if !self.knows_noise() {
+        if !self.has_repeats() {
             let text = "With one run on each side, diff cannot judge noise: any change in time may be chance. \
                         Use `kokkoscope compare`, or store a baseline with `kokkoscope run --repeat 10`.";
             return Some(Block::Paragraph(Tone::Warning, text.into()));
@@ -86,14 +86,14 @@ impl Comparison<'_> {
 
     /// What is faster, although the verdict is that something else is slower.
     fn gain_elsewhere(&self) -> Option<Block> {
-        self.first_that_is(Verdict::Slower)?;
-        self.verdict(self.first_that_is(Verdict::Faster)?)
+        let is_slower = self.first_that_is(Verdict::Slower).is_some();
+        self.verdict(self.first_that_is(Verdict::Faster).filter(|_| is_slower)?)
     }
 
     /// The rows that make up the change of the headline or work against it, or else any that have changed.
     fn causes(&self) -> Vec<Block> {
         let has_changed = |it: &Change| self.has_changed(it);
-        let whole = Some(self.headline()).filter(|it| has_changed(it)).map(Change::step);
+        let whole = Some(self.headline()).filter(|it| has_changed(it)).map(Change::delta);
         let headline = self.headline().name.as_str();
         let is_part = |it: &&Change| match headline {
             WHOLE_COMMAND => it.kind == RUN || it.name == BEFORE_AND_AFTER,
@@ -105,31 +105,31 @@ impl Comparison<'_> {
         // A new row may only take the place of one that is gone, and a renamed kernel renames its gaps too.
         let [net_of_frames, net_of_gaps] = [false, true].map(|is_gap| {
             let one_sided = rows().filter(|it| it.percent().is_none() && (it.kind == "gap") == is_gap);
-            one_sided.map(Change::step).sum::<f64>()
+            one_sided.map(Change::delta).sum::<f64>()
         });
         let explains = |it: &&Change| {
-            let least = LEAST_SHARE_OF_CHANGE * whole.unwrap_or(it.step()).abs();
+            let least = LEAST_SHARE_OF_CHANGE * whole.unwrap_or(it.delta()).abs();
             let net = if it.kind == "gap" { net_of_gaps } else { net_of_frames };
             let is_one_sided = it.percent().is_none();
             match whole {
                 _ if it.is_untimed.contains(&true) || (is_one_sided && net.abs() < least) => false,
-                Some(_) => it.step().abs() >= least,
-                None => it.matters() && (has_changed(it) || (is_one_sided && self.knows_noise())),
+                Some(_) => it.delta().abs() >= least,
+                None => it.matters() && (has_changed(it) || (is_one_sided && self.has_repeats())),
             }
         };
         let mut causes: Vec<_> = rows().filter(explains).collect();
-        causes.sort_by(|a, b| b.step().abs().total_cmp(&a.step().abs()));
+        causes.sort_by(|a, b| b.delta().abs().total_cmp(&a.delta().abs()));
         let item = |change: &&Change| {
-            let doubt = if has_changed(change) || change.percent().is_none() { "" } else { ", not sure" };
-            let place = self.place(change).map(|place| format!(", {place}")).unwrap_or_default();
+            let caveat = if has_changed(change) || change.percent().is_none() { "" } else { ", not sure" };
+            let location = self.location(change).map(|location| format!(", {location}")).unwrap_or_default();
             Block::Item(
                 change.short_name.clone(),
-                format!("{} ({}{doubt}){place}", change.step_text(), change.percent_text()),
+                format!("{} ({}{caveat}){location}", change.delta_text(), change.percent_text()),
             )
         };
-        let is_slower = whole.is_none_or(|step| step > 0.0);
+        let is_slower = whole.is_none_or(|delta| delta > 0.0);
         let (with, against): (Vec<_>, Vec<_>) =
-            causes.into_iter().partition(|it| (it.step() > 0.0) == is_slower);
+            causes.into_iter().partition(|it| (it.delta() > 0.0) == is_slower);
         [with, against].iter().flat_map(|rows| rows.iter().take(MOST_CAUSES)).map(item).collect()
     }
 
@@ -151,9 +151,9 @@ impl Comparison<'_> {
 
     fn gate_result(&self) -> Option<Block> {
         let (limit, failures) =
-            (self.threshold.filter(|_| self.flaw().is_none())?.percent, self.failures().count());
+            (self.threshold.filter(|_| self.why_no_verdict().is_none())?.percent, self.failures().count());
         let text = format!("{} above {limit}%.", counted(failures as f64, "regression"));
-        Some(match self.suspects().count() {
+        Some(match self.possible_regressions().count() {
             _ if failures > 0 => Block::Paragraph(Tone::Bad, text),
             0 => Block::Paragraph(Tone::Good, text),
             rows => {
@@ -164,14 +164,14 @@ impl Comparison<'_> {
     }
 
     /// Where a row is called: in the new program, unless that has lost much of it, and perhaps the line with that.
-    pub(super) fn place(&self, change: &Change) -> Option<String> {
+    pub(super) fn location(&self, change: &Change) -> Option<String> {
         if change.kind == "gap" {
             return longest_gap(&self.sides, change).and_then(|(run, gap)| run.gap_functions(gap));
         }
         let [old, new] = change.values().map(Option::unwrap_or_default);
         let order = if new < 0.75 * old { [0, 1] } else { [1, 0] };
         order.iter().flat_map(|&side| &self.sides[side].typical.runs).find_map(|run| {
-            run.row_place(
+            run.row_location(
                 run.rows.iter().position(|row| row.kind.name() == change.kind && row.name == change.name)?,
             )
         })

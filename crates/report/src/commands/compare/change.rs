@@ -1,6 +1,6 @@
 //! One time or size, old and new, and what its change means.
 
-use super::confidence::{Interval, centre};
+use super::confidence::{ConfidenceInterval, centre};
 use crate::units::{marked, size, time};
 use serde::Serialize;
 
@@ -36,7 +36,7 @@ pub struct Change {
     pub calls: [f64; 2],
     /// A change matters if the larger side reaches `least_value` and the step `least_step`.
     pub least_value: f64,
-    pub least_step: f64,
+    pub least_delta: f64,
     /// How far sampled times may be off, on both sides together.
     pub uncertainty: f64,
     /// Such a side has only the time of the launches.
@@ -47,7 +47,7 @@ pub struct Change {
     pub is_only_shown: bool,
     /// Its time varies from run to run, and there are enough runs to say by how much.
     pub needs_interval: bool,
-    pub interval: Option<Interval>,
+    pub interval: Option<ConfidenceInterval>,
 }
 
 impl Change {
@@ -63,7 +63,7 @@ impl Change {
         self.samples.each_ref().map(|runs| (!runs.is_empty()).then(|| centre(runs)))
     }
 
-    pub fn step(&self) -> f64 {
+    pub fn delta(&self) -> f64 {
         let [old, new] = self.values().map(Option::unwrap_or_default);
         new - old
     }
@@ -85,8 +85,8 @@ impl Change {
         })
     }
 
-    pub fn step_text(&self) -> String {
-        marked(self.is_estimate.contains(&true), signed(self.step(), self.unit()))
+    pub fn delta_text(&self) -> String {
+        marked(self.is_estimate.contains(&true), signed(self.delta(), self.unit()))
     }
 
     /// `+2.0%`, `new` or `gone`
@@ -113,13 +113,13 @@ impl Change {
     }
 
     pub fn matters(&self) -> bool {
-        self.is_large() && self.step().abs() >= self.least_step + self.doubt()
+        self.is_large() && self.delta().abs() >= self.least_delta + self.sampling_error()
     }
 
     /// How much of the step may come from sampling. The spread of several runs includes it.
-    pub fn doubt(&self) -> f64 {
+    pub fn sampling_error(&self) -> f64 {
         match self.is_untimed.contains(&true) {
-            true => self.step().abs(),
+            true => self.delta().abs(),
             false if self.needs_interval => 0.0,
             false => self.uncertainty,
         }
@@ -127,12 +127,15 @@ impl Change {
 
     /// There is no change if it is sure to be within `tolerance` percent.
     pub fn verdict(&self, tolerance: f64) -> Option<Verdict> {
-        let (Interval { low, high }, percent) = (self.interval?, self.percent()?);
-        Some(match () {
-            () if low > 0.0 && percent >= LEAST_PERCENT => Verdict::Slower,
-            () if high < 0.0 && percent <= -LEAST_PERCENT => Verdict::Faster,
-            () if low >= -tolerance && high <= tolerance => Verdict::NoChange,
-            () => Verdict::TooNoisy,
+        let (ConfidenceInterval { low, high }, percent) = (self.interval?, self.percent()?);
+        Some(if low > 0.0 && percent >= LEAST_PERCENT {
+            Verdict::Slower
+        } else if high < 0.0 && percent <= -LEAST_PERCENT {
+            Verdict::Faster
+        } else if low >= -tolerance && high <= tolerance {
+            Verdict::NoChange
+        } else {
+            Verdict::TooNoisy
         })
     }
 

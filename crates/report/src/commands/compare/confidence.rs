@@ -10,11 +10,11 @@ pub const RISK: f64 = 0.05;
 pub const LEAST_TURNS: u32 = 3;
 pub const MOST_TURNS: u32 = 60;
 /// All those looks err at most this many times as often as one does. A test below checks it.
-pub const COST_OF_LOOKING: f64 = 8.0;
+pub const SEQUENTIAL_PENALTY: f64 = 8.0;
 
 /// Bounds on a change, in percent of the old time.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Interval {
+pub struct ConfidenceInterval {
     pub low: f64,
     pub high: f64,
 }
@@ -67,7 +67,7 @@ pub fn centre(times: &[f64]) -> f64 {
     }
 }
 
-impl Interval {
+impl ConfidenceInterval {
     /// Yuen's interval, which misses with the chance `risk`. Runs that were made `by_turns` are pairs, which
     /// takes out the drift of the machine. One run has no spread, and is taken to have that of the other side.
     pub fn of(old: &[f64], new: &[f64], by_turns: bool, risk: f64) -> Option<Self> {
@@ -115,7 +115,7 @@ mod tests {
         (0..TRIALS).filter(|_| happens(&mut random)).count() as f64 / TRIALS as f64
     }
 
-    fn misses(interval: Option<Interval>) -> bool {
+    fn misses(interval: Option<ConfidenceInterval>) -> bool {
         interval.is_some_and(|it| it.low > 0.0 || it.high < 0.0)
     }
 
@@ -123,7 +123,8 @@ mod tests {
     fn it_is_the_textbook_interval_of_pairs() {
         let times = |logs: [f64; 4]| logs.map(|log| 1e9 * f64::exp(log));
         let it =
-            Interval::of(&times([0.0, 0.5, 0.2, 0.9]), &times([0.1, 0.7, 0.5, 1.3]), true, 0.05).unwrap();
+            ConfidenceInterval::of(&times([0.0, 0.5, 0.2, 0.9]), &times([0.1, 0.7, 0.5, 1.3]), true, 0.05)
+                .unwrap();
         // The differences have the mean 0.25 and the standard error 0.06455, and t is 3.1824.
         assert!((it.low - 4.558).abs() < 0.01 && (it.high - 57.685).abs() < 0.01, "{it:?}");
     }
@@ -131,8 +132,9 @@ mod tests {
     #[test]
     fn an_interval_misses_about_as_often_as_it_may() {
         for (old, new, by_turns) in [(3, 3, true), (10, 10, true), (5, 20, false), (4, 4, false)] {
-            let missed =
-                share_of_trials(|it| misses(Interval::of(&noisy(it, old), &noisy(it, new), by_turns, RISK)));
+            let missed = share_of_trials(|it| {
+                misses(ConfidenceInterval::of(&noisy(it, old), &noisy(it, new), by_turns, RISK))
+            });
             assert!((0.01..0.06).contains(&missed), "{missed} of {old} against {new} runs");
         }
     }
@@ -141,8 +143,9 @@ mod tests {
     fn looking_after_each_turn_keeps_the_risk() {
         let missed = share_of_trials(|random| {
             let (old, new) = (noisy(random, MOST_TURNS), noisy(random, MOST_TURNS));
-            (LEAST_TURNS as usize..=old.len())
-                .any(|turns| misses(Interval::of(&old[..turns], &new[..turns], true, RISK / COST_OF_LOOKING)))
+            (LEAST_TURNS as usize..=old.len()).any(|turns| {
+                misses(ConfidenceInterval::of(&old[..turns], &new[..turns], true, RISK / SEQUENTIAL_PENALTY))
+            })
         });
         assert!((0.01..=RISK).contains(&missed), "{missed}");
     }

@@ -2,7 +2,7 @@
 
 use super::side::{Side, Turn, all_turns, steps};
 use crate::analysis::Analysis;
-use crate::analysis::counts::{Count, Counts, Quantity, Source, largest, shortener};
+use crate::analysis::counts::{CallSiteCount, Count, CountsByName, Quantity, largest, shortener};
 use serde::Serialize;
 use std::collections::BTreeSet;
 
@@ -24,11 +24,12 @@ pub struct ChangedRow {
     #[serde(flatten)]
     pub amounts: Amounts,
     /// The call that changed most.
-    pub place: Option<String>,
+    #[serde(rename = "place")]
+    pub location: Option<String>,
 }
 
 #[derive(Serialize)]
-pub struct Tally {
+pub struct CountComparison {
     pub quantity: Quantity,
     #[serde(flatten)]
     pub amounts: Amounts,
@@ -40,18 +41,18 @@ pub struct Tally {
 
 /// One quantity on one side. A turn has the counts of each of its runs.
 struct Counted<'a> {
-    turns: Vec<Vec<Counts<'a>>>,
-    typical: Vec<Counts<'a>>,
+    turns: Vec<Vec<CountsByName<'a>>>,
+    typical: Vec<CountsByName<'a>>,
     /// Of the main run.
-    in_loop: Option<(Counts<'a>, u64)>,
+    in_loop: Option<(CountsByName<'a>, u64)>,
 }
 
 /// Of one row, or of all.
-fn sum(runs: &[Counts<'_>], name: Option<&str>, of: impl Fn(&Count<'_>) -> f64) -> f64 {
+fn sum(runs: &[CountsByName<'_>], name: Option<&str>, of: impl Fn(&Count<'_>) -> f64) -> f64 {
     let add = |sum, count| sum + of(count);
     match name {
         Some(name) => runs.iter().filter_map(|counts| counts.get(name)).fold(0.0, add),
-        None => runs.iter().flat_map(Counts::values).fold(0.0, add),
+        None => runs.iter().flat_map(CountsByName::values).fold(0.0, add),
     }
 }
 
@@ -61,7 +62,7 @@ impl<'a> Counted<'a> {
         Self {
             turns: side.turns.iter().map(counts).collect(),
             typical: counts(&side.typical),
-            in_loop: steps(side.main()).map(|steps| (side.main().focus().counts(quantity), steps)),
+            in_loop: steps(side.main()).map(|steps| (side.main().loop_or_whole().counts(quantity), steps)),
         }
     }
 
@@ -80,10 +81,10 @@ impl<'a> Counted<'a> {
     }
 
     /// The calls behind a row in the typical turn, each with the position of its run.
-    fn sources(&self, name: &str) -> impl Iterator<Item = (usize, &Source<'a>)> {
+    fn call_sites(&self, name: &str) -> impl Iterator<Item = (usize, &CallSiteCount<'a>)> {
         let counts =
             self.typical.iter().enumerate().filter_map(move |(run, counts)| Some((run, counts.get(name)?)));
-        counts.flat_map(|(run, count)| count.sources.iter().map(move |source| (run, source)))
+        counts.flat_map(|(run, count)| count.call_sites.iter().map(move |source| (run, source)))
     }
 }
 
@@ -109,16 +110,16 @@ pub fn different_steps(sides: &[Side<'_>; 2]) -> Option<[u64; 2]> {
 }
 
 /// Of the side that has more, the call whose part grew most.
-fn place(sides: &[Side<'_>; 2], counted: &[Counted<'_>; 2], name: &str, more: usize) -> Option<String> {
-    let ours = || counted[more].sources(name);
-    let theirs = counted[1 - more].sources(name).map(|(_, it)| (it.after, -it.amount));
+fn location(sides: &[Side<'_>; 2], counted: &[Counted<'_>; 2], name: &str, more: usize) -> Option<String> {
+    let ours = || counted[more].call_sites(name);
+    let theirs = counted[1 - more].call_sites(name).map(|(_, it)| (it.after, -it.amount));
     let (after, _) = largest(ours().map(|(_, it)| (it.after, it.amount)).chain(theirs))?;
     let calls = ours().filter(|(_, it)| it.after == after).map(|(run, it)| ((run, it.stack), it.amount));
     let ((run, stack), _) = largest(calls)?;
-    sides[more].typical.runs[run].stack_place(stack)
+    sides[more].typical.runs[run].stack_location(stack)
 }
 
-impl Tally {
+impl CountComparison {
     /// One for each quantity that all runs have counted.
     pub fn all(sides: &[Side<'_>; 2]) -> Vec<Self> {
         let is_counted = |&quantity: &Quantity| {
@@ -130,7 +131,7 @@ impl Tally {
     fn new(sides: &[Side<'_>; 2], quantity: Quantity) -> Self {
         let counted = sides.each_ref().map(|side| Counted::new(side, quantity));
         let names: BTreeSet<_> =
-            counted.iter().flat_map(|side| &side.typical).flat_map(Counts::keys).collect();
+            counted.iter().flat_map(|side| &side.typical).flat_map(CountsByName::keys).collect();
         let (mut changes, mut varying_rows) = (Vec::new(), 0);
         let shorten = shortener(names.iter().copied());
         for &name in &names {
@@ -147,7 +148,7 @@ impl Tally {
                 name: name.clone(),
                 short_name,
                 amounts,
-                place: place(sides, &counted, name, more),
+                location: location(sides, &counted, name, more),
             });
         }
         changes.sort_by_key(|row| std::cmp::Reverse(row.amounts.size_of_change().map(f64::to_bits)));
@@ -168,6 +169,6 @@ pub fn cause_of_peak<'a>(sides: &[Side<'a>; 2], space: &str, has_grown: bool) ->
         (run.at_peak(peak), highest(1 - more).map(|(run, peak)| run.at_peak(peak)).unwrap_or_default());
     let growth = ours.iter().map(|(label, it)| (label, it.0 - theirs.get(label).map_or(0.0, |it| it.0)));
     let (label, bytes) = largest(growth).filter(|it| it.1 > 0.0)?;
-    let place = run.stack_place(ours[label].1).map(|place| format!(", allocated {place}"));
-    Some(format!("{sign}{} in \"{label}\"{}", crate::units::size(bytes), place.unwrap_or_default()))
+    let location = run.stack_location(ours[label].1).map(|location| format!(", allocated {location}"));
+    Some(format!("{sign}{} in \"{label}\"{}", crate::units::size(bytes), location.unwrap_or_default()))
 }

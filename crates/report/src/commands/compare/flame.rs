@@ -10,7 +10,7 @@ use kokkoscope_common::FrameType;
 use kokkoscope_common::text::printable;
 use serde_json::{Value, json};
 
-struct Frame<'c> {
+struct FlameFrame<'c> {
     /// The first frame is the whole run.
     parent: Option<usize>,
     /// It is worked out as a row is, so that the graph and the tables agree.
@@ -45,11 +45,14 @@ fn times(run: &Analysis<'_>, on_gpu: bool) -> Vec<f64> {
 }
 
 impl Comparison<'_> {
-    fn frames(&self, on_gpu: bool) -> Vec<Frame<'_>> {
+    fn frames(&self, on_gpu: bool) -> Vec<FlameFrame<'_>> {
         let rows: HashMap<_, _> = self.rows.times().map(|it| ((it.kind, it.name.as_str()), it)).collect();
         let own = Change::named("total", if on_gpu { "all kernels and copies" } else { WHOLE_RUN });
-        let mut frames =
-            vec![Frame { parent: None, own, row: self.total(if on_gpu { ALL_KERNELS } else { WHOLE_RUN }) }];
+        let mut frames = vec![FlameFrame {
+            parent: None,
+            own,
+            row: self.total(if on_gpu { ALL_KERNELS } else { WHOLE_RUN }),
+        }];
         let mut known = HashMap::<(usize, FrameType, &str), usize>::new();
         for (slot, run) in run_slots(&self.sides) {
             let (mut positions, times) = (Vec::<usize>::new(), times(run, on_gpu));
@@ -59,7 +62,7 @@ impl Comparison<'_> {
                 let position = *known.entry((parent, node.kind, &node.name)).or_insert_with(|| {
                     let row = rows.get(&(node.kind.name(), node.name.as_str())).copied();
                     let own = Change::named(node.kind.name(), row.map_or(&node.name, |row| &row.short_name));
-                    frames.push(Frame { parent: Some(parent), own, row });
+                    frames.push(FlameFrame { parent: Some(parent), own, row });
                     frames.len() - 1
                 });
                 positions.push(position);
@@ -77,7 +80,7 @@ impl Comparison<'_> {
     }
 
     /// A frame whose figures are not those of its row says what they are of, and gives the row's too.
-    fn frame_data(&self, Frame { parent, own, row }: &Frame<'_>, on_gpu: bool) -> Value {
+    fn frame_data(&self, FlameFrame { parent, own, row }: &FlameFrame<'_>, on_gpu: bool) -> Value {
         let (part, whole) = match on_gpu && own.kind == FrameType::Region.name() {
             true => (" in its kernels and copies", "The region on the host"),
             false => (" here", "Its row in the table"),
@@ -87,7 +90,7 @@ impl Comparison<'_> {
         let is_timed = !own.is_untimed.contains(&true);
         let change = if is_timed { own.percent_text() } else { "not timed".into() };
         let is_sure =
-            !self.knows_noise() || own.percent().is_none() || row.is_some_and(|it| self.has_changed(it));
+            !self.has_repeats() || own.percent().is_none() || row.is_some_and(|it| self.has_changed(it));
         json!({
             "parent": parent,
             "name": printable(&own.name),
@@ -101,6 +104,6 @@ impl Comparison<'_> {
     pub(super) fn flame(&self) -> Value {
         let on_gpu = self.is_on_gpu();
         let frames = Vec::from_iter(self.frames(on_gpu).iter().map(|it| self.frame_data(it, on_gpu)));
-        json!({ "frames": frames, "onGpu": on_gpu, "knowsNoise": self.knows_noise() })
+        json!({ "frames": frames, "onGpu": on_gpu, "knowsNoise": self.has_repeats() })
     }
 }

@@ -1,7 +1,7 @@
 //! A comparison for scripts.
 
 use super::change::Change;
-use super::exact::{Tally, cause_of_peak};
+use super::exact::{CountComparison, cause_of_peak};
 use super::side::steps;
 use super::verdict::Comparison;
 use serde_json::{Value, json};
@@ -36,15 +36,15 @@ impl Comparison<'_> {
                 "interval": change.interval,
                 "verdict": self.verdict_of(change),
                 "regression": self.fails(change),
-                "place": change.is_large().then(|| self.place(change)),
+                "place": change.is_large().then(|| self.location(change)),
             })
         };
         let peak = |change: &Change| {
             let ([old, new], cause) =
-                (change.values(), cause_of_peak(&self.sides, &change.name, change.step() > 0.0));
+                (change.values(), cause_of_peak(&self.sides, &change.name, change.delta() > 0.0));
             json!({ "name": change.name, "old_bytes": old, "new_bytes": new, "cause": cause, "regression": self.fails(change) })
         };
-        let is_sound = self.flaw().is_none();
+        let is_sound = self.why_no_verdict().is_none();
         json!({
             "format": "kokkoscope-comparison",
             "version": 1,
@@ -56,7 +56,7 @@ impl Comparison<'_> {
             "old": old,
             "new": new,
             "times": Vec::from_iter(self.rows.times().map(time)),
-            "counts": Tally::all(&self.sides),
+            "counts": CountComparison::all(&self.sides),
             "peak_memory": Vec::from_iter(self.rows.memory.iter().map(peak)),
         })
     }

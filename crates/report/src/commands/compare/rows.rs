@@ -35,7 +35,7 @@ impl Rows {
         let (frames, gaps) = (frames(sides), gaps(sides));
         let kernels = frames.iter().filter(|(key, _)| kokkoscope_profile::counts_as_kernel(key.0));
         let mut rows = Self {
-            totals: totals(sides, kernels.map(|(_, change)| change.doubt()).sum()),
+            totals: totals(sides, kernels.map(|(_, change)| change.sampling_error()).sum()),
             kernels: Vec::new(),
             regions: Vec::new(),
             between: gaps,
@@ -49,10 +49,12 @@ impl Rows {
             }
         }
         for changes in [&mut rows.kernels, &mut rows.regions, &mut rows.between] {
-            changes.sort_by_cached_key(|change| std::cmp::Reverse(change.step().abs().to_bits()));
+            changes.sort_by_cached_key(|change| std::cmp::Reverse(change.delta().abs().to_bits()));
         }
         let least_value = LEAST_SHARE * sides[0].typical.kokkos_ns().min(sides[1].typical.kokkos_ns());
-        rows.times_mut().for_each(|it| (it.least_value, it.least_step) = (least_value, LEAST_NS));
+        for it in rows.times_mut() {
+            (it.least_value, it.least_delta) = (least_value, LEAST_NS);
+        }
         rows
     }
 
@@ -106,13 +108,15 @@ fn frames<'a>(sides: &[Side<'a>; 2]) -> Frames<'a> {
     }
     let names =
         ShortNames::new(frames.iter().map(|(key, change)| (key.0, change.short_name.as_str().into())));
-    frames
-        .iter_mut()
-        .for_each(|(key, change)| change.short_name = names.of(key.0, &change.short_name).into());
+    for (key, change) in &mut frames {
+        change.short_name = names.of(key.0, &change.short_name).into();
+    }
     // A functor can run both as a `for` and as a `reduce`.
     let mut uses = HashMap::<String, u32>::new();
     let is_work = |change: &&mut Change| change.kind != FrameType::Region.name();
-    frames.values_mut().filter(is_work).for_each(|it| *uses.entry(it.short_name.clone()).or_default() += 1);
+    for it in frames.values_mut().filter(is_work) {
+        *uses.entry(it.short_name.clone()).or_default() += 1;
+    }
     for change in frames.values_mut().filter(is_work).filter(|it| uses[&it.short_name] > 1) {
         change.short_name += &format!(" ({})", change.kind);
     }
@@ -149,10 +153,10 @@ pub(super) fn longest_gap<'a>(sides: &[Side<'a>; 2], change: &Change) -> Option<
 fn memory(sides: &[Side<'_>; 2]) -> Vec<Change> {
     let mut spaces = BTreeMap::new();
     let mut resident =
-        Change { least_step: LEAST_RESIDENT_BYTES, ..Change::named("process", "resident memory") };
+        Change { least_delta: LEAST_RESIDENT_BYTES, ..Change::named("process", "resident memory") };
     for (slot, run) in run_slots(sides) {
         for space in &run.profile.spaces {
-            let new = || Change { least_step: LEAST_BYTES, ..Change::named("space", &space.name) };
+            let new = || Change { least_delta: LEAST_BYTES, ..Change::named("space", &space.name) };
             slot.raise(spaces.entry(&space.name).or_insert_with(new), space.peak.bytes as f64);
         }
         if run.profile.process_peak.bytes > 0 {

@@ -2,7 +2,7 @@
 
 use super::answer::bounds;
 use super::change::{Change, Verdict, signed};
-use super::exact::{Amounts, Tally, cause_of_peak};
+use super::exact::{Amounts, CountComparison, cause_of_peak};
 use super::side::{all_turns, runs_in_each};
 use super::slots::have_all_kernels;
 use super::verdict::{Comparison, Origin};
@@ -15,7 +15,7 @@ use kokkoscope_profile::Source;
 impl Comparison<'_> {
     /// Each table has the `top` largest changes, and every regression.
     pub fn document(&self, top: usize) -> Document {
-        let (rows, tallies, mut body) = (&self.rows, Tally::all(&self.sides), self.preamble());
+        let (rows, counts, mut body) = (&self.rows, CountComparison::all(&self.sides), self.preamble());
         if have_all_kernels(&self.sides) {
             body.push(Block::Flame(self.flame()));
         }
@@ -39,8 +39,8 @@ impl Comparison<'_> {
         ];
         let filled = tables.into_iter().filter(|table| !table.1.is_empty());
         body.extend(filled.map(|(title, changes)| self.table(title, &changes, top)));
-        body.extend(exact_changes(&tallies, top));
-        Document { title: "Kokkoscope comparison", answer: self.answer(&tallies), body }
+        body.extend(exact_changes(&counts, top));
+        Document { title: "Kokkoscope comparison", answer: self.answer(&counts), body }
     }
 
     fn preamble(&self) -> Vec<Block> {
@@ -67,7 +67,7 @@ impl Comparison<'_> {
         }
         let [old, new] = &self.sides;
         blocks.extend(new.main().notices().into_iter().map(Block::Remark));
-        let is_apart = self.knows_noise() && !self.by_turns;
+        let is_apart = self.has_repeats() && !self.by_turns;
         let timings = [old, new].map(|side| &side.main().profile.timing);
         let may_be_sums = |one: &Analysis<'_>, other: &Analysis<'_>| {
             one.profile.source == Source::Timer && !one.has_ranks() && other.has_ranks()
@@ -76,7 +76,7 @@ impl Comparison<'_> {
             |is_known: bool| all_turns(&self.sides).any(|it| it.command_ns.is_some() == is_known);
         let notes = [
             (
-                has_command_time(false) && (has_command_time(true) || self.knows_noise()),
+                has_command_time(false) && (has_command_time(true) || self.has_repeats()),
                 Tone::Faint,
                 "Time before and after Kokkos is not compared: that needs the .elapsed files of `compare` or \
                  `run --repeat` on both sides.",
@@ -103,7 +103,7 @@ impl Comparison<'_> {
                  which cannot be compared with means. Give both sides to that program, or compare the .dat files.",
             ),
             (self.rows.times().any(|it| it.is_estimate.contains(&true)), Tone::Faint, ESTIMATE_NOTE),
-            (self.knows_noise(), Tone::Faint, "All intervals together hold with 95% confidence."),
+            (self.has_repeats(), Tone::Faint, "All intervals together hold with 95% confidence."),
             (
                 is_apart,
                 Tone::Faint,
@@ -141,18 +141,18 @@ impl Comparison<'_> {
             }
             let is_real = verdict.is_none() || self.has_changed(change);
             let line = table.add(cells, &change.short_name);
-            line.tone = match change.step() {
+            line.tone = match change.delta() {
                 _ if self.fails(change) => Tone::Bad,
                 _ if !change.matters() || !is_real => Tone::Plain,
                 ..0.0 => Tone::Good,
                 _ => Tone::Warning,
             };
             line.note = match change.kind {
-                "space" if change.step() != 0.0 => {
-                    cause_of_peak(&self.sides, &change.name, change.step() > 0.0)
+                "space" if change.delta() != 0.0 => {
+                    cause_of_peak(&self.sides, &change.name, change.delta() > 0.0)
                 }
                 _ if line.tone == Tone::Plain => None,
-                _ => self.place(change),
+                _ => self.location(change),
             };
         }
         let hidden = changes.len() - table.lines.len();
@@ -167,17 +167,17 @@ impl Comparison<'_> {
             [old, new] if old != new && change.percent().is_some() => format!("{old} → {new}"),
             _ => count(change.calls[0].max(change.calls[1])),
         };
-        let [step, percent] =
-            if change.is_untimed.contains(&true) { <_>::default() } else { [change.step_text(), percent] };
-        vec![old, new, step, percent, calls]
+        let [delta, percent] =
+            if change.is_untimed.contains(&true) { <_>::default() } else { [change.delta_text(), percent] };
+        vec![old, new, delta, percent, calls]
     }
 }
 
-fn exact_changes(tallies: &[Tally], top: usize) -> Vec<Block> {
-    let has_steps = tallies.iter().any(|tally| tally.amounts.per_step.is_some());
+fn exact_changes(counts: &[CountComparison], top: usize) -> Vec<Block> {
+    let has_steps = counts.iter().any(|comparison| comparison.amounts.per_step.is_some());
     let columns = [("per step", 0), ("in the run", u8::from(has_steps))];
     let (mut table, mut hidden) = (Table::new(columns.into_iter().skip(usize::from(!has_steps)), ""), 0);
-    for Tally { quantity, amounts, changes, .. } in tallies {
+    for CountComparison { quantity, amounts, changes, .. } in counts {
         let cells = |amounts: &Amounts| {
             let pair = |amounts: [f64; 2]| match amounts.map(|amount| quantity.show(amount)) {
                 [old, new] if old != new => format!("{old} → {new}"),
@@ -192,16 +192,16 @@ fn exact_changes(tallies: &[Tally], top: usize) -> Vec<Block> {
             if changes.is_empty() { Tone::Plain } else { Tone::Strong };
         for row in changes.iter().take(top.div_ceil(4)) {
             let line = table.add(cells(&row.amounts), &row.short_name);
-            (line.indent, line.note) = (1, row.place.clone());
+            (line.indent, line.note) = (1, row.location.clone());
             line.tone = if row.amounts.total[1] > row.amounts.total[0] { Tone::Warning } else { Tone::Good };
         }
         hidden += changes.len().saturating_sub(top.div_ceil(4));
     }
-    let varying: usize = tallies.iter().map(|tally| tally.varying_rows).sum();
+    let varying: usize = counts.iter().map(|comparison| comparison.varying_rows).sum();
     let note = format!(
         "The program itself varies from run to run in {}. Only a change beyond that is listed.",
         counted(varying as f64, "count")
     );
-    let table = (!tallies.is_empty()).then(|| Block::Table("Exact counts".into(), table, hidden));
+    let table = (!counts.is_empty()).then(|| Block::Table("Exact counts".into(), table, hidden));
     table.into_iter().chain((varying > 0).then_some(Block::Paragraph(Tone::Faint, note))).collect()
 }

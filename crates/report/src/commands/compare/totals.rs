@@ -19,7 +19,7 @@ pub const LOOP: &str = "the loop";
 pub const RUN: &str = "run";
 
 /// `kernel_doubt` is how far the sampled times of all kernels may be off.
-pub fn totals(sides: &[Side<'_>; 2], kernel_doubt: f64) -> Vec<Change> {
+pub fn totals(sides: &[Side<'_>; 2], kernel_error: f64) -> Vec<Change> {
     let [mut whole, mut steady, mut kernels, mut launches, mut idle] =
         [WHOLE_RUN, LOOP, ALL_KERNELS, "kernel launches on the host", "GPU idle"]
             .map(|name| Change::named("total", name));
@@ -27,7 +27,7 @@ pub fn totals(sides: &[Side<'_>; 2], kernel_doubt: f64) -> Vec<Change> {
     for (slot, turn) in turn_slots(sides) {
         slot.add(&mut whole, turn.kokkos_ns(), 0.0);
         if let Some(found) = turn.main().steady_loop().filter(|_| all_have_loops) {
-            slot.add(&mut steady, turn.main().focus().host.wall, found.steps as f64);
+            slot.add(&mut steady, turn.main().loop_or_whole().host.wall, found.steps as f64);
         }
     }
     let has_kernels = all_record(sides, FrameType::For);
@@ -41,9 +41,11 @@ pub fn totals(sides: &[Side<'_>; 2], kernel_doubt: f64) -> Vec<Change> {
         }
         kernels.is_estimate[slot.side] |= run.profile.is_sampled();
         idle.is_estimate[slot.side] |= run.profile.is_sampled();
-        run.profile.device.inspect(|device| slot.add(&mut idle, run.mean(device.idle_ns), 0.0));
+        if let Some(device) = run.profile.device {
+            slot.add(&mut idle, run.mean(device.idle_ns), 0.0);
+        }
     }
-    kernels.uncertainty = kernel_doubt;
+    kernels.uncertainty = kernel_error;
     // Both grow when kernels get faster or the launch queue fills.
     (launches.is_only_shown, idle.is_only_shown) = (true, true);
     // A log of memory events ends with its last one.
@@ -77,9 +79,9 @@ fn each_run(sides: &[Side<'_>; 2]) -> Vec<Change> {
     let runs = &sides[1].typical.runs;
     let row = |at: usize| {
         let (program, start) = (runs[at].program(), runs[at].profile.run.start_unix_ns);
-        let namesakes = || runs.iter().filter(|run| run.program() == program);
-        let number = 1 + namesakes().filter(|run| run.profile.run.start_unix_ns < start).count();
-        let name = match namesakes().count() {
+        let of_same_program = || runs.iter().filter(|run| run.program() == program);
+        let number = 1 + of_same_program().filter(|run| run.profile.run.start_unix_ns < start).count();
+        let name = match of_same_program().count() {
             1 => format!("the run of {program}"),
             _ => format!("run {number} of {program}"),
         };

@@ -1,7 +1,7 @@
 //! Gives each row its interval, and decides.
 
 use super::change::{Change, LEAST_PERCENT, Verdict};
-use super::confidence::{COST_OF_LOOKING, Interval, RISK};
+use super::confidence::{ConfidenceInterval, RISK, SEQUENTIAL_PENALTY};
 use super::execution::Execution;
 use super::rows::Rows;
 use super::side::{Side, Turn};
@@ -54,14 +54,16 @@ impl<'a> Comparison<'a> {
             repeats.iter().all(|it| it.len() >= pairs) && repeats[0][..pairs] == repeats[1][..pairs];
         if by_turns {
             // A series that was cut short can end with half a pair.
-            turns.iter_mut().for_each(|side| side.truncate(pairs));
+            for side in &mut turns {
+                side.truncate(pairs);
+            }
         }
         let sides = Side::both(turns);
         let mut comparison =
             Self { rows: Rows::new(&sides), sides, origins: <_>::default(), threshold, by_turns };
-        if comparison.knows_noise() {
+        if comparison.has_repeats() {
             let was_open_ended = by_turns && repeats[0][0].turns.is_none();
-            comparison.add_intervals(if was_open_ended { RISK / COST_OF_LOOKING } else { RISK });
+            comparison.add_intervals(if was_open_ended { RISK / SEQUENTIAL_PENALTY } else { RISK });
         }
         comparison
     }
@@ -86,7 +88,7 @@ impl<'a> Comparison<'a> {
         self.sides.iter().flat_map(Side::runs).any(Analysis::has_device_times)
     }
 
-    pub(super) fn knows_noise(&self) -> bool {
+    pub(super) fn has_repeats(&self) -> bool {
         self.sides.iter().any(|side| side.turns.len() > 1)
     }
 
@@ -97,8 +99,10 @@ impl<'a> Comparison<'a> {
         for change in self.rows.times_mut() {
             let share = if change.kind == "total" && change.name == main { 0.5 } else { 0.5 / others as f64 };
             let [old, new] = &change.samples;
-            change.interval =
-                change.can_be_tested().then(|| Interval::of(old, new, self.by_turns, risk * share)).flatten();
+            change.interval = change
+                .can_be_tested()
+                .then(|| ConfidenceInterval::of(old, new, self.by_turns, risk * share))
+                .flatten();
             change.needs_interval = true;
         }
     }
@@ -114,7 +118,7 @@ impl<'a> Comparison<'a> {
 
     /// The rows that can give the verdict of all, the loop first.
     /// One of several runs does so only if it seems to change by more than the tolerance.
-    fn deciding(&self) -> impl Iterator<Item = &Change> {
+    fn deciding_rows(&self) -> impl Iterator<Item = &Change> {
         let wholes = [WHOLE_RUN, WHOLE_COMMAND].into_iter().filter_map(|name| self.total(name));
         let runs = self.rows.totals.iter().filter(|it| it.kind == RUN && self.seems_beyond_tolerance(it));
         [self.main()].into_iter().chain(wholes).chain(runs)
@@ -125,7 +129,7 @@ impl<'a> Comparison<'a> {
     }
 
     pub(super) fn first_that_is(&self, verdict: Verdict) -> Option<&Change> {
-        self.deciding().find(|it| self.verdict_of(it) == Some(verdict))
+        self.deciding_rows().find(|it| self.verdict_of(it) == Some(verdict))
     }
 
     /// The row whose verdict is that of all. No gain hides a slowdown, and a steady loop hides no doubt about the rest.
@@ -134,7 +138,7 @@ impl<'a> Comparison<'a> {
             |it: &&Change| self.verdict_of(it) == Some(Verdict::TooNoisy) && self.seems_beyond_tolerance(it);
         self.first_that_is(Verdict::Slower)
             .or_else(|| self.first_that_is(Verdict::Faster))
-            .or_else(|| self.deciding().find(is_in_doubt))
+            .or_else(|| self.deciding_rows().find(is_in_doubt))
             .unwrap_or(self.main())
     }
 
@@ -161,11 +165,11 @@ impl<'a> Comparison<'a> {
     }
 
     /// The rows that more runs might show to be above the limit.
-    pub(super) fn suspects(&self) -> impl Iterator<Item = &Change> {
+    pub(super) fn possible_regressions(&self) -> impl Iterator<Item = &Change> {
         let limit = self.threshold.map_or(TOLERANCE, |threshold| threshold.percent);
         self.rows.times().filter(move |it| {
-            let is_suspect = it.seems_to_regress(limit) || std::ptr::eq(*it, self.main());
-            is_suspect && it.interval.is_some_and(|it| it.low <= limit && limit < it.high)
+            let is_candidate = it.seems_to_regress(limit) || std::ptr::eq(*it, self.main());
+            is_candidate && it.interval.is_some_and(|it| it.low <= limit && limit < it.high)
         })
     }
 
@@ -174,11 +178,11 @@ impl<'a> Comparison<'a> {
         let is_open =
             |it: &Change| self.threshold.is_some() || self.verdict_of(it) == Some(Verdict::TooNoisy);
         self.verdict_of(self.headline()) != Some(Verdict::TooNoisy)
-            && (self.failures().next().is_some() || !self.suspects().any(is_open))
+            && (self.failures().next().is_some() || !self.possible_regressions().any(is_open))
     }
 
     /// Which side has a run that proves nothing, and why.
-    pub(super) fn flaw(&self) -> Option<String> {
+    pub(super) fn why_no_verdict(&self) -> Option<String> {
         let of_side = self.sides.iter().find_map(|side| {
             let why = side.runs().find_map(|run| run.why_unfit(self.threshold.is_some()))?;
             Some(format!("the {} run. {why}", side.name))
@@ -190,8 +194,8 @@ impl<'a> Comparison<'a> {
 
     /// Whether the gate, if there is one, lets the new runs pass.
     pub fn passes(&self) -> Result<bool> {
-        match self.flaw().filter(|_| self.threshold.is_some()) {
-            Some(flaw) => Err(Error::new(format_args!("--fail-above cannot judge {flaw}"))),
+        match self.why_no_verdict().filter(|_| self.threshold.is_some()) {
+            Some(why) => Err(Error::new(format_args!("--fail-above cannot judge {why}"))),
             None => Ok(self.failures().next().is_none()),
         }
     }

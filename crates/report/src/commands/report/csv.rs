@@ -14,7 +14,7 @@ const COLUMNS: &str = "id parent_id kind name calls seconds host_seconds device_
     longest_call_seconds rank_min_seconds rank_mean_seconds rank_max_seconds slowest_rank imbalance_percent \
     bytes timing remarks";
 /// Only for profiles that have call stacks.
-const PLACE_COLUMNS: [&str; 4] = ["short_name", "function", "file", "line"];
+const LOCATION_COLUMNS: [&str; 4] = ["short_name", "function", "file", "line"];
 
 #[derive(Default, Serialize)]
 struct Line<'a> {
@@ -37,7 +37,7 @@ struct Line<'a> {
     timing: String,
     remarks: Cow<'a, str>,
     metrics: Vec<u64>,
-    place: Vec<String>,
+    location: Vec<String>,
 }
 
 /// A spreadsheet would take a cell that starts with one of these signs for a formula.
@@ -67,12 +67,13 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
     };
     let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(out);
     let metric_columns = profile.metrics.iter().map(|metric| as_text(&metric.name).into_owned());
-    let place_columns = &PLACE_COLUMNS[..if profile.stacks.is_empty() { 0 } else { PLACE_COLUMNS.len() }];
+    let location_columns =
+        &LOCATION_COLUMNS[..if profile.stacks.is_empty() { 0 } else { LOCATION_COLUMNS.len() }];
     let columns = COLUMNS.split(' ').map(String::from).chain(metric_columns);
-    csv.write_record(columns.chain(place_columns.iter().map(|&it| it.into())))?;
-    let place = |index| {
+    csv.write_record(columns.chain(location_columns.iter().map(|&it| it.into())))?;
+    let location = |index| {
         let Code { function, file, line, .. } =
-            analysis.place(index).map(|it| it.code.clone()).unwrap_or_default();
+            analysis.location(index).map(|it| it.code.clone()).unwrap_or_default();
         let cells =
             [Some(analysis.short_name(tree.node(index))), function, file, line.map(|it| it.to_string())];
         cells.map(|cell| as_text(&cell.unwrap_or_default()).into_owned()).into()
@@ -91,7 +92,7 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
         timing: profile.describe_timing(),
         remarks: as_text(&analysis.brief_remarks().join("; ")),
         metrics: profile.metrics.iter().map(|metric| metric.total).collect(),
-        place: vec![String::new(); place_columns.len()],
+        location: vec![String::new(); location_columns.len()],
         ..line(None, &profile.wall)
     })?;
     for (index, _) in tree.walk() {
@@ -111,7 +112,7 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
                 .map(|transfer| transfer.bytes)
                 .filter(|_| !profile.source.is_stack()),
             metrics: profile.metrics.iter().map(|metric| metric.of(&node.metrics)).collect(),
-            place: if place_columns.is_empty() { Vec::new() } else { place(index) },
+            location: if location_columns.is_empty() { Vec::new() } else { location(index) },
             ..timed
         })?;
     }

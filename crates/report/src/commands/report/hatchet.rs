@@ -48,8 +48,8 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
         }
         let Node { name, kind, .. } = analysis.tree.node(index);
         let mut frame = json!({ "name": name, "type": kind });
-        if let Some(place) = analysis.place(index).filter(|place| place.code.line.is_some()) {
-            (frame["file"], frame["line"]) = (json!(place.code.file), json!(place.code.line));
+        if let Some(location) = analysis.location(index).filter(|location| location.code.line.is_some()) {
+            (frame["file"], frame["line"]) = (json!(location.code.file), json!(location.code.line));
         }
         out.write_all(open_node(frame, Some(index)).as_bytes())?;
         open = depth + 1;

@@ -2,7 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::analysis::advice::{Advice, advise};
-use crate::analysis::traffic::Line;
+use crate::analysis::traffic::TrafficLine;
 use crate::facts::gap_rows::{GapRow, sum_gaps};
 use crate::load::RankTime;
 use kokkoscope_callsite::Code;
@@ -18,11 +18,11 @@ use std::io::{self, Write};
 struct File<'a> {
     #[serde(flatten)]
     profile: &'a Profile,
-    analysis: Findings<'a>,
+    analysis: AnalysisJson<'a>,
 }
 
 #[derive(Serialize)]
-struct Findings<'a> {
+struct AnalysisJson<'a> {
     timing: String,
     advice: Vec<Advice<'a>>,
     r#loop: Option<Value>,
@@ -45,7 +45,7 @@ struct Findings<'a> {
 
 /// Each is null if it is not known.
 #[derive(Serialize)]
-struct Location {
+struct LocationJson {
     function: Option<String>,
     file: Option<String>,
     line: Option<u32>,
@@ -53,7 +53,7 @@ struct Location {
     via: Option<Box<Self>>,
 }
 
-impl From<&Code> for Location {
+impl From<&Code> for LocationJson {
     fn from(Code { function, file, line, .. }: &Code) -> Self {
         Self { function: function.clone(), file: file.clone(), line: *line, via: None }
     }
@@ -74,7 +74,7 @@ struct Row<'a> {
     #[serde(skip_serializing_if = "MetricValues::is_empty")]
     metrics: &'a MetricValues,
     #[serde(flatten)]
-    location: Location,
+    location: LocationJson,
     /// Only where there are several.
     #[serde(flatten)]
     callers: Option<Value>,
@@ -89,7 +89,8 @@ struct Mpi<'a> {
     calls: u64,
     total_ns: u64,
     bytes: u64,
-    places: Vec<Row<'a>>,
+    #[serde(rename = "places")]
+    rows: Vec<Row<'a>>,
 }
 
 #[derive(Serialize)]
@@ -99,7 +100,7 @@ struct Allocation<'a> {
     count: u64,
     bytes: u64,
     #[serde(flatten)]
-    location: Location,
+    location: LocationJson,
 }
 
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
@@ -111,10 +112,10 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
         let location = location(analysis, site.stack);
         Allocation { label: &site.label, space: &site.space, count: site.count, bytes: site.bytes, location }
     });
-    let findings = Findings {
+    let json = AnalysisJson {
         timing: analysis.profile.describe_timing(),
         advice: advise(analysis),
-        r#loop: steady_loop(analysis.focus()),
+        r#loop: steady_loop(analysis.loop_or_whole()),
         other_loops: analysis.loops().skip(1).filter_map(steady_loop).collect(),
         kernels: analysis.kernel_rows().map(|(at, _)| row(analysis, at)).collect(),
         regions: of_kind(FrameType::Region),
@@ -133,16 +134,16 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
         dualview: analysis.report.findings.dualview.as_ref(),
         sanitizer: analysis.report.findings.sanitizer.as_ref(),
     };
-    out.write_all(&serde_json::to_vec(&File { profile: analysis.profile, analysis: findings })?)?;
+    out.write_all(&serde_json::to_vec(&File { profile: analysis.profile, analysis: json })?)?;
     writeln!(out)
 }
 
-fn location(analysis: &Analysis<'_>, stack: Option<StackId>) -> Location {
-    let Some(place) = analysis.places.of(stack) else { return (&Code::default()).into() };
-    Location { via: place.via.as_ref().map(|via| Box::new(via.into())), ..(&place.code).into() }
+fn location(analysis: &Analysis<'_>, stack: Option<StackId>) -> LocationJson {
+    let Some(location) = analysis.locations.of(stack) else { return (&Code::default()).into() };
+    LocationJson { via: location.via.as_ref().map(|via| Box::new(via.into())), ..(&location.code).into() }
 }
 
-fn traffic_line(analysis: &Analysis<'_>, line @ Line { site, counts, .. }: &Line<'_>) -> Value {
+fn traffic_line(analysis: &Analysis<'_>, line @ TrafficLine { site, counts, .. }: &TrafficLine<'_>) -> Value {
     json!({
         "kernel": site.kernel,
         "view": site.view,
@@ -161,7 +162,7 @@ fn rows_of_kind<'a>(analysis: &'a Analysis<'_>, kind: FrameType) -> impl Iterato
 fn callers(analysis: &Analysis<'_>, row: usize) -> Option<Value> {
     let callers = Some(analysis.callers(row)).filter(|callers| callers.lines.len() > 1)?;
     let lines = callers.lines.iter().map(|caller| {
-        let mut value = json!(Location::from(caller.code()));
+        let mut value = json!(LocationJson::from(caller.code()));
         value["share"] = json!(callers.basis.map(|_| caller.share));
         value
     });
@@ -216,12 +217,12 @@ fn steady_loop(analysis: &Analysis<'_>) -> Option<Value> {
 
 fn mpi<'a>(analysis: &'a Analysis<'_>) -> Vec<Mpi<'a>> {
     let mut by_name = BTreeMap::new();
-    for place in rows_of_kind(analysis, FrameType::Mpi) {
-        let sum = by_name.entry(place.name).or_insert_with(|| Mpi { name: place.name, ..Mpi::default() });
-        sum.calls = sum.calls.saturating_add(place.calls);
-        sum.total_ns = sum.total_ns.saturating_add(place.host_ns);
-        sum.bytes = sum.bytes.saturating_add(place.metrics.get("mpi_bytes").copied().unwrap_or(0));
-        sum.places.push(place);
+    for row in rows_of_kind(analysis, FrameType::Mpi) {
+        let sum = by_name.entry(row.name).or_insert_with(|| Mpi { name: row.name, ..Mpi::default() });
+        sum.calls = sum.calls.saturating_add(row.calls);
+        sum.total_ns = sum.total_ns.saturating_add(row.host_ns);
+        sum.bytes = sum.bytes.saturating_add(row.metrics.get("mpi_bytes").copied().unwrap_or(0));
+        sum.rows.push(row);
     }
     let mut all: Vec<_> = by_name.into_values().collect();
     all.sort_by_key(|it| std::cmp::Reverse(it.total_ns));

@@ -2,7 +2,7 @@
 
 use super::text::write_profile_summary;
 use crate::analysis::Analysis;
-use crate::analysis::remarks::findings::Check;
+use crate::analysis::remarks::findings::CheckerResult;
 use crate::draw::document::{Block, Document};
 use crate::draw::terminal::{Screen, Tone};
 use kokkoscope_findings::text;
@@ -12,7 +12,7 @@ const WIDTH: usize = 120;
 
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
     let (mut answer, mut body) = (Vec::new(), Vec::new());
-    for check @ Check(found) in analysis.checker_results() {
+    for check @ CheckerResult(found) in analysis.checker_results() {
         answer.push(Block::Paragraph(Tone::Strong, check.headline()));
         answer.extend(check.notes().into_iter().map(Block::Remark));
         for finding in &found.list.findings {

@@ -56,7 +56,11 @@ fn spans_in_scope(path: &Path, scope: &Scope, window: Option<Range<u64>>) -> Res
     }
     spans.sort_by_key(|span| span.start);
     spans.dedup_by(|later, span| {
-        (later.start <= span.end).then(|| span.end = span.end.max(later.end)).is_some()
+        let overlaps = later.start <= span.end;
+        if overlaps {
+            span.end = span.end.max(later.end);
+        }
+        overlaps
     });
     Ok(spans)
 }

@@ -1,6 +1,6 @@
 //! Names what stops a program from scaling.
 
-use super::point::{Cause, Point};
+use super::point::{LossCause, Point};
 use super::study::Scaling;
 use crate::analysis::costs::Subject;
 use crate::analysis::counts::largest;
@@ -11,7 +11,7 @@ use crate::units::{percent, ratio, time};
 /// At this efficiency, nothing stops it yet.
 const GOOD_EFFICIENCY: f64 = 0.9;
 
-impl Cause {
+impl LossCause {
     pub const ALL: [Self; 6] =
         [Self::Kernels, Self::Copies, Self::Fences, Self::Gaps, Self::Mpi, Self::Imbalance];
 
@@ -38,25 +38,25 @@ impl Cause {
 
 impl<'a> Scaling<'a> {
     /// `None` if it scales well.
-    pub(super) fn limiter(&self) -> Option<(Cause, f64)> {
+    pub(super) fn limiter(&self) -> Option<(LossCause, f64)> {
         let point = self.largest();
-        let losses = Cause::ALL.map(|cause| (cause, self.lost(point, |it| it.time_of(cause))));
-        let crowded = point.run.shared_cores().map(|_| (Cause::Cores, self.lost(point, Point::ns)));
+        let losses = LossCause::ALL.map(|cause| (cause, self.lost(point, |it| it.time_of(cause))));
+        let crowded = point.run.shared_cores().map(|_| (LossCause::Cores, self.lost(point, Point::ns)));
         crowded.or(largest(losses)).filter(|_| self.efficiency(point, Point::ns) < GOOD_EFFICIENCY)
     }
 
     /// The row that has the largest part in a cause: its name, and what there is to say of it.
-    pub(super) fn culprit(&self, cause: Cause) -> Option<(String, String)> {
+    pub(super) fn culprit(&self, cause: LossCause) -> Option<(String, String)> {
         let (point, part) = (self.largest(), self.largest().part);
-        let with_place = |text: String, subject: &Subject<'_>| {
-            let (_, name, place) = part.describe(subject);
-            (name, text + &place.map(|place| format!(", {place}")).unwrap_or_default())
+        let with_location = |text: String, subject: &Subject<'_>| {
+            let (_, name, location) = part.describe(subject);
+            (name, text + &location.map(|location| format!(", {location}")).unwrap_or_default())
         };
-        if cause == Cause::Imbalance
+        if cause == LossCause::Imbalance
             && let Some((&row, waiting)) = part.waiting().iter().max_by(|a, b| a.1.ns.total_cmp(&b.1.ns))
             && let Some(work) = part.cause_of_waiting(row)
         {
-            let (name, text) = with_place(work.facts, &work.subject);
+            let (name, text) = with_location(work.facts, &work.subject);
             let call = part.subject_name(&Subject::Row(row));
             return Some((
                 name,
@@ -67,7 +67,7 @@ impl<'a> Scaling<'a> {
                 ),
             ));
         }
-        if cause != Cause::Imbalance {
+        if cause != LossCause::Imbalance {
             let keys = point.rows.keys().filter(|key| key.0 == cause);
             let (key, _) = largest(keys.map(|key| (key, self.lost(point, |it| it.ns_of(key)))))?;
             let (ns, ideal) = (point.ns_of(key), self.ideal(point, |it| it.ns_of(key)));
@@ -76,9 +76,9 @@ impl<'a> Scaling<'a> {
                 0.0 => format!("{}, and none on {}", time(ns), self.smallest().size()),
                 _ => format!("{} in place of {}", time(ns), time(ideal)),
             };
-            return Some(with_place(text, &point.rows[key].subject));
+            return Some(with_location(text, &point.rows[key].subject));
         }
-        let uneven = point.rows.iter().filter(|(key, _)| key.0 != Cause::Mpi).map(|(key, row)| {
+        let uneven = point.rows.iter().filter(|(key, _)| key.0 != LossCause::Mpi).map(|(key, row)| {
             let spread = part.profile.spread(match row.subject {
                 Subject::Row(at) => part.rows[at].work(),
                 Subject::Gap(gap) => &gap.host,
@@ -88,7 +88,7 @@ impl<'a> Scaling<'a> {
         let ((key, rank, most), _) = largest(uneven.filter(|it| it.0.1 == point.imbalance().0))?;
         let text =
             format!("{} on rank {rank}, and {} in the mean", time(most as f64), time(point.ns_of(key)));
-        Some(with_place(text, &point.rows[key].subject))
+        Some(with_location(text, &point.rows[key].subject))
     }
 
     pub(super) fn answer(&self) -> Vec<Block> {
@@ -103,7 +103,7 @@ impl<'a> Scaling<'a> {
         };
         let all = self.lost(point, Point::ns);
         let share = match ratio(lost, all) {
-            _ if cause == Cause::Cores => "up to all".into(),
+            _ if cause == LossCause::Cores => "up to all".into(),
             1.0.. => "all".into(),
             share => percent(share),
         };
@@ -114,7 +114,7 @@ impl<'a> Scaling<'a> {
             time(all)
         );
         let remedy = match cause {
-            Cause::Mpi if point.is_mpi_mostly_collective() => {
+            LossCause::Mpi if point.is_mpi_mostly_collective() => {
                 "Let the ranks meet less often: drop barriers, and join reductions into one."
             }
             _ => cause.remedy(),

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Cause {
+pub enum LossCause {
     Kernels,
     Copies,
     Fences,
@@ -33,23 +33,23 @@ pub struct Point<'a> {
     pub ranks: u64,
     pub threads: u64,
     /// By cause and short name.
-    pub rows: BTreeMap<(Cause, String), Row<'a>>,
+    pub rows: BTreeMap<(LossCause, String), Row<'a>>,
 }
 
 impl<'a> Point<'a> {
     pub fn new(run: &'a Analysis<'a>, takes_loop: bool) -> Self {
-        let (part, mut rows) = (if takes_loop { run.focus() } else { run }, BTreeMap::new());
+        let (part, mut rows) = (if takes_loop { run.loop_or_whole() } else { run }, BTreeMap::new());
         for cost in part.costs() {
             let (cause, name) = match cost.subject {
-                Subject::Gap(gap) => (Cause::Gaps, part.gap_title(gap)),
+                Subject::Gap(gap) => (LossCause::Gaps, part.gap_title(gap)),
                 Subject::Row(at) => {
                     let cause = match part.rows[at].kind {
                         // It waits for kernels that are counted already.
                         FrameType::Fence if part.has_device_times() => continue,
-                        FrameType::Fence => Cause::Fences,
-                        FrameType::Copy => Cause::Copies,
-                        FrameType::Mpi => Cause::Mpi,
-                        _ => Cause::Kernels,
+                        FrameType::Fence => LossCause::Fences,
+                        FrameType::Copy => LossCause::Copies,
+                        FrameType::Mpi => LossCause::Mpi,
+                        _ => LossCause::Kernels,
                     };
                     (cause, part.short_name(&part.rows[at]))
                 }
@@ -81,7 +81,7 @@ impl<'a> Point<'a> {
         self.part.profile.spread(&self.part.profile.wall).max_ns as f64
     }
 
-    pub fn ns_of(&self, key: &(Cause, String)) -> f64 {
+    pub fn ns_of(&self, key: &(LossCause, String)) -> f64 {
         self.rows.get(key).map_or(0.0, |row| row.ns)
     }
 
@@ -89,14 +89,14 @@ impl<'a> Point<'a> {
     pub fn is_mpi_mostly_collective(&self) -> bool {
         let is_collective =
             |name: &str| ["barrier", "reduce", "scan"].iter().any(|word| name.to_lowercase().contains(word));
-        let calls = self.rows.iter().filter(|((cause, _), _)| *cause == Cause::Mpi);
+        let calls = self.rows.iter().filter(|((cause, _), _)| *cause == LossCause::Mpi);
         calls.map(|((_, name), row)| if is_collective(name) { row.ns } else { -row.ns }).sum::<f64>() > 0.0
     }
 
     /// The rank that works longest outside MPI, and by how much it exceeds the mean.
     pub fn imbalance(&self) -> (u32, f64) {
         let ranks = &self.run.report.ranks;
-        let is_of_this_part = self.part.whole == "loop" || self.run.steady_loop().is_none();
+        let is_of_this_part = self.part.phase_name == "loop" || self.run.steady_loop().is_none();
         let work: Vec<_> = ranks.iter().map(|it| (it.rank, it.host.wall - it.host.mpi)).collect();
         match work.iter().max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| is_of_this_part) {
             Some(&(rank, most)) => (rank, most - work.iter().map(|it| it.1).sum::<f64>() / work.len() as f64),
@@ -107,20 +107,22 @@ impl<'a> Point<'a> {
     }
 
     /// Ranks wait for each other in MPI or at the end, so that part of those times is imbalance.
-    pub fn time_of(&self, cause: Cause) -> f64 {
+    pub fn time_of(&self, cause: LossCause) -> f64 {
         let of_rows =
             self.rows.iter().filter(|(key, _)| key.0 == cause).fold(0.0, |sum, (_, row)| sum + row.ns);
         match cause {
-            Cause::Imbalance => self.imbalance().1.max(self.part.all_waiting().ns),
-            Cause::Mpi => (of_rows + self.ns() - self.part.host.wall - self.time_of(Cause::Imbalance))
-                .clamp(0.0, of_rows),
+            LossCause::Imbalance => self.imbalance().1.max(self.part.all_waiting().ns),
+            LossCause::Mpi => {
+                (of_rows + self.ns() - self.part.host.wall - self.time_of(LossCause::Imbalance))
+                    .clamp(0.0, of_rows)
+            }
             // What the host does while the GPU works costs nothing.
-            Cause::Gaps if self.part.has_device_times() => {
-                let others =
-                    [Cause::Kernels, Cause::Copies, Cause::Mpi, Cause::Imbalance].map(|it| self.time_of(it));
+            LossCause::Gaps if self.part.has_device_times() => {
+                let others = [LossCause::Kernels, LossCause::Copies, LossCause::Mpi, LossCause::Imbalance]
+                    .map(|it| self.time_of(it));
                 (self.ns() - others.iter().sum::<f64>()).clamp(0.0, of_rows)
             }
-            Cause::Gaps => self.part.host.outside,
+            LossCause::Gaps => self.part.host.outside,
             _ => of_rows,
         }
     }

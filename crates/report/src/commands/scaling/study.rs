@@ -16,7 +16,7 @@ impl<'a> Scaling<'a> {
     /// The repeats of each command come with the name by which the user knows them. Their median counts.
     pub fn new(series: &'a [(String, Vec<Analysis<'a>>)], is_weak: bool) -> Result<Self> {
         let runs = || series.iter().flat_map(|(name, runs)| runs.iter().map(move |run| (name, run)));
-        if let Some((name, why)) = runs().find_map(|(name, run)| Some((name, run.why_unsound()?))) {
+        if let Some((name, why)) = runs().find_map(|(name, run)| Some((name, run.why_unreliable()?))) {
             return Err(Error::new(format_args!("{name} cannot show how the program scales. {why}")));
         }
         let all_have_loops = runs().all(|(_, run)| run.steady_loop().is_some());

@@ -1,6 +1,6 @@
 //! A study of scaling as a document, and for scripts.
 
-use super::point::{Cause, Point};
+use super::point::{LossCause, Point};
 use super::study::Scaling;
 use crate::draw::document::{Block, Document, ESTIMATE_NOTE};
 use crate::draw::terminal::{Table, Tone};
@@ -13,7 +13,7 @@ const ROWS_PLOTTED: usize = 4;
 /// A row is listed if it takes this share of the largest run.
 const LEAST_SHARE: f64 = 0.01;
 
-type Key = (Cause, String);
+type Key = (LossCause, String);
 
 fn is_estimate(point: &Point<'_>, key: &Key) -> bool {
     point.rows.get(key).is_some_and(|row| point.part.is_estimate(&row.subject))
@@ -58,7 +58,7 @@ impl<'a> Scaling<'a> {
     }
 
     fn whole(&self) -> &'static str {
-        if self.smallest().part.whole == "loop" { "the loop" } else { "the whole run" }
+        if self.smallest().part.phase_name == "loop" { "the loop" } else { "the whole run" }
     }
 
     pub fn document(&self, top: usize) -> Document {
@@ -123,18 +123,18 @@ impl<'a> Scaling<'a> {
     }
 
     fn losses(&self) -> Block {
-        let mut table = Table::new(Cause::ALL.map(|cause| (cause.title(), 0)), "");
+        let mut table = Table::new(LossCause::ALL.map(|cause| (cause.title(), 0)), "");
         for point in &self.points[1..] {
             let share = |cause| ratio(self.lost(point, |it| it.time_of(cause)), point.ns());
             let cell = |cause| {
                 // On a GPU, the gaps count for what the kernels and copies leave.
-                let is_of_gpu = matches!(cause, Cause::Kernels | Cause::Copies | Cause::Gaps);
+                let is_of_gpu = matches!(cause, LossCause::Kernels | LossCause::Copies | LossCause::Gaps);
                 match share(cause) {
                     share if share.abs() < 5e-4 => "-".into(),
                     share => marked(is_of_gpu && self.has_estimates(), percent(share)),
                 }
             };
-            table.add(Cause::ALL.map(cell), &point.size());
+            table.add(LossCause::ALL.map(cell), &point.size());
         }
         Block::Table("Time lost, as a share of the time".into(), table, 0)
     }
@@ -144,7 +144,7 @@ impl<'a> Scaling<'a> {
         let mut table =
             Table::new([("before", 2), ("time", 0), ("speed-up", 0), ("efficiency", 0), ("kind", 1)], "");
         for key in keys.iter().take(top) {
-            let (ns, (kind, name, place)) =
+            let (ns, (kind, name, location)) =
                 (|it: &Point<'a>| it.ns_of(key), point.part.describe(&point.rows[*key].subject));
             let [was_estimate, is_estimate] = [self.smallest(), point].map(|it| is_estimate(it, key));
             let [before, speed_up, efficiency] = match ns(self.smallest()) {
@@ -156,7 +156,7 @@ impl<'a> Scaling<'a> {
                 ],
             };
             let now = marked(is_estimate, time(ns(point)));
-            table.add([before, now, speed_up, efficiency, kind.into()], &name).note = place;
+            table.add([before, now, speed_up, efficiency, kind.into()], &name).note = location;
         }
         let title = format!("Top rows, from {} to {}", self.smallest().size(), point.size());
         Block::Table(title, table, keys.len().saturating_sub(top))
@@ -197,7 +197,7 @@ impl<'a> Scaling<'a> {
 
     pub fn json(&self) -> Value {
         let size = |point: &Point<'a>| {
-            let lost = Cause::ALL.map(|cause| (cause, self.lost(point, |it| it.time_of(cause))));
+            let lost = LossCause::ALL.map(|cause| (cause, self.lost(point, |it| it.time_of(cause))));
             json!({ "ranks": point.ranks, "threads": point.threads, "lost_ns": BTreeMap::from(lost) })
         };
         let rows = self.top_rows(usize::MAX).into_iter().map(|key| self.series(&key.1, |it| it.ns_of(key)));

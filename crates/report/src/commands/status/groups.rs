@@ -1,6 +1,7 @@
 //! Groups the ranks that are at the same place.
 
 use super::rank::Rank;
+use crate::facts::ranks::union;
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{RankSet, Run};
 use std::cmp::Reverse;
@@ -15,14 +16,14 @@ pub const STILL_NS: u64 = 1_000_000_000;
 pub struct Job {
     pub run: Run,
     /// The largest first.
-    pub groups: Vec<Group>,
+    pub groups: Vec<RankGroup>,
     pub missing: RankSet,
-    pub interval_ns: Option<u64>,
+    pub period_ns: Option<u64>,
     /// Of the newest file.
     pub age_ns: u64,
 }
 
-pub struct Group {
+pub struct RankGroup {
     pub ranks: RankSet,
     /// The one that has been still for longest is first.
     pub members: Vec<Rank>,
@@ -31,7 +32,7 @@ pub struct Group {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct GroupKey {
     is_silent: bool,
     has_died: bool,
     has_exited: bool,
@@ -43,7 +44,7 @@ struct Place {
     after: Option<String>,
 }
 
-impl Place {
+impl GroupKey {
     fn of(rank: &Rank, is_silent: bool) -> Self {
         let frames = match (rank.activity(), &rank.partial) {
             (Some(activity), _) => {
@@ -66,34 +67,32 @@ impl Place {
     }
 }
 
-fn is_overdue(age_ns: u64, interval_ns: Option<u64>) -> bool {
-    interval_ns.is_some_and(|interval| age_ns > interval.saturating_mul(2).saturating_add(SLACK_NS))
+fn is_overdue(age_ns: u64, period_ns: Option<u64>) -> bool {
+    period_ns.is_some_and(|period| age_ns > period.saturating_mul(2).saturating_add(SLACK_NS))
 }
 
 impl Job {
     pub fn new(mut run: Run, ranks: Vec<Rank>, now_ns: u64) -> Self {
-        run.ranks = RankSet::default();
-        ranks.iter().for_each(|rank| run.ranks.add(&rank.run.ranks));
+        run.ranks = union(ranks.iter().map(|rank| &rank.run.ranks));
         let newest_ns = ranks.iter().map(|rank| rank.run.end_unix_ns).max().unwrap_or(0);
-        let interval_ns = ranks.iter().filter_map(|rank| rank.partial.as_ref()?.interval_ns).max();
-        let mut places = BTreeMap::<_, Vec<Rank>>::new();
+        let period_ns = ranks.iter().filter_map(|rank| rank.partial.as_ref()?.interval_ns).max();
+        let mut by_key = BTreeMap::<_, Vec<Rank>>::new();
         for rank in ranks {
             let is_silent = rank.is_snapshot()
                 && !rank.has_died
-                && is_overdue(newest_ns - rank.run.end_unix_ns, interval_ns);
-            places.entry(Place::of(&rank, is_silent)).or_default().push(rank);
+                && is_overdue(newest_ns - rank.run.end_unix_ns, period_ns);
+            by_key.entry(GroupKey::of(&rank, is_silent)).or_default().push(rank);
         }
-        let group = |(place, mut members): (Place, Vec<Rank>)| {
-            let mut ranks = RankSet::default();
+        let group = |(key, mut members): (GroupKey, Vec<Rank>)| {
             members.sort_by_key(Rank::number);
-            members.iter().for_each(|rank| ranks.add(&rank.run.ranks));
+            let ranks = union(members.iter().map(|rank| &rank.run.ranks));
             members.sort_by_key(|rank| Reverse(rank.still_ns()));
-            Group { ranks, members, is_silent: place.is_silent }
+            RankGroup { ranks, members, is_silent: key.is_silent }
         };
-        let mut groups: Vec<_> = places.into_iter().map(group).collect();
+        let mut groups: Vec<_> = by_key.into_iter().map(group).collect();
         groups.sort_by_cached_key(|group| (Reverse(group.ranks.count()), group.ranks.first()));
         let (missing, age_ns) = (run.ranks.missing(run.size), now_ns.saturating_sub(newest_ns));
-        Self { run, groups, missing, interval_ns, age_ns }
+        Self { run, groups, missing, period_ns, age_ns }
     }
 
     pub fn ranks(&self) -> impl Iterator<Item = &Rank> {
@@ -101,9 +100,7 @@ impl Job {
     }
 
     pub fn ranks_that(&self, test: impl Fn(&Rank) -> bool) -> RankSet {
-        let mut ranks = RankSet::default();
-        self.ranks().filter(|rank| test(rank)).for_each(|rank| ranks.add(&rank.run.ranks));
-        ranks
+        union(self.ranks().filter(|rank| test(rank)).map(|rank| &rank.run.ranks))
     }
 
     /// Whether other ranks wrote snapshots well after the last file of this one.
@@ -113,22 +110,18 @@ impl Job {
     }
 
     /// Whether the group's last snapshots say what its ranks are doing now.
-    pub fn is_current(&self, group: &Group) -> bool {
+    pub fn is_current(&self, group: &RankGroup) -> bool {
         group.writes_snapshots() && self.is_running() == Some(true)
     }
 
     /// Whether snapshots still come. `None` if the files do not say how often they should.
     pub fn is_running(&self) -> Option<bool> {
-        let has_snapshots = self.groups.iter().any(Group::writes_snapshots);
-        if has_snapshots {
-            self.interval_ns.map(|it| !is_overdue(self.age_ns, Some(it)))
-        } else {
-            Some(false)
-        }
+        let has_snapshots = self.groups.iter().any(RankGroup::writes_snapshots);
+        if has_snapshots { self.period_ns.map(|it| !is_overdue(self.age_ns, Some(it))) } else { Some(false) }
     }
 }
 
-impl Group {
+impl RankGroup {
     pub fn first(&self) -> &Rank {
         &self.members[0]
     }

@@ -2,7 +2,7 @@
 
 use super::rank::Rank;
 use crate::draw::terminal::shorten;
-use crate::facts::names::ShortNames;
+use crate::facts::names::short_name_alone;
 use crate::units::time;
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{RankSet, TimedFrame};
@@ -21,7 +21,7 @@ pub fn duration(ns: u64) -> String {
 }
 
 /// `rank 3` or `ranks 0-2, 7`
-pub fn named(ranks: &RankSet) -> String {
+pub fn ranks_in_words(ranks: &RankSet) -> String {
     format!(
         "rank{} {}",
         if ranks.count() > 1 { "s" } else { "" },
@@ -31,9 +31,7 @@ pub fn named(ranks: &RankSet) -> String {
 
 /// ``kernel `dot` ``
 pub fn frame_in_words(frame: &TimedFrame) -> String {
-    let name = ShortNames::new([(frame.kind, frame.name.as_str().into())].into_iter())
-        .of(frame.kind, &frame.name)
-        .to_owned();
+    let name = short_name_alone(frame.kind, &frame.name);
     match frame.kind {
         FrameType::Mpi => name,
         FrameType::Copy => format!("copy to `{name}`"),
@@ -48,6 +46,6 @@ pub fn ending(rank: &Rank) -> &'static str {
 }
 
 /// `got SIGSEGV` or `called MPI_Abort`
-pub fn befell(cause: &str) -> String {
+pub fn cause_in_words(cause: &str) -> String {
     format!("{} {cause}", if cause.starts_with("SIG") { "got" } else { "called" })
 }

@@ -39,9 +39,13 @@ pub struct Document {
 
 impl Document {
     pub fn write_text(&self, screen: &mut Screen) {
-        self.body.iter().for_each(|block| block.draw(screen));
+        for block in &self.body {
+            block.draw(screen);
+        }
         screen.blank();
-        self.answer.iter().for_each(|block| block.draw(screen));
+        for block in &self.answer {
+            block.draw(screen);
+        }
     }
 }
 

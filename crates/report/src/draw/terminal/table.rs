@@ -83,7 +83,9 @@ impl Table {
             let indent = (2 * line.indent).min(room / 2);
             let name = shorten(&line.name, room - indent);
             screen.line(line.tone, &format!("{cells}{GAP}{:indent$}{name}", ""));
-            line.note.iter().for_each(|note| screen.paragraph(Tone::Faint, note_indent, note));
+            if let Some(note) = &line.note {
+                screen.paragraph(Tone::Faint, note_indent, note);
+            }
         }
     }
 }

@@ -15,14 +15,14 @@ use wrappers::Wrappers;
 const MOST_CALLERS: usize = 2;
 
 /// Resolves each stack once, and only when a place is asked for.
-pub(crate) struct Places<'a> {
+pub(crate) struct Locations<'a> {
     profile: &'a Profile,
     resolver: Resolver<'a>,
     wrappers: OnceCell<Wrappers>,
-    known: RefCell<HashMap<StackId, Option<Rc<Place>>>>,
+    known: RefCell<HashMap<StackId, Option<Rc<Location>>>>,
 }
 
-pub(crate) struct Place {
+pub(crate) struct Location {
     /// The line that the user can change.
     pub code: Code,
     /// The wrapper or the library's function through which that line got there.
@@ -52,7 +52,7 @@ pub(crate) fn in_words(code: &Code) -> String {
         .join(" at ")
 }
 
-impl Place {
+impl Location {
     /// `, via launch at launch.h:80`, or nothing.
     pub fn via_in_words(&self) -> String {
         self.via.as_ref().map(|via| format!(", via {}", in_words(via))).unwrap_or_default()
@@ -64,13 +64,13 @@ impl Place {
     }
 }
 
-impl<'a> Places<'a> {
+impl<'a> Locations<'a> {
     pub fn new(profile: &'a Profile) -> Self {
         let (wrappers, known) = Default::default();
         Self { profile, resolver: Resolver::new(&profile.stacks), wrappers, known }
     }
 
-    pub fn of(&self, stack: Option<StackId>) -> Option<Rc<Place>> {
+    pub fn of(&self, stack: Option<StackId>) -> Option<Rc<Location>> {
         self.known
             .borrow_mut()
             .entry(stack?)
@@ -78,7 +78,7 @@ impl<'a> Places<'a> {
             .clone()
     }
 
-    fn resolve(&self, stack: StackId) -> Option<Place> {
+    fn resolve(&self, stack: StackId) -> Option<Location> {
         let frames = self.resolver.frames(stack);
         let wrappers = self.wrappers.get_or_init(|| Wrappers::find(self.profile, &self.resolver));
         let (launcher, is_own) = (wrappers.count_in(&frames), libraries::own_frames(&frames));
@@ -94,7 +94,7 @@ impl<'a> Places<'a> {
         let via = if launcher < own { Some(launcher) } else { own.checked_sub(1) };
         let callers = (own + 1..frames.len()).filter(|&at| is_own[at]).take(MOST_CALLERS);
         let code = |at: usize| frames[at].code.clone();
-        Some(Place {
+        Some(Location {
             code: frame?.code.clone(),
             via: via.map(code),
             callers: callers.map(code).collect(),

@@ -1,6 +1,6 @@
 //! Finds the functions that only pass on what their callers ask for, from the stacks that run through them.
 
-use crate::facts::source_text::Sources;
+use crate::facts::source_text::SourceReader;
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_callsite::{Code, Resolver, StackFrame};
 use kokkoscope_common::FrameType;
@@ -116,7 +116,7 @@ impl Wrappers {
 
     /// A wrapper that only one kernel uses shows in the label, which is written further out, or is a type from there.
     fn add_lines_that_are_handed_their_label(&mut self, calls: &[Call<'_>]) {
-        let mut sources = Sources::default();
+        let mut sources = SourceReader::default();
         for Call { label, frames, .. } in calls
             .iter()
             .filter(|it| it.kind.is_some_and(|kind| kind.is_kernel() || kind == FrameType::Region))
@@ -173,7 +173,9 @@ impl Wrappers {
                 Some(FrameType::Copy | FrameType::Fence | FrameType::Mpi) => {
                     callers.entry(function(&line.code)).or_default().insert(&caller.code);
                 }
-                Some(_) if !label.starts_with("Kokkos::") => _ = with_own_work.insert(function(&line.code)),
+                Some(_) if !label.starts_with("Kokkos::") => {
+                    with_own_work.insert(function(&line.code));
+                }
                 _ => {}
             }
         }

@@ -143,7 +143,9 @@ pub fn reports_in(log: &str) -> Result<Vec<Imported>, ReadError> {
     match first_unfinished.map(Open::cut_off) {
         Some(why) if reports.is_empty() => return Err(why),
         Some(why) => {
-            reports.iter_mut().for_each(|it| it.notes.push(format!("Another part of the log {why}.")))
+            for it in &mut reports {
+                it.notes.push(format!("Another part of the log {why}."));
+            }
         }
         None => {}
     }

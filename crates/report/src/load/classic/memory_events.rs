@@ -14,7 +14,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 /// How many stretches a space's size over time is cut into.
-const MOST_STRETCHES: usize = 256;
+const MOST_CHUNKS: usize = 256;
 
 enum Event<'a> {
     Push(&'a str),
@@ -99,8 +99,8 @@ impl<'a> Space<'a> {
             (site.count, site.empty) = (site.count + 1, site.empty + u64::from(bytes == 0));
             site.bytes = site.bytes.saturating_add(bytes);
         }
-        let stretches = self.levels.chunks(self.levels.len().div_ceil(MOST_STRETCHES));
-        let ends = stretches.flat_map(|it| [it.iter().max_by_key(|level| level.1), it.last()]);
+        let chunks = self.levels.chunks(self.levels.len().div_ceil(MOST_CHUNKS));
+        let ends = chunks.flat_map(|it| [it.iter().max_by_key(|level| level.1), it.last()]);
         let mut memory = SpaceMemory { name: name.into(), peak_at_ns, ..SpaceMemory::default() };
         (memory.peak.bytes, memory.history) = (peak_bytes, ends.flatten().copied().collect());
         memory.history.dedup();
@@ -161,7 +161,9 @@ pub fn read_memory_events(bytes: &[u8]) -> Result<Profile, ReadError> {
                 return Err(format!("is nested too deeply: the limit is {MAX_TREE_DEPTH} regions"));
             }
             Event::Push(name) => regions.push(name, last_ns),
-            Event::Pop => _ = regions.pop(last_ns),
+            Event::Pop => {
+                regions.pop(last_ns);
+            }
             Event::Allocate { address: "(nil)" | "0x0", .. } => {}
             Event::Allocate { space, address, bytes, label } => {
                 spaces.entry(space).or_default().allocate(address, last_ns, regions.innermost(), label, bytes)
@@ -179,7 +181,9 @@ pub fn read_memory_events(bytes: &[u8]) -> Result<Profile, ReadError> {
     let (nodes, new_index) = regions.tree.finish();
     let mut profile =
         Profile { nodes, partial, ..Profile::imported(Source::MemoryEvents, last_ns as f64 / 1e9) };
-    spaces.into_iter().for_each(|(name, space)| space.add_to(&mut profile, name, &new_index));
+    for (name, space) in spaces {
+        space.add_to(&mut profile, name, &new_index);
+    }
     profile.sum_rows(Join::Calls);
     Ok(profile)
 }

@@ -36,18 +36,26 @@ pub fn text(bytes: &[u8]) -> Cow<'_, str> {
 pub fn recognize(head: &str) -> Option<Source> {
     let head = head.trim_start_matches('\u{feff}').trim_start();
     let has_key = |key: &str| head.contains(&format!("\"{key}\""));
-    match () {
-        () if head.starts_with("# Memory Events") => Some(Source::MemoryEvents),
-        () if !head.strip_prefix('{')?.trim_start().starts_with('"') && head.trim_end() != "{" => None,
-        () if has_key("kokkoscope-profile") => Some(Source::Recorder),
-        () if has_key("total-app-time") || has_key("kokkos-kernel-data") => Some(Source::Timer),
-        () if has_key("space-time-stack-data") || has_key("device-data") => Some(Source::StackJson),
-        () => Some(Source::Recorder),
+    if head.starts_with("# Memory Events") {
+        return Some(Source::MemoryEvents);
     }
+    let object = head.strip_prefix('{')?.trim_start();
+    if !object.is_empty() && !object.starts_with('"') {
+        return None;
+    }
+    Some(if has_key("kokkoscope-profile") {
+        Source::Recorder
+    } else if has_key("total-app-time") || has_key("kokkos-kernel-data") {
+        Source::Timer
+    } else if has_key("space-time-stack-data") || has_key("device-data") {
+        Source::StackJson
+    } else {
+        Source::Recorder
+    })
 }
 
 /// What a report of such a file says first. One of `.dat` files has said nothing since the first release.
-pub fn unknowns(profile: &Profile) -> Option<String> {
+pub fn format_notice(profile: &Profile) -> Option<String> {
     let copies = if profile.records(FrameType::Copy) { "the sizes of copies" } else { "copies" };
     let (origin, unknown) = match profile.source {
         Source::Recorder | Source::TimerDat => return None,

@@ -1,7 +1,7 @@
 //! Builds a profile from the rows of the stack's top-down tree, as its text and its JSON have them.
 
 use super::Imported;
-use crate::facts::names::ShortNames;
+use crate::facts::names::short_name_alone;
 use kokkoscope_common::{FrameType, Label};
 use kokkoscope_profile::formats::ReadError;
 use kokkoscope_profile::formats::file::{MAX_TREE_DEPTH, recover_copy_labels};
@@ -57,7 +57,9 @@ impl StackTree {
         node.transfer = transfer(&node.name).filter(|_| row.kind == FrameType::Copy);
         recover_copy_labels(&mut node);
         let index = self.tree.add(parent, &node);
-        self.depths.extend((index as usize == self.depths.len()).then_some(depth));
+        if index as usize == self.depths.len() {
+            self.depths.push(depth);
+        }
         let excess = |row: &Row| row.seconds * row.imbalance;
         if row.percent >= LEAST_SHARE && excess(&row) > self.most_uneven.as_ref().map_or(0.0, excess) {
             self.most_uneven = Some(row);
@@ -69,8 +71,7 @@ impl StackTree {
         let mut profile = Profile { nodes: self.tree.finish().0, ..Profile::imported(source, run_seconds) };
         profile.kernel_ns = kokkoscope_profile::HostTime::of(&profile).kernels as u64;
         let note = self.most_uneven.map(|Row { kind, name, imbalance, .. }| {
-            let names = ShortNames::new([(kind, name.as_str().into())].into_iter());
-            let name = names.of(kind, &name);
+            let name = short_name_alone(kind, &name);
             format!("Times are means over the ranks. In `{name}` the slowest takes {imbalance}% longer than the mean.")
         });
         Imported { profile, line: None, notes: note.into_iter().collect() }

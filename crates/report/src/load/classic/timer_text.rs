@@ -41,8 +41,8 @@ pub fn read(lines: &Lines<'_>) -> Result<Imported, ReadError> {
                 continue;
             }
             let mut numbers = numbers(rest);
-            let row = || Some((name.take()?, amount(numbers.next()?)?, numbers.next()?.parse().ok()?));
-            let (name, seconds, calls) = { row }().ok_or_else(|| {
+            let mut row = || Some((name.take()?, amount(numbers.next()?)?, numbers.next()?.parse().ok()?));
+            let (name, seconds, calls) = row().ok_or_else(|| {
                 format!("is damaged: line {number} is not a whole row of the timer's table")
             })?;
             rows.push(Line::new(kind, name, calls, seconds));

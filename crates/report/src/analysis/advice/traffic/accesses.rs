@@ -2,7 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::analysis::advice::item::{Advice, Case, MOST_CASES};
-use crate::analysis::traffic::{Line, Remedies, Remedy};
+use crate::analysis::traffic::{Remedies, Remedy, TrafficLine};
 use crate::units::{counted, ratio};
 use hashbrown::HashSet;
 use kokkoscope_profile::traffic::{Counts, Pattern};
@@ -17,9 +17,10 @@ const LEAST_BYTES: f64 = 65536.0;
 
 pub fn wasted_bytes<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
     let (remedies, moved) = (Remedies::new(analysis.accesses()), analysis.traffic().moved_bytes as f64);
-    let pays =
-        |line: &Line<'_>| line.counts.moved_bytes as f64 >= LEAST_EXCESS * line.counts.needed_bytes as f64;
-    let mut groups = Vec::<(Remedy, Vec<Line<'_>>)>::new();
+    let pays = |line: &TrafficLine<'_>| {
+        line.counts.moved_bytes as f64 >= LEAST_EXCESS * line.counts.needed_bytes as f64
+    };
+    let mut groups = Vec::<(Remedy, Vec<TrafficLine<'_>>)>::new();
     for line in analysis.traffic_lines().into_iter().filter(pays) {
         let Some(remedy) = remedies.of(line.site) else { continue };
         match groups.iter_mut().find(|group| group.0 == remedy) {
@@ -27,29 +28,33 @@ pub fn wasted_bytes<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
             None => groups.push((remedy, vec![line])),
         }
     }
-    let item = |(remedy, lines): (Remedy, Vec<Line<'_>>)| {
+    let item = |(remedy, lines): (Remedy, Vec<TrafficLine<'_>>)| {
         let sum: Counts = lines.iter().map(|line| line.counts).sum();
         let (wasted, share) = (analysis.mean(sum.wasted_bytes()), ratio(sum.wasted_bytes() as f64, moved));
-        let finding = format!(
+        let summary = format!(
             "A GPU would move {} where {} are needed, at {}.",
             analysis.estimated_size(sum.moved_bytes),
             analysis.estimated_size(sum.needed_bytes),
             counted(lines.len() as f64, "place")
         );
-        let is_large = |line: &&Line<'_>| line.counts.wasted_bytes() >= lines[0].counts.wasted_bytes() / 50;
+        let is_large =
+            |line: &&TrafficLine<'_>| line.counts.wasted_bytes() >= lines[0].counts.wasted_bytes() / 50;
         let large = Vec::from_iter(lines.iter().take_while(is_large));
         // The lines for x, y and z say no more than one of them.
-        let mut seen = HashSet::new();
-        let cases = large.iter().filter(|line| seen.insert((line.row, &line.site.view))).take(MOST_CASES);
-        let cases = cases.map(|line| case(analysis, line));
-        let advice = analysis.advice(remedy.rule(), 0.0, (finding, cases), remedy.in_words(&large));
+        let (mut seen, mut cases) = (HashSet::new(), Vec::new());
+        for line in &large {
+            if cases.len() < MOST_CASES && seen.insert((line.row, &line.site.view)) {
+                cases.push(case(analysis, line));
+            }
+        }
+        let advice = analysis.advice(remedy.rule(), 0.0, (summary, cases), remedy.in_words(&large));
         let least_share = if remedy == Remedy::Reduce { LEAST_PILED_SHARE } else { LEAST_SHARE };
         (share >= least_share && wasted >= LEAST_BYTES).then(|| advice.wasting(wasted, share, "bytes moved"))
     };
     groups.into_iter().filter_map(item).collect()
 }
 
-fn case<'a>(analysis: &Analysis<'a>, line: &Line<'_>) -> Case<'a> {
+fn case<'a>(analysis: &Analysis<'a>, line: &TrafficLine<'_>) -> Case<'a> {
     let kernel = analysis.short_name(&analysis.rows[line.row]);
     let cost = match line.site.pattern {
         Pattern::Piled { .. } => String::new(),
@@ -57,5 +62,5 @@ fn case<'a>(analysis: &Analysis<'a>, line: &Line<'_>) -> Case<'a> {
     };
     let wasted = analysis.estimated_size(line.counts.wasted_bytes());
     let facts = format!("\"{}\" in `{kernel}`: {}{cost}, {wasted} wasted", line.site.view, line.cause());
-    Case::plain(facts, line.place.clone())
+    Case::plain(facts, line.location.clone())
 }

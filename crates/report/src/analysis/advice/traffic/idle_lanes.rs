@@ -17,14 +17,14 @@ fn working(counts: Counts) -> f64 {
 }
 
 /// Why the lanes are idle, and the remedy.
-type Cause = (String, String);
+type IdleCause = (String, String);
 
 /// Whether offering work to only so many lanes of a warp explains more of the idleness than the branches do.
 fn explains(site: &AccessSite, lanes: f64) -> bool {
     lanes <= WARP as f64 / 2.0 && lanes * lanes <= WARP as f64 * working(site.counts)
 }
 
-fn cause_in_range(site: &AccessSite) -> Option<Cause> {
+fn cause_in_range(site: &AccessSite) -> Option<IdleCause> {
     let product = |sides: &[u64]| sides.iter().map(|&side| side as f64).product::<f64>();
     if explains(site, product(&site.extents)) {
         let remedy = "Run its inner loops in parallel too, with an MDRangePolicy or a TeamPolicy.";
@@ -48,7 +48,7 @@ fn cause_in_range(site: &AccessSite) -> Option<Cause> {
     })
 }
 
-fn cause_in_team(site: &AccessSite, threads: f64, lanes: f64) -> Option<Cause> {
+fn cause_in_team(site: &AccessSite, threads: f64, lanes: f64) -> Option<IdleCause> {
     let (why, remedy) = match site.nest {
         nest if explains(site, threads * lanes) => (
             format!("a team has only {} of {}", counted(threads, "thread"), counted(lanes, "lane")),
@@ -90,7 +90,7 @@ fn cause_in_team(site: &AccessSite, threads: f64, lanes: f64) -> Option<Cause> {
     Some((why, remedy.into()))
 }
 
-fn cause(site: &AccessSite) -> Cause {
+fn cause(site: &AccessSite) -> IdleCause {
     let of_policy = match site.policy {
         Policy::Teams { threads, lanes } => cause_in_team(site, threads.into(), lanes.into()),
         _ => cause_in_range(site),
@@ -120,7 +120,7 @@ pub fn idle_lanes<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     };
     let mut found = Vec::from_iter(kernels.into_iter().filter(is_case));
     found.sort_by_key(|it| it.0);
-    let finding = format!(
+    let summary = format!(
         "In {}, at least three quarters of a warp's lanes are idle.",
         counted(found.len() as f64, "busy kernel")
     );
@@ -129,7 +129,7 @@ pub fn idle_lanes<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let cases = found.iter().map(|&(row, (sum, site))| {
         let (kernel, lanes) = (analysis.short_name(&analysis.rows[row]), working(sum).round());
         let facts = format!("`{kernel}`: ~{lanes} of {WARP} lanes work, since {}", cause(site).0);
-        Case::plain(facts, analysis.place_in_kernel(row, site.stack))
+        Case::plain(facts, analysis.location_in_kernel(row, site.stack))
     });
-    Some(analysis.advice(("idle-lanes", "Warps whose lanes are mostly idle"), 0.0, (finding, cases), remedy))
+    Some(analysis.advice(("idle-lanes", "Warps whose lanes are mostly idle"), 0.0, (summary, cases), remedy))
 }

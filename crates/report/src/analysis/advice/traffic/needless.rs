@@ -41,27 +41,27 @@ const KINDS: [Kind; 2] = [
 ];
 
 /// The copies between two labels from one line, by their stacks.
-struct Line<'a> {
-    place: Option<String>,
+struct CopyLine<'a> {
+    location: Option<String>,
     sites: Vec<&'a CopySite>,
 }
 
-impl Line<'_> {
+impl CopyLine<'_> {
     fn sum(&self, of: impl Fn(&CopySite) -> Copies) -> Copies {
         self.sites.iter().map(|site| of(site)).sum()
     }
 
     /// A line in a helper has many callers, of which one may make most of the needless copies.
-    fn chief_caller(&self, analysis: &Analysis<'_>, kind: &Kind) -> Option<String> {
-        let chief = self.sites.iter().max_by_key(|site| (kind.of)(site).bytes)?;
-        let place = analysis
-            .places
-            .of(chief.stack)
-            .filter(|_| (kind.of)(chief).bytes > self.sum(kind.of).bytes / 2)?;
-        let others = Vec::from_iter(self.sites.iter().filter_map(|site| analysis.places.of(site.stack)));
+    fn main_caller(&self, analysis: &Analysis<'_>, kind: &Kind) -> Option<String> {
+        let heaviest = self.sites.iter().max_by_key(|site| (kind.of)(site).bytes)?;
+        let location = analysis
+            .locations
+            .of(heaviest.stack)
+            .filter(|_| (kind.of)(heaviest).bytes > self.sum(kind.of).bytes / 2)?;
+        let others = Vec::from_iter(self.sites.iter().filter_map(|site| analysis.locations.of(site.stack)));
         let differs =
             |&(at, code): &(usize, &Code)| others.iter().any(|other| other.callers.get(at) != Some(code));
-        let (_, caller) = place.callers.iter().enumerate().find(differs)?;
+        let (_, caller) = location.callers.iter().enumerate().find(differs)?;
         Some(format!(", mostly from {}", in_words(caller)))
     }
 
@@ -72,7 +72,7 @@ impl Line<'_> {
         let facts = format!("\"{from}\" to \"{to}\": {some} of {all} copies for this input, {bytes}");
         Case::plain(
             facts,
-            self.place.clone().map(|it| it + &self.chief_caller(analysis, kind).unwrap_or_default()),
+            self.location.clone().map(|it| it + &self.main_caller(analysis, kind).unwrap_or_default()),
         )
     }
 }
@@ -82,27 +82,27 @@ pub fn copies<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
     let copied: f64 = sites.iter().map(|site| site.all.bytes as f64).sum();
     let mut lines = BTreeMap::new();
     for site in sites {
-        let place = analysis.stack_place(site.stack);
+        let location = analysis.stack_location(site.stack);
         lines
-            .entry((place.clone(), &site.to, &site.from))
-            .or_insert(Line { place, sites: Vec::new() })
+            .entry((location.clone(), &site.to, &site.from))
+            .or_insert(CopyLine { location, sites: Vec::new() })
             .sites
             .push(site);
     }
     let item = |kind: &Kind| {
-        let matters = |line: &&Line<'_>| {
+        let matters = |line: &&CopyLine<'_>| {
             let Copies { count, bytes } = line.sum(kind.of);
             analysis.mean(count) >= LEAST_COPIES && bytes as f64 >= LEAST_LINE_SHARE * copied
         };
         let found = Vec::from_iter(lines.values().filter(matters));
         let sum: Copies = found.iter().map(|line| line.sum(kind.of)).sum();
         let (wasted, share) = (analysis.mean(sum.bytes), ratio(sum.bytes as f64, copied));
-        let finding = format!("For this input, {} copies {}.", count(analysis.mean(sum.count)), kind.fault);
+        let summary = format!("For this input, {} copies {}.", count(analysis.mean(sum.count)), kind.fault);
         let shown = largest(found, |line| line.sum(kind.of).bytes as f64);
         let advice = analysis.advice(
             kind.rule,
             0.0,
-            (finding, shown.iter().map(|it| it.case(analysis, kind))),
+            (summary, shown.iter().map(|it| it.case(analysis, kind))),
             kind.remedy,
         );
         (share >= LEAST_SHARE && wasted >= LEAST_BYTES).then(|| advice.wasting(wasted, share, "bytes copied"))
@@ -114,21 +114,21 @@ pub fn fences<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     // A fence in a helper can go only if none of its callers needs it.
     let mut lines = BTreeMap::<_, FenceSite>::new();
     for site in &analysis.profile.traffic.as_ref()?.fences {
-        let place = analysis.places.of(site.stack);
-        let line = place.map(|it| format!("in {}", in_words(it.via.as_ref().unwrap_or(&it.code))));
+        let location = analysis.locations.of(site.stack);
+        let line = location.map(|it| format!("in {}", in_words(it.via.as_ref().unwrap_or(&it.code))));
         lines.entry(line).or_default().add(site);
     }
     lines.retain(|_, site| {
         site.idle.saturating_add(site.early) >= site.calls && analysis.mean(site.calls) >= LEAST_STEPS as f64
     });
     let calls = lines.values().map(|site| analysis.mean(site.calls)).reduce(|a, b| a + b)?;
-    let finding = format!(
+    let summary = format!(
         "For this input, {} on {} ordered nothing.",
         counted(calls, "fence"),
         counted(lines.len() as f64, "line")
     );
     let cases =
-        largest(Vec::from_iter(lines), |(_, site)| site.calls as f64).into_iter().map(|(place, site)| {
+        largest(Vec::from_iter(lines), |(_, site)| site.calls as f64).into_iter().map(|(location, site)| {
             let why = if site.early == 0 {
                 "no work was queued"
             } else {
@@ -136,10 +136,10 @@ pub fn fences<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
             };
             Case::plain(
                 format!("{}: for this input {why}", counted(analysis.mean(site.calls), "fence")),
-                place,
+                location,
             )
         });
     let remedy = "Remove the fence, unless a timer, another thread or a library outside Kokkos needs it. \
                   Work on one instance runs in order.";
-    Some(analysis.advice(("needless-fences", "Fences that ordered nothing"), 0.0, (finding, cases), remedy))
+    Some(analysis.advice(("needless-fences", "Fences that ordered nothing"), 0.0, (summary, cases), remedy))
 }

@@ -28,7 +28,7 @@ pub struct Data {
 /// Adds the view of the rows that the advice names, and for each in turn its name, its position and whether it is a gap.
 fn with_links(analysis: &Analysis<'_>, advice: &Advice<'_>) -> Value {
     let (subjects, phase) = &advice.subjects;
-    let part = analysis.phases.iter().find(|it| it.whole == *phase).unwrap_or(analysis);
+    let part = analysis.phases.iter().find(|it| it.phase_name == *phase).unwrap_or(analysis);
     let link = |subject: &Subject<'_>| match *subject {
         Subject::Row(at) => json!({ "name": part.subject_name(subject), "row": at }),
         Subject::Gap(gap) => {

@@ -2,8 +2,8 @@
 
 use crate::analysis::Analysis;
 use crate::analysis::costs::Subject;
-use crate::facts::locations::Place;
-use crate::facts::source_text::Sources;
+use crate::facts::locations::Location;
+use crate::facts::source_text::SourceReader;
 use hashbrown::HashMap;
 use kokkoscope_callsite::Code;
 use kokkoscope_common::text::printable;
@@ -18,13 +18,14 @@ const MOST_CALLERS_WITH_SOURCE: usize = 3;
 #[derive(Default, Serialize)]
 pub struct Lists {
     names: Vec<Value>,
-    places: Vec<Value>,
+    #[serde(rename = "places")]
+    locations: Vec<Value>,
     #[serde(skip)]
     name_positions: HashMap<(String, String), usize>,
     #[serde(skip)]
-    place_positions: HashMap<(String, Vec<Code>), usize>,
+    location_positions: HashMap<(String, Vec<Code>), usize>,
     #[serde(skip)]
-    pub sources: Sources,
+    pub sources: SourceReader,
 }
 
 impl Lists {
@@ -37,40 +38,40 @@ impl Lists {
     }
 
     /// Words that say where something is, and the source around each of its frames.
-    pub fn place(&mut self, words: Option<String>, places: &[Option<Rc<Place>>]) -> Option<usize> {
-        let places = places.iter().flatten();
-        let mut frames: Vec<_> = places
+    pub fn location(&mut self, words: Option<String>, locations: &[Option<Rc<Location>>]) -> Option<usize> {
+        let locations = locations.iter().flatten();
+        let mut frames: Vec<_> = locations
             .flat_map(|it| [&it.code].into_iter().chain(&it.via).map(|code| (code, it.built)))
             .collect();
         frames.dedup();
         let (words, codes) = (words?, frames.iter().map(|(code, _)| (*code).clone()).collect());
-        Some(*self.place_positions.entry((words.clone(), codes)).or_insert_with(|| {
+        Some(*self.location_positions.entry((words.clone(), codes)).or_insert_with(|| {
             let sources = frames.iter().filter_map(|&(code, built)| {
                 let source = self.sources.around(code, built)?;
                 Some(json!({ "file": code.file.as_deref().map(printable), "line": code.line, "source": source }))
             });
             let sources: Vec<_> = sources.collect();
-            self.places.push(json!({ "words": printable(&words), "sources": sources }));
-            self.places.len() - 1
+            self.locations.push(json!({ "words": printable(&words), "sources": sources }));
+            self.locations.len() - 1
         }))
     }
 
     pub fn call(&mut self, analysis: &Analysis<'_>, stack: Option<StackId>) -> Option<usize> {
-        self.place(analysis.stack_place(stack), &[analysis.places.of(stack)])
+        self.location(analysis.stack_location(stack), &[analysis.locations.of(stack)])
     }
 
     /// The lines that call a row, with their shares.
     pub fn row(&mut self, part: &Analysis<'_>, row: usize) -> Option<usize> {
         let callers = part.callers(row);
-        let places = Vec::from_iter(
-            callers.lines.iter().take(MOST_CALLERS_WITH_SOURCE).map(|it| Some(it.place.clone())),
+        let locations = Vec::from_iter(
+            callers.lines.iter().take(MOST_CALLERS_WITH_SOURCE).map(|it| Some(it.location.clone())),
         );
-        self.place(part.subject_note(&Subject::Row(row)), &places)
+        self.location(part.subject_note(&Subject::Row(row)), &locations)
     }
 
     /// Its name and its place.
     pub fn gap(&mut self, part: &Analysis<'_>, gap: &Gap) -> (usize, Option<usize>) {
         let name = self.name(&part.gap_name(gap), &part.gap_title(gap));
-        (name, self.place(part.gap_note(&part.row_of_gap(gap)), &part.gap_places(gap)))
+        (name, self.location(part.gap_note(&part.row_of_gap(gap)), &part.gap_locations(gap)))
     }
 }

@@ -17,7 +17,7 @@ type Slices = Vec<[u64; 4]>;
 
 /// A node, as an array to keep the page small: `frame` in view.js names the fields.
 #[derive(Serialize)]
-struct Frame(
+struct NodeData(
     Identity,
     u64,
     u64,
@@ -47,7 +47,7 @@ pub struct View {
     wall: f64,
     processes: u64,
     device: Option<DeviceUse>,
-    nodes: Vec<Frame>,
+    nodes: Vec<NodeData>,
     gaps: Vec<Value>,
     totals: Vec<String>,
     parts: Vec<Value>,
@@ -63,10 +63,10 @@ impl Lists {
     fn metric_tables(&mut self, part: &Analysis<'_>, layout: Layout) -> Vec<Value> {
         let table = |MetricTable { title, summary, columns, lines }| {
             let lines = lines.iter().take(MOST_METRIC_LINES).map(|line| {
-                let (name, place) = match (&line.part, line.subject) {
+                let (name, location) = match (&line.detail, line.subject) {
                     (Some(it), _) => (
                         self.name(&it.name, &it.name),
-                        self.place(Some(it.note.clone()), std::slice::from_ref(&it.place)),
+                        self.location(Some(it.note.clone()), std::slice::from_ref(&it.location)),
                     ),
                     (None, Subject::Gap(gap)) => self.gap(part, gap),
                     (None, Subject::Row(at)) => {
@@ -74,7 +74,7 @@ impl Lists {
                         (self.name(&row.plain_name(), &part.short_name(row)), self.row(part, at))
                     }
                 };
-                json!([name, place, line.cells])
+                json!([name, location, line.cells])
             });
             json!({ "title": title, "summary": summary, "columns": columns, "lines": Vec::from_iter(lines) })
         };
@@ -87,18 +87,20 @@ impl Lists {
         let slices = |history: &History| -> Slices {
             history.0.iter().filter(|_| has_slices).map(|it| [it.from, it.to, it.calls, it.total]).collect()
         };
-        let places = Vec::from_iter((0..part.rows.len()).map(|row| self.row(part, row)));
+        let locations = Vec::from_iter((0..part.rows.len()).map(|row| self.row(part, row)));
         let frame = |(index, node): (NodeIndex, &Node)| {
-            let (name, place) =
-                (self.name(&node.plain_name(), &part.short_name(node)), places[part.row_of[index as usize]]);
+            let (name, location) = (
+                self.name(&node.plain_name(), &part.short_name(node)),
+                locations[part.row_of[index as usize]],
+            );
             let group = groups::title(node).map(|title| self.name(&title, &title));
-            let identity = (node.parent, node.kind, part.row_of[index as usize], name, place, group);
+            let identity = (node.parent, node.kind, part.row_of[index as usize], name, location, group);
             let metrics = column_metrics(part).map(|it| part.per_rank(it, it.of(&node.metrics))).collect();
             // The GPU's times are of single operations, and one launch can make several.
             let longest = Some(node.work().max_ns).filter(|_| node.work().calls <= node.calls());
             let (device_ns, spread) = (node.device.map_or(0, |it| it.total_ns), spread(part, node.work()));
             let (host, device) = (slices(&node.history), slices(&node.device_history));
-            Frame(
+            NodeData(
                 identity,
                 node.calls(),
                 node.host.total_ns,
@@ -114,15 +116,16 @@ impl Lists {
         };
         let nodes = part.nodes().map(frame).collect();
         let gap = |gap: &Gap| {
-            let (row, (name, place)) = (part.position_of_gap(gap), self.gap(part, part.row_of_gap(gap).gap));
-            json!([row, name, place, gap.host.calls, gap.host.total_ns, slices(&gap.history)])
+            let (row, (name, location)) =
+                (part.position_of_gap(gap), self.gap(part, part.row_of_gap(gap).gap));
+            json!([row, name, location, gap.host.calls, gap.host.total_ns, slices(&gap.history)])
         };
         let (gaps, span) = (profile.gaps.iter().map(gap).collect(), profile.span());
         View {
-            id: part.whole.clone(),
+            id: part.phase_name.clone(),
             steps: part
                 .steady_loop()
-                .filter(|_| part.whole == "loop" || part.is_other_loop())
+                .filter(|_| part.phase_name == "loop" || part.is_other_loop())
                 .map(|it| (it.steps, printable(&part.what_was_counted(it)).into())),
             span: [span.start, span.end],
             wall: part.host.wall,

@@ -1,14 +1,14 @@
 //! The checkers' findings, and advice.
 
-use super::writer::Text;
+use super::writer::TextReport;
 use crate::analysis::advice::{Advice, advise};
-use crate::analysis::remarks::findings::Check;
+use crate::analysis::remarks::findings::CheckerResult;
 use crate::draw::terminal::Tone;
 use crate::units::{marked, percent, time};
 use kokkoscope_findings::{Finding, Severity, text};
 
-impl Text<'_> {
-    pub fn checks(&mut self) {
+impl TextReport<'_> {
+    pub fn all_findings(&mut self) {
         for check in self.analysis.checker_results() {
             let (alarms, advice) = check.0.list.alarms_and_advice();
             self.screen.heading(&check.headline());
@@ -22,7 +22,7 @@ impl Text<'_> {
     }
 
     /// The lines are those that the program printed. They are not wrapped, so that they can be copied and searched.
-    pub fn findings(&mut self, Check(found): Check<'_>, findings: &[Finding], most: usize) {
+    pub fn findings(&mut self, CheckerResult(found): CheckerResult<'_>, findings: &[Finding], most: usize) {
         let has_ranks = self.analysis.has_ranks() || found.ranks.count() > 1;
         for finding in findings.iter().take(most) {
             let tone = if finding.severity == Severity::Error { Tone::Bad } else { Tone::Warning };
@@ -35,8 +35,10 @@ impl Text<'_> {
         self.screen.more(findings.len(), most);
     }
 
-    pub fn notes_on(&mut self, check: Check<'_>) {
-        check.notes().iter().for_each(|note| self.screen.line(Tone::Warning, note));
+    pub fn notes_on(&mut self, check: CheckerResult<'_>) {
+        for note in check.notes() {
+            self.screen.line(Tone::Warning, &note);
+        }
     }
 
     pub fn advice_title(&mut self, advice @ Advice { title, at_stake_ns, share, share_of, .. }: &Advice<'_>) {

@@ -1,16 +1,16 @@
 //! The tables of grouped metrics.
 
-use super::writer::Text;
+use super::writer::TextReport;
 use crate::analysis::Analysis;
 use crate::analysis::metric_tables::MetricTable;
 use crate::draw::terminal::{Table, Tone};
 use kokkoscope_profile::Layout;
 
-impl Text<'_> {
+impl TextReport<'_> {
     /// What a whole consists of, in the loop if there is one.
     pub fn parts(&mut self, most: usize) {
-        for table in self.analysis.focus().metric_tables(Layout::Parts) {
-            self.metric_table(self.analysis.focus(), &table, most);
+        for table in self.analysis.loop_or_whole().metric_tables(Layout::Parts) {
+            self.metric_table(self.analysis.loop_or_whole(), &table, most);
         }
     }
 
@@ -24,14 +24,16 @@ impl Text<'_> {
         let mut table =
             Table::new(source.columns.iter().map(|title| (&**title, u8::from(title == "calls"))), "name");
         for line in source.lines.iter().take(most) {
-            let (name, place) = match &line.part {
-                Some(part) => (part.name.clone(), Some(part.note.clone())),
+            let (name, location) = match &line.detail {
+                Some(detail) => (detail.name.clone(), Some(detail.note.clone())),
                 None => (part.subject_name(&line.subject), part.subject_note(&line.subject)),
             };
-            table.add(line.cells.iter().map(|cell| cell.1.clone()), &name).note = place;
+            table.add(line.cells.iter().map(|cell| cell.1.clone()), &name).note = location;
         }
         self.screen.heading(&source.title);
-        source.summary.iter().for_each(|summary| self.screen.paragraph(Tone::Plain, 2, summary));
+        if let Some(summary) = &source.summary {
+            self.screen.paragraph(Tone::Plain, 2, summary);
+        }
         table.draw(self.screen);
         if self.top > 0 {
             self.screen.more(source.lines.len(), most);

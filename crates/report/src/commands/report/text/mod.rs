@@ -13,11 +13,11 @@ pub use summary::{one_line, spread_of_repeats, write_summary};
 use crate::analysis::Analysis;
 use crate::draw::terminal::Screen;
 use kokkoscope_common::FrameType;
-use writer::Text;
+use writer::TextReport;
 
 /// Everything, with at most `top` rows in a table and three times as many in the call tree.
 pub fn write(analysis: &Analysis<'_>, top: usize, screen: &mut Screen) {
-    let mut text = Text { analysis, screen, top };
+    let mut text = TextReport { analysis, screen, top };
     text.header();
     if analysis.profile.traffic.is_some() {
         text.metric_columns();
@@ -34,6 +34,6 @@ pub fn write(analysis: &Analysis<'_>, top: usize, screen: &mut Screen) {
     text.groups("Copies by direction", FrameType::Copy);
     text.groups("Fences by reason", FrameType::Fence);
     text.mpi();
-    text.checks();
+    text.all_findings();
     text.advice();
 }

@@ -1,6 +1,6 @@
 //! What a report leads with: the loop, and what costs most in it and around it.
 
-use super::writer::Text;
+use super::writer::TextReport;
 use crate::analysis::Analysis;
 use crate::analysis::costs::{Cost, Subject};
 use crate::draw::terminal::{Table, Tone};
@@ -11,18 +11,22 @@ use kokkoscope_profile::HostTime;
 /// A phase that is a smaller share of the run gets no table.
 const LEAST_PHASE: f64 = 0.01;
 
-impl Text<'_> {
+impl TextReport<'_> {
     pub fn header(&mut self) {
-        let (analysis, focus) = (self.analysis, self.analysis.focus());
+        let (analysis, part) = (self.analysis, self.analysis.loop_or_whole());
         if analysis.has_times() {
             let mean = if analysis.has_ranks() { " (times and counts are means per rank)" } else { "" };
             let (title, timing) = (analysis.title(), analysis.profile.describe_timing());
             self.screen.paragraph(Tone::Strong, 0, &format!("{title}: {}{mean}", time(analysis.host.wall)));
-            analysis.remarks_on_placement().iter().for_each(|it| self.screen.paragraph(Tone::Warning, 0, it));
+            for remark in analysis.remarks_on_placement() {
+                self.screen.paragraph(Tone::Warning, 0, &remark);
+            }
             self.loop_lines();
             let inside = if analysis.phases.is_empty() { "" } else { " in the loop" };
-            self.screen.paragraph(Tone::Plain, 0, &format!("Host time{inside}: {}", host_time(focus)));
-            focus.gpu_use().inspect(|line| self.screen.paragraph(Tone::Plain, 0, line));
+            self.screen.paragraph(Tone::Plain, 0, &format!("Host time{inside}: {}", host_time(part)));
+            if let Some(line) = part.gpu_use() {
+                self.screen.paragraph(Tone::Plain, 0, &line);
+            }
             for line in
                 [analysis].into_iter().chain(analysis.phases.first()).flat_map(Analysis::metric_totals)
             {
@@ -42,8 +46,12 @@ impl Text<'_> {
             self.screen.paragraph(Tone::Strong, 0, &format!("{}: traffic on the fake GPU", analysis.title()));
             self.screen.paragraph(Tone::Plain, 0, &traffic);
         }
-        analysis.warnings().iter().for_each(|warning| self.screen.paragraph(Tone::Bad, 0, warning));
-        analysis.notices().iter().for_each(|notice| self.screen.paragraph(Tone::Warning, 0, notice));
+        for warning in analysis.warnings() {
+            self.screen.paragraph(Tone::Bad, 0, &warning);
+        }
+        for notice in analysis.notices() {
+            self.screen.paragraph(Tone::Warning, 0, &notice);
+        }
     }
 
     fn loop_lines(&mut self) {
@@ -54,7 +62,7 @@ impl Text<'_> {
         for (part, steady) in analysis.loops().filter_map(|part| Some((part, part.steady_loop()?))) {
             let (ns, steps) = (part.host.wall, steady.steps as f64);
             let (title, rest) = if part.is_other_loop() {
-                (capitalized(&part.whole), format!(", from {}", time(steady.from_ns as f64)))
+                (capitalized(&part.phase_name), format!(", from {}", time(steady.from_ns as f64)))
             } else {
                 let around = analysis.phases.iter().skip(1).filter(|it| !it.is_other_loop());
                 let around = around
@@ -62,7 +70,7 @@ impl Text<'_> {
                     .filter(|(at, it)| *at < 2 || analysis.share(it.host.wall) >= LEAST_PHASE);
                 (
                     "Loop".into(),
-                    around.map(|(_, it)| format!(", {} {}", it.whole, time(it.host.wall))).collect(),
+                    around.map(|(_, it)| format!(", {} {}", it.phase_name, time(it.host.wall))).collect(),
                 )
             };
             let line =
@@ -78,24 +86,24 @@ impl Text<'_> {
         if !analysis.profile.has_history() {
             return;
         }
-        self.screen.heading(&format!("Top costs in the {}", analysis.focus().whole));
+        self.screen.heading(&format!("Top costs in the {}", analysis.loop_or_whole().phase_name));
         if let Some(steady) = analysis.steady_loop() {
             let (from, to) = (time(steady.from_ns as f64), time(steady.to_ns as f64));
             self.screen.paragraph(Tone::Faint, 2, &format!("From {from} to {to}."));
         }
-        self.cost_table(analysis.focus(), self.top.div_ceil(2));
+        self.cost_table(analysis.loop_or_whole(), self.top.div_ceil(2));
         for phase in analysis.phases.iter().skip(1).filter(|it| analysis.share(it.host.wall) >= LEAST_PHASE) {
-            self.screen.heading(&format!("Top costs in the {}: {}", phase.whole, time(phase.host.wall)));
+            self.screen.heading(&format!("Top costs in the {}: {}", phase.phase_name, time(phase.host.wall)));
             self.cost_table(phase, self.top.div_ceil(if phase.is_other_loop() { 4 } else { 7 }));
         }
     }
 
     pub fn cost_table(&mut self, part: &Analysis<'_>, most: usize) {
-        let (costs, of_whole) = (part.costs(), format!("of {}", part.whole));
+        let (costs, of_whole) = (part.costs(), format!("of {}", part.phase_name));
         let columns = [(of_whole.as_str(), 0), ("calls", 2), ("per call", 4), ("kind", 1)];
         let mut table = Table::new(self.time_columns().into_iter().chain(columns), "name");
         for cost @ Cost { subject, calls, host_ns, device_ns } in costs.iter().take(most) {
-            let (kind, name, place) = part.describe(subject);
+            let (kind, name, location) = part.describe(subject);
             let row = if let Subject::Row(at) = *subject { part.rows.get(at) } else { None };
             let mark = |figure| marked(*device_ns > 0 && part.profile.is_sampled(), figure);
             let cells = self.time_cells(part, row, *device_ns, *host_ns).chain([
@@ -104,7 +112,7 @@ impl Text<'_> {
                 mark(time(ratio(cost.ns() as f64, *calls as f64))),
                 kind.into(),
             ]);
-            table.add(cells, &name).note = place;
+            table.add(cells, &name).note = location;
         }
         table.draw(self.screen);
         if let Some(rest) = costs.get(most..).filter(|rest| !rest.is_empty()) {
@@ -134,7 +142,8 @@ impl Text<'_> {
             let HostTime { wall, kernels, copies, fences, mpi, outside, .. } = rank.host;
             table.add([wall, kernels, copies, fences, mpi, outside].map(time), &rank.rank.to_string());
         }
-        self.screen.heading(&format!("Host time of each rank in the {}", self.analysis.focus().whole));
+        self.screen
+            .heading(&format!("Host time of each rank in the {}", self.analysis.loop_or_whole().phase_name));
         table.draw(self.screen);
         self.screen.more(all, self.top);
     }

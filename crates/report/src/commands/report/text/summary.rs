@@ -1,6 +1,6 @@
 //! The one screen that `kokkoscope run` ends with.
 
-use super::writer::Text;
+use super::writer::TextReport;
 use crate::analysis::Analysis;
 use crate::analysis::advice::advise;
 use crate::draw::terminal::{Screen, Tone};
@@ -23,7 +23,7 @@ pub fn one_line(analysis: &Analysis<'_>) -> String {
 pub fn spread_of_repeats(runs: &[Analysis<'_>]) -> String {
     let all_have_loops = runs.iter().all(|run| run.steady_loop().is_some());
     let mut times: Vec<_> =
-        runs.iter().map(|run| if all_have_loops { run.focus() } else { run }.host.wall).collect();
+        runs.iter().map(|run| if all_have_loops { run.loop_or_whole() } else { run }.host.wall).collect();
     times.sort_by(f64::total_cmp);
     let [least, median, most] = [0, (times.len() - 1) / 2, times.len() - 1].map(|at| time(times[at]));
     let what = if all_have_loops { "loop" } else { "program" };
@@ -32,10 +32,10 @@ pub fn spread_of_repeats(runs: &[Analysis<'_>]) -> String {
 
 pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
     const MOST_FINDINGS: usize = 20;
-    let mut text = Text { analysis, screen, top: 0 };
+    let mut text = TextReport { analysis, screen, top: 0 };
     text.header();
     for check in analysis.checker_results() {
-        let tone = if check.has_alarms() { Tone::Bad } else { Tone::Plain };
+        let tone = if check.has_errors_or_warnings() { Tone::Bad } else { Tone::Plain };
         text.screen.paragraph(tone, 0, &check.headline());
         // A test driver hides what its programs print.
         text.findings(check, check.0.list.alarms_and_advice().0, MOST_FINDINGS);
@@ -48,7 +48,7 @@ pub fn write_profile_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
     const LINES_OF_A_SCREEN: usize = 24;
     const MOST_ADVICE: usize = 2;
     let all = advise(analysis);
-    let mut text = Text { analysis, screen, top: 0 };
+    let mut text = TextReport { analysis, screen, top: 0 };
     let peaks = analysis.profile.spaces.iter().filter(|space| space.peak.bytes > 0);
     let peaks: Vec<_> =
         peaks.map(|space| format!("{} {}", space.name, size(space.peak.bytes as f64))).collect();
@@ -63,7 +63,7 @@ pub fn write_profile_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
         text.screen.blank();
         // A row takes two lines, and the rest of the summary five.
         let room = LINES_OF_A_SCREEN.saturating_sub(text.screen.text().lines().count() + 5) / 2;
-        text.cost_table(analysis.focus(), room.clamp(4, if all.len() < 2 { 6 } else { 4 }));
+        text.cost_table(analysis.loop_or_whole(), room.clamp(4, if all.len() < 2 { 6 } else { 4 }));
     }
     text.parts(2);
     if all.is_empty() {
@@ -73,8 +73,9 @@ pub fn write_profile_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
     for advice in all.iter().take(MOST_ADVICE) {
         text.advice_title(advice);
         // The largest case says more than the finding does.
-        let case = advice.evidence.iter().take(2).next_back();
-        case.inspect(|case| text.screen.paragraph(Tone::Plain, 4, case));
+        if let Some(case) = advice.evidence.iter().take(2).next_back() {
+            text.screen.paragraph(Tone::Plain, 4, case);
+        }
         text.screen.paragraph(Tone::Faint, 4, &advice.remedy);
     }
     if all.len() > MOST_ADVICE {

@@ -1,6 +1,6 @@
 //! The tables of all that a report is of.
 
-use super::writer::Text;
+use super::writer::TextReport;
 use crate::analysis::costs::Subject;
 use crate::draw::terminal::{Table, Tone};
 use crate::units::{count, in_unit, marked, percent, ratio, size, time};
@@ -13,7 +13,7 @@ use std::collections::BinaryHeap;
 /// A row or node, its first cells, its depth and its place.
 type FrameLine<'a> = (&'a Node, Vec<String>, usize, Option<String>);
 
-impl Text<'_> {
+impl TextReport<'_> {
     fn rank_columns(&self) -> Vec<(&'static str, u8)> {
         let columns = [("min", 3), ("max", 1), ("imbal.", 1), ("slowest", 1)];
         if self.analysis.has_ranks() { columns.into() } else { Vec::new() }
@@ -36,20 +36,20 @@ impl Text<'_> {
         let of_metrics: Vec<_> = titles.iter().map(|title| (&**title, 3)).collect();
         let all = [&self.time_columns(), columns, &of_metrics, &self.rank_columns(), &[("kind", 5)]];
         let mut table = Table::new(all.concat(), title);
-        for (node, cells, depth, place) in frames {
+        for (node, cells, depth, location) in frames {
             let values =
                 metrics.iter().map(|it| in_unit(it.unit, self.analysis.per_rank(it, it.of(&node.metrics))));
             let cells = cells.into_iter().chain(values).chain(self.rank_cells(node.work()));
             let line = table.add(cells.chain([node.kind.to_string()]), &self.analysis.short_name(node));
-            (line.indent, line.note) = (depth, place);
+            (line.indent, line.note) = (depth, location);
         }
         table
     }
 
     pub fn kernels(&mut self) {
         if self.analysis.kernels().next().is_some() {
-            let whole =
-                (!self.analysis.phases.is_empty()).then(|| format!(" in the whole {}", self.analysis.whole));
+            let whole = (!self.analysis.phases.is_empty())
+                .then(|| format!(" in the whole {}", self.analysis.phase_name));
             self.screen.heading(&format!("Kernels{}", whole.unwrap_or_default()));
             self.kernel_table();
             if self.analysis.kernels().take(self.top).any(|row| self.analysis.short_name(row) != row.name) {
@@ -76,9 +76,9 @@ impl Text<'_> {
                     count(analysis.mean(row.calls())),
                     analysis.work_time(&Subject::Row(at), ratio(row.work_ns() as f64, row.calls() as f64)),
                 ]);
-            (row, cells.collect(), 0, analysis.row_place(at))
+            (row, cells.collect(), 0, analysis.row_location(at))
         });
-        let columns = [(&*format!("of {}", analysis.whole), 0), ("calls", 2), ("per call", 4)];
+        let columns = [(&*format!("of {}", analysis.phase_name), 0), ("calls", 2), ("per call", 4)];
         self.frame_table(&columns, "kernel", lines.collect()).draw(self.screen);
         self.screen.more(analysis.kernels().count(), self.top);
     }
@@ -122,12 +122,13 @@ impl Text<'_> {
                 })));
                 let cells = self.time_cells(analysis, Some(node), device_ns, node.host.total_ns);
                 // The other kinds have tables of their own.
-                let place = analysis
-                    .stack_place(analysis.stacks[index as usize].filter(|_| node.kind == FrameType::Region));
-                (node, cells.chain([share, count(analysis.mean(node.calls()))]).collect(), depth, place)
+                let location = analysis.stack_location(
+                    analysis.stacks[index as usize].filter(|_| node.kind == FrameType::Region),
+                );
+                (node, cells.chain([share, count(analysis.mean(node.calls()))]).collect(), depth, location)
             });
         let table = self.frame_table(
-            &[(&format!("of {}", analysis.whole), 2), ("calls", 2)],
+            &[(&format!("of {}", analysis.phase_name), 2), ("calls", 2)],
             "frame",
             lines.collect(),
         );
@@ -165,11 +166,11 @@ impl Text<'_> {
             let mut table = Table::new([("size", 0), ("of peak", 1), ("count", 2)], "alive at the peak");
             for alive in space.alive.iter().take(self.top) {
                 let bytes = alive.bytes as f64 * alive.count as f64;
-                let place =
+                let location =
                     alive.node.map(|node| format!(", in {}", analysis.short_name(analysis.tree.node(node))));
                 let cells = [size(bytes), percent(bytes / peak), count(alive.count as f64)];
-                table.add(cells, &format!("{}{}", alive.label, place.unwrap_or_default())).note =
-                    profile.site_of(alive).and_then(|site| analysis.allocation_place(site));
+                table.add(cells, &format!("{}{}", alive.label, location.unwrap_or_default())).note =
+                    profile.site_of(alive).and_then(|site| analysis.allocation_location(site));
             }
             table.draw(self.screen);
             self.screen.more(space.alive.len(), self.top);
@@ -192,17 +193,17 @@ impl Text<'_> {
         let mut table = Table::new(columns.chain(are_copies.then_some(("size", 1))), "");
         for group in groups.iter().take(self.top) {
             let members = group.members.iter().take(self.top.div_ceil(4)).map(|&(node, amount)| {
-                let place = analysis.row_place(analysis.row_of[node as usize]);
-                (1, analysis.short_name(analysis.tree.node(node)), amount, place)
+                let location = analysis.row_location(analysis.row_of[node as usize]);
+                (1, analysis.short_name(analysis.tree.node(node)), amount, location)
             });
-            for (indent, name, amount, place) in
+            for (indent, name, amount, location) in
                 [(0, group.title.clone(), group.sum, None)].into_iter().chain(members)
             {
                 let cells = [time(amount.time), count(amount.calls)]
                     .into_iter()
                     .chain(has_host_column.then(|| time(amount.host)));
                 let line = table.add(cells.chain(are_copies.then(|| bytes(amount.bytes))), &name);
-                line.note = place;
+                line.note = location;
                 (line.indent, line.tone) = (indent, if indent == 0 { Tone::Plain } else { Tone::Faint });
             }
         }
@@ -222,7 +223,7 @@ impl Text<'_> {
             (row, cells.collect(), 0, analysis.subject_note(&Subject::Row(at)))
         });
         let table = self.frame_table(
-            &[(&format!("of {}", analysis.whole), 0), ("calls", 2)],
+            &[(&format!("of {}", analysis.phase_name), 0), ("calls", 2)],
             "call",
             lines.collect(),
         );

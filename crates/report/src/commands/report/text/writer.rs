@@ -5,14 +5,14 @@ use crate::draw::terminal::Screen;
 use crate::units::{percent, ratio, time};
 use kokkoscope_profile::Node;
 
-pub struct Text<'a> {
+pub struct TextReport<'a> {
     pub analysis: &'a Analysis<'a>,
     pub screen: &'a mut Screen,
     /// The most rows of a table.
     pub top: usize,
 }
 
-impl Text<'_> {
+impl TextReport<'_> {
     pub fn time_title(&self) -> &'static str {
         if self.analysis.has_ranks() { "mean" } else { "time" }
     }
