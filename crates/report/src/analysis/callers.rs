@@ -2,6 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::facts::locations::{Location, in_words};
+use crate::facts::order::sort_descending;
 use crate::units::{counted, ratio};
 use kokkoscope_callsite::Code;
 use kokkoscope_profile::{AllocationSite, StackId};
@@ -95,7 +96,7 @@ impl Analysis<'_> {
         let mut locations = Vec::from_iter(
             stacks.filter_map(|(stack, amounts)| Some((self.locations.of(Some(stack))?, amounts))),
         );
-        locations.sort_by_key(|(_, amounts)| std::cmp::Reverse(*amounts));
+        locations.sort_by_cached_key(|(_, amounts)| std::cmp::Reverse(*amounts));
         let differs = |code: &dyn Fn(&Location) -> Option<String>| {
             let mut all = locations.iter().filter_map(|(location, _)| code(location));
             all.next().is_some_and(|first| all.any(|other| other != first))
@@ -127,7 +128,7 @@ impl Analysis<'_> {
         for it in &mut lines {
             it.share = ratio(amount(it), whole);
         }
-        lines.sort_by(|a, b| b.share.total_cmp(&a.share));
+        sort_descending(&mut lines, |it| it.share);
         Callers { lines, basis }
     }
 

@@ -50,7 +50,7 @@ impl<'a> Analysis<'a> {
         };
         costs.extend(self.gaps().iter().map(of_gap));
         costs.retain(|cost| cost.calls > 0);
-        costs.sort_by_key(|cost| Reverse(cost.ns()));
+        costs.sort_by_cached_key(|cost| Reverse(cost.ns()));
         costs
     }
 

@@ -3,6 +3,7 @@
 use crate::analysis::Analysis;
 use crate::analysis::times::Amount;
 use crate::facts::copies::direction;
+use crate::facts::order::sort_descending;
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{Node, NodeIndex};
 use std::borrow::Cow;
@@ -33,14 +34,14 @@ impl Analysis<'_> {
         }
         let to_group = |(title, members): (_, BTreeMap<_, _>)| {
             let mut group = Group { title, members: members.into_values().collect(), ..Group::default() };
-            group.members.sort_by(|a, b| b.1.time.total_cmp(&a.1.time));
+            sort_descending(&mut group.members, |it| it.1.time);
             for member in &group.members {
                 group.sum += member.1;
             }
             group
         };
         let mut groups: Vec<_> = sums.into_iter().map(to_group).collect();
-        groups.sort_by(|a, b| b.sum.time.total_cmp(&a.sum.time));
+        sort_descending(&mut groups, |it| it.sum.time);
         groups
     }
 }

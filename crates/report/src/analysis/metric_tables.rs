@@ -3,6 +3,7 @@
 use crate::analysis::Analysis;
 use crate::analysis::costs::Subject;
 use crate::facts::locations::Location;
+use crate::facts::order::sort_descending;
 use crate::units::{count, in_unit, marked, percent, ratio};
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
@@ -39,7 +40,7 @@ impl<'a> Analysis<'a> {
     fn metric_groups(&self, layout: Layout) -> BTreeMap<String, Vec<&'a Metric>> {
         let mut grouped: Vec<_> =
             self.profile.metrics.iter().filter_map(|it| Some((it.group.as_ref()?, it))).collect();
-        grouped.sort_by_key(|(group, _)| group.position);
+        grouped.sort_by_cached_key(|(group, _)| group.position);
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for (group, metric) in grouped.into_iter().filter(|(group, _)| group.layout == layout) {
             groups.entry(printable(&group.title).into_owned()).or_default().push(metric);
@@ -110,7 +111,7 @@ impl<'a> Analysis<'a> {
                 cells.remove(0);
                 cells.rotate_left(1);
             }
-            lines.sort_by(|a, b| b.cells[0].0.total_cmp(&a.cells[0].0));
+            sort_descending(&mut lines, |it| it.cells[0].0);
         }
         MetricTable { title, summary: None, columns, lines }
     }
@@ -142,9 +143,9 @@ impl<'a> Analysis<'a> {
                 }
             }));
         }
-        lines.sort_by(|a, b| b.cells[0].0.total_cmp(&a.cells[0].0));
+        sort_descending(&mut lines, |it| it.cells[0].0);
         let mut parts: Vec<_> = metrics.iter().filter(|metric| share(metric.total) >= 0.0005).collect();
-        parts.sort_by_key(|metric| std::cmp::Reverse(metric.total));
+        parts.sort_by_cached_key(|metric| std::cmp::Reverse(metric.total));
         let parts = parts.iter().map(|it| format!("{} {}", printable(&it.title), share_text(it.total)));
         MetricTable {
             title: format!("{title} in the {}", self.phase_name),

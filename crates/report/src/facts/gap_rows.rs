@@ -1,5 +1,6 @@
 //! Gaps summed into rows, and what the host did in them.
 
+use crate::facts::order::sort_descending;
 use crate::units::ratio;
 use hashbrown::HashMap;
 use kokkoscope_profile::usage::{AFTER_PYTHON, BLOCKED, IN_PYTHON, IN_SYSTEM, PAGE_FAULTS, RUNNING};
@@ -69,7 +70,7 @@ impl GapRow<'_> {
             *share >= LEAST_PART
                 && sampled >= LEAST_SAMPLED.0.min(LEAST_SAMPLED.1 * self.host.total_ns as f64)
         });
-        parts.sort_by(|a, b| b.1.total_cmp(&a.1));
+        sort_descending(&mut parts, |it| it.1);
         parts
     }
 }
@@ -91,7 +92,7 @@ pub(crate) fn sum_gaps<'a, K: Hash + Eq>(
     key: impl Fn(&Gap) -> K,
 ) -> Vec<GapRow<'a>> {
     let mut gaps = Vec::from_iter(gaps);
-    gaps.sort_by_key(|gap| Reverse(gap.host.total_ns));
+    gaps.sort_by_cached_key(|gap| Reverse(gap.host.total_ns));
     let (mut rows, mut positions) = (Vec::new(), HashMap::new());
     for gap in gaps {
         let position = *positions.entry(key(gap)).or_insert_with(|| {
@@ -104,7 +105,7 @@ pub(crate) fn sum_gaps<'a, K: Hash + Eq>(
             Combine::Sum.add(row.metrics.entry(name.clone()).or_default(), value);
         }
     }
-    rows.sort_by_key(|row| Reverse(row.host.total_ns));
+    rows.sort_by_cached_key(|row| Reverse(row.host.total_ns));
     rows
 }
 

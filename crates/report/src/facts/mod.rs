@@ -15,6 +15,7 @@ pub mod copies;
 pub mod gap_rows;
 pub mod locations;
 pub mod names;
+pub mod order;
 pub mod phases;
 pub mod ranks;
 pub mod source_text;

@@ -1,5 +1,6 @@
 //! How long the ranks wait for each other in an MPI call, and for which rank.
 
+use crate::facts::order::sort_descending;
 use crate::units::ratio;
 use kokkoscope_profile::{Node, Profile, RankSet};
 use std::collections::BTreeMap;
@@ -41,7 +42,7 @@ impl Waiting {
     /// Those that cause most of it, the worst first.
     pub fn ranks(&self) -> Vec<u32> {
         let mut ranks = Vec::from_iter(self.by_rank.iter().map(|(&rank, &ns)| (rank, ns)));
-        ranks.sort_by(|a, b| b.1.total_cmp(&a.1));
+        sort_descending(&mut ranks, |it| it.1);
         let mut unexplained = SHARE_OF_ONE_RANK * self.ns;
         let mut named = Vec::new();
         for (rank, ns) in ranks {

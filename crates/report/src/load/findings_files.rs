@@ -92,7 +92,7 @@ fn add_one_format(files: &[File], runs: &mut Vec<RunFiles>, damaged: &mut Damage
     for run in runs.iter_mut() {
         run.has_partial_findings |= run.findings.iter().any(|file| partial.contains(&file.path()));
     }
-    runs.sort_by_key(|run| run.run.start_unix_ns);
+    runs.sort_by_cached_key(|run| run.run.start_unix_ns);
     unread
 }
 

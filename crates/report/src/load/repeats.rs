@@ -52,6 +52,6 @@ pub(super) fn series(runs: &[RunFiles]) -> Vec<Vec<usize>> {
 /// The position of the run of median length.
 pub(super) fn typical(runs: &[RunFiles], series: &[usize]) -> usize {
     let mut series = series.to_vec();
-    series.sort_by_key(|&position| runs[position].duration_ns());
+    series.sort_by_cached_key(|&position| runs[position].duration_ns());
     series[(series.len() - 1) / 2]
 }

@@ -2,6 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::analysis::costs::Subject;
+use crate::facts::order::sort_descending;
 use crate::units::{percent, size};
 use serde::Serialize;
 
@@ -97,7 +98,7 @@ impl<'a> Analysis<'a> {
 
 /// The heaviest few.
 pub(super) fn largest<T>(mut cases: Vec<T>, weight: impl Fn(&T) -> f64) -> Vec<T> {
-    cases.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+    sort_descending(&mut cases, weight);
     cases.truncate(MOST_CASES);
     cases
 }

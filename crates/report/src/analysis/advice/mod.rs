@@ -15,6 +15,7 @@ mod traffic;
 pub use item::Advice;
 
 use crate::analysis::Analysis;
+use crate::facts::order::sort_descending;
 use kokkoscope_common::FrameType;
 
 /// On each loop, or on all if there is none. The most time at stake comes first.
@@ -51,6 +52,6 @@ pub fn advise<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
     let mut advice: Vec<_> = of_run.chain(of_loops).collect();
     // Advice without a time is of what can end a long job or spoil the profile, which is worse than any delay.
     let urgency = |it: &Advice<'_>| if it.at_stake_ns > 0.0 { it.at_stake_ns } else { f64::INFINITY };
-    advice.sort_by(|a, b| urgency(b).total_cmp(&urgency(a)));
+    sort_descending(&mut advice, urgency);
     advice
 }

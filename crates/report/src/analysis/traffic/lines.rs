@@ -87,7 +87,7 @@ impl<'a> Analysis<'a> {
         let cost = |counts: &Counts| Reverse((counts.wasted_bytes(), counts.hidden_bytes()));
         let mut sites =
             Vec::from_iter(self.accesses().iter().filter(|site| cost(&site.counts) != Reverse((0, 0))));
-        sites.sort_by_key(|site| cost(&site.counts));
+        sites.sort_by_cached_key(|site| cost(&site.counts));
         let (rows, mut lines, mut positions) = (self.rows_of_kernels(), Vec::new(), HashMap::new());
         for site in sites.into_iter().take(MOST_SITES) {
             let Some(&row) = rows.get(site.kernel.as_str()) else { continue };
@@ -99,7 +99,7 @@ impl<'a> Analysis<'a> {
             });
             lines[position].counts += site.counts;
         }
-        lines.sort_by_key(|line| cost(&line.counts));
+        lines.sort_by_cached_key(|line| cost(&line.counts));
         lines
     }
 

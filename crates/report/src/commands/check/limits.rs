@@ -105,7 +105,7 @@ impl Limits {
                 .map(move |(quantity, value)| (LimitKind::InRegion(quantity, region.clone()), value))
         });
         let mut all: Vec<_> = peaks.chain(per_step).chain(in_regions).collect();
-        all.sort_by_key(|(_, value)| value.span().start);
+        all.sort_by_cached_key(|(_, value)| value.span().start);
         if all.is_empty() {
             return Err(Error::about(path, "sets no limit")
                 .line("It takes [peak_memory], [per_step] and [region.NAME]."));

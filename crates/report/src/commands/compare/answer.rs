@@ -8,6 +8,7 @@ use super::totals::{BEFORE_AND_AFTER, LOOP, RUN, WHOLE_COMMAND, WHOLE_RUN};
 use super::verdict::Comparison;
 use crate::draw::document::Block;
 use crate::draw::terminal::Tone;
+use crate::facts::order::sort_descending;
 use crate::units::{counted, time};
 
 /// Of those that cost time, and again of those that save it.
@@ -118,7 +119,7 @@ impl Comparison<'_> {
             }
         };
         let mut causes: Vec<_> = rows().filter(explains).collect();
-        causes.sort_by(|a, b| b.delta().abs().total_cmp(&a.delta().abs()));
+        sort_descending(&mut causes, |it| it.delta().abs());
         let item = |change: &&Change| {
             let caveat = if has_changed(change) || change.percent().is_none() { "" } else { ", not sure" };
             let location = self.location(change).map(|location| format!(", {location}")).unwrap_or_default();

@@ -151,7 +151,7 @@ impl CountComparison {
                 location: location(sides, &counted, name, more),
             });
         }
-        changes.sort_by_key(|row| std::cmp::Reverse(row.amounts.size_of_change().map(f64::to_bits)));
+        changes.sort_by_cached_key(|row| std::cmp::Reverse(row.amounts.size_of_change().map(f64::to_bits)));
         Self { quantity, amounts: Amounts::new(&counted, None), changes, varying_rows }
     }
 }

@@ -7,6 +7,7 @@ use super::totals::{LEAST_SHARE, totals};
 use crate::analysis::Analysis;
 use crate::facts::copies::directed_name;
 use crate::facts::names::ShortNames;
+use crate::facts::order::sort_descending;
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::Gap;
@@ -49,7 +50,7 @@ impl Rows {
             }
         }
         for changes in [&mut rows.kernels, &mut rows.regions, &mut rows.between] {
-            changes.sort_by_cached_key(|change| std::cmp::Reverse(change.delta().abs().to_bits()));
+            sort_descending(changes, |change| change.delta().abs());
         }
         let least_value = LEAST_SHARE * sides[0].typical.kokkos_ns().min(sides[1].typical.kokkos_ns());
         for it in rows.times_mut() {

@@ -61,7 +61,7 @@ fn match_runs(sides: &mut [Vec<Turn<'_>>; 2]) {
         shared.retain(|name| turn.runs.iter().any(|run| run.program() == *name));
     }
     for turn in sides.iter_mut().flatten() {
-        turn.runs.sort_by_key(|run| shared.get(run.program()).copied());
+        turn.runs.sort_by_cached_key(|run| shared.get(run.program()).copied());
     }
     let main = runs_in_each(sides.iter().flatten()).map(|_| sides[0][0].longest());
     for turn in sides.iter_mut().flatten() {
@@ -80,7 +80,7 @@ impl<'a> Side<'a> {
 
     fn new(name: &'static str, turns: Vec<Turn<'a>>) -> Self {
         let mut sorted: Vec<_> = turns.iter().collect();
-        sorted.sort_by_key(|turn| (steps(turn.main()), turn.kokkos_ns() as u64));
+        sorted.sort_by_cached_key(|turn| (steps(turn.main()), turn.kokkos_ns() as u64));
         Self { name, typical: sorted[turns.len() / 2].clone(), turns }
     }
 

@@ -225,7 +225,7 @@ fn mpi<'a>(analysis: &'a Analysis<'_>) -> Vec<Mpi<'a>> {
         sum.rows.push(row);
     }
     let mut all: Vec<_> = by_name.into_values().collect();
-    all.sort_by_key(|it| std::cmp::Reverse(it.total_ns));
+    all.sort_by_cached_key(|it| std::cmp::Reverse(it.total_ns));
     all
 }
 

@@ -54,7 +54,7 @@ fn spans_in_scope(path: &Path, scope: &Scope, window: Option<Range<u64>>) -> Res
             span.map(|it| it.start.max(window.start)..it.end.min(window.end)).filter(|it| !it.is_empty()),
         );
     }
-    spans.sort_by_key(|span| span.start);
+    spans.sort_by_cached_key(|span| span.start);
     spans.dedup_by(|later, span| {
         let overlaps = later.start <= span.end;
         if overlaps {

@@ -2,6 +2,7 @@
 
 use super::point::Point;
 use crate::analysis::Analysis;
+use crate::facts::order::sort_key;
 use crate::units::ratio;
 use crate::{Error, Result};
 
@@ -22,11 +23,11 @@ impl<'a> Scaling<'a> {
         let all_have_loops = runs().all(|(_, run)| run.steady_loop().is_some());
         let median = |runs: &'a [Analysis<'a>]| {
             let mut points: Vec<_> = runs.iter().map(|run| Point::new(run, all_have_loops)).collect();
-            points.sort_by(|a, b| a.ns().total_cmp(&b.ns()));
+            points.sort_by_cached_key(|point| sort_key(point.ns()));
             points.swap_remove((runs.len() - 1) / 2)
         };
         let mut points: Vec<_> = series.iter().map(|(name, runs)| (name, median(runs))).collect();
-        points.sort_by(|a, b| a.1.workers().total_cmp(&b.1.workers()).then(a.1.ranks.cmp(&b.1.ranks)));
+        points.sort_by_cached_key(|(_, point)| (sort_key(point.workers()), point.ranks));
         let size = |point: &Point<'_>| (point.ranks, point.threads);
         if let Some([(first, point), (second, _)]) =
             points.windows(2).find(|pair| size(&pair[0].1) == size(&pair[1].1))

@@ -4,6 +4,7 @@ use super::point::{LossCause, Point};
 use super::study::Scaling;
 use crate::draw::document::{Block, Document, ESTIMATE_NOTE};
 use crate::draw::terminal::{Table, Tone};
+use crate::facts::order::sort_descending;
 use crate::units::{count, counted, marked, percent, ratio, time};
 use kokkoscope_common::text::printable;
 use serde_json::{Value, json};
@@ -25,7 +26,7 @@ impl<'a> Scaling<'a> {
         let point = self.largest();
         let mut keys: Vec<_> =
             point.rows.keys().filter(|key| point.ns_of(key) >= LEAST_SHARE * point.ns()).collect();
-        keys.sort_by(|a, b| point.ns_of(b).total_cmp(&point.ns_of(a)));
+        sort_descending(&mut keys, |it| point.ns_of(it));
         keys.truncate(top);
         keys
     }

@@ -84,9 +84,9 @@ impl Job {
             by_key.entry(GroupKey::of(&rank, is_silent)).or_default().push(rank);
         }
         let group = |(key, mut members): (GroupKey, Vec<Rank>)| {
-            members.sort_by_key(Rank::number);
+            members.sort_by_cached_key(Rank::number);
             let ranks = union(members.iter().map(|rank| &rank.run.ranks));
-            members.sort_by_key(|rank| Reverse(rank.still_ns()));
+            members.sort_by_cached_key(|rank| Reverse(rank.still_ns()));
             RankGroup { ranks, members, is_silent: key.is_silent }
         };
         let mut groups: Vec<_> = by_key.into_iter().map(group).collect();

@@ -72,6 +72,6 @@ pub fn find(job: &Job) -> Option<Outliers<'_>> {
     let singles_out = |groups: &[&RankGroup]| !groups.is_empty() && 2 * count(groups) <= all;
     let (_, mut groups, reason) =
         rules.into_iter().find(|(applies, groups, _)| *applies && singles_out(groups))?;
-    groups.sort_by_key(|group| (std::cmp::Reverse(is_still(group)), group.ranks.count()));
+    groups.sort_by_cached_key(|group| (std::cmp::Reverse(is_still(group)), group.ranks.count()));
     Some(Outliers { groups, reason })
 }

@@ -138,7 +138,7 @@ pub fn reports_in(log: &str) -> Result<Vec<Imported>, ReadError> {
             open.insert(label, report);
         }
     }
-    reports.sort_by_key(|report| report.line);
+    reports.sort_by_cached_key(|report| report.line);
     let first_unfinished = unfinished.iter().map(|(_, it)| it).chain(open.values()).min_by_key(|it| it.start);
     match first_unfinished.map(Open::cut_off) {
         Some(why) if reports.is_empty() => return Err(why),

@@ -119,7 +119,7 @@ pub fn idle_lanes<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
             && analysis.mean(sum.requests) >= LEAST_REQUESTS
     };
     let mut found = Vec::from_iter(kernels.into_iter().filter(is_case));
-    found.sort_by_key(|it| it.0);
+    found.sort_by_cached_key(|it| it.0);
     let summary = format!(
         "In {}, at least three quarters of a warp's lanes are idle.",
         counted(found.len() as f64, "busy kernel")

@@ -6,6 +6,7 @@ mod needless;
 
 use super::item::Advice;
 use crate::analysis::Analysis;
+use crate::facts::order::sort_descending;
 
 /// The most bytes at stake come first.
 pub fn advise<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
@@ -13,6 +14,6 @@ pub fn advise<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
     advice.extend(needless::copies(analysis));
     advice.extend(idle_lanes::idle_lanes(analysis));
     advice.extend(needless::fences(analysis));
-    advice.sort_by(|a, b| b.wasted_bytes.total_cmp(&a.wasted_bytes));
+    sort_descending(&mut advice, |it| it.wasted_bytes);
     advice
 }

@@ -4,6 +4,7 @@ use super::writer::TextReport;
 use crate::analysis::Analysis;
 use crate::analysis::costs::{Cost, Subject};
 use crate::draw::terminal::{Table, Tone};
+use crate::facts::order::sort_key;
 use crate::units::{count, marked, percent, ratio, time};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::HostTime;
@@ -133,7 +134,7 @@ impl TextReport<'_> {
             return;
         }
         if all > self.top {
-            ranks.sort_by(|a, b| a.host.mpi.total_cmp(&b.host.mpi));
+            ranks.sort_by_cached_key(|it| sort_key(it.host.mpi));
             ranks.drain(self.top.div_ceil(2)..all - self.top / 2);
         }
         let columns = [("time", 3), ("kernels", 0), ("copies", 2), ("fences", 2), ("MPI", 0), ("outside", 1)];

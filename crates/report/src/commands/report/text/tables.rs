@@ -109,7 +109,7 @@ impl TextReport<'_> {
         }
         let shown_below = |node| {
             let mut children: Vec<_> = below(node).filter(|&index| is_shown[index as usize]).collect();
-            children.sort_by_key(|&index| Reverse((device_ns(index), tree.node(index).host.total_ns)));
+            children.sort_by_cached_key(|&index| Reverse((device_ns(index), tree.node(index).host.total_ns)));
             children
         };
         let lines =
@@ -142,7 +142,7 @@ impl TextReport<'_> {
         if sections.is_empty() {
             return;
         }
-        sections.sort_by_key(|section| Reverse(section.host.total_ns));
+        sections.sort_by_cached_key(|section| Reverse(section.host.total_ns));
         let columns = [(self.time_title(), 0), ("calls", 2)];
         let mut table = Table::new(columns.into_iter().chain(self.rank_columns()), "section");
         for Section { name, host, .. } in sections.iter().take(self.top) {
