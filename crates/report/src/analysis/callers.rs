@@ -1,4 +1,7 @@
-//! How the time of a row divides among the lines that call it.
+//! Divides the time of a row among the lines that call it.
+//!
+//! The shares come from sampled stacks. For a GPU kernel, or with too few samples, they are shares of the calls
+//! or are left out. A line that calls a row seldom and briefly can be missed.
 
 use crate::analysis::Analysis;
 use crate::facts::locations::{Location, in_words};
@@ -12,7 +15,7 @@ use std::rc::Rc;
 const MOST_NAMED: usize = 3;
 const LEAST_NAMED_SHARE: f64 = 0.03;
 
-/// What the shares of callers are of.
+/// The quantity that the callers have shares of.
 #[derive(Clone, Copy, PartialEq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Basis {
@@ -23,15 +26,15 @@ pub(crate) enum Basis {
 /// One of the lines that call a row.
 pub(crate) struct Caller {
     pub location: Rc<Location>,
-    /// Where all have one place: the position of the frame further out in which they differ.
+    /// If all callers have one location, this is the position of the outer stack frame in which they differ.
     outer: Option<usize>,
-    /// Its sampled time and its counted calls.
+    /// The caller's sampled time and its counted calls.
     amounts: [f64; 2],
     pub share: f64,
 }
 
 impl Caller {
-    /// Two addresses in a function without lines read alike.
+    /// Callers are told apart by these words, so two addresses in a function without lines count as one.
     fn words(&self) -> String {
         in_words(self.code()) + &self.location.via_in_words()
     }
@@ -42,14 +45,14 @@ impl Caller {
 }
 
 pub(crate) struct Callers {
-    /// The largest share first.
+    /// The largest share is first.
     pub lines: Vec<Caller>,
-    /// `None` if too little is known for shares.
+    /// The basis is `None` if too little is known for shares.
     pub basis: Option<Basis>,
 }
 
 impl Callers {
-    /// `~60% in f at a.cpp:3; ~40% in g at a.cpp:9, via sync at b.cpp:4`
+    /// Returns text such as `~60% in f at a.cpp:3; ~40% in g at a.cpp:9, via sync at b.cpp:4`.
     pub fn in_words(&self) -> Option<String> {
         let first = self.lines.first()?;
         let is_named = |(at, it): &(usize, &Caller)| *at == 0 || it.share >= LEAST_NAMED_SHARE;
@@ -132,12 +135,12 @@ impl Analysis<'_> {
         Callers { lines, basis }
     }
 
-    /// Where a row is called.
+    /// Says where a row is called.
     pub(crate) fn row_location(&self, row: usize) -> Option<String> {
         self.callers(row).in_words()
     }
 
-    /// All the lines at which it was seen.
+    /// Names the lines at which an allocation site was seen.
     pub(crate) fn allocation_location(&self, site: &AllocationSite) -> Option<String> {
         let stacks = site.stack.into_iter().chain(site.other_stacks.iter().copied());
         let locations = BTreeSet::from_iter(stacks.filter_map(|stack| self.stack_location(Some(stack))));
@@ -150,7 +153,7 @@ impl Analysis<'_> {
             .filter(|words| !words.is_empty())
     }
 
-    /// `in f at a.cpp:3`
+    /// Returns text such as `in f at a.cpp:3`.
     pub(crate) fn stack_location(&self, stack: Option<StackId>) -> Option<String> {
         self.locations.of(stack).map(|location| location.in_words())
     }

@@ -9,12 +9,12 @@ use std::cmp::Reverse;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Subject<'a> {
-    /// A position in the rows.
+    /// This holds a position in `Analysis::rows`.
     Row(usize),
     Gap(&'a Gap),
 }
 
-/// Sums over the ranks.
+/// The calls and times of a row or gap, as sums over the ranks.
 pub(crate) struct Cost<'a> {
     pub subject: Subject<'a>,
     pub calls: u64,
@@ -23,14 +23,14 @@ pub(crate) struct Cost<'a> {
 }
 
 impl Cost<'_> {
-    /// On the device if it ran there.
+    /// Returns the time on the device if there is any, and else that on the host.
     pub fn ns(&self) -> u64 {
         if self.device_ns > 0 { self.device_ns } else { self.host_ns }
     }
 }
 
 impl<'a> Analysis<'a> {
-    /// The longest first. What is inside a kernel or copy counts for that.
+    /// Lists all costs, the longest first. What runs inside a kernel or copy counts for that kernel or copy.
     pub(crate) fn costs(&self) -> Vec<Cost<'a>> {
         let row = |at| Cost { subject: Subject::Row(at), calls: 0, host_ns: 0, device_ns: 0 };
         let mut costs: Vec<_> = (0..self.rows.len()).map(row).collect();
@@ -61,7 +61,7 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    /// Its place, and for a gap or an MPI call what the time goes into.
+    /// Says where the subject is called, and for a gap or an MPI call what the time goes into.
     pub(crate) fn subject_note(&self, subject: &Subject<'_>) -> Option<String> {
         match *subject {
             Subject::Row(at) => {
@@ -73,28 +73,28 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    /// Its kind, its name and its note.
+    /// Returns the subject's kind, name and note.
     pub(crate) fn describe(&self, subject: &Subject<'_>) -> (&'static str, String, Option<String>) {
         let kind = if let Subject::Row(at) = *subject { self.rows[at].kind.name() } else { "gap" };
         (kind, self.subject_name(subject), self.subject_note(subject))
     }
 
-    /// Whether the time of its work comes from sampled GPU timing.
+    /// Whether the time of the subject's work comes from sampled GPU timing.
     pub(crate) fn is_estimate(&self, subject: &Subject<'_>) -> bool {
         self.profile.is_sampled() && matches!(*subject, Subject::Row(at) if self.rows[at].device.is_some())
     }
 
-    /// A time of its work, marked if that is an estimate.
+    /// Formats a time of the subject's work, and marks it if it is an estimate.
     pub(crate) fn work_time(&self, subject: &Subject<'_>, ns: f64) -> String {
         marked(self.is_estimate(subject), time(ns))
     }
 
-    /// By how much the slowest rank's total exceeds the mean.
+    /// Returns by how much the slowest rank's total exceeds the mean.
     pub(crate) fn excess_ns(&self, stats: &Stats) -> f64 {
         self.profile.spread(stats).max_ns as f64 - self.mean(stats.total_ns)
     }
 
-    /// `3.00 s on rank 1, mean 2.00 s`
+    /// Returns text such as `3.00 s on rank 1, mean 2.00 s`.
     pub(crate) fn spread_in_words(&self, subject: &Subject<'_>, stats: &Stats) -> String {
         let spread = self.profile.spread(stats);
         let [most, mean] =

@@ -1,4 +1,7 @@
-//! What a run did that no clock measures: launches, fences, copies and allocations, and their lines.
+//! Counts what no clock measures: launches, fences, copies and allocations, with the call sites that make them.
+//!
+//! Launches and fences include those that Kokkos makes itself. Filling a view with a value is a copy of no
+//! bytes.
 
 use crate::analysis::Analysis;
 use crate::facts::copies::{directed_name, is_fill};
@@ -38,7 +41,7 @@ impl Quantity {
         matches!(self, Self::BytesCopied | Self::BytesAllocated)
     }
 
-    /// A count for each step needs more decimals than others do.
+    /// Formats an amount. A count per step needs more decimals than other counts do.
     pub fn show(self, amount: f64) -> String {
         match amount {
             _ if self.is_size() => units::size(amount),
@@ -56,25 +59,25 @@ impl Quantity {
 pub(crate) struct Count<'a> {
     pub amount: f64,
     calls: f64,
-    /// Other names differ from its name only in their numbers.
+    /// Some other name differs from this count's name only in its numbers.
     is_numbered: bool,
     pub call_sites: Vec<CallSiteCount<'a>>,
 }
 
-/// A part of a count that comes from one call in the program.
+/// The part of a count that comes from one call site.
 pub(crate) struct CallSiteCount<'a> {
-    /// The frame before it. Unlike its line, that outlasts an edit of the file.
+    /// The name of the frame before the call. Unlike a line number, it outlasts an edit of the file.
     pub after: &'a str,
     pub stack: Option<StackId>,
     pub amount: f64,
 }
 
-/// By the full name.
+/// The keys are full names.
 pub(crate) type CountsByName<'a> = BTreeMap<String, Count<'a>>;
 
 impl Count<'_> {
-    /// Of a count in the loop. Its ends are known only to a step, so a row that is a step off a whole
-    /// number of calls for each has that number, and a single call is part of no step.
+    /// Divides a count in the loop by the steps. The loop's ends are known only to a step. So a row that is one
+    /// step away from a whole number of calls per step gets that number, and a single call belongs to no step.
     pub fn per_step(&self, steps: u64) -> f64 {
         let steps = steps as f64;
         let whole = (self.calls / steps).round();
@@ -163,7 +166,8 @@ impl<'a> Analysis<'a> {
         counts
     }
 
-    /// By label: the bytes at the peak of a space, and where the largest part of them was allocated.
+    /// Returns for each label its bytes at the peak of a space, and where the largest part of them was
+    /// allocated.
     pub(crate) fn at_peak(&self, space: &'a SpaceMemory) -> BTreeMap<&'a str, (f64, Option<StackId>)> {
         let mut labels = BTreeMap::new();
         for alive in &space.alive {
@@ -181,7 +185,7 @@ pub(crate) fn shortener<'a>(names: impl Iterator<Item = &'a String>) -> impl Fn(
     move |name| short_names.of(FrameType::For, name).into()
 }
 
-/// The key whose amounts have the largest sum, and that sum.
+/// Returns the key whose amounts have the largest sum, and that sum.
 pub(crate) fn largest<K: Ord>(amounts: impl IntoIterator<Item = (K, f64)>) -> Option<(K, f64)> {
     let mut sums = BTreeMap::new();
     for (key, amount) in amounts {

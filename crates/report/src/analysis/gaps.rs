@@ -1,4 +1,6 @@
-//! The names and lines of the host's time between frames.
+//! Names and locates gaps: the host's time in which no kernel, copy, fence or MPI call is open.
+//!
+//! All gaps between the same two lines make one row. Without lines, the frames around a gap decide.
 
 use crate::analysis::Analysis;
 use crate::facts::gap_rows::{GapRow, GapRows, HostActivity, activities_in_words};
@@ -17,7 +19,7 @@ impl<'a> Analysis<'a> {
         self.gap_rows.get_or_init(|| GapRows::new(&self.profile.gaps, |gap| self.gap_key(gap)))
     }
 
-    /// The longest first.
+    /// Lists the rows of gaps, the longest first.
     pub(crate) fn gaps(&self) -> Vec<GapRow<'a>> {
         (0..self.gap_rows().count())
             .map(|position| self.gap_rows().row(position, &self.profile.gaps))
@@ -28,12 +30,12 @@ impl<'a> Analysis<'a> {
         self.gap_rows().row(self.position_of_gap(gap), &self.profile.gaps)
     }
 
-    /// That of its row.
+    /// Returns the position of the gap's row.
     pub(crate) fn position_of_gap(&self, gap: &Gap) -> usize {
         self.gap_rows().position(&self.gap_key(gap))
     }
 
-    /// The same for the gaps of one row.
+    /// The gaps of one row have the same key.
     pub(crate) fn gap_key(&self, gap: &Gap) -> String {
         if self.gap_locations(gap).iter().all(|end| end.as_ref().is_some_and(|it| it.code.line.is_some())) {
             return format!("{} {}", self.gap_title(gap), self.gap_functions(gap).unwrap_or_default());
@@ -45,7 +47,7 @@ impl<'a> Analysis<'a> {
         )
     }
 
-    /// The short names of what comes before a gap and after it.
+    /// Returns the short names of what comes before a gap and after it.
     pub(crate) fn gap_ends(&self, gap: &Gap) -> [String; 2] {
         let name = |node: NodeIndex| {
             let (node, short) = (self.tree.node(node), self.short_name(self.tree.node(node)));
@@ -62,7 +64,7 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// `a → b`, of its neighbours. Unlike its lines, that outlasts an edit of the source.
+    /// Names a gap by its neighbours, as `a → b`. Unlike its title, that outlasts an edit of the source.
     pub(crate) fn gap_name(&self, gap: &Gap) -> String {
         self.gap_ends(gap).join(" → ")
     }
@@ -71,7 +73,7 @@ impl<'a> Analysis<'a> {
         [gap.after_stack, gap.before_stack].map(|stack| self.locations.of(stack))
     }
 
-    /// `a.cpp:3 → b.cpp:9`. An end without a line has the name of its neighbour.
+    /// Names a gap by its lines, as `a.cpp:3 → b.cpp:9`. An end without a line has the name of its neighbour.
     pub(crate) fn gap_title(&self, gap: &Gap) -> String {
         let lines = self.gap_locations(gap).map(|location| line_in_words(&location?.code));
         if let [Some(after), Some(before)] = &lines {
@@ -81,7 +83,7 @@ impl<'a> Analysis<'a> {
             .join(" → ")
     }
 
-    /// Of a gap within one line of the user's: where it starts and ends in the library that the line calls.
+    /// If a gap lies within one line of the user's, returns its two ends in the library that the line calls.
     pub(crate) fn ends_in_library(&self, gap: &Gap) -> Option<[String; 2]> {
         let [Some(after), Some(before)] = self.gap_locations(gap) else { return None };
         let vias = after
@@ -98,7 +100,7 @@ impl<'a> Analysis<'a> {
         Some([end(vias.0, gap.after, "start"), end(vias.1, gap.before, "end")])
     }
 
-    /// `in f`, or `from f to g`. Within one line, it adds the functions of the library that the line calls.
+    /// Returns `in f` or `from f to g`. For a gap within one line, it adds the functions of the library.
     pub(crate) fn gap_functions(&self, gap: &Gap) -> Option<String> {
         let locations = self.gap_locations(gap);
         let inner = self.ends_in_library(gap).map(|[after, before]| match after == before {
@@ -118,13 +120,13 @@ impl<'a> Analysis<'a> {
         gap.after.is_some_and(|node| is_graph_fence(self.tree.node(node)))
     }
 
-    /// What the host does in the gaps of a row, each with its share.
+    /// Returns what the host does in the gaps of a row, each activity with its share.
     pub(crate) fn activities(&self, row: &GapRow<'_>) -> Vec<(HostActivity, f64)> {
         let lines = self.gap_locations(row.gap).map(|location| location.filter(|it| it.is_script));
         row.activities(matches!(lines, [Some(after), Some(before)] if after.code != before.code))
     }
 
-    /// What goes with its title: its functions, and what the host does there.
+    /// Returns the note below a gap's title: its functions, and what the host does there.
     pub(crate) fn gap_note(&self, row: &GapRow<'_>) -> Option<String> {
         let graph = self.is_graph_gap(row.gap).then(|| "may hold kernels of a Kokkos::Graph".into());
         let parts = Vec::from_iter(

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 pub(crate) struct Group {
     pub title: String,
     pub sum: Amount,
-    /// One for each name, the longest first, with one of its nodes.
+    /// Each name has one member, which holds one of its nodes. The longest is first.
     pub members: Vec<(NodeIndex, Amount)>,
 }
 

@@ -1,4 +1,4 @@
-//! The words for a count of steps: what was counted, and what else could have been.
+//! The loops of a run, and the words for their steps: what was counted, and what else could have been.
 
 use crate::analysis::Analysis;
 use crate::units::{count, counted};
@@ -9,7 +9,7 @@ impl<'a> Analysis<'a> {
         self.steady
     }
 
-    /// The main loop and then the others, or else all.
+    /// Gives the main loop and then the others. Without a loop, it gives the whole.
     pub(crate) fn loops(&self) -> impl Iterator<Item = &Self> {
         [self.loop_or_whole()].into_iter().chain(self.phases.iter().filter(|it| it.is_other_loop()))
     }
@@ -20,12 +20,12 @@ impl<'a> Analysis<'a> {
             .is_some_and(|(own, phases)| !std::ptr::eq(own, &phases.steady))
     }
 
-    /// The loop if there is one, and else all.
+    /// Returns the main loop if there is one, and else the whole.
     pub(crate) fn loop_or_whole(&self) -> &Self {
         self.phases.first().unwrap_or(self)
     }
 
-    /// The short name of the frames of this name.
+    /// Returns the short name of the frames that have this full name.
     pub(crate) fn marker(&self, name: &str) -> String {
         let node = self.report.profile.nodes.iter().find(|node| node.name == name);
         node.map_or(name.into(), |node| self.short_name(node))
@@ -35,7 +35,7 @@ impl<'a> Analysis<'a> {
         format!("{} of `{}`", counted(level.calls as f64, "call"), self.marker(&level.marker))
     }
 
-    /// ``A step is a call of `force`. Other levels: 10 calls of `output`.``
+    /// Returns text such as ``A step is a call of `force`. Other levels: 10 calls of `output`.``
     pub(crate) fn what_was_counted(&self, steady: &SteadyLoop) -> String {
         let list = |could_be_step: bool| {
             let levels = steady.levels.iter().filter(|it| it.could_be_step == could_be_step);
@@ -52,12 +52,13 @@ impl<'a> Analysis<'a> {
         )
     }
 
-    /// The loops beside the main one.
+    /// Gives the loops beside the main one.
     pub(crate) fn other_loops(&self) -> impl Iterator<Item = &'a SteadyLoop> + use<'a> {
         self.report.phases.iter().flat_map(|phases| &phases.others).flat_map(|other| &other.steady)
     }
 
-    /// What could be meant by a step, each with its count. Empty unless that is in doubt.
+    /// Lists what could be meant by a step, each with its count. The list is empty unless the step is in doubt:
+    /// another level could be it, the run has several loops, or the ranks' counts differ twofold.
     pub(crate) fn candidates_for_step(&self) -> Vec<String> {
         let Some(steady) = self.steady_loop().filter(|_| self.report.scope.step.is_none()) else {
             return Vec::new();

@@ -14,18 +14,18 @@ use std::rc::Rc;
 
 pub(crate) struct MetricTable<'a> {
     pub title: String,
-    /// Of parts: each one's share.
+    /// A table of parts has each part's share here.
     pub summary: Option<String>,
     pub columns: Vec<String>,
-    /// The heaviest first.
+    /// The heaviest line is first.
     pub lines: Vec<MetricLine<'a>>,
 }
 
 pub(crate) struct MetricLine<'a> {
     pub subject: Subject<'a>,
-    /// Where the line is of one place in its subject.
+    /// A line that is about one location within its subject has a name and a note of its own.
     pub detail: Option<LineDetail>,
-    /// What each sorts by, and its text.
+    /// Each cell has the number that it sorts by, and its text.
     pub cells: Vec<(f64, String)>,
 }
 
@@ -36,7 +36,7 @@ pub(crate) struct LineDetail {
 }
 
 impl<'a> Analysis<'a> {
-    /// By title, each in its own order.
+    /// Groups the metrics of a layout by their title. Each group is in the order that the profile gives it.
     fn metric_groups(&self, layout: Layout) -> BTreeMap<String, Vec<&'a Metric>> {
         let mut grouped: Vec<_> =
             self.profile.metrics.iter().filter_map(|it| Some((it.group.as_ref()?, it))).collect();
@@ -65,7 +65,7 @@ impl<'a> Analysis<'a> {
         (value, marked(self.is_estimated(metric), in_unit(metric.unit, value)))
     }
 
-    /// `GPU in the loop: energy 20 J, mean power 300 W`
+    /// Returns lines such as `GPU in the loop: energy 20 J, mean power 300 W`.
     pub(crate) fn metric_totals(&self) -> Vec<String> {
         let figure = |it: &&Metric| format!("{} {}", printable(&it.title), self.metric_cell(it, it.total).1);
         let line = |(title, metrics): (_, Vec<_>)| {
@@ -78,7 +78,7 @@ impl<'a> Analysis<'a> {
         self.metric_groups(Layout::Totals).into_iter().map(line).collect()
     }
 
-    /// Each is worked out when it is taken, since the lines of traffic are looked up in the program.
+    /// Makes each table only when it is taken, since that of traffic has to look up lines in the binaries.
     pub(crate) fn metric_tables(&self, layout: Layout) -> impl Iterator<Item = MetricTable<'a>> {
         let table = if layout == Layout::Parts { Self::table_of_parts } else { Self::table_of_columns };
         let groups = self.metric_groups(layout).into_iter();
@@ -104,7 +104,7 @@ impl<'a> Analysis<'a> {
         let titles = metrics.iter().map(|metric| printable(&metric.title).into_owned());
         let mut columns = Vec::from_iter(["time", "calls"].map(String::from).into_iter().chain(titles));
         if !self.has_times() {
-            // The calls go last, and the first metric orders the lines in the place of the time.
+            // The calls go last, and the first metric orders the lines instead of the time.
             columns.remove(0);
             columns.rotate_left(1);
             for MetricLine { cells, .. } in &mut lines {

@@ -30,20 +30,20 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-/// Of a report, or of one of its phases.
+/// The analysis of a report, or of one of its phases.
 pub struct Analysis<'a> {
     pub(crate) report: &'a Report,
     pub(crate) profile: &'a Profile,
-    /// What its shares are of: `run`, `loop` and so on.
+    /// The name of what the shares are of: `run`, `loop`, `set-up` and so on.
     pub(crate) phase_name: String,
-    /// The loop that it is of, or else the main one.
+    /// The loop of a phase between the loops, if it has one. Any other analysis has the main loop here.
     steady: Option<&'a SteadyLoop>,
     pub(crate) tree: Tree<'a>,
-    /// The longest first, each with the stack that it is mostly called from.
+    /// The longest row is first. Each has the stack that it is mostly called from.
     pub(crate) rows: Vec<Node>,
     pub(crate) row_stacks: Vec<StackCounts>,
-    /// By node: its position in `rows`, the stack that it is mostly called from, and whether it
-    /// ran inside a kernel, copy or fence.
+    /// These three have an entry for each node: its position in `rows`, the stack that it is mostly called
+    /// from, and whether it ran inside a kernel, copy or fence.
     pub(crate) row_of: Vec<usize>,
     pub(crate) stacks: Vec<Option<StackId>>,
     pub(crate) is_enclosed: Vec<bool>,
@@ -52,7 +52,8 @@ pub struct Analysis<'a> {
     pub(crate) locations: Rc<Locations<'a>>,
     pub(crate) gap_rows: OnceCell<GapRows>,
     pub(crate) waiting: OnceCell<BTreeMap<usize, Waiting>>,
-    /// The main loop, the set-up, the wind-down, and then what else lies between those two. Empty if there is no loop, or nothing else.
+    /// The phases are in the order of `facts::phases::named`. A phase has none itself, and neither has a run
+    /// without a loop or a report of the loop alone.
     pub(crate) phases: Vec<Self>,
 }
 

@@ -20,7 +20,7 @@ impl<'a> Analysis<'a> {
         (0..).zip(&self.profile.nodes)
     }
 
-    /// The rows of kernels, and of device work without a Kokkos label.
+    /// Gives the rows of kernels, and of device work without a Kokkos label.
     pub(crate) fn kernels(&self) -> impl Iterator<Item = &Node> {
         self.kernel_rows().map(|(_, row)| row)
     }

@@ -8,7 +8,7 @@ use kokkoscope_profile::{Combine, Metric, Node, NodeIndex};
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Amount {
     pub calls: f64,
-    /// On the device if known.
+    /// This is the time on the device if that is known, and else on the host.
     pub time: f64,
     pub host: f64,
     pub bytes: f64,
@@ -24,22 +24,22 @@ impl std::ops::AddAssign for Amount {
 }
 
 impl Analysis<'_> {
-    /// Marked if it is an estimate.
+    /// Formats a time on the device, and marks it if it is an estimate.
     pub(crate) fn device_time(&self, ns: f64) -> String {
         marked(self.profile.is_sampled(), time(ns))
     }
 
-    /// A metric of a node or row as tables show it: the mean of a sum over the ranks, or else as it is.
+    /// Returns a metric as tables show it: per rank if it is a sum over the ranks, and else as it is.
     pub(crate) fn per_rank(&self, metric: &Metric, value: u64) -> f64 {
         if metric.over_ranks == Combine::Sum { self.mean(value) } else { value as f64 }
     }
 
-    /// A sum over the ranks, per rank.
+    /// Turns a sum over the ranks into a mean per rank.
     pub(crate) fn mean(&self, sum: u64) -> f64 {
         self.profile.mean_ns(sum)
     }
 
-    /// A mean time as a fraction of the whole.
+    /// Turns a mean time into a fraction of the time that this analysis covers.
     pub(crate) fn share(&self, ns: f64) -> f64 {
         units::ratio(ns, self.host.wall)
     }
@@ -62,7 +62,7 @@ impl Analysis<'_> {
         !(self.profile.source.is_flat() && node.kind == FrameType::Region)
     }
 
-    /// Host time outside all children, summed over the ranks. `None` is the whole run.
+    /// Returns a node's host time outside all its children, summed over the ranks. `None` is the whole run.
     pub(crate) fn self_ns(&self, node: Option<NodeIndex>) -> u64 {
         let total_ns = node.map_or(self.profile.wall.total_ns, |node| self.tree.node(node).host.total_ns);
         let children = self.tree.subtree(node).children.iter().map(|&child| self.tree.node(child));

@@ -1,4 +1,8 @@
-//! The waiting in each row of MPI calls, and the work of other ranks that is waited for.
+//! Sums the waiting in each row of MPI calls, and finds the work of other ranks that is waited for.
+//!
+//! The candidates are the kernels, copies and gaps since the MPI call before. The cause is the one in which a
+//! late rank most exceeds the mean. Failing that, it is the one whose calls vary most, if the ranks are late in
+//! turn.
 
 use crate::analysis::Analysis;
 use crate::analysis::costs::Subject;
@@ -11,25 +15,26 @@ use std::collections::BTreeMap;
 
 /// Work is named as the cause if its differences explain this share of the waiting.
 const LEAST_EXPLAINED: f64 = 1.0 / 3.0;
-/// A call of so many times the mean is a hiccup of the machine, and no uneven load.
+/// A call of this many times the mean is noise of the machine, and no uneven load.
 const MOST_OVER_MEAN: f64 = 10.0;
-/// Some frame of any program varies enough to explain less waiting than this share of the time.
+/// Below this share of waiting no cause is guessed, since some frame of any program varies enough to explain
+/// it.
 const LEAST_SHARE_FOR_A_GUESS: f64 = 0.1;
 
 /// The work that differs between the ranks.
 pub(crate) struct WaitingCause<'a> {
     pub subject: Subject<'a>,
-    /// How it differs.
+    /// These words say how the work differs.
     pub facts: String,
 }
 
-/// It only starts a transfer, or has no more to wait for than its own message.
+/// Whether an MPI call only starts a transfer, or has no more to wait for than its own message.
 fn returns_early(node: &Node) -> bool {
     node.name.starts_with("MPI_I") || node.name.starts_with("MPI_Start") || node.name == "MPI_Send"
 }
 
 impl<'a> Analysis<'a> {
-    /// By row. A row is absent unless several ranks made the same calls of it.
+    /// Returns the waiting by row. A row is absent unless several ranks made the same calls of it.
     pub(crate) fn waiting(&self) -> &BTreeMap<usize, Waiting> {
         self.waiting.get_or_init(|| {
             let mut rows = BTreeMap::<_, Waiting>::new();
@@ -54,7 +59,7 @@ impl<'a> Analysis<'a> {
         all
     }
 
-    /// `~98% waiting for rank 1`
+    /// Returns text such as `~98% waiting for rank 1`.
     pub(crate) fn waiting_in_words(&self, row: usize) -> Option<String> {
         let waiting = self.waiting().get(&row)?;
         Some(match ratio(waiting.ns, waiting.ns + waiting.transfer_ns) {
@@ -63,9 +68,9 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// The nodes and gaps that lie between a row's calls and the MPI calls before them.
+    /// Finds the nodes and gaps that lie between a row's calls and the MPI calls before them.
     fn work_before(&self, row: usize) -> (HashSet<NodeIndex>, Vec<&'a Gap>) {
-        // An edge is a node, and whether it is that node's start.
+        // An edge is the start or the end of a node, with `true` for the start.
         let mut ending_at = HashMap::<_, Vec<_>>::new();
         for gap in &self.profile.gaps {
             let edge = gap.before.map(|node| (node, true)).or(gap.region.map(|region| (region, false)));
@@ -92,7 +97,7 @@ impl<'a> Analysis<'a> {
         (nodes, gaps)
     }
 
-    /// `None` if no one kernel, copy or gap explains the waiting in this row.
+    /// Returns `None` if no single kernel, copy or gap explains the waiting in this row.
     pub(crate) fn cause_of_waiting(&self, row: usize) -> Option<WaitingCause<'a>> {
         let (waiting, (nodes, gaps)) = (self.waiting().get(&row)?, self.work_before(row));
         let timed =

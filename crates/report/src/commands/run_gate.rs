@@ -1,11 +1,12 @@
-//! Whether a checked command passes: it has no error, and all that should have been checked was.
+//! The gate of `kokkoscope run` under a checker. It passes if there is no error, and all that should have been
+//! checked was.
 
 use crate::load::Report;
 use crate::units::counted;
 use kokkoscope_findings::{Joined, Severity};
 
 impl Report {
-    /// Why the lack of errors does not make a clean run.
+    /// Lists the reasons why a lack of errors does not make a clean run.
     pub fn gaps_in_checks(&self) -> Vec<String> {
         if self.findings.shown().next().is_none() {
             return vec!["nothing was checked".into()];
@@ -13,7 +14,7 @@ impl Report {
         self.findings.shown().flat_map(why_unchecked).collect()
     }
 
-    /// `1 error, 0 warnings`, over all findings.
+    /// Returns text such as `1 error, 0 warnings`, for all checkers together.
     pub fn count_of_alarms(&self) -> String {
         let errors = self.alarms().filter(|finding| finding.severity == Severity::Error).count();
         let warnings = self.alarms().count() - errors;

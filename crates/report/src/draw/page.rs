@@ -1,4 +1,5 @@
-//! What all pages share. One works offline: its data is JSON in it, and the scripts of `page/` draw that.
+//! What all pages share. A page works offline: it holds its data as JSON, and the scripts of `page/` that draw
+//! it.
 
 use serde::Serialize;
 use std::fs::File;

@@ -13,7 +13,7 @@ pub(crate) fn direction(node: &Node) -> Option<String> {
     Some(format!("{} → {}", if is_fill(node) { "A value" } else { &copy.from }, copy.to))
 }
 
-/// Where copies in both directions stand side by side: `"a"="b" (Host → Cuda)`.
+/// Adds the direction to a copy's name, as in `"a"="b" (Host → Cuda)`, for lists that have both directions.
 pub(crate) fn directed_name(node: &Node) -> String {
     let has_labels = node.transfer.as_ref().is_some_and(|copy| !copy.to_label.is_empty());
     direction(node)

@@ -1,4 +1,4 @@
-//! Gaps summed into rows, and what the host did in them.
+//! Sums gaps into rows, and tells from samples of the thread what the host did in them.
 
 use crate::facts::order::sort_descending;
 use crate::units::ratio;
@@ -8,16 +8,16 @@ use kokkoscope_profile::{Combine, Gap, MetricValues, Stats};
 use std::cmp::Reverse;
 use std::hash::Hash;
 
-/// Nothing is said of gaps that were sampled for less than both this time and this share of theirs.
+/// Gaps have no activities if they were sampled for less than both this time and this share of their own.
 const LEAST_SAMPLED: (f64, f64) = (5e6, 0.25);
-/// A smaller part of a gap is left out, and one that leaves less than this stands for all of it.
+/// An activity with a smaller share is left out. One that leaves less than this share stands for the whole gap.
 const LEAST_PART: f64 = 0.2;
-/// The most that the system takes for one page fault, of a huge page.
+/// The system takes at most this long for one page fault, which is that of a huge page.
 pub(crate) const MOST_NS_PER_FAULT: f64 = 500e3;
 
 /// The gaps between the same two lines, wherever they are in the call tree.
 pub(crate) struct GapRow<'a> {
-    /// The longest of them.
+    /// The longest gap of the row.
     pub gap: &'a Gap,
     pub host: Stats,
     metrics: MetricValues,
@@ -45,7 +45,7 @@ impl GapRow<'_> {
         PAGE_FAULTS.of(&self.metrics)
     }
 
-    /// Each with its share, the largest first. Empty if that is not known.
+    /// Lists the activities with their shares, the largest first. The list is empty if they are not known.
     pub fn activities(&self, is_between_script_lines: bool) -> Vec<(HostActivity, f64)> {
         let [running, system, blocked, python, after_python, faults] =
             [&RUNNING, &IN_SYSTEM, &BLOCKED, &IN_PYTHON, &AFTER_PYTHON, &PAGE_FAULTS]
@@ -75,7 +75,7 @@ impl GapRow<'_> {
     }
 }
 
-/// `blocked`, or `~60% blocked, ~40% in page faults`
+/// Returns text such as `blocked`, or `~60% blocked, ~40% in page faults`.
 pub(crate) fn activities_in_words(activities: &[(HostActivity, f64)]) -> Option<String> {
     let part =
         |(activity, share): &(HostActivity, f64)| format!("~{:.0}% {}", 100.0 * share, activity.in_words());
@@ -86,7 +86,7 @@ pub(crate) fn activities_in_words(activities: &[(HostActivity, f64)]) -> Option<
     }
 }
 
-/// One row for each key, the longest first.
+/// Makes one row for each key, the longest first.
 pub(crate) fn sum_gaps<'a, K: Hash + Eq>(
     gaps: impl Iterator<Item = &'a Gap>,
     key: impl Fn(&Gap) -> K,
@@ -111,7 +111,7 @@ pub(crate) fn sum_gaps<'a, K: Hash + Eq>(
 
 /// The rows of all gaps of a profile. It holds positions and no references, so that an analysis can keep it.
 pub(crate) struct GapRows {
-    /// Each with the position of its longest gap.
+    /// Each row has the position of its longest gap.
     rows: Vec<(usize, Stats, MetricValues)>,
     by_key: HashMap<String, usize>,
 }
@@ -133,7 +133,7 @@ impl GapRows {
         self.by_key[key]
     }
 
-    /// `all` are the gaps that it was made from.
+    /// `all` must be the gaps that the rows were made from.
     pub fn row<'a>(&self, position: usize, all: &'a [Gap]) -> GapRow<'a> {
         let (longest, host, metrics) = self.rows[position].clone();
         GapRow { gap: &all[longest], host, metrics }

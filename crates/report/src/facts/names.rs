@@ -1,4 +1,7 @@
-//! A short name for each frame, which no other frame of its kind has.
+//! Gives each frame a short name, which no other frame of its kind has.
+//!
+//! Kokkos names a kernel without a label after its C++ type. The short name keeps the user's class, tag or
+//! enclosing function. A label stays as it is, unless it is too long.
 
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_common::FrameType;
@@ -6,7 +9,7 @@ use kokkoscope_profile::Profile;
 use kokkoscope_profile::cpp_type::{self, Detail, MOST_CHARACTERS, briefest, cut};
 use std::borrow::Cow;
 
-/// Holds only the names that change.
+/// The map holds only the names that change.
 pub(crate) struct ShortNames(HashMap<FrameType, HashMap<String, String>>);
 
 /// A label may hold the number of its step, and is then a new one each time.

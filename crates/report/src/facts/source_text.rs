@@ -1,4 +1,4 @@
-//! The lines of the user's source around a place.
+//! Reads the lines of the user's source around a location.
 //!
 //! Pages get mailed around, so the lines go to a script beside the page, which the page loads by name.
 
@@ -34,13 +34,14 @@ pub(crate) struct Excerpt {
 #[serde(untagged)]
 pub(crate) enum Reference {
     Position(usize),
-    /// Follows the file's name.
+    /// These words follow the file's name, and say why there is no excerpt.
     Lacking(&'static str),
 }
 
 /// The script that gives a page its lines of source.
 pub struct SourceFile {
-    /// Made from the content, so that no page shows the lines of another, and a page may be renamed.
+    /// The name is a hash of the content, so that no page shows the lines of another, and a page may be
+    /// renamed.
     pub name: String,
     pub content: String,
 }
@@ -63,7 +64,7 @@ impl SourceReader {
         statement.any(|line| line.contains(&quoted))
     }
 
-    /// `None` if the code has no line.
+    /// Keeps an excerpt around the code's line. Returns `None` if the code has no line.
     pub fn around(&mut self, code: &Code, built: Option<SystemTime>) -> Option<Reference> {
         let (path, line) = (code.file.as_deref()?, code.line? as usize);
         Some(match self.files.entry_ref(path).or_insert_with(|| read(path).ok_or(UNREADABLE)) {
@@ -83,7 +84,7 @@ impl SourceReader {
         })
     }
 
-    /// `None` if there is no excerpt.
+    /// Returns `None` if there is no excerpt.
     pub fn file(&self) -> Option<SourceFile> {
         let data =
             serde_json::json!({ "format": "kokkoscope-source", "version": 1, "excerpts": self.excerpts });

@@ -4,17 +4,17 @@ use kokkoscope_common::FrameType;
 use kokkoscope_profile::{Node, Profile, StackId};
 use std::collections::BTreeMap;
 
-/// Fewer samples than this, and than half the calls, tell no shares.
+/// Shares of the time need this many samples, or one for every second call.
 const LEAST_SAMPLES: u64 = 20;
 const LEAST_LONG_CALLS: u64 = 5;
 
-/// What is known of the stacks of a node or row. Sums over the ranks.
+/// What is known of the stacks of a node or row, as sums over the ranks.
 #[derive(Clone, Default)]
 pub(crate) struct StackCounts {
-    /// Sampled time, and calls by the gaps before them.
+    /// Each stack has its sampled time, and its calls as the gaps before them count those.
     pub by_stack: BTreeMap<StackId, (u64, u64)>,
     samples: u64,
-    /// It is often in the set-up.
+    /// The stack of the first call. It is only a fallback, since that call is often in the set-up.
     pub first: Option<StackId>,
 }
 
@@ -29,8 +29,9 @@ impl StackCounts {
         for gap in &profile.gaps {
             if let Some((node, stack)) = gap.before.zip(gap.before_stack) {
                 let (_, calls) = all[node as usize].by_stack.entry(stack).or_default();
-                // A frame that follows itself from another line may do so from any. One `Kokkos::fence` is a fence
-                // for each backend.
+                // A gap between two calls of one frame keeps the stacks of one pair of lines. If those differ,
+                // other pairs may hide in its count. A fence follows itself because one `Kokkos::fence` is a
+                // fence for each backend.
                 let is_of_any_line = gap.after_stack != gap.before_stack
                     || profile.nodes[node as usize].kind == FrameType::Fence;
                 if gap.after != gap.before || !is_of_any_line {
@@ -57,7 +58,8 @@ impl StackCounts {
         (self.samples, self.first) = (self.samples.saturating_add(other.samples), self.first.or(other.first));
     }
 
-    /// The host's time says nothing of the GPU's, unless it is that of a copy with little else to wait for.
+    /// Whether the samples can divide the node's time among its stacks. The host's time says nothing of the
+    /// GPU's, unless it is that of a copy with little else to wait for.
     pub fn has_time_shares(&self, node: &Node) -> bool {
         let is_like_host = |ns: u64| {
             node.kind == FrameType::Copy && (ns / 2..ns.saturating_mul(2)).contains(&node.host.total_ns)

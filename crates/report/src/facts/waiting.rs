@@ -1,25 +1,28 @@
-//! How long the ranks wait for each other in an MPI call, and for which rank.
+//! Tells how long the ranks wait for each other in an MPI call, and for which rank.
+//!
+//! All ranks note the times of the same few calls. The rank that spends least time in a call came last, so its
+//! time is the transfer, and the others' excess is waiting.
 
 use crate::facts::order::sort_descending;
 use crate::units::ratio;
 use kokkoscope_profile::{Node, Profile, RankSet};
 use std::collections::BTreeMap;
 
-/// One rank is named if it causes this share of the waiting.
+/// The worst ranks are named until they explain this share of the waiting.
 const SHARE_OF_ONE_RANK: f64 = 0.75;
 const MOST_RANKS_NAMED: usize = 4;
 
-/// Of one row of MPI calls. Times are means over the ranks.
+/// The waiting in one row of MPI calls. Times are means over the ranks.
 #[derive(Default)]
 pub(crate) struct Waiting {
     pub ns: f64,
     pub transfer_ns: f64,
-    /// How much of it each rank has caused by coming last.
+    /// How much of the waiting each rank has caused by coming last.
     by_rank: BTreeMap<u32, f64>,
 }
 
 impl Waiting {
-    /// `None` unless several ranks made the same calls.
+    /// Returns `None` unless several ranks made the same calls.
     pub fn of(node: &Node, profile: &Profile) -> Option<Self> {
         let matched = node.matched.as_ref().filter(|_| !node.name.starts_with("MPI_I"))?;
         let all_ns = profile.mean_ns(node.host.total_ns);
@@ -39,7 +42,7 @@ impl Waiting {
         }
     }
 
-    /// Those that cause most of it, the worst first.
+    /// Lists the ranks that cause most of the waiting, the worst first.
     pub fn ranks(&self) -> Vec<u32> {
         let mut ranks = Vec::from_iter(self.by_rank.iter().map(|(&rank, &ns)| (rank, ns)));
         sort_descending(&mut ranks, |it| it.1);
@@ -54,7 +57,7 @@ impl Waiting {
         named
     }
 
-    /// `for rank 1`, or `for ranks 0-1 in turn`
+    /// Returns text such as `for rank 1`, or `for ranks 0-1 in turn`.
     pub fn for_whom(&self) -> String {
         match self.ranks().as_slice() {
             [rank] => format!("for rank {rank}"),

@@ -8,7 +8,7 @@ const MOST_NAMED: usize = 3;
 pub struct Damaged(Vec<Error>);
 
 impl Damaged {
-    /// What was read, or `None` once the error is noted.
+    /// Returns what was read, or notes the error and returns `None`.
     pub(crate) fn note<T>(&mut self, outcome: Result<T>) -> Option<T> {
         match outcome {
             Ok(value) => Some(value),
@@ -23,7 +23,7 @@ impl Damaged {
         self.0.is_empty()
     }
 
-    /// The first few, each with its cause, and the number of the rest.
+    /// Lists the first few files with their causes, and counts the rest.
     fn causes(&self) -> Vec<String> {
         let mut causes: Vec<_> = self.0.iter().map(Error::to_string).collect();
         causes.sort_unstable();
@@ -39,7 +39,7 @@ impl Damaged {
         self.causes().iter().map(|cause| format!("Left out: {cause}")).collect()
     }
 
-    /// For when nothing else is left to read.
+    /// Returns the error to give if nothing else is left to read.
     pub fn error(&self) -> Option<Error> {
         let causes = self.causes();
         let (first, rest) = causes.split_first()?;

@@ -16,7 +16,7 @@ pub const HEAD_BYTES: usize = 4096;
 /// A path, kept small because there can be one for each of 100,000 ranks.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct File {
-    /// The folder that it was found in. Without one, the user named the file.
+    /// The folder that the file was found in. Without one, the user named the file.
     folder: Option<Arc<PathBuf>>,
     name: Box<Path>,
 }
@@ -43,7 +43,7 @@ impl File {
         Format::ALL.into_iter().find(|format| name.ends_with(format.ending()))
     }
 
-    /// The `HOST-PID` with which all files of one process start.
+    /// Returns the `HOST-PID` with which all files of one process start.
     pub fn process(&self) -> String {
         let name = self.file_name();
         let endings = [file::ENDING, Format::Sanitizer.ending(), Format::DualView.ending(), ".dat"];
@@ -52,7 +52,7 @@ impl File {
     }
 }
 
-/// The `HOST-PID` of `HOST-PID-RANK.json`.
+/// Returns the `HOST-PID` of `HOST-PID-RANK.json`.
 fn timeline_stem(name: &str) -> Option<&str> {
     let (stem, rank) = name.strip_suffix(".json")?.rsplit_once('-')?;
     let pid = stem.rsplit_once('-')?.1.trim_start_matches("rank").trim_start_matches("run");
@@ -67,7 +67,7 @@ pub struct Found {
     pub tables: Vec<File>,
     pub findings: Vec<File>,
     pub timelines: Vec<File>,
-    /// Named files that are none of those, and what may be a file of the C++ tools in a folder.
+    /// Named files of no kind above, and what may be a file of the C++ tools in a folder.
     pub unsorted: Vec<File>,
 }
 
@@ -127,7 +127,7 @@ fn is_timeline(path: &Path) -> bool {
     head(path).is_some_and(|head| is_trace(&head))
 }
 
-/// The first page of a regular file. A pipe can be read only once, so it has none.
+/// Reads the start of a regular file. A pipe can be read only once, so it gives `None`.
 pub fn head(path: &Path) -> Option<String> {
     if !path.is_file() {
         return None;
@@ -159,7 +159,7 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     if bytes.len() as u64 > MAX_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
-/// Drawn on stderr if that is a terminal and there are many files.
+/// Makes a bar that is drawn on stderr, if that is a terminal and there are many files.
 pub fn progress_bar(verb: &'static str, files: usize) -> ProgressBar {
     if files < 200 {
         return ProgressBar::hidden();
@@ -175,7 +175,7 @@ pub fn read_as<T>(path: &Path, parse: impl FnOnce(&[u8]) -> std::result::Result<
     parse(&bytes).map_err(|why| Error::about(path, why_not_plain_text(&bytes).unwrap_or(&why)))
 }
 
-/// Why a file that no parser takes is not plain text, if its first bytes tell.
+/// Says why a file that no parser takes is not plain text, if its first bytes tell.
 fn why_not_plain_text(bytes: &[u8]) -> Option<&'static str> {
     Some(match bytes {
         [0x1f, 0x8b, 8, ..] => "is compressed: unpack it with gunzip",

@@ -6,7 +6,7 @@ use crate::Result;
 use hashbrown::HashSet;
 use kokkoscope_findings::{Format, Joined};
 
-/// By the format of their files.
+/// The findings of a run, by the format of their files.
 #[derive(Debug, Default)]
 pub(crate) struct Findings {
     pub sanitizer: Option<Joined>,
@@ -14,7 +14,7 @@ pub(crate) struct Findings {
 }
 
 impl Findings {
-    /// Adds those of another program.
+    /// Adds the findings of another program.
     pub fn and(self, other: Self) -> Self {
         let both = |own: Option<Joined>, other| own.into_iter().chain(other).reduce(Joined::and);
         Self {
@@ -23,7 +23,8 @@ impl Findings {
         }
     }
 
-    /// Where the sanitizer has written both formats, the DualView checker's has all findings and the advice.
+    /// Gives the lists to show. If the sanitizer has written both formats, only the DualView checker's is
+    /// shown, since it has all findings and the advice.
     pub fn shown(&self) -> impl Iterator<Item = &Joined> {
         let is_repeated = |it: &Joined| {
             it.kernels > 0 && self.dualview.as_ref().is_some_and(|other| other.kernels == it.kernels)

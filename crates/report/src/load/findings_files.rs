@@ -1,4 +1,4 @@
-//! Tells which run each file of findings is of, and reads those of a run.
+//! Tells which run each file of findings belongs to.
 
 use super::damaged::Damaged;
 use super::files::File;
@@ -9,8 +9,8 @@ use hashbrown::{HashMap, HashSet};
 use kokkoscope_findings::Format;
 use kokkoscope_profile::Run;
 
-/// The runs of the latest `kokkoscope run`, such as all the tests of one ctest, if they have only findings.
-/// Findings can be joined over programs, and profiles cannot.
+/// Returns the runs of the latest `kokkoscope run`, such as all the tests of one ctest, if they have only
+/// findings. Findings can be joined over programs, and profiles cannot.
 pub(super) fn of_last_command(runs: &[RunFiles]) -> Option<&[RunFiles]> {
     let last = command_of(&runs.last()?.run).filter(|_| !runs.iter().any(RunFiles::has_profiles))?;
     Some(&runs[runs.iter().rposition(|it| command_of(&it.run) != Some(last)).map_or(0, |at| at + 1)..])
@@ -26,7 +26,7 @@ fn command_of(run: &Run) -> Option<&str> {
 /// Gives each run its findings, and adds the runs that left nothing else.
 /// Returns how many files fit no run and do not name their own.
 pub(super) fn add_to_runs(files: &[File], runs: &mut Vec<RunFiles>, damaged: &mut Damaged) -> usize {
-    // One format at a time, so that a process with a file of each is not taken for two runs.
+    // The formats are added one at a time, so that a process with a file of each is not taken for two runs.
     let mut unread = 0;
     for format in Format::ALL {
         let files =
@@ -42,7 +42,7 @@ fn add_one_format(files: &[File], runs: &mut Vec<RunFiles>, damaged: &mut Damage
         by_name.extend(run.files.iter().map(|file| (file.process(), at)));
     }
     let (mut without_profile, mut anonymous, mut partial) = (Vec::new(), Vec::new(), HashSet::new());
-    // By run: whether it has a file that names no run.
+    // A run is of an earlier release if it has a file of findings that names no run.
     let mut is_of_earlier_release = vec![false; runs.len()];
     for file in files.iter().cloned() {
         let Some(content) = damaged.note(content(&file)) else { continue };
@@ -52,7 +52,7 @@ fn add_one_format(files: &[File], runs: &mut Vec<RunFiles>, damaged: &mut Damage
         let process = content.run;
         let of_same_name = by_name.get(&file.process()).copied();
         let owner = match &process {
-            // A process id comes again, so a name counts only for a run whose files say no more.
+            // Process ids are reused, so a file's name counts only for a run whose files say no more.
             Some(process) => owner(process, runs).or_else(|| {
                 let named = runs.iter().position(|run| file.is_named() && run.is_anonymous());
                 of_same_name.filter(|&at| runs[at].is_anonymous()).or(named)
@@ -96,7 +96,7 @@ fn add_one_format(files: &[File], runs: &mut Vec<RunFiles>, damaged: &mut Damage
     unread
 }
 
-/// The run with the profile of this process, or else the one that it was a rank of.
+/// Finds the run with the profile of this process, or else the one that it was a rank of.
 fn owner(process: &Run, runs: &[RunFiles]) -> Option<usize> {
     let is_at_once =
         |(_, it): &(usize, &RunFiles)| it.run.overlaps_in_time(process) && it.run.job == process.job;

@@ -14,14 +14,14 @@ use std::path::PathBuf;
 /// The files under some paths, sorted into runs. Only their first bytes have been read.
 pub struct Inputs {
     paths: Vec<PathBuf>,
-    /// The oldest first.
+    /// The oldest run is first.
     pub runs: Vec<RunFiles>,
     pub(super) others: Found,
-    /// Files of the C++ tools that richer ones stand for.
+    /// The number of files of the C++ tools that are left out for richer ones.
     pub(super) unread: usize,
-    /// Findings of earlier releases that belong to none of the profiles.
+    /// The number of files of findings, from earlier releases, that belong to none of the profiles.
     pub(super) stray_findings: usize,
-    /// They are part of no run.
+    /// The files that cannot be read, and so are part of no run.
     pub damaged: Damaged,
 }
 
@@ -46,7 +46,7 @@ impl Inputs {
         runs.splice(0..0, imported);
         let stray_findings = findings_files::add_to_runs(&others.findings, &mut runs, &mut damaged);
         if runs.is_empty() && !others.tables.is_empty() {
-            // With nothing else to read, the reader says why these will not do.
+            // With nothing else to read, these files go to the reader, whose error says why they will not do.
             runs.push(RunFiles::of_ranks(std::mem::take(&mut others.tables), Source::TimerDat));
         }
         Ok(Self { paths: paths.to_vec(), runs, others, unread, stray_findings, damaged })
@@ -57,7 +57,7 @@ impl Inputs {
         findings_files::of_last_command(&self.runs).is_some()
     }
 
-    /// One run of profile files, by default the last, and how many other runs there are.
+    /// Selects one run of profile files, by default the last. Also returns how many other runs there are.
     pub(crate) fn run_with_profiles(&self, selection: Option<Selection>) -> Result<(&RunFiles, usize)> {
         let last = self.runs.iter().rposition(RunFiles::has_profiles).map(|at| Selection::Number(at + 1));
         match self.select(selection.or(last).unwrap_or(Selection::Last))? {
@@ -73,7 +73,7 @@ impl Inputs {
         }
     }
 
-    /// The timeline files of the selected run.
+    /// Lists the timeline files of the selected run.
     pub fn timelines(&self, selection: Selection) -> Result<Vec<PathBuf>> {
         let has_no_choice =
             selection == Selection::Only && (self.runs.len() < 2 || self.select(selection).is_err());
@@ -128,7 +128,7 @@ impl Inputs {
     }
 }
 
-/// Those of `files` that the user named, or that the processes of `runs` wrote.
+/// Keeps the files that the user named, or that the processes of `runs` wrote.
 fn of_runs(files: &[File], runs: &[RunFiles]) -> Vec<PathBuf> {
     if files.is_empty() {
         return Vec::new();

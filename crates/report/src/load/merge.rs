@@ -28,7 +28,7 @@ fn read(path: &Path, source: Source, position: usize) -> Result<Profile> {
     Ok(as_rank(profile, position))
 }
 
-/// A report that says which rank it is of keeps that.
+/// Gives a profile its position as its rank, unless it has named its rank itself.
 fn as_rank(mut profile: Profile, position: usize) -> Profile {
     if profile.run.size.is_none() {
         profile.set_rank(position as u32);
@@ -36,7 +36,8 @@ fn as_rank(mut profile: Profile, position: usize) -> Profile {
     profile
 }
 
-/// A `.dat` file, whatever its name, or a profile file. The text has a line for each thing that the sheet lacks.
+/// Reads a profile file, or a `.dat` file of any other name. The text has a line for each thing that the sheet
+/// lacks.
 pub fn read_timer_file(path: &Path) -> Result<(Sheet, String)> {
     if !path.to_string_lossy().ends_with(file::ENDING) {
         return Ok((files::read_as(path, dat::read_sheet)?, String::new()));
@@ -47,7 +48,7 @@ pub fn read_timer_file(path: &Path) -> Result<(Sheet, String)> {
     Ok((Sheet::of(&profile), partial.into_iter().chain(held_back).collect()))
 }
 
-/// `None` if no file is in the scope.
+/// Returns `None` if no file is in the scope.
 pub(super) fn merge_runs(runs: &[RunFiles], scope: &Scope, damaged: &mut Damaged) -> Result<Option<Profile>> {
     let damaged = Mutex::new(damaged);
     join(runs.iter().enumerate().map(|(number, run)| {
@@ -87,7 +88,7 @@ fn merge(
     })
 }
 
-/// One profile alone stays as it is.
+/// Merges the profiles. A single profile stays as it is.
 fn join(profiles: impl Iterator<Item = Result<Option<Profile>>>) -> Result<Option<Profile>> {
     let mut profiles = profiles.filter_map(Result::transpose).peekable();
     let first = profiles.next().transpose()?;

@@ -83,7 +83,7 @@ impl Inputs {
         notes
     }
 
-    /// The selected run, with all its repeats unless it is chosen by its number.
+    /// Reads the selected run, with all its repeats unless it is chosen by its number.
     pub fn repeats(&self, selection: Selection) -> Result<Vec<Report>> {
         self.repeats_in(selection, &Scope::default())
     }
@@ -96,7 +96,7 @@ impl Inputs {
         }
     }
 
-    /// The same, where the longest run of each repeat must not stand for its others.
+    /// Reads as `repeats` does, but refuses a command that made several Kokkos runs in a repeat.
     pub fn repeats_of_one_program(&self, selection: Selection, scope: &Scope) -> Result<Vec<Report>> {
         let reports = self.repeats_in(selection, scope)?;
         let runs_in = |repeat: Repeat| self.numbers_of(&repeat).count();
@@ -109,7 +109,7 @@ impl Inputs {
         }
     }
 
-    /// Every run, those that repeat one command together.
+    /// Reads every run, and keeps those that repeat one command together.
     pub fn all_repeats(&self) -> Result<Vec<Vec<Report>>> {
         match repeats::series(&self.runs).as_slice() {
             [] => Ok(vec![self.repeats(Selection::Only)?]),
@@ -126,7 +126,7 @@ impl Inputs {
         all.filter(|(_, files)| Repeat::of(&files.run).as_ref() == Some(repeat)).map(|(number, _)| number)
     }
 
-    /// All Kokkos runs that the command made in one turn.
+    /// Reads all Kokkos runs that the command made in one turn.
     pub fn runs_of(&self, repeat: &Repeat) -> Result<Vec<Report>> {
         self.numbers_of(repeat)
             .map(|number| self.report(Selection::Number(number), &Scope::default()))

@@ -1,4 +1,5 @@
-//! Runs that repeat one command. Their job names say so, so a copied file still does.
+//! Finds the runs that repeat one command. The job name in a profile says so, and that outlasts a copy of the
+//! file.
 
 use super::RunFiles;
 use hashbrown::HashMap;
@@ -8,11 +9,11 @@ use std::fmt;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Repeat {
-    /// Shared by all repeats, and by both commands of a comparison.
+    /// All repeats share this name, and so do both commands of a comparison.
     pub series: String,
-    /// From 1.
+    /// Turns count from 1.
     pub turn: u32,
-    /// `None` if the series was to stop once its result was clear.
+    /// The number of turns is `None` if the series was to stop once its result was clear.
     pub turns: Option<u32>,
 }
 
@@ -31,8 +32,8 @@ impl Repeat {
     }
 }
 
-/// The positions of the runs of each series, by their first start. Any other run is a series of one.
-/// Where a command made several Kokkos runs, its longest stands for it.
+/// Lists the positions of the runs of each series, in the order of their first start. Any other run is a series
+/// of one. Where a command made several Kokkos runs, its longest stands for it.
 pub(super) fn series(runs: &[RunFiles]) -> Vec<Vec<usize>> {
     let (mut all, mut by_name) = (Vec::<BTreeMap<u32, usize>>::new(), HashMap::new());
     for (position, files) in runs.iter().enumerate() {
@@ -49,7 +50,7 @@ pub(super) fn series(runs: &[RunFiles]) -> Vec<Vec<usize>> {
     all.into_iter().map(|turns| turns.into_values().collect()).collect()
 }
 
-/// The position of the run of median length.
+/// Returns the position of the run of median length.
 pub(super) fn typical(runs: &[RunFiles], series: &[usize]) -> usize {
     let mut series = series.to_vec();
     series.sort_by_cached_key(|&position| runs[position].duration_ns());

@@ -9,7 +9,7 @@ use kokkoscope_profile::{Breakdown, HostTime, Phases, Profile};
 use serde::Serialize;
 use std::ops::Range;
 
-/// The time of one rank in its loop, or in all if it has none.
+/// The time of one rank in its loop, or in the whole run if it has no loop.
 #[derive(Debug, Serialize)]
 pub(crate) struct RankTime {
     pub rank: u32,
@@ -54,7 +54,7 @@ impl Report {
         Self { profile, phases, ranks: ranks.collect(), scope, ..Self::default() }
     }
 
-    /// Its errors and warnings.
+    /// Gives the findings that are errors or warnings.
     pub fn alarms(&self) -> impl Iterator<Item = &Finding> {
         self.findings.shown().flat_map(|found| found.list.alarms_and_advice().0)
     }
@@ -68,7 +68,8 @@ impl Report {
         self.findings = std::mem::take(&mut self.findings).and(other.findings);
     }
 
-    /// When a rank ran its loop, in a report of the loop. A rank without one gets the time of the others.
+    /// Returns when a rank ran its loop, in a report of the loop. A rank without one gets the time of the
+    /// others.
     pub(crate) fn loop_unix_ns(&self, rank: u32) -> Range<u64> {
         let own = self.ranks.binary_search_by_key(&rank, |it| it.rank).ok();
         let own = own.and_then(|at| self.ranks[at].loop_unix_ns.clone());
@@ -86,7 +87,7 @@ impl Report {
         })
     }
 
-    /// Why nothing is in the scope, if that is so.
+    /// Says why nothing is in the scope, if that is so.
     pub(super) fn why_empty(&self) -> Option<String> {
         let span = self.profile.span();
         match &self.scope {

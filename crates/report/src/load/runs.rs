@@ -10,16 +10,16 @@ use std::cmp::Reverse;
 use std::fmt;
 use std::path::PathBuf;
 
-/// Without a job name, a rank that starts this long after all others have ended is another run's.
-/// It allows for clocks that differ between nodes.
+/// Without a job name, a rank that starts this long after all others have ended is another run's. The slack
+/// allows for clocks that differ between nodes.
 const SLACK_NS: u64 = 10_000_000_000;
 
 /// The files of one run.
 #[derive(Debug, Default)]
 pub struct RunFiles {
-    /// The ranks and the time span of them all, and the names of the first.
+    /// The ranks and the time span of all files, and the names of the first.
     pub run: Run,
-    /// Its profiles. A run of a checker alone has none.
+    /// The profile files. A run of a checker alone has none.
     pub(super) files: Vec<File>,
     pub(super) findings: Vec<File>,
     /// A process may yet add to its findings.
@@ -51,7 +51,7 @@ struct Entry {
     end_ns: u64,
 }
 
-/// The oldest run is first.
+/// Sorts profile files into runs, the oldest first.
 pub(super) fn sort_into_runs(files: Vec<File>, damaged: &mut Damaged) -> Vec<RunFiles> {
     match files.as_slice() {
         // A pipe can be read only once.
@@ -106,7 +106,7 @@ pub(super) fn group(
     runs
 }
 
-/// The `run` record, which our writers put at the start of the file.
+/// Reads only the `run` record, which our writers put at the start of the file.
 fn peek(file: &File) -> Option<Run> {
     let head = files::head(&file.path())?;
     serde_json::Deserializer::from_str(head.split_once("\"run\":")?.1).into_iter().next()?.ok()
@@ -121,12 +121,12 @@ fn header(file: &File) -> Result<Run> {
 }
 
 impl RunFiles {
-    /// These files name no run, so they all count as one.
+    /// Makes one run of files that name no run.
     pub(super) fn of_ranks(files: Vec<File>, source: Source) -> Self {
         Self { files, source, ..Self::default() }
     }
 
-    /// The same for findings.
+    /// Makes one run of files of findings that name no run.
     pub(super) fn of_findings(findings: Vec<File>) -> Self {
         Self { findings, ..Self::default() }
     }
@@ -150,12 +150,12 @@ impl RunFiles {
         self.merged.is_some()
     }
 
-    /// Whether its files do not say which processes wrote them.
+    /// Whether the run's files do not say which processes wrote them.
     pub(super) fn is_anonymous(&self) -> bool {
         self.run.start_unix_ns == 0
     }
 
-    /// A run of a checker alone has none.
+    /// A run of a checker alone has no profiles.
     pub fn has_profiles(&self) -> bool {
         !self.files.is_empty()
     }
@@ -205,7 +205,7 @@ impl RunFiles {
         self.files.push(entry.file);
     }
 
-    /// What a reader must know of how they were read.
+    /// Gives what a reader must know of how the files were read.
     pub(super) fn notes(&self) -> impl Iterator<Item = String> {
         let of_ranks = match (self.source, self.files.len()) {
             (Source::Timer, 1) => Some("If it was made of several ranks, its figures are their sums.".into()),

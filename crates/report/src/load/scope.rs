@@ -4,21 +4,22 @@ use crate::facts::names::ShortNames;
 use kokkoscope_profile::{Profile, RankSet};
 use std::ops::Range;
 
-/// Which part of a run a report is of. By default, all of it.
+/// The part of a run that a report covers. The default is all of it.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
     pub rank: Option<u32>,
     pub region: Option<String>,
-    /// Nanoseconds from the start of each process.
+    /// The window is in nanoseconds from the start of each process.
     pub window: Option<Range<u64>>,
-    /// Only the loop of what the others leave.
+    /// Keeps only the loop of what the other fields leave.
     pub is_loop: bool,
     /// The full or short name of the frame whose calls are the steps.
     pub step: Option<String>,
 }
 
 impl Scope {
-    /// `None` if the file is of another rank. An error follows the file's name.
+    /// Narrows one file's profile, or returns `None` if it is of another rank. An error's words follow the
+    /// file's name.
     pub(super) fn take(&self, mut profile: Profile) -> Result<Option<Profile>, String> {
         if let Some(rank) = self.rank {
             if !profile.run.ranks.overlaps(&RankSet::one(rank)) {
@@ -51,7 +52,7 @@ impl Scope {
     }
 }
 
-/// The name of the frame that has this short name, or else the name as it is.
+/// Returns the full name of the frame that has this short name, or else the name as it is.
 fn full_name(profile: &Profile, name: &str) -> String {
     let short_names = ShortNames::of_frames(profile);
     let meant = profile.nodes.iter().find(|node| short_names.of(node.kind, &node.plain_name()) == name);

@@ -8,7 +8,7 @@ pub enum Selection {
     /// Several runs are an error, unless they repeat one command.
     #[default]
     Only,
-    /// From 1, the oldest first.
+    /// Runs count from 1, the oldest first.
     Number(usize),
     Last,
     All,

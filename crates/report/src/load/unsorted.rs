@@ -15,11 +15,11 @@ const BY_RICHNESS: [Source; 3] = [Source::StackJson, Source::Timer, Source::Memo
 pub(super) struct Sorted {
     pub profiles: Vec<File>,
     pub runs: Vec<RunFiles>,
-    /// Files of the C++ tools in a folder that has a richer kind.
+    /// The number of files of the C++ tools that are left out because their folder has a richer kind.
     pub unread: usize,
 }
 
-/// Named files are all taken. Of those in a folder, only the richest kind is.
+/// Takes all named files. Of the files in a folder, it takes only the richest kind.
 pub(super) fn sort(files: impl Iterator<Item = File>, damaged: &mut Damaged) -> Sorted {
     let (mut sorted, mut by_source) = (Sorted::default(), BTreeMap::<_, Vec<File>>::new());
     for file in files {
@@ -46,7 +46,8 @@ pub(super) fn sort(files: impl Iterator<Item = File>, damaged: &mut Damaged) -> 
     sorted
 }
 
-/// For a log, which may hold several runs, and for a pipe, which can be read only once.
+/// Reads a file at once. A log needs that because it may hold several runs, and a pipe because it can be read
+/// only once.
 fn read_whole(file: &File, damaged: &mut Damaged) -> Vec<RunFiles> {
     let runs = damaged.note(files::read_as(&file.path(), runs_in)).unwrap_or_default();
     runs.into_iter().map(|run| RunFiles::of_imported(file.clone(), run)).collect()

@@ -1,4 +1,8 @@
-//! Advice on views that a loop allocates and frees again and again.
+//! The rule `allocation-in-loop`: a loop allocates and frees a view again and again.
+//!
+//! The rule applies to a label that one frame allocates and frees `least_repeats` times. Empty views do not count.
+//! The time at stake is that of the initialization, of the allocator, and of the work that touches fresh pages.
+//! The bound is loose, since it includes the useful work of a kernel that touches such pages.
 
 use super::growth::{families, growth_of, head_of};
 use super::item::{Advice, Case, largest};
@@ -13,8 +17,8 @@ use kokkoscope_profile::usage::PAGE_FAULTS;
 use kokkoscope_profile::{AllocationSite, MetricValues, NodeIndex};
 use std::collections::BTreeSet;
 
-/// Kokkos reports none of these times, so each is more than a slow machine takes. The first two are for an
-/// allocation with its free, and the last is for the first touch and the return of fresh pages.
+/// Kokkos reports none of these times, so each is more than a slow machine takes. A call is an allocation with
+/// its free. The time for a byte covers the first touch and the return of fresh pages.
 const MOST_NS_PER_HOST_CALL: f64 = 5e3;
 const MOST_NS_PER_DEVICE_CALL: f64 = 2e6;
 const MOST_NS_PER_FRESH_BYTE: f64 = 3.0;
@@ -32,13 +36,14 @@ fn sum_over(sites: &[&AllocationSite], of: &dyn Fn(&AllocationSite) -> f64) -> f
     sites.iter().map(|site| of(site)).sum()
 }
 
-/// Each group is one site, or sites that are seldom used and whose labels differ only in their numbers.
+/// Groups the allocation sites that repeat. A group is one site, or several seldom used sites whose labels
+/// differ only in their numbers.
 fn repeated_sites<'a>(analysis: &Analysis<'a>) -> Vec<Vec<&'a AllocationSite>> {
     let mut kept: HashMap<_, f64> = HashMap::new();
     for alive in analysis.profile.spaces.iter().flat_map(|space| &space.alive) {
         *kept.entry((alive.node, alive.label.as_str())).or_default() += alive.count as f64;
     }
-    // Many views of one label that are all alive together are no loop.
+    // Views of one label that are all alive together have not been reallocated.
     let freed = |site: &&AllocationSite| {
         times(analysis, site) - kept.get(&(site.node, site.label.as_str())).unwrap_or(&0.0)
     };
@@ -53,7 +58,8 @@ fn repeated_sites<'a>(analysis: &Analysis<'a>) -> Vec<Vec<&'a AllocationSite>> {
     groups
 }
 
-/// The most that fresh pages can cost: the time of the frames and gaps that have page faults, beside those `counted`.
+/// Bounds the cost of fresh pages by the time of the frames and gaps that have page faults. The time of the
+/// nodes in `counted` is left out.
 fn fresh_pages_ns(analysis: &Analysis<'_>, counted: &BTreeSet<NodeIndex>) -> f64 {
     let faults = |metrics: &MetricValues| analysis.mean(PAGE_FAULTS.of(metrics));
     let frames = analysis

@@ -1,4 +1,6 @@
-//! Advice on copies between the host and a device.
+//! The rule `repeated-copies`: a copy between the host and a device repeats in half of the steps, or 10 times.
+//!
+//! At stake are the copies' own time, and the GPU's idle time as far as the host spent it in them.
 
 use super::item::{Advice, RESTART_NS, largest};
 use crate::analysis::Analysis;

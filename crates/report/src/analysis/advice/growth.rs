@@ -1,4 +1,7 @@
-//! Advice on memory that grows with each step.
+//! Rules on memory that grows through the whole loop. Neither has a time at stake.
+//!
+//! - `memory-growth`: the live memory of a label rises by `LEAST_GROWTH`.
+//! - `resident-growth`: the process grows by `LEAST_RESIDENT_GROWTH`, beside its views.
 
 use super::item::{Advice, Case, largest};
 use crate::analysis::Analysis;
@@ -15,13 +18,14 @@ const LEAST_GROWTH: (f64, f64) = ((1 << 20) as f64, 0.01);
 /// Growth of the process must exceed both of these, since the tool and MPI grow a little too.
 const LEAST_RESIDENT_GROWTH: (f64, f64) = ((32 << 20) as f64, 0.05);
 
-/// The levels after one, three, five, seven and nine tenths of the steps.
+/// Samples a level after one, three, five, seven and nine tenths of the steps.
 fn levels(analysis: &Analysis<'_>, level: impl Fn(u64) -> f64) -> Option<[f64; 5]> {
     let steady = analysis.steady_loop()?;
     Some([0.1, 0.3, 0.5, 0.7, 0.9].map(|share| level(steady.time_after(share))))
 }
 
-/// The lowest level around each of those times, so that what each step frees again does not count.
+/// Takes the lowest level around each of the times of `levels`, so that what each step frees again does not
+/// count.
 fn lows(analysis: &Analysis<'_>, history: &Levels) -> Option<[f64; 5]> {
     let fifth = analysis.profile.span().end.saturating_sub(analysis.profile.span().start) / 5;
     levels(analysis, |middle| {
@@ -31,12 +35,12 @@ fn lows(analysis: &Analysis<'_>, history: &Levels) -> Option<[f64; 5]> {
     })
 }
 
-/// By how much a level rises over the loop, if it does so all along it.
+/// Returns by how much a level rises over the whole loop, or `None` unless it rises all along.
 fn rise(levels: [f64; 5]) -> Option<f64> {
     levels.is_sorted_by(|a, b| a < b).then(|| (levels[4] - levels[0]) / 0.8)
 }
 
-/// The sites of each space whose labels differ only in their numbers.
+/// Groups the allocation sites of each space whose labels differ only in their numbers.
 pub fn families<'a>(analysis: &Analysis<'a>) -> Vec<Vec<&'a AllocationSite>> {
     let mut by_label = BTreeMap::<_, Vec<_>>::new();
     for site in &analysis.profile.allocations {
@@ -45,7 +49,7 @@ pub fn families<'a>(analysis: &Analysis<'a>) -> Vec<Vec<&'a AllocationSite>> {
     by_label.into_values().collect()
 }
 
-/// The site that stands for a family, and the family's name.
+/// Returns the allocation site that stands for a family, and the family's name.
 pub fn head_of<'a>(sites: &[&'a AllocationSite]) -> (&'a AllocationSite, String) {
     let site = sites.iter().rev().max_by_key(|site| site.count).unwrap_or(&sites[0]);
     let others = if sites.iter().any(|it| it.label != site.label) { " and labels like it" } else { "" };

@@ -1,4 +1,10 @@
-//! Advice on time in which the host waits, or works outside Kokkos.
+//! Rules on time in which the host waits, or works outside Kokkos. With device timing, no more than the GPU's
+//! idle time is at stake in either.
+//!
+//! - `fences`: a fence of the program's own, outside kernels and copies, repeats `LEAST_STEPS` times. The wait
+//!   is at stake. A profile sees no data, so it cannot tell whether the fence is needed.
+//! - `outside-kokkos`: a gap repeats and lasts `LEAST_GAP_NS` on average. Without a loop, such gaps must take
+//!   half of the run and 100 ms. A gap that may hold the kernels of a `Kokkos::Graph` does not count.
 
 use super::item::{Advice, Case, RESTART_NS, largest};
 use super::over_time::is_stall;
@@ -53,7 +59,7 @@ pub fn outside_kokkos<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
         if analysis.profile.gaps.is_empty() { unnamed_time(analysis) } else { long_gaps(analysis) };
     // The host may do as it likes while the GPU has work.
     let at_stake_ns = analysis.profile.device.map_or(ns, |device| ns.min(analysis.mean(device.idle_ns)));
-    // Without a loop this is mostly start-up, which a longer run would not have more of.
+    // Without a loop this time is mostly start-up, which a longer run would not have more of.
     let dominates = at_stake_ns >= 100e6 && analysis.share(at_stake_ns) >= 0.5;
     (analysis.matters(at_stake_ns) && (analysis.steady_loop().is_some() || dominates)).then(|| {
         analysis.advice(("outside-kokkos", "Time outside Kokkos"), at_stake_ns, (summary, cases), remedy)
@@ -86,7 +92,7 @@ fn remedy_for(activity: Option<HostActivity>, is_in_library: bool) -> &'static s
 
 fn long_gaps<'a>(analysis: &Analysis<'a>) -> OutsideTime<'a> {
     let is_long = |gap: &&Gap| {
-        // One that the loop has only once is a hiccup, or lies between two runs of it.
+        // A gap that the loop has only once is noise, or lies between two runs of the loop.
         let repeats = analysis.steady_loop().is_none() || analysis.mean(gap.host.calls) > 1.0;
         let is_long = ratio(gap.host.total_ns as f64, gap.host.calls as f64) >= LEAST_GAP_NS;
         is_long && repeats && !analysis.is_graph_gap(gap) && !is_stall(analysis, &gap.host)
@@ -109,7 +115,7 @@ fn long_gaps<'a>(analysis: &Analysis<'a>) -> OutsideTime<'a> {
     OutsideTime { ns: all_ns, summary, cases, remedy: remedy_for(activity, is_in_library) }
 }
 
-/// For files without gaps.
+/// Files without gaps tell only which region the time outside Kokkos is in.
 fn unnamed_time<'a>(analysis: &Analysis<'a>) -> OutsideTime<'a> {
     let outside = analysis.host.outside;
     let regions = analysis.nodes().filter(|(_, node)| node.kind == FrameType::Region);

@@ -1,4 +1,7 @@
-//! Advice on ranks that wait for each other.
+//! The rule `imbalance`: ranks that have cores of their own wait for each other for `LEAST_IMBALANCE`.
+//!
+//! The waiting is at stake. Where the ranks' MPI calls cannot be matched, the slowest rank's excess over the
+//! mean is.
 
 use super::item::{Advice, Case, largest};
 use crate::analysis::Analysis;
@@ -7,7 +10,7 @@ use crate::analysis::waiting_causes::WaitingCause;
 use crate::units::time;
 use kokkoscope_common::FrameType;
 
-/// Ranks differ by less than this from noise alone: a time, and a share.
+/// Noise alone makes ranks differ by less than this time, or this share of the loop.
 const LEAST_IMBALANCE: (f64, f64) = (10e6, 0.05);
 const RULE: (&str, &str) = ("imbalance", "Uneven work between ranks");
 
@@ -47,7 +50,7 @@ pub fn with_waiting<'a>(analysis: &Analysis<'a>, mut advice: Advice<'a>) -> Advi
     advice
 }
 
-/// `None` if the calls that could be matched leave most of `least_ns` unexplained.
+/// Advises from the waiting in matched MPI calls. Returns `None` if that is at most half of `least_ns`.
 fn from_waiting<'a>(analysis: &Analysis<'a>, least_ns: f64) -> Option<Advice<'a>> {
     let all = Some(analysis.all_waiting()).filter(|all| all.ns > least_ns / 2.0)?;
     let summary = format!(
@@ -92,7 +95,8 @@ fn from_waiting<'a>(analysis: &Analysis<'a>, least_ns: f64) -> Option<Advice<'a>
     Some(analysis.advice(RULE, all.ns.max(least_ns), (summary, cases), remedy))
 }
 
-/// For ranks that make different calls, or whose calls were not timed.
+/// Advises from the ranks' totals, which serves ranks that make different MPI calls or whose calls were not
+/// timed.
 fn from_totals<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     // Uneven waiting is the effect, and not the cause.
     let nodes = analysis.nodes().filter(|(_, node)| !matches!(node.kind, FrameType::Fence | FrameType::Mpi));

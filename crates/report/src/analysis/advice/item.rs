@@ -6,11 +6,11 @@ use crate::facts::order::sort_descending;
 use crate::units::{percent, size};
 use serde::Serialize;
 
-/// Less than this is never worth advice.
+/// A saving must reach both this time and this share to be worth advice.
 const LEAST_NS: f64 = 1e6;
 const LEAST_SHARE: f64 = 0.01;
 pub(super) const MOST_CASES: usize = 3;
-/// The most that a GPU waits for one launch. A longer call on the host is itself waiting for the GPU.
+/// A GPU waits at most this long for one launch. A longer call on the host is itself waiting for the GPU.
 pub(super) const RESTART_NS: f64 = 50e3;
 
 #[derive(Debug, Serialize)]
@@ -19,12 +19,12 @@ pub struct Advice<'a> {
     pub title: &'static str,
     /// The most that a fix could save, per rank. It is 0 where the advice is not about time.
     pub at_stake_ns: f64,
-    /// Per rank. Only advice on traffic has them.
+    /// The bytes that are wasted per rank. Only advice on traffic has any.
     pub wasted_bytes: f64,
-    /// That time or those bytes as a fraction of `share_of`: a loop, what the report is of, or all such bytes.
+    /// The time at stake or the wasted bytes, as a fraction of what `share_of` names.
     pub share: f64,
     pub share_of: String,
-    /// The finding, and then its largest cases.
+    /// A summary, followed by the largest cases.
     pub evidence: Vec<String>,
     pub remedy: String,
     /// The rows and gaps that the cases name, and the phase whose rows they are.
@@ -37,7 +37,7 @@ impl Advice<'_> {
         Self { wasted_bytes, share, share_of: share_of.into(), ..self }
     }
 
-    /// `~1.00 GiB wasted (40.0% of the bytes moved)`
+    /// Returns text such as `~1.00 GiB wasted (40.0% of the bytes moved)`.
     pub(crate) fn waste_in_words(&self) -> Option<String> {
         let (bytes, share) = (size(self.wasted_bytes), percent(self.share));
         (self.wasted_bytes > 0.0).then(|| format!("~{bytes} wasted ({share} of the {})", self.share_of))
@@ -51,7 +51,7 @@ pub(super) struct Case<'a> {
 }
 
 impl Case<'_> {
-    /// Of something that has no row. Its place follows if that is known.
+    /// Makes a case of something that has no row. Its location follows the facts, if it is known.
     pub fn plain(facts: String, location: Option<String>) -> Self {
         Self { text: Vec::from_iter([facts].into_iter().chain(location)).join(", "), subjects: Vec::new() }
     }
@@ -62,7 +62,7 @@ impl<'a> Analysis<'a> {
         ns >= LEAST_NS && self.share(ns) >= LEAST_SHARE
     }
 
-    /// `` `name`: facts, place ``
+    /// Makes a case of a row or gap, with its name before the facts and its location after them.
     pub(super) fn case(&self, subject: Subject<'a>, facts: impl std::fmt::Display) -> Case<'a> {
         let facts = format!("`{}`: {facts}", self.subject_name(&subject));
         Case { subjects: vec![subject], ..Case::plain(facts, self.subject_note(&subject)) }
@@ -90,13 +90,14 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    /// How often something must happen on a rank to count as being in a loop.
+    /// Returns how often something must happen on a rank to count as part of a loop: in half of the steps, but
+    /// between 5 and 100 times.
     pub(super) fn least_repeats(&self) -> f64 {
         self.steady_loop().map_or(100.0, |steady| (steady.steps as f64 / 2.0).clamp(5.0, 100.0))
     }
 }
 
-/// The heaviest few.
+/// Keeps the `MOST_CASES` heaviest cases, the heaviest first.
 pub(super) fn largest<T>(mut cases: Vec<T>, weight: impl Fn(&T) -> f64) -> Vec<T> {
     sort_descending(&mut cases, weight);
     cases.truncate(MOST_CASES);

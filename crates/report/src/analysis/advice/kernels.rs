@@ -1,4 +1,10 @@
-//! Advice on kernels.
+//! Rules on kernels.
+//!
+//! - `tiny-kernels`: the program's kernels that average under 10 µs, or 20 µs when fenced, have
+//!   `LEAST_LAUNCHES` together. At stake are their time and the short gaps between them, less what longer
+//!   kernels hide on a GPU. Fusing is advised only if one directly follows another.
+//! - `unnamed-kernels`: a kernel that matters has no label and no location. A label explains its time and does
+//!   not shorten it. A plain functor name passes for a label.
 
 use super::item::{Advice, RESTART_NS, largest};
 use crate::analysis::Analysis;
@@ -81,7 +87,7 @@ pub fn tiny_kernels<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     Some(analysis.advice(("tiny-kernels", "Many tiny kernels"), at_stake_ns, (summary, lines), remedy))
 }
 
-/// Only where the report can give no function either.
+/// A kernel whose location is known can be found without a label, and gets no advice.
 pub fn unnamed_kernels<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let ns = |(_, row): &(usize, &Node)| analysis.mean(row.work_ns());
     let is_unnamed =

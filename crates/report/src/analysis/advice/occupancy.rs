@@ -1,4 +1,7 @@
-//! Advice on kernels that leave much of a GPU unused.
+//! The rule `underfilled-gpu`: a costly kernel can use under `ENOUGH_PERCENT` of the GPU's threads.
+//!
+//! The rule needs device timing. At stake is the kernel's time, less what it would take if its speed rose with its
+//! threads.
 
 use super::item::{Advice, largest};
 use crate::analysis::Analysis;
@@ -12,7 +15,7 @@ const LEAST_SHARE: f64 = 0.05;
 /// A shorter kernel takes about as long on any number of threads.
 const LEAST_KERNEL_NS: f64 = 10e3;
 
-/// The most on any GPU.
+/// Returns the highest value of a metric on any GPU.
 fn figure(row: &Node, name: &str) -> f64 {
     row.metrics
         .iter()

@@ -1,4 +1,12 @@
-//! Advice on what a mean hides: a single stall, a kernel that slows down, and a long set-up.
+//! Rules on what a mean over the run hides.
+//!
+//! - `stall`: one call or gap takes `LEAST_STALL`, and `STALL_FACTOR` times as long as its others. That call is
+//!   at stake.
+//! - `slowdown`: a kernel's calls get steadily longer, to `LEAST_SLOWDOWN` times their first time. The excess
+//!   over its first calls is at stake.
+//! - `more-calls`: a kernel's calls per step rise steadily by that same factor, and the steps get half as long
+//!   again. The excess over the first steps is at stake.
+//! - `long-set-up`: the set-up takes `LEAST_SET_UP`. All of it is at stake.
 
 use super::item::{Advice, largest};
 use crate::analysis::Analysis;
@@ -7,7 +15,7 @@ use crate::units::{count, counted, percent, ratio, time};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{History, Stats};
 
-/// A busy machine pauses any program for less than this: a time, and a share of the loop.
+/// A stall must reach both this time and this share of the loop, since a busy machine makes shorter pauses.
 const LEAST_STALL: (f64, f64) = (50e6, 0.1);
 /// A stall is this many times as long as the other calls of its frame or gap.
 const STALL_FACTOR: f64 = 10.0;
@@ -26,7 +34,7 @@ pub(super) fn is_stall(analysis: &Analysis<'_>, stats: &Stats) -> bool {
 }
 
 pub fn stalls<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
-    // A wait for a GPU or for another rank is the effect of a stall, and not its place.
+    // A wait for a GPU or for another rank is the effect of a stall, and not its cause.
     let is_work = |kind: FrameType| kind.is_kernel() || kind == FrameType::Copy;
     let nodes =
         analysis.nodes().filter(|(index, node)| is_work(node.kind) && !analysis.is_enclosed[*index as usize]);
@@ -67,7 +75,7 @@ pub fn stalls<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     Some(analysis.advice(("stall", "One long stall"), at_stake_ns, (summary, cases), remedy))
 }
 
-/// The median time of a call in each tenth of the calls.
+/// Returns the median time of a call in each tenth of the calls.
 fn tenths(history: &History) -> Option<[f64; 10]> {
     let (all, mut before, mut parts) = (history.sum().calls as f64, 0.0, [const { Vec::new() }; 10]);
     for slice in &history.0 {
@@ -90,7 +98,7 @@ pub fn slowdown<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
         analysis.nodes().filter(|(_, node)| node.kind.is_kernel() && analysis.mean(node.calls()) >= 20.0);
     let slowed = kernels.filter_map(|(index, node)| {
         let (history, times) = (node.work_history(), tenths(node.work_history())?);
-        // Each part is slower than those well before it, so noise between neighbours does no harm.
+        // Each tenth is compared with one well before it, so that noise between neighbours does no harm.
         let rises = (3..10).all(|at| times[at] > 0.9 * times[at - 3]) && times[7] >= 1.5 * times[0];
         let mean = |at: &kokkoscope_profile::Slice| ratio(at.total as f64, at.calls as f64);
         let first = history.0.iter().take(3).map(mean).fold(times[0], f64::min);

@@ -1,4 +1,4 @@
-//! Advice on regions whose pushes and pops do not pair.
+//! The rule `missing-pop`: a region is still open when Kokkos ends. It has no time at stake.
 
 use super::item::{Advice, largest};
 use crate::analysis::Analysis;

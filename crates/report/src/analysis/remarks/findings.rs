@@ -1,4 +1,4 @@
-//! The findings of the sanitizer and of the DualView checker, and the words that a report has for them.
+//! The words that a report has for the findings of the sanitizer and of the DualView checker.
 
 use crate::analysis::Analysis;
 use crate::units::counted;
@@ -16,17 +16,17 @@ impl<'a> Analysis<'a> {
 pub(crate) struct CheckerResult<'a>(pub &'a Joined);
 
 impl CheckerResult<'_> {
-    /// The heading on the page.
+    /// Returns the heading on the page.
     pub fn title(self) -> &'static str {
         if self.0.is_of_sanitizer { "Sanitizer" } else { "DualView" }
     }
 
-    /// `DualView check: 2 errors, 0 warnings in 40 events`
+    /// Returns text such as `DualView check: 2 errors, 0 warnings in 40 events`.
     pub fn headline(self) -> String {
         format!("{}{}: {}", self.title(), if self.0.is_of_sanitizer { "" } else { " check" }, self.verdict())
     }
 
-    /// `1 error, 0 warnings in 12 kernels`
+    /// Returns text such as `1 error, 0 warnings in 12 kernels`.
     pub fn verdict(self) -> String {
         let Joined { list, nothing_checked, guard, is_of_sanitizer, kernels, events, .. } = self.0;
         let (seen, noun) = if *is_of_sanitizer { (kernels, "kernel") } else { (events, "event") };
@@ -50,7 +50,7 @@ impl CheckerResult<'_> {
         }
     }
 
-    /// What is worth knowing, and fails no gate.
+    /// Lists what is worth knowing but fails no gate.
     pub fn notes(self) -> Vec<String> {
         let is_idle = |it: &Coverage| !it.has_kernels && it.not_checked.is_none() && !it.is_partial;
         let idle = origins_where(self.0, is_idle).filter(|_| self.0.is_of_sanitizer);
@@ -62,12 +62,12 @@ impl CheckerResult<'_> {
             .collect()
     }
 
-    /// Whether a finding is an error or a warning.
     pub fn has_errors_or_warnings(self) -> bool {
         self.0.list.findings.iter().any(|finding| finding.severity != Severity::Advice)
     }
 
-    /// What a reader must know before trusting the list. `is_narrowed` says that the report is of a part of the run.
+    /// Lists what a reader must know before trusting the findings. `is_narrowed` says that the report is of a
+    /// part of the run, which findings never are.
     pub fn warnings(self, is_narrowed: bool) -> Vec<String> {
         let whose = if self.0.is_of_sanitizer { "sanitizer" } else { "DualView" };
         let died = origins_where(self.0, |it| it.is_partial).unwrap_or_else(|| "the run".into());
@@ -95,7 +95,7 @@ impl CheckerResult<'_> {
     }
 }
 
-/// `test "a", test "b" and 3 more`, or nothing where there is only one test or command.
+/// Returns text such as `test "a", test "b" and 3 more`, or `None` if there is only one test or command.
 fn origins_where(found: &Joined, applies: impl Fn(&Coverage) -> bool) -> Option<String> {
     let names = Vec::from_iter(found.origins.iter().filter(|(_, it)| applies(it)).map(|(name, _)| name));
     (found.origins.len() > 1 && !names.is_empty()).then(|| text::inert(&text::some_of(names, MOST_NAMED)))

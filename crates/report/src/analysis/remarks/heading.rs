@@ -3,7 +3,7 @@
 use crate::analysis::Analysis;
 use crate::units;
 
-/// The places of this many rows decide whether a report opens with a notice about its binaries.
+/// The locations of this many rows decide whether a report opens with a notice about its binaries.
 const ROWS_FOR_NOTICES: usize = 20;
 
 impl<'a> Analysis<'a> {
@@ -12,7 +12,7 @@ impl<'a> Analysis<'a> {
         program.rsplit('/').find(|part| !part.is_empty()).unwrap_or("Kokkos program")
     }
 
-    /// `app, 4 ranks`, and what it is narrowed to.
+    /// Returns text such as `app, 4 ranks`, followed by what the report is narrowed to.
     pub(crate) fn title(&self) -> String {
         let (profile, time) = (self.profile, |ns| units::time(ns as f64));
         let parts = [
@@ -29,7 +29,7 @@ impl<'a> Analysis<'a> {
         Vec::from_iter(parts.into_iter().flatten()).join(", ")
     }
 
-    /// Why the heaviest rows have no lines, if so.
+    /// Says why the heaviest rows have no lines, if that is so.
     pub(crate) fn notices(&self) -> Vec<String> {
         // The resolver has notices only on the stacks that it has been asked for.
         for row in self.loop_or_whole().rows.iter().take(ROWS_FOR_NOTICES) {
@@ -38,7 +38,7 @@ impl<'a> Analysis<'a> {
         self.locations.notices()
     }
 
-    /// For formats that have room for one remark only: the GPU's use, and all warnings.
+    /// Lists the GPU's use and all warnings, for formats that have only one place for remarks.
     pub(crate) fn brief_remarks(&self) -> Vec<String> {
         self.gpu_use().into_iter().chain(self.warnings()).collect()
     }

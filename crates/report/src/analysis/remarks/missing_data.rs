@@ -1,23 +1,23 @@
-//! What a run's files lack. A report warns of it, and a gate refuses what it would have to take on trust.
+//! Says what a run's files lack. A report warns of it, and a gate refuses what it would have to take on trust.
 
 use crate::analysis::Analysis;
 use kokkoscope_profile::{Gap, Node, RankSet, Timing};
 
 impl Analysis<'_> {
-    /// Why its figures do not stand for the ranks that it has, if so.
+    /// Says why the figures do not stand even for the ranks that the run has, if that is so.
     pub(crate) fn why_unreliable(&self) -> Option<String> {
         let damaged = || self.report.damaged.warnings().into_iter().next();
         let untimed = || (!self.has_times()).then(|| "It has no times: add --tool stack".into());
         self.partial().or_else(damaged).or_else(untimed).or_else(|| self.profile.held_back_by.sentence())
     }
 
-    /// Why its counts cannot be held to a limit, if so.
+    /// Says why the counts cannot be held to a limit, if that is so.
     pub(crate) fn why_incomplete(&self) -> Option<String> {
         self.why_unreliable().or_else(|| self.missing_ranks())
     }
 
-    /// Why it cannot be judged against another run, if so. Some ranks of a job may never use Kokkos, so
-    /// only a gate needs them all.
+    /// Says why the run cannot be compared with another, if that is so. Some ranks of a job may never use
+    /// Kokkos, so only a gate needs them all.
     pub fn why_unfit(&self, is_gated: bool) -> Option<String> {
         let is_stopped = self.profile.timing.contains(&Timing::Stopped);
         let stopped =
@@ -43,7 +43,7 @@ impl Analysis<'_> {
         })
     }
 
-    /// Those that have no loop where others have one.
+    /// Returns the ranks that have no loop although others have one.
     pub(crate) fn ranks_without_loop(&self) -> Option<RankSet> {
         let mut ranks = RankSet::default();
         for rank in self.report.ranks.iter().filter(|it| it.loop_unix_ns.is_none()) {
@@ -57,7 +57,7 @@ impl Analysis<'_> {
         (dropped > 0).then(|| format!("{dropped} device records were dropped, so GPU times are too low."))
     }
 
-    /// What a reader must know before trusting the numbers.
+    /// Lists what a reader must know before trusting the numbers.
     pub(crate) fn warnings(&self) -> Vec<String> {
         let (profile, part) = (self.profile, self.loop_or_whole());
         let mut warnings = Vec::from_iter(self.partial());

@@ -1,4 +1,10 @@
-//! What a run had of its machine. Where ranks or threads crowd each other, no other cause of slowness can be trusted.
+//! Remarks on the cores and GPUs that a run had. Where ranks or threads crowd each other, no other cause of
+//! slowness can be trusted, so a report starts with these.
+//!
+//! - Cores are shared if threads are bound to fewer cores than they need and wait for them, or if other work
+//!   makes them wait.
+//! - A GPU is shared if two ranks used only that one.
+//! - Cores are idle if a program that computes on the host used at most half of those that it was given.
 
 use crate::analysis::Analysis;
 use crate::facts::ranks::union;
@@ -10,7 +16,7 @@ use std::collections::BTreeMap;
 const LEAST_WAIT_AMONG_OWN: f64 = 0.05;
 /// With enough cores, this share of waiting is more than a quiet machine causes.
 const LEAST_WAIT_FOR_OTHERS: f64 = 0.2;
-/// A shorter run says too little.
+/// A shorter run gets no remark on its cores.
 const LEAST_WALL_NS: u64 = 100_000_000;
 
 fn ranks_in_words(group: &[&Placement]) -> String {
@@ -27,7 +33,7 @@ fn share_without_core(group: &[&Placement]) -> f64 {
     ratio(group.iter().map(|it| it.core_wait_ns as f64).sum(), wanted).min(1.0)
 }
 
-/// The processes of one host that are confined to fewer cores than they have threads, and those cores.
+/// Finds the processes of one host that are confined to fewer cores than they have threads, and those cores.
 fn crowded<'a>(host: &[&'a Placement]) -> Option<(Vec<&'a Placement>, &'a RankSet)> {
     let masks: BTreeMap<_, _> =
         host.iter().filter(|it| !it.cores.is_empty()).map(|it| (it.cores.to_string(), &it.cores)).collect();
@@ -47,7 +53,7 @@ impl<'a> Analysis<'a> {
         hosts.into_values().collect()
     }
 
-    /// Of ranks or threads that are bound to the same cores.
+    /// Remarks on ranks or threads that are bound to the same cores.
     pub(crate) fn shared_cores(&self) -> Option<String> {
         let (group, cores) = self.hosts().iter().find_map(|host| crowded(host))?;
         let (threads, lost) =
@@ -84,7 +90,7 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// Only for a program that computes on the host.
+    /// Remarks on unused cores, but only for a program that computes on the host.
     fn idle_cores(&self) -> Option<String> {
         let profile = &self.report.profile;
         let hosts = self.hosts();
@@ -105,18 +111,18 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// What slows the whole run, whatever its code does.
+    /// Lists what slows the whole run, whatever its code does.
     pub(crate) fn contention(&self) -> Vec<String> {
         self.shared_cores().or_else(|| self.busy_machine()).into_iter().chain(self.shared_gpus()).collect()
     }
 
-    /// What a report says first.
+    /// Lists the remarks that a report starts with.
     pub(crate) fn remarks_on_placement(&self) -> Vec<String> {
         let contention = self.contention();
         if contention.is_empty() { Vec::from_iter(self.idle_cores()) } else { contention }
     }
 
-    /// `Whole run: 2 busy threads, CPU time 3.00 s, 1,200 page faults`
+    /// Returns text such as `In the whole run: 2 busy threads on 4 cores, CPU time 3.00 s, 1,200 page faults`.
     pub(crate) fn use_of_cores(&self) -> Option<String> {
         let all = Some(&self.report.profile.placements).filter(|all| !all.is_empty())?;
         let mean =

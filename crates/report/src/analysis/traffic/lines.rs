@@ -1,4 +1,4 @@
-//! The lines of kernels whose requests have bytes that they do not ask for.
+//! Sums the access sites of kernels by line, where their requests move bytes that they do not ask for.
 
 use crate::analysis::Analysis;
 use crate::facts::locations::in_words;
@@ -8,28 +8,28 @@ use kokkoscope_callsite::{Code, StackId};
 use kokkoscope_profile::traffic::{AccessSite, Counts, Operation, Pattern, SECTOR};
 use std::cmp::Reverse;
 
-/// Only so many sites are looked up in the source.
+/// Only this many of the most wasteful access sites are looked up in the binaries.
 const MOST_SITES: usize = 2000;
 
 /// The accesses of one pattern to one view on one line.
 pub(crate) struct TrafficLine<'a> {
-    /// The one that wastes most.
+    /// The line's most wasteful access site.
     pub site: &'a AccessSite,
     /// The position of the kernel in the rows.
     pub row: usize,
     pub location: Option<String>,
-    /// Sums over the ranks.
+    /// The counts are sums over the ranks.
     pub counts: Counts,
 }
 
-/// `first`, for 0.
+/// Returns `first` for 0, and so on.
 pub(super) fn ordinal(index: u8) -> &'static str {
     let all = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"];
     all[usize::from(index).min(all.len() - 1)]
 }
 
 impl TrafficLine<'_> {
-    /// `32 sectors a request where 8 would do`
+    /// Returns text such as `32 sectors a request where 8 would do`.
     pub fn sectors_in_words(&self) -> String {
         let Counts { requests, sectors, asked_bytes, .. } = self.counts;
         let [sectors, least] = [sectors as f64, asked_bytes as f64 / SECTOR as f64]
@@ -68,12 +68,12 @@ impl<'a> Analysis<'a> {
         self.profile.traffic.as_ref().map_or(&[], |traffic| &traffic.accesses)
     }
 
-    /// Of all kernels.
+    /// Sums the counts of all kernels.
     pub(crate) fn traffic(&self) -> Counts {
         self.accesses().iter().map(|site| site.counts).sum()
     }
 
-    /// A sum over the ranks, per rank and marked as an estimate.
+    /// Formats a sum over the ranks as a size per rank, marked as an estimate.
     pub(crate) fn estimated_size(&self, bytes: u64) -> String {
         marked(true, size(self.mean(bytes)))
     }
@@ -82,7 +82,7 @@ impl<'a> Analysis<'a> {
         self.kernel_rows().map(|(at, row)| (row.name.as_str(), at)).collect()
     }
 
-    /// Those that waste most come first.
+    /// Lists the lines, the most wasteful first.
     pub(crate) fn traffic_lines(&self) -> Vec<TrafficLine<'a>> {
         let cost = |counts: &Counts| Reverse((counts.wasted_bytes(), counts.hidden_bytes()));
         let mut sites =
@@ -103,7 +103,8 @@ impl<'a> Analysis<'a> {
         lines
     }
 
-    /// `in at at grid.hpp:9, from step at main.cpp:40`. A line in a helper says little without the kernel's line that calls it.
+    /// Returns text such as `in get at grid.hpp:9, from step at main.cpp:40`. A line in a helper says little
+    /// without the kernel's line that calls it.
     pub(crate) fn location_in_kernel(&self, row: usize, stack: Option<StackId>) -> Option<String> {
         let (location, launch) = (self.locations.of(stack)?, self.locations.of(self.rows[row].stack));
         let launchers = launch.iter().flat_map(|it| it.via.iter().chain([&it.code]).chain(&it.callers));
@@ -122,12 +123,12 @@ impl<'a> Analysis<'a> {
         Some(location.in_words() + &caller.map(|it| format!(", from {}", in_words(it))).unwrap_or_default())
     }
 
-    /// `"x" in step`
+    /// Returns text such as `"x" in step`.
     pub(crate) fn line_name(&self, line: &TrafficLine<'_>) -> String {
         format!("\"{}\" in {}", line.site.view, self.short_name(&self.rows[line.row]))
     }
 
-    /// What a report of traffic opens with.
+    /// Returns the sentence that a report of traffic opens with.
     pub(crate) fn traffic_in_words(&self) -> Option<String> {
         if self.profile.traffic.as_ref()?.not_counted.is_some() {
             return None;

@@ -1,9 +1,12 @@
-//! The change that would make a line's accesses contiguous, without spoiling more elsewhere than it gains.
+//! Chooses the change that would make a line's accesses contiguous.
+//!
+//! A layout that mends one line can spoil another. So a change to a view or to a kernel's loops is advised only
+//! if it gains clearly more than it loses in all their accesses together.
 
 use hashbrown::HashMap;
 use kokkoscope_profile::traffic::{AccessSite, Coverage, Pattern, Policy, Sharers};
 
-/// A contiguous access to doubles wastes so many times its bytes once each thread has a sector of its own.
+/// A contiguous access to doubles wastes this many times its bytes once each thread has a sector of its own.
 const WASTE_IF_SPOILED: f64 = 3.0;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -6,12 +6,13 @@ use crate::units::counted;
 use kokkoscope_profile::traffic::Pattern;
 
 const MOST_VIEWS: usize = 4;
-/// A block of so many threads keeps a GPU busy. Kokkos's own tile in two dimensions is a quarter of that before 5.1.
+/// A block of this many threads keeps a GPU busy. Before 5.1, Kokkos's own tile in two dimensions is a quarter
+/// of that.
 const THREADS_OF_TILE: u64 = 128;
-/// CUDA allows no more along a block's third side.
+/// CUDA allows no more threads along a block's third side.
 const LONGEST_SIDE: u64 = 64;
 
-/// `"u" and "v"`
+/// Returns text such as `"u" and "v"`.
 fn views(lines: &[&TrafficLine<'_>]) -> String {
     let mut names = Vec::new();
     for name in lines.iter().map(|line| format!("\"{}\"", line.site.view)) {
@@ -26,12 +27,13 @@ fn views(lines: &[&TrafficLine<'_>]) -> String {
     if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
 }
 
-/// `{64, 2}`
+/// Returns text such as `{64, 2}`.
 pub(crate) fn in_braces(sides: &[u64]) -> String {
     format!("{{{}}}", Vec::from_iter(sides.iter().map(u64::to_string)).join(", "))
 }
 
-/// A tile that fits a range of these extents, and whose warps have whole sectors under every release.
+/// Proposes a tile that fits a range of these extents, and whose warps have whole sectors under every Kokkos
+/// release.
 pub(crate) fn good_tile(extents: &[u64], is_left: bool) -> String {
     let (mut sides, mut room) = (extents.to_vec(), THREADS_OF_TILE);
     let fastest_first = (0..sides.len()).map(|at| if is_left { at } else { extents.len() - 1 - at });
@@ -54,7 +56,7 @@ fn side(is_left: bool) -> &'static str {
 }
 
 impl Remedy {
-    /// Its name and its title.
+    /// Returns the name and the title of the rule that advises this remedy.
     pub fn rule(self) -> (&'static str, &'static str) {
         match self {
             Self::Layout { .. } | Self::SameLayouts => ("layout", "A layout that does not fit the threads"),
@@ -74,7 +76,7 @@ impl Remedy {
         }
     }
 
-    /// For the lines that it mends, of which there is at least one.
+    /// Words the remedy for the lines that it mends, of which there must be at least one.
     pub fn in_words(self, lines: &[&TrafficLine<'_>]) -> String {
         const SHARE: &str = "each row among neighbouring threads, with a TeamPolicy and a ThreadVectorRange over the row. \
             Start with a vector length of 4 or 8.";

@@ -8,7 +8,7 @@ use crate::units::counted;
 use crate::{Error, Result};
 
 impl Limits {
-    /// Whether all repeats of a command keep them. The document is of the first that does not, or else the last.
+    /// Checks all repeats of a command. The document is of the first that breaks a limit, or else of the last.
     pub fn check(&self, runs: &[Analysis<'_>]) -> Result<(Document, bool)> {
         let outcomes = runs.iter().map(|run| self.check_one(run)).collect::<Result<Vec<_>>>()?;
         let at = outcomes.iter().position(|(_, passes)| !passes).unwrap_or(runs.len() - 1);
@@ -20,7 +20,7 @@ impl Limits {
         Ok((document, passes))
     }
 
-    /// What the run has of each, and whether it keeps them all.
+    /// Lists what the run has of each limit, and says whether it keeps them all.
     fn check_one(&self, run: &Analysis<'_>) -> Result<(Document, bool)> {
         if let Some(why) = run.why_incomplete() {
             return Err(Error::new(format_args!("limits cannot be checked on this run. {why}")));

@@ -33,7 +33,7 @@ pub(super) enum LimitKind {
 pub(super) struct Limit {
     pub kind: LimitKind,
     pub most: f64,
-    /// `limits.toml:3`
+    /// The file and line of the limit, as `limits.toml:3`.
     pub defined_at: String,
 }
 
@@ -44,7 +44,7 @@ pub struct Limits {
 }
 
 impl LimitKind {
-    /// A size of any kind is shown as one that was allocated.
+    /// Returns the quantity that formats the limit. A peak is formatted as any other size.
     pub fn unit(&self) -> Quantity {
         match *self {
             Self::Peak { .. } => Quantity::BytesAllocated,

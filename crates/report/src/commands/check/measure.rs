@@ -1,4 +1,4 @@
-//! Measures what each limit is on, and finds the line that adds most to it.
+//! Measures what each limit applies to, and finds the line that adds most to it.
 
 use super::limits::{Limit, LimitKind};
 use crate::analysis::Analysis;
@@ -8,10 +8,11 @@ use kokkoscope_common::FrameType;
 use std::collections::BTreeSet;
 
 const MOST_NAMES_LISTED: usize = 20;
-/// A loop's steps can be miscounted by one, which shows in rows that run only in some.
+/// A limit per step allows this much more, because a loop's steps can be miscounted by one. That shows in rows
+/// that run only in some steps.
 const SLACK_PER_STEP: f64 = 1.001;
 
-/// An amount, with the label that it is of and where that is called.
+/// A part of a measured total, with its label and where that is called.
 struct Contribution {
     amount: f64,
     name: String,
@@ -119,7 +120,7 @@ impl Limit {
 }
 
 impl Measured {
-    /// The line that adds most. Without lines, the label that does.
+    /// Names the line that adds most. Without lines, it names the label that does.
     pub(super) fn culprit(&self, unit: Quantity) -> Option<String> {
         fn origin(part: &Contribution) -> Result<&str, &str> {
             part.location.as_deref().ok_or(&part.name)

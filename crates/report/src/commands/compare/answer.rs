@@ -11,12 +11,12 @@ use crate::draw::terminal::Tone;
 use crate::facts::order::sort_descending;
 use crate::units::{counted, time};
 
-/// Of those that cost time, and again of those that save it.
+/// The answer lists this many rows that make the change, and as many that work against it.
 const MOST_CAUSES: usize = 3;
 /// A row that makes less of the change than this does not explain it.
 const LEAST_SHARE_OF_CHANGE: f64 = 0.1;
 
-/// `+2.0% to +7.5%`
+/// Returns text such as `+2.0% to +7.5%`.
 pub fn bounds(ConfidenceInterval { low, high }: ConfidenceInterval) -> String {
     if high < 10_000.0 { format!("{low:+.1}% to {high:+.1}%") } else { format!("{low:+.1}% or more") }
 }
@@ -55,7 +55,7 @@ impl Comparison<'_> {
         blocks
     }
 
-    /// `the loop: +2.0% to +7.5%`
+    /// Returns text such as `the loop: +2.0% to +7.5%`.
     pub fn progress(&self) -> Option<String> {
         Some(format!("{}: {}", subject(self.headline()), bounds(self.headline().interval?)))
     }
@@ -85,13 +85,14 @@ impl Comparison<'_> {
         Some(Block::Paragraph(tone, text))
     }
 
-    /// What is faster, although the verdict is that something else is slower.
+    /// Gives the verdict on a row that is faster, if the overall verdict is that another is slower.
     fn gain_elsewhere(&self) -> Option<Block> {
         let is_slower = self.first_that_is(Verdict::Slower).is_some();
         self.verdict(self.first_that_is(Verdict::Faster).filter(|_| is_slower)?)
     }
 
-    /// The rows that make up the change of the headline or work against it, or else any that have changed.
+    /// Lists the rows that make up the headline's change or work against it. If the headline has not changed,
+    /// it lists any rows that have.
     fn causes(&self) -> Vec<Block> {
         let has_changed = |it: &Change| self.has_changed(it);
         let whole = Some(self.headline()).filter(|it| has_changed(it)).map(Change::delta);
@@ -103,7 +104,7 @@ impl Comparison<'_> {
         };
         let rows =
             || self.rows.totals.iter().filter(is_part).chain(&self.rows.kernels).chain(&self.rows.between);
-        // A new row may only take the place of one that is gone, and a renamed kernel renames its gaps too.
+        // New and vanished rows can cancel out, as those of a renamed kernel and its gaps do.
         let [net_of_frames, net_of_gaps] = [false, true].map(|is_gap| {
             let one_sided = rows().filter(|it| it.percent().is_none() && (it.kind == "gap") == is_gap);
             one_sided.map(Change::delta).sum::<f64>()
@@ -164,7 +165,8 @@ impl Comparison<'_> {
         })
     }
 
-    /// Where a row is called: in the new program, unless that has lost much of it, and perhaps the line with that.
+    /// Says where a row is called in the new program. If the row has shrunk by a quarter, the line that
+    /// mattered may be gone, so the old program is asked first.
     pub(super) fn location(&self, change: &Change) -> Option<String> {
         if change.kind == "gap" {
             return longest_gap(&self.sides, change).and_then(|(run, gap)| run.gap_functions(gap));

@@ -4,7 +4,7 @@ use super::confidence::{ConfidenceInterval, centre};
 use crate::units::{marked, size, time};
 use serde::Serialize;
 
-/// A smaller change in percent is none, however sure it is.
+/// A change of less than this percentage is never called faster or slower, however sure it is.
 pub const LEAST_PERCENT: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -31,21 +31,21 @@ pub struct Change {
     pub kind: &'static str,
     pub name: String,
     pub short_name: String,
-    /// Of each run of each side. Empty for a side that lacks it.
+    /// Each side has a value for each turn, or none if it lacks the row.
     pub samples: [Vec<f64>; 2],
     pub calls: [f64; 2],
-    /// A change matters if the larger side reaches `least_value` and the step `least_step`.
+    /// A change matters if the larger side reaches `least_value`, and the difference reaches `least_delta`.
     pub least_value: f64,
     pub least_delta: f64,
     /// How far sampled times may be off, on both sides together.
     pub uncertainty: f64,
-    /// Such a side has only the time of the launches.
+    /// A side is untimed if it has only the time of the launches.
     pub is_untimed: [bool; 2],
-    /// Such a side has a time from sampled GPU timing.
+    /// A side is an estimate if its time comes from sampled GPU timing.
     pub is_estimate: [bool; 2],
-    /// It explains other rows, and fails no gate.
+    /// The row explains other rows, and fails no gate.
     pub is_only_shown: bool,
-    /// Its time varies from run to run, and there are enough runs to say by how much.
+    /// The row's time varies from run to run, and there are enough runs to say by how much.
     pub needs_interval: bool,
     pub interval: Option<ConfidenceInterval>,
 }
@@ -89,7 +89,7 @@ impl Change {
         marked(self.is_estimate.contains(&true), signed(self.delta(), self.unit()))
     }
 
-    /// `+2.0%`, `new` or `gone`
+    /// Returns text such as `+2.0%`, `new` or `gone`.
     pub fn percent_text(&self) -> String {
         match self.percent() {
             Some(percent) => marked(self.is_estimate.contains(&true), format!("{percent:+.1}%")),
@@ -106,7 +106,7 @@ impl Change {
         self.values().into_iter().flatten().any(|value| value >= self.least_value)
     }
 
-    /// Whether it is worth a share of the risk of a false alarm.
+    /// Whether the row gets a confidence interval, and so a share of the risk of a false alarm.
     pub fn can_be_tested(&self) -> bool {
         let is_in_all_runs = self.samples.iter().all(|runs| !runs.is_empty() && !runs.contains(&0.0));
         is_in_all_runs && self.is_large() && !self.is_untimed.contains(&true)
@@ -116,7 +116,8 @@ impl Change {
         self.is_large() && self.delta().abs() >= self.least_delta + self.sampling_error()
     }
 
-    /// How much of the step may come from sampling. The spread of several runs includes it.
+    /// Returns how much of the difference may come from sampling. The spread of several runs includes that
+    /// already.
     pub fn sampling_error(&self) -> f64 {
         match self.is_untimed.contains(&true) {
             true => self.delta().abs(),
@@ -125,7 +126,7 @@ impl Change {
         }
     }
 
-    /// There is no change if it is sure to be within `tolerance` percent.
+    /// The verdict is "no change" if the whole confidence interval is within `tolerance` percent.
     pub fn verdict(&self, tolerance: f64) -> Option<Verdict> {
         let (ConfidenceInterval { low, high }, percent) = (self.interval?, self.percent()?);
         Some(if low > 0.0 && percent >= LEAST_PERCENT {
@@ -139,7 +140,8 @@ impl Change {
         })
     }
 
-    /// Whether its best estimate is above the limit. What is new has none: the totals answer for it.
+    /// Whether the best estimate of the change is above the limit. A new row has none, and counts only in the
+    /// totals.
     pub fn seems_to_regress(&self, limit: f64) -> bool {
         !self.is_only_shown && self.matters() && self.percent().is_some_and(|percent| percent > limit)
     }

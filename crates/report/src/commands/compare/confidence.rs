@@ -1,15 +1,19 @@
-//! How sure the ratio of two times is, from repeated runs. docs/comparing.md gives the method.
+//! The confidence interval of the ratio of two times, from repeated runs.
+//!
+//! A busy machine scales times and makes outliers, so a plain t interval on the times would be too wide and
+//! often wrong. This is Yuen's interval on their logarithms: from eight runs on, the slowest and the fastest
+//! eighth are trimmed. Runs that were made in turn count as pairs, which takes out slow drift.
 
 use serde::Serialize;
 
-/// Of the runs of a side, this share at either end is left out: a busy machine makes outliers.
+/// This share of a side's runs is left out at either end.
 const TRIMMED: f64 = 0.125;
 /// The chance that any interval of a comparison misses.
 pub const RISK: f64 = 0.05;
-/// A series that stops once it is clear looks after each of these turns.
+/// A series that stops once it is clear is tested after each turn from the least to the most.
 pub const LEAST_TURNS: u32 = 3;
 pub const MOST_TURNS: u32 = 60;
-/// All those looks err at most this many times as often as one does. A test below checks it.
+/// All those tests together err at most this many times as often as one does. A unit test below checks that.
 pub const SEQUENTIAL_PENALTY: f64 = 8.0;
 
 /// Bounds on a change, in percent of the old time.
@@ -21,9 +25,9 @@ pub struct ConfidenceInterval {
 
 /// The logarithms of one side's times, since a machine that is busy scales them.
 struct Sample {
-    /// Their trimmed mean.
+    /// The trimmed mean of the logarithms.
     centre: f64,
-    /// In the order of the runs. An outlier counts as the nearest run that is kept.
+    /// The winsorized deviations, in the order of the runs: an outlier counts as the nearest run that is kept.
     deviations: Vec<f64>,
     kept: f64,
 }
@@ -44,7 +48,7 @@ impl Sample {
         }
     }
 
-    /// Of the centre, if the runs deviate by so much.
+    /// Returns the variance of the centre, given the deviations of the runs.
     fn variance(&self, deviations: impl Iterator<Item = f64>) -> f64 {
         deviations.map(|it| it * it).sum::<f64>() / (self.kept * (self.kept - 1.0))
     }
@@ -58,7 +62,8 @@ pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
-/// The time that stands for several runs.
+/// Returns the time that stands for several runs: their trimmed geometric mean, or the plain mean if one is
+/// zero.
 pub fn centre(times: &[f64]) -> f64 {
     match times {
         [first, rest @ ..] if rest.iter().all(|time| time == first) => *first,
@@ -68,8 +73,8 @@ pub fn centre(times: &[f64]) -> f64 {
 }
 
 impl ConfidenceInterval {
-    /// Yuen's interval, which misses with the chance `risk`. Runs that were made `by_turns` are pairs, which
-    /// takes out the drift of the machine. One run has no spread, and is taken to have that of the other side.
+    /// Returns Yuen's interval, which misses with the chance `risk`. Runs that were made `by_turns` are pairs.
+    /// A single run has no spread, and is taken to have that of the other side.
     pub fn of(old: &[f64], new: &[f64], by_turns: bool, risk: f64) -> Option<Self> {
         let (old, new) = (Sample::new(old), Sample::new(new));
         let (variance, freedom) = match [&old, &new].map(|side| side.kept > 1.0) {
@@ -101,7 +106,7 @@ mod tests {
 
     const TRIALS: usize = 2000;
 
-    /// Times with a spread of 5%, of which one in ten is up to twice as long.
+    /// Makes times with a spread of 5%, of which one in ten is up to twice as long.
     fn noisy(random: &mut TestRng, runs: u32) -> Vec<f64> {
         let mut time = |_| {
             let hiccup = if random.random_bool(0.1) { random.random_range(1.0..2.0) } else { 1.0 };

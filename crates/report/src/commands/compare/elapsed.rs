@@ -1,4 +1,4 @@
-//! The time of a whole command, which only whoever starts it can know, and its file.
+//! The file with the time of a whole command. Only the process that starts the command can know that time.
 
 use crate::Result;
 use crate::load::{Repeat, files};
@@ -35,7 +35,7 @@ impl Elapsed {
         format!("{}\n", serde_json::json!(self))
     }
 
-    /// `None` if the folder has no such file.
+    /// Returns `None` if the folder has no such file.
     pub(super) fn read(folder: &Path, repeat: &Repeat) -> Result<Option<Self>> {
         let path = folder.join(Self::file_name(repeat));
         if !path.exists() {

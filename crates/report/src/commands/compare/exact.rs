@@ -1,4 +1,7 @@
-//! Changes in what is counted, which no noise of the machine touches.
+//! Compares what is counted, which no noise of the machine touches.
+//!
+//! The program itself may vary, as an iterative solver does. So a row has changed only if the sides are further
+//! apart than they vary. If the loops differ in length, its count per step must differ too.
 
 use super::side::{Side, Turn, all_turns, steps};
 use crate::analysis::Analysis;
@@ -6,14 +9,14 @@ use crate::analysis::counts::{CallSiteCount, Count, CountsByName, Quantity, larg
 use serde::Serialize;
 use std::collections::BTreeSet;
 
-/// Loops of different lengths have the same count per step if it is this close.
+/// Loops of different lengths have the same count per step if the two are within this share.
 const SAME_PER_STEP: f64 = 0.02;
 
 #[derive(Serialize)]
 pub struct Amounts {
-    /// Old and new, in the whole run.
+    /// The old and the new amount in the whole run.
     pub total: [f64; 2],
-    /// In the loop, if both have one.
+    /// The amounts per step of the loop, if both sides have one.
     pub per_step: Option<[f64; 2]>,
 }
 
@@ -23,7 +26,7 @@ pub struct ChangedRow {
     pub short_name: String,
     #[serde(flatten)]
     pub amounts: Amounts,
-    /// The call that changed most.
+    /// The location of the call site that changed most.
     #[serde(rename = "place")]
     pub location: Option<String>,
 }
@@ -35,7 +38,7 @@ pub struct CountComparison {
     pub amounts: Amounts,
     /// The largest change is first.
     pub changes: Vec<ChangedRow>,
-    /// How many rows differ between the runs of one side. They have changed only if by more than that.
+    /// The number of rows that differ between the runs of one side.
     pub varying_rows: usize,
 }
 
@@ -43,11 +46,11 @@ pub struct CountComparison {
 struct Counted<'a> {
     turns: Vec<Vec<CountsByName<'a>>>,
     typical: Vec<CountsByName<'a>>,
-    /// Of the main run.
+    /// The counts and the steps of the main run's loop.
     in_loop: Option<(CountsByName<'a>, u64)>,
 }
 
-/// Of one row, or of all.
+/// Sums the row of this name, or all rows.
 fn sum(runs: &[CountsByName<'_>], name: Option<&str>, of: impl Fn(&Count<'_>) -> f64) -> f64 {
     let add = |sum, count| sum + of(count);
     match name {
@@ -66,13 +69,13 @@ impl<'a> Counted<'a> {
         }
     }
 
-    /// The least and the most of a turn.
+    /// Returns the least and the most that any turn has of a row.
     fn range(&self, name: &str) -> (f64, f64) {
         let amounts = self.turns.iter().map(|runs| sum(runs, Some(name), |it| it.amount));
         amounts.fold((f64::MAX, 0.0), |(least, most), it| (least.min(it), most.max(it)))
     }
 
-    /// Of one row, or of all.
+    /// Returns the total and the amount per step, of the row of this name or of all rows.
     fn amounts(&self, name: Option<&str>) -> (f64, Option<f64>) {
         let in_loop = self.in_loop.as_ref();
         let per_step =
@@ -80,7 +83,7 @@ impl<'a> Counted<'a> {
         (sum(&self.typical, name, |it| it.amount), per_step)
     }
 
-    /// The calls behind a row in the typical turn, each with the position of its run.
+    /// Gives the call sites of a row in the typical turn, each with the position of its run.
     fn call_sites(&self, name: &str) -> impl Iterator<Item = (usize, &CallSiteCount<'a>)> {
         let counts =
             self.typical.iter().enumerate().filter_map(move |(run, counts)| Some((run, counts.get(name)?)));
@@ -103,13 +106,13 @@ impl Amounts {
     }
 }
 
-/// The steps of both loops, if one is longer. A count can be off by one.
+/// Returns the steps of both loops if they differ by more than one, by which a count can be off.
 pub fn different_steps(sides: &[Side<'_>; 2]) -> Option<[u64; 2]> {
     let [old, new] = sides.each_ref().map(|side| steps(side.main()));
     Some([old?, new?]).filter(|[old, new]| old.abs_diff(*new) > 1)
 }
 
-/// Of the side that has more, the call whose part grew most.
+/// On the side that has `more`, locates the call site that most exceeds its match on the other side.
 fn location(sides: &[Side<'_>; 2], counted: &[Counted<'_>; 2], name: &str, more: usize) -> Option<String> {
     let ours = || counted[more].call_sites(name);
     let theirs = counted[1 - more].call_sites(name).map(|(_, it)| (it.after, -it.amount));
@@ -120,7 +123,7 @@ fn location(sides: &[Side<'_>; 2], counted: &[Counted<'_>; 2], name: &str, more:
 }
 
 impl CountComparison {
-    /// One for each quantity that all runs have counted.
+    /// Compares each quantity that all turns have counted.
     pub fn all(sides: &[Side<'_>; 2]) -> Vec<Self> {
         let is_counted = |&quantity: &Quantity| {
             all_turns(sides).all(|turn| turn.runs.iter().any(|run| run.has_counts_of(quantity)))
@@ -156,7 +159,7 @@ impl CountComparison {
     }
 }
 
-/// The view that accounts for most of the change in the peak of a space, in words.
+/// Names the view that accounts for most of the change in the peak of a space.
 pub fn cause_of_peak<'a>(sides: &[Side<'a>; 2], space: &str, has_grown: bool) -> Option<String> {
     let highest = |side: usize| {
         let spaces =

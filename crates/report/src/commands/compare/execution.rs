@@ -8,16 +8,16 @@ use std::path::Path;
 
 /// `Run` is a report, or its analysis.
 pub struct Execution<Run> {
-    /// In the order of their start. There is at least one.
+    /// The runs are in the order of their start. There is at least one.
     pub runs: Vec<Run>,
     pub elapsed: Option<Elapsed>,
 }
 
 impl Execution<Report> {
-    /// The executions that the `reports` of a side stand for, which are one run or the longest of each repeat.
+    /// Completes the `reports` of a side, which are one run or the longest of each repeat, to whole executions.
     ///
-    /// A run that is no repeat does not say which others its command made. So `with_other_runs` is
-    /// for two sides that both have repeats.
+    /// A run that is no repeat does not say which others its command made. So `with_other_runs` is for two
+    /// sides that both have repeats.
     pub fn stored(
         reports: Vec<Report>,
         inputs: &Inputs,

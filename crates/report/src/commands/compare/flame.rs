@@ -13,19 +13,20 @@ use serde_json::{Value, json};
 struct FlameFrame<'c> {
     /// The first frame is the whole run.
     parent: Option<usize>,
-    /// It is worked out as a row is, so that the graph and the tables agree.
+    /// The frame's change is worked out as a row's is, so that the graph and the tables agree.
     own: Change,
-    /// It holds the calls from all regions.
+    /// The frame's row in the tables, which holds the calls from all regions.
     row: Option<&'c Change>,
 }
 
-/// `1.00 s → 2.00 s (+100.0%)`
+/// Returns text such as `1.00 s → 2.00 s (+100.0%)`.
 fn in_words(change: &Change) -> String {
     let values = change.value_texts().join(" → ");
     if change.is_untimed.contains(&true) { values } else { format!("{values} ({})", change.percent_text()) }
 }
 
-/// By node, and then for the whole run. With a GPU a region has the time of the work that it launched.
+/// Returns the time of each node, and then of the whole run. With a GPU, a region has the time of the work that
+/// it launched.
 fn times(run: &Analysis<'_>, on_gpu: bool) -> Vec<f64> {
     let nodes = &run.profile.nodes;
     if !on_gpu {

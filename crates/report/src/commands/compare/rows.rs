@@ -23,7 +23,7 @@ const LEAST_RESIDENT_BYTES: f64 = 32.0 * LEAST_BYTES;
 /// In all but the totals and the memory, the largest change is first.
 pub struct Rows {
     pub totals: Vec<Change>,
-    /// With the copies.
+    /// The kernels and the copies.
     pub kernels: Vec<Change>,
     pub regions: Vec<Change>,
     /// Gaps and MPI calls.
@@ -143,7 +143,7 @@ fn gaps(sides: &[Side<'_>; 2]) -> Vec<Change> {
     gaps.into_values().collect()
 }
 
-/// The longest gap of a row: in the new program, if that has it.
+/// Finds the longest gap of a row, in the new program if that has the row.
 pub(super) fn longest_gap<'a>(sides: &[Side<'a>; 2], change: &Change) -> Option<(&'a Analysis<'a>, &'a Gap)> {
     sides[usize::from(!change.samples[1].is_empty())].typical.runs.iter().find_map(|&run| {
         let gaps = run.profile.gaps.iter().filter(|gap| run.gap_name(gap) == change.name);

@@ -1,4 +1,4 @@
-//! The old or the new executions, and which Kokkos run of one stands for which of another.
+//! The old or the new executions, and which Kokkos run of one corresponds to which of another.
 
 use super::execution::Execution;
 use crate::analysis::Analysis;
@@ -13,10 +13,10 @@ pub struct Turn<'a> {
 }
 
 pub struct Side<'a> {
-    /// `old` or `new`.
+    /// The name is `old` or `new`.
     pub name: &'static str,
     pub turns: Vec<Turn<'a>>,
-    /// The turn that gives the lines and the counts per step.
+    /// The median turn, which gives the locations and the counts.
     pub typical: Turn<'a>,
 }
 
@@ -32,12 +32,12 @@ impl<'a> Turn<'a> {
         }
     }
 
-    /// The run whose loop is compared.
+    /// Returns the run whose loop is compared.
     pub fn main(&self) -> &'a Analysis<'a> {
         self.runs[0]
     }
 
-    /// From each `Kokkos::initialize` to its `finalize`.
+    /// Sums the time from each `Kokkos::initialize` to its `finalize`.
     pub fn kokkos_ns(&self) -> f64 {
         self.runs.iter().map(|run| run.host.wall).sum()
     }
@@ -47,7 +47,7 @@ impl<'a> Turn<'a> {
     }
 }
 
-/// The number of Kokkos runs in a turn, if it is the same in all.
+/// Returns the number of Kokkos runs in a turn, if it is the same in all.
 pub fn runs_in_each<'t, 'a: 't>(mut turns: impl Iterator<Item = &'t Turn<'a>>) -> Option<usize> {
     let count = turns.next()?.runs.len();
     turns.all(|turn| turn.runs.len() == count).then_some(count)
@@ -84,18 +84,18 @@ impl<'a> Side<'a> {
         Self { name, typical: sorted[turns.len() / 2].clone(), turns }
     }
 
-    /// The main run of the typical turn.
+    /// Returns the main run of the typical turn.
     pub fn main(&self) -> &'a Analysis<'a> {
         self.typical.main()
     }
 
-    /// Those of all turns.
+    /// Gives the runs of all turns.
     pub fn runs(&self) -> impl Iterator<Item = &'a Analysis<'a>> {
         self.turns.iter().flat_map(|turn| turn.runs.iter().copied())
     }
 }
 
-/// The old turns, and then the new.
+/// Gives the old turns, and then the new.
 pub fn all_turns<'s, 'a>(sides: &'s [Side<'a>; 2]) -> impl Iterator<Item = &'s Turn<'a>> {
     sides.iter().flat_map(|side| &side.turns)
 }

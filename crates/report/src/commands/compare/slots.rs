@@ -5,7 +5,7 @@ use super::side::{Side, Turn};
 use crate::analysis::Analysis;
 use kokkoscope_common::FrameType;
 
-/// Which side a value is of, and which of how many turns.
+/// The side and the turn that a value belongs to.
 #[derive(Clone, Copy)]
 pub struct Slot {
     pub side: usize,
@@ -24,7 +24,7 @@ impl Slot {
         change.calls[self.side] += calls / self.turns as f64;
     }
 
-    /// For a peak, which is the highest of the runs of a turn.
+    /// Records a peak, which is the highest of the runs of a turn and not their sum.
     pub fn raise(self, change: &mut Change, value: f64) {
         let sample = self.sample(change);
         *sample = sample.max(value);
@@ -42,12 +42,12 @@ pub fn run_slots<'a>(sides: &[Side<'a>; 2]) -> impl Iterator<Item = (Slot, &'a A
     turn_slots(sides).flat_map(|(slot, turn)| turn.runs.iter().map(move |&run| (slot, run)))
 }
 
-/// A row that the file of one side cannot have is not new, and not gone.
+/// Whether both sides record this kind. A row that one side's file cannot have is neither new nor gone.
 pub fn all_record(sides: &[Side<'_>; 2], kind: FrameType) -> bool {
     sides.iter().all(|side| side.main().profile.records(kind))
 }
 
-/// Whether no filter or sampler has held back a kernel from any run.
+/// Whether no selector has held back a kernel from any run.
 pub fn have_all_kernels(sides: &[Side<'_>; 2]) -> bool {
     run_slots(sides).all(|(_, run)| run.profile.held_back_by.is_empty())
 }

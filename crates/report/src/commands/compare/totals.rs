@@ -11,14 +11,14 @@ pub const LEAST_SHARE: f64 = 0.01;
 
 pub const WHOLE_COMMAND: &str = "whole command";
 pub const BEFORE_AND_AFTER: &str = "before and after Kokkos";
-/// With several Kokkos runs, their sum.
+/// With several Kokkos runs, this row is their sum.
 pub const WHOLE_RUN: &str = "whole run";
 pub const ALL_KERNELS: &str = "all kernels";
 pub const LOOP: &str = "the loop";
 /// The kind of the row for one of several Kokkos runs.
 pub const RUN: &str = "run";
 
-/// `kernel_doubt` is how far the sampled times of all kernels may be off.
+/// `kernel_error` is how far the sampled times of all kernels may be off.
 pub fn totals(sides: &[Side<'_>; 2], kernel_error: f64) -> Vec<Change> {
     let [mut whole, mut steady, mut kernels, mut launches, mut idle] =
         [WHOLE_RUN, LOOP, ALL_KERNELS, "kernel launches on the host", "GPU idle"]
@@ -46,9 +46,9 @@ pub fn totals(sides: &[Side<'_>; 2], kernel_error: f64) -> Vec<Change> {
         }
     }
     kernels.uncertainty = kernel_error;
-    // Both grow when kernels get faster or the launch queue fills.
+    // Both times grow when kernels get faster or the launch queue fills.
     (launches.is_only_shown, idle.is_only_shown) = (true, true);
-    // A log of memory events ends with its last one.
+    // A log of memory events ends with its last event, and not with the run.
     whole.is_only_shown = !has_kernels;
     // Where the loop ends is a judgement, which one run on each side cannot check.
     steady.is_only_shown = sides.iter().all(|side| side.turns.len() == 1);
@@ -56,7 +56,8 @@ pub fn totals(sides: &[Side<'_>; 2], kernel_error: f64) -> Vec<Change> {
     command(sides).into_iter().chain(inside).filter(Change::is_known).collect()
 }
 
-/// There are no such rows if the command is little more than one Kokkos run, since they would count it twice.
+/// Makes the rows of the whole command and of its time outside Kokkos. There are none if the command is little
+/// more than one Kokkos run, since they would count that twice.
 fn command(sides: &[Side<'_>; 2]) -> Vec<Change> {
     let [mut whole, mut outside, mut main] =
         [WHOLE_COMMAND, BEFORE_AND_AFTER, WHOLE_RUN].map(|name| Change::named("total", name));
@@ -73,7 +74,7 @@ fn command(sides: &[Side<'_>; 2]) -> Vec<Change> {
     if is_more(0) || is_more(1) { vec![whole, outside] } else { Vec::new() }
 }
 
-/// A row for each program of a command that runs several, so that a long one hides no short one.
+/// Makes a row for each program of a command that runs several, so that a long one hides no short one.
 fn each_run(sides: &[Side<'_>; 2]) -> Vec<Change> {
     let count = runs_in_each(all_turns(sides)).filter(|&count| count > 1).unwrap_or(0);
     let runs = &sides[1].typical.runs;

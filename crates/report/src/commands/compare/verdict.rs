@@ -1,4 +1,12 @@
-//! Gives each row its interval, and decides.
+//! Gives each row its confidence interval, and decides.
+//!
+//! Many rows give many chances of a false alarm, so all intervals together have one `RISK`. The loop has half
+//! of it, and the other rows that take 1% of the run share the rest. A series that is tested after every turn
+//! has more chances still, and divides the risk by `SEQUENTIAL_PENALTY`.
+//!
+//! A row fails the gate if it matters and its whole interval is above the threshold, so "too noisy to tell"
+//! passes. With one run on each side, the change itself counts. New rows, gaps and MPI calls can fail only
+//! through the totals, so that a renamed kernel does not.
 
 use super::change::{Change, LEAST_PERCENT, Verdict};
 use super::confidence::{ConfidenceInterval, RISK, SEQUENTIAL_PENALTY};
@@ -12,10 +20,10 @@ use crate::{Error, Result};
 use std::ffi::OsStr;
 use std::path::Path;
 
-/// Without a gate, a change in percent that is sure to be within this is none.
+/// Without a threshold, the verdict is "no change" if the interval is within this percentage.
 const TOLERANCE: f64 = 5.0;
 
-/// What fails a comparison.
+/// The slowdown that fails a comparison.
 #[derive(Clone, Copy)]
 pub struct Threshold {
     pub percent: f64,
@@ -92,7 +100,8 @@ impl<'a> Comparison<'a> {
         self.sides.iter().any(|side| side.turns.len() > 1)
     }
 
-    /// The loop has half the risk, or else the whole run has. The other rows share the rest.
+    /// The loop gets half of the risk, or the whole run does if there is no loop. The other rows share the
+    /// rest.
     fn add_intervals(&mut self, risk: f64) {
         let main = self.main().name.clone();
         let others = self.rows.times().filter(|it| it.can_be_tested()).count().max(2) - 1;
@@ -116,8 +125,8 @@ impl<'a> Comparison<'a> {
         steady.or_else(|| self.total(WHOLE_RUN)).expect("every comparison has the whole run")
     }
 
-    /// The rows that can give the verdict of all, the loop first.
-    /// One of several runs does so only if it seems to change by more than the tolerance.
+    /// Gives the rows that can decide the overall verdict, the loop first. One of several Kokkos runs is among
+    /// them only if it seems to change by more than the tolerance.
     fn deciding_rows(&self) -> impl Iterator<Item = &Change> {
         let wholes = [WHOLE_RUN, WHOLE_COMMAND].into_iter().filter_map(|name| self.total(name));
         let runs = self.rows.totals.iter().filter(|it| it.kind == RUN && self.seems_beyond_tolerance(it));
@@ -132,7 +141,8 @@ impl<'a> Comparison<'a> {
         self.deciding_rows().find(|it| self.verdict_of(it) == Some(verdict))
     }
 
-    /// The row whose verdict is that of all. No gain hides a slowdown, and a steady loop hides no doubt about the rest.
+    /// Returns the row that has the overall verdict. No gain hides a slowdown, and a steady loop hides no doubt
+    /// about the rest.
     pub(super) fn headline(&self) -> &Change {
         let is_in_doubt =
             |it: &&Change| self.verdict_of(it) == Some(Verdict::TooNoisy) && self.seems_beyond_tolerance(it);
@@ -164,7 +174,7 @@ impl<'a> Comparison<'a> {
         self.rows.times().chain(&self.rows.memory).filter(|change| self.fails(change))
     }
 
-    /// The rows that more runs might show to be above the limit.
+    /// Gives the rows that more runs might show to be above the limit.
     pub(super) fn possible_regressions(&self) -> impl Iterator<Item = &Change> {
         let limit = self.threshold.map_or(TOLERANCE, |threshold| threshold.percent);
         self.rows.times().filter(move |it| {
@@ -173,7 +183,8 @@ impl<'a> Comparison<'a> {
         })
     }
 
-    /// Whether more runs would hardly change the answer.
+    /// Whether more runs would hardly change the answer: the overall verdict is clear, and either a row fails
+    /// the gate or none that seems to be above the limit is in doubt.
     pub fn is_clear(&self) -> bool {
         let is_open =
             |it: &Change| self.threshold.is_some() || self.verdict_of(it) == Some(Verdict::TooNoisy);
@@ -181,7 +192,7 @@ impl<'a> Comparison<'a> {
             && (self.failures().next().is_some() || !self.possible_regressions().any(is_open))
     }
 
-    /// Which side has a run that proves nothing, and why.
+    /// Says which side has a run that proves nothing and why, or that the sides have nothing in common.
     pub(super) fn why_no_verdict(&self) -> Option<String> {
         let of_side = self.sides.iter().find_map(|side| {
             let why = side.runs().find_map(|run| run.why_unfit(self.threshold.is_some()))?;

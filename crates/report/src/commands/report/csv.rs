@@ -9,11 +9,11 @@ use serde::Serialize;
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-/// The fields of `Line`. A column for each metric follows them, and then those of the place.
+/// The fields of `Line`. A column for each metric follows them, and then those of the location.
 const COLUMNS: &str = "id parent_id kind name calls seconds host_seconds device_seconds shortest_call_seconds \
     longest_call_seconds rank_min_seconds rank_mean_seconds rank_max_seconds slowest_rank imbalance_percent \
     bytes timing remarks";
-/// Only for profiles that have call stacks.
+/// Only a profile that has call stacks gets these columns.
 const LOCATION_COLUMNS: [&str; 4] = ["short_name", "function", "file", "line"];
 
 #[derive(Default, Serialize)]

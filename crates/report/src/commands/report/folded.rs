@@ -32,7 +32,7 @@ fn write_stacks(
 ) -> io::Result<()> {
     let mut put = |path: &str, ns: u64| if ns > 0 { writeln!(out, "{path} {ns}") } else { Ok(()) };
     put(&path, own_ns(None))?;
-    // By depth, the length of the path above.
+    // For each depth, this holds the length of the path above it.
     let mut lengths = vec![path.len()];
     for (index, depth) in analysis.tree.walk() {
         let node = analysis.tree.node(index);

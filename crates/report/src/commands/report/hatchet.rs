@@ -29,7 +29,7 @@ fn metrics(analysis: &Analysis<'_>, index: Option<NodeIndex>) -> Value {
     metrics
 }
 
-/// Written without recursion, since a tree can be thousands of frames deep.
+/// Writes without recursion, since a tree can be thousands of frames deep.
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
     let root = json!({
         "name": analysis.title(),

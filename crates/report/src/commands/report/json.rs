@@ -43,7 +43,7 @@ struct AnalysisJson<'a> {
     sanitizer: Option<&'a Joined>,
 }
 
-/// Each is null if it is not known.
+/// Each field is null if it is not known.
 #[derive(Serialize)]
 struct LocationJson {
     function: Option<String>,
@@ -75,7 +75,7 @@ struct Row<'a> {
     metrics: &'a MetricValues,
     #[serde(flatten)]
     location: LocationJson,
-    /// Only where there are several.
+    /// Only a row with several callers has this.
     #[serde(flatten)]
     callers: Option<Value>,
     #[serde(flatten)]

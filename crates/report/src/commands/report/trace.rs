@@ -34,7 +34,7 @@ struct Extent {
 }
 
 impl Extent {
-    /// `None` for what names a track. A slice that never ended goes on for ever.
+    /// Returns `None` for an event that only names a track. A slice that never ended goes on for ever.
     fn span(&self) -> Option<Range<u64>> {
         let (start, ns) = (self.ts?, |us: f64| (us * 1e3).round() as u64);
         let is_open = self.ph.as_deref() == Some("B");
@@ -42,7 +42,7 @@ impl Extent {
     }
 }
 
-/// The times of a timeline that are in a scope, in order and apart.
+/// Returns the intervals of a timeline that are in a scope, sorted and without overlaps.
 fn spans_in_scope(path: &Path, scope: &Scope, window: Option<Range<u64>>) -> Result<Vec<Range<u64>>> {
     let window = window.unwrap_or(0..u64::MAX);
     let Some(region) = &scope.region else { return Ok(vec![window]) };
@@ -75,7 +75,7 @@ fn is_in(spans: &[Range<u64>], line: &str) -> bool {
 struct Timeline {
     path: PathBuf,
     start_unix_ns: u64,
-    /// `None` for all of it.
+    /// The intervals to keep, or `None` for the whole timeline.
     spans: Option<Vec<Range<u64>>>,
 }
 
@@ -86,7 +86,7 @@ pub struct Timelines {
     pub damaged: Damaged,
 }
 
-/// With the time of its start.
+/// Returns the header of a timeline, and the time of its start.
 fn read_header(path: &Path) -> Result<(timeline::Header, u64)> {
     let mut lines = Lines::open(path)?;
     let first = lines.next()?.ok_or_else(|| Error::about(path, "is empty"))?;
@@ -133,7 +133,8 @@ impl Timelines {
         }
     }
 
-    /// Time counts from the earliest start. A damaged line ends it with an [`Error`] inside the `io::Error`.
+    /// Writes the trace, whose time counts from the earliest start. A damaged line ends it with an [`Error`]
+    /// inside the `io::Error`.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let earliest = self.timelines.iter().map(|timeline| timeline.start_unix_ns).min().unwrap_or(0);
         let mut separator = "[\n";

@@ -8,7 +8,7 @@ use crate::draw::document::Block;
 use crate::draw::terminal::Tone;
 use crate::units::{percent, ratio, time};
 
-/// At this efficiency, nothing stops it yet.
+/// From this efficiency on, no cause is named.
 const GOOD_EFFICIENCY: f64 = 0.9;
 
 impl LossCause {
@@ -37,7 +37,8 @@ impl LossCause {
 }
 
 impl<'a> Scaling<'a> {
-    /// `None` if it scales well.
+    /// Returns the cause with the most time lost at the largest size, or `None` if the program scales well.
+    /// Shared cores come before any other cause.
     pub(super) fn limiter(&self) -> Option<(LossCause, f64)> {
         let point = self.largest();
         let losses = LossCause::ALL.map(|cause| (cause, self.lost(point, |it| it.time_of(cause))));
@@ -45,7 +46,7 @@ impl<'a> Scaling<'a> {
         crowded.or(largest(losses)).filter(|_| self.efficiency(point, Point::ns) < GOOD_EFFICIENCY)
     }
 
-    /// The row that has the largest part in a cause: its name, and what there is to say of it.
+    /// Returns the name of the row that has the largest part in a cause, and a sentence about it.
     pub(super) fn culprit(&self, cause: LossCause) -> Option<(String, String)> {
         let (point, part) = (self.largest(), self.largest().part);
         let with_location = |text: String, subject: &Subject<'_>| {

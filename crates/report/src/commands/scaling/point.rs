@@ -1,4 +1,8 @@
 //! One run of a study: its size, and where its time went.
+//!
+//! *Imbalance* is the time in which ranks wait for each other, or how much longer the busiest rank works than
+//! the mean if that is more. It is taken out of the time in MPI. On a GPU, kernels and copies count with their
+//! device time, fences do not count, and gaps count only as far as no other time covers them.
 
 use crate::analysis::Analysis;
 use crate::analysis::costs::Subject;
@@ -15,14 +19,14 @@ pub enum LossCause {
     Gaps,
     Mpi,
     Imbalance,
-    /// It has no time of its own, and shows in all the others.
+    /// Shared cores have no time of their own, and show in all the other causes.
     Cores,
 }
 
-/// Means over the ranks.
+/// The costs of one cause and name, with their time as a mean over the ranks.
 pub struct Row<'a> {
     pub ns: f64,
-    /// The first of those that have this name.
+    /// The longest of the costs that have this name.
     pub subject: Subject<'a>,
 }
 
@@ -32,7 +36,7 @@ pub struct Point<'a> {
     pub part: &'a Analysis<'a>,
     pub ranks: u64,
     pub threads: u64,
-    /// By cause and short name.
+    /// The keys are a cause and a short name.
     pub rows: BTreeMap<(LossCause, String), Row<'a>>,
 }
 
@@ -44,7 +48,7 @@ impl<'a> Point<'a> {
                 Subject::Gap(gap) => (LossCause::Gaps, part.gap_title(gap)),
                 Subject::Row(at) => {
                     let cause = match part.rows[at].kind {
-                        // It waits for kernels that are counted already.
+                        // On a GPU a fence waits for kernels that are counted already.
                         FrameType::Fence if part.has_device_times() => continue,
                         FrameType::Fence => LossCause::Fences,
                         FrameType::Copy => LossCause::Copies,
@@ -66,7 +70,7 @@ impl<'a> Point<'a> {
         self.ranks as f64 * self.threads as f64
     }
 
-    /// `4 ranks`, `8 threads` or `4 ranks × 8 threads`
+    /// Returns text such as `4 ranks`, `8 threads` or `4 ranks × 8 threads`.
     pub fn size(&self) -> String {
         let (ranks, threads) = (counted(self.ranks as f64, "rank"), counted(self.threads as f64, "thread"));
         match self.run.profile.run.threads {
@@ -85,7 +89,7 @@ impl<'a> Point<'a> {
         self.rows.get(key).map_or(0.0, |row| row.ns)
     }
 
-    /// Whether its time in MPI is mostly in barriers and reductions, whose messages cannot be made larger.
+    /// Whether the time in MPI is mostly in barriers and reductions, whose messages cannot be made larger.
     pub fn is_mpi_mostly_collective(&self) -> bool {
         let is_collective =
             |name: &str| ["barrier", "reduce", "scan"].iter().any(|word| name.to_lowercase().contains(word));
@@ -93,7 +97,7 @@ impl<'a> Point<'a> {
         calls.map(|((_, name), row)| if is_collective(name) { row.ns } else { -row.ns }).sum::<f64>() > 0.0
     }
 
-    /// The rank that works longest outside MPI, and by how much it exceeds the mean.
+    /// Returns the rank that works longest outside MPI, and by how much it exceeds the mean.
     pub fn imbalance(&self) -> (u32, f64) {
         let ranks = &self.run.report.ranks;
         let is_of_this_part = self.part.phase_name == "loop" || self.run.steady_loop().is_none();

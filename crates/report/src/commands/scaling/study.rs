@@ -7,7 +7,7 @@ use crate::units::ratio;
 use crate::{Error, Result};
 
 pub struct Scaling<'a> {
-    /// At least two. The first is the smallest, which the others are measured against.
+    /// There are at least two points. The first is the smallest, which the others are measured against.
     pub(super) points: Vec<Point<'a>>,
     /// The problem grows with the size.
     pub(super) is_weak: bool,
@@ -54,7 +54,7 @@ impl<'a> Scaling<'a> {
         point.workers() / self.smallest().workers()
     }
 
-    /// What would become of this time of the smallest run.
+    /// Returns what perfect scaling would make of a time of the smallest run.
     pub(super) fn ideal(&self, point: &Point<'a>, time: impl Fn(&Point<'a>) -> f64) -> f64 {
         time(self.smallest()) / if self.is_weak { 1.0 } else { self.growth(point) }
     }
@@ -67,7 +67,7 @@ impl<'a> Scaling<'a> {
         ratio(self.ideal(point, &time), time(point))
     }
 
-    /// For weak scaling, that of the work done in a time.
+    /// In weak scaling, the speed-up is that of the work done in a given time.
     pub(super) fn speed_up(&self, point: &Point<'a>, time: impl Fn(&Point<'a>) -> f64) -> f64 {
         self.efficiency(point, time) * self.growth(point)
     }

@@ -21,7 +21,7 @@ fn is_estimate(point: &Point<'_>, key: &Key) -> bool {
 }
 
 impl<'a> Scaling<'a> {
-    /// The longest in the largest run first.
+    /// Lists the rows that are longest in the largest run, the longest first.
     fn top_rows(&self, top: usize) -> Vec<&Key> {
         let point = self.largest();
         let mut keys: Vec<_> =
@@ -31,7 +31,7 @@ impl<'a> Scaling<'a> {
         keys
     }
 
-    /// The rows of any size that are too short in the largest run to be listed.
+    /// Lists the rows of any size that are too short in the largest run for a table.
     fn short_rows(&self) -> BTreeSet<&Key> {
         let rows = self.points.iter().flat_map(|point| &point.rows).filter(|(_, row)| row.ns > 0.0);
         let largest = self.largest();
@@ -97,7 +97,7 @@ impl<'a> Scaling<'a> {
                 "The loops differ in their steps ({steps}), and their times are compared as they are."
             ));
         }
-        // On more ranks, each holds as much of a problem that grows as before.
+        // The peaks are per rank. A problem that grows with the ranks leaves each with as much as before.
         let memory = |it: &Point<'a>| {
             it.run.profile.spaces.iter().map(|space| space.peak.bytes as f64).sum::<f64>() * it.ranks as f64
         };

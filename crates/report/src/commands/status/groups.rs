@@ -1,4 +1,4 @@
-//! Groups the ranks that are at the same place.
+//! Groups the ranks that are in the same frames and the same state.
 
 use super::rank::Rank;
 use crate::facts::ranks::union;
@@ -7,27 +7,27 @@ use kokkoscope_profile::{RankSet, Run};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// A snapshot may come this late, beyond twice the interval: it takes time, and the nodes' clocks differ.
+/// A snapshot may come this late beyond twice its period: it takes time, and the nodes' clocks differ.
 const SLACK_NS: u64 = 5_000_000_000;
 
-/// A rank that has sent no event for this long may be stuck.
+/// A rank that has sent no event for this long is *still*, and may be stuck.
 pub const STILL_NS: u64 = 1_000_000_000;
 
 pub struct Job {
     pub run: Run,
-    /// The largest first.
+    /// The largest group is first.
     pub groups: Vec<RankGroup>,
     pub missing: RankSet,
     pub period_ns: Option<u64>,
-    /// Of the newest file.
+    /// The age of the newest file.
     pub age_ns: u64,
 }
 
 pub struct RankGroup {
     pub ranks: RankSet,
-    /// The one that has been still for longest is first.
+    /// The rank that has been still for longest is first.
     pub members: Vec<Rank>,
-    /// Their snapshots have stopped, while others' went on.
+    /// The snapshots of these ranks have stopped, while those of others went on.
     pub is_silent: bool,
 }
 
@@ -36,10 +36,10 @@ struct GroupKey {
     is_silent: bool,
     has_died: bool,
     has_exited: bool,
-    /// Ranks that pass through a place are not with one that is stuck there.
+    /// Ranks that pass through a frame are not grouped with one that is stuck there.
     is_still: bool,
     cause: Option<String>,
-    /// With their kinds, if the file has those.
+    /// The open frames, with their kinds if the file has those.
     frames: Vec<(Option<FrameType>, String)>,
     after: Option<String>,
 }
@@ -114,7 +114,7 @@ impl Job {
         group.writes_snapshots() && self.is_running() == Some(true)
     }
 
-    /// Whether snapshots still come. `None` if the files do not say how often they should.
+    /// Whether snapshots still come. Returns `None` if the files do not give their period.
     pub fn is_running(&self) -> Option<bool> {
         let has_snapshots = self.groups.iter().any(RankGroup::writes_snapshots);
         if has_snapshots { self.period_ns.map(|it| !is_overdue(self.age_ns, Some(it))) } else { Some(false) }
@@ -130,7 +130,7 @@ impl RankGroup {
         self.first().is_snapshot() && !self.is_silent && !self.first().has_died
     }
 
-    /// How long its median rank has sent no event.
+    /// Returns how long the group's median rank has sent no event.
     pub fn still_ns(&self) -> u64 {
         self.members[self.members.len() / 2].still_ns()
     }

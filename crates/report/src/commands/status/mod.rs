@@ -14,7 +14,7 @@ use crate::load::{Inputs, Selection};
 use groups::Job;
 use std::time::SystemTime;
 
-/// With at most `top` groups of ranks.
+/// Writes the status, with at most `top` groups of ranks.
 pub fn write(inputs: &Inputs, selection: Option<Selection>, top: usize, screen: &mut Screen) -> Result<()> {
     let (run, others) = inputs.run_with_profiles(selection)?;
     let now_ns = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;

@@ -1,4 +1,4 @@
-//! Which ranks to look at first.
+//! Finds the ranks to look at first. In a stuck job those are the few that differ, and for which the rest wait.
 
 use super::groups::{Job, RankGroup, STILL_NS};
 use super::rank::Rank;
@@ -11,22 +11,22 @@ pub enum Reason {
     Crashed,
     Died,
     Silent,
-    /// So many others wait in MPI.
+    /// This many other ranks wait in MPI.
     OthersWait(u64),
-    /// So many others are still, at one other place.
+    /// This many other ranks are still, all in the same frames.
     OthersAgree(u64),
-    /// It is at work, and so many others are still in the program's own code.
+    /// The outliers are still inside a frame, and this many other ranks are still in the program's own code.
     OthersIdle(u64),
-    /// It has left Kokkos, and so many others have not.
+    /// The outliers have left Kokkos, and this many other ranks have not.
     Finished(u64),
-    /// It is still, and most others are not.
+    /// The outliers are still, and most other ranks are not.
     OthersMove,
-    /// So many others are at one other place, where none has been for long.
+    /// This many other ranks are all in other frames, where most have not been for long.
     MaybeChance(u64),
 }
 
 pub struct Outliers<'a> {
-    /// The likeliest first.
+    /// The likeliest group is first.
     pub groups: Vec<&'a RankGroup>,
     pub reason: Reason,
 }
@@ -35,7 +35,8 @@ fn count<'a>(groups: impl IntoIterator<Item = &'a &'a RankGroup>) -> u64 {
     groups.into_iter().map(|group| group.ranks.count()).sum()
 }
 
-/// By the first rule that singles out at most half of the ranks.
+/// Applies the first rule that singles out at most half of the ranks. With a period under `STILL_NS`, the other
+/// ranks count as still after one period.
 pub fn find(job: &Job) -> Option<Outliers<'_>> {
     let (largest, all) = (job.groups.first()?, job.run.ranks.count());
     let least_ns = job.period_ns.unwrap_or(STILL_NS).min(STILL_NS);

@@ -8,7 +8,7 @@ use crate::draw::terminal::{Screen, Tone};
 use crate::facts::ranks::union;
 use crate::units::counted;
 
-/// ``is in kernel `dot` for 3 s``
+/// Returns text such as ``is in kernel `dot` for 3 s``.
 fn position_in_words(rank: &Rank, is_current: bool) -> String {
     let Some(partial) = &rank.partial else { return format!("has {}", ending(rank)) };
     let position = match rank.innermost() {
@@ -21,7 +21,7 @@ fn position_in_words(rank: &Rank, is_current: bool) -> String {
     format!("{} in {position}", if is_current { "is" } else { "was" })
 }
 
-/// ``in kernel `dot` ``
+/// Returns text such as ``in kernel `dot` ``.
 fn last_frame_in_words(rank: &Rank) -> String {
     match rank.innermost() {
         Some(frame) if rank.is_in_own_code() => format!("after {}", frame_in_words(frame)),

@@ -1,4 +1,5 @@
-//! The last that is known of one rank. Only the start of its file is read.
+//! The last that is known of one rank. Only the start of its file is read, since a job can have gigabytes of
+//! them.
 
 use crate::Result;
 use crate::load::Damaged;
@@ -15,12 +16,13 @@ pub struct Rank {
     #[serde(rename = "version")]
     _version: ProfileVersion,
     pub run: Run,
-    /// `None` once it has finalized Kokkos, or has exited.
+    /// This is `None` once the rank has finalized Kokkos, or has exited.
     pub partial: Option<Partial>,
     pid_scope: Option<String>,
     #[serde(default)]
     pub exited_without_finalize: bool,
-    /// Its process is known to be gone, and its last file is a snapshot.
+    /// The rank's process is known to be gone, and its last file is a snapshot. That can be seen only on the
+    /// rank's own machine, in the same container and for the same user.
     #[serde(skip)]
     pub has_died: bool,
 }
@@ -67,12 +69,12 @@ impl Rank {
         self.partial.as_ref()?.activity.as_ref()
     }
 
-    /// The frame that it is in, or has left last.
+    /// Returns the frame that the rank is in, or has left last.
     pub fn innermost(&self) -> Option<&TimedFrame> {
         self.activity().and_then(|it| it.after.as_ref().or(it.frames.last()))
     }
 
-    /// How long it has sent no event, as far as that is known.
+    /// Returns how long the rank has sent no event, as far as that is known.
     pub fn still_ns(&self) -> u64 {
         self.innermost().map_or(0, |frame| frame.ns)
     }

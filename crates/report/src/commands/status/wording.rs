@@ -11,7 +11,7 @@ use kokkoscope_profile::{RankSet, TimedFrame};
 pub const MOST_RANK_COLUMNS: usize = 60;
 pub const EXITED: &str = "exited without finalizing Kokkos";
 
-/// `3.20 s`, `14 min` or `2 h 05 min`
+/// Returns text such as `3.20 s`, `14 min` or `2 h 05 min`.
 pub fn duration(ns: u64) -> String {
     match ns / 60_000_000_000 {
         ..2 => time(ns as f64),
@@ -20,7 +20,7 @@ pub fn duration(ns: u64) -> String {
     }
 }
 
-/// `rank 3` or `ranks 0-2, 7`
+/// Returns text such as `rank 3` or `ranks 0-2, 7`.
 pub fn ranks_in_words(ranks: &RankSet) -> String {
     format!(
         "rank{} {}",
@@ -29,7 +29,7 @@ pub fn ranks_in_words(ranks: &RankSet) -> String {
     )
 }
 
-/// ``kernel `dot` ``
+/// Returns text such as ``kernel `dot` ``.
 pub fn frame_in_words(frame: &TimedFrame) -> String {
     let name = short_name_alone(frame.kind, &frame.name);
     match frame.kind {
@@ -45,7 +45,7 @@ pub fn ending(rank: &Rank) -> &'static str {
     if rank.exited_without_finalize { EXITED } else { "finalized Kokkos" }
 }
 
-/// `got SIGSEGV` or `called MPI_Abort`
+/// Returns text such as `got SIGSEGV` or `called MPI_Abort`.
 pub fn cause_in_words(cause: &str) -> String {
     format!("{} {cause}", if cause.starts_with("SIG") { "got" } else { "called" })
 }

@@ -10,12 +10,13 @@ fn escaped(text: &str, is_markup: impl Fn(char) -> bool) -> String {
     printable(text).chars().flat_map(|c| is_markup(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
-/// Our own sentences, which may hold the name of a program or a file.
+/// Escapes one of our own sentences, which may hold the name of a program or a file.
 fn prose(text: &str) -> String {
     escaped(text, |c| "\\`*_[]<>&|~$@#".contains(c)).replace("://", "\\://").replace("www.", "www\\.")
 }
 
-/// As code, a label is no link and mentions nobody. Renderers differ on some signs in a table's code span.
+/// Writes a label as code, so that it is no link and mentions nobody. Renderers differ on some signs in a
+/// table's code span, so a label with those gets HTML.
 fn label(text: &str) -> String {
     match text {
         "" => String::new(),

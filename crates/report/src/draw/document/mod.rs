@@ -11,17 +11,17 @@ use serde_json::Value;
 #[serde(tag = "type", content = "content", rename_all = "lowercase")]
 pub(crate) enum Block {
     Paragraph(Tone, String),
-    /// It belongs to the paragraph before it.
+    /// A remark belongs to the paragraph before it.
     Remark(String),
     /// A label, and what there is to say of it.
     Item(#[serde(serialize_with = "as_printable")] String, String),
-    /// What it is, and a command or path of the paragraph before it.
+    /// A title, and a command or path that belongs to the paragraph before it.
     Code(&'static str, #[serde(serialize_with = "as_printable")] String),
-    /// With its title, and how many lines it leaves out.
+    /// A table with its title, and the number of lines that it leaves out.
     Table(String, Table, usize),
     /// Lines that are shown as they are, under a title. Only Markdown has these.
     Listing(Option<String>, Vec<String>),
-    /// Only the page draws these.
+    /// Only the page draws flame graphs and curves.
     Flame(Value),
     Curves(Value),
 }
@@ -32,7 +32,7 @@ pub(crate) const ESTIMATE_NOTE: &str = "~ marks an estimate from sampled GPU tim
 #[derive(Serialize)]
 pub struct Document {
     pub(crate) title: &'static str,
-    /// A terminal has it last, and the others first: where the eye lands.
+    /// The answer goes where the eye lands: last on a terminal, and first in Markdown and on the page.
     pub(crate) answer: Vec<Block>,
     pub(crate) body: Vec<Block>,
 }

@@ -1,4 +1,4 @@
-//! Text that fits a terminal, with colour only there.
+//! Text that fits the width of a terminal, and has colour only on one.
 
 mod names;
 mod table;
@@ -55,7 +55,7 @@ impl Screen {
         &self.text
     }
 
-    /// A line as it is, such as a command to copy.
+    /// Adds a line without wrapping it, such as a command to copy.
     pub fn line(&mut self, tone: Tone, line: &str) {
         let code = match tone {
             Tone::Strong => "1",
@@ -92,12 +92,12 @@ impl Screen {
         }
     }
 
-    /// One line, shortened if need be.
+    /// Adds one line, shortened if need be.
     pub fn fitted(&mut self, tone: Tone, indent: usize, text: &str) {
         self.line(tone, &format!("{:indent$}{}", "", shorten(text, self.width - indent)));
     }
 
-    /// A paragraph of a list.
+    /// Adds a paragraph as an item of a list.
     pub fn item(&mut self, text: &str) {
         let start = self.text.len();
         self.paragraph(Tone::Plain, 4, text);

@@ -6,8 +6,8 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 const NOISE: [&str; 5] =
     ["Kokkos::Impl::", "Kokkos::Experimental::", "Kokkos::", "std::", "(anonymous namespace)::"];
 
-/// One printable line of at most `width` columns. It gives up, in this order: well-known
-/// namespaces, template and function arguments from the innermost outwards, and the middle.
+/// Makes one printable line of at most `width` columns. It gives up, in this order: well-known namespaces,
+/// template and function arguments from the innermost outwards, and the middle.
 pub fn shorten(name: &str, width: usize) -> String {
     let name = printable(name);
     if name.width() <= width {
@@ -28,7 +28,7 @@ pub fn shorten(name: &str, width: usize) -> String {
     cut_middle(short, width)
 }
 
-/// The end of a longer word, as in `PairKokkos::`, stays.
+/// Removes a namespace. The end of a longer word, as in `PairKokkos::`, stays.
 fn without_scope(name: &str, scope: &str) -> String {
     let mut parts = name.split(scope);
     let first = parts.next().unwrap_or_default().to_owned();
@@ -38,7 +38,7 @@ fn without_scope(name: &str, scope: &str) -> String {
     })
 }
 
-/// Replaces what is inside more than `most` brackets. `None` if they do not pair up, as in `a < b`.
+/// Replaces what is inside more than `most` brackets. Returns `None` if they do not pair up, as in `a < b`.
 fn fold_brackets(name: &str, most: usize) -> Option<String> {
     let (mut short, mut depth) = (String::new(), 0_usize);
     for c in name.chars() {
@@ -66,7 +66,7 @@ fn cut_middle(name: String, width: usize) -> String {
     format!("{}…{}", head.trim_end_matches('…'), tail.trim_start_matches('…'))
 }
 
-/// As many characters as fit in `width` columns.
+/// Takes as many characters as fit in `width` columns.
 pub(super) fn prefix(text: impl Iterator<Item = char>, width: usize) -> String {
     let mut used = 0;
     let fits = |c: &char| {

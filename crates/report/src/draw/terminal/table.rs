@@ -11,7 +11,7 @@ const NAME_ROOM: (usize, usize) = (22, 48);
 
 #[derive(Clone, Serialize)]
 pub struct Table {
-    /// Each title, and how soon the column is given up: 0 for never.
+    /// Each column has its title, and a priority. The highest is given up first, and 0 never is.
     pub columns: Vec<(String, u8)>,
     name_title: &'static str,
     pub lines: Vec<Line>,
@@ -23,13 +23,13 @@ pub struct Line {
     #[serde(serialize_with = "as_printable")]
     pub name: String,
     pub indent: usize,
-    /// Goes below the name.
+    /// The note goes below the name.
     #[serde(serialize_with = "note_as_printable")]
     pub note: Option<String>,
     pub tone: Tone,
 }
 
-/// For the page, which shows a label as the terminal does.
+/// Serializes a label for the page, which shows it as the terminal does.
 pub fn as_printable<S: Serializer>(name: &str, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(&printable(name))
 }

@@ -1,4 +1,7 @@
-//! Tells the user's own frames from those of the libraries that the program is built on.
+//! Tells the user's own stack frames from those of the libraries that the program is built on.
+//!
+//! A library is code in another binary or under `include`, whose source is outside the project that has `main`.
+//! If a stack has a line of the user's Python script, only such lines are the user's.
 
 use kokkoscope_callsite::StackFrame;
 use std::path::{Path, PathBuf};
@@ -12,7 +15,8 @@ fn real_path(file: &str) -> PathBuf {
     std::fs::canonicalize(file).unwrap_or_else(|_| file.into())
 }
 
-/// The repository that holds a source file. Without one it is the file's folder, or the one around `src`.
+/// Returns the repository that holds a source file, or else the folder around `src`, or else the file's own
+/// folder.
 fn project_of(file: &str) -> PathBuf {
     let file = real_path(file);
     let repository = file.ancestors().find(|folder| folder.join(".git").exists());
@@ -20,7 +24,7 @@ fn project_of(file: &str) -> PathBuf {
     repository.or_else(around_sources).or(file.parent()).unwrap_or(Path::new("")).into()
 }
 
-/// For each frame of a stack, whether it is the user's.
+/// Says for each stack frame whether it is the user's.
 pub fn own_frames(frames: &[StackFrame<'_>]) -> Vec<bool> {
     let is_script = |frame: &StackFrame<'_>| {
         let file = frame.code.file.as_deref().unwrap_or_default();

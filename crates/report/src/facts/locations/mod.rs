@@ -1,4 +1,8 @@
-//! Where in the user's source a frame was called.
+//! Resolves a stack to its location: the line of the user's source that asks for a kernel, copy or other frame.
+//!
+//! The innermost line of a stack is often the same for all kernels, since it lies in a wrapper or a library. So
+//! a location looks past those, and names the one that the user's line calls as `via`. The binaries are read as
+//! they are now: one that is missing or was rebuilt gives a notice and no location.
 
 mod libraries;
 mod wrappers;
@@ -11,10 +15,10 @@ use std::rc::Rc;
 use std::time::SystemTime;
 use wrappers::Wrappers;
 
-/// So many of the frames further out can tell the callers of a place apart.
+/// A location keeps this many outer stack frames, which tell its callers apart.
 const MOST_CALLERS: usize = 2;
 
-/// Resolves each stack once, and only when a place is asked for.
+/// Resolves each stack once, and only when its location is asked for.
 pub(crate) struct Locations<'a> {
     profile: &'a Profile,
     resolver: Resolver<'a>,
@@ -27,38 +31,38 @@ pub(crate) struct Location {
     pub code: Code,
     /// The wrapper or the library's function through which that line got there.
     pub via: Option<Code>,
-    /// Innermost first.
+    /// The user's stack frames further out, the innermost first.
     pub callers: Vec<Code>,
-    /// The line is one of Python.
+    /// The line is in a Python script.
     pub is_script: bool,
-    /// A source file that is newer than this may have other lines.
+    /// A source file that is newer than this time may have other lines.
     pub built: Option<SystemTime>,
 }
 
-/// `pair.cpp:12`
+/// Returns text such as `pair.cpp:12`.
 pub(crate) fn line_in_words(code: &Code) -> Option<String> {
     Some(format!("{}:{}", code.file.as_deref()?.rsplit('/').next()?, code.line?))
 }
 
-/// `Pair::compute`
+/// Returns text such as `Pair::compute`.
 pub(crate) fn function_in_words(code: &Code) -> Option<&str> {
     let name = code.function.as_deref()?;
     Some(name.rmatch_indices("::").nth(1).map_or(name, |(at, _)| &name[at + 2..]))
 }
 
-/// `Pair::compute at pair.cpp:12`
+/// Returns text such as `Pair::compute at pair.cpp:12`.
 pub(crate) fn in_words(code: &Code) -> String {
     Vec::from_iter(function_in_words(code).map(String::from).into_iter().chain(line_in_words(code)))
         .join(" at ")
 }
 
 impl Location {
-    /// `, via launch at launch.h:80`, or nothing.
+    /// Returns text such as `, via launch at launch.h:80`, or an empty string.
     pub fn via_in_words(&self) -> String {
         self.via.as_ref().map(|via| format!(", via {}", in_words(via))).unwrap_or_default()
     }
 
-    /// `in Pair::compute at pair.cpp:12, via launch at launch.h:80`
+    /// Returns text such as `in Pair::compute at pair.cpp:12, via launch at launch.h:80`.
     pub fn in_words(&self) -> String {
         format!("in {}{}", in_words(&self.code), self.via_in_words())
     }
@@ -82,7 +86,7 @@ impl<'a> Locations<'a> {
         let frames = self.resolver.frames(stack);
         let wrappers = self.wrappers.get_or_init(|| Wrappers::find(self.profile, &self.resolver));
         let (launcher, is_own) = (wrappers.count_in(&frames), libraries::own_frames(&frames));
-        // Where all that is the user's are wrappers, the outermost of them says most.
+        // If all of the user's stack frames are wrappers, the outermost of them says most.
         let own = (launcher..frames.len())
             .find(|&at| is_own[at])
             .or(is_own.iter().rposition(|&is| is))
@@ -108,7 +112,7 @@ impl<'a> Locations<'a> {
         SystemTime::UNIX_EPOCH + std::time::Duration::from_nanos(self.profile.run.start_unix_ns)
     }
 
-    /// Why some of the places that were asked for have no line.
+    /// Says why some of the locations that were asked for have no line.
     pub fn notices(&self) -> Vec<String> {
         self.resolver.notices()
     }

@@ -1,4 +1,8 @@
-//! Finds the functions that only pass on what their callers ask for, from the stacks that run through them.
+//! Finds the functions that only pass on what their callers ask for, from all the stacks that run through them.
+//!
+//! A *wrapper* is a line that launches several labels which its callers choose, or one whose label or functor's
+//! type comes from further out. A *helper* copies, fences or communicates for several lines, and launches
+//! nothing.
 
 use crate::facts::source_text::SourceReader;
 use hashbrown::{HashMap, HashSet};
@@ -8,16 +12,17 @@ use kokkoscope_profile::cpp_type::is_unlabelled;
 use kokkoscope_profile::{Node, Profile, StackId};
 use std::cmp::Reverse;
 
-/// The stacks of this many of the heaviest rows are the evidence.
+/// The evidence is this many of the heaviest stacks.
 const MOST_STACKS: usize = 4000;
 /// Wrappers of wrappers are found to this depth.
 const MOST_DEPTH: usize = 4;
-/// With so many labels through one line, all lines of its function are taken for wrappers: it has one for each overload.
+/// With this many labels through one line, all lines of its function count as wrappers, since each overload has
+/// its own.
 const LABELS_OF_A_FUNCTION: usize = 3;
-/// A function that copies, fences or communicates for so many lines, and launches nothing, is their helper.
+/// A helper has at least this many calling lines.
 const CALLERS_OF_A_HELPER: usize = 3;
 
-/// A name and a file. Templates of one function have one.
+/// A function's name and file, which all instances of a template share.
 type Function = (Option<String>, Option<String>);
 
 fn function(code: &Code) -> Function {
@@ -99,7 +104,8 @@ impl Wrappers {
         self.functions.contains(&function(code)) || self.lines.contains(&(function(code), code.line))
     }
 
-    /// The outermost frame has no caller to name in its place.
+    /// Counts the innermost stack frames that are handed their label. The outermost never counts, since it has
+    /// no caller to name instead.
     fn handed_labels_in(&self, frames: &[StackFrame<'_>]) -> usize {
         frames
             .iter()
@@ -108,13 +114,14 @@ impl Wrappers {
             .count()
     }
 
-    /// How many of the innermost frames are wrappers.
+    /// Counts the innermost stack frames that are wrappers or a helper.
     pub fn count_in(&self, frames: &[StackFrame<'_>]) -> usize {
         let count = self.handed_labels_in(frames);
         count + usize::from(count + 1 < frames.len() && self.helpers.contains(&function(&frames[count].code)))
     }
 
-    /// A wrapper that only one kernel uses shows in the label, which is written further out, or is a type from there.
+    /// Finds wrappers that only one kernel uses. The label gives them away: it is written further out, or is a
+    /// type from there.
     fn add_lines_that_are_handed_their_label(&mut self, calls: &[Call<'_>]) {
         let mut sources = SourceReader::default();
         for Call { label, frames, .. } in calls
@@ -132,7 +139,7 @@ impl Wrappers {
         }
     }
 
-    /// False if there are no more.
+    /// Finds one more layer of wrappers. Returns false if there is none.
     fn add_lines_with_many_labels(&mut self, calls: &[Call<'_>]) -> bool {
         let mut lines = HashMap::<_, HashMap<&str, HashSet<Vec<&Code>>>>::new();
         // Kokkos names most fences and some kernels after itself, and MPI calls have no labels.

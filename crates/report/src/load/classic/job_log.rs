@@ -41,7 +41,7 @@ struct Open<'a> {
 }
 
 impl Open<'_> {
-    /// With what our own connectors add to say that a report is not of all.
+    /// Reads the report, with the lines that our own connectors add if it is partial, filtered or of one rank.
     fn read(self) -> Result<Imported, ReadError> {
         let mut report = Imported { line: Some(self.start), ..(self.format.read)(&self.lines)? };
         report.profile.partial = self.partial;
@@ -65,15 +65,15 @@ fn note_rank(profile: &mut Profile, line: &str) {
     }
 }
 
-/// From the line that heads a partial report.
+/// Reads the line that heads a partial report.
 fn partial_in(line: &str) -> Option<Partial> {
     let (cause, rest) = line.split_once("KokkosP: partial report (")?.1.split_once(')')?;
     let open = rest.strip_prefix(", inside: ").into_iter().flat_map(|frames| frames.split(" > "));
     Some(Partial { cause: cause.into(), open: open.map(String::from).collect(), ..Partial::default() })
 }
 
-/// What `srun --label` or `mpirun --tag-output` has put before a line, or an indent. Anything else is the
-/// program's own output, which lacked a line end.
+/// Returns what `srun --label` or `mpirun --tag-output` has put before a line, or an indent. Anything else is
+/// the program's own output, which lacked a line end.
 fn rank_label(before: &str) -> &str {
     let word = before.trim();
     let names_a_rank =
@@ -81,7 +81,7 @@ fn rank_label(before: &str) -> &str {
     if before.len() <= MOST_LABEL_BYTES && (names_a_rank || word.is_empty()) { before } else { "" }
 }
 
-/// The bytes of a time stamp at the start, as CI services write it: up to the space after `HH:MM:SS`.
+/// Measures the time stamp that CI services put before a line, up to the space after `HH:MM:SS`.
 fn time_stamp_bytes(line: &str) -> Option<usize> {
     let start = &line.as_bytes()[..line.len().min(MOST_LABEL_BYTES)];
     let is_time = |bytes: &[u8]| {
@@ -98,7 +98,8 @@ fn without_label<'a>(line: &'a str, label: &str) -> Cow<'a, str> {
     if label.starts_with('[') && rest.contains(label) { rest.replace(label, "").into() } else { rest.into() }
 }
 
-/// In the order of their first lines. A report that is cut off is an error only if there is no other.
+/// Reads all reports, in the order of their first lines. One that is cut off is an error only if there is no
+/// other.
 pub fn reports_in(log: &str) -> Result<Vec<Imported>, ReadError> {
     let (mut open, mut label_lengths) = (HashMap::<&str, Open<'_>>::new(), BTreeSet::new());
     let (mut reports, mut unfinished) = (Vec::<Imported>::new(), Vec::<(&str, Open<'_>)>::new());

@@ -41,7 +41,7 @@ struct TimerRow {
     #[serde(alias = "region-name")]
     kernel_name: String,
     call_count: u64,
-    /// Null for a kernel that sampled timing has not seen.
+    /// The time is null for a kernel that sampled timing has not seen.
     total_time: Option<f64>,
     kernel_type: String,
 }
@@ -67,7 +67,8 @@ struct StackRow {
     kernel_type: FrameType,
 }
 
-/// The C++ tools write one key in a line. They do not escape labels, and print `nan` for 0 / 0.
+/// Makes a line valid JSON. The C++ tools write one key in a line, do not escape labels, and print `nan` for 0
+/// / 0.
 fn repaired(line: &str) -> Option<String> {
     let (key, value) = line.split_once(':')?;
     let (value, comma) = value.trim().strip_suffix(',').map_or((value.trim(), ""), |value| (value, ","));

@@ -13,7 +13,7 @@ use kokkoscope_profile::{
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// How many stretches a space's size over time is cut into.
+/// A space's size over time is cut into this many chunks, each of which keeps its highest and its last level.
 const MOST_CHUNKS: usize = 256;
 
 enum Event<'a> {
@@ -23,7 +23,8 @@ enum Event<'a> {
     Free { space: &'a str, address: &'a str },
 }
 
-/// `0.000088   0x10000   1048576   Host Allocate   grid`, `0.000133 PushRegion step {` or `0.08 } PopRegion`
+/// Parses `0.000088   0x10000   1048576   Host Allocate   grid`, `0.000133 PushRegion step {` or
+/// `0.08 } PopRegion`.
 fn event(line: &str) -> Option<(u64, Event<'_>)> {
     let mut rest = line;
     let mut word = || {
@@ -48,7 +49,7 @@ struct Allocation<'a> {
     region: Option<NodeIndex>,
     label: &'a str,
     bytes: u64,
-    /// Positions in the space's levels.
+    /// The positions in the space's levels at which the allocation is alive.
     alive: std::ops::Range<usize>,
 }
 
@@ -56,7 +57,7 @@ struct Allocation<'a> {
 struct Space<'a> {
     allocations: Vec<Allocation<'a>>,
     live: HashMap<&'a str, usize>,
-    /// After each event.
+    /// The space's size after each event.
     levels: Levels,
 }
 
@@ -79,7 +80,7 @@ impl<'a> Space<'a> {
         self.levels.push((ns, self.bytes().saturating_add(bytes)));
     }
 
-    /// Adds its memory and its allocations, whose regions have moved to `new_index`.
+    /// Adds the space's memory and allocations to a profile. Their regions have moved to `new_index`.
     fn add_to(self, profile: &mut Profile, name: &str, new_index: &[NodeIndex]) {
         let highest = self.levels.iter().enumerate().max_by_key(|&(at, level)| (level.1, Reverse(at)));
         let Some((peak, &(peak_at_ns, peak_bytes))) = highest else { return };
@@ -119,7 +120,7 @@ impl<'a> Space<'a> {
 #[derive(Default)]
 struct Regions {
     tree: TreeBuilder,
-    /// With the time of its push.
+    /// Each open region has the time of its push.
     open: Vec<(NodeIndex, u64)>,
 }
 

@@ -27,12 +27,13 @@ pub struct Imported {
     pub notes: Vec<String>,
 }
 
-/// A label in these files is any bytes.
+/// Decodes a file without failing, since a label in these files can be any bytes.
 pub fn text(bytes: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
 }
 
-/// What a file that starts so is. `Recorder` for any other JSON, and `None` for text that may be a log.
+/// Tells a file's format from its start. Any other JSON gives `Recorder`, and text that may be a log gives
+/// `None`.
 pub fn recognize(head: &str) -> Option<Source> {
     let head = head.trim_start_matches('\u{feff}').trim_start();
     let has_key = |key: &str| head.contains(&format!("\"{key}\""));
@@ -75,7 +76,7 @@ pub fn format_notice(profile: &Profile) -> Option<String> {
     Some(format!("From {origin}. Unknown: {unknown}, the loop and lines."))
 }
 
-/// A time or size as these files print it.
+/// Parses a time or size as these files print it.
 fn amount(word: &str) -> Option<f64> {
     word.parse().ok().filter(|number| (0.0..1e18).contains(number))
 }

@@ -8,7 +8,7 @@ use kokkoscope_profile::formats::file::{MAX_TREE_DEPTH, recover_copy_labels};
 use kokkoscope_profile::formats::sheet::Line;
 use kokkoscope_profile::{NodeIndex, POOLS, Profile, Source, Transfer, TreeBuilder};
 
-/// The imbalance of a row that is a smaller share of the run is not worth a word. In percent.
+/// A row's imbalance gets a note only if the row takes this percentage of the run.
 const LEAST_SHARE: f64 = 1.0;
 
 pub struct Row {
@@ -35,7 +35,7 @@ pub fn space_named(title: &str) -> &str {
     POOLS.iter().find(|pool| pool.title == title).map_or(title, |pool| pool.main_space)
 }
 
-/// From `"TO"="FROM" (TO->FROM)`.
+/// Reads the spaces of a copy from its name, `"TO"="FROM" (TO->FROM)`.
 fn transfer(name: &str) -> Option<Box<Transfer>> {
     let (to, from) = name.strip_suffix(')')?.rsplit_once(" (")?.1.split_once("->")?;
     Some(Box::new(Transfer {

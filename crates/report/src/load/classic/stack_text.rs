@@ -6,7 +6,8 @@ use kokkoscope_common::FrameType;
 use kokkoscope_profile::formats::ReadError;
 use kokkoscope_profile::{Alive, NodeIndex, Profile, Source, SpaceMemory, Tree};
 
-/// `8.47e-02 sec 99.8% 84.2% 0.0% 5.5% 5.90e+01 1 time step [region]`. Older releases have fewer figures.
+/// Parses `8.47e-02 sec 99.8% 84.2% 0.0% 5.5% 5.90e+01 1 time step [region]`. Older releases have fewer
+/// figures.
 fn row(text: &str) -> Option<Row> {
     let (seconds, mut rest) = text.split_once(" sec ")?;
     let mut shares = Vec::new();
@@ -26,7 +27,7 @@ fn row(text: &str) -> Option<Row> {
     Some(Row { kind, name: name.into(), calls, seconds: amount(seconds)?, percent: shares[0], imbalance })
 }
 
-/// The first word after `title`, in the first line that starts so.
+/// Parses the word after `title`, in the first line that starts with it.
 fn figure(lines: &Lines<'_>, title: &str) -> Option<f64> {
     amount(lines.iter().find_map(|(_, line)| line.strip_prefix(title))?.split_whitespace().next()?)
 }

@@ -15,7 +15,7 @@ const KINDS: [FrameType; 6] = [
     FrameType::Region,
 ];
 
-/// The kind of a line such as ` (ParFor)   0.04 2 ...`, and what follows that.
+/// Splits a line such as ` (ParFor)   0.04 2 ...` into its kind and the rest.
 fn figures(line: &str) -> Option<(FrameType, &str)> {
     let (kind, rest) = line.trim_start().strip_prefix('(')?.split_once(')')?;
     Some((KINDS.into_iter().find(|it| it.table_name().eq_ignore_ascii_case(kind))?, rest))

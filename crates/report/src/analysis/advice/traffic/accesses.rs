@@ -1,4 +1,7 @@
-//! Advice on lines for which a GPU would move much more than they need. Those with one remedy are one item.
+//! Advice on lines for which a GPU would move much more than they need.
+//!
+//! Lines with the same remedy make one item, which must waste `LEAST_SHARE` and `LEAST_BYTES`. The rules are
+//! the remedies of `analysis/traffic`.
 
 use crate::analysis::Analysis;
 use crate::analysis::advice::item::{Advice, Case, MOST_CASES};
@@ -7,11 +10,11 @@ use crate::units::{counted, ratio};
 use hashbrown::HashSet;
 use kokkoscope_profile::traffic::{Counts, Pattern};
 
-/// A line pays once it moves so many times what it needs. Rows that start within a sector stay below this.
+/// A line counts once it moves this many times what it needs. Rows that start within a sector stay below that.
 const LEAST_EXCESS: f64 = 1.6;
-/// Of all that the kernels move.
+/// An item must waste this share of all that the kernels move.
 const LEAST_SHARE: f64 = 0.05;
-/// A sector that waits in line at one address takes a hundred times as long as one that is moved among others.
+/// Atomics that queue at one address take about a hundred times as long as their bytes, so less is enough.
 const LEAST_PILED_SHARE: f64 = 0.002;
 const LEAST_BYTES: f64 = 65536.0;
 
@@ -40,7 +43,7 @@ pub fn wasted_bytes<'a>(analysis: &Analysis<'a>) -> Vec<Advice<'a>> {
         let is_large =
             |line: &&TrafficLine<'_>| line.counts.wasted_bytes() >= lines[0].counts.wasted_bytes() / 50;
         let large = Vec::from_iter(lines.iter().take_while(is_large));
-        // The lines for x, y and z say no more than one of them.
+        // The lines for the x, y and z of one view say no more than one of them does.
         let (mut seen, mut cases) = (HashSet::new(), Vec::new());
         for line in &large {
             if cases.len() < MOST_CASES && seen.insert((line.row, &line.site.view)) {

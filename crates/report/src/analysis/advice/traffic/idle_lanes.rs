@@ -1,4 +1,7 @@
-//! Advice on kernels in whose warps most lanes have nothing to do.
+//! The rule `idle-lanes`: on average, at most a quarter of a warp's lanes work in a busy kernel's requests.
+//!
+//! The advice blames the range, the tile, the team size or a nested loop if one of them explains that, and else a
+//! branch.
 
 use crate::analysis::Analysis;
 use crate::analysis::advice::item::{Advice, Case, largest};
@@ -8,7 +11,7 @@ use hashbrown::HashMap;
 use kokkoscope_profile::traffic::{AccessSite, Counts, NestedLoop, Policy, Sharers, WARP};
 
 const MOST_WORKING: f64 = 8.5;
-/// Of the requests of all kernels.
+/// A kernel is busy if it has this share of the requests of all kernels.
 const LEAST_SHARE: f64 = 0.1;
 const LEAST_REQUESTS: f64 = 4096.0;
 
@@ -19,7 +22,7 @@ fn working(counts: Counts) -> f64 {
 /// Why the lanes are idle, and the remedy.
 type IdleCause = (String, String);
 
-/// Whether offering work to only so many lanes of a warp explains more of the idleness than the branches do.
+/// Whether giving work to only this many lanes of a warp explains more of the idleness than the branches do.
 fn explains(site: &AccessSite, lanes: f64) -> bool {
     lanes <= WARP as f64 / 2.0 && lanes * lanes <= WARP as f64 * working(site.counts)
 }
@@ -105,7 +108,7 @@ fn cause(site: &AccessSite) -> IdleCause {
 pub fn idle_lanes<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {
     let (all, rows) = (analysis.traffic(), analysis.rows_of_kernels());
     let idle = |counts: Counts| counts.requests as f64 * (WARP as f64 - working(counts));
-    // By row: its counts, and the site with most idle lanes.
+    // Each row gets its counts, and its access site with the most idle lanes.
     let mut kernels = HashMap::<usize, (Counts, &AccessSite)>::new();
     for site in analysis.accesses().iter().filter(|site| !is_of_kokkos(site)) {
         let Some(&row) = rows.get(site.kernel.as_str()) else { continue };

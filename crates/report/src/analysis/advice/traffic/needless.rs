@@ -1,4 +1,9 @@
-//! Advice on copies and fences that did nothing for this input.
+//! Rules on copies and fences that did nothing for this input.
+//!
+//! - `unchanged-copies`: a line's copies repeatedly bring the bytes that are there already.
+//! - `unread-copies`: a line's copies are repeatedly overwritten or freed before any byte of them is read.
+//! - `needless-fences`: a line fences `LEAST_STEPS` times. Each time no work was queued, or the host, MPI and
+//!   other instances left that work alone until the next wait.
 
 use crate::analysis::Analysis;
 use crate::analysis::advice::item::{Advice, Case, largest};
@@ -9,10 +14,10 @@ use kokkoscope_profile::LEAST_STEPS;
 use kokkoscope_profile::traffic::{Copies, CopySite, FenceSite};
 use std::collections::BTreeMap;
 
-/// Of all that the run copies.
+/// An item must have this share of all bytes that the run copies, and each of its lines the next.
 const LEAST_SHARE: f64 = 0.05;
 const LEAST_LINE_SHARE: f64 = 0.005;
-/// Of a loop's copies, the first or the last is needed.
+/// Even of a loop's needless copies, the first or the last is needed.
 const LEAST_COPIES: f64 = LEAST_STEPS as f64 - 1.0;
 const LEAST_BYTES: f64 = 65536.0;
 
@@ -20,7 +25,7 @@ const LEAST_BYTES: f64 = 65536.0;
 struct Kind {
     rule: (&'static str, &'static str),
     of: fn(&CopySite) -> Copies,
-    /// Follows a number of copies.
+    /// These words follow a number of copies.
     fault: &'static str,
     remedy: &'static str,
 }
@@ -40,7 +45,7 @@ const KINDS: [Kind; 2] = [
     },
 ];
 
-/// The copies between two labels from one line, by their stacks.
+/// The copies between two labels that one line makes, with an entry for each stack.
 struct CopyLine<'a> {
     location: Option<String>,
     sites: Vec<&'a CopySite>,

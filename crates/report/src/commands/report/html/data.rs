@@ -17,7 +17,7 @@ pub struct Data {
     summary: Value,
     #[serde(flatten)]
     pub lists: Lists,
-    /// All that the report is of, and then its phases.
+    /// The view of the whole report is first, and those of its phases follow.
     views: Vec<View>,
     /// A page has either the name of the script with its lines of source, or the lines.
     #[serde(rename = "sourceFile")]
@@ -25,7 +25,7 @@ pub struct Data {
     pub excerpts: Option<Vec<Excerpt>>,
 }
 
-/// Adds the view of the rows that the advice names, and for each in turn its name, its position and whether it is a gap.
+/// Adds links to an item of advice: the view that has the rows it names, and each one's name and position.
 fn with_links(analysis: &Analysis<'_>, advice: &Advice<'_>) -> Value {
     let (subjects, phase) = &advice.subjects;
     let part = analysis.phases.iter().find(|it| it.phase_name == *phase).unwrap_or(analysis);

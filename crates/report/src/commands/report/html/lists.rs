@@ -14,7 +14,6 @@ use std::rc::Rc;
 
 const MOST_CALLERS_WITH_SOURCE: usize = 3;
 
-/// Each name and each place once. The rest of the data refers to them by position.
 #[derive(Default, Serialize)]
 pub struct Lists {
     names: Vec<Value>,
@@ -37,7 +36,7 @@ impl Lists {
         })
     }
 
-    /// Words that say where something is, and the source around each of its frames.
+    /// Lists the words of a location with the source around each of its lines, and returns its position.
     pub fn location(&mut self, words: Option<String>, locations: &[Option<Rc<Location>>]) -> Option<usize> {
         let locations = locations.iter().flatten();
         let mut frames: Vec<_> = locations
@@ -60,7 +59,7 @@ impl Lists {
         self.location(analysis.stack_location(stack), &[analysis.locations.of(stack)])
     }
 
-    /// The lines that call a row, with their shares.
+    /// Lists the location of a row: the lines that call it, with their shares.
     pub fn row(&mut self, part: &Analysis<'_>, row: usize) -> Option<usize> {
         let callers = part.callers(row);
         let locations = Vec::from_iter(
@@ -69,7 +68,7 @@ impl Lists {
         self.location(part.subject_note(&Subject::Row(row)), &locations)
     }
 
-    /// Its name and its place.
+    /// Returns the positions of a gap's name and location.
     pub fn gap(&mut self, part: &Analysis<'_>, gap: &Gap) -> (usize, Option<usize>) {
         let name = self.name(&part.gap_name(gap), &part.gap_title(gap));
         (name, self.location(part.gap_note(&part.row_of_gap(gap)), &part.gap_locations(gap)))

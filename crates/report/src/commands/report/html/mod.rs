@@ -49,7 +49,7 @@ impl Page {
     }
 }
 
-/// The page alone, without lines of source.
+/// Writes the page alone, without lines of source.
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
     Page::new(analysis).write(out)
 }

@@ -34,14 +34,14 @@ struct NodeData(
 /// A table of grouped metrics has at most this many lines.
 const MOST_METRIC_LINES: usize = 1000;
 
-/// Its parent, kind, row, name, place and group.
+/// A node's parent, kind, row, name, location and group.
 type Identity = (Option<NodeIndex>, FrameType, usize, usize, Option<usize>, Option<usize>);
 
 /// A phase of the run, or all of it.
 #[derive(Serialize)]
 pub struct View {
     id: String,
-    /// Of a loop: its steps, and what they are.
+    /// A loop has its number of steps here, and the sentence on what a step is.
     steps: Option<(u64, String)>,
     span: [u64; 2],
     wall: f64,
@@ -54,7 +54,7 @@ pub struct View {
     tables: Vec<Value>,
 }
 
-/// The others are drawn in tables of their own.
+/// Gives the metrics that are columns of the page's tables. Grouped metrics have tables of their own.
 pub fn column_metrics<'a>(analysis: &Analysis<'a>) -> impl Iterator<Item = &'a Metric> + use<'a> {
     analysis.report.profile.metrics.iter().filter(|metric| metric.group.is_none())
 }
@@ -81,7 +81,7 @@ impl Lists {
         part.metric_tables(layout).map(table).collect()
     }
 
-    /// A window is cut from the view that has the slices.
+    /// Only the first view has slices, from which the page cuts its windows.
     pub fn view(&mut self, part: &Analysis<'_>, has_slices: bool) -> View {
         let profile = part.profile;
         let slices = |history: &History| -> Slices {

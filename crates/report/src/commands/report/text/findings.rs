@@ -21,7 +21,8 @@ impl TextReport<'_> {
         }
     }
 
-    /// The lines are those that the program printed. They are not wrapped, so that they can be copied and searched.
+    /// Writes the lines that the program printed. They are not wrapped, so that they can be copied and
+    /// searched.
     pub fn findings(&mut self, CheckerResult(found): CheckerResult<'_>, findings: &[Finding], most: usize) {
         let has_ranks = self.analysis.has_ranks() || found.ranks.count() > 1;
         for finding in findings.iter().take(most) {
@@ -50,7 +51,7 @@ impl TextReport<'_> {
         self.screen.paragraph(Tone::Warning, 2, &format!("{title}{stake}"));
     }
 
-    /// Silence would leave open whether the count has worked.
+    /// Says that a count of traffic gave no advice, since silence would leave open whether it has worked.
     pub fn lack_of_advice(&mut self) {
         if self.analysis.traffic_in_words().is_some() {
             self.screen.blank();

@@ -7,7 +7,7 @@ use crate::draw::terminal::{Table, Tone};
 use kokkoscope_profile::Layout;
 
 impl TextReport<'_> {
-    /// What a whole consists of, in the loop if there is one.
+    /// Writes the tables that divide a whole into parts, of the loop if there is one.
     pub fn parts(&mut self, most: usize) {
         for table in self.analysis.loop_or_whole().metric_tables(Layout::Parts) {
             self.metric_table(self.analysis.loop_or_whole(), &table, most);

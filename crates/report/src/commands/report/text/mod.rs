@@ -15,7 +15,7 @@ use crate::draw::terminal::Screen;
 use kokkoscope_common::FrameType;
 use writer::TextReport;
 
-/// Everything, with at most `top` rows in a table and three times as many in the call tree.
+/// Writes the full report, with at most `top` rows in a table and three times as many in the call tree.
 pub fn write(analysis: &Analysis<'_>, top: usize, screen: &mut Screen) {
     let mut text = TextReport { analysis, screen, top };
     text.header();

@@ -81,7 +81,7 @@ impl TextReport<'_> {
         }
     }
 
-    /// The costs of the loop and the phases around it, or else of all.
+    /// Writes the top costs of the loop and the phases around it, or else of the whole.
     pub fn phases(&mut self) {
         let analysis = self.analysis;
         if !analysis.profile.has_history() {
@@ -126,7 +126,8 @@ impl TextReport<'_> {
         }
     }
 
-    /// Tells waiting from work. Of many ranks, those that wait least and most.
+    /// Writes where each rank's time goes. Of many ranks, it shows those with the least and the most time in
+    /// MPI.
     pub fn ranks(&mut self) {
         let mut ranks: Vec<_> = self.analysis.report.ranks.iter().collect();
         let all = ranks.len();

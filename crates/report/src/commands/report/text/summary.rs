@@ -7,7 +7,7 @@ use crate::draw::terminal::{Screen, Tone};
 use crate::units::{counted, size, time};
 use kokkoscope_profile::Layout;
 
-/// `app: 2.00 s, 1 finding, longest kernel: solve`
+/// Returns text such as `app: 2.00 s, 1 finding, longest kernel: solve`.
 pub fn one_line(analysis: &Analysis<'_>) -> String {
     let findings = Some(analysis.report.alarms().count()).filter(|&count| count > 0);
     let findings =
@@ -19,7 +19,7 @@ pub fn one_line(analysis: &Analysis<'_>) -> String {
     format!("{}{took}{findings}{longest}", analysis.title())
 }
 
-/// `In 5 runs the loop takes 1.00 s, from 950 ms to 1.20 s.` There must be a run.
+/// Returns text such as `In 5 runs the loop takes 1.00 s, from 950 ms to 1.20 s.` There must be a run.
 pub fn spread_of_repeats(runs: &[Analysis<'_>]) -> String {
     let all_have_loops = runs.iter().all(|run| run.steady_loop().is_some());
     let mut times: Vec<_> =
@@ -37,7 +37,7 @@ pub fn write_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
     for check in analysis.checker_results() {
         let tone = if check.has_errors_or_warnings() { Tone::Bad } else { Tone::Plain };
         text.screen.paragraph(tone, 0, &check.headline());
-        // A test driver hides what its programs print.
+        // The summary repeats the findings, because a test driver hides what its programs print.
         text.findings(check, check.0.list.alarms_and_advice().0, MOST_FINDINGS);
         text.notes_on(check);
     }
@@ -72,7 +72,7 @@ pub fn write_profile_summary(analysis: &Analysis<'_>, screen: &mut Screen) {
     text.screen.blank();
     for advice in all.iter().take(MOST_ADVICE) {
         text.advice_title(advice);
-        // The largest case says more than the finding does.
+        // The largest case says more than the advice's own summary does.
         if let Some(case) = advice.evidence.iter().take(2).next_back() {
             text.screen.paragraph(Tone::Plain, 4, case);
         }

@@ -1,4 +1,4 @@
-//! The tables of all that a report is of.
+//! The tables that cover the whole report, and not only its loop.
 
 use super::writer::TextReport;
 use crate::analysis::costs::Subject;
@@ -10,7 +10,7 @@ use kokkoscope_profile::{Metric, Node, NodeIndex, Peak, Section, Spread, Stats, 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// A row or node, its first cells, its depth and its place.
+/// A row or node, with its first cells, its depth and its location.
 type FrameLine<'a> = (&'a Node, Vec<String>, usize, Option<String>);
 
 impl TextReport<'_> {
@@ -26,7 +26,7 @@ impl TextReport<'_> {
         cells.into_iter().take(self.rank_columns().len())
     }
 
-    /// A table of frames, with a column for each metric that one of them has.
+    /// Makes a table of frames, with a column for each metric that one of them has.
     fn frame_table(&self, columns: &[(&str, u8)], title: &'static str, frames: Vec<FrameLine<'_>>) -> Table {
         let is_shown = |metric: &&Metric| {
             metric.group.is_none() && frames.iter().any(|(node, ..)| metric.of(&node.metrics) > 0)
@@ -83,7 +83,7 @@ impl TextReport<'_> {
         self.screen.more(analysis.kernels().count(), self.top);
     }
 
-    /// The heaviest nodes, by their slowest rank, so that what only one rank does still shows.
+    /// Writes the heaviest nodes. Their slowest rank counts, so that what only one rank does still shows.
     pub fn call_tree(&mut self) {
         let (analysis, tree) = (self.analysis, &self.analysis.tree);
         let device_ns = |index: NodeIndex| tree.subtree(Some(index)).device_ns;
@@ -121,7 +121,7 @@ impl TextReport<'_> {
                     node.host.total_ns
                 })));
                 let cells = self.time_cells(analysis, Some(node), device_ns, node.host.total_ns);
-                // The other kinds have tables of their own.
+                // Only regions get a location here, since the other kinds have tables of their own.
                 let location = analysis.stack_location(
                     analysis.stacks[index as usize].filter(|_| node.kind == FrameType::Region),
                 );
