@@ -17,7 +17,7 @@ function changeSection({ frames, onGpu, knowsNoise }) {
     frame.above?.children.push(frame);
     frame.change = old > 0 ? now / old - 1 : Infinity;
   }
-  // As wide as on its longer side, so that both what is new and what is gone can be seen.
+  // A frame is as wide as on its longer side, so that both what is new and what is gone can be seen.
   for (const frame of frames.toReversed()) {
     frame.children.sort((a, b) => b.width - a.width);
     frame.width = Math.max(...frame.times, sum(frame.children, (child) => child.width));

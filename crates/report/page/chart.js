@@ -7,7 +7,7 @@ function svg(tag, attributes, ...children) {
   return element;
 }
 
-/** From zero to `most`, in at most `count` steps of 1, 2 or 5 times a power of ten of the unit. */
+/** Makes the ticks of an axis from zero to `most`, in at most `count` steps of 1, 2 or 5 times a power of ten of the unit. */
 function ticks(most, unitStep, count) {
   const unit = unitStep ** Math.floor(Math.log(most) / Math.log(unitStep));
   const power = 10 ** Math.floor(Math.log10(most / unit / count));

@@ -95,7 +95,7 @@ function flameSection(go) {
       const children = node.children.slice(skip).filter((child) => child.weight > 0);
       const scale = ratio(width, skip ? sum(children, (child) => child.weight) : node.weight);
       for (const [index, child] of children.entries()) {
-        // At the top there is always one more to see, so that each zoom gets further.
+        // At the top there is always one more frame to see, so that each zoom gets further.
         const isTooNarrow = child.weight * scale * pixels < LEAST_PIXELS && !(skip && index === 0);
         if (isTooNarrow) return putCrowd(node, skip + index, row + 1, left, scale);
         descend(child, row + 1, left, child.weight * scale);

@@ -2,7 +2,7 @@
 
 const builtViews = data.views.map(() => null);
 const viewAt = (at) => (builtViews[at] ??= buildView(data.views[at]));
-/** The loop if there is one. */
+/** The page starts with the loop if there is one. */
 const LEADING = data.views.length > 1 ? 1 : 0;
 const currentLink = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
@@ -33,7 +33,7 @@ function reveal(id, { row, gapRow }) {
 
 function draw() {
   const main = document.querySelector("main");
-  // Its height holds the scroll position while it is empty.
+  // A fixed height holds the scroll position while the page is empty.
   main.style.minHeight = `${scrollY + innerHeight}px`;
   main.replaceChildren();
   document.querySelector("nav .links").replaceChildren();

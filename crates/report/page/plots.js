@@ -53,7 +53,7 @@ function memoryPlot() {
   };
 }
 
-/** It is no form element, since a notebook's frame may forbid those. */
+/** The fields are in no form element, since a notebook's frame may forbid those. */
 function windowFields(whole, go) {
   const [from, to] = ["Start", "End"].map((edge, at) =>
     el("input.control", { type: "number", step: "any", ariaLabel: `${edge} of the window in seconds`, value: Number((view.span[at] / 1e9).toFixed(6)) }));

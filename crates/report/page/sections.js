@@ -1,4 +1,4 @@
-// The sections that are tables. Those that advice can name return functions that go to a row.
+// The sections that are tables. A section that advice can link to returns a function that goes to a row.
 
 const lacksGpuTime = (row) => row.isUntimed && row.device === null;
 const workTime = (ns, row) => ofWork(row, time(ns));

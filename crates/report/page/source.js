@@ -1,4 +1,4 @@
-// The lines of source around a place. Unless they are embedded, they come from a script beside the page.
+// The lines of source around a location. Unless they are embedded, they come from a script beside the page.
 
 let excerpts = data.excerpts && Promise.resolve(data.excerpts);
 

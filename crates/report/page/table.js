@@ -30,7 +30,7 @@ function pager(page, draw) {
   return { element, show };
 }
 
-/** The full name, and the source around each place. */
+/** The full name, and the source around each location. */
 const details = (item) =>
   el("div.details", el("p.full", item.name), item.place?.sources.map(sourceLines));
 
@@ -56,7 +56,7 @@ function tableRow(columns, item) {
   return row;
 }
 
-/** Columns that are false are left out. At first it is sorted by the column titled `sortedBy`. */
+/** Columns that are false are left out. At first the table is sorted by the column titled `sortedBy`. */
 function table(allColumns, allItems, sortedBy, page = 10) {
   const columns = allColumns.flat().filter(Boolean);
   const body = el("tbody");
@@ -82,7 +82,7 @@ function table(allColumns, allItems, sortedBy, page = 10) {
     pages.show(sorted.filter(keep));
   }
 
-  /** Goes to the first row that passes a test, and opens it. False if there is none. */
+  /** Goes to the first row that passes a test, and opens it. Returns false if there is none. */
   function reveal(isMeant) {
     const items = sorted.filter(keep);
     const index = items.findIndex(isMeant);

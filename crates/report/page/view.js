@@ -6,7 +6,7 @@ const LEAST_IMBALANCE_SHARE = 0.01;
 let view;
 const ofWhole = (ns) => ratio(ns, view.wall);
 const isKernel = (item) => !["region", "copy", "fence", "mpi", "gap"].includes(item.kind);
-/** Each of these marks a figure if it is an estimate: one made from `time`, from `work`, or from the calls of some items. */
+/** Each of these functions marks a figure if it is an estimate: one made from `time`, from `work`, or from the calls of some items. */
 const ofTime = (item, text) => marked(item.device, text);
 const ofWork = (item, text) => marked(item.own && item.kind !== "region", text);
 const ofCalls = (items, text) => marked(items.some((item) => item.kind === "device"), text);
@@ -67,7 +67,7 @@ function complete(item, wall) {
   return item;
 }
 
-/** One item for each key. The place and the slowest rank are those of its heaviest member. */
+/** Makes one item for each key. The location and the slowest rank are those of its heaviest member. */
 function summed(items, keyOf, wall) {
   const groups = new Map();
   for (const item of items) groups.get(keyOf(item))?.push(item) ?? groups.set(keyOf(item), [item]);

@@ -51,7 +51,7 @@ fn stats() -> impl Strategy<Value = Stats> {
     })
 }
 
-/// Calls at a steady pace, or slices of any numbers.
+/// Makes calls at a steady pace, or slices of any numbers.
 fn history() -> impl Strategy<Value = History> {
     let steady = (0..9_u64, 0..30_u64, 1..4_u64).prop_map(|(start, slices, calls)| {
         (start..start + slices).map(|at| [100 * at, 100 * at + 90, calls, 60, 10, 30, 8]).collect()
@@ -106,7 +106,7 @@ fn nodes() -> impl Strategy<Value = Vec<Node>> {
     })
 }
 
-/// Of the kernel that has this name.
+/// Makes traffic for the kernel that has this name.
 fn traffic(kernel: String) -> impl Strategy<Value = Traffic> {
     let site = (any::<[u8; 4]>(), proptest::array::uniform6(number()), vec(number(), 0..9), label());
     vec(site, 0..6).prop_map(move |sites| {
@@ -292,7 +292,7 @@ proptest! {
     }
 
     #[test]
-    fn any_part_of_them_does_too(profile in profile(), from in number(), to in number(), region: Index) {
+    fn any_window_or_region_makes_a_report(profile in profile(), from in number(), to in number(), region: Index) {
         let name = profile.nodes.get(region.index(12)).map(|node| node.name.clone()).unwrap_or_default();
         let text = write_all(profile.within(from..to)) + &write_all(profile.inside(&name).within(from..to));
         prop_assert!(!text.contains("NaN") && !text.contains("inf"), "{}", text);

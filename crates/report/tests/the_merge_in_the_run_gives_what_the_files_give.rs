@@ -38,14 +38,14 @@ fn process(rank: u32, size: u32, steps: u64, [set_up, work, wait, wind_down]: Pa
     Profile { run, wall: Stats::of(now), nodes: nodes.into(), gaps: vec![gap], ..Profile::default() }
 }
 
-/// As over MPI: up a binomial tree, with each message in the format of the file.
+/// Merges as over MPI: up a binomial tree, with each message in the format of the file.
 fn reduce(ranks: &[Profile]) -> Profile {
     let children = (0..).map(|bit| 1 << bit).take_while(|&child| child < ranks.len());
     let message = |child: usize| file::to_bytes(&reduce(&ranks[child..ranks.len().min(2 * child)]));
     [ranks[0].clone()].into_iter().chain(children.map(|child| file::read(&message(child)).unwrap())).collect()
 }
 
-/// The JSON report of these files. Each test has a `name` of its own.
+/// Returns the JSON report of these profiles, read from files. Each test has a `name` of its own.
 fn report(name: &str, profiles: &[Profile], scope: &Scope) -> Value {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     fs::create_dir_all(&folder).unwrap();
@@ -64,7 +64,7 @@ fn job(steps: u64, paces: &[Pace]) -> Vec<Profile> {
     (0..).zip(paces).map(|(rank, &pace)| process(rank, paces.len() as u32, steps, pace)).collect()
 }
 
-/// The time in kernels, in MPI and in gaps, as shares of the wall time.
+/// Returns the time in kernels, in MPI and in gaps, as shares of the wall time.
 fn shares(report: &Value) -> [f64; 3] {
     let ns = |row: &Value| row["total_ns"].as_f64().unwrap();
     let sum = |key| report["analysis"][key].as_array().unwrap().iter().map(ns).sum::<f64>();

@@ -125,7 +125,7 @@ mod tests {
     }
 
     #[test]
-    fn it_is_the_textbook_interval_of_pairs() {
+    fn pairs_give_the_textbook_interval() {
         let times = |logs: [f64; 4]| logs.map(|log| 1e9 * f64::exp(log));
         let it =
             ConfidenceInterval::of(&times([0.0, 0.5, 0.2, 0.9]), &times([0.1, 0.7, 0.5, 1.3]), true, 0.05)
