@@ -4,7 +4,7 @@ use crate::analysis::Analysis;
 use crate::units::seconds;
 use kokkoscope_callsite::Code;
 use kokkoscope_common::text::printable;
-use kokkoscope_profile::{Source, Stats};
+use kokkoscope_profile::Stats;
 use serde::Serialize;
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -48,8 +48,8 @@ fn as_text(label: &str) -> Cow<'_, str> {
 
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
     let (profile, tree) = (analysis.profile, &analysis.tree);
-    // For `.dat` files both have been the mean since the first release.
-    let of_one_call = |ns| matches!(profile.source, Source::Recorder | Source::TimerDat).then(|| seconds(ns));
+    // The formats of the C++ tools do not have the time of a single call.
+    let of_one_call = |ns| profile.source.is_recorder().then(|| seconds(ns));
     let line = |node, work: &Stats| {
         let spread = profile.spread(work);
         Line {
