@@ -55,12 +55,14 @@ pub fn recognize(head: &str) -> Option<Source> {
     })
 }
 
-/// What a report of such a file says first. One of `.dat` files has said nothing since the first release.
+/// Says which format of the C++ tools a profile was read from, and what that format does not record.
 pub fn format_notice(profile: &Profile) -> Option<String> {
     let copies = if profile.records(FrameType::Copy) { "the sizes of copies" } else { "copies" };
     let (origin, unknown) = match profile.source {
-        Source::Recorder | Source::TimerDat => return None,
-        Source::Timer => ("the timer's output", "what ran inside what, copies, fences, memory".into()),
+        Source::Recorder => return None,
+        Source::Timer | Source::TimerDat => {
+            ("the timer's output", "what ran inside what, copies, fences, memory".into())
+        }
         Source::StackText => (
             "the stack's text, with times to three digits, and the spaces of a GPU as one",
             format!("rows below its threshold, fences, {copies}"),
