@@ -8,16 +8,22 @@ const MOST_NAMED: usize = 3;
 pub struct Damaged(Vec<Error>);
 
 impl Damaged {
-    /// What was read, or `None` once the error is noted.
+    /// Returns what was read, or notes the error and returns `None`.
     pub(crate) fn note<T>(&mut self, outcome: Result<T>) -> Option<T> {
-        outcome.map_err(|error| self.0.push(error)).ok()
+        match outcome {
+            Ok(value) => Some(value),
+            Err(error) => {
+                self.0.push(error);
+                None
+            }
+        }
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// The first few, each with its cause, and the number of the rest.
+    /// Lists the first few files with their causes, and counts the rest.
     fn causes(&self) -> Vec<String> {
         let mut causes: Vec<_> = self.0.iter().map(Error::to_string).collect();
         causes.sort_unstable();
@@ -33,7 +39,7 @@ impl Damaged {
         self.causes().iter().map(|cause| format!("Left out: {cause}")).collect()
     }
 
-    /// For when nothing else is left to read.
+    /// Returns the error to give if nothing else is left to read.
     pub fn error(&self) -> Option<Error> {
         let causes = self.causes();
         let (first, rest) = causes.split_first()?;

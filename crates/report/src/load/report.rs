@@ -1,14 +1,15 @@
 //! All that has been read of one run.
 
 use super::damaged::Damaged;
+use super::findings::Findings;
 use super::scope::Scope;
-use crate::checks::Checks;
 use crate::units;
+use kokkoscope_findings::{Finding, Severity};
 use kokkoscope_profile::{Breakdown, HostTime, Phases, Profile};
 use serde::Serialize;
 use std::ops::Range;
 
-/// The time of one rank in its loop, or in all if it has none.
+/// The time of one rank in its loop, or in the whole run if it has no loop.
 #[derive(Debug, Serialize)]
 pub(crate) struct RankTime {
     pub rank: u32,
@@ -25,7 +26,7 @@ pub struct Report {
     pub(crate) phases: Option<Phases>,
     pub(crate) ranks: Vec<RankTime>,
     pub(crate) scope: Scope,
-    pub(crate) checks: Checks,
+    pub(crate) findings: Findings,
     /// What was left out or put together while reading.
     pub notes: Vec<String>,
     pub(crate) damaged: Damaged,
@@ -53,12 +54,22 @@ impl Report {
         Self { profile, phases, ranks: ranks.collect(), scope, ..Self::default() }
     }
 
-    /// Adds the findings of another program of the same command.
-    pub fn add_findings_of(&mut self, other: Self) {
-        self.checks = std::mem::take(&mut self.checks).and(other.checks);
+    /// Gives the findings that are errors or warnings.
+    pub fn alarms(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.shown().flat_map(|found| found.list.alarms_and_advice().0)
     }
 
-    /// When a rank ran its loop, in a report of the loop. A rank without one gets the time of the others.
+    pub fn has_errors(&self) -> bool {
+        self.alarms().any(|finding| finding.severity == Severity::Error)
+    }
+
+    /// Adds the findings of another program of the same command.
+    pub fn add_findings_of(&mut self, other: Self) {
+        self.findings = std::mem::take(&mut self.findings).and(other.findings);
+    }
+
+    /// Returns when a rank ran its loop, in a report of the loop. A rank without one gets the time of the
+    /// others.
     pub(crate) fn loop_unix_ns(&self, rank: u32) -> Range<u64> {
         let own = self.ranks.binary_search_by_key(&rank, |it| it.rank).ok();
         let own = own.and_then(|at| self.ranks[at].loop_unix_ns.clone());
@@ -66,7 +77,7 @@ impl Report {
     }
 
     /// The files of the C++ tools do not name their run, but the ranks of one end at about the same time.
-    pub(super) fn doubt_of_one_run(&self) -> Option<String> {
+    pub(super) fn mixed_runs_notice(&self) -> Option<String> {
         let (least, most) = (self.profile.wall.min_ns as f64, self.profile.wall.max_ns as f64);
         (self.profile.source.is_flat() && most > 1.5 * least).then(|| {
             let (least, most) = (units::time(least), units::time(most));
@@ -76,8 +87,8 @@ impl Report {
         })
     }
 
-    /// Why nothing is in the scope, if that is so.
-    pub(super) fn emptiness(&self) -> Option<String> {
+    /// Says why nothing is in the scope, if that is so.
+    pub(super) fn why_empty(&self) -> Option<String> {
         let span = self.profile.span();
         match &self.scope {
             Scope { window: Some(_), .. } if span.is_empty() => {

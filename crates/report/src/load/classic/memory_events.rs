@@ -13,8 +13,8 @@ use kokkoscope_profile::{
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// How many stretches a space's size over time is cut into.
-const MOST_STRETCHES: usize = 256;
+/// A space's size over time is cut into this many chunks, each of which keeps its highest and its last level.
+const MOST_CHUNKS: usize = 256;
 
 enum Event<'a> {
     Push(&'a str),
@@ -23,7 +23,8 @@ enum Event<'a> {
     Free { space: &'a str, address: &'a str },
 }
 
-/// `0.000088   0x10000   1048576   Host Allocate   grid`, `0.000133 PushRegion step {` or `0.08 } PopRegion`
+/// Parses `0.000088   0x10000   1048576   Host Allocate   grid`, `0.000133 PushRegion step {` or
+/// `0.08 } PopRegion`.
 fn event(line: &str) -> Option<(u64, Event<'_>)> {
     let mut rest = line;
     let mut word = || {
@@ -48,7 +49,7 @@ struct Allocation<'a> {
     region: Option<NodeIndex>,
     label: &'a str,
     bytes: u64,
-    /// Positions in the space's levels.
+    /// The positions in the space's levels at which the allocation is alive.
     alive: std::ops::Range<usize>,
 }
 
@@ -56,7 +57,7 @@ struct Allocation<'a> {
 struct Space<'a> {
     allocations: Vec<Allocation<'a>>,
     live: HashMap<&'a str, usize>,
-    /// After each event.
+    /// The space's size after each event.
     levels: Levels,
 }
 
@@ -79,7 +80,7 @@ impl<'a> Space<'a> {
         self.levels.push((ns, self.bytes().saturating_add(bytes)));
     }
 
-    /// Adds its memory and its allocations, whose regions have moved to `new_index`.
+    /// Adds the space's memory and allocations to a profile. Their regions have moved to `new_index`.
     fn add_to(self, profile: &mut Profile, name: &str, new_index: &[NodeIndex]) {
         let highest = self.levels.iter().enumerate().max_by_key(|&(at, level)| (level.1, Reverse(at)));
         let Some((peak, &(peak_at_ns, peak_bytes))) = highest else { return };
@@ -99,8 +100,8 @@ impl<'a> Space<'a> {
             (site.count, site.empty) = (site.count + 1, site.empty + u64::from(bytes == 0));
             site.bytes = site.bytes.saturating_add(bytes);
         }
-        let stretches = self.levels.chunks(self.levels.len().div_ceil(MOST_STRETCHES));
-        let ends = stretches.flat_map(|it| [it.iter().max_by_key(|level| level.1), it.last()]);
+        let chunks = self.levels.chunks(self.levels.len().div_ceil(MOST_CHUNKS));
+        let ends = chunks.flat_map(|it| [it.iter().max_by_key(|level| level.1), it.last()]);
         let mut memory = SpaceMemory { name: name.into(), peak_at_ns, ..SpaceMemory::default() };
         (memory.peak.bytes, memory.history) = (peak_bytes, ends.flatten().copied().collect());
         memory.history.dedup();
@@ -119,7 +120,7 @@ impl<'a> Space<'a> {
 #[derive(Default)]
 struct Regions {
     tree: TreeBuilder,
-    /// With the time of its push.
+    /// Each open region has the time of its push.
     open: Vec<(NodeIndex, u64)>,
 }
 
@@ -161,7 +162,9 @@ pub fn read_memory_events(bytes: &[u8]) -> Result<Profile, ReadError> {
                 return Err(format!("is nested too deeply: the limit is {MAX_TREE_DEPTH} regions"));
             }
             Event::Push(name) => regions.push(name, last_ns),
-            Event::Pop => _ = regions.pop(last_ns),
+            Event::Pop => {
+                regions.pop(last_ns);
+            }
             Event::Allocate { address: "(nil)" | "0x0", .. } => {}
             Event::Allocate { space, address, bytes, label } => {
                 spaces.entry(space).or_default().allocate(address, last_ns, regions.innermost(), label, bytes)
@@ -179,7 +182,9 @@ pub fn read_memory_events(bytes: &[u8]) -> Result<Profile, ReadError> {
     let (nodes, new_index) = regions.tree.finish();
     let mut profile =
         Profile { nodes, partial, ..Profile::imported(Source::MemoryEvents, last_ns as f64 / 1e9) };
-    spaces.into_iter().for_each(|(name, space)| space.add_to(&mut profile, name, &new_index));
+    for (name, space) in spaces {
+        space.add_to(&mut profile, name, &new_index);
+    }
     profile.sum_rows(Join::Calls);
     Ok(profile)
 }

@@ -27,31 +27,42 @@ pub struct Imported {
     pub notes: Vec<String>,
 }
 
-/// A label in these files is any bytes.
+/// Decodes a file without failing, since a label in these files can be any bytes.
 pub fn text(bytes: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
 }
 
-/// What a file that starts so is. `Recorder` for any other JSON, and `None` for text that may be a log.
+/// Tells a file's format from its start. Any other JSON gives `Recorder`, and text that may be a log gives
+/// `None`.
 pub fn recognize(head: &str) -> Option<Source> {
     let head = head.trim_start_matches('\u{feff}').trim_start();
     let has_key = |key: &str| head.contains(&format!("\"{key}\""));
-    match () {
-        () if head.starts_with("# Memory Events") => Some(Source::MemoryEvents),
-        () if !head.strip_prefix('{')?.trim_start().starts_with('"') && head.trim_end() != "{" => None,
-        () if has_key("kokkoscope-profile") => Some(Source::Recorder),
-        () if has_key("total-app-time") || has_key("kokkos-kernel-data") => Some(Source::Timer),
-        () if has_key("space-time-stack-data") || has_key("device-data") => Some(Source::StackJson),
-        () => Some(Source::Recorder),
+    if head.starts_with("# Memory Events") {
+        return Some(Source::MemoryEvents);
     }
+    let object = head.strip_prefix('{')?.trim_start();
+    if !object.is_empty() && !object.starts_with('"') {
+        return None;
+    }
+    Some(if has_key("kokkoscope-profile") {
+        Source::Recorder
+    } else if has_key("total-app-time") || has_key("kokkos-kernel-data") {
+        Source::Timer
+    } else if has_key("space-time-stack-data") || has_key("device-data") {
+        Source::StackJson
+    } else {
+        Source::Recorder
+    })
 }
 
-/// What a report of such a file says first. One of `.dat` files has said nothing since the first release.
-pub fn unknowns(profile: &Profile) -> Option<String> {
+/// Says which format of the C++ tools a profile was read from, and what that format does not record.
+pub fn format_notice(profile: &Profile) -> Option<String> {
     let copies = if profile.records(FrameType::Copy) { "the sizes of copies" } else { "copies" };
     let (origin, unknown) = match profile.source {
-        Source::Recorder | Source::TimerDat => return None,
-        Source::Timer => ("the timer's output", "what ran inside what, copies, fences, memory".into()),
+        Source::Recorder => return None,
+        Source::Timer | Source::TimerDat => {
+            ("the timer's output", "what ran inside what, copies, fences, memory".into())
+        }
         Source::StackText => (
             "the stack's text, with times to three digits, and the spaces of a GPU as one",
             format!("rows below its threshold, fences, {copies}"),
@@ -67,7 +78,7 @@ pub fn unknowns(profile: &Profile) -> Option<String> {
     Some(format!("From {origin}. Unknown: {unknown}, the loop and lines."))
 }
 
-/// A time or size as these files print it.
+/// Parses a time or size as these files print it.
 fn amount(word: &str) -> Option<f64> {
     word.parse().ok().filter(|number| (0.0..1e18).contains(number))
 }

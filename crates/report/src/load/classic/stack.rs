@@ -1,14 +1,14 @@
 //! Builds a profile from the rows of the stack's top-down tree, as its text and its JSON have them.
 
 use super::Imported;
-use crate::names::ShortNames;
+use crate::facts::names::short_name_alone;
 use kokkoscope_common::{FrameType, Label};
 use kokkoscope_profile::formats::ReadError;
 use kokkoscope_profile::formats::file::{MAX_TREE_DEPTH, recover_copy_labels};
 use kokkoscope_profile::formats::sheet::Line;
 use kokkoscope_profile::{NodeIndex, POOLS, Profile, Source, Transfer, TreeBuilder};
 
-/// The imbalance of a row that is a smaller share of the run is not worth a word. In percent.
+/// A row's imbalance gets a note only if the row takes this percentage of the run.
 const LEAST_SHARE: f64 = 1.0;
 
 pub struct Row {
@@ -35,7 +35,7 @@ pub fn space_named(title: &str) -> &str {
     POOLS.iter().find(|pool| pool.title == title).map_or(title, |pool| pool.main_space)
 }
 
-/// From `"TO"="FROM" (TO->FROM)`.
+/// Reads the spaces of a copy from its name, `"TO"="FROM" (TO->FROM)`.
 fn transfer(name: &str) -> Option<Box<Transfer>> {
     let (to, from) = name.strip_suffix(')')?.rsplit_once(" (")?.1.split_once("->")?;
     Some(Box::new(Transfer {
@@ -57,7 +57,9 @@ impl StackTree {
         node.transfer = transfer(&node.name).filter(|_| row.kind == FrameType::Copy);
         recover_copy_labels(&mut node);
         let index = self.tree.add(parent, &node);
-        self.depths.extend((index as usize == self.depths.len()).then_some(depth));
+        if index as usize == self.depths.len() {
+            self.depths.push(depth);
+        }
         let excess = |row: &Row| row.seconds * row.imbalance;
         if row.percent >= LEAST_SHARE && excess(&row) > self.most_uneven.as_ref().map_or(0.0, excess) {
             self.most_uneven = Some(row);
@@ -69,8 +71,7 @@ impl StackTree {
         let mut profile = Profile { nodes: self.tree.finish().0, ..Profile::imported(source, run_seconds) };
         profile.kernel_ns = kokkoscope_profile::HostTime::of(&profile).kernels as u64;
         let note = self.most_uneven.map(|Row { kind, name, imbalance, .. }| {
-            let names = ShortNames::new([(kind, name.as_str().into())].into_iter());
-            let name = names.of(kind, &name);
+            let name = short_name_alone(kind, &name);
             format!("Times are means over the ranks. In `{name}` the slowest takes {imbalance}% longer than the mean.")
         });
         Imported { profile, line: None, notes: note.into_iter().collect() }
