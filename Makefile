@@ -36,7 +36,7 @@ bench-gpu-lammps: build $(VENV)/requirements.txt
 
 # Run this after a change to patch.cu. The target needs nvcc 12.8 or 12.9, which know all these GPUs.
 kernel-patch:
-	cd dualview-checker/src/cuda && nvcc --fatbin --compile-as-tools-patch -Wno-deprecated-gpu-targets -Xfatbin -compress-all \
+	cd dualview-checker/src/guard/cuda && nvcc --fatbin --compile-as-tools-patch -Wno-deprecated-gpu-targets -Xfatbin -compress-all \
 		$(foreach gpu,70 75 80 90 100 120,-gencode arch=compute_$(gpu),code=sm_$(gpu)) patch.cu -o patch.fatbin
 
 # These tests build everything four times more, so `make test` leaves them out.

@@ -7,6 +7,9 @@ traffic.py compare target/release/kokkoscope counted.json model
 This holds its cost against the sanitizer's:
 
 traffic.py cost target/release/libkp_traffic.so -- build-fake/app INPUT
+
+The model is worst where a GPU's lanes reconverge later than ours, where a kernel mostly uses a random pool,
+which has one state on the fake GPU, and where a kernel is so small and uneven that its sample is poor.
 """
 
 import argparse

@@ -1,7 +1,7 @@
 //! The environment variables that load the tools, for `run` and `env`.
 
 use crate::libraries::{CHAIN, DEFAULT_TOOL, Libraries, SELECTORS};
-use kokkoscope_common::Setting;
+use kokkoscope_common::settings::of_command::{DUALVIEW_KERNELS, GPU_TIMING, MPI_CALLS, PROFILE};
 use kokkoscope_common::settings::{CATCH_SIGNALS, OUTPUT_DIR, QUIET};
 use kokkoscope_common::text::printable;
 use kokkoscope_report::{Error, Result};
@@ -15,7 +15,6 @@ pub const TOOLS: &str = "KOKKOS_TOOLS_LIBS";
 pub const OLDER_TOOLS: &str = "KOKKOS_PROFILE_LIBRARY";
 const INJECTION: &str = "CUDA_INJECTION64_PATH";
 const CHECKER: &str = "libkp_dualview_checker.so";
-const KERNELS: Setting = Setting::new("KOKKOSCOPE_DUALVIEW_KERNELS", "0 or 1", "");
 
 pub type Variables = Vec<(&'static str, OsString)>;
 
@@ -25,19 +24,14 @@ pub fn for_tools(tools: &[PathBuf]) -> Result<Variables> {
     let list = paths.iter().map(|path| path.as_os_str()).collect::<Vec<_>>().join(OsStr::new(";"));
     // A tool that was asked for by name also writes its usual report.
     let profile = if tools.is_empty() { "only" } else { "1" };
-    let defaults = [
-        ("KOKKOSCOPE_PROFILE", profile),
-        ("KOKKOSCOPE_GPU_TIMING", "auto"),
-        ("KOKKOSCOPE_MPI_CALLS", "1"),
-        (CATCH_SIGNALS.name(), "1"),
-        (QUIET.name(), "1"),
-    ];
-    let is_unset = |name: &str| std::env::var_os(name).is_none_or(|value| value.is_empty());
     let defaults =
-        defaults.into_iter().filter(|(name, _)| is_unset(name)).map(|(name, value)| (name, value.into()));
+        [(PROFILE, profile), (GPU_TIMING, "auto"), (MPI_CALLS, "1"), (CATCH_SIGNALS, "1"), (QUIET, "1")];
+    let unset = defaults.into_iter().filter(|(setting, _)| setting.raw().is_none());
+    let defaults = unset.map(|(setting, value)| (setting.name(), value.into()));
+    let can_inject = std::env::var_os(INJECTION).is_none_or(|value| value.is_empty());
     // The checker can watch kernels only if the CUDA driver loads it before Kokkos does.
     let checker =
-        paths.iter().find(|path| path.ends_with(CHECKER)).filter(|_| KERNELS.is_on() && is_unset(INJECTION));
+        paths.iter().find(|path| path.ends_with(CHECKER)).filter(|_| DUALVIEW_KERNELS.is_on() && can_inject);
     let injection = checker.map(|path| (INJECTION, path.into()));
     Ok([(TOOLS, list)].into_iter().chain(defaults).chain(injection).collect())
 }

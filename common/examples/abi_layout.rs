@@ -1,4 +1,4 @@
-//! Prints the layout of the `abi` module, for `tests/test_abi_layout.py`.
+//! Prints the layout of the `abi` module, for `tests/project/test_abi_layout.py`.
 //!
 //! Each line is a C expression, a tab, and the value that Kokkos's header must give it.
 

@@ -96,7 +96,7 @@ impl Checker {
 
     #[inline(always)]
     fn event(&self, event: Event<'_>) -> KernelId {
-        self.shared.reporter.unchecked.see(event);
+        self.shared.reporter.unchecked.observe(event);
         let id = match event {
             // A fence only tells which backend the program has.
             Event::BeginFence(_) | Event::EndFence(_) => return KernelId::default(),

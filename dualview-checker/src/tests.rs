@@ -81,7 +81,7 @@ fn a_stale_read_names_the_view_the_region_and_the_call_to_add() {
     run.region("output", || view.read(Host));
     let [finding] = &findings(&run).list.findings[..] else { panic!("not one finding") };
     assert_eq!((&*finding.rule, &*finding.label), ("stale-read", "density"));
-    assert_eq!(finding.places[0].region.as_deref(), Some("output"));
+    assert_eq!(finding.locations[0].region.as_deref(), Some("output"));
     assert_eq!(finding.fix, "call sync_host() before the copy");
 }
 

@@ -8,7 +8,7 @@ use kokkoscope_profile::formats::sheet::Sheet;
 use kokkoscope_profile::formats::timer_json::TimerJson;
 use kokkoscope_profile::formats::timer_table::TimerTable;
 use kokkoscope_profile::formats::{dat, ranks};
-use kokkoscope_recorder::{Recording, View, settings};
+use kokkoscope_recorder::{ProfileView, Recording, settings};
 use std::io;
 
 const BINARY: Setting =
@@ -23,7 +23,7 @@ struct Timer {
     delimiter: char,
 }
 
-impl View for Timer {
+impl ProfileView for Timer {
     const NAME: &str = "kernel-timer";
     const ABOUT: &str = "Times each kernel and region, and prints a table.";
     const SETTINGS: &[Setting] = settings![BINARY, JSON, DELIMITER];

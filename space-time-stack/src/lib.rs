@@ -6,7 +6,7 @@ use kokkoscope_common::{Output, Setting, Startup, export_tool, warnings};
 use kokkoscope_profile::Profile;
 use kokkoscope_profile::formats::stack_json::StackJson;
 use kokkoscope_profile::formats::stack_text::StackText;
-use kokkoscope_recorder::{Recording, View, is_under_mpi, settings};
+use kokkoscope_recorder::{ProfileView, Recording, is_under_mpi, settings};
 use std::io;
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -31,7 +31,7 @@ impl Stack {
     }
 }
 
-impl View for Stack {
+impl ProfileView for Stack {
     const NAME: &str = "space-time-stack";
     const ABOUT: &str =
         "Shows where the time goes as call trees, and what fills each memory space at its peak.";

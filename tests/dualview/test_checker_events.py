@@ -216,7 +216,7 @@ def test_the_guard_fences_a_gpu_and_never_reads_its_memory(tmp_path):
     """
     result = check(tmp_path, script, GUARD)
     assert (result.out, total(result, "stale-read")) == ("True\n", 1)
-    assert 'device side not watched: it is not on the fake device: "x"' in result.err
+    assert 'device side not watched: it is not on the fake GPU: "x"' in result.err
 
 
 def test_memory_freed_between_two_runtimes_is_forgotten(tmp_path):

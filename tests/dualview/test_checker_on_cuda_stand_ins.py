@@ -180,3 +180,13 @@ def test_the_command_has_the_driver_load_the_checker(tmp_path):
         and not injected({})
         and not injected(KERNELS | {"CUDA_INJECTION64_PATH": "other.so"})
     )
+
+
+def test_syncs_after_the_guard_has_stopped_are_not_taken_for_redundant(tmp_path):
+    script = """
+        modify(False); sync(True)
+        k.kernel("work", device=9 << 24); k.alloc("v", 0x100, 8, "KokkoscopeFakeDevice")
+        for value in 1, 2, 3: on_host[2000] = value; modify(False); sync(True)
+    """
+    found = [(it["rule"], it["count"]) for it in cases.unfolded(watched(tmp_path, script))]
+    assert found == [("redundant-transfer", 2)]

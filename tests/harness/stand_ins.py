@@ -59,7 +59,7 @@ def fake_cupti(major):
 
 def fake_vendors(loaded="libcuda.so.1", found=("libnvidia-ml.so.1", "libsanitizer-public.so")):
     """The program has one library `loaded`, and the others are on its library path."""
-    source, patch = source_file("fake_vendors.cpp"), ROOT / "dualview-checker/src/cuda/patch.cu"
+    source, patch = source_file("fake_vendors.cpp"), ROOT / "dualview-checker/src/guard/cuda/patch.cu"
     folder = BUILT / f"vendors-{len(found)}"
     for name in loaded, *found:
         command = [

@@ -12,7 +12,7 @@
 #define __device__
 #define __noinline__
 static void atomicMin(unsigned long long* least, unsigned long long value) { *least = value < *least ? value : *least; }
-#include "../../dualview-checker/src/cuda/patch.cu"
+#include "../../dualview-checker/src/guard/cuda/patch.cu"
 
 static bool fails(const char* call) { return std::getenv("FAKE_FAILS") && !std::strcmp(std::getenv("FAKE_FAILS"), call); }
 

@@ -108,3 +108,9 @@ def test_crates_import_in_one_direction():
 def test_there_are_at_most_20_folders_at_the_top():
     files = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
     assert 0 < len({file.split("/")[0] for file in files if "/" in file}) <= 20
+
+
+def test_each_path_that_the_architecture_page_names_exists():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    paths = re.findall(r"[` ]((?:[\w-]+/)+[\w.-]+)`", page)
+    assert len(paths) > 30 and [path for path in paths if not (ROOT / path).exists()] == []

@@ -39,7 +39,7 @@ const CLANG_FLAGS: &[&str] = &[
     "-Xclang -mllvm -Xclang -tsan-instrument-read-before-write=1 -fno-vectorize -fno-slp-vectorize",
 ];
 
-/// The functions for which `connectors/sanitizer/src/wrapped.rs` has a wrapper.
+/// The functions for which `connectors/sanitizer/src/entry_points/wrapped.rs` has a wrapper.
 const WRAPPED: [&str; 12] = [
     "memcpy",
     "memmove",

@@ -77,7 +77,7 @@ impl Side {
         if runs.is_empty() {
             return Ok(Some(Stop::NoProfile(Box::new(launch))));
         }
-        if let Some(why) = runs.iter().find_map(|report| Analysis::new(report).why_unfit(is_gated)) {
+        if let Some(why) = runs.iter().find_map(|report| Analysis::new(report).why_not_comparable(is_gated)) {
             return Err(Error::new(format_args!("the {} command cannot be compared. {why}", self.name)));
         }
         let elapsed = Elapsed::from(elapsed);

@@ -39,7 +39,7 @@ pub fn pass_on_suppressions(command: &mut Command) -> Result<()> {
 pub fn decide(launch: &Launch, outcome: &Outcome, status: ExitStatus) -> ExitStatus {
     let (mut screen, report) = (Screen::stderr(), &outcome.report);
     offer_suppressions(launch, report, &mut screen);
-    let mut omissions = report.gaps_in_checks();
+    let mut omissions = report.why_unchecked();
     if outcome.is_incomplete && omissions.is_empty() {
         omissions.push("a process left no whole report".into());
     }

@@ -13,6 +13,7 @@ use counters::Counters;
 use events::Subject;
 use file::TraceFile;
 use kokkoscope_common::frames::Frames;
+use kokkoscope_common::settings::of_command::GPU_TIMING;
 use kokkoscope_common::text::printable;
 use kokkoscope_common::{Backend, DeviceId, Event, KernelId, Label, Output, Sections, Setting, Startup};
 use kokkoscope_common::{Tool, export_tool, lock};
@@ -72,7 +73,7 @@ impl Timeline {
 impl Tool for Timeline {
     const NAME: &str = "chrome-tracing";
     const ABOUT: &str = "Writes a timeline, HOST-PID-RANK.json, that opens in Perfetto.";
-    const SETTINGS: &[Setting] = &[kokkoscope_gpu::GPU_TIMING, kokkoscope_gpu::CUPTI];
+    const SETTINGS: &[Setting] = &[GPU_TIMING, kokkoscope_gpu::CUPTI];
     const FOLLOWS_FORKS: bool = true;
 
     fn start(startup: &Startup) -> Self {

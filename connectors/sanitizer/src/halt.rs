@@ -24,7 +24,7 @@ static OTHER_CODE: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 
 #[cold]
 pub fn request(error: &Finding) {
-    FAULTY_LOCATION.get_or_init(|| error.places.first().cloned().unwrap_or_default());
+    FAULTY_LOCATION.get_or_init(|| error.locations.first().cloned().unwrap_or_default());
     IS_DUE.store(true, Relaxed);
     if is_at_faulty_line() {
         abort();

@@ -51,7 +51,7 @@ impl Tool for Traffic {
 
     fn event(&self, event: Event<'_>) -> KernelId {
         if let Some(unchecked) = &self.unchecked {
-            unchecked.see(event);
+            unchecked.observe(event);
         }
         KernelId::default()
     }

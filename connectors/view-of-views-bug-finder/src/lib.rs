@@ -75,7 +75,7 @@ impl Finder {
                 return warnings::count("findings after the first of a kernel are not shown");
             }
             let stack = kokkoscope_callsite::Stack::here();
-            finding.places.push(Location::new(view_event.role(), Some(&stack), None, None));
+            finding.locations.push(Location::new(view_event.role(), Some(&stack), None, None));
             if self.suppressions.hide(&mut finding) {
                 return;
             }

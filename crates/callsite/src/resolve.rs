@@ -1,7 +1,7 @@
 //! Turns stored stacks into functions, files and lines, from the binaries as they are now.
 
-use crate::code::{self, Code};
 use crate::elf::{debug_file, open};
+use crate::source_location::{self, SourceLocation};
 use crate::stacks::{Binary, StackId, Stacks, build_of};
 use addr2line::Loader;
 use object::{File, Object, ObjectSymbol, SymbolKind};
@@ -14,7 +14,7 @@ use std::time::SystemTime;
 /// A function of the application or of a library that it uses, outside Kokkos and the standard libraries.
 #[derive(Clone, Debug)]
 pub struct StackFrame<'a> {
-    pub code: Code,
+    pub code: SourceLocation,
     /// The path of its program or library. `None` for a line of Python.
     pub binary: Option<&'a str>,
 }
@@ -34,7 +34,7 @@ struct Opened {
     lines: Option<Loader>,
     built: Option<SystemTime>,
     /// A cache by address, since most stacks share their outer addresses.
-    known: RefCell<HashMap<u64, Vec<(Code, bool)>>>,
+    known: RefCell<HashMap<u64, Vec<(SourceLocation, bool)>>>,
 }
 
 impl<'a> Resolver<'a> {
@@ -50,12 +50,13 @@ impl<'a> Resolver<'a> {
             // The frames further out would name a caller, and not the call site.
             let Some(binary) = self.binary(key) else { return all };
             let frames = offsets.iter().flat_map(|&offset| binary.frames_at(offset));
-            let is_named = |(code, _): &(Code, bool)| code.function.is_some() || code.line.is_some();
+            let is_named =
+                |(code, _): &(SourceLocation, bool)| code.function.is_some() || code.line.is_some();
             let path = Some(self.stacks.binaries[key].path.as_str());
-            let own = code::of_application(frames.filter(is_named), usize::MAX);
+            let own = source_location::of_application(frames.filter(is_named), usize::MAX);
             all.extend(own.into_iter().map(|code| StackFrame { code, binary: path }));
         }
-        let script = self.stacks.scripts.get(&stack).into_iter().flatten().map(|it| Code {
+        let script = self.stacks.scripts.get(&stack).into_iter().flatten().map(|it| SourceLocation {
             function: Some(it.function.clone()),
             file: Some(it.file.clone()),
             line: Some(it.line),
@@ -77,7 +78,8 @@ impl<'a> Resolver<'a> {
             true => ("was built without debug information", "lines"),
             false => ("is stripped", "lines, and most functions,"),
         };
-        let (name, fix) = (code::file_name(&opened.path), "Build it with -g1, which does not slow it.");
+        let (name, fix) =
+            (source_location::file_name(&opened.path), "Build it with -g1, which does not slow it.");
         self.notices.borrow_mut().insert(format!("Code in {name} {why}, so its {lacks} are unknown. {fix}"));
     }
 
@@ -139,11 +141,11 @@ impl Opened {
     }
 
     /// The functions at an address, inlined ones first, and whether each is the system's.
-    fn frames_at(&self, offset: u64) -> Vec<(Code, bool)> {
+    fn frames_at(&self, offset: u64) -> Vec<(SourceLocation, bool)> {
         self.known.borrow_mut().entry(offset).or_insert_with(|| self.look_up(offset)).clone()
     }
 
-    fn look_up(&self, offset: u64) -> Vec<(Code, bool)> {
+    fn look_up(&self, offset: u64) -> Vec<(SourceLocation, bool)> {
         let mut inlined = Vec::new();
         if let Some(mut frames) = self.lines.as_ref().and_then(|lines| lines.find_frames(offset).ok()) {
             while let Ok(Some(frame)) = frames.next() {
@@ -159,7 +161,7 @@ impl Opened {
             (Some(outermost), symbol) => outermost.0 = symbol.into(),
             (None, symbol) => inlined.push((symbol.into(), None, None)),
         }
-        let bare = Code::at(&self.path, offset);
+        let bare = SourceLocation::at(&self.path, offset);
         inlined.into_iter().map(|(name, file, line)| bare.with(&name, file, line)).collect()
     }
 }

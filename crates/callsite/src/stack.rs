@@ -1,6 +1,6 @@
 //! The call stack of this thread, and its code as the running process finds it.
 
-use crate::code::{self, Code};
+use crate::source_location::{self, SourceLocation};
 use kokkoscope_common::process;
 use std::ffi::c_void;
 use std::path::Path;
@@ -55,8 +55,8 @@ impl Stack {
     }
 
     /// The innermost frames outside Kokkos, the tools and the standard libraries, up to `main`. This is slow.
-    pub fn application_code(&self) -> Vec<Code> {
-        code::of_application(self.frames(), MAX_SHOWN)
+    pub fn application_code(&self) -> Vec<SourceLocation> {
+        source_location::of_application(self.frames(), MAX_SHOWN)
     }
 
     /// The names of all its functions, the system's too. This is slow.
@@ -66,8 +66,10 @@ impl Stack {
 
     /// The source files of all its frames, the system's too, and those in a shared Kokkos. This is slow.
     pub fn files(&self) -> impl Iterator<Item = String> {
-        let is_read =
-            |path: &Path| !code::is_system_library(path) || code::file_name(path).starts_with("libkokkos");
+        let is_read = |path: &Path| {
+            !source_location::is_system_library(path)
+                || source_location::file_name(path).starts_with("libkokkos")
+        };
         self.0.iter().flat_map(move |&address| frames_at(address, is_read)).filter_map(|(code, _)| code.file)
     }
 
@@ -76,18 +78,20 @@ impl Stack {
         self.frames().map_while(|(code, _)| code.file)
     }
 
-    fn frames(&self) -> impl Iterator<Item = (Code, bool)> {
-        self.0.iter().flat_map(|&address| frames_at(address, |path| !code::is_system_library(path)))
+    fn frames(&self) -> impl Iterator<Item = (SourceLocation, bool)> {
+        self.0
+            .iter()
+            .flat_map(|&address| frames_at(address, |path| !source_location::is_system_library(path)))
     }
 }
 
 /// The functions at an address, inlined ones first, and whether each is the system's.
 /// There are none unless `is_read` wants the file that holds the address.
-fn frames_at(address: usize, is_read: impl Fn(&Path) -> bool) -> Vec<(Code, bool)> {
+fn frames_at(address: usize, is_read: impl Fn(&Path) -> bool) -> Vec<(SourceLocation, bool)> {
     let module = process::module_at(address).filter(|(path, _)| is_read(path));
     let Some((path, base)) = module else { return Vec::new() };
     // A return address points past its call.
-    let bare = Code::at(&path, address.saturating_sub(base + 1) as u64);
+    let bare = SourceLocation::at(&path, address.saturating_sub(base + 1) as u64);
     let mut frames = Vec::new();
     backtrace::resolve(address as *mut c_void, |symbol| {
         let name = symbol.name().map_or(&[][..], |name| name.as_bytes());

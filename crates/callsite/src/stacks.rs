@@ -1,7 +1,7 @@
 //! Call stacks as offsets in files, which mean the same in every process and after the run.
 
 use crate::python::{Python, ScriptLine};
-use crate::{Stack, code};
+use crate::{Stack, source_location};
 use kokkoscope_relink::{Loaded, with_loaded};
 use object::NativeEndian;
 use object::elf::{ELF_NOTE_GNU, FileHeader64, NT_GNU_BUILD_ID};
@@ -138,7 +138,10 @@ impl Unwinder {
             // Unlike `canonicalize`, this does not call `malloc`, inside which the program may have crashed.
             let link = |file: File| std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()));
             let path = File::open(name).and_then(link).unwrap_or_else(|_| PathBuf::from(name));
-            if loaded.is_ours() || code::is_system_library(name) || code::is_system_library(&path) {
+            if loaded.is_ours()
+                || source_location::is_system_library(name)
+                || source_location::is_system_library(&path)
+            {
                 return None;
             }
             let binary =

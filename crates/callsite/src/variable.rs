@@ -1,8 +1,8 @@
 //! Names the static variable that holds an address of this process.
 
-use crate::code;
 use crate::elf::{debug_file, open};
 use crate::function_name::readable;
+use crate::source_location;
 use kokkoscope_common::{Label, lock};
 use kokkoscope_relink::with_loaded;
 use object::{File, Object, ObjectSymbol, SymbolKind};
@@ -54,8 +54,9 @@ fn variables_of(path: &Path) -> Option<Vec<Variable>> {
         if symbol.kind() == SymbolKind::File {
             is_in_system_source = name.starts_with(b"Kokkos_") || name.starts_with(b"Lock_Array");
         } else if symbol.kind() == SymbolKind::Data && symbol.size() > 0 && !symbol.is_undefined() {
-            let is_system =
-                code::is_system_library(path) || is_in_system_source && symbol.is_local() || is_system(name);
+            let is_system = source_location::is_system_library(path)
+                || is_in_system_source && symbol.is_local()
+                || is_system(name);
             let offsets = symbol.address()..symbol.address().saturating_add(symbol.size());
             variables.push(Variable { offsets, symbol: name.into(), is_system });
         }
@@ -72,7 +73,7 @@ fn is_system(symbol: &[u8]) -> bool {
         specials.iter().find_map(|start| symbol.strip_prefix(*start)).map(|rest| [b"_Z", rest].concat());
     // The program holds copies of the C library's variables, such as `stdout@GLIBC_2.2.5`.
     let is_of_libc = symbol.starts_with(b"__") || symbol.windows(6).any(|part| part == b"@GLIBC");
-    is_of_libc || code::is_system(None, owner.as_deref().unwrap_or(symbol))
+    is_of_libc || source_location::is_system(None, owner.as_deref().unwrap_or(symbol))
 }
 
 fn name_of(symbol: &[u8]) -> String {

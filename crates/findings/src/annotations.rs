@@ -1,7 +1,7 @@
 //! Findings as workflow commands of GitHub Actions, which shows each on its line of a pull request.
 
 use crate::{Finding, Severity, text};
-use kokkoscope_callsite::Code;
+use kokkoscope_callsite::SourceLocation;
 use kokkoscope_common::text::printable;
 use std::path::{Path, PathBuf};
 
@@ -26,12 +26,12 @@ fn annotation(finding: &Finding, workspace: Option<&Path>) -> String {
 
 /// The first frame that is in the checkout, since a line of a library outside it cannot be shown.
 fn line_in_checkout(finding: &Finding, workspace: Option<&Path>) -> Option<(PathBuf, u32)> {
-    let within = |root: Option<&Path>, code: &Code| {
+    let within = |root: Option<&Path>, code: &SourceLocation| {
         let file = Path::new(code.file.as_ref()?);
         let file = if file.is_relative() { file } else { file.strip_prefix(root?).ok()? };
         Some((file.to_owned(), code.line?))
     };
-    finding.places.iter().find_map(|location| {
+    finding.locations.iter().find_map(|location| {
         let root = workspace.or(location.project.as_ref().map(Path::new));
         [&location.code].into_iter().chain(&location.callers).find_map(|code| within(root, code))
     })

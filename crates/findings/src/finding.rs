@@ -42,7 +42,8 @@ pub struct Finding {
     pub message: String,
     pub fix: String,
     /// The read comes first, and then the write. In a race or a missing fence, the later access comes first.
-    pub places: Vec<Location>,
+    #[serde(rename = "places")]
+    pub locations: Vec<Location>,
     #[serde(flatten)]
     pub cost: Option<Cost>,
     /// Other findings that probably go away with this one's fix.
@@ -102,7 +103,7 @@ impl Finding {
             count: 1,
             message,
             fix,
-            places: locations,
+            locations,
             cost: None,
             consequences: Vec::new(),
             suppressions: Vec::new(),
@@ -113,7 +114,7 @@ impl Finding {
 
     /// The one or two locations that are at fault. The others only tell where the view came from and went.
     pub fn accesses(&self) -> impl Iterator<Item = &Location> {
-        self.places
+        self.locations
             .iter()
             .take(2)
             .enumerate()
@@ -143,7 +144,7 @@ impl Finding {
         const SHOWN: usize = 3;
         let line = |it: &Self| {
             let location =
-                it.places.first().map(|location| format!(" {}", location.description)).unwrap_or_default();
+                it.locations.first().map(|location| format!(" {}", location.description)).unwrap_or_default();
             it.heading() + &location
         };
         let rest =

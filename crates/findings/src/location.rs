@@ -1,7 +1,7 @@
 //! A location in the source, with its callers and its role in a finding.
 
 use crate::project;
-use kokkoscope_callsite::{Code, Stack};
+use kokkoscope_callsite::{SourceLocation, Stack};
 use serde::{Deserialize, Serialize};
 
 /// Where in the program something happened.
@@ -16,8 +16,8 @@ pub struct Location {
     pub after_kernel: Option<String>,
     pub before_kernel: Option<String>,
     #[serde(flatten)]
-    pub code: Code,
-    pub callers: Vec<Code>,
+    pub code: SourceLocation,
+    pub callers: Vec<SourceLocation>,
     /// The folder to which descriptions of files are relative.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
@@ -30,7 +30,7 @@ impl Location {
         for caller in &mut callers {
             caller.file = caller.file.take().map(project::real_path);
         }
-        let code = if callers.is_empty() { Code::default() } else { callers.remove(0) };
+        let code = if callers.is_empty() { SourceLocation::default() } else { callers.remove(0) };
         // Where the program has lines, a frame without one is a library's, such as a test framework.
         callers.retain(|caller| caller.line.is_some() || code.line.is_none());
         let project = code.file.as_ref().and(project::root()).map(|it| it.to_string_lossy().into_owned());
@@ -43,7 +43,7 @@ impl Location {
     }
 
     pub fn has_code(&self) -> bool {
-        self.code != Code::default()
+        self.code != SourceLocation::default()
     }
 
     /// The text of the line, if the source is at hand.
@@ -60,9 +60,9 @@ impl Location {
     }
 
     /// Describes the location's own code or that of a caller, as in `at src/main.cpp:12, in solve`.
-    pub fn describe(&self, code: &Code) -> String {
+    pub fn describe(&self, code: &SourceLocation) -> String {
         let file = code.file.as_deref().map(|file| project::relative(file, self.project.as_deref()).into());
-        Code { file, ..code.clone() }.description()
+        SourceLocation { file, ..code.clone() }.description()
     }
 
     fn described(self) -> Self {
@@ -83,5 +83,5 @@ impl Location {
 
 /// A kernel's demangled label as the profiler shows it. Of a functor's type, only the user's part is kept.
 pub fn short_kernel_name(label: &str) -> String {
-    kokkoscope_profile::cpp_type::briefest(label)
+    kokkoscope_profile::cpp_type::short_name(label)
 }

@@ -122,7 +122,7 @@ pub fn title(finding: &Finding) -> String {
 pub fn details(finding: &Finding) -> Vec<String> {
     let mut lines = vec![finding.message.clone()];
     let mut last_callers = None;
-    for location in &finding.places {
+    for location in &finding.locations {
         lines.push(format!("{}: {}", location.role, location.description));
         if last_callers == Some(&location.callers) && location.callers.len() > 1 {
             lines.push("    called as above".into());

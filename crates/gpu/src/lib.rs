@@ -27,4 +27,4 @@ pub use cuda::occupancy::Capacity;
 pub use join::Join;
 pub use operation::{Operation, OperationKind, Shape};
 pub use session::Coverage;
-pub use timer::{Consumer, DeviceTimer, GPU_TIMING, Totals};
+pub use timer::{Consumer, DeviceTimer, Totals};

@@ -6,16 +6,11 @@ use crate::hub::Hub;
 use crate::session::{Coverage, Flush};
 use crate::{BusyTime, EnergyMeter, Join, Operation};
 use kokkoscope_common::runtime::{enter, is_worker, takes_events};
-use kokkoscope_common::{Backend, DeviceId, Label, Occasion, Setting, SyncReason, lock, warnings};
+use kokkoscope_common::settings::of_command::GPU_TIMING;
+use kokkoscope_common::{Backend, DeviceId, Label, Occasion, SyncReason, lock, warnings};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock};
-
-pub const GPU_TIMING: Setting = Setting::new(
-    "KOKKOSCOPE_GPU_TIMING",
-    "fenced, device, sampled or auto",
-    "Time GPU kernels between fences (default), on the device through CUPTI, on the device in short windows, or on the device if the program uses CUDA.",
-);
 
 /// The hub is polled only once in about this many chances. A poll reads the clock, which would show in the cost
 /// between windows.

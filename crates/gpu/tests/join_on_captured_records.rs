@@ -1,4 +1,4 @@
-//! `h100_mixed.tsv` is what `examples/capture.rs` logged for `gpu_work mixed 8` (tests/programs)
+//! `h100_mixed.tsv` is what `examples/capture.rs` logged for `gpu_work mixed 8` (tests/gpu/programs)
 //! on an H100 with CUPTI 13.0. That program's kernels spin for known times.
 
 use kokkoscope_gpu::{BusyTime, Join, Operation, OperationKind};

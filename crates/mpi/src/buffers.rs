@@ -40,7 +40,7 @@ pub fn rank_in(communicator: usize) -> Option<c_int> {
 }
 
 /// Whether the rank is `MPI_PROC_NULL`.
-pub fn is_nobody(rank: c_int) -> bool {
+pub fn is_proc_null(rank: c_int) -> bool {
     static PROC_NULL: LazyLock<Option<c_int>> = LazyLock::new(|| constants().map(|it| it.proc_null));
     rank < 0 && *PROC_NULL == Some(rank)
 }

@@ -86,7 +86,7 @@ impl<const OF_ALL_RANKS: bool> Tool for HighWaterMark<OF_ALL_RANKS> {
         }
         let peak = ProcessPeak::<OF_ALL_RANKS>;
         let mut profile = Profile { run: Run::of_this_process(out.launcher(), 0), partial, ..peak.profile() };
-        world::place(&mut profile.run);
+        world::set_rank_and_size(&mut profile.run);
         profile.set_rank(profile.run.ranks.first());
         self.rank_merge.report(&peak, profile, out)
     }

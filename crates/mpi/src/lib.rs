@@ -15,9 +15,9 @@ mod reduce;
 mod timing;
 pub mod world;
 
-pub use buffers::{Span, handle_bytes, is_nobody, rank_in, span_of};
+pub use buffers::{Span, handle_bytes, is_proc_null, rank_in, span_of};
 pub use endings::{report_at_abort, wants_partial_reports};
 pub use high_water::HighWaterMark;
 pub use library::function_of;
 pub use rank_merge::{MERGE, Participant, RankMerge, TIMEOUT, is_under_mpi};
-pub use timing::{CALLS, CallTimer, time_calls, time_calls_of_new_libraries};
+pub use timing::{CallTimer, time_calls, time_calls_of_new_libraries};

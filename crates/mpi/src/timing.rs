@@ -5,16 +5,11 @@
 use crate::library::function_of;
 use crate::message_size::{Sizer, size_of_message};
 use crate::world;
-use kokkoscope_common::Setting;
 use kokkoscope_common::runtime::{enter, takes_events};
+use kokkoscope_common::settings::of_command::MPI_CALLS;
 use kokkoscope_relink::{Callee, Handler, Intercepted};
 use std::ffi::c_int;
 use std::sync::OnceLock;
-
-pub const CALLS: Setting = Setting::flag(
-    "KOKKOSCOPE_MPI_CALLS",
-    "Time the program's MPI calls, and count their bytes. `kokkoscope run` turns it on.",
-);
 
 pub trait CallTimer: Sync {
     /// `caller` tells the call sites of one function apart. Returns false if the call is not to be timed.
@@ -27,7 +22,7 @@ static TIMER: OnceLock<&'static dyn CallTimer> = OnceLock::new();
 
 /// Does nothing unless the user has asked for it.
 pub fn time_calls(timer: &'static dyn CallTimer) {
-    if CALLS.is_on() && TIMER.set(timer).is_ok() {
+    if MPI_CALLS.is_on() && TIMER.set(timer).is_ok() {
         time_calls_of_new_libraries();
     }
 }
@@ -42,7 +37,7 @@ pub fn time_calls_of_new_libraries() {
         // SAFETY: these are the arguments of that function.
         Some(Box::new(move |call| unsafe { timed(timer, &title, &sizer, call) }) as Handler)
     };
-    kokkoscope_relink::cover_new_libraries(|symbol| function_of(symbol).is_some(), handler);
+    kokkoscope_relink::intercept_in_new_libraries(|symbol| function_of(symbol).is_some(), handler);
 }
 
 /// Ends the call also if an error handler throws.

@@ -57,7 +57,7 @@ fn overrides(rank: u32, size: Option<u32>) -> Option<(u32, u32)> {
 }
 
 /// Replaces the launcher's rank and size with MPI's.
-pub fn place(run: &mut Run) {
+pub fn set_rank_and_size(run: &mut Run) {
     if let Some((rank, size)) = overrides(run.ranks.first(), run.size) {
         (run.ranks, run.size) = (RankSet::one(rank), Some(size));
     }
@@ -66,7 +66,7 @@ pub fn place(run: &mut Run) {
 /// The run as it stands after `elapsed_ns`, with the rank that MPI has given it by now.
 pub fn run_so_far(started: &Run, elapsed_ns: u64) -> Run {
     let mut run = Run { end_unix_ns: started.start_unix_ns + elapsed_ns, ..started.clone() };
-    place(&mut run);
+    set_rank_and_size(&mut run);
     run
 }
 

@@ -57,7 +57,7 @@ pub fn shorten(name: &str, detail: Detail) -> Option<String> {
 }
 
 /// The name to show for any label, unless another label would get the same one.
-pub fn briefest(name: &str) -> String {
+pub fn short_name(name: &str) -> String {
     cut(shorten(name, Detail::OwnTypes).as_deref().unwrap_or(name), MOST_CHARACTERS)
 }
 

@@ -55,9 +55,9 @@ pub use tree::subtrees::{Subtree, Tree};
 pub use units::Unit;
 pub use values::history::{History, Part, Slice};
 pub use values::join::Join;
-pub use values::levels::{Levels, level_at};
 pub use values::metric::{Combine, Group, Layout, Metric, MetricHistories, MetricValues};
 pub use values::ranks::RankSet;
+pub use values::size_history::{SizeHistory, size_at};
 pub use values::stats::{Spread, Stats};
 
 /// A position in [`Profile::nodes`].

@@ -1,6 +1,6 @@
 //! Kokkos events in, a `Profile` out. Internal to the workspace.
 //!
-//! A connector implements [`View`] and exports it as a [`Recording`]. The modules, from the outside in:
+//! A connector implements [`ProfileView`] and exports it as a [`Recording`]. The modules, from the outside in:
 //!
 //! - `recording` is the `Tool` that Kokkos calls. It writes the profile when a report is due.
 //! - `recorder` holds all state, and passes each event to the part that it concerns.
@@ -26,7 +26,8 @@ mod row;
 mod sampler;
 mod thread;
 
-pub use kokkoscope_gpu::{CUPTI, GPU_TIMING};
-pub use kokkoscope_mpi::{CALLS as MPI_CALLS, MERGE as MPI, TIMEOUT as MPI_TIMEOUT, is_under_mpi};
+pub use kokkoscope_common::settings::of_command::{GPU_TIMING, MPI_CALLS, PROFILE};
+pub use kokkoscope_gpu::CUPTI;
+pub use kokkoscope_mpi::{MERGE as MPI, TIMEOUT as MPI_TIMEOUT, is_under_mpi};
 pub use kokkoscope_profile::JOB;
-pub use recording::{PROFILE, Recording, View};
+pub use recording::{ProfileView, Recording};

@@ -3,14 +3,14 @@
 use kokkoscope_common::testing::Driver;
 use kokkoscope_common::{DeviceId, Event, FrameType, Label, Occasion, Output, Setting, Startup};
 use kokkoscope_profile::{Node, Profile, formats::file};
-use kokkoscope_recorder::{PROFILE, Recording, View};
+use kokkoscope_recorder::{PROFILE, ProfileView, Recording};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use std::collections::BTreeMap;
 
 struct AsJson;
 
-impl View for AsJson {
+impl ProfileView for AsJson {
     const NAME: &str = "as-json";
     const ABOUT: &str = "";
     const SETTINGS: &[Setting] = &[];

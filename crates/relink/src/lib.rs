@@ -2,9 +2,9 @@
 
 #![allow(unsafe_code, reason = "it edits the dynamic linker's tables")]
 
-mod cover;
+mod intercept;
 mod stand_in;
 
-pub use cover::{Callee, cover_for_good, cover_new_libraries};
+pub use intercept::{Callee, intercept_everywhere, intercept_in_new_libraries};
 pub use kokkoscope_common::runtime::{Loaded, with_loaded};
 pub use stand_in::{Arguments, Handler, Intercepted};

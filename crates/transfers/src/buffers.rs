@@ -1,6 +1,6 @@
 //! The memory that one intercepted call will use.
 
-use crate::table::{Size, Transfer, Use};
+use crate::table::{Size, TransferFunction, Use};
 use kokkoscope_relink::Arguments;
 use std::ffi::c_int;
 use std::ops::Range;
@@ -17,7 +17,7 @@ pub struct Buffer {
     pub is_written: bool,
 }
 
-impl Transfer {
+impl TransferFunction {
     /// Returns the buffers of one call that `is_watched` wants. Without any it allocates nothing, since a signal
     /// handler may call `write`.
     ///
@@ -32,7 +32,8 @@ impl Transfer {
         for &(position, size, usage) in self.parameters {
             let start = arguments[position];
             let peer = || arguments[position + 3] as c_int;
-            if usage == Use::Sent && peer() < 0 || usage == Use::Received && kokkoscope_mpi::is_nobody(peer())
+            if usage == Use::Sent && peer() < 0
+                || usage == Use::Received && kokkoscope_mpi::is_proc_null(peer())
             {
                 continue;
             }
@@ -105,7 +106,8 @@ mod tests {
         let mut arguments = Arguments::default();
         arguments[..given.len()].copy_from_slice(given);
         // SAFETY: each test passes the arguments of its function.
-        let buffers = unsafe { Transfer::named(symbol).unwrap().buffers(&arguments, |it| it.end > 1000) };
+        let buffers =
+            unsafe { TransferFunction::named(symbol).unwrap().buffers(&arguments, |it| it.end > 1000) };
         buffers.into_iter().map(|it| (it.bytes, it.is_written)).collect()
     }
 

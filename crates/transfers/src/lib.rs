@@ -10,4 +10,4 @@ mod table;
 
 pub use buffers::Buffer;
 pub use requests::{Completed, Effect, RequestCall, can_follow_requests, handle_at};
-pub use table::{Transfer, Until, system_functions};
+pub use table::{TransferFunction, Until, system_functions};

@@ -48,7 +48,7 @@ impl RequestCall {
     }
 
     /// Yields the address of each request, or none with an unknown MPI.
-    pub fn places(self, arguments: &Arguments) -> impl Iterator<Item = usize> + use<> {
+    pub fn request_addresses(self, arguments: &Arguments) -> impl Iterator<Item = usize> + use<> {
         let (first, count) =
             if self.is_array { (arguments[1], arguments[0] as c_int) } else { (arguments[0], 1) };
         let bytes = *HANDLE_BYTES;
@@ -58,7 +58,7 @@ impl RequestCall {
 
 static HANDLE_BYTES: LazyLock<Option<usize>> = LazyLock::new(kokkoscope_mpi::handle_bytes);
 
-/// Whether [`RequestCall::places`] knows this MPI.
+/// Whether [`RequestCall::request_addresses`] knows this MPI.
 pub fn can_follow_requests() -> bool {
     HANDLE_BYTES.is_some()
 }

@@ -44,7 +44,7 @@ pub type Parameter = (usize, Size, Use);
 
 /// A function that reads or writes the buffers that it is given.
 #[derive(Clone, Copy)]
-pub struct Transfer {
+pub struct TransferFunction {
     pub is_mpi: bool,
     pub until: Until,
     pub(crate) parameters: &'static [Parameter],
@@ -80,7 +80,7 @@ const SYSTEM_TRANSFERS: &[(&[&str], &[Parameter])] = &[
     (&["_ZNSo5writeEPKcl"], &[(1, Characters(2), Read)]),
 ];
 
-/// The symbols of the C and C++ libraries that [`Transfer::named`] knows.
+/// The symbols of the C and C++ libraries that [`TransferFunction::named`] knows.
 pub fn system_functions() -> impl Iterator<Item = &'static str> {
     SYSTEM_TRANSFERS.iter().flat_map(|(names, _)| names.iter().copied())
 }
@@ -146,7 +146,7 @@ fn of_mpi(name: &str) -> Option<(&'static [Parameter], Until)> {
     Some((lasting, Until::Freed))
 }
 
-impl Transfer {
+impl TransferFunction {
     /// The function of the system or of MPI that has this symbol.
     pub fn named(symbol: &str) -> Option<Self> {
         let Some((name, has_large_counts)) = kokkoscope_mpi::function_of(symbol) else {

@@ -1,7 +1,7 @@
 //! Folds the findings that probably have one cause.
 
 use hashbrown::HashMap;
-use kokkoscope_callsite::Code;
+use kokkoscope_callsite::SourceLocation;
 use kokkoscope_findings::{Causes, Finding, Location, Severity, Shortlist};
 
 /// A finding, and how many DualView events came before it, if the guard found it.
@@ -31,7 +31,7 @@ impl CauseKey {
 }
 
 /// Callers further out differ with each way to reach one faulty function.
-fn nearest_callers(location: &Location) -> &[Code] {
+fn nearest_callers(location: &Location) -> &[SourceLocation] {
     &location.callers[..location.callers.len().min(2)]
 }
 
@@ -43,10 +43,10 @@ fn identity(location: &Location) -> String {
 
 fn cause_keys((finding, events_before): &Entry) -> Vec<CauseKey> {
     let is_located = |location: &&Location| location.has_code();
-    let locations = finding.places.iter().take(2).filter(is_located);
+    let locations = finding.locations.iter().take(2).filter(is_located);
     let mut keys =
         Vec::from_iter(locations.map(|it| CauseKey::Location(finding.label.clone(), identity(it))));
-    let writer = finding.places.get(1).filter(is_located).filter(|_| finding.rule == "unmarked-write");
+    let writer = finding.locations.get(1).filter(is_located).filter(|_| finding.rule == "unmarked-write");
     keys.extend(writer.map(|it| match &it.kernel {
         Some(kernel) => CauseKey::Unmarked(format!("{:?}", (kernel, &it.code.function, nearest_callers(it)))),
         None => CauseKey::Unmarked(identity(it)),
@@ -58,7 +58,7 @@ fn cause_keys((finding, events_before): &Entry) -> Vec<CauseKey> {
         names.dedup();
         (names.len() > 1).then_some(names)
     };
-    if let ([read, written, ..], Some(events_before)) = (&finding.places[..], events_before)
+    if let ([read, written, ..], Some(events_before)) = (&finding.locations[..], events_before)
         && let Some(both) =
             functions(read).zip(functions(written)).filter(|(read, written)| read[0] != written[0])
     {
@@ -73,8 +73,8 @@ fn without_repeats(entries: Vec<Entry>) -> Vec<Entry> {
     for entry in entries {
         let finding = &entry.0;
         let locations: Vec<_> =
-            finding.places.iter().take(2).map(|it| (it.code.clone(), it.kernel.clone())).collect();
-        let region = finding.places.first().map(|it| it.region.clone());
+            finding.locations.iter().take(2).map(|it| (it.code.clone(), it.kernel.clone())).collect();
+        let region = finding.locations.first().map(|it| it.region.clone());
         let key = (finding.label.clone(), finding.message.clone(), finding.severity, locations, region);
         let position = *positions.entry(key).or_insert(merged.len());
         match merged.get_mut(position) {

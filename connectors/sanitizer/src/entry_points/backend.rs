@@ -151,7 +151,7 @@ unsafe extern "C" fn allocate(
     header_bytes: usize,
     shape: &Shape,
 ) -> usize {
-    enter(transfers::cover_new_libraries);
+    enter(transfers::intercept_in_new_libraries);
     let dimensions = shape.extents.into_iter().zip(shape.strides).take(shape.rank).collect();
     let allocation = sanitizer::Allocation {
         space: [Space::Host, Space::Device, Space::Shared, Space::Scratch][space as usize],

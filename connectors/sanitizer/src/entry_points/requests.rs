@@ -46,9 +46,10 @@ pub unsafe fn follow(function: RequestCall, call: &Intercepted) -> usize {
     if !HAS_ANY.load(Relaxed) {
         return pass_on();
     }
-    // SAFETY: the program passes requests at these addresses.
-    let requests =
-        enter(|| Vec::from_iter(function.places(&call.arguments).map(|it| unsafe { request_at(it) })));
+    let requests = enter(|| {
+        // SAFETY: the program passes requests at these addresses.
+        Vec::from_iter(function.request_addresses(&call.arguments).map(|it| unsafe { request_at(it) }))
+    });
     if function.effect == Effect::Starts {
         enter(|| {
             for request in requests {

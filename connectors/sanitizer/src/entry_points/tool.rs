@@ -34,7 +34,7 @@ impl Tool for SanitizerTool {
 
     fn event(&self, event: Event<'_>) -> KernelId {
         if let Some((unchecked, _)) = &self.0 {
-            unchecked.see(event);
+            unchecked.observe(event);
         }
         KernelId::default()
     }

@@ -7,7 +7,9 @@ use kokkoscope_common::runtime::enter;
 use kokkoscope_relink::{Handler, Intercepted};
 use kokkoscope_sanitizer::shadow::{pages, state};
 use kokkoscope_sanitizer::{self as sanitizer, Agent};
-use kokkoscope_transfers::{Buffer, RequestCall, Transfer, Until, can_follow_requests, system_functions};
+use kokkoscope_transfers::{
+    Buffer, RequestCall, TransferFunction, Until, can_follow_requests, system_functions,
+};
 use std::ffi::c_int;
 use std::ops::Range;
 
@@ -16,14 +18,14 @@ const MPI_LIBRARIES: [&str; 10] =
     ["libmpi", "libopen-", "mca_", "libucp", "libuct", "libucs", "libfabric", "libpsm", "libpmi", "libromio"];
 
 pub fn cover_system() {
-    kokkoscope_relink::cover_for_good(system_functions(), handler_for);
-    cover_new_libraries();
+    kokkoscope_relink::intercept_everywhere(system_functions(), handler_for);
+    intercept_in_new_libraries();
 }
 
 /// Intercepts the calls of the libraries that were loaded since the last time. This is quick if there are none.
-pub fn cover_new_libraries() {
-    kokkoscope_relink::cover_new_libraries(
-        |name| Transfer::named(name).is_some() || RequestCall::named(name).is_some(),
+pub fn intercept_in_new_libraries() {
+    kokkoscope_relink::intercept_in_new_libraries(
+        |name| TransferFunction::named(name).is_some() || RequestCall::named(name).is_some(),
         |name, _| handler_for(name),
     );
 }
@@ -34,12 +36,12 @@ fn handler_for(name: &str) -> Option<Handler> {
         if let Some(function) = RequestCall::named(name) {
             return Some(Box::new(move |call| requests::follow(function, &call)));
         }
-        let transfer = Transfer::named(name)?;
+        let transfer = TransferFunction::named(name)?;
         Some(Box::new(move |call| handle_transfer(transfer, &call)))
     }
 }
 
-unsafe fn handle_transfer(transfer: Transfer, call: &Intercepted) -> usize {
+unsafe fn handle_transfer(transfer: TransferFunction, call: &Intercepted) -> usize {
     // SAFETY: `call` is a call of `transfer`, and has filled its request if it succeeds.
     unsafe {
         let buffers = enter(|| buffers_of(transfer, call));
@@ -71,7 +73,7 @@ unsafe fn handle_transfer(transfer: Transfer, call: &Intercepted) -> usize {
     }
 }
 
-unsafe fn buffers_of(transfer: Transfer, call: &Intercepted) -> Vec<sanitizer::Transfer> {
+unsafe fn buffers_of(transfer: TransferFunction, call: &Intercepted) -> Vec<sanitizer::Transfer> {
     let is_in_view = |bytes: &Range<usize>| {
         !bytes.is_empty() && pages::has_any(bytes.start..bytes.start + 1, state::VIEW) == Some(true)
     };

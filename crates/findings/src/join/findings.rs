@@ -36,7 +36,7 @@ impl Key {
 }
 
 pub fn has_line(finding: &Finding) -> bool {
-    finding.places.first().is_some_and(|location| location.code.line.is_some())
+    finding.locations.first().is_some_and(|location| location.code.line.is_some())
 }
 
 /// Findings in the order of their first occurrence, each with its consequences.

@@ -21,7 +21,7 @@ pub struct Unchecked {
 impl Unchecked {
     /// The tool must export the event groups `kernels`, `fences` and `memory`.
     #[inline(always)]
-    pub fn see(&self, event: Event<'_>) {
+    pub fn observe(&self, event: Event<'_>) {
         match event {
             Event::BeginKernel(kernel) => self.note_backend(kernel.device),
             Event::BeginFence(fence) => self.note_backend(fence.device),

@@ -8,7 +8,7 @@ use crate::{Finding, Location};
 use std::fs;
 
 pub(super) fn line_for(finding: &Finding, id: Option<&str>) -> String {
-    let location = finding.places.first();
+    let location = finding.locations.first();
     // The line must also work in another checkout.
     let file = location.and_then(Location::file_in_project);
     let file = file.and_then(|file| if file.starts_with('/') { file.rsplit('/').next() } else { Some(file) });
@@ -51,11 +51,11 @@ mod tests {
     use super::super::line::Line;
     use super::*;
     use crate::Severity;
-    use kokkoscope_callsite::Code;
+    use kokkoscope_callsite::SourceLocation;
     use proptest::prelude::*;
 
     fn finding(label: &str, function: &str, file: &str, line: u32) -> Finding {
-        let code = Code {
+        let code = SourceLocation {
             function: Some(function.into()),
             file: Some(file.into()),
             line: Some(line),

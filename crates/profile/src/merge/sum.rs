@@ -103,7 +103,7 @@ fn merge_summaries(ours: &mut Profile, theirs: Profile) {
         ours.traffic.get_or_insert_default().extend(traffic);
     }
     ours.stacks.add(theirs.stacks);
-    OVER_RANKS.levels(&mut ours.resident, &theirs.resident);
+    OVER_RANKS.sizes(&mut ours.resident, &theirs.resident);
     ours.placements.extend(theirs.placements);
     ours.lacks_allocations |= theirs.lacks_allocations;
     ours.allocates_nothing |= theirs.allocates_nothing;

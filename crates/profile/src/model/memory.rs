@@ -1,7 +1,7 @@
 //! What a profile says of memory. Sizes are bytes.
 
 use crate::values::join::{Join, keep_one_stack, sum_rows};
-use crate::{History, Levels, NodeIndex, StackId};
+use crate::{History, NodeIndex, SizeHistory, StackId};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -28,7 +28,7 @@ pub struct SpaceMemory {
     pub peak_at_ns: u64,
     /// What made up the peak, largest first.
     pub alive: Vec<Alive>,
-    pub history: Levels,
+    pub history: SizeHistory,
 }
 
 /// `count` allocations of `bytes` each.
@@ -62,7 +62,7 @@ pub struct AllocationSite {
     pub history: History,
     /// How many of the bytes were alive over time.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub live: Levels,
+    pub live: SizeHistory,
 }
 
 /// The most that a space held while a region of this name was open.
@@ -85,7 +85,7 @@ impl AllocationSite {
             keep_one_stack(&mut sum.stack, more.stack);
             sum.other_stacks.retain(|&other| Some(other) != sum.stack);
             sum.history.add(&more.history);
-            join.levels(&mut sum.live, &more.live);
+            join.sizes(&mut sum.live, &more.live);
         };
         sum_rows(sites, |a, b| (a.node, &a.label, &a.space).cmp(&(b.node, &b.label, &b.space)), add)
     }

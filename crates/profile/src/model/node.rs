@@ -105,11 +105,11 @@ impl Node {
 
     /// What tells frames of one name apart, beside their kind.
     pub(crate) fn variant(&self) -> (Option<SyncReason>, Option<StackId>) {
-        (self.reason, self.mpi_place())
+        (self.reason, self.mpi_call_site())
     }
 
     /// The call site of an MPI call, since calls from different call sites are different frames.
-    pub fn mpi_place(&self) -> Option<StackId> {
+    pub fn mpi_call_site(&self) -> Option<StackId> {
         self.stack.filter(|_| self.kind == FrameType::Mpi)
     }
 

@@ -3,9 +3,9 @@
 use super::traffic::Traffic;
 use crate::values::version::Version;
 use crate::{
-    Alive, AllocationSite, DeviceUse, Gap, HeldBack, Join, Layout, Levels, Metric, Node, NodeIndex, Partial,
-    Peak, PeakSpread, Placement, RankSet, RankTime, RegionPeak, Run, Section, Source, SpaceMemory, Spread,
-    Stacks, Stats, SteadyLoop, Timing, units::ratio,
+    Alive, AllocationSite, DeviceUse, Gap, HeldBack, Join, Layout, Metric, Node, NodeIndex, Partial, Peak,
+    PeakSpread, Placement, RankSet, RankTime, RegionPeak, Run, Section, SizeHistory, Source, SpaceMemory,
+    Spread, Stacks, Stats, SteadyLoop, Timing, units::ratio,
 };
 use kokkoscope_common::FrameType;
 use serde::{Deserialize, Serialize};
@@ -47,7 +47,7 @@ pub struct Profile {
     pub process_peaks: Option<PeakSpread>,
     /// The resident memory over time, of the process in which it was highest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub resident: Levels,
+    pub resident: SizeHistory,
     /// One placement for each process, in the order of their ranks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub placements: Vec<Placement>,

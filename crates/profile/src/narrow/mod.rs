@@ -6,7 +6,7 @@
 mod memory;
 mod metrics;
 
-use crate::values::levels::levels_within;
+use crate::values::size_history::sizes_within;
 use crate::{
     AllocationSite, Breakdown, DeviceUse, Gap, History, Join, Metric, Node, NodeIndex, OtherPhase, Part,
     Phases, Profile, Section, SpaceMemory, Stats, Tree, TreeBuilder, units::ratio,
@@ -24,7 +24,7 @@ impl Profile {
         let mut part = Self {
             window: Some((window.start, window.end)),
             spaces: self.spaces.iter().map(|space| space.within(&window)).collect(),
-            resident: levels_within(&self.resident, &window),
+            resident: sizes_within(&self.resident, &window),
             allocations: self.allocations.iter().filter_map(|site| site.within(&window)).collect(),
             gaps: self.gaps.iter().filter_map(|gap| gap.within(&window, &self.metrics)).collect(),
             sections: self.sections.iter().filter_map(|section| section.within(&window)).collect(),
@@ -215,7 +215,7 @@ impl AllocationSite {
             count: part.calls(self.count),
             empty: part.calls(self.empty),
             bytes: part.bytes(self.bytes),
-            live: levels_within(&self.live, window),
+            live: sizes_within(&self.live, window),
             history: part.history,
             ..*self
         })

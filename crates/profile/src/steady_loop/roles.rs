@@ -1,7 +1,7 @@
 //! What the words of a label say about the frame's role in a loop. A role decides only what the order of the
 //! calls leaves open, except that a region can name itself as the step.
 
-use crate::cpp_type::briefest;
+use crate::cpp_type::short_name;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
@@ -41,7 +41,7 @@ fn words(name: &str) -> Vec<String> {
 }
 
 pub fn role_of(name: &str) -> Option<Role> {
-    let words = words(&briefest(name));
+    let words = words(&short_name(name));
     let has = |known: &str| match known.strip_suffix('*') {
         Some(start) => words.iter().any(|word| word.starts_with(start)),
         None => words.iter().any(|word| word == known),

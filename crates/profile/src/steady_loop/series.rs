@@ -140,7 +140,7 @@ impl Series<'_> {
 }
 
 fn key(node: &Node) -> (&str, Option<StackId>) {
-    (&node.name, node.mpi_place())
+    (&node.name, node.mpi_call_site())
 }
 
 /// Returns two lists of the series that repeat, heaviest first: the outermost ones, and those inside a region

@@ -1,7 +1,7 @@
 //! The two ways in which the figures of one row come together.
 
-use crate::values::levels::{Levels, add_levels};
 use crate::values::metric::compute_rates;
+use crate::values::size_history::{SizeHistory, add_sizes};
 use crate::{Metric, MetricHistories, MetricValues, StackId, Stats};
 
 #[derive(Clone, Copy)]
@@ -20,10 +20,10 @@ impl Join {
         }
     }
 
-    pub(crate) fn levels(self, ours: &mut Levels, theirs: &Levels) {
-        let peak = |levels: &Levels| levels.iter().map(|step| step.1).max();
+    pub(crate) fn sizes(self, ours: &mut SizeHistory, theirs: &SizeHistory) {
+        let peak = |sizes: &SizeHistory| sizes.iter().map(|step| step.1).max();
         match self {
-            Self::Calls => add_levels(ours, theirs),
+            Self::Calls => add_sizes(ours, theirs),
             Self::Ranks(_) if (peak(theirs), theirs) > (peak(ours), &*ours) => ours.clone_from(theirs),
             Self::Ranks(_) => {}
         }

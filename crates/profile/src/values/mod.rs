@@ -2,8 +2,8 @@
 
 pub mod history;
 pub mod join;
-pub mod levels;
 pub mod metric;
 pub mod ranks;
+pub mod size_history;
 pub mod stats;
 pub mod version;

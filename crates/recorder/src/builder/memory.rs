@@ -7,7 +7,7 @@ use crate::thread::tree::Kind;
 use hashbrown::HashMap;
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{
-    Alive, AllocationSite, Levels, Node, NodeIndex, Peak, Profile, RegionPeak, SpaceMemory,
+    Alive, AllocationSite, Node, NodeIndex, Peak, Profile, RegionPeak, SizeHistory, SpaceMemory,
 };
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -16,8 +16,9 @@ impl ProfileBuilder<'_> {
     pub(super) fn add_memory(&mut self, memory: MemorySnapshot, profile: &mut Profile) {
         let MemorySnapshot { spaces, pools, mut histories, reached } = memory;
         let reading = self.scale.reading;
-        let in_ns =
-            |histories: Levels| histories.into_iter().map(|(at, bytes)| (reading.ns(at), bytes)).collect();
+        let in_ns = |histories: SizeHistory| {
+            histories.into_iter().map(|(at, bytes)| (reading.ns(at), bytes)).collect()
+        };
         let mut peaks = Peaks::new();
         let mut origins: HashMap<ThreadNode, (Option<NodeIndex>, String)> = HashMap::new();
         for thread in self.threads {

@@ -2,7 +2,7 @@
 
 /// The size in slots of time, which double in length whenever there are too many.
 #[derive(Default)]
-pub struct SizeHistory<const MOST_SLOTS: usize> {
+pub struct BoundedSizeHistory<const MOST_SLOTS: usize> {
     /// Only the slots that had an event are kept.
     slots: Vec<Slot>,
     slot_bits: u32,
@@ -46,7 +46,7 @@ impl Slot {
     }
 }
 
-impl<const MOST_SLOTS: usize> SizeHistory<MOST_SLOTS> {
+impl<const MOST_SLOTS: usize> BoundedSizeHistory<MOST_SLOTS> {
     #[inline]
     pub fn record(&mut self, now: u64, bytes: u64) {
         match self.slots.last_mut() {
@@ -111,7 +111,7 @@ mod tests {
             changes in prop::collection::vec((1..50_u64, 0..9_u64), 2..200),
             peak: prop::sample::Index,
         ) {
-            let (mut history, mut sizes, mut now) = (SizeHistory::<8>::default(), Vec::new(), 0);
+            let (mut history, mut sizes, mut now) = (BoundedSizeHistory::<8>::default(), Vec::new(), 0);
             for (at, &(wait, bytes)) in changes.iter().enumerate() {
                 now += wait;
                 sizes.push((now, if at == peak.index(changes.len()) { 100 } else { bytes }));

@@ -4,24 +4,24 @@ mod history;
 
 use crate::row::ThreadNode;
 use hashbrown::HashMap;
-use history::SizeHistory;
+use history::BoundedSizeHistory;
 use kokkoscope_common::{Allocation, text::decode};
 use kokkoscope_memory::{Ledger, Live, SpaceLedger};
-use kokkoscope_profile::{Levels, POOLS, pool_of};
+use kokkoscope_profile::{POOLS, SizeHistory, pool_of};
 use std::num::NonZeroU64;
 
 /// The live memory of one allocation node.
 pub struct Account {
     thread_node: ThreadNode,
     bytes: u64,
-    history: SizeHistory<32>,
+    history: BoundedSizeHistory<32>,
     /// The most that the space held just after one of these allocations, and when.
     reached: (u64, u64),
 }
 
 impl Account {
     pub fn new(thread_node: ThreadNode) -> Self {
-        Self { thread_node, bytes: 0, history: SizeHistory::default(), reached: (0, 0) }
+        Self { thread_node, bytes: 0, history: BoundedSizeHistory::default(), reached: (0, 0) }
     }
 
     #[inline(always)]
@@ -52,7 +52,7 @@ pub struct Memory {
 #[derive(Default)]
 struct SpaceNote {
     peak: Peak,
-    history: SizeHistory<256>,
+    history: BoundedSizeHistory<256>,
     /// The space's position in `POOLS`, which is looked up at its first allocation. The host's space is alone
     /// in its pool, so it gets none and skips that work.
     pool: Option<Option<usize>>,
@@ -85,7 +85,7 @@ pub struct MemorySnapshot {
     /// The pools that have several spaces.
     pub pools: Vec<SpaceSnapshot>,
     /// The live bytes of each allocation node, over the ticks since the start.
-    pub histories: HashMap<ThreadNode, Levels>,
+    pub histories: HashMap<ThreadNode, SizeHistory>,
     /// The `reached` of each node's account, as (bytes, ticks).
     pub reached: HashMap<ThreadNode, (u64, u64)>,
 }

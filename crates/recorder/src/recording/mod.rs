@@ -8,6 +8,7 @@ mod view;
 
 use crate::recorder::Recorder;
 use kokkoscope_common::frames::FastEvent;
+use kokkoscope_common::settings::of_command::PROFILE;
 use kokkoscope_common::{
     Backend, Event, FrameType, KernelId, Occasion, Output, Setting, Startup, Tool, settings,
 };
@@ -17,8 +18,7 @@ use publisher::{ProfileFile, Publisher};
 use region_peaks::RegionPeaks;
 use std::io;
 
-pub use publisher::PROFILE;
-pub use view::View;
+pub use view::ProfileView;
 
 /// Records a run and shows it through `V`. Pass it to `export_tool!`.
 pub struct Recording<V: 'static> {
@@ -26,7 +26,7 @@ pub struct Recording<V: 'static> {
     rank_merge: RankMerge,
 }
 
-impl<V: View> Tool for Recording<V> {
+impl<V: ProfileView> Tool for Recording<V> {
     const NAME: &str = V::NAME;
     const ABOUT: &str = V::ABOUT;
     const SETTINGS: &[Setting] = V::SETTINGS;

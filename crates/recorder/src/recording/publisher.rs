@@ -1,21 +1,15 @@
 //! Completes a profile, and writes it as a file, as text or in the view's own format.
 
 use super::region_peaks::RegionPeaks;
-use super::view::View;
+use super::view::ProfileView;
 use super::{anomalies, selectors};
 use crate::recorder::Recorder;
 use kokkoscope_common::runtime::is_worker;
-use kokkoscope_common::{Occasion, Output, Setting, process, warnings};
+use kokkoscope_common::{Occasion, Output, process, warnings};
 use kokkoscope_mpi::{Participant, world};
 use kokkoscope_profile::formats::file;
 use kokkoscope_profile::{Profile, liveness};
 use std::io;
-
-pub const PROFILE: Setting = Setting::new(
-    "KOKKOSCOPE_PROFILE",
-    "0, 1 or only",
-    "Write HOST-PID.profile.json beside the report, or only that (default: 1 with several ranks or snapshots, else 0).",
-);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ProfileFile {
@@ -33,7 +27,7 @@ pub struct Publisher<V> {
     pub sequence: i32,
 }
 
-impl<V: View> Publisher<V> {
+impl<V: ProfileView> Publisher<V> {
     pub fn take_profile(&self, occasion: Occasion, open: Vec<String>) -> Profile {
         // A pool of processes ends its idle workers with SIGTERM, so the profile of such a worker is complete.
         let is_dismissed = is_worker() && occasion == Occasion::Signal("SIGTERM") && open.is_empty();
@@ -47,7 +41,7 @@ impl<V: View> Publisher<V> {
             profile.allocates_nothing = profile.spaces.is_empty() && !profile.lacks_allocations;
         }
         self.region_peaks.add_to(&mut profile, &self.recorder);
-        world::place(&mut profile.run);
+        world::set_rank_and_size(&mut profile.run);
         profile.set_rank(profile.run.ranks.first());
         profile.mark_held_back(selectors::held_back(self.sequence));
         profile.exited_without_finalize = occasion == Occasion::Exit && !is_worker();
@@ -65,7 +59,7 @@ impl<V: View> Publisher<V> {
     }
 }
 
-impl<V: View> Participant for Publisher<V> {
+impl<V: ProfileView> Participant for Publisher<V> {
     fn profile(&self) -> Profile {
         self.take_profile(Occasion::Finalize, Vec::new())
     }

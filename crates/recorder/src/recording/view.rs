@@ -5,7 +5,7 @@ use kokkoscope_profile::Profile;
 use std::io;
 
 /// One way to show a profile.
-pub trait View: Sized + Send + Sync + 'static {
+pub trait ProfileView: Sized + Send + Sync + 'static {
     const NAME: &'static str;
     const ABOUT: &'static str;
     /// Made with [`settings!`](crate::settings).

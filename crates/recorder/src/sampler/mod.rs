@@ -14,7 +14,7 @@ use hashbrown::HashMap;
 use kokkoscope_callsite::Python;
 use kokkoscope_common::clock::ticks;
 use kokkoscope_common::runtime::is_memory_short;
-use kokkoscope_profile::{Levels, StackId};
+use kokkoscope_profile::{SizeHistory, StackId};
 use linux::{Counters, resident_bytes};
 use std::ops::Range;
 
@@ -65,7 +65,7 @@ pub struct ThreadSampler {
     pub usage: HashMap<Option<Row>, Usage>,
     pub callers: HashMap<u32, Callers>,
     /// The resident bytes over the ticks since the start.
-    pub resident: Levels,
+    pub resident: SizeHistory,
     python: Option<Python>,
     counters: Counters,
     read_at: u64,

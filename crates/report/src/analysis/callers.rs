@@ -4,10 +4,10 @@
 //! or are left out. A line that calls a row seldom and briefly can be missed.
 
 use crate::analysis::Analysis;
-use crate::facts::locations::{Location, in_words};
+use crate::facts::locations::{UserLocation, in_words};
 use crate::facts::order::sort_descending;
 use crate::units::{counted, ratio};
-use kokkoscope_callsite::Code;
+use kokkoscope_callsite::SourceLocation;
 use kokkoscope_profile::{AllocationSite, StackId};
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -25,7 +25,7 @@ pub(crate) enum Basis {
 
 /// One of the lines that call a row.
 pub(crate) struct Caller {
-    pub location: Rc<Location>,
+    pub location: Rc<UserLocation>,
     /// If all callers have one location, this is the position of the outer stack frame in which they differ.
     outer: Option<usize>,
     /// The caller's sampled time and its counted calls.
@@ -39,7 +39,7 @@ impl Caller {
         in_words(self.code()) + &self.location.via_in_words()
     }
 
-    pub fn code(&self) -> &Code {
+    pub fn code(&self) -> &SourceLocation {
         self.outer.and_then(|at| self.location.callers.get(at)).unwrap_or(&self.location.code)
     }
 }
@@ -100,7 +100,7 @@ impl Analysis<'_> {
             stacks.filter_map(|(stack, amounts)| Some((self.locations.of(Some(stack))?, amounts))),
         );
         locations.sort_by_cached_key(|(_, amounts)| std::cmp::Reverse(*amounts));
-        let differs = |code: &dyn Fn(&Location) -> Option<String>| {
+        let differs = |code: &dyn Fn(&UserLocation) -> Option<String>| {
             let mut all = locations.iter().filter_map(|(location, _)| code(location));
             all.next().is_some_and(|first| all.any(|other| other != first))
         };

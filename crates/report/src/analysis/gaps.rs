@@ -4,7 +4,7 @@
 
 use crate::analysis::Analysis;
 use crate::facts::gap_rows::{GapRow, GapRows, HostActivity, activities_in_words};
-use crate::facts::locations::{Location, function_in_words, in_words, line_in_words};
+use crate::facts::locations::{UserLocation, function_in_words, in_words, line_in_words};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::{Gap, Node, NodeIndex};
 use std::rc::Rc;
@@ -43,7 +43,7 @@ impl<'a> Analysis<'a> {
         format!(
             "{} {:?}",
             self.gap_name(gap),
-            [gap.after, gap.before].map(|node| self.tree.node(node?).mpi_place())
+            [gap.after, gap.before].map(|node| self.tree.node(node?).mpi_call_site())
         )
     }
 
@@ -69,7 +69,7 @@ impl<'a> Analysis<'a> {
         self.gap_ends(gap).join(" → ")
     }
 
-    pub(crate) fn gap_locations(&self, gap: &Gap) -> [Option<Rc<Location>>; 2] {
+    pub(crate) fn gap_locations(&self, gap: &Gap) -> [Option<Rc<UserLocation>>; 2] {
         [gap.after_stack, gap.before_stack].map(|stack| self.locations.of(stack))
     }
 

@@ -2,7 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::analysis::costs::Subject;
-use crate::facts::locations::Location;
+use crate::facts::locations::UserLocation;
 use crate::facts::order::sort_descending;
 use crate::units::{count, in_unit, marked, percent, ratio};
 use hashbrown::HashMap;
@@ -32,7 +32,7 @@ pub(crate) struct MetricLine<'a> {
 pub(crate) struct LineDetail {
     pub name: String,
     pub note: String,
-    pub location: Option<Rc<Location>>,
+    pub location: Option<Rc<UserLocation>>,
 }
 
 impl<'a> Analysis<'a> {

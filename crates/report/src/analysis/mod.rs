@@ -19,7 +19,7 @@ pub mod traffic;
 mod waiting_causes;
 
 use crate::facts::gap_rows::GapRows;
-use crate::facts::locations::Locations;
+use crate::facts::locations::UserLocations;
 use crate::facts::names::ShortNames;
 use crate::facts::phases::{self, Phase};
 use crate::facts::stack_counts::StackCounts;
@@ -49,7 +49,7 @@ pub struct Analysis<'a> {
     pub(crate) is_enclosed: Vec<bool>,
     pub(crate) host: HostTime,
     names: Rc<OnceCell<ShortNames>>,
-    pub(crate) locations: Rc<Locations<'a>>,
+    pub(crate) locations: Rc<UserLocations<'a>>,
     pub(crate) gap_rows: OnceCell<GapRows>,
     pub(crate) waiting: OnceCell<BTreeMap<usize, Waiting>>,
     /// The phases are in the order of `facts::phases::named`. A phase has none itself, and neither has a run
@@ -61,7 +61,7 @@ impl<'a> Analysis<'a> {
     pub fn new(report: &'a Report) -> Self {
         let profile = &report.profile;
         let names = Rc::new(OnceCell::new());
-        let locations = Rc::new(Locations::new(profile));
+        let locations = Rc::new(UserLocations::new(profile));
         let analyze = |phase| Self::of_phase(report, phase, names.clone(), locations.clone());
         let phases = report.phases.iter().filter(|_| !report.scope.is_loop).flat_map(phases::named);
         let whole = match (&profile.region, profile.window) {
@@ -81,7 +81,7 @@ impl<'a> Analysis<'a> {
         report: &'a Report,
         Phase { name, profile, steady }: Phase<'a>,
         names: Rc<OnceCell<ShortNames>>,
-        locations: Rc<Locations<'a>>,
+        locations: Rc<UserLocations<'a>>,
     ) -> Self {
         let tree = Tree::new(profile);
         let (mut rows, row_of) = tree.rows_of_nodes();

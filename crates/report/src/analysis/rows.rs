@@ -1,7 +1,7 @@
 //! Access to the nodes and rows of an analysis, with their short names and locations.
 
 use super::Analysis;
-use crate::facts::locations::Location;
+use crate::facts::locations::UserLocation;
 use crate::facts::names::ShortNames;
 use kokkoscope_profile::{Node, NodeIndex, counts_as_kernel};
 use std::rc::Rc;
@@ -12,7 +12,7 @@ impl<'a> Analysis<'a> {
         self.names.get_or_init(all).of(node.kind, &node.plain_name()).into()
     }
 
-    pub(crate) fn location(&self, node: NodeIndex) -> Option<Rc<Location>> {
+    pub(crate) fn location(&self, node: NodeIndex) -> Option<Rc<UserLocation>> {
         self.locations.of(self.stacks[node as usize])
     }
 

@@ -7,7 +7,7 @@ use kokkoscope_findings::{Joined, Severity};
 
 impl Report {
     /// Lists the reasons why a lack of errors does not make a clean run.
-    pub fn gaps_in_checks(&self) -> Vec<String> {
+    pub fn why_unchecked(&self) -> Vec<String> {
         if self.findings.shown().next().is_none() {
             return vec!["nothing was checked".into()];
         }

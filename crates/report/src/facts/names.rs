@@ -6,7 +6,7 @@
 use hashbrown::{HashMap, HashSet};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::Profile;
-use kokkoscope_profile::cpp_type::{self, Detail, MOST_CHARACTERS, briefest, cut};
+use kokkoscope_profile::cpp_type::{self, Detail, MOST_CHARACTERS, cut, short_name};
 use std::borrow::Cow;
 
 /// The map holds only the names that change.
@@ -55,7 +55,7 @@ fn distinct_short_names(names: &[Cow<'_, str>]) -> HashMap<String, String> {
             taken.insert(name);
         }
     }
-    let mut groups = by_short_name(changing.into_iter().map(|name| (briefest(name), name)));
+    let mut groups = by_short_name(changing.into_iter().map(|name| (short_name(name), name)));
     let clashes = |short: &str, names: &[&str]| names.len() > 1 || taken.contains(short);
     for detail in [Detail::Values, Detail::AllTypes, Detail::Namespaces] {
         if !groups.iter().any(|(short, names)| clashes(short, names)) {

@@ -3,7 +3,7 @@
 //! Pages get mailed around, so the lines go to a script beside the page, which the page loads by name.
 
 use hashbrown::HashMap;
-use kokkoscope_callsite::Code;
+use kokkoscope_callsite::SourceLocation;
 use kokkoscope_common::text::printable;
 use serde::Serialize;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -53,7 +53,7 @@ fn read(path: &str) -> Option<(String, SystemTime)> {
 
 impl SourceReader {
     /// Whether the statement at this line can be read, and has the text in quotes.
-    pub fn quotes(&mut self, code: &Code, text: &str) -> bool {
+    pub fn quotes(&mut self, code: &SourceLocation, text: &str) -> bool {
         let (Some(path), Some(line)) = (code.file.as_deref(), code.line) else { return false };
         let Ok((source, _)) = self.files.entry_ref(path).or_insert_with(|| read(path).ok_or(UNREADABLE))
         else {
@@ -65,7 +65,7 @@ impl SourceReader {
     }
 
     /// Keeps an excerpt around the code's line. Returns `None` if the code has no line.
-    pub fn around(&mut self, code: &Code, built: Option<SystemTime>) -> Option<Reference> {
+    pub fn around(&mut self, code: &SourceLocation, built: Option<SystemTime>) -> Option<Reference> {
         let (path, line) = (code.file.as_deref()?, code.line? as usize);
         Some(match self.files.entry_ref(path).or_insert_with(|| read(path).ok_or(UNREADABLE)) {
             Err(why) => Reference::Lacking(why),

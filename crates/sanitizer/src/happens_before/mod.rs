@@ -9,6 +9,9 @@
 //! - a lock or a flag, which [`release_acquire`] follows;
 //! - a wait of the host for the earlier one's queue, which ends its [`pending`] accesses.
 //!
+//! The host waits at a fence, a copy without an instance, a reduction or scan into a scalar, and the freeing of a view
+//! or an instance. A tool's fence does not count.
+//!
 //! So a bug is found in one run, whatever the timing. Threads of the host count as ordered with each other.
 
 pub mod history;

@@ -16,7 +16,7 @@ const MOST_GROUPS: usize = 10_000;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Key(pub &'static str, pub u64, pub Option<Arc<str>>, pub u16);
 
-/// A finding, and its ties: texts that it shares with those that have the same cause.
+/// A finding, and its cause keys: texts that it shares with those that have the same cause.
 pub type Draft = (Finding, Vec<String>);
 
 #[derive(Default)]
@@ -39,7 +39,7 @@ pub struct Reports {
 
 struct Group {
     finding: Finding,
-    ties: Vec<String>,
+    cause_keys: Vec<String>,
     is_suppressed: bool,
 }
 
@@ -80,7 +80,7 @@ impl Reports {
     }
 
     fn insert(&mut self, key: Key, draft: Option<Draft>, count: u64) {
-        let group = draft.map(|(finding, ties)| on_own_stack(|| self.group_of(finding, ties)));
+        let group = draft.map(|(finding, cause_keys)| on_own_stack(|| self.group_of(finding, cause_keys)));
         if let Some(group) = group {
             self.groups[group].finding.count += count - 1;
         }
@@ -97,8 +97,8 @@ impl Reports {
         }
     }
 
-    fn group_of(&mut self, mut finding: Finding, ties: Vec<String>) -> usize {
-        let lines = Vec::from_iter(finding.places.iter().take(2).map(line_of));
+    fn group_of(&mut self, mut finding: Finding, cause_keys: Vec<String>) -> usize {
+        let lines = Vec::from_iter(finding.locations.iter().take(2).map(line_of));
         let text = format!("{:?}", (&finding.rule, finding.severity, &finding.label, &finding.fix, lines));
         let group = *self.group_of_text.entry(text).or_insert(self.groups.len());
         if let Some(known) = self.groups.get_mut(group) {
@@ -108,13 +108,13 @@ impl Reports {
         let is_suppressed = self.suppressions.hide(&mut finding);
         if !is_suppressed && finding.severity == Severity::Error {
             self.last_error = Some(group);
-            if fold(&mut self.errors, &finding, &ties) {
+            if fold(&mut self.errors, &finding, &cause_keys) {
                 self.unprinted.push(finding.clone());
             }
         }
         // The file is written anew for each change, so a flood of findings must not change it each time.
         self.has_changed |= group < 32 || group.is_power_of_two();
-        self.groups.push(Group { finding, ties, is_suppressed });
+        self.groups.push(Group { finding, cause_keys, is_suppressed });
         group
     }
 
@@ -128,7 +128,7 @@ impl Reports {
         shown.sort_by_key(|it| it.finding.severity);
         let mut causes = Causes::default();
         for group in shown {
-            fold(&mut causes, &group.finding, &group.ties);
+            fold(&mut causes, &group.finding, &group.cause_keys);
         }
         causes.into_findings()
     }
@@ -136,8 +136,8 @@ impl Reports {
 
 /// Returns whether the finding has a new cause. Once a DualView has gone wrong its marks clash too, so a discarded
 /// update folds under any finding on its view.
-fn fold(causes: &mut Causes, finding: &Finding, ties: &[String]) -> bool {
-    let offered = [ties, &[format!("view {:?}", finding.label)]].concat();
-    let sought = if finding.rule == "discarded-update" { &offered } else { ties };
+fn fold(causes: &mut Causes, finding: &Finding, cause_keys: &[String]) -> bool {
+    let offered = [cause_keys, &[format!("view {:?}", finding.label)]].concat();
+    let sought = if finding.rule == "discarded-update" { &offered } else { cause_keys };
     causes.add(finding.clone(), sought, offered.clone())
 }

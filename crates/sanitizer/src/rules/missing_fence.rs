@@ -204,13 +204,13 @@ impl Case<'_> {
         let label = self.block.map_or("[unmanaged]".into(), |it| it.label.to_string());
         // One fence mends all later uses of the same work, and all uses by the same kernel or line.
         let work = |location: &Location| location.kernel.clone().unwrap_or_else(|| line_of(location));
-        let ties = vec![
+        let cause_keys = vec![
             format!("fence before {}", work(&locations[0])),
             format!("fence after {:?}", (work(&locations[1]), &locations[0].code.function)),
         ];
         let mut finding = Finding::new("missing-fence", severity, label, message, fix, locations);
         finding.index = self.block.and_then(|it| it.index_at(self.address));
-        Some((finding, ties))
+        Some((finding, cause_keys))
     }
 
     fn describe_accessor(&self) -> String {

@@ -4,7 +4,7 @@
 //!
 //! 1. Add a file here with a method of `Engine`; `launch_limit.rs` is the shortest example. A faulty line may run
 //!    millions of times, so the method makes a cheap `Key`, and returns if `reports.count` knows it. Only for a new key
-//!    does it take the call site and give `reports.add` the `Finding`, with the ties that fold it under an earlier
+//!    does it take the call site and give `reports.add` the `Finding`, with the cause keys that fold it under an earlier
 //!    finding of the same cause.
 //! 2. Call the method from `dispatch`: `accesses.rs` for a load or store, `copies.rs` for a copy, I/O or MPI,
 //!    `launches.rs` for a kernel or an iteration, and `fast_path.rs` for a team's event. An access arrives only if it

@@ -90,14 +90,14 @@ fn out_of_bounds(
     let mut locations = vec![site.location(access.role())];
     locations.extend(block.map(|it| it.allocated.location("allocated")));
     let label = block.map_or("[unmanaged]".into(), |it| it.label.to_string());
-    let mut ties = vec![format!("bounds {}", line_of(&locations[0]))];
-    ties.extend(
+    let mut cause_keys = vec![format!("bounds {}", line_of(&locations[0]))];
+    cause_keys.extend(
         locations[0]
             .kernel
             .as_ref()
             .map(|kernel| format!("bounds {:?}", (kernel, &locations[0].code.function, &label))),
     );
-    (Finding::new("out-of-bounds", Severity::Error, label, message, fix.into(), locations), ties)
+    (Finding::new("out-of-bounds", Severity::Error, label, message, fix.into(), locations), cause_keys)
 }
 
 fn of_index(index: &Index, block: Option<&Block>, access: &Access, site: &CallSite) -> Draft {
@@ -118,11 +118,11 @@ fn of_index(index: &Index, block: Option<&Block>, access: &Access, site: &CallSi
             "mend the index or the loop's bound, or make the view larger",
         )
     };
-    let (mut finding, mut ties) = out_of_bounds(block, access, site, message, fix);
-    let location = &finding.places[0];
-    ties.push(format!("index {:?}", (&location.kernel, &location.code.function, wrong, extent)));
+    let (mut finding, mut cause_keys) = out_of_bounds(block, access, site, message, fix);
+    let location = &finding.locations[0];
+    cause_keys.push(format!("index {:?}", (&location.kernel, &location.code.function, wrong, extent)));
     finding.index = Some(in_parentheses(indices));
-    (finding, ties)
+    (finding, cause_keys)
 }
 
 fn of_pointer(block: &Block, access: &Access, site: &CallSite) -> Draft {
@@ -139,16 +139,16 @@ fn of_pointer(block: &Block, access: &Access, site: &CallSite) -> Draft {
         Space::Scratch => "ask for enough with set_scratch_size(), or mend the index",
         _ => "mend the index or the length, or make the view larger",
     };
-    let (mut finding, ties) = out_of_bounds(Some(block), access, site, message, fix);
+    let (mut finding, cause_keys) = out_of_bounds(Some(block), access, site, message, fix);
     finding.index =
         block.index_at(if offset < 0 { access.bytes.start } else { access.bytes.start.max(block.range.end) });
-    (finding, ties)
+    (finding, cause_keys)
 }
 
 fn of_freed(block: &Block, access: &Access, site: &CallSite, freed: &CallSite) -> Draft {
     let locations =
         vec![site.location(access.role()), freed.location("freed"), block.allocated.location("allocated")];
-    let ties = vec![format!("freed {:?}", (&block.label, line_of(&locations[1])))];
+    let cause_keys = vec![format!("freed {:?}", (&block.label, line_of(&locations[1])))];
     let message = format!("the memory was {} after its last view was gone", access.role());
     let fix = match block.space {
         Space::Scratch => "use scratch only inside its own kernel",
@@ -163,5 +163,5 @@ fn of_freed(block: &Block, access: &Access, site: &CallSite, freed: &CallSite) -
         locations,
     );
     finding.index = block.index_at(access.bytes.start);
-    (finding, ties)
+    (finding, cause_keys)
 }

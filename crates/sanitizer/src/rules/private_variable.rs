@@ -48,10 +48,10 @@ fn draft(running: &RunningLaunch, write: &Instruction, missed: &MissedWrite) -> 
         FIX
     };
     let severity = if missed.is_certain() { Severity::Error } else { Severity::Warning };
-    let (label, ties) = (
+    let (label, cause_keys) = (
         locations[0].kernel.clone().unwrap_or("[unnamed]".into()),
         vec![format!("race {}", line_of(&locations[0]))],
     );
     let finding = Finding::new("private-variable", severity, label, message, fix.into(), locations);
-    (Finding { subject: Subject::Kernel, ..finding }, ties)
+    (Finding { subject: Subject::Kernel, ..finding }, cause_keys)
 }

@@ -6,7 +6,7 @@ use crate::guard::Guard;
 use crate::tracker::Tracker;
 use kokkoscope_common::runtime::enter;
 use kokkoscope_relink::{Arguments, Handler, Intercepted};
-use kokkoscope_transfers::{RequestCall, Transfer, Until, handle_at};
+use kokkoscope_transfers::{RequestCall, TransferFunction, Until, handle_at};
 use std::ffi::c_int;
 use std::sync::Once;
 
@@ -18,8 +18,8 @@ fn handler_for(name: &str) -> Option<Handler> {
 
 pub fn intercept_in_new_libraries() {
     static SYSTEM: Once = Once::new();
-    SYSTEM.call_once(|| kokkoscope_relink::cover_for_good(functions::of_system(), handler_for));
-    kokkoscope_relink::cover_new_libraries(
+    SYSTEM.call_once(|| kokkoscope_relink::intercept_everywhere(functions::of_system(), handler_for));
+    kokkoscope_relink::intercept_in_new_libraries(
         |name| functions::named(name).is_some(),
         |name, _| handler_for(name),
     );
@@ -79,7 +79,7 @@ impl GuardedCall {
         }
     }
 
-    unsafe fn transfer(&self, arguments: Arguments, transfer: Transfer) -> usize {
+    unsafe fn transfer(&self, arguments: Arguments, transfer: TransferFunction) -> usize {
         let pins = enter(|| {
             let is_watched = |bytes: &_| with_guard(|guard, _| guard.touches_host_block(bytes)) == Some(true);
             // SAFETY: the arguments are those of this transfer.
@@ -112,7 +112,7 @@ impl GuardedCall {
         // The pins are taken before the call, since another thread may get the same handle as soon as it completes.
         let take_pins = |guard: &mut Guard, _: &mut Tracker| {
             let mut taken = Vec::new();
-            for address in call.places(&arguments) {
+            for address in call.request_addresses(&arguments) {
                 let request = handle(address);
                 if let Some(pins) = guard.take_request_pins(request) {
                     taken.push((address, request, pins));

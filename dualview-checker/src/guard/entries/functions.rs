@@ -2,11 +2,11 @@
 //!
 //! A call that transfers a buffer gets an error from protected pages, and no fault, so they are pinned for the call.
 
-use kokkoscope_transfers::{Effect, RequestCall, Transfer, system_functions};
+use kokkoscope_transfers::{Effect, RequestCall, TransferFunction, system_functions};
 
 #[derive(Clone, Copy)]
 pub enum Call {
-    Transfers(Transfer),
+    Transfers(TransferFunction),
     Completes(RequestCall),
     /// `MPI_Init`, which loads the plugins of MPI.
     LoadsLibraries,
@@ -31,7 +31,7 @@ pub fn of_system() -> impl Iterator<Item = &'static str> {
 }
 
 pub fn named(symbol: &str) -> Option<Call> {
-    if let Some(transfer) = Transfer::named(symbol) {
+    if let Some(transfer) = TransferFunction::named(symbol) {
         return Some(Call::Transfers(transfer));
     }
     let Some((name, _)) = kokkoscope_mpi::function_of(symbol) else {

@@ -10,7 +10,7 @@ use crate::facts::names::without_numbers;
 use crate::units::{count, size};
 use kokkoscope_common::{FrameType, SpaceHandle};
 use kokkoscope_profile::usage::PAGE_FAULTS;
-use kokkoscope_profile::{AllocationSite, Levels, level_at};
+use kokkoscope_profile::{AllocationSite, SizeHistory, size_at};
 use std::collections::BTreeMap;
 
 /// Growth of views matters from this many bytes, or from this share of their space's peak.
@@ -18,26 +18,26 @@ const LEAST_GROWTH: (f64, f64) = ((1 << 20) as f64, 0.01);
 /// Growth of the process must exceed both of these, since the tool and MPI grow a little too.
 const LEAST_RESIDENT_GROWTH: (f64, f64) = ((32 << 20) as f64, 0.05);
 
-/// Samples a level after one, three, five, seven and nine tenths of the steps.
-fn levels(analysis: &Analysis<'_>, level: impl Fn(u64) -> f64) -> Option<[f64; 5]> {
+/// Samples a size after one, three, five, seven and nine tenths of the steps.
+fn sizes(analysis: &Analysis<'_>, size: impl Fn(u64) -> f64) -> Option<[f64; 5]> {
     let steady = analysis.steady_loop()?;
-    Some([0.1, 0.3, 0.5, 0.7, 0.9].map(|share| level(steady.time_after(share))))
+    Some([0.1, 0.3, 0.5, 0.7, 0.9].map(|share| size(steady.time_after(share))))
 }
 
-/// Takes the lowest level around each of the times of `levels`, so that what each step frees again does not
+/// Takes the lowest size around each of the times of `sizes`, so that what each step frees again does not
 /// count.
-fn lows(analysis: &Analysis<'_>, history: &Levels) -> Option<[f64; 5]> {
+fn lows(analysis: &Analysis<'_>, history: &SizeHistory) -> Option<[f64; 5]> {
     let fifth = analysis.profile.span().end.saturating_sub(analysis.profile.span().start) / 5;
-    levels(analysis, |middle| {
+    sizes(analysis, |middle| {
         let near =
             history.iter().filter(|(time, _)| time.abs_diff(middle) <= fifth / 2).map(|(_, bytes)| *bytes);
-        near.fold(level_at(history, middle), u64::min) as f64
+        near.fold(size_at(history, middle), u64::min) as f64
     })
 }
 
-/// Returns by how much a level rises over the whole loop, or `None` unless it rises all along.
-fn rise(levels: [f64; 5]) -> Option<f64> {
-    levels.is_sorted_by(|a, b| a < b).then(|| (levels[4] - levels[0]) / 0.8)
+/// Returns by how much a size rises over the whole loop, or `None` unless it rises all along.
+fn rise(sizes: [f64; 5]) -> Option<f64> {
+    sizes.is_sorted_by(|a, b| a < b).then(|| (sizes[4] - sizes[0]) / 0.8)
 }
 
 /// Groups the allocation sites of each space whose labels differ only in their numbers.
@@ -57,7 +57,7 @@ pub fn head_of<'a>(sites: &[&'a AllocationSite]) -> (&'a AllocationSite, String)
 }
 
 pub fn growth_of(analysis: &Analysis<'_>, sites: &[&AllocationSite]) -> Option<f64> {
-    rise(levels(analysis, |time| sites.iter().map(|site| level_at(&site.live, time) as f64).sum())?)
+    rise(sizes(analysis, |time| sites.iter().map(|site| size_at(&site.live, time) as f64).sum())?)
 }
 
 pub fn of_views<'a>(analysis: &Analysis<'a>) -> Option<Advice<'a>> {

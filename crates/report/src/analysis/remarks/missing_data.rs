@@ -18,7 +18,7 @@ impl Analysis<'_> {
 
     /// Says why the run cannot be compared with another, if that is so. Some ranks of a job may never use
     /// Kokkos, so only a gate needs them all.
-    pub fn why_unfit(&self, is_gated: bool) -> Option<String> {
+    pub fn why_not_comparable(&self, is_gated: bool) -> Option<String> {
         let is_stopped = self.profile.timing.contains(&Timing::Stopped);
         let stopped =
             || is_stopped.then(|| "CUPTI failed, so the times of GPU kernels are not known.".into());

@@ -4,7 +4,7 @@ use crate::analysis::Analysis;
 use crate::facts::locations::in_words;
 use crate::units::{count, counted, marked, ratio, size};
 use hashbrown::HashMap;
-use kokkoscope_callsite::{Code, StackId};
+use kokkoscope_callsite::{SourceLocation, StackId};
 use kokkoscope_profile::traffic::{AccessSite, Counts, Operation, Pattern, SECTOR};
 use std::cmp::Reverse;
 
@@ -109,16 +109,18 @@ impl<'a> Analysis<'a> {
         let (location, launch) = (self.locations.of(stack)?, self.locations.of(self.rows[row].stack));
         let launchers = launch.iter().flat_map(|it| it.via.iter().chain([&it.code]).chain(&it.callers));
         // A lambda has the name of the function around it, so only its line tells it from the launch.
-        let is_launch =
-            |code: &Code| launchers.clone().any(|it| (&it.file, it.line) == (&code.file, code.line));
+        let is_launch = |code: &SourceLocation| {
+            launchers.clone().any(|it| (&it.file, it.line) == (&code.file, code.line))
+        };
         let wrapper = launch.as_ref().and_then(|it| it.via.as_ref());
-        let is_wrapper = |code: &Code| {
+        let is_wrapper = |code: &SourceLocation| {
             wrapper.is_some_and(|it| {
                 it.file == code.file && (code.function.is_none() || it.function == code.function)
             })
         };
-        let is_helper =
-            |caller: &Code| location.code.function.is_some() && caller.function != location.code.function;
+        let is_helper = |caller: &SourceLocation| {
+            location.code.function.is_some() && caller.function != location.code.function
+        };
         let caller = location.callers.first().filter(|it| is_helper(it) && !is_launch(it) && !is_wrapper(it));
         Some(location.in_words() + &caller.map(|it| format!(", from {}", in_words(it))).unwrap_or_default())
     }

@@ -195,7 +195,7 @@ impl<'a> Comparison<'a> {
     /// Says which side has a run that proves nothing and why, or that the sides have nothing in common.
     pub(super) fn why_no_verdict(&self) -> Option<String> {
         let of_side = self.sides.iter().find_map(|side| {
-            let why = side.runs().find_map(|run| run.why_unfit(self.threshold.is_some()))?;
+            let why = side.runs().find_map(|run| run.why_not_comparable(self.threshold.is_some()))?;
             Some(format!("the {} run. {why}", side.name))
         });
         let is_judged = |it: &Change| !it.is_only_shown && it.percent().is_some();

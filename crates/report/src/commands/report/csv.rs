@@ -2,7 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::units::seconds;
-use kokkoscope_callsite::Code;
+use kokkoscope_callsite::SourceLocation;
 use kokkoscope_common::text::printable;
 use kokkoscope_profile::Stats;
 use serde::Serialize;
@@ -72,7 +72,7 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
     let columns = COLUMNS.split(' ').map(String::from).chain(metric_columns);
     csv.write_record(columns.chain(location_columns.iter().map(|&it| it.into())))?;
     let location = |index| {
-        let Code { function, file, line, .. } =
+        let SourceLocation { function, file, line, .. } =
             analysis.location(index).map(|it| it.code.clone()).unwrap_or_default();
         let cells =
             [Some(analysis.short_name(tree.node(index))), function, file, line.map(|it| it.to_string())];

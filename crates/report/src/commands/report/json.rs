@@ -5,7 +5,7 @@ use crate::analysis::advice::{Advice, advise};
 use crate::analysis::traffic::TrafficLine;
 use crate::facts::gap_rows::{GapRow, sum_gaps};
 use crate::load::RankTime;
-use kokkoscope_callsite::Code;
+use kokkoscope_callsite::SourceLocation;
 use kokkoscope_common::FrameType;
 use kokkoscope_findings::Joined;
 use kokkoscope_profile::{Gap, MetricValues, Profile, StackId};
@@ -53,8 +53,8 @@ struct LocationJson {
     via: Option<Box<Self>>,
 }
 
-impl From<&Code> for LocationJson {
-    fn from(Code { function, file, line, .. }: &Code) -> Self {
+impl From<&SourceLocation> for LocationJson {
+    fn from(SourceLocation { function, file, line, .. }: &SourceLocation) -> Self {
         Self { function: function.clone(), file: file.clone(), line: *line, via: None }
     }
 }
@@ -106,7 +106,10 @@ struct Allocation<'a> {
 pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
     let of_kind = |kind| rows_of_kind(analysis, kind).collect();
     let by_neighbours = |gap: &Gap| {
-        (analysis.gap_ends(gap), [gap.after, gap.before].map(|node| analysis.tree.node(node?).mpi_place()))
+        (
+            analysis.gap_ends(gap),
+            [gap.after, gap.before].map(|node| analysis.tree.node(node?).mpi_call_site()),
+        )
     };
     let allocations = analysis.profile.allocations.iter().map(|site| {
         let location = location(analysis, site.stack);
@@ -139,7 +142,7 @@ pub fn write(analysis: &Analysis<'_>, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn location(analysis: &Analysis<'_>, stack: Option<StackId>) -> LocationJson {
-    let Some(location) = analysis.locations.of(stack) else { return (&Code::default()).into() };
+    let Some(location) = analysis.locations.of(stack) else { return (&SourceLocation::default()).into() };
     LocationJson { via: location.via.as_ref().map(|via| Box::new(via.into())), ..(&location.code).into() }
 }
 

@@ -6,7 +6,7 @@ use super::state::state;
 use super::wording::{MOST_RANK_COLUMNS, duration, ending, frame_in_words, ranks_in_words};
 use super::{outliers, outliers_text};
 use crate::draw::terminal::{Screen, Table, Tone, shorten};
-use crate::facts::locations::Locations;
+use crate::facts::locations::UserLocations;
 use crate::load::Damaged;
 use crate::load::files::read_profile;
 use crate::units::counted;
@@ -86,7 +86,7 @@ fn write_group(group: &RankGroup, notices: &mut BTreeSet<String>, screen: &mut S
     };
     // Without its lines a status is still of use, and the file may just have been replaced.
     let profile = read_profile(&rank.path).unwrap_or_default();
-    let locations = Locations::new(&profile);
+    let locations = UserLocations::new(&profile);
     for (depth, frame) in activity.frames.iter().chain(&activity.after).enumerate() {
         let of_members = group.members.iter().filter_map(Rank::activity);
         let times = of_members.filter_map(|it| Some(it.frames.iter().chain(&it.after).nth(depth)?.ns));

@@ -8,7 +8,7 @@ mod libraries;
 mod wrappers;
 
 use hashbrown::HashMap;
-use kokkoscope_callsite::{Code, Resolver};
+use kokkoscope_callsite::{Resolver, SourceLocation};
 use kokkoscope_profile::{Profile, StackId};
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
@@ -19,20 +19,20 @@ use wrappers::Wrappers;
 const MOST_CALLERS: usize = 2;
 
 /// Resolves each stack once, and only when its location is asked for.
-pub(crate) struct Locations<'a> {
+pub(crate) struct UserLocations<'a> {
     profile: &'a Profile,
     resolver: Resolver<'a>,
     wrappers: OnceCell<Wrappers>,
-    known: RefCell<HashMap<StackId, Option<Rc<Location>>>>,
+    known: RefCell<HashMap<StackId, Option<Rc<UserLocation>>>>,
 }
 
-pub(crate) struct Location {
+pub(crate) struct UserLocation {
     /// The line that the user can change.
-    pub code: Code,
+    pub code: SourceLocation,
     /// The wrapper or the library's function through which that line got there.
-    pub via: Option<Code>,
+    pub via: Option<SourceLocation>,
     /// The user's stack frames further out, the innermost first.
-    pub callers: Vec<Code>,
+    pub callers: Vec<SourceLocation>,
     /// The line is in a Python script.
     pub is_script: bool,
     /// A source file that is newer than this time may have other lines.
@@ -40,23 +40,23 @@ pub(crate) struct Location {
 }
 
 /// Returns text such as `pair.cpp:12`.
-pub(crate) fn line_in_words(code: &Code) -> Option<String> {
+pub(crate) fn line_in_words(code: &SourceLocation) -> Option<String> {
     Some(format!("{}:{}", code.file.as_deref()?.rsplit('/').next()?, code.line?))
 }
 
 /// Returns text such as `Pair::compute`.
-pub(crate) fn function_in_words(code: &Code) -> Option<&str> {
+pub(crate) fn function_in_words(code: &SourceLocation) -> Option<&str> {
     let name = code.function.as_deref()?;
     Some(name.rmatch_indices("::").nth(1).map_or(name, |(at, _)| &name[at + 2..]))
 }
 
 /// Returns text such as `Pair::compute at pair.cpp:12`.
-pub(crate) fn in_words(code: &Code) -> String {
+pub(crate) fn in_words(code: &SourceLocation) -> String {
     Vec::from_iter(function_in_words(code).map(String::from).into_iter().chain(line_in_words(code)))
         .join(" at ")
 }
 
-impl Location {
+impl UserLocation {
     /// Returns text such as `, via launch at launch.h:80`, or an empty string.
     pub fn via_in_words(&self) -> String {
         self.via.as_ref().map(|via| format!(", via {}", in_words(via))).unwrap_or_default()
@@ -68,13 +68,13 @@ impl Location {
     }
 }
 
-impl<'a> Locations<'a> {
+impl<'a> UserLocations<'a> {
     pub fn new(profile: &'a Profile) -> Self {
         let (wrappers, known) = Default::default();
         Self { profile, resolver: Resolver::new(&profile.stacks), wrappers, known }
     }
 
-    pub fn of(&self, stack: Option<StackId>) -> Option<Rc<Location>> {
+    pub fn of(&self, stack: Option<StackId>) -> Option<Rc<UserLocation>> {
         self.known
             .borrow_mut()
             .entry(stack?)
@@ -82,7 +82,7 @@ impl<'a> Locations<'a> {
             .clone()
     }
 
-    fn resolve(&self, stack: StackId) -> Option<Location> {
+    fn resolve(&self, stack: StackId) -> Option<UserLocation> {
         let frames = self.resolver.frames(stack);
         let wrappers = self.wrappers.get_or_init(|| Wrappers::find(self.profile, &self.resolver));
         let (launcher, is_own) = (wrappers.count_in(&frames), libraries::own_frames(&frames));
@@ -98,7 +98,7 @@ impl<'a> Locations<'a> {
         let via = if launcher < own { Some(launcher) } else { own.checked_sub(1) };
         let callers = (own + 1..frames.len()).filter(|&at| is_own[at]).take(MOST_CALLERS);
         let code = |at: usize| frames[at].code.clone();
-        Some(Location {
+        Some(UserLocation {
             code: frame?.code.clone(),
             via: via.map(code),
             callers: callers.map(code).collect(),

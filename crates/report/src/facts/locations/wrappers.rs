@@ -6,7 +6,7 @@
 
 use crate::facts::source_text::SourceReader;
 use hashbrown::{HashMap, HashSet};
-use kokkoscope_callsite::{Code, Resolver, StackFrame};
+use kokkoscope_callsite::{Resolver, SourceLocation, StackFrame};
 use kokkoscope_common::FrameType;
 use kokkoscope_profile::cpp_type::is_unlabelled;
 use kokkoscope_profile::{Node, Profile, StackId};
@@ -25,7 +25,7 @@ const CALLERS_OF_A_HELPER: usize = 3;
 /// A function's name and file, which all instances of a template share.
 type Function = (Option<String>, Option<String>);
 
-fn function(code: &Code) -> Function {
+fn function(code: &SourceLocation) -> Function {
     (code.function.clone(), code.file.clone())
 }
 
@@ -73,7 +73,7 @@ fn calls<'a>(profile: &'a Profile, resolver: &Resolver<'a>) -> Vec<Call<'a>> {
 }
 
 /// Whether two of these labels have no caller in common, so that the callers say which label it is.
-fn callers_choose(callers_by_label: &HashMap<&str, HashSet<Vec<&Code>>>) -> bool {
+fn callers_choose(callers_by_label: &HashMap<&str, HashSet<Vec<&SourceLocation>>>) -> bool {
     // The labels of a wrapper nearly all differ in their callers, so a few are enough to compare with.
     let mut labels = Vec::from_iter(callers_by_label);
     labels.sort_unstable_by_key(|(label, _)| **label);
@@ -100,7 +100,7 @@ impl Wrappers {
         wrappers
     }
 
-    fn is_handed_labels(&self, code: &Code) -> bool {
+    fn is_handed_labels(&self, code: &SourceLocation) -> bool {
         self.functions.contains(&function(code)) || self.lines.contains(&(function(code), code.line))
     }
 
@@ -141,7 +141,7 @@ impl Wrappers {
 
     /// Finds one more layer of wrappers. Returns false if there is none.
     fn add_lines_with_many_labels(&mut self, calls: &[Call<'_>]) -> bool {
-        let mut lines = HashMap::<_, HashMap<&str, HashSet<Vec<&Code>>>>::new();
+        let mut lines = HashMap::<_, HashMap<&str, HashSet<Vec<&SourceLocation>>>>::new();
         // Kokkos names most fences and some kernels after itself, and MPI calls have no labels.
         let is_labelled = |call: &&Call<'_>| {
             !matches!(call.kind, Some(FrameType::Fence | FrameType::Mpi))

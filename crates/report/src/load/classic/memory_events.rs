@@ -7,13 +7,13 @@ use kokkoscope_profile::formats::ReadError;
 use kokkoscope_profile::formats::file::MAX_TREE_DEPTH;
 use kokkoscope_profile::units::nanoseconds;
 use kokkoscope_profile::{
-    Alive, AllocationSite, Join, Levels, Node, NodeIndex, Partial, Profile, Source, SpaceMemory, Stats,
+    Alive, AllocationSite, Join, Node, NodeIndex, Partial, Profile, SizeHistory, Source, SpaceMemory, Stats,
     TreeBuilder,
 };
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// A space's size over time is cut into this many chunks, each of which keeps its highest and its last level.
+/// A space's size over time is cut into this many chunks, each of which keeps its highest and its last size.
 const MOST_CHUNKS: usize = 256;
 
 enum Event<'a> {
@@ -49,7 +49,7 @@ struct Allocation<'a> {
     region: Option<NodeIndex>,
     label: &'a str,
     bytes: u64,
-    /// The positions in the space's levels at which the allocation is alive.
+    /// The positions in the space's sizes at which the allocation is alive.
     alive: std::ops::Range<usize>,
 }
 
@@ -58,31 +58,31 @@ struct Space<'a> {
     allocations: Vec<Allocation<'a>>,
     live: HashMap<&'a str, usize>,
     /// The space's size after each event.
-    levels: Levels,
+    sizes: SizeHistory,
 }
 
 impl<'a> Space<'a> {
     fn bytes(&self) -> u64 {
-        self.levels.last().map_or(0, |level| level.1)
+        self.sizes.last().map_or(0, |size| size.1)
     }
 
     fn free(&mut self, address: &str, ns: u64) {
         if let Some(at) = self.live.remove(address) {
-            self.allocations[at].alive.end = self.levels.len();
-            self.levels.push((ns, self.bytes().saturating_sub(self.allocations[at].bytes)));
+            self.allocations[at].alive.end = self.sizes.len();
+            self.sizes.push((ns, self.bytes().saturating_sub(self.allocations[at].bytes)));
         }
     }
 
     fn allocate(&mut self, address: &'a str, ns: u64, region: Option<NodeIndex>, label: &'a str, bytes: u64) {
         self.free(address, ns);
         self.live.insert(address, self.allocations.len());
-        self.allocations.push(Allocation { region, label, bytes, alive: self.levels.len()..usize::MAX });
-        self.levels.push((ns, self.bytes().saturating_add(bytes)));
+        self.allocations.push(Allocation { region, label, bytes, alive: self.sizes.len()..usize::MAX });
+        self.sizes.push((ns, self.bytes().saturating_add(bytes)));
     }
 
     /// Adds the space's memory and allocations to a profile. Their regions have moved to `new_index`.
     fn add_to(self, profile: &mut Profile, name: &str, new_index: &[NodeIndex]) {
-        let highest = self.levels.iter().enumerate().max_by_key(|&(at, level)| (level.1, Reverse(at)));
+        let highest = self.sizes.iter().enumerate().max_by_key(|&(at, size)| (size.1, Reverse(at)));
         let Some((peak, &(peak_at_ns, peak_bytes))) = highest else { return };
         let (mut alive, mut sites) = (BTreeMap::<_, u64>::new(), HashMap::<_, AllocationSite>::new());
         for Allocation { region, label, bytes, alive: span } in self.allocations {
@@ -100,8 +100,8 @@ impl<'a> Space<'a> {
             (site.count, site.empty) = (site.count + 1, site.empty + u64::from(bytes == 0));
             site.bytes = site.bytes.saturating_add(bytes);
         }
-        let chunks = self.levels.chunks(self.levels.len().div_ceil(MOST_CHUNKS));
-        let ends = chunks.flat_map(|it| [it.iter().max_by_key(|level| level.1), it.last()]);
+        let chunks = self.sizes.chunks(self.sizes.len().div_ceil(MOST_CHUNKS));
+        let ends = chunks.flat_map(|it| [it.iter().max_by_key(|size| size.1), it.last()]);
         let mut memory = SpaceMemory { name: name.into(), peak_at_ns, ..SpaceMemory::default() };
         (memory.peak.bytes, memory.history) = (peak_bytes, ends.flatten().copied().collect());
         memory.history.dedup();

@@ -85,13 +85,13 @@ impl Engine {
     }
 }
 
-fn as_idiom((mut finding, ties): Draft, idiom: Option<Idiom>) -> Draft {
+fn as_idiom((mut finding, cause_keys): Draft, idiom: Option<Idiom>) -> Draft {
     if let Some(idiom) = idiom {
         (finding.severity, finding.message) =
             (Severity::Warning, format!("{}; {}", finding.message, idiom.why_harmless()));
         (finding.rule, finding.fix) = ("race".into(), idiom.fix().into());
     }
-    (finding, ties)
+    (finding, cause_keys)
 }
 
 #[derive(Clone, Copy)]

@@ -79,21 +79,21 @@ impl Race<'_> {
             [action, other] => format!("{later} {action} and {earlier} {other}, {why}"),
         };
         let (kernel, label) = (&self.running.kernel, &block.label);
-        let mut ties = vec![
+        let mut cause_keys = vec![
             format!("race {:?}", (kernel, label)),
             format!("race {}", line_of(&locations[0])),
             // A value that is read too early may also be uninitialized, and the race is then its cause.
             format!("uninitialized {:?}", (label, Some(line_of(&block.allocated.location("allocated"))))),
         ];
-        ties.extend(
+        cause_keys.extend(
             (rule == "missing-barrier")
                 .then(|| format!("barrier {:?}", (kernel, context.section.max(other_context.section)))),
         );
-        ties.extend(self.running.convergence.has_diverged.then(|| format!("divergence {kernel}")));
+        cause_keys.extend(self.running.convergence.has_diverged.then(|| format!("divergence {kernel}")));
         let severity = if self.is_right_in_step() { Severity::Warning } else { Severity::Error };
         let mut finding = Finding::new(rule, severity, label.to_string(), message, fix, locations);
         finding.index = block.index_at(self.conflict.address);
-        Some((finding, ties))
+        Some((finding, cause_keys))
     }
 
     /// Returns the fix. `others` names what runs at the same time, such as `iterations`.

@@ -236,14 +236,14 @@ impl ManualMirror {
                 format!("deep_copy() from \"{other_label}\" to \"{label}\" before the read"),
             ),
         };
-        let ties = vec![format!("manual mirror {}", line_of(&own))];
+        let cause_keys = vec![format!("manual mirror {}", line_of(&own))];
         let written = write.and_then(|it| it.site.as_ref()).map(|it| it.location("written"));
         let copied = overwrite.and_then(|it| it.site.as_ref()).map(|it| it.location("copied"));
         let locations = [Some(read.location("read")), written, copied, Some(own), Some(other)];
         let locations = locations.into_iter().flatten().collect();
         let finding =
             Finding::new("stale-mirror", Severity::Error, label.to_string(), message, fix, locations);
-        Some((Finding { index: block.index_at(address), ..finding }, ties))
+        Some((Finding { index: block.index_at(address), ..finding }, cause_keys))
     }
 }
 

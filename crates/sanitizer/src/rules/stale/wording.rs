@@ -5,7 +5,7 @@ use crate::events::{Agent, Space};
 use crate::reports::{Draft, line_of};
 use crate::shadow::block::Block;
 use crate::shadow::origin::{Write, WriteKind, WriteStatus};
-use kokkoscope_callsite::Code;
+use kokkoscope_callsite::SourceLocation;
 use kokkoscope_findings::Severity::{Error, Warning};
 use kokkoscope_findings::{Finding, Location, Severity};
 use std::sync::Arc;
@@ -171,7 +171,7 @@ impl StaleRead<'_> {
         let Some(written) = self.write.site.as_ref().filter(|_| !self.has_current_copy) else { return false };
         let [made, written, read] =
             [&*self.block.allocated, written, self.site].map(|it| it.location("").code);
-        let is_in_function = |code: &Code| {
+        let is_in_function = |code: &SourceLocation| {
             code.line >= made.line && (&code.file, &code.function) == (&made.file, &made.function)
         };
         self.write.space == self.block.space
@@ -258,7 +258,7 @@ impl StaleRead<'_> {
             ),
             at("allocated", Some(&self.block.allocated).filter(|it| site.as_ref() != Some(it))),
         ];
-        let ties = ties(&self.name, rule, locations[0].as_ref(), locations[1].as_ref());
+        let cause_keys = cause_keys(&self.name, rule, locations[0].as_ref(), locations[1].as_ref());
         let finding = Finding::new(
             rule,
             severity,
@@ -267,14 +267,14 @@ impl StaleRead<'_> {
             fix,
             locations.into_iter().flatten().collect(),
         );
-        (Finding { index: self.block.index_at(self.address), ..finding }, ties)
+        (Finding { index: self.block.index_at(self.address), ..finding }, cause_keys)
     }
 }
 
 /// One missing call leaves a view stale for many readers, and often all the views that one function wrote for another.
-fn ties(name: &str, rule: &str, read: Option<&Location>, written: Option<&Location>) -> Vec<String> {
+fn cause_keys(name: &str, rule: &str, read: Option<&Location>, written: Option<&Location>) -> Vec<String> {
     let with_callers = |location: &Location| format!("{:?}", (line_of(location), &location.callers));
-    let mut ties = Vec::from_iter(
+    let mut cause_keys = Vec::from_iter(
         [read, written].into_iter().flatten().map(|it| format!("stale {name:?} {}", with_callers(it))),
     );
     if let (Some(read), Some(written)) = (read, written)
@@ -283,7 +283,7 @@ fn ties(name: &str, rule: &str, read: Option<&Location>, written: Option<&Locati
         let function = |location: &Location| {
             format!("{:?}", (&location.code.function, &location.kernel, location.callers.last()))
         };
-        ties.push(format!("passage {rule} {} {}", function(read), function(written)));
+        cause_keys.push(format!("passage {rule} {} {}", function(read), function(written)));
     }
-    ties
+    cause_keys
 }

@@ -64,9 +64,9 @@ impl Engine {
         if !has_no_total && !self.reports.count(&key) {
             let source = self.source_of(&read.block, read.bytes.start);
             self.reports.add(key, || {
-                let (mut finding, ties) = draft(read, &source)?;
+                let (mut finding, cause_keys) = draft(read, &source)?;
                 finding.message += "; it is harmless if the scan is exclusive and its total is not used";
-                Some((Finding { severity: Severity::Warning, ..finding }, ties))
+                Some((Finding { severity: Severity::Warning, ..finding }, cause_keys))
             });
         }
     }
@@ -222,7 +222,7 @@ fn draft(read: &UninitializedRead, source: &Copied) -> Option<Draft> {
         }
         _ => "write the element first, or use a view that is allocated without WithoutInitializing",
     };
-    let ties = vec![
+    let cause_keys = vec![
         format!("uninitialized {:?}", (&source.label, locations.last().map(line_of))),
         format!("uninitialized {}", line_of(&locations[0])),
     ];
@@ -235,5 +235,5 @@ fn draft(read: &UninitializedRead, source: &Copied) -> Option<Draft> {
         locations,
     );
     finding.index = block.index_at(read.bytes.start).filter(|_| source.read.is_none());
-    Some((finding, ties))
+    Some((finding, cause_keys))
 }

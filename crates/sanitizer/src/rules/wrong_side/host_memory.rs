@@ -214,11 +214,11 @@ fn draft(route: Route, access: &Access, site: &CallSite) -> Draft {
     };
     // All that a kernel reaches through host pointers has one cause, but each static is a cause of its own.
     let variable = if let Route::Static(name) = &route { name.clone() } else { None };
-    let ties =
+    let cause_keys =
         vec![format!("host memory {:?}", (&kernel, site.kernel.as_ref().map(|it| &it.functor), variable))];
     let rule = if matches!(route, Route::Null) { "out-of-bounds" } else { "wrong-side" };
     let finding = Finding::new(rule, Severity::Error, kernel, message, fix, vec![location]);
-    (Finding { subject: Subject::Kernel, ..finding }, ties)
+    (Finding { subject: Subject::Kernel, ..finding }, cause_keys)
 }
 
 #[test]

@@ -61,8 +61,11 @@ impl Engine {
             let fix = "give the view the memory space of the memory that it wraps".into();
             let label = block.map_or("[unmanaged]".into(), |it| it.label.to_string());
             let location = site.location("used");
-            let ties = vec![format!("side {:?}", (&label, &location.code.function))];
-            Some((Finding::new("wrong-side", Severity::Error, label, message, fix, vec![location]), ties))
+            let cause_keys = vec![format!("side {:?}", (&label, &location.code.function))];
+            Some((
+                Finding::new("wrong-side", Severity::Error, label, message, fix, vec![location]),
+                cause_keys,
+            ))
         });
     }
 }
@@ -88,12 +91,12 @@ fn of_memory(block: &Block, access: &Access, site: &CallSite) -> Draft {
     };
     let locations = vec![site.location(access.role()), block.allocated.location("allocated")];
     let location = &locations[0];
-    let ties = vec![
+    let cause_keys = vec![
         format!("side {:?}", (&block.label, &location.kernel, &location.code.function)),
         format!("side {}", line_of(location)),
     ];
     let mut finding =
         Finding::new("wrong-side", Severity::Error, block.label.to_string(), message, fix, locations);
     finding.index = block.index_at(access.bytes.start);
-    (finding, ties)
+    (finding, cause_keys)
 }

@@ -9,7 +9,7 @@ use crate::analysis::Analysis;
 use crate::analysis::advice::item::{Advice, Case, largest};
 use crate::facts::locations::in_words;
 use crate::units::{count, counted, ratio, size};
-use kokkoscope_callsite::Code;
+use kokkoscope_callsite::SourceLocation;
 use kokkoscope_profile::LEAST_STEPS;
 use kokkoscope_profile::traffic::{Copies, CopySite, FenceSite};
 use std::collections::BTreeMap;
@@ -64,8 +64,9 @@ impl CopyLine<'_> {
             .of(heaviest.stack)
             .filter(|_| (kind.of)(heaviest).bytes > self.sum(kind.of).bytes / 2)?;
         let others = Vec::from_iter(self.sites.iter().filter_map(|site| analysis.locations.of(site.stack)));
-        let differs =
-            |&(at, code): &(usize, &Code)| others.iter().any(|other| other.callers.get(at) != Some(code));
+        let differs = |&(at, code): &(usize, &SourceLocation)| {
+            others.iter().any(|other| other.callers.get(at) != Some(code))
+        };
         let (_, caller) = location.callers.iter().enumerate().find(differs)?;
         Some(format!(", mostly from {}", in_words(caller)))
     }

@@ -2,10 +2,10 @@
 
 use crate::analysis::Analysis;
 use crate::analysis::costs::Subject;
-use crate::facts::locations::Location;
+use crate::facts::locations::UserLocation;
 use crate::facts::source_text::SourceReader;
 use hashbrown::HashMap;
-use kokkoscope_callsite::Code;
+use kokkoscope_callsite::SourceLocation;
 use kokkoscope_common::text::printable;
 use kokkoscope_profile::{Gap, StackId};
 use serde::Serialize;
@@ -22,7 +22,7 @@ pub struct Lists {
     #[serde(skip)]
     name_positions: HashMap<(String, String), usize>,
     #[serde(skip)]
-    location_positions: HashMap<(String, Vec<Code>), usize>,
+    location_positions: HashMap<(String, Vec<SourceLocation>), usize>,
     #[serde(skip)]
     pub sources: SourceReader,
 }
@@ -37,7 +37,11 @@ impl Lists {
     }
 
     /// Lists the words of a location with the source around each of its lines, and returns its position.
-    pub fn location(&mut self, words: Option<String>, locations: &[Option<Rc<Location>>]) -> Option<usize> {
+    pub fn location(
+        &mut self,
+        words: Option<String>,
+        locations: &[Option<Rc<UserLocation>>],
+    ) -> Option<usize> {
         let locations = locations.iter().flatten();
         let mut frames: Vec<_> = locations
             .flat_map(|it| [&it.code].into_iter().chain(&it.via).map(|code| (code, it.built)))

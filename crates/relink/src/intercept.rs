@@ -10,13 +10,13 @@ const EXEMPT: &[&str] = &["libc.so", "ld-", "linux-vdso"];
 /// A library that overrides a function of these runtimes does so for the whole process.
 const RUNTIMES: &[&str] = &["libc.so", "libstdc++", "libc++"];
 
-struct Covered {
+struct Patched {
     changes: (u64, u64),
     /// The libraries, by their bias.
     seen: BTreeSet<u64>,
 }
 
-static COVERED: Mutex<Covered> = Mutex::new(Covered { changes: (0, 0), seen: BTreeSet::new() });
+static PATCHED: Mutex<Patched> = Mutex::new(Patched { changes: (0, 0), seen: BTreeSet::new() });
 
 /// Where a call leads.
 pub struct Callee<'a> {
@@ -33,8 +33,8 @@ impl Callee<'_> {
     }
 }
 
-/// Covers these functions in all libraries, also in those that are loaded later, from their first instruction.
-pub fn cover_for_good<'a>(
+/// Intercepts these functions in all libraries, also in those that are loaded later, from their first instruction.
+pub fn intercept_everywhere<'a>(
     names: impl IntoIterator<Item = &'a str>,
     handler_for: impl Fn(&str) -> Option<Handler>,
 ) {
@@ -42,21 +42,21 @@ pub fn cover_for_good<'a>(
     unsafe { interpose(names, |name, next| stand_in_for(name, next, handler_for(name)?)) };
 }
 
-/// Covers the libraries that were loaded since the last call, each once, so that several tools can
+/// Intercepts the calls of the libraries that were loaded since the last call, each once, so that several tools can
 /// stand before one function. The call is quick if there are none.
-pub fn cover_new_libraries(
+pub fn intercept_in_new_libraries(
     wants: impl Fn(&str) -> bool,
     handler_for: impl Fn(&str, Callee<'_>) -> Option<Handler>,
 ) {
-    let Some(mut covered) = COVERED.try_lock().ok().filter(|it| it.changes != changes()) else { return };
+    let Some(mut patched) = PATCHED.try_lock().ok().filter(|it| it.changes != changes()) else { return };
     with_loaded(|all| {
-        // Another library may now have the place of one that was covered.
-        let has_unloaded = covered.changes.1 != changes().1;
+        // Another library may now have the place of one that was patched.
+        let has_unloaded = patched.changes.1 != changes().1;
         let is_in_a_tool = |now: *mut c_void| all.iter().any(|it| it.contains(now) && it.is_a_tool());
-        let before = std::mem::take(&mut covered.seen);
+        let before = std::mem::take(&mut patched.seen);
         for library in all.iter().filter(|it| it.is_linked()) {
             let was_seen = before.contains(&library.bias());
-            covered.seen.insert(library.bias());
+            patched.seen.insert(library.bias());
             let target = |name: &str, is_its_own: bool, now| {
                 let is_due = !is_its_own && wants(name) && !(was_seen && is_in_a_tool(now));
                 let address = is_due.then(|| destination(all, library, name, now))??;
@@ -71,7 +71,7 @@ pub fn cover_new_libraries(
             // SAFETY: a stand-in passes on all arguments and the result.
             unsafe {
                 if library.is_ours() {
-                    // A tool that was loaded after `cover_for_good` has been given the stand-ins.
+                    // A tool that was loaded after `intercept_everywhere` has been given the stand-ins.
                     library.redirect(|_, _, now| behind(now));
                 } else {
                     library.redirect(target);
@@ -79,7 +79,7 @@ pub fn cover_new_libraries(
             }
         }
         let (loads, unloads) = changes();
-        covered.changes = (if all.iter().all(Loaded::is_linked) { loads } else { 0 }, unloads);
+        patched.changes = (if all.iter().all(Loaded::is_linked) { loads } else { 0 }, unloads);
     });
 }
 
@@ -87,7 +87,7 @@ pub fn cover_new_libraries(
 fn destination(all: &[Loaded], library: &Loaded, name: &str, now: *mut c_void) -> Option<*mut c_void> {
     let program = all.first()?;
     if !library.contains(now) {
-        // A program that takes a function's address has a stub for it, which is covered in its own right.
+        // A program that takes a function's address has a stub for it, which is patched in its own right.
         let is_stub = program.contains(now) && program.function(name) != Some(now);
         return (!is_stub).then_some(now);
     }

@@ -19,7 +19,7 @@ const SYSTEM_FOLDERS: [&str; 6] =
 
 /// A location in the source, as far as the program's symbols and debug information tell.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Code {
+pub struct SourceLocation {
     pub function: Option<String>,
     pub file: Option<String>,
     pub line: Option<u32>,
@@ -27,7 +27,7 @@ pub struct Code {
     pub address: Option<String>,
 }
 
-impl Code {
+impl SourceLocation {
     pub(crate) fn at(binary: &Path, offset: u64) -> Self {
         Self { address: Some(format!("{}+{offset:#x}", file_name(binary))), ..Self::default() }
     }
@@ -81,7 +81,10 @@ fn is_of_linked_tool(file: Option<&str>, symbol: &[u8]) -> bool {
 }
 
 /// Keeps the innermost frames that are not the system's, up to `main`.
-pub fn of_application(frames: impl Iterator<Item = (Code, bool)>, most: usize) -> Vec<Code> {
+pub fn of_application(
+    frames: impl Iterator<Item = (SourceLocation, bool)>,
+    most: usize,
+) -> Vec<SourceLocation> {
     let own = frames.filter(|(code, is_system)| !is_system && code.function.as_deref() != Some("_start"));
     let mut own = Vec::from_iter(own.map(|(code, _)| code));
     // A kernel of one line is launched on that line.
