@@ -99,7 +99,7 @@ impl<const MOST_SLOTS: usize> BoundedSizeHistory<MOST_SLOTS> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use kokkoscope_profile::level_at;
+    use kokkoscope_profile::size_at;
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed};
 
@@ -119,9 +119,9 @@ mod tests {
             }
             let steps = history.steps();
             for time in 0..now + 2 {
-                let (shown, real) = (level_at(&steps, time), level_at(&sizes, time));
+                let (shown, real) = (size_at(&steps, time), size_at(&sizes, time));
                 // A size lasts for at least one tick.
-                let is_at_peak = real == 100 || level_at(&sizes, time.saturating_sub(1)) == 100;
+                let is_at_peak = real == 100 || size_at(&sizes, time.saturating_sub(1)) == 100;
                 prop_assert!(shown >= real && (shown < 100 || is_at_peak), "at {}", time);
             }
         }
