@@ -1,7 +1,7 @@
 """The rules of docs/architecture.md that a program can check."""
 
 import graphlib
-import os
+import itertools
 import re
 import subprocess
 import tomllib
@@ -57,7 +57,7 @@ def between_siblings(graph):
     siblings = {}
     for file, used in graph.items():
         for other in used:
-            depth = len(os.path.commonprefix([file, other])) + 1
+            depth = next(end for end in itertools.count(1) if file[:end] != other[:end])
             siblings.setdefault(file[:depth], set()).add(other[:depth])
     return siblings
 

@@ -49,7 +49,7 @@ COMMANDS_NOT_RUN = {
 }
 # By their first line.
 BLOCKS_NOT_RUN = {
-    "find_package(Kokkoscope REQUIRED)    # with -DKokkoscope_ROOT=PREFIX": "test_static_library.py builds with it",
+    "find_package(Kokkoscope REQUIRED)    # with -DKokkoscope_ROOT=PREFIX": "test_static_library.py uses it",
     "#include <kokkoscope/tools.hpp>": "a fragment; test_static_library.py builds a whole program",
     "fn begin_copy(&self, copy: DeepCopy<'_>) {": "a fragment, which would need a Rust build",
     "name: GPU bugs": "a job for GitHub Actions; its commands are those of its page",

@@ -1,6 +1,6 @@
 //! The user's `;`-separated list of tools, of which Kokkos loads only the first.
 
-use crate::process;
+use super::process;
 use std::ffi::OsStr;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;

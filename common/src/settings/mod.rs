@@ -1,5 +1,8 @@
 //! Options: environment variables, declared once with their help text.
 
+#[doc(hidden)]
+pub mod of_command;
+
 use crate::{text, warnings};
 use serde::Serialize;
 use std::cell::Cell;
@@ -43,32 +46,6 @@ pub const LOADED_MARK: Setting = Setting::new(
 );
 /// The settings that every connector has.
 pub const SHARED: &[Setting] = &[OUTPUT_DIR, QUIET, CATCH_SIGNALS, SNAPSHOT_SECONDS];
-
-/// The settings of our own connectors that the `kokkoscope` command sets or reads too.
-#[doc(hidden)]
-#[allow(missing_docs, reason = "each has its help text")]
-pub mod of_command {
-    use super::Setting;
-
-    pub const PROFILE: Setting = Setting::new(
-        "KOKKOSCOPE_PROFILE",
-        "0, 1 or only",
-        "Write HOST-PID.profile.json beside the report, or only that (default: 1 with several ranks or snapshots, else 0).",
-    );
-    pub const GPU_TIMING: Setting = Setting::new(
-        "KOKKOSCOPE_GPU_TIMING",
-        "fenced, device, sampled or auto",
-        "Time GPU kernels between fences (default), on the device through CUPTI, on the device in short windows, or on the device if the program uses CUDA.",
-    );
-    pub const MPI_CALLS: Setting = Setting::flag(
-        "KOKKOSCOPE_MPI_CALLS",
-        "Time the program's MPI calls, and count their bytes. `kokkoscope run` turns it on.",
-    );
-    pub const DUALVIEW_KERNELS: Setting = Setting::flag(
-        "KOKKOSCOPE_DUALVIEW_KERNELS",
-        "On a CUDA GPU, turn the guard on and see what kernels read and write, through the Compute Sanitizer API (default: 0).",
-    );
-}
 
 type Values = &'static [(Setting, &'static str)];
 
