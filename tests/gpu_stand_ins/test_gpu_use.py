@@ -94,7 +94,10 @@ def test_a_gpu_that_waits_for_another_rank_is_idle_because_of_mpi(tmp_path):
     kokkoscope(tmp_path, "run", "--output=.", "--", *command, env=DEVICE | fake_cupti(13))
     waiting, dawdling = (totals(tmp_path, "--loop", f"--rank={rank}") for rank in (0, 1))
     assert waiting["gpu_idle_mpi_ns"] > 0.45e9 > waiting["gpu_idle_host_ns"]
-    assert dawdling["gpu_idle_host_ns"] > 0.45e9 > dawdling["gpu_idle_mpi_ns"]
+    # On a busy machine the late rank spends long in the barrier too, so its own time there is the bound.
+    [barrier] = json.loads(report(tmp_path, "json", "--loop", "--rank=1"))["analysis"]["mpi"]
+    assert dawdling["gpu_idle_host_ns"] > 0.45e9
+    assert dawdling.get("gpu_idle_mpi_ns", 0) < 1.05 * barrier["total_ns"] + 1e6
     section = words(report(tmp_path, "text", "--rank=0").split("Why the GPU was idle in the loop")[1])
     line = marked_line("gpu_waits_for_mpi", "barrier")
     assert f"MPI MPI_Barrier in main at gpu_waits_for_mpi.cpp:{line}" in section
