@@ -13,7 +13,7 @@ from measure import RELEASE, Cost, measure_in_turn, run_in_scratch_folder, run_o
 TIMER, STACK, EVENTS = (f"libkp_{name}.so" for name in ("kernel_timer", "space_time_stack", "memory_events"))
 QUADRATIC_NS = 10_000
 KERNEL_ROUNDS = 60
-# These turn on call stacks, gaps and MPI calls.
+# These variables turn on call stacks, gaps and MPI calls.
 UNDER_RUN = {"KOKKOSCOPE_PROFILE": "only", "KOKKOSCOPE_MPI_CALLS": "1", "KOKKOSCOPE_CATCH_SIGNALS": "1"}
 
 

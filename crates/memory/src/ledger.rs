@@ -101,7 +101,9 @@ impl<T, S> SpaceLedger<T, S> {
     /// Kokkos frees some memory that it never reported, so `None` is no error.
     #[inline(always)]
     pub fn free(&mut self, address: Address) -> Option<Live<T>> {
-        self.live.remove(address).inspect(|freed| self.bytes -= u128::from(freed.bytes))
+        let freed = self.live.remove(address)?;
+        self.bytes -= u128::from(freed.bytes);
+        Some(freed)
     }
 
     #[inline]

@@ -41,12 +41,12 @@ CASE(bug_sync_in_the_wrong_direction) {
   print(sum_of_copy(x.view_host()));
 }
 
-CASE(bug_sync_of_a_namesake) {
-  Dual x("x", N), namesake("x", N);
+CASE(bug_sync_of_another_with_the_same_label) {
+  Dual x("x", N), other("x", N);
   update_device(x, 1);
-  update_device(namesake, 2);
-  namesake.sync_host();
-  print(sum_of_copy(namesake.view_host()));
+  update_device(other, 2);
+  other.sync_host();
+  print(sum_of_copy(other.view_host()));
   print(sum_of_copy(x.view_host()));
 }
 

@@ -190,7 +190,7 @@ CASE(ok_a_mirror_that_is_not_the_host_side) {
   print(sum_of_copy(snapshot));
 }
 
-CASE(ok_a_plain_namesake_is_resized) {
+CASE(ok_a_plain_view_with_the_same_label_is_resized) {
   Dual x("x", N);
   DeviceView plain("x", N);
   Kokkos::resize(plain, 2 * N);

@@ -239,7 +239,7 @@ inline void allow_a_mark(Dual& view) {
   if (KOKKOS_VERSION >= 40700) view.clear_sync_state();
 }
 
-// Random calls on namesakes. Prints how often Kokkos's own flags say that a rule was broken.
+// Random calls on DualViews with one label. Prints how often Kokkos's own flags say that a rule was broken.
 CASE(random_calls) {
   std::mt19937 random(std::atoi(std::getenv("SEED")));
   std::vector<Dual> views;

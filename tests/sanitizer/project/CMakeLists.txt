@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.16)
 project(app CXX)
 enable_testing()
 
-# It builds for the host alone unless it is told of a GPU, and then needs no atomics.
+# The project builds for the host alone unless it is told of a GPU, and then needs no atomics.
 set(Kokkos_ENABLE_ATOMICS_BYPASS ON CACHE BOOL "")
 set(Kokkos_ENABLE_OPENMP ON CACHE BOOL "")
 if(HOW STREQUAL "find_package")

@@ -47,7 +47,7 @@ impl TimerJson<'_> {
         if line.is_untimed { "null".into() } else { self.number(seconds) }
     }
 
-    /// The same run as the timer wrote it until 2026, which most scripts read.
+    /// Writes the run again in the layout of the C++ timer before 2026, which most scripts read.
     fn write_older_shape(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let sheet = self.sheet;
         writeln!(f, "\"kokkos-kernel-data\" : {{")?;
