@@ -27,7 +27,7 @@ ENERGY_TOLERANCES = {"in.lj": 0.005, "in.eam": 0.005, "in.rhodo": 0.035}
 TOP_KERNELS = 5
 CHECKED_STEPS = 300
 TURN_SECONDS = 0.04
-# These have the variables of `kokkoscope run`, and no process around the program.
+# The prefix gives a program the variables of `kokkoscope run`, with no process around it.
 RUN = ["sh", "-c", 'eval "$("$0" env)"; exec "$@"', str(RELEASE / "kokkoscope")]
 SAMPLED = ["env", "KOKKOSCOPE_GPU_TIMING=sampled", *RUN]
 
