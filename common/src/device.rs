@@ -6,7 +6,8 @@ use std::fmt;
 const BACKEND_SHIFT: u32 = 24;
 const INSTANCE_BITS: u32 = 17;
 const INSTANCE: u32 = (1 << INSTANCE_BITS) - 1;
-/// The only bits that are set in the usual id of a Serial or OpenMP kernel. No release gives such an id another meaning.
+/// The only bits that are set in the usual id of a Serial or OpenMP kernel. No release gives such an id another
+/// meaning.
 const OF_USUAL_HOST: u32 = 1 << BACKEND_SHIFT | INSTANCE >> 1;
 const LAST_BACKEND_OF_3_6: u32 = 7;
 const BELOW_BACKEND: u32 = (1 << BACKEND_SHIFT) - 1;

@@ -75,7 +75,8 @@ impl<T> Slot<T> {
         self.holder.compare_exchange(FREE, holder, Acquire, Relaxed).map(|_| Held(self))
     }
 
-    /// Waits until a visitor lets go. `None` if the owner holds the state already, as when a signal handler sends an event.
+    /// Waits until a visitor lets go. `None` if the owner holds the state already, as when a signal handler sends an
+    /// event.
     #[cold]
     fn hold_after_visitor(&self) -> Option<Held<'_, T>> {
         loop {

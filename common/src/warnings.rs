@@ -87,7 +87,8 @@ pub(crate) fn count_with_details(cause: &'static str, message: impl FnOnce() -> 
     causes().counted.entry(cause).or_insert_with(|| (message(), 0)).1 += 1;
 }
 
-/// Starts the record of a forked worker. The parent reports what it has counted, and its warnings are not printed again.
+/// Starts the record of a forked worker. The parent reports what it has counted, and its warnings are not printed
+/// again.
 pub(crate) fn start_in_worker() {
     let parent = FIRST_PROCESS.current();
     let printed = parent.causes.try_lock().map(|causes| causes.printed.clone()).unwrap_or_default();

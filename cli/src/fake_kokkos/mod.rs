@@ -53,7 +53,8 @@ pub fn build(options: &FakeKokkosOptions) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The prefix of a fake GPU's Kokkos with this source and these options. That Kokkos is built only if the cache has none.
+/// The prefix of a fake GPU's Kokkos with this source and these options. That Kokkos is built only if the cache has
+/// none.
 fn cached(source: &Path, options: &[OsString]) -> Result<PathBuf> {
     if is_installed(source) {
         return Ok(source.into());

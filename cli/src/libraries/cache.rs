@@ -45,10 +45,10 @@ fn cannot_unpack(folder: &Path, error: &io::Error) -> Error {
 fn unpack(files: &[(&str, &[u8])], folder: &Path) -> io::Result<()> {
     for (name, bytes) in files {
         let path = folder.join(name);
-        let is_whole = || path.metadata().ok().map(|metadata| metadata.len() == bytes.len() as u64);
-        let is_damaged = match is_whole() {
-            Some(true) => continue,
-            found => found.is_some(),
+        let is_damaged = match path.metadata() {
+            Ok(file) if file.len() == bytes.len() as u64 => continue,
+            Ok(_) => true,
+            Err(_) => false,
         };
         fs::create_dir_all(folder)?;
         let mut draft =

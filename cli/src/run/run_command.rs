@@ -102,7 +102,8 @@ fn warn_of(outcome: Result<()>) {
     outcome.unwrap_or_else(|error| print_stderr(format_args!("kokkoscope: {error}\n")));
 }
 
-/// Returns a function that rewinds stdin, so that with `< FILE` each run reads the same. A pipe or a terminal goes on where it is.
+/// Returns a function that rewinds stdin, so that with `< FILE` each run reads the same. A pipe or a terminal goes on
+/// where it is.
 fn input_rewinder() -> impl Fn() {
     let input = io::stdin().as_fd().try_clone_to_owned().map(File::from).ok();
     let start = input.as_ref().and_then(|mut input| input.stream_position().ok());

@@ -15,7 +15,8 @@ use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-/// The signals of job control stay unblocked, since a shell takes a job for stopped only when we stop too. None ends a process.
+/// The signals of job control stay unblocked, since a shell takes a job for stopped only when we stop too. None ends a
+/// process.
 const JOB_CONTROL: [Named; 4] = [SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT];
 /// After one of these, no further run should start.
 const INTERRUPTS: [Named; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];

@@ -25,7 +25,8 @@ impl Witness {
         command.spawn().map(Self)
     }
 
-    /// Whether the witness got the signal too. Signals that came together share a `deadline`, so that a burst waits only once.
+    /// Whether the witness got the signal too. Signals that came together share a `deadline`, so that a burst waits
+    /// only once.
     pub fn got(&mut self, signal: c_int, deadline: Instant) -> bool {
         let (Some(input), Some(output), mut answer) = (&mut self.0.stdin, &mut self.0.stdout, [0]) else {
             return false;

@@ -23,7 +23,8 @@ const NO_ARGUMENT: &str = "kokkos_tools_impl_unset_option";
 
 pub struct Connector<T> {
     first: OnceLock<Running<T>>,
-    /// The first tool, or this worker's. No tool is ever dropped, since another thread may be inside an event at any time.
+    /// The first tool, or this worker's. No tool is ever dropped, since another thread may be inside an event at any
+    /// time.
     running: AtomicPtr<Running<T>>,
     /// This is set in a forked child whose parent's Kokkos was running, until the child uses that Kokkos.
     has_inherited_kokkos: AtomicBool,

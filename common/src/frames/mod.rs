@@ -75,7 +75,8 @@ impl<F: Follower> Frames<F> {
     fn end_on_another_thread(&self, end: End) -> u64 {
         let mut is_closed = false;
         while !is_closed {
-            // A region or copy has no id, so the end is the newest one's. The loop repeats if that frame's own thread closes it first.
+            // A region or copy has no id, so the end is the newest one's. The loop repeats if that frame's own thread
+            // closes it first.
             let mut newest = None;
             self.threads.visit_all(|thread| newest = newest.max(thread.find(end)));
             if newest.is_none() {

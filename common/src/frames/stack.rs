@@ -31,7 +31,8 @@ pub struct Frame<T> {
     pub label: LabelId,
     /// Unique among the open frames.
     pub id: u64,
-    /// Whether the frame is too deep to be kept. Such a frame is labelled `[deeper frames]`, and closes with a default note.
+    /// Whether the frame is too deep to be kept. Such a frame is labelled `[deeper frames]`, and closes with a default
+    /// note.
     pub is_folded: bool,
     /// What the tool keeps with the frame.
     pub note: T,
@@ -45,7 +46,8 @@ pub struct Ending {
     pub position: usize,
     /// Whether the calling thread is the one that opened it.
     pub is_on_own_thread: bool,
-    /// The [clock](crate::clock::ticks) when the end came, for a follower that [`TIMES_FRAMES`](Follower::TIMES_FRAMES).
+    /// The [clock](crate::clock::ticks) when the end came, for a follower that
+    /// [`TIMES_FRAMES`](Follower::TIMES_FRAMES).
     pub ticks: u64,
 }
 

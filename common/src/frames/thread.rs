@@ -172,7 +172,8 @@ impl<F: Follower> Thread<F> {
         if kind == FrameType::Region {
             self.stack.last_closed = Some(self.stack.open[position].label);
         }
-        // A pop closes the frames inside its region. A pop from another thread does not, since they may still be running.
+        // A pop closes the frames inside its region. A pop from another thread does not, since they may still be
+        // running.
         while kind == FrameType::Region && is_on_own_thread && self.stack.open.len() > position + 1 {
             let inside = self.stack.open.remove(self.stack.open.len() - 1);
             self.awaited_ends.push_back((inside.id, self.stack.describe(&inside)));

@@ -4,7 +4,7 @@
 //! written at once, for as long as that takes no more than a hundredth of the thread's time.
 
 /// How much time the application gets for each nanosecond of writing.
-const PAUSE_PER_WRITE: u64 = 100;
+const PAUSE_FACTOR: u64 = 100;
 /// How much unused time is saved up for a burst of events.
 const SAVINGS_NS: u64 = 200_000_000;
 const LONGEST_PAUSE_NS: u64 = 100_000_000;
@@ -12,7 +12,7 @@ const LONGEST_PAUSE_NS: u64 = 100_000_000;
 #[derive(Default)]
 #[doc(hidden)]
 pub struct Pace {
-    /// When the next write may be, on a clock that is `SAVINGS_NS` ahead, so that a run starts with savings.
+    /// The time at which the pauses for all writes so far are over. A write may come up to `SAVINGS_NS` before it.
     due_ns: u64,
     has_written: bool,
 }
@@ -28,7 +28,7 @@ impl Pace {
         if !std::mem::replace(&mut self.has_written, true) {
             return;
         }
-        let due_ns = self.due_ns.max(end_ns) + end_ns.saturating_sub(start_ns) * PAUSE_PER_WRITE;
+        let due_ns = self.due_ns.max(end_ns) + end_ns.saturating_sub(start_ns) * PAUSE_FACTOR;
         self.due_ns = due_ns.min(end_ns + SAVINGS_NS + LONGEST_PAUSE_NS);
     }
 }

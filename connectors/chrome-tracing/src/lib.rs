@@ -29,7 +29,8 @@ struct Timeline {
     /// The frames and the streams live as long as the process, since CUPTI calls back at times of its own.
     frames: &'static Frames<Track>,
     streams: &'static Streams,
-    /// Each section has the time of its last start or stop, since the next may come from a thread whose clock is behind.
+    /// Each section has the time of its last start or stop, since the next may come from a thread whose clock is
+    /// behind.
     sections: Mutex<Sections<(Subject, u64)>>,
     counters: Mutex<Counters>,
     interface_version: u64,

@@ -33,7 +33,8 @@ struct Opened {
     has_symbols: bool,
     lines: Option<Loader>,
     built: Option<SystemTime>,
-    /// A cache by address, since most stacks share their outer addresses.
+    /// The frames at each address, and whether each is the system's. They are cached, since most stacks share their
+    /// outer addresses.
     known: RefCell<HashMap<u64, Vec<(SourceLocation, bool)>>>,
 }
 
@@ -66,7 +67,8 @@ impl<'a> Resolver<'a> {
         all
     }
 
-    /// Notes why a stack has given no line: `binary` has none, or else the stack's outermost binary.
+    /// Adds a notice of why a stack has given no line. It is about `binary`, or without one about the stack's
+    /// outermost binary.
     pub fn explain_missing_line(&self, stack: StackId, binary: Option<&str>) {
         let keys = self.stacks.frames.get(&stack).into_iter().flatten().map(|(key, _)| key.as_str());
         let mut opened = keys.filter_map(|key| self.opened.get(key)?.get()?.as_ref());

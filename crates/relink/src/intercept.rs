@@ -91,7 +91,8 @@ fn destination(all: &[Loaded], library: &Loaded, name: &str, now: *mut c_void) -
         let is_stub = program.contains(now) && program.function(name) != Some(now);
         return (!is_stub).then_some(now);
     }
-    // The entry is still unbound, until its first call. Of several definitions, a library may get one that is private to it.
+    // The entry is still unbound, until its first call. Of several definitions, a library may get one that is private
+    // to it.
     let found: Vec<_> = all.iter().filter_map(|it| Some((it, it.function(name)?))).collect();
     let is_global = std::ptr::eq(library, program) || found.iter().any(|it| it.0.is_named(RUNTIMES));
     found.first().filter(|_| found.len() == 1 || is_global).map(|it| it.1)

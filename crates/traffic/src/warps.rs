@@ -3,7 +3,8 @@
 use kokkoscope_profile::traffic::{Policy, WARP};
 use kokkoscope_sanitizer::{Iterations, Pattern};
 
-/// From this release on, the threads of an MDRange's tile follow its direction of iteration, and its default tiles are wider.
+/// From this release on, the threads of an MDRange's tile follow its direction of iteration, and its default tiles are
+/// wider.
 const KOKKOS_5_1: u32 = 50100;
 /// The default tile of each rank, with the fastest dimension first.
 const DEFAULT_TILES: [&[u64]; 6] =

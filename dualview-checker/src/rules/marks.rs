@@ -30,7 +30,7 @@ impl<G: Observer> Rules<'_, G> {
         if self.guard.is_watching(id) {
             self.guard.marked(self.tracker, id, side, was_stale, scope);
         } else if was_stale == Some(side)
-            && self.guard.flags(self.tracker, id).is_none_or(Flags::mark_both_sides)
+            && self.guard.flags(self.tracker, id).is_none_or(Flags::are_both_marked)
         {
             self.tracker.record_by_marks(
                 Problem::DiscardedUpdate,

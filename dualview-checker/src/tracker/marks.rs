@@ -52,7 +52,7 @@ impl Flags {
         self.0[side.other() as usize] > self.0[side as usize]
     }
 
-    pub fn mark_both_sides(self) -> bool {
+    pub fn are_both_marked(self) -> bool {
         !self.0.contains(&0)
     }
 }

@@ -18,7 +18,8 @@ pub struct View {
     pub is_checked: bool,
     /// Only labels tie the sides together.
     pub is_guess: bool,
-    /// The pair may be a plain view that only has a DualView's label. Unless that is ruled out, its findings go with it.
+    /// The pair may be a plain view that only has a DualView's label. Unless that is ruled out, its findings go with
+    /// it.
     pub may_be_plain: bool,
     /// `flags` are known to be its own, and not those of another DualView with the same label.
     pub owns_flags: bool,

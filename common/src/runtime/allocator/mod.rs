@@ -20,7 +20,8 @@ const GROWTH_STEP: usize = 256 << 10;
 const UNDECIDED: u8 = 0;
 const OWN_HEAP: u8 = 1;
 const SYSTEM_HEAP: u8 = 2;
-/// The first allocation decides which heap is used. A program that only uses the kit, as the command does, keeps `malloc`.
+/// The first allocation decides which heap is used. A program that only uses the kit, as the command does, keeps
+/// `malloc`.
 static HEAP: AtomicU8 = AtomicU8::new(UNDECIDED);
 static HELD_BYTES: AtomicUsize = AtomicUsize::new(0);
 /// When to check again that a report would fit.

@@ -22,7 +22,8 @@ pub(super) fn is_fatal(signal: c_int) -> bool {
     NAMED.iter().any(|it| it.0 == signal) || (SIGRTMIN()..SIGRTMAX()).contains(&signal)
 }
 
-/// Whether the job is likely to end even if it handles this signal. A job may use the other signals as timers or messages.
+/// Whether the job is likely to end even if it handles this signal. A job may use the other signals as timers or
+/// messages.
 pub(super) fn announces_the_end(signal: c_int) -> bool {
     is_fault(signal) || matches!(signal, SIGTERM | SIGINT | SIGHUP | SIGUSR2 | SIGXCPU | SIGABRT)
 }

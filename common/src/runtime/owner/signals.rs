@@ -1,4 +1,5 @@
-//! The only signal handler that we install, which of the application's actions it replaces, and how it passes a signal on.
+//! The only signal handler that we install, which of the application's actions it replaces, and how it passes a signal
+//! on.
 
 use super::action::{self, Hidden, LAST_SIGNAL, exchange_in_kernel};
 use super::hold::{await_report, signal_has_passed};
@@ -114,7 +115,8 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c
                 return;
             }
         } else if [SIG_DFL, SIG_IGN].contains(&action.sa_sigaction) && !fatal::is_fault(signal) {
-            // The caller is a handler that bypassed our stand-ins and now calls its predecessor. Without us it would have none.
+            // The caller is a handler that bypassed our stand-ins and now calls its predecessor. Without us it would
+            // have none.
             return;
         }
         pass_on(&action, signal, info, context);

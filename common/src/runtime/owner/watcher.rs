@@ -1,4 +1,5 @@
-//! The thread that writes partial reports. It exists only if signals or snapshots are turned on, and in a forked worker.
+//! The thread that writes partial reports. It exists only if signals or snapshots are turned on, and in a forked
+//! worker.
 //!
 //! A signal handler may not allocate or lock, so it wakes this thread and waits.
 //!

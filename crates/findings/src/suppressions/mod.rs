@@ -29,7 +29,8 @@ struct Entry {
     is_used: AtomicBool,
 }
 
-/// ctest runs each test in a folder of its own, so a relative path is also tried where the shell was, and in the project.
+/// ctest runs each test in a folder of its own, so a relative path is also tried where the shell was, and in the
+/// project.
 pub fn path_from_settings() -> Option<PathBuf> {
     let given = PathBuf::from(FILE.raw()?);
     let in_shells_folder = std::env::var_os("PWD").map(|folder| Path::new(&folder).join(&given));

@@ -10,8 +10,8 @@ const MEMCPY: u32 = 1;
 const MEMSET: u32 = 2;
 const CONCURRENT_KERNEL: u32 = 10;
 const PEER_MEMCPY: u32 = 22;
-/// The kinds of record that are turned on. Those of copies are about half of what timing costs beyond a bare
-/// client. They stay on all the same, since turning them off around a launch costs more than they do.
+/// The kinds of record that are turned on. The records of copies slow every launch a little. They stay on all the
+/// same, since turning them off around a launch costs more than that.
 pub const KINDS: [u32; 4] = [CONCURRENT_KERNEL, MEMCPY, MEMSET, PEER_MEMCPY];
 
 /// Byte offsets that all four kinds share.

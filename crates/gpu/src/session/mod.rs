@@ -152,7 +152,8 @@ impl Session {
             then,
         )?;
         self.clock_offset_ns.store(self.cupti.clock_offset_ns(), Relaxed);
-        // SAFETY: the library stays loaded. Registered after the exit handlers of CUDA and CUPTI, this runs before them.
+        // SAFETY: the library stays loaded. Registered after the exit handlers of CUDA and CUPTI, this runs before
+        // them.
         unsafe { libc::atexit(before_cuda_shuts_down) };
         Ok(())
     }

@@ -24,7 +24,7 @@ const KERNELS_OF_A_STEP: usize = 4;
 /// Series that run about equally often, the heaviest first.
 pub struct Level<'a> {
     pub members: Vec<&'a Series<'a>>,
-    /// The member whose calls count for all.
+    /// The member whose number of calls is taken as the level's.
     pub marker: &'a Series<'a>,
 }
 
@@ -115,7 +115,7 @@ impl<'a> Level<'a> {
         let batch = inner.calls as f64 / self.marker.calls as f64;
         let is_batch = |calls: u64| (batch / 4.0..4.0 * batch).contains(&(calls as f64));
         // `own` gives the members that show where a round of this level starts and ends. A copy does not count,
-        // since one that a step's output makes necessary comes at the start of the next step.
+        // since the copy that follows one step's output often runs only at the start of the next step.
         let own = || {
             let kernels =
                 self.members.iter().filter(|it| it.computes() || !self.computes() && it.weight > 0.0);

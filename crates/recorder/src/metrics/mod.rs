@@ -7,7 +7,7 @@
 //!    `Metric::max` keeps the largest. The name becomes a key in JSON and a column in CSV.
 //! 3. Say in `measure` what an event adds, and in `of_mpi` what an MPI call adds.
 //! 4. Declare the module below, and add its `METER` to `METERS`.
-//! 5. Add a case to `tests/a_profile_accounts_for_every_event.rs`, and the name to the manual.
+//! 5. Add a case to `crates/recorder/tests/a_profile_accounts_for_every_event.rs`, and the name to `docs/formats.md`.
 //!
 //! A profile describes its own metrics, so the merge and the reports need no change. Two things keep events
 //! from a meter. A connector gets only the groups of events that its `export_tool!` names. And kernels, regions

@@ -49,7 +49,8 @@ impl<'a> Analysis<'a> {
         groups
     }
 
-    /// Sampling scales up the GPU's times and bytes. It reads the energy throughout, and takes a launch's shape as seen.
+    /// Sampling scales up the GPU's times and bytes. It reads the energy throughout, and takes a launch's shape as
+    /// seen.
     fn is_estimated(&self, metric: &Metric) -> bool {
         let is_scaled = match metric.unit {
             Unit::Nanoseconds | Unit::BytesPerSecond => true,

@@ -50,6 +50,6 @@ impl Engine {
     /// for it.
     pub(crate) fn key(check: &'static str, agent: Agent, block: Option<&Block>, cause: OriginId) -> Key {
         let code = agent.instruction().map_or_else(|| Stack::here().digest(), |address| address as u64);
-        Key(check, code, block.map(|it| it.label.clone()), cause)
+        Key::new(check, code, block.map(|it| it.label.clone()), cause)
     }
 }

@@ -32,7 +32,8 @@ pub struct ReleaseAcquire {
     /// The step after the latest fence of the running iteration or team, and after the latest before a barrier.
     fence: Step,
     fence_before_barrier: Step,
-    /// The views that have been read plainly since the latest fence, by their addresses. A GPU may have them in a cache.
+    /// The views that have been read plainly since the latest fence, by their addresses. A GPU may have them in a
+    /// cache.
     read: Vec<usize>,
     /// The views among `read` that were read before the latest acquire, which therefore does not order them.
     cached: Vec<usize>,

@@ -4,6 +4,7 @@ pub mod source_text;
 pub mod sync_table;
 
 use hashbrown::HashMap;
+use kokkoscope_callsite::Stack;
 use kokkoscope_common::runtime::on_own_stack;
 use kokkoscope_findings::{Causes, Finding, Location, Severity, Suppressions};
 use std::sync::Arc;
@@ -11,10 +12,28 @@ use std::sync::Arc;
 /// Beyond this many keys, a new finding only adds to the count of the last error.
 const MOST_GROUPS: usize = 10_000;
 
-/// Recognizes the repeats of a finding without unwinding the stack. The fields are the name of the check, the address
-/// or hash of its code, the label of its view, and its origin or variant.
+/// Recognizes the repeats of a finding, before the costly work of making one.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Key(pub &'static str, pub u64, pub Option<Arc<str>>, pub u16);
+pub struct Key {
+    pub check: &'static str,
+    /// The address of the faulty instruction, or a hash of several or of a call stack.
+    pub code: u64,
+    /// The label of the view, if the finding is about one.
+    pub label: Option<Arc<str>>,
+    /// Tells apart the findings of one instruction, as by the write that made the view stale.
+    pub variant: u16,
+}
+
+impl Key {
+    pub fn new(check: &'static str, code: u64, label: Option<Arc<str>>, variant: u16) -> Self {
+        Self { check, code, label, variant }
+    }
+
+    /// The key of a finding that has no instruction, and goes by the current call stack.
+    pub fn of_call_stack(check: &'static str) -> Self {
+        Self::new(check, Stack::here().digest(), None, 0)
+    }
+}
 
 /// A finding, and its cause keys: texts that it shares with those that have the same cause.
 pub type Draft = (Finding, Vec<String>);

@@ -19,7 +19,7 @@ impl Engine {
             Divergence::DifferentCalls(first, second, _) => ("apart", first, second.call),
             Divergence::Nested(first, _) => ("nested", first, 0),
         };
-        let key = Key(check, running.kernel ^ (first.call ^ second.rotate_left(32)) as u64, None, NO_ORIGIN);
+        let key = Key::new(check, running.kernel ^ (first.call ^ second.rotate_left(32)) as u64, None, NO_ORIGIN);
         running.convergence.has_diverged = true;
         if self.reports.count(&key) {
             return;
@@ -85,7 +85,7 @@ impl Engine {
         let Some(team) = &running.recorder.schedule.team else { return };
         running.convergence.end_loops(team);
         let Some((thread, construct, call)) = running.convergence.skipped.take() else { return };
-        let key = Key("skipped", running.kernel ^ call as u64, None, NO_ORIGIN);
+        let key = Key::new("skipped", running.kernel ^ call as u64, None, NO_ORIGIN);
         if let Some(instruction) = running.instructions.get(&call)
             && !self.reports.count(&key)
         {
@@ -102,7 +102,7 @@ impl Engine {
     }
 }
 
-/// Once a team has diverged, its later barriers do not match either, so all findings of a kernel are tied.
+/// Once a team has diverged, its later barriers do not match either, so all findings of a kernel share a cause key.
 fn draft(running: &RunningLaunch, message: String, fix: String, locations: Vec<Location>) -> Draft {
     let label = locations[0].kernel.clone().unwrap_or("[unnamed]".into());
     let finding = Finding::new("divergent-barrier", Severity::Error, label, message, fix, locations);

@@ -1,13 +1,12 @@
 //! `launch-limit`: a launch that CUDA refuses. The fake GPU knows the limits, and gives the words.
 
 use crate::engine::{Engine, Thread};
-use crate::events::Agent;
-use crate::shadow::origin::NO_ORIGIN;
+use crate::reports::Key;
 use kokkoscope_findings::{Finding, Severity, Subject};
 
 impl Engine {
     pub fn report_launch(&mut self, thread: &Thread, message: String, fix: String, is_refused: bool) {
-        let key = Self::key(if is_refused { "refused" } else { "near" }, Agent::CopyEngine, None, NO_ORIGIN);
+        let key = Key::of_call_stack(if is_refused { "refused" } else { "near" });
         if self.reports.count(&key) {
             return;
         }

@@ -8,6 +8,7 @@ use crate::engine::{Engine, Thread};
 use crate::events::Access;
 use crate::happens_before::history::{History, RecordKind};
 use crate::shadow::block::Block;
+use crate::shadow::origin::NO_ORIGIN;
 use kokkoscope_findings::{Finding, Severity};
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -44,7 +45,7 @@ impl Engine {
                 it.get(RecordKind::Write, it.granule_of(send.bytes.start)),
             ))
         });
-        let key = Self::key("layout", send.agent, Some(block), 0);
+        let key = Self::key("layout", send.agent, Some(block), NO_ORIGIN);
         let Some(((distance, count), record)) = found else { return };
         if self.reports.count(&key) {
             return;

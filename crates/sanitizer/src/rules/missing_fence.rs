@@ -88,20 +88,20 @@ impl Engine {
         accessor: &Accessor,
         queued: &QueuedAccess,
     ) {
-        let own = match accessor {
-            Accessor::Call(access, _) => Self::key("", access.agent, None, NO_ORIGIN).1,
+        let later_code = match accessor {
+            Accessor::Call(access, _) => Self::key("", access.agent, None, NO_ORIGIN).code,
             Accessor::Kernel(instruction, _) => instruction.number.into(),
         };
-        let (other, position) = match queued {
+        let (queued_code, position) = match queued {
             QueuedAccess::Kernel(instance, record) => {
                 (record.instruction() as u64, Some((*instance, record.step())))
             }
             QueuedAccess::Span(span) => (span.site.stack.digest(), span.position_in_queue()),
         };
         let queue = position.and_then(|(instance, step)| Some((self.queues.0.get(&instance)?, step)));
-        let is_ordered_implicitly = queue.is_some_and(|(queue, step)| step < queue.completed_implicitly.0);
+        let is_ordered_implicitly = queue.is_some_and(|(queue, step)| { let (first_unfinished, _) = queue.completed_implicitly; step < first_unfinished });
         let label = block.map(|it| it.label.clone());
-        let key = Key("fence", own.rotate_left(32) ^ other, label, is_ordered_implicitly.into());
+        let key = Key::new("fence", later_code.rotate_left(32) ^ queued_code, label, is_ordered_implicitly.into());
         if self.reports.count(&key) {
             return;
         }

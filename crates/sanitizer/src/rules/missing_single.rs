@@ -16,7 +16,7 @@ impl Engine {
         running: &RunningLaunch,
         RepeatedContribution(code, is_result): RepeatedContribution,
     ) {
-        let key = Key("repeated part", running.kernel ^ code as u64, None, NO_ORIGIN);
+        let key = Key::new("repeated part", running.kernel ^ code as u64, None, NO_ORIGIN);
         let Some(write) = running.instructions.get(&code) else { return };
         if self.reports.count(&key) {
             return;

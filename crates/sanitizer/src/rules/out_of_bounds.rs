@@ -40,14 +40,15 @@ impl Engine {
             let site = self.call_site_of(thread, access.agent);
             self.reports.add(key, || Some(of_index(&index, block.as_deref(), access, &site)));
         }
-        // The write of a `+=` follows its read, and must not be taken for that of a raw pointer.
+        // The write of a `+=` follows its read, and must not be taken for that of a raw pointer. So the
+// index is kept for two more accesses.
         if access.role() == "read" && block.is_none_or(|block| !block.holds(&element)) {
             thread.indices.push_back((index, USE_WINDOW - 2));
         }
         true
     }
 
-    /// Returns whether the access has a finding.
+    /// Returns whether the other rules should skip the access: it has a finding here, or is Kokkos's own to a header.
     pub(crate) fn check_bounds(&mut self, thread: &mut Thread, block: &Block, access: &Access) -> bool {
         // Kokkos copies the label into its header.
         let is_of_header = block.header <= access.bytes.start
@@ -79,7 +80,7 @@ fn in_parentheses<T: ToString>(numbers: &[T]) -> String {
     format!("({})", Vec::from_iter(numbers.iter().map(T::to_string)).join(", "))
 }
 
-/// One wrong loop bound overruns each view that its line or its kernel uses, so those findings are tied.
+/// One wrong loop bound overruns each view that its line or its kernel uses, so those findings share a cause key.
 fn out_of_bounds(
     block: Option<&Block>,
     access: &Access,

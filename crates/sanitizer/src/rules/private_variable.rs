@@ -19,7 +19,7 @@ impl RunningLaunch {
 
 impl Engine {
     pub(crate) fn report_private_variable(&mut self, running: &RunningLaunch, missed: &MissedWrite) {
-        let key = Key("private", running.kernel ^ missed.write as u64, None, missed.is_certain().into());
+        let key = Key::new("private", running.kernel ^ missed.write as u64, None, missed.is_certain().into());
         if let Some(write) = running.instructions.get(&missed.write)
             && !self.reports.count(&key)
         {

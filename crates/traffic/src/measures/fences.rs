@@ -1,7 +1,7 @@
 //! Fences of the program that ordered nothing.
 //!
-//! A fence is *open* until it is known to be needed, which it is once the host, MPI or another instance could use the work
-//! that it has waited for. If another wait covers that work first, the fence has only made the host wait early.
+//! A fence is *open* until it is known to be needed, which it is once the host, MPI or another instance could use the
+//! work that it has waited for. If another wait covers that work first, the fence has only made the host wait early.
 
 use super::call_sites::CallSites;
 use kokkoscope_callsite::Unwinder;
@@ -16,7 +16,8 @@ struct Open {
 #[derive(Default)]
 pub struct FenceTracker {
     pub sites: CallSites<FenceSite>,
-    /// The instances with work that nothing has waited for, and whether any of it is a copy to or from the host's memory.
+    /// The instances with work that nothing has waited for, and whether any of it is a copy to or from the host's
+    /// memory.
     busy: BTreeMap<u32, bool>,
     open: Vec<Open>,
 }

@@ -61,7 +61,8 @@ impl Guard {
         guarded.is_sync = needs_sync(tracker, id, to);
         match shadow.compare(words.clone(), true) {
             Some(are_equal) => guarded.was_redundant = are_equal,
-            // The device cannot be read. An upload is redundant if nothing was written, a download if it changes nothing.
+            // The device cannot be read. An upload is redundant if nothing was written, a download if it changes
+            // nothing.
             None => {
                 guarded.was_redundant = to == Side::Device
                     && !shadow.is_uncertain

@@ -24,7 +24,7 @@ impl Guard {
         scope: Scope,
     ) {
         let Some(shadow) = self.shadows.get_mut(id) else { return };
-        if !flags(tracker, id).is_some_and(Flags::mark_both_sides) {
+        if !flags(tracker, id).is_some_and(Flags::are_both_marked) {
             return;
         }
         shadow.collect_writes();

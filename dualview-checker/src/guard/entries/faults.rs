@@ -62,7 +62,8 @@ fn with_guard_in_handler<R>(work: impl FnOnce(&mut Guard, &mut Tracker) -> R) ->
     without_signals(|| enter(|| on_own_stack(|| if is_running() { with_guard(work) } else { None })))
 }
 
-/// Another thread may have freed the view since the fault. So a fault is retried once, and a foreign one just comes again.
+/// Another thread may have freed the view since the fault. So a fault is retried once, and a foreign one just comes
+/// again.
 fn deserves_retry(address: usize) -> bool {
     static LAST_TRIES: [AtomicUsize; 251] = [const { AtomicUsize::new(0) }; 251];
     // SAFETY: the call has no arguments and cannot fail.

@@ -37,7 +37,8 @@ static TRAMPOLINES: LazyLock<usize> = LazyLock::new(|| {
     };
     if start == libc::MAP_FAILED { 0 } else { start.addr() }
 });
-/// Each trampoline's position, by its original's address and bytes. A trampoline never changes, since a thread may be in it.
+/// Each trampoline's position, by its original's address and bytes. A trampoline never changes, since a thread may be
+/// in it.
 static POSITIONS: LazyLock<Mutex<HashMap<(usize, Code), usize>>> = LazyLock::new(Mutex::default);
 
 pub fn prepare() {

@@ -15,8 +15,8 @@
 //! 3. List the function in [`advise`]. It goes into `of_mean_times` if its bound is a mean over the ranks, to
 //!    which the waiting that it causes is then added. It goes into `others` if not, and into `of_run` if it is
 //!    about no loop.
-//! 4. Add a Python test of a profile that gets the advice and of one that just misses it, and a line to the
-//!    manual.
+//! 4. Add a test to `tests/command` of a profile that gets the advice and of one that just misses it, and a line
+//!    to `docs/profile.md`.
 //!
 //! Every format and the page show the new item with no change. Advice from `--tool traffic` is in `traffic/`.
 

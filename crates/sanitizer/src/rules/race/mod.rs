@@ -38,7 +38,7 @@ impl Engine {
             let instructions = u64::from(race.target.instruction.number) << 32 | u64::from(race.other.number);
             let variant = [race.relation as u8, idiom.map_or(u8::from(read.is_some()), |it| it as u8 + 2)];
             let key =
-                Key("race", instructions, Some(race.target.block.label.clone()), u16::from_ne_bytes(variant));
+                Key::new("race", instructions, Some(race.target.block.label.clone()), u16::from_ne_bytes(variant));
             if self.reports.count(&key) {
                 continue;
             }

@@ -212,7 +212,7 @@ impl Engine {
         earlier: Option<Arc<CallSite>>,
         aborts: bool,
     ) {
-        let key = Key("both marked", site.stack.digest(), Some(name.clone()), 0);
+        let key = Key::new("both marked", site.stack.digest(), Some(name.clone()), 0);
         if self.reports.count(&key) {
             return;
         }

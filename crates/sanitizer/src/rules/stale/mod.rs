@@ -88,7 +88,7 @@ impl Engine {
         origin: OriginId,
         sync: &CallSite,
     ) {
-        let key = Key("overwritten", sync.stack.digest(), Some(block.label.clone()), origin);
+        let key = Key::new("overwritten", sync.stack.digest(), Some(block.label.clone()), origin);
         if !self.reports.count(&key) {
             let read = self.stale_read(block, address, origin, sync);
             self.reports.add(key, || read.draft_of_overwriting());

@@ -60,7 +60,7 @@ impl Engine {
     fn report_end_of_scan(&mut self, read: &UninitializedRead) {
         let has_no_total =
             read.site.kernel.as_ref().is_some_and(|it| it.label.starts_with(b"Kokkos::exclusive_scan"));
-        let key = Key("end of scan", read.instruction as u64, Some(read.block.label.clone()), 0);
+        let key = Key::new("end of scan", read.instruction as u64, Some(read.block.label.clone()), 0);
         if !has_no_total && !self.reports.count(&key) {
             let source = self.source_of(&read.block, read.bytes.start);
             self.reports.add(key, || {
@@ -191,7 +191,7 @@ impl Engine {
 }
 
 fn key_of(read: &UninitializedRead) -> Key {
-    Key("uninitialized", read.instruction as u64, Some(read.block.label.clone()), 0)
+    Key::new("uninitialized", read.instruction as u64, Some(read.block.label.clone()), 0)
 }
 
 fn draft(read: &UninitializedRead, source: &Copied) -> Option<Draft> {
