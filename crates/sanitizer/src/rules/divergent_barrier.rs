@@ -19,7 +19,8 @@ impl Engine {
             Divergence::DifferentCalls(first, second, _) => ("apart", first, second.call),
             Divergence::Nested(first, _) => ("nested", first, 0),
         };
-        let key = Key::new(check, running.kernel ^ (first.call ^ second.rotate_left(32)) as u64, None, NO_ORIGIN);
+        let key =
+            Key::new(check, running.kernel ^ (first.call ^ second.rotate_left(32)) as u64, None, NO_ORIGIN);
         running.convergence.has_diverged = true;
         if self.reports.count(&key) {
             return;

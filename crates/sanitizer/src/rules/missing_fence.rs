@@ -99,9 +99,13 @@ impl Engine {
             QueuedAccess::Span(span) => (span.site.stack.digest(), span.position_in_queue()),
         };
         let queue = position.and_then(|(instance, step)| Some((self.queues.0.get(&instance)?, step)));
-        let is_ordered_implicitly = queue.is_some_and(|(queue, step)| { let (first_unfinished, _) = queue.completed_implicitly; step < first_unfinished });
+        let is_ordered_implicitly = queue.is_some_and(|(queue, step)| {
+            let (first_unfinished, _) = queue.completed_implicitly;
+            step < first_unfinished
+        });
         let label = block.map(|it| it.label.clone());
-        let key = Key::new("fence", later_code.rotate_left(32) ^ queued_code, label, is_ordered_implicitly.into());
+        let key =
+            Key::new("fence", later_code.rotate_left(32) ^ queued_code, label, is_ordered_implicitly.into());
         if self.reports.count(&key) {
             return;
         }

@@ -41,7 +41,7 @@ impl Engine {
             self.reports.add(key, || Some(of_index(&index, block.as_deref(), access, &site)));
         }
         // The write of a `+=` follows its read, and must not be taken for that of a raw pointer. So the
-// index is kept for two more accesses.
+        // index is kept for two more accesses.
         if access.role() == "read" && block.is_none_or(|block| !block.holds(&element)) {
             thread.indices.push_back((index, USE_WINDOW - 2));
         }

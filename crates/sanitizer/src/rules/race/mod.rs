@@ -37,8 +37,12 @@ impl Engine {
             let (idiom, read) = (race.idiom(), race.read_of_first_element());
             let instructions = u64::from(race.target.instruction.number) << 32 | u64::from(race.other.number);
             let variant = [race.relation as u8, idiom.map_or(u8::from(read.is_some()), |it| it as u8 + 2)];
-            let key =
-                Key::new("race", instructions, Some(race.target.block.label.clone()), u16::from_ne_bytes(variant));
+            let key = Key::new(
+                "race",
+                instructions,
+                Some(race.target.block.label.clone()),
+                u16::from_ne_bytes(variant),
+            );
             if self.reports.count(&key) {
                 continue;
             }
