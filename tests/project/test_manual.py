@@ -63,9 +63,8 @@ OUTPUT_OF_OTHER_PROGRAMS = {
 # Every other command exits with 0.
 STATUSES = {
     "build-fake/app": [66],
-    "KOKKOSCOPE_SANITIZE=all kokkoscope run --tool sanitizer --output findings -- ctest --test-dir build-fake": [
-        8
-    ],
+    "KOKKOSCOPE_SANITIZE=all kokkoscope run --tool sanitizer --output findings "
+    "-- ctest --test-dir build-fake": [8],
     "kokkoscope check --limits limits.toml --run last profile": [1],
     # On a busy machine, a row of the faster program can be slower.
     "kokkoscope compare --fail-above 5 --format markdown ./old ./new > comment.md": [0, 1],
