@@ -54,7 +54,7 @@ void work(const std::string& fault, double seconds) {
   if (rank == 1) {
     if (fault == "hang") Kokkos::parallel_for("stuck", 1, [](int) { while (true) sleep(1); });  // at stuck
     if (fault == "abort" || fault == "finalize-exit") Kokkos::finalize();
-    if (fault == "abort" || fault == "sudden-abort") MPI_Abort(MPI_COMM_WORLD, 7);
+    while (fault == "abort" || fault == "sudden-abort") MPI_Abort(MPI_COMM_WORLD, 7), pause();  // MPICH's abort returns.
     if (fault == "exit" || fault == "finalize-exit") std::exit(7);
   }
 
