@@ -30,7 +30,7 @@ use kokkoscope_common::{
 use kokkoscope_findings::sanitizer::{hand_over, pass_on_report};
 use kokkoscope_findings::{File, Format, Severity, Suppressions, exit_code, suppressions};
 use report::Reporter;
-use settings::{GUARD, KERNELS};
+use settings::{DUALVIEW_KERNELS, GUARD};
 use shared::{Shared, State};
 use std::sync::Arc;
 use tracker::Tracker;
@@ -49,7 +49,7 @@ impl Tool for CheckerTool {
     const NAME: &str = report::TOOL;
     const ABOUT: &str = "Finds the missing sync or modify of a DualView, and names the line.";
     const SETTINGS: &[Setting] =
-        &[GUARD, KERNELS, suppressions::FILE, exit_code::EXIT_CODE, kokkoscope_profile::JOB];
+        &[GUARD, DUALVIEW_KERNELS, suppressions::FILE, exit_code::EXIT_CODE, kokkoscope_profile::JOB];
 
     fn start(startup: &Startup) -> Self {
         if hand_over(Format::DualView) { Self(None) } else { Self(Some(Checker::start(startup))) }
@@ -81,10 +81,10 @@ impl Checker {
         // Nothing else would unprotect the pages after a panic, or in a forked child.
         when_events_stop(guard::unprotect_all);
         let tracker = Tracker::new(Suppressions::from_settings_with_warning());
-        if KERNELS.is_on() {
+        if DUALVIEW_KERNELS.is_on() {
             guard::warn_if_kernels_are_unwatched();
         }
-        let wants_guard = GUARD.is_on() || KERNELS.is_on();
+        let wants_guard = GUARD.is_on() || DUALVIEW_KERNELS.is_on();
         let shared = Arc::new(Shared::new(tracker, Reporter::new(&startup.output)));
         if wants_guard {
             guard::start(&shared);

@@ -1,7 +1,7 @@
 //! The variables that turn the guard on.
 
 use kokkoscope_common::Setting;
-pub use kokkoscope_common::settings::of_command::DUALVIEW_KERNELS as KERNELS;
+pub use kokkoscope_common::settings::of_command::DUALVIEW_KERNELS;
 
 pub const GUARD: Setting = Setting::flag(
     "KOKKOSCOPE_DUALVIEW_GUARD",

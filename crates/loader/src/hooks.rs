@@ -3,7 +3,7 @@
 use crate::selector::FRAME_TYPES;
 use kokkoscope_common::boundary::arguments::pointer;
 use kokkoscope_common::runtime::Library;
-use kokkoscope_common::{Address, DeepCopy, Event, Label, abi};
+use kokkoscope_common::{Address, Allocation, DeepCopy, DualViewEvent, Event, Label, abi};
 use std::ffi::c_char;
 
 /// Some tools declare the interface as a pointer. Passed both ways, it suits either declaration.
@@ -92,18 +92,19 @@ impl Hooks {
     /// tool's own id for the section that the event names or creates.
     #[inline(always)]
     pub unsafe fn send(&self, event: Event<'_>, section: &mut u32) {
-        let on_device = |address| matches!(address, Address::Device(_));
         // SAFETY: each hook gets the arguments that Kokkos passed.
         unsafe {
+            let memory = |hook: Option<abi::Memory>, Allocation { space, label, address, bytes }| {
+                call!(hook, *space, c_string(label), pointer(address), bytes)
+            };
+            let dual_view = |hook: Option<abi::DualView>, DualViewEvent { label, address }| {
+                call!(hook, c_string(label), pointer(address), matches!(address, Address::Device(_)))
+            };
             match event {
                 Event::PushRegion(label) => call!(self.push_profile_region, c_string(label)),
                 Event::PopRegion => call!(self.pop_profile_region),
-                Event::Allocate(it) => {
-                    call!(self.allocate_data, *it.space, c_string(it.label), pointer(it.address), it.bytes)
-                }
-                Event::Deallocate(it) => {
-                    call!(self.deallocate_data, *it.space, c_string(it.label), pointer(it.address), it.bytes)
-                }
+                Event::Allocate(allocation) => memory(self.allocate_data, allocation),
+                Event::Deallocate(allocation) => memory(self.deallocate_data, allocation),
                 Event::BeginCopy(DeepCopy { to, from, bytes }) => {
                     let [a, b] = [to, from].map(|it| (*it.space, c_string(it.label), pointer(it.address)));
                     call!(self.begin_deep_copy, a.0, a.1, a.2, b.0, b.1, b.2, bytes);
@@ -114,15 +115,8 @@ impl Hooks {
                 Event::StopSection(_) => call!(self.stop_profile_section, *section),
                 Event::DestroySection(_) => call!(self.destroy_profile_section, *section),
                 Event::Mark(label) => call!(self.profile_event, c_string(label)),
-                Event::DualViewModify(it) => call!(
-                    self.dual_view_modify,
-                    c_string(it.label),
-                    pointer(it.address),
-                    on_device(it.address)
-                ),
-                Event::DualViewSync(it) => {
-                    call!(self.dual_view_sync, c_string(it.label), pointer(it.address), on_device(it.address))
-                }
+                Event::DualViewModify(side) => dual_view(self.dual_view_modify, side),
+                Event::DualViewSync(side) => dual_view(self.dual_view_sync, side),
                 Event::Metadata(key, value) => call!(self.declare_metadata, c_string(key), c_string(value)),
                 _ => {}
             }

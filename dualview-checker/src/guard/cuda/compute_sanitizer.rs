@@ -6,7 +6,7 @@
 use super::kernels::{self, Kernel, ProbeTable};
 use super::memory::{DeviceMemory, Gpu};
 use super::modules::Modules;
-use crate::settings::KERNELS;
+use crate::settings::DUALVIEW_KERNELS;
 use kokkoscope_common::runtime::{Library, enter, is_being_captured};
 use kokkoscope_common::{Backend, functions, lock, process, warnings};
 use std::collections::BTreeMap;
@@ -154,7 +154,7 @@ fn working_api() -> Option<&'static Api> {
 #[unsafe(no_mangle)]
 extern "C" fn InitializeInjection() -> c_int {
     enter(|| {
-        if KERNELS.is_on() {
+        if DUALVIEW_KERNELS.is_on() {
             API.get_or_init(|| Api::load()?.subscribed());
         }
     });
